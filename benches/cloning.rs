@@ -1,0 +1,3 @@
+//! The cost of cloning a call target.
+
+fn main() {}

@@ -1,0 +1,5 @@
+//! Lox.
+
+#![forbid(unsafe_code)]
+
+fn main() {}

@@ -1,0 +1,17 @@
+//! Typed ids, tables indexed by them, and storage with stable addresses.
+
+mod bit_set;
+mod pool;
+mod table;
+
+pub(crate) use bit_set::BitSet;
+pub(crate) use pool::{Pinned, Pool};
+pub(crate) use table::{Id, Table, define_id};
+
+/// An insertion-ordered map with a fast hasher. Its order never depends on the hasher's seed.
+pub(crate) type Map<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;
+
+/// Runs `work` with room to recurse, on a new stack segment if this one is nearly used up.
+pub(crate) fn with_stack<R>(work: impl FnOnce() -> R) -> R {
+    stacker::maybe_grow(128 << 10, 2 << 20, work)
+}

@@ -1,0 +1,111 @@
+//! Records whose addresses bytecode and machine code hold.
+//!
+//! A pool belongs to one engine, and its [`Pinned`] pointers never leave that engine. Records
+//! change through `Cell`s only. The collector decides when one is dead: see [`Pool::sweep`].
+
+use std::mem::MaybeUninit;
+use std::ops::Deref;
+use std::ptr::NonNull;
+
+pub(crate) struct Pool<T> {
+    storage: typed_arena::Arena<MaybeUninit<T>>,
+    live: Vec<Pinned<T>>,
+    free: Vec<NonNull<T>>,
+}
+
+impl<T> Default for Pool<T> {
+    fn default() -> Self {
+        Self { storage: typed_arena::Arena::new(), live: Vec::new(), free: Vec::new() }
+    }
+}
+
+impl<T> Pool<T> {
+    pub(crate) fn insert(&mut self, record: T) -> Pinned<T> {
+        let fresh = || NonNull::from(self.storage.alloc(MaybeUninit::uninit())).cast();
+        let place = self.free.pop().unwrap_or_else(fresh);
+        // SAFETY: the place is new, or `sweep` dropped what it held.
+        unsafe { place.write(record) };
+        self.live.push(Pinned(place));
+        Pinned(place)
+    }
+
+    /// The records, oldest first.
+    pub(crate) fn records(&self) -> &[Pinned<T>] {
+        &self.live
+    }
+
+    /// Drops the records that `keep` refuses, and reuses their places.
+    ///
+    /// # Safety
+    /// No pointer to a refused record may be used afterwards.
+    pub(crate) unsafe fn sweep(&mut self, mut keep: impl FnMut(&T) -> bool) {
+        for dead in self.live.extract_if(.., |record| !keep(record)) {
+            // SAFETY: the record was live, and the caller promises that nobody uses it again.
+            unsafe { dead.0.drop_in_place() };
+            self.free.push(dead.0);
+        }
+    }
+}
+
+impl<T> Drop for Pool<T> {
+    fn drop(&mut self) {
+        // SAFETY: the engine that holds every pointer into the pool is being dropped.
+        unsafe { self.sweep(|_| false) }
+    }
+}
+
+/// A pointer to a record in a [`Pool`]; compares by identity.
+#[repr(transparent)]
+pub(crate) struct Pinned<T>(NonNull<T>);
+
+impl<T> Pinned<T> {
+    pub(crate) fn address(self) -> usize {
+        self.0.as_ptr().expose_provenance()
+    }
+
+    /// # Safety
+    /// `address` must be that of a live record which is, or begins with, a `T`.
+    #[inline]
+    pub(crate) unsafe fn from_address(address: usize) -> Self {
+        // SAFETY: a record's address is not null.
+        Self(unsafe { NonNull::new_unchecked(std::ptr::with_exposed_provenance_mut(address)) })
+    }
+}
+
+impl<T> Deref for Pinned<T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        // SAFETY: the record is live by the contract of `Pool::sweep`, and never borrowed mutably.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+impl<T> Clone for Pinned<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Pinned<T> {}
+
+impl<T> PartialEq for Pinned<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl<T> Eq for Pinned<T> {}
+
+impl<T> std::hash::Hash for Pinned<T> {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.0.hash(state);
+    }
+}
+
+impl<T> std::fmt::Debug for Pinned<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("_")
+    }
+}

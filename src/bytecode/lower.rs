@@ -1,0 +1,464 @@
+//! Lowers a verified tree to bytecode.
+//!
+//! Temporaries are a stack. An operand that is a local is used in place, unless a later operand
+//! could assign it. A read is checked only where the local may still be unassigned.
+
+use std::sync::OnceLock;
+
+use smallvec::SmallVec;
+
+use super::{Bytecode, Handler, Instruction, Loop, Operand, Packed, Pc, Register, Routine};
+use crate::arena::{BitSet, with_stack};
+use crate::nodes::{Constant, NodeIndex, NodeKind, Place, Root, Tree};
+
+pub(super) fn lower(root: &Root) -> Bytecode {
+    let tree = &*root.0;
+    let first_temporary = Register::local(tree.locals.len() as u16);
+    let mut lowering = Lowering {
+        tree,
+        instructions: Vec::new(),
+        origins: Vec::new(),
+        loops: Vec::new(),
+        handlers: Vec::new(),
+        open_loops: Vec::new(),
+        last_header: None,
+        first_temporary,
+        top: first_temporary.0,
+        frame_size: first_temporary.0,
+        assigned: BitSet::new(tree.locals.len()),
+        assigned_in_order: Vec::new(),
+    };
+    lowering.prologue();
+    lowering.return_value(tree.body, tree.body);
+    let Lowering { instructions, origins, mut loops, handlers, frame_size, .. } = lowering;
+    loops.sort_by_key(|it| it.header);
+    Bytecode {
+        root: root.clone(),
+        packed: instructions.iter().enumerate().map(|(pc, it)| Packed::new(it, pc)).collect(),
+        instructions,
+        origins,
+        frame_size: frame_size.into(),
+        loops,
+        handlers,
+        nested: tree.nested.iter().map(|(root, _)| Routine::new(root.clone())).collect(),
+        liveness: OnceLock::new(),
+    }
+}
+
+/// The jumps to a place that is not reached yet.
+type Label = Vec<Pc>;
+
+struct OpenLoop {
+    breaks: Label,
+    continues: Label,
+}
+
+struct Lowering<'t> {
+    tree: &'t Tree,
+    instructions: Vec<Instruction>,
+    origins: Vec<NodeIndex>,
+    loops: Vec<Loop>,
+    handlers: Vec<Handler>,
+    open_loops: Vec<OpenLoop>,
+    last_header: Option<Pc>,
+    first_temporary: Register,
+    /// The first temporary that is not in use.
+    top: u16,
+    frame_size: u16,
+    /// The locals that are assigned on every path to here.
+    assigned: BitSet,
+    assigned_in_order: Vec<u16>,
+}
+
+impl Lowering<'_> {
+    fn prologue(&mut self) {
+        let (tree, origin) = (self.tree, self.tree.body);
+        for (slot, local) in (0..).zip(&tree.locals) {
+            let (register, is_parameter) = (Register::local(slot), slot < tree.parameters);
+            if local.is_captured && !is_parameter {
+                self.emit(origin, Instruction::Null { to: register });
+            }
+            if local.is_captured {
+                self.emit(origin, Instruction::NewCell { to: register, from: register });
+            }
+            if is_parameter {
+                self.note_assigned(slot);
+            }
+        }
+    }
+
+    fn emit(&mut self, origin: NodeIndex, instruction: Instruction) -> Pc {
+        self.instructions.push(instruction);
+        self.origins.push(origin);
+        self.instructions.len() - 1
+    }
+
+    fn jump(&mut self, origin: NodeIndex) -> Pc {
+        self.emit(origin, Instruction::Jump { target: 0 })
+    }
+
+    fn bind(&mut self, label: impl IntoIterator<Item = Pc>) {
+        let here = self.instructions.len();
+        for pc in label {
+            if let Instruction::Jump { target } | Instruction::Branch { target, .. } =
+                &mut self.instructions[pc]
+            {
+                *target = here;
+            }
+        }
+    }
+
+    fn temporary(&mut self) -> Register {
+        self.top += 1;
+        self.frame_size = self.frame_size.max(self.top);
+        Register(self.top - 1)
+    }
+
+    /// Frees the temporaries that `lower` takes.
+    fn scoped<R>(&mut self, lower: impl FnOnce(&mut Self) -> R) -> R {
+        let top = self.top;
+        let result = with_stack(|| lower(self));
+        self.top = top;
+        result
+    }
+
+    /// Lowers code that may not run, so that its assignments prove nothing afterwards.
+    fn conditional(&mut self, lower: impl FnOnce(&mut Self)) {
+        let before = self.assigned_in_order.len();
+        lower(self);
+        self.assigned_in_order.drain(before..).for_each(|slot| self.assigned.remove(slot.into()));
+    }
+
+    fn note_assigned(&mut self, slot: u16) {
+        if self.assigned.insert(slot.into()) {
+            self.assigned_in_order.push(slot);
+        }
+    }
+
+    fn children<const N: usize>(&self, node: NodeIndex) -> [NodeIndex; N] {
+        let mut children = self.tree.nodes.children(node);
+        std::array::from_fn(|_| children.next().expect("the builder gave the node its children"))
+    }
+
+    /// The slot of a local that lives in its register rather than in a cell.
+    fn plain_local(&self, place: Place) -> Option<u16> {
+        match place {
+            Place::Local(slot) if !self.tree.locals[usize::from(slot)].is_captured => Some(slot),
+            _ => None,
+        }
+    }
+
+    /// The register that holds a captured variable's cell.
+    fn cell(&mut self, origin: NodeIndex, place: Place) -> Register {
+        match place {
+            Place::Local(slot) => Register::local(slot),
+            Place::Capture(index) => {
+                let to = self.temporary();
+                self.emit(origin, Instruction::LoadCapture { to, index });
+                to
+            }
+        }
+    }
+
+    fn copy(&mut self, origin: NodeIndex, to: Option<Register>, from: Register) {
+        if let Some(to) = to.filter(|&to| to != from) {
+            self.emit(origin, Instruction::Move { to, from });
+        }
+    }
+
+    fn null(&mut self, origin: NodeIndex, to: Option<Register>) {
+        if let Some(to) = to {
+            self.emit(origin, Instruction::Null { to });
+        }
+    }
+
+    /// The register of the local that the node reads, if it is such a node.
+    fn read_in_place(&mut self, node: NodeIndex) -> Option<Register> {
+        let NodeKind::Get(place) = self.tree.nodes[node].kind else { return None };
+        let slot = self.plain_local(place)?;
+        if !self.assigned.contains(slot.into()) {
+            self.emit(node, Instruction::CheckAssigned { local: Register::local(slot) });
+            self.note_assigned(slot);
+        }
+        Some(Register::local(slot))
+    }
+
+    /// Evaluates a node into some register, which may be a local's.
+    fn register(&mut self, node: NodeIndex) -> Register {
+        self.read_in_place(node).unwrap_or_else(|| self.in_temporary(node))
+    }
+
+    fn in_temporary(&mut self, node: NodeIndex) -> Register {
+        let to = self.temporary();
+        self.lower(node, Some(to));
+        to
+    }
+
+    fn return_value(&mut self, origin: NodeIndex, value: NodeIndex) {
+        let from = self.scoped(|this| this.register(value));
+        self.emit(origin, Instruction::Return { from });
+    }
+
+    /// Evaluates a node into `to`, or for its effects alone.
+    fn lower(&mut self, node: NodeIndex, to: Option<Register>) {
+        self.scoped(|this| this.lower_in_scope(node, to));
+    }
+
+    fn lower_in_scope(&mut self, node: NodeIndex, to: Option<Register>) {
+        let tree = self.tree;
+        match tree.nodes[node].kind {
+            NodeKind::Constant(constant) => {
+                if let Some(to) = to {
+                    self.emit(node, Instruction::Constant { to, constant });
+                }
+            }
+            NodeKind::Get(place) => match (self.read_in_place(node), to) {
+                (Some(from), _) => self.copy(node, to, from),
+                (None, Some(to)) => {
+                    let cell = self.cell(node, place);
+                    self.emit(node, Instruction::LoadCell { to, cell });
+                }
+                (None, None) => {}
+            },
+            NodeKind::Set(place) => self.assign(node, place, to),
+            NodeKind::Declare(slot) => self.assign(node, Place::Local(slot), to),
+            NodeKind::GetGlobal(global) => {
+                let to = to.unwrap_or_else(|| self.temporary());
+                self.emit(node, Instruction::LoadGlobal { to, global });
+            }
+            NodeKind::SetGlobal { global, defines } => {
+                let from = self.register(self.children::<1>(node)[0]);
+                self.emit(node, Instruction::StoreGlobal { global, from, defines });
+                self.copy(node, to, from);
+            }
+            NodeKind::Closure(nested) => {
+                let Some(to) = to else { return };
+                let places = &tree.nested[nested as usize].1;
+                let cells = places.iter().map(|&place| self.cell(node, place)).collect();
+                self.emit(node, Instruction::Closure { to, nested, cells });
+            }
+            NodeKind::Block if tree.nodes[node].first_child.is_none() => self.null(node, to),
+            NodeKind::Block => {
+                for child in tree.nodes.children(node) {
+                    self.lower(child, to.filter(|_| tree.nodes[child].next_sibling.is_none()));
+                }
+            }
+            NodeKind::If => self.if_else(node, to),
+            NodeKind::And => self.short_circuit(node, false, to),
+            NodeKind::Or => self.short_circuit(node, true, to),
+            NodeKind::Loop => {
+                self.repeat(node);
+                self.null(node, to);
+            }
+            kind @ (NodeKind::Break | NodeKind::Continue) => {
+                let jump = self.jump(node);
+                let open = self.open_loops.last_mut().expect("the builder checked for a loop");
+                if kind == NodeKind::Break { &mut open.breaks } else { &mut open.continues }
+                    .push(jump);
+            }
+            NodeKind::Return => self.return_value(node, self.children::<1>(node)[0]),
+            NodeKind::Throw => {
+                let from = self.register(self.children::<1>(node)[0]);
+                self.emit(node, Instruction::Throw { from });
+            }
+            NodeKind::Try(slot) => self.try_catch(node, slot, to),
+            NodeKind::Operation { .. } => self.operation_chain(node, to),
+        }
+    }
+
+    fn assign(&mut self, node: NodeIndex, place: Place, to: Option<Register>) {
+        let [value] = self.children(node);
+        // These write their register last, so a local can take the result directly.
+        let writes_last = matches!(
+            self.tree.nodes[value].kind,
+            NodeKind::Constant(_)
+                | NodeKind::Get(_)
+                | NodeKind::GetGlobal(_)
+                | NodeKind::Operation { .. }
+        );
+        let from = match self.plain_local(place).filter(|_| writes_last) {
+            Some(slot) => {
+                self.lower(value, Some(Register::local(slot)));
+                Register::local(slot)
+            }
+            None => self.register(value),
+        };
+        self.store(node, place, from);
+        self.copy(node, to, from);
+    }
+
+    fn store(&mut self, node: NodeIndex, place: Place, from: Register) {
+        if let Some(slot) = self.plain_local(place) {
+            self.copy(node, Some(Register::local(slot)), from);
+            return self.note_assigned(slot);
+        }
+        let cell = self.cell(node, place);
+        match self.tree.nodes[node].kind {
+            NodeKind::Set(_) => self.emit(node, Instruction::StoreCell { cell, from }),
+            _ => self.emit(node, Instruction::NewCell { to: cell, from }),
+        };
+    }
+
+    fn if_else(&mut self, node: NodeIndex, to: Option<Register>) {
+        let [condition, then, otherwise] = self.children(node);
+        let mut to_otherwise = Label::new();
+        self.branch(condition, false, &mut to_otherwise);
+        self.conditional(|this| this.lower(then, to));
+        let otherwise_node = &self.tree.nodes[otherwise];
+        let is_inert = matches!(otherwise_node.kind, NodeKind::Block | NodeKind::Constant(_))
+            && otherwise_node.first_child.is_none();
+        let to_end = (to.is_some() || !is_inert).then(|| self.jump(node));
+        self.bind(to_otherwise);
+        self.conditional(|this| this.lower(otherwise, to));
+        self.bind(to_end);
+    }
+
+    /// Evaluates a condition, and jumps to `label` if its truth is `when`.
+    fn branch(&mut self, node: NodeIndex, when: bool, label: &mut Label) {
+        let tree = self.tree;
+        self.scoped(|this| match tree.nodes[node].kind {
+            NodeKind::Constant(constant) => {
+                let truth =
+                    !matches!(tree.constants[constant], Constant::Null | Constant::Bool(false));
+                label.extend((truth == when).then(|| this.jump(node)));
+            }
+            kind @ (NodeKind::And | NodeKind::Or) => {
+                let (stops_on, mut past) = (kind == NodeKind::Or, Label::new());
+                this.short_circuit_operands(node, |this, operand, is_last| {
+                    if is_last || stops_on == when {
+                        this.branch(operand, when, label);
+                    } else {
+                        this.branch(operand, stops_on, &mut past);
+                    }
+                });
+                this.bind(past);
+            }
+            _ => {
+                let condition = this.register(node);
+                let consumes = condition >= this.first_temporary;
+                label.push(
+                    this.emit(node, Instruction::Branch { condition, when, target: 0, consumes }),
+                );
+            }
+        });
+    }
+
+    fn short_circuit(&mut self, node: NodeIndex, stops_on: bool, to: Option<Register>) {
+        let (condition, mut end) = (to.unwrap_or_else(|| self.temporary()), Label::new());
+        self.short_circuit_operands(node, |this, operand, is_last| {
+            this.lower(operand, Some(condition));
+            let branch =
+                Instruction::Branch { condition, when: stops_on, target: 0, consumes: false };
+            end.extend((!is_last).then(|| this.emit(operand, branch)));
+        });
+        self.bind(end);
+    }
+
+    /// Lowers each operand of an `and` or `or`, of which only the first is sure to run.
+    fn short_circuit_operands(
+        &mut self,
+        node: NodeIndex,
+        mut lower: impl FnMut(&mut Self, NodeIndex, bool),
+    ) {
+        let nodes = &self.tree.nodes;
+        let mut operands = nodes.children(node).map(|it| (it, nodes[it].next_sibling.is_none()));
+        if let Some((first, is_last)) = operands.next() {
+            lower(self, first, is_last);
+        }
+        self.conditional(|this| {
+            operands.for_each(|(operand, is_last)| lower(this, operand, is_last))
+        });
+    }
+
+    fn repeat(&mut self, node: NodeIndex) {
+        let [condition, body, step] = self.children(node);
+        // A loop that begins another's condition or body would share its header.
+        if self.last_header == Some(self.instructions.len()) {
+            let separator = self.jump(node);
+            self.bind([separator]);
+        }
+        let (header, mut breaks) = (self.instructions.len(), Label::new());
+        self.last_header = Some(header);
+        self.branch(condition, false, &mut breaks);
+        self.open_loops.push(OpenLoop { breaks, continues: Label::new() });
+        self.conditional(|this| this.lower(body, None));
+        let OpenLoop { breaks, continues } = self.open_loops.pop().expect("pushed above");
+        self.bind(continues);
+        self.conditional(|this| this.lower(step, None));
+        let repeat = self.emit(node, Instruction::Repeat { header });
+        self.loops.push(Loop { header, repeat });
+        self.bind(breaks);
+    }
+
+    fn try_catch(&mut self, node: NodeIndex, slot: u16, to: Option<Register>) {
+        let [body, handler] = self.children(node);
+        let first = self.instructions.len();
+        self.conditional(|this| this.lower(body, to));
+        let to_end = self.jump(node);
+        self.conditional(|this| {
+            this.scoped(|this| {
+                let caught = this.temporary();
+                this.handlers.push(Handler { covers: first..to_end, start: to_end + 1, caught });
+                this.store(node, Place::Local(slot), caught);
+            });
+            this.lower(handler, to);
+        });
+        self.bind([to_end]);
+    }
+
+    /// Lowers an operation, and without recursing the chain of operations that are each the first
+    /// operand of the one before, as in `a + b + c`.
+    fn operation_chain(&mut self, last: NodeIndex, to: Option<Register>) {
+        let nodes = &self.tree.nodes;
+        let is_operation =
+            |node: &NodeIndex| matches!(nodes[*node].kind, NodeKind::Operation { .. });
+        let chain: SmallVec<[_; 8]> =
+            std::iter::successors(Some(last), |&node| nodes[node].first_child.filter(is_operation))
+                .collect();
+        let (_spare, first) = (self.temporary(), self.temporary());
+        for &node in chain.iter().rev() {
+            let operands = self.scoped(|this| this.operands(node, first));
+            self.emit(
+                node,
+                Instruction::Operate { to: to.filter(|_| node == last).unwrap_or(first), operands },
+            );
+        }
+    }
+
+    /// Evaluates an operation's operands. The first goes to `first`, or is there already if it is
+    /// itself an operation.
+    fn operands(&mut self, node: NodeIndex, first: Register) -> SmallVec<[Operand; 3]> {
+        let tree = self.tree;
+        let NodeKind::Operation { operation, name } = tree.nodes[node].kind else {
+            unreachable!("a chain has only operations");
+        };
+        let is_variadic = tree.operations[usize::from(operation)].0.is_variadic;
+        let children: SmallVec<[_; 4]> = tree.nodes.children(node).collect();
+        // Whoever inspects an observable frame can also write to it, from any operation.
+        let may_assign = |&child: &NodeIndex| {
+            tree.nodes[child].assigns || tree.is_observable && tree.nodes[child].operates
+        };
+        let stable_from = children.iter().rposition(may_assign).unwrap_or(0);
+        let mut operands = SmallVec::new();
+        for (position, &child) in children.iter().enumerate() {
+            let can_stay = !is_variadic && position >= stable_from;
+            let in_place = can_stay.then(|| self.read_in_place(child)).flatten();
+            operands.push(match (tree.nodes[child].kind, in_place) {
+                (_, Some(local)) => Operand::Register(local),
+                (NodeKind::Operation { .. }, _) if position == 0 => Operand::Register(first),
+                _ if position == 0 => {
+                    self.lower(child, Some(first));
+                    Operand::Register(first)
+                }
+                (NodeKind::Constant(constant), _)
+                    if !is_variadic && children.len() == 2 && name.is_none() =>
+                {
+                    Operand::Constant(constant)
+                }
+                _ => Operand::Register(self.in_temporary(child)),
+            });
+        }
+        operands.extend(name.map(Operand::Constant));
+        operands
+    }
+}

@@ -1,0 +1,97 @@
+//! Register bytecode: lowering a tree to it, and its verifier, printer and analyses.
+//!
+//! It has two forms. [`Instruction`]s never change, and are what the compiler and the slow paths
+//! read. Each call target runs its own copy of the [`Packed`] form, in which the interpreter
+//! counts branches and rewrites operations to faster opcodes.
+
+mod instruction;
+mod liveness;
+mod lower;
+mod packed;
+mod print;
+mod verify;
+
+use std::sync::{Arc, OnceLock};
+
+pub(crate) use instruction::{Instruction, Operand, Pc, Register};
+pub(crate) use liveness::Liveness;
+pub(crate) use packed::{Opcode, Packed};
+
+use crate::diagnostics::Location;
+use crate::nodes::{NodeIndex, NodeKind, Operation, Root};
+
+/// A root with its bytecode, which is lowered at first use and then shared by all engines.
+pub(crate) struct Routine {
+    pub(crate) root: Root,
+    bytecode: OnceLock<Arc<Bytecode>>,
+}
+
+impl Routine {
+    pub(crate) fn new(root: Root) -> Arc<Self> {
+        Arc::new(Self { root, bytecode: OnceLock::new() })
+    }
+
+    pub(crate) fn bytecode(&self) -> &Arc<Bytecode> {
+        self.bytecode.get_or_init(|| {
+            let bytecode = lower::lower(&self.root);
+            if cfg!(debug_assertions) {
+                bytecode.verify();
+            }
+            Arc::new(bytecode)
+        })
+    }
+}
+
+pub(crate) struct Bytecode {
+    pub(crate) root: Root,
+    pub(crate) instructions: Vec<Instruction>,
+    /// The node that each instruction came from.
+    pub(crate) origins: Vec<NodeIndex>,
+    pub(crate) packed: Vec<Packed>,
+    pub(crate) frame_size: usize,
+    /// Ordered by header. Loops nest, and no two share a header.
+    pub(crate) loops: Vec<Loop>,
+    /// Inner ones first.
+    pub(crate) handlers: Vec<Handler>,
+    pub(crate) nested: Vec<Arc<Routine>>,
+    liveness: OnceLock<Liveness>,
+}
+
+/// Control enters a loop only at its header, and goes back there only from its one `Repeat`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Loop {
+    pub(crate) header: Pc,
+    pub(crate) repeat: Pc,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Handler {
+    pub(crate) covers: std::ops::Range<Pc>,
+    pub(crate) start: Pc,
+    /// Receives what was thrown.
+    pub(crate) caught: Register,
+}
+
+impl Bytecode {
+    /// The operation of the `Operate` instruction at `pc`.
+    pub(crate) fn operation(&self, pc: Pc) -> &Operation {
+        let tree = &self.root.0;
+        match tree.nodes[self.origins[pc]].kind {
+            NodeKind::Operation { operation, .. } => &tree.operations[usize::from(operation)],
+            _ => unreachable!("only an operation's node is lowered to `Operate`"),
+        }
+    }
+
+    pub(crate) fn location(&self, pc: Pc) -> Location {
+        self.root.0.location(self.origins[pc])
+    }
+
+    pub(crate) fn handler_at(&self, pc: Pc) -> Option<&Handler> {
+        self.handlers.iter().find(|handler| handler.covers.contains(&pc))
+    }
+
+    /// Takes space for every register at every instruction, so ask only of code worth compiling.
+    pub(crate) fn liveness(&self) -> &Liveness {
+        self.liveness.get_or_init(|| Liveness::of(self))
+    }
+}

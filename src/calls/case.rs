@@ -1,0 +1,84 @@
+//! An active specialization of one node: an entry of its inline cache.
+
+use std::cell::Cell;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::{Site, Target};
+use crate::heap::{AllocationSite, Heap, ShapeId, Tracer, Word};
+use crate::nodes::{Recipe, Step, Test};
+
+pub(crate) struct Case {
+    /// Its index among the operation's specializations.
+    pub(crate) specialization: usize,
+    pub(crate) recipe: Arc<Recipe>,
+    pub(crate) cached: SmallVec<[Cell<Word>; 1]>,
+    /// Present if the recipe ends in a direct call.
+    pub(crate) site: Option<Site>,
+    /// The shape that the recipe first guards, if it guards one.
+    pub(crate) shape: ShapeId,
+    pub(crate) allocation_site: AllocationSite,
+    /// How often it accepted, not counting runs of a quickened instruction.
+    pub(crate) hits: Cell<u64>,
+    /// Whether it has reached an element beyond the dense ones.
+    pub(crate) has_left_dense_elements: Cell<bool>,
+}
+
+impl Case {
+    pub(crate) fn new(
+        heap: &mut Heap,
+        specialization: usize,
+        recipe: Arc<Recipe>,
+        cached: &[Word],
+    ) -> Self {
+        let allocates = recipe.steps.iter().any(|step| matches!(step, Step::NewObject(_)));
+        let guarded_shape = |step: &Step| match *step {
+            Step::Guard(Test::Shape(shape), ..) => Some(shape),
+            _ => None,
+        };
+        Self {
+            specialization,
+            cached: cached.iter().copied().map(Cell::new).collect(),
+            site: recipe.direct_callee().map(|code| Site::new(Target::of(code))),
+            shape: recipe.steps.iter().find_map(guarded_shape).unwrap_or(ShapeId::PLAIN),
+            allocation_site: if allocates {
+                heap.new_allocation_site()
+            } else {
+                Default::default()
+            },
+            hits: Cell::new(0),
+            has_left_dense_elements: Cell::new(false),
+            recipe,
+        }
+    }
+
+    /// Whether the case expects a cached function to have code that it no longer has, so that it
+    /// can never accept again.
+    pub(crate) fn is_stale(&self) -> bool {
+        let Recipe { inputs, steps, .. } = &*self.recipe;
+        steps.iter().any(|step| {
+            let &Step::Guard(test @ Test::Code(_), [function, _], _) = step else { return false };
+            let source = function.checked_sub(*inputs).map(|index| &steps[index as usize]);
+            matches!(source, Some(&Step::Cached(index))
+                if !test.holds(self.cached[index].get(), Word::NULL))
+        })
+    }
+
+    pub(super) fn trace(&self, tracer: &mut Tracer<'_>) {
+        self.cached.iter().for_each(|value| tracer.cell(value));
+        if let Some(site) = &self.site {
+            tracer.code(site.original.code());
+            tracer.code(site.current.get().code());
+        }
+        for step in &self.recipe.steps {
+            match *step {
+                Step::Guard(Test::Shape(shape), ..)
+                | Step::NewObject(shape)
+                | Step::AddField(_, _, [_, shape]) => tracer.shape(shape),
+                Step::Guard(Test::Code(code), ..) => tracer.code(code),
+                _ => {}
+            }
+        }
+    }
+}

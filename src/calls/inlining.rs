@@ -1,0 +1,133 @@
+//! Decides, before a compilation, which direct call sites it inlines.
+//!
+//! Sites are taken best first, by how often they run for the size that they add, until the budget
+//! is spent. Inlining a site offers the callee's own sites.
+
+use std::rc::Rc;
+
+use super::{Body, Case, Policy, Profile};
+use crate::arena::{Map, Pinned};
+use crate::bytecode::{Instruction, Pc};
+
+const MAX_DEPTH: usize = 12;
+/// A callee this small costs about as much as the call, so it is inlined even where it is rare.
+const TRIVIAL_SIZE: usize = 8;
+/// A site must run this often, for each run of the hottest site, times the callee's size.
+const MIN_BENEFIT: f32 = 1.0 / 4000.0;
+
+/// A tree of inlined activations. The function that is compiled has index zero.
+pub(crate) struct InliningPlan {
+    pub(crate) activations: Vec<Planned>,
+}
+
+pub(crate) struct Planned {
+    pub(crate) body: Pinned<Body>,
+    pub(crate) profile: Rc<Profile>,
+    /// The activation that calls this one, and its case that holds the site.
+    caller: Option<(usize, Rc<Case>)>,
+}
+
+struct Candidate {
+    caller: usize,
+    case: Rc<Case>,
+    body: Pinned<Body>,
+    frequency: f32,
+    size: usize,
+}
+
+impl InliningPlan {
+    /// For a compilation that starts at a loop, sites before the loops around it are left out.
+    pub(crate) fn new(policy: &Policy, body: Pinned<Body>, loop_header: Option<Pc>) -> Self {
+        let mut profiles = Map::default();
+        let mut profile_of = |body: Pinned<Body>| {
+            Rc::clone(profiles.entry(body).or_insert_with(|| Rc::new(Profile::of(&body))))
+        };
+        let mut size = profile_of(body).live_size();
+        let mut plan =
+            Self { activations: vec![Planned { body, profile: profile_of(body), caller: None }] };
+        let around = |header| {
+            body.bytecode.loops.iter().find(|it| (it.header..=it.repeat).contains(&header))
+        };
+        let first_pc = loop_header.and_then(around).map_or(0, |outermost| outermost.header);
+        let mut candidates = plan.candidates(policy, 0, first_pc, 1.0, &mut profile_of);
+        let mut hottest = 1.0_f32;
+        let score = |it: &Candidate| it.frequency / it.size as f32;
+        while let Some(best) = (0..candidates.len())
+            .max_by(|&a, &b| score(&candidates[a]).total_cmp(&score(&candidates[b])))
+        {
+            let best = candidates.swap_remove(best);
+            hottest = hottest.max(best.frequency);
+            let (is_worth_it, budget) = match best.size {
+                ..=TRIVIAL_SIZE => (true, policy.inlining_budget + policy.inlining_budget / 4),
+                _ => (score(&best) >= hottest * MIN_BENEFIT, policy.inlining_budget),
+            };
+            if !is_worth_it || size + best.size > budget {
+                continue;
+            }
+            size += best.size;
+            let Candidate { caller, case, body, frequency, .. } = best;
+            plan.activations.push(Planned {
+                body,
+                profile: profile_of(body),
+                caller: Some((caller, case)),
+            });
+            let callee = plan.activations.len() - 1;
+            candidates.extend(plan.candidates(policy, callee, 0, frequency, &mut profile_of));
+        }
+        plan
+    }
+
+    /// The activation for the site of `case` in `caller`, if it is inlined.
+    pub(crate) fn callee(&self, caller: usize, case: &Rc<Case>) -> Option<usize> {
+        self.activations.iter().position(|planned| {
+            planned.caller.as_ref().is_some_and(|it| it.0 == caller && Rc::ptr_eq(&it.1, case))
+        })
+    }
+
+    /// The activation and its callers.
+    fn path(&self, activation: usize) -> impl Iterator<Item = &Planned> {
+        std::iter::successors(Some(&self.activations[activation]), |planned| {
+            planned.caller.as_ref().map(|&(caller, _)| &self.activations[caller])
+        })
+    }
+
+    fn candidates(
+        &self,
+        policy: &Policy,
+        caller: usize,
+        first_pc: Pc,
+        frequency: f32,
+        profile_of: &mut impl FnMut(Pinned<Body>) -> Rc<Profile>,
+    ) -> Vec<Candidate> {
+        let Planned { body: owner, profile, .. } = &self.activations[caller];
+        let may_inline = |body: &Pinned<Body>| {
+            let repeats = self.path(caller).filter(|planned| planned.body == *body).count();
+            repeats <= policy.max_recursive_inlining
+                && self.path(caller).count() <= MAX_DEPTH
+                && body.code.len() <= policy.max_compiled_size
+                && !body.target.cannot_be_compiled.get()
+        };
+        let mut candidates = Vec::new();
+        for (pc, instruction) in owner.bytecode.instructions.iter().enumerate().skip(first_pc) {
+            let is_operation = matches!(instruction, Instruction::Operate { .. });
+            if !is_operation || owner.cases(pc).iter().all(|case| case.site.is_none()) {
+                continue;
+            }
+            for (case, share) in owner.cases(pc).iter().zip(profile.shares(owner, pc)) {
+                let callee = case.site.as_ref().and_then(|site| site.current.get().body.get());
+                if let Some(body) = callee.filter(may_inline).filter(|_| !case.is_stale()) {
+                    let frequency = frequency * profile.frequency(pc) * share;
+                    let size = profile_of(body).live_size();
+                    candidates.push(Candidate {
+                        caller,
+                        case: Rc::clone(case),
+                        body,
+                        frequency,
+                        size,
+                    });
+                }
+            }
+        }
+        candidates
+    }
+}

@@ -1,0 +1,181 @@
+//! The one error type.
+
+use std::{fmt, io};
+
+use super::Location;
+use crate::heap::Handle;
+
+/// What went wrong in building, parsing or running a guest program.
+///
+/// It displays as its message alone; [`Error::report`] adds the source line and the guest stack.
+#[derive(Clone)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    location: Option<Location>,
+    stack: Option<Vec<StackEntry>>,
+    thrown: Option<Handle>,
+}
+
+/// The cause of an [`Error`]. A guest can catch only [`ErrorKind::Guest`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// Source text could not be decoded or parsed.
+    Syntax,
+    /// The running program failed or threw a value.
+    Guest,
+    /// A limit was reached.
+    Limit(Limit),
+    /// The program asked to end with this status.
+    Exit(i32),
+    /// The guest's input or output failed.
+    Io(io::ErrorKind),
+    /// A Rust function that the guest called panicked.
+    Panic,
+    /// A tree or an operation is malformed.
+    Definition,
+    /// The API was given something that it cannot use, such as another engine's handle.
+    Usage,
+}
+
+/// A bound on what a guest may use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Limit {
+    /// How deeply calls nest.
+    CallDepth,
+    /// The size of the heap.
+    Heap,
+    /// The size of one integer.
+    IntegerSize,
+    /// The length of one string.
+    StringLength,
+    /// The size of a source.
+    SourceSize,
+    /// The time that the host allowed, until it interrupted the guest.
+    Interrupt,
+}
+
+/// Activations of one function, stopped at one place, that follow each other on the guest stack.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StackEntry {
+    pub(crate) function: std::sync::Arc<str>,
+    pub(crate) location: Location,
+    pub(crate) count: usize,
+}
+
+impl StackEntry {
+    /// The function's name.
+    pub fn function(&self) -> &str {
+        &self.function
+    }
+
+    /// Where it was stopped.
+    pub fn location(&self) -> &Location {
+        &self.location
+    }
+
+    /// How many activations this entry stands for.
+    pub fn count(&self) -> usize {
+        self.count
+    }
+}
+
+impl Error {
+    /// An error of any kind. If a running guest causes it, the engine adds the place and stack.
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        let message = message.into();
+        Self(Box::new(Details { kind, message, location: None, stack: None, thrown: None }))
+    }
+
+    /// An error of kind [`ErrorKind::Guest`].
+    pub fn guest(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Guest, message)
+    }
+
+    /// Sets the place that the error points at.
+    #[must_use]
+    pub fn at(mut self, location: Location) -> Self {
+        self.0.location = Some(location);
+        self
+    }
+
+    /// The cause, to match on.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The message, as the language or the runtime worded it.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// The place in the guest's source.
+    pub fn location(&self) -> Option<&Location> {
+        self.0.location.as_ref()
+    }
+
+    /// The guest's activations, innermost first.
+    pub fn stack(&self) -> &[StackEntry] {
+        self.0.stack.as_deref().unwrap_or_default()
+    }
+
+    /// The value that the guest threw, if that is the cause.
+    pub fn thrown(&self) -> Option<&Handle> {
+        self.0.thrown.as_ref()
+    }
+
+    /// Sets the value that a handler receives. Without one, it receives the message.
+    #[must_use]
+    pub fn throwing(mut self, value: Handle) -> Self {
+        self.0.thrown = Some(value);
+        self
+    }
+
+    pub(crate) fn definition(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Definition, message)
+    }
+
+    pub(crate) fn usage(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Usage, message)
+    }
+
+    pub(crate) fn limit(limit: Limit, what: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Limit(limit), format!("Resource exhausted: {what}"))
+    }
+
+    pub(crate) fn has_stack(&self) -> bool {
+        self.0.stack.is_some()
+    }
+
+    pub(crate) fn set_stack(&mut self, stack: Vec<StackEntry>) {
+        if self.0.location.is_none() {
+            self.0.location = stack.first().map(|entry| entry.location.clone());
+        }
+        self.0.stack = Some(stack);
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        Self::new(ErrorKind::Io(error.kind()), format!("Input or output failed: {error}"))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.message())
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {}", self.kind(), self.report())
+    }
+}
+
+impl std::error::Error for Error {}

@@ -1,0 +1,8 @@
+//! Source text, places in it, and the error that points at them.
+
+mod error;
+mod report;
+mod source;
+
+pub use error::{Error, ErrorKind, Limit, StackEntry};
+pub use source::{Location, Source, Span};

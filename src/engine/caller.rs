@@ -1,0 +1,97 @@
+//! Loading and calling, for the host and for Rust functions that the guest called.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::Program;
+use crate::arena::Pinned;
+use crate::bytecode::Routine;
+use crate::calls::Target;
+use crate::diagnostics::Error;
+use crate::heap::{Handle, Word};
+use crate::interpreter::Machine;
+use crate::nodes::{Caller, Context};
+
+impl Caller<'_> {
+    #[inline]
+    pub(super) fn machine(&mut self) -> &mut Machine {
+        self.machine.downcast_mut().expect("a caller is made only of a machine")
+    }
+
+    /// As [`Engine::load`](crate::Engine::load).
+    ///
+    /// # Errors
+    /// If the program's entry fails.
+    pub fn load(&mut self, program: &Program) -> Result<Handle, Error> {
+        let machine = self.machine();
+        machine.collect_if_due();
+        program.0.functions.iter().for_each(|routine| machine.define(routine));
+        for routine in program.0.libraries.iter().flat_map(|library| &library.0.functions) {
+            if machine.global_value(routine.root.name()).is_none() {
+                machine.define(routine);
+            }
+        }
+        let Some(entry) = &program.0.entry else { return Ok(Handle::NULL) };
+        let target = machine.registry.new_target(&mut machine.world.heap, Arc::clone(entry));
+        machine.call_for_host(target, Word::NULL, &[])
+    }
+
+    /// As [`Engine::global`](crate::Engine::global).
+    pub fn global(&mut self, name: &str) -> Option<Handle> {
+        let machine = self.machine();
+        machine.global_value(name).map(|value| machine.world.heap.keep(value))
+    }
+
+    /// As [`Engine::call`](crate::Engine::call).
+    ///
+    /// # Errors
+    /// If the guest fails, `function` is none, or a handle belongs to another engine.
+    pub fn call(&mut self, function: &Handle, arguments: &[Handle]) -> Result<Handle, Error> {
+        let machine = self.machine();
+        let function = machine.world.open(function)?;
+        let Some(code) = function.as_function().map(|function| function.code()) else {
+            return Err(Error::usage(format!("Expected a function, found {:?}", function.kind())));
+        };
+        let arguments = arguments.iter().map(|argument| machine.world.open(argument));
+        let arguments = arguments.collect::<Result<SmallVec<[_; 8]>, _>>()?;
+        machine.call_for_host(Target::of(code), function, &arguments)
+    }
+
+    /// As [`Engine::scope`](crate::Engine::scope).
+    pub fn scope<R>(&mut self, work: impl for<'a> FnOnce(&mut Context<'a>) -> R) -> R {
+        let machine = self.machine();
+        machine.collect_if_due();
+        machine.world.scope(work)
+    }
+}
+
+impl Machine {
+    fn global_value(&self, name: &str) -> Option<Word> {
+        self.registry.find_global(name)?.value.get().present()
+    }
+
+    fn define(&mut self, routine: &Arc<Routine>) {
+        let (name, heap) = (&routine.root.0.name, &mut self.world.heap);
+        let function = self.registry.function(heap, name);
+        let replaced = function.as_function().map(|function| Target::of(function.code()));
+        function.redefine(self.registry.new_target(heap, Arc::clone(routine)).code());
+        let global = self.registry.global(name);
+        let mut dependents = self.registry.assign(global, function);
+        dependents.extend(replaced.iter().flat_map(|target| target.binding.renew()));
+        self.invalidate(dependents);
+    }
+
+    fn call_for_host(
+        &mut self,
+        target: Pinned<Target>,
+        function: Word,
+        arguments: &[Word],
+    ) -> Result<Handle, Error> {
+        let base = self.stack.push_call(function, arguments);
+        match self.call(target, base, arguments.len()) {
+            Word::FAILED => Err(self.world.take_error()),
+            result => Ok(self.world.heap.keep(result)),
+        }
+    }
+}

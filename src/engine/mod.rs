@@ -1,0 +1,135 @@
+//! What a host sees: engines, programs, options and statistics.
+
+mod caller;
+mod frames;
+mod interrupt;
+mod options;
+mod program;
+mod stats;
+pub mod targets;
+
+use std::fmt;
+use std::io::{BufRead, Write};
+use std::time::Instant;
+
+pub use frames::Frame;
+pub use interrupt::InterruptHandle;
+pub use options::{Options, Tier};
+pub use program::{Program, ProgramBuilder};
+pub use stats::Stats;
+
+use crate::diagnostics::Error;
+use crate::heap::{Handle, Heap};
+use crate::interpreter::Machine;
+use crate::nodes::{Caller, Context, World};
+
+/// Runs guest programs. It owns their heap, call targets and machine code, and shares nothing
+/// that changes, so a host scales with an engine on each thread.
+///
+/// A guest reaches no stream or clock until the host grants one.
+pub struct Engine {
+    machine: Box<Machine>,
+}
+
+// SAFETY: the machine's pointers and reference counts all lead to memory that it alone owns, what
+// users put in it is `Send`, and it keeps nothing of a thread's between calls.
+unsafe impl Send for Engine {}
+
+impl Engine {
+    /// An engine with no functions.
+    pub fn new(options: &Options) -> Self {
+        let heap = Heap::new(options.max_heap_bytes, options.gc_stress);
+        let world = World::new(heap, options.max_integer_bits);
+        #[cfg(compiler)]
+        let backend = crate::jit::backend();
+        #[cfg(not(compiler))]
+        let backend = None;
+        let machine = Machine::new(world, options.policy(), backend, options.max_call_depth);
+        Self { machine: Box::new(machine) }
+    }
+
+    /// Lets the guest write to `output`. The engine does not buffer it.
+    pub fn grant_output(&mut self, output: impl Write + Send + 'static) {
+        self.machine.world.output = Some(Box::new(output));
+    }
+
+    /// Lets the guest read lines from `input`.
+    pub fn grant_input(&mut self, input: impl BufRead + Send + 'static) {
+        self.machine.world.input = Some(Box::new(input));
+    }
+
+    /// Lets the guest read a monotonic clock.
+    pub fn grant_clock(&mut self) {
+        self.machine.world.epoch.get_or_insert_with(Instant::now);
+    }
+
+    /// Flushes the granted output.
+    ///
+    /// # Errors
+    /// If that fails.
+    pub fn flush_output(&mut self) -> Result<(), Error> {
+        Ok(self.machine.world.output.as_mut().map_or(Ok(()), Write::flush)?)
+    }
+
+    /// Defines the program's functions, then runs its entry if it has one and returns the result.
+    ///
+    /// A function that exists already is redefined for everyone who holds it, at once.
+    /// Activations that are running finish their old body.
+    ///
+    /// # Errors
+    /// If the entry fails.
+    pub fn load(&mut self, program: &Program) -> Result<Handle, Error> {
+        self.caller().load(program)
+    }
+
+    /// The value of a global, which includes the functions that programs define.
+    pub fn global(&mut self, name: &str) -> Option<Handle> {
+        self.caller().global(name)
+    }
+
+    /// Calls a function.
+    ///
+    /// # Errors
+    /// If the guest fails, `function` is none, or a handle belongs to another engine. The engine
+    /// stays usable.
+    pub fn call(&mut self, function: &Handle, arguments: &[Handle]) -> Result<Handle, Error> {
+        self.caller().call(function, arguments)
+    }
+
+    /// Reads and makes guest values.
+    pub fn scope<R>(&mut self, work: impl for<'a> FnOnce(&mut Context<'a>) -> R) -> R {
+        self.caller().scope(work)
+    }
+
+    /// Frees all the values and code that are unreachable. The engine also does so by itself.
+    pub fn collect_garbage(&mut self) {
+        self.machine.collect();
+    }
+
+    /// What the engine has done so far.
+    pub fn stats(&self) -> Stats {
+        Stats::of(&self.machine)
+    }
+
+    /// Lets another thread stop the guest.
+    pub fn interrupt_handle(&self) -> InterruptHandle {
+        InterruptHandle(std::sync::Arc::clone(&self.machine.world.heap.control))
+    }
+
+    fn caller(&mut self) -> Caller<'_> {
+        self.machine.bind_to_thread();
+        Caller { machine: &mut *self.machine }
+    }
+}
+
+impl Default for Engine {
+    fn default() -> Self {
+        Self::new(&Options::default())
+    }
+}
+
+impl fmt::Debug for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Engine").field("stats", &self.stats()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,112 @@
+//! How an engine is set up.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::calls::Policy;
+use crate::diagnostics::Error;
+
+/// When an engine compiles. Parses from and displays as its name in lower case.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Tier {
+    /// Interprets, and compiles what is hot.
+    #[default]
+    Tiered,
+    /// Never compiles.
+    Interpreter,
+    /// Compiles after the second call or loop turn. This is for testing the compiler.
+    Eager,
+}
+
+impl Tier {
+    /// Every tier.
+    pub const ALL: &[Self] = &[Self::Tiered, Self::Interpreter, Self::Eager];
+}
+
+impl fmt::Display for Tier {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+impl FromStr for Tier {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        Self::ALL.iter().copied().find(|tier| tier.to_string() == name).ok_or_else(|| {
+            let names: Vec<_> = Self::ALL.iter().map(Self::to_string).collect();
+            Error::usage(format!("there is no tier `{name}`; the tiers are {}", names.join(", ")))
+        })
+    }
+}
+
+/// The settings of an [`Engine`](crate::Engine).
+///
+/// ```
+/// use tuber::{Engine, Options, Tier};
+///
+/// let engine = Engine::new(&Options::default().tier(Tier::Interpreter).max_heap_bytes(8 << 20));
+/// ```
+#[derive(Clone, Debug)]
+pub struct Options {
+    tier: Tier,
+    pub(super) gc_stress: Option<u32>,
+    pub(super) max_call_depth: usize,
+    pub(super) max_heap_bytes: usize,
+    pub(super) max_integer_bits: usize,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            tier: Tier::default(),
+            gc_stress: None,
+            max_call_depth: 250_000,
+            max_heap_bytes: usize::try_from(4_u64 << 30).unwrap_or(usize::MAX),
+            max_integer_bits: 1 << 24,
+        }
+    }
+}
+
+impl Options {
+    /// When to compile.
+    #[must_use]
+    pub fn tier(self, tier: Tier) -> Self {
+        Self { tier, ..self }
+    }
+
+    /// Collects garbage after every `interval` allocations, for testing. Zero turns this off.
+    #[must_use]
+    pub fn gc_stress(self, interval: u32) -> Self {
+        Self { gc_stress: (interval > 0).then_some(interval), ..self }
+    }
+
+    /// How many nested calls must work; 250,000 by default. Machine code is limited by the stack
+    /// that it uses, so it may get a few times deeper before it fails.
+    #[must_use]
+    pub fn max_call_depth(self, max_call_depth: usize) -> Self {
+        Self { max_call_depth, ..self }
+    }
+
+    /// How much live data the heap may hold; 4 GiB by default.
+    #[must_use]
+    pub fn max_heap_bytes(self, max_heap_bytes: usize) -> Self {
+        Self { max_heap_bytes, ..self }
+    }
+
+    /// How large the result of integer arithmetic may be; 2^24 bits by default, and at least 64.
+    #[must_use]
+    pub fn max_integer_bits(self, bits: usize) -> Self {
+        Self { max_integer_bits: bits.max(64), ..self }
+    }
+
+    pub(super) fn policy(&self) -> Policy {
+        let usual = Policy::default();
+        match self.tier {
+            Tier::Tiered => usual,
+            Tier::Interpreter => Policy { compiles: false, ..usual },
+            Tier::Eager => Policy { min_heat: 0, min_turns: 2, reprofile_count: 2, ..usual },
+        }
+    }
+}

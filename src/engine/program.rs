@@ -1,0 +1,77 @@
+//! Parsed programs.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::bytecode::Routine;
+use crate::diagnostics::Error;
+use crate::nodes::Root;
+
+/// Functions that are ready to load into any number of engines, on any thread. Cheap to clone.
+#[derive(Clone)]
+pub struct Program(pub(super) Arc<ProgramBuilder>);
+
+/// Collects the parts of a [`Program`].
+#[derive(Default)]
+pub struct ProgramBuilder {
+    pub(super) functions: Vec<Arc<Routine>>,
+    pub(super) libraries: Vec<Program>,
+    pub(super) entry: Option<Arc<Routine>>,
+}
+
+impl Program {
+    /// Starts an empty program.
+    pub fn builder() -> ProgramBuilder {
+        ProgramBuilder::default()
+    }
+
+    /// The functions that the program itself defines, in order.
+    pub fn functions(&self) -> impl Iterator<Item = &Root> {
+        self.0.functions.iter().map(|routine| &routine.root)
+    }
+}
+
+impl ProgramBuilder {
+    /// Adds a function under its root's name. Of two with one name, the later wins.
+    #[must_use]
+    pub fn function(mut self, root: Root) -> Self {
+        self.functions.push(Routine::new(root));
+        self
+    }
+
+    /// Adds the functions of `library`, such as a language's builtins. Loading defines each only
+    /// if the engine has no global of its name.
+    #[must_use]
+    pub fn library(mut self, library: &Program) -> Self {
+        self.libraries.push(library.clone());
+        self
+    }
+
+    /// Sets the code that runs each time the program is loaded.
+    #[must_use]
+    pub fn entry(mut self, root: Root) -> Self {
+        self.entry = Some(Routine::new(root));
+        self
+    }
+
+    /// Finishes the program.
+    ///
+    /// # Errors
+    /// If a function or the entry captures variables, which only a closure can.
+    pub fn build(self) -> Result<Program, Error> {
+        let mut roots = self.functions.iter().chain(&self.entry).map(|routine| &routine.root);
+        if let Some(root) = roots.find(|root| !root.0.captures.is_empty()) {
+            let name = root.name();
+            return Err(Error::definition(format!(
+                "`{name}` captures variables but is no closure"
+            )));
+        }
+        Ok(Program(Arc::new(self)))
+    }
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.functions()).finish()
+    }
+}

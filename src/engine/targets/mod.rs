@@ -1,0 +1,1 @@
+//! Call targets, call sites and splitting.

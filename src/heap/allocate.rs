@@ -1,0 +1,181 @@
+//! Allocation in the nursery, and the write barrier.
+
+use std::mem::MaybeUninit;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{CellRef, Heap, Request, ShapeId, Word, flag, layout};
+
+/// Memory that only raw pointers reach.
+#[derive(Default)]
+pub(super) struct Block {
+    memory: Vec<MaybeUninit<u64>>,
+    pub(super) start: usize,
+    pub(super) end: usize,
+}
+
+impl Block {
+    pub(super) fn new(bytes: usize) -> Self {
+        let mut memory = Vec::<MaybeUninit<u64>>::with_capacity(bytes.div_ceil(8));
+        let start = memory.as_mut_ptr().expose_provenance();
+        Self { memory, start, end: start + bytes }
+    }
+
+    pub(super) fn size(&self) -> usize {
+        self.end - self.start
+    }
+
+    /// Overwrites the block, so that a stale pointer into it fails loudly.
+    pub(super) fn poison(&mut self, bytes: usize) {
+        self.memory.spare_capacity_mut()[..bytes / 8].fill(MaybeUninit::new(MaybeUninit::new(!6)));
+    }
+}
+
+pub(super) type Nursery = Block;
+
+const FIRST_NURSERY_BYTES: usize = 8 << 10;
+
+impl Heap {
+    /// A cell of `words` words with this header. The caller fills in the rest before the next
+    /// safepoint, and needs no barrier to do so.
+    #[inline]
+    pub(super) fn allocate(&mut self, header: u64, words: usize) -> CellRef {
+        let top = self.control.nursery_top.load(Relaxed);
+        if top + words * 8 > self.control.nursery_end.load(Relaxed) {
+            return self.allocate_slowly(header, words);
+        }
+        self.bump(header, words)
+    }
+
+    #[inline]
+    fn bump(&mut self, header: u64, words: usize) -> CellRef {
+        let top = self.control.nursery_top.load(Relaxed);
+        self.control.nursery_top.store(top + words * 8, Relaxed);
+        // SAFETY: callers checked that the nursery has room, and theirs fill the cell.
+        unsafe {
+            let cell = CellRef::at(top);
+            cell.set_header(header);
+            cell
+        }
+    }
+
+    /// What [`Self::allocate`] and machine code do when bumping the pointer fails.
+    #[cold]
+    pub(crate) fn allocate_slowly(&mut self, header: u64, words: usize) -> CellRef {
+        if self.nursery.size() == 0 {
+            self.reset_nursery(FIRST_NURSERY_BYTES);
+        }
+        if self.policy.stress_is_due() {
+            self.control.request(Request::Collect);
+        }
+        if self.control.nursery_top.load(Relaxed) + words * 8 <= self.nursery.end {
+            return self.bump(header, words);
+        }
+        if !self.control.is_requested(Request::Collect) {
+            self.control.request(Request::Collect);
+        }
+        self.policy.overflowed_bytes += words * 8;
+        let cell = self.allocate_old(header, words);
+        if cell.has(flag::CARDED) {
+            (0..words).step_by(1 << layout::CARD_SHIFT).for_each(|index| cell.mark_card(index));
+        }
+        self.remember(cell);
+        cell
+    }
+
+    /// A cell that never moves. The caller must not fill it with young pointers.
+    pub(super) fn allocate_old(&mut self, header: u64, words: usize) -> CellRef {
+        let cell = self.old.allocate(header, words);
+        if self.old_space_is_due() {
+            self.control.request(Request::Collect);
+        }
+        cell
+    }
+
+    /// A cell that owns `data`, which keeps `owned_bytes` of Rust's memory alive.
+    pub(super) fn allocate_owner<T>(&mut self, shape: ShapeId, data: T) -> CellRef {
+        let cell = self.allocate(CellRef::header(shape, 0, 0), CellRef::owner_size::<T>());
+        // SAFETY: the cell was sized for a `T`, and `CellRef::finalize` knows the shape's type.
+        unsafe { cell.place::<T>(1).write(data) };
+        if self.is_young(cell.word()) {
+            self.young_owners.push(cell);
+        }
+        self.charge(cell, cell.owned_bytes());
+        cell
+    }
+
+    /// Counts `bytes` of Rust's memory that `owner` now keeps alive.
+    pub(super) fn charge(&mut self, owner: CellRef, bytes: usize) {
+        if self.is_young(owner.word()) {
+            self.policy.young_owned_bytes += bytes;
+        } else {
+            self.old.bytes += bytes;
+        }
+        if self.policy.young_owned_bytes > self.nursery.size() || self.old_space_is_due() {
+            self.control.request(Request::Collect);
+        }
+    }
+
+    /// Counts memory outside the heap that only a full collection frees, such as dead code.
+    pub(crate) fn add_pressure(&mut self, bytes: usize) {
+        self.old.bytes += bytes;
+        if self.old_space_is_due() {
+            self.control.request(Request::Collect);
+        }
+    }
+
+    /// Empties the nursery and gives it this size.
+    pub(super) fn reset_nursery(&mut self, bytes: usize) {
+        if bytes != self.nursery.size() {
+            self.nursery = Block::new(bytes);
+        }
+        let end = if self.policy.is_stressed() { 0 } else { self.nursery.end };
+        self.control.nursery_start.store(self.nursery.start, Relaxed);
+        self.control.nursery_size.store(bytes, Relaxed);
+        self.control.nursery_top.store(self.nursery.start, Relaxed);
+        self.control.nursery_end.store(end, Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn is_young(&self, word: Word) -> bool {
+        (word.bits() as usize).wrapping_sub(self.nursery.start) < self.nursery.size()
+            && word.is_pointer()
+    }
+
+    /// Stores with the write barrier.
+    ///
+    /// # Safety
+    /// Word `index` must be one of the cell's values.
+    #[inline]
+    pub(super) unsafe fn store(&mut self, cell: CellRef, index: usize, value: Word) {
+        // SAFETY: passed on to the caller; the barrier follows.
+        unsafe { cell.place::<Word>(index).write(value) };
+        if cell.has(flag::WATCHED) && self.is_young(value) {
+            if cell.has(flag::CARDED) {
+                cell.mark_card(index);
+            }
+            self.remember(cell);
+        }
+    }
+
+    /// Has the next collection look at this old cell, or at its marked cards.
+    pub(crate) fn remember(&mut self, cell: CellRef) {
+        if !cell.has(flag::REMEMBERED) {
+            let unwatch = if cell.has(flag::CARDED) { 0 } else { flag::WATCHED };
+            cell.change_flags(flag::REMEMBERED, unwatch);
+            self.remembered.push(cell);
+        }
+    }
+}
+
+impl CellRef {
+    /// The card of a carded cell that covers word `index`.
+    pub(super) fn card(self, index: usize) -> *mut u8 {
+        self.place::<u8>(0).wrapping_sub(1 + (index >> layout::CARD_SHIFT))
+    }
+
+    fn mark_card(self, index: usize) {
+        debug_assert!(self.has(flag::CARDED));
+        // SAFETY: `OldSpace::allocate_large` put a card for every word below the header.
+        unsafe { self.card(index).write(1) }
+    }
+}

@@ -1,0 +1,285 @@
+//! The generational collector.
+//!
+//! A young collection copies what is alive in the nursery to old space. Its roots are the
+//! caller's, the new handles and shapes, and the old cells that the write barrier remembered. A
+//! full collection follows a young one, marks old space and sweeps it. Neither recurses.
+//!
+//! Code is collected too, but the heap does not know what it is: marking hands each function's
+//! code to a [`CodeTracer`], which traces what that code holds.
+
+use std::cell::Cell;
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{CellRef, CodeRef, Heap, Request, ShapeId, Word, flag, layout};
+
+/// The nursery doubles at each collection up to this size, which caches still hold.
+const USUAL_NURSERY_BYTES: usize = 1 << 20;
+/// It grows on to this size while much of it survives.
+const MAX_NURSERY_BYTES: usize = 16 << 20;
+const MIN_OLD_BYTES: usize = 1 << 20;
+const STRESSED_COLLECTIONS_PER_FULL: u64 = 16;
+
+/// When to collect.
+pub(super) struct Policy {
+    max_bytes: usize,
+    next_full_at: usize,
+    stress_interval: Option<u32>,
+    allocations: u32,
+    pub(super) young_owned_bytes: usize,
+    /// Bytes that went to old space since the last collection, for want of room in the nursery.
+    pub(super) overflowed_bytes: usize,
+}
+
+impl Policy {
+    pub(super) fn new(max_bytes: usize, stress_interval: Option<u32>) -> Self {
+        Self {
+            max_bytes,
+            next_full_at: MIN_OLD_BYTES.min(max_bytes),
+            stress_interval,
+            allocations: 0,
+            young_owned_bytes: 0,
+            overflowed_bytes: 0,
+        }
+    }
+
+    pub(super) fn is_stressed(&self) -> bool {
+        self.stress_interval.is_some()
+    }
+
+    pub(super) fn stress_is_due(&mut self) -> bool {
+        let Some(interval) = self.stress_interval else { return false };
+        self.allocations = (self.allocations + 1) % interval;
+        self.allocations == 0
+    }
+}
+
+/// The part of a full collection that knows about code.
+pub(crate) trait CodeTracer {
+    fn trace_roots(&mut self, tracer: &mut Tracer<'_>);
+    fn trace_code(&mut self, code: CodeRef, tracer: &mut Tracer<'_>);
+}
+
+/// Is shown each place that holds a value, and updates it if the value moves.
+pub(crate) struct Tracer<'h> {
+    heap: &'h mut Heap,
+    is_full: bool,
+    unscanned: Vec<CellRef>,
+    unscanned_code: Vec<CodeRef>,
+    visited_roots: usize,
+}
+
+impl Tracer<'_> {
+    #[inline]
+    pub(crate) fn word(&mut self, word: &mut Word) {
+        self.visited_roots += 1;
+        *word = self.visit(*word);
+    }
+
+    #[inline]
+    pub(crate) fn cell(&mut self, cell: &Cell<Word>) {
+        cell.set(self.visit(cell.get()));
+    }
+
+    pub(crate) fn shape(&mut self, shape: ShapeId) {
+        let mut next = Some(shape).filter(|shape| self.is_full && shape.is_object());
+        while let Some((parent, holds)) = next.and_then(|shape| self.heap.shapes.mark(shape)) {
+            self.visit(holds);
+            next = parent;
+        }
+    }
+
+    pub(crate) fn code(&mut self, code: CodeRef) {
+        if self.is_full && self.unscanned_code.last() != Some(&code) {
+            self.unscanned_code.push(code);
+        }
+    }
+
+    /// Keeps `word` alive, and returns where it now is.
+    #[inline]
+    pub(crate) fn visit(&mut self, word: Word) -> Word {
+        match word.as_cell() {
+            Some(cell) if self.is_full && !cell.has(flag::MARKED) => {
+                cell.change_flags(flag::MARKED, 0);
+                self.unscanned.push(cell);
+                word
+            }
+            Some(cell) if self.heap.is_young(word) => self.promote(cell),
+            _ => word,
+        }
+    }
+
+    #[inline]
+    fn promote(&mut self, cell: CellRef) -> Word {
+        if cell.shape() == ShapeId::FORWARDED {
+            // SAFETY: forwarding left the copy's word there.
+            return unsafe { cell.get(1) };
+        }
+        let words = cell.extent().0;
+        let copy = self.heap.old.allocate(cell.header_bits(), words);
+        // SAFETY: both cells have `words` words, at least two. The original is read again only
+        // for its forwarding word.
+        unsafe {
+            cell.place::<u64>(1).copy_to_nonoverlapping(copy.place(1), words - 1);
+            cell.set_header(CellRef::header(ShapeId::FORWARDED, 0, 0));
+            cell.initialize(1, copy.word());
+        }
+        self.unscanned.push(copy);
+        copy.word()
+    }
+
+    fn drain(&mut self) {
+        while let Some(cell) = self.unscanned.pop() {
+            self.scan(cell);
+        }
+    }
+
+    #[inline]
+    fn scan(&mut self, cell: CellRef) {
+        self.scan_values(cell, cell.extent().1);
+        if cell.shape().is_object() {
+            self.shape(cell.shape());
+        } else if let Some(function) = cell.word().as_function() {
+            self.code(function.code());
+        } else if let Some(dictionary) = cell.word().as_dictionary() {
+            dictionary.trace(self.is_full, self);
+        }
+    }
+
+    #[inline]
+    fn scan_values(&mut self, cell: CellRef, indices: Range<usize>) {
+        for index in indices {
+            // SAFETY: the indices are within `extent`, and `visit` returns no young word.
+            unsafe {
+                let word = cell.get(index);
+                let moved = self.visit(word);
+                if moved != word {
+                    cell.initialize(index, moved);
+                }
+            }
+        }
+    }
+
+    fn scan_remembered(&mut self, cell: CellRef) {
+        cell.change_flags(flag::WATCHED, flag::REMEMBERED);
+        if !cell.has(flag::CARDED) {
+            return self.scan(cell);
+        }
+        let values = cell.extent().1;
+        for first in (0..values.end).step_by(1 << layout::CARD_SHIFT) {
+            // SAFETY: a carded cell has a card for each of its words.
+            if unsafe { cell.card(first).replace(0) } != 0 {
+                let end = first + (1 << layout::CARD_SHIFT);
+                self.scan_values(cell, first.max(values.start)..end.min(values.end));
+            }
+        }
+    }
+}
+
+impl Heap {
+    fn tracer(&mut self, is_full: bool) -> Tracer<'_> {
+        let (unscanned, unscanned_code) = (Vec::new(), Vec::new());
+        Tracer { heap: self, is_full, unscanned, unscanned_code, visited_roots: 0 }
+    }
+
+    /// Empties the nursery.
+    ///
+    /// # Safety
+    /// `roots` must show the tracer every place outside the heap whose word may be young and is
+    /// used again.
+    pub(crate) unsafe fn collect_young(&mut self, roots: impl FnOnce(&mut Tracer<'_>)) {
+        let old_bytes = self.old.bytes;
+        let (remembered, mut handles) =
+            (std::mem::take(&mut self.remembered), std::mem::take(&mut self.handles));
+        let mut tracer = self.tracer(false);
+        roots(&mut tracer);
+        handles.trace(false, &mut tracer);
+        while let Some((shape, class)) = tracer.heap.shapes.pop_young_class() {
+            let class = tracer.visit(class);
+            tracer.heap.shapes.move_class(shape, class);
+        }
+        remembered.into_iter().for_each(|cell| tracer.scan_remembered(cell));
+        tracer.drain();
+        let root_bytes = tracer.visited_roots * 8;
+        self.handles = handles;
+        let work = self.old.bytes - old_bytes + root_bytes;
+        self.finalize_young_owners();
+        self.restart_nursery(work);
+        self.collections += 1;
+        self.control.take(Request::Collect);
+    }
+
+    fn finalize_young_owners(&mut self) {
+        for cell in self.young_owners.drain(..) {
+            // SAFETY: a forwarded cell names its copy, which took over the data. Any other is dead.
+            unsafe {
+                if cell.shape() == ShapeId::FORWARDED {
+                    self.old.bytes += cell.get(1).as_cell().map_or(0, CellRef::owned_bytes);
+                } else {
+                    cell.finalize();
+                }
+            }
+        }
+    }
+
+    /// Sizes the nursery so that the `work` of a collection, in bytes, is a small part of it.
+    fn restart_nursery(&mut self, work: usize) {
+        let size = self.nursery.size();
+        let used = self.control.nursery_top.load(Relaxed) - self.nursery.start;
+        if cfg!(debug_assertions) || self.policy.is_stressed() {
+            self.nursery.poison(used);
+        }
+        let overflowed = std::mem::take(&mut self.policy.overflowed_bytes);
+        let demand = used + overflowed + std::mem::take(&mut self.policy.young_owned_bytes);
+        let is_costly = size < USUAL_NURSERY_BYTES || work + overflowed > size / 16;
+        let can_grow = size < MAX_NURSERY_BYTES.min(self.policy.max_bytes / 8);
+        self.reset_nursery(if demand >= size && is_costly && can_grow { size * 2 } else { size });
+    }
+
+    pub(super) fn old_space_is_due(&self) -> bool {
+        self.old.bytes > self.policy.next_full_at
+    }
+
+    pub(crate) fn wants_full_collection(&self) -> bool {
+        self.old_space_is_due()
+            || self.policy.is_stressed()
+                && self.collections.is_multiple_of(STRESSED_COLLECTIONS_PER_FULL)
+    }
+
+    /// Frees the old cells, shapes and symbols that nothing reaches.
+    ///
+    /// # Safety
+    /// The nursery must be empty, and `code` must trace every word and shape that is used again.
+    pub(crate) unsafe fn collect_old(&mut self, code: &mut dyn CodeTracer) {
+        let mut handles = std::mem::take(&mut self.handles);
+        let mut tracer = self.tracer(true);
+        tracer.shape(ShapeId::PLAIN);
+        handles.trace(true, &mut tracer);
+        code.trace_roots(&mut tracer);
+        tracer.drain();
+        while let Some(next) = tracer.unscanned_code.pop() {
+            code.trace_code(next, &mut tracer);
+            tracer.drain();
+        }
+        self.handles = handles;
+        self.symbols.sweep();
+        self.shapes.sweep();
+        self.old.sweep();
+        if cfg!(debug_assertions) {
+            self.verify();
+        }
+        let headroom = self.old.bytes.max(MIN_OLD_BYTES).max(self.nursery.size());
+        self.policy.next_full_at = (self.old.bytes + headroom).min(self.policy.max_bytes);
+        self.full_collections += 1;
+        self.control.take(Request::Collect);
+    }
+
+    pub(crate) fn max_bytes(&self) -> usize {
+        self.policy.max_bytes
+    }
+
+    /// The bytes in old space. After a full collection, all of them are alive.
+    pub(crate) fn old_bytes(&self) -> usize {
+        self.old.bytes
+    }
+}

@@ -1,0 +1,79 @@
+//! The block of engine state that machine code and other threads reach.
+
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU32, AtomicUsize};
+
+/// Why the guest should stop at its next safepoint.
+#[derive(Clone, Copy)]
+pub(crate) enum Request {
+    Collect = 1,
+    Interrupt = 2,
+}
+
+/// Machine code keeps this block's address in a register. Other threads touch only `limit` and
+/// `requests`; the other fields are atomic so that the block can be shared, and are used relaxed.
+#[derive(Default)]
+#[repr(C, align(64))]
+pub(crate) struct Control {
+    /// Prologues and back edges stop if the stack pointer is below this. It is `stack_floor`,
+    /// or `usize::MAX` while a request is pending.
+    pub(crate) limit: AtomicUsize,
+    pub(crate) nursery_top: AtomicUsize,
+    /// Where inline allocation must stop. Zero under stress, so that every allocation is counted.
+    pub(crate) nursery_end: AtomicUsize,
+    pub(crate) nursery_start: AtomicUsize,
+    pub(crate) nursery_size: AtomicUsize,
+    /// Where the newest compiled frame's return address lies, or zero if there is no such frame.
+    pub(crate) exit_sp: AtomicUsize,
+    /// The machine that entered compiled code, for calls back into Rust.
+    pub(crate) machine: AtomicUsize,
+    /// A buffer for the arguments of a compiled call that do not fit in registers.
+    pub(crate) arguments: AtomicUsize,
+    stack_floor: AtomicUsize,
+    requests: AtomicU32,
+}
+
+impl Control {
+    pub(crate) fn request(&self, request: Request) {
+        self.requests.fetch_or(request as u32, SeqCst);
+        self.limit.store(usize::MAX, SeqCst);
+    }
+
+    #[inline]
+    pub(crate) fn has_requests(&self) -> bool {
+        self.limit.load(Relaxed) == usize::MAX
+    }
+
+    #[inline]
+    pub(crate) fn is_requested(&self, request: Request) -> bool {
+        self.requests.load(SeqCst) & request as u32 != 0
+    }
+
+    /// Withdraws a request, and says whether it had been made.
+    pub(crate) fn take(&self, request: Request) -> bool {
+        let was_made = self.requests.fetch_and(!(request as u32), SeqCst) & request as u32 != 0;
+        self.reset_limit();
+        was_made
+    }
+
+    #[inline]
+    pub(crate) fn stack_floor(&self) -> usize {
+        self.stack_floor.load(Relaxed)
+    }
+
+    #[inline]
+    pub(crate) fn set_stack_floor(&self, floor: usize) {
+        if floor != self.stack_floor() {
+            self.stack_floor.store(floor, Relaxed);
+            self.reset_limit();
+        }
+    }
+
+    fn reset_limit(&self) {
+        // In this order, a request that races with us is seen here or raises the limit after us.
+        self.limit.store(self.stack_floor(), SeqCst);
+        if self.requests.load(SeqCst) != 0 {
+            self.limit.store(usize::MAX, SeqCst);
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! The properties of an object that neither its shape nor its dense elements hold.
+
+use std::cell::{Cell, RefCell};
+
+use super::string::{TextKey, TextMap};
+use super::{CellRef, Heap, ShapeId, Tracer, Word, layout};
+use crate::arena::Map;
+
+/// What an entry of either table costs, its share of the index included.
+const ENTRY_BYTES: usize = 48;
+
+#[derive(Default)]
+pub(super) struct Dictionary {
+    /// In order of insertion. A removed entry holds the hole until half of them do.
+    texts: RefCell<TextMap<Word>>,
+    removed_texts: Cell<usize>,
+    /// Keys that are negative or beyond the dense elements.
+    pub(super) integers: RefCell<Map<i64, Word>>,
+    /// The entries that may hold young words, so that a young collection need not scan them all.
+    young: RefCell<Vec<Entry>>,
+    /// For an object that serves as a class, the shape of its empty instances.
+    pub(super) instance_shape: Cell<Option<ShapeId>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Entry {
+    Text(usize),
+    Integer(i64),
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct DictionaryRef(CellRef);
+
+impl Word {
+    #[inline]
+    pub(super) fn as_dictionary(self) -> Option<DictionaryRef> {
+        self.as_cell_of(ShapeId::DICTIONARY).map(DictionaryRef)
+    }
+}
+
+impl std::ops::Deref for DictionaryRef {
+    type Target = Dictionary;
+
+    #[inline]
+    fn deref(&self) -> &Dictionary {
+        // SAFETY: the shape says what the cell holds, and it is never borrowed mutably.
+        unsafe { &*self.0.place::<Box<Dictionary>>(layout::PAYLOAD) }
+    }
+}
+
+impl Dictionary {
+    pub(super) fn owned_bytes(&self) -> usize {
+        size_of::<Self>() + (self.texts.borrow().len() + self.integers.borrow().len()) * ENTRY_BYTES
+    }
+
+    #[inline]
+    pub(super) fn text(&self, key: &TextKey) -> Word {
+        self.texts.borrow().get(key).copied().unwrap_or(Word::HOLE)
+    }
+
+    pub(super) fn text_entries(&self) -> Vec<(Word, Word)> {
+        let texts = self.texts.borrow();
+        texts.iter().filter_map(|(key, value)| Some((key.flat.get(), value.present()?))).collect()
+    }
+
+    pub(super) fn clear_texts(&self) {
+        self.texts.borrow_mut().clear();
+        self.removed_texts.set(0);
+    }
+
+    pub(super) fn trace(&self, is_full: bool, tracer: &mut Tracer<'_>) {
+        let (mut texts, mut integers) = (self.texts.borrow_mut(), self.integers.borrow_mut());
+        let mut trace_text = |index: usize, tracer: &mut Tracer<'_>| {
+            let entry = texts.get_index_mut(index);
+            entry.map(|(key, value)| (tracer.cell(&key.flat), *value = tracer.visit(*value)))
+        };
+        if is_full {
+            (0..).map_while(|index| trace_text(index, tracer)).for_each(drop);
+            integers.values().for_each(|&value| _ = tracer.visit(value));
+            self.instance_shape.get().into_iter().for_each(|shape| tracer.shape(shape));
+        }
+        for entry in self.young.take() {
+            match entry {
+                Entry::Text(index) => _ = trace_text(index, tracer),
+                Entry::Integer(key) => {
+                    integers.entry(key).and_modify(|value| *value = tracer.visit(*value));
+                }
+            }
+        }
+    }
+}
+
+impl Heap {
+    pub(super) fn new_dictionary(&mut self) -> DictionaryRef {
+        DictionaryRef(self.allocate_owner(ShapeId::DICTIONARY, Box::<Dictionary>::default()))
+    }
+
+    #[inline]
+    pub(super) fn set_text(&mut self, dictionary: DictionaryRef, key: TextKey, value: Word) {
+        let has_young_key = self.is_young(key.flat.get());
+        let (index, replaced) = dictionary.texts.borrow_mut().insert_full(key, value);
+        if replaced == Some(Word::HOLE) {
+            dictionary.removed_texts.update(|count| count - 1);
+        }
+        let is_young = self.is_young(value) || replaced.is_none() && has_young_key;
+        self.note_store(dictionary, Entry::Text(index), is_young, replaced);
+    }
+
+    pub(super) fn set_sparse(&mut self, dictionary: DictionaryRef, key: i64, value: Word) {
+        let replaced = dictionary.integers.borrow_mut().insert(key, value);
+        self.note_store(dictionary, Entry::Integer(key), self.is_young(value), replaced);
+    }
+
+    #[inline]
+    fn note_store(&mut self, at: DictionaryRef, entry: Entry, is_young: bool, old: Option<Word>) {
+        if old.is_none() {
+            self.charge(at.0, ENTRY_BYTES);
+        }
+        // An entry that held a young word is listed already.
+        if is_young && !old.is_some_and(|old| self.is_young(old)) {
+            at.young.borrow_mut().push(entry);
+            // Charging for the list bounds it, however often an entry is overwritten.
+            self.policy.young_owned_bytes += size_of::<Entry>();
+            self.charge(at.0, 0);
+            if !self.is_young(at.0.word()) {
+                self.remember(at.0);
+            }
+        }
+    }
+
+    pub(super) fn remove_text(&mut self, dictionary: DictionaryRef, key: &TextKey) -> Word {
+        let mut texts = dictionary.texts.borrow_mut();
+        let Some(value) = texts.get_mut(key).filter(|value| **value != Word::HOLE) else {
+            return Word::HOLE;
+        };
+        let removed = std::mem::replace(value, Word::HOLE);
+        dictionary.removed_texts.update(|count| count + 1);
+        if dictionary.removed_texts.get() * 2 > texts.len() {
+            texts.retain(|_, value| *value != Word::HOLE);
+            dictionary.removed_texts.set(0);
+            let mut young = dictionary.young.borrow_mut();
+            young.retain(|entry| matches!(entry, Entry::Integer(_)));
+            let is_young = |(_, (key, value)): &(usize, (&TextKey, &Word))| {
+                self.is_young(key.flat.get()) || self.is_young(**value)
+            };
+            young.extend(texts.iter().enumerate().filter(is_young).map(|it| Entry::Text(it.0)));
+        }
+        removed
+    }
+}
+
+impl DictionaryRef {
+    pub(super) fn word(self) -> Word {
+        self.0.word()
+    }
+}

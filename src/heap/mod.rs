@@ -1,0 +1,92 @@
+//! Values, shapes, objects, strings, big integers and the collector.
+//!
+//! Everything here rests on one invariant: **a [`Word`] in use is valid**, that is, it is an
+//! immediate or points at a live cell of this engine's heap. Cells move or die only inside
+//! [`Heap::collect_young`] and [`Heap::collect_old`], which run at safepoints, where every word
+//! in use is in a place that the caller traces. Allocating never collects: when the nursery is
+//! full it takes old space and asks for a safepoint through the [`Control`] block.
+//!
+//! Words never reach users. They get values that borrow a context, or rooted [`Handle`]s.
+
+mod allocate;
+mod cell;
+mod collect;
+mod control;
+mod dictionary;
+mod foreign;
+mod function;
+mod handle;
+mod kind;
+mod number;
+mod object;
+mod old_space;
+mod shape;
+mod string;
+mod vector;
+mod verify;
+mod word;
+
+use std::sync::Arc;
+
+pub(crate) use cell::{CellRef, flag, layout};
+pub(crate) use collect::{CodeTracer, Tracer};
+pub(crate) use control::{Control, Request};
+pub(crate) use function::{CodeRef, FunctionRef};
+pub use handle::Handle;
+pub use kind::{Kind, Kinds};
+pub use number::{Arithmetic, Comparison};
+pub(crate) use object::{AllocationSite, ObjectRef};
+pub(crate) use shape::{ShapeId, Slot};
+pub(crate) use string::{MAX_STRING_BYTES, StringRef};
+pub(crate) use vector::VectorRef;
+pub(crate) use word::Word;
+
+pub(crate) struct Heap {
+    pub(crate) control: Arc<Control>,
+    nursery: allocate::Nursery,
+    old: old_space::OldSpace,
+    /// Old cells that may point into the nursery.
+    remembered: Vec<CellRef>,
+    /// Nursery cells that own Rust data.
+    young_owners: Vec<CellRef>,
+    pub(crate) shapes: shape::Shapes,
+    symbols: string::Symbols,
+    hasher: foldhash::fast::RandomState,
+    sites: object::SiteSizes,
+    handles: handle::Handles,
+    policy: collect::Policy,
+    pub(crate) collections: u64,
+    pub(crate) full_collections: u64,
+}
+
+impl Heap {
+    /// With `stress`, a collection is asked for after every so many allocations.
+    pub(crate) fn new(max_bytes: usize, stress: Option<u32>) -> Self {
+        Self {
+            control: Arc::default(),
+            nursery: allocate::Nursery::default(),
+            old: old_space::OldSpace::default(),
+            remembered: Vec::new(),
+            young_owners: Vec::new(),
+            shapes: shape::Shapes::new(),
+            symbols: string::Symbols::default(),
+            hasher: foldhash::fast::RandomState::default(),
+            sites: object::SiteSizes::default(),
+            handles: handle::Handles::default(),
+            policy: collect::Policy::new(max_bytes, stress),
+            collections: 0,
+            full_collections: 0,
+        }
+    }
+}
+
+impl Drop for Heap {
+    fn drop(&mut self) {
+        for cell in self.young_owners.drain(..) {
+            // SAFETY: the heap is going away, and each owner is listed once.
+            unsafe { cell.finalize() };
+        }
+        // Nothing is marked between collections, so this finalizes and frees every old cell.
+        self.old.sweep();
+    }
+}

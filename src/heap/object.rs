@@ -1,0 +1,345 @@
+//! Objects, whose keys are strings and small integers.
+//!
+//! A string key lives in the shape or, if the shape is sealed, perhaps in the dictionary. An
+//! integer key within the vector's capacity lives there, and any other in the dictionary.
+//! Look-ups return the hole for an absent key.
+
+use super::dictionary::DictionaryRef;
+use super::{CellRef, Heap, ShapeId, Slot, StringRef, VectorRef, Word, layout};
+
+/// The most properties that an object holds inline.
+const MAX_ROOM: u8 = 16;
+/// A site gives this many objects all the room, while it learns what they grow to.
+const GENEROUS_ALLOCATIONS: u8 = 32;
+/// Elements stay dense while at least one in so many is present.
+const MAX_SPARSENESS: usize = 8;
+const ALWAYS_DENSE: usize = 64;
+
+/// Names the place that made an object, so that the next ones get the room that it needed. Ids
+/// wrap around; sites that share one only size their objects less well.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct AllocationSite(pub(crate) u16);
+
+#[derive(Default)]
+pub(super) struct SiteSizes {
+    sites: Vec<SiteSize>,
+    last: u16,
+}
+
+#[derive(Clone, Copy, Default)]
+struct SiteSize {
+    allocations: u8,
+    grown_to: u8,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct ObjectRef(CellRef);
+
+impl Word {
+    #[inline]
+    pub(crate) fn as_object(self) -> Option<ObjectRef> {
+        self.as_cell().filter(|cell| cell.shape().is_object()).map(ObjectRef)
+    }
+
+    /// This word as an object, if it has `shape`, which is an object's.
+    #[inline]
+    pub(crate) fn as_object_of(self, shape: ShapeId) -> Option<ObjectRef> {
+        debug_assert!(shape.is_object());
+        self.as_cell_of(shape).map(ObjectRef)
+    }
+}
+
+impl ObjectRef {
+    #[inline]
+    pub(crate) fn word(self) -> Word {
+        self.0.word()
+    }
+
+    #[inline]
+    pub(crate) fn shape(self) -> ShapeId {
+        self.0.shape()
+    }
+
+    /// How many properties fit inline.
+    #[inline]
+    pub(crate) fn room(self) -> u8 {
+        self.0.room()
+    }
+
+    #[inline]
+    pub(crate) fn vector(self) -> VectorRef {
+        // SAFETY: every object points to a vector.
+        VectorRef(unsafe { self.0.get(layout::OBJECT_VECTOR).as_cell().unwrap_unchecked() })
+    }
+
+    #[inline]
+    fn dictionary(self) -> Option<DictionaryRef> {
+        self.vector().dictionary().as_dictionary()
+    }
+
+    #[inline]
+    fn inline_index(self, slot: u8) -> usize {
+        assert!(slot < self.room());
+        layout::OBJECT_SLOTS + usize::from(slot)
+    }
+
+    #[inline]
+    fn overflow(self) -> VectorRef {
+        self.vector().overflow().as_vector().unwrap_or(VectorRef::empty())
+    }
+
+    #[inline]
+    pub(crate) fn field(self, slot: Slot) -> Word {
+        match slot {
+            // SAFETY: `inline_index` checks the slot.
+            Slot::Inline(slot) => unsafe { self.0.get(self.inline_index(slot)) },
+            Slot::Overflow(slot) => self.overflow().element(slot.into()),
+        }
+    }
+
+    /// An index without a dense element, which is zero or follows one with an element.
+    pub(crate) fn border(self) -> usize {
+        self.vector().elements().partition_point(|&element| element != Word::HOLE)
+    }
+
+    pub(crate) fn element(self, key: i64) -> Word {
+        let sparse = || self.dictionary()?.integers.borrow().get(&key).copied();
+        self.vector().element(key as usize).present().or_else(sparse).unwrap_or(Word::HOLE)
+    }
+}
+
+impl Heap {
+    pub(crate) fn new_allocation_site(&mut self) -> AllocationSite {
+        self.sites.last = self.sites.last.wrapping_add(1).max(1);
+        let index = usize::from(self.sites.last);
+        if self.sites.sites.len() <= index {
+            self.sites.sites.resize(index + 1, SiteSize::default());
+        }
+        self.sites.sites[index] = SiteSize::default();
+        AllocationSite(self.sites.last)
+    }
+
+    /// The room that the site's objects have needed so far.
+    pub(crate) fn room_needed(&self, site: AllocationSite) -> u8 {
+        self.sites.sites.get(usize::from(site.0)).map_or(0, |size| size.grown_to)
+    }
+
+    /// An object with an empty `shape`. The default site, for objects that Rust makes, gives a
+    /// little room.
+    #[inline]
+    pub(crate) fn object(&mut self, shape: ShapeId, site: AllocationSite) -> ObjectRef {
+        let room = match self.sites.sites.get_mut(usize::from(site.0)).filter(|_| site.0 != 0) {
+            Some(size) if size.allocations == GENEROUS_ALLOCATIONS => size.grown_to,
+            Some(size) => {
+                size.allocations += 1;
+                MAX_ROOM
+            }
+            None => 4,
+        };
+        let words = layout::OBJECT_SLOTS + usize::from(room);
+        let cell = self.allocate(CellRef::header(shape, room, site.0), words);
+        // SAFETY: the cell is new and has these words.
+        unsafe {
+            cell.initialize(layout::OBJECT_VECTOR, VectorRef::empty().word());
+            (layout::OBJECT_SLOTS..words).for_each(|index| cell.initialize(index, Word::small(0)));
+        }
+        ObjectRef(cell)
+    }
+
+    /// The shape of the empty objects whose class is `class`.
+    pub(crate) fn instance_shape(&mut self, class: ObjectRef) -> ShapeId {
+        let dictionary = self.own_dictionary(class);
+        let shape = dictionary.instance_shape.get();
+        let shape = shape.unwrap_or_else(|| self.shapes.add_root(class.word()));
+        dictionary.instance_shape.set(Some(shape));
+        shape
+    }
+
+    #[inline]
+    pub(crate) fn set_field(&mut self, object: ObjectRef, slot: Slot, value: Word) {
+        match slot {
+            // SAFETY: `inline_index` checks the slot.
+            Slot::Inline(slot) => unsafe { self.store(object.0, object.inline_index(slot), value) },
+            Slot::Overflow(slot) => {
+                assert!(self.store_dense(object.overflow(), slot.into(), value))
+            }
+        }
+    }
+
+    /// Moves an object to the `shape` that [`super::shape::Shapes::extended`] gave with `slot`.
+    #[inline]
+    pub(crate) fn add_field(&mut self, object: ObjectRef, shape: ShapeId, slot: Slot, value: Word) {
+        let count = match slot {
+            Slot::Inline(slot) => slot + 1,
+            Slot::Overflow(slot) => {
+                self.reserve_overflow(object, slot.into());
+                self.shapes.property_count(shape).min(MAX_ROOM)
+            }
+        };
+        if let Some(size) = self.sites.sites.get_mut(usize::from(object.0.extra())) {
+            size.grown_to = size.grown_to.max(count);
+        }
+        self.set_field(object, slot, value);
+        // SAFETY: the object now has the one property that the new shape adds.
+        unsafe { object.0.set_shape(shape) };
+    }
+
+    fn reserve_overflow(&mut self, object: ObjectRef, slot: usize) {
+        if slot >= object.overflow().capacity() {
+            let overflow = self.grown_vector(object.overflow(), (slot * 2).max(4));
+            let vector = self.own_vector(object);
+            self.set_link(vector, layout::VECTOR_OVERFLOW, overflow.word());
+        }
+    }
+
+    fn resize_vector(&mut self, object: ObjectRef, capacity: usize) -> VectorRef {
+        let vector = self.grown_vector(object.vector(), capacity);
+        // SAFETY: every object has this word.
+        unsafe { self.store(object.0, layout::OBJECT_VECTOR, vector.word()) };
+        vector
+    }
+
+    fn own_vector(&mut self, object: ObjectRef) -> VectorRef {
+        let vector = object.vector();
+        if vector == VectorRef::empty() { self.resize_vector(object, 0) } else { vector }
+    }
+
+    #[inline]
+    fn own_dictionary(&mut self, object: ObjectRef) -> DictionaryRef {
+        object.dictionary().unwrap_or_else(|| {
+            let (vector, dictionary) = (self.own_vector(object), self.new_dictionary());
+            self.set_link(vector, layout::VECTOR_DICTIONARY, dictionary.word());
+            dictionary
+        })
+    }
+
+    #[inline]
+    fn slot_of(&mut self, object: ObjectRef, key: StringRef) -> Option<Slot> {
+        if self.shapes.property_count(object.shape()) == 0 {
+            return None;
+        }
+        let symbol = self.find_symbol(key)?;
+        self.shapes.find(object.shape(), symbol)
+    }
+
+    #[inline]
+    pub(crate) fn property(&mut self, object: ObjectRef, key: StringRef) -> Word {
+        if let Some(slot) = self.slot_of(object, key) {
+            return object.field(slot);
+        }
+        object.dictionary().map_or(Word::HOLE, |dictionary| dictionary.text(&self.text_key(key)))
+    }
+
+    #[inline]
+    pub(crate) fn set_property(&mut self, object: ObjectRef, key: StringRef, value: Word) {
+        if let Some(slot) = self.slot_of(object, key) {
+            return self.set_field(object, slot, value);
+        }
+        if !self.shapes.is_sealed(object.shape()) {
+            let symbol = self.find_symbol(key);
+            let extend = |symbol| self.shapes.extended(object.shape(), symbol, object.room());
+            if let Some((shape, slot)) = symbol.and_then(extend) {
+                return self.add_field(object, shape, slot, value);
+            }
+            let sealed = self.shapes.sealed(object.shape());
+            // SAFETY: sealing adds no property.
+            unsafe { object.0.set_shape(sealed) };
+        }
+        let (dictionary, key) = (self.own_dictionary(object), self.text_key(key));
+        self.set_text(dictionary, key, value);
+    }
+
+    pub(crate) fn set_element(&mut self, object: ObjectRef, key: i64, value: Word) {
+        if self.store_dense(object.vector(), key as usize, value) {
+            return;
+        }
+        let Some(capacity) = Self::dense_capacity(object, key) else {
+            let dictionary = self.own_dictionary(object);
+            return self.set_sparse(dictionary, key, value);
+        };
+        let vector = self.resize_vector(object, capacity);
+        if let Some(dictionary) = object.dictionary() {
+            let mut sparse = dictionary.integers.borrow_mut();
+            sparse.retain(|&key, value| !self.store_dense(vector, key as usize, *value));
+        }
+        self.store_dense(vector, key as usize, value);
+    }
+
+    /// The capacity to grow to for a key beyond the present one, unless that would be too sparse.
+    fn dense_capacity(object: ObjectRef, key: i64) -> Option<usize> {
+        let (index, elements) = (usize::try_from(key).ok()?, object.vector().elements());
+        let covering =
+            |index: usize| (index + 1).max(elements.len() * 2).max(4).next_multiple_of(4);
+        if index < ALWAYS_DENSE {
+            return Some(covering(index));
+        }
+        let dictionary = object.dictionary();
+        let sparse = dictionary.as_ref().map(|dictionary| dictionary.integers.borrow());
+        let sparse_count = sparse.as_ref().map_or(0, |sparse| sparse.len());
+        // Counting takes time, so an object that has been refused is asked less and less often.
+        let is_known = sparse.as_ref().is_some_and(|sparse| sparse.contains_key(&key));
+        if is_known || index > elements.len() && !(sparse_count + 1).is_power_of_two() {
+            return None;
+        }
+        let dense_count = elements.iter().filter(|&&element| element != Word::HOLE).count();
+        let reach = (dense_count + sparse_count + 1) * MAX_SPARSENESS;
+        let keys = sparse.iter().flat_map(|sparse| sparse.keys()).map(|&key| key as usize);
+        (index < reach).then(|| covering(keys.filter(|&key| key < reach).fold(index, usize::max)))
+    }
+
+    pub(crate) fn remove_element(&mut self, object: ObjectRef, key: i64) -> Word {
+        let removed = object.element(key);
+        if !self.store_dense(object.vector(), key as usize, Word::HOLE)
+            && let Some(dictionary) = object.dictionary()
+        {
+            dictionary.integers.borrow_mut().swap_remove(&key);
+        }
+        removed
+    }
+
+    pub(crate) fn remove_property(&mut self, object: ObjectRef, key: StringRef) -> Word {
+        if self.slot_of(object, key).is_some() {
+            self.move_fields_to_dictionary(object);
+        }
+        let key = self.text_key(key);
+        object.dictionary().map_or(Word::HOLE, |dictionary| self.remove_text(dictionary, &key))
+    }
+
+    fn move_fields_to_dictionary(&mut self, object: ObjectRef) {
+        let (properties, dictionary) = (self.properties(object), self.own_dictionary(object));
+        for (_, slot) in self.shapes.properties(object.shape()).collect::<Vec<_>>() {
+            self.set_field(object, slot, Word::small(0));
+        }
+        dictionary.clear_texts();
+        for (key, value) in properties {
+            let key = self.text_key(key.as_string().expect("a property's key is a string"));
+            self.set_text(dictionary, key, value);
+        }
+        let shape = self.shapes.sealed(self.shapes.root(object.shape()));
+        // SAFETY: the new shape has no properties.
+        unsafe { object.0.set_shape(shape) };
+    }
+
+    /// The string keys with their values, in order of insertion.
+    fn properties(&self, object: ObjectRef) -> Vec<(Word, Word)> {
+        let fields = self.shapes.properties(object.shape());
+        let mut entries: Vec<_> = fields.map(|(key, slot)| (key, object.field(slot))).collect();
+        entries.reverse();
+        entries.extend(object.dictionary().iter().flat_map(|dictionary| dictionary.text_entries()));
+        entries
+    }
+
+    /// Every key with its value: integers in ascending order, then strings in order of insertion.
+    pub(crate) fn entries(&self, object: ObjectRef) -> Vec<(Word, Word)> {
+        let dense = (0..).zip(object.vector().elements());
+        let mut elements: Vec<_> =
+            dense.filter_map(|(key, it)| Some((key, it.present()?))).collect();
+        if let Some(dictionary) = object.dictionary() {
+            elements.extend(dictionary.integers.borrow().iter().map(|(&key, &value)| (key, value)));
+            elements.sort_by_key(|&(key, _)| key);
+        }
+        let elements =
+            elements.into_iter().map(|(key, value)| (Word::from_doubled(key * 2), value));
+        elements.chain(self.properties(object)).collect()
+    }
+}

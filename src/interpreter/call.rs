@@ -1,0 +1,112 @@
+//! Calls, from Rust and on the interpreter's slow path.
+
+use std::rc::Rc;
+
+use super::Machine;
+use crate::arena::Pinned;
+use crate::calls::{Compiled, Target};
+use crate::diagnostics::{Error, Limit};
+use crate::heap::Word;
+
+/// Native stack that is left alone for the runtime's and the host's own Rust frames.
+const RESERVED_STACK_BYTES: usize = 40 << 10;
+/// Machine code stops this much earlier, so that the interpreter has room to take over.
+const HANDOVER_STACK_BYTES: usize = 48 << 10;
+/// Machine code may use this much stack for each call of the depth limit.
+const STACK_BYTES_PER_CALL: usize = 32;
+/// Assumed where the system does not tell how much stack is left.
+const UNKNOWN_STACK_BYTES: usize = 256 << 10;
+const MAX_REGISTERS: usize = 1 << 26;
+
+#[inline(always)]
+pub(crate) fn stack_pointer() -> usize {
+    let marker = std::mem::MaybeUninit::<u8>::uninit();
+    (&raw const marker).addr()
+}
+
+impl Machine {
+    /// Sets the stack limits for the current thread. The host's outermost call does this first.
+    #[inline]
+    pub(crate) fn bind_to_thread(&mut self) {
+        let here = stack_pointer();
+        let left = stacker::remaining_stack().unwrap_or(UNKNOWN_STACK_BYTES);
+        self.stack_end = here.saturating_sub(left) + RESERVED_STACK_BYTES;
+        let budget = self.max_call_depth.saturating_mul(STACK_BYTES_PER_CALL);
+        let floor = here.saturating_sub(budget.saturating_add(super::tiering::ENTRY_STACK_BYTES));
+        self.world.heap.control.set_stack_floor(floor.max(self.stack_end + HANDOVER_STACK_BYTES));
+    }
+
+    /// Calls a target to its end, with the function and `count` arguments in the registers from
+    /// `base`, which is the top. Returns its result or [`Word::FAILED`].
+    #[inline]
+    pub(crate) fn call(&mut self, target: Pinned<Target>, base: usize, count: usize) -> Word {
+        if stack_pointer() < self.stack_end {
+            return self.overflow();
+        }
+        let floor = self.stack.frames.len();
+        target.calls.update(|calls| calls + 1);
+        target.heat.update(|heat| heat + 1);
+        match self.start_call(target, base, count) {
+            Word::RESUME => self.run(floor),
+            result => result,
+        }
+    }
+
+    /// Starts a call that has been counted. Returns the result, [`Word::FAILED`], or
+    /// [`Word::RESUME`] if there are new frames for the interpreter to run.
+    #[inline]
+    pub(super) fn start_call(&mut self, target: Pinned<Target>, base: usize, count: usize) -> Word {
+        let parameters = target.callee.parameters as usize;
+        if count < parameters {
+            self.stack.reserve(base + 1 + parameters);
+            self.stack.registers[base + 1..][count..parameters].fill(Word::NULL);
+        }
+        if target.is_compiled.get()
+            && self.has_stack_for_machine_code()
+            && !self.world.heap.control.has_requests()
+            && let Some(backend) = self.backend.clone()
+        {
+            return backend.enter(self, target, base);
+        }
+        self.start_interpreted_call(target, base)
+    }
+
+    fn start_interpreted_call(&mut self, target: Pinned<Target>, base: usize) -> Word {
+        if self.stack.frames.len() >= self.max_call_depth || base > MAX_REGISTERS {
+            return self.overflow();
+        }
+        // The frame keeps the arguments and the target alive through a collection.
+        let body = self.registry.body(&mut self.world.heap, target);
+        self.stack.push_frame(body, 0, base, target.callee.parameters as usize);
+        if let Err(error) = self.safepoint() {
+            self.stack.frames.pop();
+            return self.world.fail(error);
+        }
+        if self.has_stack_for_machine_code()
+            && self.compile_if_hot(body)
+            && let Some(backend) = self.backend.clone()
+        {
+            self.stack.frames.pop();
+            return backend.enter(self, target, base);
+        }
+        Word::RESUME
+    }
+
+    #[cold]
+    fn overflow(&mut self) -> Word {
+        self.world.fail(Error::limit(Limit::CallDepth, "Stack overflow"))
+    }
+
+    /// Stops this code at once, in frames further up the stack too.
+    pub(crate) fn invalidate(&mut self, code: Vec<Rc<Compiled>>) {
+        let Some(backend) = self.backend.as_ref().filter(|_| !code.is_empty()) else { return };
+        for code in code {
+            if code.uninstall(self.registry.interpreter_entry()) {
+                self.counters.invalidations += 1;
+                self.policy.note_invalidation(&code.body.target);
+                self.delay_loop_compilation(&code.body);
+            }
+        }
+        backend.evict(&self.world.heap.control);
+    }
+}

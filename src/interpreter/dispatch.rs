@@ -1,0 +1,371 @@
+//! The dispatch loop.
+//!
+//! It keeps the top frame's instruction and registers in raw pointers. They are sound because:
+//!
+//! - lowering keeps every register below the frame size and every jump within the code, and ends
+//!   the code with a return (`bytecode::verify`);
+//! - the stack has registers for every frame, and the loop reloads both pointers after anything
+//!   that can push a frame, collect, or run guest code;
+//! - an instruction's `wide` field holds what `quicken` or `general` put there for its opcode, and
+//!   the body keeps that alive for as long as the instruction is not rewritten.
+
+use std::cell::Cell;
+
+use super::Machine;
+use super::general::Next;
+use super::stack::Frame;
+use crate::arena::Pinned;
+use crate::bytecode::{Opcode, Packed};
+use crate::calls::{Body, Case, Global, Target};
+use crate::heap::{Arithmetic, ShapeId, Slot, Word};
+
+/// The top frame, in machine registers.
+#[derive(Clone, Copy)]
+struct Cursor {
+    instruction: *const Cell<Packed>,
+    registers: *mut Word,
+}
+
+impl Cursor {
+    #[inline(always)]
+    fn packed<'a>(self) -> &'a Packed {
+        // SAFETY: see the module's comment. No reference is used after its instruction is rewritten.
+        unsafe { &*self.instruction.cast() }
+    }
+
+    #[inline(always)]
+    fn count(self, amount: u64) {
+        // SAFETY: see the module's comment.
+        let wide = unsafe { &mut (*(*self.instruction).as_ptr()).wide };
+        *wide = wide.wrapping_add(amount);
+    }
+
+    #[inline(always)]
+    fn get(self, register: u16) -> Word {
+        // SAFETY: see the module's comment.
+        unsafe { self.registers.add(register.into()).read() }
+    }
+
+    #[inline(always)]
+    fn set(self, register: u16, value: Word) {
+        // SAFETY: see the module's comment.
+        unsafe { self.registers.add(register.into()).write(value) }
+    }
+
+    #[inline(always)]
+    fn b(self) -> Word {
+        self.get(self.packed().b)
+    }
+
+    #[inline(always)]
+    fn c(self) -> Word {
+        self.get(self.packed().c)
+    }
+
+    #[inline(always)]
+    fn word(self) -> Word {
+        // SAFETY: see the module's comment.
+        unsafe { Word::from_bits(self.packed().wide) }
+    }
+
+    #[inline(always)]
+    fn record<T>(self) -> Pinned<T> {
+        // SAFETY: see the module's comment.
+        unsafe { Pinned::from_address(self.packed().wide as usize) }
+    }
+
+    #[inline(always)]
+    fn shape(self) -> ShapeId {
+        ShapeId::from_bits(self.packed().wide as u32)
+    }
+
+    #[inline(always)]
+    fn advance(&mut self, offset: isize) {
+        self.instruction = self.instruction.wrapping_offset(offset);
+    }
+
+    /// Stores the instruction's result and moves on.
+    #[inline(always)]
+    fn finish(&mut self, result: Word) {
+        self.set(self.packed().a, result);
+        self.advance(1);
+    }
+
+    #[inline(always)]
+    fn branch(&mut self, jumps: bool) {
+        if jumps {
+            self.count(1 << 32);
+            self.advance(self.packed().offset());
+        } else {
+            self.count(1);
+            self.advance(1);
+        }
+    }
+
+    /// Whether the order of two integers is one that the instruction asks for.
+    #[inline(always)]
+    fn compare_ints(self, second: Word) -> Option<bool> {
+        let (a, b) = (self.b().bits() as i64, second.bits() as i64);
+        ((a | b) & 1 == 0)
+            .then(|| self.packed().small >> (u8::from(a >= b) + u8::from(a > b)) & 1 != 0)
+    }
+
+    #[inline(always)]
+    fn compare_floats(self, second: Word) -> Option<bool> {
+        let (a, b) = (self.b().as_immediate_float()?, second.as_immediate_float()?);
+        let order = a.partial_cmp(&b).map_or(3, |order| order as i8 + 1);
+        Some(self.packed().small >> order & 1 != 0)
+    }
+
+    #[inline(always)]
+    fn on_ints(self, operation: Arithmetic, second: Word) -> Option<Word> {
+        let first = self.b();
+        ((first.bits() | second.bits()) & 1 == 0).then(|| operation.on_ints(first, second))?
+    }
+
+    #[inline(always)]
+    fn on_floats(self, operation: Arithmetic, second: Word) -> Option<Word> {
+        let (a, b) = (self.b().as_immediate_float()?, second.as_immediate_float()?);
+        Word::immediate_float(operation.on_floats(a, b))
+    }
+
+    #[inline(always)]
+    fn element(self, key: Word) -> Option<Word> {
+        self.b().as_object()?.vector().element(key.as_int()? as usize).present()
+    }
+}
+
+/// The target to call through the case's site, if `function` has the code that the site expects.
+#[inline(always)]
+fn site_target(case: &Case, function: Word) -> Option<Pinned<Target>> {
+    let site = case.site.as_ref()?;
+    (function.as_function()?.code() == site.original.code()).then(|| {
+        site.calls.update(|calls| calls + 1);
+        site.current.get()
+    })
+}
+
+impl Machine {
+    #[inline(always)]
+    fn cursor(&mut self) -> (Cursor, Pinned<Body>) {
+        let Frame { body, instruction, base } = *self.stack.frame();
+        let registers = self.stack.registers.as_mut_ptr().wrapping_add(base);
+        (Cursor { instruction, registers }, body)
+    }
+
+    /// Runs the frames above `floor` until the lowest returns, and gives its result or
+    /// [`Word::FAILED`]. If an error is pending, the top frame has just raised it.
+    pub(crate) fn run(&mut self, floor: usize) -> Word {
+        loop {
+            if self.world.pending.is_some() && !self.unwind(floor) {
+                return Word::FAILED;
+            }
+            match self.dispatch(floor) {
+                Word::RESUME | Word::FAILED => {}
+                result if self.stack.frames.len() == floor => return result,
+                result => self.stack.complete(result),
+            }
+        }
+    }
+
+    /// Runs until something needs [`Self::run`]: an error, new frames, or the result of a frame
+    /// that has been popped.
+    fn dispatch(&mut self, floor: usize) -> Word {
+        let (mut at, mut body) = self.cursor();
+        'next: loop {
+            /// Finishes the instruction with a fast path's result, if it has one.
+            macro_rules! finish {
+                ($result:expr) => {
+                    if let Some(result) = $result {
+                        at.finish(result);
+                        continue 'next;
+                    }
+                };
+            }
+            /// Takes the branch that follows a comparison, if the comparison has a result.
+            macro_rules! branch {
+                ($jumps:expr) => {
+                    if let Some(jumps) = $jumps {
+                        at.advance(1);
+                        at.branch(jumps);
+                        continue 'next;
+                    }
+                };
+            }
+            let packed = at.packed();
+            let (target, first, count) = 'call: {
+                match packed.opcode {
+                    Opcode::General => {}
+                    Opcode::Move => finish!(Some(at.b())),
+                    Opcode::Load => finish!(Some(at.word())),
+                    Opcode::CheckAssigned => finish!(at.get(packed.a).present()),
+                    Opcode::LoadGlobal => finish!(at.record::<Global>().value.get().present()),
+                    Opcode::StoreGlobal => {
+                        at.record::<Global>().value.set(at.get(packed.a));
+                        finish!(Some(at.get(packed.a)));
+                    }
+                    Opcode::LoadCell => finish!(Some(at.b().variable_value())),
+                    Opcode::StoreCell => {
+                        self.world.heap.set_variable(at.b(), at.get(packed.a));
+                        finish!(Some(at.get(packed.a)));
+                    }
+                    Opcode::LoadCapture => {
+                        finish!(at.get(0).as_function().map(|it| it.capture(packed.b.into())));
+                    }
+                    Opcode::Jump => {
+                        at.advance(packed.offset());
+                        continue 'next;
+                    }
+                    Opcode::Branch => {
+                        at.branch(at.get(packed.a).is_truthy() == (packed.small != 0));
+                        continue 'next;
+                    }
+                    Opcode::Repeat => {
+                        at.count(1);
+                        body.target.heat.update(|heat| heat + 1);
+                        let (turns, next_check) = at.packed().repeat_counts();
+                        if turns >= next_check || self.world.heap.control.has_requests() {
+                            self.stack.frame().instruction = at.instruction;
+                            return self.repeat_slowly();
+                        }
+                        at.advance(at.packed().offset());
+                        continue 'next;
+                    }
+                    Opcode::Return => {
+                        let result = at.get(packed.a);
+                        self.stack.frames.pop();
+                        if self.stack.frames.len() == floor {
+                            return result;
+                        }
+                        (at, body) = self.cursor();
+                        finish!(Some(result));
+                    }
+                    Opcode::AddInts => finish!(at.on_ints(Arithmetic::Add, at.c())),
+                    Opcode::AddIntWord => finish!(at.on_ints(Arithmetic::Add, at.word())),
+                    Opcode::SubtractInts => finish!(at.on_ints(Arithmetic::Subtract, at.c())),
+                    Opcode::SubtractIntWord => finish!(at.on_ints(Arithmetic::Subtract, at.word())),
+                    Opcode::MultiplyInts => finish!(at.on_ints(Arithmetic::Multiply, at.c())),
+                    Opcode::MultiplyIntWord => finish!(at.on_ints(Arithmetic::Multiply, at.word())),
+                    Opcode::DivideInts => finish!(at.on_ints(Arithmetic::Divide, at.c())),
+                    Opcode::DivideIntWord => finish!(at.on_ints(Arithmetic::Divide, at.word())),
+                    Opcode::AddFloats => finish!(at.on_floats(Arithmetic::Add, at.c())),
+                    Opcode::AddFloatWord => finish!(at.on_floats(Arithmetic::Add, at.word())),
+                    Opcode::SubtractFloats => finish!(at.on_floats(Arithmetic::Subtract, at.c())),
+                    Opcode::SubtractFloatWord => {
+                        finish!(at.on_floats(Arithmetic::Subtract, at.word()))
+                    }
+                    Opcode::MultiplyFloats => finish!(at.on_floats(Arithmetic::Multiply, at.c())),
+                    Opcode::MultiplyFloatWord => {
+                        finish!(at.on_floats(Arithmetic::Multiply, at.word()))
+                    }
+                    Opcode::DivideFloats => finish!(at.on_floats(Arithmetic::Divide, at.c())),
+                    Opcode::DivideFloatWord => finish!(at.on_floats(Arithmetic::Divide, at.word())),
+                    Opcode::CompareInts => finish!(at.compare_ints(at.c()).map(Word::bool)),
+                    Opcode::CompareIntWord => finish!(at.compare_ints(at.word()).map(Word::bool)),
+                    Opcode::CompareFloats => finish!(at.compare_floats(at.c()).map(Word::bool)),
+                    Opcode::CompareFloatWord => {
+                        finish!(at.compare_floats(at.word()).map(Word::bool))
+                    }
+                    Opcode::BranchInts => branch!(at.compare_ints(at.c())),
+                    Opcode::BranchIntWord => branch!(at.compare_ints(at.word())),
+                    Opcode::BranchFloats => branch!(at.compare_floats(at.c())),
+                    Opcode::BranchFloatWord => branch!(at.compare_floats(at.word())),
+                    Opcode::LoadField => {
+                        let object = at.b().as_object_of(at.shape());
+                        finish!(object.map(|object| object.field(Slot::Inline(packed.small))));
+                    }
+                    Opcode::StoreField => {
+                        if let Some(object) = at.b().as_object_of(at.shape()) {
+                            self.world.heap.set_field(object, Slot::Inline(packed.small), at.c());
+                            finish!(Some(at.c()));
+                        }
+                    }
+                    Opcode::AddField => {
+                        let object = at.b().as_object_of(at.shape());
+                        if let Some(object) = object.filter(|object| packed.small < object.room()) {
+                            let next = ShapeId::from_bits((packed.wide >> 32) as u32);
+                            self.world.heap.add_field(
+                                object,
+                                next,
+                                Slot::Inline(packed.small),
+                                at.c(),
+                            );
+                            finish!(Some(at.c()));
+                        }
+                    }
+                    Opcode::LoadElement => finish!(at.element(at.c())),
+                    Opcode::LoadElementWord => finish!(at.element(at.word())),
+                    Opcode::StoreElement => {
+                        let value = at.get(packed.wide as u16);
+                        if let (Some(object), Some(key)) = (at.b().as_object(), at.c().as_int()) {
+                            finish!(
+                                self.world
+                                    .heap
+                                    .store_dense(object.vector(), key as usize, value)
+                                    .then_some(value)
+                            );
+                        }
+                    }
+                    Opcode::CallCode => {
+                        if let Some(target) = site_target(&at.record(), at.b()) {
+                            break 'call (target, packed.b.into(), packed.c.into());
+                        }
+                    }
+                    Opcode::CallFunction => {
+                        let case = at.record::<Case>();
+                        if at.b() == case.cached[0].get()
+                            && let Some(target) = site_target(&case, at.b())
+                        {
+                            break 'call (target, packed.b.into(), packed.c.into());
+                        }
+                    }
+                    Opcode::CallMethod => {
+                        let case = at.record::<Case>();
+                        if at.b().as_object_of(case.shape).is_some()
+                            && let Some(target) = site_target(&case, case.cached[0].get())
+                        {
+                            at.set(packed.b - 1, case.cached[0].get());
+                            break 'call (target, usize::from(packed.b) - 1, packed.c.into());
+                        }
+                    }
+                }
+                let frame = self.stack.frame();
+                frame.instruction = at.instruction;
+                let (pc, frame_base) = (frame.pc(), frame.base);
+                let next = self.run_general(body, pc, frame_base);
+                (at, body) = self.cursor();
+                match next {
+                    Next::Value(Word::FAILED) => return Word::FAILED,
+                    Next::Value(result) => at.finish(result),
+                    Next::Continue => at.advance(1),
+                    Next::Call { target, base, count } => {
+                        break 'call (target, base - frame_base, count);
+                    }
+                }
+                continue 'next;
+            };
+
+            let frame = self.stack.frame();
+            frame.instruction = at.instruction;
+            let base = frame.base + first;
+            target.calls.update(|calls| calls + 1);
+            target.heat.update(|heat| heat + 1);
+            let parameters = target.callee.parameters as usize;
+            let Some(callee) = target.body.get().filter(|callee| {
+                target.heat.get() < target.next_check.get()
+                    && count >= parameters
+                    && self.stack.has_room(base + callee.frame_size, self.max_call_depth)
+                    && !self.world.heap.control.has_requests()
+            }) else {
+                return self.start_call(target, base, count);
+            };
+            body = callee;
+            at = Cursor {
+                instruction: body.code.as_ptr(),
+                registers: at.registers.wrapping_add(first),
+            };
+            (parameters..body.locals).for_each(|local| at.set(local as u16 + 1, Word::HOLE));
+            self.stack.frames.push(Frame { body, instruction: at.instruction, base });
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Runs one case's recipe.
+
+use smallvec::SmallVec;
+
+use crate::calls::Case;
+use crate::heap::{ObjectRef, Slot, StringRef, Word};
+use crate::nodes::{Step, Temp, World};
+
+pub(super) enum Outcome {
+    Declined,
+    /// The result, or [`Word::FAILED`].
+    Finished(Word),
+    /// Everything is done but the last step, which runs guest code.
+    Transfers,
+}
+
+/// The values of a recipe. Its verifier made sure of the kinds that the accessors expect.
+struct Temps<'t>(&'t mut Vec<Word>);
+
+impl Temps<'_> {
+    #[inline(always)]
+    fn word(&self, temp: Temp) -> Word {
+        self.0[temp as usize]
+    }
+
+    #[inline(always)]
+    fn int(&self, temp: Temp) -> i64 {
+        self.word(temp).as_int().expect("guarded")
+    }
+
+    #[inline(always)]
+    fn float(&self, temp: Temp) -> f64 {
+        self.word(temp).as_float().expect("guarded")
+    }
+
+    #[inline(always)]
+    fn object(&self, temp: Temp) -> ObjectRef {
+        self.word(temp).as_object().expect("guarded")
+    }
+
+    #[inline(always)]
+    fn string(&self, temp: Temp) -> StringRef {
+        self.word(temp).as_string().expect("guarded")
+    }
+}
+
+/// `temps` starts with the recipe's inputs, and receives the value of each step.
+#[inline]
+pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) -> Outcome {
+    let recipe = &*case.recipe;
+    temps.truncate(recipe.inputs as usize);
+    let temps = Temps(temps);
+    for step in &recipe.steps {
+        let heap = &mut world.heap;
+        let mut value = Word::NULL;
+        match *step {
+            Step::Immediate(word) => value = word,
+            Step::Cached(index) => value = case.cached[index].get(),
+            Step::Guard(test, [a, b], outcome) => {
+                if test.holds(temps.word(a), temps.word(b)) != outcome {
+                    return Outcome::Declined;
+                }
+            }
+            Step::Test(test, [a, b], outcome) => {
+                value = Word::bool(test.holds(temps.word(a), temps.word(b)) == outcome);
+            }
+            Step::Int(operation, [a, b]) => match operation.on_ints(temps.word(a), temps.word(b)) {
+                Some(result) => value = result,
+                None => return Outcome::Declined,
+            },
+            Step::Float(operation, [a, b]) => {
+                value = heap.float(operation.on_floats(temps.float(a), temps.float(b)));
+            }
+            Step::FloatConstant(float) => value = heap.float(float),
+            Step::IntToFloat(int) => value = heap.float(temps.int(int) as f64),
+            Step::NewObject(shape) => value = heap.object(shape, case.allocation_site).word(),
+            Step::Field(object, slot) => value = temps.object(object).field(slot),
+            Step::SetField([object, stored], slot) => {
+                heap.set_field(temps.object(object), slot, temps.word(stored));
+            }
+            Step::AddField([object, stored], slot, [_, shape]) => {
+                heap.add_field(temps.object(object), shape, Slot::Inline(slot), temps.word(stored));
+            }
+            Step::Element([object, key]) => {
+                let (object, key) = (temps.object(object), temps.int(key));
+                value = object.vector().element(key as usize).present().unwrap_or_else(|| {
+                    case.has_left_dense_elements.set(true);
+                    object.element(key)
+                });
+            }
+            Step::SetElement([object, key, stored]) => {
+                let (object, key, stored) =
+                    (temps.object(object), temps.int(key), temps.word(stored));
+                if !heap.store_dense(object.vector(), key as usize, stored) {
+                    case.has_left_dense_elements.set(true);
+                    heap.set_element(object, key, stored);
+                }
+            }
+            Step::Property([object, key]) => {
+                value = heap.property(temps.object(object), temps.string(key))
+            }
+            Step::SetProperty([object, key, stored]) => {
+                heap.set_property(temps.object(object), temps.string(key), temps.word(stored));
+            }
+            Step::StringsEqual([a, b]) => {
+                value = Word::bool(heap.strings_equal(temps.string(a), temps.string(b)));
+            }
+            Step::ClassOf(object) => value = heap.shapes.class(temps.object(object).shape()),
+            Step::Native(ref native, ref inputs) => {
+                let operands: SmallVec<[Word; 4]> =
+                    inputs.iter().map(|&it| temps.word(it)).collect();
+                value = native.call(world, &operands);
+                if value == Word::FAILED {
+                    return Outcome::Finished(value);
+                }
+            }
+            Step::Reenter(..) | Step::Call(..) => return Outcome::Transfers,
+        }
+        temps.0.push(value);
+    }
+    Outcome::Finished(temps.word(recipe.result))
+}

@@ -1,0 +1,184 @@
+//! Runs any instruction that has no fast opcode, or whose fast opcode's checks failed.
+
+use smallvec::SmallVec;
+
+use super::Machine;
+use super::evaluate::{Outcome, evaluate};
+use crate::arena::Pinned;
+use crate::bytecode::{Instruction, Opcode, Operand, Packed, Pc, Register};
+use crate::calls::{Body, Case, Global, Target};
+use crate::diagnostics::Error;
+use crate::heap::Word;
+use crate::nodes::{Caller, Reentrant, Step, Unassigned, catch_panic};
+
+/// What the top frame does after an instruction.
+pub(super) enum Next {
+    /// Takes this result, or fails if it is [`Word::FAILED`].
+    Value(Word),
+    /// Goes on; the instruction has no result.
+    Continue,
+    /// Calls a target, with the function and `count` arguments in the registers from `base`.
+    Call { target: Pinned<Target>, base: usize, count: usize },
+}
+
+impl Machine {
+    /// Runs the instruction at `pc` of the top frame, which has this body and base.
+    #[inline(never)]
+    pub(super) fn run_general(&mut self, body: Pinned<Body>, pc: Pc, base: usize) -> Next {
+        match &body.bytecode.instructions[pc] {
+            Instruction::Operate { operands, .. } => self.operate(body, pc, base, operands),
+            instruction => self.run_structural(body, pc, instruction),
+        }
+    }
+
+    #[inline(never)]
+    fn run_structural(&mut self, body: Pinned<Body>, pc: Pc, instruction: &Instruction) -> Next {
+        let rewrite =
+            |opcode, wide| body.code[pc].update(|packed| Packed { opcode, wide, ..packed });
+        let tree = &body.bytecode.root.0;
+        Next::Value(match *instruction {
+            Instruction::Null { .. } => {
+                rewrite(Opcode::Load, Word::NULL.bits());
+                Word::NULL
+            }
+            Instruction::Constant { constant, .. } => {
+                let word = body.links.constants[constant].get();
+                if !self.world.heap.is_young(word) {
+                    rewrite(Opcode::Load, word.bits());
+                }
+                word
+            }
+            Instruction::CheckAssigned { local } => {
+                self.unassigned(body, pc, &tree.locals[local.index() - 1].name)
+            }
+            Instruction::LoadGlobal { global, .. } => {
+                let linked = body.links.globals[global];
+                rewrite(Opcode::LoadGlobal, linked.address() as u64);
+                let value = linked.value.get().present();
+                value.unwrap_or_else(|| self.unassigned(body, pc, &tree.globals[global]))
+            }
+            Instruction::StoreGlobal { global, from, defines } => {
+                let linked = body.links.globals[global];
+                if defines || linked.value.get() != Word::HOLE {
+                    self.store_global(body, pc, linked, from);
+                    return Next::Continue;
+                }
+                self.unassigned(body, pc, &tree.globals[global])
+            }
+            Instruction::NewCell { from, .. } => self.world.heap.variable(self.stack.get(from)),
+            Instruction::Closure { nested, ref cells, .. } => {
+                let cells: SmallVec<[_; 8]> =
+                    cells.iter().map(|&cell| self.stack.get(cell)).collect();
+                self.world.heap.closure(body.links.nested[nested as usize].code(), &cells)
+            }
+            Instruction::Throw { from } => {
+                let value = self.stack.get(from);
+                let text = value.as_string().map(|string| self.world.heap.text(string).to_owned());
+                let message =
+                    format!("Uncaught exception: {}", text.unwrap_or_else(|| format!("{value:?}")));
+                let thrown = self.world.heap.keep(value);
+                self.world.fail(Error::guest(message).throwing(thrown))
+            }
+            _ => unreachable!("{instruction:?} always has its own opcode"),
+        })
+    }
+
+    fn store_global(&mut self, body: Pinned<Body>, pc: Pc, global: Pinned<Global>, from: Register) {
+        let value = self.stack.get(from);
+        if global.value.get() != Word::HOLE {
+            global.varies.set(true);
+            let wide = global.address() as u64;
+            body.code[pc].update(|it| Packed {
+                opcode: Opcode::StoreGlobal,
+                a: from.0,
+                wide,
+                ..it
+            });
+        }
+        let mut dependents = self.registry.assign(global, value);
+        dependents.extend(global.constancy.renew());
+        self.invalidate(dependents);
+    }
+
+    #[cold]
+    fn unassigned(&mut self, body: Pinned<Body>, pc: Pc, name: &str) -> Word {
+        let variable = Unassigned { name, location: body.bytecode.location(pc) };
+        let error = catch_panic(|| Ok((body.bytecode.root.0.unassigned)(&variable)));
+        self.world.fail(error.unwrap_or_else(|panic| panic))
+    }
+
+    #[inline]
+    fn operate(&mut self, body: Pinned<Body>, pc: Pc, base: usize, operands: &[Operand]) -> Next {
+        self.temps.clear();
+        self.temps.extend(operands.iter().map(|operand| match *operand {
+            Operand::Register(register) => self.stack.registers[base + register.index()],
+            Operand::Constant(constant) => body.links.constants[constant].get(),
+        }));
+        let cases = body.cases(pc);
+        for case in cases.iter() {
+            let outcome = evaluate(&mut self.world, case, &mut self.temps);
+            if matches!(outcome, Outcome::Declined) {
+                continue;
+            }
+            case.hits.update(|hits| hits + 1);
+            if let Outcome::Finished(result) = outcome {
+                return Next::Value(result);
+            }
+            // Guest code may respecialize this very node.
+            let case = std::rc::Rc::clone(case);
+            drop(cases);
+            return self.transfer(&case);
+        }
+        drop(cases);
+        match self.specialize(body, pc, operands.len()) {
+            Ok((case, outcome)) => {
+                case.hits.set(1);
+                if let Outcome::Finished(result) = outcome {
+                    Next::Value(result)
+                } else {
+                    self.transfer(&case)
+                }
+            }
+            Err(error) => Next::Value(self.world.fail(error)),
+        }
+    }
+
+    /// Takes the last step of a case that has been evaluated up to it.
+    fn transfer(&mut self, case: &Case) -> Next {
+        match case.recipe.steps.last() {
+            Some(Step::Call(_, inputs)) => {
+                let base = self.stack.top();
+                self.stack.reserve(base + inputs.len());
+                for (register, &input) in self.stack.registers[base..].iter_mut().zip(inputs) {
+                    *register = self.temps[input as usize];
+                }
+                let target = match &case.site {
+                    Some(site) => {
+                        site.calls.update(|calls| calls + 1);
+                        site.current.get()
+                    }
+                    None => Target::of(
+                        self.stack.registers[base].as_function().expect("guarded").code(),
+                    ),
+                };
+                Next::Call { target, base, count: inputs.len() - 1 }
+            }
+            Some(Step::Reenter(function, inputs)) => {
+                let operands: SmallVec<[_; 4]> =
+                    inputs.iter().map(|&it| self.temps[it as usize]).collect();
+                Next::Value(self.reenter(function, &operands))
+            }
+            _ => unreachable!("only these steps transfer control"),
+        }
+    }
+
+    /// Calls a Rust function that may run guest code.
+    pub(crate) fn reenter(&mut self, function: &Reentrant, operands: &[Word]) -> Word {
+        let handles: SmallVec<[_; 4]> =
+            operands.iter().map(|&word| self.world.heap.keep(word)).collect();
+        let result = catch_panic(|| function.0(&mut Caller { machine: self }, &handles));
+        result
+            .and_then(|handle| self.world.open(&handle))
+            .unwrap_or_else(|error| self.world.fail(error))
+    }
+}

@@ -1,0 +1,79 @@
+//! Runs bytecode, specializes and quickens it, and hands what is hot to the compiler.
+//!
+//! Calls between interpreted targets do not recurse in Rust. The compiler is reached only through
+//! the [`Backend`] trait.
+
+mod activations;
+mod backend;
+mod call;
+mod dispatch;
+mod evaluate;
+mod general;
+mod quicken;
+mod safepoint;
+mod specialize;
+mod stack;
+mod tiering;
+mod unwind;
+
+use std::rc::Rc;
+use std::time::Duration;
+
+pub(crate) use activations::{Activation, Storage};
+pub(crate) use backend::{Backend, NativeFrame};
+pub(crate) use call::stack_pointer;
+pub(crate) use stack::Stack;
+
+use crate::calls::{Policy, Registry};
+use crate::heap::Word;
+use crate::nodes::World;
+
+/// All of one engine's state.
+pub(crate) struct Machine {
+    /// Machine code passes this to Rust functions by its offset.
+    pub(crate) world: World,
+    pub(crate) stack: Stack,
+    pub(crate) registry: Registry,
+    pub(crate) policy: Policy,
+    pub(crate) backend: Option<Rc<dyn Backend>>,
+    pub(crate) counters: Counters,
+    pub(crate) max_call_depth: usize,
+    /// Below this native stack address, no call is made at all.
+    stack_end: usize,
+    /// The values of the recipe that is being evaluated. They are not roots.
+    temps: Vec<Word>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Counters {
+    pub(crate) compilations: u64,
+    pub(crate) inlined_calls: u64,
+    pub(crate) osr_entries: u64,
+    pub(crate) deoptimizations: u64,
+    /// The most activations that one deoptimization rebuilt.
+    pub(crate) deepest_deoptimization: u64,
+    pub(crate) invalidations: u64,
+    pub(crate) compile_time: Duration,
+    pub(crate) longest_compile_time: Duration,
+}
+
+impl Machine {
+    pub(crate) fn new(
+        world: World,
+        policy: Policy,
+        backend: Option<Rc<dyn Backend>>,
+        max_call_depth: usize,
+    ) -> Self {
+        Self {
+            world,
+            stack: Stack::default(),
+            registry: Registry::default(),
+            policy: Policy { compiles: policy.compiles && backend.is_some(), ..policy },
+            backend,
+            counters: Counters::default(),
+            max_call_depth,
+            stack_end: 0,
+            temps: Vec::new(),
+        }
+    }
+}

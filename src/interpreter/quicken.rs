@@ -1,0 +1,197 @@
+//! Rewrites an operation's instruction to the opcode of its first case's one primitive.
+//!
+//! An opcode may check more than the recipe does, since a failed check only leads to the general
+//! path; it must never check less.
+
+use std::cmp::Ordering;
+use std::rc::Rc;
+
+use crate::bytecode::{Instruction, Opcode, Operand, Packed, Pc};
+use crate::calls::{Body, Case};
+use crate::heap::{Arithmetic, Comparison, Kinds, Slot};
+use crate::nodes::{Step, Temp, Test};
+
+pub(super) fn quicken(body: &Body, pc: Pc) {
+    let Instruction::Operate { operands, .. } = &body.bytecode.instructions[pc] else { return };
+    let quickened =
+        body.cases(pc).first().and_then(|case| Pattern { body, pc, operands, case }.packed());
+    quickened.inspect(|&packed| body.code[pc].set(packed));
+}
+
+type Guard = (Test, [Temp; 2], bool);
+
+struct Pattern<'p> {
+    body: &'p Body,
+    pc: Pc,
+    operands: &'p [Operand],
+    case: &'p Rc<Case>,
+}
+
+impl Pattern<'_> {
+    fn packed(&self) -> Option<Packed> {
+        let recipe = &self.case.recipe;
+        let is_action = |&(temp, step): &(Temp, &Step)| match step {
+            Step::Guard(..) | Step::Cached(_) | Step::Immediate(_) => false,
+            Step::Test(..) => temp == recipe.result,
+            _ => true,
+        };
+        let actions: Vec<_> = (recipe.inputs..).zip(&recipe.steps).filter(is_action).collect();
+        let [(temp, action)] = actions[..] else { return None };
+        let result = match *action {
+            Step::SetField([_, value], _) | Step::AddField([_, value], ..) => value,
+            Step::SetElement([.., value]) => value,
+            _ => temp,
+        };
+        (result == recipe.result).then(|| self.action(temp, action)).flatten()
+    }
+
+    fn action(&self, temp: Temp, action: &Step) -> Option<Packed> {
+        use Opcode::*;
+        let shape = self.case.shape;
+        let shape_guard = (Test::Shape(shape), [0, 0], true);
+        match *action {
+            Step::Int(operation, [0, 1]) => self.binary(
+                Kinds::INT,
+                match operation {
+                    Arithmetic::Add => [AddInts, AddIntWord],
+                    Arithmetic::Subtract => [SubtractInts, SubtractIntWord],
+                    Arithmetic::Multiply => [MultiplyInts, MultiplyIntWord],
+                    Arithmetic::Divide => [DivideInts, DivideIntWord],
+                    Arithmetic::Remainder => return None,
+                },
+            ),
+            Step::Float(operation, [0, 1]) => self.binary(
+                Kinds::FLOAT,
+                match operation {
+                    Arithmetic::Add => [AddFloats, AddFloatWord],
+                    Arithmetic::Subtract => [SubtractFloats, SubtractFloatWord],
+                    Arithmetic::Multiply => [MultiplyFloats, MultiplyFloatWord],
+                    Arithmetic::Divide => [DivideFloats, DivideFloatWord],
+                    Arithmetic::Remainder => return None,
+                },
+            ),
+            Step::Test(Test::Ints(comparison), [0, 1], outcome) => {
+                let opcodes = [[CompareInts, CompareIntWord], [BranchInts, BranchIntWord]];
+                self.comparison(Kinds::INT, comparison, outcome, opcodes)
+            }
+            Step::Test(Test::Floats(comparison), [0, 1], outcome) => {
+                let opcodes = [[CompareFloats, CompareFloatWord], [BranchFloats, BranchFloatWord]];
+                self.comparison(Kinds::FLOAT, comparison, outcome, opcodes)
+            }
+            Step::Field(0, Slot::Inline(small)) => {
+                let packed = self.checking(LoadField, &[Kinds::OBJECT], &[shape_guard])?;
+                Some(Packed { small, wide: shape.bits().into(), ..packed })
+            }
+            Step::SetField([0, value], Slot::Inline(small)) => {
+                let packed = self.checking(StoreField, &[Kinds::OBJECT], &[shape_guard])?;
+                Some(Packed {
+                    small,
+                    c: self.register(value)?,
+                    wide: shape.bits().into(),
+                    ..packed
+                })
+            }
+            Step::AddField([0, value], small, [_, next]) => {
+                let guards = [shape_guard, (Test::Room(small), [0, 0], true)];
+                let packed = self.checking(AddField, &[Kinds::OBJECT], &guards)?;
+                let wide = u64::from(next.bits()) << 32 | u64::from(shape.bits());
+                Some(Packed { small, c: self.register(value)?, wide, ..packed })
+            }
+            Step::Element([0, 1]) => {
+                let exists = (Test::Kinds(Kinds::HOLE), [temp; 2], false);
+                let packed = self.checking(LoadElement, &[Kinds::OBJECT, Kinds::INT], &[exists])?;
+                self.with_second(packed, Kinds::INT, LoadElementWord)
+            }
+            Step::SetElement([0, 1, value]) => {
+                let packed = self.checking(StoreElement, &[Kinds::OBJECT, Kinds::INT], &[])?;
+                Some(Packed { c: self.register(1)?, wide: self.register(value)?.into(), ..packed })
+            }
+            Step::Call(Some(code), ref inputs) => self.call(Test::Code(code), inputs),
+            _ => None,
+        }
+    }
+
+    fn register(&self, operand: Temp) -> Option<u16> {
+        match self.operands.get(operand as usize)? {
+            Operand::Register(register) => Some(register.0),
+            Operand::Constant(_) => None,
+        }
+    }
+
+    /// The instruction with its first operand in `b`, if the recipe's guards all follow from what
+    /// the opcode checks: that the operands have these kinds, and these guards.
+    fn checking(&self, opcode: Opcode, kinds: &[Kinds], guards: &[Guard]) -> Option<Packed> {
+        let is_covered = |step: &Step| match *step {
+            Step::Guard(Test::Kinds(wanted), [operand, _], true) => {
+                kinds.get(operand as usize).is_some_and(|checked| checked.is_within(wanted))
+            }
+            Step::Guard(test, inputs, outcome) => guards.contains(&(test, inputs, outcome)),
+            _ => true,
+        };
+        let general = Packed::general(&self.body.bytecode.instructions[self.pc]);
+        let is_sound = self.case.recipe.steps.iter().all(is_covered);
+        is_sound.then_some(Packed { opcode, b: self.register(0)?, ..general })
+    }
+
+    fn with_second(&self, packed: Packed, kinds: Kinds, word_opcode: Opcode) -> Option<Packed> {
+        match self.operands[1] {
+            Operand::Register(register) => Some(Packed { c: register.0, ..packed }),
+            Operand::Constant(constant) => {
+                let word = self.body.links.constants[constant].get();
+                let fits = !word.is_pointer() && word.kinds() == kinds;
+                fits.then_some(Packed { opcode: word_opcode, wide: word.bits(), ..packed })
+            }
+        }
+    }
+
+    fn binary(&self, kinds: Kinds, [on_registers, on_word]: [Opcode; 2]) -> Option<Packed> {
+        self.with_second(self.checking(on_registers, &[kinds; 2], &[])?, kinds, on_word)
+    }
+
+    fn comparison(
+        &self,
+        kinds: Kinds,
+        comparison: Comparison,
+        outcome: bool,
+        opcodes: [[Opcode; 2]; 2],
+    ) -> Option<Packed> {
+        let instructions = &self.body.bytecode.instructions;
+        let branches_when = match instructions[self.pc + 1] {
+            Instruction::Branch { condition, when, consumes: true, .. } => {
+                (instructions[self.pc].written() == Some(condition)).then_some(when)
+            }
+            _ => None,
+        };
+        let wanted = outcome == branches_when.unwrap_or(true);
+        let orders = [Ordering::Less, Ordering::Equal, Ordering::Greater];
+        let holds = orders
+            .map(|it| comparison.holds_for(it))
+            .into_iter()
+            .chain([comparison.holds(0.0, f64::NAN)]);
+        let small = holds.enumerate().map(|(bit, holds)| u8::from(holds == wanted) << bit).sum();
+        Some(Packed { small, ..self.binary(kinds, opcodes[usize::from(branches_when.is_some())])? })
+    }
+
+    fn call(&self, code: Test, inputs: &[Temp]) -> Option<Packed> {
+        let (recipe, operation) = (&self.case.recipe, &self.body.bytecode.operation(self.pc).0);
+        let count = recipe.inputs - u32::from(operation.is_named);
+        let (&function, arguments) = inputs.split_first().filter(|_| operation.is_variadic)?;
+        let source = function.checked_sub(recipe.inputs).map(|index| &recipe.steps[index as usize]);
+        let is_cached = matches!(source, Some(Step::Cached(0)));
+        let code_guard = (code, [function; 2], true);
+        let passes = |operands: std::ops::Range<Temp>| arguments.iter().copied().eq(operands);
+        let packed = if function == 0 && passes(1..count) {
+            self.checking(Opcode::CallCode, &[Kinds::FUNCTION], &[code_guard])
+        } else if is_cached && passes(1..count) {
+            let guards = [code_guard, (Test::Same, [0, function], true)];
+            self.checking(Opcode::CallFunction, &[Kinds::FUNCTION], &guards)
+        } else if is_cached && passes(0..count) {
+            let guards = [code_guard, (Test::Shape(self.case.shape), [0, 0], true)];
+            self.checking(Opcode::CallMethod, &[Kinds::OBJECT], &guards)
+        } else {
+            None
+        };
+        let wide = Rc::as_ptr(self.case).expose_provenance() as u64;
+        Some(Packed { c: arguments.len() as u16, wide, ..packed? })
+    }
+}

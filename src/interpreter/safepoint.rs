@@ -1,0 +1,73 @@
+//! What happens where the guest may stop: collections and interruptions.
+//!
+//! At a safepoint every value in use is in a frame's registers, a compiled frame's stack map, a
+//! handle or the registry.
+
+use super::Machine;
+use crate::diagnostics::{Error, ErrorKind, Limit};
+use crate::heap::Request;
+
+impl Machine {
+    /// Serves the pending requests.
+    #[inline]
+    pub(crate) fn safepoint(&mut self) -> Result<(), Error> {
+        if self.world.heap.control.has_requests() { self.serve_requests() } else { Ok(()) }
+    }
+
+    #[cold]
+    fn serve_requests(&mut self) -> Result<(), Error> {
+        if self.world.heap.control.take(Request::Interrupt) {
+            return Err(Error::new(ErrorKind::Limit(Limit::Interrupt), "Interrupted"));
+        }
+        if self.collect_if_due() {
+            self.world.check_request(self.world.heap.old_bytes())?;
+        }
+        Ok(())
+    }
+
+    /// Collects if that was asked for. Returns whether old space was collected too.
+    pub(crate) fn collect_if_due(&mut self) -> bool {
+        if !self.world.heap.control.is_requested(Request::Collect) {
+            return false;
+        }
+        self.collect_young();
+        let is_full = self.world.heap.wants_full_collection();
+        if is_full {
+            self.collect_old();
+        }
+        is_full
+    }
+
+    /// Collects both generations.
+    pub(crate) fn collect(&mut self) {
+        self.collect_young();
+        self.collect_old();
+    }
+
+    pub(super) fn collect_young(&mut self) {
+        let control = std::sync::Arc::clone(&self.world.heap.control);
+        // SAFETY: callers are at a safepoint, and these are all the places outside the heap.
+        unsafe {
+            self.world.heap.collect_young(|tracer| {
+                self.stack.trace(tracer);
+                self.registry.trace_young(tracer);
+                self.backend.iter().for_each(|backend| backend.trace(&control, tracer, None));
+            });
+        }
+    }
+
+    fn collect_old(&mut self) {
+        let control = std::sync::Arc::clone(&self.world.heap.control);
+        // SAFETY: as above, and both callers have just collected the nursery.
+        unsafe {
+            self.registry.collect_old(&mut self.world.heap, &mut |tracer, bodies| {
+                self.stack.trace(tracer);
+                bodies.extend(self.stack.frames.iter().map(|frame| frame.body));
+                if let Some(backend) = &self.backend {
+                    backend.trace(&control, tracer, Some(bodies));
+                }
+            });
+        }
+        self.backend.iter().for_each(|backend| backend.evict(&control));
+    }
+}

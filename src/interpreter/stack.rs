@@ -1,0 +1,129 @@
+//! The interpreter's frames and their registers.
+//!
+//! A callee's registers may begin among its caller's dead temporaries, where the arguments
+//! already are. Every word in `registers` is valid at all times, in use or not: a collection
+//! traces those below the top and clears the rest. So a new frame needs no clearing for safety.
+
+use std::cell::Cell;
+
+use crate::arena::Pinned;
+use crate::bytecode::{Packed, Pc, Register};
+use crate::calls::Body;
+use crate::heap::{Tracer, Word};
+
+/// Entering machine code reads this many registers, however few arguments there are.
+const SLACK: usize = 8;
+const MIN_REGISTERS: usize = 64;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Frame {
+    pub(crate) body: Pinned<Body>,
+    /// The running instruction; for the top frame, as of the last time that it left the loop.
+    pub(super) instruction: *const Cell<Packed>,
+    pub(crate) base: usize,
+}
+
+impl Frame {
+    #[inline]
+    pub(crate) fn pc(&self) -> Pc {
+        (self.instruction.addr() - self.body.code.as_ptr().addr()) / size_of::<Packed>()
+    }
+
+    #[inline]
+    pub(crate) fn set_pc(&mut self, pc: Pc) {
+        assert!(pc < self.body.code.len());
+        self.instruction = self.body.code.as_ptr().wrapping_add(pc);
+    }
+
+    #[inline]
+    fn end(&self) -> usize {
+        self.base + self.body.frame_size
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Stack {
+    pub(crate) frames: Vec<Frame>,
+    /// Covers every frame. It moves when it grows.
+    pub(crate) registers: Vec<Word>,
+}
+
+impl Stack {
+    /// The first register that no frame needs.
+    #[inline]
+    pub(crate) fn top(&self) -> usize {
+        self.frames.last().map_or(0, Frame::end)
+    }
+
+    #[inline]
+    pub(super) fn frame(&mut self) -> &mut Frame {
+        self.frames.last_mut().expect("the interpreter runs in a frame")
+    }
+
+    /// Whether a frame that ends at `end` can be pushed with no further check.
+    #[inline]
+    pub(super) fn has_room(&self, end: usize, max_frames: usize) -> bool {
+        end + SLACK <= self.registers.len() && self.frames.len() < max_frames
+    }
+
+    /// Makes sure of the registers below `end`.
+    #[inline]
+    pub(crate) fn reserve(&mut self, end: usize) {
+        if end + SLACK > self.registers.len() {
+            self.registers.resize(end + end / 4 + MIN_REGISTERS, Word::default());
+        }
+    }
+
+    /// Puts a function and its arguments at the top, and returns where.
+    #[inline]
+    pub(crate) fn push_call(&mut self, function: Word, arguments: &[Word]) -> usize {
+        let base = self.top();
+        self.reserve(base + 1 + arguments.len());
+        self.registers[base] = function;
+        self.registers[base + 1..][..arguments.len()].copy_from_slice(arguments);
+        base
+    }
+
+    /// Pushes a frame at `pc`, with the locals after the first `kept` unassigned.
+    pub(crate) fn push_frame(&mut self, body: Pinned<Body>, pc: Pc, base: usize, kept: usize) {
+        let mut frame = Frame { body, instruction: std::ptr::null(), base };
+        frame.set_pc(pc);
+        self.reserve(frame.end());
+        self.registers[base + 1..][kept..body.locals].fill(Word::HOLE);
+        self.frames.push(frame);
+    }
+
+    #[inline]
+    pub(crate) fn get(&mut self, register: Register) -> Word {
+        let base = self.frame().base;
+        self.registers[base + register.index()]
+    }
+
+    #[inline]
+    pub(crate) fn set(&mut self, register: Register, value: Word) {
+        let base = self.frame().base;
+        self.registers[base + register.index()] = value;
+    }
+
+    /// Gives the top frame's instruction its result, and moves past it.
+    #[inline]
+    pub(crate) fn complete(&mut self, result: Word) {
+        let frame = *self.frame();
+        self.set(Register(frame.body.code[frame.pc()].get().a), result);
+        self.frame().set_pc(frame.pc() + 1);
+    }
+
+    /// Traces the registers of all frames.
+    pub(super) fn trace(&mut self, tracer: &mut Tracer<'_>) {
+        let top = self.top();
+        let needed = self.frames.iter().map(Frame::end).fold(top, usize::max) + MIN_REGISTERS;
+        self.registers.truncate(needed);
+        if self.registers.capacity() > needed * 8 {
+            self.registers.shrink_to(needed * 2);
+            self.frames.shrink_to(self.frames.len() * 2 + MIN_REGISTERS);
+        }
+        let (used, unused) = self.registers.split_at_mut(top);
+        used.iter_mut().for_each(|word| tracer.word(word));
+        unused.fill(Word::default());
+    }
+}

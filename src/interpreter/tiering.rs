@@ -1,0 +1,93 @@
+//! Compiles targets and running loops when they get hot.
+
+use std::rc::Rc;
+use std::time::Instant;
+
+use super::{Machine, stack_pointer};
+use crate::arena::{Pinned, with_stack};
+use crate::bytecode::Pc;
+use crate::calls::{Body, Compiled};
+use crate::heap::Word;
+
+/// More than the largest compiled frame, so that code which is entered can make progress.
+pub(super) const ENTRY_STACK_BYTES: usize = 20 << 10;
+
+impl Machine {
+    /// Once the native stack is used up, the interpreter makes all further calls on its own stack.
+    #[inline]
+    pub(super) fn has_stack_for_machine_code(&self) -> bool {
+        stack_pointer() > self.world.heap.control.stack_floor() + ENTRY_STACK_BYTES
+    }
+
+    /// Whether the body's target has code, after compiling it if that is due. A safepoint.
+    pub(super) fn compile_if_hot(&mut self, body: Pinned<Body>) -> bool {
+        let target = body.target;
+        if !target.is_compiled.get()
+            && self.policy.is_hot(&target)
+            && let Some(code) = self.compile(body, None)
+        {
+            target.install(code);
+        }
+        target.is_compiled.get()
+    }
+
+    fn compile(&mut self, body: Pinned<Body>, loop_header: Option<Pc>) -> Option<Rc<Compiled>> {
+        let backend = self.backend.clone()?;
+        let mut code = None;
+        if body.code.len() <= self.policy.max_compiled_size {
+            // Machine code embeds only values that never move.
+            self.collect_young();
+            let start = Instant::now();
+            code = with_stack(|| backend.compile(self, body, loop_header));
+            let (time, counters) = (start.elapsed(), &mut self.counters);
+            counters.compilations += u64::from(code.is_some());
+            counters.compile_time += time;
+            counters.longest_compile_time = counters.longest_compile_time.max(time);
+        }
+        body.target.cannot_be_compiled.set(code.is_none());
+        code
+    }
+
+    /// The slow path of the top frame's back edge, which has been counted. Returns
+    /// [`Word::RESUME`] to go on interpreting; otherwise the frame is gone, and this is its result.
+    pub(super) fn repeat_slowly(&mut self) -> Word {
+        if let Err(error) = self.safepoint() {
+            self.world.fail(error);
+            return Word::RESUME;
+        }
+        let frame = *self.stack.frame();
+        let (body, back_edge) = (frame.body, frame.body.code[frame.pc()].get());
+        let header = frame.pc().wrapping_add_signed(back_edge.offset());
+        self.stack.frame().set_pc(header);
+        let (turns, next_check) = back_edge.repeat_counts();
+        if turns < next_check {
+            return Word::RESUME;
+        }
+        // Halving keeps the count from reaching the half of the word above it.
+        let turns = if turns > u32::MAX / 2 { turns / 2 } else { turns };
+        let can_compile = self.policy.compiles && !body.target.cannot_be_compiled.get();
+        let next_check = if can_compile { self.policy.min_turns } else { u32::MAX - 1 };
+        body.code[frame.pc()].set(back_edge.with_repeat_counts(turns, next_check));
+        if turns < next_check || !self.has_stack_for_machine_code() {
+            return Word::RESUME;
+        }
+        let code = body.loop_code(header).or_else(|| {
+            self.compile(body, Some(header)).inspect(|code| body.add_loop_code(Rc::clone(code)))
+        });
+        let (Some(code), Some(backend)) = (code, self.backend.clone()) else { return Word::RESUME };
+        self.counters.osr_entries += 1;
+        self.stack.frames.pop();
+        backend.enter_loop(self, code, frame.base)
+    }
+
+    /// Has the loops that have no code profile some more before they are compiled.
+    pub(super) fn delay_loop_compilation(&self, body: &Body) {
+        let wait = self.policy.reprofiling(&body.target);
+        for it in body.bytecode.loops.iter().filter(|it| body.loop_code(it.header).is_none()) {
+            body.code[it.repeat].update(|back_edge| {
+                let (turns, _) = back_edge.repeat_counts();
+                back_edge.with_repeat_counts(turns, turns.saturating_add(wait).min(u32::MAX - 1))
+            });
+        }
+    }
+}

@@ -1,0 +1,333 @@
+//! A Rust function's access to its engine.
+
+use std::any::Any;
+use std::cmp::Ordering;
+use std::marker::PhantomData;
+use std::ptr::NonNull;
+use std::time::Duration;
+
+use dashu_int::ops::BitTest;
+
+use super::value::Brand;
+use super::{Value, World};
+use crate::diagnostics::{Error, Limit};
+use crate::heap::{
+    AllocationSite, Arithmetic, Handle, Heap, MAX_STRING_BYTES, ObjectRef, ShapeId, StringRef, Word,
+};
+
+/// Reads and makes guest values. Nothing is collected while a context exists.
+///
+/// What a function can do follows from how it takes its context, so the compiler need not trust
+/// a claim: with `&Context` it reads and allocates, and only with `&mut Context` can it change an
+/// object. Neither runs guest code; that takes a [`Caller`](super::Caller).
+pub struct Context<'a> {
+    world: NonNull<World>,
+    brand: Brand<'a>,
+}
+
+impl World {
+    /// Runs `work` with a context whose values cannot leave it.
+    #[inline]
+    pub(crate) fn scope<R>(&mut self, work: impl for<'a> FnOnce(&mut Context<'a>) -> R) -> R {
+        work(&mut Context { world: NonNull::from(self), brand: PhantomData })
+    }
+}
+
+impl<'a> Context<'a> {
+    /// No caller holds the reference across a call of this, or of code that could have the context.
+    #[inline]
+    #[expect(clippy::mut_from_ref, reason = "the context is a cell around the world")]
+    pub(crate) fn world(&self) -> &mut World {
+        // SAFETY: `scope` borrowed the world exclusively for `'a`, the context is not `Sync`, and
+        // the references that it hands out point into other allocations than the world itself.
+        unsafe { &mut *self.world.as_ptr() }
+    }
+
+    #[inline]
+    #[expect(clippy::mut_from_ref, reason = "as for `world`")]
+    pub(crate) fn heap(&self) -> &mut Heap {
+        &mut self.world().heap
+    }
+
+    /// An integer.
+    #[inline]
+    pub fn int(&self, value: i64) -> Value<'a> {
+        Value::new(self.heap().int(value))
+    }
+
+    /// A float.
+    #[inline]
+    pub fn float(&self, value: f64) -> Value<'a> {
+        Value::new(self.heap().float(value))
+    }
+
+    /// A string.
+    ///
+    /// # Errors
+    /// If it is longer than a string or the heap may be.
+    #[inline]
+    pub fn string(&self, text: &str) -> Result<Value<'a>, Error> {
+        self.check_length(text.len())?;
+        Ok(Value::new(self.heap().string(text)))
+    }
+
+    /// A string's text.
+    #[inline]
+    pub fn text(&self, string: Value<'a>) -> Option<&'a str> {
+        Some(self.heap().text(string.0.as_string()?))
+    }
+
+    /// Joins two values that are each a string or an integer, which stands for its decimal digits.
+    /// Building a long string this way takes linear time.
+    ///
+    /// # Errors
+    /// If a value is of another kind, or the result longer than a string or the heap may be.
+    #[inline]
+    pub fn concatenate(&self, left: Value<'a>, right: Value<'a>) -> Result<Value<'a>, Error> {
+        let mut buffers = [itoa::Buffer::new(); 2];
+        let [left_digits, right_digits] = &mut buffers;
+        if let Some(left) = flat_text(left.0, left_digits)
+            && let Some(right) = flat_text(right.0, right_digits)
+            && Heap::is_short(left.len() + right.len())
+        {
+            return Ok(Value::new(self.heap().join(left, right)));
+        }
+        self.concatenate_slowly(left, right)
+    }
+
+    fn concatenate_slowly(&self, left: Value<'a>, right: Value<'a>) -> Result<Value<'a>, Error> {
+        let (left, right) = (self.as_text(left)?, self.as_text(right)?);
+        self.check_length(left.len() + right.len())?;
+        Ok(Value::new(self.heap().concatenate(left, right)))
+    }
+
+    fn as_text(&self, value: Value<'a>) -> Result<StringRef, Error> {
+        let string = match (value.0.as_int(), value.0.as_big_int()) {
+            (Some(int), _) => self.string(itoa::Buffer::new().format(int))?,
+            (_, Some(big)) => self.string(&big.to_string())?,
+            _ => value,
+        };
+        string.0.as_string().ok_or_else(|| misuse("a string or an integer", value))
+    }
+
+    #[inline]
+    fn check_length(&self, bytes: usize) -> Result<(), Error> {
+        /// A shorter string cannot overshoot the heap limit by much before a collection sees it.
+        const UNCHECKED_BYTES: usize = 1 << 16;
+        if bytes > MAX_STRING_BYTES {
+            let what = format_args!("A string is longer than {MAX_STRING_BYTES} bytes");
+            return Err(Error::limit(Limit::StringLength, what));
+        }
+        if bytes > UNCHECKED_BYTES { self.world().check_request(bytes) } else { Ok(()) }
+    }
+
+    /// Exact arithmetic on integers of any size.
+    ///
+    /// # Errors
+    /// If a value is no integer, the divisor is zero, or the result larger than the engine allows.
+    pub fn integer_arithmetic(
+        &self,
+        operation: Arithmetic,
+        a: Value<'a>,
+        b: Value<'a>,
+    ) -> Result<Value<'a>, Error> {
+        let integer =
+            |value: Value<'a>| value.0.as_integer().ok_or_else(|| misuse("an integer", value));
+        let (a, b, max_bits) = (integer(a)?, integer(b)?, self.world().max_integer_bits);
+        let check_bits = |bits: usize| {
+            let what = format_args!("An integer is larger than {max_bits} bits");
+            if bits > max_bits { Err(Error::limit(Limit::IntegerSize, what)) } else { Ok(()) }
+        };
+        if operation == Arithmetic::Multiply {
+            check_bits((a.bit_len() + b.bit_len()).saturating_sub(1))?;
+        }
+        let result =
+            operation.on_big_ints(&a, &b).ok_or_else(|| Error::guest("Division by zero"))?;
+        check_bits(result.bit_len())?;
+        Ok(Value::new(self.heap().integer(result)))
+    }
+
+    /// The order of two integers of any size.
+    pub fn compare_integers(&self, a: Value<'a>, b: Value<'a>) -> Option<Ordering> {
+        Some(a.0.as_integer()?.cmp(&b.0.as_integer()?))
+    }
+
+    /// A value that owns Rust data, and drops it when the value is collected.
+    pub fn foreign<T: Any + Send>(&self, data: T) -> Value<'a> {
+        Value::new(self.heap().foreign(Box::new(data)))
+    }
+
+    /// An object with no properties and no class.
+    pub fn new_object(&self) -> Value<'a> {
+        Value::new(self.heap().object(ShapeId::PLAIN, AllocationSite::default()).word())
+    }
+
+    /// An object with no properties whose class is `class`. A class is any object; what it means
+    /// is up to the language.
+    ///
+    /// # Errors
+    /// If `class` is no object.
+    pub fn new_instance(&self, class: Value<'a>) -> Result<Value<'a>, Error> {
+        let shape = self.heap().instance_shape(object(class)?);
+        Ok(Value::new(self.heap().object(shape, AllocationSite::default()).word()))
+    }
+
+    /// An array: an object with these elements from key 0 on, which knows that it is one. This is
+    /// how a host passes a sequence, whatever the language.
+    pub fn new_array(&self, elements: &[Value<'a>]) -> Value<'a> {
+        let class = self.state::<ArrayClass>().0.get_or_init(|| self.keep(self.new_object()));
+        let class = self.heap().open(class).and_then(Word::as_object).expect("kept by this engine");
+        let shape = self.heap().instance_shape(class);
+        let array = self.heap().object(shape, AllocationSite::default());
+        (0..)
+            .zip(elements)
+            .for_each(|(key, element)| self.heap().set_element(array, key, element.0));
+        Value::new(array.word())
+    }
+
+    /// The number of elements, if the value is an array. Once a guest has left gaps in it, this
+    /// is the index of one of them.
+    pub fn array_length(&self, array: Value<'a>) -> Option<usize> {
+        let class = self.heap().open(self.state::<ArrayClass>().0.get()?)?;
+        array.0.as_object().filter(|_| self.class_of(array).0 == class).map(ObjectRef::border)
+    }
+
+    /// An object's class; null if it has none or is no object.
+    pub fn class_of(&self, object: Value<'a>) -> Value<'a> {
+        let class = |object: ObjectRef| Value::new(self.heap().shapes.class(object.shape()));
+        object.0.as_object().map_or(Value::NULL, class)
+    }
+
+    /// A property's value. Keys are strings and [`Kind::Int`](super::Kind::Int)s, and no string is
+    /// the same key as an integer.
+    #[inline]
+    pub fn get(&self, object: Value<'a>, key: Value<'a>) -> Option<Value<'a>> {
+        let object = object.0.as_object()?;
+        let value = match key.0.as_int() {
+            Some(index) => object.element(index),
+            None => self.heap().property(object, key.0.as_string()?),
+        };
+        value.present().map(Value::new)
+    }
+
+    /// Sets or adds a property.
+    ///
+    /// # Errors
+    /// If `target` is no object, or `key` no key.
+    #[inline]
+    pub fn set(
+        &mut self,
+        target: Value<'a>,
+        key: Value<'a>,
+        value: Value<'a>,
+    ) -> Result<(), Error> {
+        let target = object(target)?;
+        match (key.0.as_int(), key.0.as_string()) {
+            (Some(index), _) => self.heap().set_element(target, index, value.0),
+            (_, Some(name)) => self.heap().set_property(target, name, value.0),
+            _ => return Err(misuse("a string or a small integer", key)),
+        }
+        Ok(())
+    }
+
+    /// Removes a property, and returns the value that it had.
+    pub fn remove(&mut self, object: Value<'a>, key: Value<'a>) -> Option<Value<'a>> {
+        let object = object.0.as_object()?;
+        let value = match key.0.as_int() {
+            Some(index) => self.heap().remove_element(object, index),
+            None => self.heap().remove_property(object, key.0.as_string()?),
+        };
+        value.present().map(Value::new)
+    }
+
+    /// An object's keys and values: integers in ascending order, then strings oldest first.
+    pub fn entries(&self, object: Value<'a>) -> Vec<(Value<'a>, Value<'a>)> {
+        let entries = object.0.as_object().map(|object| self.heap().entries(object));
+        entries.into_iter().flatten().map(|(key, it)| (Value::new(key), Value::new(it))).collect()
+    }
+
+    /// A handle that keeps the value alive after this context.
+    #[inline]
+    pub fn keep(&self, value: Value<'a>) -> Handle {
+        self.heap().keep(value.0)
+    }
+
+    /// A handle's value.
+    ///
+    /// # Errors
+    /// If the handle belongs to another engine.
+    #[inline]
+    pub fn value(&self, handle: &Handle) -> Result<Value<'a>, Error> {
+        self.world().open(handle).map(Value::new)
+    }
+
+    /// The engine's one value of type `T`, made at its first use. A language keeps its own
+    /// state here, in cells.
+    pub fn state<T: Any + Send + Default>(&self) -> &'a T {
+        let find = || self.world().states.iter().find_map(|state| state.downcast_ref::<T>());
+        if let Some(state) = find() {
+            // SAFETY: the state is boxed, never borrowed mutably, and dropped with the engine.
+            return unsafe { NonNull::from(state).as_ref() };
+        }
+        let state = Box::new(T::default());
+        self.world().states.push(state);
+        self.state()
+    }
+
+    /// Writes to the output that the host granted. Without one, the text is dropped.
+    ///
+    /// # Errors
+    /// If writing fails.
+    pub fn write(&self, text: &str) -> Result<(), Error> {
+        Ok(self
+            .world()
+            .output
+            .as_mut()
+            .map_or(Ok(()), |output| output.write_all(text.as_bytes()))?)
+    }
+
+    /// The next line of the input that the host granted, without its end; `None` after the last.
+    /// Flushes the output first, so that a prompt shows.
+    ///
+    /// # Errors
+    /// If reading fails.
+    pub fn read_line(&self) -> Result<Option<String>, Error> {
+        use std::io::{BufRead, Read};
+        let world = self.world();
+        let Some(input) = &mut world.input else { return Ok(None) };
+        world.output.as_mut().map_or(Ok(()), |output| output.flush())?;
+        let mut line = Vec::new();
+        if input.take(MAX_STRING_BYTES as u64 + 1).read_until(b'\n', &mut line)? == 0 {
+            return Ok(None);
+        }
+        let line = line.strip_suffix(b"\n").unwrap_or(&line);
+        Ok(Some(String::from_utf8_lossy(line.strip_suffix(b"\r").unwrap_or(line)).into_owned()))
+    }
+
+    /// The time on a monotonic clock, if the host granted one.
+    pub fn clock(&self) -> Option<Duration> {
+        self.world().epoch.map(|epoch| epoch.elapsed())
+    }
+}
+
+#[derive(Default)]
+struct ArrayClass(std::cell::OnceCell<Handle>);
+
+/// The text of a flat string or the digits of a small integer.
+#[inline]
+fn flat_text(word: Word, digits: &mut itoa::Buffer) -> Option<&str> {
+    match word.as_int() {
+        Some(int) => Some(digits.format(int)),
+        None => word.as_string()?.flat_text(),
+    }
+}
+
+#[inline]
+fn object(value: Value<'_>) -> Result<ObjectRef, Error> {
+    value.0.as_object().ok_or_else(|| misuse("an object", value))
+}
+
+#[cold]
+fn misuse(expected: &str, found: Value<'_>) -> Error {
+    Error::usage(format!("Expected {expected}, found {:?}", found.kind()))
+}

@@ -1,0 +1,210 @@
+//! Builds a specialization from the values that a node has just seen.
+
+use std::ops::{Deref, DerefMut};
+
+use super::{Context, Maker, Recipe, Step, Steps, Temp, Term, Test, Value};
+use crate::heap::{ObjectRef, Slot, Word};
+
+/// [`Steps`] with the operands' present values at hand, for an inline cache.
+///
+/// The methods that look at a value also record the guard that makes the answer hold next time.
+/// They need a term whose value is known: an operand, the name, a constant, a field, or a new
+/// instance. They give `None` for any other, or where the case cannot be cached.
+pub struct Miss<'m, 'a> {
+    steps: Steps,
+    tag: u32,
+    context: &'m Context<'a>,
+    /// The present value of each temp that has a known one.
+    known: Vec<(Temp, Word)>,
+    /// The temps that have the same value every time.
+    fixed: Vec<Temp>,
+    /// The objects that these steps make. Their known values are stand-ins of the right shape.
+    fresh: Vec<Temp>,
+    cached: Vec<Word>,
+}
+
+impl<'m, 'a> Miss<'m, 'a> {
+    /// `inputs` are the operands, and then the name if `is_named`.
+    pub(crate) fn new(context: &'m Context<'a>, inputs: &[Word], is_named: bool) -> Self {
+        let operand_count = inputs.len() - usize::from(is_named);
+        let steps = Steps::new(operand_count, is_named);
+        Self {
+            tag: steps.tag,
+            steps,
+            context,
+            known: (0..).zip(inputs.iter().copied()).collect(),
+            fixed: is_named.then_some(operand_count as Temp).into_iter().collect(),
+            fresh: Vec::new(),
+            cached: Vec::new(),
+        }
+    }
+
+    /// The recipe, and the values that it caches.
+    pub(crate) fn finish(self, result: Term) -> Result<(Recipe, Vec<Word>), String> {
+        Ok((self.steps.finish(result, self.tag)?, self.cached))
+    }
+
+    /// For looking into values. What is read this way is not guarded.
+    pub fn context(&self) -> &'m Context<'a> {
+        self.context
+    }
+
+    /// The term's present value. This records no guard.
+    pub fn value(&self, term: Term) -> Option<Value<'a>> {
+        let known = self.known.iter().find(|(temp, _)| *temp == term.temp);
+        known.filter(|_| self.steps.is_own(term)).map(|&(_, word)| Value::new(word))
+    }
+
+    /// A term that always has this value. The node keeps the value alive.
+    pub fn constant(&mut self, value: Value<'a>) -> Term {
+        let step = if value.0.is_pointer() {
+            self.cached.push(value.0);
+            Step::Cached(self.cached.len() - 1)
+        } else {
+            Step::Immediate(value.0)
+        };
+        let term = self.steps.push(step);
+        // The one change of kind: defining a function.
+        let kinds = value.0.kinds();
+        let later = value.0.undefined_function_name().map(|_| super::Kinds::FUNCTION);
+        self.steps.narrow(term.temp, kinds | later.unwrap_or(kinds));
+        self.known.push((term.temp, value.0));
+        self.fixed.push(term.temp);
+        term
+    }
+
+    /// Declines from now on unless the term has its present value, in the sense of [`Value::is`].
+    /// Returns that value as a constant, which lets the compiler see through it.
+    pub fn pin(&mut self, term: Term) -> Option<Term> {
+        let value = self.value(term).filter(|_| !self.fresh.contains(&term.temp))?;
+        if self.fixed.contains(&term.temp) {
+            return Some(term);
+        }
+        let constant = self.constant(value);
+        self.steps.guard(Test::Same, [term.temp, constant.temp], true);
+        Some(constant)
+    }
+
+    /// Guards the object's shape, and gives its class, which is null if it has none.
+    pub fn class(&mut self, object: Term) -> Option<Value<'a>> {
+        let object = self.guard_shape(object)?;
+        Some(self.context.class_of(Value::new(object.word())))
+    }
+
+    /// Guards the object's shape, and loads the property with this string key from where that
+    /// shape has it. `None` if the shape does not hold the key.
+    pub fn field(&mut self, object: Term, key: Term) -> Option<Term> {
+        let (seen, _, slot) = self.find(object, key)?;
+        let field = self.steps.push(Step::Field(object.temp, slot?));
+        self.known.push((field.temp, seen.field(slot?)));
+        Some(field)
+    }
+
+    /// Guards the object's shape, if that shape proves that it has no property with this key.
+    pub fn lacks(&mut self, object: Term, key: Term) -> Option<()> {
+        let (seen, _, slot) = self.find(object, key)?;
+        (slot.is_none() && !self.context.heap().shapes.is_sealed(seen.shape())).then_some(())
+    }
+
+    /// Guards the object's shape, and sets or adds the property with this string key.
+    pub fn set_field(&mut self, object: Term, key: Term, value: Term) -> Option<()> {
+        let (seen, symbol, slot) = self.find(object, key)?;
+        let (inputs, heap) = ([object.temp, self.steps.temp(value)], self.context.heap());
+        let is_fresh = self.fresh.contains(&object.temp);
+        if let Some(slot) = slot {
+            self.steps.push(Step::SetField(inputs, slot));
+        } else if !is_fresh
+            && let (shape, Slot::Inline(slot)) =
+                heap.shapes.extended(seen.shape(), symbol, seen.room())?
+        {
+            self.steps.guard(Test::Room(slot), [object.temp; 2], true);
+            self.steps.push(Step::AddField(inputs, slot, [seen.shape(), shape]));
+        } else {
+            let key = self.constant(Value::new(symbol));
+            self.steps.push(Step::SetProperty([object.temp, key.temp, inputs[1]]));
+        }
+        // What was read of objects before this store may no longer hold.
+        self.known.retain(|(temp, word)| word.as_object().is_none() || self.fresh.contains(temp));
+        Some(())
+    }
+
+    /// A new, empty object of this class, which is itself an object.
+    pub fn new_instance(&mut self, class: Value<'a>) -> Option<Term> {
+        let stand_in = self.context.new_instance(class).ok()?.0;
+        let object = self.steps.push(Step::NewObject(stand_in.as_object()?.shape()));
+        self.known.push((object.temp, stand_in));
+        self.fresh.push(object.temp);
+        Some(object)
+    }
+
+    /// Guards the function's code, and calls it from a direct call site, which the runtime can
+    /// split and inline. It must be the last step and give the result.
+    ///
+    /// All closures of one root have the same code; [`Miss::pin`] the function first to tell them
+    /// apart.
+    pub fn call(&mut self, function: Term, arguments: &[Term]) -> Option<Term> {
+        let code = self.value(function)?.0.as_function()?.code();
+        self.steps.guard(Test::Code(code), [function.temp; 2], true);
+        let tree = &code.callee().root.0;
+        if tree.is_builtin
+            && let [only] = &tree.operations[0].0.specializations[..]
+            && let Maker::Fixed(recipe) = &only.maker
+        {
+            return Some(self.splice(recipe, arguments));
+        }
+        let inputs = self.steps.temps(std::iter::once(&function).chain(arguments));
+        Some(self.steps.push(Step::Call(Some(code), inputs)))
+    }
+
+    /// Appends the steps of a builtin.
+    fn splice(&mut self, recipe: &Recipe, arguments: &[Term]) -> Term {
+        let mut terms: Vec<_> = (0..recipe.inputs as usize)
+            .map(|index| arguments.get(index).copied().unwrap_or_else(|| self.steps.null()))
+            .collect();
+        for step in &recipe.steps {
+            let mut step = step.clone();
+            for input in step.inputs_mut() {
+                *input = self.steps.temp(terms[*input as usize]);
+            }
+            terms.push(self.steps.push(step));
+        }
+        terms[recipe.result as usize]
+    }
+
+    fn guard_shape(&mut self, object: Term) -> Option<ObjectRef> {
+        let seen = self.value(object)?.0.as_object()?;
+        if !self.fresh.contains(&object.temp) {
+            self.steps.guard(Test::Shape(seen.shape()), [object.temp; 2], true);
+        }
+        Some(seen)
+    }
+
+    /// The object's present value, the key as a symbol, and its slot in the object's shape.
+    fn find(&mut self, object: Term, key: Term) -> Option<(ObjectRef, Word, Option<Slot>)> {
+        let text = self.value(key)?.0.as_string()?;
+        let symbol = if self.fixed.contains(&key.temp) {
+            let text = self.context.heap().text(text);
+            self.context.heap().intern(text)
+        } else {
+            // A key that is made from data is seldom the same string twice.
+            text.is_symbol().then(|| self.pin(key)).flatten()?;
+            text.word()
+        };
+        let seen = self.guard_shape(object)?;
+        Some((seen, symbol, self.context.heap().shapes.find(seen.shape(), symbol)))
+    }
+}
+
+impl Deref for Miss<'_, '_> {
+    type Target = Steps;
+
+    fn deref(&self) -> &Steps {
+        &self.steps
+    }
+}
+
+impl DerefMut for Miss<'_, '_> {
+    fn deref_mut(&mut self) -> &mut Steps {
+        &mut self.steps
+    }
+}

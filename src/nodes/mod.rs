@@ -1,0 +1,64 @@
+//! What a language author defines: trees of nodes, and the operations in them.
+//!
+//! Structure (variables, conditions, loops, closures, throw and catch) comes from a closed set of
+//! nodes that a [`RootBuilder`] makes. Everything else is an [`Operation`]: a list of
+//! [`Specialization`]s, each a short sequence of guards and primitives ([`Steps`]) that both the
+//! interpreter and the compiler read, so its meaning is written once.
+//!
+//! ```
+//! use tuber::nodes::{Arithmetic, Kinds, Operation, RootBuilder, Specialization};
+//! use tuber::{Engine, Handle, Program, Source};
+//!
+//! let add = Operation::builder("+", 2)
+//!     .with(Specialization::new("ints", |steps| {
+//!         let [a, b] = steps.expect_operands([Kinds::INT; 2]);
+//!         steps.int_arithmetic(Arithmetic::Add, a, b)
+//!     }))
+//!     .build()?;
+//!
+//! let mut tree = RootBuilder::new("double", &Source::new("example", ""));
+//! let x = tree.parameter("x");
+//! let operands = [tree.get(x), tree.get(x)];
+//! let body = tree.operation(&add, &operands);
+//! let program = Program::builder().function(tree.finish(body)?).build()?;
+//!
+//! let mut engine = Engine::default();
+//! engine.load(&program)?;
+//! let double = engine.global("double").unwrap();
+//! assert_eq!(engine.call(&double, &[Handle::from(21)])?.as_int(), Some(42));
+//! # Ok::<(), tuber::Error>(())
+//! ```
+
+mod builder;
+mod callee;
+mod context;
+mod miss;
+mod native;
+mod node;
+mod operation;
+mod print;
+mod recipe;
+mod root;
+mod steps;
+mod value;
+mod world;
+
+pub use builder::{NodeId, RootBuilder, Variable};
+pub(crate) use callee::Callee;
+pub use context::Context;
+pub use miss::Miss;
+pub use native::Caller;
+pub(crate) use native::{Native, Reentrant, catch_panic};
+pub(crate) use node::{
+    Constant, ConstantId, GlobalId, Node, NodeIndex, NodeKind, NodeState, Place,
+};
+pub(crate) use operation::Maker;
+pub use operation::{Failure, Operation, OperationBuilder, Specialization};
+pub(crate) use recipe::{Recipe, Step, Temp, Test};
+pub(crate) use root::Tree;
+pub use root::{Root, Unassigned};
+pub use steps::{Steps, Term};
+pub use value::Value;
+pub(crate) use world::World;
+
+pub use crate::heap::{Arithmetic, Comparison, Kind, Kinds};

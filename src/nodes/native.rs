@@ -1,0 +1,111 @@
+//! Rust functions as steps, and the trampolines through which both tiers call them.
+//!
+//! A trampoline turns an error or a panic into [`Word::FAILED`], so nothing unwinds through
+//! machine code.
+
+use std::any::Any;
+use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use super::{Context, Value, World};
+use crate::diagnostics::{Error, ErrorKind};
+use crate::heap::{Handle, Kinds, Word};
+
+/// Takes the world, the closure and the operands.
+pub(crate) type Trampoline = unsafe extern "C" fn(*mut World, *const (), *const Word) -> Word;
+
+/// A Rust function that does not run guest code, so that no collection happens during it.
+#[derive(Clone)]
+pub(crate) struct Native {
+    pub(crate) trampoline: Trampoline,
+    closure: Arc<dyn Any + Send + Sync>,
+    arity: usize,
+    /// Whether it can change objects.
+    pub(crate) writes: bool,
+    /// What it can return. Only the runtime's own functions promise less than everything.
+    pub(crate) result: Kinds,
+}
+
+impl Native {
+    pub(super) fn new<const N: usize, F>(writes: bool, function: F) -> Self
+    where
+        F: for<'a> Fn(&mut Context<'a>, [Value<'a>; N]) -> Result<Value<'a>, Error>,
+        F: Send + Sync + 'static,
+    {
+        let (trampoline, closure) = (trampoline::<N, F>, Arc::new(function));
+        Self { trampoline, closure, arity: N, writes, result: Kinds::ANY }
+    }
+
+    pub(crate) fn closure_address(&self) -> *const () {
+        Arc::as_ptr(&self.closure).cast()
+    }
+
+    #[inline]
+    pub(crate) fn call(&self, world: &mut World, operands: &[Word]) -> Word {
+        assert_eq!(operands.len(), self.arity);
+        // SAFETY: the trampoline was made for this closure and this many operands.
+        unsafe { (self.trampoline)(world, self.closure_address(), operands.as_ptr()) }
+    }
+}
+
+/// # Safety
+/// `world` must be exclusively borrowed, `closure` point to an `F`, and `operands` to `N` words
+/// that guests may see.
+unsafe extern "C" fn trampoline<const N: usize, F>(
+    world: *mut World,
+    closure: *const (),
+    operands: *const Word,
+) -> Word
+where
+    F: for<'a> Fn(&mut Context<'a>, [Value<'a>; N]) -> Result<Value<'a>, Error>,
+{
+    // SAFETY: passed on to the caller.
+    let (world, function, operands) =
+        unsafe { (&mut *world, &*closure.cast::<F>(), operands.cast::<[Word; N]>().read()) };
+    let call = || world.scope(|cx| function(cx, operands.map(Value::new)).map(|value| value.0));
+    catch_panic(call).unwrap_or_else(|error| world.fail(error))
+}
+
+/// Runs a user's code, and turns its panic into an error.
+#[inline]
+pub(crate) fn catch_panic<R>(work: impl FnOnce() -> Result<R, Error>) -> Result<R, Error> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| Err(panic_error(payload)))
+}
+
+#[cold]
+fn panic_error(payload: Box<dyn Any + Send>) -> Error {
+    let owned = || payload.downcast_ref::<String>().map(String::as_str);
+    let text = payload.downcast_ref::<&str>().copied().or_else(owned);
+    let message = format!("A Rust function panicked: {}", text.unwrap_or("with no message"));
+    if text.is_none() {
+        // Dropping a payload of an unknown type could panic again.
+        std::mem::forget(payload);
+    }
+    Error::new(ErrorKind::Panic, message)
+}
+
+/// An engine as a Rust function that may run guest code sees it. It can call functions, load
+/// programs and inspect the guest stack, and holds values only through handles.
+pub struct Caller<'a> {
+    /// The interpreter's machine, which this module cannot name. The methods are in `engine`.
+    pub(crate) machine: &'a mut dyn Any,
+}
+
+type ReentrantFn = dyn Fn(&mut Caller<'_>, &[Handle]) -> Result<Handle, Error> + Send + Sync;
+
+/// A Rust function that may run guest code.
+#[derive(Clone)]
+pub(crate) struct Reentrant(pub(crate) Arc<ReentrantFn>);
+
+impl fmt::Debug for Native {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if self.writes { "writing" } else { "reading" })
+    }
+}
+
+impl fmt::Debug for Reentrant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("reentering")
+    }
+}

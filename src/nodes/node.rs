@@ -1,0 +1,109 @@
+//! The node: a `Copy` record that names its relatives by index, so an arena copies flat.
+
+use std::sync::Arc;
+
+use dashu_int::IBig;
+
+use crate::arena::{Table, define_id};
+use crate::diagnostics::Span;
+
+define_id!(
+    /// A node in one root's arena, and in each copy of that arena.
+    NodeIndex, "n"
+);
+define_id!(ConstantId, "k");
+define_id!(
+    /// A global's name in one root's table.
+    GlobalId, "g"
+);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Node {
+    pub(crate) kind: NodeKind,
+    pub(crate) first_child: Option<NodeIndex>,
+    pub(crate) next_sibling: Option<NodeIndex>,
+    pub(crate) span: Span,
+    /// Whether this subtree assigns a local.
+    pub(crate) assigns: bool,
+    /// Whether this subtree runs an operation.
+    pub(crate) operates: bool,
+    pub(crate) state: NodeState,
+}
+
+/// What an operation's node has learned. The masks have a bit for each specialization.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct NodeState {
+    pub(crate) active: u16,
+    pub(crate) replaced: u16,
+    pub(crate) has_fallen_back: bool,
+    /// One more than the index of the node's cases in its target's pool; zero if it has none.
+    pub(crate) cache: u32,
+}
+
+/// Where a variable is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Place {
+    Local(u16),
+    Capture(u16),
+}
+
+/// The comments list each kind's children.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum NodeKind {
+    Constant(ConstantId),
+    Get(Place),
+    /// The value.
+    Set(Place),
+    /// The value.
+    Declare(u16),
+    GetGlobal(GlobalId),
+    /// The value.
+    SetGlobal {
+        global: GlobalId,
+        defines: bool,
+    },
+    /// An index into the root's nested roots.
+    Closure(u32),
+    /// Any number; the value is the last one's.
+    Block,
+    /// Condition, then, else.
+    If,
+    /// At least one.
+    And,
+    /// At least one.
+    Or,
+    /// Condition, body, step.
+    Loop,
+    Break,
+    Continue,
+    /// The value.
+    Return,
+    /// The value.
+    Throw,
+    /// Body, handler. The local receives what was thrown.
+    Try(u16),
+    /// The operands. `operation` is an index into the root's operations.
+    Operation {
+        operation: u16,
+        name: Option<ConstantId>,
+    },
+}
+
+/// A literal, which each engine turns into a value of its own heap.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Constant {
+    Null,
+    Bool(bool),
+    Integer(IBig),
+    /// The float's bits.
+    Float(u64),
+    String(Arc<str>),
+    /// The engine's function of this name, defined or not.
+    Function(Arc<str>),
+}
+
+impl Table<NodeIndex, Node> {
+    pub(crate) fn children(&self, parent: NodeIndex) -> impl Iterator<Item = NodeIndex> + '_ {
+        std::iter::successors(self[parent].first_child, |&child| self[child].next_sibling)
+    }
+}

@@ -1,0 +1,263 @@
+//! Operations and their specializations.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::{Context, Miss, Recipe, Steps, Term, Value};
+use crate::diagnostics::{Error, Location};
+
+const MAX_SPECIALIZATIONS: usize = u16::BITS as usize;
+
+type Describe = dyn Fn(&mut Steps) -> Term + Send + Sync;
+type Cache = dyn Fn(&mut Miss<'_, '_>) -> Option<Term> + Send + Sync;
+type Fallback = dyn for<'a> Fn(&Context<'a>, &Failure<'_, 'a>) -> Error + Send + Sync;
+
+/// Something that a language can do to values, such as `+` or a call. Cheap to clone.
+///
+/// A node of an operation starts with no specialization active. It tries its active ones in the
+/// order of their definition; if all decline, it activates the first of the others that accepts
+/// the operands; if there is none, it fails with the fallback's error. The compiler emits only
+/// the active ones. A specialization must therefore be right for everything that it accepts,
+/// whichever others are active.
+#[derive(Clone)]
+pub struct Operation(pub(crate) Arc<Definition>);
+
+pub(crate) struct Definition {
+    name: Box<str>,
+    /// The number of operands, or the least number.
+    pub(crate) arity: usize,
+    pub(crate) is_variadic: bool,
+    pub(crate) is_named: bool,
+    pub(crate) reports_polymorphism: bool,
+    pub(crate) specializations: Vec<Specialization>,
+    pub(crate) fallback: Option<Box<Fallback>>,
+}
+
+/// One way to carry out an [`Operation`], for some of its operands.
+pub struct Specialization {
+    pub(crate) name: Box<str>,
+    pub(crate) maker: Maker,
+    replaced_names: Vec<Box<str>>,
+    /// A bit for each specialization that this one replaces.
+    pub(crate) replaces: u16,
+    pub(crate) is_excluded: bool,
+    pub(crate) is_megamorphic: bool,
+}
+
+/// Where a specialization's recipes come from.
+pub(crate) enum Maker {
+    /// One for all nodes.
+    Fixed(Arc<Recipe>),
+    /// One for each node, since it depends on the number of operands.
+    Described(Box<Describe>),
+    /// Up to `limit` for each node, from the values that it sees.
+    Cached { limit: usize, build: Box<Cache> },
+}
+
+impl Specialization {
+    /// A specialization whose steps are the same every time. `describe` records them, and returns
+    /// the result.
+    pub fn new(name: &str, describe: impl Fn(&mut Steps) -> Term + Send + Sync + 'static) -> Self {
+        Self::with_maker(name, Maker::Described(Box::new(describe)))
+    }
+
+    /// An inline cache. When a node's active cases all decline, `build` records a new case for the
+    /// values at hand, or returns `None`. A node keeps at most `limit` of them, and then goes on
+    /// to the next specialization.
+    pub fn cached(
+        name: &str,
+        limit: usize,
+        build: impl Fn(&mut Miss<'_, '_>) -> Option<Term> + Send + Sync + 'static,
+    ) -> Self {
+        Self::with_maker(name, Maker::Cached { limit, build: Box::new(build) })
+    }
+
+    fn with_maker(name: &str, maker: Maker) -> Self {
+        Self {
+            name: name.into(),
+            maker,
+            replaced_names: Vec::new(),
+            replaces: 0,
+            is_excluded: false,
+            is_megamorphic: false,
+        }
+    }
+
+    /// Once this specialization is active, a node drops the earlier one called `name` for good.
+    /// This one must accept all that the other did.
+    #[must_use]
+    pub fn replaces(mut self, name: &str) -> Self {
+        self.replaced_names.push(name.into());
+        self
+    }
+
+    /// Leaves this specialization out of the reports of polymorphism: a clone of the function
+    /// would need it just the same.
+    #[must_use]
+    pub fn exclude_from_reports(self) -> Self {
+        Self { is_excluded: true, ..self }
+    }
+
+    /// Marks this as the slow case that takes anything. A node reports polymorphism when it first
+    /// activates such a specialization, even if its operation otherwise reports none.
+    #[must_use]
+    pub fn megamorphic(self) -> Self {
+        Self { is_megamorphic: true, ..self }
+    }
+}
+
+/// Collects the specializations of an [`Operation`].
+pub struct OperationBuilder(Definition);
+
+impl Operation {
+    /// Starts an operation with `arity` operands.
+    pub fn builder(name: &str, arity: usize) -> OperationBuilder {
+        OperationBuilder(Definition {
+            name: name.into(),
+            arity,
+            is_variadic: false,
+            is_named: false,
+            reports_polymorphism: false,
+            specializations: Vec::new(),
+            fallback: None,
+        })
+    }
+
+    /// The name that dumps and the default error show.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    pub(super) fn check_use(&self, operands: usize, has_name: bool) -> Result<(), String> {
+        let Definition { name, arity, is_variadic, is_named, .. } = &*self.0;
+        if operands < *arity || operands > *arity && !is_variadic {
+            let at_least = if *is_variadic { "at least " } else { "" };
+            return Err(format!("`{name}` takes {at_least}{arity} operands, not {operands}"));
+        }
+        if has_name != *is_named {
+            return Err(format!("`{name}` takes {} name", if *is_named { "a" } else { "no" }));
+        }
+        Ok(())
+    }
+}
+
+impl Definition {
+    /// The recipe of a specialization that is not cached, for this many operands.
+    pub(crate) fn describe(&self, describe: &Describe, operands: usize) -> Result<Recipe, String> {
+        let mut steps = Steps::new(operands, self.is_named);
+        let tag = steps.tag;
+        let result = describe(&mut steps);
+        steps.finish(result, tag)
+    }
+
+    pub(crate) fn malformed(&self, specialization: &str, mistake: &str) -> Error {
+        let name = &self.name;
+        Error::definition(format!("Specialization `{specialization}` of `{name}`: {mistake}"))
+    }
+}
+
+impl OperationBuilder {
+    /// Lets nodes have more operands than the arity, as calls do.
+    #[must_use]
+    pub fn variadic(mut self) -> Self {
+        self.0.is_variadic = true;
+        self
+    }
+
+    /// Gives each node a constant name, such as a property's; see [`Steps::name`].
+    #[must_use]
+    pub fn named(mut self) -> Self {
+        self.0.is_named = true;
+        self
+    }
+
+    /// Has a node tell the runtime when it needs more cases than it had, so that callers can be
+    /// given their own clones of its function.
+    #[must_use]
+    pub fn report_polymorphism(mut self) -> Self {
+        self.0.reports_polymorphism = true;
+        self
+    }
+
+    /// Adds a specialization after those so far.
+    #[must_use]
+    pub fn with(mut self, specialization: Specialization) -> Self {
+        self.0.specializations.push(specialization);
+        self
+    }
+
+    /// Makes the error for operands that no specialization accepts.
+    #[must_use]
+    pub fn fallback(
+        mut self,
+        error: impl for<'a> Fn(&Context<'a>, &Failure<'_, 'a>) -> Error + Send + Sync + 'static,
+    ) -> Self {
+        self.0.fallback = Some(Box::new(error));
+        self
+    }
+
+    /// Verifies and finishes the operation. The steps of a cached specialization are verified
+    /// when they are recorded, and a mistake in them fails the node that records them.
+    ///
+    /// # Errors
+    /// If a specialization breaks a rule of [`Steps`] or replaces one that is not before it, or
+    /// if there are more than 16.
+    pub fn build(self) -> Result<Operation, Error> {
+        let mut definition = self.0;
+        if definition.arity > usize::from(u16::MAX) {
+            return Err(Error::definition(format!("`{}` has too many operands", definition.name)));
+        }
+        for mut next in std::mem::take(&mut definition.specializations) {
+            let malformed = |mistake: &str| definition.malformed(&next.name, mistake);
+            let earlier = &definition.specializations;
+            if earlier.len() == MAX_SPECIALIZATIONS {
+                return Err(malformed("an operation has at most 16 specializations"));
+            }
+            for name in &next.replaced_names {
+                let unknown = || malformed(&format!("there is no earlier `{name}` to replace"));
+                let index = earlier.iter().position(|it| it.name == *name).ok_or_else(unknown)?;
+                next.replaces |= 1 << index | earlier[index].replaces;
+            }
+            if let Maker::Described(describe) = &next.maker {
+                let recipe = definition.describe(describe, definition.arity);
+                let recipe = recipe.map_err(|mistake| malformed(&mistake))?;
+                if !definition.is_variadic {
+                    next.maker = Maker::Fixed(Arc::new(recipe));
+                }
+            }
+            definition.specializations.push(next);
+        }
+        Ok(Operation(Arc::new(definition)))
+    }
+}
+
+impl fmt::Debug for Operation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Operation").field(&self.name()).finish()
+    }
+}
+
+/// Operands that no specialization accepted, for the language to word as an error.
+#[derive(Debug)]
+pub struct Failure<'f, 'a> {
+    pub(crate) operands: &'f [Value<'a>],
+    pub(crate) name: Option<&'a str>,
+    pub(crate) location: Location,
+}
+
+impl<'a> Failure<'_, 'a> {
+    /// The operands, in order.
+    pub fn operands(&self) -> &[Value<'a>] {
+        self.operands
+    }
+
+    /// The node's name, in an operation that takes one.
+    pub fn name(&self) -> Option<&'a str> {
+        self.name
+    }
+
+    /// Where the node is.
+    pub fn location(&self) -> &Location {
+        &self.location
+    }
+}

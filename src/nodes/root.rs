@@ -1,0 +1,128 @@
+//! A finished, verified tree.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::{Constant, ConstantId, GlobalId, Node, NodeIndex, Operation, Place, RootBuilder};
+use crate::arena::{Table, with_stack};
+use crate::diagnostics::{Error, Location, Source};
+
+/// A function's tree, before any run has specialized it.
+///
+/// A root is immutable and holds no engine's values, so call targets, their clones, and any
+/// number of engines share it. It displays as an indented tree.
+#[derive(Clone)]
+pub struct Root(pub(crate) Arc<Tree>);
+
+#[derive(Clone)]
+pub(crate) struct Tree {
+    pub(crate) name: Arc<str>,
+    pub(crate) source: Source,
+    pub(crate) nodes: Table<NodeIndex, Node>,
+    pub(crate) body: NodeIndex,
+    /// How many nodes the body has.
+    pub(crate) size: u32,
+    pub(crate) parameters: u16,
+    /// The parameters, then the other locals.
+    pub(crate) locals: Vec<Local>,
+    pub(crate) captures: Vec<Arc<str>>,
+    pub(crate) constants: Table<ConstantId, Constant>,
+    pub(crate) globals: Table<GlobalId, Arc<str>>,
+    pub(crate) operations: Vec<Operation>,
+    /// The roots of closures, with the variables of this root that each captures.
+    pub(crate) nested: Vec<(Root, Vec<Place>)>,
+    pub(crate) allows_cloning: bool,
+    pub(crate) is_observable: bool,
+    /// Whether [`Root::builtin`] made this root, of its one operation.
+    pub(crate) is_builtin: bool,
+    pub(crate) unassigned: fn(&Unassigned<'_>) -> Error,
+}
+
+#[derive(Clone)]
+pub(crate) struct Local {
+    pub(crate) name: Arc<str>,
+    /// Whether a closure captures it, so that it lives in a cell.
+    pub(crate) is_captured: bool,
+}
+
+impl Root {
+    /// A function that applies `operation` to its arguments and has the operation's name.
+    ///
+    /// It never shows on the guest stack. If the operation has a single specialization that is
+    /// not cached, a direct call site runs those steps in place of a call, for as long as the
+    /// function is not redefined; an object that they make then has that site as its own.
+    ///
+    /// # Errors
+    /// If the operation takes a name, or a varying number of operands.
+    pub fn builtin(operation: &Operation) -> Result<Self, Error> {
+        if operation.0.is_variadic {
+            let name = operation.name();
+            return Err(Error::definition(format!("builtin `{name}` needs a fixed arity")));
+        }
+        let mut builder = RootBuilder::new(operation.name(), &Source::new("builtin", ""));
+        let parameters: Vec<_> = (0..operation.0.arity).map(|_| builder.parameter("_")).collect();
+        let operands: Vec<_> = parameters.into_iter().map(|it| builder.get(it)).collect();
+        let body = builder.operation(operation, &operands);
+        builder.tree.is_builtin = true;
+        builder.finish(body)
+    }
+
+    /// The name that stack traces show.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// The source that its spans refer to.
+    pub fn source(&self) -> &Source {
+        &self.0.source
+    }
+
+    /// How many parameters it has. A missing argument is null, and extra ones are dropped.
+    pub fn parameter_count(&self) -> usize {
+        self.0.parameters.into()
+    }
+}
+
+impl Tree {
+    pub(crate) fn location(&self, node: NodeIndex) -> Location {
+        self.source.location(self.nodes[node].span)
+    }
+}
+
+impl Drop for Tree {
+    fn drop(&mut self) {
+        // Closures may nest more deeply than the stack allows.
+        if !self.nested.is_empty() {
+            with_stack(|| self.nested.clear());
+        }
+    }
+}
+
+impl fmt::Debug for Root {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Root").field(&self.name()).finish()
+    }
+}
+
+/// A use of a variable that has no value, for the language to word as an error.
+#[derive(Debug)]
+pub struct Unassigned<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) location: Location,
+}
+
+impl Unassigned<'_> {
+    /// The variable's name.
+    pub fn name(&self) -> &str {
+        self.name
+    }
+
+    /// Where it was used.
+    pub fn location(&self) -> &Location {
+        &self.location
+    }
+
+    pub(super) fn default_error(&self) -> Error {
+        Error::guest(format!("Variable {} has no value at {}", self.name, self.location))
+    }
+}

@@ -1,0 +1,105 @@
+//! A guest value, as a Rust function sees it.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use crate::heap::{Kind, Word};
+
+/// Ties values to the one context that they came from: `'a` can neither grow nor shrink.
+pub(super) type Brand<'a> = PhantomData<*mut &'a ()>;
+
+/// A guest value that is good for as long as its [`Context`](super::Context).
+///
+/// To keep one longer, turn it into a handle with [`Context::keep`](super::Context::keep).
+///
+/// ```compile_fail
+/// let mut engine = tuber::Engine::default();
+/// let escaped = engine.scope(|cx| cx.new_object());
+/// ```
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Value<'a>(pub(crate) Word, Brand<'a>);
+
+impl<'a> Value<'a> {
+    /// The null value.
+    pub const NULL: Self = Self::new(Word::NULL);
+
+    /// The word must be one that guests may see, of the heap that `'a` stands for.
+    #[inline]
+    pub(crate) const fn new(word: Word) -> Self {
+        Self(word, PhantomData)
+    }
+
+    /// What sort of value this is.
+    #[inline]
+    pub fn kind(self) -> Kind {
+        self.0.kind()
+    }
+
+    /// Whether both are the same object, function or foreign data, or equal null, boolean or
+    /// [`Kind::Int`] values. Other values may be equal and yet not the same.
+    #[inline]
+    pub fn is(self, other: Self) -> bool {
+        self.0 == other.0
+    }
+
+    /// The value, if it is a boolean.
+    #[inline]
+    pub fn as_bool(self) -> Option<bool> {
+        self.0.as_bool()
+    }
+
+    /// The value, if it is an integer that fits.
+    #[inline]
+    pub fn as_int(self) -> Option<i64> {
+        self.0.as_int().or_else(|| self.0.as_big_int()?.try_into().ok())
+    }
+
+    /// The value, if it is a float.
+    #[inline]
+    pub fn as_float(self) -> Option<f64> {
+        self.0.as_float()
+    }
+
+    /// The decimal digits of an integer of any size.
+    pub fn integer_text(self) -> Option<String> {
+        self.0.as_integer().map(|integer| integer.to_string())
+    }
+
+    /// The data, if this is foreign data of type `T`.
+    #[inline]
+    pub fn as_foreign<T: 'static>(self) -> Option<&'a T> {
+        self.0.as_foreign()?.downcast_ref()
+    }
+
+    /// The name of a function, defined or not.
+    pub fn function_name(self) -> Option<String> {
+        let defined = self.0.as_function().map(|it| it.code().callee().root.name().to_owned());
+        defined.or_else(|| Some(self.0.undefined_function_name()?.flat_text()?.to_owned()))
+    }
+
+    /// How many parameters a function has.
+    pub fn parameter_count(self) -> Option<usize> {
+        Some(self.0.as_function()?.code().callee().parameters as usize)
+    }
+}
+
+impl From<bool> for Value<'_> {
+    #[inline]
+    fn from(value: bool) -> Self {
+        Self::new(Word::bool(value))
+    }
+}
+
+impl From<i32> for Value<'_> {
+    #[inline]
+    fn from(value: i32) -> Self {
+        Self::new(Word::small(value))
+    }
+}
+
+impl fmt::Debug for Value<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}

@@ -1,0 +1,1 @@
+//! Builtins that test the runtime itself.

@@ -1,0 +1,10 @@
+//! The `tuber` command, as a shell sees it.
+
+#![cfg(feature = "cli")]
+
+mod command;
+mod encodings;
+mod errors;
+mod stats;
+mod streams;
+mod usage;

@@ -1,0 +1,50 @@
+//! `--stats`.
+
+use std::collections::HashMap;
+use std::fs;
+
+use crate::command::Folder;
+
+/// Gets hot, and then fails a guard and the run.
+const PROGRAM: &str = "function main() { i = 0; o = new(); while (i < 5000) { o.next = new(); o = o.next; i = i + 1; } o.absent; }";
+
+fn stats(flags: &[&str]) -> HashMap<String, u64> {
+    let folder = Folder::with_program(PROGRAM);
+    let ended = folder.run(&[&["run", "program.sl", "--stats", "stats.json"], flags].concat());
+    ended.assert_failed(1, "Undefined property");
+    let json = fs::read_to_string(folder.path("stats.json")).unwrap();
+    let members = json.trim().strip_prefix('{').unwrap().strip_suffix('}').unwrap().split(',');
+    let count = |member: &str| {
+        let (name, count) = member.trim().strip_prefix('"')?.split_once("\": ")?;
+        Some((name.to_owned(), count.parse().ok()?))
+    };
+    members.filter_map(count).collect()
+}
+
+const OF_THE_COMPILER: [&str; 5] =
+    ["compilations", "osr_entries", "deoptimizations", "compile_micros", "longest_compile_micros"];
+
+#[test]
+fn the_interpreter_compiles_nothing() {
+    let stats = stats(&["--tier=interpreter"]);
+    assert_eq!(OF_THE_COMPILER.map(|name| stats[name]), [0; 5]);
+}
+
+#[test]
+fn stress_collects_as_often_as_asked() {
+    assert!(stats(&[])["collections"] < 20);
+    let collections = stats(&["--gc-stress=50"])["collections"];
+    assert!((90..250).contains(&collections), "{collections} collections of 5,000 objects");
+}
+
+#[test]
+fn a_wrong_path_is_refused_before_the_run() {
+    let program = "function main() { println(1); }";
+    let folder = Folder::with_program(program);
+    for path in ["absent/stats.json", "./program.sl"] {
+        let ended = folder.run(&["run", "program.sl", "--stats", path]);
+        ended.assert_failed(2, &format!("Cannot write {path}: "));
+        assert_eq!(ended.stdout, "");
+    }
+    assert_eq!(fs::read_to_string(folder.path("program.sl")).unwrap(), program);
+}

@@ -1,0 +1,10 @@
+//! SimpleLanguage, as `docs/simplelanguage.md` describes it. Each program runs in every tier, with
+//! and without a collection at every allocation.
+
+mod builtins;
+mod errors;
+mod meaning;
+mod programs;
+mod public_api;
+mod run;
+mod syntax;

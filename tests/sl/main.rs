@@ -4,6 +4,8 @@
 mod builtins;
 mod errors;
 mod meaning;
+#[path = "../properties/targets/output.rs"]
+mod output;
 mod programs;
 mod public_api;
 mod run;

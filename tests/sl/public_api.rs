@@ -6,7 +6,7 @@ mod outside;
 
 use tuber::{Engine, Source};
 
-use crate::run::Output;
+use crate::output::Output;
 
 #[test]
 fn sl_needs_only_the_public_api() {
@@ -14,5 +14,5 @@ fn sl_needs_only_the_public_api() {
     let mut engine = Engine::default();
     let output = Output::of(&mut engine);
     outside::run(&mut engine, &outside::parse(&Source::new("outside.sl", text)).unwrap()).unwrap();
-    assert_eq!(output.text(), "42\n");
+    assert_eq!(output.take(), "42\n");
 }

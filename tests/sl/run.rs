@@ -1,35 +1,10 @@
 //! Runs a program under every configuration, and insists that they agree.
 
-use std::io::{self, Cursor, Write};
-use std::sync::{Arc, Mutex};
+use std::io::Cursor;
 
 use tuber::{Engine, Error, Options, Source, Tier, sl};
 
-/// What a guest has written.
-#[derive(Clone, Default)]
-pub(crate) struct Output(Arc<Mutex<Vec<u8>>>);
-
-impl Output {
-    pub(crate) fn of(engine: &mut Engine) -> Self {
-        let output = Self::default();
-        engine.grant_output(output.clone());
-        output
-    }
-
-    pub(crate) fn text(&self) -> String {
-        String::from_utf8(self.0.lock().unwrap().clone()).unwrap()
-    }
-}
-
-impl Write for Output {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.lock().unwrap().write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
+use crate::output::Output;
 
 pub(crate) struct Outcome {
     pub(crate) output: String,
@@ -53,7 +28,7 @@ pub(crate) fn run_once(
     engine.grant_clock();
     set_up(&mut engine);
     let error = sl::parse(source).and_then(|program| sl::run(&mut engine, &program)).err();
-    Outcome { output: output.text(), error }
+    Outcome { output: output.take(), error }
 }
 
 /// Runs in every tier, with each interval between collections.

@@ -1,0 +1,88 @@
+//! A quick, seeded share of what the fuzz targets do, and a replay of their corpora, which hold
+//! every input that once failed.
+//!
+//! For a longer run with other inputs, set `PROPTEST_CASES` and `PROPTEST_RNG_SEED`.
+
+#[allow(unreachable_pub, reason = "it is also the library of the fuzz crate")]
+mod targets;
+
+use std::cell::RefCell;
+use std::path::Path;
+use std::{env, fs};
+
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed, TestError, TestRunner};
+use tuber::Stats;
+
+/// Checks the target's corpus and then generated inputs, and gives what each of those returned.
+fn check<R>(
+    target: &str,
+    cases: u32,
+    inputs: impl Strategy<Value = Vec<u8>>,
+    check: fn(&[u8]) -> R,
+) -> Vec<R> {
+    let corpus = Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz/seeds").join(target);
+    for path in fs::read_dir(corpus).unwrap().map(|entry| entry.unwrap().path()) {
+        println!("Replaying {}", path.display());
+        check(&fs::read(path).unwrap());
+    }
+    let mut config =
+        Config { failure_persistence: None, max_shrink_time: 20_000, ..Config::default() };
+    if env::var_os("PROPTEST_CASES").is_none() {
+        config.cases = cases;
+    }
+    if config.rng_seed == RngSeed::Random {
+        config.rng_seed = RngSeed::Fixed(1);
+    }
+    let results = RefCell::new(Vec::new());
+    let outcome = TestRunner::new(config).run(&inputs, |bytes| {
+        let result = check(&bytes);
+        results.borrow_mut().push(result);
+        Ok(())
+    });
+    if let Err(TestError::Fail(reason, bytes)) = &outcome {
+        let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(target);
+        fs::write(&path, bytes).unwrap();
+        panic!("{reason}\nOnce this passes, keep {} in fuzz/seeds/{target}/", path.display());
+    }
+    outcome.unwrap();
+    results.into_inner()
+}
+
+fn bytes(most: usize) -> impl Strategy<Value = Vec<u8>> {
+    vec(any::<u8>(), 0..most)
+}
+
+/// Keeps a generator from going stale: most of its inputs must get this far.
+fn assert_most<R>(results: &[R], what: &str, holds: impl Fn(&R) -> bool) {
+    let count = results.iter().filter(|it| holds(it)).count();
+    println!("{count} of {} inputs {what}", results.len());
+    assert!(2 * count > results.len());
+}
+
+fn assert_compiler_is_exercised(results: &[Vec<Stats>]) {
+    assert_most(results, "collect", |stats| stats.iter().any(|it| it.collections > 5));
+}
+
+#[test]
+fn node_trees_agree_with_the_oracle() {
+    assert_compiler_is_exercised(&check("node_trees", 48, bytes(4096), targets::node_trees));
+}
+
+#[test]
+fn generated_sl_agrees_with_the_oracle() {
+    assert_compiler_is_exercised(&check(
+        "sl_differential",
+        48,
+        bytes(4096),
+        targets::sl_differential,
+    ));
+}
+
+#[test]
+fn arbitrary_builder_calls_give_an_error_or_a_sound_tree() {
+    let built = check("malformed_trees", 400, bytes(1024), targets::malformed_trees);
+    assert_most(&built, "build a function", |&count| count > 0);
+    assert!(built.iter().any(|&count| count < 2), "hardly anything is refused");
+}

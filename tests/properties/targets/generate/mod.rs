@@ -1,0 +1,316 @@
+//! Makes scripts that warm up and then change.
+//!
+//! Programs are typed, so that they run on instead of failing at once. Every function takes the
+//! time, which its callers count up. Branches and operands that depend on it bring new types,
+//! shapes, callees, overflows and errors to code that is compiled by then.
+
+mod expressions;
+mod library;
+mod statements;
+
+use tuber::nodes::{Arithmetic, Comparison};
+
+use super::choices::Choices;
+use super::syntax::{Form, Function, Node, Op, Script, Step};
+
+/// The time runs from zero to about this.
+const END_OF_TIME: usize = 40;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Dialect {
+    /// What SL can say.
+    Sl,
+    /// Also floats, globals, closures, classes, throw and catch, and statements as operands.
+    Nodes,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Type {
+    Int,
+    /// A float, or now and then an integer.
+    Float,
+    Bool,
+    Any,
+    /// Has the fields of [`library::FIELDS`], and in [`Dialect::Nodes`] a class with a method `m`.
+    Object,
+    /// Has integers at the keys from -3 to 3.
+    List,
+    /// A function of [`COMMON_PARAMETERS`] that gives an integer, and calls no such value itself.
+    Callback,
+    /// An integer that only its loop assigns.
+    Counter,
+    /// Read only by the construct that made it.
+    Scratch,
+}
+
+/// The time, how deep to recurse, and two values. Every function's parameters start with these.
+const COMMON_PARAMETERS: [Type; 4] = [Type::Counter, Type::Counter, Type::Int, Type::Object];
+
+#[derive(Clone)]
+struct Signature {
+    name: String,
+    parameters: Vec<Type>,
+    result: Type,
+    is_callback: bool,
+    /// About how many nodes one call evaluates.
+    cost: usize,
+}
+
+/// The function that is being generated.
+#[derive(Default)]
+struct Scope {
+    variables: Vec<(String, Type)>,
+    captures: usize,
+    /// The variable that has the time.
+    time: usize,
+    /// `None` in a driver.
+    signature: Option<Signature>,
+    /// How many of the functions it may call. They are the earlier ones, so calls end.
+    callees: usize,
+    may_break: bool,
+    may_recurse: bool,
+    /// How often the present place runs in one call.
+    turns: usize,
+    cost: usize,
+}
+
+struct Generator<'b> {
+    choices: Choices<'b>,
+    has_nodes: bool,
+    is_observable: bool,
+    /// Whether integers mostly stay small. Otherwise few operations keep their fast case for long.
+    is_tame: bool,
+    revisions: usize,
+    /// The most that a function should cost.
+    budget: usize,
+    signatures: Vec<Signature>,
+    closure_depth: usize,
+    scope: Scope,
+}
+
+pub(crate) fn script(bytes: &[u8], dialect: Dialect) -> Script {
+    let mut choices = Choices(bytes);
+    // Turns for each unit of time. The slowest pace heats code for the default tier too.
+    let pace = choices.pick(&[1, 1, 2, 2, 3, 3, 6, 40]);
+    let stress = choices.pick(&[1, 2, 5, 17]) * pace as u32;
+    let mut generator = Generator {
+        has_nodes: dialect == Dialect::Nodes,
+        is_observable: choices.one_in(5),
+        is_tame: !choices.one_in(4),
+        revisions: choices.pick(&[0, 0, 1, 3]),
+        budget: if pace > 6 { 150 } else { 2400 / pace },
+        choices,
+        signatures: Vec::new(),
+        closure_depth: 0,
+        scope: Scope::default(),
+    };
+    let (drivers, count) = (1 + generator.choices.below(2), 2 + generator.choices.below(5));
+    let (steps, span) = generator.steps(drivers);
+    let mut functions = library::functions(generator.has_nodes);
+    for index in 0..count {
+        let mut signature = generator.signature(index);
+        functions.push(generator.function(&signature, index, Vec::new()));
+        signature.cost = generator.scope.cost;
+        generator.signatures.push(signature);
+    }
+    functions.extend((0..drivers).map(|index| generator.driver(index, span, pace)));
+    let revisions = (0..generator.revisions).map(|_| {
+        let index = generator.choices.below(count);
+        generator.function(&generator.signatures[index].clone(), index, Vec::new())
+    });
+    let revisions = revisions.collect();
+    Script { functions, revisions, steps, is_observable: generator.is_observable, stress }
+}
+
+fn int(value: impl TryInto<i128>) -> Node {
+    Form::Int(value.try_into().ok().expect("constants are small")).leaf()
+}
+
+fn get(variable: usize) -> Node {
+    Form::Get(variable).leaf()
+}
+
+fn set(variable: usize, value: Node) -> Node {
+    Form::Set(variable).of([value])
+}
+
+fn function(name: &str) -> Node {
+    Form::Function(name.to_owned()).leaf()
+}
+
+fn arithmetic(operation: Arithmetic, a: Node, b: Node) -> Node {
+    Op::Arithmetic(operation).of([a, b])
+}
+
+fn compare(comparison: Comparison, a: Node, b: Node) -> Node {
+    Op::Compare(comparison).of([a, b])
+}
+
+fn when(condition: Node, then: Node) -> Node {
+    Form::If.of([condition, then, Form::Block.leaf()])
+}
+
+impl Generator<'_> {
+    /// The host's steps, and how much time each call covers.
+    fn steps(&mut self, drivers: usize) -> (Vec<Step>, usize) {
+        let calls = self.choices.pick(&[2, 1, 4, 8]);
+        let (span, mut steps) = (END_OF_TIME / calls, Vec::new());
+        // The last call starts over, in code that has seen everything.
+        for call in 0..=calls {
+            let driver = format!("drive{}", self.choices.below(drivers));
+            steps.push(Step::Call(driver, (call % calls * span) as i32));
+            match self.choices.below(4) {
+                1 => steps.push(Step::Collect),
+                2 if self.revisions > 0 => {
+                    steps.push(Step::Revise(self.choices.below(self.revisions)))
+                }
+                _ => {}
+            }
+        }
+        (steps, span)
+    }
+
+    fn value_type(&mut self) -> Type {
+        use Type::{Any, Bool, Callback, Float, Int, List, Object};
+        let all = [
+            Int, Int, Int, Int, Object, Object, Any, Any, List, Bool, Callback, Float, Float, Float,
+        ];
+        self.choices.pick(&all[..all.len() - if self.has_nodes { 0 } else { 3 }])
+    }
+
+    fn signature(&mut self, index: usize) -> Signature {
+        let is_callback =
+            index == 0 || self.signatures[index - 1].is_callback && self.choices.one_in(2);
+        let mut parameters = COMMON_PARAMETERS.to_vec();
+        for _ in 0..self.choices.pick(&[0, 0, 0, 1, 2, 3, 5, 12]) {
+            // A caller that does not know the callback leaves these out.
+            parameters.push(if is_callback { Type::Any } else { self.value_type() });
+        }
+        let result = if is_callback { Type::Int } else { self.value_type() };
+        Signature { name: format!("f{index}"), parameters, result, is_callback, cost: 0 }
+    }
+
+    fn variable(&mut self, kind: Type) -> usize {
+        let variables = &mut self.scope.variables;
+        let is_hello = kind == Type::Any && variables.iter().all(|(name, _)| name != "hello");
+        let name = format!("{kind:?}{}_{}", variables.len(), self.closure_depth).to_lowercase();
+        variables.push((if is_hello { "hello".to_owned() } else { name }, kind));
+        variables.len() - 1
+    }
+
+    fn function(
+        &mut self,
+        signature: &Signature,
+        callees: usize,
+        captured: Vec<(String, Type)>,
+    ) -> Function {
+        let captures = captured.len();
+        self.scope = Scope {
+            variables: captured,
+            captures,
+            time: captures,
+            signature: Some(signature.clone()),
+            callees,
+            may_recurse: self.closure_depth == 0 && self.choices.one_in(4),
+            turns: 1,
+            ..Scope::default()
+        };
+        signature.parameters.iter().for_each(|&kind| _ = self.variable(kind));
+        // Small functions are inlined, and large ones run out of registers.
+        let (locals, size) =
+            self.choices.pick(&[(0, 0), (0, 1), (1, 1), (2, 2), (3, 3), (5, 4), (8, 5), (22, 5)]);
+        let mut body = self.locals(locals);
+        body.extend((0..size).map(|_| self.statement(2)));
+        body.extend(self.conclusion(signature.result));
+        self.finish(&signature.name, signature.parameters.len(), body)
+    }
+
+    /// A function of the time and an object, with the loop that counts the time up.
+    fn driver(&mut self, index: usize, span: usize, pace: usize) -> Function {
+        self.scope = Scope { callees: self.signatures.len(), turns: 1, ..Scope::default() };
+        let [start, object, time] =
+            [Type::Counter, Type::Object, Type::Counter].map(|it| self.variable(it));
+        let locals = self.choices.pick(&[1, 2, 4, 14]);
+        let mut body = self.locals(locals);
+        self.scope.time = time;
+        body.push(self.counted_loop(int(span * pace), |this, turn| {
+            let elapsed = arithmetic(Arithmetic::Divide, get(turn), int(pace));
+            let mut body = vec![set(time, arithmetic(Arithmetic::Add, get(start), elapsed))];
+            let last = this.signatures[this.signatures.len() - 1].clone();
+            let call = Op::Print.of([this.call_of(&last, 1)]);
+            let is_guarded = this.has_nodes && !this.choices.one_in(4);
+            body.push(if is_guarded { this.guarded(call, int(0)) } else { call });
+            body.extend((0..this.choices.below(4)).map(|_| this.statement(2)));
+            if !this.choices.one_in(3) {
+                let fields = library::fields(this.has_nodes).iter();
+                body.extend(
+                    fields.map(|&(name, _)| Op::Print.of([Op::Field(name).of([get(object)])])),
+                );
+            }
+            Form::Block.of(body)
+        }));
+        body.extend(self.conclusion(Type::Int));
+        self.finish(&format!("drive{index}"), 2, body)
+    }
+
+    fn locals(&mut self, count: usize) -> Vec<Node> {
+        let is_floating = self.has_nodes && count > 10 && self.choices.one_in(2);
+        let initialize = |_| {
+            let kind = if is_floating { Type::Float } else { self.value_type() };
+            let value = self.expression(kind, 1);
+            set(self.variable(kind), value)
+        };
+        (0..count).map(initialize).collect()
+    }
+
+    /// Makes most variables count in the result, which keeps them alive until then.
+    fn conclusion(&mut self, result: Type) -> Vec<Node> {
+        let (mut statements, mut sum, mut floats) =
+            (Vec::new(), self.expression(Type::Int, 1), None);
+        for variable in 0..self.scope.variables.len() {
+            let term = match self.scope.variables[variable].1 {
+                _ if self.choices.one_in(4) => continue,
+                Type::Int => get(variable),
+                Type::Object => Op::Field(self.choices.pick(&["a", "b"])).of([get(variable)]),
+                Type::List => Op::Key.of([get(variable), int(self.choices.below(4))]),
+                Type::Float => {
+                    let earlier = floats.take().unwrap_or(int(0));
+                    floats = Some(arithmetic(Arithmetic::Subtract, get(variable), earlier));
+                    continue;
+                }
+                Type::Any | Type::Bool if self.choices.one_in(3) => {
+                    statements.push(Op::Print.of([get(variable)]));
+                    continue;
+                }
+                _ => continue,
+            };
+            sum = arithmetic(Arithmetic::Subtract, term, sum);
+        }
+        statements.extend(floats.map(|it| Op::Print.of([it])));
+        let mut value = self.tamed(sum);
+        if result != Type::Int {
+            statements.push(Op::SetField("b").of([self.expression(Type::Object, 0), value]));
+            value = self.expression(result, 2);
+        }
+        statements.push(Form::Return.of([value]));
+        statements
+    }
+
+    fn finish(&mut self, name: &str, parameters: usize, mut body: Vec<Node>) -> Function {
+        let Scope { variables, captures, .. } = &self.scope;
+        // A block of SL would keep these to itself, and a closure could see them unassigned.
+        for (variable, (_, kind)) in variables.iter().enumerate().skip(captures + parameters) {
+            if *kind == Type::Counter || *kind == Type::Scratch && !self.has_nodes {
+                body.insert(0, set(variable, int(0)));
+            }
+        }
+        let variables = variables.iter().map(|(name, _)| name.clone()).collect();
+        Function {
+            name: name.to_owned(),
+            variables,
+            captures: *captures,
+            parameters,
+            body: Form::Block.of(body),
+        }
+    }
+}

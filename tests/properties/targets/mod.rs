@@ -1,0 +1,32 @@
+//! Checks that take any bytes, and panic if they find a fault. The property tests and the fuzz
+//! targets in `fuzz/` both run these.
+
+mod choices;
+pub(crate) mod differential;
+pub(crate) mod generate;
+mod malformed;
+mod oracle;
+mod output;
+pub(crate) mod render;
+pub(crate) mod syntax;
+mod trees;
+
+use generate::Dialect;
+pub use malformed::malformed_trees;
+use tuber::Stats;
+
+/// Well-formed trees and call graphs give what the oracle gives, in every setting.
+pub fn node_trees(bytes: &[u8]) -> Vec<Stats> {
+    agrees_with_the_oracle(bytes, Dialect::Nodes)
+}
+
+/// The same of generated SL.
+pub fn sl_differential(bytes: &[u8]) -> Vec<Stats> {
+    agrees_with_the_oracle(bytes, Dialect::Sl)
+}
+
+fn agrees_with_the_oracle(bytes: &[u8], dialect: Dialect) -> Vec<Stats> {
+    let script = generate::script(bytes, dialect);
+    differential::compare(&script, dialect, &differential::settings(&script))
+        .unwrap_or_else(|fault| panic!("{}\n{fault}", render::program(&script)))
+}

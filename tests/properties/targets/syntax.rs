@@ -1,0 +1,133 @@
+//! A generated program: plain data, which the oracle walks, and which becomes nodes or SL.
+
+use tuber::nodes::{Arithmetic, Comparison};
+
+/// The names of variables, globals and properties that the forms below refer to.
+pub(crate) type Name = &'static str;
+
+pub(crate) const TEXTS: [&str; 6] =
+    ["a", "b", "", "world", "größe", "a text that is too long to be joined without a rope"];
+/// How many properties [`Op::Fatten`] adds: more than a shape holds.
+pub(crate) const FAT_KEYS: usize = 70;
+
+#[derive(Clone)]
+pub(crate) struct Script {
+    pub(crate) functions: Vec<Function>,
+    /// Other bodies for some of the functions.
+    pub(crate) revisions: Vec<Function>,
+    /// What the host does, after it has called `setup` for an object.
+    pub(crate) steps: Vec<Step>,
+    /// Whether functions may inspect the stack, so that all must keep their locals.
+    pub(crate) is_observable: bool,
+    /// The interval between collections in the stressed runs.
+    pub(crate) stress: u32,
+}
+
+#[derive(Clone)]
+pub(crate) enum Step {
+    /// Calls a function with a time and the object, and goes on if it fails.
+    Call(String, i32),
+    Revise(usize),
+    Collect,
+}
+
+#[derive(Clone)]
+pub(crate) struct Function {
+    pub(crate) name: String,
+    /// The captured variables, the parameters, and then the locals.
+    pub(crate) variables: Vec<String>,
+    pub(crate) captures: usize,
+    pub(crate) parameters: usize,
+    pub(crate) body: Node,
+}
+
+#[derive(Clone)]
+pub(crate) struct Node {
+    pub(crate) form: Form,
+    pub(crate) children: Vec<Node>,
+}
+
+/// As the methods of [`tuber::nodes::RootBuilder`].
+#[derive(Clone)]
+pub(crate) enum Form {
+    Null,
+    Bool(bool),
+    Int(i128),
+    Float(f64),
+    /// An index in [`TEXTS`].
+    Text(usize),
+    Function(String),
+    Get(usize),
+    Set(usize),
+    Declare(usize),
+    Global(Name),
+    SetGlobal(Name),
+    DefineGlobal(Name),
+    Closure(Box<Function>, Vec<usize>),
+    Block,
+    If,
+    And,
+    Or,
+    /// Condition, body, step.
+    Loop,
+    Break,
+    Continue,
+    Return,
+    Throw,
+    Try(usize),
+    Apply(Op),
+}
+
+/// The operations. Those that SL has mean what they do there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Op {
+    Arithmetic(Arithmetic),
+    Compare(Comparison),
+    Not,
+    IsInteger,
+    New,
+    Field(Name),
+    SetField(Name),
+    Key,
+    SetKey,
+    /// Adds [`FAT_KEYS`] properties to an object.
+    Fatten,
+    Call,
+    Print,
+    /// Loads the revision with this index.
+    Revise(usize),
+    /// Prints every activation's locals.
+    PrintFrames,
+    /// Sets the local `hello` of the activation at this depth, if it has one.
+    Poke(usize),
+    /// Calls its first operand from Rust.
+    Reenter,
+    /// Takes a function and a class. Calls the function with a new instance and the other operands.
+    Construct,
+    /// Calls an object's property of this name, or else its class's, with the other operands and
+    /// then the object.
+    Invoke(Name),
+    /// Removes a property, and gives null.
+    Remove(Name),
+}
+
+impl Form {
+    pub(crate) fn of(self, children: impl Into<Vec<Node>>) -> Node {
+        Node { form: self, children: children.into() }
+    }
+
+    pub(crate) fn leaf(self) -> Node {
+        self.of([])
+    }
+}
+
+impl Op {
+    pub(crate) fn of(self, operands: impl Into<Vec<Node>>) -> Node {
+        Form::Apply(self).of(operands)
+    }
+
+    /// The message for operands that it does not take.
+    pub(crate) fn refusal(self) -> String {
+        format!("cannot {self:?}")
+    }
+}

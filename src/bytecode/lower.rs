@@ -34,7 +34,7 @@ pub(super) fn lower(root: &Root) -> Bytecode {
     loops.sort_by_key(|it| it.header);
     Bytecode {
         root: root.clone(),
-        packed: instructions.iter().enumerate().map(|(pc, it)| Packed::new(it, pc)).collect(),
+        packed: instructions.iter().enumerate().map(pack).collect(),
         instructions,
         origins,
         frame_size: frame_size.into(),
@@ -42,6 +42,14 @@ pub(super) fn lower(root: &Root) -> Bytecode {
         handlers,
         nested: tree.nested.iter().map(|(root, _)| Routine::new(root.clone())).collect(),
         liveness: OnceLock::new(),
+    }
+}
+
+/// A `Return` starts on the general path, which profiles its first results.
+fn pack((pc, instruction): (Pc, &Instruction)) -> Packed {
+    match instruction {
+        Instruction::Return { .. } => Packed::general(instruction),
+        _ => Packed::new(instruction, pc),
     }
 }
 

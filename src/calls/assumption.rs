@@ -1,6 +1,6 @@
 //! Facts that machine code relies on without checking them.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 
 use super::Compiled;
@@ -9,6 +9,8 @@ use super::Compiled;
 #[derive(Default)]
 pub(crate) struct Assumption {
     dependents: RefCell<Vec<Weak<Compiled>>>,
+    /// How often the fact has changed.
+    pub(crate) renewals: Cell<u64>,
 }
 
 impl Assumption {
@@ -23,6 +25,7 @@ impl Assumption {
     /// The code that relied on the fact. The assumption starts afresh, for its next value.
     #[must_use = "the code must be invalidated"]
     pub(crate) fn renew(&self) -> Vec<Rc<Compiled>> {
+        self.renewals.update(|count| count + 1);
         self.dependents.take().iter().filter_map(Weak::upgrade).collect()
     }
 }

@@ -1,14 +1,15 @@
 //! A target's own copy of its tree and bytecode, with all that running them has taught.
 
-use std::cell::{Cell, Ref, RefCell};
+use std::cell::{Cell, OnceCell, Ref, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::{Case, Compiled, Global, Target};
+use super::splitting::ParameterFlow;
+use super::{Assumption, Case, Compiled, Global, Owner, SiteRef, Target};
 use crate::arena::{Pinned, Table};
 use crate::bytecode::{Bytecode, Packed, Pc};
 use crate::heap::{Tracer, Word};
-use crate::nodes::{ConstantId, GlobalId, Node, NodeIndex, NodeState};
+use crate::nodes::{ConstantId, GlobalId, Node, NodeCost, NodeIndex, NodeState};
 
 /// What a root's tables stand for in one engine. A target's clones share it.
 pub(crate) struct Links {
@@ -16,6 +17,7 @@ pub(crate) struct Links {
     pub(crate) globals: Table<GlobalId, Pinned<Global>>,
     /// The targets of the closures that the root makes.
     pub(crate) nested: Vec<Pinned<Target>>,
+    pub(super) flow: OnceCell<ParameterFlow>,
 }
 
 /// An activation holds its body, so a target can be given a new one while the old one runs.
@@ -32,6 +34,10 @@ pub(crate) struct Body {
     pool: RefCell<Vec<Vec<Rc<Case>>>>,
     /// Counts the changes to the pool.
     pub(crate) version: Cell<u32>,
+    /// That no node is replaced, and no site given another target or due to choose one.
+    pub(crate) rewriting: Assumption,
+    /// The sites that Rust code has made part of the root.
+    adopted: RefCell<Vec<SiteRef>>,
     loop_code: RefCell<Vec<Rc<Compiled>>>,
     pub(super) is_marked: Cell<bool>,
     /// Whether the next young collection traces it.
@@ -51,6 +57,8 @@ impl Body {
             nodes: RefCell::new(bytecode.root.0.nodes.clone()),
             pool: RefCell::default(),
             version: Cell::new(0),
+            rewriting: Assumption::default(),
+            adopted: RefCell::default(),
             loop_code: RefCell::default(),
             is_marked: Cell::new(false),
             is_watched: Cell::new(false),
@@ -66,7 +74,12 @@ impl Body {
     /// The cases of the `Operate` instruction at `pc`.
     #[inline]
     pub(crate) fn cases(&self, pc: Pc) -> Ref<'_, [Rc<Case>]> {
-        let index = (self.state(pc).cache as usize).wrapping_sub(1);
+        self.cases_of(self.state(pc))
+    }
+
+    #[inline]
+    pub(crate) fn cases_of(&self, state: NodeState) -> Ref<'_, [Rc<Case>]> {
+        let index = (state.cache as usize).wrapping_sub(1);
         Ref::map(self.pool.borrow(), |pool| pool.get(index).map_or(&[][..], Vec::as_slice))
     }
 
@@ -84,10 +97,51 @@ impl Body {
             state.cache = pool.len() as u32;
         }
         let cases = &mut pool[state.cache as usize - 1];
-        self.code[pc].set(Packed::general(&self.bytecode.instructions[pc]));
+        self.unquicken(pc);
         change(state, cases);
         state.active = cases.iter().fold(0, |active, case| active | 1 << case.specialization);
         self.version.update(|version| version.wrapping_add(1));
+    }
+
+    /// Sends the `Operate` instruction at `pc` down the general path.
+    pub(super) fn unquicken(&self, pc: Pc) {
+        self.code[pc].set(Packed::general(&self.bytecode.instructions[pc]));
+    }
+
+    pub(crate) fn node_state(&self, node: NodeIndex) -> NodeState {
+        self.nodes.borrow()[node].state
+    }
+
+    pub(crate) fn cost(&self, node: NodeIndex) -> NodeCost {
+        let state = self.node_state(node);
+        self.bytecode.root.0.cost(node, state, self.cases_of(state).len())
+    }
+
+    /// The size of what making a body copies.
+    pub(crate) fn copied_bytes(&self) -> usize {
+        size_of_val(&*self.code) + size_of_val(&**self.nodes.borrow())
+    }
+
+    /// The sites in its nodes, but for those that have moved on to a newer body.
+    pub(crate) fn node_sites(&self) -> Vec<SiteRef> {
+        let is_own =
+            |site: &SiteRef| site.owner.get().is_some_and(|it| std::ptr::eq(&*it.body, self));
+        self.pool.borrow().iter().flatten().filter_map(SiteRef::of).filter(is_own).collect()
+    }
+
+    /// Those and the adopted ones.
+    pub(crate) fn sites(&self) -> Vec<SiteRef> {
+        let mut sites = self.node_sites();
+        sites.extend_from_slice(&self.adopted.borrow());
+        sites
+    }
+
+    pub(super) fn remove_site(&self, pc: Option<Pc>, site: &SiteRef) {
+        let Some(pc) = pc else { return self.adopted.borrow_mut().retain(|it| it != site) };
+        let is_site = |case: &Rc<Case>| Rc::ptr_eq(case, site.case());
+        if self.cases(pc).iter().any(is_site) {
+            self.respecialize(pc, |_, cases| cases.retain(|case| !is_site(case)));
+        }
     }
 
     /// The machine code that takes over at this loop header.
@@ -106,6 +160,7 @@ impl Body {
     pub(super) fn trace_values(&self, tracer: &mut Tracer<'_>) {
         self.links.constants.iter().for_each(|constant| tracer.cell(constant));
         self.pool.borrow().iter().flatten().for_each(|case| case.trace(tracer));
+        self.adopted.borrow().iter().for_each(|site| site.trace(tracer));
     }
 
     pub(super) fn trace_fully(&self, tracer: &mut Tracer<'_>, bodies: &mut Vec<Pinned<Body>>) {
@@ -113,5 +168,15 @@ impl Body {
         tracer.code(self.target.code());
         self.links.nested.iter().for_each(|target| tracer.code(target.code()));
         self.loop_code.borrow().iter().for_each(|code| code.trace(tracer, bodies));
+    }
+}
+
+impl Pinned<Body> {
+    /// Makes a site that is in no node part of this body, which keeps it from now on.
+    pub(crate) fn adopt(self, site: &SiteRef) {
+        if let Some(old) = site.owner.replace(Some(Owner { body: self, pc: None })) {
+            old.body.remove_site(old.pc, site);
+        }
+        self.adopted.borrow_mut().push(site.clone());
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::{Site, Target};
+use crate::arena::Pinned;
 use crate::heap::{AllocationSite, Heap, ShapeId, Tracer, Word};
 use crate::nodes::{Recipe, Step, Test};
 
@@ -53,6 +54,20 @@ impl Case {
         }
     }
 
+    /// A case that is never evaluated, and only holds a site.
+    pub(super) fn calling(target: Pinned<Target>) -> Self {
+        Self {
+            specialization: 0,
+            recipe: Arc::new(Recipe { inputs: 1, steps: Vec::new(), result: 0 }),
+            cached: SmallVec::new(),
+            site: Some(Site::new(target)),
+            shape: ShapeId::PLAIN,
+            allocation_site: AllocationSite::default(),
+            hits: Cell::new(0),
+            has_left_dense_elements: Cell::new(false),
+        }
+    }
+
     /// Whether the case expects a cached function to have code that it no longer has, so that it
     /// can never accept again.
     pub(crate) fn is_stale(&self) -> bool {
@@ -67,10 +82,7 @@ impl Case {
 
     pub(super) fn trace(&self, tracer: &mut Tracer<'_>) {
         self.cached.iter().for_each(|value| tracer.cell(value));
-        if let Some(site) = &self.site {
-            tracer.code(site.original.code());
-            tracer.code(site.current.get().code());
-        }
+        self.site.iter().for_each(|site| site.trace(tracer));
         for step in &self.recipe.steps {
             match *step {
                 Step::Guard(Test::Shape(shape), ..)

@@ -1,11 +1,11 @@
 //! Decides, before a compilation, which direct call sites it inlines.
 //!
 //! Sites are taken best first, by how often they run for the size that they add, until the budget
-//! is spent. Inlining a site offers the callee's own sites.
+//! is spent. Inlining a site offers the callee's own sites. Forced sites come first.
 
 use std::rc::Rc;
 
-use super::{Body, Case, Policy, Profile};
+use super::{Body, Case, EventKind, Events, Policy, Profile, TargetId, reference_inlining};
 use crate::arena::{Map, Pinned};
 use crate::bytecode::{Instruction, Pc};
 
@@ -27,12 +27,27 @@ pub(crate) struct Planned {
     caller: Option<(usize, Rc<Case>)>,
 }
 
+/// A direct call site that a compilation met, in the compiled target or in one that it inlined.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PlannedCall {
+    /// The target that holds the site.
+    pub caller: TargetId,
+    /// The site's original target.
+    pub callee: TargetId,
+    /// One for a site of the compiled target, and one more for each inlined call around it.
+    pub depth: usize,
+    /// Whether the call was inlined.
+    pub is_inlined: bool,
+}
+
 struct Candidate {
     caller: usize,
     case: Rc<Case>,
     body: Pinned<Body>,
     frequency: f32,
     size: usize,
+    is_forced: bool,
 }
 
 impl InliningPlan {
@@ -45,13 +60,27 @@ impl InliningPlan {
         let mut size = profile_of(body).live_size();
         let mut plan =
             Self { activations: vec![Planned { body, profile: profile_of(body), caller: None }] };
+        if policy.follows_reference {
+            let mut pending = vec![(0, reference_inlining::plan(policy, body))];
+            while let Some((caller, sites)) = pending.pop() {
+                for inlined in sites {
+                    let (body, caller) =
+                        (inlined.body, Some((caller, Rc::clone(inlined.site.case()))));
+                    pending.push((plan.activations.len(), inlined.inner));
+                    plan.activations.push(Planned { body, profile: profile_of(body), caller });
+                }
+            }
+            return plan;
+        }
         let around = |header| {
             body.bytecode.loops.iter().find(|it| (it.header..=it.repeat).contains(&header))
         };
         let first_pc = loop_header.and_then(around).map_or(0, |outermost| outermost.header);
         let mut candidates = plan.candidates(policy, 0, first_pc, 1.0, &mut profile_of);
         let mut hottest = 1.0_f32;
-        let score = |it: &Candidate| it.frequency / it.size as f32;
+        let score = |it: &Candidate| {
+            if it.is_forced { f32::INFINITY } else { it.frequency / it.size as f32 }
+        };
         while let Some(best) = (0..candidates.len())
             .max_by(|&a, &b| score(&candidates[a]).total_cmp(&score(&candidates[b])))
         {
@@ -84,6 +113,27 @@ impl InliningPlan {
         })
     }
 
+    /// Tells the sites, the target and the listeners that this plan is the one being compiled.
+    pub(crate) fn record(&self, loop_header: Option<Pc>, events: &mut Events) {
+        let (compiled, mut calls) = (self.activations[0].body.target, Vec::new());
+        for (index, Planned { body, .. }) in self.activations.iter().enumerate() {
+            let depth = self.path(index).count();
+            for site in body.node_sites() {
+                let is_inlined = self.callee(index, site.case()).is_some();
+                site.is_inlined.set(is_inlined);
+                let (caller, callee) = (body.target.id, site.original.id);
+                calls.push(PlannedCall { caller, callee, depth, is_inlined });
+                if is_inlined {
+                    let kind = || EventKind::Inline { callee: site.current.get().name(), depth };
+                    events.emit(&compiled, || (kind(), site.location()));
+                }
+            }
+        }
+        if loop_header.is_none() {
+            compiled.plan.replace(calls);
+        }
+    }
+
     /// The activation and its callers.
     fn path(&self, activation: usize) -> impl Iterator<Item = &Planned> {
         std::iter::successors(Some(&self.activations[activation]), |planned| {
@@ -104,8 +154,7 @@ impl InliningPlan {
             let repeats = self.path(caller).filter(|planned| planned.body == *body).count();
             repeats <= policy.max_recursive_inlining
                 && self.path(caller).count() <= MAX_DEPTH
-                && body.code.len() <= policy.max_compiled_size
-                && !body.target.cannot_be_compiled.get()
+                && policy.can_inline(body)
         };
         let mut candidates = Vec::new();
         for (pc, instruction) in owner.bytecode.instructions.iter().enumerate().skip(first_pc) {
@@ -124,6 +173,7 @@ impl InliningPlan {
                         body,
                         frequency,
                         size,
+                        is_forced: case.site.as_ref().is_some_and(|it| it.is_inlining_forced.get()),
                     });
                 }
             }

@@ -1,26 +1,41 @@
 //! Call targets and what they learn: their arenas, inline caches and call sites, the assumptions
-//! that compiled code makes about them, and the policies for compiling and inlining.
+//! that compiled code makes about them, and the policies for splitting, compiling and inlining.
 
 mod assumption;
 mod body;
+mod call_counts;
 mod case;
 mod compiled;
+mod events;
 mod global;
+mod holds;
 mod inlining;
 mod policy;
 mod profile;
+mod reference_inlining;
 mod registry;
 mod site;
+mod splitting;
 mod target;
+mod value_profile;
 
 pub(crate) use assumption::Assumption;
 pub(crate) use body::{Body, Links};
+pub(crate) use call_counts::CallCounts;
 pub(crate) use case::Case;
 pub(crate) use compiled::{Compiled, Retained};
+pub(crate) use events::Events;
+pub use events::{Event, EventKind};
 pub(crate) use global::Global;
+pub(crate) use holds::Hold;
 pub(crate) use inlining::InliningPlan;
+pub use inlining::PlannedCall;
 pub(crate) use policy::Policy;
 pub(crate) use profile::Profile;
 pub(crate) use registry::Registry;
-pub(crate) use site::Site;
+pub(crate) use site::{Owner, Site, SiteRef};
+pub(crate) use splitting::{Polymorphism, Report, Splitter};
+pub use splitting::{Refusal, Splitting};
+pub use target::TargetId;
 pub(crate) use target::{Speculation, Target};
+pub use value_profile::Profiled;

@@ -1,6 +1,7 @@
-//! When to compile, and how much to inline.
+//! When to compile and split, and how much to inline.
 
-use super::Target;
+use super::splitting::{Splitting, SplittingPolicy, Strategy};
+use super::{Body, Target};
 
 /// Each invalidation after the first few lengthens the next wait, up to this many doublings.
 const MAX_BACK_OFF: u32 = 16;
@@ -8,7 +9,16 @@ const INVALIDATIONS_PER_DOUBLING: u32 = 3;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Policy {
+    /// If not, the engine only interprets, and refuses even a forced split.
+    pub(crate) optimizes: bool,
     pub(crate) compiles: bool,
+    /// Parts of names, between commas. Only roots that have one are compiled, and none that has
+    /// one which is written after a `~`.
+    pub(crate) compile_only: String,
+    /// Has no effect, since compiling is synchronous.
+    pub(crate) compiles_in_background: bool,
+    /// Whether reprofiling and inlining follow Truffle's rules rather than ours.
+    pub(crate) follows_reference: bool,
     /// A target is compiled once it has this many calls, and this many calls and loop turns.
     pub(crate) min_calls: u64,
     pub(crate) min_heat: u64,
@@ -16,49 +26,131 @@ pub(crate) struct Policy {
     pub(crate) min_turns: u32,
     /// How many more calls or turns to profile after code was thrown away.
     pub(crate) reprofile_count: u32,
+    /// How many more after a node has changed.
+    pub(crate) replace_reprofile_count: u32,
     /// The most instructions in a function that is compiled. Compiling pauses the guest.
     pub(crate) max_compiled_size: usize,
     /// The most instructions that have run in a function with all that is inlined in it.
     pub(crate) inlining_budget: usize,
     /// How often a function may be inlined in itself.
     pub(crate) max_recursive_inlining: usize,
+    pub(crate) inlines: bool,
+    /// The reference rules' budget, in nodes.
+    pub(crate) max_caller_size: usize,
+    /// Whether new targets get a row in the call profile.
+    pub(crate) counts_calls: bool,
+    pub(crate) splitting: SplittingPolicy,
 }
 
 impl Default for Policy {
     fn default() -> Self {
         Self {
+            optimizes: true,
             compiles: true,
+            compile_only: String::new(),
+            compiles_in_background: true,
+            follows_reference: false,
             min_calls: 3,
             min_heat: 1000,
             min_turns: 1000,
             reprofile_count: 100,
+            replace_reprofile_count: 10,
             max_compiled_size: 4000,
             inlining_budget: 500,
             max_recursive_inlining: 2,
+            inlines: true,
+            max_caller_size: 2250,
+            counts_calls: false,
+            splitting: SplittingPolicy::default(),
         }
     }
 }
 
 impl Policy {
+    pub(crate) fn reference() -> Self {
+        Self { follows_reference: true, reprofile_count: 3, ..Self::default() }
+    }
+
+    pub(crate) fn strategy(&self) -> &'static dyn Strategy {
+        if self.optimizes { self.splitting.strategy } else { Splitting::Off }.strategy()
+    }
+
+    pub(crate) fn allows_cloning(&self, target: &Target) -> bool {
+        self.optimizes && target.allows_cloning.get()
+    }
+
+    pub(crate) fn can_compile(&self, target: &Target) -> bool {
+        self.optimizes
+            && self.compiles
+            && !target.cannot_be_compiled.get()
+            && (self.compile_only.is_empty() || self.selects(target.callee.root.name()))
+    }
+
+    fn selects(&self, name: &str) -> bool {
+        let parts = self.compile_only.split(',').map(str::trim).filter(|part| !part.is_empty());
+        let mut excluded = parts.clone().filter_map(|part| part.strip_prefix('~'));
+        let mut included = parts.filter(|part| !part.starts_with('~')).peekable();
+        (included.peek().is_none() || included.any(|part| name.contains(part)))
+            && !excluded.any(|part| name.contains(part))
+    }
+
+    pub(super) fn can_inline(&self, callee: &Body) -> bool {
+        self.inlines
+            && callee.code.len() <= self.max_compiled_size
+            && !callee.target.cannot_be_compiled.get()
+    }
+
+    /// Whether to put off compiling the body, since machine code runs no strategy. Each site is
+    /// waited for once: it may never be called again.
+    pub(crate) fn awaits_splitting(&self, body: &Body) -> bool {
+        let mut sites = body.node_sites();
+        sites.retain(|site| {
+            self.strategy().is_pending(&self.splitting, site) && !site.was_awaited.replace(true)
+        });
+        !sites.is_empty()
+    }
+
     /// Whether to compile the target now. If not, sets when to ask again.
     pub(crate) fn is_hot(&self, target: &Target) -> bool {
         let (calls, heat) = target.reprofile_until.get();
         let (calls, heat) = (calls.max(self.min_calls), heat.max(self.min_heat));
-        let can_compile = self.compiles && !target.cannot_be_compiled.get();
-        target.next_check.set(if can_compile { heat } else { u64::MAX });
+        let can_compile = self.can_compile(target);
+        let next_check = if can_compile { heat } else { u64::MAX };
+        // The call profile is counted on the slow path.
+        target.next_check.set(if target.counts.is_some() { 0 } else { next_check });
         can_compile && target.calls.get() >= calls && target.heat.get() >= heat
     }
 
     /// How long the interpreter runs a target or loop whose code was thrown away. It grows, so
     /// that a program which keeps changing spends ever less of its time in the compiler.
     pub(crate) fn reprofiling(&self, target: &Target) -> u32 {
+        if self.follows_reference {
+            return self.reprofile_count;
+        }
         let doublings = target.invalidations.get() / INVALIDATIONS_PER_DOUBLING;
         self.reprofile_count.saturating_mul(1 << doublings.min(MAX_BACK_OFF))
     }
 
     pub(crate) fn note_invalidation(&self, target: &Target) {
         target.invalidations.update(|count| count.saturating_add(1));
-        let heat = target.heat.get() + u64::from(self.reprofiling(target));
-        target.reprofile_until.set((target.calls.get() + 2, heat));
+        target.count(|counts| &counts.invalidations);
+        self.postpone(target);
     }
+
+    /// Has the interpreter profile the target for a while before it is compiled.
+    pub(crate) fn postpone(&self, target: &Target) {
+        let calls = if self.follows_reference { self.reprofile_count } else { 2 };
+        reprofile(target, calls, self.reprofiling(target));
+    }
+
+    pub(crate) fn note_replacement(&self, target: &Target) {
+        reprofile(target, 1, self.replace_reprofile_count);
+    }
+}
+
+/// Raises the target's thresholds as far as it takes to leave this many calls, and this much heat.
+fn reprofile(target: &Target, calls: u32, heat: u32) {
+    let (calls, heat) =
+        (target.calls.get() + u64::from(calls), target.heat.get() + u64::from(heat));
+    target.reprofile_until.update(|until| (until.0.max(calls), until.1.max(heat)));
 }

@@ -1,10 +1,13 @@
 //! Owns an engine's targets, bodies and globals, links roots to them, and frees dead ones.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::{Body, Compiled, Global, Links, Target};
+use super::holds::Holds;
+use super::splitting::{Instance, Ledger, Sharing, Stamping};
+use super::target::Lineage;
+use super::{Body, CallCounts, Compiled, Global, Links, Policy, SiteRef, Target, TargetId};
 use crate::arena::{Map, Pinned, Pool};
 use crate::bytecode::{Bytecode, Routine};
 use crate::heap::{CodeRef, CodeTracer, Heap, Tracer, Word};
@@ -21,12 +24,86 @@ pub(crate) struct Registry {
     watched_globals: Vec<Pinned<Global>>,
     /// What compiled code calls to have a target interpreted; zero until there is such code.
     interpreter_entry: usize,
+    targets_made: u64,
+    /// The clones that have not been freed, oldest first.
+    clones: Map<TargetId, Pinned<Target>>,
+    /// The values that stamps have taken since the last young collection.
+    watched_instances: Vec<Instance>,
+    pub(crate) ledger: Ledger,
+    pub(crate) held_targets: Holds<Pinned<Target>>,
+    pub(crate) held_sites: Holds<SiteRef>,
+    /// A row for each target that was made while the call profile was on.
+    pub(crate) call_counts: Vec<Rc<CallCounts>>,
+    counts_calls: bool,
 }
 
 impl Registry {
     pub(crate) fn new_target(&mut self, heap: &mut Heap, routine: Arc<Routine>) -> Pinned<Target> {
         heap.add_pressure(size_of::<Target>() + routine.root.0.nodes.len() * size_of::<Node>());
-        self.targets.insert(Target::new(routine, self.interpreter_entry))
+        let mut target = self.blank_target(routine);
+        if self.counts_calls {
+            let name = Arc::clone(&target.callee.root.0.name);
+            let counts = Rc::new(CallCounts { name, ..CallCounts::default() });
+            self.call_counts.push(Rc::clone(&counts));
+            target.counts = Some(counts);
+        }
+        self.ledger.note_original(target.size());
+        self.targets.insert(target)
+    }
+
+    /// A new target whose body is a flat copy of the source's uninitialized one.
+    pub(crate) fn clone_target(
+        &mut self,
+        heap: &mut Heap,
+        source: Pinned<Target>,
+    ) -> Pinned<Target> {
+        let mut clone = self.blank_target(Arc::clone(&source.routine));
+        clone.lineage = Some(Lineage::next_of(source));
+        clone.counts.clone_from(&source.counts);
+        clone.allows_cloning.set(true);
+        let clone = self.targets.insert(clone);
+        let (model, bytecode) = (self.body(heap, source), clone.routine.bytecode());
+        // A source in which a node was replaced has tables of its own.
+        let links = if Arc::ptr_eq(&model.bytecode, bytecode) {
+            Rc::clone(&model.links)
+        } else {
+            Rc::new(self.link(heap, bytecode, &model.links.nested))
+        };
+        let body = self.install_body(clone, bytecode, links);
+        heap.add_pressure(size_of::<Target>() + body.copied_bytes());
+        self.ledger.note_clone(clone.size());
+        self.clones.insert(clone.id, clone);
+        clone
+    }
+
+    fn blank_target(&mut self, routine: Arc<Routine>) -> Target {
+        self.targets_made += 1;
+        Target::new(TargetId(self.targets_made), routine, self.interpreter_entry)
+    }
+
+    pub(crate) fn clones(&self) -> impl ExactSizeIterator<Item = Pinned<Target>> {
+        self.clones.values().copied()
+    }
+
+    pub(super) fn find_clone(&self, id: TargetId) -> Option<Pinned<Target>> {
+        self.clones.get(&id).copied()
+    }
+
+    /// To be called with the first policy, and whenever it changes.
+    pub(crate) fn follow(&mut self, policy: &Policy) {
+        self.ledger.growth = policy.splitting.growth_limit;
+        self.counts_calls = policy.counts_calls;
+        self.targets.records().iter().for_each(|target| target.next_check.set(0));
+    }
+
+    /// Lets go of what the host has dropped its handles to. A site that no root adopted ends here.
+    pub(crate) fn prune_holds(&mut self) {
+        self.held_targets.prune(drop);
+        self.held_sites.prune(|site| {
+            if site.owner.get().is_none() {
+                site.discard();
+            }
+        });
     }
 
     pub(crate) fn interpreter_entry(&self) -> usize {
@@ -43,15 +120,38 @@ impl Registry {
     pub(crate) fn body(&mut self, heap: &mut Heap, target: Pinned<Target>) -> Pinned<Body> {
         target.body.get().unwrap_or_else(|| {
             let bytecode = target.routine.bytecode();
-            let links = Rc::new(self.link(heap, bytecode));
-            let body = self.bodies.insert(Body::new(target, bytecode, links));
-            target.body.set(Some(body));
-            self.watch_body(body);
-            body
+            let links = Rc::new(self.link(heap, bytecode, &[]));
+            self.install_body(target, bytecode, links)
         })
     }
 
-    fn link(&mut self, heap: &mut Heap, bytecode: &Bytecode) -> Links {
+    /// Gives the target of `old` an uninitialized body of an edited tree.
+    pub(crate) fn replace_body(
+        &mut self,
+        heap: &mut Heap,
+        old: &Body,
+        bytecode: &Arc<Bytecode>,
+    ) -> Pinned<Body> {
+        let links = Rc::new(self.link(heap, bytecode, &old.links.nested));
+        let body = self.install_body(old.target, bytecode, links);
+        heap.add_pressure(body.copied_bytes());
+        body
+    }
+
+    fn install_body(
+        &mut self,
+        target: Pinned<Target>,
+        bytecode: &Arc<Bytecode>,
+        links: Rc<Links>,
+    ) -> Pinned<Body> {
+        let body = self.bodies.insert(Body::new(target, bytecode, links));
+        target.body.set(Some(body));
+        self.watch_body(body);
+        body
+    }
+
+    /// `nested` has the targets of the first closures, if they exist already.
+    fn link(&mut self, heap: &mut Heap, bytecode: &Bytecode, nested: &[Pinned<Target>]) -> Links {
         let tree = &bytecode.root.0;
         let mut value = |constant: &Constant| match constant {
             Constant::Null => Word::NULL,
@@ -64,11 +164,13 @@ impl Registry {
         Links {
             constants: tree.constants.iter().map(|constant| Cell::new(value(constant))).collect(),
             globals: tree.globals.iter().map(|name| self.global(name)).collect(),
-            nested: bytecode
-                .nested
-                .iter()
-                .map(|it| self.new_target(heap, Arc::clone(it)))
+            nested: (bytecode.nested.iter().enumerate())
+                .map(|(index, routine)| {
+                    let existing = nested.get(index).copied();
+                    existing.unwrap_or_else(|| self.new_target(heap, Arc::clone(routine)))
+                })
                 .collect(),
+            flow: OnceCell::new(),
         }
     }
 
@@ -79,6 +181,12 @@ impl Registry {
 
     pub(crate) fn find_global(&self, name: &str) -> Option<Pinned<Global>> {
         self.global_names.get(name).copied()
+    }
+
+    /// The defined functions that have a name.
+    pub(crate) fn named_functions(&self) -> impl Iterator<Item = (&str, Word)> {
+        let functions = self.global_names.iter().map(|(name, it)| (&**name, it.function.get()));
+        functions.filter(|(_, function)| function.as_function().is_some())
     }
 
     /// The function of this name, which is made undefined if there is none.
@@ -107,7 +215,12 @@ impl Registry {
         }
     }
 
+    pub(super) fn watch_instances<'i>(&mut self, instances: impl Iterator<Item = &'i Instance>) {
+        self.watched_instances.extend(instances.cloned());
+    }
+
     pub(crate) fn trace_young(&mut self, tracer: &mut Tracer<'_>) {
+        self.watched_instances.drain(..).for_each(|instance| instance.trace(tracer));
         for body in self.watched_bodies.drain(..) {
             body.is_watched.set(false);
             body.trace_values(tracer);
@@ -126,21 +239,38 @@ impl Registry {
     /// A young collection must have just finished. `roots` must trace every word, and list every
     /// body, that is in use outside the heap and this registry.
     pub(crate) unsafe fn collect_old(&mut self, heap: &mut Heap, roots: &mut TraceRoots<'_>) {
-        let mut marker = Marker { globals: self.globals.records(), roots, bodies: Vec::new() };
+        self.prune_holds();
+        let mut marker = Marker { registry: self, roots, bodies: Vec::new() };
         // SAFETY: the marker traces the caller's roots and all that marked code holds, and what it
         // left unmarked nothing reaches.
         unsafe {
             heap.collect_old(&mut marker);
+            self.forget_unmarked();
             self.bodies.sweep(|body| body.is_marked.replace(false));
             self.targets.sweep(|target| target.is_marked.replace(false));
         }
+    }
+
+    /// Clears the references that keep nothing alive: known sites, and tables of clones.
+    fn forget_unmarked(&mut self) {
+        for body in self.bodies.records().iter().filter(|body| !body.is_marked.get()) {
+            body.sites().iter().for_each(SiteRef::discard);
+        }
+        self.clones.retain(|_, clone| {
+            if !clone.is_marked.get() {
+                Sharing::unlist(clone);
+                Stamping::unlist(*clone);
+                self.ledger.used -= clone.lineage.as_ref().map_or(0, |it| it.refund.get());
+            }
+            clone.is_marked.get()
+        });
     }
 }
 
 type TraceRoots<'r> = dyn FnMut(&mut Tracer<'_>, &mut Vec<Pinned<Body>>) + 'r;
 
 struct Marker<'m, 'r> {
-    globals: &'m [Pinned<Global>],
+    registry: &'m Registry,
     roots: &'m mut TraceRoots<'r>,
     /// Reached, and perhaps not traced yet.
     bodies: Vec<Pinned<Body>>,
@@ -158,7 +288,9 @@ impl Marker<'_, '_> {
 
 impl CodeTracer for Marker<'_, '_> {
     fn trace_roots(&mut self, tracer: &mut Tracer<'_>) {
-        for global in self.globals {
+        self.registry.held_targets.records().for_each(|target| tracer.code(target.code()));
+        self.registry.held_sites.records().for_each(|site| site.trace(tracer));
+        for global in self.registry.globals.records() {
             tracer.cell(&global.value);
             tracer.cell(&global.function);
         }
@@ -170,6 +302,8 @@ impl CodeTracer for Marker<'_, '_> {
         let target = Target::of(code);
         if !target.is_marked.replace(true) {
             self.bodies.extend(target.body.get());
+            target.source().inspect(|source| tracer.code(source.code()));
+            target.stamping.trace(tracer);
             target.compiled().inspect(|code| code.trace(tracer, &mut self.bodies));
             self.trace_bodies(tracer);
         }

@@ -1,14 +1,21 @@
 //! Call targets.
 
 use std::cell::{Cell, RefCell};
+use std::fmt;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::{Assumption, Body, Compiled};
-use crate::arena::Pinned;
+use super::splitting::{Sharing, Stamping};
+use super::value_profile::ValueProfile;
+use super::{Assumption, Body, CallCounts, Compiled, PlannedCall, SiteRef};
+use crate::arena::{Map, Pinned};
 use crate::bytecode::{Pc, Routine};
 use crate::heap::CodeRef;
-use crate::nodes::Callee;
+use crate::nodes::{Callee, NodeCost, NodeState};
+
+/// Tells the call targets of one engine apart. No number is used twice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TargetId(pub(super) u64);
 
 /// One root, made runnable in one engine.
 #[repr(C)]
@@ -25,6 +32,7 @@ pub(crate) struct Target {
     pub(crate) next_check: Cell<u64>,
     /// The counts below which it is not compiled, since it lost its code.
     pub(crate) reprofile_until: Cell<(u64, u64)>,
+    /// The uninitialized tree and bytecode, which clones are copied from.
     pub(crate) routine: Arc<Routine>,
     code: RefCell<Option<Rc<Compiled>>>,
     pub(crate) is_compiled: Cell<bool>,
@@ -33,8 +41,47 @@ pub(crate) struct Target {
     pub(crate) invalidations: Cell<u32>,
     /// That a function which has this target keeps it.
     pub(crate) binding: Assumption,
-    failed_speculations: RefCell<Vec<Speculation>>,
+    pub(crate) failed_speculations: RefCell<Vec<Speculation>>,
+    pub(crate) values: ValueProfile,
+    /// The sites that its latest compilation met.
+    pub(crate) plan: RefCell<Vec<PlannedCall>>,
+    pub(crate) counts: Option<Rc<CallCounts>>,
+    pub(crate) id: TargetId,
+    /// Present in a clone.
+    pub(crate) lineage: Option<Lineage>,
+    pub(super) clones_made: Cell<u64>,
+    pub(crate) allows_cloning: Cell<bool>,
+    pub(crate) needs_split: Cell<bool>,
+    sites: RefCell<Map<SiteRef, ()>>,
+    has_had_several_sites: Cell<bool>,
+    pub(super) stamping: Stamping,
+    pub(super) sharing: Sharing,
     pub(super) is_marked: Cell<bool>,
+}
+
+/// Where a clone comes from.
+pub(crate) struct Lineage {
+    /// The clone keeps it alive.
+    source: Pinned<Target>,
+    /// How many clones the source had before.
+    pub(crate) index: u64,
+    /// The owner of the site that it was made for.
+    pub(super) cloned_for: Cell<Option<TargetId>>,
+    /// What freeing it gives back to the budget.
+    pub(super) refund: Cell<usize>,
+    pub(super) is_wasted: Cell<bool>,
+}
+
+impl Lineage {
+    pub(super) fn next_of(source: Pinned<Target>) -> Self {
+        Self {
+            source,
+            index: source.clones_made.replace(source.clones_made.get() + 1),
+            cloned_for: Cell::new(None),
+            refund: Cell::new(0),
+            is_wasted: Cell::new(false),
+        }
+    }
 }
 
 /// A bet of the compiler's that the interpreter's profile cannot correct. The address of the body
@@ -45,12 +92,30 @@ pub(crate) enum Speculation {
     Hoisting(usize, Pc),
     /// That a variable enters this loop with the kind that it has inside.
     LoopKinds(usize, Pc),
+    /// That the arguments have the kinds of the target's profile.
+    ArgumentKinds,
+    /// That the result of this call has the kind of its callee's profile.
+    ResultKind(usize, Pc),
+}
+
+impl fmt::Display for Speculation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Hoisting(_, pc) => write!(f, "the guards at @{pc} hold before their loop"),
+            Self::LoopKinds(_, pc) => {
+                write!(f, "variables enter the loop at @{pc} as it keeps them")
+            }
+            Self::ArgumentKinds => f.write_str("the arguments fit their profile"),
+            Self::ResultKind(_, pc) => write!(f, "the result at @{pc} fits its callee's profile"),
+        }
+    }
 }
 
 impl Target {
-    pub(super) fn new(routine: Arc<Routine>, entry: usize) -> Self {
+    pub(super) fn new(id: TargetId, routine: Arc<Routine>, entry: usize) -> Self {
         let root = routine.root.clone();
         Self {
+            allows_cloning: Cell::new(root.0.allows_cloning),
             callee: Callee { entry: Cell::new(entry), parameters: root.0.parameters.into(), root },
             body: Cell::new(None),
             calls: Cell::new(0),
@@ -64,6 +129,17 @@ impl Target {
             invalidations: Cell::new(0),
             binding: Assumption::default(),
             failed_speculations: RefCell::default(),
+            values: ValueProfile::default(),
+            plan: RefCell::default(),
+            counts: None,
+            id,
+            lineage: None,
+            clones_made: Cell::new(0),
+            needs_split: Cell::new(false),
+            sites: RefCell::default(),
+            has_had_several_sites: Cell::new(false),
+            stamping: Stamping::default(),
+            sharing: Sharing::default(),
             is_marked: Cell::new(false),
         }
     }
@@ -92,6 +168,12 @@ impl Target {
         self.code.take();
     }
 
+    /// Counts the turns of a loop that the interpreter did not run.
+    pub(crate) fn add_turns(&self, turns: u32) {
+        // Far from the end of the range, since calls add to it unchecked.
+        self.heat.update(|heat| (heat + u64::from(turns)).min(u64::MAX / 2));
+    }
+
     pub(crate) fn may_speculate(&self, speculation: Speculation) -> bool {
         !self.failed_speculations.borrow().contains(&speculation)
     }
@@ -99,6 +181,80 @@ impl Target {
     pub(crate) fn log_failure(&self, speculation: Speculation) {
         if self.may_speculate(speculation) {
             self.failed_speculations.borrow_mut().push(speculation);
+        }
+    }
+}
+
+/// What splitting and inlining ask of a target.
+impl Target {
+    /// The target that it is a clone of.
+    pub(crate) fn source(&self) -> Option<Pinned<Self>> {
+        self.lineage.as_ref().map(|lineage| lineage.source)
+    }
+
+    pub(crate) fn name(&self) -> String {
+        let compiled = if self.is_compiled.get() { " <opt>" } else { "" };
+        let split =
+            self.lineage.as_ref().map(|it| format!(" <split-{}-{}>", it.index, self.stamp()));
+        format!("{}{compiled}{}", self.callee.root.name(), split.unwrap_or_default())
+    }
+
+    pub(crate) fn stamp(&self) -> String {
+        self.stamping.stamp.borrow().to_string()
+    }
+
+    /// How many nodes it was made with, the root included.
+    pub(crate) fn size(&self) -> usize {
+        self.callee.root.0.size as usize + 1
+    }
+
+    /// The present cost of each node below the root.
+    pub(super) fn costs(&self) -> Vec<NodeCost> {
+        let tree = &self.callee.root.0;
+        match self.body.get() {
+            Some(body) => body.bytecode.root.0.preorder().map(|node| body.cost(node)).collect(),
+            None => tree.preorder().map(|node| tree.cost(node, NodeState::default(), 0)).collect(),
+        }
+    }
+
+    /// How many nodes cost something now, the root included.
+    pub(crate) fn non_trivial_size(&self) -> usize {
+        1 + self.costs().into_iter().filter(|cost| !cost.is_trivial()).count()
+    }
+
+    /// The sites that it calls from.
+    pub(crate) fn own_sites(&self) -> Vec<SiteRef> {
+        self.body.get().map(|body| body.sites()).unwrap_or_default()
+    }
+
+    /// The sites that call it.
+    pub(super) fn known_sites(&self) -> Vec<SiteRef> {
+        self.sites.borrow().keys().cloned().collect()
+    }
+
+    pub(crate) fn known_site_count(&self) -> usize {
+        self.sites.borrow().len()
+    }
+
+    /// The site that calls it, unless there have ever been two at once.
+    pub(super) fn sole_site(&self) -> Option<SiteRef> {
+        self.sites.borrow().keys().next().filter(|_| !self.has_had_several_sites.get()).cloned()
+    }
+
+    pub(super) fn add_site(&self, site: &SiteRef) {
+        self.sites.borrow_mut().insert(site.clone(), ());
+        self.has_had_several_sites.update(|had| had || self.known_site_count() > 1);
+    }
+
+    pub(super) fn remove_site(&self, site: &SiteRef) {
+        self.sites.borrow_mut().swap_remove(site);
+    }
+
+    /// Adds one to a column of the call profile, if there is one.
+    #[inline]
+    pub(crate) fn count(&self, column: impl FnOnce(&CallCounts) -> &Cell<u64>) {
+        if let Some(counts) = &self.counts {
+            column(counts).update(|count| count + 1);
         }
     }
 }

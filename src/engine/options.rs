@@ -1,8 +1,6 @@
 //! How an engine is set up.
 
-use std::fmt;
-use std::str::FromStr;
-
+use super::targets::{Preset, Splitting, settings};
 use crate::calls::Policy;
 use crate::diagnostics::Error;
 
@@ -24,23 +22,6 @@ impl Tier {
     pub const ALL: &[Self] = &[Self::Tiered, Self::Interpreter, Self::Eager];
 }
 
-impl fmt::Display for Tier {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&format!("{self:?}").to_lowercase())
-    }
-}
-
-impl FromStr for Tier {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self, Error> {
-        Self::ALL.iter().copied().find(|tier| tier.to_string() == name).ok_or_else(|| {
-            let names: Vec<_> = Self::ALL.iter().map(Self::to_string).collect();
-            Error::usage(format!("there is no tier `{name}`; the tiers are {}", names.join(", ")))
-        })
-    }
-}
-
 /// The settings of an [`Engine`](crate::Engine).
 ///
 /// ```
@@ -51,6 +32,9 @@ impl FromStr for Tier {
 #[derive(Clone, Debug)]
 pub struct Options {
     tier: Tier,
+    preset: Preset,
+    splitting: Splitting,
+    named: Vec<(String, String)>,
     pub(super) gc_stress: Option<u32>,
     pub(super) max_call_depth: usize,
     pub(super) max_heap_bytes: usize,
@@ -61,6 +45,9 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             tier: Tier::default(),
+            preset: Preset::default(),
+            splitting: Splitting::default(),
+            named: Vec::new(),
             gc_stress: None,
             max_call_depth: 250_000,
             max_heap_bytes: usize::try_from(4_u64 << 30).unwrap_or(usize::MAX),
@@ -74,6 +61,30 @@ impl Options {
     #[must_use]
     pub fn tier(self, tier: Tier) -> Self {
         Self { tier, ..self }
+    }
+
+    /// Which thresholds and inlining rules to start from.
+    #[must_use]
+    pub fn preset(self, preset: Preset) -> Self {
+        Self { preset, ..self }
+    }
+
+    /// Which call sites get clones of their callee.
+    #[must_use]
+    pub fn splitting(self, splitting: Splitting) -> Self {
+        Self { splitting, ..self }
+    }
+
+    /// Sets one option of compiling, inlining or splitting, over what the tier and the preset say.
+    /// The names are Truffle's, such as `CompilationThreshold`, with or without `Truffle` in front.
+    /// `Optimizing=false` gives the runtime that only interprets, and never clones.
+    ///
+    /// # Errors
+    /// If the name or the value is wrong. The message lists the right ones.
+    pub fn option(mut self, name: &str, value: &str) -> Result<Self, Error> {
+        settings::set(&mut Policy::default(), name, value)?;
+        self.named.push((name.to_owned(), value.to_owned()));
+        Ok(self)
     }
 
     /// Collects garbage after every `interval` allocations, for testing. Zero turns this off.
@@ -102,11 +113,25 @@ impl Options {
     }
 
     pub(super) fn policy(&self) -> Policy {
-        let usual = Policy::default();
-        match self.tier {
+        let usual = match self.preset {
+            Preset::Default => Policy::default(),
+            Preset::Reference => Policy::reference(),
+        };
+        let mut policy = match self.tier {
             Tier::Tiered => usual,
             Tier::Interpreter => Policy { compiles: false, ..usual },
-            Tier::Eager => Policy { min_heat: 0, min_turns: 2, reprofile_count: 2, ..usual },
+            Tier::Eager => Policy {
+                min_heat: 0,
+                min_turns: 2,
+                reprofile_count: 2,
+                replace_reprofile_count: 0,
+                ..usual
+            },
+        };
+        policy.splitting.strategy = self.splitting;
+        for (name, value) in &self.named {
+            settings::set(&mut policy, name, value).expect("`option` has checked it");
         }
+        policy
     }
 }

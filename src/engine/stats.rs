@@ -20,6 +20,12 @@ pub struct Stats {
     pub deepest_deoptimization: u64,
     /// Pieces of machine code that were thrown away.
     pub invalidations: u64,
+    /// Clones of call targets that were made.
+    pub clones_created: u64,
+    /// Those of them that have not been freed. A full collection frees the unused ones.
+    pub clones_live: u64,
+    /// The nodes in all the clones that were made.
+    pub copied_nodes: u64,
     /// The time spent compiling.
     pub compile_time: Duration,
     /// The longest that one compilation paused the guest.
@@ -42,6 +48,9 @@ impl Stats {
             deoptimizations: counters.deoptimizations,
             deepest_deoptimization: counters.deepest_deoptimization,
             invalidations: counters.invalidations,
+            clones_created: machine.registry.ledger.clones,
+            clones_live: machine.registry.clones().len() as u64,
+            copied_nodes: machine.registry.ledger.copied_nodes,
             compile_time: counters.compile_time,
             longest_compile_time: counters.longest_compile_time,
             collections: heap.collections,

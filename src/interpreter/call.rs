@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::Machine;
 use crate::arena::Pinned;
-use crate::calls::{Compiled, Target};
+use crate::calls::{Compiled, EventKind, Target};
 use crate::diagnostics::{Error, Limit};
 use crate::heap::Word;
 
@@ -75,6 +75,9 @@ impl Machine {
         if self.stack.frames.len() >= self.max_call_depth || base > MAX_REGISTERS {
             return self.overflow();
         }
+        if target.calls.get() == 1 {
+            self.registry.ledger.executed_nodes += target.size() as u64;
+        }
         // The frame keeps the arguments and the target alive through a collection.
         let body = self.registry.body(&mut self.world.heap, target);
         self.stack.push_frame(body, 0, base, target.callee.parameters as usize);
@@ -89,6 +92,7 @@ impl Machine {
             self.stack.frames.pop();
             return backend.enter(self, target, base);
         }
+        target.count(|counts| &counts.interpreted);
         Word::RESUME
     }
 
@@ -105,6 +109,10 @@ impl Machine {
                 self.counters.invalidations += 1;
                 self.policy.note_invalidation(&code.body.target);
                 self.delay_loop_compilation(&code.body);
+                self.events.emit(&code.body.target, || {
+                    let kind = EventKind::Invalidate { is_loop: code.loop_header.is_some() };
+                    (kind, code.loop_header.map(|header| code.body.bytecode.location(header)))
+                });
             }
         }
         backend.evict(&self.world.heap.control);

@@ -338,6 +338,10 @@ impl Machine {
                     Next::Value(Word::FAILED) => return Word::FAILED,
                     Next::Value(result) => at.finish(result),
                     Next::Continue => at.advance(1),
+                    Next::Return(result) => {
+                        self.stack.frames.pop();
+                        return result;
+                    }
                     Next::Call { target, base, count } => {
                         break 'call (target, base - frame_base, count);
                     }

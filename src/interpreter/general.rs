@@ -1,12 +1,14 @@
 //! Runs any instruction that has no fast opcode, or whose fast opcode's checks failed.
 
+use std::rc::Rc;
+
 use smallvec::SmallVec;
 
 use super::Machine;
 use super::evaluate::{Outcome, evaluate};
 use crate::arena::Pinned;
 use crate::bytecode::{Instruction, Opcode, Operand, Packed, Pc, Register};
-use crate::calls::{Body, Case, Global, Target};
+use crate::calls::{Body, Case, Global, Report, Target};
 use crate::diagnostics::Error;
 use crate::heap::Word;
 use crate::nodes::{Caller, Reentrant, Step, Unassigned, catch_panic};
@@ -17,6 +19,8 @@ pub(super) enum Next {
     Value(Word),
     /// Goes on; the instruction has no result.
     Continue,
+    /// Ends, with this result.
+    Return(Word),
     /// Calls a target, with the function and `count` arguments in the registers from `base`.
     Call { target: Pinned<Target>, base: usize, count: usize },
 }
@@ -79,6 +83,13 @@ impl Machine {
                 let thrown = self.world.heap.keep(value);
                 self.world.fail(Error::guest(message).throwing(thrown))
             }
+            Instruction::Return { from } => {
+                let result = self.stack.get(from);
+                if !self.watch_result(body.target, result) {
+                    body.code[pc].update(|it| Packed { opcode: Opcode::Return, a: from.0, ..it });
+                }
+                return Next::Return(result);
+            }
             _ => unreachable!("{instruction:?} always has its own opcode"),
         })
     }
@@ -125,26 +136,40 @@ impl Machine {
                 return Next::Value(result);
             }
             // Guest code may respecialize this very node.
-            let case = std::rc::Rc::clone(case);
+            let case = Rc::clone(case);
             drop(cases);
             return self.transfer(&case);
         }
         drop(cases);
-        match self.specialize(body, pc, operands.len()) {
-            Ok((case, outcome)) => {
-                case.hits.set(1);
-                if let Outcome::Finished(result) = outcome {
-                    Next::Value(result)
-                } else {
-                    self.transfer(&case)
-                }
-            }
-            Err(error) => Next::Value(self.world.fail(error)),
+        let (specialized, report) = self.specialize(body, pc, operands.len());
+        let result = match specialized {
+            Ok((_, Outcome::Finished(result))) => result,
+            Ok((case, _)) => return self.transfer_and_report(&case, report),
+            Err(error) => self.world.fail(error),
+        };
+        report.inspect(|report| self.split(|splitter| splitter.report(report)));
+        Next::Value(result)
+    }
+
+    /// Takes the last step of a new case, and makes its node's report when the strategy wants it.
+    #[cold]
+    fn transfer_and_report(&mut self, case: &Rc<Case>, report: Option<Report>) -> Next {
+        let Some(report) = report else { return self.transfer(case) };
+        if !self.policy.strategy().hears_reports_late() || !self.has_stack_for_machine_code() {
+            self.split(|splitter| splitter.report(&report));
+            return self.transfer(case);
         }
+        // The report's body outlives the call, since its frame stays on the stack.
+        let next = match self.transfer(case) {
+            Next::Call { target, base, count } => Next::Value(self.call(target, base, count)),
+            next => next,
+        };
+        self.split(|splitter| splitter.report(&report));
+        next
     }
 
     /// Takes the last step of a case that has been evaluated up to it.
-    fn transfer(&mut self, case: &Case) -> Next {
+    fn transfer(&mut self, case: &Rc<Case>) -> Next {
         match case.recipe.steps.last() {
             Some(Step::Call(_, inputs)) => {
                 let base = self.stack.top();
@@ -152,16 +177,24 @@ impl Machine {
                 for (register, &input) in self.stack.registers[base..].iter_mut().zip(inputs) {
                     *register = self.temps[input as usize];
                 }
+                let count = inputs.len() - 1;
                 let target = match &case.site {
                     Some(site) => {
                         site.calls.update(|calls| calls + 1);
+                        if site.is_watched.get() {
+                            self.watch_call(case, base, count);
+                        }
+                        site.current.get().count(|counts| &counts.direct);
                         site.current.get()
                     }
-                    None => Target::of(
-                        self.stack.registers[base].as_function().expect("guarded").code(),
-                    ),
+                    None => {
+                        let function = self.stack.registers[base].as_function().expect("guarded");
+                        let target = Target::of(function.code());
+                        self.note_indirect_call(target);
+                        target
+                    }
                 };
-                Next::Call { target, base, count: inputs.len() - 1 }
+                Next::Call { target, base, count }
             }
             Some(Step::Reenter(function, inputs)) => {
                 let operands: SmallVec<[_; 4]> =

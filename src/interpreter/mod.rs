@@ -10,7 +10,9 @@ mod dispatch;
 mod evaluate;
 mod general;
 mod quicken;
+mod replace;
 mod safepoint;
+mod sites;
 mod specialize;
 mod stack;
 mod tiering;
@@ -24,7 +26,7 @@ pub(crate) use backend::{Backend, NativeFrame};
 pub(crate) use call::stack_pointer;
 pub(crate) use stack::Stack;
 
-use crate::calls::{Policy, Registry};
+use crate::calls::{Events, Policy, Registry};
 use crate::heap::Word;
 use crate::nodes::World;
 
@@ -37,6 +39,7 @@ pub(crate) struct Machine {
     pub(crate) policy: Policy,
     pub(crate) backend: Option<Rc<dyn Backend>>,
     pub(crate) counters: Counters,
+    pub(crate) events: Events,
     pub(crate) max_call_depth: usize,
     /// Below this native stack address, no call is made at all.
     stack_end: usize,
@@ -64,13 +67,16 @@ impl Machine {
         backend: Option<Rc<dyn Backend>>,
         max_call_depth: usize,
     ) -> Self {
+        let mut registry = Registry::default();
+        registry.follow(&policy);
         Self {
             world,
             stack: Stack::default(),
-            registry: Registry::default(),
+            registry,
             policy: Policy { compiles: policy.compiles && backend.is_some(), ..policy },
             backend,
             counters: Counters::default(),
+            events: Events::default(),
             max_call_depth,
             stack_end: 0,
             temps: Vec::new(),

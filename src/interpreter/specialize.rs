@@ -3,54 +3,77 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::Machine;
 use super::evaluate::{Outcome, evaluate};
-use super::{Machine, quicken};
+use super::sites::quicken_unless_watched;
 use crate::arena::Pinned;
 use crate::bytecode::Pc;
-use crate::calls::{Body, Case};
+use crate::calls::{Body, Case, EventKind, Owner, Polymorphism, Report, SiteRef};
 use crate::diagnostics::Error;
 use crate::heap::Word;
 use crate::nodes::{Failure, Maker, Miss, Value, catch_panic};
 
+type Specialized = Result<(Rc<Case>, Outcome), Error>;
+
 impl Machine {
     /// Activates the first specialization that accepts the inputs in `self.temps`, and evaluates
-    /// it. Without one, makes the operation's error.
+    /// it. Without one, makes the operation's error. The caller must make the report.
     #[cold]
     pub(super) fn specialize(
         &mut self,
         body: Pinned<Body>,
         pc: Pc,
         inputs: usize,
-    ) -> Result<(Rc<Case>, Outcome), Error> {
+    ) -> (Specialized, Option<Report>) {
         let inputs = self.temps[..inputs].to_vec();
-        if body.cases(pc).iter().any(|case| case.is_stale()) {
-            body.respecialize(pc, |_, cases| cases.retain(|case| !case.is_stale()));
+        drop_cases(body, pc, Case::is_stale);
+        let before = Polymorphism::of(&body, pc);
+        let specialized = self.activate(body, pc, &inputs);
+        let report = before.report(body, pc, &inputs);
+        // Only now, since a strategy that meets a site may drop this node's cases.
+        if let Some(site) = specialized.as_ref().ok().and_then(|(case, _)| SiteRef::of(case)) {
+            self.split(|splitter| splitter.add_site(&site, Some(Owner { body, pc: Some(pc) })));
         }
+        (specialized, report)
+    }
+
+    fn activate(&mut self, body: Pinned<Body>, pc: Pc, inputs: &[Word]) -> Specialized {
         let operation = &body.bytecode.operation(pc).0;
         for (index, specialization) in operation.specializations.iter().enumerate() {
-            let Some(case) = self.new_case(body, pc, index, &inputs)? else { continue };
+            let Some(case) = self.new_case(body, pc, index, inputs)? else { continue };
             let outcome = evaluate(&mut self.world, &case, &mut self.temps);
             if matches!(outcome, Outcome::Declined) {
                 continue;
             }
             let case = Rc::new(case);
+            case.hits.set(1);
+            drop_cases(body, pc, |case| specialization.replaces & 1 << case.specialization != 0);
             body.respecialize(pc, |state, cases| {
                 state.replaced |= specialization.replaces;
-                cases.retain(|case| state.replaced & 1 << case.specialization == 0);
                 let position = cases.partition_point(|case| case.specialization <= index);
                 cases.insert(position, Rc::clone(&case));
             });
             if !case.cached.is_empty() {
                 self.registry.watch_body(body);
             }
-            quicken::quicken(&body, pc);
+            self.note_specialization(&body, pc, Some(&specialization.name));
             return Ok((case, outcome));
         }
         if !body.state(pc).has_fallen_back {
             body.respecialize(pc, |state, _| state.has_fallen_back = true);
-            quicken::quicken(&body, pc);
+            self.note_specialization(&body, pc, None);
         }
-        Err(self.fall_back(body, pc, &inputs))
+        Err(self.fall_back(body, pc, inputs))
+    }
+
+    fn note_specialization(&mut self, body: &Body, pc: Pc, specialization: Option<&str>) {
+        quicken_unless_watched(body, pc);
+        self.policy.note_replacement(&body.target);
+        self.events.emit(&body.target, || {
+            let operation = body.bytecode.operation(pc).name().to_owned();
+            let specialization = specialization.map(str::to_owned);
+            (EventKind::Specialize { operation, specialization }, Some(body.bytecode.location(pc)))
+        });
     }
 
     /// A case of this specialization, if the node may have one more.
@@ -102,4 +125,15 @@ impl Machine {
             catch_panic(|| Ok(fallback(cx, &failure))).unwrap_or_else(|panic| panic)
         })
     }
+}
+
+/// Drops some of a node's cases, and discards their sites.
+fn drop_cases(body: Pinned<Body>, pc: Pc, is_dropped: impl Fn(&Case) -> bool) {
+    if !body.cases(pc).iter().any(|case| is_dropped(case)) {
+        return;
+    }
+    let mut dropped = Vec::new();
+    body.respecialize(pc, |_, cases| dropped.extend(cases.extract_if(.., |case| is_dropped(case))));
+    let is_own = |site: &SiteRef| site.owner.get().is_some_and(|owner| owner.body == body);
+    dropped.iter().filter_map(SiteRef::of).filter(is_own).for_each(|site| site.discard());
 }

@@ -1,12 +1,13 @@
 //! Compiles targets and running loops when they get hot.
 
+use std::fmt::Display;
 use std::rc::Rc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::{Machine, stack_pointer};
 use crate::arena::{Pinned, with_stack};
 use crate::bytecode::Pc;
-use crate::calls::{Body, Compiled};
+use crate::calls::{Body, Compiled, EventKind};
 use crate::heap::Word;
 
 /// More than the largest compiled frame, so that code which is entered can make progress.
@@ -24,6 +25,7 @@ impl Machine {
         let target = body.target;
         if !target.is_compiled.get()
             && self.policy.is_hot(&target)
+            && !self.awaits_splitting(&body)
             && let Some(code) = self.compile(body, None)
         {
             target.install(code);
@@ -31,20 +33,42 @@ impl Machine {
         target.is_compiled.get()
     }
 
+    fn awaits_splitting(&self, body: &Body) -> bool {
+        let awaits = self.policy.awaits_splitting(body);
+        if awaits {
+            self.policy.postpone(&body.target);
+            self.delay_loop_compilation(body);
+        }
+        awaits
+    }
+
+    /// Tells the listeners that machine code has left the activation at `pc` to the interpreter.
+    pub(crate) fn note_deoptimization(&mut self, body: &Body, pc: Pc, reason: impl Display) {
+        self.events.emit(&body.target, || {
+            (EventKind::Deoptimize { reason: reason.to_string() }, Some(body.bytecode.location(pc)))
+        });
+    }
+
     fn compile(&mut self, body: Pinned<Body>, loop_header: Option<Pc>) -> Option<Rc<Compiled>> {
         let backend = self.backend.clone()?;
-        let mut code = None;
+        let (mut code, mut time) = (None, Duration::ZERO);
         if body.code.len() <= self.policy.max_compiled_size {
             // Machine code embeds only values that never move.
             self.collect_young();
             let start = Instant::now();
             code = with_stack(|| backend.compile(self, body, loop_header));
-            let (time, counters) = (start.elapsed(), &mut self.counters);
+            time = start.elapsed();
+            let counters = &mut self.counters;
             counters.compilations += u64::from(code.is_some());
             counters.compile_time += time;
             counters.longest_compile_time = counters.longest_compile_time.max(time);
         }
         body.target.cannot_be_compiled.set(code.is_none());
+        self.events.emit(&body.target, || {
+            let compiled = EventKind::Compile { is_loop: loop_header.is_some(), time };
+            let kind = if code.is_some() { compiled } else { EventKind::CompileFailure };
+            (kind, loop_header.map(|header| body.bytecode.location(header)))
+        });
         code
     }
 
@@ -65,10 +89,13 @@ impl Machine {
         }
         // Halving keeps the count from reaching the half of the word above it.
         let turns = if turns > u32::MAX / 2 { turns / 2 } else { turns };
-        let can_compile = self.policy.compiles && !body.target.cannot_be_compiled.get();
+        let can_compile = self.policy.can_compile(&body.target);
         let next_check = if can_compile { self.policy.min_turns } else { u32::MAX - 1 };
         body.code[frame.pc()].set(back_edge.with_repeat_counts(turns, next_check));
         if turns < next_check || !self.has_stack_for_machine_code() {
+            return Word::RESUME;
+        }
+        if body.loop_code(header).is_none() && self.awaits_splitting(&body) {
             return Word::RESUME;
         }
         let code = body.loop_code(header).or_else(|| {

@@ -13,12 +13,12 @@ use dashu_int::IBig;
 
 use super::root::Local;
 use super::{
-    Constant, ConstantId, Node, NodeIndex, NodeKind, NodeState, Operation, Place, Root, Tree,
-    Unassigned,
+    Caller, Constant, ConstantId, Node, NodeIndex, NodeKind, NodeState, Operation, Place, Root,
+    Specialization, Tree, Unassigned,
 };
 use crate::arena::{Id, Map, Table};
 use crate::diagnostics::{Error, Source, Span};
-use crate::heap::MAX_STRING_BYTES;
+use crate::heap::{Handle, MAX_STRING_BYTES};
 
 /// The most locals and temporaries that one activation can have.
 const MAX_FRAME_SLOTS: usize = 60_000;
@@ -54,7 +54,7 @@ pub struct RootBuilder {
     globals: Map<Arc<str>, ()>,
     operations: Map<usize, ()>,
     span: Span,
-    tag: u32,
+    pub(super) tag: u32,
     mistake: Option<Error>,
 }
 
@@ -345,6 +345,57 @@ impl RootBuilder {
         Ok(Root(Arc::new(self.tree)))
     }
 
+    /// A root that has no tree: a call runs `function` with the parameters' values. It counts as
+    /// one node, and can hold call sites by [adopting](crate::targets::TargetView::adopt) them.
+    ///
+    /// # Errors
+    /// The first mistake that was made in building it.
+    pub fn finish_with<F>(mut self, function: F) -> Result<Root, Error>
+    where
+        F: Fn(&mut Caller<'_>, &[Handle]) -> Result<Handle, Error> + Send + Sync + 'static,
+    {
+        let function = Arc::new(function);
+        let only = Specialization::new("run", move |steps| {
+            let (function, operands) = (Arc::clone(&function), steps.operands());
+            steps.reentering(&operands, move |caller, operands| function(caller, operands))
+        });
+        let parameters: Vec<_> = self.variables().take(self.tree.parameters.into()).collect();
+        let operands: Vec<_> = parameters.into_iter().map(|it| self.get(it)).collect();
+        let operation = Operation::builder(&self.tree.name, operands.len()).with(only).build()?;
+        let body = self.operation(&operation, &operands);
+        self.subtrees[body.index].size = 0;
+        self.finish(body)
+    }
+
+    /// A builder that has all of `tree` but its nodes, which [`Self::copy`] brings over.
+    pub(super) fn reopen(tree: &Tree) -> Self {
+        let mut builder = Self::new(&tree.name, &tree.source);
+        builder.tree = tree.clone();
+        builder.tree.nodes = Table::default();
+        builder.constants = tree.constants.iter().map(|it| (it.clone(), ())).collect();
+        builder.globals = tree.globals.iter().map(|it| (Arc::clone(it), ())).collect();
+        builder.operations =
+            tree.operations.iter().map(|it| (Arc::as_ptr(&it.0).addr(), ())).collect();
+        builder
+    }
+
+    /// A node of the reopened tree, over new children.
+    pub(super) fn copy(&mut self, node: &Node, children: &[NodeId]) -> NodeId {
+        let copy = self.at(node.span).node(node.kind, children);
+        if let NodeKind::Closure(nested) = node.kind {
+            self.subtrees[copy.index].temporaries += self.tree.nested[nested as usize].1.len();
+        }
+        copy
+    }
+
+    /// The parameters, the other locals, and then the captured variables.
+    pub(super) fn variables(&self) -> impl Iterator<Item = Variable> + use<> {
+        let locals = (0..self.tree.locals.len() as u16).map(Place::Local);
+        let (captures, builder) =
+            ((0..self.tree.captures.len() as u16).map(Place::Capture), self.tag);
+        locals.chain(captures).map(move |place| Variable { place, builder })
+    }
+
     fn operation_node(
         &mut self,
         operation: &Operation,
@@ -456,7 +507,7 @@ impl RootBuilder {
         count.min(MAX_FRAME_SLOTS) as u16
     }
 
-    fn refuse(&mut self, mistake: impl std::fmt::Display) {
+    pub(super) fn refuse(&mut self, mistake: impl std::fmt::Display) {
         self.mistake.get_or_insert_with(|| {
             let error = Error::definition(format!("Cannot build `{}`: {mistake}", self.tree.name));
             error.at(self.tree.source.location(self.span))

@@ -32,6 +32,8 @@
 mod builder;
 mod callee;
 mod context;
+mod edit;
+mod info;
 mod miss;
 mod native;
 mod node;
@@ -46,6 +48,8 @@ mod world;
 pub use builder::{NodeId, RootBuilder, Variable};
 pub(crate) use callee::Callee;
 pub use context::Context;
+pub use edit::Replacement;
+pub use info::{NodeCost, NodeInfo};
 pub use miss::Miss;
 pub use native::Caller;
 pub(crate) use native::{Native, Reentrant, catch_panic};

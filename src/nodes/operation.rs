@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Context, Miss, Recipe, Steps, Term, Value};
+use super::{Context, Miss, NodeInfo, Recipe, Steps, Term, Value};
 use crate::diagnostics::{Error, Location};
 
 const MAX_SPECIALIZATIONS: usize = u16::BITS as usize;
@@ -29,6 +29,8 @@ pub(crate) struct Definition {
     pub(crate) is_variadic: bool,
     pub(crate) is_named: bool,
     pub(crate) reports_polymorphism: bool,
+    pub(crate) is_excluded: bool,
+    pub(super) info: NodeInfo,
     pub(crate) specializations: Vec<Specialization>,
     pub(crate) fallback: Option<Box<Fallback>>,
 }
@@ -118,6 +120,8 @@ impl Operation {
             is_variadic: false,
             is_named: false,
             reports_polymorphism: false,
+            is_excluded: false,
+            info: NodeInfo::default(),
             specializations: Vec::new(),
             fallback: None,
         })
@@ -126,6 +130,11 @@ impl Operation {
     /// The name that dumps and the default error show.
     pub fn name(&self) -> &str {
         &self.0.name
+    }
+
+    /// What [`OperationBuilder::info`] declared.
+    pub fn info(&self) -> &NodeInfo {
+        &self.0.info
     }
 
     pub(super) fn check_use(&self, operands: usize, has_name: bool) -> Result<(), String> {
@@ -176,6 +185,21 @@ impl OperationBuilder {
     #[must_use]
     pub fn report_polymorphism(mut self) -> Self {
         self.0.reports_polymorphism = true;
+        self
+    }
+
+    /// Overrules [`OperationBuilder::report_polymorphism`], for a language that asks for reports
+    /// from all its operations in one place. A megamorphic specialization still reports.
+    #[must_use]
+    pub fn exclude_from_reports(mut self) -> Self {
+        self.0.is_excluded = true;
+        self
+    }
+
+    /// Describes the operation's nodes to tools and to the splitting strategies.
+    #[must_use]
+    pub fn info(mut self, info: NodeInfo) -> Self {
+        self.0.info = info;
         self
     }
 

@@ -20,7 +20,7 @@ pub(crate) struct Tree {
     pub(crate) source: Source,
     pub(crate) nodes: Table<NodeIndex, Node>,
     pub(crate) body: NodeIndex,
-    /// How many nodes the body has.
+    /// How many nodes the body has; none if the root is one Rust function.
     pub(crate) size: u32,
     pub(crate) parameters: u16,
     /// The parameters, then the other locals.
@@ -81,11 +81,33 @@ impl Root {
     pub fn parameter_count(&self) -> usize {
         self.0.parameters.into()
     }
+
+    /// The frame descriptor: the names of the parameters, and then of the other locals. A clone's
+    /// frames have the same slots.
+    pub fn slots(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.0.locals.iter().map(|local| &*local.name)
+    }
+
+    /// Whether its call targets start out allowing clones; see [`RootBuilder::allow_cloning`].
+    pub fn is_cloning_allowed(&self) -> bool {
+        self.0.allows_cloning
+    }
 }
 
 impl Tree {
     pub(crate) fn location(&self, node: NodeIndex) -> Location {
         self.source.location(self.nodes[node].span)
+    }
+
+    /// The nodes of the body, each before its children.
+    pub(crate) fn preorder(&self) -> impl Iterator<Item = NodeIndex> {
+        let mut pending: Vec<_> = (self.size > 0).then_some(self.body).into_iter().collect();
+        std::iter::from_fn(move || {
+            let node = pending.pop()?;
+            pending.extend(self.nodes[node].next_sibling);
+            pending.extend(self.nodes[node].first_child);
+            Some(node)
+        })
     }
 }
 

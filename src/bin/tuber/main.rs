@@ -5,6 +5,7 @@ mod input;
 mod limits;
 mod run;
 mod stats;
+mod trace;
 mod tuning;
 
 use std::process::ExitCode;

@@ -9,6 +9,7 @@ use crate::failure::Failure;
 use crate::input::read_source;
 use crate::limits::Limits;
 use crate::stats::StatsFile;
+use crate::trace::Trace;
 use crate::tuning::Tuning;
 
 #[derive(clap::Args)]
@@ -22,6 +23,13 @@ pub(crate) struct Arguments {
     #[command(flatten)]
     limits: Limits,
 
+    #[command(flatten)]
+    trace: Trace,
+
+    /// Define the builtins that test the runtime, such as `isOptimized` and `isInlined`
+    #[arg(long)]
+    runtime_builtins: bool,
+
     /// Write counts of what the runtime did to FILE, as JSON
     #[arg(long, value_name = "FILE")]
     stats: Option<PathBuf>,
@@ -33,6 +41,10 @@ pub(crate) fn run(arguments: &Arguments) -> Result<(), Failure> {
         arguments.stats.as_deref().map(|path| StatsFile::create(path, &arguments.file));
     let stats_file = stats_file.transpose()?;
     let mut engine = Engine::new(&arguments.limits.apply(arguments.tuning.options()?));
+    arguments.trace.start(&mut engine)?;
+    if arguments.runtime_builtins {
+        engine.load(sl::runtime_builtins::program())?;
+    }
     engine.grant_clock();
     engine.grant_input(BufReader::new(io::stdin()));
     if io::stdout().is_terminal() {
@@ -43,6 +55,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<(), Failure> {
     arguments.limits.start(&mut engine);
     let outcome = sl::parse(&source).and_then(|program| sl::run(&mut engine, &program));
     let flushed = engine.flush_output();
+    Trace::finish(&mut engine);
     let written = stats_file.map_or(Ok(()), |file| file.write(&engine.stats()));
     // The system frees the heap faster than dropping it does.
     std::mem::forget(engine);

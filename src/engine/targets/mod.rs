@@ -1,1 +1,257 @@
 //! Call targets, call sites and splitting.
+//!
+//! A *call target* is a [`Root`] made runnable in one engine, with its own copy of the nodes. A
+//! function that many callers share sees all their values, and becomes slow for each of them.
+//! *Splitting* gives a *direct call site* an uninitialized *clone* of its target, which then
+//! specializes for that caller alone. The runtime does this by itself, as its [`Splitting`]
+//! strategy says; a language only [allows it](crate::nodes::RootBuilder::allow_cloning).
+//!
+//! This module is for steering and watching that. [`CallTarget`] and [`DirectCallSite`] are handles
+//! that can be kept anywhere, and [`Targets`] opens them.
+//!
+//! ```
+//! use tuber::{Engine, Handle, Source, sl};
+//!
+//! let mut engine = Engine::default();
+//! engine.load(&sl::parse(&Source::new("twice.sl", "function twice(x) { return x + x; }"))?)?;
+//! let twice = engine.global("twice").unwrap();
+//! let text = engine.scope(|cx| cx.string("ab").map(|text| cx.keep(text)))?;
+//!
+//! let mut targets = engine.targets();
+//! let twice = targets.of_function(&twice)?;
+//! let (numbers, texts) = (targets.target(&twice)?.new_site(), targets.target(&twice)?.new_site());
+//! for _ in 0..2 {
+//!     targets.site(&numbers)?.call(&[Handle::from(21)])?;
+//!     targets.site(&texts)?.call(&[text.clone()])?;
+//! }
+//! assert!(targets.site(&numbers)?.is_cloned());
+//! assert_ne!(targets.site(&numbers)?.current_target(), targets.site(&texts)?.current_target());
+//! # Ok::<(), tuber::Error>(())
+//! ```
+
+mod call_profile;
+mod dump;
+mod node;
+pub(super) mod settings;
+mod site;
+mod summary;
+mod target;
+
+use std::fmt;
+
+use smallvec::SmallVec;
+
+pub use call_profile::{CallProfile, CallProfileRow};
+pub use node::Node;
+pub use settings::{OptionValue, Preset};
+pub use site::{DirectCallSite, SiteView};
+pub use summary::SplittingSummary;
+pub use target::{CallTarget, TargetView};
+
+use super::Engine;
+use crate::arena::Pinned;
+use crate::bytecode::Routine;
+pub use crate::calls::{Event, EventKind, PlannedCall, Profiled, Refusal, Splitting, TargetId};
+use crate::calls::{Report, Target};
+use crate::diagnostics::Error;
+use crate::heap::{Handle, Word};
+use crate::interpreter::{Activation, Machine, Storage};
+use crate::nodes::{Caller, Root};
+
+/// An engine's call targets, from [`Engine::targets`] or [`Caller::targets`].
+pub struct Targets<'e> {
+    caller: Caller<'e>,
+}
+
+impl Engine {
+    /// The engine's call targets and sites, and the events and options that concern them.
+    pub fn targets(&mut self) -> Targets<'_> {
+        Targets { caller: self.caller() }
+    }
+}
+
+impl Caller<'_> {
+    /// As [`Engine::targets`].
+    pub fn targets(&mut self) -> Targets<'_> {
+        Targets { caller: Caller { machine: self.machine } }
+    }
+}
+
+impl Targets<'_> {
+    fn machine(&mut self) -> &mut Machine {
+        let machine = self.caller.machine();
+        machine.registry.prune_holds();
+        machine
+    }
+
+    /// A new call target, which no global names.
+    pub fn create(&mut self, root: &Root) -> CallTarget {
+        let machine = self.machine();
+        machine.collect_if_due();
+        let target =
+            machine.registry.new_target(&mut machine.world.heap, Routine::new(root.clone()));
+        CallTarget::hold(machine, target)
+    }
+
+    /// The target that a function has now. Redefining the function gives it another.
+    ///
+    /// # Errors
+    /// If the value is no function, or belongs to another engine.
+    pub fn of_function(&mut self, function: &Handle) -> Result<CallTarget, Error> {
+        let machine = self.machine();
+        let value = machine.world.open(function)?;
+        let wrong = || Error::usage(format!("Expected a function, found {:?}", value.kind()));
+        Ok(CallTarget::hold(machine, Target::of(value.as_function().ok_or_else(wrong)?.code())))
+    }
+
+    /// The functions that programs have defined under their names, sorted by name.
+    pub fn named_functions(&mut self) -> Vec<(String, Handle)> {
+        let machine = self.machine();
+        let functions = machine.registry.named_functions();
+        let mut functions: Vec<_> = functions
+            .map(|(name, function)| (name.to_owned(), machine.world.heap.keep(function)))
+            .collect();
+        functions.sort_by(|a, b| a.0.cmp(&b.0));
+        functions
+    }
+
+    /// Opens a target.
+    ///
+    /// # Errors
+    /// If it belongs to another engine.
+    pub fn target(&mut self, target: &CallTarget) -> Result<TargetView<'_>, Error> {
+        TargetView::open(self.machine(), target)
+    }
+
+    /// Opens a site.
+    ///
+    /// # Errors
+    /// If it belongs to another engine.
+    pub fn site(&mut self, site: &DirectCallSite) -> Result<SiteView<'_>, Error> {
+        SiteView::open(self.machine(), site)
+    }
+
+    /// Has `listener` told of every [`Event`] from now on. An engine with no listener does not
+    /// make events. A listener that panics is dropped.
+    pub fn listen(&mut self, listener: impl FnMut(&Event) + Send + 'static) {
+        self.machine().events.listeners.push(Box::new(listener));
+    }
+
+    /// The value of the option that [`Options::option`](crate::Options::option) knows by this name.
+    pub fn option(&mut self, name: &str) -> Option<OptionValue> {
+        settings::get(&self.machine().policy, name)
+    }
+
+    /// Changes an option for the decisions that are yet to be made.
+    ///
+    /// # Errors
+    /// As [`Options::option`](crate::Options::option).
+    pub fn set_option(&mut self, name: &str, value: &str) -> Result<(), Error> {
+        let machine = self.machine();
+        settings::set(&mut machine.policy, name, value)?;
+        machine.registry.follow(&machine.policy);
+        Ok(())
+    }
+
+    /// What splitting has done and cost so far.
+    pub fn splitting_summary(&mut self) -> SplittingSummary {
+        SplittingSummary::of(self.machine())
+    }
+
+    /// The calls of the targets that were made while the option `CallTargetProfiling` was on.
+    pub fn call_profile(&mut self) -> CallProfile {
+        CallProfile::of(self.machine())
+    }
+}
+
+/// For a Rust function that a node has called. If no guest is running there is no such node, and
+/// these do nothing.
+impl Targets<'_> {
+    fn activation(&mut self) -> Option<Activation> {
+        self.machine().innermost_activation()
+    }
+
+    /// The target that the running node is in, which may be a clone.
+    pub fn running(&mut self) -> Option<CallTarget> {
+        let target = self.activation()?.body.target;
+        Some(CallTarget::hold(self.machine(), target))
+    }
+
+    /// Reports by hand that the running node has become more polymorphic.
+    pub fn report_polymorphism(&mut self) {
+        if let Some(Activation { body, pc, .. }) = self.activation() {
+            let report = Report::by_hand(body, Some(body.bytecode.origins[pc]));
+            self.machine().split(|splitter| splitter.report(&report));
+        }
+    }
+
+    /// As [`TargetView::report_loop_count`], for the running target.
+    pub fn report_loop_count(&mut self, turns: u32) {
+        self.activation().inspect(|activation| activation.body.target.add_turns(turns));
+    }
+
+    /// If the running node is in machine code, throws that code away and returns true. The node's
+    /// activation then continues in the interpreter.
+    pub fn deoptimize(&mut self) -> bool {
+        let Some(Activation { body, storage: Storage::Compiled { .. }, .. }) = self.activation()
+        else {
+            return false;
+        };
+        self.machine().invalidate(body.rewriting.renew());
+        true
+    }
+}
+
+impl fmt::Debug for Targets<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Targets").finish_non_exhaustive()
+    }
+}
+
+fn foreign(what: &str) -> Error {
+    Error::usage(format!("The {what} belongs to another engine"))
+}
+
+/// Only its closures have the variables that a root captures.
+fn check_captures_nothing(target: &Target) -> Result<(), Error> {
+    let root = &target.callee.root;
+    if root.0.captures.is_empty() {
+        return Ok(());
+    }
+    Err(Error::usage(format!("`{}` captures variables, so only its closures can run", root.name())))
+}
+
+impl Machine {
+    fn innermost_activation(&self) -> Option<Activation> {
+        if self.world.heap.control.exit_sp.load(std::sync::atomic::Ordering::Relaxed) != 0 {
+            return self.activations().first().copied();
+        }
+        // With no machine code on the stack, there is no need to walk all of it.
+        let frame = self.stack.frames.iter().rfind(|it| !it.body.bytecode.root.0.is_builtin)?;
+        let storage = Storage::Interpreted { base: frame.base };
+        Some(Activation { body: frame.body, pc: frame.pc(), storage })
+    }
+
+    /// Calls the target that `choose` picks for the arguments, which is `original` or its clone.
+    fn call_chosen(
+        &mut self,
+        original: &Target,
+        arguments: &[Handle],
+        choose: impl FnOnce(&mut Self, &[Word]) -> Pinned<Target>,
+    ) -> Result<Handle, Error> {
+        check_captures_nothing(original)?;
+        let arguments = arguments.iter().map(|argument| self.world.open(argument));
+        let arguments = arguments.collect::<Result<SmallVec<[_; 8]>, _>>()?;
+        let target = choose(self, &arguments);
+        // The site may leave this clone during the call.
+        let _held = CallTarget::hold(self, target);
+        let base = self.stack.push_call(Word::NULL, &arguments);
+        match self.call(target, base, arguments.len()) {
+            Word::FAILED => Err(self.world.take_error()),
+            result => {
+                self.watch_result(target, result);
+                Ok(self.world.heap.keep(result))
+            }
+        }
+    }
+}

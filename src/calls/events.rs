@@ -1,0 +1,173 @@
+//! What the runtime tells its listeners.
+
+use std::fmt;
+use std::time::Duration;
+
+use super::splitting::Refusal;
+use super::{Target, TargetId};
+use crate::diagnostics::Location;
+use crate::nodes::catch_panic;
+
+/// One thing that the runtime did to a call target. It displays as a line of a trace.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Event {
+    /// What happened.
+    pub kind: EventKind,
+    /// The target that it happened to.
+    pub target: TargetId,
+    /// That target's name at the time.
+    pub name: String,
+    /// The node or call site that is concerned, if there is one.
+    pub location: Option<Location>,
+}
+
+/// What an [`Event`] is about.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum EventKind {
+    /// A node activated a specialization, or added a case to its inline cache.
+    #[non_exhaustive]
+    Specialize {
+        /// The node's operation.
+        operation: String,
+        /// The specialization's name; `None` for the fallback.
+        specialization: Option<String>,
+    },
+    /// A node was replaced.
+    #[non_exhaustive]
+    Replace {
+        /// What the language gave as the reason.
+        reason: String,
+    },
+    /// A node reported polymorphism.
+    #[non_exhaustive]
+    Report {
+        /// The node, as tree dumps show it.
+        node: String,
+    },
+    /// The target was found to need splitting.
+    #[non_exhaustive]
+    Flag {
+        /// The parameters that tell its clones apart, under the shared strategy.
+        parameters: Vec<String>,
+    },
+    /// A site of the target was given a new clone.
+    #[non_exhaustive]
+    Split {
+        /// The new target.
+        clone: TargetId,
+        /// Its name.
+        clone_name: String,
+        /// Whether the language asked for it.
+        is_forced: bool,
+    },
+    /// A site was moved to the target, which existed already.
+    Share,
+    /// A site of the target was not given a clone.
+    #[non_exhaustive]
+    Refuse {
+        /// Why not.
+        reason: Refusal,
+    },
+    /// The target, or the loop at the event's location, became machine code.
+    #[non_exhaustive]
+    Compile {
+        /// Whether the code takes over a running loop.
+        is_loop: bool,
+        /// How long the guest was paused.
+        time: Duration,
+    },
+    /// The target could not be compiled, and stays interpreted.
+    CompileFailure,
+    /// A call was inlined in the target's code.
+    #[non_exhaustive]
+    Inline {
+        /// The name of the target that the site calls.
+        callee: String,
+        /// One for a site of the compiled target, and one more for each inlined call around it.
+        depth: usize,
+    },
+    /// Machine code left an activation of the target to the interpreter.
+    #[non_exhaustive]
+    Deoptimize {
+        /// What the code had not been compiled for.
+        reason: String,
+    },
+    /// Machine code of the target was thrown away.
+    #[non_exhaustive]
+    Invalidate {
+        /// Whether it was the code of the loop at the event's location.
+        is_loop: bool,
+    },
+}
+
+impl fmt::Display for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = &self.name;
+        let part = |is_loop| if is_loop { "a loop of " } else { "" };
+        match &self.kind {
+            EventKind::Specialize { operation, specialization } => {
+                let specialization = specialization.as_deref().unwrap_or("fallback");
+                write!(f, "specialize {name}: `{operation}` to {specialization}")
+            }
+            EventKind::Replace { reason } => write!(f, "replace in {name}: {reason}"),
+            EventKind::Report { node } => write!(f, "report {name}: `{node}` is polymorphic"),
+            EventKind::Flag { parameters } if parameters.is_empty() => write!(f, "flag {name}"),
+            EventKind::Flag { parameters } => write!(f, "flag {name} on {}", parameters.join(", ")),
+            EventKind::Split { clone_name, is_forced, .. } => {
+                write!(
+                    f,
+                    "split {name} into {clone_name}{}",
+                    if *is_forced { ", forced" } else { "" }
+                )
+            }
+            EventKind::Share => write!(f, "share {name}"),
+            EventKind::Refuse { reason } => write!(f, "refuse {name}: {reason}"),
+            EventKind::Compile { is_loop, time } => {
+                write!(f, "compile {}{name} in {} µs", part(*is_loop), time.as_micros())
+            }
+            EventKind::CompileFailure => write!(f, "cannot compile {name}"),
+            EventKind::Inline { callee, depth } => {
+                write!(f, "inline {callee} in {name}, depth {depth}")
+            }
+            EventKind::Deoptimize { reason } => write!(f, "deoptimize {name}: {reason}"),
+            EventKind::Invalidate { is_loop } => write!(f, "invalidate {}{name}", part(*is_loop)),
+        }?;
+        self.location.iter().try_for_each(|location| write!(f, " at {location}"))
+    }
+}
+
+pub(crate) type Listener = Box<dyn FnMut(&Event) + Send>;
+
+#[derive(Default)]
+pub(crate) struct Events {
+    pub(crate) listeners: Vec<Listener>,
+}
+
+impl Events {
+    /// `describe` runs only if somebody listens.
+    #[inline]
+    pub(crate) fn emit(
+        &mut self,
+        target: &Target,
+        describe: impl FnOnce() -> (EventKind, Option<Location>),
+    ) {
+        if !self.listeners.is_empty() {
+            let (kind, location) = describe();
+            self.deliver(&Event { kind, target: target.id, name: target.name(), location });
+        }
+    }
+
+    /// Drops a listener that panics, since machine code may be on the stack.
+    #[cold]
+    fn deliver(&mut self, event: &Event) {
+        self.listeners.retain_mut(|listener| {
+            let tell = || {
+                listener(event);
+                Ok(())
+            };
+            catch_panic(tell).is_ok()
+        });
+    }
+}

@@ -1,0 +1,190 @@
+//! The default strategy: sites that pass the same context share a clone.
+//!
+//! A report is traced from the operands that it blames back to parameters, which join the
+//! function's [`Key`]. Callers that forward their own parameters there are flagged in turn. Each
+//! site of a flagged function then takes the clone for the context of its next call. Polymorphism
+//! that no parameter brings flags nothing.
+//!
+//! Splitting ends, because a key only grows, a site changes its mind at most twice for one key, a
+//! function's spoiled clones are renewed a bounded number of times, and the budget bounds the
+//! clones that are alive.
+
+use std::cell::{Cell, RefCell};
+
+use super::context::{Context, Key};
+use super::flow::{ParameterFlow, Parameters};
+use super::report::Culprit;
+use super::splitter::require;
+use super::{Refusal, Report, Splitter, Strategy};
+use crate::arena::{Map, Pinned};
+use crate::calls::site::Decision;
+use crate::calls::{Body, Owner, SiteRef, Target};
+use crate::heap::Word;
+use crate::nodes::Step;
+
+/// How many of a function's clones are made anew after a site has passed them another context.
+const MAX_RENEWALS: u8 = 8;
+
+pub(super) struct Shared;
+
+/// What this strategy keeps in a target.
+#[derive(Default)]
+pub(crate) struct Sharing {
+    key: Cell<Key>,
+    /// The clone for each context of the key. This keeps none of them alive.
+    clones: RefCell<Map<Context, Pinned<Target>>>,
+    renewals: Cell<u8>,
+    /// Whether this strategy made the target, so that its reports are about its source.
+    is_shared: Cell<bool>,
+    /// The context of a clone, while it is in its source's table.
+    context: RefCell<Option<Context>>,
+}
+
+impl Sharing {
+    /// Takes a clone out of its source's table.
+    pub(crate) fn unlist(clone: &Target) {
+        if let (Some(context), Some(source)) = (clone.sharing.context.take(), clone.source()) {
+            source.sharing.clones.borrow_mut().swap_remove(&context);
+        }
+    }
+}
+
+impl Strategy for Shared {
+    fn meet(&self, splitter: &mut Splitter<'_>, site: &SiteRef) {
+        flag_all(splitter, forwarding_caller(site).into_iter().collect());
+    }
+
+    fn route(&self, splitter: &mut Splitter<'_>, site: &SiteRef, arguments: &[Word]) {
+        let (callee, decision) = (site.original, site.decision.get());
+        let key = callee.sharing.key.get();
+        if key == Key::default() || !matches!(decision, Decision::Open | Decision::Revised) {
+            return;
+        }
+        let context = key.context(arguments);
+        let is_same = site.current.get().sharing.context.borrow().as_ref().map(|it| *it == context);
+        match (is_same, decision) {
+            (Some(true), _) => return,
+            (Some(false), Decision::Revised) => {
+                splitter.refuse(site, Refusal::VariedSite);
+                return give_up(splitter, site);
+            }
+            // The first objects of an allocation site often have a shape that later ones do not.
+            (Some(false), _) => site.decision.set(Decision::Revised),
+            (None, _) => {}
+        }
+        let listed = callee.sharing.clones.borrow().get(&context).copied();
+        if let Some(clone) = listed.filter(|_| splitter.check_allowed(&callee).is_ok()) {
+            splitter.share(site, clone);
+        } else if let Some(clone) = splitter.split_if(site, check(splitter, &callee)) {
+            clone.sharing.is_shared.set(true);
+            clone.sharing.context.replace(Some(context.clone()));
+            callee.sharing.clones.borrow_mut().insert(context, clone);
+        } else {
+            give_up(splitter, site);
+        }
+    }
+
+    fn report(&self, splitter: &mut Splitter<'_>, report: &Report) {
+        let (body, function) = (report.body, function_of(report.body.target));
+        let Some(culprits) = &report.culprits else {
+            let all = Parameters::first(function.callee.parameters as usize);
+            return flag_all(splitter, vec![(function, Key::default().with(all, true))]);
+        };
+        // Within one activation, no caller is to blame.
+        if body.target.calls.get() <= 1 || culprits.is_empty() {
+            return;
+        }
+        let key = culprits.iter().fold(Key::default(), |key, culprit| {
+            key.with(flow(&body).parameters(culprit.operand), culprit.is_typed)
+        });
+        flag_all(splitter, vec![(function, key)]);
+        if function.sharing.renewals.get() < MAX_RENEWALS && is_spoiled(&body, culprits) {
+            function.sharing.renewals.update(|count| count + 1);
+            Sharing::unlist(&body.target);
+            body.target.known_sites().iter().for_each(|site| reopen(splitter, site));
+        }
+    }
+}
+
+fn check(splitter: &Splitter<'_>, callee: &Target) -> Result<(), Refusal> {
+    splitter.check_allowed(callee)?;
+    require(callee.size() <= splitter.settings().max_shared_callee_size, Refusal::TooLarge)?;
+    splitter.check_budget(callee)
+}
+
+/// Leaves the site to the original, which takes every context.
+fn give_up(splitter: &mut Splitter<'_>, site: &SiteRef) {
+    site.decision.set(Decision::Final);
+    splitter.share(site, site.original);
+}
+
+fn function_of(target: Pinned<Target>) -> Pinned<Target> {
+    target.source().filter(|_| target.sharing.is_shared.get()).unwrap_or(target)
+}
+
+fn flow(body: &Body) -> &ParameterFlow {
+    body.links.flow.get_or_init(|| ParameterFlow::of(&body.bytecode.root.0))
+}
+
+/// Whether the body is a clone's that has been passed another context than its own.
+fn is_spoiled(body: &Body, culprits: &[Culprit]) -> bool {
+    let key = function_of(body.target).sharing.key.get();
+    body.target.sharing.context.borrow().as_ref().is_some_and(|context| {
+        culprits.iter().any(|culprit| {
+            let parameter = flow(body).only_parameter(culprit.operand);
+            parameter.is_some_and(|parameter| key.contradicts(context, parameter, culprit.facet))
+        })
+    })
+}
+
+/// Adds to the key of each function, and of the callers that forward to it.
+fn flag_all(splitter: &mut Splitter<'_>, mut pending: Vec<(Pinned<Target>, Key)>) {
+    while let Some((function, addition)) = pending.pop() {
+        let key = function.sharing.key.get().union(addition);
+        if key == function.sharing.key.get() || splitter.check_allowed(&function).is_err() {
+            continue;
+        }
+        function.sharing.key.set(key);
+        let locals = &function.callee.root.0.locals;
+        let names = || key.parameters.iter().map(|it| locals[it].name.to_string()).collect();
+        splitter.flag(&function, names);
+        let mut sites = function.known_sites();
+        for clone in function.sharing.clones.take().into_values() {
+            clone.sharing.context.take();
+            sites.extend(clone.known_sites());
+        }
+        for site in sites {
+            pending.extend(forwarding_caller(&site));
+            reopen(splitter, &site);
+        }
+    }
+}
+
+/// The site's owner, with the parameters that it passes on to those of its callee's key.
+fn forwarding_caller(site: &SiteRef) -> Option<(Pinned<Target>, Key)> {
+    let key = Some(site.original.sharing.key.get()).filter(|&key| key != Key::default())?;
+    let Owner { body, pc } = site.owner.get()?;
+    let Step::Call(_, inputs) = site.case().recipe.steps.last()? else { return None };
+    let operands: Vec<_> =
+        body.bytecode.root.0.nodes.children(body.bytecode.origins[pc?]).collect();
+    let forwarded = key.parameters.iter().fold(Key::default(), |forwarded, parameter| {
+        let operand = inputs.get(1 + parameter).and_then(|&temp| operands.get(temp as usize));
+        let sources = operand.map(|&operand| flow(&body).parameters(operand));
+        forwarded.with(sources.unwrap_or_default(), key.is_typed(parameter))
+    });
+    Some((function_of(body.target), forwarded))
+}
+
+/// Has the site choose again at its next call.
+fn reopen(splitter: &mut Splitter<'_>, site: &SiteRef) {
+    if site.decision.get() == Decision::Private {
+        return;
+    }
+    splitter.watch_again(site);
+    site.decision.set(Decision::Open);
+    // Machine code leaves a node that lacks its case to the interpreter, which makes a new site.
+    // So the choice is made even if the owner is compiled again first.
+    if !site.is_exposed.get() {
+        site.discard();
+    }
+}

@@ -1,0 +1,84 @@
+//! The call profile.
+
+use std::fmt;
+
+use crate::interpreter::Machine;
+
+/// How each function was called. It displays as a table, with a last row of totals.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CallProfile {
+    /// A row for each target that was called, most often first.
+    pub rows: Vec<CallProfileRow>,
+}
+
+/// The calls of one target, with those of its clones summed in.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CallProfileRow {
+    /// The root's name.
+    pub name: String,
+    /// Calls that began in the interpreter.
+    pub interpreted: u64,
+    /// Calls through a site that was not inlined.
+    pub direct: u64,
+    /// Calls through a site that was.
+    pub inlined: u64,
+    /// Calls through no site.
+    pub indirect: u64,
+    /// Pieces of machine code that were thrown away.
+    pub invalidations: u64,
+}
+
+impl CallProfileRow {
+    /// All calls.
+    pub fn total(&self) -> u64 {
+        self.direct + self.inlined + self.indirect
+    }
+
+    /// The calls that began in machine code.
+    pub fn optimized(&self) -> u64 {
+        self.total().saturating_sub(self.interpreted)
+    }
+
+    fn columns(&self) -> [u64; COLUMNS.len()] {
+        let Self { interpreted, direct, inlined, indirect, invalidations, .. } = *self;
+        [self.total(), interpreted, self.optimized(), direct, inlined, indirect, invalidations]
+    }
+}
+
+const COLUMNS: [&str; 7] =
+    ["total", "interpreted", "optimized", "direct", "inlined", "indirect", "invalidations"];
+
+impl CallProfile {
+    pub(super) fn of(machine: &Machine) -> Self {
+        let rows = machine.registry.call_counts.iter().map(|counts| CallProfileRow {
+            name: counts.name.to_string(),
+            interpreted: counts.interpreted.get(),
+            direct: counts.direct.get(),
+            inlined: counts.inlined.get(),
+            indirect: counts.indirect.get(),
+            invalidations: counts.invalidations.get(),
+        });
+        let mut rows: Vec<_> = rows.filter(|row| row.total() > 0).collect();
+        rows.sort_by_key(|row| std::cmp::Reverse(row.total()));
+        Self { rows }
+    }
+}
+
+impl fmt::Display for CallProfile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut line = |name: &str, cells: [String; COLUMNS.len()]| {
+            write!(f, "{name:<24}")?;
+            cells.iter().try_for_each(|cell| write!(f, " {cell:>13}"))?;
+            writeln!(f)
+        };
+        line("Call target", COLUMNS.map(String::from))?;
+        let mut totals = [0; COLUMNS.len()];
+        for row in &self.rows {
+            totals.iter_mut().zip(row.columns()).for_each(|(total, count)| *total += count);
+            line(&row.name, row.columns().map(|count| count.to_string()))?;
+        }
+        line("Total", totals.map(|count| count.to_string()))
+    }
+}

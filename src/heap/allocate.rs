@@ -58,9 +58,17 @@ impl Heap {
         }
     }
 
-    /// What [`Self::allocate`] and machine code do when bumping the pointer fails.
+    /// For the cells that machine code lays out itself.
+    ///
+    /// # Safety
+    /// `words` must be the size that the header implies, and the caller must fill the cell as the
+    /// header says before the next safepoint.
+    pub(crate) unsafe fn blank_cell(&mut self, header: u64, words: usize) -> CellRef {
+        self.allocate(header, words)
+    }
+
     #[cold]
-    pub(crate) fn allocate_slowly(&mut self, header: u64, words: usize) -> CellRef {
+    fn allocate_slowly(&mut self, header: u64, words: usize) -> CellRef {
         if self.nursery.size() == 0 {
             self.reset_nursery(FIRST_NURSERY_BYTES);
         }

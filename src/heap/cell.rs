@@ -82,6 +82,18 @@ impl CellRef {
             | (extra as u64) << (8 * layout::EXTRA_BYTE)
     }
 
+    pub(crate) const fn header_shape(header: u64) -> ShapeId {
+        ShapeId::from_bits(header as u32)
+    }
+
+    pub(crate) const fn header_room(header: u64) -> u8 {
+        (header >> (8 * layout::ROOM_BYTE)) as u8
+    }
+
+    pub(crate) const fn header_with_shape(header: u64, shape: ShapeId) -> u64 {
+        header >> 32 << 32 | shape.bits() as u64
+    }
+
     /// # Safety
     /// `address` must be that of a cell, or of memory that is about to become one.
     #[inline]
@@ -117,7 +129,7 @@ impl CellRef {
 
     #[inline]
     pub(crate) fn shape(self) -> ShapeId {
-        ShapeId::from_bits(self.header_bits() as u32)
+        Self::header_shape(self.header_bits())
     }
 
     /// # Safety
@@ -125,7 +137,7 @@ impl CellRef {
     #[inline]
     pub(super) unsafe fn set_shape(self, shape: ShapeId) {
         // SAFETY: passed on to the caller.
-        unsafe { self.set_header(self.header_bits() >> 32 << 32 | u64::from(shape.bits())) }
+        unsafe { self.set_header(Self::header_with_shape(self.header_bits(), shape)) }
     }
 
     #[inline]
@@ -142,7 +154,7 @@ impl CellRef {
 
     #[inline]
     pub(super) fn room(self) -> u8 {
-        (self.header_bits() >> (8 * layout::ROOM_BYTE)) as u8
+        Self::header_room(self.header_bits())
     }
 
     #[inline]
@@ -169,7 +181,7 @@ impl CellRef {
     /// # Safety
     /// Word `index` must be in the cell, and the cell new or `value` not young.
     #[inline]
-    pub(super) unsafe fn initialize(self, index: usize, value: Word) {
+    pub(crate) unsafe fn initialize(self, index: usize, value: Word) {
         // SAFETY: passed on to the caller.
         unsafe { self.place::<Word>(index).write(value) }
     }

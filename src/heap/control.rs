@@ -1,7 +1,7 @@
 //! The block of engine state that machine code and other threads reach.
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicU32, AtomicUsize};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 
 /// Why the guest should stop at its next safepoint.
 #[derive(Clone, Copy)]
@@ -29,11 +29,17 @@ pub(crate) struct Control {
     pub(crate) machine: AtomicUsize,
     /// A buffer for the arguments of a compiled call that do not fit in registers.
     pub(crate) arguments: AtomicUsize,
+    /// Where machine code finds the stubs that it calls.
+    pub(crate) stubs: [AtomicUsize; Self::STUBS],
+    /// A constant that is too wide for an instruction.
+    pub(crate) float_bias: AtomicU64,
     stack_floor: AtomicUsize,
     requests: AtomicU32,
 }
 
 impl Control {
+    pub(crate) const STUBS: usize = 5;
+
     pub(crate) fn request(&self, request: Request) {
         self.requests.fetch_or(request as u32, SeqCst);
         self.limit.store(usize::MAX, SeqCst);

@@ -65,11 +65,12 @@ impl FunctionRef {
         CodeRef(unsafe { self.0.place::<usize>(layout::FUNCTION_CODE).read() })
     }
 
+    /// The slice is good until the next safepoint.
     #[inline]
-    pub(crate) fn capture(self, index: usize) -> Word {
-        assert!(index < usize::from(self.0.extra()));
-        // SAFETY: just checked.
-        unsafe { self.0.get(layout::FUNCTION_CAPTURES + index) }
+    pub(crate) fn captures<'a>(self) -> &'a [Word] {
+        let (first, count) = (self.0.place(layout::FUNCTION_CAPTURES), self.0.extra().into());
+        // SAFETY: the header counts the captures, which never change.
+        unsafe { std::slice::from_raw_parts(first, count) }
     }
 }
 

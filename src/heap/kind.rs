@@ -82,6 +82,10 @@ impl Kinds {
     /// Every word, whether or not a guest can see it.
     pub(crate) const ALL: Self = Self::ANY.union(Self::HOLE).union(Self::INTERNAL);
 
+    /// The kinds whose words can be pointers.
+    pub(crate) const POINTERS: Self =
+        Self(Self::ALL.0 & !(Self::NULL.0 | Self::BOOL.0 | Self::INT.0 | Self::HOLE.0));
+
     const fn of(kind: Kind) -> Self {
         Self(1 << kind as u16)
     }

@@ -31,7 +31,7 @@ use std::sync::Arc;
 pub(crate) use cell::{CellRef, flag, layout};
 pub(crate) use collect::{CodeTracer, Tracer};
 pub(crate) use control::{Control, Request};
-pub(crate) use function::{CodeRef, FunctionRef};
+pub(crate) use function::CodeRef;
 pub use handle::Handle;
 pub use kind::{Kind, Kinds};
 pub use number::{Arithmetic, Comparison};

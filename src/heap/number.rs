@@ -83,6 +83,30 @@ impl Comparison {
         self.holds(ordering, Ordering::Equal)
     }
 
+    /// The same comparison with its operands swapped.
+    pub(crate) fn mirrored(self) -> Self {
+        match self {
+            Self::Less => Self::Greater,
+            Self::LessOrEqual => Self::GreaterOrEqual,
+            Self::Greater => Self::Less,
+            Self::GreaterOrEqual => Self::LessOrEqual,
+            Self::Equal | Self::NotEqual => self,
+        }
+    }
+
+    /// For integers: this comparison if `holds`, and otherwise its opposite.
+    pub(crate) fn when(self, holds: bool) -> Self {
+        match self {
+            _ if holds => self,
+            Self::Equal => Self::NotEqual,
+            Self::NotEqual => Self::Equal,
+            Self::Less => Self::GreaterOrEqual,
+            Self::LessOrEqual => Self::Greater,
+            Self::Greater => Self::LessOrEqual,
+            Self::GreaterOrEqual => Self::Less,
+        }
+    }
+
     #[inline(always)]
     pub(crate) fn holds<T: PartialOrd>(self, a: T, b: T) -> bool {
         match self {

@@ -58,7 +58,7 @@ impl OldSpace {
 
     #[cold]
     fn allocate_large(&mut self, header: u64, words: usize) -> CellRef {
-        let is_vector = ShapeId::from_bits(header as u32) == ShapeId::VECTOR;
+        let is_vector = CellRef::header_shape(header) == ShapeId::VECTOR;
         let cards = if is_vector { (words >> layout::CARD_SHIFT) / 8 * 8 + 8 } else { 0 };
         let block = Block::new(cards + words * 8);
         // SAFETY: the block holds the cards and then the cell.

@@ -198,6 +198,10 @@ impl Shapes {
             .filter_map(|shape| Some((shape.holds, shape.slot?)))
     }
 
+    pub(crate) fn key_at(&self, id: ShapeId, slot: Slot) -> Option<Word> {
+        self.properties(id).find(|&(_, it)| it == slot).map(|(key, _)| key)
+    }
+
     #[inline]
     pub(crate) fn find(&mut self, id: ShapeId, symbol: Word) -> Option<Slot> {
         let index = (id.0 as usize * 31 + (symbol.bits() >> 3) as usize) % CACHE_ENTRIES;

@@ -16,7 +16,7 @@ pub(crate) enum NativeFrame {
     Entry { interpreted: usize },
 }
 
-pub(crate) trait Backend {
+pub(crate) trait Backend: std::any::Any {
     /// Compiles a body from its start or from a loop header. The nursery must be empty. `None` if
     /// it cannot be done.
     fn compile(
@@ -66,4 +66,7 @@ pub(crate) trait Backend {
         register: Register,
         value: Word,
     ) -> Rc<Compiled>;
+
+    /// How much executable memory is mapped.
+    fn code_bytes(&self) -> usize;
 }

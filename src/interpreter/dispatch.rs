@@ -210,7 +210,9 @@ impl Machine {
                         finish!(Some(at.get(packed.a)));
                     }
                     Opcode::LoadCapture => {
-                        finish!(at.get(0).as_function().map(|it| it.capture(packed.b.into())));
+                        finish!(
+                            at.get(0).as_function().map(|it| it.captures()[usize::from(packed.b)])
+                        );
                     }
                     Opcode::Jump => {
                         at.advance(packed.offset());

@@ -111,6 +111,30 @@ impl Test {
     }
 }
 
+macro_rules! inputs_of {
+    ($step:expr, $one:ident $(, $mutable:tt)?) => {
+        match $step {
+            Step::Immediate(_) | Step::Cached(_) | Step::FloatConstant(_) | Step::NewObject(_) => {
+                &$($mutable)? []
+            }
+            Step::IntToFloat(input) | Step::Field(input, _) | Step::ClassOf(input) => {
+                std::slice::$one(input)
+            }
+            Step::Guard(_, inputs, _)
+            | Step::Test(_, inputs, _)
+            | Step::Int(_, inputs)
+            | Step::Float(_, inputs)
+            | Step::SetField(inputs, _)
+            | Step::AddField(inputs, ..)
+            | Step::Element(inputs)
+            | Step::Property(inputs)
+            | Step::StringsEqual(inputs) => inputs,
+            Step::SetElement(inputs) | Step::SetProperty(inputs) => inputs,
+            Step::Native(_, inputs) | Step::Reenter(_, inputs) | Step::Call(_, inputs) => inputs,
+        }
+    };
+}
+
 impl Step {
     pub(super) fn can_decline(&self) -> bool {
         matches!(self, Self::Guard(..) | Self::Int(..))
@@ -120,7 +144,7 @@ impl Step {
         matches!(self, Self::Reenter(..) | Self::Call(..))
     }
 
-    pub(super) fn writes(&self) -> bool {
+    pub(crate) fn writes(&self) -> bool {
         match self {
             Self::SetField(..)
             | Self::AddField(..)
@@ -131,26 +155,12 @@ impl Step {
         }
     }
 
+    pub(crate) fn inputs(&self) -> &[Temp] {
+        inputs_of!(self, from_ref)
+    }
+
     pub(super) fn inputs_mut(&mut self) -> &mut [Temp] {
-        match self {
-            Self::Immediate(_) | Self::Cached(_) | Self::FloatConstant(_) | Self::NewObject(_) => {
-                &mut []
-            }
-            Self::IntToFloat(input) | Self::Field(input, _) | Self::ClassOf(input) => {
-                std::slice::from_mut(input)
-            }
-            Self::Guard(_, inputs, _)
-            | Self::Test(_, inputs, _)
-            | Self::Int(_, inputs)
-            | Self::Float(_, inputs)
-            | Self::SetField(inputs, _)
-            | Self::AddField(inputs, ..)
-            | Self::Element(inputs)
-            | Self::Property(inputs)
-            | Self::StringsEqual(inputs) => inputs,
-            Self::SetElement(inputs) | Self::SetProperty(inputs) => inputs,
-            Self::Native(_, inputs) | Self::Reenter(_, inputs) | Self::Call(_, inputs) => inputs,
-        }
+        inputs_of!(self, from_mut, mut)
     }
 
     /// The kinds that the step's own value can have.

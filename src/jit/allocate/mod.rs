@@ -1,0 +1,225 @@
+//! Register allocation, in one forward walk over the blocks.
+//!
+//! The walk knows at each point which value is in each register and which have a copy in their
+//! stack slot. A value is stored only on the paths that evict it or call with it live. A merge
+//! takes the assignment of its hottest predecessor, so that colder ones pay for the moves, and a
+//! loop's header gives the registers to what the loop uses most. Frame states use values wherever
+//! they are. Since every copy of a value is known, stack maps are exact.
+
+mod constraints;
+mod edges;
+mod lifetimes;
+mod moves;
+mod nodes;
+
+use smallvec::SmallVec;
+
+use super::exit::Exit;
+use super::ir::{BlockId, Flow, Graph, V};
+use super::registers::{self, DIVISION, FLOAT, GENERAL, PRESERVED, Register, Registers};
+use crate::arena::{BitSet, Id, Table};
+use crate::heap::Word;
+use lifetimes::Lifetimes;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Place {
+    Register(Register),
+    /// A word of the frame, from the stack pointer up.
+    Slot(u16),
+    /// A word of the buffer for arguments.
+    Argument(u16),
+    Constant(Word),
+    Float(u64),
+}
+
+pub(super) enum Action {
+    Move {
+        to: Place,
+        from: Place,
+    },
+    /// A call's inputs are in place already, and not listed. Jumps are left out.
+    Node {
+        node: V,
+        inputs: SmallVec<[Place; 4]>,
+        output: Register,
+        exit: usize,
+    },
+}
+
+pub(super) struct Allocation {
+    pub(super) actions: Table<BlockId, Vec<Action>>,
+    pub(super) exits: Vec<Exit>,
+    pub(super) slots: usize,
+}
+
+pub(super) fn allocate(graph: &Graph, flow: &Flow) -> Allocation {
+    let values = graph.nodes.len();
+    // The first slots are where Rust functions find their operands.
+    let operands = graph.scheduled().map(|node| constraints::stack_operands(&graph[node])).max();
+    let mut allocator = Allocator {
+        graph,
+        flow,
+        lifetimes: Lifetimes::of(graph, flow),
+        block: graph.order[0],
+        position: 0,
+        now: Assignment {
+            holders: [None; registers::COUNT],
+            occupied: 0,
+            stored: BitSet::new(values),
+        },
+        live: BitSet::new(values),
+        locked: 0,
+        at_start: vec![None; graph.blocks.len()].into(),
+        at_end: vec![None; graph.blocks.len()].into(),
+        slot_of: vec![None; values].into(),
+        slots_busy_until: vec![u32::MAX; operands.unwrap_or(0)],
+        actions: graph.blocks.ids().map(|_| Vec::new()).collect(),
+        exits: Vec::new(),
+    };
+    for &block in &graph.order {
+        allocator.enter_block(block);
+        allocator.allocate_nodes();
+        allocator.leave_block();
+    }
+    Allocation {
+        actions: allocator.actions,
+        exits: allocator.exits,
+        slots: allocator.slots_busy_until.len(),
+    }
+}
+
+/// Where the live values are. Each is in at most one register, in its slot, or both.
+#[derive(Clone)]
+struct Assignment {
+    holders: [Option<V>; registers::COUNT],
+    occupied: Registers,
+    stored: BitSet,
+}
+
+impl Assignment {
+    fn register_of(&self, value: V) -> Option<Register> {
+        registers::members(self.occupied)
+            .find(|&register| self.holders[usize::from(register)] == Some(value))
+    }
+
+    fn held(&self, among: Registers) -> impl Iterator<Item = (Register, V)> + use<> {
+        let holders = self.holders;
+        registers::members(self.occupied & among)
+            .filter_map(move |it| Some((it, holders[usize::from(it)]?)))
+    }
+
+    fn hold(&mut self, register: Register, value: V) {
+        self.holders[usize::from(register)] = Some(value);
+        self.occupied |= 1 << register;
+    }
+
+    fn release(&mut self, registers: Registers) {
+        self.occupied &= !registers;
+    }
+}
+
+struct Allocator<'a> {
+    graph: &'a Graph,
+    flow: &'a Flow,
+    lifetimes: Lifetimes,
+    block: BlockId,
+    /// Counts nodes, as [`Lifetimes`] does.
+    position: u32,
+    now: Assignment,
+    live: BitSet,
+    /// The registers that the present node needs as they are.
+    locked: Registers,
+    /// Kept for loop headers only.
+    at_start: Table<BlockId, Option<Assignment>>,
+    at_end: Table<BlockId, Option<Assignment>>,
+    slot_of: Table<V, Option<u16>>,
+    slots_busy_until: Vec<u32>,
+    actions: Table<BlockId, Vec<Action>>,
+    exits: Vec<Exit>,
+}
+
+impl Allocator<'_> {
+    fn class_of(&self, value: V) -> Registers {
+        if self.graph[value].op.is_unboxed() { FLOAT } else { GENERAL }
+    }
+
+    /// The value's own slot, which it shares only with values that are never live with it.
+    fn slot(&mut self, value: V) -> u16 {
+        *self.slot_of[value].get_or_insert_with(|| {
+            let (start, end) = self.lifetimes.span[value];
+            let slots = &mut self.slots_busy_until;
+            let slot =
+                slots.iter().position(|&busy_until| busy_until < start).unwrap_or_else(|| {
+                    slots.push(0);
+                    slots.len() - 1
+                });
+            slots[slot] = end;
+            // The compiler refuses a frame long before this could wrap.
+            slot as u16
+        })
+    }
+
+    fn place_in(&self, assignment: &Assignment, value: V) -> Place {
+        use super::ir::Op;
+        match (self.graph[value].op, assignment.register_of(value)) {
+            (Op::Constant(word), _) => Place::Constant(word),
+            (Op::FloatConstant(bits), _) => Place::Float(bits),
+            (_, Some(register)) => Place::Register(register),
+            _ => {
+                debug_assert!(assignment.stored.contains(value.index()), "{value:?} is nowhere");
+                Place::Slot(self.slot_of[value].expect("a live value is somewhere"))
+            }
+        }
+    }
+
+    fn place(&self, value: V) -> Place {
+        self.place_in(&self.now, value)
+    }
+
+    fn add_move(&mut self, to: Place, from: Place) {
+        self.actions[self.block].push(Action::Move { to, from });
+    }
+
+    /// Makes sure that the value in this register is also in its slot.
+    fn store(&mut self, register: Register, value: V) {
+        if self.now.stored.insert(value.index()) {
+            let slot = self.slot(value);
+            self.add_move(Place::Slot(slot), Place::Register(register));
+        }
+    }
+
+    /// The best of the `free` registers for a value, if there is any.
+    fn choose(&self, value: V, free: Registers) -> Option<Register> {
+        // Those of the loop's own variables should be free again by its back edge.
+        let header = self.flow.loop_of(self.block).and_then(|it| self.at_start[it.header].as_ref());
+        let unclaimed = free & !header.map_or(0, |header| header.occupied);
+        let wanted = self.lifetimes.hint(value).map_or(0, |hint| 1 << hint);
+        let choices = [
+            free & wanted,
+            unclaimed & !(DIVISION | PRESERVED),
+            unclaimed & !DIVISION,
+            unclaimed,
+            free,
+        ];
+        choices.into_iter().find_map(|choice| registers::members(choice).next())
+    }
+
+    /// A register for the value that holds nothing, evicting whatever is needed last.
+    fn take_register(&mut self, value: V) -> Register {
+        let allowed = self.class_of(value) & !self.locked;
+        self.choose(value, allowed & !self.now.occupied).unwrap_or_else(|| {
+            let it = self.flow.loop_of(self.block);
+            let cost = |&(_, held): &(Register, V)| {
+                (
+                    self.lifetimes.next_use(held, self.position, it),
+                    self.now.stored.contains(held.index()),
+                )
+            };
+            let (register, evicted) =
+                self.now.held(allowed).max_by_key(cost).expect("a node locks few");
+            self.store(register, evicted);
+            self.now.release(1 << register);
+            register
+        })
+    }
+}

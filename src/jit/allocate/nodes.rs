@@ -1,0 +1,263 @@
+//! Places each node's inputs and result, and records where its frame state's values are.
+
+use std::rc::Rc;
+
+use smallvec::SmallVec;
+
+use super::constraints::{Need, argument_place, is_call, need, overwritten};
+use super::lifetimes::for_each_use;
+use super::{Action, Allocator, Place, moves};
+use crate::arena::Id;
+use crate::heap::{Arithmetic, Kinds};
+use crate::jit::exit::{Exit, ExitKind, Source};
+use crate::jit::ir::{Op, State, V};
+use crate::jit::registers::{FIRST_FLOAT, RAX, Register, Registers};
+
+type Values = SmallVec<[V; 4]>;
+
+impl Allocator<'_> {
+    pub(super) fn allocate_nodes(&mut self) {
+        let (graph, nodes) = (self.graph, &self.graph.blocks[self.block].nodes);
+        // For each node, whether its own value is used, and the values whose last use it is.
+        let mut live = self.lifetimes.live_out(graph, self.block);
+        let mut endings: Vec<_> = (nodes.iter().rev())
+            .map(|&node| {
+                let (is_used, mut dying) = (live.contains(node.index()), Values::new());
+                live.remove(node.index());
+                for_each_use(graph, node, |value| {
+                    dying.extend(live.insert(value.index()).then_some(value))
+                });
+                (is_used, dying)
+            })
+            .collect();
+        for &node in nodes {
+            let (is_used, dying) = endings.pop().unwrap_or_default();
+            (self.position, self.locked) = (self.position + 1, 0);
+            match graph[node].op {
+                Op::Jump => {}
+                Op::Parameter(index) => self.parameter(node, index.into()),
+                op if is_call(op) || op == Op::Return => self.call(node, &dying),
+                _ => self.inline_node(node, &dying),
+            }
+            if !is_used {
+                self.kill(&[node]);
+            }
+        }
+    }
+
+    fn kill(&mut self, values: &[V]) {
+        for &value in values {
+            self.live.remove(value.index());
+            self.now.release(self.now.register_of(value).map_or(0, |register| 1 << register));
+        }
+    }
+
+    fn define(&mut self, node: V, register: Register) {
+        self.now.hold(register, node);
+        self.now.stored.remove(node.index());
+        self.live.insert(node.index());
+    }
+
+    /// Parameters come first, and those in registers before the others.
+    fn parameter(&mut self, node: V, index: usize) {
+        let from = argument_place(index);
+        let register =
+            if let Place::Register(register) = from { register } else { self.take_register(node) };
+        if from != Place::Register(register) {
+            self.add_move(Place::Register(register), from);
+        }
+        self.define(node, register);
+    }
+
+    /// Moves the values that are still needed out of these registers.
+    fn vacate(&mut self, registers: Registers, is_needed: impl Fn(V) -> bool) {
+        for (register, value) in self.now.held(registers).filter(|&(_, value)| is_needed(value)) {
+            match self.choose(
+                value,
+                self.class_of(value) & !(self.now.occupied | registers | self.locked),
+            ) {
+                Some(other) => {
+                    self.add_move(Place::Register(other), Place::Register(register));
+                    self.now.release(1 << register);
+                    self.now.hold(other, value);
+                }
+                None => self.store(register, value),
+            }
+        }
+    }
+
+    fn call(&mut self, node: V, dying: &[V]) {
+        let (graph, this) = (self.graph, &self.graph[node]);
+        let mut in_state = Values::new();
+        graph.for_each_state_value(node, |value| {
+            in_state.extend(dying.contains(&value).then_some(value))
+        });
+        let only_inputs: Values =
+            dying.iter().copied().filter(|value| !in_state.contains(value)).collect();
+        let lost = overwritten(graph, this);
+        self.vacate(lost, |value| !only_inputs.contains(&value));
+        let copies = this.inputs.iter().enumerate().filter_map(|(index, &input)| {
+            match need(graph, this, index) {
+                Need::Copy(to) => Some((to, self.place(input))),
+                _ => None,
+            }
+        });
+        moves::sequence(copies.collect(), &mut self.actions[self.block]);
+        self.now.release(lost);
+        self.kill(&only_inputs);
+        let exit = self.record_exit(node);
+        self.kill(&in_state);
+        self.define(node, RAX);
+        self.actions[self.block].push(Action::Node {
+            node,
+            inputs: SmallVec::new(),
+            output: RAX,
+            exit,
+        });
+    }
+
+    fn inline_node(&mut self, node: V, dying: &[V]) {
+        let this = &self.graph[node];
+        let lost = overwritten(self.graph, this);
+        self.vacate(lost, |_| true);
+        self.now.release(lost);
+        self.locked = lost;
+        let is_allocation = matches!(this.op, Op::Allocate(_));
+        if !is_allocation {
+            self.load_inputs(node, dying);
+        }
+        // The result's register is chosen first, since that may evict a value of the state.
+        let output = this.op.has_value().then(|| self.output_register(node, dying, lost));
+        let inputs = self.input_places(node);
+        let exit = self.record_exit(node);
+        self.kill(dying);
+        output.inspect(|&register| self.define(node, register));
+        self.actions[self.block].push(Action::Node {
+            node,
+            inputs,
+            output: output.unwrap_or(RAX),
+            exit,
+        });
+    }
+
+    /// Loads and locks the inputs that need a register, or are worth a free one.
+    fn load_inputs(&mut self, node: V, dying: &[V]) {
+        let this = &self.graph[node];
+        for &input in &this.inputs {
+            self.locked |= self.now.register_of(input).map_or(0, |register| 1 << register);
+        }
+        for (index, &input) in this.inputs.iter().enumerate() {
+            let from @ Place::Slot(_) = self.place(input) else { continue };
+            let has_free = self.class_of(input) & !(self.now.occupied | self.locked) != 0;
+            if need(self.graph, this, index) != Need::Anywhere
+                || has_free && !dying.contains(&input)
+            {
+                let register = self.take_register(input);
+                self.add_move(Place::Register(register), from);
+                self.now.hold(register, input);
+                self.locked |= 1 << register;
+            }
+        }
+    }
+
+    /// Where the inputs are, with a constant that needs one in a register for this node alone.
+    fn input_places(&mut self, node: V) -> SmallVec<[Place; 4]> {
+        let this = &self.graph[node];
+        let places =
+            this.inputs.iter().enumerate().map(|(index, &input)| match self.place(input) {
+                from @ (Place::Constant(_) | Place::Float(_))
+                    if need(self.graph, this, index) == Need::Register =>
+                {
+                    let register = self.take_register(input);
+                    self.add_move(Place::Register(register), from);
+                    self.locked |= 1 << register;
+                    Place::Register(register)
+                }
+                place => place,
+            });
+        places.collect()
+    }
+
+    /// The result may take a dying input's register. A node that can leave must be able to undo
+    /// that, so it takes only its first input's.
+    fn output_register(&mut self, node: V, dying: &[V], lost: Registers) -> Register {
+        let this = &self.graph[node];
+        let reusable = match this.op {
+            Op::Allocate(_) => &[][..],
+            Op::CheckedInt(..) | Op::Int(Arithmetic::Subtract) | Op::Float(_) => &this.inputs[..1],
+            _ => &this.inputs,
+        };
+        let class = self.class_of(node);
+        let freed = reusable
+            .iter()
+            .filter(|input| dying.contains(input))
+            .filter_map(|&it| self.now.register_of(it));
+        let freed = freed.fold(0, |freed, register| freed | 1 << register) & class;
+        let free = (class & !(self.now.occupied | self.locked)) | freed | lost;
+        let hinted = self.lifetimes.hint(node).filter(|hint| free & 1 << hint != 0);
+        let register =
+            hinted.or_else(|| self.choose(node, freed)).or_else(|| self.choose(node, free));
+        let register = register.unwrap_or_else(|| self.take_register(node));
+        self.locked |= 1 << register;
+        register
+    }
+
+    fn source(&self, state: &State, value: V) -> Source {
+        if let Some(object) = state.objects.iter().position(|&object| object == value) {
+            return Source::Object(object as u16);
+        }
+        match self.place(value) {
+            Place::Register(register @ FIRST_FLOAT..) => Source::FloatRegister(register),
+            Place::Register(register) => Source::Register(register),
+            Place::Slot(slot) if self.graph[value].op.is_unboxed() => Source::FloatSlot(slot),
+            Place::Slot(slot) => Source::Slot(slot),
+            Place::Constant(word) => Source::Constant(word),
+            Place::Float(bits) => Source::Float(bits),
+            Place::Argument(_) => unreachable!("no value stays in the buffer"),
+        }
+    }
+
+    /// The index of the node's exit, if it has one.
+    fn record_exit(&mut self, node: V) -> usize {
+        let graph = self.graph;
+        let Some(state) = graph[node].state.map(|state| &graph.states[state]) else {
+            return usize::MAX;
+        };
+        let kind = match graph[node].op {
+            Op::Guard(_, reason) | Op::CheckedInt(_, reason) | Op::Exit(reason) => {
+                ExitKind::Guard(reason)
+            }
+            Op::Poll => ExitKind::Poll,
+            Op::Native { .. } => ExitKind::Failure,
+            _ => ExitKind::Call,
+        };
+        let sources =
+            |values: &[V]| values.iter().map(|&value| self.source(state, value)).collect();
+        let objects = state.objects.iter().filter_map(|&object| match graph[object].op {
+            Op::Virtual(header) => Some((header, sources(&graph[object].inputs))),
+            _ => None,
+        });
+        let roots = if matches!(kind, ExitKind::Poll | ExitKind::Call) {
+            self.roots()
+        } else {
+            Box::default()
+        };
+        let (frame, values) = (Rc::clone(&state.frame), sources(&state.values));
+        self.exits.push(Exit { kind, frame, values, objects: objects.collect(), roots });
+        self.exits.len() - 1
+    }
+
+    fn roots(&self) -> Box<[Source]> {
+        let may_point = |value: &V| self.graph[*value].kinds.intersects(Kinds::POINTERS);
+        let mut roots = Vec::new();
+        for value in self.live.iter().map(V::from_index).filter(may_point) {
+            roots.extend(self.now.register_of(value).map(Source::Register));
+            roots.extend(
+                self.slot_of[value]
+                    .filter(|_| self.now.stored.contains(value.index()))
+                    .map(Source::Slot),
+            );
+        }
+        roots.into()
+    }
+}

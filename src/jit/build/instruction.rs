@@ -1,0 +1,101 @@
+//! Translates the instructions that neither branch nor apply an operation.
+
+use super::{Activation, Builder, MAX_ARGUMENTS, TooLarge};
+use crate::bytecode::{Instruction, Register};
+use crate::heap::{CellRef, Kinds, ShapeId, Word};
+use crate::jit::ir::{Condition, Dependency, Field, Inputs, Op, Reason};
+use crate::nodes::Test;
+
+impl Builder<'_> {
+    pub(super) fn instruction(
+        &mut self,
+        activation: &mut Activation,
+        instruction: &Instruction,
+    ) -> Result<(), TooLarge> {
+        let body = activation.body;
+        let read = |register: Register| activation.registers[register.index()];
+        let raises = Reason::Raises(body.version.get());
+        let value = match *instruction {
+            Instruction::Move { from, .. } => read(from),
+            Instruction::Null { .. } => self.graph.constant(Word::NULL),
+            Instruction::Constant { constant, .. } => {
+                self.graph.constant(body.links.constants[constant].get())
+            }
+            Instruction::CheckAssigned { local } => {
+                let local = read(local);
+                self.guard(
+                    activation,
+                    Condition::test(Test::Kinds(Kinds::HOLE), false),
+                    &[local],
+                    raises,
+                );
+                local
+            }
+            Instruction::LoadGlobal { global, .. } => {
+                let global = body.links.globals[global];
+                if global.varies.get() {
+                    self.emit(Op::LoadGlobal(global), &[])
+                } else {
+                    self.graph.dependencies.insert(Dependency::Constancy(global), ());
+                    if global.value.get() == Word::HOLE {
+                        self.exit(activation, raises);
+                    }
+                    self.graph.constant(global.value.get())
+                }
+            }
+            Instruction::StoreGlobal { global, from, .. } => {
+                let (global, value) = (body.links.globals[global], read(from));
+                if !global.varies.get() {
+                    self.exit(activation, Reason::Unforeseen);
+                }
+                self.emit(Op::StoreGlobal(global), &[value])
+            }
+            Instruction::NewCell { from, .. } => {
+                self.emit(Op::Allocate(CellRef::header(ShapeId::VARIABLE, 0, 0)), &[read(from)])
+            }
+            Instruction::LoadCell { cell, .. } => {
+                self.emit(Op::Load(Field::Variable), &[read(cell)])
+            }
+            Instruction::StoreCell { cell, from } => {
+                self.emit(Op::Store(Field::Variable), &[read(cell), read(from)])
+            }
+            Instruction::LoadCapture { index, .. } => {
+                self.emit(Op::Load(Field::Capture(index)), &[read(Register::FUNCTION)])
+            }
+            Instruction::Closure { ref cells, .. } if cells.len() > MAX_ARGUMENTS => {
+                return Err(TooLarge);
+            }
+            Instruction::Closure { nested, ref cells, .. } => {
+                // A target's address is even, so it passes for an integer.
+                let code = Word::from_doubled(body.links.nested[nested as usize].address() as i64);
+                let code = self.graph.constant(code);
+                let words: Inputs =
+                    std::iter::once(code).chain(cells.iter().copied().map(read)).collect();
+                self.emit(
+                    Op::Allocate(CellRef::header(ShapeId::FUNCTION, 0, cells.len() as u16)),
+                    &words,
+                )
+            }
+            Instruction::Operate { ref operands, .. } => self.operation(activation, operands)?,
+            Instruction::Return { from } if activation.callers.is_none() => {
+                self.emit(Op::Return, &[read(from)])
+            }
+            Instruction::Return { from } => {
+                let result = read(from);
+                activation.returns.extend(self.current.take().map(|block| (block, result)));
+                result
+            }
+            Instruction::Throw { .. } => {
+                self.exit(activation, raises);
+                return Ok(());
+            }
+            Instruction::Jump { .. } | Instruction::Branch { .. } | Instruction::Repeat { .. } => {
+                unreachable!("`run` follows these")
+            }
+        };
+        if let Some(register) = instruction.written() {
+            activation.registers[register.index()] = value;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,258 @@
+//! Builds the graph from bytecode and what its nodes have learned.
+//!
+//! The builder runs through each activation's instructions in order, with an SSA value in each
+//! register. A branch that was never taken becomes a guard, an operation its active cases, and a
+//! planned call the callee's own instructions.
+
+mod control;
+mod instruction;
+mod operation;
+
+use std::rc::Rc;
+
+use super::ir::{
+    BlockId, Condition, Dependency, FrameShape, Graph, Inputs, Op, Reason, State, StateId, V,
+};
+use crate::arena::{BitSet, Pinned};
+use crate::bytecode::{Pc, Register};
+use crate::calls::{Body, InliningPlan, Profile};
+use crate::heap::{Heap, Kinds, Word};
+
+/// The most arguments of a compiled call, the most live registers at a compiled loop's entry, and
+/// the most words of a cell that machine code allocates.
+pub(super) const MAX_ARGUMENTS: usize = 255;
+/// A graph whose frame states hold more values than this would take too long to compile.
+const MAX_STATE_VALUES: usize = 150_000;
+
+/// The body is too large, in one of the ways above.
+pub(super) struct TooLarge;
+
+/// The graph, and how many calls it inlines.
+pub(super) fn build(
+    heap: &Heap,
+    plan: &InliningPlan,
+    loop_header: Option<Pc>,
+) -> Result<(Graph, u64), TooLarge> {
+    let mut graph = Graph::default();
+    let entry = graph.add_block(1.0);
+    let mut builder =
+        Builder { graph, heap, plan, current: Some(entry), state_values: 0, inlined_calls: 0 };
+    let mut activation = builder.activation(0, None, 1.0);
+    let body = activation.body;
+    let registers = match loop_header {
+        Some(header) => entry_registers(&body, header),
+        None => (0..=body.target.callee.parameters as u16).map(Register).collect(),
+    };
+    if registers.len() > MAX_ARGUMENTS {
+        return Err(TooLarge);
+    }
+    for (index, register) in (0..).zip(registers) {
+        let parameter = builder.emit(Op::Parameter(index), &[]);
+        activation.registers[register.index()] = parameter;
+        if loop_header.is_none() {
+            builder.graph[parameter].kinds = Kinds::ANY;
+        }
+    }
+    activation.pc = loop_header.unwrap_or(0);
+    let state = builder.state_before(&mut activation);
+    builder.emit_leaving(Op::Poll, &[], state);
+    builder.run(&mut activation)?;
+    Ok((builder.graph, builder.inlined_calls))
+}
+
+/// The registers that a loop's code takes as its parameters.
+pub(super) fn entry_registers(body: &Body, header: Pc) -> Vec<Register> {
+    body.bytecode.liveness().before(header).iter().map(|index| Register(index as u16)).collect()
+}
+
+struct Builder<'b> {
+    graph: Graph,
+    heap: &'b Heap,
+    plan: &'b InliningPlan,
+    /// The block that is being filled; none where control cannot reach.
+    current: Option<BlockId>,
+    state_values: usize,
+    inlined_calls: u64,
+}
+
+/// The compiled function, or a call that is inlined in it.
+struct Activation {
+    /// Its index in the plan.
+    planned: usize,
+    body: Pinned<Body>,
+    profile: Rc<Profile>,
+    /// How often it runs for each entry into the code.
+    frequency: f32,
+    /// The state of its callers, stopped at their calls.
+    callers: Option<StateId>,
+    pc: Pc,
+    registers: Vec<V>,
+    /// The state before the instruction at `pc`, once it is needed.
+    state: Option<StateId>,
+    /// Blocks that go on at a later instruction.
+    edges: Vec<control::Edge>,
+    open_loops: Vec<control::OpenLoop>,
+    /// Blocks that return to an inlined call, with their results.
+    returns: Vec<(BlockId, V)>,
+}
+
+impl Builder<'_> {
+    fn activation(
+        &mut self,
+        planned: usize,
+        callers: Option<StateId>,
+        frequency: f32,
+    ) -> Activation {
+        let body = self.plan.activations[planned].body;
+        self.graph.dependencies.insert(Dependency::Rewriting(body), ());
+        Activation {
+            planned,
+            body,
+            profile: Rc::clone(&self.plan.activations[planned].profile),
+            frequency,
+            callers,
+            pc: 0,
+            registers: vec![self.graph.constant(Word::HOLE); body.frame_size],
+            state: None,
+            edges: Vec::new(),
+            open_loops: Vec::new(),
+            returns: Vec::new(),
+        }
+    }
+
+    /// Adds a node to the current block, if there is one.
+    fn emit(&mut self, op: Op, inputs: &[V]) -> V {
+        let node = self.graph.add(op, inputs);
+        if let Some(simpler) = self.graph.fold(node) {
+            return simpler;
+        }
+        if let Some(block) = self.current {
+            self.graph.blocks[block].nodes.push(node);
+            if op.is_terminator() {
+                self.graph.order.push(block);
+                self.current = None;
+            }
+        }
+        node
+    }
+
+    fn emit_leaving(&mut self, op: Op, inputs: &[V], state: StateId) -> V {
+        let count = self.graph.nodes.len();
+        let node = self.emit(op, inputs);
+        if crate::arena::Id::index(node) == count && self.graph[node].op == op {
+            self.graph[node].state = Some(state);
+            self.state_values += self.graph.states[state].values.len();
+        }
+        node
+    }
+
+    /// The condition at its simplest, or whether it holds.
+    fn simplified(
+        &mut self,
+        mut condition: Condition,
+        inputs: &[V],
+    ) -> Result<(Condition, Inputs), bool> {
+        let mut inputs = Inputs::from_slice(inputs);
+        self.graph.simplify_condition(&mut condition, &mut inputs);
+        let kinds = [inputs[0], inputs[inputs.len() - 1]].map(|input| self.graph[input].kinds);
+        self.graph.decide(condition, &inputs, kinds).map_or(Ok((condition, inputs)), Err)
+    }
+
+    fn guard(
+        &mut self,
+        activation: &mut Activation,
+        condition: Condition,
+        inputs: &[V],
+        reason: Reason,
+    ) {
+        match self.simplified(condition, inputs) {
+            Ok((condition, inputs)) => {
+                let state = self.state_before(activation);
+                self.emit_leaving(Op::Guard(condition, reason), &inputs, state);
+            }
+            Err(true) => {}
+            Err(false) => self.exit(activation, reason),
+        }
+    }
+
+    fn exit(&mut self, activation: &mut Activation, reason: Reason) {
+        let state = self.state_before(activation);
+        self.emit_leaving(Op::Exit(reason), &[], state);
+    }
+
+    /// Goes on where the condition holds, and returns the block in which it does not. Either may
+    /// be unreachable.
+    fn split(&mut self, condition: Condition, inputs: &[V], probability: f32) -> Option<BlockId> {
+        let block = self.current?;
+        let (condition, inputs) = match self.simplified(condition, inputs) {
+            Ok(simplified) => simplified,
+            Err(true) => return None,
+            Err(false) => return self.current.take(),
+        };
+        self.emit(Op::Branch(condition), &inputs);
+        let [holds, fails] = [probability, 1.0 - probability].map(|share| {
+            let successor = self.graph.add_block(self.graph.blocks[block].frequency * share);
+            self.graph.add_edge(block, successor);
+            successor
+        });
+        self.current = Some(holds);
+        Some(fails)
+    }
+
+    fn jump(&mut self, from: BlockId, to: BlockId) -> V {
+        self.current = Some(from);
+        self.graph.add_edge(from, to);
+        self.emit(Op::Jump, &[])
+    }
+
+    /// Goes on where these blocks meet.
+    fn join(&mut self, blocks: &[BlockId]) {
+        self.current = blocks.first().copied();
+        if blocks.len() > 1 {
+            let frequency = blocks.iter().map(|&block| self.graph.blocks[block].frequency).sum();
+            let joined = self.graph.add_block(frequency);
+            blocks.iter().for_each(|&block| _ = self.jump(block, joined));
+            self.current = Some(joined);
+        }
+    }
+
+    /// The same, for blocks that each have a result.
+    fn join_results(&mut self, results: &[(BlockId, V)]) -> V {
+        let (blocks, values): (Vec<_>, Vec<_>) = results.iter().copied().unzip();
+        self.join(&blocks);
+        match self.current {
+            Some(block) => self.graph.merge_values(block, &values),
+            None => self.graph.constant(Word::NULL),
+        }
+    }
+
+    /// For running the present instruction again.
+    fn state_before(&mut self, activation: &mut Activation) -> StateId {
+        let state = activation.state.unwrap_or_else(|| {
+            self.state(activation, activation.body.bytecode.liveness().before(activation.pc))
+        });
+        *activation.state.insert(state)
+    }
+
+    /// For going on after the present instruction, or failing in it.
+    fn state_during(&mut self, activation: &Activation) -> StateId {
+        let bytecode = &activation.body.bytecode;
+        self.state(activation, &bytecode.liveness().during(bytecode, activation.pc))
+    }
+
+    fn state(&mut self, activation: &Activation, live: &BitSet) -> StateId {
+        let callers = activation.callers.map(|callers| &self.graph.states[callers]);
+        let outer = callers.map_or(&[][..], |callers| &callers.values);
+        let registers: Vec<_> = live.iter().map(|index| Register(index as u16)).collect();
+        let own = registers.iter().map(|register| activation.registers[register.index()]);
+        let values = outer.iter().copied().chain(own).collect();
+        let frame = FrameShape {
+            caller: callers.map(|callers| Rc::clone(&callers.frame)),
+            body: activation.body,
+            pc: activation.pc,
+            registers,
+            first_value: outer.len(),
+        };
+        self.graph.states.push(State { frame: Rc::new(frame), values, objects: Vec::new() })
+    }
+}

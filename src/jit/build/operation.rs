@@ -1,0 +1,299 @@
+//! Translates an operation's active cases, step by step, and inlines their calls.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::{Activation, Builder, MAX_ARGUMENTS, TooLarge};
+use crate::arena::Pinned;
+use crate::bytecode::Operand;
+use crate::calls::{Case, Target};
+use crate::heap::{Arithmetic, CellRef, Kinds, ShapeId, Slot, VectorRef, Word};
+use crate::jit::ir::{BlockId, Check, Condition, Field, Helper, Inputs, Op, Reason, V};
+use crate::nodes::{Step, Temp, Test};
+
+/// How often an access that has been seen to leave the dense elements is taken to stay in them.
+const DENSE_SHARE: f32 = 0.99;
+
+/// One case being translated.
+struct Attempt<'a> {
+    activation: &'a mut Activation,
+    case: &'a Rc<Case>,
+    temps: Vec<V>,
+    /// The shape that each object was last known to have.
+    shapes: Vec<(Temp, ShapeId)>,
+    /// Where control goes when the case declines: on to the next case, or else to the interpreter.
+    declined: Result<Vec<BlockId>, Reason>,
+    /// How likely its next guard is to pass. The first that is not known to takes all the doubt.
+    acceptance: f32,
+}
+
+impl Builder<'_> {
+    pub(super) fn operation(
+        &mut self,
+        activation: &mut Activation,
+        operands: &[Operand],
+    ) -> Result<V, TooLarge> {
+        let (body, pc) = (activation.body, activation.pc);
+        if operands.len() > MAX_ARGUMENTS {
+            return Err(TooLarge);
+        }
+        let inputs: Vec<_> = (operands.iter())
+            .map(|operand| match *operand {
+                Operand::Register(register) => activation.registers[register.index()],
+                Operand::Constant(constant) => {
+                    self.graph.constant(body.links.constants[constant].get())
+                }
+            })
+            .collect();
+        let shares = activation.profile.shares(&body, pc);
+        let cases: Vec<_> =
+            body.cases(pc).iter().cloned().zip(shares).filter(|it| !it.0.is_stale()).collect();
+        let has_failed = body.state(pc).has_fallen_back;
+        let reason =
+            if has_failed { Reason::Raises(body.version.get()) } else { Reason::Unforeseen };
+        if cases.is_empty() {
+            self.exit(activation, reason);
+        }
+        // Saves each case from checking that there is a shape to compare.
+        let starts_with_shape = |case: &Case| {
+            matches!(case.recipe.steps.first(), Some(Step::Guard(Test::Shape(_), [0, _], true)))
+        };
+        if cases.len() > 1 && cases.iter().all(|(case, _)| starts_with_shape(case)) {
+            self.guard(
+                activation,
+                Condition::test(Test::Kinds(Kinds::OBJECT), true),
+                &inputs[..1],
+                reason,
+            );
+        }
+        let (mut results, mut remaining) = (Vec::new(), 1.0_f32);
+        for (index, (case, share)) in cases.iter().enumerate() {
+            let mut attempt = Attempt {
+                activation,
+                case,
+                temps: inputs.clone(),
+                shapes: Vec::new(),
+                declined: if index + 1 < cases.len() { Ok(Vec::new()) } else { Err(reason) },
+                acceptance: (share / remaining.max(f32::EPSILON)).clamp(0.001, 0.999),
+            };
+            remaining -= share;
+            let result = self.case(&mut attempt)?;
+            results.extend(self.current.zip(result));
+            self.join(&attempt.declined.unwrap_or_default());
+        }
+        Ok(self.join_results(&results))
+    }
+
+    /// The case's result, if it can accept.
+    fn case(&mut self, attempt: &mut Attempt<'_>) -> Result<Option<V>, TooLarge> {
+        let recipe = &attempt.case.recipe;
+        self.graph.recipes.push(Arc::clone(recipe));
+        for step in &recipe.steps {
+            if self.current.is_none() {
+                return Ok(None);
+            }
+            let value = self.step(attempt, step)?;
+            attempt.temps.push(value);
+        }
+        Ok(Some(attempt.temps[recipe.result as usize]))
+    }
+
+    /// Declines unless the condition holds.
+    fn require(&mut self, attempt: &mut Attempt<'_>, condition: Condition, inputs: &[V]) {
+        match &mut attempt.declined {
+            Ok(declined) => {
+                let fails = self.split(condition, inputs, attempt.acceptance);
+                declined.extend(fails.inspect(|_| attempt.acceptance = 0.999));
+            }
+            Err(reason) => self.guard(attempt.activation, condition, inputs, *reason),
+        }
+    }
+
+    fn test_inputs(&mut self, test: Test, [a, b]: [V; 2]) -> Inputs {
+        match test {
+            Test::Floats(_) => {
+                [a, b].map(|float| self.emit(Op::Unbox, &[float])).into_iter().collect()
+            }
+            Test::Same | Test::Ints(_) => Inputs::from_slice(&[a, b]),
+            _ => Inputs::from_slice(&[a]),
+        }
+    }
+
+    /// The step's value. For one that has none, any value.
+    fn step(&mut self, attempt: &mut Attempt<'_>, step: &Step) -> Result<V, TooLarge> {
+        let inputs: Inputs =
+            step.inputs().iter().map(|&temp| attempt.temps[temp as usize]).collect();
+        if inputs.len() > MAX_ARGUMENTS {
+            return Err(TooLarge);
+        }
+        Ok(match *step {
+            Step::Immediate(word) => self.graph.constant(word),
+            Step::Cached(index) => self.graph.constant(attempt.case.cached[index].get()),
+            Step::Guard(test, [temp, _], outcome) => {
+                let inputs = self.test_inputs(test, [inputs[0], inputs[1]]);
+                self.require(attempt, Condition::test(test, outcome), &inputs);
+                if let Test::Shape(shape) = test {
+                    attempt.shapes.push((temp, shape));
+                }
+                inputs[0]
+            }
+            Step::Test(test, _, outcome) => {
+                let inputs = self.test_inputs(test, [inputs[0], inputs[1]]);
+                match self.simplified(Condition::test(test, outcome), &inputs) {
+                    Ok((condition, inputs)) => self.emit(Op::Test(condition), &inputs),
+                    Err(holds) => self.graph.constant(Word::bool(holds)),
+                }
+            }
+            Step::Int(operation, _) => self.int_arithmetic(attempt, operation, &inputs),
+            Step::Float(operation, _) => {
+                let floats = [0, 1].map(|index| self.emit(Op::Unbox, &[inputs[index]]));
+                self.emit_boxed(Op::Float(operation), &floats)
+            }
+            Step::FloatConstant(float) => {
+                let float = self.graph.float_constant(float);
+                self.emit(Op::Box, &[float])
+            }
+            Step::IntToFloat(_) => self.emit_boxed(Op::IntToFloat, &inputs),
+            Step::NewObject(shape) => {
+                attempt.shapes.push((attempt.temps.len() as Temp, shape));
+                let site = attempt.case.allocation_site;
+                let room = self.heap.room_needed(site);
+                let mut words = vec![self.graph.constant(Word::small(0)); 1 + usize::from(room)];
+                words[0] = self.graph.constant(VectorRef::empty().word());
+                self.emit(Op::Allocate(CellRef::header(shape, room, site.0)), &words)
+            }
+            Step::Field(object, slot) => {
+                let (cell, field) = self.field(attempt, object, slot);
+                self.emit(Op::Load(field), &[cell])
+            }
+            Step::SetField([object, _], slot) => {
+                let (cell, field) = self.field(attempt, object, slot);
+                self.emit(Op::Store(field), &[cell, inputs[1]])
+            }
+            Step::AddField([object, _], slot, [from, to]) => {
+                attempt.shapes.push((object, to));
+                self.emit(Op::Transition(from, to), &inputs[..1]);
+                let (cell, field) = self.field(attempt, object, Slot::Inline(slot));
+                self.emit(Op::Store(field), &[cell, inputs[1]])
+            }
+            Step::Element(_) => self.element(attempt, Op::LoadElement, Helper::Element, &inputs),
+            Step::SetElement(_) => {
+                self.element(attempt, Op::StoreElement, Helper::SetElement, &inputs)
+            }
+            Step::Property(_) => self.emit(Op::Helper(Helper::Property), &inputs),
+            Step::SetProperty(_) => self.emit(Op::Helper(Helper::SetProperty), &inputs),
+            Step::StringsEqual(_) => self.emit(Op::Helper(Helper::StringsEqual), &inputs),
+            Step::ClassOf(_) => self.emit(Op::Helper(Helper::ClassOf), &inputs),
+            Step::Native(ref native, _) => {
+                let op =
+                    Op::Native { index: self.graph.natives.len() as u32, writes: native.writes };
+                self.graph.natives.push(native.clone());
+                self.emit_call(attempt.activation, op, &inputs)
+            }
+            Step::Reenter(ref function, _) => {
+                self.graph.reentrants.push(Box::new(function.clone()));
+                self.emit_call(
+                    attempt.activation,
+                    Op::Reenter(self.graph.reentrants.len() as u32 - 1),
+                    &inputs,
+                )
+            }
+            Step::Call(..) => self.call(attempt, inputs)?,
+        })
+    }
+
+    fn emit_boxed(&mut self, op: Op, inputs: &[V]) -> V {
+        let float = self.emit(op, inputs);
+        self.emit(Op::Box, &[float])
+    }
+
+    fn emit_call(&mut self, activation: &Activation, op: Op, inputs: &[V]) -> V {
+        let state = self.state_during(activation);
+        self.emit_leaving(op, inputs, state)
+    }
+
+    fn int_arithmetic(
+        &mut self,
+        attempt: &mut Attempt<'_>,
+        operation: Arithmetic,
+        inputs: &[V],
+    ) -> V {
+        if matches!(operation, Arithmetic::Divide | Arithmetic::Remainder) {
+            let zero = self.graph.constant(Word::small(0));
+            self.require(attempt, Condition::test(Test::Same, false), &[inputs[1], zero]);
+        } else if let Err(reason) = attempt.declined {
+            let state = self.state_before(attempt.activation);
+            return self.emit_leaving(Op::CheckedInt(operation, reason), inputs, state);
+        }
+        self.require(attempt, Condition::new(Check::Overflows(operation), false), inputs);
+        self.emit(Op::Int(operation), inputs)
+    }
+
+    /// The cell that holds a property, and its place in it.
+    fn field(&mut self, attempt: &Attempt<'_>, object: Temp, slot: Slot) -> (V, Field) {
+        let known = attempt.shapes.iter().rfind(|(temp, _)| *temp == object);
+        let key = known.and_then(|&(_, shape)| self.heap.shapes.key_at(shape, slot));
+        let (key, object) =
+            (key.expect("a field's shape is guarded"), attempt.temps[object as usize]);
+        match slot {
+            Slot::Inline(slot) => (object, Field::Inline(slot, key)),
+            Slot::Overflow(slot) => {
+                (self.emit(Op::Load(Field::OverflowVector), &[object]), Field::Overflow(slot, key))
+            }
+        }
+    }
+
+    /// An access within the dense elements, and one beyond them if the case has seen that.
+    fn element(&mut self, attempt: &mut Attempt<'_>, dense: Op, helper: Helper, inputs: &[V]) -> V {
+        let mut dense_inputs = Inputs::from_slice(inputs);
+        dense_inputs[0] = self.emit(Op::Load(Field::Vector), &inputs[..1]);
+        let capacity = self.emit(Op::Load(Field::Capacity), &dense_inputs[..1]);
+        let (in_bounds, bounds) = (Condition::new(Check::InBounds, true), [inputs[1], capacity]);
+        // Leaving runs the whole case again, which is wrong once it has changed something.
+        let step = attempt.temps.len() - attempt.case.recipe.inputs as usize;
+        let has_written = attempt.case.recipe.steps[..step].iter().any(Step::writes);
+        if !attempt.case.has_left_dense_elements.get() && !has_written {
+            self.guard(attempt.activation, in_bounds, &bounds, Reason::Unforeseen);
+            return self.emit(dense, &dense_inputs);
+        }
+        let beyond = self.split(in_bounds, &bounds, DENSE_SHARE);
+        let mut results = Vec::new();
+        for (block, op, inputs) in
+            [(self.current, dense, &dense_inputs[..]), (beyond, Op::Helper(helper), inputs)]
+        {
+            self.current = block;
+            let node = self.emit(op, inputs);
+            results
+                .extend(block.map(|block| (block, if op.has_value() { node } else { inputs[1] })));
+        }
+        self.join_results(&results)
+    }
+
+    /// `inputs` are the function and the arguments.
+    fn call(&mut self, attempt: &mut Attempt<'_>, mut inputs: Inputs) -> Result<V, TooLarge> {
+        let activation = &*attempt.activation;
+        let direct = attempt.case.site.as_ref().map(|site| site.current.get());
+        let target = direct.or_else(|| self.graph.code_of(inputs[0]).map(Target::of));
+        let fits = |target: &Pinned<Target>| (target.callee.parameters as usize) < MAX_ARGUMENTS;
+        let Some(target) = target.filter(fits) else {
+            return Ok(self.emit_call(activation, Op::CallIndirect, &inputs));
+        };
+        let null = self.graph.constant(Word::NULL);
+        inputs.resize(1 + target.callee.parameters as usize, null);
+        if target.callee.root.0.captures.is_empty() {
+            inputs[0] = null;
+        }
+        let (Some(planned), Some(block)) =
+            (self.plan.callee(activation.planned, attempt.case), self.current)
+        else {
+            return Ok(self.emit_call(activation, Op::Call(target), &inputs));
+        };
+        let callers = self.state_during(activation);
+        let mut callee =
+            self.activation(planned, Some(callers), self.graph.blocks[block].frequency);
+        callee.registers[..inputs.len()].copy_from_slice(&inputs);
+        self.inlined_calls += 1;
+        self.run(&mut callee)?;
+        Ok(self.join_results(&callee.returns))
+    }
+}

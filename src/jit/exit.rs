@@ -1,0 +1,43 @@
+//! What is recorded of each place where machine code can stop or leave.
+
+use std::rc::Rc;
+
+use super::ir::{FrameShape, Reason};
+use crate::heap::Word;
+
+pub(super) struct Exit {
+    pub(super) kind: ExitKind,
+    pub(super) frame: Rc<FrameShape>,
+    /// Where each value of the frame state is.
+    pub(super) values: Box<[Source]>,
+    /// The cells that the compiler removed: each one's header and other words.
+    pub(super) objects: Box<[(u64, Box<[Source]>)]>,
+    /// At a safepoint, every register and slot that may hold a pointer.
+    pub(super) roots: Box<[Source]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum ExitKind {
+    /// The innermost activation runs its instruction again.
+    Guard(Reason),
+    /// A safepoint before the instruction, which leaves for an error or for want of stack.
+    Poll,
+    /// A Rust function has failed.
+    Failure,
+    /// A safepoint during a call. It leaves when the call returns to invalid code, or fails where
+    /// there is a handler.
+    Call,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Source {
+    Register(u8),
+    Slot(u16),
+    /// These two hold an unboxed float.
+    FloatRegister(u8),
+    FloatSlot(u16),
+    Constant(Word),
+    Float(u64),
+    /// An index into [`Exit::objects`].
+    Object(u16),
+}

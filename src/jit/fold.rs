@@ -1,0 +1,187 @@
+//! Simplifications that look at one node and its inputs. Constants fold through the same functions
+//! that the interpreter runs.
+
+use super::ir::{Check, Condition, Dependency, Field, Graph, Inputs, Op, V};
+use crate::calls::Target;
+use crate::heap::{Arithmetic, CellRef, CodeRef, Comparison, Kinds, Word};
+use crate::nodes::Test;
+
+/// The largest power of two whose mask fits an instruction.
+pub(super) const MAX_SHIFT: u8 = 29;
+
+pub(super) fn power_of_two(int: i64) -> Option<u8> {
+    (int > 1 && int.count_ones() == 1)
+        .then_some(int.trailing_zeros() as u8)
+        .filter(|&it| it <= MAX_SHIFT)
+}
+
+impl Graph {
+    /// Rewrites a condition to a simpler one with the same answer.
+    pub(super) fn simplify_condition(&mut self, condition: &mut Condition, inputs: &mut Inputs) {
+        let Check::Test(test) = condition.check else { return };
+        match (test, self[inputs[0]].op) {
+            // One that reads memory could have another answer by now.
+            (Test::Truthy, Op::Test(inner)) if inner.location().is_none() => {
+                *inputs = self[inputs[0]].inputs.iter().map(|&input| self.resolve(input)).collect();
+                *condition = inner.when(condition.outcome);
+            }
+            (Test::Same, Op::Constant(_)) => inputs.swap(0, 1),
+            (Test::Ints(comparison), Op::Constant(_)) => {
+                inputs.swap(0, 1);
+                condition.check = Check::Test(Test::Ints(comparison.mirrored()));
+            }
+            (Test::Ints(Comparison::Equal), Op::Int(Arithmetic::Remainder)) => {
+                let [dividend, divisor] = self.pair(inputs[0]);
+                if let (Some(0), Some(shift)) =
+                    (self.as_int(inputs[1]), self.as_int(divisor).and_then(power_of_two))
+                {
+                    *inputs = Inputs::from_slice(&[dividend]);
+                    condition.check = Check::MultipleOfPower(shift);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Whether the condition holds, if its inputs tell. `kinds` are those of the first two.
+    pub(super) fn decide(
+        &mut self,
+        condition: Condition,
+        inputs: &[V],
+        kinds: [Kinds; 2],
+    ) -> Option<bool> {
+        let (first, last) = (inputs[0], inputs[inputs.len() - 1]);
+        let ints = self.as_int(first).zip(self.as_int(last));
+        let result = match condition.check {
+            Check::Test(test) => self.decide_test(test, [first, last], kinds),
+            Check::InBounds => match ints {
+                Some((index, capacity)) => Some((0..capacity).contains(&index)),
+                None => (self.as_int(last) == Some(0)).then_some(false),
+            },
+            Check::Overflows(operation) => match (operation, self.as_int(last)) {
+                (Arithmetic::Remainder, _) => Some(false),
+                (Arithmetic::Divide, Some(divisor)) if divisor != -1 => Some(false),
+                _ => {
+                    self.int_constants(first, last).map(|(a, b)| operation.on_ints(a, b).is_none())
+                }
+            },
+            Check::MultipleOfPower(shift) => {
+                ints.map(|(int, _)| int.trailing_zeros() >= shift.into())
+            }
+        };
+        result.map(|result| result == condition.outcome)
+    }
+
+    fn decide_test(&mut self, test: Test, [a, b]: [V; 2], kinds: [Kinds; 2]) -> Option<bool> {
+        let is_allocation = |node: V| matches!(self[node].op, Op::Allocate(_));
+        match (test, self[a].op, self[b].op) {
+            (Test::Floats(comparison), Op::FloatConstant(a), Op::FloatConstant(b)) => {
+                Some(comparison.holds(f64::from_bits(a), f64::from_bits(b)))
+            }
+            (Test::Floats(_), ..) => None,
+            _ if !kinds[0].intersects(test.implied_kinds(true)) => Some(false),
+            _ if !kinds[0].intersects(test.implied_kinds(false)) => Some(true),
+            (Test::Truthy, Op::Constant(word), _) => Some(word.is_truthy()),
+            (Test::Same, ..) if a == b => Some(true),
+            (Test::Same, ..) if !kinds[0].intersects(kinds[1]) => Some(false),
+            (Test::Same, Op::Constant(_), Op::Constant(_)) => Some(false),
+            (Test::Same, Op::Allocate(_), Op::Constant(_)) => Some(false),
+            (Test::Same, ..) if is_allocation(a) && is_allocation(b) => Some(false),
+            (Test::Ints(comparison), ..) if a == b => Some(comparison.holds(0, 0)),
+            (Test::Ints(_), ..) => self.int_constants(a, b).map(|(a, b)| test.holds(a, b)),
+            (Test::Room(slot), Op::Allocate(header), _) => {
+                Some(slot < CellRef::header_room(header))
+            }
+            (Test::Room(_), Op::Constant(word), _) => Some(test.holds(word, word)),
+            (Test::Code(code), ..) => Some(self.code_of(a)? == code),
+            (Test::Parameters(count), ..) => Some(self.code_of(a)?.callee().parameters == count),
+            _ => None,
+        }
+    }
+
+    /// The code of a function that is a constant or made here.
+    pub(super) fn code_of(&mut self, function: V) -> Option<CodeRef> {
+        if matches!(self[function].op, Op::Allocate(_)) && self[function].kinds == Kinds::FUNCTION {
+            return Some(CodeRef(self.as_constant(self[function].inputs[0])?.bits() as usize));
+        }
+        let code = self.as_constant(function)?.as_function()?.code();
+        self.dependencies.insert(Dependency::Binding(Target::of(code)), ());
+        Some(code)
+    }
+
+    /// Dead code may apply integer operations to other constants.
+    fn int_constants(&self, a: V, b: V) -> Option<(Word, Word)> {
+        self.as_constant(a).zip(self.as_constant(b)).filter(|(a, b)| a.is_int() && b.is_int())
+    }
+
+    fn pair(&self, node: V) -> [V; 2] {
+        [0, 1].map(|index| self.resolve(self[node].inputs[index]))
+    }
+
+    /// Another value that the node is equal to. Otherwise the node may have been made cheaper.
+    pub(super) fn fold(&mut self, node: V) -> Option<V> {
+        let first = *self[node].inputs.first()?;
+        match (self[node].op, self[first].op) {
+            (Op::Int(operation) | Op::CheckedInt(operation, _), _) => {
+                self.fold_ints(node, operation)
+            }
+            (Op::Float(operation), Op::FloatConstant(a)) => {
+                let Op::FloatConstant(b) = self[self[node].inputs[1]].op else { return None };
+                Some(self.float_constant(operation.on_floats(f64::from_bits(a), f64::from_bits(b))))
+            }
+            (Op::IntToFloat, Op::Constant(int)) => Some(self.float_constant(int.as_int()? as f64)),
+            (Op::Unbox, Op::Constant(float)) => Some(self.float_constant(float.as_float()?)),
+            (Op::Box, Op::FloatConstant(bits)) => {
+                Some(self.constant(Word::immediate_float(f64::from_bits(bits))?))
+            }
+            (Op::Unbox, Op::Box) => Some(self.resolve(self[first].inputs[0])),
+            (Op::Load(Field::Capture(index)), Op::Constant(function)) => Some(
+                self.constant(function.as_function()?.captures().get(usize::from(index)).copied()?),
+            ),
+            (Op::Load(field @ Field::Capture(_)), Op::Allocate(_)) => {
+                let cell = self.resolve(*self[first].inputs.get(field.word_index() - 1)?);
+                (self.as_constant(cell) != Some(Word::HOLE)).then_some(cell)
+            }
+            _ => None,
+        }
+    }
+
+    fn fold_ints(&mut self, node: V, operation: Arithmetic) -> Option<V> {
+        use Arithmetic::{Add, Divide, Multiply, Remainder, Subtract};
+        if matches!(operation, Add | Multiply) && self.as_constant(self[node].inputs[0]).is_some() {
+            self[node].inputs.swap(0, 1);
+        }
+        let [a, b] = self.pair(node);
+        if let Some((a, b)) = self.int_constants(a, b) {
+            return operation.on_ints(a, b).map(|result| self.constant(result));
+        }
+        // The dividend and divisor, if `product` is a quotient times its divisor.
+        let rounded = |graph: &Self, product: [V; 2]| {
+            let is_quotient = |&[quotient, divisor]: &[V; 2]| {
+                graph[quotient].op == Op::Int(Divide) && graph.pair(quotient)[1] == divisor
+            };
+            [product, [product[1], product[0]]]
+                .into_iter()
+                .find(is_quotient)
+                .map(|it| graph.pair(it[0]))
+        };
+        match (operation, self.as_int(b)) {
+            (Add | Subtract, Some(0)) | (Multiply | Divide, Some(1)) => return Some(a),
+            (Multiply, Some(0)) | (Remainder, Some(1 | -1)) => {
+                return Some(self.constant(Word::small(0)));
+            }
+            (Multiply, _) if rounded(self, [a, b]).is_some() => self.make_unchecked(node, Multiply),
+            (Subtract, _) if self[b].op == Op::Int(Multiply) => {
+                let inputs = rounded(self, self.pair(b)).filter(|&[dividend, _]| dividend == a)?;
+                self[node].inputs = Inputs::from_slice(&inputs);
+                self.make_unchecked(node, Remainder);
+            }
+            _ => {}
+        }
+        None
+    }
+
+    pub(super) fn make_unchecked(&mut self, node: V, operation: Arithmetic) {
+        (self[node].op, self[node].state) = (Op::Int(operation), None);
+    }
+}

@@ -1,0 +1,242 @@
+//! The compiler's SSA graph.
+//!
+//! Blocks hold their nodes in order, and `Graph::order` lists the blocks so that each comes after
+//! its dominator and every loop is contiguous. Constants and virtual objects belong to no block.
+//! Integers stay tagged throughout; only floats have a second, unboxed form.
+
+mod flow;
+mod op;
+mod print;
+mod state;
+mod verify;
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+pub(super) use flow::{Flow, Loop};
+pub(super) use op::{Check, Condition, Field, Helper, Location, Op, Reason};
+pub(super) use state::{FrameShape, State};
+
+use crate::arena::{Id, Map, Pinned, Table, define_id};
+use crate::calls::{Body, Global, Target};
+use crate::heap::{Kinds, Word};
+use crate::nodes::{Native, Recipe, Reentrant};
+
+define_id!(
+    /// A node, and the value that it gives.
+    V, "v"
+);
+define_id!(BlockId, "b");
+define_id!(StateId, "state");
+
+pub(super) type Inputs = SmallVec<[V; 4]>;
+
+pub(super) struct Node {
+    pub(super) op: Op,
+    pub(super) inputs: Inputs,
+    /// What the value can be, everywhere.
+    pub(super) kinds: Kinds,
+    /// What a condition's first input, or a store's value, can be at this node.
+    pub(super) known: Kinds,
+    pub(super) state: Option<StateId>,
+}
+
+#[derive(Default)]
+pub(super) struct Block {
+    /// Each has an input for each predecessor.
+    pub(super) phis: Vec<V>,
+    /// The last one is the terminator.
+    pub(super) nodes: Vec<V>,
+    /// A loop's header has its preheader and then its latch. No edge is critical.
+    pub(super) predecessors: SmallVec<[BlockId; 2]>,
+    /// Of a branch: where it goes if the condition holds, and if not.
+    pub(super) successors: SmallVec<[BlockId; 2]>,
+    /// How often it runs for each entry into the code.
+    pub(super) frequency: f32,
+}
+
+/// An assumption that the code is valid under.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Dependency {
+    Binding(Pinned<Target>),
+    Constancy(Pinned<Global>),
+    Rewriting(Pinned<Body>),
+}
+
+#[derive(Default)]
+pub(super) struct Graph {
+    pub(super) nodes: Table<V, Node>,
+    pub(super) blocks: Table<BlockId, Block>,
+    pub(super) order: Vec<BlockId>,
+    pub(super) states: Table<StateId, State>,
+    pub(super) natives: Vec<Native>,
+    pub(super) reentrants: Vec<Box<Reentrant>>,
+    /// Those that the graph was built from.
+    pub(super) recipes: Vec<Arc<Recipe>>,
+    pub(super) dependencies: Map<Dependency, ()>,
+    /// By whether they are unboxed, and their bits.
+    constants: Map<(bool, u64), V>,
+    /// What each node has been replaced by, or itself.
+    replacements: Table<V, V>,
+}
+
+impl std::ops::Index<V> for Graph {
+    type Output = Node;
+
+    #[inline]
+    fn index(&self, node: V) -> &Node {
+        &self.nodes[node]
+    }
+}
+
+impl std::ops::IndexMut<V> for Graph {
+    #[inline]
+    fn index_mut(&mut self, node: V) -> &mut Node {
+        &mut self.nodes[node]
+    }
+}
+
+/// Defining a function changes its kind, so what is undefined may be defined by the next use.
+pub(super) fn lasting(kinds: Kinds) -> Kinds {
+    if kinds.intersects(Kinds::UNDEFINED_FUNCTION) { kinds | Kinds::FUNCTION } else { kinds }
+}
+
+impl Graph {
+    /// A node that is in no block yet.
+    pub(super) fn add(&mut self, op: Op, inputs: &[V]) -> V {
+        let kinds = match op {
+            Op::Native { index, .. } => self.natives[index as usize].result,
+            _ => op.result_kinds(),
+        };
+        let node =
+            Node { op, inputs: Inputs::from_slice(inputs), kinds, known: Kinds::ALL, state: None };
+        self.replacements.push(V::from_index(self.nodes.len()));
+        self.nodes.push(node)
+    }
+
+    pub(super) fn add_block(&mut self, frequency: f32) -> BlockId {
+        self.blocks.push(Block { frequency, ..Block::default() })
+    }
+
+    pub(super) fn add_edge(&mut self, from: BlockId, to: BlockId) {
+        self.blocks[from].successors.push(to);
+        self.blocks[to].predecessors.push(from);
+    }
+
+    /// Removes the edge at `to`'s end, with its phi inputs.
+    pub(super) fn remove_predecessor(&mut self, to: BlockId, from: BlockId) {
+        let index = self.predecessor_index(to, from);
+        self.blocks[to].predecessors.remove(index);
+        for &phi in &self.blocks[to].phis {
+            self.nodes[phi].inputs.remove(index);
+        }
+    }
+
+    pub(super) fn predecessor_index(&self, block: BlockId, predecessor: BlockId) -> usize {
+        let index = self.blocks[block].predecessors.iter().position(|&it| it == predecessor);
+        index.expect("an edge is listed at both ends")
+    }
+
+    pub(super) fn add_phi(&mut self, block: BlockId, inputs: &[V]) -> V {
+        let phi = self.add(Op::Phi, inputs);
+        self.blocks[block].phis.push(phi);
+        phi
+    }
+
+    /// The one value of `inputs`, or a phi of them.
+    pub(super) fn merge_values(&mut self, block: BlockId, inputs: &[V]) -> V {
+        if inputs.iter().all(|&input| input == inputs[0]) {
+            return inputs[0];
+        }
+        let phi = self.add_phi(block, inputs);
+        self[phi].kinds =
+            inputs.iter().fold(Kinds::NONE, |kinds, &input| kinds | self[input].kinds);
+        phi
+    }
+
+    pub(super) fn terminator(&self, block: BlockId) -> V {
+        *self.blocks[block].nodes.last().expect("a block is terminated")
+    }
+
+    /// Puts a node just before the block's terminator.
+    pub(super) fn append(&mut self, block: BlockId, node: V) {
+        let nodes = &mut self.blocks[block].nodes;
+        nodes.insert(nodes.len() - 1, node);
+    }
+
+    fn intern(&mut self, op: Op, bits: u64) -> V {
+        self.constants.get(&(op.is_unboxed(), bits)).copied().unwrap_or_else(|| {
+            let node = self.add(op, &[]);
+            self.constants.insert((op.is_unboxed(), bits), node);
+            node
+        })
+    }
+
+    /// The word must never move.
+    pub(super) fn constant(&mut self, word: Word) -> V {
+        self.intern(Op::Constant(word), word.bits())
+    }
+
+    pub(super) fn float_constant(&mut self, value: f64) -> V {
+        self.intern(Op::FloatConstant(value.to_bits()), value.to_bits())
+    }
+
+    #[inline]
+    pub(super) fn as_constant(&self, node: V) -> Option<Word> {
+        if let Op::Constant(word) = self[node].op { Some(word) } else { None }
+    }
+
+    #[inline]
+    pub(super) fn as_int(&self, node: V) -> Option<i64> {
+        self.as_constant(node)?.as_int()
+    }
+
+    pub(super) fn constant_words(&self) -> impl Iterator<Item = Word> {
+        self.constants.values().filter_map(|&node| self.as_constant(node))
+    }
+
+    /// Makes `by` stand for `node`. Users find out when they are next resolved.
+    pub(super) fn replace(&mut self, node: V, by: V) {
+        self.replacements[node] = by;
+    }
+
+    #[inline]
+    pub(super) fn resolve(&self, mut node: V) -> V {
+        while self.replacements[node] != node {
+            node = self.replacements[node];
+        }
+        node
+    }
+
+    #[inline]
+    pub(super) fn resolve_inputs(&mut self, node: V) {
+        let replacements = &self.replacements;
+        for input in &mut self.nodes[node].inputs {
+            while replacements[*input] != *input {
+                *input = replacements[*input];
+            }
+        }
+    }
+
+    pub(super) fn resolve_state(&mut self, state: StateId) {
+        for index in 0..self.states[state].values.len() {
+            self.states[state].values[index] = self.resolve(self.states[state].values[index]);
+        }
+    }
+
+    /// The phis and nodes of all blocks, in order.
+    pub(super) fn scheduled(&self) -> impl Iterator<Item = V> {
+        self.order.iter().flat_map(|&block| {
+            self.blocks[block].phis.iter().chain(&self.blocks[block].nodes).copied()
+        })
+    }
+
+    /// The values that the node's state needs, with the fields of virtual objects in their place.
+    pub(super) fn for_each_state_value(&self, node: V, mut visit: impl FnMut(V)) {
+        let Some(state) = self[node].state.map(|state| &self.states[state]) else { return };
+        let fields = state.objects.iter().flat_map(|&object| &self[object].inputs);
+        let values = state.values.iter().chain(fields).map(|&value| self.resolve(value));
+        values.filter(|&value| self[value].op.is_scheduled()).for_each(&mut visit);
+    }
+}

@@ -1,0 +1,330 @@
+//! What nodes do.
+
+use super::lasting;
+use crate::arena::Pinned;
+use crate::calls::{Global, Speculation, Target};
+use crate::heap::{Arithmetic, CellRef, Kinds, ShapeId, Word, layout};
+use crate::nodes::Test;
+
+/// The comments list the inputs. A node with a state can leave for the interpreter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::jit) enum Op {
+    Constant(Word),
+    /// An unboxed float's bits.
+    FloatConstant(u64),
+    /// A cell with this header that exists only in frame states. Its words.
+    Virtual(u64),
+    /// The function is number zero.
+    Parameter(u16),
+    Phi,
+    FloatPhi,
+
+    /// Leaves unless the condition holds.
+    Guard(Condition, Reason),
+    /// Whether the condition holds.
+    Test(Condition),
+    /// Cannot overflow, and has no zero divisor.
+    Int(Arithmetic),
+    /// An addition, subtraction or multiplication that leaves if it overflows.
+    CheckedInt(Arithmetic, Reason),
+    /// A division by `1 << n` whose dividend is not negative, or is a multiple of that.
+    ShiftRight(u8),
+    /// On unboxed floats.
+    Float(Arithmetic),
+    IntToFloat,
+    Box,
+    Unbox,
+
+    /// A cell with this header. Its other words.
+    Allocate(u64),
+    /// Cell.
+    Load(Field),
+    /// Cell, value.
+    Store(Field),
+    /// Vector, index within its capacity.
+    LoadElement,
+    /// Vector, index within its capacity, value.
+    StoreElement,
+    /// Object, which goes from the first shape to the second.
+    Transition(ShapeId, ShapeId),
+    LoadGlobal(Pinned<Global>),
+    StoreGlobal(Pinned<Global>),
+
+    Helper(Helper),
+    /// One of `Graph::natives`. Leaves if it fails.
+    Native {
+        index: u32,
+        writes: bool,
+    },
+    /// One of `Graph::reentrants`.
+    Reenter(u32),
+    /// Function, arguments.
+    Call(Pinned<Target>),
+    CallIndirect,
+    /// The safepoint of a prologue or a loop.
+    Poll,
+
+    /// One that enters a loop has that place's state, for the guards that are hoisted there.
+    Jump,
+    Branch(Condition),
+    Return,
+    Exit(Reason),
+}
+
+/// Why machine code leaves for the interpreter, which runs the state's instruction again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::jit) enum Reason {
+    /// The profile did not foresee this. The interpreter adds to it, and the code is thrown away.
+    Unforeseen,
+    /// A bet that is logged, so that it is not made again.
+    Lost(Speculation),
+    /// Only the interpreter raises errors. The code stays, unless the instruction's body has
+    /// respecialized since it had this version.
+    Raises(u32),
+}
+
+/// That `check` comes out as `outcome`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::jit) struct Condition {
+    pub(in crate::jit) check: Check,
+    pub(in crate::jit) outcome: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::jit) enum Check {
+    /// With an input for each value that it is about. Floats are unboxed.
+    Test(Test),
+    /// An index is within a capacity.
+    InBounds,
+    /// The result of this on two integers is not small. A divisor is not zero.
+    Overflows(Arithmetic),
+    /// An integer is a multiple of `1 << n`.
+    MultipleOfPower(u8),
+}
+
+impl Condition {
+    pub(in crate::jit) fn new(check: Check, outcome: bool) -> Self {
+        Self { check, outcome }
+    }
+
+    pub(in crate::jit) fn test(test: Test, outcome: bool) -> Self {
+        Self::new(Check::Test(test), outcome)
+    }
+
+    /// This condition if `holds`, and otherwise its opposite.
+    pub(in crate::jit) fn when(self, holds: bool) -> Self {
+        Self { outcome: self.outcome == holds, ..self }
+    }
+
+    /// The memory that the answer depends on, if it can change.
+    pub(in crate::jit) fn location(self) -> Option<Location> {
+        match self.check {
+            Check::Test(Test::Shape(shape)) => Some(Location::Shape(shape)),
+            Check::Test(test @ (Test::Code(_) | Test::Parameters(_))) => {
+                Some(Location::Function(test))
+            }
+            Check::Test(test @ Test::Kinds(kinds))
+                if kinds.intersects(Kinds::FUNCTION)
+                    != kinds.intersects(Kinds::UNDEFINED_FUNCTION) =>
+            {
+                Some(Location::Function(test))
+            }
+            _ => None,
+        }
+    }
+}
+
+/// A word of a cell. Properties carry their key, since different keys never alias.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::jit) enum Field {
+    Inline(u8, Word),
+    /// Of the vector of overflow properties.
+    Overflow(u8, Word),
+    /// An object's vector.
+    Vector,
+    /// An object's vector of overflow properties, which is reached through its vector.
+    OverflowVector,
+    Capacity,
+    Variable,
+    Capture(u16),
+    /// The word at this index of a new cell, which points to one that is allocated after it. Its
+    /// allocation has the hole there, and this store follows before any other access.
+    Cyclic(u16),
+}
+
+impl Field {
+    pub(in crate::jit) fn word_index(self) -> usize {
+        match self {
+            Self::Inline(slot, _) => layout::OBJECT_SLOTS + usize::from(slot),
+            Self::Overflow(slot, _) => layout::VECTOR_ELEMENTS + usize::from(slot),
+            Self::Vector => layout::OBJECT_VECTOR,
+            Self::OverflowVector => layout::VECTOR_OVERFLOW,
+            Self::Capacity => layout::VECTOR_CAPACITY,
+            Self::Variable => layout::PAYLOAD,
+            Self::Capture(index) => layout::FUNCTION_CAPTURES + usize::from(index),
+            Self::Cyclic(index) => index.into(),
+        }
+    }
+
+    pub(in crate::jit) fn is_immutable(self) -> bool {
+        matches!(self, Self::Capacity | Self::Capture(_))
+    }
+}
+
+/// An alias class: memory that a node can read and others can change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::jit) enum Location {
+    Field(Field),
+    Element,
+    Global(Pinned<Global>),
+    /// Whether an object has this shape.
+    Shape(ShapeId),
+    /// Whether a function passes this test, which defining it can change.
+    Function(Test),
+}
+
+/// A function of the heap's, for a primitive that is too long to emit. It takes the step's inputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::jit) enum Helper {
+    Element,
+    SetElement,
+    Property,
+    SetProperty,
+    StringsEqual,
+    ClassOf,
+}
+
+impl Op {
+    pub(super) fn result_kinds(self) -> Kinds {
+        match self {
+            Self::Constant(word) => lasting(word.kinds()),
+            Self::Test(_) | Self::Helper(Helper::StringsEqual) => Kinds::BOOL,
+            Self::Int(_)
+            | Self::CheckedInt(..)
+            | Self::ShiftRight(_)
+            | Self::Load(Field::Capacity) => Kinds::INT,
+            Self::Box => Kinds::FLOAT,
+            Self::Allocate(header) | Self::Virtual(header) => {
+                Kinds::of_shape(CellRef::header_shape(header))
+            }
+            Self::Load(Field::Vector | Field::OverflowVector | Field::Capture(_)) => {
+                Kinds::INTERNAL
+            }
+            Self::LoadElement | Self::Helper(Helper::Element | Helper::Property) => {
+                Kinds::ANY | Kinds::HOLE
+            }
+            Self::Helper(Helper::ClassOf) => Kinds::OBJECT | Kinds::NULL,
+            Self::Phi | Self::Parameter(_) => Kinds::ALL,
+            _ if self.is_unboxed() || !self.has_value() => Kinds::NONE,
+            _ => Kinds::ANY,
+        }
+    }
+
+    pub(in crate::jit) fn is_scheduled(self) -> bool {
+        !matches!(self, Self::Constant(_) | Self::FloatConstant(_) | Self::Virtual(_))
+    }
+
+    pub(in crate::jit) fn is_unboxed(self) -> bool {
+        matches!(
+            self,
+            Self::FloatConstant(_)
+                | Self::FloatPhi
+                | Self::Float(_)
+                | Self::IntToFloat
+                | Self::Unbox
+        )
+    }
+
+    pub(in crate::jit) fn is_terminator(self) -> bool {
+        matches!(self, Self::Jump | Self::Branch(_) | Self::Return | Self::Exit(_))
+    }
+
+    fn is_store(self) -> bool {
+        matches!(
+            self,
+            Self::Store(_)
+                | Self::StoreElement
+                | Self::Transition(..)
+                | Self::StoreGlobal(_)
+                | Self::Helper(Helper::SetElement | Helper::SetProperty)
+        )
+    }
+
+    pub(in crate::jit) fn has_value(self) -> bool {
+        !(self.is_store() || self.is_terminator() || matches!(self, Self::Guard(..) | Self::Poll))
+    }
+
+    /// Whether it can go if nothing uses its value.
+    pub(in crate::jit) fn is_removable(self) -> bool {
+        self.has_value()
+            && !self.runs_guest_code()
+            && !matches!(self, Self::CheckedInt(..) | Self::Native { .. })
+    }
+
+    /// Whether the same inputs always give the same value.
+    pub(in crate::jit) fn is_pure(self) -> bool {
+        match self {
+            Self::Int(_) | Self::CheckedInt(..) | Self::ShiftRight(_) => true,
+            Self::Float(_) | Self::IntToFloat | Self::Box | Self::Unbox => true,
+            Self::Helper(helper) => matches!(helper, Helper::StringsEqual | Helper::ClassOf),
+            Self::Load(field) => field.is_immutable(),
+            Self::Test(condition) => condition.location().is_none(),
+            _ => false,
+        }
+    }
+
+    /// Such a node is a safepoint, and the code may be invalid when it returns.
+    pub(in crate::jit) fn runs_guest_code(self) -> bool {
+        matches!(self, Self::Call(_) | Self::CallIndirect | Self::Reenter(_))
+    }
+
+    pub(in crate::jit) fn condition(self) -> Option<Condition> {
+        match self {
+            Self::Guard(condition, _) | Self::Test(condition) | Self::Branch(condition) => {
+                Some(condition)
+            }
+            _ => None,
+        }
+    }
+
+    /// The same guard, test or branch with another condition.
+    pub(in crate::jit) fn with_condition(self, condition: Condition) -> Self {
+        match self {
+            Self::Guard(_, reason) => Self::Guard(condition, reason),
+            Self::Branch(_) => Self::Branch(condition),
+            _ => Self::Test(condition),
+        }
+    }
+
+    /// The changing memory that a load or a condition reads.
+    pub(in crate::jit) fn reads(self) -> Option<Location> {
+        match self {
+            Self::Load(field) if !field.is_immutable() => Some(Location::Field(field)),
+            Self::LoadElement => Some(Location::Element),
+            Self::LoadGlobal(global) => Some(Location::Global(global)),
+            _ => self.condition()?.location(),
+        }
+    }
+
+    pub(in crate::jit) fn writes_memory(self) -> bool {
+        self.is_store()
+            || self.runs_guest_code()
+            || matches!(self, Self::Native { writes: true, .. })
+    }
+
+    pub(in crate::jit) fn changes(self, location: Location) -> bool {
+        match (self, location) {
+            (Self::Store(stored), _) => location == Location::Field(stored),
+            (Self::StoreElement, _) => location == Location::Element,
+            (Self::StoreGlobal(stored), _) => location == Location::Global(stored),
+            (Self::Transition(from, to), _) => [from, to].map(Location::Shape).contains(&location),
+            (Self::Helper(Helper::SetElement), _) => {
+                matches!(location, Location::Element | Location::Field(Field::Vector))
+            }
+            (_, Location::Global(_) | Location::Function(_) | Location::Field(Field::Variable)) => {
+                self.runs_guest_code()
+            }
+            _ => self.writes_memory(),
+        }
+    }
+}

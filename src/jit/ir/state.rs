@@ -1,0 +1,35 @@
+//! Frame states: what the interpreter needs to take over.
+
+use std::rc::Rc;
+
+use super::V;
+use crate::arena::Pinned;
+use crate::bytecode::{Pc, Register};
+use crate::calls::Body;
+
+/// One activation at one instruction, with the registers that are live there.
+pub(in crate::jit) struct FrameShape {
+    /// The activation that this one is inlined in, stopped at its call.
+    pub(in crate::jit) caller: Option<Rc<FrameShape>>,
+    pub(in crate::jit) body: Pinned<Body>,
+    pub(in crate::jit) pc: Pc,
+    pub(in crate::jit) registers: Vec<Register>,
+    /// Where this activation's values start in a state's, after those of its callers.
+    pub(in crate::jit) first_value: usize,
+}
+
+impl FrameShape {
+    /// This activation and its callers, innermost first.
+    pub(in crate::jit) fn chain(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |frame| frame.caller.as_deref())
+    }
+}
+
+#[derive(Clone)]
+pub(in crate::jit) struct State {
+    pub(in crate::jit) frame: Rc<FrameShape>,
+    /// A value for each register of each activation, outermost first.
+    pub(in crate::jit) values: Vec<V>,
+    /// Every virtual object that the values reach.
+    pub(in crate::jit) objects: Vec<V>,
+}

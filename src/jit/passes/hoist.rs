@@ -1,0 +1,174 @@
+//! Moves what does not change in a loop to before it.
+//!
+//! Guards move too, and take the state of the loop's entry. That is a bet, since the loop might
+//! never have reached them; a lost one is logged and not made again. A node is safe only under the
+//! conditions on its inputs, so it stays if one of those has stayed.
+//!
+//! A guard on a variable of the loop is also copied to the variable's first value, which often
+//! proves its kind for every turn.
+
+use super::memory::writes_in;
+use crate::arena::{BitSet, Id};
+use crate::calls::{Speculation, Target};
+use crate::heap::Arithmetic;
+use crate::jit::ir::{Check, Condition, Flow, Graph, Loop, Op, Reason, StateId, V};
+use crate::nodes::Test;
+
+/// Nothing is moved from a block that runs in fewer of the turns than this.
+const MIN_SHARE: f32 = 0.05;
+
+/// Also drops the states of loop entries. Returns whether there is a loop.
+pub(super) fn run(graph: &mut Graph, target: &Target) -> bool {
+    let flow = Flow::of(graph);
+    for it in flow.loops.iter().rev() {
+        let jump = graph.terminator(it.preheader);
+        if let Some(entry) = graph[jump].state {
+            let empty = BitSet::new(graph.nodes.len());
+            let mut hoisting = Hoisting {
+                writes: writes_in(graph, it),
+                varying: empty.clone(),
+                kind_tested: empty.clone(),
+                range_tested: empty,
+                entry,
+                target,
+                graph,
+            };
+            hoisting.hoist_from(it);
+        }
+    }
+    for position in 0..graph.order.len() {
+        let last = graph.terminator(graph.order[position]);
+        if graph[last].op == Op::Jump {
+            graph[last].state = None;
+        }
+    }
+    !flow.loops.is_empty()
+}
+
+struct Hoisting<'h> {
+    graph: &'h mut Graph,
+    target: &'h Target,
+    entry: StateId,
+    writes: Vec<Op>,
+    /// The values that the loop still defines.
+    varying: BitSet,
+    /// The values whose kind or shape is established inside the loop.
+    kind_tested: BitSet,
+    /// The integers that are tested inside the loop for being a safe index or divisor.
+    range_tested: BitSet,
+}
+
+impl Hoisting<'_> {
+    fn hoist_from(&mut self, it: &Loop) {
+        let min_frequency = self.graph.blocks[it.header].frequency * MIN_SHARE;
+        for position in it.span.clone() {
+            let block = self.graph.order[position];
+            let is_frequent = self.graph.blocks[block].frequency >= min_frequency;
+            self.graph.blocks[block]
+                .phis
+                .iter()
+                .for_each(|phi| _ = self.varying.insert(phi.index()));
+            let mut nodes = std::mem::take(&mut self.graph.blocks[block].nodes);
+            nodes.retain(|&node| {
+                self.graph.resolve_inputs(node);
+                if is_frequent && self.is_invariant(node) && self.take_entry_state(node) {
+                    self.graph.append(it.preheader, node);
+                    return false;
+                }
+                self.guard_first_value(node, it);
+                self.note_staying(node);
+                true
+            });
+            self.graph.blocks[block].nodes = nodes;
+        }
+    }
+
+    fn is_invariant(&self, node: V) -> bool {
+        let op = self.graph[node].op;
+        let can_move = match op {
+            // These are cheapest where they are used.
+            Op::Test(_) | Op::Box | Op::Branch(_) => false,
+            _ => op.is_pure() || op.reads().is_some() || matches!(op, Op::Guard(..)),
+        };
+        let needs_range = matches!(op, Op::LoadElement | Op::Int(_))
+            || op.condition().is_some_and(|it| it.check == Check::Overflows(Arithmetic::Divide));
+        let is_ready = |input: &V| {
+            !self.varying.contains(input.index())
+                && !self.kind_tested.contains(input.index())
+                && !(needs_range && self.range_tested.contains(input.index()))
+        };
+        can_move
+            && self.graph[node].inputs.iter().all(is_ready)
+            && op
+                .reads()
+                .is_none_or(|location| !self.writes.iter().any(|write| write.changes(location)))
+    }
+
+    /// Makes a node that can leave do so at the loop's entry, unless that bet was lost before.
+    fn take_entry_state(&mut self, node: V) -> bool {
+        let this = &mut self.graph.nodes[node];
+        let (Op::Guard(_, reason) | Op::CheckedInt(_, reason), Some(state)) =
+            (&mut this.op, this.state)
+        else {
+            return true;
+        };
+        let frame = &self.graph.states[state].frame;
+        let bet = match *reason {
+            Reason::Unforeseen => Speculation::Hoisting(frame.body.address(), frame.pc),
+            Reason::Lost(bet) => bet,
+            Reason::Raises(_) => return false,
+        };
+        let may_bet = self.target.may_speculate(bet);
+        if may_bet {
+            (*reason, this.state) = (Reason::Lost(bet), Some(self.entry));
+        }
+        may_bet
+    }
+
+    fn guard_first_value(&mut self, node: V, it: &Loop) {
+        let Op::Guard(
+            condition @ Condition { check: Check::Test(test @ Test::Kinds(_)), outcome },
+            reason,
+        ) = self.graph[node].op
+        else {
+            return;
+        };
+        let phi = self.graph[node].inputs[0];
+        if !self.graph.blocks[it.header].phis.contains(&phi) || matches!(reason, Reason::Raises(_))
+        {
+            return;
+        }
+        let frame = &self.graph.states[self.entry].frame;
+        let bet = Speculation::LoopKinds(frame.body.address(), frame.pc);
+        let first = self.graph.resolve(self.graph[phi].inputs[0]);
+        let (kinds, wanted) = (self.graph[first].kinds, test.implied_kinds(outcome));
+        // A guard under another test of the variable may hold only because of that test.
+        let is_promising = kinds.intersects(wanted)
+            && !kinds.is_within(wanted)
+            && !self.kind_tested.contains(phi.index());
+        if is_promising && self.target.may_speculate(bet) {
+            let guard = self.graph.add(Op::Guard(condition, Reason::Lost(bet)), &[first]);
+            self.graph[guard].state = Some(self.entry);
+            self.graph.append(it.preheader, guard);
+        }
+    }
+
+    fn note_staying(&mut self, node: V) {
+        self.varying.insert(node.index());
+        let this = &self.graph[node];
+        let tested = match (this.op, this.op.condition().map(|condition| condition.check)) {
+            (Op::Test(_), _)
+            | (_, Some(Check::Test(Test::Ints(_) | Test::Floats(_)) | Check::MultipleOfPower(_))) => {
+                return;
+            }
+            (_, Some(Check::InBounds | Check::Overflows(_))) => &mut self.range_tested,
+            (Op::Transition(..), _) | (_, Some(_)) => &mut self.kind_tested,
+            _ => return,
+        };
+        // What is tested of a constant matters only if it is an index or a cell.
+        let is_bounds = this.op.condition().is_some_and(|it| it.check == Check::InBounds);
+        let inputs =
+            this.inputs.iter().filter(|&&input| is_bounds || self.graph.as_int(input).is_none());
+        inputs.for_each(|input| _ = tested.insert(input.index()));
+    }
+}

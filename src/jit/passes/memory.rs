@@ -1,0 +1,134 @@
+//! What is known of memory at one point: the values of loads, and the shapes of objects.
+
+use crate::heap::{CellRef, ShapeId, Word};
+use crate::jit::ir::{Condition, Field, Graph, Location, Loop, Op, V};
+
+/// The oldest entries are forgotten beyond this, which keeps a pass linear.
+const MAX_ENTRIES: usize = 48;
+
+#[derive(Clone, Default)]
+pub(super) struct Memory(Vec<Entry>);
+
+#[derive(Clone, Copy, PartialEq)]
+struct Entry {
+    location: Location,
+    /// The cell, unless it is a global, and for an element the index.
+    address: [Option<V>; 2],
+    /// What a load gives. An entry for a test has none: it says that the test passes.
+    value: Option<V>,
+}
+
+fn address(inputs: &[V]) -> [Option<V>; 2] {
+    [inputs.first().copied(), inputs.get(1).copied()]
+}
+
+/// The distinct nodes of a loop that write to memory.
+pub(super) fn writes_in(graph: &Graph, it: &Loop) -> Vec<Op> {
+    let mut writes = Vec::new();
+    for &node in graph.order[it.span.clone()].iter().flat_map(|&block| &graph.blocks[block].nodes) {
+        match graph[node].op {
+            op if op.runs_guest_code() => return vec![op],
+            op if op.writes_memory() && !writes.contains(&op) => writes.push(op),
+            _ => {}
+        }
+    }
+    writes
+}
+
+impl Memory {
+    /// Keeps what also holds in `other`.
+    pub(super) fn intersect(&mut self, other: &Self) {
+        self.0.retain(|entry| other.0.contains(entry));
+    }
+
+    pub(super) fn forget_changes(&mut self, writes: &[Op]) {
+        self.0.retain(|entry| !writes.iter().any(|write| write.changes(entry.location)));
+    }
+
+    fn add(&mut self, location: Location, inputs: &[V], value: Option<V>) {
+        if self.0.len() == MAX_ENTRIES {
+            self.0.remove(0);
+        }
+        self.0.push(Entry { location, address: address(inputs), value });
+    }
+
+    fn find(&self, location: Location, inputs: &[V]) -> Option<&Entry> {
+        let address = address(inputs);
+        self.0.iter().rfind(|entry| entry.address == address && entry.location == location)
+    }
+
+    fn shape_of(&self, object: V) -> Option<ShapeId> {
+        self.0.iter().rev().find_map(|entry| match entry.location {
+            Location::Shape(shape) if entry.address[0] == Some(object) => Some(shape),
+            _ => None,
+        })
+    }
+
+    /// An earlier value that this load would give. Without one, the load itself is remembered.
+    pub(super) fn load(&mut self, graph: &Graph, load: V, location: Location) -> Option<V> {
+        let known = self.find(location, &graph[load].inputs).and_then(|entry| entry.value);
+        if known.is_none() {
+            self.add(location, &graph[load].inputs, Some(load));
+        }
+        known
+    }
+
+    /// Whether a condition that reads memory holds.
+    pub(super) fn decide(&self, condition: Condition, value: V) -> Option<bool> {
+        let passes = match condition.location()? {
+            Location::Shape(wanted) => self.shape_of(value)? == wanted,
+            location => self.find(location, &[value]).map(|_| true)?,
+        };
+        Some(passes == condition.outcome)
+    }
+
+    pub(super) fn assume(&mut self, condition: Condition, value: V) {
+        if let Some(location) = condition.location().filter(|_| condition.outcome) {
+            self.add(location, &[value], None);
+        }
+    }
+
+    /// Takes in the effect of an allocation or a write.
+    pub(super) fn apply(&mut self, graph: &Graph, node: V) {
+        let (op, inputs) = (graph[node].op, &graph[node].inputs[..]);
+        let (location, place) = match op {
+            Op::Allocate(header) => {
+                return match CellRef::header_shape(header) {
+                    ShapeId::VARIABLE if graph.as_constant(inputs[0]) != Some(Word::HOLE) => {
+                        self.add(Location::Field(Field::Variable), &[node], Some(inputs[0]))
+                    }
+                    shape if shape.is_object() => self.add(Location::Shape(shape), &[node], None),
+                    _ => {}
+                };
+            }
+            Op::Store(field) => (Location::Field(field), &inputs[..1]),
+            Op::StoreElement => (Location::Element, &inputs[..2]),
+            Op::StoreGlobal(global) => (Location::Global(global), &[][..]),
+            Op::Transition(_, to) => (Location::Shape(to), inputs),
+            _ => return self.forget_changes(&[op]),
+        };
+        // An object that has the new shape already is not the one that is changing.
+        let is_spared = |entry: &Entry| {
+            !op.changes(entry.location)
+                || entry.value.is_none() && entry.location == location
+                || entry
+                    .address
+                    .iter()
+                    .zip(place)
+                    .any(|(a, &b)| a.is_some_and(|a| are_distinct(graph, a, b)))
+        };
+        self.0.retain(is_spared);
+        self.add(location, place, inputs.get(place.len()).copied());
+    }
+}
+
+/// Whether two cells, or two indices, are never the same.
+fn are_distinct(graph: &Graph, a: V, b: V) -> bool {
+    a != b
+        && matches!(
+            (graph[a].op, graph[b].op),
+            (Op::Allocate(_), Op::Allocate(_) | Op::Parameter(_) | Op::Constant(_))
+                | (Op::Parameter(_) | Op::Constant(_), Op::Allocate(_))
+                | (Op::Constant(_), Op::Constant(_))
+        )
+}

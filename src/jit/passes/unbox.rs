@@ -1,0 +1,86 @@
+//! Keeps floats unboxed across merges and loops, and boxes them only where a word is needed.
+
+use crate::arena::{Map, Table};
+use crate::heap::Kinds;
+use crate::jit::ir::{BlockId, Graph, Op, V};
+
+/// Replaces each phi of floats by a box of a phi of unboxed ones, for the next reduction to cancel
+/// against the unboxing at its uses. Returns whether there was one.
+pub(super) fn unbox_phis(graph: &mut Graph) -> bool {
+    let mut has_changed = false;
+    for position in 0..graph.order.len() {
+        let block = graph.order[position];
+        for index in 0..graph.blocks[block].phis.len() {
+            let phi = graph.blocks[block].phis[index];
+            if graph[phi].kinds != Kinds::FLOAT {
+                continue;
+            }
+            let unboxed = graph.add(Op::FloatPhi, &[]);
+            for (input, from) in
+                graph[phi].inputs.clone().into_iter().zip(graph.blocks[block].predecessors.clone())
+            {
+                let float = graph.add(Op::Unbox, &[input]);
+                graph.append(from, float);
+                graph[unboxed].inputs.push(float);
+            }
+            let boxed = graph.add(Op::Box, &[unboxed]);
+            graph.blocks[block].phis[index] = unboxed;
+            graph.blocks[block].nodes.insert(0, boxed);
+            graph.replace(phi, boxed);
+            has_changed = true;
+        }
+    }
+    has_changed
+}
+
+/// Gives states the unboxed floats, and boxes again in each block that uses a box and runs no more
+/// often than the one that made it. Dead code removal takes the boxes that are left unused.
+pub(super) fn sink_boxes(graph: &mut Graph) -> bool {
+    if !super::has(graph, |op| op == Op::Box) {
+        return false;
+    }
+    let unboxed = |graph: &Graph, value: V| {
+        let value = graph.resolve(value);
+        if graph[value].op == Op::Box { graph.resolve(graph[value].inputs[0]) } else { value }
+    };
+    for id in graph.states.ids() {
+        graph.states[id].values =
+            graph.states[id].values.iter().map(|&it| unboxed(graph, it)).collect();
+        for object in graph.states[id].objects.clone() {
+            graph[object].inputs =
+                graph[object].inputs.iter().map(|&it| unboxed(graph, it)).collect();
+        }
+    }
+    let mut frequency_of: Table<V, f32> = vec![0.0; graph.nodes.len()].into();
+    for position in 0..graph.order.len() {
+        let block = graph.order[position];
+        let frequency = graph.blocks[block].frequency;
+        let (mut nodes, mut copies) = (Vec::new(), Map::default());
+        for node in std::mem::take(&mut graph.blocks[block].nodes) {
+            frequency_of[node] = frequency;
+            for (user, index) in uses_at(graph, block, node) {
+                let boxed = graph.resolve(graph[user].inputs[index]);
+                if graph[boxed].op == Op::Box && frequency <= frequency_of[boxed] {
+                    graph[user].inputs[index] = *copies.entry(boxed).or_insert_with(|| {
+                        let copy = graph.add(Op::Box, &[unboxed(graph, boxed)]);
+                        nodes.push(copy);
+                        copy
+                    });
+                }
+            }
+            nodes.push(node);
+        }
+        graph.blocks[block].nodes = nodes;
+    }
+    true
+}
+
+/// The inputs that are read at a node: its own, or at a jump those of the successor's phis.
+fn uses_at(graph: &Graph, block: BlockId, node: V) -> smallvec::SmallVec<[(V, usize); 4]> {
+    if graph[node].op != Op::Jump {
+        return (0..graph[node].inputs.len()).map(|index| (node, index)).collect();
+    }
+    let successor = graph.blocks[block].successors[0];
+    let index = graph.predecessor_index(successor, block);
+    graph.blocks[successor].phis.iter().map(|&phi| (phi, index)).collect()
+}

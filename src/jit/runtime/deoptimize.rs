@@ -1,0 +1,105 @@
+//! Replaces a compiled frame by the interpreter's frames of all its activations.
+//!
+//! The innermost resumes *at* its instruction, which has had no effect yet, unless the exit is a
+//! call's. The others are stopped at their calls, and go on after them. Nothing here collects.
+
+use std::rc::Rc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::Runtime;
+use super::frames::{Frame, Walked};
+use crate::bytecode::Register;
+use crate::heap::Word;
+use crate::interpreter::Machine;
+use crate::jit::exit::{ExitKind, Source};
+use crate::jit::ir::Reason;
+use crate::jit::registers::RAX;
+
+impl Runtime {
+    /// The live registers of one activation, given the values of its frame's state.
+    pub(super) fn registers_of(
+        &self,
+        frame: &Frame,
+        depth: usize,
+        values: &[Word],
+    ) -> Vec<(Register, Word)> {
+        let activation = frame.exit().frame.chain().nth(depth).expect("a walk gave the depth");
+        let kept = activation
+            .registers
+            .iter()
+            .copied()
+            .zip(values[activation.first_value..].iter().copied());
+        let overrides = self.overrides.borrow();
+        let set = overrides.iter().filter(|it| it.address == frame.address && it.depth == depth);
+        kept.chain(set.map(|it| (it.register, it.value))).collect()
+    }
+
+    /// Forgets what was set in the frames below `address`, which are gone.
+    fn drop_overrides_below(&self, address: usize) {
+        self.overrides.borrow_mut().retain(|it| it.address >= address);
+    }
+
+    /// Rebuilds the newest frame and drops it from the walk. Returns how many frames the
+    /// interpreter had before.
+    pub(super) fn deoptimize(&self, machine: &mut Machine) -> usize {
+        let frame = self.frame_at(machine.world.heap.control.exit_sp.load(Relaxed));
+        let (exit, floor) = (frame.exit(), machine.stack.frames.len());
+        let values = frame.values(&mut machine.world.heap);
+        let activations: Vec<_> = exit.frame.chain().collect();
+        for (depth, activation) in activations.iter().enumerate().rev() {
+            machine.stack.push_frame(activation.body, activation.pc, machine.stack.top(), 0);
+            let registers = self.registers_of(&frame, depth, &values);
+            registers.into_iter().for_each(|(register, value)| machine.stack.set(register, value));
+        }
+        if exit.kind == ExitKind::Call && machine.world.pending.is_none() {
+            machine.stack.complete(frame.word(Source::Register(RAX)));
+        }
+        self.drop_overrides_below(frame.caller_address());
+        machine.world.heap.control.exit_sp.store(frame.caller_address(), Relaxed);
+
+        let counters = &mut machine.counters;
+        counters.deoptimizations += 1;
+        counters.deepest_deoptimization =
+            counters.deepest_deoptimization.max(activations.len() as u64);
+        let compiled = Rc::clone(&frame.code.compiled);
+        let is_outdated = match exit.kind {
+            ExitKind::Guard(Reason::Unforeseen) => true,
+            ExitKind::Guard(Reason::Lost(bet)) => {
+                compiled.body.target.log_failure(bet);
+                true
+            }
+            ExitKind::Guard(Reason::Raises(version)) => exit.frame.body.version.get() != version,
+            ExitKind::Poll | ExitKind::Failure | ExitKind::Call => false,
+        };
+        // Invalid code whose last frame this was is freed by the same call.
+        if is_outdated {
+            machine.invalidate(vec![compiled]);
+        }
+        floor
+    }
+
+    /// The place of the return address that the pending error goes to: that of the newest frame
+    /// with a handler, made to leave, or else the entry's.
+    pub(super) fn find_handler(&self, machine: &mut Machine) -> usize {
+        let is_catchable = machine.is_error_catchable();
+        let has_handler = |frame: &Frame| {
+            frame.exit().frame.chain().any(|it| it.body.bytecode.handler_at(it.pc).is_some())
+        };
+        let catcher = self.frames(&machine.world.heap.control).find(|walked| match walked {
+            Walked::Frame(frame) => is_catchable && has_handler(frame),
+            Walked::Entry { .. } => true,
+        });
+        let address = match catcher.expect("compiled frames end at an entry") {
+            Walked::Frame(frame) => {
+                frame.leave_on_return();
+                frame.address
+            }
+            Walked::Entry { address, .. } => {
+                machine.record_stack();
+                address
+            }
+        };
+        self.drop_overrides_below(address);
+        address
+    }
+}

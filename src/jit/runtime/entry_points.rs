@@ -1,0 +1,128 @@
+//! The Rust functions that machine code calls.
+//!
+//! Each takes the machine, or its heap, that [`Runtime::run`] lent to the code, and words that
+//! the graph's guards have checked.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::Runtime;
+use crate::arena::Pinned;
+use crate::calls::Target;
+use crate::heap::{Heap, ObjectRef, StringRef, Word};
+use crate::interpreter::Machine;
+use crate::jit::ir::Helper;
+use crate::jit::x64::Helpers;
+use crate::nodes::Reentrant;
+
+pub(super) fn helpers() -> Helpers {
+    Helpers {
+        allocate: allocate as *const () as usize,
+        remember: remember as *const () as usize,
+        primitive,
+        call: call as *const () as usize,
+        reenter: reenter as *const () as usize,
+        poll: poll as *const () as usize,
+        deoptimize: deoptimize as *const () as usize,
+        resume: resume as *const () as usize,
+        find_handler: find_handler as *const () as usize,
+    }
+}
+
+/// Returns the cell's untagged address.
+///
+/// # Safety
+/// The caller must fill the cell before the next safepoint.
+unsafe extern "C" fn allocate(machine: &mut Machine, header: u64, words: usize) -> u64 {
+    // SAFETY: passed on to the caller.
+    unsafe { machine.world.heap.blank_cell(header, words) }.word().bits() - 1
+}
+
+extern "C" fn remember(machine: &mut Machine, cell: Word) {
+    cell.as_cell().into_iter().for_each(|cell| machine.world.heap.remember(cell));
+}
+
+/// # Safety
+/// `words` must point to the function and `count` arguments.
+unsafe extern "C" fn call(
+    machine: &mut Machine,
+    target: Pinned<Target>,
+    words: *const Word,
+    count: usize,
+) -> Word {
+    // SAFETY: passed on to the caller.
+    let (function, arguments) =
+        unsafe { (words.read(), std::slice::from_raw_parts(words.add(1), count)) };
+    let base = machine.stack.push_call(function, arguments);
+    machine.call(target, base, count)
+}
+
+/// # Safety
+/// `operands` must point to `count` words.
+unsafe extern "C" fn reenter(
+    machine: &mut Machine,
+    function: &Reentrant,
+    operands: *const Word,
+    count: usize,
+) -> Word {
+    // SAFETY: passed on to the caller.
+    machine.reenter(function, unsafe { std::slice::from_raw_parts(operands, count) })
+}
+
+/// Returns whether the code can go on.
+extern "C" fn poll(machine: &mut Machine) -> bool {
+    let outcome = machine.safepoint().map_err(|error| machine.world.fail(error));
+    let control = &machine.world.heap.control;
+    outcome.is_ok() && control.exit_sp.load(Relaxed) >= control.stack_floor()
+}
+
+extern "C" fn deoptimize(machine: &mut Machine) -> usize {
+    Runtime::of(machine).deoptimize(machine)
+}
+
+extern "C" fn resume(machine: &mut Machine, floor: usize) -> Word {
+    machine.run(floor)
+}
+
+extern "C" fn find_handler(machine: &mut Machine) -> usize {
+    Runtime::of(machine).find_handler(machine)
+}
+
+#[inline(always)]
+fn object(word: Word) -> ObjectRef {
+    word.as_object().expect("guarded")
+}
+
+#[inline(always)]
+fn string(word: Word) -> StringRef {
+    word.as_string().expect("guarded")
+}
+
+fn primitive(helper: Helper) -> usize {
+    extern "C" fn element(_: &mut Heap, of: Word, key: Word) -> Word {
+        object(of).element(key.bits() as i64 >> 1)
+    }
+    extern "C" fn set_element(heap: &mut Heap, of: Word, key: Word, value: Word) {
+        heap.set_element(object(of), key.bits() as i64 >> 1, value);
+    }
+    extern "C" fn property(heap: &mut Heap, of: Word, key: Word) -> Word {
+        heap.property(object(of), string(key))
+    }
+    extern "C" fn set_property(heap: &mut Heap, of: Word, key: Word, value: Word) {
+        heap.set_property(object(of), string(key), value);
+    }
+    extern "C" fn strings_equal(heap: &mut Heap, a: Word, b: Word) -> Word {
+        Word::bool(heap.strings_equal(string(a), string(b)))
+    }
+    extern "C" fn class_of(heap: &mut Heap, of: Word) -> Word {
+        heap.shapes.class(object(of).shape())
+    }
+    let function = match helper {
+        Helper::Element => element as *const (),
+        Helper::SetElement => set_element as *const (),
+        Helper::Property => property as *const (),
+        Helper::SetProperty => set_property as *const (),
+        Helper::StringsEqual => strings_equal as *const (),
+        Helper::ClassOf => class_of as *const (),
+    };
+    function as usize
+}

@@ -1,0 +1,147 @@
+//! Walks the compiled frames on the native stack, and reads their values.
+//!
+//! A frame is named by the place of the return address that leads into it. Its slots lie just
+//! above that, and the registers that a stub saved just below. That layout, and the exits that
+//! the allocator recorded, are what the unsafe code here relies on.
+
+use std::rc::Rc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{Code, Runtime};
+use crate::heap::{Control, Heap, Tracer, Word};
+use crate::jit::exit::{Exit, Source};
+use crate::jit::x64::stubs::{EntryRecord, SAVED_BYTES};
+
+pub(super) struct Frame {
+    pub(super) address: usize,
+    pub(super) code: Rc<Code>,
+    exit: usize,
+}
+
+pub(super) enum Walked {
+    Frame(Frame),
+    /// Where Rust entered, when the interpreter had this many frames.
+    Entry {
+        address: usize,
+        interpreted: usize,
+    },
+}
+
+impl Walked {
+    pub(super) fn frame(self) -> Option<Frame> {
+        if let Self::Frame(frame) = self { Some(frame) } else { None }
+    }
+}
+
+fn place<T>(address: usize) -> *mut T {
+    std::ptr::with_exposed_provenance_mut(address)
+}
+
+impl Runtime {
+    /// Newest first.
+    pub(super) fn frames(&self, control: &Control) -> impl Iterator<Item = Walked> {
+        let (mut address, mut recent) = (control.exit_sp.load(Relaxed), None);
+        std::iter::from_fn(move || {
+            let home = self.home().filter(|_| address != 0)?;
+            // SAFETY: a return address is here, by `exit_sp` or by the size of the frame before.
+            if unsafe { place::<usize>(address).read() } == home.entry_return {
+                // SAFETY: the entry stub pushed its record just before it called.
+                let record = unsafe { place::<EntryRecord>(address + 8).read() };
+                let address = std::mem::replace(&mut address, record.previous_exit_sp);
+                return Some(Walked::Entry { address, interpreted: record.interpreted_frames });
+            }
+            let frame = self.frame_near(address, recent.take());
+            (address, recent) = (frame.caller_address(), Some(Rc::clone(&frame.code)));
+            Some(Walked::Frame(frame))
+        })
+    }
+
+    /// The frame that a walk has found at `address`, with no guest code run since.
+    pub(super) fn frame_at(&self, address: usize) -> Frame {
+        self.frame_near(address, None)
+    }
+
+    /// Deep stacks mostly repeat one function, so `recent` is tried first.
+    fn frame_near(&self, address: usize, recent: Option<Rc<Code>>) -> Frame {
+        // SAFETY: a return address into compiled code is there.
+        let target = unsafe { place::<usize>(address).read() };
+        let code = recent.filter(|code| target.wrapping_sub(code.compiled.address) < code.size);
+        let code = code
+            .or_else(|| self.codes.borrow().range(..target).next_back().map(|it| Rc::clone(it.1)));
+        let code = code.expect("code with a frame is not freed");
+        let found = code
+            .returns
+            .binary_search_by_key(&(target - code.compiled.address), |it| it.0 as usize);
+        let exit = code.returns[found.expect("every return address is recorded")].1 as usize;
+        Frame { address, code, exit }
+    }
+}
+
+impl Frame {
+    pub(super) fn exit(&self) -> &Exit {
+        &self.code.exits[self.exit]
+    }
+
+    pub(super) fn caller_address(&self) -> usize {
+        self.address + 8 + self.code.frame_bytes
+    }
+
+    /// Makes a frame that waits for a call take that call's exit.
+    pub(super) fn leave_on_return(&self) {
+        let exit = self.code.compiled.address + self.code.exit_offsets[self.exit] as usize;
+        // SAFETY: the frame's return address is there, and the exit expects the same stack.
+        unsafe { place::<usize>(self.address).write(exit) }
+    }
+
+    /// Where a register or slot is. Only an exit whose stub saves registers names one.
+    fn place_of(&self, source: Source) -> *mut u64 {
+        place(match source {
+            Source::Register(it) | Source::FloatRegister(it) => {
+                self.address - SAVED_BYTES + usize::from(it) * 8
+            }
+            Source::Slot(it) | Source::FloatSlot(it) => self.address + 8 + usize::from(it) * 8,
+            _ => unreachable!("{source:?} is not on the stack"),
+        })
+    }
+
+    /// The word in a register or slot that the exit knows to hold one.
+    pub(super) fn word(&self, source: Source) -> Word {
+        // SAFETY: see the module's comment.
+        unsafe { Word::from_bits(self.place_of(source).read()) }
+    }
+
+    pub(super) fn trace(&self, tracer: &mut Tracer<'_>) {
+        for &root in &self.exit().roots {
+            // SAFETY: see the module's comment.
+            tracer.word(unsafe { &mut *self.place_of(root).cast() });
+        }
+    }
+
+    /// The values of the frame state, with floats boxed and removed cells built.
+    pub(super) fn values(&self, heap: &mut Heap) -> Vec<Word> {
+        let exit = self.exit();
+        // SAFETY: each cell is filled below, and allocating never collects.
+        let cells: Vec<_> = exit
+            .objects
+            .iter()
+            .map(|it| unsafe { heap.blank_cell(it.0, 1 + it.1.len()) })
+            .collect();
+        let mut value = |&source: &Source| match source {
+            Source::Register(_) | Source::Slot(_) => self.word(source),
+            Source::FloatRegister(_) | Source::FloatSlot(_) => {
+                // SAFETY: see the module's comment.
+                heap.float(f64::from_bits(unsafe { self.place_of(source).read() }))
+            }
+            Source::Constant(word) => word,
+            Source::Float(bits) => heap.float(f64::from_bits(bits)),
+            Source::Object(index) => cells[usize::from(index)].word(),
+        };
+        for (cell, (_, words)) in cells.iter().zip(&exit.objects) {
+            // SAFETY: the cell is new and was sized for these words.
+            (1..)
+                .zip(words)
+                .for_each(|(index, word)| unsafe { cell.initialize(index, value(word)) });
+        }
+        exit.values.iter().map(value).collect()
+    }
+}

@@ -1,0 +1,299 @@
+//! Conditions, as jumps and as boolean values.
+
+use std::mem::offset_of;
+
+use dynasmrt::{DynasmApi, DynasmLabelApi};
+
+use super::operands::{with_operand, xmm};
+use super::{Emitter, Label, register};
+use crate::heap::{Arithmetic, Comparison, Kinds, ShapeId, Word, layout};
+use crate::jit::allocate::Place;
+use crate::jit::ir::{Check, Condition};
+use crate::jit::registers::{FLOAT_SCRATCH, Register, SCRATCH};
+use crate::nodes::{Callee, Test};
+
+pub(super) const FUNCTION_CODE: i32 = layout::FUNCTION_CODE as i32 * 8 - 1;
+pub(super) const PARAMETERS: i32 = offset_of!(Callee, parameters) as i32;
+
+/// The processor's condition code, whose lowest bit negates it.
+#[derive(Clone, Copy)]
+struct Flags(u8);
+
+impl Flags {
+    const OVERFLOW: Self = Self(0);
+    const BELOW: Self = Self(2);
+    const ABOVE_OR_EQUAL: Self = Self(3);
+    const EQUAL: Self = Self(4);
+    const NOT_EQUAL: Self = Self(5);
+    const ABOVE: Self = Self(7);
+    const LESS: Self = Self(12);
+    const GREATER: Self = Self(15);
+
+    fn when(self, holds: bool) -> Self {
+        Self(self.0 ^ u8::from(!holds))
+    }
+}
+
+/// Where the code for a check jumps if it knows the answer before it has set the flags.
+#[derive(Clone, Copy)]
+struct Early {
+    passes: Label,
+    fails: Label,
+}
+
+impl Early {
+    fn of(self, passes: bool) -> Label {
+        if passes { self.passes } else { self.fails }
+    }
+}
+
+impl Emitter<'_> {
+    /// `known` are the kinds that the first input can have.
+    pub(super) fn jump_if(
+        &mut self,
+        condition: Condition,
+        known: Kinds,
+        inputs: &[Place],
+        label: Label,
+    ) {
+        let past = self.label();
+        let (passes, fails) = if condition.outcome { (label, past) } else { (past, label) };
+        let flags = self.check(condition.check, known, inputs, Early { passes, fails });
+        self.jump_on(flags.when(condition.outcome), label);
+        emit!(self.asm; =>past);
+    }
+
+    pub(super) fn test(
+        &mut self,
+        condition: Condition,
+        known: Kinds,
+        inputs: &[Place],
+        output: Register,
+    ) {
+        const STEP: u64 = Word::TRUE.bits() - Word::FALSE.bits();
+        let done = self.label();
+        let [passes, fails] = [true, false].map(|passes| {
+            self.defer(move |this| {
+                this.load_bits(output, Word::bool(passes == condition.outcome).bits());
+                emit!(this.asm; jmp =>done);
+            })
+        });
+        let flags = self.check(condition.check, known, inputs, Early { passes, fails });
+        // setcc r11b
+        self.asm.extend([0x41, 0x0f, 0x90 | flags.when(condition.outcome).0, 0xc3]);
+        emit!(self.asm
+            ; movzx Rd(output), r11b
+            ; shl Rd(output), STEP.ilog2() as i8
+            ; add Rd(output), BYTE Word::FALSE.bits() as i8
+            ; =>done
+        );
+    }
+
+    fn jump_on(&mut self, flags: Flags, label: Label) {
+        match flags.0 {
+            0 => emit!(self.asm; jo =>label),
+            1 => emit!(self.asm; jno =>label),
+            2 => emit!(self.asm; jb =>label),
+            3 => emit!(self.asm; jae =>label),
+            4 => emit!(self.asm; je =>label),
+            5 => emit!(self.asm; jne =>label),
+            6 => emit!(self.asm; jbe =>label),
+            7 => emit!(self.asm; ja =>label),
+            12 => emit!(self.asm; jl =>label),
+            13 => emit!(self.asm; jge =>label),
+            14 => emit!(self.asm; jle =>label),
+            _ => emit!(self.asm; jg =>label),
+        }
+    }
+
+    /// Returns the flags under which the check passes.
+    fn check(&mut self, check: Check, known: Kinds, inputs: &[Place], early: Early) -> Flags {
+        let (a, b) = (register(inputs[0]), inputs[inputs.len() - 1]);
+        match check {
+            Check::Test(Test::Kinds(wanted)) => return self.check_kinds(a, known, wanted, early),
+            Check::Test(Test::Floats(comparison)) => {
+                return self.compare_floats(comparison, a, b, early);
+            }
+            Check::Overflows(operation) => {
+                return self.check_overflow(operation, a, register(b), early);
+            }
+            Check::Test(Test::Truthy) => {
+                let differing = (Word::NULL.bits() ^ Word::FALSE.bits()) as i8;
+                let tested = if known.intersects(Kinds::NULL) { SCRATCH } else { a };
+                if tested == SCRATCH {
+                    emit!(self.asm; mov r11, Rq(a); or r11, BYTE differing);
+                }
+                with_operand!(self, cmp, tested, Place::Constant(Word::FALSE));
+                return Flags::NOT_EQUAL;
+            }
+            Check::Test(Test::Ints(comparison)) => {
+                with_operand!(self, cmp, a, b);
+                return match comparison {
+                    Comparison::Equal | Comparison::NotEqual => {
+                        Flags::EQUAL.when(comparison == Comparison::Equal)
+                    }
+                    Comparison::Less | Comparison::GreaterOrEqual => {
+                        Flags::LESS.when(comparison == Comparison::Less)
+                    }
+                    _ => Flags::GREATER.when(comparison == Comparison::Greater),
+                };
+            }
+            Check::InBounds => {
+                with_operand!(self, cmp, a, b);
+                return Flags::BELOW;
+            }
+            Check::Test(Test::Room(slot)) => {
+                emit!(self.asm; cmp BYTE [Rq(a) + layout::ROOM_BYTE as i32 - 1], slot as i8);
+                return Flags::ABOVE;
+            }
+            Check::Test(Test::Same) => with_operand!(self, cmp, a, b),
+            Check::MultipleOfPower(shift) => emit!(self.asm; test Rd(a), (2 << shift) - 1),
+            Check::Test(Test::Shape(shape)) => self.compare_shape(a, known, shape, early.fails),
+            Check::Test(Test::Code(code)) => {
+                if known != Kinds::FUNCTION {
+                    self.compare_shape(a, known, ShapeId::FUNCTION, early.fails);
+                    emit!(self.asm; jne =>early.fails);
+                }
+                self.load_bits(SCRATCH, code.0 as u64);
+                emit!(self.asm; cmp [Rq(a) + FUNCTION_CODE], r11);
+            }
+            Check::Test(Test::Parameters(count)) => {
+                emit!(self.asm; mov r11, [Rq(a) + FUNCTION_CODE]; cmp DWORD [r11 + PARAMETERS], count as i32);
+            }
+        }
+        Flags::EQUAL
+    }
+
+    fn compare_shape(&mut self, value: Register, known: Kinds, shape: ShapeId, not_a_cell: Label) {
+        self.jump_unless_cell(value, known, not_a_cell);
+        emit!(self.asm; cmp DWORD [BYTE Rq(value) - 1], shape.bits() as i32);
+    }
+
+    fn jump_unless_cell(&mut self, value: Register, known: Kinds, label: Label) {
+        if !known.is_within(Kinds::POINTERS - Kinds::FLOAT) {
+            emit!(self.asm; lea r11d, [BYTE Rq(value) - 1]; test r11b, 7; jnz =>label);
+        }
+    }
+
+    /// Tests for the kinds of whichever side has fewer, one group after the other.
+    fn check_kinds(&mut self, value: Register, known: Kinds, wanted: Kinds, early: Early) -> Flags {
+        let groups = |kinds: Kinds| {
+            let cells = Kinds::POINTERS - Kinds::FLOAT;
+            [Kinds::INT, Kinds::NULL, Kinds::BOOL, Kinds::HOLE, Kinds::FLOAT, cells]
+                .map(|group| kinds & group)
+        };
+        let count = |kinds| groups(kinds).into_iter().filter(|&group| group != Kinds::NONE).count();
+        let is_direct = count(known & wanted) <= count(known - wanted);
+        let sought = if is_direct { known & wanted } else { known - wanted };
+        let (found, absent) = (early.of(is_direct), early.of(!is_direct));
+        let mut flags = None;
+        for group in groups(sought).into_iter().filter(|&group| group != Kinds::NONE) {
+            flags.inspect(|&flags| self.jump_on(flags, found));
+            flags = Some(match group {
+                Kinds::INT => {
+                    emit!(self.asm; test Rb(value), 1);
+                    Flags::EQUAL
+                }
+                Kinds::NULL | Kinds::HOLE => {
+                    let word = if group == Kinds::NULL { Word::NULL } else { Word::HOLE };
+                    with_operand!(self, cmp, value, Place::Constant(word));
+                    Flags::EQUAL
+                }
+                Kinds::BOOL => {
+                    emit!(self.asm; mov r11, Rq(value); or r11, BYTE (Word::TRUE.bits() ^ Word::FALSE.bits()) as i8);
+                    with_operand!(self, cmp, SCRATCH, Place::Constant(Word::TRUE));
+                    Flags::EQUAL
+                }
+                Kinds::FLOAT => self.check_float(value),
+                cells => self.check_cell(value, known, cells, absent),
+            });
+        }
+        let flags = flags.unwrap_or_else(|| {
+            emit!(self.asm; cmp eax, eax);
+            Flags::NOT_EQUAL
+        });
+        flags.when(is_direct)
+    }
+
+    /// Immediate floats, the usual ones, fall through.
+    fn check_float(&mut self, value: Register) -> Flags {
+        let (other, back) = self.slow_path(move |this, back| {
+            this.compare_shape(value, Kinds::ALL, ShapeId::FLOAT, back)
+        });
+        emit!(self.asm; lea r11d, [BYTE Rq(value) + 1]; test r11b, 3; jnz =>other; =>back);
+        Flags::EQUAL
+    }
+
+    fn check_cell(&mut self, value: Register, known: Kinds, wanted: Kinds, absent: Label) -> Flags {
+        let last = ShapeId::PLAIN.bits();
+        let shapes = (0..=last)
+            .filter(|&shape| wanted.intersects(Kinds::of_shape(ShapeId::from_bits(shape))));
+        let mask = shapes.fold(0_u32, |mask, shape| mask | 1 << shape);
+        if mask.is_power_of_two() {
+            self.compare_shape(value, known, ShapeId::from_bits(mask.ilog2()), absent);
+            return if wanted == Kinds::OBJECT { Flags::ABOVE_OR_EQUAL } else { Flags::EQUAL };
+        }
+        if (mask + 1).is_power_of_two() && !wanted.intersects(Kinds::OBJECT) {
+            self.compare_shape(value, known, ShapeId::from_bits(mask.ilog2() + 1), absent);
+            return Flags::BELOW;
+        }
+        self.compare_shape(value, known, ShapeId::PLAIN, absent);
+        // The red zone keeps a second register, for testing the shape's bit of the mask. All
+        // objects share the last bit.
+        emit!(self.asm
+            ; mov r11d, last as i32
+            ; cmovb r11d, [BYTE Rq(value) - 1]
+            ; mov [rsp - 8], rax
+            ; mov eax, mask as i32
+            ; bt eax, r11d
+            ; mov rax, [rsp - 8]
+        );
+        Flags::BELOW
+    }
+
+    fn compare_floats(
+        &mut self,
+        comparison: Comparison,
+        a: Register,
+        b: Place,
+        early: Early,
+    ) -> Flags {
+        let (a, b) = (xmm(a), xmm(self.in_register(b, FLOAT_SCRATCH)));
+        // Unordered sets every flag, so only "above" tells it apart without a second jump.
+        let (a, b) = if matches!(comparison, Comparison::Less | Comparison::LessOrEqual) {
+            (b, a)
+        } else {
+            (a, b)
+        };
+        emit!(self.asm; ucomisd Rx(a), Rx(b));
+        match comparison {
+            Comparison::Less | Comparison::Greater => Flags::ABOVE,
+            Comparison::LessOrEqual | Comparison::GreaterOrEqual => Flags::ABOVE_OR_EQUAL,
+            Comparison::Equal | Comparison::NotEqual => {
+                emit!(self.asm; jp =>early.of(comparison == Comparison::NotEqual));
+                Flags::EQUAL.when(comparison == Comparison::Equal)
+            }
+        }
+    }
+
+    fn check_overflow(
+        &mut self,
+        operation: Arithmetic,
+        a: Register,
+        b: Register,
+        early: Early,
+    ) -> Flags {
+        match operation {
+            Arithmetic::Add => emit!(self.asm; mov r11, Rq(a); add r11, Rq(b)),
+            Arithmetic::Subtract => emit!(self.asm; mov r11, Rq(a); sub r11, Rq(b)),
+            Arithmetic::Multiply => self.multiply(Place::Register(a), Place::Register(b), SCRATCH),
+            Arithmetic::Divide => {
+                with_operand!(self, cmp, b, Place::Constant(Word::small(-1)));
+                // Only negating the least integer overflows.
+                emit!(self.asm; jne =>early.fails; mov r11, Rq(a); neg r11);
+            }
+            Arithmetic::Remainder => emit!(self.asm; cmp eax, eax),
+        }
+        Flags::OVERFLOW
+    }
+}

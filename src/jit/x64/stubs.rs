@@ -1,0 +1,175 @@
+//! The trampolines between Rust and machine code, assembled once for each engine.
+//!
+//! A stub that may collect or look at the stack first stores in `Control::exit_sp` where its own
+//! return address is. A walk starts there, and goes from frame to frame by the size of each
+//! return address's code, until it meets [`Stubs::entry_return`] with an [`EntryRecord`] above it.
+
+use std::mem::offset_of;
+
+use dynasmrt::{DynasmApi, DynasmLabelApi};
+
+use super::conditions::PARAMETERS;
+use super::operands::{bytes, xmm};
+use super::{Assembler, Helpers};
+use crate::heap::{Control, Word};
+use crate::jit::registers::{self, ARGUMENTS, FLOAT, GENERAL};
+
+pub(super) const MACHINE: i32 = offset_of!(Control, machine) as i32;
+const EXIT_SP: i32 = offset_of!(Control, exit_sp) as i32;
+const BUFFER: i32 = offset_of!(Control, arguments) as i32;
+const FAILED: i32 = Word::FAILED.bits() as i32;
+
+/// A stub that saves registers puts them this far below its return address, in their order.
+pub(in crate::jit) const SAVED_BYTES: usize = (registers::COUNT + 1) * 8;
+
+/// The stubs that machine code reaches through `Control::stubs`.
+#[derive(Clone, Copy)]
+pub(in crate::jit) enum Stub {
+    Deoptimize,
+    Poll,
+    Preserving,
+    Reenter,
+    /// Like [`Stubs::interpret`], with the number of arguments in `eax`.
+    CallWithCount,
+}
+
+impl Stub {
+    pub(super) fn offset(self) -> i8 {
+        (offset_of!(Control, stubs) + self as usize * 8) as i8
+    }
+}
+
+/// What the entry stub pushes last.
+#[repr(C)]
+pub(in crate::jit) struct EntryRecord {
+    pub(in crate::jit) interpreted_frames: usize,
+    pub(in crate::jit) previous_exit_sp: usize,
+}
+
+/// Takes the control block, the target, its function and six arguments, the number of interpreted
+/// frames, and the code to run.
+pub(in crate::jit) type Enter =
+    unsafe extern "C" fn(*const Control, usize, *const Word, usize, usize) -> Word;
+
+/// The code, and offsets into it.
+pub(in crate::jit) struct Stubs {
+    pub(in crate::jit) bytes: Vec<u8>,
+    pub(in crate::jit) enter: usize,
+    pub(in crate::jit) entry_return: usize,
+    /// The entry of a target that has no machine code.
+    pub(in crate::jit) interpret: usize,
+    /// In the order of [`Stub`].
+    pub(in crate::jit) table: [usize; Control::STUBS],
+}
+
+fn call(asm: &mut Assembler, function: usize) {
+    emit!(asm; mov rdi, [r15 + MACHINE]; mov rax, QWORD function as i64; call rax);
+}
+
+/// Also aligns the stack, which a call has just pushed to.
+fn save_registers(asm: &mut Assembler) {
+    emit!(asm; sub rsp, SAVED_BYTES as i32);
+    registers::members(GENERAL).for_each(|it| emit!(asm; mov [rsp + bytes(it)], Rq(it)));
+    registers::members(FLOAT).for_each(|it| emit!(asm; movsd [rsp + bytes(it)], Rx(xmm(it))));
+}
+
+fn restore_registers(asm: &mut Assembler) {
+    registers::members(GENERAL).for_each(|it| emit!(asm; mov Rq(it), [rsp + bytes(it)]));
+    registers::members(FLOAT).for_each(|it| emit!(asm; movsd Rx(xmm(it)), [rsp + bytes(it)]));
+    emit!(asm; add rsp, SAVED_BYTES as i32);
+}
+
+/// Calls a function that runs guest code, and returns its result or unwinds.
+fn call_guest(asm: &mut Assembler, function: usize) {
+    emit!(asm; mov [r15 + EXIT_SP], rsp; push rax);
+    call(asm, function);
+    emit!(asm; pop rcx; cmp rax, FAILED; je ->unwind; ret);
+}
+
+pub(in crate::jit) fn assemble(helpers: &Helpers) -> Stubs {
+    let mut assembler = Assembler::new(0);
+    let asm = &mut assembler;
+
+    let enter = asm.offset().0;
+    emit!(asm
+        ; push rbx; push rbp; push r12; push r13; push r14; push r15; push rax
+        ; mov r15, rdi
+        ; push QWORD [r15 + EXIT_SP]
+        ; push rcx
+        ; mov r11, rsi
+        ; mov rax, r8
+        ; mov rbx, rdx
+    );
+    (0_usize..).zip(ARGUMENTS).for_each(|(index, it)| emit!(asm; mov Rq(it), [rbx + bytes(index)]));
+    emit!(asm; call rax; ->entry_return:);
+    let entry_return = asm.offset().0;
+    emit!(asm
+        ; pop rcx
+        ; pop QWORD [r15 + EXIT_SP]
+        ; pop rcx; pop r15; pop r14; pop r13; pop r12; pop rbp; pop rbx
+        ; ret
+    );
+
+    let interpret = asm.offset().0;
+    emit!(asm; mov eax, [r11 + PARAMETERS]);
+    let call_with_count = asm.offset().0;
+    emit!(asm; mov rbx, [r15 + BUFFER]);
+    (0_usize..).zip(ARGUMENTS).for_each(|(index, it)| emit!(asm; mov [rbx + bytes(index)], Rq(it)));
+    emit!(asm; mov rsi, r11; mov rdx, rbx; mov ecx, eax);
+    call_guest(asm, helpers.call);
+
+    let reenter = asm.offset().0;
+    call_guest(asm, helpers.reenter);
+
+    // Drops frames up to one that has a handler, or to the entry, and returns the failure there.
+    emit!(asm; ->unwind:; mov [r15 + EXIT_SP], rsp; push rax);
+    call(asm, helpers.find_handler);
+    emit!(asm; mov rsp, rax; mov eax, FAILED; ret);
+
+    let preserving = asm.offset().0;
+    save_registers(asm);
+    emit!(asm
+        ; mov rdi, [r15 + MACHINE]
+        ; mov rsi, [rsp + SAVED_BYTES as i32 + 16]
+        ; mov rdx, [rsp + SAVED_BYTES as i32 + 8]
+        ; call r11
+        ; mov r11, rax
+    );
+    restore_registers(asm);
+    emit!(asm; ret 16);
+
+    let poll = asm.offset().0;
+    emit!(asm; mov [r15 + EXIT_SP], rsp);
+    save_registers(asm);
+    call(asm, helpers.poll);
+    emit!(asm; test al, al; jz ->leave);
+    restore_registers(asm);
+    emit!(asm; ret);
+
+    // The compiled frame is dropped. If the interpreter had entered it, that interpreter goes on
+    // with the rebuilt frames; a compiled caller waits for a new one.
+    let deoptimize = asm.offset().0;
+    emit!(asm; mov [r15 + EXIT_SP], rsp);
+    save_registers(asm);
+    emit!(asm; ->leave:);
+    call(asm, helpers.deoptimize);
+    emit!(asm
+        ; mov rsp, [r15 + EXIT_SP]
+        ; mov rsi, rax
+        ; lea rax, [->entry_return]
+        ; cmp rax, [rsp]
+        ; jne >nested
+        ; mov eax, Word::RESUME.bits() as i32
+        ; ret
+        ; nested:
+    );
+    call_guest(asm, helpers.resume);
+
+    Stubs {
+        bytes: assembler.finalize().expect("every label is defined"),
+        enter,
+        entry_return,
+        interpret,
+        table: [deoptimize, poll, preserving, reenter, call_with_count],
+    }
+}

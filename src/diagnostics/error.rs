@@ -1,5 +1,6 @@
 //! The one error type.
 
+use std::sync::Arc;
 use std::{fmt, io};
 
 use super::Location;
@@ -18,6 +19,7 @@ struct Details {
     location: Option<Location>,
     stack: Option<Vec<StackEntry>>,
     thrown: Option<Handle>,
+    cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
 /// The cause of an [`Error`]. A guest can catch only [`ErrorKind::Guest`].
@@ -34,6 +36,10 @@ pub enum ErrorKind {
     Exit(i32),
     /// The guest's input or output failed.
     Io(io::ErrorKind),
+    /// A host function failed; [`Error::host_error`] has its error.
+    Host,
+    /// A value has the wrong type or range for the Rust type that was asked for.
+    Conversion,
     /// A Rust function that the guest called panicked.
     Panic,
     /// A tree or an operation is malformed.
@@ -56,14 +62,16 @@ pub enum Limit {
     StringLength,
     /// The size of a source.
     SourceSize,
-    /// The time that the host allowed, until it interrupted the guest.
+    /// The timeout or the deadline.
+    Time,
+    /// The host's patience: it used an [`InterruptHandle`](crate::InterruptHandle).
     Interrupt,
 }
 
 /// Activations of one function, stopped at one place, that follow each other on the guest stack.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct StackEntry {
-    pub(crate) function: std::sync::Arc<str>,
+    pub(crate) function: Arc<str>,
     pub(crate) location: Location,
     pub(crate) count: usize,
 }
@@ -88,8 +96,21 @@ impl StackEntry {
 impl Error {
     /// An error of any kind. If a running guest causes it, the engine adds the place and stack.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        let message = message.into();
-        Self(Box::new(Details { kind, message, location: None, stack: None, thrown: None }))
+        let (message, location, stack, thrown, cause) = (message.into(), None, None, None, None);
+        Self(Box::new(Details { kind, message, location, stack, thrown, cause }))
+    }
+
+    /// An error of kind [`ErrorKind::Host`] with the message of `error`. If that is an [`Error`]
+    /// already, it stays as it is, so that a limit remains one on its way through the host.
+    pub fn host(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        error.into().downcast().map_or_else(
+            |cause| {
+                let mut error = Self::new(ErrorKind::Host, cause.to_string());
+                error.0.cause = Some(cause.into());
+                error
+            },
+            |own| *own,
+        )
     }
 
     /// An error of kind [`ErrorKind::Guest`].
@@ -129,6 +150,11 @@ impl Error {
         self.0.thrown.as_ref()
     }
 
+    /// What a host function failed with, if that is the cause and has this type.
+    pub fn host_error<E: std::error::Error + 'static>(&self) -> Option<&E> {
+        self.0.cause.as_ref()?.downcast_ref()
+    }
+
     /// Sets the value that a handler receives. Without one, it receives the message.
     #[must_use]
     pub fn throwing(mut self, value: Handle) -> Self {
@@ -142,6 +168,24 @@ impl Error {
 
     pub(crate) fn usage(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Usage, message)
+    }
+
+    #[cold]
+    pub(crate) fn wrong_engine() -> Self {
+        Self::usage("The value belongs to another engine")
+    }
+
+    pub(crate) fn conversion(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Conversion, message)
+    }
+
+    /// Adds to a conversion's error which part of the value it is about.
+    #[cold]
+    pub(crate) fn within(mut self, part: impl fmt::Display) -> Self {
+        if self.kind() == ErrorKind::Conversion {
+            self.0.message += &format!(", in {part}");
+        }
+        self
     }
 
     pub(crate) fn limit(limit: Limit, what: impl fmt::Display) -> Self {
@@ -178,4 +222,9 @@ impl fmt::Debug for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    /// A host's error gave this one its message, so the chain goes on with that error's source.
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.cause.as_ref()?.source()
+    }
+}

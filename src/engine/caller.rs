@@ -4,14 +4,35 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::Program;
+use super::{Engine, Program};
 use crate::arena::Pinned;
 use crate::bytecode::Routine;
-use crate::calls::Target;
-use crate::diagnostics::Error;
+use crate::calls::{Global, Target};
+use crate::diagnostics::{Error, ErrorKind};
 use crate::heap::{Handle, Word};
 use crate::interpreter::Machine;
 use crate::nodes::{Caller, Context};
+
+/// What a [`Function`](super::Function) is called through: an [`Engine`], or the [`Caller`] of a
+/// host function.
+pub trait AsCaller {
+    /// The engine, for one call.
+    fn as_caller(&mut self) -> Caller<'_>;
+}
+
+impl AsCaller for Engine {
+    #[inline]
+    fn as_caller(&mut self) -> Caller<'_> {
+        self.caller()
+    }
+}
+
+impl AsCaller for Caller<'_> {
+    #[inline]
+    fn as_caller(&mut self) -> Caller<'_> {
+        Caller { machine: self.machine }
+    }
+}
 
 impl Caller<'_> {
     #[inline]
@@ -28,7 +49,7 @@ impl Caller<'_> {
         machine.collect_if_due();
         program.0.functions.iter().for_each(|routine| machine.define(routine));
         for routine in program.0.libraries.iter().flat_map(|library| &library.0.functions) {
-            if machine.global_value(routine.root.name()).is_none() {
+            if !machine.defines(routine.root.name()) {
                 machine.define(routine);
             }
         }
@@ -40,7 +61,7 @@ impl Caller<'_> {
     /// As [`Engine::global`](crate::Engine::global).
     pub fn global(&mut self, name: &str) -> Option<Handle> {
         let machine = self.machine();
-        machine.global_value(name).map(|value| machine.world.heap.keep(value))
+        machine.defined_global(name).map(|global| machine.world.heap.keep(global.value.get()))
     }
 
     /// As [`Engine::call`](crate::Engine::call).
@@ -67,11 +88,15 @@ impl Caller<'_> {
 }
 
 impl Machine {
-    fn global_value(&self, name: &str) -> Option<Word> {
-        self.registry.find_global(name)?.value.get().present()
+    pub(super) fn defined_global(&self, name: &str) -> Option<Pinned<Global>> {
+        self.registry.find_global(name).filter(|global| global.value.get() != Word::HOLE)
     }
 
-    fn define(&mut self, routine: &Arc<Routine>) {
+    pub(super) fn defines(&self, name: &str) -> bool {
+        self.defined_global(name).is_some()
+    }
+
+    pub(super) fn define(&mut self, routine: &Arc<Routine>) {
         let (name, heap) = (&routine.root.0.name, &mut self.world.heap);
         let function = self.registry.function(heap, name);
         let replaced = function.as_function().map(|function| Target::of(function.code()));
@@ -82,6 +107,18 @@ impl Machine {
         self.invalidate(dependents);
     }
 
+    /// The error of a call from the host.
+    #[cold]
+    pub(super) fn take_failure(&mut self) -> Error {
+        let error = self.world.take_error();
+        if matches!(error.kind(), ErrorKind::Limit(_)) {
+            // A new frame's temporaries are not cleared, so they would keep what filled the heap.
+            let top = self.stack.top();
+            self.stack.registers[top..].fill(Word::default());
+        }
+        error
+    }
+
     fn call_for_host(
         &mut self,
         target: Pinned<Target>,
@@ -90,7 +127,7 @@ impl Machine {
     ) -> Result<Handle, Error> {
         let base = self.stack.push_call(function, arguments);
         match self.call(target, base, arguments.len()) {
-            Word::FAILED => Err(self.world.take_error()),
+            Word::FAILED => Err(self.take_failure()),
             result => Ok(self.world.heap.keep(result)),
         }
     }

@@ -1,32 +1,54 @@
-//! What a host sees: engines, programs, options and statistics.
+//! What a host sees: engines, programs, functions, conversions, options and statistics.
 
+mod arities;
 mod caller;
+mod convert;
 mod frames;
+mod function;
+mod host;
 mod interrupt;
 mod options;
 mod program;
 mod stats;
 pub mod targets;
+mod undefined;
 
 use std::fmt;
 use std::io::{BufRead, Write};
 use std::time::Instant;
 
+pub use caller::AsCaller;
+#[cfg(feature = "serde")]
+pub use convert::Serde;
+pub use convert::{FromGuest, Lender, Reader, ToGuest};
 pub use frames::Frame;
+pub use function::{Arguments, Function};
+pub use host::{HostFunction, HostType, Members};
 pub use interrupt::InterruptHandle;
 pub use options::{Options, Tier};
 pub use program::{Program, ProgramBuilder};
 pub use stats::Stats;
+pub use undefined::UndefinedCall;
+
+#[doc(no_inline)]
+pub use crate::nodes::Caller;
 
 use crate::diagnostics::Error;
 use crate::heap::{Handle, Heap};
 use crate::interpreter::Machine;
-use crate::nodes::{Caller, Context, World};
+use crate::nodes::{Context, World};
 
 /// Runs guest programs. It owns their heap, call targets and machine code, and shares nothing
 /// that changes, so a host scales with an engine on each thread.
 ///
 /// A guest reaches no stream or clock until the host grants one.
+///
+/// An engine can move to another thread, but threads cannot share it:
+///
+/// ```compile_fail,E0277
+/// let engine = tuber::Engine::default();
+/// std::thread::scope(|threads| _ = threads.spawn(|| engine.stats()));
+/// ```
 pub struct Engine {
     machine: Box<Machine>,
 }
@@ -87,7 +109,27 @@ impl Engine {
         self.caller().global(name)
     }
 
-    /// Calls a function.
+    /// A typed handle to the function of this name.
+    ///
+    /// # Errors
+    /// If no function has this name.
+    pub fn function<A, R>(&mut self, name: &str) -> Result<Function<A, R>, Error> {
+        self.caller().function(name)
+    }
+
+    /// Makes a Rust closure the guest's function of this name, in place of any that it has.
+    ///
+    /// ```
+    /// # let mut engine = tuber::Engine::default();
+    /// let mut total = 0;
+    /// engine.define("tally", move |amount: i64| { total += amount; total });
+    /// engine.define("port", |text: &str| text.parse::<u16>());
+    /// ```
+    pub fn define<S>(&mut self, name: &str, function: impl HostFunction<S>) {
+        self.caller().define(name, function);
+    }
+
+    /// Calls a function whose arguments are not known until run time. A [`Function`] is faster.
     ///
     /// # Errors
     /// If the guest fails, `function` is none, or a handle belongs to another engine. The engine
@@ -111,13 +153,11 @@ impl Engine {
         Stats::of(&self.machine)
     }
 
-    /// Lets another thread stop the guest.
-    pub fn interrupt_handle(&self) -> InterruptHandle {
-        InterruptHandle(std::sync::Arc::clone(&self.machine.world.heap.control))
-    }
-
+    #[inline]
     fn caller(&mut self) -> Caller<'_> {
         self.machine.bind_to_thread();
+        let world = &mut self.machine.world;
+        world.watch.begin_call(&world.heap.control);
         Caller { machine: &mut *self.machine }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::bytecode::Routine;
 use crate::diagnostics::Error;
-use crate::nodes::Root;
+use crate::nodes::{Root, Tree};
 
 /// Functions that are ready to load into any number of engines, on any thread. Cheap to clone.
 #[derive(Clone)]
@@ -28,6 +28,19 @@ impl Program {
     /// The functions that the program itself defines, in order.
     pub fn functions(&self) -> impl Iterator<Item = &Root> {
         self.0.functions.iter().map(|routine| &routine.root)
+    }
+
+    /// The trees of its own functions, its entry and all their closures.
+    pub(super) fn trees(&self) -> Vec<&Tree> {
+        let routines = self.0.functions.iter().chain(&self.0.entry);
+        let mut trees: Vec<&Tree> = routines.map(|routine| &*routine.root.0).collect();
+        let mut seen = std::collections::HashSet::new();
+        for index in 0.. {
+            let Some(&tree) = trees.get(index) else { break };
+            let nested = tree.nested.iter().map(|(root, _)| &*root.0);
+            trees.extend(nested.filter(|&tree| seen.insert(std::ptr::from_ref(tree))));
+        }
+        trees
     }
 }
 

@@ -229,7 +229,7 @@ impl CellRef {
         match self.shape() {
             ShapeId::BIG_INT => self.word().as_big_int().map_or(0, super::number::owned_bytes),
             ShapeId::DICTIONARY => self.word().as_dictionary().map_or(0, |it| it.owned_bytes()),
-            ShapeId::FOREIGN => self.word().as_foreign().map_or(0, size_of_val),
+            ShapeId::FOREIGN => self.word().foreign_bytes(),
             _ => 0,
         }
     }

@@ -109,6 +109,12 @@ fn add_root(roots: &mut Vec<Arc<Root>>, root: Arc<Root>) {
 }
 
 impl Heap {
+    /// Whether `owner` is this heap's control block, which stands for its engine.
+    #[inline]
+    pub(crate) fn is(&self, owner: &Arc<Control>) -> bool {
+        Arc::ptr_eq(owner, &self.control)
+    }
+
     #[inline]
     pub(crate) fn keep(&mut self, word: Word) -> Handle {
         if !word.is_pointer() {
@@ -125,7 +131,7 @@ impl Heap {
     pub(crate) fn open(&self, handle: &Handle) -> Option<Word> {
         match &handle.0 {
             Held::Immediate(word) => Some(*word),
-            Held::Rooted(root) => Arc::ptr_eq(&root.owner, &self.control).then(|| {
+            Held::Rooted(root) => self.is(&root.owner).then(|| {
                 // SAFETY: the root is this heap's, and every collection has traced it.
                 unsafe { Word::from_bits(root.word.load(Relaxed)) }
             }),

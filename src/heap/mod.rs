@@ -31,6 +31,7 @@ use std::sync::Arc;
 pub(crate) use cell::{CellRef, flag, layout};
 pub(crate) use collect::{CodeTracer, Tracer};
 pub(crate) use control::{Control, Request};
+pub(crate) use foreign::{Class, Tenure, View};
 pub(crate) use function::CodeRef;
 pub use handle::Handle;
 pub use kind::{Kind, Kinds};

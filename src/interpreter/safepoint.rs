@@ -4,7 +4,7 @@
 //! handle or the registry.
 
 use super::Machine;
-use crate::diagnostics::{Error, ErrorKind, Limit};
+use crate::diagnostics::Error;
 use crate::heap::Request;
 
 impl Machine {
@@ -16,9 +16,7 @@ impl Machine {
 
     #[cold]
     fn serve_requests(&mut self) -> Result<(), Error> {
-        if self.world.heap.control.take(Request::Interrupt) {
-            return Err(Error::new(ErrorKind::Limit(Limit::Interrupt), "Interrupted"));
-        }
+        self.world.check_time()?;
         if self.collect_if_due() {
             self.world.check_request(self.world.heap.old_bytes())?;
         }

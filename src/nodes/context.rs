@@ -6,6 +6,7 @@ use std::marker::PhantomData;
 use std::ptr::NonNull;
 use std::time::Duration;
 
+use dashu_int::IBig;
 use dashu_int::ops::BitTest;
 
 use super::value::Brand;
@@ -33,7 +34,16 @@ impl World {
     }
 }
 
+/// Arithmetic on integers above this size takes long enough to look at the time first.
+const LONG_INTEGER_BITS: usize = 1 << 12;
+
 impl<'a> Context<'a> {
+    /// The same context, to be put in a struct. It must not be lent mutably to a user.
+    #[inline]
+    pub(crate) fn alias(&self) -> Self {
+        Self { world: self.world, brand: PhantomData }
+    }
+
     /// No caller holds the reference across a call of this, or of code that could have the context.
     #[inline]
     #[expect(clippy::mut_from_ref, reason = "the context is a cell around the world")]
@@ -44,7 +54,7 @@ impl<'a> Context<'a> {
     }
 
     #[inline]
-    #[expect(clippy::mut_from_ref, reason = "as for `world`")]
+    #[allow(clippy::mut_from_ref, reason = "as for `world`")]
     pub(crate) fn heap(&self) -> &mut Heap {
         &mut self.world().heap
     }
@@ -111,14 +121,18 @@ impl<'a> Context<'a> {
     }
 
     #[inline]
-    fn check_length(&self, bytes: usize) -> Result<(), Error> {
+    pub(crate) fn check_length(&self, bytes: usize) -> Result<(), Error> {
         /// A shorter string cannot overshoot the heap limit by much before a collection sees it.
         const UNCHECKED_BYTES: usize = 1 << 16;
         if bytes > MAX_STRING_BYTES {
             let what = format_args!("A string is longer than {MAX_STRING_BYTES} bytes");
             return Err(Error::limit(Limit::StringLength, what));
         }
-        if bytes > UNCHECKED_BYTES { self.world().check_request(bytes) } else { Ok(()) }
+        if bytes > UNCHECKED_BYTES {
+            self.world().check_request(bytes)?;
+            self.world().check_time()?;
+        }
+        Ok(())
     }
 
     /// Exact arithmetic on integers of any size.
@@ -133,18 +147,42 @@ impl<'a> Context<'a> {
     ) -> Result<Value<'a>, Error> {
         let integer =
             |value: Value<'a>| value.0.as_integer().ok_or_else(|| misuse("an integer", value));
-        let (a, b, max_bits) = (integer(a)?, integer(b)?, self.world().max_integer_bits);
-        let check_bits = |bits: usize| {
-            let what = format_args!("An integer is larger than {max_bits} bits");
-            if bits > max_bits { Err(Error::limit(Limit::IntegerSize, what)) } else { Ok(()) }
-        };
-        if operation == Arithmetic::Multiply {
-            check_bits((a.bit_len() + b.bit_len()).saturating_sub(1))?;
+        let (a, b) = (integer(a)?, integer(b)?);
+        let bits = a.bit_len() + b.bit_len();
+        if bits > LONG_INTEGER_BITS {
+            self.world().check_time()?;
         }
-        let result =
-            operation.on_big_ints(&a, &b).ok_or_else(|| Error::guest("Division by zero"))?;
-        check_bits(result.bit_len())?;
-        Ok(Value::new(self.heap().integer(result)))
+        if operation == Arithmetic::Multiply {
+            self.check_bits(bits.saturating_sub(1))?;
+        }
+        let result = operation.on_big_ints(&a, &b);
+        self.integer(result.ok_or_else(|| Error::guest("Division by zero"))?)
+    }
+
+    /// The integer that decimal digits spell, after an optional sign. `None` for any other text.
+    ///
+    /// # Errors
+    /// If it is larger than the engine allows.
+    pub fn parse_integer(&self, text: &str) -> Result<Option<Value<'a>>, Error> {
+        let digits = text.strip_prefix(['-', '+']).unwrap_or(text);
+        if !digits.bytes().all(|byte| byte.is_ascii_digit()) {
+            return Ok(None);
+        }
+        // Each digit after the first adds more than three bits.
+        self.check_bits(digits.trim_start_matches('0').len().saturating_sub(1).saturating_mul(3))?;
+        self.world().check_time()?;
+        text.parse().ok().map(|integer| self.integer(integer)).transpose()
+    }
+
+    pub(crate) fn integer(&self, integer: IBig) -> Result<Value<'a>, Error> {
+        self.check_bits(integer.bit_len())?;
+        Ok(Value::new(self.heap().integer(integer)))
+    }
+
+    fn check_bits(&self, bits: usize) -> Result<(), Error> {
+        let max_bits = self.world().max_integer_bits;
+        let what = format_args!("An integer is larger than {max_bits} bits");
+        if bits > max_bits { Err(Error::limit(Limit::IntegerSize, what)) } else { Ok(()) }
     }
 
     /// The order of two integers of any size.
@@ -183,6 +221,26 @@ impl<'a> Context<'a> {
             .zip(elements)
             .for_each(|(key, element)| self.heap().set_element(array, key, element.0));
         Value::new(array.word())
+    }
+
+    /// An object with these keys and values, and no class.
+    ///
+    /// # Errors
+    /// If a key is no string or [`Kind::Int`](super::Kind::Int).
+    pub fn new_record(&self, entries: &[(Value<'a>, Value<'a>)]) -> Result<Value<'a>, Error> {
+        // Nobody else has the object yet, so filling it changes nothing that the compiler knows.
+        let (record, mut context) = (self.new_object(), self.alias());
+        entries.iter().try_for_each(|&(key, value)| context.set(record, key, value))?;
+        Ok(record)
+    }
+
+    /// The key for a text, where keys are texts: the [`Kind::Int`](super::Kind::Int) that it spells
+    /// with no plus sign or leading zero. The maps that a host passes have their keys so.
+    #[inline]
+    pub fn index_key(&self, text: &str) -> Option<Value<'a>> {
+        let is_canonical =
+            matches!(text.as_bytes(), [b'0'] | [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..]);
+        Word::int(is_canonical.then(|| text.parse().ok())??).map(Value::new)
     }
 
     /// The number of elements, if the value is an array. Once a guest has left gaps in it, this
@@ -290,16 +348,18 @@ impl<'a> Context<'a> {
     /// Flushes the output first, so that a prompt shows.
     ///
     /// # Errors
-    /// If reading fails.
+    /// If reading fails, or the line is longer than a string or the heap may be.
     pub fn read_line(&self) -> Result<Option<String>, Error> {
         use std::io::{BufRead, Read};
         let world = self.world();
         let Some(input) = &mut world.input else { return Ok(None) };
         world.output.as_mut().map_or(Ok(()), |output| output.flush())?;
         let mut line = Vec::new();
-        if input.take(MAX_STRING_BYTES as u64 + 1).read_until(b'\n', &mut line)? == 0 {
+        let max_bytes = MAX_STRING_BYTES.min(world.heap.max_bytes());
+        if input.take(max_bytes as u64 + 1).read_until(b'\n', &mut line)? == 0 {
             return Ok(None);
         }
+        self.check_length(line.len())?;
         let line = line.strip_suffix(b"\n").unwrap_or(&line);
         Ok(Some(String::from_utf8_lossy(line.strip_suffix(b"\r").unwrap_or(line)).into_owned()))
     }

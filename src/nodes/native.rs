@@ -8,7 +8,7 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use super::{Context, Value, World};
+use super::{Context, Step, Steps, Term, Test, Value, World};
 use crate::diagnostics::{Error, ErrorKind};
 use crate::heap::{Handle, Kinds, Word};
 
@@ -20,7 +20,7 @@ pub(crate) type Trampoline = unsafe extern "C" fn(*mut World, *const (), *const 
 pub(crate) struct Native {
     pub(crate) trampoline: Trampoline,
     closure: Arc<dyn Any + Send + Sync>,
-    arity: usize,
+    pub(crate) arity: usize,
     /// Whether it can change objects.
     pub(crate) writes: bool,
     /// What it can return. Only the runtime's own functions promise less than everything.
@@ -28,13 +28,18 @@ pub(crate) struct Native {
 }
 
 impl Native {
-    pub(super) fn new<const N: usize, F>(writes: bool, function: F) -> Self
+    pub(crate) fn new<const N: usize, F>(writes: bool, function: F) -> Self
     where
         F: for<'a> Fn(&mut Context<'a>, [Value<'a>; N]) -> Result<Value<'a>, Error>,
         F: Send + Sync + 'static,
     {
         let (trampoline, closure) = (trampoline::<N, F>, Arc::new(function));
         Self { trampoline, closure, arity: N, writes, result: Kinds::ANY }
+    }
+
+    /// Lets the function return the hole, which makes its step decline.
+    pub(crate) fn declining(self) -> Self {
+        Self { result: self.result | Kinds::HOLE, ..self }
     }
 
     pub(crate) fn closure_address(&self) -> *const () {
@@ -46,6 +51,20 @@ impl Native {
         assert_eq!(operands.len(), self.arity);
         // SAFETY: the trampoline was made for this closure and this many operands.
         unsafe { (self.trampoline)(world, self.closure_address(), operands.as_ptr()) }
+    }
+}
+
+impl Steps {
+    /// Calls `native`. As in a guest's call, a missing input is null and extra ones are dropped.
+    pub(crate) fn native(&mut self, native: &Native, inputs: &[Term]) -> Term {
+        let input = |index| inputs.get(index).copied().unwrap_or_else(|| self.null());
+        let inputs: Vec<_> = (0..native.arity).map(input).collect();
+        let inputs = self.temps(&inputs);
+        let result = self.push(Step::Native(native.clone(), inputs));
+        if native.result.intersects(Kinds::HOLE) {
+            self.guard(Test::Kinds(Kinds::HOLE), [result.temp; 2], false);
+        }
+        result
     }
 }
 

@@ -61,6 +61,13 @@ impl<'a> Value<'a> {
         self.0.as_float()
     }
 
+    /// The float nearest to a number of any kind.
+    #[inline]
+    pub fn to_float(self) -> Option<f64> {
+        let small = || self.0.as_int().map(|int| int as f64);
+        self.as_float().or_else(small).or_else(|| Some(self.0.as_big_int()?.to_f64().value()))
+    }
+
     /// The decimal digits of an integer of any size.
     pub fn integer_text(self) -> Option<String> {
         self.0.as_integer().map(|integer| integer.to_string())

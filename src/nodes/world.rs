@@ -1,11 +1,16 @@
 //! The part of an engine that a language's Rust functions reach.
 
+mod loans;
+mod short_strings;
+mod timer;
+mod watch;
+
 use std::any::Any;
 use std::io::{BufRead, Write};
 use std::time::Instant;
 
 use crate::diagnostics::{Error, Limit};
-use crate::heap::{Handle, Heap, Word};
+use crate::heap::{Handle, Heap, Request, Word};
 
 pub(crate) struct World {
     pub(crate) heap: Heap,
@@ -16,14 +21,27 @@ pub(crate) struct World {
     /// When the guest's clock started, if it may have one.
     pub(crate) epoch: Option<Instant>,
     pub(crate) max_integer_bits: usize,
+    pub(crate) watch: watch::Watch,
+    pub(crate) loans: loans::Loans,
+    pub(crate) short_strings: short_strings::ShortStrings,
     /// One value of each type that a language asked for. None is removed or replaced.
     pub(super) states: Vec<Box<dyn Any + Send>>,
 }
 
 impl World {
     pub(crate) fn new(heap: Heap, max_integer_bits: usize) -> Self {
-        let (pending, output, input, epoch) = (None, None, None, None);
-        Self { heap, pending, output, input, epoch, max_integer_bits, states: Vec::new() }
+        Self {
+            watch: watch::Watch::new(&heap.control),
+            heap,
+            pending: None,
+            output: None,
+            input: None,
+            epoch: None,
+            max_integer_bits,
+            loans: loans::Loans::default(),
+            short_strings: short_strings::ShortStrings::default(),
+            states: Vec::new(),
+        }
     }
 
     #[cold]
@@ -39,7 +57,14 @@ impl World {
 
     #[inline]
     pub(crate) fn open(&self, handle: &Handle) -> Result<Word, Error> {
-        self.heap.open(handle).ok_or_else(|| Error::usage("The value belongs to another engine"))
+        self.heap.open(handle).ok_or_else(Error::wrong_engine)
+    }
+
+    /// Fails if the guest was interrupted or is out of time. This needs no safepoint, so Rust
+    /// functions that work for long ask too.
+    #[inline]
+    pub(crate) fn check_time(&mut self) -> Result<(), Error> {
+        if self.heap.control.is_requested(Request::Interrupt) { self.watch.poll() } else { Ok(()) }
     }
 
     /// Refuses one allocation that the heap could not take even if it were empty.

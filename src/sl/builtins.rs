@@ -8,9 +8,10 @@ use tuber::nodes::{
 };
 use tuber::{Error, ErrorKind, Handle, Program, Source};
 
+use super::data_builtins;
 use super::operations::build;
 use super::state::{State, Type};
-use super::text::{print_line, text, type_error};
+use super::text::{display, print_line, text, type_error, undefined_function};
 
 /// The builtins that show or change their callers' locals, or define code that might.
 pub(super) const INSPECTING: [&str; 4] =
@@ -21,6 +22,7 @@ const FUNCTIONS: Kinds = Kinds::FUNCTION.union(Kinds::UNDEFINED_FUNCTION);
 pub(super) fn library() -> &'static Program {
     static LIBRARY: LazyLock<Program> = LazyLock::new(|| {
         let roots = values().into_iter().chain(outside()).chain(reflection());
+        let roots = roots.chain(data_builtins::objects()).chain(data_builtins::strings());
         roots.fold(Program::builder(), |it, root| it.function(root)).build().expect("none captures")
     });
     &LIBRARY
@@ -78,6 +80,10 @@ fn values() -> Vec<Root> {
 fn outside() -> Vec<Root> {
     vec![
         reading("println", |cx, [value]| print_line(cx, value).map(|()| value)),
+        reading("print", |cx, [value]| cx.write(&display(cx, value)).map(|()| value)),
+        reading("error", |cx, [value]| {
+            Err(Error::guest(display(cx, value)).throwing(cx.keep(value)))
+        }),
         reading("readln", |cx, []| cx.string(&cx.read_line()?.unwrap_or_default())),
         reading("nanoTime", |cx, []| {
             let time =
@@ -97,9 +103,7 @@ fn outside() -> Vec<Root> {
                 cx.state::<State>().shutdown_hooks.borrow_mut().push(cx.keep(hook));
                 Ok(Value::NULL)
             }
-            Kind::UndefinedFunction => {
-                Err(Error::guest(format!("Undefined function: {}", text(cx, hook))))
-            }
+            Kind::UndefinedFunction => Err(undefined_function(cx, hook)),
             _ => Err(type_error(cx, "registerShutdownHook", &[hook], None)),
         }),
         reading("exit", |cx, [status]| match status.as_int().and_then(|it| it.try_into().ok()) {

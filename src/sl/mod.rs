@@ -13,6 +13,7 @@
 #![forbid(unsafe_code)]
 
 mod builtins;
+mod data_builtins;
 mod lexer;
 mod operations;
 mod parser;
@@ -22,8 +23,10 @@ mod syntax;
 mod text;
 mod translate;
 
+use std::collections::VecDeque;
+
 use tuber::nodes::Kind;
-use tuber::{Engine, Error, Handle, Program, Source};
+use tuber::{Engine, Error, ErrorKind, Handle, Limit, Program, Source};
 
 use state::State;
 
@@ -43,11 +46,12 @@ pub fn parse(source: &Source) -> Result<Program, Error> {
 }
 
 /// Runs a program as the command line does: loads it, calls `main`, prints the result unless it
-/// is null, and runs the shutdown hooks however `main` ended.
+/// is null, and runs the shutdown hooks however `main` ended, until the guest is interrupted or
+/// out of time.
 ///
 /// # Errors
 /// The first error of `main` or a hook. `exit(n)` is one, of kind
-/// [`ErrorKind::Exit`](tuber::ErrorKind::Exit).
+/// [`ErrorKind::Exit`].
 pub fn run(engine: &mut Engine, program: &Program) -> Result<(), Error> {
     engine.load(program)?;
     let main = engine.global("main").filter(|_| defines_main(program));
@@ -58,10 +62,21 @@ pub fn run(engine: &mut Engine, program: &Program) -> Result<(), Error> {
             result => text::print_line(cx, result),
         })
     });
-    for hook in engine.scope(|cx| cx.state::<State>().shutdown_hooks.take()) {
-        outcome = outcome.and(engine.call(&hook, &[]).map(drop));
+    let take_hooks =
+        |engine: &mut Engine| engine.scope(|cx| cx.state::<State>().shutdown_hooks.take());
+    let (mut is_stopped, mut hooks) = (stops(&outcome), VecDeque::from(take_hooks(engine)));
+    while let Some(hook) = hooks.pop_front().filter(|_| !is_stopped) {
+        let ended = engine.call(&hook, &[]).map(drop);
+        is_stopped = stops(&ended);
+        outcome = outcome.and(ended);
+        hooks.extend(take_hooks(engine));
     }
     outcome
+}
+
+fn stops(outcome: &Result<(), Error>) -> bool {
+    let kind = outcome.as_ref().map_err(Error::kind);
+    matches!(kind, Err(ErrorKind::Limit(Limit::Time | Limit::Interrupt)))
 }
 
 /// Makes `value` what `import(name)` returns in this engine.

@@ -150,10 +150,27 @@ impl<'s> Parser<'s> {
                 ))
             }
             "" | "function" | "else" => return Err(self.expected("a statement or `}`")),
-            _ => Some(Statement::Expression(self.expression()?)),
+            _ => Some(Statement::Expression(self.expression_statement()?)),
         };
         self.expect(";")?;
         Ok(statement)
+    }
+
+    /// Other languages' keywords are names here, so they get a hint only once they fail to parse.
+    fn expression_statement(&mut self) -> Result<Expression<'s>, Error> {
+        let first = self.token;
+        let expression = self.expression();
+        let is_word_alone = self.previous == first.span && self.token.kind == TokenKind::Name;
+        let hint = match first.text {
+            "for" if expression.is_err() && self.token.text == ";" => {
+                "there is no `for`; write `while (...) { ... }`"
+            }
+            "var" | "let" | "const" | "int" if is_word_alone => {
+                "a variable needs no declaration; write `x = ...`"
+            }
+            _ => return expression,
+        };
+        Err(syntax_error(self.source, first.span, hint))
     }
 
     fn if_statement(&mut self) -> Result<Statement<'s>, Error> {
@@ -213,6 +230,9 @@ impl<'s> Parser<'s> {
             TokenKind::Number => self.advance().map(|_| Form::Number(text))?,
             TokenKind::String => self.advance().map(|_| Form::String(&text[1..text.len() - 1]))?,
             TokenKind::Name => self.suffixed_name()?,
+            _ if self.is_compound_assignment() => {
+                return Err(self.error("there is no `++` or `+=`; write `i = i + 1`"));
+            }
             TokenKind::Operator(Operator::Subtract) => {
                 return Err(self.error("there is no unary minus; for `-1` write `0 - 1`"));
             }
@@ -224,6 +244,12 @@ impl<'s> Parser<'s> {
             _ => return Err(self.expected("a number, a string, a name or `(`")),
         };
         Ok(self.finish(span, form))
+    }
+
+    /// Whether the token is the second half of `++`, `+=` or their kin.
+    fn is_compound_assignment(&self) -> bool {
+        let both = &self.source.text()[self.previous.start()..self.token.span.end()];
+        matches!(both, "++" | "+=" | "-=" | "*=" | "/=")
     }
 
     fn suffixed_name(&mut self) -> Result<Form<'s>, Error> {

@@ -23,8 +23,8 @@ pub(super) fn text<'a>(cx: &Context<'a>, value: Value<'a>) -> Cow<'a, str> {
     }
 }
 
-/// What `println` shows.
-fn display<'a>(cx: &Context<'a>, value: Value<'a>) -> Cow<'a, str> {
+/// What `print` and `println` show.
+pub(super) fn display<'a>(cx: &Context<'a>, value: Value<'a>) -> Cow<'a, str> {
     match (value.as_foreign::<Type>(), Type::of(value)) {
         (Some(&it), _) | (_, Some(it @ Type::Object)) => it.name().into(),
         _ => text(cx, value),
@@ -41,18 +41,10 @@ pub(super) fn print_line<'a>(cx: &Context<'a>, value: Value<'a>) -> Result<(), E
 #[inline]
 pub(super) fn key<'a>(cx: &Context<'a>, value: Value<'a>) -> Result<Value<'a>, Error> {
     match cx.text(value) {
-        Some(text) => Ok(index(cx, text).unwrap_or(value)),
+        Some(text) => Ok(cx.index_key(text).unwrap_or(value)),
         None if value.kind() == Kind::Int => Ok(value),
         None => key(cx, cx.string(&text(cx, value))?),
     }
-}
-
-#[inline]
-pub(super) fn index<'a>(cx: &Context<'a>, text: &str) -> Option<Value<'a>> {
-    let is_canonical =
-        matches!(text.as_bytes(), [b'0'] | [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..]);
-    let index = cx.int(is_canonical.then(|| text.parse().ok())??);
-    (index.kind() == Kind::Int).then_some(index)
 }
 
 /// `operation` does not apply to the operands. A builtin's error has no place in its message.
@@ -82,4 +74,8 @@ pub(super) fn operator_error<'a>(
 
 pub(super) fn undefined_property(key: &str) -> Error {
     Error::guest(format!("Undefined property: {key}"))
+}
+
+pub(super) fn undefined_function<'a>(cx: &Context<'a>, callee: Value<'a>) -> Error {
+    Error::guest(format!("Undefined function: {}", text(cx, callee)))
 }

@@ -110,11 +110,26 @@ impl<'s> Translator<'s> {
                 self.tree.or(&operands)
             };
         }
+        if let [(operator @ (Operator::Equal | Operator::NotEqual), second)] = *rest {
+            let operands = [self.compared(first, second), self.compared(second, first)];
+            return self.tree.at(first.span.to(second.span)).operation(binary(operator), &operands);
+        }
         let start = self.expression(first);
         rest.iter().fold(start, |left, &(operator, operand)| {
             let right = self.expression(operand);
             self.tree.at(first.span.to(operand.span)).operation(binary(operator), &[left, right])
         })
+    }
+
+    /// One side of `==` or `!=`.
+    fn compared(&mut self, side: Expression<'s>, other: Expression<'s>) -> NodeId {
+        let (Form::Name(name, span, [path @ .., (Suffix::Field(field), whole)]), Form::String(_)) =
+            (side.form, other.form)
+        else {
+            return self.expression(side);
+        };
+        let operands = [self.suffixed_name(name, *span, path), self.expression(other)];
+        self.tree.at(*whole).named_operation(&OPERATIONS.read_field_to_compare, field, &operands)
     }
 
     fn suffixed_name(

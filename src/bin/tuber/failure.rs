@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use tuber::{Error, ErrorKind};
+use tuber::{Error, ErrorKind, Limit};
 
 pub(crate) enum Failure {
     /// The program did not parse, failed or exited.
@@ -24,9 +24,18 @@ impl Failure {
         let (text, status) = match self {
             Self::Usage(message) => (format!("{message}\n"), 2),
             Self::Guest(error) => match error.kind() {
-                // A status is one byte, as the shell's `exit` has it.
+                // A status is one byte, as the shell's `exit` has it, but no failure becomes a success.
+                ErrorKind::Exit(status) if status != 0 && status as u8 == 0 => {
+                    return ExitCode::from(u8::MAX);
+                }
                 ErrorKind::Exit(status) => return ExitCode::from(status as u8),
                 ErrorKind::Io(io::ErrorKind::BrokenPipe) => return ExitCode::SUCCESS,
+                ErrorKind::Limit(Limit::Time) => {
+                    (error.report() + "\n--timeout sets this limit.\n", 1)
+                }
+                ErrorKind::Limit(Limit::Heap) => {
+                    (error.report() + "\n--max-heap sets this limit.\n", 1)
+                }
                 _ => (error.report(), 1),
             },
         };

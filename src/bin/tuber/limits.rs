@@ -1,9 +1,19 @@
 //! The flags that bound what a program may use.
 
+use std::io::{self, Write};
+use std::time::{Duration, Instant};
+
 use tuber::{Engine, Options};
+
+/// How long after its time a program that cannot be stopped takes the process with it.
+const GRACE: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
 pub(crate) struct Limits {
+    /// Stop the program after this many seconds, such as 10 or 0.5
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
+    timeout: Option<Duration>,
+
     /// Stop the program if its live data needs more than this many megabytes
     #[arg(long, value_name = "MB", value_parser = clap::value_parser!(u32).range(1..))]
     max_heap: Option<u32>,
@@ -17,5 +27,21 @@ impl Limits {
         }
     }
 
-    pub(crate) fn start(&self, _engine: &mut Engine) {}
+    /// Starts the time. One deadline covers `main` and the shutdown hooks together.
+    pub(crate) fn start(&self, engine: &mut Engine) {
+        let Some(timeout) = self.timeout else { return };
+        engine.set_deadline(Instant::now().checked_add(timeout));
+        // An engine cannot stop a guest that waits for a stream, but a process can end.
+        _ = std::thread::Builder::new().spawn(move || {
+            std::thread::sleep(timeout.saturating_add(GRACE));
+            let place = "in input, output or one long operation";
+            _ = writeln!(io::stderr(), "Resource exhausted: Time limit reached, {place}");
+            std::process::exit(1);
+        });
+    }
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.filter(|it| !it.is_zero()).ok_or("expected a number of seconds above zero")
 }

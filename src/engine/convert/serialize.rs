@@ -1,0 +1,260 @@
+//! From serde's data model to guests' values.
+
+use std::fmt::Display;
+
+use serde::ser::{self, Serialize};
+
+use super::to_guest::record;
+use super::{Lender, Serde, ToGuest};
+use crate::diagnostics::Error;
+use crate::nodes::{Context, Value};
+
+impl<T: Serialize> ToGuest for Serde<T> {
+    fn to_guest<'h, 'a>(&'h self, lender: &Lender<'h, 'a>) -> Result<Value<'a>, Error> {
+        Serializer(lender).value(&self.0).map_err(|failure| failure.0)
+    }
+}
+
+/// Keeps serde's traits off the public error type.
+#[derive(Debug)]
+pub(super) struct Failure(pub(super) Error);
+
+impl Display for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl std::error::Error for Failure {}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self(error)
+    }
+}
+
+impl ser::Error for Failure {
+    fn custom<T: Display>(message: T) -> Self {
+        Self(Error::conversion(message.to_string()))
+    }
+}
+
+type Outcome<'a> = Result<Value<'a>, Failure>;
+
+#[derive(Clone, Copy)]
+struct Serializer<'c, 'a>(&'c Context<'a>);
+
+impl<'c, 'a> Serializer<'c, 'a> {
+    fn value(self, value: &(impl Serialize + ?Sized)) -> Outcome<'a> {
+        crate::arena::with_stack(|| value.serialize(self))
+    }
+
+    /// A name from the host's source. As a symbol it gives objects a shape for inline caches.
+    fn name(self, name: &'static str) -> Value<'a> {
+        Value::new(self.0.heap().intern(name))
+    }
+
+    fn tagged(self, variant: Option<&'static str>, value: Value<'a>) -> Outcome<'a> {
+        let Some(variant) = variant else { return Ok(value) };
+        Ok(record(self.0, [Ok((self.name(variant), value))].into_iter())?)
+    }
+
+    fn compound(self, variant: Option<&'static str>) -> Result<Compound<'c, 'a>, Failure> {
+        Ok(Compound { serializer: self, variant, parts: Vec::new() })
+    }
+}
+
+macro_rules! serialize_primitives {
+    ($($method:ident: $type:ty),*) => {$(
+        fn $method(self, value: $type) -> Outcome<'a> {
+            Ok(value.into_guest(self.0)?)
+        }
+    )*};
+}
+
+impl<'c, 'a> ser::Serializer for Serializer<'c, 'a> {
+    type Ok = Value<'a>;
+    type Error = Failure;
+    type SerializeSeq = Compound<'c, 'a>;
+    type SerializeTuple = Compound<'c, 'a>;
+    type SerializeTupleStruct = Compound<'c, 'a>;
+    type SerializeTupleVariant = Compound<'c, 'a>;
+    type SerializeMap = Compound<'c, 'a>;
+    type SerializeStruct = Compound<'c, 'a>;
+    type SerializeStructVariant = Compound<'c, 'a>;
+
+    serialize_primitives!(
+        serialize_bool: bool, serialize_str: &str, serialize_f32: f32, serialize_f64: f64,
+        serialize_i8: i8, serialize_i16: i16, serialize_i32: i32, serialize_i64: i64,
+        serialize_u8: u8, serialize_u16: u16, serialize_u32: u32, serialize_u64: u64,
+        serialize_i128: i128, serialize_u128: u128
+    );
+
+    fn serialize_char(self, value: char) -> Outcome<'a> {
+        self.serialize_str(value.encode_utf8(&mut [0; 4]))
+    }
+
+    fn serialize_bytes(self, bytes: &[u8]) -> Outcome<'a> {
+        Ok(bytes.to_guest(&Lender::copying(self.0))?)
+    }
+
+    fn serialize_none(self) -> Outcome<'a> {
+        Ok(Value::NULL)
+    }
+
+    fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Outcome<'a> {
+        self.value(value)
+    }
+
+    fn serialize_unit(self) -> Outcome<'a> {
+        Ok(Value::NULL)
+    }
+
+    fn serialize_unit_struct(self, _: &str) -> Outcome<'a> {
+        Ok(Value::NULL)
+    }
+
+    fn serialize_unit_variant(self, _: &str, _: u32, variant: &'static str) -> Outcome<'a> {
+        Ok(self.name(variant))
+    }
+
+    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: &str, value: &T) -> Outcome<'a> {
+        self.value(value)
+    }
+
+    fn serialize_newtype_variant<T: Serialize + ?Sized>(
+        self,
+        _: &str,
+        _: u32,
+        variant: &'static str,
+        value: &T,
+    ) -> Outcome<'a> {
+        self.tagged(Some(variant), self.value(value)?)
+    }
+
+    fn serialize_seq(self, _: Option<usize>) -> Result<Compound<'c, 'a>, Failure> {
+        self.compound(None)
+    }
+
+    fn serialize_tuple(self, _: usize) -> Result<Compound<'c, 'a>, Failure> {
+        self.compound(None)
+    }
+
+    fn serialize_tuple_struct(self, _: &str, _: usize) -> Result<Compound<'c, 'a>, Failure> {
+        self.compound(None)
+    }
+
+    fn serialize_tuple_variant(
+        self,
+        _: &str,
+        _: u32,
+        variant: &'static str,
+        _: usize,
+    ) -> Result<Compound<'c, 'a>, Failure> {
+        self.compound(Some(variant))
+    }
+
+    fn serialize_map(self, _: Option<usize>) -> Result<Compound<'c, 'a>, Failure> {
+        self.compound(None)
+    }
+
+    fn serialize_struct(self, _: &str, _: usize) -> Result<Compound<'c, 'a>, Failure> {
+        self.compound(None)
+    }
+
+    fn serialize_struct_variant(
+        self,
+        _: &str,
+        _: u32,
+        variant: &'static str,
+        _: usize,
+    ) -> Result<Compound<'c, 'a>, Failure> {
+        self.compound(Some(variant))
+    }
+}
+
+/// An array or an object in the making.
+struct Compound<'c, 'a> {
+    serializer: Serializer<'c, 'a>,
+    variant: Option<&'static str>,
+    /// The elements, or keys and values in turn.
+    parts: Vec<Value<'a>>,
+}
+
+impl<'a> Compound<'_, 'a> {
+    fn push(&mut self, part: &(impl Serialize + ?Sized)) -> Result<(), Failure> {
+        self.serializer.0.world().check_request(size_of_val(&self.parts[..]))?;
+        self.parts.push(self.serializer.value(part)?);
+        Ok(())
+    }
+
+    fn into_object(self) -> Outcome<'a> {
+        let entries = self.parts.as_chunks().0.iter().map(|&[key, value]| Ok((key, value)));
+        self.serializer.tagged(self.variant, record(self.serializer.0, entries)?)
+    }
+}
+
+macro_rules! serialize_arrays {
+    ($($trait:ident::$method:ident),*) => {$(
+        impl<'a> ser::$trait for Compound<'_, 'a> {
+            type Ok = Value<'a>;
+            type Error = Failure;
+
+            fn $method<T: Serialize + ?Sized>(&mut self, element: &T) -> Result<(), Failure> {
+                self.push(element)
+            }
+
+            fn end(self) -> Outcome<'a> {
+                self.serializer.tagged(self.variant, self.serializer.0.new_array(&self.parts))
+            }
+        }
+    )*};
+}
+
+serialize_arrays!(
+    SerializeSeq::serialize_element,
+    SerializeTuple::serialize_element,
+    SerializeTupleStruct::serialize_field,
+    SerializeTupleVariant::serialize_field
+);
+
+macro_rules! serialize_structs {
+    ($($trait:ident),*) => {$(
+        impl<'a> ser::$trait for Compound<'_, 'a> {
+            type Ok = Value<'a>;
+            type Error = Failure;
+
+            fn serialize_field<T: Serialize + ?Sized>(
+                &mut self,
+                name: &'static str,
+                value: &T,
+            ) -> Result<(), Failure> {
+                self.parts.push(self.serializer.name(name));
+                self.push(value)
+            }
+
+            fn end(self) -> Outcome<'a> {
+                self.into_object()
+            }
+        }
+    )*};
+}
+
+serialize_structs!(SerializeStruct, SerializeStructVariant);
+
+impl<'a> ser::SerializeMap for Compound<'_, 'a> {
+    type Ok = Value<'a>;
+    type Error = Failure;
+
+    fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Result<(), Failure> {
+        self.push(key)
+    }
+
+    fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Failure> {
+        self.push(value)
+    }
+
+    fn end(self) -> Outcome<'a> {
+        self.into_object()
+    }
+}

@@ -1,0 +1,210 @@
+//! From Rust's values to guests'.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use super::Lender;
+use super::lender::give;
+use crate::diagnostics::Error;
+use crate::engine::HostType;
+use crate::heap::{Handle, Kind, Word};
+use crate::nodes::{Context, Value};
+
+/// A Rust value that a guest can be given.
+///
+/// | Rust | Guest |
+/// |---|---|
+/// | integers, floats, `bool`, `str`, `String` | the same |
+/// | `()`, `None` | null |
+/// | `Vec`, slices, arrays | an array, as a copy |
+/// | `HashMap`, `BTreeMap` with string or integer keys | an object, as a copy |
+/// | a [`HostType`], or an `Arc` of one | that very value |
+/// | [`Handle`], [`Function`](crate::Function) | the value that it holds |
+pub trait ToGuest {
+    /// Converts a value that the host keeps. The [`HostType`]s in it are borrowed.
+    ///
+    /// # Errors
+    /// If the value is beyond a limit of the engine.
+    fn to_guest<'h, 'a>(&'h self, lender: &Lender<'h, 'a>) -> Result<Value<'a>, Error>;
+
+    /// Converts a value that the host gives up. A type with [`HostType`]s in it must implement
+    /// this too, since nothing can be borrowed from what is dropped.
+    ///
+    /// # Errors
+    /// As above.
+    #[inline]
+    fn into_guest<'a>(self, context: &Context<'a>) -> Result<Value<'a>, Error>
+    where
+        Self: Sized,
+    {
+        self.to_guest(&Lender::copying(context))
+    }
+
+    /// The text, if this converts to a string. A guest can then compare it with no conversion.
+    #[inline]
+    fn as_text(&self) -> Option<&str> {
+        None
+    }
+}
+
+/// Implements `to_guest` as an expression of the value and the context.
+macro_rules! convert {
+    ($($type:ty),* => |$value:pat_param, $cx:pat_param| $body:expr) => {$(
+        impl ToGuest for $type {
+            #[inline]
+            #[allow(clippy::useless_conversion, clippy::unnecessary_fallible_conversions)]
+            fn to_guest<'h, 'a>(&'h self, $cx: &Lender<'h, 'a>) -> Result<Value<'a>, Error> {
+                let $value = self;
+                $body
+            }
+        }
+    )*};
+}
+
+convert!(() => |(), _| Ok(Value::NULL));
+convert!(bool => |&value, _| Ok(value.into()));
+convert!(f32, f64 => |&float, cx| Ok(cx.float(float.into())));
+convert!(Handle => |handle, cx| cx.value(handle));
+convert!(i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize => |&int, cx| {
+    match i64::try_from(int).ok().and_then(Word::int) {
+        Some(small) => Ok(Value::new(small)),
+        None => large_integer(cx, int),
+    }
+});
+
+#[cold]
+#[inline(never)]
+fn large_integer<'a>(
+    cx: &Context<'a>,
+    int: impl Into<dashu_int::IBig>,
+) -> Result<Value<'a>, Error> {
+    cx.integer(int.into())
+}
+
+macro_rules! convert_text {
+    ($($type:ty),*) => {$(
+        impl ToGuest for $type {
+            #[inline]
+            fn to_guest<'h, 'a>(&'h self, cx: &Lender<'h, 'a>) -> Result<Value<'a>, Error> {
+                let world = cx.world();
+                let short = world.short_strings.get(&mut world.heap, self);
+                short.map_or_else(|| long_string(cx, self), |short| Ok(Value::new(short)))
+            }
+
+            #[inline]
+            fn as_text(&self) -> Option<&str> {
+                Some(self)
+            }
+        }
+    )*};
+}
+
+convert_text!(str, &str, String, Box<str>, Arc<str>, std::borrow::Cow<'_, str>);
+
+#[inline(never)]
+fn long_string<'a>(cx: &Context<'a>, text: &str) -> Result<Value<'a>, Error> {
+    cx.string(text)
+}
+
+impl<T: HostType> ToGuest for T {
+    #[inline]
+    fn to_guest<'h, 'a>(&'h self, lender: &Lender<'h, 'a>) -> Result<Value<'a>, Error> {
+        lender.lend(self)
+    }
+
+    fn into_guest<'a>(self, context: &Context<'a>) -> Result<Value<'a>, Error> {
+        give(context, self, |it| it)
+    }
+}
+
+impl<T: HostType + Sync> ToGuest for Arc<T> {
+    #[inline]
+    fn to_guest<'h, 'a>(&'h self, lender: &Lender<'h, 'a>) -> Result<Value<'a>, Error> {
+        lender.lend::<T>(self)
+    }
+
+    fn into_guest<'a>(self, context: &Context<'a>) -> Result<Value<'a>, Error> {
+        give::<_, T>(context, self, |it| it)
+    }
+}
+
+impl<T: ToGuest> ToGuest for Option<T> {
+    #[inline]
+    fn to_guest<'h, 'a>(&'h self, lender: &Lender<'h, 'a>) -> Result<Value<'a>, Error> {
+        self.as_ref().map_or(Ok(Value::NULL), |value| value.to_guest(lender))
+    }
+
+    #[inline]
+    fn into_guest<'a>(self, context: &Context<'a>) -> Result<Value<'a>, Error> {
+        self.map_or(Ok(Value::NULL), |value| value.into_guest(context))
+    }
+
+    #[inline]
+    fn as_text(&self) -> Option<&str> {
+        self.as_ref()?.as_text()
+    }
+}
+
+impl<T: ToGuest> ToGuest for [T] {
+    fn to_guest<'h, 'a>(&'h self, lender: &Lender<'h, 'a>) -> Result<Value<'a>, Error> {
+        array(lender, self.iter().map(|element| element.to_guest(lender)))
+    }
+}
+
+macro_rules! convert_sequence {
+    ($($type:ty, [$($generics:tt)*]);*) => {$(
+        impl<T: ToGuest, $($generics)*> ToGuest for $type {
+            fn to_guest<'h, 'a>(&'h self, lender: &Lender<'h, 'a>) -> Result<Value<'a>, Error> {
+                self.as_slice().to_guest(lender)
+            }
+
+            fn into_guest<'a>(self, cx: &Context<'a>) -> Result<Value<'a>, Error> {
+                array(cx, self.into_iter().map(|element| element.into_guest(cx)))
+            }
+        }
+    )*};
+}
+
+convert_sequence!(Vec<T>, []; [T; N], [const N: usize]);
+
+fn array<'a>(
+    cx: &Context<'a>,
+    elements: impl ExactSizeIterator<Item = Result<Value<'a>, Error>>,
+) -> Result<Value<'a>, Error> {
+    cx.world().check_request(elements.len().saturating_mul(size_of::<Word>()))?;
+    Ok(cx.new_array(&elements.collect::<Result<Vec<_>, _>>()?))
+}
+
+macro_rules! convert_map {
+    ($($type:ty, [$($generics:tt)*]);*) => {$(
+        impl<K: ToGuest, V: ToGuest, $($generics)*> ToGuest for $type {
+            fn to_guest<'h, 'a>(&'h self, cx: &Lender<'h, 'a>) -> Result<Value<'a>, Error> {
+                record(cx, self.iter().map(|(key, it)| Ok((key.to_guest(cx)?, it.to_guest(cx)?))))
+            }
+
+            fn into_guest<'a>(self, cx: &Context<'a>) -> Result<Value<'a>, Error> {
+                let entry = |(key, it): (K, V)| Ok((key.into_guest(cx)?, it.into_guest(cx)?));
+                record(cx, self.into_iter().map(entry))
+            }
+        }
+    )*};
+}
+
+convert_map!(HashMap<K, V, S>, [S]; BTreeMap<K, V>, []);
+
+pub(super) fn record<'a>(
+    cx: &Context<'a>,
+    entries: impl Iterator<Item = Result<(Value<'a>, Value<'a>), Error>>,
+) -> Result<Value<'a>, Error> {
+    let entries = entries.map(|entry| entry.and_then(|(name, value)| Ok((key(cx, name)?, value))));
+    cx.new_record(&entries.collect::<Result<Vec<_>, _>>()?)
+}
+
+fn key<'a>(cx: &Context<'a>, key: Value<'a>) -> Result<Value<'a>, Error> {
+    match key.kind() {
+        Kind::Int => Ok(key),
+        Kind::String => Ok(cx.text(key).and_then(|text| cx.index_key(text)).unwrap_or(key)),
+        Kind::BigInt => cx.string(&key.integer_text().unwrap_or_default()),
+        _ => Err(super::mismatch("a string or an integer as a key", key)),
+    }
+}

@@ -1,0 +1,266 @@
+//! Guest functions, as the host calls them.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use super::arities::for_each_arity;
+use super::convert::mismatch;
+use super::convert::passing::{ByReference, ByValue};
+use super::{AsCaller, FromGuest, Lender, Reader, ToGuest};
+use crate::arena::Pinned;
+use crate::calls::{Global, Target};
+use crate::diagnostics::Error;
+use crate::heap::{Control, Handle, Kind, Tenure, Word};
+use crate::interpreter::Machine;
+use crate::nodes::{Caller, Value, World};
+
+/// A guest function that takes the tuple `A` and returns `R`. Calling it looks up no name and
+/// allocates nothing of Rust's.
+///
+/// One from [`Engine::function`](crate::Engine::function) calls whatever has its name at the time,
+/// so it stays good when a new version of the program is loaded. One that a guest passed or
+/// returned holds that very function.
+///
+/// An argument may be a reference, which the guest can use until the call returns. Its lifetime is
+/// chosen anew at each call: where you must name one, as in a struct's field, write `'static`.
+///
+/// ```
+/// # use tuber::{Engine, Function, Source, sl};
+/// # let mut engine = Engine::default();
+/// engine.load(&sl::parse(&Source::new("a.sl", "function twice(s) { return s + s; }"))?)?;
+/// let twice: Function<(&'static str,), String> = engine.function("twice")?;
+/// let short_lived = String::from("ab");
+/// assert_eq!(twice.call(&mut engine, (&short_lived,))?, "abab");
+/// # Ok::<(), tuber::Error>(())
+/// ```
+///
+/// The arguments must be those of the type:
+///
+/// ```compile_fail,E0308
+/// # fn call(engine: &mut tuber::Engine, add: tuber::Function<(i64, i64), i64>) {
+/// add.call(engine, (1, "two"));
+/// # }
+/// ```
+///
+/// The result cannot borrow from the engine:
+///
+/// ```compile_fail,E0277
+/// # fn call(engine: &mut tuber::Engine, name: tuber::Function<(), &str>) {
+/// name.call(engine, ());
+/// # }
+/// ```
+pub struct Function<A, R> {
+    callee: Callee,
+    /// Covariant, which is what lets each call shorten the arguments' lifetimes.
+    signature: PhantomData<fn() -> (A, R)>,
+}
+
+#[derive(Clone)]
+enum Callee {
+    /// The address of a [`Global`] of the engine that `owner` stands for.
+    Global {
+        owner: Arc<Control>,
+        address: usize,
+    },
+    Value(Handle),
+}
+
+impl Callee {
+    #[inline]
+    fn value(&self, world: &World) -> Result<Word, Error> {
+        match self {
+            Self::Global { owner, address } if world.heap.is(owner) => {
+                // SAFETY: the global is this engine's, which never frees one.
+                Ok(unsafe { Pinned::<Global>::from_address(*address) }.value.get())
+            }
+            Self::Global { .. } => Err(Error::wrong_engine()),
+            Self::Value(handle) => world.open(handle),
+        }
+    }
+}
+
+impl Caller<'_> {
+    /// As [`Engine::function`](crate::Engine::function).
+    ///
+    /// # Errors
+    /// If no function has this name.
+    pub fn function<A, R>(&mut self, name: &str) -> Result<Function<A, R>, Error> {
+        let machine = self.machine();
+        let global =
+            machine.defined_global(name).filter(|it| it.value.get().as_function().is_some());
+        let global =
+            global.ok_or_else(|| Error::usage(format!("There is no function `{name}`")))?;
+        let (owner, address) = (Arc::clone(&machine.world.heap.control), global.address());
+        Ok(Function { callee: Callee::Global { owner, address }, signature: PhantomData })
+    }
+}
+
+impl<A, R> Function<A, R> {
+    /// Calls the function, through its [`Engine`](crate::Engine) or, from inside a host function,
+    /// through the [`Caller`]. The compiler infers `M`.
+    ///
+    /// # Errors
+    /// If the guest fails or reaches a limit, a value does not convert, or the engine is not the
+    /// function's own. The engine stays usable.
+    #[inline]
+    pub fn call<M>(&self, engine: &mut impl AsCaller, arguments: A) -> Result<R, Error>
+    where
+        A: Arguments<M>,
+        R: FromGuest,
+    {
+        let mut caller = engine.as_caller();
+        let machine = caller.machine();
+        let function = self.callee.value(&machine.world)?;
+        let Some(code) = function.as_function().map(|function| function.code()) else {
+            return Err(mismatch("a function", Value::new(function)));
+        };
+        let tenure = A::LENDS.then(|| Tenure::Loan(machine.world.loans.begin()));
+        let call = Call { machine, lends: A::LENDS };
+        let words = call.machine.world.scope(|cx| {
+            // SAFETY: `A` outlives this function, and `call` ends the loan however that is left.
+            arguments.pass(&unsafe { Lender::new(cx, tenure.as_ref()) })
+        })?;
+        let words = words.as_ref();
+        let base = call.machine.stack.push_call(function, &[]);
+        call.machine.stack.reserve(base + 1 + words.len());
+        let registers = &mut call.machine.stack.registers[base + 1..][..words.len()];
+        registers.iter_mut().zip(words).for_each(|(register, word)| *register = word.0);
+        match call.machine.call(Target::of(code), base, words.len()) {
+            Word::FAILED => Err(call.machine.take_failure()),
+            result => call.machine.world.scope(|cx| {
+                cx.read(Value::new(result)).map_err(|error| error.within("the result"))
+            }),
+        }
+    }
+}
+
+/// Ends a call's loan, even if a conversion panics.
+struct Call<'m> {
+    machine: &'m mut Machine,
+    lends: bool,
+}
+
+impl Drop for Call<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.lends {
+            self.machine.world.loans.end();
+        }
+    }
+}
+
+impl<A, R> Clone for Function<A, R> {
+    fn clone(&self) -> Self {
+        Self { callee: self.callee.clone(), signature: PhantomData }
+    }
+}
+
+impl<A, R> fmt::Debug for Function<A, R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Function").finish_non_exhaustive()
+    }
+}
+
+impl<A, R> FromGuest for Function<A, R> {
+    fn from_guest<'a>(value: Value<'a>, reader: &Reader<'a>) -> Result<Self, Error> {
+        if value.kind() != Kind::Function {
+            return Err(mismatch("a function", value));
+        }
+        Ok(Self { callee: Callee::Value(reader.keep(value)), signature: PhantomData })
+    }
+}
+
+impl<A, R> ToGuest for Function<A, R> {
+    fn to_guest<'h, 'a>(&'h self, lender: &Lender<'h, 'a>) -> Result<Value<'a>, Error> {
+        self.callee.value(lender.world()).map(Value::new)
+    }
+}
+
+/// A tuple of up to twelve arguments. Each is a [`ToGuest`], a reference to one or to a slice of
+/// them, or an `Option` of a reference. The compiler infers `M`, which says which.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a tuple of values that a guest can be given",
+    note = "one argument is written `(x,)`, and your own types need `HostType` or `ToGuest`"
+)]
+pub trait Arguments<M>: sealed::Tuple<M> {}
+
+impl<M, T: sealed::Tuple<M>> Arguments<M> for T {}
+
+mod sealed {
+    use super::{Error, Lender, Value, Word};
+
+    /// An argument on its way from a context to the stack, with no safepoint between.
+    pub struct Passed(pub(super) Word);
+
+    pub trait Argument<M> {
+        const LENDS: bool = true;
+
+        fn pass<'h, 'a>(self, lender: &Lender<'h, 'a>) -> Result<Value<'a>, Error>
+        where
+            Self: 'h;
+    }
+
+    pub trait Tuple<M> {
+        const LENDS: bool;
+        type Words: AsRef<[Passed]>;
+
+        fn pass<'h>(self, lender: &Lender<'h, '_>) -> Result<Self::Words, Error>
+        where
+            Self: 'h;
+    }
+}
+
+use sealed::{Argument, Passed, Tuple};
+
+impl<T: ToGuest> Argument<ByValue> for T {
+    const LENDS: bool = false;
+
+    #[inline]
+    fn pass<'h, 'a>(self, lender: &Lender<'h, 'a>) -> Result<Value<'a>, Error>
+    where
+        Self: 'h,
+    {
+        self.into_guest(lender)
+    }
+}
+
+macro_rules! lend_argument {
+    ($($type:ty => |$argument:ident, $lender:ident| $body:expr;)*) => {$(
+        impl<T: ToGuest> Argument<ByReference> for $type {
+            #[inline]
+            fn pass<'h, 'a>(self, $lender: &Lender<'h, 'a>) -> Result<Value<'a>, Error>
+            where
+                Self: 'h,
+            {
+                let $argument = self;
+                $body
+            }
+        }
+    )*};
+}
+
+lend_argument! {
+    &T => |value, lender| T::to_guest(value, lender);
+    &[T] => |slice, lender| slice.to_guest(lender);
+    Option<&T> => |value, lender| value.map_or(Ok(Value::NULL), |it| T::to_guest(it, lender));
+}
+
+macro_rules! tuple {
+    ($count:literal: $($index:tt $A:ident $M:ident)*) => {
+        impl<$($A: Argument<$M>, $M),*> Tuple<($($M,)*)> for ($($A,)*) {
+            const LENDS: bool = false $(|| $A::LENDS)*;
+            type Words = [Passed; $count];
+
+            #[inline]
+            fn pass<'h>(self, _lender: &Lender<'h, '_>) -> Result<Self::Words, Error>
+            where
+                Self: 'h,
+            {
+                Ok([$(Passed(self.$index.pass(_lender)?.0)),*])
+            }
+        }
+    };
+}
+
+for_each_arity!(tuple);

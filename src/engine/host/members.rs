@@ -1,0 +1,226 @@
+//! The fields and methods of the host's types.
+
+use std::any::{Any, TypeId};
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use super::HostFunction;
+use super::function::sealed::{Direct, Place, Step};
+use crate::arena::Map;
+use crate::diagnostics::Error;
+use crate::engine::convert::mismatch;
+use crate::engine::convert::passing::ByReference;
+use crate::engine::{Lender, ToGuest};
+use crate::heap::{Class, Control, Heap, Tenure, View, Word};
+use crate::nodes::{Context, Native, Value};
+
+/// A Rust type whose fields and methods a guest can use, with no copy.
+///
+/// Passed by value, it belongs to the engine, which drops it once the guest has no more use for
+/// it. Passed by reference, it is lent until that call returns; a guest that keeps it, or a part
+/// of it, gets an error when it uses it later. Guests cannot assign to its fields.
+///
+/// ```
+/// use tuber::{Engine, HostType, Members, Source, sl};
+///
+/// struct Order { price: i64, country: String }
+///
+/// impl HostType for Order {
+///     fn describe(members: &mut Members<'_, Self>) {
+///         members.field("country", |order| &order.country);
+///         members.method("cost", |order: &Self, count: i64| order.price * count);
+///     }
+/// }
+///
+/// let rule = r#"function rule(o) { return o.country == "NL" && o.cost(3) > 100; }"#;
+/// let mut engine = Engine::default();
+/// engine.load(&sl::parse(&Source::new("rule.sl", rule))?)?;
+/// let rule = engine.function::<(&Order,), bool>("rule")?;
+/// let order = Order { price: 40, country: "NL".into() };
+/// assert!(rule.call(&mut engine, (&order,))?);
+/// # Ok::<(), tuber::Error>(())
+/// ```
+pub trait HostType: Sized + Send + 'static {
+    /// Lists the members. Each engine asks once, when a guest first uses one.
+    fn describe(members: &mut Members<'_, Self>);
+
+    /// The memory that the value owns besides its own size. While an engine owns the value, this
+    /// counts toward its heap limit and hastens its collections.
+    fn heap_bytes(&self) -> usize {
+        0
+    }
+}
+
+/// Collects the members of a [`HostType`]. Of two with one name, the later wins.
+pub struct Members<'m, T> {
+    table: Table,
+    engine: &'m Arc<Control>,
+    host_type: PhantomData<fn(&T)>,
+}
+
+pub(super) type Table = Map<Box<str>, Member>;
+
+/// Each function whose first operand is the value declines if that has another type.
+pub(super) struct Member {
+    /// Gives a field's value, or a method bound to the value.
+    pub(super) get: Native,
+    /// Takes the value, a string and another string. If the field is a text, it gives the first
+    /// string if they are equal and else the other; if not, it is `get`.
+    pub(super) compare: Option<Native>,
+    pub(super) method: Option<Method>,
+}
+
+pub(super) struct Method {
+    /// Gives the value that this method is bound to.
+    pub(super) unbind: Native,
+    /// Takes that value and the arguments.
+    pub(super) call: Native,
+}
+
+impl<T: HostType> Members<'_, T> {
+    /// A field that is read in place. If it holds a [`HostType`], the guest borrows that too.
+    pub fn field<V, F>(&mut self, name: &str, field: F) -> &mut Self
+    where
+        V: ToGuest + ?Sized,
+        F: Fn(&T) -> &V + Copy + Send + Sync + 'static,
+    {
+        let get = member(View::UNBOUND, move |cx, data, view, [_]| {
+            // SAFETY: `field` borrows for any lifetime, so the part stays while the whole does.
+            field(data).to_guest(&unsafe { Lender::new(cx, Some(&view.tenure)) })
+        });
+        let compare = member(View::UNBOUND, move |cx, data, view, [_, text, other]| {
+            let value = field(data);
+            match value.as_text() {
+                Some(own) => Ok(if cx.text(text) == Some(own) { text } else { other }),
+                // SAFETY: as above.
+                None => value.to_guest(&unsafe { Lender::new(cx, Some(&view.tenure)) }),
+            }
+        });
+        self.add(name, Member { get, compare: Some(compare), method: None })
+    }
+
+    /// A field whose value is computed each time that it is read.
+    pub fn computed<V, F>(&mut self, name: &str, compute: F) -> &mut Self
+    where
+        V: ToGuest,
+        F: Fn(&T) -> V + Send + Sync + 'static,
+    {
+        let get = member(View::UNBOUND, move |cx, data, _, [_]| compute(data).into_guest(cx));
+        self.add(name, Member { get, compare: None, method: None })
+    }
+
+    /// A method: a [`HostFunction`] whose first parameter is `&T`. To change the value, it needs
+    /// a `Cell` or a `Mutex` in it:
+    ///
+    /// ```compile_fail,E0631
+    /// struct Counter(i64);
+    ///
+    /// impl tuber::HostType for Counter {
+    ///     fn describe(members: &mut tuber::Members<'_, Self>) {
+    ///         members.method("bump", |counter: &mut Self| counter.0 += 1);
+    ///     }
+    /// }
+    /// ```
+    pub fn method<S>(
+        &mut self,
+        name: &str,
+        method: impl HostFunction<(Direct, ((&'static T, ByReference), S))>,
+    ) -> &mut Self {
+        let Step::Direct(call) = method.into_code(Place { name, engine: self.engine }).0 else {
+            unreachable!("the signature is that of a direct function");
+        };
+        let index = self.table.get_index_of(name).unwrap_or(self.table.len()) as u32;
+        let rebind = |from, to| {
+            member(from, move |cx, _: &T, view, [_]| {
+                Ok(Value::new(cx.heap().view(View { member: to, ..view.clone() })))
+            })
+        };
+        let method = Some(Method { unbind: rebind(index, View::UNBOUND), call });
+        self.add(name, Member { get: rebind(View::UNBOUND, index), compare: None, method })
+    }
+
+    fn add(&mut self, name: &str, member: Member) -> &mut Self {
+        self.table.insert(name.into(), member);
+        self
+    }
+}
+
+impl<T> fmt::Debug for Members<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.table.keys()).finish()
+    }
+}
+
+/// A function of a `T` with the member `bound` bound to it, which declines anything else. So one
+/// call from machine code both guards an inline cache's case and runs it.
+fn member<T: HostType, const N: usize, F>(bound: u32, function: F) -> Native
+where
+    F: for<'a> Fn(&Context<'a>, &'a T, &'a View, [Value<'a>; N]) -> Result<Value<'a>, Error>,
+    F: Send + Sync + 'static,
+{
+    let native = Native::new(false, move |cx, operands: [Value<'_>; N]| {
+        match operands[0].0.as_view().filter(|view| view.is::<T>(bound)) {
+            Some(view) => function(cx, cx.data(view)?, view, operands),
+            None => Ok(Value::new(Word::HOLE)),
+        }
+    });
+    native.declining()
+}
+
+#[inline]
+pub(in crate::engine) fn class<T: HostType>() -> &'static Class {
+    fn describe<T: HostType>(heap: &Heap) -> Box<dyn Any + Send> {
+        let mut members =
+            Members { table: Table::default(), engine: &heap.control, host_type: PhantomData };
+        T::describe(&mut members);
+        Box::new(Arc::new(members.table))
+    }
+    const { &Class { id: TypeId::of::<T>(), name: std::any::type_name::<T>, describe: describe::<T> } }
+}
+
+impl View {
+    #[inline]
+    fn is<T: HostType>(&self, bound: u32) -> bool {
+        self.class.id == TypeId::of::<T>() && self.member == bound
+    }
+}
+
+impl<'a> Context<'a> {
+    /// The host's data behind a value.
+    ///
+    /// # Errors
+    /// If the value is no `T`, or was lent to a call that has returned.
+    #[inline]
+    pub fn borrow<T: HostType>(&self, value: Value<'a>) -> Result<&'a T, Error> {
+        match value.0.as_view().filter(|view| view.is::<T>(View::UNBOUND)) {
+            Some(view) => self.data(view),
+            None => Err(mismatch(&format!("a `{}`", std::any::type_name::<T>()), value)),
+        }
+    }
+
+    #[inline]
+    fn data<T: HostType>(&self, view: &'a View) -> Result<&'a T, Error> {
+        assert!(view.class.id == TypeId::of::<T>());
+        self.check_tenure(view)?;
+        // SAFETY: the class says that the data is a `T`. Its tenure lasts while this context does,
+        // in which nothing is collected and no call that began before it can return.
+        Ok(unsafe { view.data.cast().as_ref() })
+    }
+
+    #[inline]
+    pub(super) fn check_tenure(&self, view: &View) -> Result<(), Error> {
+        match view.tenure {
+            Tenure::Loan(loan) if !self.world().loans.lasts(loan) => Err(expired(view.class)),
+            _ => Ok(()),
+        }
+    }
+}
+
+#[cold]
+fn expired(class: &Class) -> Error {
+    Error::guest(format!(
+        "A borrowed `{}` is used after the call that it was lent to",
+        (class.name)()
+    ))
+}

@@ -1,0 +1,75 @@
+//! Finds the calls of functions that nobody defines, without running anything.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::sync::Arc;
+
+use super::{Engine, Program};
+use crate::diagnostics::Location;
+use crate::nodes::{Constant, Node, NodeKind, Root, Tree};
+
+/// A place that calls a function by a name that has none. See [`Engine::undefined_calls`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct UndefinedCall {
+    function: Arc<str>,
+    location: Location,
+}
+
+impl UndefinedCall {
+    /// The name that is called.
+    pub fn function(&self) -> &str {
+        &self.function
+    }
+
+    /// Where it is called.
+    pub fn location(&self) -> &Location {
+        &self.location
+    }
+}
+
+impl fmt::Display for UndefinedCall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}` is called at {} but not defined", self.function, self.location)
+    }
+}
+
+impl Engine {
+    /// The calls in `program` of names that neither it, its language nor this engine defines, in
+    /// the order of the source. Ask before [`Engine::load`] to refuse a program with a typo.
+    ///
+    /// A call is a variadic operation whose first operand is a global or a named function. What a
+    /// guest defines from text while it runs is not foreseen.
+    pub fn undefined_calls(&self, program: &Program) -> Vec<UndefinedCall> {
+        let trees = program.trees();
+        let libraries = program.0.libraries.iter().flat_map(Program::functions);
+        let mut defined: HashSet<_> =
+            program.functions().chain(libraries).map(Root::name).collect();
+        for tree in &trees {
+            defined.extend(tree.nodes.iter().filter_map(|node| match node.kind {
+                NodeKind::SetGlobal { global, defines: true } => Some(&*tree.globals[global]),
+                _ => None,
+            }));
+        }
+        let calls = trees.iter().flat_map(|tree| tree.nodes.iter().filter_map(|it| call(tree, it)));
+        let mut calls: Vec<_> = calls
+            .filter(|it| !defined.contains(it.function()) && !self.machine.defines(it.function()))
+            .collect();
+        calls.sort_by_key(|call| call.location.span().start());
+        calls
+    }
+}
+
+fn call(tree: &Tree, node: &Node) -> Option<UndefinedCall> {
+    let NodeKind::Operation { operation, name: None } = node.kind else { return None };
+    let callee =
+        node.first_child.filter(|_| tree.operations[usize::from(operation)].0.is_variadic)?;
+    let function = match tree.nodes[callee].kind {
+        NodeKind::GetGlobal(global) => &tree.globals[global],
+        NodeKind::Constant(constant) => match &tree.constants[constant] {
+            Constant::Function(name) => name,
+            _ => return None,
+        },
+        _ => return None,
+    };
+    Some(UndefinedCall { function: Arc::clone(function), location: tree.location(callee) })
+}

@@ -1,0 +1,126 @@
+//! Decides when a guest is out of time.
+//!
+//! Reading the clock takes longer than a small call, so a call does not. Instead an alarm *ticks*
+//! a few times in each timeout, and the guest looks at the clock then. A call's time counts from
+//! the first tick that it meets, which is never before its start and at most one tick after it.
+//! The guest sets the next tick itself, so an idle engine has none.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::{Duration, Instant};
+
+use super::timer::Alarm;
+use crate::diagnostics::{Error, ErrorKind, Limit};
+use crate::heap::{Control, Request};
+
+const TICKS_PER_TIMEOUT: u32 = 8;
+const MIN_TICK: Duration = Duration::from_micros(200);
+const MAX_TICK: Duration = Duration::from_millis(20);
+/// Even a far deadline ticks this often, so that the timer soon forgets a dropped engine.
+const MAX_WAIT: Duration = Duration::from_secs(1);
+
+pub(crate) struct Watch {
+    alarm: Arc<Alarm>,
+    /// Set by other threads, before they make a [`Request::Interrupt`].
+    pub(crate) is_interrupted: Arc<AtomicBool>,
+    timeout: Option<Duration>,
+    deadline: Option<Instant>,
+    /// When the time of the host's present call counts from, once that is known.
+    started: Option<Instant>,
+    /// When the alarm was last set for.
+    next_tick: Option<Instant>,
+    /// Why the present call was stopped. It stays stopped even if a host function drops the error.
+    stop: Option<Error>,
+}
+
+impl Watch {
+    pub(super) fn new(control: &Arc<Control>) -> Self {
+        Self {
+            alarm: Alarm::new(control),
+            is_interrupted: Arc::default(),
+            timeout: None,
+            deadline: None,
+            started: None,
+            next_tick: None,
+            stop: None,
+        }
+    }
+
+    pub(crate) fn set_timeout(&mut self, timeout: Option<Duration>) {
+        if std::mem::replace(&mut self.timeout, timeout) != timeout {
+            self.alarm.control.request(Request::Interrupt);
+        }
+    }
+
+    pub(crate) fn set_deadline(&mut self, deadline: Option<Instant>) {
+        let was_later = |new| self.deadline.is_none_or(|old| new < old);
+        // A deadline that moves on, as one for each event does, is covered by the next tick.
+        if deadline.is_some_and(was_later) {
+            self.alarm.control.request(Request::Interrupt);
+        }
+        self.deadline = deadline;
+    }
+
+    /// To be called when the host enters the engine from outside.
+    #[inline]
+    pub(crate) fn begin_call(&mut self, control: &Control) {
+        self.started = None;
+        if control.has_requests() {
+            self.begin_call_with_requests();
+        }
+    }
+
+    /// A tick that is pending now came before this call, and says nothing of its start.
+    #[cold]
+    fn begin_call_with_requests(&mut self) {
+        self.stop = None;
+        self.started = self.timeout.map(|_| Instant::now());
+    }
+
+    /// Serves a [`Request::Interrupt`].
+    #[cold]
+    pub(super) fn poll(&mut self) -> Result<(), Error> {
+        if let Some(error) = &self.stop {
+            return Err(error.clone());
+        }
+        self.alarm.control.take(Request::Interrupt);
+        self.check().inspect_err(|error| {
+            self.stop = Some(error.clone());
+            self.alarm.control.request(Request::Interrupt);
+        })
+    }
+
+    fn check(&mut self) -> Result<(), Error> {
+        if self.is_interrupted.swap(false, SeqCst) {
+            return Err(Error::new(ErrorKind::Limit(Limit::Interrupt), "Interrupted"));
+        }
+        let rang_at = self.alarm.take_ring();
+        if self.timeout.is_none() && self.deadline.is_none() {
+            return Ok(());
+        }
+        let (now, mut wait) = (Instant::now(), MAX_WAIT);
+        if let Some(timeout) = self.timeout {
+            let left =
+                timeout.saturating_sub(now - *self.started.get_or_insert(rang_at.unwrap_or(now)));
+            if left.is_zero() {
+                let what = format_args!("Time limit of {} s reached", timeout.as_secs_f64());
+                return Err(Error::limit(Limit::Time, what));
+            }
+            wait = left.min((timeout / TICKS_PER_TIMEOUT).clamp(MIN_TICK, MAX_TICK));
+        }
+        if let Some(deadline) = self.deadline {
+            if deadline <= now {
+                return Err(Error::limit(Limit::Time, "Time limit reached"));
+            }
+            wait = wait.min(deadline - now);
+        }
+        if self.next_tick.is_none_or(|tick| tick <= now || tick > now + wait) {
+            self.alarm.set(now + wait).map_err(|error| {
+                Error::limit(Limit::Time, format_args!("No thread to keep the time: {error}"))
+            })?;
+            self.next_tick = Some(now + wait);
+        }
+        Ok(())
+    }
+}

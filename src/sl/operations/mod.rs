@@ -1,0 +1,62 @@
+//! SL's operations.
+
+mod call;
+mod operators;
+mod properties;
+
+use std::sync::LazyLock;
+
+use tuber::nodes::{Arithmetic, Comparison, Operation, OperationBuilder, Steps};
+
+use call::call;
+use operators::{add, arithmetic, equality, ordering, to_boolean};
+use properties::{read_field, read_field_to_compare, read_key, write_field, write_key};
+
+/// How many functions or shapes one node tells apart.
+const CACHE_LIMIT: usize = 6;
+
+pub(super) struct Operations {
+    pub(super) add: Operation,
+    pub(super) subtract: Operation,
+    pub(super) multiply: Operation,
+    pub(super) divide: Operation,
+    pub(super) less: Operation,
+    pub(super) less_or_equal: Operation,
+    pub(super) greater: Operation,
+    pub(super) greater_or_equal: Operation,
+    pub(super) equal: Operation,
+    pub(super) not_equal: Operation,
+    pub(super) to_boolean: Operation,
+    pub(super) call: Operation,
+    pub(super) read_field: Operation,
+    /// Takes also the string literal that the field is compared with.
+    pub(super) read_field_to_compare: Operation,
+    pub(super) write_field: Operation,
+    pub(super) read_key: Operation,
+    pub(super) write_key: Operation,
+}
+
+pub(super) static OPERATIONS: LazyLock<Operations> = LazyLock::new(|| Operations {
+    add: build(add()),
+    subtract: build(arithmetic("-", Arithmetic::Subtract)),
+    multiply: build(arithmetic("*", Arithmetic::Multiply)),
+    divide: build(arithmetic("/", Arithmetic::Divide)),
+    less: build(ordering("<", "<", Comparison::Less)),
+    less_or_equal: build(ordering("<=", "<=", Comparison::LessOrEqual)),
+    // The reference evaluates these two as the negation of their opposite, and reports that.
+    greater: build(ordering(">", "<=", Comparison::Greater)),
+    greater_or_equal: build(ordering(">=", "<", Comparison::GreaterOrEqual)),
+    equal: build(equality("==", |_, equal| equal)),
+    not_equal: build(equality("!=", Steps::not)),
+    to_boolean: build(to_boolean()),
+    call: build(call()),
+    read_field: build(read_field()),
+    read_field_to_compare: build(read_field_to_compare()),
+    write_field: build(write_field()),
+    read_key: build(read_key()),
+    write_key: build(write_key()),
+});
+
+pub(super) fn build(operation: OperationBuilder) -> Operation {
+    operation.report_polymorphism().build().expect("SL's operations are well formed")
+}

@@ -1,0 +1,132 @@
+//! Reading and writing `object.name` and `object[key]`.
+
+use tuber::Error;
+use tuber::nodes::{
+    Context, Failure, Kinds, Miss, Operation, OperationBuilder, Specialization, Term, Value,
+};
+
+use super::super::text::{key, text, undefined_property};
+use super::CACHE_LIMIT;
+
+pub(super) fn read_field() -> OperationBuilder {
+    field_reader(1, |miss| {
+        let (value, name) = (miss.operand(0), miss.name());
+        miss.host_member(value, name)
+    })
+}
+
+/// `object.name` in `object.name == "text"`, which need not make a string of a host's field.
+pub(super) fn read_field_to_compare() -> OperationBuilder {
+    field_reader(2, |miss| {
+        let (value, text, name) = (miss.operand(0), miss.operand(1), miss.name());
+        miss.host_member_to_compare(value, name, text)
+    })
+}
+
+fn field_reader(arity: usize, host: fn(&mut Miss<'_, '_>) -> Option<Term>) -> OperationBuilder {
+    let by_shape = Specialization::cached("by shape", CACHE_LIMIT, |miss| {
+        let (object, name) = (miss.operand(0), miss.name());
+        miss.field(object, name)
+    });
+    let by_name = Specialization::new("by name", |steps| {
+        let ([object], name) = (steps.expect_operands([Kinds::OBJECT]), steps.name());
+        steps.property(object, name)
+    });
+    let any_host = Specialization::new("any host member", |steps| {
+        let ([value], name) = (steps.expect_operands([Kinds::FOREIGN]), steps.name());
+        steps.reading([value, name], host_member)
+    });
+    Operation::builder(".", arity)
+        .named()
+        .with(by_shape)
+        .with(by_name.megamorphic())
+        .with(Specialization::cached("host member", CACHE_LIMIT, host))
+        .with(any_host.megamorphic())
+        .fallback(missing_property)
+}
+
+pub(super) fn write_field() -> OperationBuilder {
+    let by_shape = Specialization::cached("by shape", CACHE_LIMIT, |miss| {
+        let (object, value, name) = (miss.operand(0), miss.operand(1), miss.name());
+        miss.set_field(object, name, value).map(|()| value)
+    });
+    let by_name = Specialization::new("by name", |steps| {
+        let ([object, value], name) =
+            (steps.expect_operands([Kinds::OBJECT, Kinds::ANY]), steps.name());
+        steps.set_property(object, name, value);
+        value
+    });
+    Operation::builder(".=", 2)
+        .named()
+        .with(by_shape)
+        .with(by_name.megamorphic())
+        .fallback(missing_property)
+}
+
+/// The object and the key of `object[key]`, if the key is a string that spells no integer.
+fn object_and_name(miss: &mut Miss<'_, '_>) -> Option<(Term, Term)> {
+    let (object, key, cx) = (miss.operand(0), miss.operand(1), miss.context());
+    cx.index_key(cx.text(miss.value(key)?)?).is_none().then_some((object, key))
+}
+
+pub(super) fn read_key() -> OperationBuilder {
+    let element = Specialization::new("element", |steps| {
+        let [object, index] = steps.expect_operands([Kinds::OBJECT, Kinds::INT]);
+        steps.element(object, index)
+    });
+    let by_shape = Specialization::cached("by shape", CACHE_LIMIT, |miss| {
+        let (object, name) = object_and_name(miss)?;
+        miss.field(object, name)
+    });
+    let by_text = Specialization::new("by text", |steps| {
+        let operands = steps.expect_operands([Kinds::OBJECT, Kinds::ANY - Kinds::INT]);
+        steps.reading(operands, |cx, [object, name]| {
+            cx.get(object, key(cx, name)?).ok_or_else(|| undefined_property(&text(cx, name)))
+        })
+    });
+    let any_host = Specialization::new("any host member", |steps| {
+        let operands = steps.expect_operands([Kinds::FOREIGN, Kinds::ANY]);
+        steps.reading(operands, host_member)
+    });
+    Operation::builder("[]", 2)
+        .with(element)
+        .with(by_shape)
+        .with(by_text.replaces("by shape").megamorphic())
+        .with(any_host.megamorphic())
+        .fallback(missing_property)
+}
+
+pub(super) fn write_key() -> OperationBuilder {
+    let element = Specialization::new("element", |steps| {
+        let [object, index, value] = steps.expect_operands([Kinds::OBJECT, Kinds::INT, Kinds::ANY]);
+        steps.set_element(object, index, value);
+        value
+    });
+    let by_shape = Specialization::cached("by shape", CACHE_LIMIT, |miss| {
+        let ((object, name), value) = (object_and_name(miss)?, miss.operand(2));
+        miss.set_field(object, name, value).map(|()| value)
+    });
+    let by_text = Specialization::new("by text", |steps| {
+        let operands = steps.expect_operands([Kinds::OBJECT, Kinds::ANY - Kinds::INT, Kinds::ANY]);
+        steps.writing(operands, |cx, [object, name, value]| {
+            cx.set(object, key(cx, name)?, value).map(|()| value)
+        });
+        operands[2]
+    });
+    let operation = Operation::builder("[]=", 3).with(element).with(by_shape);
+    operation.with(by_text.replaces("by shape").megamorphic()).fallback(missing_property)
+}
+
+fn host_member<'a>(cx: &Context<'a>, [value, name]: [Value<'a>; 2]) -> Result<Value<'a>, Error> {
+    let name = text(cx, name);
+    cx.host_member(value, &name)?.ok_or_else(|| undefined_property(&name))
+}
+
+fn missing_property<'a>(cx: &Context<'a>, failure: &Failure<'_, 'a>) -> Error {
+    let name = failure.name().map_or_else(|| text(cx, failure.operands()[1]), Into::into);
+    // Reading a host's value never comes here.
+    if cx.host_member_names(failure.operands()[0]).is_some() {
+        return Error::guest(format!("Cannot assign to property {name} of a host's value"));
+    }
+    undefined_property(&name)
+}

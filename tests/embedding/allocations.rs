@@ -1,0 +1,112 @@
+//! What the boundary allocates, and that failures leave nothing behind.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::time::Duration;
+
+use tuber::{Engine, Options, Tier};
+
+use crate::{Event, HOT, engine_with, event, tiers};
+
+thread_local! {
+    static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
+    static LIVE_BYTES: Cell<isize> = const { Cell::new(0) };
+}
+
+struct Counting;
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+// SAFETY: every request goes to the system's allocator unchanged.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        LIVE_BYTES.set(LIVE_BYTES.get() + layout.size() as isize);
+        // SAFETY: the contract is the same.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, place: *mut u8, layout: Layout) {
+        LIVE_BYTES.set(LIVE_BYTES.get() - layout.size() as isize);
+        // SAFETY: the contract is the same.
+        unsafe { System.dealloc(place, layout) }
+    }
+}
+
+#[test]
+fn calls_in_both_directions_allocate_nothing_of_rusts() {
+    let code =
+        r#"function f(e) { c = e.country; if (c == "NL") { return add(e.amount, 1); } return 0; }"#;
+    for mut engine in tiers(&Options::default(), code) {
+        engine.define("add", |a: i64, b: i64| a + b);
+        let (f, event) = (engine.function::<(&Event,), i64>("f").unwrap(), event(4, "NL"));
+        let mut run = |count| (0..count).all(|_| f.call(&mut engine, (&event,)).unwrap() == 5);
+        // The nursery grows to its usual size meanwhile.
+        assert!(run(60_000));
+        let before = ALLOCATIONS.get();
+        assert!(run(HOT));
+        assert_eq!(ALLOCATIONS.get(), before);
+    }
+}
+
+/// Under stress each allocation of the guest's causes a collection, so those count them.
+fn guest_allocations(tier: Tier, condition: &str, country: &str) -> u64 {
+    let code = format!(
+        "function f(e, n) {{ while (n > 0) {{ c = 0; if ({condition}) {{ return 0; }} n = n - 1; }} }}"
+    );
+    let mut engine = engine_with(&Options::default().tier(tier).gc_stress(1), &code);
+    let (f, event) = (engine.function::<(&Event, i64), ()>("f").unwrap(), event(1, country));
+    let mut collections = |turns| {
+        let before = engine.stats().collections;
+        f.call(&mut engine, (&event, turns)).unwrap();
+        engine.stats().collections - before
+    };
+    collections(HOT);
+    collections(HOT);
+    collections(HOT).saturating_sub(collections(1))
+}
+
+#[test]
+fn comparing_a_string_field_with_a_constant_allocates_nothing() {
+    let long = "a text that is too long for any cache";
+    for &tier in Tier::ALL {
+        assert_eq!(guest_allocations(tier, r#"e.country == "NL""#, long), 0);
+        assert_eq!(guest_allocations(tier, &format!(r#""{long}" != e.country"#), long), 0);
+        assert_eq!(guest_allocations(tier, r#"(c = e.country) == "NL""#, "DE"), 0);
+        assert!(guest_allocations(tier, r#"(c = e.country) == "NL""#, long) > 1000);
+    }
+}
+
+const FAILURES: &str = "
+    function spin(e) { o = new(); o.e = e; while (0 < 1) {} }
+    function grow(e) { o = e; while (0 < 1) { p = new(); p.next = o; o = p; } }
+    function deep(e) { return deep(e) + 1; }
+    function square(e) { n = 3; while (0 < 1) { n = n * n; } }
+    function fails(e) { error(e); }
+    function panics(e) { boom(e.country); }";
+
+fn fail_in_every_way(engine: &mut Engine) {
+    for name in ["spin", "grow", "deep", "square", "fails", "panics"] {
+        engine.set_timeout((name == "spin").then_some(Duration::from_micros(300)));
+        let function = engine.function::<(Event,), ()>(name).unwrap();
+        function.call(engine, (event(1, &"x".repeat(5000)),)).unwrap_err();
+    }
+    engine.collect_garbage();
+}
+
+#[test]
+fn failures_leak_nothing() {
+    let options =
+        Options::default().max_heap_bytes(1 << 18).max_call_depth(500).max_integer_bits(4000);
+    for mut engine in tiers(&options, FAILURES) {
+        // Unlike `panic!`, this prints nothing for the test harness to keep.
+        engine.define("boom", |_: String| -> () { std::panic::resume_unwind(Box::new("boom")) });
+        (0..10).for_each(|_| fail_in_every_way(&mut engine));
+        let (heap, rust) = (engine.stats().heap_bytes, LIVE_BYTES.get());
+        (0..60).for_each(|_| fail_in_every_way(&mut engine));
+        assert!(engine.stats().heap_bytes < heap + 5000, "{heap} to {:?}", engine.stats());
+        // One event from each round would be 300,000 bytes; late compilations take a little.
+        assert!(LIVE_BYTES.get() < rust + 100_000, "{rust} to {}", LIVE_BYTES.get());
+    }
+}

@@ -1,0 +1,122 @@
+//! Timeouts, deadlines and interrupts. A test waits for a limit, but never asks how fast it came.
+
+use std::time::{Duration, Instant};
+
+use tuber::{Caller, Engine, Error, ErrorKind, Function, Limit, Options, sl};
+
+use crate::{HOT, assert_fails, engine, parse, tiers};
+
+const CODE: &str = "
+    function ok() { return 7; }
+    function spin() { while (0 < 1) {} }
+    function fork(n) { if (n == 0) { return 0; } return fork(n - 1) + fork(n - 1); }
+    function branch() { return fork(200); }
+    function stubborn() { while (0 < 1) { ignore(spin); } }
+    function dawdle() { nap(); ok(); }
+    function signal() { i = 0; while (0 < 1) { i = i + 1; if (i == 5000) { ready(); } } }";
+
+const TIME: ErrorKind = ErrorKind::Limit(Limit::Time);
+
+fn call(engine: &mut Engine, name: &str) -> Result<(), Error> {
+    engine.function(name)?.call(engine, ())
+}
+
+#[test]
+fn a_timeout_stops_each_call_and_never_early() {
+    let timeout = Duration::from_millis(20);
+    for mut engine in tiers(&Options::default(), CODE) {
+        engine.define("ignore", |caller: &mut Caller<'_>, f: Function<(), ()>| {
+            _ = f.call(caller, ())
+        });
+        engine.set_timeout(timeout);
+        for name in ["spin", "branch", "stubborn", "spin"] {
+            let start = Instant::now();
+            let outcome = call(&mut engine, name);
+            assert!(start.elapsed() >= timeout);
+            assert!(outcome.as_ref().is_err_and(|error| !error.stack().is_empty()));
+            assert_fails(outcome, TIME, "Resource exhausted: Time limit of 0.02 s reached");
+        }
+        engine.set_timeout(None);
+        call(&mut engine, "ok").unwrap();
+    }
+}
+
+#[test]
+fn neither_idle_time_nor_other_calls_count() {
+    let timeout = Duration::from_millis(4);
+    for mut engine in tiers(&Options::default(), CODE) {
+        engine.set_timeout(timeout);
+        for _ in 0..3 {
+            let round = Instant::now();
+            while round.elapsed() < timeout * 3 {
+                // On a busy machine, even this call may really take that long.
+                let start = Instant::now();
+                assert!(call(&mut engine, "ok").is_ok() || start.elapsed() >= timeout);
+            }
+            std::thread::sleep(timeout * 2);
+        }
+    }
+}
+
+#[test]
+fn time_in_a_host_function_counts() {
+    let mut engine = engine(CODE);
+    engine.define("nap", || std::thread::sleep(Duration::from_millis(300)));
+    engine.set_timeout(Duration::from_millis(30));
+    _ = call(&mut engine, "ok");
+    assert_eq!(call(&mut engine, "dawdle").unwrap_err().kind(), TIME);
+}
+
+#[test]
+fn a_deadline_holds_until_it_is_moved() {
+    for mut engine in tiers(&Options::default(), CODE) {
+        engine.set_deadline(Instant::now() + Duration::from_secs(3600));
+        (0..HOT).for_each(|_| call(&mut engine, "ok").unwrap());
+        for _ in 0..2 {
+            let deadline = Instant::now() + Duration::from_millis(10);
+            engine.set_deadline(deadline);
+            assert_fails(call(&mut engine, "spin"), TIME, "Resource exhausted: Time limit reached");
+            assert!(Instant::now() >= deadline);
+            assert_eq!(call(&mut engine, "ok").unwrap_err().kind(), TIME);
+        }
+        engine.set_deadline(None);
+        engine.set_timeout(Duration::MAX);
+        call(&mut engine, "ok").unwrap();
+    }
+}
+
+#[test]
+fn another_thread_interrupts() {
+    for mut engine in tiers(&Options::default(), CODE) {
+        let (handle, (sender, receiver)) = (engine.interrupt_handle(), std::sync::mpsc::channel());
+        engine.define("ready", move || sender.send(()));
+        let stopper = std::thread::spawn(move || receiver.recv().map(|()| handle.interrupt()));
+        assert_fails(
+            call(&mut engine, "signal"),
+            ErrorKind::Limit(Limit::Interrupt),
+            "Interrupted",
+        );
+        stopper.join().unwrap().unwrap();
+        call(&mut engine, "ok").unwrap();
+    }
+}
+
+#[test]
+fn long_arithmetic_is_stopped_with_no_call_or_loop() {
+    let mut engine = engine(&format!("function f(n) {{ stop(); {} }}", "n = n * n;".repeat(12)));
+    let handle = engine.interrupt_handle();
+    engine.define("stop", move || handle.interrupt());
+    let outcome = engine.function::<(u128,), ()>("f").unwrap().call(&mut engine, (u128::MAX,));
+    assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Limit(Limit::Interrupt));
+}
+
+#[test]
+fn a_shutdown_hook_gets_no_more_time() {
+    let mut engine = Engine::default();
+    let (sender, hook_runs) = std::sync::mpsc::channel();
+    engine.define("hook", move || sender.send(()));
+    engine.set_timeout(Duration::from_millis(5));
+    let program = parse("function main() { registerShutdownHook(hook); while (0 < 1) {} }");
+    assert_eq!(sl::run(&mut engine, &program).unwrap_err().kind(), TIME);
+    assert_eq!(hook_runs.try_iter().count(), 0);
+}

@@ -81,6 +81,16 @@ impl<'a> Context<'a> {
         Ok(Value::new(self.heap().string(text)))
     }
 
+    /// A string for a property's name that the language knows, as opposed to one made from data.
+    /// Only such keys and those in trees become part of shapes, where inline caches find them.
+    ///
+    /// # Errors
+    /// If it is longer than a string or the heap may be.
+    pub fn symbol(&self, text: &str) -> Result<Value<'a>, Error> {
+        self.check_length(text.len())?;
+        Ok(Value::new(self.heap().intern(text)))
+    }
+
     /// A string's text.
     #[inline]
     pub fn text(&self, string: Value<'a>) -> Option<&'a str> {

@@ -125,6 +125,7 @@ impl Machine {
         function: Word,
         arguments: &[Word],
     ) -> Result<Handle, Error> {
+        self.note_indirect_call(target);
         let base = self.stack.push_call(function, arguments);
         match self.call(target, base, arguments.len()) {
             Word::FAILED => Err(self.take_failure()),

@@ -126,7 +126,9 @@ impl<A, R> Function<A, R> {
         call.machine.stack.reserve(base + 1 + words.len());
         let registers = &mut call.machine.stack.registers[base + 1..][..words.len()];
         registers.iter_mut().zip(words).for_each(|(register, word)| *register = word.0);
-        match call.machine.call(Target::of(code), base, words.len()) {
+        let target = Target::of(code);
+        target.count(|counts| &counts.direct);
+        match call.machine.call(target, base, words.len()) {
             Word::FAILED => Err(call.machine.take_failure()),
             result => call.machine.world.scope(|cx| {
                 cx.read(Value::new(result)).map_err(|error| error.within("the result"))

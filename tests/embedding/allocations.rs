@@ -57,10 +57,12 @@ fn guest_allocations(tier: Tier, condition: &str, country: &str) -> u64 {
     );
     let mut engine = engine_with(&Options::default().tier(tier).gc_stress(1), &code);
     let (f, event) = (engine.function::<(&Event, i64), ()>("f").unwrap(), event(1, country));
+    // Compiling collects too.
+    let count = |engine: &Engine| engine.stats().collections - engine.stats().compilations;
     let mut collections = |turns| {
-        let before = engine.stats().collections;
+        let before = count(&engine);
         f.call(&mut engine, (&event, turns)).unwrap();
-        engine.stats().collections - before
+        count(&engine) - before
     };
     collections(HOT);
     collections(HOT);

@@ -1,0 +1,56 @@
+//! What the framework does for Lox, as the engine's counts show it.
+#![cfg(all(target_arch = "x86_64", unix))]
+
+use tuber::{Options, Stats};
+
+use crate::run::run;
+
+/// Runs `turn` in a hot loop, where it adds 1 to `sum`.
+fn stats_of(declarations: &str, turn: &str) -> Stats {
+    let program = format!(
+        "{declarations}
+         fun main() {{
+           var sum = 0;
+           for (var i = 0; i < 1000000; i = i + 1) {{ {turn} }}
+           return sum;
+         }}
+         print main();"
+    );
+    let (transcript, stats) = run(&program, &Options::default());
+    assert_eq!(transcript, "1000000");
+    stats
+}
+
+/// Without inlining, the objects that `turn` makes would fill the nursery many times. Each
+/// compilation starts with a collection.
+#[track_caller]
+fn allocates_nothing(declarations: &str, turn: &str) {
+    let stats = stats_of(declarations, turn);
+    assert!(stats.inlined_calls > 0 && stats.collections <= stats.compilations + 3, "{stats:?}");
+}
+
+const CLASSES: &str = "
+    class Base { init(n) { this.n = n; } next() { return this.n + 1; } }
+    class Derived < Base { init(n) { super.init(n); } next() { return super.next(); } }";
+
+#[test]
+fn constructors_and_methods_are_inlined() {
+    allocates_nothing(CLASSES, "sum = Derived(sum).next();");
+}
+
+#[test]
+fn bound_methods_are_inlined() {
+    allocates_nothing(CLASSES, "var next = Derived(sum).next; sum = next();");
+}
+
+#[test]
+fn closures_are_inlined() {
+    let adder = "fun adder(n) { fun add(x) { return x + n; } return add; }";
+    allocates_nothing(adder, "sum = adder(sum)(1);");
+}
+
+#[test]
+fn floats_that_need_a_box_in_memory_stay_in_registers() {
+    let scale = format!("fun scale(x) {{ return x * 1{}; }}", "0".repeat(60));
+    allocates_nothing(&scale, "if (scale(i + 1) > i) sum = sum + 1;");
+}

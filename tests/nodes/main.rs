@@ -1,0 +1,12 @@
+//! The node API, as a language author uses it.
+
+mod caches;
+mod closures;
+mod control;
+mod exceptions;
+mod generated;
+mod guide;
+mod lisp;
+mod malformed_operations;
+mod malformed_trees;
+mod run;

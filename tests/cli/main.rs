@@ -5,6 +5,7 @@
 mod command;
 mod encodings;
 mod errors;
+mod limits;
 mod stats;
 mod streams;
 mod usage;

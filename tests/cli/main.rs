@@ -2,6 +2,8 @@
 
 #![cfg(feature = "cli")]
 
+#[cfg(all(compiler, target_os = "linux"))]
+mod code_memory;
 mod command;
 mod encodings;
 mod errors;

@@ -31,6 +31,14 @@ fn the_interpreter_compiles_nothing() {
 }
 
 #[test]
+#[cfg(compiler)]
+fn the_default_tier_compiles_a_hot_loop() {
+    let stats = stats(&[]);
+    assert!(OF_THE_COMPILER.iter().all(|&name| stats[name] > 0), "{stats:?}");
+    assert!(stats["longest_compile_micros"] <= stats["compile_micros"]);
+}
+
+#[test]
 fn stress_collects_as_often_as_asked() {
     assert!(stats(&[])["collections"] < 20);
     let collections = stats(&["--gc-stress=50"])["collections"];

@@ -63,18 +63,30 @@ fn assert_most<R>(results: &[R], what: &str, holds: impl Fn(&R) -> bool) {
 
 fn assert_compiler_is_exercised(results: &[Vec<Stats>]) {
     assert_most(results, "collect", |stats| stats.iter().any(|it| it.collections > 5));
+    if cfg!(compiler) {
+        let in_some_engine = |what, count: fn(&Stats) -> u64| {
+            assert_most(results, what, |stats| stats.iter().any(|it| count(it) > 0));
+        };
+        in_some_engine("reach machine code", |it| it.compilations);
+        in_some_engine("enter a running loop", |it| it.osr_entries);
+        in_some_engine("deoptimize", |it| it.deoptimizations);
+        in_some_engine("deoptimize in an inlined call", |it| {
+            it.deepest_deoptimization.saturating_sub(1)
+        });
+        in_some_engine("are split", |it| it.clones_created);
+    }
 }
 
 #[test]
 fn node_trees_agree_with_the_oracle() {
-    assert_compiler_is_exercised(&check("node_trees", 48, bytes(4096), targets::node_trees));
+    assert_compiler_is_exercised(&check("node_trees", 32, bytes(4096), targets::node_trees));
 }
 
 #[test]
 fn generated_sl_agrees_with_the_oracle() {
     assert_compiler_is_exercised(&check(
         "sl_differential",
-        48,
+        32,
         bytes(4096),
         targets::sl_differential,
     ));

@@ -1,8 +1,10 @@
 //! Runs a script in engines of several settings, and compares them with the oracle and each other.
 
+use tuber::targets::{Preset, Splitting};
 use tuber::{Engine, Error, Handle, Options, Source, Stats, Tier, sl};
 
 use super::generate::Dialect;
+use super::meddling;
 use super::oracle::{self, Record};
 use super::output::Output;
 use super::render;
@@ -17,12 +19,27 @@ enum Subject {
 
 /// The first setting is the interpreter alone, whose error reports the others must repeat.
 pub(crate) fn settings(script: &Script) -> Vec<Options> {
-    let tier = |tier| Options::default().tier(tier);
+    let variant = script.variant;
+    let setting = |tier, offset: usize, options: &[(&str, &str)]| {
+        let start = Options::default()
+            .tier(tier)
+            .splitting(Splitting::ALL[(variant + offset) % Splitting::ALL.len()]);
+        options.iter().fold(start, |all, (name, value)| all.option(name, value).unwrap())
+    };
+    let inlining =
+        [("FunctionInlining", "true"), ("FunctionInlining", "false"), ("InliningBudget", "60")];
+    // Code that is compiled later has seen more types and branches.
+    let threshold = ["1000", "12", "30", "100"][variant % 4];
+    let thresholds = [
+        ("CompilationThreshold", threshold),
+        ("OSRCompilationThreshold", threshold),
+        ("InvalidationReprofileCount", "5"),
+    ];
     vec![
-        tier(Tier::Interpreter),
-        tier(Tier::Eager),
-        tier(Tier::Eager).gc_stress(script.stress),
-        tier(Tier::Tiered),
+        setting(Tier::Interpreter, 0, &[]),
+        Options::default().tier(Tier::Eager),
+        setting(Tier::Eager, 1, &[inlining[variant % 3]]).gc_stress(script.stress),
+        setting(Tier::Tiered, 2, &thresholds).preset(Preset::ALL[variant / 60 % Preset::ALL.len()]),
     ]
 }
 
@@ -59,6 +76,7 @@ pub(crate) fn compare(
             if details.len() == index {
                 details.push(detail.clone());
             }
+            meddling::check_invariants(&mut engine.targets());
             let actual = subject.comparable(record);
             difference(&transcript(expected), &transcript(&actual))
                 .or_else(|| difference(&details[index], &detail))
@@ -115,6 +133,15 @@ impl Subject {
         match (self, step) {
             (_, Step::Collect) => {
                 engine.collect_garbage();
+                Ok(Handle::NULL)
+            }
+            (_, Step::Meddle(prefix, how)) => {
+                let mut targets = engine.targets();
+                for target in meddling::all_targets(&mut targets) {
+                    if targets.target(&target)?.root().name().starts_with(prefix) {
+                        how.apply(&mut targets, &target);
+                    }
+                }
                 Ok(Handle::NULL)
             }
             (Self::Sl(_), _) => call(engine, &format!("step{index}"), std::slice::from_ref(object)),

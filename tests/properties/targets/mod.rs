@@ -5,6 +5,7 @@ mod choices;
 pub(crate) mod differential;
 pub(crate) mod generate;
 mod malformed;
+mod meddling;
 mod oracle;
 mod output;
 pub(crate) mod render;

@@ -30,6 +30,7 @@ pub(crate) fn program(script: &Script) -> String {
         let action = match step {
             Step::Call(function, time) => format!("return {function}({time}, o);"),
             Step::Revise(revision) => format!("revise{revision}();"),
+            Step::Meddle(name, how) => format!("/* The host meddles with {name}: {how:?} */"),
             Step::Collect => "/* The host collects. */".to_owned(),
         };
         _ = writeln!(text, "function step{index}(o) {{ {action} }}");

@@ -2,6 +2,8 @@
 
 use tuber::nodes::{Arithmetic, Comparison};
 
+use super::meddling::Meddling;
+
 /// The names of variables, globals and properties that the forms below refer to.
 pub(crate) type Name = &'static str;
 
@@ -21,6 +23,8 @@ pub(crate) struct Script {
     pub(crate) is_observable: bool,
     /// The interval between collections in the stressed runs.
     pub(crate) stress: u32,
+    /// Picks the strategies and thresholds of the engines.
+    pub(crate) variant: usize,
 }
 
 #[derive(Clone)]
@@ -29,6 +33,8 @@ pub(crate) enum Step {
     Call(String, i32),
     Revise(usize),
     Collect,
+    /// Meddles with each function whose name starts so, and with its clones.
+    Meddle(Name, Meddling),
 }
 
 #[derive(Clone)]
@@ -98,6 +104,8 @@ pub(crate) enum Op {
     Revise(usize),
     /// Prints every activation's locals.
     PrintFrames,
+    /// Reads them and prints nothing, since they need not all be there.
+    ReadFrames,
     /// Sets the local `hello` of the activation at this depth, if it has one.
     Poke(usize),
     /// Calls its first operand from Rust.
@@ -107,6 +115,8 @@ pub(crate) enum Op {
     /// Calls an object's property of this name, or else its class's, with the other operands and
     /// then the object.
     Invoke(Name),
+    /// Meddles with the running target, and gives null.
+    Meddle(Meddling),
     /// Removes a property, and gives null.
     Remove(Name),
 }

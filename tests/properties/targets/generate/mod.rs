@@ -11,6 +11,7 @@ mod statements;
 use tuber::nodes::{Arithmetic, Comparison};
 
 use super::choices::Choices;
+use super::meddling::Meddling;
 use super::syntax::{Form, Function, Node, Op, Script, Step};
 
 /// The time runs from zero to about this.
@@ -93,6 +94,7 @@ pub(crate) fn script(bytes: &[u8], dialect: Dialect) -> Script {
     // Turns for each unit of time. The slowest pace heats code for the default tier too.
     let pace = choices.pick(&[1, 1, 2, 2, 3, 3, 6, 40]);
     let stress = choices.pick(&[1, 2, 5, 17]) * pace as u32;
+    let variant = choices.below(240);
     let mut generator = Generator {
         has_nodes: dialect == Dialect::Nodes,
         is_observable: choices.one_in(5),
@@ -119,7 +121,7 @@ pub(crate) fn script(bytes: &[u8], dialect: Dialect) -> Script {
         generator.function(&generator.signatures[index].clone(), index, Vec::new())
     });
     let revisions = revisions.collect();
-    Script { functions, revisions, steps, is_observable: generator.is_observable, stress }
+    Script { functions, revisions, steps, is_observable: generator.is_observable, stress, variant }
 }
 
 fn int(value: impl TryInto<i128>) -> Node {
@@ -159,8 +161,12 @@ impl Generator<'_> {
         for call in 0..=calls {
             let driver = format!("drive{}", self.choices.below(drivers));
             steps.push(Step::Call(driver, (call % calls * span) as i32));
-            match self.choices.below(4) {
+            match self.choices.below(5) {
                 1 => steps.push(Step::Collect),
+                3 => steps.push(Step::Meddle(
+                    self.choices.pick(&["f", "drive", "f0", "f1", "init"]),
+                    self.meddling(),
+                )),
                 2 if self.revisions > 0 => {
                     steps.push(Step::Revise(self.choices.below(self.revisions)))
                 }
@@ -168,6 +174,12 @@ impl Generator<'_> {
             }
         }
         (steps, span)
+    }
+
+    fn meddling(&mut self) -> Meddling {
+        use Meddling::{Deoptimize, Inline, Replace, Report, Split};
+        let node = self.choices.below(256);
+        self.choices.pick(&[Split, Split, Replace(node), Replace(node), Inline, Report, Deoptimize])
     }
 
     fn value_type(&mut self) -> Type {

@@ -148,9 +148,11 @@ impl Generator<'_> {
     /// Something that breaks what compiled code assumes.
     fn change(&mut self) -> Node {
         let object = self.expression(Type::Object, 1);
-        match self.choices.below(12) {
+        match self.choices.below(14) {
+            12 | 13 if self.has_nodes => Op::Meddle(self.meddling()).of([]),
             1..=3 if self.revisions > 0 => Op::Revise(self.choices.below(self.revisions)).of([]),
             4 | 5 if self.is_observable => Op::PrintFrames.of([]),
+            4 | 5 if self.has_nodes => Op::ReadFrames.of([]),
             6 if self.is_observable => {
                 Op::Poke(if self.has_nodes { self.choices.below(3) } else { 0 }).of([])
             }

@@ -104,7 +104,7 @@ impl<'s> Oracle<'s> {
                 self.call_global(name, vec![Value::Int((*time).into()), object.clone()])
             }
             Step::Revise(index) => Ok(self.revise(*index)),
-            Step::Collect => Ok(Value::Null),
+            Step::Collect | Step::Meddle(..) => Ok(Value::Null),
         };
         let result = match flow {
             Ok(value) => Ok(self.text(&value)),

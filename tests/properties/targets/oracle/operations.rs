@@ -104,6 +104,11 @@ impl Oracle<'_> {
                 self.fuel = self.fuel.saturating_sub(5000);
                 self.revise(index)
             }
+            (Op::Meddle(_), []) => {
+                self.fuel = self.fuel.saturating_sub(10_000);
+                Value::Null
+            }
+            (Op::ReadFrames, []) => Value::Null,
             (Op::PrintFrames, []) => self.print_frames(),
             (Op::Poke(depth), []) => self.poke(depth),
             _ => return Err(refuse()),

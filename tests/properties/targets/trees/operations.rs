@@ -76,6 +76,21 @@ pub(super) fn operation(op: Op) -> Operation {
                 .scope(|cx| cx.state::<Revisions>().0.get().expect("set first")[index].clone());
             caller.load(&revision).map(drop)
         }),
+        Op::Meddle(how) => reentering(start(0), move |caller| {
+            let mut targets = caller.targets();
+            let running = targets.running().expect("a node called this");
+            how.apply(&mut targets, &running);
+            Ok(())
+        }),
+        Op::ReadFrames => reentering(start(0), |caller| {
+            let frames = caller.frames();
+            caller.scope(|cx| {
+                let mut locals = frames.iter().flat_map(|frame| frame.locals());
+                locals.try_for_each(|(_, local)| {
+                    cx.value(local).map(|it| _ = (text(cx, it), cx.entries(it)))
+                })
+            })
+        }),
         Op::PrintFrames => reentering(start(0), print_frames),
         Op::Poke(depth) => reentering(start(0), move |caller| {
             let world = caller.scope(|cx| cx.string("world").map(|it| cx.keep(it)))?;

@@ -94,3 +94,27 @@ fn a_very_long_line_is_cut_to_the_place() {
     ended.assert_failed(1, "Undefined function: absent");
     assert!(ended.stderr.contains("absent();") && ended.stderr.len() < 1000, "{ended:?}");
 }
+
+#[test]
+fn a_program_is_stopped_at_the_limit_that_a_flag_sets() {
+    let cases = [
+        ("--timeout=0.3", "", "Resource exhausted: Time limit reached"),
+        (
+            "--max-heap=2",
+            "o = new(); o.next = all; all = o;",
+            "Resource exhausted: Heap limit of 2 MB reached",
+        ),
+    ];
+    for (flag, turn, message) in cases {
+        for tier in TIERS {
+            let program =
+                format!("function main() {{ all = println(1); while (1 < 2) {{ {turn} }} }}");
+            let ended = run(program, &[tier, flag]);
+            ended.assert_failed(1, message);
+            assert!(
+                ended.stdout == "1\n" && ended.stderr.contains("in main, program.sl line 1"),
+                "{ended:?}"
+            );
+        }
+    }
+}

@@ -61,3 +61,15 @@ fn exit_sets_the_status_and_keeps_the_output() {
         assert_eq!(ended, Ended::quietly(status, "1\n"));
     }
 }
+
+#[test]
+fn no_failure_s_status_becomes_a_success() {
+    assert_eq!(run("function main() { exit(256); }", &[]), Ended::quietly(255, ""));
+}
+
+#[test]
+fn a_limit_must_be_a_positive_number() {
+    for flag in ["--timeout=0", "--timeout=-1", "--timeout=soon", "--timeout=NaN", "--max-heap=0"] {
+        run(HELLO, &[flag]).assert_failed(2, flag.split('=').next().unwrap());
+    }
+}

@@ -12,6 +12,7 @@ use std::{env, fs};
 
 use proptest::collection::vec;
 use proptest::prelude::*;
+use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestError, TestRunner};
 use tuber::Stats;
 
@@ -97,4 +98,34 @@ fn arbitrary_builder_calls_give_an_error_or_a_sound_tree() {
     let built = check("malformed_trees", 400, bytes(1024), targets::malformed_trees);
     assert_most(&built, "build a function", |&count| count > 0);
     assert!(built.iter().any(|&count| count < 2), "hardly anything is refused");
+}
+
+/// A seed of `sl_source` with a few pieces cut out, repeated or overwritten.
+fn damaged_source() -> impl Strategy<Value = Vec<u8>> {
+    let seeds: [&[u8]; 3] = [
+        include_bytes!("../../fuzz/seeds/sl_source/loops.sl"),
+        include_bytes!("../../fuzz/seeds/sl_source/objects.sl"),
+        include_bytes!("../../fuzz/seeds/sl_source/redefinition.sl"),
+    ];
+    let damages = vec((any::<Index>(), 1..12_usize, 0..3, any::<u8>()), 1..3);
+    (select(seeds.to_vec()), damages).prop_map(|(seed, damages)| {
+        let mut source = seed.to_vec();
+        for (place, length, how, byte) in damages {
+            let start = place.index(source.len() - length);
+            let piece = source[start..][..length].repeat(2);
+            source.splice(start..start + length, [vec![], piece, vec![byte]][how as usize].clone());
+        }
+        source
+    })
+}
+
+#[test]
+fn any_source_parses_or_fails_cleanly() {
+    let parsed = check(
+        "sl_source",
+        1500,
+        prop_oneof![1 => bytes(64), 9 => damaged_source()],
+        targets::sl_source,
+    );
+    assert!(parsed.contains(&true) && parsed.contains(&false));
 }

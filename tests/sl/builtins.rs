@@ -183,3 +183,45 @@ fn the_builtins_that_need_a_jvm_are_undefined() {
         ("inNativeImage()", "Undefined function: inNativeImage"),
     ]);
 }
+
+#[test]
+fn a_hook_can_register_another() {
+    assert_prints(
+        "function first() { registerShutdownHook(second); } function second() { println(2); }
+         function main() { registerShutdownHook(first); }",
+        &["2"],
+    );
+}
+
+#[test]
+fn print_leaves_the_line_open_and_error_fails() {
+    assert_prints("function main() { print(print(new())); println(1); }", &["ObjectObject1"]);
+    assert_eq!(run("function main() { error(6 * 7); println(1); }").transcript(), "42\n");
+    assert_eq!(error_of("function main() { error(42); }").thrown().unwrap().as_int(), Some(42));
+}
+
+#[test]
+fn properties_can_be_tested_listed_and_removed() {
+    assert_values(&[
+        (r#"(o[1] = "") + has(o, "1") + has(o, 2) + has(null(), 1)"#, "truefalsefalse"),
+        (r#"(o.a = "x") + remove(o, "a") + remove(o, "a") + has(o, "a")"#, "xxNULLfalse"),
+        (
+            r#"(o.b = o[7] = o.a = o[2] = "") + keys(o)[0] + keys(o)[1] + keys(o)[2] + keys(o)[3]"#,
+            "27ab",
+        ),
+        (r#"(o.a = o[5] = "") + length(o) + length(keys(o)) + getSize(keys(o))"#, "222"),
+        ("keys(1)", r#"Type error: operation "keys" not defined for Number 1"#),
+    ]);
+}
+
+#[test]
+fn strings_are_indexed_in_characters() {
+    assert_values(&[
+        (r#"length("𝄞ö")"#, "2"),
+        (r#"substring("größe", 2, 4) + substring("größe", 4) + substring("ö", 1)"#, "öße"),
+        (r#"substring("ö", 0, 2)"#, "substring: no range from 0 to 2 in 1 characters"),
+        (r#"indexOf("größe", "e") + " " + indexOf("größe", "x")"#, "4 -1"),
+        (r#"parseInt("-18446744073709551616") + 1"#, "-18446744073709551615"),
+        (r#"parseInt("1x") + " " + parseInt("")"#, "NULL NULL"),
+    ]);
+}

@@ -3,6 +3,7 @@
 
 mod builtins;
 mod errors;
+mod manual;
 mod meaning;
 #[path = "../properties/targets/output.rs"]
 mod output;

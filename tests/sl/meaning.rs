@@ -1,6 +1,6 @@
 //! Operators, scopes, calls, properties and redefinition.
 
-use crate::run::{assert_prints, assert_values, run};
+use crate::run::{assert_prints, assert_values, run, run_with};
 
 #[test]
 fn main_s_result_is_printed_unless_it_is_null() {
@@ -204,4 +204,15 @@ fn a_builtin_can_be_redefined_and_stays_so() {
            }"#,
         &["01234000"],
     );
+}
+
+#[test]
+fn a_host_s_float_mixes_with_integers() {
+    let text = r#"function show(x) { return x + 1 + " " + 3 / x + " " + x / 0 + " " + (x * 2 == 1) + " " + (x < 18446744073709551616); }
+        function main() { i = 0; while (i < 6) { println(show(import("half"))); i = i + 1; } }"#;
+    let outcome = run_with(text, |engine| {
+        let half = engine.scope(|cx| cx.keep(cx.float(0.5)));
+        tuber::sl::export(engine, "half", half);
+    });
+    assert_eq!(outcome.transcript(), "1.5 6.0 inf true true\n".repeat(6));
 }

@@ -9,11 +9,13 @@ mod meddling;
 mod oracle;
 mod output;
 pub(crate) mod render;
+mod sl_source;
 pub(crate) mod syntax;
 mod trees;
 
 use generate::Dialect;
 pub use malformed::malformed_trees;
+pub use sl_source::sl_source;
 use tuber::Stats;
 
 /// Well-formed trees and call graphs give what the oracle gives, in every setting.

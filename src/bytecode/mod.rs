@@ -82,6 +82,15 @@ impl Bytecode {
         }
     }
 
+    /// The instructions that a compilation covers: one loop's, or all.
+    pub(crate) fn span(&self, loop_header: Option<Pc>) -> std::ops::Range<Pc> {
+        let found =
+            loop_header.and_then(|pc| self.loops.binary_search_by_key(&pc, |it| it.header).ok());
+        found.map_or(0..self.instructions.len(), |index| {
+            self.loops[index].header..self.loops[index].repeat + 1
+        })
+    }
+
     pub(crate) fn location(&self, pc: Pc) -> Location {
         self.root.0.location(self.origins[pc])
     }

@@ -75,6 +75,14 @@ pub(crate) enum Opcode {
     /// Calls the case's first cached value with `c` registers from `b` on, if the register `b`
     /// has the case's shape.
     CallMethod,
+    /// `LoadField` for `small` cases, whose list `wide` points to.
+    LoadFields,
+    /// `CallFunction` for such a list.
+    CallFunctions,
+    /// `a = b`, if that is a boolean.
+    MoveBool,
+    /// Whether `b` and `c` are the same, or with `small` not, if `c` has one of the kinds in `wide`.
+    Same,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -13,7 +13,11 @@ const MAX_DEPTH: usize = 12;
 /// A callee this small costs about as much as the call, so it is inlined even where it is rare.
 const TRIVIAL_SIZE: usize = 8;
 /// A site must run this often, for each run of the hottest site, times the callee's size.
-const MIN_BENEFIT: f32 = 1.0 / 4000.0;
+const MIN_BENEFIT: f32 = 1.0 / 2000.0;
+/// A call costs next to nothing beside a callee that runs this many instructions each time.
+const MAX_WORK: f32 = 150.0;
+/// Recursion offers sites without end, so it gets only this part of the budget.
+const RECURSION_SHARE: usize = 3;
 
 /// A tree of inlined activations. The function that is compiled has index zero.
 pub(crate) struct InliningPlan {
@@ -51,13 +55,14 @@ struct Candidate {
 }
 
 impl InliningPlan {
-    /// For a compilation that starts at a loop, sites before the loops around it are left out.
+    /// For the compilation of a loop, only the sites in it count.
     pub(crate) fn new(policy: &Policy, body: Pinned<Body>, loop_header: Option<Pc>) -> Self {
         let mut profiles = Map::default();
         let mut profile_of = |body: Pinned<Body>| {
             Rc::clone(profiles.entry(body).or_insert_with(|| Rc::new(Profile::of(&body))))
         };
-        let mut size = profile_of(body).live_size();
+        let span = body.bytecode.span(loop_header);
+        let mut size = profile_of(body).live_size(&body, span.clone());
         let mut plan =
             Self { activations: vec![Planned { body, profile: profile_of(body), caller: None }] };
         if policy.follows_reference {
@@ -72,12 +77,8 @@ impl InliningPlan {
             }
             return plan;
         }
-        let around = |header| {
-            body.bytecode.loops.iter().find(|it| (it.header..=it.repeat).contains(&header))
-        };
-        let first_pc = loop_header.and_then(around).map_or(0, |outermost| outermost.header);
-        let mut candidates = plan.candidates(policy, 0, first_pc, 1.0, &mut profile_of);
-        let mut hottest = 1.0_f32;
+        let mut candidates = plan.candidates(policy, 0, span, 1.0, &mut profile_of);
+        let mut hottest = if loop_header.is_some() { 0.0 } else { 1.0_f32 };
         let score = |it: &Candidate| {
             if it.is_forced { f32::INFINITY } else { it.frequency / it.size as f32 }
         };
@@ -86,9 +87,15 @@ impl InliningPlan {
         {
             let best = candidates.swap_remove(best);
             hottest = hottest.max(best.frequency);
+            let is_recursive = plan.path(best.caller).any(|planned| planned.body == best.body);
             let (is_worth_it, budget) = match best.size {
-                ..=TRIVIAL_SIZE => (true, policy.inlining_budget + policy.inlining_budget / 4),
-                _ => (score(&best) >= hottest * MIN_BENEFIT, policy.inlining_budget),
+                _ if best.is_forced => (true, policy.inlining_budget * 2),
+                ..=TRIVIAL_SIZE if !is_recursive => (true, policy.inlining_budget * 5 / 4),
+                _ => (
+                    score(&best) >= hottest * MIN_BENEFIT
+                        && profile_of(best.body).work() <= MAX_WORK,
+                    policy.inlining_budget / if is_recursive { RECURSION_SHARE } else { 1 },
+                ),
             };
             if !is_worth_it || size + best.size > budget {
                 continue;
@@ -100,8 +107,8 @@ impl InliningPlan {
                 profile: profile_of(body),
                 caller: Some((caller, case)),
             });
-            let callee = plan.activations.len() - 1;
-            candidates.extend(plan.candidates(policy, callee, 0, frequency, &mut profile_of));
+            let (callee, span) = (plan.activations.len() - 1, body.bytecode.span(None));
+            candidates.extend(plan.candidates(policy, callee, span, frequency, &mut profile_of));
         }
         plan
     }
@@ -145,7 +152,7 @@ impl InliningPlan {
         &self,
         policy: &Policy,
         caller: usize,
-        first_pc: Pc,
+        span: std::ops::Range<Pc>,
         frequency: f32,
         profile_of: &mut impl FnMut(Pinned<Body>) -> Rc<Profile>,
     ) -> Vec<Candidate> {
@@ -157,8 +164,9 @@ impl InliningPlan {
                 && policy.can_inline(body)
         };
         let mut candidates = Vec::new();
-        for (pc, instruction) in owner.bytecode.instructions.iter().enumerate().skip(first_pc) {
-            let is_operation = matches!(instruction, Instruction::Operate { .. });
+        for pc in span {
+            let is_operation =
+                matches!(owner.bytecode.instructions[pc], Instruction::Operate { .. });
             if !is_operation || owner.cases(pc).iter().all(|case| case.site.is_none()) {
                 continue;
             }
@@ -166,7 +174,7 @@ impl InliningPlan {
                 let callee = case.site.as_ref().and_then(|site| site.current.get().body.get());
                 if let Some(body) = callee.filter(may_inline).filter(|_| !case.is_stale()) {
                     let frequency = frequency * profile.frequency(pc) * share;
-                    let size = profile_of(body).live_size();
+                    let size = profile_of(body).live_size(&body, body.bytecode.span(None));
                     candidates.push(Candidate {
                         caller,
                         case: Rc::clone(case),

@@ -51,12 +51,12 @@ impl Default for Policy {
             compiles_in_background: true,
             follows_reference: false,
             min_calls: 3,
-            min_heat: 1000,
-            min_turns: 1000,
-            reprofile_count: 100,
+            min_heat: 2000,
+            min_turns: 4000,
+            reprofile_count: 500,
             replace_reprofile_count: 10,
             max_compiled_size: 4000,
-            inlining_budget: 500,
+            inlining_budget: 400,
             max_recursive_inlining: 2,
             inlines: true,
             max_caller_size: 2250,
@@ -68,7 +68,8 @@ impl Default for Policy {
 
 impl Policy {
     pub(crate) fn reference() -> Self {
-        Self { follows_reference: true, reprofile_count: 3, ..Self::default() }
+        let (min_heat, min_turns) = (1000, 1000);
+        Self { follows_reference: true, min_heat, min_turns, reprofile_count: 3, ..Self::default() }
     }
 
     pub(crate) fn strategy(&self) -> &'static dyn Strategy {

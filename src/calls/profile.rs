@@ -1,5 +1,7 @@
 //! How often each instruction of a body has run, worked out from its branch counts.
 
+use std::ops::Range;
+
 use super::Body;
 use crate::bytecode::{Instruction, Pc};
 
@@ -33,9 +35,19 @@ impl Profile {
         self.counts[pc] as f32 / self.entries as f32
     }
 
-    /// How many instructions have ever run. The compiler leaves out the others.
-    pub(crate) fn live_size(&self) -> usize {
-        self.counts.iter().filter(|&&count| count > 0).count()
+    /// How much code these instructions make: one for each that has run, since the compiler leaves
+    /// out the others, and more for each further case.
+    pub(crate) fn live_size(&self, body: &Body, span: Range<Pc>) -> usize {
+        let size = |pc| match body.bytecode.instructions[pc] {
+            Instruction::Operate { .. } => (body.cases(pc).len() * 2).max(2) - 1,
+            _ => 1,
+        };
+        span.filter(|&pc| self.counts[pc] > 0).map(size).sum()
+    }
+
+    /// How many instructions one call runs.
+    pub(crate) fn work(&self) -> f32 {
+        self.counts.iter().sum::<u64>() as f32 / self.entries as f32
     }
 
     /// For each case of the operation at `pc`, the share of runs that it accepted.

@@ -100,6 +100,10 @@ impl Kinds {
         self.intersects(Self::of(kind))
     }
 
+    pub(crate) const fn bits(self) -> u16 {
+        self.0
+    }
+
     pub(crate) const fn intersects(self, other: Self) -> bool {
         self.0 & other.0 != 0
     }

@@ -10,6 +10,7 @@
 //!   the body keeps that alive for as long as the instruction is not rewritten.
 
 use std::cell::Cell;
+use std::rc::Rc;
 
 use super::Machine;
 use super::general::Next;
@@ -18,6 +19,7 @@ use crate::arena::Pinned;
 use crate::bytecode::{Opcode, Packed};
 use crate::calls::{Body, Case, Global, Target};
 use crate::heap::{Arithmetic, ShapeId, Slot, Word};
+use crate::nodes::Step;
 
 /// The top frame, in machine registers.
 #[derive(Clone, Copy)]
@@ -72,6 +74,13 @@ impl Cursor {
     fn record<T>(self) -> Pinned<T> {
         // SAFETY: see the module's comment.
         unsafe { Pinned::from_address(self.packed().wide as usize) }
+    }
+
+    #[inline(always)]
+    fn cases<'a>(self) -> &'a [Rc<Case>] {
+        let first = std::ptr::with_exposed_provenance(self.packed().wide as usize);
+        // SAFETY: see the module's comment.
+        unsafe { std::slice::from_raw_parts(first, self.packed().small.into()) }
     }
 
     #[inline(always)]
@@ -143,6 +152,22 @@ fn site_target(case: &Case, function: Word) -> Option<Pinned<Target>> {
         site.calls.update(|calls| calls + 1);
         site.current.get()
     })
+}
+
+#[inline]
+fn field_by_shape(cases: &[Rc<Case>], object: Word) -> Option<Word> {
+    let object = object.as_object()?;
+    let case = cases.iter().find(|case| case.shape == object.shape())?;
+    let &Step::Field(_, slot) = case.recipe.steps.last()? else { return None };
+    case.hits.update(|hits| hits + 1);
+    Some(object.field(slot))
+}
+
+#[inline]
+fn target_by_function(cases: &[Rc<Case>], function: Word) -> Option<Pinned<Target>> {
+    let case = cases.iter().find(|case| case.cached[0].get() == function)?;
+    case.site.as_ref().filter(|site| !site.is_watched.get())?;
+    site_target(case, function).inspect(|_| case.hits.update(|hits| hits + 1))
 }
 
 impl Machine {
@@ -320,6 +345,19 @@ impl Machine {
                         {
                             break 'call (target, packed.b.into(), packed.c.into());
                         }
+                    }
+                    Opcode::LoadFields => finish!(field_by_shape(at.cases(), at.b())),
+                    Opcode::CallFunctions => {
+                        if let Some(target) = target_by_function(at.cases(), at.b()) {
+                            break 'call (target, packed.b.into(), packed.c.into());
+                        }
+                    }
+                    Opcode::MoveBool => finish!(at.b().as_bool().map(|_| at.b())),
+                    Opcode::Same => {
+                        let applies = at.c().kinds().bits() & packed.wide as u16 != 0;
+                        finish!(
+                            applies.then(|| Word::bool((at.b() == at.c()) != (packed.small != 0)))
+                        );
                     }
                     Opcode::CallMethod => {
                         let case = at.record::<Case>();

@@ -1,4 +1,5 @@
-//! Rewrites an operation's instruction to the opcode of its first case's one primitive.
+//! Rewrites an operation's instruction to the opcode of its first case's one primitive, or to one
+//! that searches its leading cases if they all load a field or all call a function.
 //!
 //! An opcode may check more than the recipe does, since a failed check only leads to the general
 //! path; it must never check less.
@@ -13,9 +14,18 @@ use crate::nodes::{Step, Temp, Test};
 
 pub(super) fn quicken(body: &Body, pc: Pc) {
     let Instruction::Operate { operands, .. } = &body.bytecode.instructions[pc] else { return };
-    let quickened =
-        body.cases(pc).first().and_then(|case| Pattern { body, pc, operands, case }.packed());
-    quickened.inspect(|&packed| body.code[pc].set(packed));
+    let cases = body.cases(pc);
+    let mut forms = cases.iter().map(|case| Pattern { body, pc, operands, case }.packed());
+    let Some(first) = forms.next().flatten() else { return };
+    let alike = forms.take_while(|form| form.is_some_and(|it| it.opcode == first.opcode));
+    let small = 1 + alike.take(usize::from(u8::MAX - 1)).count() as u8;
+    let list =
+        |opcode| Packed { opcode, small, wide: cases.as_ptr().expose_provenance() as u64, ..first };
+    body.code[pc].set(match first.opcode {
+        Opcode::LoadField if small > 1 => list(Opcode::LoadFields),
+        Opcode::CallFunction if small > 1 => list(Opcode::CallFunctions),
+        _ => first,
+    });
 }
 
 type Guard = (Test, [Temp; 2], bool);
@@ -36,6 +46,9 @@ impl Pattern<'_> {
             _ => true,
         };
         let actions: Vec<_> = (recipe.inputs..).zip(&recipe.steps).filter(is_action).collect();
+        if actions.is_empty() && recipe.result == 0 {
+            return self.checking(Opcode::MoveBool, &[Kinds::BOOL], &[]);
+        }
         let [(temp, action)] = actions[..] else { return None };
         let result = match *action {
             Step::SetField([_, value], _) | Step::AddField([_, value], ..) => value,
@@ -77,6 +90,15 @@ impl Pattern<'_> {
             Step::Test(Test::Floats(comparison), [0, 1], outcome) => {
                 let opcodes = [[CompareFloats, CompareFloatWord], [BranchFloats, BranchFloatWord]];
                 self.comparison(Kinds::FLOAT, comparison, outcome, opcodes)
+            }
+            Step::Test(Test::Same, [0, 1], outcome) => {
+                let Step::Guard(Test::Kinds(kinds), [1, _], true) = self.case.recipe.steps[0]
+                else {
+                    return None;
+                };
+                let packed = self.checking(Same, &[Kinds::ANY, kinds], &[])?;
+                let (small, wide) = (u8::from(!outcome), kinds.bits().into());
+                Some(Packed { small, c: self.register(1)?, wide, ..packed })
             }
             Step::Field(0, Slot::Inline(small)) => {
                 let packed = self.checking(LoadField, &[Kinds::OBJECT], &[shape_guard])?;

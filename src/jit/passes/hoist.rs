@@ -158,7 +158,8 @@ impl Hoisting<'_> {
         let this = &self.graph[node];
         let tested = match (this.op, this.op.condition().map(|condition| condition.check)) {
             (Op::Test(_), _)
-            | (_, Some(Check::Test(Test::Ints(_) | Test::Floats(_)) | Check::MultipleOfPower(_))) => {
+            | (_, Some(Check::Test(Test::Ints(_) | Test::Floats(_)) | Check::MultipleOfPower(_))) =>
+            {
                 return;
             }
             (_, Some(Check::InBounds | Check::Overflows(_))) => &mut self.range_tested,

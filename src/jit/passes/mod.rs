@@ -8,6 +8,7 @@ mod memory;
 mod phis;
 mod ranges;
 mod reduce;
+mod strengthen;
 mod unbox;
 
 use super::ir::{Graph, Op};
@@ -35,6 +36,7 @@ pub(super) fn optimize(graph: &mut Graph, target: &Target) {
     if run("unboxing", &unbox::unbox_phis) {
         run("reduction", &reduce::run);
     }
+    run("guard strengthening", &strengthen::run);
     run("range analysis", &ranges::run);
     run("sinking", &unbox::sink_boxes);
     run("dead code removal", &dead_code::run);

@@ -1,0 +1,52 @@
+//! Merges a guard into an earlier, weaker one on the same value in its block, as when an element
+//! is checked to be present and then to be an integer. Leaving sooner is always right, and the
+//! interpreter still gets to the instruction that has something to learn.
+
+use crate::jit::ir::{Check, Condition, Graph, Op, Reason, V};
+use crate::nodes::Test;
+
+pub(super) fn run(graph: &mut Graph) -> bool {
+    for position in 0..graph.order.len() {
+        let block = graph.order[position];
+        let mut nodes = std::mem::take(&mut graph.blocks[block].nodes);
+        // The guards of kinds so far, each with whether memory has changed since.
+        let mut weak: Vec<(V, bool)> = Vec::new();
+        nodes.retain(|&node| {
+            graph.resolve_inputs(node);
+            if graph[node].op.writes_memory() {
+                weak.iter_mut().for_each(|(_, is_stale)| *is_stale = true);
+            }
+            let Op::Guard(
+                condition @ Condition { check: Check::Test(test), .. },
+                Reason::Unforeseen,
+            ) = graph[node].op
+            else {
+                return true;
+            };
+            let earlier = weak.iter().rposition(|&(guard, is_stale)| {
+                graph[guard].inputs == graph[node].inputs
+                    && implies(condition, graph[guard].op)
+                    && !(is_stale && condition.location().is_some())
+            });
+            let kept = earlier.map_or(node, |index| weak.remove(index).0);
+            graph[kept].op = graph[node].op;
+            if matches!(test, Test::Kinds(_)) && condition.location().is_none() {
+                weak.push((kept, kept != node));
+            }
+            kept == node
+        });
+        graph.blocks[block].nodes = nodes;
+    }
+    true
+}
+
+/// Whether `condition` can take the place of `guard`: it implies it, and needs nothing of it.
+fn implies(condition: Condition, guard: Op) -> bool {
+    match (condition.check, guard) {
+        (
+            Check::Test(strong @ (Test::Kinds(_) | Test::Shape(_) | Test::Code(_))),
+            Op::Guard(Condition { check: Check::Test(weak), outcome }, _),
+        ) => strong.implied_kinds(condition.outcome).is_within(weak.implied_kinds(outcome)),
+        _ => false,
+    }
+}

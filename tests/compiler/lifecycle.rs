@@ -1,0 +1,178 @@
+//! Compiling, entering, leaving and throwing away machine code.
+
+use tuber::{ErrorKind, Limit, Options, Tier};
+
+use crate::Guest;
+
+const FIB: &str = "function fib(n) { if (n < 2) { return n; } return fib(n - 1) + fib(n - 2); }";
+
+#[test]
+fn a_hot_target_is_compiled_and_a_cold_one_is_not() {
+    let mut guest = Guest::new(FIB);
+    assert_eq!(guest.call("fib", &[5]), "5");
+    assert_eq!(guest.0.stats().compilations, 0);
+    assert_eq!(guest.call("fib", &[25]), "75025");
+    assert_eq!((guest.0.stats().compilations, guest.0.stats().deoptimizations), (1, 0));
+}
+
+#[test]
+fn the_interpreter_tier_compiles_nothing() {
+    let mut guest = Guest::with(&Options::default().tier(Tier::Interpreter), FIB);
+    assert_eq!(guest.call("fib", &[25]), "75025");
+    assert_eq!(guest.0.stats().compilations, 0);
+}
+
+#[test]
+fn the_eager_tier_compiles_after_the_second_call() {
+    let mut guest = Guest::eager("function next(n) { return n + 1; }");
+    let compilations = [1, 2, 3].map(|n| {
+        assert_eq!(guest.call("next", &[n]), (n + 1).to_string());
+        guest.0.stats().compilations
+    });
+    assert_eq!(compilations, [0, 0, 1]);
+}
+
+#[test]
+fn a_guard_fails_two_inlined_calls_deep_and_every_activation_goes_on() {
+    let mut guest = Guest::new(
+        "function square(x) { return x * x; }
+         function middle(x, kept) { return square(x) + kept; }
+         function outer(x) { before = x + 1; return middle(x, 5) - before; }",
+    );
+    (0..5000).for_each(|x| assert_eq!(guest.call("outer", &[x]), (x * x + 4 - x).to_string()));
+    assert!(guest.0.stats().inlined_calls >= 2);
+    assert_eq!(guest.0.stats().deoptimizations, 0);
+    assert_eq!(guest.call("outer", &[1 << 40]), ((1_i128 << 80) + 4 - (1 << 40)).to_string());
+    assert_eq!((guest.0.stats().deoptimizations, guest.0.stats().deepest_deoptimization), (1, 3));
+}
+
+#[test]
+fn a_loop_is_entered_mid_run() {
+    let mut guest = Guest::new(
+        "function sum(n) { i = 0; total = 7; while (i < n) { total = total + i; i = i + 1; } return total; }",
+    );
+    assert_eq!(guest.call("sum", &[1_000_000]), "499999500007");
+    let stats = guest.0.stats();
+    assert_eq!((stats.compilations, stats.osr_entries, stats.deoptimizations), (1, 1, 0));
+}
+
+#[test]
+fn a_loop_is_compiled_in_a_function_that_is_too_large_to_be() {
+    let filler = "n = n + 1; n = n - 1; ".repeat(5000);
+    let mut guest = Guest::new(&format!(
+        "function sum(n) {{ {filler} i = 0; t = 0; while (i < n) {{ t = t + i; i = i + 1; }} return t; }}"
+    ));
+    (0..5).for_each(|_| assert_eq!(guest.call("sum", &[100_000]), "4999950000"));
+    assert_eq!((guest.0.stats().compilations, guest.0.stats().osr_entries), (1, 5));
+}
+
+#[test]
+fn a_redefinition_stops_the_loop_that_has_inlined_the_function() {
+    let mut guest = Guest::new(
+        r#"function value() { return 1; }
+           function tick(code) { if (code != "") { defineFunction(code); } }
+           function run(n, at) {
+             tick("function unrelated() {}");
+             i = 0; total = 0;
+             while (i < n) {
+               code = "";
+               if (i / 100 * 100 == i) { code = "function unrelated() {}"; }
+               codes = new(); codes[0] = code; codes[1] = "function value() { return 1000; }";
+               tick(codes[i / at - (i - 1) / at]);
+               total = total + value();
+               i = i + 1;
+             }
+             return total;
+           }"#,
+    );
+    assert_eq!(guest.call("run", &[20_010, 20_000]), (20_000 + 10 * 1000).to_string());
+    // No guard failed: the frame was stopped when the call that redefined `value` returned.
+    let stats = guest.0.stats();
+    assert_eq!((stats.osr_entries, stats.invalidations, stats.deoptimizations), (1, 1, 1));
+}
+
+#[test]
+fn recompilation_settles() {
+    let mut guest = Guest::new(
+        r#"function combine(a, b) { return a + b; }
+           function operand(i) {
+             if (i < 10000) { return i; }
+             phase = i - i / 3 * 3;
+             if (phase == 0) { return "s"; }
+             if (phase == 1) { return 4611686018427387903; }
+             return i;
+           }
+           function run(from, to) {
+             while (from < to) { last = combine(operand(from), from); from = from + 1; }
+             return to;
+           }"#,
+    );
+    let mut run = |round: i64| {
+        guest.call("run", &[round * 20_000, (round + 1) * 20_000]);
+        (guest.0.stats().compilations, guest.0.stats().deoptimizations)
+    };
+    let settled = (0..6).map(&mut run).last().unwrap();
+    assert!(settled.1 > 0);
+    assert_eq!((6..12).map(run).last().unwrap(), settled);
+}
+
+#[test]
+fn a_guard_that_was_hoisted_in_vain_stays_in_its_loop_next_time() {
+    let mut guest = Guest::new(
+        "function sum(o, n) { total = 0; while (n > 0) { total = total + o.x; n = n - 1; } return total; }
+         function run(n) { o = new(); o.x = 2; if (n == 0) { o = 0; } return sum(o, n); }",
+    );
+    let mut run = |n: i64| {
+        assert_eq!(guest.call("run", &[n]), (2 * n).to_string());
+        guest.0.stats().deoptimizations
+    };
+    (0..3000).for_each(|_| _ = run(3));
+    let settled = (0..20_000).map(|i| run(i % 2 * 3)).last();
+    assert_eq!((0..20_000).map(|i| run(i % 2 * 3)).last(), settled);
+}
+
+#[test]
+fn an_error_in_machine_code_has_the_whole_stack_and_keeps_the_code() {
+    let mut guest = Guest::new(
+        "function divide(n) { return 100 / n; }
+         function down(n, depth) { if (depth == 0) { return divide(n); } return down(n, depth - 1); }",
+    );
+    let mut fail = || {
+        (0..3000).for_each(|_| assert_eq!(guest.call("down", &[5, 9]), "20"));
+        let error = guest.try_call("down", &[0, 9]).unwrap_err();
+        assert_eq!(error.message(), "Division by zero at test.sl line 1 col 29");
+        let stack: Vec<_> = error.stack().iter().map(|it| (it.function(), it.count())).collect();
+        assert_eq!(stack, [("divide", 1), ("down", 1), ("down", 9)]);
+        guest.0.stats().invalidations
+    };
+    let first = fail();
+    assert!(first > 0);
+    assert_eq!([fail(), fail()], [first; 2]);
+}
+
+#[test]
+fn recursion_goes_on_in_the_interpreter_when_the_native_stack_ends() {
+    let test = || {
+        let mut guest = Guest::eager("function depth(n) { if (n == 0) { return 0; } return 1 + depth(n - 1); }");
+        assert_eq!(guest.call("depth", &[10]), "10");
+        assert_eq!(guest.call("depth", &[100_000]), "100000");
+        assert!(guest.0.stats().compilations > 0);
+        assert_eq!(guest.try_call("depth", &[-1]).unwrap_err().kind(), ErrorKind::Limit(Limit::CallDepth));
+        assert_eq!(guest.call("depth", &[1000]), "1000");
+    };
+    std::thread::Builder::new().stack_size(256 << 10).spawn(test).unwrap().join().unwrap();
+}
+
+#[test]
+fn the_memory_of_dead_code_is_used_again() {
+    let mut guest = Guest::eager(FIB);
+    let mut reload = |count| {
+        for _ in 0..count {
+            guest.load(FIB);
+            assert_eq!(guest.call("fib", &[8]), "21");
+            guest.0.collect_garbage();
+        }
+        guest.0.stats().code_bytes
+    };
+    assert_eq!(reload(5), reload(200));
+}

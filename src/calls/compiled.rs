@@ -27,6 +27,7 @@ pub(crate) struct Retained {
     pub(crate) targets: Vec<Pinned<Target>>,
     pub(crate) bodies: Vec<Pinned<Body>>,
     /// They own the Rust closures that the code calls.
+    #[expect(dead_code, reason = "only kept alive")]
     pub(crate) recipes: Vec<Arc<Recipe>>,
 }
 

@@ -81,9 +81,13 @@ impl Policy {
     }
 
     pub(crate) fn can_compile(&self, target: &Target) -> bool {
+        !target.cannot_be_compiled.get() && self.can_compile_loops(target)
+    }
+
+    /// A function that is too large to compile may have loops that are not.
+    pub(crate) fn can_compile_loops(&self, target: &Target) -> bool {
         self.optimizes
             && self.compiles
-            && !target.cannot_be_compiled.get()
             && (self.compile_only.is_empty() || self.selects(target.callee.root.name()))
     }
 

@@ -13,6 +13,11 @@ use crate::heap::Word;
 /// More than the largest compiled frame, so that code which is entered can make progress.
 pub(super) const ENTRY_STACK_BYTES: usize = 20 << 10;
 
+/// The count at which a loop that cannot be compiled is next looked at.
+const NEVER: u32 = u32::MAX - 1;
+/// Liveness takes a bit for each register at each instruction of the whole function.
+const MAX_LIVENESS_BITS: usize = 1 << 24;
+
 impl Machine {
     /// Once the native stack is used up, the interpreter makes all further calls on its own stack.
     #[inline]
@@ -52,7 +57,8 @@ impl Machine {
     fn compile(&mut self, body: Pinned<Body>, loop_header: Option<Pc>) -> Option<Rc<Compiled>> {
         let backend = self.backend.clone()?;
         let (mut code, mut time) = (None, Duration::ZERO);
-        if body.code.len() <= self.policy.max_compiled_size {
+        let is_too_large = body.bytecode.span(loop_header).len() > self.policy.max_compiled_size;
+        if !is_too_large && body.code.len() * body.frame_size <= MAX_LIVENESS_BITS {
             // Machine code embeds only values that never move.
             self.collect_young();
             let start = Instant::now();
@@ -63,7 +69,9 @@ impl Machine {
             counters.compile_time += time;
             counters.longest_compile_time = counters.longest_compile_time.max(time);
         }
-        body.target.cannot_be_compiled.set(code.is_none());
+        if code.is_none() && loop_header.is_none() {
+            body.target.cannot_be_compiled.set(true);
+        }
         self.events.emit(&body.target, || {
             let compiled = EventKind::Compile { is_loop: loop_header.is_some(), time };
             let kind = if code.is_some() { compiled } else { EventKind::CompileFailure };
@@ -89,8 +97,8 @@ impl Machine {
         }
         // Halving keeps the count from reaching the half of the word above it.
         let turns = if turns > u32::MAX / 2 { turns / 2 } else { turns };
-        let can_compile = self.policy.can_compile(&body.target);
-        let next_check = if can_compile { self.policy.min_turns } else { u32::MAX - 1 };
+        let can_compile = self.policy.can_compile_loops(&body.target);
+        let next_check = if can_compile { self.policy.min_turns } else { NEVER };
         body.code[frame.pc()].set(back_edge.with_repeat_counts(turns, next_check));
         if turns < next_check || !self.has_stack_for_machine_code() {
             return Word::RESUME;
@@ -101,7 +109,10 @@ impl Machine {
         let code = body.loop_code(header).or_else(|| {
             self.compile(body, Some(header)).inspect(|code| body.add_loop_code(Rc::clone(code)))
         });
-        let (Some(code), Some(backend)) = (code, self.backend.clone()) else { return Word::RESUME };
+        let (Some(code), Some(backend)) = (code, self.backend.clone()) else {
+            body.code[frame.pc()].set(back_edge.with_repeat_counts(turns, NEVER));
+            return Word::RESUME;
+        };
         self.counters.osr_entries += 1;
         self.stack.frames.pop();
         backend.enter_loop(self, code, frame.base)
@@ -112,8 +123,9 @@ impl Machine {
         let wait = self.policy.reprofiling(&body.target);
         for it in body.bytecode.loops.iter().filter(|it| body.loop_code(it.header).is_none()) {
             body.code[it.repeat].update(|back_edge| {
-                let (turns, _) = back_edge.repeat_counts();
-                back_edge.with_repeat_counts(turns, turns.saturating_add(wait).min(u32::MAX - 1))
+                let (turns, next_check) = back_edge.repeat_counts();
+                back_edge
+                    .with_repeat_counts(turns, turns.saturating_add(wait).clamp(next_check, NEVER))
             });
         }
     }

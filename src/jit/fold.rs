@@ -65,6 +65,10 @@ impl Graph {
                     self.int_constants(first, last).map(|(a, b)| operation.on_ints(a, b).is_none())
                 }
             },
+            Check::StringsEqual => {
+                let text = |string: V| self.as_constant(string)?.as_string()?.flat_text();
+                text(first).zip(text(last)).map(|(a, b)| a == b).or((first == last).then_some(true))
+            }
             Check::MultipleOfPower(shift) => {
                 ints.map(|(int, _)| int.trailing_zeros() >= shift.into())
             }

@@ -5,7 +5,8 @@ use crate::Guest;
 const LARGEST: i64 = (1 << 62) - 1;
 
 fn edges() -> Vec<i64> {
-    let around = [0, 1, 2, 7, 1000, 1 << 29, 1 << 30, 1 << 31, 1 << 32, 10_i64.pow(18), LARGEST - 1];
+    let around =
+        [0, 1, 2, 7, 1000, 1 << 29, 1 << 30, 1 << 31, 1 << 32, 10_i64.pow(18), LARGEST - 1];
     let magnitudes = around.into_iter().flat_map(|it| [it - 1, it, it + 1]);
     magnitudes.flat_map(|it| [it, -it]).chain([-LARGEST - 1]).collect()
 }
@@ -46,12 +47,30 @@ const OPERATIONS: [Operation; 5] = [
 fn with_a_variable() {
     let seconds = [1, -1, 3, -7, 1 << 31, LARGEST, -LARGEST - 1];
     let operands: Vec<_> = edges().into_iter().flat_map(|a| seconds.map(|b| (a, b))).collect();
-    OPERATIONS.into_iter().for_each(|(expression, expected)| check(expression, &operands, expected));
+    OPERATIONS
+        .into_iter()
+        .for_each(|(expression, expected)| check(expression, &operands, expected));
 }
 
 #[test]
 fn with_a_constant() {
-    for b in [1, -1, 2, -2, 3, 8, -8, 10, 4096, 1 << 29, 1 << 30, (1 << 31) - 1, 1 << 40, LARGEST, -LARGEST] {
+    for b in [
+        1,
+        -1,
+        2,
+        -2,
+        3,
+        8,
+        -8,
+        10,
+        4096,
+        1 << 29,
+        1 << 30,
+        (1 << 31) - 1,
+        1 << 40,
+        LARGEST,
+        -LARGEST,
+    ] {
         let operands: Vec<_> = edges().into_iter().map(|a| (a, b)).collect();
         for (expression, expected) in OPERATIONS {
             check(&expression.replace('b', &literal(b)), &operands, expected);

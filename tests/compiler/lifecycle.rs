@@ -153,11 +153,16 @@ fn an_error_in_machine_code_has_the_whole_stack_and_keeps_the_code() {
 #[test]
 fn recursion_goes_on_in_the_interpreter_when_the_native_stack_ends() {
     let test = || {
-        let mut guest = Guest::eager("function depth(n) { if (n == 0) { return 0; } return 1 + depth(n - 1); }");
+        let mut guest = Guest::eager(
+            "function depth(n) { if (n == 0) { return 0; } return 1 + depth(n - 1); }",
+        );
         assert_eq!(guest.call("depth", &[10]), "10");
         assert_eq!(guest.call("depth", &[100_000]), "100000");
         assert!(guest.0.stats().compilations > 0);
-        assert_eq!(guest.try_call("depth", &[-1]).unwrap_err().kind(), ErrorKind::Limit(Limit::CallDepth));
+        assert_eq!(
+            guest.try_call("depth", &[-1]).unwrap_err().kind(),
+            ErrorKind::Limit(Limit::CallDepth)
+        );
         assert_eq!(guest.call("depth", &[1000]), "1000");
     };
     std::thread::Builder::new().stack_size(256 << 10).spawn(test).unwrap().join().unwrap();

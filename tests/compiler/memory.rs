@@ -34,7 +34,8 @@ fn young_objects_in_an_old_large_vector_survive() {
           }
           return total;
         }";
-    let expected: i64 = (0..40).flat_map(|round| (0..7000).step_by(7).map(move |i| i + round)).sum();
+    let expected: i64 =
+        (0..40).flat_map(|round| (0..7000).step_by(7).map(move |i| i + round)).sum();
     for stress in [0, 97] {
         let mut guest = Guest::with(&Options::default().gc_stress(stress), source);
         assert_eq!(guest.call("run", &[7000, 40]), expected.to_string());

@@ -41,7 +41,11 @@ pub(super) fn need(graph: &Graph, node: &Node, index: usize) -> Need {
         (Op::Store(_), 1) | (Op::StoreElement, 2) | (Op::StoreGlobal(_), _) => {
             Need::RegisterOrConstant
         }
-        (op, 1) if op.condition().is_some_and(|it| !matches!(it.check, Check::Overflows(_))) => {
+        (op, 1)
+            if op.condition().is_some_and(|it| {
+                !matches!(it.check, Check::Overflows(_) | Check::StringsEqual)
+            }) =>
+        {
             Need::Anywhere
         }
         _ => Need::Register,

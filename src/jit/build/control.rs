@@ -38,6 +38,10 @@ impl Builder<'_> {
             activation.state = None;
             activation.open_loops.retain(|open| open.repeat >= pc);
             self.merge_edges(activation);
+            if pc >= activation.end {
+                self.exit(activation, Reason::LoopEnd);
+                continue;
+            }
             if let Ok(index) = bytecode.loops.binary_search_by_key(&pc, |it| it.header) {
                 self.open_loop(activation, bytecode.loops[index]);
             }
@@ -46,13 +50,7 @@ impl Builder<'_> {
                 Instruction::Branch { condition, when, target, .. } => {
                     self.branch(activation, condition, when, target)
                 }
-                Instruction::Repeat { header } => {
-                    if !self.close_loop(activation) {
-                        // The code was entered inside this loop, which starts properly only now.
-                        activation.pc = header;
-                        continue;
-                    }
-                }
+                Instruction::Repeat { .. } => self.close_loop(activation),
                 ref instruction => self.instruction(activation, instruction)?,
             }
             activation.pc += 1;
@@ -100,20 +98,18 @@ impl Builder<'_> {
         self.emit_leaving(Op::Poll, &[], state);
     }
 
-    /// Adds the back edge, if the loop is open.
-    fn close_loop(&mut self, activation: &mut Activation) -> bool {
+    fn close_loop(&mut self, activation: &mut Activation) {
         let pc = activation.pc;
         let (Some(open), Some(latch)) =
             (activation.open_loops.pop_if(|it| it.repeat == pc), self.current)
         else {
-            return false;
+            unreachable!("a loop is entered at its header");
         };
         for (index, register) in open.registers.into_iter().enumerate() {
             let phi = self.graph.blocks[open.header].phis[index];
             self.graph[phi].inputs.push(activation.registers[register]);
         }
         self.jump(latch, open.header);
-        true
     }
 
     fn branch(&mut self, activation: &mut Activation, register: Register, when: bool, target: Pc) {
@@ -176,6 +172,9 @@ impl Builder<'_> {
             }
         };
         let [fell, jumped] = activation.body.code[activation.pc].get().branch_counts();
+        // A loop is compiled before its end has been seen, but that end is no surprise.
+        let jumped = jumped.max((target >= activation.end).into());
+        let fell = fell.max(ends_loop(activation, activation.pc + 1).into());
         let does_jump = match (self.simplified(jumps, &[value]), fell, jumped) {
             (Err(is_known), ..) => is_known,
             (_, 0, 0) => return self.exit(activation, Reason::Unforeseen),
@@ -198,4 +197,9 @@ impl Builder<'_> {
             self.go_to(activation, target);
         }
     }
+}
+
+/// Whether the instruction at `pc` jumps out of what is being compiled.
+fn ends_loop(activation: &Activation, pc: Pc) -> bool {
+    matches!(activation.body.bytecode.instructions[pc], Instruction::Jump { target } if target >= activation.end)
 }

@@ -53,7 +53,8 @@ pub(super) fn build(
             builder.graph[parameter].kinds = Kinds::ANY;
         }
     }
-    activation.pc = loop_header.unwrap_or(0);
+    let span = body.bytecode.span(loop_header);
+    (activation.pc, activation.end) = (span.start, span.end);
     let state = builder.state_before(&mut activation);
     builder.emit_leaving(Op::Poll, &[], state);
     builder.run(&mut activation)?;
@@ -86,6 +87,8 @@ struct Activation {
     /// The state of its callers, stopped at their calls.
     callers: Option<StateId>,
     pc: Pc,
+    /// From this instruction on, the interpreter takes over.
+    end: Pc,
     registers: Vec<V>,
     /// The state before the instruction at `pc`, once it is needed.
     state: Option<StateId>,
@@ -112,6 +115,7 @@ impl Builder<'_> {
             frequency,
             callers,
             pc: 0,
+            end: body.code.len(),
             registers: vec![self.graph.constant(Word::HOLE); body.frame_size],
             state: None,
             edges: Vec::new(),

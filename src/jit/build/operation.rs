@@ -182,7 +182,9 @@ impl Builder<'_> {
             }
             Step::Property(_) => self.emit(Op::Helper(Helper::Property), &inputs),
             Step::SetProperty(_) => self.emit(Op::Helper(Helper::SetProperty), &inputs),
-            Step::StringsEqual(_) => self.emit(Op::Helper(Helper::StringsEqual), &inputs),
+            Step::StringsEqual(_) => {
+                self.emit(Op::Test(Condition::new(Check::StringsEqual, true)), &inputs)
+            }
             Step::ClassOf(_) => self.emit(Op::Helper(Helper::ClassOf), &inputs),
             Step::Native(ref native, _) => {
                 let op =

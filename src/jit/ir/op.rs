@@ -81,6 +81,8 @@ pub(in crate::jit) enum Reason {
     /// Only the interpreter raises errors. The code stays, unless the instruction's body has
     /// respecialized since it had this version.
     Raises(u32),
+    /// The loop that the code was compiled for has ended. Nothing has gone wrong.
+    LoopEnd,
 }
 
 /// That `check` comes out as `outcome`.
@@ -100,6 +102,7 @@ pub(in crate::jit) enum Check {
     Overflows(Arithmetic),
     /// An integer is a multiple of `1 << n`.
     MultipleOfPower(u8),
+    StringsEqual,
 }
 
 impl Condition {
@@ -190,7 +193,6 @@ pub(in crate::jit) enum Helper {
     SetElement,
     Property,
     SetProperty,
-    StringsEqual,
     ClassOf,
 }
 
@@ -198,7 +200,7 @@ impl Op {
     pub(super) fn result_kinds(self) -> Kinds {
         match self {
             Self::Constant(word) => lasting(word.kinds()),
-            Self::Test(_) | Self::Helper(Helper::StringsEqual) => Kinds::BOOL,
+            Self::Test(_) => Kinds::BOOL,
             Self::Int(_)
             | Self::CheckedInt(..)
             | Self::ShiftRight(_)
@@ -266,7 +268,7 @@ impl Op {
         match self {
             Self::Int(_) | Self::CheckedInt(..) | Self::ShiftRight(_) => true,
             Self::Float(_) | Self::IntToFloat | Self::Box | Self::Unbox => true,
-            Self::Helper(helper) => matches!(helper, Helper::StringsEqual | Helper::ClassOf),
+            Self::Helper(helper) => helper == Helper::ClassOf,
             Self::Load(field) => field.is_immutable(),
             Self::Test(condition) => condition.location().is_none(),
             _ => false,

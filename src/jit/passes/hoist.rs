@@ -116,7 +116,7 @@ impl Hoisting<'_> {
         let bet = match *reason {
             Reason::Unforeseen => Speculation::Hoisting(frame.body.address(), frame.pc),
             Reason::Lost(bet) => bet,
-            Reason::Raises(_) => return false,
+            Reason::Raises(_) | Reason::LoopEnd => return false,
         };
         let may_bet = self.target.may_speculate(bet);
         if may_bet {
@@ -158,8 +158,14 @@ impl Hoisting<'_> {
         let this = &self.graph[node];
         let tested = match (this.op, this.op.condition().map(|condition| condition.check)) {
             (Op::Test(_), _)
-            | (_, Some(Check::Test(Test::Ints(_) | Test::Floats(_)) | Check::MultipleOfPower(_))) =>
-            {
+            | (
+                _,
+                Some(
+                    Check::Test(Test::Ints(_) | Test::Floats(_))
+                    | Check::MultipleOfPower(_)
+                    | Check::StringsEqual,
+                ),
+            ) => {
                 return;
             }
             (_, Some(Check::InBounds | Check::Overflows(_))) => &mut self.range_tested,

@@ -9,6 +9,8 @@ mod phis;
 mod ranges;
 mod reduce;
 mod strengthen;
+#[cfg(test)]
+mod tests;
 mod unbox;
 
 use super::ir::{Graph, Op};

@@ -57,6 +57,9 @@ impl Runtime {
         self.drop_overrides_below(frame.caller_address());
         machine.world.heap.control.exit_sp.store(frame.caller_address(), Relaxed);
 
+        if exit.kind == ExitKind::Guard(Reason::LoopEnd) {
+            return floor;
+        }
         let counters = &mut machine.counters;
         counters.deoptimizations += 1;
         counters.deepest_deoptimization =
@@ -69,9 +72,8 @@ impl Runtime {
                 true
             }
             ExitKind::Guard(Reason::Raises(version)) => exit.frame.body.version.get() != version,
-            ExitKind::Poll | ExitKind::Failure | ExitKind::Call => false,
+            _ => false,
         };
-        // Invalid code whose last frame this was is freed by the same call.
         if is_outdated {
             machine.invalidate(vec![compiled]);
         }

@@ -18,6 +18,7 @@ pub(super) fn helpers() -> Helpers {
     Helpers {
         allocate: allocate as *const () as usize,
         remember: remember as *const () as usize,
+        strings_equal: strings_equal as *const () as usize,
         primitive,
         call: call as *const () as usize,
         reenter: reenter as *const () as usize,
@@ -39,6 +40,10 @@ unsafe extern "C" fn allocate(machine: &mut Machine, header: u64, words: usize) 
 
 extern "C" fn remember(machine: &mut Machine, cell: Word) {
     cell.as_cell().into_iter().for_each(|cell| machine.world.heap.remember(cell));
+}
+
+extern "C" fn strings_equal(machine: &mut Machine, a: Word, b: Word) -> Word {
+    Word::bool(machine.world.heap.strings_equal(string(a), string(b)))
 }
 
 /// # Safety
@@ -110,9 +115,6 @@ fn primitive(helper: Helper) -> usize {
     extern "C" fn set_property(heap: &mut Heap, of: Word, key: Word, value: Word) {
         heap.set_property(object(of), string(key), value);
     }
-    extern "C" fn strings_equal(heap: &mut Heap, a: Word, b: Word) -> Word {
-        Word::bool(heap.strings_equal(string(a), string(b)))
-    }
     extern "C" fn class_of(heap: &mut Heap, of: Word) -> Word {
         heap.shapes.class(object(of).shape())
     }
@@ -121,7 +123,6 @@ fn primitive(helper: Helper) -> usize {
         Helper::SetElement => set_element as *const (),
         Helper::Property => property as *const (),
         Helper::SetProperty => set_property as *const (),
-        Helper::StringsEqual => strings_equal as *const (),
         Helper::ClassOf => class_of as *const (),
     };
     function as usize

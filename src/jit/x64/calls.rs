@@ -23,6 +23,7 @@ const HEAP: i32 = WORLD + offset_of!(World, heap) as i32;
 pub(in crate::jit) struct Helpers {
     pub(in crate::jit) allocate: usize,
     pub(in crate::jit) remember: usize,
+    pub(in crate::jit) strings_equal: usize,
     pub(in crate::jit) primitive: fn(Helper) -> usize,
     pub(in crate::jit) call: usize,
     pub(in crate::jit) reenter: usize,

@@ -9,7 +9,7 @@ use super::{Emitter, Label, register};
 use crate::heap::{Arithmetic, Comparison, Kinds, ShapeId, Word, layout};
 use crate::jit::allocate::Place;
 use crate::jit::ir::{Check, Condition};
-use crate::jit::registers::{FLOAT_SCRATCH, Register, SCRATCH};
+use crate::jit::registers::{FLOAT_SCRATCH, RAX, RCX, RDX, Register, SCRATCH};
 use crate::nodes::{Callee, Test};
 
 pub(super) const FUNCTION_CODE: i32 = layout::FUNCTION_CODE as i32 * 8 - 1;
@@ -146,6 +146,7 @@ impl Emitter<'_> {
                 emit!(self.asm; cmp BYTE [Rq(a) + layout::ROOM_BYTE as i32 - 1], slot as i8);
                 return Flags::ABOVE;
             }
+            Check::StringsEqual => self.compare_strings(a, register(b), early),
             Check::Test(Test::Same) => with_operand!(self, cmp, a, b),
             Check::MultipleOfPower(shift) => emit!(self.asm; test Rd(a), (2 << shift) - 1),
             Check::Test(Test::Shape(shape)) => self.compare_shape(a, known, shape, early.fails),
@@ -249,6 +250,45 @@ impl Emitter<'_> {
             ; mov rax, [rsp - 8]
         );
         Flags::BELOW
+    }
+
+    /// Sets the zero flag if they are equal. Flat strings are padded with zeros to whole words.
+    fn compare_strings(&mut self, a: Register, b: Register, early: Early) {
+        const LENGTH: i8 = layout::STRING_LENGTH as i8 * 8 - 1;
+        const BYTES: i8 = layout::STRING_BYTES as i8 * 8 - 1;
+        const { assert!(ShapeId::STRING.bits() == 0) };
+        let (has_rope, done) = self.slow_path(move |this, _| {
+            emit!(this.asm; push Rq(a); push Rq(b));
+            this.call_preserving(this.helpers.strings_equal);
+            with_operand!(this, cmp, SCRATCH, Place::Constant(Word::TRUE));
+        });
+        // A second register is borrowed for the offset, and kept in the float scratch register.
+        let offset = [RAX, RCX, RDX].into_iter().find(|&it| it != a && it != b).unwrap_or(RDX);
+        let (next_word, compared) = (self.label(), self.label());
+        emit!(self.asm
+            ; cmp Rq(a), Rq(b)
+            ; je =>early.passes
+            ; mov r11d, [BYTE Rq(a) + LENGTH]
+            ; cmp r11d, [BYTE Rq(b) + LENGTH]
+            ; jne =>early.fails
+            ; mov r11d, [BYTE Rq(a) - 1]
+            ; or r11d, [BYTE Rq(b) - 1]
+            ; jnz =>has_rope
+            ; movq Rx(xmm(FLOAT_SCRATCH)), Rq(offset)
+            ; mov Rd(offset), [BYTE Rq(a) + LENGTH]
+            ; add Rd(offset), BYTE 7
+            ; shr Rd(offset), 3
+            ; jz =>compared
+            ; =>next_word
+            ; mov r11, [BYTE Rq(a) + Rq(offset) * 8 + BYTES - 8]
+            ; cmp r11, [BYTE Rq(b) + Rq(offset) * 8 + BYTES - 8]
+            ; jne =>compared
+            ; dec Rd(offset)
+            ; jnz =>next_word
+            ; =>compared
+            ; movq Rq(offset), Rx(xmm(FLOAT_SCRATCH))
+            ; =>done
+        );
     }
 
     fn compare_floats(

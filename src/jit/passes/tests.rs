@@ -1,0 +1,227 @@
+//! Snapshots of optimized graphs. The verifier runs after each pass.
+
+use std::sync::{Arc, Mutex};
+
+use expect_test::{Expect, expect};
+
+use crate::calls::{InliningPlan, Target};
+use crate::interpreter::Machine;
+use crate::jit::build::build;
+use crate::nodes::{Operation, Root, Specialization};
+use crate::{Engine, Handle, Options, Program, Source, Tier, sl};
+
+/// Interprets `function main() { warm_up }` beside `source`, and checks the graph of `f` without
+/// its frame states.
+fn check(source: &str, warm_up: &str, expected: Expect) {
+    let printed = Arc::new(Mutex::new(String::new()));
+    let output = Arc::clone(&printed);
+    let print = Specialization::new("print", move |steps| {
+        let (output, operands) = (Arc::clone(&output), steps.operands());
+        steps.reentering(&operands, move |caller, operands| {
+            let machine: &mut Machine = caller.machine.downcast_mut().unwrap();
+            machine.collect();
+            let target =
+                Target::of(machine.world.open(&operands[0])?.as_function().unwrap().code());
+            let plan = InliningPlan::new(&machine.policy, target.body.get().unwrap(), None);
+            let (mut graph, _) = build(&machine.world.heap, &plan, None).ok().unwrap();
+            super::optimize(&mut graph, &target);
+            *output.lock().unwrap() = graph.to_string();
+            Ok(Handle::NULL)
+        })
+    });
+    let print =
+        Root::builtin(&Operation::builder("graph", 1).with(print).build().unwrap()).unwrap();
+    let mut engine = Engine::new(&Options::default().tier(Tier::Interpreter));
+    engine.load(&Program::builder().function(print).build().unwrap()).unwrap();
+    let half = engine.scope(|cx| cx.keep(cx.float(0.5)));
+    sl::export(&mut engine, "half", half);
+    let source = format!("{source} function main() {{ {warm_up} graph(f); }}");
+    sl::run(&mut engine, &sl::parse(&Source::new("test.sl", source)).unwrap()).unwrap();
+    let printed = printed.lock().unwrap();
+    let lines = printed.lines().filter_map(|line| line.split("  @").next());
+    expected.assert_eq(&lines.flat_map(|line| [line, "\n"]).collect::<String>());
+}
+
+const POINT: &str = "function point(x) { p = new(); p.x = x; return p; }";
+
+#[test]
+fn a_repeated_sum_and_its_guards_are_computed_once() {
+    check("function f(a, b) { return (a + b) * (a + b); }", "f(1, 2);", expect![[r#"
+        b0:
+          v0 = Parameter(1)
+          v1 = Parameter(2)
+          Guard Kinds(Int) v0
+          Guard Kinds(Int) v1
+          v2 = CheckedAdd v0, v1
+          v3 = CheckedMultiply v2, v2
+          Return v3
+    "#]]);
+}
+
+#[test]
+fn constants_fold_through_an_inlined_call_and_decide_its_branch() {
+    let source =
+        "function g(n) { if (n > 1) { return n * 2; } return 0; } function f() { return g(21); }";
+    check(source, "g(0); f();", expect![[r#"
+        b0:
+          Return 42
+    "#]]);
+}
+
+#[test]
+fn a_remainder_is_recognized() {
+    check("function f(a) { return a - a / 10 * 10; }", "f(1);", expect![[r#"
+        b0:
+          v0 = Parameter(1)
+          Guard Kinds(Int) v0
+          v1 = Remainder v0, 10
+          Return v1
+    "#]]);
+}
+
+#[test]
+fn a_load_takes_the_stored_value_past_a_store_to_another_key() {
+    let source = format!("{POINT} function f(a, b) {{ a.x = 1; b.y = 2; return a.x; }}");
+    check(&source, "p = point(0); p.y = 0; f(p, p);", expect![[r#"
+        b0:
+          v0 = Parameter(1)
+          v1 = Parameter(2)
+          Guard Shape(s14) v0
+          Store "x" v0, 1
+          Guard Shape(s14) v1
+          Store "y" v1, 2
+          Return 1
+    "#]]);
+}
+
+#[test]
+fn a_load_stays_after_a_store_that_may_alias() {
+    let source = format!("{POINT} function f(a, b) {{ a.x = 1; b.x = 2; return a.x; }}");
+    check(&source, "f(point(0), point(0));", expect![[r#"
+        b0:
+          v0 = Parameter(1)
+          v1 = Parameter(2)
+          Guard Shape(s13) v0
+          Store "x" v0, 1
+          Guard Shape(s13) v1
+          Store "x" v1, 2
+          v2 = Load "x" v0
+          Return v2
+    "#]]);
+}
+
+#[test]
+fn an_object_is_allocated_only_on_the_path_where_it_escapes() {
+    let source =
+        format!("{POINT} function f(n) {{ p = point(n); if (n < 0) {{ return p; }} return p.x; }}");
+    check(&source, "f(1); f(0 - 1);", expect![[r#"
+        b0:
+          v0 = Parameter(1)
+          Guard Kinds(Int) v0
+          Branch not Ints(Less) v0, 0 b2 b1
+        b1:
+          v1 = Allocate s13 <Internal>, v0
+          Return v1
+        b2:
+          Return v0
+    "#]]);
+}
+
+#[test]
+fn invariant_loads_leave_a_loop_and_its_counter_needs_no_check() {
+    let source = format!(
+        "{POINT} function f(p) {{ t = 0; i = 0; while (i < p.x) {{ t = t + p[i]; i = i + 1; }} return t; }}"
+    );
+    check(&source, "p = point(2); p[0] = 1; p[1] = 2; f(p);", expect![[r#"
+        b0:
+          v0 = Parameter(1)
+          Guard Shape(s13) v0
+          v1 = Load "x" v0
+          Guard Kinds(Int) v1
+          v2 = Load Vector v0
+          v3 = Load Capacity v2
+          Jump b1
+        b1: from b0 b2
+          v4 = Phi 0, v7
+          v5 = Phi 0, v8
+          Poll
+          Branch not Ints(Less) v5, v1 b3 b2
+        b2:
+          Guard InBounds v5, v3
+          v6 = LoadElement v2, v5
+          Guard Kinds(Int) v6
+          v7 = CheckedAdd v4, v6
+          v8 = Add v5, 1
+          Jump b1
+        b3:
+          Return v4
+    "#]]);
+}
+
+#[test]
+fn a_load_stays_in_a_loop_that_stores_to_it() {
+    let source = format!("{POINT} function f(p, q) {{ while (p.x < 3) {{ q.x = q.x + 1; }} }}");
+    check(&source, "p = point(0); f(p, p);", expect![[r#"
+        b0:
+          v0 = Parameter(1)
+          v1 = Parameter(2)
+          Guard Shape(s13) v0
+          Guard Shape(s13) v1
+          Jump b1
+        b1:
+          Poll
+          v2 = Load "x" v0
+          Guard Kinds(Int) v2
+          Branch not Ints(Less) v2, 3 b3 b2
+        b2:
+          v3 = Load "x" v1
+          Guard Kinds(Int) v3
+          v4 = CheckedAdd v3, 1
+          Store "x" v1, v4
+          Jump b1
+        b3:
+          Return null
+    "#]]);
+}
+
+#[test]
+fn a_float_stays_unboxed_around_a_loop() {
+    let source = "function f(x, limit) { while (x < limit) { x = x + x; } return x; }";
+    check(source, r#"half = import("half"); f(half, half + half + half);"#, expect![[r#"
+        b0:
+          v0 = Parameter(1)
+          v1 = Parameter(2)
+          Guard Kinds(Float) v0
+          Guard Kinds(Float) v1
+          v2 = Unbox v1
+          v3 = Unbox v0
+          Jump b1
+        b1: from b0 b2
+          v4 = FloatPhi v3, v5
+          Poll
+          Branch not Floats(Less) v4, v2 b3 b2
+        b2:
+          v5 = FloatAdd v4, v4
+          Jump b1
+        b3:
+          v6 = Box v4
+          Return v6
+    "#]]);
+}
+
+#[test]
+fn a_division_is_a_shift_only_where_the_sign_is_known() {
+    let source = "function f(n) { if (n >= 0) { return n / 4; } return n / 4; }";
+    check(source, "f(1); f(0 - 1);", expect![[r#"
+        b0:
+          v0 = Parameter(1)
+          Guard Kinds(Int) v0
+          Branch not Ints(GreaterOrEqual) v0, 0 b2 b1
+        b1:
+          v1 = ShiftRight(2) v0
+          Return v1
+        b2:
+          v2 = Divide v0, 4
+          Return v2
+    "#]]);
+}

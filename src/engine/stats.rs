@@ -36,6 +36,8 @@ pub struct Stats {
     pub full_collections: u64,
     /// The size of the heap's old generation. Right after a full collection, all of it is alive.
     pub heap_bytes: usize,
+    /// The executable memory that is mapped.
+    pub code_bytes: usize,
 }
 
 impl Stats {
@@ -56,6 +58,7 @@ impl Stats {
             collections: heap.collections,
             full_collections: heap.full_collections,
             heap_bytes: heap.old_bytes(),
+            code_bytes: machine.backend.as_ref().map_or(0, |backend| backend.code_bytes()),
         }
     }
 }

@@ -46,7 +46,10 @@ const POINT: &str = "function point(x) { p = new(); p.x = x; return p; }";
 
 #[test]
 fn a_repeated_sum_and_its_guards_are_computed_once() {
-    check("function f(a, b) { return (a + b) * (a + b); }", "f(1, 2);", expect![[r#"
+    check(
+        "function f(a, b) { return (a + b) * (a + b); }",
+        "f(1, 2);",
+        expect![[r#"
         b0:
           v0 = Parameter(1)
           v1 = Parameter(2)
@@ -55,34 +58,46 @@ fn a_repeated_sum_and_its_guards_are_computed_once() {
           v2 = CheckedAdd v0, v1
           v3 = CheckedMultiply v2, v2
           Return v3
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn constants_fold_through_an_inlined_call_and_decide_its_branch() {
     let source =
         "function g(n) { if (n > 1) { return n * 2; } return 0; } function f() { return g(21); }";
-    check(source, "g(0); f();", expect![[r#"
+    check(
+        source,
+        "g(0); f();",
+        expect![[r#"
         b0:
           Return 42
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn a_remainder_is_recognized() {
-    check("function f(a) { return a - a / 10 * 10; }", "f(1);", expect![[r#"
+    check(
+        "function f(a) { return a - a / 10 * 10; }",
+        "f(1);",
+        expect![[r#"
         b0:
           v0 = Parameter(1)
           Guard Kinds(Int) v0
           v1 = Remainder v0, 10
           Return v1
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn a_load_takes_the_stored_value_past_a_store_to_another_key() {
     let source = format!("{POINT} function f(a, b) {{ a.x = 1; b.y = 2; return a.x; }}");
-    check(&source, "p = point(0); p.y = 0; f(p, p);", expect![[r#"
+    check(
+        &source,
+        "p = point(0); p.y = 0; f(p, p);",
+        expect![[r#"
         b0:
           v0 = Parameter(1)
           v1 = Parameter(2)
@@ -91,13 +106,17 @@ fn a_load_takes_the_stored_value_past_a_store_to_another_key() {
           Guard Shape(s14) v1
           Store "y" v1, 2
           Return 1
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn a_load_stays_after_a_store_that_may_alias() {
     let source = format!("{POINT} function f(a, b) {{ a.x = 1; b.x = 2; return a.x; }}");
-    check(&source, "f(point(0), point(0));", expect![[r#"
+    check(
+        &source,
+        "f(point(0), point(0));",
+        expect![[r#"
         b0:
           v0 = Parameter(1)
           v1 = Parameter(2)
@@ -107,14 +126,18 @@ fn a_load_stays_after_a_store_that_may_alias() {
           Store "x" v1, 2
           v2 = Load "x" v0
           Return v2
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn an_object_is_allocated_only_on_the_path_where_it_escapes() {
     let source =
         format!("{POINT} function f(n) {{ p = point(n); if (n < 0) {{ return p; }} return p.x; }}");
-    check(&source, "f(1); f(0 - 1);", expect![[r#"
+    check(
+        &source,
+        "f(1); f(0 - 1);",
+        expect![[r#"
         b0:
           v0 = Parameter(1)
           Guard Kinds(Int) v0
@@ -124,7 +147,8 @@ fn an_object_is_allocated_only_on_the_path_where_it_escapes() {
           Return v1
         b2:
           Return v0
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -132,7 +156,10 @@ fn invariant_loads_leave_a_loop_and_its_counter_needs_no_check() {
     let source = format!(
         "{POINT} function f(p) {{ t = 0; i = 0; while (i < p.x) {{ t = t + p[i]; i = i + 1; }} return t; }}"
     );
-    check(&source, "p = point(2); p[0] = 1; p[1] = 2; f(p);", expect![[r#"
+    check(
+        &source,
+        "p = point(2); p[0] = 1; p[1] = 2; f(p);",
+        expect![[r#"
         b0:
           v0 = Parameter(1)
           Guard Shape(s13) v0
@@ -155,13 +182,17 @@ fn invariant_loads_leave_a_loop_and_its_counter_needs_no_check() {
           Jump b1
         b3:
           Return v4
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn a_load_stays_in_a_loop_that_stores_to_it() {
     let source = format!("{POINT} function f(p, q) {{ while (p.x < 3) {{ q.x = q.x + 1; }} }}");
-    check(&source, "p = point(0); f(p, p);", expect![[r#"
+    check(
+        &source,
+        "p = point(0); f(p, p);",
+        expect![[r#"
         b0:
           v0 = Parameter(1)
           v1 = Parameter(2)
@@ -181,13 +212,17 @@ fn a_load_stays_in_a_loop_that_stores_to_it() {
           Jump b1
         b3:
           Return null
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn a_float_stays_unboxed_around_a_loop() {
     let source = "function f(x, limit) { while (x < limit) { x = x + x; } return x; }";
-    check(source, r#"half = import("half"); f(half, half + half + half);"#, expect![[r#"
+    check(
+        source,
+        r#"half = import("half"); f(half, half + half + half);"#,
+        expect![[r#"
         b0:
           v0 = Parameter(1)
           v1 = Parameter(2)
@@ -206,13 +241,17 @@ fn a_float_stays_unboxed_around_a_loop() {
         b3:
           v6 = Box v4
           Return v6
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn a_division_is_a_shift_only_where_the_sign_is_known() {
     let source = "function f(n) { if (n >= 0) { return n / 4; } return n / 4; }";
-    check(source, "f(1); f(0 - 1);", expect![[r#"
+    check(
+        source,
+        "f(1); f(0 - 1);",
+        expect![[r#"
         b0:
           v0 = Parameter(1)
           Guard Kinds(Int) v0
@@ -223,5 +262,6 @@ fn a_division_is_a_shift_only_where_the_sign_is_known() {
         b2:
           v2 = Divide v0, 4
           Return v2
-    "#]]);
+    "#]],
+    );
 }

@@ -21,7 +21,7 @@ mod value_profile;
 
 pub(crate) use assumption::Assumption;
 pub(crate) use body::{Body, Links};
-pub(crate) use call_counts::CallCounts;
+pub(crate) use call_counts::{CallCounts, CallKind};
 pub(crate) use case::Case;
 pub(crate) use compiled::{Compiled, Retained};
 pub(crate) use events::Events;

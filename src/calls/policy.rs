@@ -68,8 +68,15 @@ impl Default for Policy {
 
 impl Policy {
     pub(crate) fn reference() -> Self {
-        let (min_heat, min_turns) = (1000, 1000);
-        Self { follows_reference: true, min_heat, min_turns, reprofile_count: 3, ..Self::default() }
+        Self {
+            follows_reference: true,
+            min_calls: 3,
+            min_heat: 1000,
+            min_turns: 1000,
+            reprofile_count: 3,
+            replace_reprofile_count: 10,
+            ..Self::default()
+        }
     }
 
     pub(crate) fn strategy(&self) -> &'static dyn Strategy {

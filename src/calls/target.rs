@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::splitting::{Sharing, Stamping};
 use super::value_profile::ValueProfile;
-use super::{Assumption, Body, CallCounts, Compiled, PlannedCall, SiteRef};
+use super::{Assumption, Body, CallCounts, CallKind, Compiled, PlannedCall, SiteRef};
 use crate::arena::{Map, Pinned};
 use crate::bytecode::{Pc, Routine};
 use crate::heap::CodeRef;
@@ -94,8 +94,8 @@ pub(crate) enum Speculation {
     LoopKinds(usize, Pc),
     /// That the arguments have the kinds of the target's profile.
     ArgumentKinds,
-    /// That the result of this call has the kind of its callee's profile.
-    ResultKind(usize, Pc),
+    /// That the results of this callee have the kind of its profile.
+    ResultKind(TargetId),
 }
 
 impl fmt::Display for Speculation {
@@ -106,7 +106,7 @@ impl fmt::Display for Speculation {
                 write!(f, "variables enter the loop at @{pc} as it keeps them")
             }
             Self::ArgumentKinds => f.write_str("the arguments fit their profile"),
-            Self::ResultKind(_, pc) => write!(f, "the result at @{pc} fits its callee's profile"),
+            Self::ResultKind(_) => f.write_str("a callee's results fit its profile"),
         }
     }
 }
@@ -248,6 +248,11 @@ impl Target {
 
     pub(super) fn remove_site(&self, site: &SiteRef) {
         self.sites.borrow_mut().swap_remove(site);
+    }
+
+    #[inline]
+    pub(crate) fn count_call(&self, kind: CallKind) {
+        self.count(|counts| &counts.calls[kind as usize]);
     }
 
     /// Adds one to a column of the call profile, if there is one.

@@ -1,15 +1,13 @@
 //! The kinds of a target's arguments and results.
 //!
 //! The interpreter shows a profile the first calls of each site and the first results of each
-//! `Return`, and no others, so that its fast paths stay free. Compiled code therefore checks what
-//! it takes from a profile.
+//! `Return`, and no others, so that its fast paths stay free. Compiled code therefore guards what
+//! it takes from a profile, and is thrown away when such a guard fails.
 
 use std::cell::{Cell, RefCell};
-use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::{Assumption, Compiled};
 use crate::heap::{Kind, Word};
 
 /// What a profile knows.
@@ -31,10 +29,6 @@ type ArgumentKinds = SmallVec<[Option<Kind>; 8]>;
 pub(crate) struct ValueProfile {
     pub(crate) arguments: RefCell<Profiled<ArgumentKinds>>,
     pub(crate) result: Cell<Profiled<Kind>>,
-    /// That the profile of the arguments stays as it is.
-    pub(crate) same_arguments: Assumption,
-    /// That the profile of the result stays as it is.
-    pub(crate) same_result: Assumption,
 }
 
 impl ValueProfile {
@@ -50,44 +44,31 @@ impl ValueProfile {
         Some(kind)
     }
 
-    #[must_use = "the code must be invalidated"]
-    pub(crate) fn see_direct_call(&self, arguments: &[Word]) -> Vec<Rc<Compiled>> {
+    pub(crate) fn see_direct_call(&self, arguments: &[Word]) {
         let mut profile = self.arguments.borrow_mut();
-        let mut has_widened = false;
         match &mut *profile {
             Profiled::Unseen => {
                 *profile = Profiled::Seen(arguments.iter().map(|it| Some(it.kind())).collect());
             }
             Profiled::Seen(kinds) if kinds.len() == arguments.len() => {
                 for (kind, argument) in kinds.iter_mut().zip(arguments) {
-                    has_widened |= kind.take_if(|kind| *kind != argument.kind()).is_some();
+                    kind.take_if(|kind| *kind != argument.kind());
                 }
             }
-            Profiled::Seen(_) => (*profile, has_widened) = (Profiled::Ended, true),
-            Profiled::Ended => {}
+            _ => *profile = Profiled::Ended,
         }
-        if has_widened { self.same_arguments.renew() } else { Vec::new() }
     }
 
     #[inline]
-    pub(crate) fn has_argument_kinds(&self) -> bool {
-        matches!(*self.arguments.borrow(), Profiled::Seen(_))
-    }
-
-    #[must_use = "the code must be invalidated"]
-    pub(crate) fn end_arguments(&self) -> Vec<Rc<Compiled>> {
-        self.arguments.replace(Profiled::Ended);
-        self.same_arguments.renew()
-    }
-
-    #[must_use = "the code must be invalidated"]
-    pub(crate) fn see_result(&self, result: Word) -> Vec<Rc<Compiled>> {
-        let seen = Profiled::Seen(result.kind());
-        if result != Word::NULL && [Profiled::Unseen, seen].contains(&self.result.get()) {
-            self.result.set(seen);
-            return Vec::new();
+    pub(crate) fn see_indirect_call(&self) {
+        if matches!(*self.arguments.borrow(), Profiled::Seen(_)) {
+            self.arguments.replace(Profiled::Ended);
         }
-        self.result.set(Profiled::Ended);
-        self.same_result.renew()
+    }
+
+    pub(crate) fn see_result(&self, result: Word) {
+        let seen = Profiled::Seen(result.kind());
+        let fits = result != Word::NULL && [Profiled::Unseen, seen].contains(&self.result.get());
+        self.result.set(if fits { seen } else { Profiled::Ended });
     }
 }

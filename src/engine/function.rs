@@ -9,7 +9,7 @@ use super::convert::mismatch;
 use super::convert::passing::{ByReference, ByValue};
 use super::{AsCaller, FromGuest, Lender, Reader, ToGuest};
 use crate::arena::Pinned;
-use crate::calls::{Global, Target};
+use crate::calls::{CallKind, Global, Target};
 use crate::diagnostics::Error;
 use crate::heap::{Control, Handle, Kind, Tenure, Word};
 use crate::interpreter::Machine;
@@ -127,7 +127,7 @@ impl<A, R> Function<A, R> {
         let registers = &mut call.machine.stack.registers[base + 1..][..words.len()];
         registers.iter_mut().zip(words).for_each(|(register, word)| *register = word.0);
         let target = Target::of(code);
-        target.count(|counts| &counts.direct);
+        target.count_call(CallKind::Direct);
         match call.machine.call(target, base, words.len()) {
             Word::FAILED => Err(call.machine.take_failure()),
             result => call.machine.world.scope(|cx| {

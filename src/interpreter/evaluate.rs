@@ -106,6 +106,7 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
                 value = Word::bool(heap.strings_equal(temps.string(a), temps.string(b)));
             }
             Step::ClassOf(object) => value = heap.shapes.class(temps.object(object).shape()),
+            Step::IsConstant(_) => value = Word::TRUE,
             Step::Native(ref native, ref inputs) => {
                 let operands: SmallVec<[Word; 4]> =
                     inputs.iter().map(|&it| temps.word(it)).collect();

@@ -8,7 +8,7 @@ use super::Machine;
 use super::evaluate::{Outcome, evaluate};
 use crate::arena::Pinned;
 use crate::bytecode::{Instruction, Opcode, Operand, Packed, Pc, Register};
-use crate::calls::{Body, Case, Global, Report, Target};
+use crate::calls::{Body, CallKind, Case, Global, Report, Target};
 use crate::diagnostics::Error;
 use crate::heap::Word;
 use crate::nodes::{Caller, Reentrant, Step, Unassigned, catch_panic};
@@ -184,7 +184,7 @@ impl Machine {
                         if site.is_watched.get() {
                             self.watch_call(case, base, count);
                         }
-                        site.current.get().count(|counts| &counts.direct);
+                        site.current.get().count_call(CallKind::Direct);
                         site.current.get()
                     }
                     None => {

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::{Machine, quicken};
 use crate::arena::Pinned;
 use crate::bytecode::Pc;
-use crate::calls::{Body, Case, Owner, SiteRef, Splitter, Target};
+use crate::calls::{Body, CallKind, Case, Owner, SiteRef, Splitter, Target};
 use crate::heap::Word;
 
 /// How many calls of each site, and results of each target, are watched at least.
@@ -46,24 +46,20 @@ impl Machine {
 
     /// Lets the strategy choose the target of a counted call, and profiles the arguments there.
     pub(crate) fn route(&mut self, site: &SiteRef, arguments: &[Word]) {
-        self.split(|splitter| {
-            splitter.route(site, arguments);
-            splitter.outdated.extend(site.current.get().values.see_direct_call(arguments));
-        });
+        self.split(|splitter| splitter.route(site, arguments));
+        site.current.get().values.see_direct_call(arguments);
     }
 
     /// To be called before a call that goes through no site.
     #[inline]
     pub(crate) fn note_indirect_call(&mut self, target: Pinned<Target>) {
-        target.count(|counts| &counts.indirect);
-        if target.values.has_argument_kinds() {
-            self.invalidate(target.values.end_arguments());
-        }
+        target.count_call(CallKind::Indirect);
+        target.values.see_indirect_call();
     }
 
     /// Profiles a result, and says whether to show the next one too.
     pub(crate) fn watch_result(&mut self, target: Pinned<Target>, result: Word) -> bool {
-        self.invalidate(target.values.see_result(result));
+        target.values.see_result(result);
         target.calls.get() < WATCHED_CALLS && target.values.result_kind().is_some()
     }
 }

@@ -1,7 +1,7 @@
 //! Simplifications that look at one node and its inputs. Constants fold through the same functions
 //! that the interpreter runs.
 
-use super::ir::{Check, Condition, Dependency, Field, Graph, Inputs, Op, V};
+use super::ir::{Check, Condition, Dependency, Field, Graph, Helper, Inputs, Op, V};
 use crate::calls::Target;
 use crate::heap::{Arithmetic, CellRef, CodeRef, Comparison, Kinds, Word};
 use crate::nodes::Test;
@@ -138,6 +138,7 @@ impl Graph {
             (Op::Box, Op::FloatConstant(bits)) => {
                 Some(self.constant(Word::immediate_float(f64::from_bits(bits))?))
             }
+            (Op::Helper(Helper::IsConstant), Op::Constant(_)) => Some(self.constant(Word::TRUE)),
             (Op::Unbox, Op::Box) => Some(self.resolve(self[first].inputs[0])),
             (Op::Load(Field::Capture(index)), Op::Constant(function)) => Some(
                 self.constant(function.as_function()?.captures().get(usize::from(index)).copied()?),

@@ -53,6 +53,8 @@ pub(crate) enum Step {
     SetProperty([Temp; 3]),
     StringsEqual([Temp; 2]),
     ClassOf(Temp),
+    /// Whether the compiler knows the value. True in the interpreter.
+    IsConstant(Temp),
     Native(Native, SmallVec<[Temp; 4]>),
     Reenter(Reentrant, SmallVec<[Temp; 4]>),
     /// The function, then the arguments. With code, which a guard has checked, it is direct.
@@ -117,7 +119,7 @@ macro_rules! inputs_of {
             Step::Immediate(_) | Step::Cached(_) | Step::FloatConstant(_) | Step::NewObject(_) => {
                 &$($mutable)? []
             }
-            Step::IntToFloat(input) | Step::Field(input, _) | Step::ClassOf(input) => {
+            Step::IntToFloat(input) | Step::Field(input, _) | Step::ClassOf(input) | Step::IsConstant(input) => {
                 std::slice::$one(input)
             }
             Step::Guard(_, inputs, _)
@@ -167,7 +169,7 @@ impl Step {
     pub(super) fn result_kinds(&self) -> Kinds {
         match self {
             Self::Immediate(word) => word.kinds(),
-            Self::Test(..) | Self::StringsEqual(_) => Kinds::BOOL,
+            Self::Test(..) | Self::StringsEqual(_) | Self::IsConstant(_) => Kinds::BOOL,
             Self::Int(..) => Kinds::INT,
             Self::Float(..) | Self::FloatConstant(_) | Self::IntToFloat(_) => Kinds::FLOAT,
             Self::NewObject(_) => Kinds::OBJECT,

@@ -145,6 +145,13 @@ impl Steps {
         self.push(Step::Test(Test::Same, temps, true))
     }
 
+    /// In machine code, whether the compiler has folded the value to a constant; in the
+    /// interpreter, true. This is for testing: nothing else lets a result depend on the tier.
+    pub fn is_compilation_constant(&mut self, value: Term) -> Term {
+        let temp = self.temp(value);
+        self.push(Step::IsConstant(temp))
+    }
+
     /// Compares two [`Kinds::INT`]s.
     pub fn compare_ints(&mut self, comparison: Comparison, a: Term, b: Term) -> Term {
         let inputs = self.inputs("compare_ints", [(a, Kinds::INT), (b, Kinds::INT)]);

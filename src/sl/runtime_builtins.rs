@@ -3,12 +3,12 @@
 //! ```
 //! use tuber::{Engine, Source, sl};
 //!
-//! let code = r#"function main() { return getOption("TruffleCompilationThreshold"); }"#;
+//! let code = r#"function main() { return getOption("TruffleSplittingMaxCalleeSize"); }"#;
 //! let mut engine = Engine::default();
 //! engine.load(sl::runtime_builtins::program())?;
-//! engine.load(&sl::parse(&Source::new("threshold.sl", code))?)?;
+//! engine.load(&sl::parse(&Source::new("size.sl", code))?)?;
 //! let main = engine.global("main").unwrap();
-//! assert_eq!(engine.call(&main, &[])?.as_int(), Some(1000));
+//! assert_eq!(engine.call(&main, &[])?.as_int(), Some(100));
 //! # Ok::<(), tuber::Error>(())
 //! ```
 
@@ -18,7 +18,7 @@ use tuber::nodes::{Caller, Context, Kind, Value};
 use tuber::targets::{CallTarget, OptionValue, TargetView};
 use tuber::{Error, Handle, Program};
 
-use super::builtins::{reading, reentering};
+use super::builtins::{builtin, reading, reentering};
 use super::text::{text, type_error};
 
 const MAX_CALLS_UNTIL_OPTIMIZED: usize = 10_000;
@@ -41,6 +41,7 @@ pub fn program() -> &'static Program {
             reentering::<1>("generateDummyNodes", generate_dummy_nodes),
             reentering::<2>("callFunctionsWith", call_functions_with),
             reentering::<1>("deoptimizeWhenCompiled", deoptimize_when_compiled),
+            builtin("isCompilationConstant", |steps, [value]| steps.is_compilation_constant(value)),
             // The compiler calls a Rust function, and never looks into it.
             reading("testTruffleBoundary01", |_, []| Ok(Value::NULL)),
         ];

@@ -26,6 +26,10 @@ impl Strategy for Marking {
         let max_depth = splitter.settings().max_propagation_depth;
         for target in to_flag(report.body.target, max_depth).unwrap_or_default() {
             splitter.flag(&target, Vec::new);
+            // Compiled callers are not worth losing for a sure refusal.
+            if splitter.check_allowed(&target).is_err() {
+                continue;
+            }
             let sites = target.known_sites();
             let open = sites.iter().filter(|site| site.decision.get() == Decision::Open);
             open.for_each(|site| splitter.watch_again(site));

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::calls::CallKind;
 use crate::interpreter::Machine;
 
 /// How each function was called. It displays as a table, with a last row of totals.
@@ -55,9 +56,9 @@ impl CallProfile {
         let rows = machine.registry.call_counts.iter().map(|counts| CallProfileRow {
             name: counts.name.to_string(),
             interpreted: counts.interpreted.get(),
-            direct: counts.direct.get(),
-            inlined: counts.inlined.get(),
-            indirect: counts.indirect.get(),
+            direct: counts.calls[CallKind::Direct as usize].get(),
+            inlined: counts.calls[CallKind::Inlined as usize].get(),
+            indirect: counts.calls[CallKind::Indirect as usize].get(),
             invalidations: counts.invalidations.get(),
         });
         let mut rows: Vec<_> = rows.filter(|row| row.total() > 0).collect();

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{CallTarget, foreign};
-use crate::calls::{Hold, SiteRef};
+use crate::calls::{CallKind, Hold, SiteRef};
 use crate::diagnostics::{Error, Location};
 use crate::heap::Handle;
 use crate::interpreter::Machine;
@@ -65,7 +65,7 @@ impl<'t> SiteView<'t> {
         self.machine.call_chosen(&site.original, arguments, |machine, arguments| {
             site.calls.update(|calls| calls + 1);
             machine.route(site, arguments);
-            site.current.get().count(|counts| &counts.direct);
+            site.current.get().count_call(CallKind::Direct);
             site.current.get()
         })
     }

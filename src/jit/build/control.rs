@@ -54,6 +54,7 @@ impl Builder<'_> {
                 ref instruction => self.instruction(activation, instruction)?,
             }
             activation.pc += 1;
+            self.bet_on_result(activation, &bytecode.instructions[pc]);
         }
     }
 

@@ -7,6 +7,7 @@
 mod control;
 mod instruction;
 mod operation;
+mod profiles;
 
 use std::rc::Rc;
 
@@ -57,6 +58,9 @@ pub(super) fn build(
     (activation.pc, activation.end) = (span.start, span.end);
     let state = builder.state_before(&mut activation);
     builder.emit_leaving(Op::Poll, &[], state);
+    if loop_header.is_none() {
+        builder.bet_on_arguments(&mut activation);
+    }
     builder.run(&mut activation)?;
     Ok((builder.graph, builder.inlined_calls))
 }

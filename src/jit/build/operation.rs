@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Activation, Builder, MAX_ARGUMENTS, TooLarge};
 use crate::arena::Pinned;
 use crate::bytecode::Operand;
-use crate::calls::{Case, Target};
+use crate::calls::{CallKind, Case, Target};
 use crate::heap::{Arithmetic, CellRef, Kinds, ShapeId, Slot, VectorRef, Word};
 use crate::jit::ir::{BlockId, Check, Condition, Field, Helper, Inputs, Op, Reason, V};
 use crate::nodes::{Step, Temp, Test};
@@ -186,6 +186,7 @@ impl Builder<'_> {
                 self.emit(Op::Test(Condition::new(Check::StringsEqual, true)), &inputs)
             }
             Step::ClassOf(_) => self.emit(Op::Helper(Helper::ClassOf), &inputs),
+            Step::IsConstant(_) => self.emit(Op::Helper(Helper::IsConstant), &inputs),
             Step::Native(ref native, _) => {
                 let op =
                     Op::Native { index: self.graph.natives.len() as u32, writes: native.writes };
@@ -275,6 +276,13 @@ impl Builder<'_> {
     fn call(&mut self, attempt: &mut Attempt<'_>, mut inputs: Inputs) -> Result<V, TooLarge> {
         let activation = &*attempt.activation;
         let direct = attempt.case.site.as_ref().map(|site| site.current.get());
+        let planned = self.plan.callee(activation.planned, attempt.case);
+        let kind = match (planned, direct) {
+            (Some(_), _) => CallKind::Inlined,
+            (None, Some(_)) => CallKind::Direct,
+            (None, None) => CallKind::Indirect,
+        };
+        self.count_call(activation, inputs[0], kind);
         let target = direct.or_else(|| self.graph.code_of(inputs[0]).map(Target::of));
         let fits = |target: &Pinned<Target>| (target.callee.parameters as usize) < MAX_ARGUMENTS;
         let Some(target) = target.filter(fits) else {
@@ -285,9 +293,7 @@ impl Builder<'_> {
         if target.callee.root.0.captures.is_empty() {
             inputs[0] = null;
         }
-        let (Some(planned), Some(block)) =
-            (self.plan.callee(activation.planned, attempt.case), self.current)
-        else {
+        let (Some(planned), Some(block)) = (planned, self.current) else {
             return Ok(self.emit_call(activation, Op::Call(target), &inputs));
         };
         let callers = self.state_during(activation);

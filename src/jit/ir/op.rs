@@ -2,7 +2,7 @@
 
 use super::lasting;
 use crate::arena::Pinned;
-use crate::calls::{Global, Speculation, Target};
+use crate::calls::{CallKind, Global, Speculation, Target};
 use crate::heap::{Arithmetic, CellRef, Kinds, ShapeId, Word, layout};
 use crate::nodes::Test;
 
@@ -194,13 +194,17 @@ pub(in crate::jit) enum Helper {
     Property,
     SetProperty,
     ClassOf,
+    /// False, since it has not folded to true.
+    IsConstant,
+    /// Adds a call of the function to the call profile.
+    CountCall(CallKind),
 }
 
 impl Op {
     pub(super) fn result_kinds(self) -> Kinds {
         match self {
             Self::Constant(word) => lasting(word.kinds()),
-            Self::Test(_) => Kinds::BOOL,
+            Self::Test(_) | Self::Helper(Helper::IsConstant) => Kinds::BOOL,
             Self::Int(_)
             | Self::CheckedInt(..)
             | Self::ShiftRight(_)
@@ -248,7 +252,7 @@ impl Op {
                 | Self::StoreElement
                 | Self::Transition(..)
                 | Self::StoreGlobal(_)
-                | Self::Helper(Helper::SetElement | Helper::SetProperty)
+                | Self::Helper(Helper::SetElement | Helper::SetProperty | Helper::CountCall(_))
         )
     }
 
@@ -268,7 +272,7 @@ impl Op {
         match self {
             Self::Int(_) | Self::CheckedInt(..) | Self::ShiftRight(_) => true,
             Self::Float(_) | Self::IntToFloat | Self::Box | Self::Unbox => true,
-            Self::Helper(helper) => helper == Helper::ClassOf,
+            Self::Helper(helper) => matches!(helper, Helper::ClassOf | Helper::IsConstant),
             Self::Load(field) => field.is_immutable(),
             Self::Test(condition) => condition.location().is_none(),
             _ => false,

@@ -3,6 +3,7 @@
 //! The innermost resumes *at* its instruction, which has had no effect yet, unless the exit is a
 //! call's. The others are stopped at their calls, and go on after them. Nothing here collects.
 
+use std::fmt;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -11,7 +12,7 @@ use super::frames::{Frame, Walked};
 use crate::bytecode::Register;
 use crate::heap::Word;
 use crate::interpreter::Machine;
-use crate::jit::exit::{ExitKind, Source};
+use crate::jit::exit::{Exit, ExitKind, Source};
 use crate::jit::ir::Reason;
 use crate::jit::registers::RAX;
 
@@ -64,6 +65,9 @@ impl Runtime {
         counters.deoptimizations += 1;
         counters.deepest_deoptimization =
             counters.deepest_deoptimization.max(activations.len() as u64);
+        let has_failed = machine.world.pending.is_some();
+        let reason = fmt::from_fn(|f| explain(f, exit, has_failed));
+        machine.note_deoptimization(&exit.frame.body, exit.frame.pc, reason);
         let compiled = Rc::clone(&frame.code.compiled);
         let is_outdated = match exit.kind {
             ExitKind::Guard(Reason::Unforeseen) => true,
@@ -103,5 +107,19 @@ impl Runtime {
         };
         self.drop_overrides_below(address);
         address
+    }
+}
+
+fn explain(f: &mut fmt::Formatter<'_>, exit: &Exit, has_failed: bool) -> fmt::Result {
+    let bytecode = &exit.frame.body.bytecode;
+    let tree = &bytecode.root.0;
+    let node = tree.describe(tree.nodes[bytecode.origins[exit.frame.pc]].kind);
+    match exit.kind {
+        ExitKind::Guard(Reason::Unforeseen) => write!(f, "`{node}` left its profile"),
+        ExitKind::Guard(Reason::Lost(bet)) => write!(f, "lost the bet that {bet}"),
+        ExitKind::Guard(Reason::Raises(_)) => write!(f, "`{node}` may raise an error"),
+        _ if has_failed => f.write_str("an error is on its way"),
+        ExitKind::Poll => f.write_str("the native stack is used up"),
+        ExitKind::Failure | ExitKind::Call => f.write_str("its code was invalidated"),
     }
 }

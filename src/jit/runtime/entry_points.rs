@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::Runtime;
 use crate::arena::Pinned;
-use crate::calls::Target;
+use crate::calls::{CallKind, Target};
 use crate::heap::{Heap, ObjectRef, StringRef, Word};
 use crate::interpreter::Machine;
 use crate::jit::ir::Helper;
@@ -118,12 +118,22 @@ fn primitive(helper: Helper) -> usize {
     extern "C" fn class_of(heap: &mut Heap, of: Word) -> Word {
         heap.shapes.class(object(of).shape())
     }
+    extern "C" fn is_constant(_: &mut Heap, _: Word) -> Word {
+        Word::FALSE
+    }
+    extern "C" fn count_call<const KIND: usize>(_: &mut Heap, function: Word) {
+        Target::of(function.as_function().expect("guarded").code()).count_call(CallKind::ALL[KIND]);
+    }
     let function = match helper {
         Helper::Element => element as *const (),
         Helper::SetElement => set_element as *const (),
         Helper::Property => property as *const (),
         Helper::SetProperty => set_property as *const (),
         Helper::ClassOf => class_of as *const (),
+        Helper::IsConstant => is_constant as *const (),
+        Helper::CountCall(kind) => {
+            [count_call::<0>, count_call::<1>, count_call::<2>][kind as usize] as *const ()
+        }
     };
     function as usize
 }

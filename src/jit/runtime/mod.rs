@@ -150,6 +150,7 @@ impl Backend for Runtime {
                 Dependency::Rewriting(body) => body.rewriting.add_dependent(&compiled),
             }
         }
+        plan.record(loop_header, &mut machine.events);
         machine.counters.inlined_calls += output.inlined_calls;
         let code = Code {
             compiled: Rc::clone(&compiled),

@@ -1,0 +1,61 @@
+//! Bets on the profiles of arguments and results, and feeds the call profile.
+//!
+//! A bet is one guard where the value arrives, which spares its uses theirs. That pays for numbers
+//! only. A lost bet is logged, so it costs one deoptimization.
+
+use super::{Activation, Builder};
+use crate::bytecode::{Instruction, Register};
+use crate::calls::{CallKind, Speculation};
+use crate::heap::Kind;
+use crate::jit::ir::{Condition, Helper, Op, Reason, V};
+use crate::nodes::Test;
+
+impl Builder<'_> {
+    /// At the start of the compiled function.
+    pub(super) fn bet_on_arguments(&mut self, activation: &mut Activation) {
+        let target = activation.body.target;
+        for slot in 0..target.callee.parameters as u16 {
+            let kind = target.values.argument_kind(slot.into());
+            self.bet(activation, Register::local(slot), kind, Speculation::ArgumentKinds);
+        }
+    }
+
+    /// Just after `done`, in case it was a direct call that is not inlined.
+    pub(super) fn bet_on_result(&mut self, activation: &mut Activation, done: &Instruction) {
+        let &Instruction::Operate { to, .. } = done else { return };
+        let Op::Call(callee) = self.graph[activation.registers[to.index()]].op else { return };
+        let next = &activation.body.bytecode.instructions[activation.pc];
+        if !matches!(next, Instruction::Return { .. }) {
+            activation.state = None;
+            self.bet(
+                activation,
+                to,
+                callee.values.result_kind(),
+                Speculation::ResultKind(callee.id),
+            );
+        }
+    }
+
+    fn bet(
+        &mut self,
+        activation: &mut Activation,
+        on: Register,
+        kind: Option<Kind>,
+        bet: Speculation,
+    ) {
+        if let Some(kind @ (Kind::Int | Kind::Float)) = kind
+            && activation.body.bytecode.liveness().before(activation.pc).contains(on.index())
+            && self.plan.activations[0].body.target.may_speculate(bet)
+        {
+            let (condition, value) =
+                (Condition::test(Test::Kinds(kind.into()), true), activation.registers[on.index()]);
+            self.guard(activation, condition, &[value], Reason::Lost(bet));
+        }
+    }
+
+    pub(super) fn count_call(&mut self, caller: &Activation, function: V, kind: CallKind) {
+        if caller.body.target.counts.is_some() {
+            self.emit(Op::Helper(Helper::CountCall(kind)), &[function]);
+        }
+    }
+}

@@ -1,6 +1,7 @@
 //! A target's own copy of its tree and bytecode, with all that running them has taught.
 
 use std::cell::{Cell, OnceCell, Ref, RefCell};
+use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -129,7 +130,16 @@ impl Body {
         self.pool.borrow().iter().flatten().filter_map(SiteRef::of).filter(is_own).collect()
     }
 
-    /// Those and the adopted ones.
+    /// Those of them that are in these instructions.
+    pub(super) fn sites_in(&self, span: Range<Pc>) -> Vec<SiteRef> {
+        let mut sites = self.node_sites();
+        sites.retain(|site| {
+            site.owner.get().and_then(|it| it.pc).is_some_and(|pc| span.contains(&pc))
+        });
+        sites
+    }
+
+    /// The sites in its nodes, and the adopted ones.
     pub(crate) fn sites(&self) -> Vec<SiteRef> {
         let mut sites = self.node_sites();
         sites.extend_from_slice(&self.adopted.borrow());

@@ -66,7 +66,7 @@ impl InliningPlan {
         let mut plan =
             Self { activations: vec![Planned { body, profile: profile_of(body), caller: None }] };
         if policy.follows_reference {
-            let mut pending = vec![(0, reference_inlining::plan(policy, body))];
+            let mut pending = vec![(0, reference_inlining::plan(policy, body, span))];
             while let Some((caller, sites)) = pending.pop() {
                 for inlined in sites {
                     let (body, caller) =
@@ -125,7 +125,7 @@ impl InliningPlan {
         let (compiled, mut calls) = (self.activations[0].body.target, Vec::new());
         for (index, Planned { body, .. }) in self.activations.iter().enumerate() {
             let depth = self.path(index).count();
-            for site in body.node_sites() {
+            for site in body.sites_in(body.bytecode.span(loop_header.filter(|_| index == 0))) {
                 let is_inlined = self.callee(index, site.case()).is_some();
                 site.is_inlined.set(is_inlined);
                 let (caller, callee) = (body.target.id, site.original.id);

@@ -3,8 +3,11 @@
 //! The call tree is explored first and decided bottom-up, so a callee is weighed with all that
 //! would be inlined in it. Sizes count non-trivial nodes.
 
+use std::ops::Range;
+
 use super::{Body, Policy, SiteRef, Target};
 use crate::arena::{Map, Pinned};
+use crate::bytecode::Pc;
 
 const MAX_PATH: usize = 15;
 const MAX_SITE_FACTOR: usize = 10;
@@ -19,8 +22,8 @@ pub(super) struct Inlined {
     deep_size: usize,
 }
 
-pub(super) fn plan(policy: &Policy, body: Pinned<Body>) -> Vec<Inlined> {
-    Planner { policy, path: Vec::new(), sizes: Map::default(), explored: 0 }.decide(body, 0)
+pub(super) fn plan(policy: &Policy, body: Pinned<Body>, span: Range<Pc>) -> Vec<Inlined> {
+    Planner { policy, path: Vec::new(), sizes: Map::default(), explored: 0 }.decide(body, span, 0)
 }
 
 struct Planner<'p> {
@@ -35,10 +38,15 @@ impl Planner<'_> {
         *self.sizes.entry(target).or_insert_with(|| target.non_trivial_size())
     }
 
-    fn decide(&mut self, owner: Pinned<Body>, size_of_callers: usize) -> Vec<Inlined> {
+    fn decide(
+        &mut self,
+        owner: Pinned<Body>,
+        span: Range<Pc>,
+        size_of_callers: usize,
+    ) -> Vec<Inlined> {
         let mut total = self.size(owner.target);
         self.path.push(owner.target);
-        let sites = owner.node_sites().into_iter();
+        let sites = owner.sites_in(span).into_iter();
         let mut sites: Vec<_> =
             sites.filter_map(|site| self.explore(site, size_of_callers + total)).collect();
         let owner_calls = owner.target.calls.get().max(1) as f64;
@@ -64,7 +72,11 @@ impl Planner<'_> {
         let goes_on = self.path.len() + 1 < MAX_PATH
             && self.explored < MAX_EXPLORED_SITES
             && self.allows(&site, size, size_of_callers);
-        let inner = if goes_on { self.decide(body, size_of_callers) } else { Vec::new() };
+        let inner = if goes_on {
+            self.decide(body, body.bytecode.span(None), size_of_callers)
+        } else {
+            Vec::new()
+        };
         let deep_size = size + inner.iter().map(|it| it.deep_size).sum::<usize>();
         Some(Inlined { site, body, inner, deep_size })
     }

@@ -30,8 +30,6 @@ pub struct Stats {
     pub compile_time: Duration,
     /// The longest that one compilation paused the guest.
     pub longest_compile_time: Duration,
-    /// The memory that is mapped for machine code. The space of dead code is used again.
-    pub code_bytes: usize,
     /// Garbage collections.
     pub collections: u64,
     /// Those of them that covered the whole heap.
@@ -57,7 +55,6 @@ impl Stats {
             copied_nodes: machine.registry.ledger.copied_nodes,
             compile_time: counters.compile_time,
             longest_compile_time: counters.longest_compile_time,
-            code_bytes: machine.backend.as_ref().map_or(0, |backend| backend.code_bytes()),
             collections: heap.collections,
             full_collections: heap.full_collections,
             heap_bytes: heap.old_bytes(),

@@ -120,6 +120,6 @@ fn explain(f: &mut fmt::Formatter<'_>, exit: &Exit, has_failed: bool) -> fmt::Re
         ExitKind::Guard(Reason::Raises(_)) => write!(f, "`{node}` may raise an error"),
         _ if has_failed => f.write_str("an error is on its way"),
         ExitKind::Poll => f.write_str("the native stack is used up"),
-        ExitKind::Failure | ExitKind::Call => f.write_str("its code was invalidated"),
+        _ => f.write_str("its code was invalidated"),
     }
 }

@@ -150,6 +150,11 @@ fn operation(op: Op, operands: &[String]) -> String {
         Op::Compare(Comparison::GreaterOrEqual) => infix(">="),
         Op::Not => format!("({} == (0 < 0))", operands[0]),
         Op::IsInteger => format!("isInstance(typeOf(0), {})", operands[0]),
+        Op::Has(name) => format!(
+            "has({}, text{}())",
+            operands[0],
+            TEXTS.iter().position(|&it| it == name).expect("it is a text")
+        ),
         Op::New => call("new"),
         Op::Field(name) => format!("{}.{name}", base()),
         Op::SetField(name) => format!("({}.{name} = {})", base(), operands[1]),

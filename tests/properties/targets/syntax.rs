@@ -7,8 +7,17 @@ use super::meddling::Meddling;
 /// The names of variables, globals and properties that the forms below refer to.
 pub(crate) type Name = &'static str;
 
-pub(crate) const TEXTS: [&str; 6] =
-    ["a", "b", "", "world", "größe", "a text that is too long to be joined without a rope"];
+pub(crate) const TEXTS: [&str; 9] = [
+    "a",
+    "b",
+    "",
+    "world",
+    "größe",
+    "e0",
+    "e1",
+    "e2",
+    "a text that is too long to be joined without a rope",
+];
 /// How many properties [`Op::Fatten`] adds: more than a shape holds.
 pub(crate) const FAT_KEYS: usize = 70;
 
@@ -92,6 +101,8 @@ pub(crate) enum Op {
     Not,
     IsInteger,
     New,
+    /// Whether any value has this property.
+    Has(Name),
     Field(Name),
     SetField(Name),
     Key,

@@ -170,7 +170,7 @@ impl Generator<'_> {
     }
 
     /// An operation whose result passes an edge at some moment.
-    fn crossing(&mut self) -> Node {
+    pub(super) fn crossing(&mut self) -> Node {
         let (edge, moment, time) =
             (self.choices.pick(&EDGES), self.moment() as i128, get(self.scope.time));
         match self.choices.below(6) {

@@ -6,6 +6,7 @@
 
 mod expressions;
 mod library;
+mod motifs;
 mod statements;
 
 use tuber::nodes::{Arithmetic, Comparison};

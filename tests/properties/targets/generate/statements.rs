@@ -11,15 +11,14 @@ const EXTRA_FIELDS: [&str; 8] = ["e0", "e1", "e2", "e3", "e4", "e5", "e6", "e7"]
 impl Generator<'_> {
     pub(super) fn statement(&mut self, depth: usize) -> Node {
         let (kind, below) = (self.value_type(), depth.saturating_sub(1));
-        let statement = match self.choices.below(if depth == 0 { 14 } else { 27 }) {
+        let statement = match self.choices.below(if depth == 0 { 14 } else { 30 }) {
             0..=5 => self.assignment(kind, 2),
             6 => self.call(None, 1).map(|call| Op::Print.of([call])),
             7 => {
                 let argument = self.expression(Type::Int, 0);
                 Some(Op::Print.of([self.indirect_call(argument, 1)]))
             }
-            8 => Some(self.aliased_store()),
-            9 => self.object_literal(),
+            8 | 9 if depth > 0 => Some(self.motif()),
             10..=12 => Some(when(self.trigger(), self.change())),
             13 => self.recursion(),
             14 | 15 => Some(Form::If.of([
@@ -32,6 +31,7 @@ impl Generator<'_> {
             22 | 23 => Some(self.exit()),
             24 if self.has_nodes => self.unassigned_read(),
             25 | 26 if self.has_nodes => Some(self.try_catch(Type::Int, below)),
+            27.. => Some(self.motif()),
             _ => None,
         };
         statement.unwrap_or_else(|| self.store(Type::Int, 1).expect("objects have integers"))
@@ -84,65 +84,6 @@ impl Generator<'_> {
             };
         let [object, key] = place;
         Some(Op::SetKey.of([object, key, self.stored(kind, depth)]))
-    }
-
-    /// Reads one place before and after something that may write it under another name.
-    fn aliased_store(&mut self) -> Node {
-        let kind = self.choices.pick(&[Type::Object, Type::Object, Type::List]);
-        let (read, written) = (self.expression(kind, 0), self.expression(kind, 1));
-        let value = self.stored(Type::Int, 1);
-        let (read, write) = match kind {
-            Type::List => (Op::Key.of([read, int(1)]), Op::SetKey.of([written, int(1), value])),
-            _ if self.choices.one_in(3) => {
-                (Op::Field("a").of([read]), Op::SetKey.of([written, self.field_key(), value]))
-            }
-            _ => (Op::Field("a").of([read]), Op::SetField("a").of([written, value])),
-        };
-        let write = self
-            .choices
-            .one_in(4)
-            .then(|| self.call(Some(Type::Int), 0))
-            .flatten()
-            .unwrap_or(write);
-        Op::Print.of([arithmetic(
-            Arithmetic::Subtract,
-            arithmetic(Arithmetic::Add, read.clone(), write),
-            read,
-        )])
-    }
-
-    /// An object that is made in place, read, and perhaps let out later.
-    fn object_literal(&mut self) -> Option<Node> {
-        let [outer, inner] = [0; 2].map(|_| self.variable(Type::Scratch));
-        let mut body = vec![set(outer, Op::New.of([])), set(inner, Op::New.of([]))];
-        let field = |variable, name| Op::Field(name).of([get(variable)]);
-        let mut stores = [
-            Op::SetField("a").of([get(inner), self.expression(Type::Int, 1)]),
-            Op::SetField("p").of([get(inner), self.expression(Type::Any, 1)]),
-            Op::SetField("inner").of([get(outer), get(inner)]),
-            Op::SetField("outer").of([get(inner), get(self.choices.pick(&[outer, inner]))]),
-        ];
-        stores.rotate_left(self.choices.below(4));
-        body.extend(stores);
-        let through_outer = || field(outer, "inner");
-        let bumped = arithmetic(Arithmetic::Add, field(inner, "a"), self.expression(Type::Int, 1));
-        let bump = Op::SetField("a").of([through_outer(), bumped]);
-        body.push(match self.choices.below(4) {
-            0 => bump,
-            1 => when(self.expression(Type::Bool, 1), bump),
-            2 => self.counted_loop(int(3), |_, _| bump),
-            _ => Form::Block.of([self.statement(0), bump]),
-        });
-        let escape = Op::SetField("p").of([self.expression(Type::Object, 0), get(outer)]);
-        let is_shared = compare(Comparison::Equal, Op::Field("inner").of([escape]), get(inner));
-        body.push(when(
-            self.trigger(),
-            Form::Block.of([is_shared, field(inner, "p")].map(|it| Op::Print.of([it]))),
-        ));
-        let (variable, sum) =
-            (self.variable_of(&[Type::Int])?, Op::Field("a").of([through_outer()]));
-        body.push(set(variable, self.tamed(sum)));
-        Some(Form::Block.of(body))
     }
 
     /// Something that breaks what compiled code assumes.

@@ -52,6 +52,9 @@ impl Oracle<'_> {
             }
             (Op::Not, [value]) => Value::Bool(!value.is_truthy()),
             (Op::IsInteger, [value]) => Value::Bool(matches!(value, Value::Int(_))),
+            (Op::Has(name), [value]) => Value::Bool(
+                matches!(value, Value::Object(it) if self.property(*it, name).is_some()),
+            ),
             (Op::New, []) => self.new_object(None),
             (Op::Field(name), [Value::Object(object)]) => {
                 self.property(*object, name).ok_or_else(refuse)?

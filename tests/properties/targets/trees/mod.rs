@@ -107,7 +107,7 @@ impl Builder<'_> {
                 let operation =
                     self.operations.entry(*op).or_insert_with(|| operations::operation(*op));
                 match op {
-                    Op::Field(name) | Op::SetField(name) | Op::Invoke(name) => {
+                    Op::Has(name) | Op::Field(name) | Op::SetField(name) | Op::Invoke(name) => {
                         tree.named_operation(operation, name, &children)
                     }
                     _ => tree.operation(operation, &children),

@@ -47,6 +47,7 @@ pub(super) fn operation(op: Op) -> Operation {
             start(1).with(case([Kinds::ANY], |steps, [value]| steps.is(value, Kinds::INTEGER)))
         }
         Op::New => start(0).with(case([], |steps, []| steps.new_object())),
+        Op::Has(_) => has(start(1).named()),
         Op::Field(_) => field(start(1).named()),
         Op::SetField(_) => set_field(start(2).named()),
         Op::Key => key(start(2)),
@@ -173,6 +174,22 @@ fn compare(builder: OperationBuilder, comparison: Comparison) -> OperationBuilde
         .with(equality([Kinds::STRING; 2], Steps::strings_equal))
         .with(equality([Kinds::STRING, NUMBER], |steps, _, _| steps.bool(false)))
         .with(equality([NUMBER, Kinds::STRING], |steps, _, _| steps.bool(false)))
+}
+
+fn has(builder: OperationBuilder) -> OperationBuilder {
+    let by_shape = Specialization::cached("by shape", CACHE_LIMIT, |miss| {
+        let [object, name] = [miss.operand(0), miss.name()];
+        let is_present =
+            miss.field(object, name).is_some() || miss.lacks(object, name).map(|()| false)?;
+        Some(miss.bool(is_present))
+    });
+    builder
+        .with(by_shape)
+        .with(case([Kinds::ANY - Kinds::OBJECT], |steps, _| steps.bool(false)))
+        .with(case([Kinds::OBJECT], |steps, [object]| {
+            let operands = [object, steps.name()];
+            steps.reading(operands, |cx, [object, name]| Ok(cx.get(object, name).is_some().into()))
+        }))
 }
 
 fn field(builder: OperationBuilder) -> OperationBuilder {

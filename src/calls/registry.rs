@@ -19,6 +19,7 @@ pub(crate) struct Registry {
     bodies: Pool<Body>,
     globals: Pool<Global>,
     global_names: Map<Arc<str>, Pinned<Global>>,
+    pub(super) libraries: Vec<Arc<super::Library>>,
     /// The bodies and globals that may hold young values.
     watched_bodies: Vec<Pinned<Body>>,
     watched_globals: Vec<Pinned<Global>>,
@@ -153,6 +154,7 @@ impl Registry {
     /// `nested` has the targets of the first closures, if they exist already.
     fn link(&mut self, heap: &mut Heap, bytecode: &Bytecode, nested: &[Pinned<Target>]) -> Links {
         let tree = &bytecode.root.0;
+        self.resolve_all(heap, tree);
         let mut value = |constant: &Constant| match constant {
             Constant::Null => Word::NULL,
             Constant::Bool(value) => Word::bool(*value),
@@ -181,6 +183,11 @@ impl Registry {
 
     pub(crate) fn find_global(&self, name: &str) -> Option<Pinned<Global>> {
         self.global_names.get(name).copied()
+    }
+
+    pub(super) fn unassigned_globals(&self) -> impl Iterator<Item = &str> {
+        let globals = self.global_names.iter().filter(|(_, it)| it.value.get() == Word::HOLE);
+        globals.map(|(name, _)| &**name)
     }
 
     /// The defined functions that have a name.

@@ -1,5 +1,7 @@
 //! The numbers of arguments that typed calls support, in both directions.
 
+pub(super) const MAX_ARGUMENTS: usize = 12;
+
 /// Invokes `$implement!` with each count, and an index and two type names for each argument.
 macro_rules! for_each_arity {
     ($implement:ident) => {

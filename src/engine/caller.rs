@@ -48,10 +48,9 @@ impl Caller<'_> {
         let machine = self.machine();
         machine.collect_if_due();
         program.0.functions.iter().for_each(|routine| machine.define(routine));
-        for routine in program.0.libraries.iter().flat_map(|library| &library.0.functions) {
-            if !machine.defines(routine.root.name()) {
-                machine.define(routine);
-            }
+        for library in &program.0.libraries {
+            let awaited = machine.registry.add_library(library.as_library());
+            awaited.iter().for_each(|routine| machine.define(routine));
         }
         let Some(entry) = &program.0.entry else { return Ok(Handle::NULL) };
         let target = machine.registry.new_target(&mut machine.world.heap, Arc::clone(entry));
@@ -88,12 +87,16 @@ impl Caller<'_> {
 }
 
 impl Machine {
-    pub(super) fn defined_global(&self, name: &str) -> Option<Pinned<Global>> {
+    pub(super) fn defined_global(&mut self, name: &str) -> Option<Pinned<Global>> {
+        self.registry.resolve(&mut self.world.heap, name);
         self.registry.find_global(name).filter(|global| global.value.get() != Word::HOLE)
     }
 
     pub(super) fn defines(&self, name: &str) -> bool {
-        self.defined_global(name).is_some()
+        match self.registry.find_global(name) {
+            Some(global) => global.value.get() != Word::HOLE,
+            None => self.registry.library_function(name).is_some(),
+        }
     }
 
     pub(super) fn define(&mut self, routine: &Arc<Routine>) {

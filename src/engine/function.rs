@@ -4,7 +4,8 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::arities::for_each_arity;
+use self::sealed::{Argument, Tuple, Words};
+use super::arities::{MAX_ARGUMENTS, for_each_arity};
 use super::convert::mismatch;
 use super::convert::passing::{ByReference, ByValue};
 use super::{AsCaller, FromGuest, Lender, Reader, ToGuest};
@@ -117,18 +118,15 @@ impl<A, R> Function<A, R> {
         };
         let tenure = A::LENDS.then(|| Tenure::Loan(machine.world.loans.begin()));
         let call = Call { machine, lends: A::LENDS };
-        let words = call.machine.world.scope(|cx| {
+        let mut words = Words([Word::NULL; 1 + MAX_ARGUMENTS]);
+        words.0[0] = function;
+        call.machine.world.scope(|cx| {
             // SAFETY: `A` outlives this function, and `call` ends the loan however that is left.
-            arguments.pass(&unsafe { Lender::new(cx, tenure.as_ref()) })
+            arguments.pass(&unsafe { Lender::new(cx, tenure.as_ref()) }, &mut words)
         })?;
-        let words = words.as_ref();
-        let base = call.machine.stack.push_call(function, &[]);
-        call.machine.stack.reserve(base + 1 + words.len());
-        let registers = &mut call.machine.stack.registers[base + 1..][..words.len()];
-        registers.iter_mut().zip(words).for_each(|(register, word)| *register = word.0);
         let target = Target::of(code);
         target.count_call(CallKind::Direct);
-        match call.machine.call(target, base, words.len()) {
+        match call.machine.call_with(target, &words.0, A::COUNT) {
             Word::FAILED => Err(call.machine.take_failure()),
             result => call.machine.world.scope(|cx| {
                 cx.read(Value::new(result)).map_err(|error| error.within("the result"))
@@ -190,10 +188,10 @@ pub trait Arguments<M>: sealed::Tuple<M> {}
 impl<M, T: sealed::Tuple<M>> Arguments<M> for T {}
 
 mod sealed {
-    use super::{Error, Lender, Value, Word};
+    use super::{Error, Lender, MAX_ARGUMENTS, Value, Word};
 
-    /// An argument on its way from a context to the stack, with no safepoint between.
-    pub struct Passed(pub(super) Word);
+    /// The function and its arguments on their way to the callee, with no safepoint between.
+    pub struct Words(pub(super) [Word; 1 + MAX_ARGUMENTS]);
 
     pub trait Argument<M> {
         const LENDS: bool = true;
@@ -205,15 +203,13 @@ mod sealed {
 
     pub trait Tuple<M> {
         const LENDS: bool;
-        type Words: AsRef<[Passed]>;
+        const COUNT: usize;
 
-        fn pass<'h>(self, lender: &Lender<'h, '_>) -> Result<Self::Words, Error>
+        fn pass<'h>(self, lender: &Lender<'h, '_>, words: &mut Words) -> Result<(), Error>
         where
             Self: 'h;
     }
 }
-
-use sealed::{Argument, Passed, Tuple};
 
 impl<T: ToGuest> Argument<ByValue> for T {
     const LENDS: bool = false;
@@ -252,14 +248,15 @@ macro_rules! tuple {
     ($count:literal: $($index:tt $A:ident $M:ident)*) => {
         impl<$($A: Argument<$M>, $M),*> Tuple<($($M,)*)> for ($($A,)*) {
             const LENDS: bool = false $(|| $A::LENDS)*;
-            type Words = [Passed; $count];
+            const COUNT: usize = $count;
 
             #[inline]
-            fn pass<'h>(self, _lender: &Lender<'h, '_>) -> Result<Self::Words, Error>
+            fn pass<'h>(self, _lender: &Lender<'h, '_>, _words: &mut Words) -> Result<(), Error>
             where
                 Self: 'h,
             {
-                Ok([$(Passed(self.$index.pass(_lender)?.0)),*])
+                $(_words.0[1 + $index] = self.$index.pass(_lender)?.0;)*
+                Ok(())
             }
         }
     };

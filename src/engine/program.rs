@@ -1,9 +1,10 @@
 //! Parsed programs.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::bytecode::Routine;
+use crate::calls::Library;
 use crate::diagnostics::Error;
 use crate::nodes::{Root, Tree};
 
@@ -17,6 +18,7 @@ pub struct ProgramBuilder {
     pub(super) functions: Vec<Arc<Routine>>,
     pub(super) libraries: Vec<Program>,
     pub(super) entry: Option<Arc<Routine>>,
+    by_name: OnceLock<Arc<Library>>,
 }
 
 impl Program {
@@ -28,6 +30,11 @@ impl Program {
     /// The functions that the program itself defines, in order.
     pub fn functions(&self) -> impl Iterator<Item = &Root> {
         self.0.functions.iter().map(|routine| &routine.root)
+    }
+
+    pub(super) fn as_library(&self) -> &Arc<Library> {
+        let entry = |it: &Arc<Routine>| (Arc::clone(&it.root.0.name), Arc::clone(it));
+        self.0.by_name.get_or_init(|| Arc::new(self.0.functions.iter().map(entry).collect()))
     }
 
     /// The trees of its own functions, its entry and all their closures.
@@ -52,8 +59,8 @@ impl ProgramBuilder {
         self
     }
 
-    /// Adds the functions of `library`, such as a language's builtins. Loading defines each only
-    /// if the engine has no global of its name.
+    /// Adds the functions of `library`, such as a language's builtins. An engine defines each
+    /// when it is first named, unless that name has a value already.
     #[must_use]
     pub fn library(mut self, library: &Program) -> Self {
         self.libraries.push(library.clone());

@@ -30,6 +30,13 @@ impl Machine {
     pub(crate) fn bind_to_thread(&mut self) {
         let here = stack_pointer();
         let left = stacker::remaining_stack().unwrap_or(UNKNOWN_STACK_BYTES);
+        if (here, left) != self.bound_to {
+            self.set_stack_limits(here, left);
+        }
+    }
+
+    fn set_stack_limits(&mut self, here: usize, left: usize) {
+        self.bound_to = (here, left);
         self.stack_end = here.saturating_sub(left) + RESERVED_STACK_BYTES;
         let budget = self.max_call_depth.saturating_mul(STACK_BYTES_PER_CALL);
         let floor = here.saturating_sub(budget.saturating_add(super::tiering::ENTRY_STACK_BYTES));

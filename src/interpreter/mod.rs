@@ -8,6 +8,7 @@ mod backend;
 mod call;
 mod dispatch;
 mod evaluate;
+mod gate;
 mod general;
 mod quicken;
 mod replace;
@@ -24,6 +25,7 @@ use std::time::Duration;
 pub(crate) use activations::{Activation, Storage};
 pub(crate) use backend::{Backend, NativeFrame};
 pub(crate) use call::stack_pointer;
+pub(crate) use gate::Gate;
 pub(crate) use stack::Stack;
 
 use crate::calls::{Events, Policy, Registry};
@@ -38,11 +40,15 @@ pub(crate) struct Machine {
     pub(crate) registry: Registry,
     pub(crate) policy: Policy,
     pub(crate) backend: Option<Rc<dyn Backend>>,
+    /// Set by the backend before it compiles anything.
+    pub(crate) gate: Option<Gate>,
     pub(crate) counters: Counters,
     pub(crate) events: Events,
     pub(crate) max_call_depth: usize,
     /// Below this native stack address, no call is made at all.
     stack_end: usize,
+    /// The stack pointer, and the stack left below it, that the limits were last set for.
+    bound_to: (usize, usize),
     /// The values of the recipe that is being evaluated. They are not roots.
     temps: Vec<Word>,
 }
@@ -75,10 +81,12 @@ impl Machine {
             registry,
             policy: Policy { compiles: policy.compiles && backend.is_some(), ..policy },
             backend,
+            gate: None,
             counters: Counters::default(),
             events: Events::default(),
             max_call_depth,
             stack_end: 0,
+            bound_to: (0, 0),
             temps: Vec::new(),
         }
     }

@@ -52,6 +52,20 @@ fn missing_arguments_are_null_and_extra_ones_dropped() {
 }
 
 #[test]
+fn arguments_beyond_the_registers_arrive() {
+    let code = r#"function six(a, b, c, d, e, f) { return "" + a + b + c + d + e + f; }
+                  function seven(a, b, c, d, e, f, g) { return six(a, b, c, d, e, f) + g; }"#;
+    for mut engine in engines(code) {
+        for (name, expected) in [("six", "123456"), ("seven", "1234567")] {
+            let function = engine.function::<_, String>(name).unwrap();
+            (0..HOT).for_each(|_| {
+                assert_eq!(function.call(&mut engine, (1, 2, 3, 4, 5, 6, 7)).unwrap(), expected)
+            });
+        }
+    }
+}
+
+#[test]
 fn a_handle_works_only_with_its_own_engine() {
     let code =
         "function make() { return new(); } function get() { return make; } function take(x) {}";
@@ -78,6 +92,23 @@ fn a_name_must_be_a_defined_function() {
     }
     let length = engine.function::<(&str,), usize>("length").unwrap();
     assert_eq!(length.call(&mut engine, ("abc",)).unwrap(), 3);
+}
+
+#[test]
+fn a_library_fills_only_the_names_that_have_no_value() {
+    let library = parse(
+        "function early() { return 1; } function late() { return 2; } function own() { return 3; }",
+    );
+    let mut engine = engine(
+        "function own() { return 10; } function first() { return early; }
+                             function sum() { return early() + late() + own(); }",
+    );
+    engine.function::<(), ()>("first").unwrap().call(&mut engine, ()).unwrap();
+    engine.load(&Program::builder().library(&library).build().unwrap()).unwrap();
+    engine
+        .load(&Program::builder().library(&parse("function late() {}")).build().unwrap())
+        .unwrap();
+    assert_eq!(engine.function::<(), i64>("sum").unwrap().call(&mut engine, ()).unwrap(), 13);
 }
 
 #[test]

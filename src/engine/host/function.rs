@@ -6,7 +6,7 @@
 use std::cell::UnsafeCell;
 use std::sync::Arc;
 
-use self::sealed::{Closure, Code, Direct, Outcome, Parameter, Reentering};
+use self::sealed::{Closure, Code, Direct, Outcome, Parameter, Place, Reentering, Step};
 use super::HostType;
 use crate::bytecode::Routine;
 use crate::diagnostics::Error;
@@ -97,8 +97,6 @@ pub(super) mod sealed {
         fn finish<'a>(self, cx: &Context<'a>) -> Result<Value<'a>, Error>;
     }
 }
-
-use sealed::{Place, Step};
 
 impl Caller<'_> {
     /// As [`Engine::define`](crate::Engine::define).

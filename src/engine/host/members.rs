@@ -195,7 +195,7 @@ impl<'a> Context<'a> {
     pub fn borrow<T: HostType>(&self, value: Value<'a>) -> Result<&'a T, Error> {
         match value.0.as_view().filter(|view| view.is::<T>(View::UNBOUND)) {
             Some(view) => self.data(view),
-            None => Err(mismatch(&format!("a `{}`", std::any::type_name::<T>()), value)),
+            None => Err(not_a(std::any::type_name::<T>(), value)),
         }
     }
 
@@ -215,6 +215,11 @@ impl<'a> Context<'a> {
             _ => Ok(()),
         }
     }
+}
+
+#[cold]
+fn not_a(host_type: &str, found: Value<'_>) -> Error {
+    mismatch(&format!("a `{host_type}`"), found)
 }
 
 #[cold]

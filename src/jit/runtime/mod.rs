@@ -15,12 +15,12 @@ use super::build::{MAX_ARGUMENTS, entry_registers};
 use super::exit::{Exit, ExitKind};
 use super::ir::Dependency;
 use super::registers::ARGUMENTS;
-use super::x64::stubs::{self, Enter};
+use super::x64::stubs;
 use crate::arena::Pinned;
 use crate::bytecode::{Pc, Register};
 use crate::calls::{Body, Compiled, InliningPlan, Target};
 use crate::heap::{Control, Heap, Tracer, Word};
-use crate::interpreter::{Backend, Machine, NativeFrame};
+use crate::interpreter::{Backend, Gate, Machine, NativeFrame};
 use crate::nodes::Reentrant;
 use code_memory::CodeMemory;
 use frames::Walked;
@@ -37,7 +37,7 @@ pub(super) struct Runtime {
 
 struct Home {
     memory: RefCell<CodeMemory>,
-    enter: Enter,
+    gate: Gate,
     entry_return: usize,
     arguments: Box<[Cell<Word>]>,
 }
@@ -90,37 +90,15 @@ impl Runtime {
             .for_each(|(stub, offset)| stub.store(base + offset, Relaxed));
         machine.registry.set_interpreter_entry(base + stubs.interpret);
         // SAFETY: the entry stub is there, has this signature, and stays as long as `memory`.
-        let enter = unsafe { std::mem::transmute::<usize, Enter>(base + stubs.enter) };
+        let gate = unsafe { std::mem::transmute::<usize, Gate>(base + stubs.enter) };
+        const { assert!(Gate::WORDS == ARGUMENTS.len()) };
+        machine.gate = Some(gate);
         Some(Home {
             memory: RefCell::new(memory),
-            enter,
+            gate,
             entry_return: base + stubs.entry_return,
             arguments,
         })
-    }
-
-    /// # Safety
-    /// `code` must be valid code of this runtime, for `target`. `arguments` must point to at least
-    /// as many words as there are argument registers, and the buffer hold any further ones.
-    #[inline]
-    unsafe fn run(
-        home: &Home,
-        machine: &mut Machine,
-        target: usize,
-        code: usize,
-        arguments: *const Word,
-    ) -> Word {
-        let (control, frames) =
-            (&raw const *machine.world.heap.control, machine.stack.frames.len());
-        // SAFETY: passed on to the caller. Machine code reaches the machine only through this
-        // pointer, and the one before is restored for the frames below.
-        unsafe {
-            let before = (*control).machine.load(Relaxed);
-            (*control).machine.store(std::ptr::from_mut(machine).expose_provenance(), Relaxed);
-            let result = (home.enter)(control, target, arguments, frames, code);
-            (*control).machine.store(before, Relaxed);
-            result
-        }
     }
 }
 
@@ -178,7 +156,7 @@ impl Backend for Runtime {
         }
         let arguments = arguments.as_ptr();
         // SAFETY: a target's entry is always valid, and the slice above is long enough.
-        unsafe { Self::run(home, machine, target.address(), target.callee.entry.get(), arguments) }
+        unsafe { home.gate.enter(machine, target.address(), target.callee.entry.get(), arguments) }
     }
 
     fn enter_loop(&self, machine: &mut Machine, code: Rc<Compiled>, base: usize) -> Word {
@@ -191,7 +169,7 @@ impl Backend for Runtime {
             place.set(machine.stack.registers[base + register.index()]);
         }
         // SAFETY: the code is valid, takes no target, and has all its arguments in the buffer.
-        unsafe { Self::run(home, machine, 0, address, home.arguments.as_ptr().cast()) }
+        unsafe { home.gate.enter(machine, 0, address, home.arguments.as_ptr().cast()) }
     }
 
     fn evict(&self, control: &Control) {

@@ -46,14 +46,10 @@ pub(in crate::jit) struct EntryRecord {
     pub(in crate::jit) previous_exit_sp: usize,
 }
 
-/// Takes the control block, the target, its function and six arguments, the number of interpreted
-/// frames, and the code to run.
-pub(in crate::jit) type Enter =
-    unsafe extern "C" fn(*const Control, usize, *const Word, usize, usize) -> Word;
-
 /// The code, and offsets into it.
 pub(in crate::jit) struct Stubs {
     pub(in crate::jit) bytes: Vec<u8>,
+    /// See [`Gate`](crate::interpreter::Gate).
     pub(in crate::jit) enter: usize,
     pub(in crate::jit) entry_return: usize,
     /// The entry of a target that has no machine code.

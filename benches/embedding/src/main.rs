@@ -1,0 +1,88 @@
+//! Measures the cost of embedding tuber, beside mlua with LuaJIT and Rhai.
+//!
+//! Run `cargo run --release` in this folder. With `-- --check`, a missed goal gives status 1.
+//! The engines take turns, and each figure is the best of its rounds.
+
+mod contenders;
+mod memory;
+mod trials;
+mod workload;
+
+use std::process::ExitCode;
+
+use contenders::{Contender, LuaJit, Rhai, Tuber};
+
+const ROUNDS: usize = 15;
+
+/// What is measured, and how many times less than LuaJIT tuber must need.
+const GOALS: [(&str, f64); 5] = [
+    ("rule on an event, ns", 10.0),
+    ("host calls add(a, b), ns", 4.0),
+    ("guest calls a closure, ns", 8.0),
+    ("new engine and first call, µs", 5.0),
+    ("idle engine, KB", 2.0),
+];
+const TWO_THREADS_GOAL: f64 = 1.8;
+
+fn main() -> ExitCode {
+    let is_checking = match &std::env::args().skip(1).collect::<Vec<_>>()[..] {
+        [] => false,
+        [only] if only == "--check" => true,
+        _ => {
+            eprintln!("usage: cargo run --release [-- --check]");
+            return ExitCode::from(2);
+        }
+    };
+    let cases = trials::cases();
+    let met = [compare_costs(&cases), compare_threads(&cases)];
+    ExitCode::from(u8::from(is_checking && met.contains(&false)))
+}
+
+/// The figures in the order of [`GOALS`].
+fn round<C: Contender>(engine: &mut C, cases: &trials::Cases) -> [f64; GOALS.len()] {
+    [
+        trials::rule(engine, cases),
+        trials::host_to_guest(engine),
+        trials::guest_to_host(engine),
+        trials::startup::<C>(),
+        trials::idle_memory::<C>(),
+    ]
+}
+
+fn compare_costs(cases: &trials::Cases) -> bool {
+    let (mut tuber, mut luajit, mut rhai) = (Tuber::new(), LuaJit::new(), Rhai::new());
+    let rounds = [(); ROUNDS]
+        .map(|()| [round(&mut tuber, cases), round(&mut luajit, cases), round(&mut rhai, cases)]);
+    let least = |figures: [f64; ROUNDS]| figures.into_iter().fold(f64::INFINITY, f64::min);
+    let rust = least([(); ROUNDS].map(|()| trials::rule_in_rust(cases)));
+    println!(
+        "tuber runs with its limits on, the others with none. The rule in Rust: {rust:.1} ns.\n"
+    );
+    println!(
+        "{:32}{:>9}{:>9}{:>9}{:>16}{:>6}",
+        "", "tuber", "LuaJIT", "Rhai", "LuaJIT / tuber", "goal"
+    );
+    let mut all_met = true;
+    for (row, (name, goal)) in GOALS.into_iter().enumerate() {
+        let [tuber, luajit, rhai] = [0, 1, 2].map(|who| least(rounds.map(|it| it[who][row])));
+        print!("{name:32}{tuber:9.1}{luajit:9.1}{rhai:9.1}");
+        all_met &= judge(luajit / tuber, goal);
+    }
+    all_met
+}
+
+fn compare_threads(cases: &trials::Cases) -> bool {
+    let rounds =
+        [(); ROUNDS].map(|()| [1, 2].map(|threads| trials::throughput::<Tuber>(threads, cases)));
+    let [one, two] = [0, 1].map(|index| rounds.iter().map(|it| it[index]).fold(0.0, f64::max));
+    println!("\n{:32}{:>9}{:>9}{:>25}{:>6}", "", "1 thread", "2", "2 / 1", "goal");
+    print!("{:32}{one:9.1}{two:9.1}{:9}", "tuber, million events a second", "");
+    judge(two / one, TWO_THREADS_GOAL)
+}
+
+/// Ends a row.
+fn judge(ratio: f64, goal: f64) -> bool {
+    let is_met = ratio >= goal;
+    println!("{ratio:16.2}{goal:6}{}", if is_met { "" } else { "  MISSED" });
+    is_met
+}

@@ -1,0 +1,82 @@
+//! The way from Rust into machine code, and the host's short cut to it.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::Machine;
+use crate::arena::Pinned;
+use crate::calls::Target;
+use crate::heap::{Control, Word};
+
+/// The backend's entry stub. It takes the control block, the target, its function and arguments,
+/// the number of interpreted frames, and the code to run.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub(crate) struct Gate(
+    unsafe extern "C" fn(*const Control, usize, *const Word, usize, usize) -> Word,
+);
+
+impl Gate {
+    /// How many words the stub reads: the function, and the arguments that go in registers.
+    pub(crate) const WORDS: usize = 7;
+
+    /// # Safety
+    /// `code` must be valid code of this machine's backend, for `target`. `arguments` must point to
+    /// [`Gate::WORDS`] words, and the backend's buffer hold any further ones.
+    #[inline(always)]
+    pub(crate) unsafe fn enter(
+        self,
+        machine: &mut Machine,
+        target: usize,
+        code: usize,
+        arguments: *const Word,
+    ) -> Word {
+        let (control, frames) =
+            (&raw const *machine.world.heap.control, machine.stack.frames.len());
+        // SAFETY: passed on to the caller. Machine code reaches the machine only through this
+        // pointer, and the one before is restored for the frames below.
+        unsafe {
+            let before = (*control).machine.load(Relaxed);
+            (*control).machine.store(std::ptr::from_mut(machine).expose_provenance(), Relaxed);
+            let result = (self.0)(control, target, arguments, frames, code);
+            (*control).machine.store(before, Relaxed);
+            result
+        }
+    }
+}
+
+impl Machine {
+    /// As [`Machine::call`], but a compiled target gets its arguments without the interpreter's
+    /// stack, the backend's table or any call on the way. `words` has the function, `count`
+    /// arguments, and then nulls to make at least [`Gate::WORDS`].
+    #[inline(always)]
+    pub(crate) fn call_with(
+        &mut self,
+        target: Pinned<Target>,
+        words: &[Word],
+        count: usize,
+    ) -> Word {
+        assert!(words.len() >= Gate::WORDS);
+        let is_open = target.is_compiled.get()
+            && (target.callee.parameters as usize) < Gate::WORDS
+            && self.has_stack_for_machine_code()
+            && !self.world.heap.control.has_requests();
+        let Some(gate) = self.gate.filter(|_| is_open) else {
+            return self.call_through_stack(target, &words[..=count]);
+        };
+        target.calls.update(|calls| calls + 1);
+        target.heat.update(|heat| heat + 1);
+        let (floor, code) = (self.stack.frames.len(), target.callee.entry.get());
+        // SAFETY: a target's entry is always valid, and all its parameters are among the words.
+        match unsafe { gate.enter(self, target.address(), code, words.as_ptr()) } {
+            Word::RESUME => self.run(floor),
+            result => result,
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn call_through_stack(&mut self, target: Pinned<Target>, words: &[Word]) -> Word {
+        let base = self.stack.push_call(words[0], &words[1..]);
+        self.call(target, base, words.len() - 1)
+    }
+}

@@ -9,7 +9,7 @@ use crate::arena::Pinned;
 use crate::bytecode::Routine;
 use crate::calls::{Global, Target};
 use crate::diagnostics::{Error, ErrorKind};
-use crate::heap::{Handle, Word};
+use crate::heap::{Handle, Request, Word};
 use crate::interpreter::Machine;
 use crate::nodes::{Caller, Context};
 
@@ -46,7 +46,7 @@ impl Caller<'_> {
     /// If the program's entry fails.
     pub fn load(&mut self, program: &Program) -> Result<Handle, Error> {
         let machine = self.machine();
-        machine.collect_if_due();
+        machine.collect_for_host();
         program.0.functions.iter().for_each(|routine| machine.define(routine));
         for library in &program.0.libraries {
             let awaited = machine.registry.add_library(library.as_library());
@@ -81,7 +81,7 @@ impl Caller<'_> {
     /// As [`Engine::scope`](crate::Engine::scope).
     pub fn scope<R>(&mut self, work: impl for<'a> FnOnce(&mut Context<'a>) -> R) -> R {
         let machine = self.machine();
-        machine.collect_if_due();
+        machine.collect_for_host();
         machine.world.scope(work)
     }
 }
@@ -108,6 +108,16 @@ impl Machine {
         let mut dependents = self.registry.assign(global, function);
         dependents.extend(replaced.iter().flat_map(|target| target.binding.renew()));
         self.invalidate(dependents);
+    }
+
+    /// Collects where no error can be given. If the heap is over its limit, the guest's next
+    /// safepoint must collect again, and fails then.
+    pub(super) fn collect_for_host(&mut self) {
+        let was_full = self.collect_if_due();
+        let heap = &self.world.heap;
+        if was_full && heap.old_bytes() > heap.max_bytes() {
+            heap.control.request(Request::Collect);
+        }
     }
 
     /// The error of a call from the host.

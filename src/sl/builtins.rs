@@ -6,11 +6,11 @@ use std::sync::LazyLock;
 use tuber::nodes::{
     Caller, Context, Kind, Kinds, Operation, Root, Specialization, Steps, Term, Value,
 };
-use tuber::{Error, ErrorKind, Handle, Program, Source};
+use tuber::{Error, ErrorKind, Handle, Program, Source, ToGuest};
 
 use super::data_builtins;
 use super::operations::build;
-use super::state::{State, Type};
+use super::state::{CodeWeight, State, Type};
 use super::text::{display, print_line, text, type_error, undefined_function};
 
 /// The builtins that show or change their callers' locals, or define code that might.
@@ -98,13 +98,12 @@ fn outside() -> Vec<Root> {
                 .get(name)
                 .map_or(Ok(Value::NULL), |it| cx.value(it))
         }),
-        reading("registerShutdownHook", |cx, [hook]| match hook.kind() {
-            Kind::Function => {
-                cx.state::<State>().shutdown_hooks.borrow_mut().push(cx.keep(hook));
-                Ok(Value::NULL)
-            }
-            Kind::UndefinedFunction => Err(undefined_function(cx, hook)),
-            _ => Err(type_error(cx, "registerShutdownHook", &[hook], None)),
+        builtin("registerShutdownHook", |steps, operands| {
+            steps.writing(operands, |cx, [hook]| match hook.kind() {
+                Kind::Function => State::add_shutdown_hook(cx, hook).map(|()| Value::NULL),
+                Kind::UndefinedFunction => Err(undefined_function(cx, hook)),
+                _ => Err(type_error(cx, "registerShutdownHook", &[hook], None)),
+            })
         }),
         reading("exit", |cx, [status]| match status.as_int().and_then(|it| it.try_into().ok()) {
             Some(status) => {
@@ -119,7 +118,7 @@ fn reflection() -> Vec<Root> {
     vec![
         reentering::<1>("defineFunction", |caller, operands| {
             let [code] = strings(caller, "defineFunction", operands)?;
-            caller.load(&super::parse(&Source::new("[defineFunction]", code))?)?;
+            load_text(caller, "[defineFunction]", code)?;
             Ok(operands[0].clone())
         }),
         reentering::<2>("eval", eval),
@@ -146,14 +145,23 @@ fn strings<const N: usize>(
     })
 }
 
+fn load_text(caller: &mut Caller<'_>, name: &str, code: String) -> Result<Program, Error> {
+    Source::check_size(name, code.len())?;
+    let weight = caller.scope(|cx| CodeWeight(code.len()).into_guest(cx).map(|it| cx.keep(it)))?;
+    let program = super::parse(&Source::new(name, code))?;
+    caller.load(&program)?;
+    let weights = program.functions().map(|root| (root.name().to_owned(), weight.clone()));
+    caller.scope(|cx| cx.state::<State>().code_weights.borrow_mut().extend(weights));
+    Ok(program)
+}
+
 fn eval(caller: &mut Caller<'_>, operands: &[Handle]) -> Result<Handle, Error> {
     let [language, code] = strings(caller, "eval", operands)?;
     if language != "sl" {
         let message = format!("No language for id {language} found. Supported languages are: [sl]");
         return Err(Error::guest(message));
     }
-    let program = super::parse(&Source::new("(eval)", code))?;
-    caller.load(&program)?;
+    let program = load_text(caller, "(eval)", code)?;
     let main = caller.global("main").filter(|_| super::defines_main(&program));
     main.map_or(Ok(Handle::NULL), |main| caller.call(&main, &[]))
 }

@@ -62,14 +62,13 @@ pub fn run(engine: &mut Engine, program: &Program) -> Result<(), Error> {
             result => text::print_line(cx, result),
         })
     });
-    let take_hooks =
-        |engine: &mut Engine| engine.scope(|cx| cx.state::<State>().shutdown_hooks.take());
-    let (mut is_stopped, mut hooks) = (stops(&outcome), VecDeque::from(take_hooks(engine)));
+    let (mut is_stopped, mut hooks) =
+        (stops(&outcome), VecDeque::from(engine.scope(State::take_shutdown_hooks)));
     while let Some(hook) = hooks.pop_front().filter(|_| !is_stopped) {
         let ended = engine.call(&hook, &[]).map(drop);
         is_stopped = stops(&ended);
         outcome = outcome.and(ended);
-        hooks.extend(take_hooks(engine));
+        hooks.extend(engine.scope(State::take_shutdown_hooks));
     }
     outcome
 }

@@ -3,13 +3,16 @@
 use tuber::nodes::RootBuilder;
 use tuber::{Caller, Engine, ErrorKind, Function, Limit, Options, Program, Source};
 
-use crate::tiers;
+use crate::{engine_with, tiers};
 
 const CODE: &str = r#"
     function ok() { return 7; }
     function list() { o = new(); while (0 < 1) { p = new(); p.next = o; o = p; } }
     function array() { o = new(); i = 0; while (0 < 1) { o[i] = i; i = i + 1; } }
     function text() { s = "ab"; while (0 < 1) { s = s + s; } }
+    function hooks() { while (0 < 1) { registerShutdownHook(ok); } }
+    function code() { i = 0; while (i < 2000) { i = i + 1; defineFunction("function f" + i + "() {}"); } }
+    function churn() { i = 0; while (i < 2000) { i = i + 1; defineFunction("function f() { " + i + "; }"); } }
     function square() { n = 3; while (0 < 1) { n = n * n; } }
     function deep() { return deep() + 1; }
     function mutual() { return back(mutual) + 1; }
@@ -32,6 +35,17 @@ fn each_limit_holds_and_leaves_the_engine_usable() {
             assert_limit(&mut engine, "square", Limit::IntegerSize);
             assert_limit(&mut engine, "deep", Limit::CallDepth);
         }
+    }
+}
+
+#[test]
+fn code_and_hooks_that_a_guest_keeps_count_toward_the_heap() {
+    for (name, limit) in
+        [("hooks", Some(Limit::Heap)), ("code", Some(Limit::Heap)), ("churn", None)]
+    {
+        let mut engine = engine_with(&Options::default().max_heap_bytes(1 << 20), CODE);
+        let error = engine.function::<(), ()>(name).unwrap().call(&mut engine, ()).err();
+        assert_eq!(error.map(|error| error.kind()), limit.map(ErrorKind::Limit), "{name}");
     }
 }
 

@@ -104,7 +104,7 @@ impl Caller<'_> {
         let engine = &self.machine().world.heap.control;
         let root = builtin(name, function.into_code(Place { name, engine }).0);
         let machine = self.machine();
-        machine.collect_if_due();
+        machine.collect_for_host();
         machine.define(&Routine::new(root));
     }
 }

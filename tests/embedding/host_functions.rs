@@ -13,13 +13,14 @@ fn a_closure_keeps_state_and_runs_once_for_each_call() {
         "function f(n) { sum = 0; while (n > 0) { sum = sum + next(); n = n - 1; } return sum; }";
     for mut engine in engines(code) {
         // The sum outgrows a small integer on the way, which leaves machine code.
-        let (first, mut count) = (1_i128 << 51, 0);
+        let (first, mut count) = (1_i128 << 49, 0);
         engine.define("next", move || {
             count += 1;
             first + count
         });
-        let sum = engine.function::<(i64,), i128>("f").unwrap().call(&mut engine, (3000,)).unwrap();
-        assert_eq!(sum, first * 3000 + (1..=3000).sum::<i128>());
+        let sum =
+            engine.function::<(i64,), i128>("f").unwrap().call(&mut engine, (10_000,)).unwrap();
+        assert_eq!(sum, first * 10_000 + (1..=10_000).sum::<i128>());
     }
 }
 
@@ -91,7 +92,7 @@ fn a_closure_calls_back_into_the_guest() {
             },
         );
         let count = engine.function::<(i64,), String>("count").unwrap();
-        for round in 1..400 {
+        for round in 1..HOT / 5 {
             assert_eq!(count.call(&mut engine, (5,)).unwrap(), format!("{}iiiii", round * 5));
         }
         let endless = count.call(&mut engine, (-1,)).unwrap_err();

@@ -14,7 +14,7 @@ mod time;
 use tuber::{Engine, Error, ErrorKind, HostType, Members, Options, Program, Source, Tier, sl};
 
 /// Enough calls for every tier to have compiled what it will.
-const HOT: i64 = 1500;
+const HOT: i64 = 4500;
 
 fn parse(code: &str) -> Program {
     sl::parse(&Source::new("test.sl", code)).unwrap()

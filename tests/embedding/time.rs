@@ -13,7 +13,7 @@ const CODE: &str = "
     function branch() { return fork(200); }
     function stubborn() { while (0 < 1) { ignore(spin); } }
     function dawdle() { nap(); ok(); }
-    function signal() { i = 0; while (0 < 1) { i = i + 1; if (i == 5000) { ready(); } } }";
+    function signal() { i = 0; while (0 < 1) { i = i + 1; if (i == 20000) { ready(); } } }";
 
 const TIME: ErrorKind = ErrorKind::Limit(Limit::Time);
 

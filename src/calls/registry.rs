@@ -1,6 +1,6 @@
 //! Owns an engine's targets, bodies and globals, links roots to them, and frees dead ones.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, LazyCell, OnceCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -310,7 +310,7 @@ impl CodeTracer for Marker<'_, '_> {
         if !target.is_marked.replace(true) {
             self.bodies.extend(target.body.get());
             target.source().inspect(|source| tracer.code(source.code()));
-            target.stamping.trace(tracer);
+            LazyCell::get(&target.stamping).inspect(|stamping| stamping.trace(tracer));
             target.compiled().inspect(|code| code.trace(tracer, &mut self.bodies));
             self.trace_bodies(tracer);
         }

@@ -1,6 +1,6 @@
 //! Call targets.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, LazyCell, RefCell};
 use std::fmt;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -52,10 +52,11 @@ pub(crate) struct Target {
     pub(super) clones_made: Cell<u64>,
     pub(crate) allows_cloning: Cell<bool>,
     pub(crate) needs_split: Cell<bool>,
-    sites: RefCell<Map<SiteRef, ()>>,
     has_had_several_sites: Cell<bool>,
-    pub(super) stamping: Stamping,
-    pub(super) sharing: Sharing,
+    // Made at their first use, since many targets are never called.
+    sites: LazyCell<Box<RefCell<Map<SiteRef, ()>>>>,
+    pub(super) stamping: LazyCell<Box<Stamping>>,
+    pub(super) sharing: LazyCell<Box<Sharing>>,
     pub(super) is_marked: Cell<bool>,
 }
 
@@ -136,10 +137,10 @@ impl Target {
             lineage: None,
             clones_made: Cell::new(0),
             needs_split: Cell::new(false),
-            sites: RefCell::default(),
+            sites: LazyCell::new(Box::default),
             has_had_several_sites: Cell::new(false),
-            stamping: Stamping::default(),
-            sharing: Sharing::default(),
+            stamping: LazyCell::new(Box::default),
+            sharing: LazyCell::new(Box::default),
             is_marked: Cell::new(false),
         }
     }

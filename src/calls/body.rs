@@ -118,6 +118,11 @@ impl Body {
         self.bytecode.root.0.cost(node, state, self.cases_of(state).len())
     }
 
+    /// How many nodes have a place in the pool of cases.
+    pub(crate) fn pool_size(&self) -> usize {
+        self.pool.borrow().len()
+    }
+
     /// The size of what making a body copies.
     pub(crate) fn copied_bytes(&self) -> usize {
         size_of_val(&*self.code) + size_of_val(&**self.nodes.borrow())

@@ -209,18 +209,24 @@ impl Target {
         self.callee.root.0.size as usize + 1
     }
 
-    /// The present cost of each node below the root.
-    pub(super) fn costs(&self) -> Vec<NodeCost> {
-        let tree = &self.callee.root.0;
-        match self.body.get() {
-            Some(body) => body.bytecode.root.0.preorder().map(|node| body.cost(node)).collect(),
-            None => tree.preorder().map(|node| tree.cost(node, NodeState::default(), 0)).collect(),
-        }
+    /// How many nodes below the root have a cost of `least` or more now. Stops counting at `limit`.
+    pub(super) fn count_nodes(&self, least: NodeCost, limit: usize) -> usize {
+        let body = self.body.get();
+        let tree = &body.as_ref().map_or(&self.callee.root, |body| &body.bytecode.root).0;
+        let cost = |node| {
+            body.map_or_else(|| tree.cost(node, NodeState::default(), 0), |it| it.cost(node))
+        };
+        tree.preorder().filter(|&node| cost(node) >= least).take(limit).count()
     }
 
     /// How many nodes cost something now, the root included.
     pub(crate) fn non_trivial_size(&self) -> usize {
-        1 + self.costs().into_iter().filter(|cost| !cost.is_trivial()).count()
+        1 + self.count_nodes(NodeCost::Monomorphic, usize::MAX)
+    }
+
+    /// Whether that is more than `max`, without walking all of a large tree for each of its sites.
+    pub(super) fn is_larger_than(&self, max: usize) -> bool {
+        self.count_nodes(NodeCost::Monomorphic, max) == max
     }
 
     /// The sites that it calls from.

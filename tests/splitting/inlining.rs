@@ -1,13 +1,11 @@
 //! The inlining plan: the reference rules, forced inlining, and what splitting lets it inline.
 
-use std::collections::HashSet;
-
 use tuber::targets::{EventKind, Preset, Splitting};
 use tuber::{Engine, Options};
 
 use crate::compilation::{calls_to_compile, reference};
 use crate::kit::*;
-use crate::shared::{PIPELINE, SORT, reachable, rounds};
+use crate::shared::{PIPELINE, SORT, reachable};
 
 /// A function of `size` non-trivial nodes, once it has run, that makes these calls.
 fn function(name: &str, size: usize, calls: &str) -> String {
@@ -140,27 +138,21 @@ fn our_own_rules_take_a_forced_site_first() {
 
 #[test]
 fn with_shared_clones_every_hot_callback_is_inlined() {
-    let programs = [
-        (SORT, &["ascending", "descending", "byPrice", "byStock"][..]),
-        (PIPELINE, &["twice", "square", "half", "sum", "tally"]),
-    ];
-    for (program, callbacks) in programs {
-        let thresholds = [("CompilationThreshold", "1000"), ("OSRCompilationThreshold", "1000")];
-        let mut engine = Engine::new(&options(Options::default(), &thresholds));
+    // Each clone of these has one callback, which `sift` calls from two sites.
+    for (program, callers, sites) in
+        [(SORT, &["sift"][..], 2 * 5), (PIPELINE, &["map", "filter", "fold"], 14)]
+    {
+        let mut engine = Engine::default();
         load(&mut engine, program);
-        rounds(&mut engine, 500);
-        let round = named(&mut engine, "round");
-        let (mut targets, mut seen) = (engine.targets(), HashSet::new());
-        for target in reachable(&mut targets, round) {
-            for site in targets.at(&target).sites() {
-                let callee = targets.on(&site).current_root().name().to_owned();
-                if callbacks.contains(&&*callee) {
-                    assert_eq!(targets.at(&target).sites().len(), 1, "{callee} has company");
-                    assert!(targets.on(&site).is_inlined(), "{callee} is not inlined");
-                    seen.insert(callee);
-                }
+        run(&mut engine, "main", &[]);
+        let main = named(&mut engine, "main");
+        let (mut targets, mut inlined) = (engine.targets(), Vec::new());
+        for target in reachable(&mut targets, main) {
+            if callers.contains(&targets.at(&target).root().name()) {
+                let sites = targets.at(&target).sites();
+                inlined.extend(sites.iter().map(|site| targets.on(site).is_inlined()));
             }
         }
-        assert_eq!(seen.len(), callbacks.len());
+        assert_eq!(inlined, vec![true; sites]);
     }
 }

@@ -6,9 +6,9 @@ use tuber::targets::{CallTarget, EventKind, Refusal, Splitting, Targets};
 
 use crate::kit::*;
 
-pub(crate) const SORT: &str = include_str!("programs/sort.sl");
-pub(crate) const PIPELINE: &str = include_str!("programs/pipeline.sl");
-const DISPATCH: &str = include_str!("programs/dispatch.sl");
+pub(crate) const SORT: &str = include_str!("../../benches/programs/sort.sl");
+pub(crate) const PIPELINE: &str = include_str!("../../benches/programs/pipeline.sl");
+const DISPATCH: &str = include_str!("../../benches/programs/dispatch.sl");
 const ADD: &str = "function add(x) { return x + x; }";
 
 fn shared(code: &str) -> Engine {
@@ -17,7 +17,17 @@ fn shared(code: &str) -> Engine {
     engine
 }
 
-pub(crate) fn rounds(engine: &mut Engine, count: usize) {
+/// Runs a benchmark whose main loop has this condition, for three turns.
+fn three_turns_of(program: &str, condition: &str) -> (Engine, Log) {
+    let (counter, _) = condition.split_once(" < ").unwrap();
+    assert!(program.contains(condition));
+    let mut engine = shared(&program.replace(condition, &format!("{counter} < 3")));
+    let log = Log::of(&mut engine.targets());
+    run(&mut engine, "main", &[]);
+    (engine, log)
+}
+
+fn rounds(engine: &mut Engine, count: usize) {
     (0..count).for_each(|_| _ = run(engine, "round", &[]));
 }
 
@@ -68,13 +78,14 @@ fn a_thousand_sites_that_each_pass_both_kinds_make_two_clones_and_leave_them() {
 
 #[test]
 fn a_context_reaches_through_a_chain_of_callers() {
-    for (program, clones) in [(SORT, 4 + 4), (PIPELINE, 3 + 2)] {
-        let mut engine = shared(program);
-        rounds(&mut engine, 3);
+    for (program, condition, clones) in
+        [(SORT, "round < 200", 5 + 5), (PIPELINE, "round < 8000", 5 + 4 + 5)]
+    {
+        let (mut engine, _) = three_turns_of(program, condition);
         assert_eq!(engine.stats().clones_created, clones);
-        let round = named(&mut engine, "round");
+        let main = named(&mut engine, "main");
         let mut targets = engine.targets();
-        let reached = reachable(&mut targets, round);
+        let reached = reachable(&mut targets, main);
         let reached_clones = reached.iter().filter(|it| targets.at(it).source().is_some());
         assert_eq!(reached_clones.count() as u64, clones);
         for target in &reached[1..] {
@@ -114,9 +125,7 @@ fn shapes_tell_contexts_apart_only_where_a_guard_does() {
 
 #[test]
 fn polymorphism_that_no_caller_brings_causes_no_split() {
-    let mut engine = shared(DISPATCH);
-    let log = Log::of(&mut engine.targets());
-    rounds(&mut engine, 20);
+    let (engine, log) = three_turns_of(DISPATCH, "x < 80000");
     assert!(log.take().iter().any(|event| matches!(event.kind, EventKind::Report { .. })));
     assert_eq!(engine.stats().clones_created, 0);
 }

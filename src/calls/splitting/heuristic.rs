@@ -27,11 +27,11 @@ impl Strategy for Heuristic {
 fn check(splitter: &Splitter<'_>, site: &Site) -> Result<(), Refusal> {
     let callee = site.original;
     splitter.check_allowed(&callee)?;
-    require(callee.non_trivial_size() <= splitter.settings().max_callee_size, Refusal::TooLarge)?;
+    require(!callee.is_larger_than(splitter.settings().max_callee_size), Refusal::TooLarge)?;
     let owner = site.owning_target();
     let is_inside = owner.is_some_and(|owner| owner == callee || owner.source() == Some(callee));
     require(!is_inside, Refusal::Recursive)?;
-    let is_polymorphic = || callee.costs().into_iter().any(|cost| cost >= NodeCost::Polymorphic);
+    let is_polymorphic = || callee.count_nodes(NodeCost::Polymorphic, 1) > 0;
     require(callee.own_sites().len() <= 1 || is_polymorphic(), Refusal::Monomorphic)?;
     // The rules above would clone mutual recursion as deeply as it runs.
     splitter.check_recursion(site)?;

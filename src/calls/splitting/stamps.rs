@@ -39,7 +39,7 @@ impl Stamping {
 
 impl Strategy for Stamps {
     fn meet(&self, splitter: &mut Splitter<'_>, site: &SiteRef) {
-        if site.original.non_trivial_size() > splitter.settings().max_callee_size {
+        if site.original.is_larger_than(splitter.settings().max_callee_size) {
             site.decision.set(Decision::Final);
             splitter.refuse(site, Refusal::TooLarge);
         }

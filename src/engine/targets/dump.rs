@@ -14,6 +14,7 @@ impl fmt::Display for Dump<'_> {
         writeln!(f, "calls {}, with loops {}", target.calls.get(), target.heat.get())?;
         let (arguments, result) = (target.values.arguments.borrow(), target.values.result.get());
         writeln!(f, "arguments {arguments:?}, result {result:?}")?;
+        writeln!(f, "{} nodes have specialized", self.0.pool_size())?;
         write!(f, "{bytecode}")?;
         (0..self.0.code.len()).try_for_each(|pc| self.instruction(f, pc))
     }

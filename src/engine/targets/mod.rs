@@ -38,6 +38,7 @@ mod summary;
 mod target;
 
 use std::fmt;
+use std::sync::atomic::Ordering::Relaxed;
 
 use smallvec::SmallVec;
 
@@ -223,7 +224,7 @@ fn check_captures_nothing(target: &Target) -> Result<(), Error> {
 
 impl Machine {
     fn innermost_activation(&self) -> Option<Activation> {
-        if self.world.heap.control.exit_sp.load(std::sync::atomic::Ordering::Relaxed) != 0 {
+        if self.world.heap.control.exit_sp.load(Relaxed) != 0 {
             return self.activations().first().copied();
         }
         // With no machine code on the stack, there is no need to walk all of it.
@@ -243,12 +244,11 @@ impl Machine {
         let arguments = arguments.iter().map(|argument| self.world.open(argument));
         let arguments = arguments.collect::<Result<SmallVec<[_; 8]>, _>>()?;
         let target = choose(self, &arguments);
-        // The site may leave this clone during the call.
-        let _held = CallTarget::hold(self, target);
         let base = self.stack.push_call(Word::NULL, &arguments);
         match self.call(target, base, arguments.len()) {
             Word::FAILED => Err(self.world.take_error()),
             result => {
+                // Its activation has kept the target alive through every collection since.
                 self.watch_result(target, result);
                 Ok(self.world.heap.keep(result))
             }

@@ -7,6 +7,7 @@
 //! A guard on a variable of the loop is also copied to the variable's first value, which often
 //! proves its kind for every turn.
 
+use super::carry;
 use super::memory::writes_in;
 use crate::arena::{BitSet, Id};
 use crate::calls::{Speculation, Target};
@@ -15,11 +16,26 @@ use crate::jit::ir::{Check, Condition, Flow, Graph, Loop, Op, Reason, StateId, V
 use crate::nodes::Test;
 
 /// Nothing is moved from a block that runs in fewer of the turns than this.
-const MIN_SHARE: f32 = 0.05;
+pub(super) const MIN_SHARE: f32 = 0.05;
 
 /// Also drops the states of loop entries. Returns whether there is a loop.
 pub(super) fn run(graph: &mut Graph, target: &Target) -> bool {
     let flow = Flow::of(graph);
+    hoist_from_all(graph, &flow, target);
+    // What is carried has a first value to guard.
+    if carry::run(graph, &flow) {
+        hoist_from_all(graph, &flow, target);
+    }
+    for position in 0..graph.order.len() {
+        let last = graph.terminator(graph.order[position]);
+        if graph[last].op == Op::Jump {
+            graph[last].state = None;
+        }
+    }
+    !flow.loops.is_empty()
+}
+
+fn hoist_from_all(graph: &mut Graph, flow: &Flow, target: &Target) {
     for it in flow.loops.iter().rev() {
         let jump = graph.terminator(it.preheader);
         if let Some(entry) = graph[jump].state {
@@ -36,13 +52,6 @@ pub(super) fn run(graph: &mut Graph, target: &Target) -> bool {
             hoisting.hoist_from(it);
         }
     }
-    for position in 0..graph.order.len() {
-        let last = graph.terminator(graph.order[position]);
-        if graph[last].op == Op::Jump {
-            graph[last].state = None;
-        }
-    }
-    !flow.loops.is_empty()
 }
 
 struct Hoisting<'h> {

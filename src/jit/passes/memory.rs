@@ -123,7 +123,7 @@ impl Memory {
 }
 
 /// Whether two cells, or two indices, are never the same.
-fn are_distinct(graph: &Graph, a: V, b: V) -> bool {
+pub(super) fn are_distinct(graph: &Graph, a: V, b: V) -> bool {
     a != b
         && matches!(
             (graph[a].op, graph[b].op),

@@ -1,5 +1,6 @@
 //! The optimizations. None knows a guest language; each leaves a graph that verifies.
 
+mod carry;
 mod dead_code;
 mod escape;
 mod facts;

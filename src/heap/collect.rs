@@ -130,7 +130,10 @@ impl Tracer<'_> {
 
     fn drain(&mut self) {
         while let Some(cell) = self.unscanned.pop() {
+            let waiting = self.unscanned.len();
             self.scan(cell);
+            // The first child goes next, so that a tree is copied in the order that walks read it.
+            self.unscanned[waiting..].reverse();
         }
     }
 

@@ -4,13 +4,10 @@ use dynasmrt::{DynasmApi, DynasmLabelApi};
 
 use super::operands::{bytes, immediate, with_operand, xmm};
 use super::{Emitter, Label, register};
-use crate::heap::{Arithmetic, CellRef, Control, ShapeId, Word, layout};
+use crate::heap::Arithmetic;
 use crate::jit::allocate::Place;
 use crate::jit::fold::power_of_two;
 use crate::jit::registers::{FLOAT_SCRATCH, RAX, RDX, Register, SCRATCH};
-
-const FLOAT_BIAS: i32 = std::mem::offset_of!(Control, float_bias) as i32;
-const FLOAT_PAYLOAD: i32 = layout::PAYLOAD as i32 * 8;
 
 fn constant_int(place: Place) -> Option<i64> {
     if let Place::Constant(word) = place { word.as_int() } else { None }
@@ -217,40 +214,5 @@ impl Emitter<'_> {
     pub(super) fn int_to_float(&mut self, int: Place, output: Register) {
         self.mov(Place::Register(SCRATCH), int);
         emit!(self.asm; sar r11, 1; xorps Rx(xmm(output)), Rx(xmm(output)); cvtsi2sd Rx(xmm(output)), r11);
-    }
-
-    pub(super) fn box_float(&mut self, float: Register, output: Register) {
-        let (boxed, back) = self.slow_path(move |this, _| {
-            this.allocate_slowly(
-                CellRef::header(ShapeId::FLOAT, 0, 0),
-                layout::PAYLOAD + 1,
-                output,
-            );
-            emit!(this.asm; movsd [Rq(output) + FLOAT_PAYLOAD], Rx(xmm(float)); inc Rq(output));
-        });
-        emit!(self.asm
-            ; movq Rq(output), Rx(xmm(float))
-            ; add Rq(output), [r15 + FLOAT_BIAS]
-            ; rol Rq(output), Word::FLOAT_ROTATION as i8
-            ; lea r11d, [Rq(output) + 1]
-            ; test r11b, 3
-            ; jnz =>boxed
-            ; =>back
-        );
-    }
-
-    pub(super) fn unbox_float(&mut self, word: Register, output: Register) {
-        let (boxed, back) = self.slow_path(move |this, _| {
-            emit!(this.asm; movsd Rx(xmm(output)), [Rq(word) + FLOAT_PAYLOAD - 1]);
-        });
-        emit!(self.asm
-            ; test Rb(word), 2
-            ; jz =>boxed
-            ; mov r11, Rq(word)
-            ; ror r11, Word::FLOAT_ROTATION as i8
-            ; sub r11, [r15 + FLOAT_BIAS]
-            ; movq Rx(xmm(output)), r11
-            ; =>back
-        );
     }
 }

@@ -165,7 +165,13 @@ impl Emitter<'_> {
         Flags::EQUAL
     }
 
-    fn compare_shape(&mut self, value: Register, known: Kinds, shape: ShapeId, not_a_cell: Label) {
+    pub(super) fn compare_shape(
+        &mut self,
+        value: Register,
+        known: Kinds,
+        shape: ShapeId,
+        not_a_cell: Label,
+    ) {
         self.jump_unless_cell(value, known, not_a_cell);
         emit!(self.asm; cmp DWORD [BYTE Rq(value) - 1], shape.bits() as i32);
     }

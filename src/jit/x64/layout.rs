@@ -41,9 +41,12 @@ impl Emitter<'_> {
                 self.align();
             }
             emit!(self.asm; =>self.block_labels[block]);
-            self.allocation.actions[block]
-                .iter()
-                .for_each(|action| self.action(action, successors, next));
+            let mut actions = self.allocation.actions[block].iter().peekable();
+            while let Some(action) = actions.next() {
+                if actions.next_if(|second| self.float_pair(action, second)).is_none() {
+                    self.action(action, successors, next);
+                }
+            }
             if graph[graph.terminator(block)].op == Op::Jump {
                 self.jump(successors[0], next);
             }

@@ -35,7 +35,7 @@ impl Emitter<'_> {
             }
             Op::Load(field) => self.load(output, cell(), offset(field)),
             Op::Store(field) => {
-                self.store(cell(), offset(field), inputs[1]);
+                self.store_field(cell(), field, inputs[1]);
                 self.barrier(node, cell(), None, inputs[1]);
             }
             // A tagged index is twice its value.
@@ -75,6 +75,11 @@ impl Emitter<'_> {
             Ok(offset) => emit!(self.asm; mov Rq(to), [BYTE Rq(base) + offset]),
             Err(_) => emit!(self.asm; mov Rq(to), [Rq(base) + offset]),
         }
+    }
+
+    /// Without the barrier.
+    pub(super) fn store_field(&mut self, cell: Register, field: Field, value: Place) {
+        self.store(cell, offset(field), value);
     }
 
     fn store_element(&mut self, vector: Register, index: Place, value: Place) {
@@ -125,18 +130,25 @@ impl Emitter<'_> {
             // An integer or float can look like an address in the nursery.
             emit!(this.asm; lea r11d, [BYTE Rq(value) - 1]; test r11b, 7; jnz =>back);
             index.inspect(|&index| this.mark_card(cell, index, back));
-            emit!(this.asm; push Rq(cell); push Rq(cell));
-            this.call_preserving(this.helpers.remember);
+            this.remember(cell);
         });
+        self.jump_unless_watched(cell, back);
         emit!(self.asm
-            ; test BYTE [BYTE Rq(cell) + FLAGS as i8], flag::WATCHED as i8
-            ; jz =>back
             ; mov r11, Rq(value)
             ; sub r11, [BYTE r15 + NURSERY_START as i8]
             ; cmp r11, [BYTE r15 + NURSERY_SIZE as i8]
             ; jb =>slow
             ; =>back
         );
+    }
+
+    pub(super) fn jump_unless_watched(&mut self, cell: Register, label: Label) {
+        emit!(self.asm; test BYTE [BYTE Rq(cell) + FLAGS as i8], flag::WATCHED as i8; jz =>label);
+    }
+
+    pub(super) fn remember(&mut self, cell: Register) {
+        emit!(self.asm; push Rq(cell); push Rq(cell));
+        self.call_preserving(self.helpers.remember);
     }
 
     /// Goes to `done` if the vector has cards and is remembered already.

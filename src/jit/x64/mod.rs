@@ -11,6 +11,7 @@ macro_rules! emit {
 }
 
 mod arithmetic;
+mod boxing;
 mod calls;
 mod conditions;
 mod layout;
@@ -163,8 +164,8 @@ impl<'e> Emitter<'e> {
             Op::ShiftRight(shift) => self.shift_right(inputs[0], shift, output),
             Op::Float(operation) => self.float_arithmetic(operation, inputs, output),
             Op::IntToFloat => self.int_to_float(inputs[0], output),
-            Op::Box => self.box_float(register(inputs[0]), output),
-            Op::Unbox => self.unbox_float(register(inputs[0]), output),
+            Op::Box => self.box_float(register(inputs[0]), output, None),
+            Op::Unbox => self.unbox_float(register(inputs[0]), output, None),
             Op::Poll => self.poll(exit),
             Op::Call(_) | Op::CallIndirect | Op::Reenter(_) | Op::Native { .. } | Op::Helper(_) => {
                 self.call(node, exit)

@@ -4,10 +4,16 @@ use tuber::{Engine, Error, Handle, Options, Stats, Tier};
 
 use crate::lisp;
 
+/// The tests' loops are sized for these thresholds, whatever the defaults are.
+fn options(tier: Tier) -> Options {
+    let thresholds = ["CompilationThreshold", "OSRCompilationThreshold"];
+    let thresholds = thresholds.into_iter().filter(|_| tier == Tier::Tiered);
+    thresholds.fold(Options::default().tier(tier), |it, name| it.option(name, "1000").unwrap())
+}
+
 pub(crate) fn engines() -> impl Iterator<Item = (Options, Engine)> {
     let options = Tier::ALL.iter().flat_map(|&tier| {
-        [0, 61]
-            .map(|interval| Options::default().tier(tier).gc_stress(interval).max_call_depth(5000))
+        [0, 61].map(|interval| options(tier).gc_stress(interval).max_call_depth(5000))
     });
     options.map(|options| (options.clone(), Engine::new(&options)))
 }

@@ -6,27 +6,26 @@ use tuber::{Options, Stats};
 use crate::run::run;
 
 /// Runs `turn` in a hot loop, where it adds 1 to `sum`.
-fn stats_of(declarations: &str, turn: &str) -> Stats {
+fn stats_of(declarations: &str, turn: &str, turns: u32) -> Stats {
     let program = format!(
         "{declarations}
          fun main() {{
            var sum = 0;
-           for (var i = 0; i < 1000000; i = i + 1) {{ {turn} }}
+           for (var i = 0; i < {turns}; i = i + 1) {{ {turn} }}
            return sum;
          }}
          print main();"
     );
     let (transcript, stats) = run(&program, &Options::default());
-    assert_eq!(transcript, "1000000");
+    assert_eq!(transcript, turns.to_string());
     stats
 }
 
-/// Without inlining, the objects that `turn` makes would fill the nursery many times. Each
-/// compilation starts with a collection.
+/// Once the loop is compiled, more turns cause no more collections.
 #[track_caller]
 fn allocates_nothing(declarations: &str, turn: &str) {
-    let stats = stats_of(declarations, turn);
-    assert!(stats.inlined_calls > 0 && stats.collections <= stats.compilations + 3, "{stats:?}");
+    let [short, long] = [50_000, 1_000_000].map(|turns| stats_of(declarations, turn, turns));
+    assert!(long.inlined_calls > 0 && long.collections == short.collections, "{short:?} {long:?}");
 }
 
 const CLASSES: &str = "

@@ -35,7 +35,12 @@ pub(crate) fn run(text: &str, options: &Options) -> (String, Stats) {
 #[track_caller]
 pub(crate) fn check(text: &str, expected: &str) {
     for (&tier, interval) in Tier::ALL.iter().flat_map(|tier| [(tier, 0), (tier, 101)]) {
-        let options = Options::default().tier(tier).gc_stress(interval);
+        let mut options = Options::default().tier(tier).gc_stress(interval);
+        if tier == Tier::Tiered {
+            // The programs' loops are sized for this, whatever the defaults are.
+            options = options.option("CompilationThreshold", "1000").unwrap();
+            options = options.option("OSRCompilationThreshold", "1000").unwrap();
+        }
         assert_eq!(run(text, &options).0, expected, "{text:.200}\nwith {options:?}");
     }
 }

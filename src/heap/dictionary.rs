@@ -2,9 +2,9 @@
 
 use std::cell::{Cell, RefCell};
 
-use super::string::{TextKey, TextMap};
+use super::integer_map::IntegerMap;
+use super::text_table::{TextKey, TextMap};
 use super::{CellRef, Heap, ShapeId, Tracer, Word, layout};
-use crate::arena::Map;
 
 /// What an entry of either table costs, its share of the index included.
 const ENTRY_BYTES: usize = 48;
@@ -15,7 +15,7 @@ pub(super) struct Dictionary {
     texts: RefCell<TextMap<Word>>,
     removed_texts: Cell<usize>,
     /// Keys that are negative or beyond the dense elements.
-    pub(super) integers: RefCell<Map<i64, Word>>,
+    pub(super) integers: RefCell<IntegerMap>,
     /// The entries that may hold young words, so that a young collection need not scan them all.
     young: RefCell<Vec<Entry>>,
     /// For an object that serves as a class, the shape of its empty instances.
@@ -76,14 +76,17 @@ impl Dictionary {
         };
         if is_full {
             (0..).map_while(|index| trace_text(index, tracer)).for_each(drop);
-            integers.values().for_each(|&value| _ = tracer.visit(value));
+            integers.iter().for_each(|(_, value)| _ = tracer.visit(value));
             self.instance_shape.get().into_iter().for_each(|shape| tracer.shape(shape));
         }
         for entry in self.young.take() {
             match entry {
                 Entry::Text(index) => _ = trace_text(index, tracer),
                 Entry::Integer(key) => {
-                    integers.entry(key).and_modify(|value| *value = tracer.visit(*value));
+                    integers
+                        .get_mut(key)
+                        .into_iter()
+                        .for_each(|value| *value = tracer.visit(*value));
                 }
             }
         }
@@ -106,6 +109,7 @@ impl Heap {
         self.note_store(dictionary, Entry::Text(index), is_young, replaced);
     }
 
+    #[inline]
     pub(super) fn set_sparse(&mut self, dictionary: DictionaryRef, key: i64, value: Word) {
         let replaced = dictionary.integers.borrow_mut().insert(key, value);
         self.note_store(dictionary, Entry::Integer(key), self.is_young(value), replaced);

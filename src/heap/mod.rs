@@ -16,12 +16,14 @@ mod dictionary;
 mod foreign;
 mod function;
 mod handle;
+mod integer_map;
 mod kind;
 mod number;
 mod object;
 mod old_space;
 mod shape;
 mod string;
+mod text_table;
 mod vector;
 mod verify;
 mod word;
@@ -51,7 +53,7 @@ pub(crate) struct Heap {
     /// Nursery cells that own Rust data.
     young_owners: Vec<CellRef>,
     pub(crate) shapes: shape::Shapes,
-    symbols: string::Symbols,
+    symbols: text_table::Symbols,
     hasher: foldhash::fast::RandomState,
     sites: object::SiteSizes,
     handles: handle::Handles,
@@ -70,7 +72,7 @@ impl Heap {
             remembered: Vec::new(),
             young_owners: Vec::new(),
             shapes: shape::Shapes::new(),
-            symbols: string::Symbols::default(),
+            symbols: text_table::Symbols::default(),
             hasher: foldhash::fast::RandomState::default(),
             sites: object::SiteSizes::default(),
             handles: handle::Handles::default(),

@@ -102,8 +102,9 @@ impl ObjectRef {
         self.vector().elements().partition_point(|&element| element != Word::HOLE)
     }
 
+    #[inline]
     pub(crate) fn element(self, key: i64) -> Word {
-        let sparse = || self.dictionary()?.integers.borrow().get(&key).copied();
+        let sparse = || Some(self.dictionary()?.integers.borrow().get(key));
         self.vector().element(key as usize).present().or_else(sparse).unwrap_or(Word::HOLE)
     }
 }
@@ -253,6 +254,17 @@ impl Heap {
         if self.store_dense(object.vector(), key as usize, value) {
             return;
         }
+        if let Some(dictionary) = object.dictionary()
+            && dictionary.integers.borrow().get(key) != Word::HOLE
+        {
+            return self.set_sparse(dictionary, key, value);
+        }
+        self.add_element(object, key, value);
+    }
+
+    /// Adds an element beyond the vector's capacity.
+    #[inline(never)]
+    fn add_element(&mut self, object: ObjectRef, key: i64, value: Word) {
         let Some(capacity) = Self::dense_capacity(object, key) else {
             let dictionary = self.own_dictionary(object);
             return self.set_sparse(dictionary, key, value);
@@ -260,7 +272,7 @@ impl Heap {
         let vector = self.resize_vector(object, capacity);
         if let Some(dictionary) = object.dictionary() {
             let mut sparse = dictionary.integers.borrow_mut();
-            sparse.retain(|&key, value| !self.store_dense(vector, key as usize, *value));
+            sparse.rebuild(|key, value| !self.store_dense(vector, key as usize, value));
         }
         self.store_dense(vector, key as usize, value);
     }
@@ -277,13 +289,12 @@ impl Heap {
         let sparse = dictionary.as_ref().map(|dictionary| dictionary.integers.borrow());
         let sparse_count = sparse.as_ref().map_or(0, |sparse| sparse.len());
         // Counting takes time, so an object that has been refused is asked less and less often.
-        let is_known = sparse.as_ref().is_some_and(|sparse| sparse.contains_key(&key));
-        if is_known || index > elements.len() && !(sparse_count + 1).is_power_of_two() {
+        if index > elements.len() && !(sparse_count + 1).is_power_of_two() {
             return None;
         }
         let dense_count = elements.iter().filter(|&&element| element != Word::HOLE).count();
         let reach = (dense_count + sparse_count + 1) * MAX_SPARSENESS;
-        let keys = sparse.iter().flat_map(|sparse| sparse.keys()).map(|&key| key as usize);
+        let keys = sparse.iter().flat_map(|sparse| sparse.iter()).map(|(key, _)| key as usize);
         (index < reach).then(|| covering(keys.filter(|&key| key < reach).fold(index, usize::max)))
     }
 
@@ -292,7 +303,7 @@ impl Heap {
         if !self.store_dense(object.vector(), key as usize, Word::HOLE)
             && let Some(dictionary) = object.dictionary()
         {
-            dictionary.integers.borrow_mut().swap_remove(&key);
+            dictionary.integers.borrow_mut().remove(key);
         }
         removed
     }
@@ -335,7 +346,7 @@ impl Heap {
         let mut elements: Vec<_> =
             dense.filter_map(|(key, it)| Some((key, it.present()?))).collect();
         if let Some(dictionary) = object.dictionary() {
-            elements.extend(dictionary.integers.borrow().iter().map(|(&key, &value)| (key, value)));
+            elements.extend(dictionary.integers.borrow().iter());
             elements.sort_by_key(|&(key, _)| key);
         }
         let elements =

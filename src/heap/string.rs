@@ -1,8 +1,7 @@
-//! Strings: flat UTF-8, ropes that make repeated concatenation linear, and interned symbols.
-
-use std::hash::{BuildHasher, Hash, Hasher};
-
-use indexmap::{Equivalent, IndexMap};
+//! Strings: flat UTF-8, and ropes that make repeated concatenation linear.
+//!
+//! A flat string is padded with zeros to whole words, so short ones are joined, compared and hashed
+//! a word at a time.
 
 use super::{CellRef, Heap, ShapeId, Word, flag, layout};
 
@@ -55,6 +54,27 @@ impl StringRef {
         })
     }
 
+    /// The padded bytes of a flat string, and none of a rope. Good until the next safepoint.
+    #[inline]
+    pub(super) fn words<'a>(self) -> &'a [u64] {
+        let count = if self.0.shape() == ShapeId::STRING { self.len().div_ceil(8) } else { 0 };
+        // SAFETY: a flat string has this many words of text, which never change.
+        unsafe { std::slice::from_raw_parts(self.0.place(layout::STRING_BYTES), count) }
+    }
+
+    /// The hash, which `compute` gives the first time. It is never zero.
+    #[inline]
+    pub(super) fn hash_or(self, compute: impl FnOnce() -> u32) -> u32 {
+        let mut hash = (self.length_and_hash() >> 32) as u32;
+        if hash == 0 {
+            hash = compute();
+            let both = u64::from(hash) << 32 | self.len() as u64;
+            // SAFETY: the length stays as it was.
+            unsafe { self.0.place::<u64>(layout::STRING_LENGTH).write(both) };
+        }
+        hash
+    }
+
     /// The halves of a rope. A flattened one has only a left half.
     fn halves(self) -> [Option<StringRef>; 2] {
         assert!(self.0.shape() == ShapeId::ROPE);
@@ -80,27 +100,56 @@ impl Heap {
         (StringRef(cell), cell.place(layout::STRING_BYTES))
     }
 
-    /// One flat string of both parts, which together have at most [`MAX_STRING_BYTES`].
-    #[inline]
-    pub(crate) fn join(&mut self, left: &str, right: &str) -> Word {
-        let (string, bytes) = self.blank_string(left.len() + right.len(), false);
-        // SAFETY: the string was sized for both.
-        unsafe {
-            copy_text(left, bytes);
-            copy_text(right, bytes.add(left.len()));
-        }
-        string.word()
-    }
-
     /// The text must have at most [`MAX_STRING_BYTES`].
+    #[inline]
     pub(crate) fn string(&mut self, text: &str) -> Word {
-        self.join(text, "")
+        self.copy_of(text, false).word()
     }
 
-    /// Whether a concatenation of this length is copied rather than made a rope.
+    /// A string in old space that is marked as interned.
+    pub(super) fn new_symbol(&mut self, text: &str) -> StringRef {
+        let symbol = self.copy_of(text, true);
+        symbol.0.change_flags(flag::SYMBOL, 0);
+        symbol
+    }
+
     #[inline]
-    pub(crate) fn is_short(length: usize) -> bool {
-        length < MIN_ROPE_BYTES
+    fn copy_of(&mut self, text: &str, is_old: bool) -> StringRef {
+        let (string, bytes) = self.blank_string(text.len(), is_old);
+        // SAFETY: the string was sized for the text.
+        unsafe { copy_text(text, bytes) };
+        string
+    }
+
+    /// Concatenates flat strings and integers of a few digits, if the result is short.
+    #[inline]
+    pub(crate) fn join_short(&mut self, left: Word, right: Word) -> Option<Word> {
+        let (mut left_digits, mut right_digits) = (0, 0);
+        let (left, left_length) = short_text(left, &mut left_digits)?;
+        let (right, right_length) = short_text(right, &mut right_digits)?;
+        let length = left_length + right_length;
+        if length >= MIN_ROPE_BYTES {
+            return None;
+        }
+        let (string, bytes) = self.blank_string(length, false);
+        let (words, whole) = (bytes.cast::<u64>(), left_length / 8);
+        // Storing whole words lets the next reader's loads take them straight from these stores.
+        let shift = left_length % 8 * 8;
+        let mut carry = left.get(whole).copied().map_or(0, u64::from_le);
+        // SAFETY: each index is below the string's `length.div_ceil(8)` words. The writes are
+        // volatile only so that these short loops do not become calls and vector code.
+        unsafe {
+            (0..whole).for_each(|index| words.add(index).write_volatile(left[index]));
+            for (index, &word) in (whole..).zip(right) {
+                let shifted = u128::from(u64::from_le(word)) << shift;
+                words.add(index).write_volatile((carry | shifted as u64).to_le());
+                carry = (shifted >> 64) as u64;
+            }
+            if whole + right.len() < length.div_ceil(8) {
+                words.add(whole + right.len()).write(carry.to_le());
+            }
+        }
+        Some(string.word())
     }
 
     /// The strings must together have at most [`MAX_STRING_BYTES`].
@@ -111,9 +160,8 @@ impl Heap {
         if left.len() == 0 || right.len() == 0 {
             return if left.len() == 0 { right.word() } else { left.word() };
         }
-        if Self::is_short(length) {
-            let (left, right) = (self.text(left), self.text(right));
-            return self.join(left, right);
+        if let Some(flat) = self.join_short(left.word(), right.word()) {
+            return flat;
         }
         let cell = self.allocate(CellRef::header(ShapeId::ROPE, 0, 0), layout::ROPE_RIGHT + 1);
         // SAFETY: the cell is new and has these words.
@@ -168,53 +216,23 @@ impl Heap {
                 && !(a.is_symbol() && b.is_symbol())
                 && self.text(a) == self.text(b)
     }
+}
 
-    #[inline]
-    fn hash_text(&self, text: &str) -> u32 {
-        let mut hasher = self.hasher.build_hasher();
-        hasher.write(text.as_bytes());
-        let hash = hasher.finish();
-        ((hash ^ hash >> 32) as u32).max(1)
+/// The padded words and the length of a flat string, or of an integer whose `digits` fit a word.
+#[inline(always)]
+fn short_text(value: Word, digits: &mut u64) -> Option<(&[u64], usize)> {
+    let Some(int) = value.as_int() else {
+        let string = StringRef(value.as_cell_of(ShapeId::STRING)?);
+        return Some((string.words(), string.len()));
+    };
+    let mut rest = u32::try_from(int).ok().filter(|&int| int < 100_000_000)?;
+    let mut length = 0;
+    while length == 0 || rest > 0 {
+        *digits = *digits << 8 | u64::from(b'0') + u64::from(rest % 10);
+        (rest, length) = (rest / 10, length + 1);
     }
-
-    /// The string as a key of a table.
-    #[inline]
-    pub(super) fn text_key(&mut self, string: StringRef) -> TextKey {
-        let flat = self.flatten(string);
-        let mut hash = (flat.length_and_hash() >> 32) as u32;
-        if hash == 0 {
-            hash = self.hash_text(flat.flat_text().unwrap_or_default());
-            let both = u64::from(hash) << 32 | flat.len() as u64;
-            // SAFETY: the length stays as it was.
-            unsafe { flat.0.place::<u64>(layout::STRING_LENGTH).write(both) };
-        }
-        TextKey { hash, flat: flat.word().into() }
-    }
-
-    /// The one old string with this text that is a symbol.
-    pub(crate) fn intern(&mut self, text: &str) -> Word {
-        let probe = TextProbe { hash: self.hash_text(text), text };
-        if let Some((key, ())) = self.symbols.0.get_key_value(&probe) {
-            return key.flat.get();
-        }
-        let (symbol, bytes) = self.blank_string(text.len(), true);
-        // SAFETY: the string was sized for the text.
-        unsafe { copy_text(text, bytes) };
-        symbol.0.change_flags(flag::SYMBOL, 0);
-        let key = self.text_key(symbol);
-        self.symbols.0.insert(key, ());
-        symbol.word()
-    }
-
-    /// The symbol with this string's text, if there is one.
-    #[inline]
-    pub(crate) fn find_symbol(&mut self, string: StringRef) -> Option<Word> {
-        if string.is_symbol() {
-            return Some(string.word());
-        }
-        let key = self.text_key(string);
-        self.symbols.0.get_key_value(&key).map(|(key, ())| key.flat.get())
-    }
+    *digits = digits.to_le();
+    Some((std::slice::from_ref(digits), length))
 }
 
 /// Copies short text without calling `memcpy`.
@@ -238,83 +256,5 @@ unsafe fn copy_text(text: &str, to: *mut u8) {
             8..=16 => copy_ends(8),
             _ => to.copy_from_nonoverlapping(from, length),
         }
-    }
-}
-
-/// A flat string and its hash. The collector updates it in place.
-pub(super) struct TextKey {
-    hash: u32,
-    pub(super) flat: std::cell::Cell<Word>,
-}
-
-impl TextKey {
-    #[inline]
-    fn text(&self) -> &str {
-        self.flat.get().as_string().and_then(StringRef::flat_text).unwrap_or_default()
-    }
-}
-
-impl PartialEq for TextKey {
-    #[inline]
-    fn eq(&self, other: &Self) -> bool {
-        self.hash == other.hash && (self.flat == other.flat || self.text() == other.text())
-    }
-}
-
-impl Eq for TextKey {}
-
-impl Hash for TextKey {
-    #[inline]
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u32(self.hash);
-    }
-}
-
-struct TextProbe<'a> {
-    hash: u32,
-    text: &'a str,
-}
-
-impl Hash for TextProbe<'_> {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u32(self.hash);
-    }
-}
-
-impl Equivalent<TextKey> for TextProbe<'_> {
-    fn equivalent(&self, key: &TextKey) -> bool {
-        self.hash == key.hash && self.text == key.text()
-    }
-}
-
-/// Spreads a hash that is already seeded over 64 bits.
-#[derive(Default)]
-pub(super) struct Spread(u64);
-
-impl Hasher for Spread {
-    fn write(&mut self, _: &[u8]) {
-        unreachable!("keys hash as one u32");
-    }
-
-    #[inline]
-    fn write_u32(&mut self, hash: u32) {
-        self.0 = u64::from(hash) << 32 | u64::from(hash);
-    }
-
-    #[inline]
-    fn finish(&self) -> u64 {
-        self.0
-    }
-}
-
-pub(super) type TextMap<V> = IndexMap<TextKey, V, std::hash::BuildHasherDefault<Spread>>;
-
-/// The interned strings. The table does not keep them alive.
-#[derive(Default)]
-pub(super) struct Symbols(TextMap<()>);
-
-impl Symbols {
-    pub(super) fn sweep(&mut self) {
-        self.0.retain(|key, ()| key.flat.get().as_cell().is_some_and(|it| it.has(flag::MARKED)));
     }
 }

@@ -104,15 +104,10 @@ impl<'a> Context<'a> {
     /// If a value is of another kind, or the result longer than a string or the heap may be.
     #[inline]
     pub fn concatenate(&self, left: Value<'a>, right: Value<'a>) -> Result<Value<'a>, Error> {
-        let mut buffers = [itoa::Buffer::new(); 2];
-        let [left_digits, right_digits] = &mut buffers;
-        if let Some(left) = flat_text(left.0, left_digits)
-            && let Some(right) = flat_text(right.0, right_digits)
-            && Heap::is_short(left.len() + right.len())
-        {
-            return Ok(Value::new(self.heap().join(left, right)));
+        match self.heap().join_short(left.0, right.0) {
+            Some(joined) => Ok(Value::new(joined)),
+            None => self.concatenate_slowly(left, right),
         }
-        self.concatenate_slowly(left, right)
     }
 
     fn concatenate_slowly(&self, left: Value<'a>, right: Value<'a>) -> Result<Value<'a>, Error> {
@@ -382,15 +377,6 @@ impl<'a> Context<'a> {
 
 #[derive(Default)]
 struct ArrayClass(std::cell::OnceCell<Handle>);
-
-/// The text of a flat string or the digits of a small integer.
-#[inline]
-fn flat_text(word: Word, digits: &mut itoa::Buffer) -> Option<&str> {
-    match word.as_int() {
-        Some(int) => Some(digits.format(int)),
-        None => word.as_string()?.flat_text(),
-    }
-}
 
 #[inline]
 fn object(value: Value<'_>) -> Result<ObjectRef, Error> {

@@ -1,0 +1,140 @@
+//! Strings as the keys of tables: their hashes, and the interned symbols.
+
+use std::hash::{BuildHasher, Hash, Hasher};
+
+use indexmap::{Equivalent, IndexMap};
+
+use super::{Heap, StringRef, Word, flag};
+
+impl Heap {
+    /// Of a text's padded words.
+    #[inline]
+    fn hash_words(&self, length: usize, words: impl Iterator<Item = u64>) -> u32 {
+        let mut hasher = self.hasher.build_hasher();
+        hasher.write_usize(length);
+        words.for_each(|word| hasher.write_u64(word));
+        let hash = hasher.finish();
+        ((hash ^ hash >> 32) as u32).max(1)
+    }
+
+    fn hash_text(&self, text: &str) -> u32 {
+        let word = |chunk: &[u8]| {
+            u64::from_ne_bytes(std::array::from_fn(|it| chunk.get(it).copied().unwrap_or(0)))
+        };
+        self.hash_words(text.len(), text.as_bytes().chunks(8).map(word))
+    }
+
+    /// The string as a key of a table.
+    #[inline]
+    pub(super) fn text_key(&mut self, string: StringRef) -> TextKey {
+        let flat = self.flatten(string);
+        let hash = flat.hash_or(|| self.hash_words(flat.len(), flat.words().iter().copied()));
+        TextKey { hash, flat: flat.word().into() }
+    }
+
+    /// The one old string with this text that is a symbol.
+    pub(crate) fn intern(&mut self, text: &str) -> Word {
+        let probe = TextProbe { hash: self.hash_text(text), text };
+        if let Some((key, ())) = self.symbols.0.get_key_value(&probe) {
+            return key.flat.get();
+        }
+        let symbol = self.new_symbol(text);
+        let key = self.text_key(symbol);
+        self.symbols.0.insert(key, ());
+        symbol.word()
+    }
+
+    /// The symbol with this string's text, if there is one.
+    #[inline]
+    pub(crate) fn find_symbol(&mut self, string: StringRef) -> Option<Word> {
+        if string.is_symbol() {
+            return Some(string.word());
+        }
+        let key = self.text_key(string);
+        self.symbols.0.get_key_value(&key).map(|(key, ())| key.flat.get())
+    }
+}
+
+/// A flat string and its hash. The collector updates it in place.
+pub(super) struct TextKey {
+    hash: u32,
+    pub(super) flat: std::cell::Cell<Word>,
+}
+
+impl TextKey {
+    #[inline]
+    fn text(&self) -> &str {
+        self.flat.get().as_string().and_then(StringRef::flat_text).unwrap_or_default()
+    }
+}
+
+impl PartialEq for TextKey {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        let have_same_text = || {
+            let both = self.flat.get().as_string().zip(other.flat.get().as_string());
+            both.is_some_and(|(a, b)| {
+                a.len() == b.len() && a.words().iter().zip(b.words()).all(|(a, b)| a == b)
+            })
+        };
+        self.hash == other.hash && (self.flat == other.flat || have_same_text())
+    }
+}
+
+impl Eq for TextKey {}
+
+impl Hash for TextKey {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u32(self.hash);
+    }
+}
+
+struct TextProbe<'a> {
+    hash: u32,
+    text: &'a str,
+}
+
+impl Hash for TextProbe<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u32(self.hash);
+    }
+}
+
+impl Equivalent<TextKey> for TextProbe<'_> {
+    fn equivalent(&self, key: &TextKey) -> bool {
+        self.hash == key.hash && self.text == key.text()
+    }
+}
+
+/// Spreads a hash that is already seeded over 64 bits.
+#[derive(Default)]
+pub(super) struct Spread(u64);
+
+impl Hasher for Spread {
+    fn write(&mut self, _: &[u8]) {
+        unreachable!("keys hash as one u32");
+    }
+
+    #[inline]
+    fn write_u32(&mut self, hash: u32) {
+        self.0 = u64::from(hash) << 32 | u64::from(hash);
+    }
+
+    #[inline]
+    fn finish(&self) -> u64 {
+        self.0
+    }
+}
+
+pub(super) type TextMap<V> = IndexMap<TextKey, V, std::hash::BuildHasherDefault<Spread>>;
+
+/// The interned strings. The table does not keep them alive.
+#[derive(Default)]
+pub(super) struct Symbols(TextMap<()>);
+
+impl Symbols {
+    pub(super) fn sweep(&mut self) {
+        self.0.retain(|key, ()| key.flat.get().as_cell().is_some_and(|it| it.has(flag::MARKED)));
+    }
+}

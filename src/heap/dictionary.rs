@@ -109,7 +109,22 @@ impl Heap {
         self.note_store(dictionary, Entry::Text(index), is_young, replaced);
     }
 
+    /// Returns false, and does nothing, if the key is absent.
     #[inline]
+    pub(super) fn replace_sparse(
+        &mut self,
+        dictionary: DictionaryRef,
+        key: i64,
+        value: Word,
+    ) -> bool {
+        let replaced =
+            dictionary.integers.borrow_mut().get_mut(key).map(|it| std::mem::replace(it, value));
+        if replaced.is_some() && self.is_young(value) {
+            self.note_store(dictionary, Entry::Integer(key), true, replaced);
+        }
+        replaced.is_some()
+    }
+
     pub(super) fn set_sparse(&mut self, dictionary: DictionaryRef, key: i64, value: Word) {
         let replaced = dictionary.integers.borrow_mut().insert(key, value);
         self.note_store(dictionary, Entry::Integer(key), self.is_young(value), replaced);

@@ -16,7 +16,7 @@ pub(super) struct IntegerMap {
     /// None, or a power of two of them, at most half in use. A vacant one has the hole.
     slots: Box<[(i64, Word)]>,
     len: usize,
-    hasher: foldhash::quality::RandomState,
+    hasher: foldhash::fast::RandomState,
 }
 
 impl IntegerMap {
@@ -57,6 +57,7 @@ impl IntegerMap {
     }
 
     /// Returns the value that is replaced.
+    #[inline]
     pub(super) fn insert(&mut self, key: i64, value: Word) -> Option<Word> {
         if let Some(present) = self.get_mut(key) {
             return Some(std::mem::replace(present, value));

@@ -250,14 +250,15 @@ impl Heap {
         self.set_text(dictionary, key, value);
     }
 
+    #[inline]
     pub(crate) fn set_element(&mut self, object: ObjectRef, key: i64, value: Word) {
         if self.store_dense(object.vector(), key as usize, value) {
             return;
         }
         if let Some(dictionary) = object.dictionary()
-            && dictionary.integers.borrow().get(key) != Word::HOLE
+            && self.replace_sparse(dictionary, key, value)
         {
-            return self.set_sparse(dictionary, key, value);
+            return;
         }
         self.add_element(object, key, value);
     }

@@ -7,7 +7,7 @@ use super::{CellRef, Heap, ShapeId, Word, flag, layout};
 
 pub(crate) const MAX_STRING_BYTES: usize = 1 << 30;
 /// Shorter concatenations are copied.
-const MIN_ROPE_BYTES: usize = 48;
+const MIN_ROPE_BYTES: usize = 64;
 
 /// A flat string or a rope.
 #[derive(Clone, Copy)]
@@ -121,35 +121,38 @@ impl Heap {
         string
     }
 
-    /// Concatenates flat strings and integers of a few digits, if the result is short.
+    /// Joins as many of the first parts as are flat strings or integers of a few digits, and
+    /// together short. Returns the string and that number, if it is at least two.
     #[inline]
-    pub(crate) fn join_short(&mut self, left: Word, right: Word) -> Option<Word> {
-        let (mut left_digits, mut right_digits) = (0, 0);
-        let (left, left_length) = short_text(left, &mut left_digits)?;
-        let (right, right_length) = short_text(right, &mut right_digits)?;
-        let length = left_length + right_length;
-        if length >= MIN_ROPE_BYTES {
+    pub(crate) fn join_short(&mut self, parts: &[Word]) -> Option<(Word, usize)> {
+        // Whole words are written here and then copied, so that each load can take its value
+        // straight from one earlier store.
+        let mut joined = [0_u64; MIN_ROPE_BYTES / 8 + 1];
+        let (mut length, mut count, mut carry) = (0, 0, 0);
+        for &part in parts {
+            let mut digits = 0;
+            let text = short_text(part, &mut digits).filter(|it| length + it.1 < MIN_ROPE_BYTES);
+            let Some((words, added)) = text else { break };
+            let (first, shift) = (length / 8, length % 8 * 8);
+            for (index, &word) in (first..).zip(words) {
+                let shifted = u128::from(u64::from_le(word)) << shift;
+                joined[index] = carry | shifted as u64;
+                carry = (shifted >> 64) as u64;
+            }
+            joined[first + words.len()] = carry;
+            (length, count) = (length + added, count + 1);
+            carry = joined[length / 8];
+        }
+        if count < 2 {
             return None;
         }
         let (string, bytes) = self.blank_string(length, false);
-        let (words, whole) = (bytes.cast::<u64>(), left_length / 8);
-        // Storing whole words lets the next reader's loads take them straight from these stores.
-        let shift = left_length % 8 * 8;
-        let mut carry = left.get(whole).copied().map_or(0, u64::from_le);
-        // SAFETY: each index is below the string's `length.div_ceil(8)` words. The writes are
-        // volatile only so that these short loops do not become calls and vector code.
-        unsafe {
-            (0..whole).for_each(|index| words.add(index).write_volatile(left[index]));
-            for (index, &word) in (whole..).zip(right) {
-                let shifted = u128::from(u64::from_le(word)) << shift;
-                words.add(index).write_volatile((carry | shifted as u64).to_le());
-                carry = (shifted >> 64) as u64;
-            }
-            if whole + right.len() < length.div_ceil(8) {
-                words.add(whole + right.len()).write(carry.to_le());
-            }
+        for (index, word) in joined.into_iter().enumerate().take(length.div_ceil(8)) {
+            // SAFETY: the string has this many words. The write is volatile only so that this
+            // short loop does not become a call.
+            unsafe { bytes.cast::<u64>().add(index).write_volatile(word.to_le()) };
         }
-        Some(string.word())
+        Some((string.word(), count))
     }
 
     /// The strings must together have at most [`MAX_STRING_BYTES`].
@@ -160,7 +163,7 @@ impl Heap {
         if left.len() == 0 || right.len() == 0 {
             return if left.len() == 0 { right.word() } else { left.word() };
         }
-        if let Some(flat) = self.join_short(left.word(), right.word()) {
+        if let Some((flat, _)) = self.join_short(&[left.word(), right.word()]) {
             return flat;
         }
         let cell = self.allocate(CellRef::header(ShapeId::ROPE, 0, 0), layout::ROPE_RIGHT + 1);

@@ -104,19 +104,40 @@ impl<'a> Context<'a> {
     /// If a value is of another kind, or the result longer than a string or the heap may be.
     #[inline]
     pub fn concatenate(&self, left: Value<'a>, right: Value<'a>) -> Result<Value<'a>, Error> {
-        match self.heap().join_short(left.0, right.0) {
-            Some(joined) => Ok(Value::new(joined)),
-            None => self.concatenate_slowly(left, right),
+        self.concatenate_all([left, right])
+    }
+
+    /// The same for any number of values, with no strings made on the way to a short result.
+    ///
+    /// # Errors
+    /// As for [`Context::concatenate`].
+    #[inline]
+    pub fn concatenate_all<const N: usize>(
+        &self,
+        parts: [Value<'a>; N],
+    ) -> Result<Value<'a>, Error> {
+        self.join(&parts.map(|part| part.0)).map(Value::new)
+    }
+
+    fn join(&self, mut parts: &[Word]) -> Result<Word, Error> {
+        let mut joined: Option<StringRef> = None;
+        while let [first, ..] = *parts {
+            let (next, count) = self.heap().join_short(parts).unwrap_or((first, 1));
+            let next = next.as_string().map_or_else(|| self.digits(Value::new(next)), Ok)?;
+            parts = &parts[count..];
+            joined = match joined {
+                Some(left) => {
+                    self.check_length(left.len() + next.len())?;
+                    self.heap().concatenate(left, next).as_string()
+                }
+                None => Some(next),
+            };
         }
+        Ok(joined.map_or_else(|| self.heap().string(""), StringRef::word))
     }
 
-    fn concatenate_slowly(&self, left: Value<'a>, right: Value<'a>) -> Result<Value<'a>, Error> {
-        let (left, right) = (self.as_text(left)?, self.as_text(right)?);
-        self.check_length(left.len() + right.len())?;
-        Ok(Value::new(self.heap().concatenate(left, right)))
-    }
-
-    fn as_text(&self, value: Value<'a>) -> Result<StringRef, Error> {
+    #[inline(never)]
+    fn digits(&self, value: Value<'a>) -> Result<StringRef, Error> {
         let string = match (value.0.as_int(), value.0.as_big_int()) {
             (Some(int), _) => self.string(itoa::Buffer::new().format(int))?,
             (_, Some(big)) => self.string(&big.to_string())?,

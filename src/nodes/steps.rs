@@ -218,9 +218,14 @@ impl Steps {
 
     /// Joins two values that are each a string or an integer; see [`Context::concatenate`].
     pub fn concatenate(&mut self, left: Term, right: Term) -> Term {
-        let text = Kinds::STRING | Kinds::INTEGER;
-        let inputs = self.inputs("concatenate", [(left, text), (right, text)]);
-        let native = Native::new(false, |cx, [left, right]| cx.concatenate(left, right));
+        self.concatenate_all([left, right])
+    }
+
+    /// The same for any number of values; see [`Context::concatenate_all`].
+    pub fn concatenate_all<const N: usize>(&mut self, parts: [Term; N]) -> Term {
+        let inputs =
+            self.inputs("concatenate", parts.map(|part| (part, Kinds::STRING | Kinds::INTEGER)));
+        let native = Native::new::<N, _>(false, |cx, parts| cx.concatenate_all(parts));
         self.own_native(native, Kinds::STRING, inputs)
     }
 
@@ -308,7 +313,12 @@ impl Steps {
         self.push(Step::Reenter(Reentrant(Arc::new(function)), inputs))
     }
 
-    fn own_native(&mut self, mut native: Native, result: Kinds, inputs: [Temp; 2]) -> Term {
+    fn own_native<const N: usize>(
+        &mut self,
+        mut native: Native,
+        result: Kinds,
+        inputs: [Temp; N],
+    ) -> Term {
         native.result = result;
         self.push(Step::Native(native, inputs.into_iter().collect()))
     }

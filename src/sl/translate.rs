@@ -114,11 +114,31 @@ impl<'s> Translator<'s> {
             let operands = [self.compared(first, second), self.compared(second, first)];
             return self.tree.at(first.span.to(second.span)).operation(binary(operator), &operands);
         }
-        let start = self.expression(first);
-        rest.iter().fold(start, |left, &(operator, operand)| {
-            let right = self.expression(operand);
-            self.tree.at(first.span.to(operand.span)).operation(binary(operator), &[left, right])
-        })
+        let (mut left, mut rest) = (self.expression(first), rest);
+        let mut is_string = matches!(first.form, Form::String(_));
+        while let [(operator, next), ..] = *rest {
+            // Once one side is a string, each `+` that follows appends, so they are done at once.
+            is_string =
+                operator == Operator::Add && (is_string || matches!(next.form, Form::String(_)));
+            let appended = rest
+                .iter()
+                .take(OPERATIONS.joins.len() + 1)
+                .take_while(|it| is_string && it.0 == Operator::Add);
+            let (taken, later) = rest.split_at(appended.count().max(1));
+            let rights = taken.iter().map(|&(_, operand)| self.expression(operand));
+            let operands: Vec<_> = std::iter::once(left).chain(rights).collect();
+            let operation = if taken.len() == 1 {
+                binary(operator)
+            } else {
+                &OPERATIONS.joins[taken.len() - 2]
+            };
+            left = self
+                .tree
+                .at(first.span.to(taken[taken.len() - 1].1.span))
+                .operation(operation, &operands);
+            rest = later;
+        }
+        left
     }
 
     /// One side of `==` or `!=`.

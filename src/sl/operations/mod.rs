@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use tuber::nodes::{Arithmetic, Comparison, Operation, OperationBuilder, Steps};
 
 use call::call;
-use operators::{add, arithmetic, equality, ordering, to_boolean};
+use operators::{add, arithmetic, equality, join, ordering, to_boolean};
 use properties::{read_field, read_field_to_compare, read_key, write_field, write_key};
 
 /// How many functions or shapes one node tells apart.
@@ -17,6 +17,8 @@ const CACHE_LIMIT: usize = 6;
 
 pub(super) struct Operations {
     pub(super) add: Operation,
+    /// For three operands, four, and so on.
+    pub(super) joins: [Operation; 6],
     pub(super) subtract: Operation,
     pub(super) multiply: Operation,
     pub(super) divide: Operation,
@@ -38,6 +40,8 @@ pub(super) struct Operations {
 
 pub(super) static OPERATIONS: LazyLock<Operations> = LazyLock::new(|| Operations {
     add: build(add()),
+    joins: [join::<3>(), join::<4>(), join::<5>(), join::<6>(), join::<7>(), join::<8>()]
+        .map(build),
     subtract: build(arithmetic("-", Arithmetic::Subtract)),
     multiply: build(arithmetic("*", Arithmetic::Multiply)),
     divide: build(arithmetic("/", Arithmetic::Divide)),

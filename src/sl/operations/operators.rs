@@ -59,6 +59,22 @@ pub(super) fn add() -> OperationBuilder {
         .with(convert("other and string", [others, Kinds::STRING]))
 }
 
+/// `a + b + c ...`, where `a` or `b` is sure to be a string.
+pub(super) fn join<const N: usize>() -> OperationBuilder {
+    let texts = Specialization::new("texts", |steps| {
+        let parts = steps.expect_operands([Kinds::STRING | Kinds::INTEGER; N]);
+        steps.concatenate_all(parts)
+    });
+    let any = Specialization::new("any", |steps| {
+        let parts = steps.expect_operands([Kinds::ANY; N]);
+        steps.reading(parts, |cx, mut parts| {
+            parts.iter_mut().try_for_each(|part| string(cx, *part).map(|text| *part = text))?;
+            cx.concatenate_all(parts)
+        })
+    });
+    Operation::builder("+", N).with(texts).with(any.exclude_from_reports())
+}
+
 fn string<'a>(cx: &Context<'a>, value: Value<'a>) -> Result<Value<'a>, Error> {
     if Kinds::STRING.contains(value.kind()) { Ok(value) } else { cx.string(&text(cx, value)) }
 }

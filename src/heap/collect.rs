@@ -14,7 +14,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::{CellRef, CodeRef, Heap, Request, ShapeId, Word, flag, layout};
 
 /// The nursery doubles at each collection up to this size, which caches still hold.
-const USUAL_NURSERY_BYTES: usize = 1 << 20;
+const USUAL_NURSERY_BYTES: usize = 256 << 10;
 /// It grows on to this size while much of it survives.
 const MAX_NURSERY_BYTES: usize = 16 << 20;
 const MIN_OLD_BYTES: usize = 1 << 20;

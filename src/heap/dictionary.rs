@@ -7,7 +7,7 @@ use super::text_table::{TextKey, TextMap};
 use super::{CellRef, Heap, ShapeId, Tracer, Word, layout};
 
 /// What an entry of either table costs, its share of the index included.
-const ENTRY_BYTES: usize = 48;
+const ENTRY_BYTES: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Dictionary {

@@ -29,7 +29,8 @@ impl Heap {
     pub(super) fn text_key(&mut self, string: StringRef) -> TextKey {
         let flat = self.flatten(string);
         let hash = flat.hash_or(|| self.hash_words(flat.len(), flat.words().iter().copied()));
-        TextKey { hash, flat: flat.word().into() }
+        let head = std::array::from_fn(|index| flat.words().get(index).copied().unwrap_or(0));
+        TextKey { hash, length: flat.len() as u32, head, flat: flat.word().into() }
     }
 
     /// The one old string with this text that is a symbol.
@@ -58,6 +59,9 @@ impl Heap {
 /// A flat string and its hash. The collector updates it in place.
 pub(super) struct TextKey {
     hash: u32,
+    length: u32,
+    /// The first words of the text, so that comparing short keys does not visit their strings.
+    head: [u64; 2],
     pub(super) flat: std::cell::Cell<Word>,
 }
 
@@ -71,13 +75,10 @@ impl TextKey {
 impl PartialEq for TextKey {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        let have_same_text = || {
-            let both = self.flat.get().as_string().zip(other.flat.get().as_string());
-            both.is_some_and(|(a, b)| {
-                a.len() == b.len() && a.words().iter().zip(b.words()).all(|(a, b)| a == b)
-            })
-        };
-        self.hash == other.hash && (self.flat == other.flat || have_same_text())
+        (self.hash, self.length, self.head) == (other.hash, other.length, other.head)
+            && (self.length as usize <= size_of_val(&self.head)
+                || self.flat == other.flat
+                || self.text() == other.text())
     }
 }
 

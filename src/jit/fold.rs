@@ -65,6 +65,7 @@ impl Graph {
                     self.int_constants(first, last).map(|(a, b)| operation.on_ints(a, b).is_none())
                 }
             },
+            Check::Shapes(_) => (!kinds[0].intersects(Kinds::OBJECT)).then_some(false),
             Check::StringsEqual => {
                 let text = |string: V| self.as_constant(string)?.as_string()?.flat_text();
                 text(first).zip(text(last)).map(|(a, b)| a == b).or((first == last).then_some(true))

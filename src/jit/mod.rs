@@ -87,6 +87,7 @@ fn retained_by(graph: &mut Graph, plan: &InliningPlan) -> Retained {
             (Op::Transition(_, shape), _) | (_, Some(Check::Test(Test::Shape(shape)))) => {
                 retained.shapes.push(shape)
             }
+            (_, Some(Check::Shapes(shapes))) => retained.shapes.extend(shapes.members()),
             (Op::Call(target), _) => retained.targets.push(target),
             (_, Some(Check::Test(Test::Code(code)))) => {
                 retained.targets.push(crate::calls::Target::of(code))

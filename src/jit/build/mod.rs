@@ -4,6 +4,7 @@
 //! register. A branch that was never taken becomes a guard, an operation its active cases, and a
 //! planned call the callee's own instructions.
 
+mod alternatives;
 mod control;
 mod instruction;
 mod operation;

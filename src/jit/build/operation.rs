@@ -3,11 +3,12 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::alternatives::Alternative;
 use super::{Activation, Builder, MAX_ARGUMENTS, TooLarge};
 use crate::arena::Pinned;
 use crate::bytecode::Operand;
 use crate::calls::{CallKind, Case, Target};
-use crate::heap::{Arithmetic, CellRef, Kinds, ShapeId, Slot, VectorRef, Word};
+use crate::heap::{Arithmetic, CellRef, Kinds, ShapeId, ShapeSet, Slot, VectorRef, Word};
 use crate::jit::ir::{BlockId, Check, Condition, Field, Helper, Inputs, Op, Reason, V};
 use crate::nodes::{Step, Temp, Test};
 
@@ -19,6 +20,8 @@ struct Attempt<'a> {
     activation: &'a mut Activation,
     case: &'a Rc<Case>,
     temps: Vec<V>,
+    /// Stands for the shape that the case guards.
+    accepted_shapes: Option<ShapeSet>,
     /// The shape that each object was last known to have.
     shapes: Vec<(Temp, ShapeId)>,
     /// Where control goes when the case declines: on to the next case, or else to the interpreter.
@@ -45,9 +48,7 @@ impl Builder<'_> {
                 }
             })
             .collect();
-        let shares = activation.profile.shares(&body, pc);
-        let cases: Vec<_> =
-            body.cases(pc).iter().cloned().zip(shares).filter(|it| !it.0.is_stale()).collect();
+        let cases = self.alternatives(activation);
         let has_failed = body.state(pc).has_fallen_back;
         let reason =
             if has_failed { Reason::Raises(body.version.get()) } else { Reason::Unforeseen };
@@ -58,7 +59,7 @@ impl Builder<'_> {
         let starts_with_shape = |case: &Case| {
             matches!(case.recipe.steps.first(), Some(Step::Guard(Test::Shape(_), [0, _], true)))
         };
-        if cases.len() > 1 && cases.iter().all(|(case, _)| starts_with_shape(case)) {
+        if cases.len() > 1 && cases.iter().all(|it| starts_with_shape(&it.case)) {
             self.guard(
                 activation,
                 Condition::test(Test::Kinds(Kinds::OBJECT), true),
@@ -67,11 +68,12 @@ impl Builder<'_> {
             );
         }
         let (mut results, mut remaining) = (Vec::new(), 1.0_f32);
-        for (index, (case, share)) in cases.iter().enumerate() {
+        for (index, Alternative { case, share, shapes }) in cases.iter().enumerate() {
             let mut attempt = Attempt {
                 activation,
                 case,
                 temps: inputs.clone(),
+                accepted_shapes: *shapes,
                 shapes: Vec::new(),
                 declined: if index + 1 < cases.len() { Ok(Vec::new()) } else { Err(reason) },
                 acceptance: (share / remaining.max(f32::EPSILON)).clamp(0.001, 0.999),
@@ -131,7 +133,8 @@ impl Builder<'_> {
             Step::Cached(index) => self.graph.constant(attempt.case.cached[index].get()),
             Step::Guard(test, [temp, _], outcome) => {
                 let inputs = self.test_inputs(test, [inputs[0], inputs[1]]);
-                self.require(attempt, Condition::test(test, outcome), &inputs);
+                let check = attempt.accepted_shapes.map_or(Check::Test(test), Check::Shapes);
+                self.require(attempt, Condition::new(check, outcome), &inputs);
                 if let Test::Shape(shape) = test {
                     attempt.shapes.push((temp, shape));
                 }

@@ -3,7 +3,7 @@
 use super::lasting;
 use crate::arena::Pinned;
 use crate::calls::{CallKind, Global, Speculation, Target};
-use crate::heap::{Arithmetic, CellRef, Kinds, ShapeId, Word, layout};
+use crate::heap::{Arithmetic, CellRef, Kinds, ShapeId, ShapeSet, Word, layout};
 use crate::nodes::Test;
 
 /// The comments list the inputs. A node with a state can leave for the interpreter.
@@ -103,6 +103,8 @@ pub(in crate::jit) enum Check {
     /// An integer is a multiple of `1 << n`.
     MultipleOfPower(u8),
     StringsEqual,
+    /// Any value is an object with one of these shapes.
+    Shapes(ShapeSet),
 }
 
 impl Condition {
@@ -119,10 +121,29 @@ impl Condition {
         Self { outcome: self.outcome == holds, ..self }
     }
 
+    /// The kinds that the first input can have if the condition holds.
+    pub(in crate::jit) fn implied_kinds(self) -> Kinds {
+        match self.check {
+            Check::Test(test) => test.implied_kinds(self.outcome),
+            Check::Shapes(_) if self.outcome => Kinds::OBJECT,
+            _ => Kinds::ALL,
+        }
+    }
+
+    /// Whether it holds for an object of this shape, if it is about shapes.
+    pub(in crate::jit) fn holds_for_shape(self, shape: ShapeId) -> Option<bool> {
+        match self.check {
+            Check::Test(Test::Shape(wanted)) => Some((shape == wanted) == self.outcome),
+            Check::Shapes(wanted) => Some(wanted.contains(shape) == self.outcome),
+            _ => None,
+        }
+    }
+
     /// The memory that the answer depends on, if it can change.
     pub(in crate::jit) fn location(self) -> Option<Location> {
         match self.check {
             Check::Test(Test::Shape(shape)) => Some(Location::Shape(shape)),
+            Check::Shapes(shapes) => Some(Location::Shapes(shapes)),
             Check::Test(test @ (Test::Code(_) | Test::Parameters(_))) => {
                 Some(Location::Function(test))
             }
@@ -182,6 +203,7 @@ pub(in crate::jit) enum Location {
     Global(Pinned<Global>),
     /// Whether an object has this shape.
     Shape(ShapeId),
+    Shapes(ShapeSet),
     /// Whether a function passes this test, which defining it can change.
     Function(Test),
 }
@@ -323,6 +345,9 @@ impl Op {
             (Self::Store(stored), _) => location == Location::Field(stored),
             (Self::StoreElement, _) => location == Location::Element,
             (Self::StoreGlobal(stored), _) => location == Location::Global(stored),
+            (Self::Transition(from, to), Location::Shapes(set)) => {
+                set.contains(from) || set.contains(to)
+            }
             (Self::Transition(from, to), _) => [from, to].map(Location::Shape).contains(&location),
             (Self::Helper(Helper::SetElement), _) => {
                 matches!(location, Location::Element | Location::Field(Field::Vector))

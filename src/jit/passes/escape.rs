@@ -146,20 +146,15 @@ impl Escape<'_> {
 
     fn decide(&mut self, condition: Condition, inputs: &[V], cells: &Cells) -> Option<bool> {
         let (first, last) = (inputs[0], inputs[inputs.len() - 1]);
-        let passes = match (condition.check, find(cells, first)) {
-            (Check::Test(Test::Same), _) if is_virtual(cells, first) || is_virtual(cells, last) => {
-                first == last
-            }
-            (Check::Test(Test::Shape(shape)), Some(&Cell::Virtual(header, _))) => {
-                CellRef::header_shape(header) == shape
-            }
-            (_, Some(Cell::Virtual(..))) => {
-                let kinds = [first, last].map(|input| self.graph[input].kinds);
-                return self.graph.decide(condition, inputs, kinds);
-            }
-            _ => return None,
-        };
-        Some(passes == condition.outcome)
+        if condition.check == Check::Test(Test::Same)
+            && (is_virtual(cells, first) || is_virtual(cells, last))
+        {
+            return Some((first == last) == condition.outcome);
+        }
+        let &Cell::Virtual(header, _) = find(cells, first)? else { return None };
+        let kinds = [first, last].map(|input| self.graph[input].kinds);
+        let by_shape = condition.holds_for_shape(CellRef::header_shape(header));
+        by_shape.or_else(|| self.graph.decide(condition, inputs, kinds))
     }
 
     /// The value as a real one, allocated now if it is virtual.

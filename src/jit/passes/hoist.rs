@@ -18,19 +18,13 @@ use crate::nodes::Test;
 /// Nothing is moved from a block that runs in fewer of the turns than this.
 pub(super) const MIN_SHARE: f32 = 0.05;
 
-/// Also drops the states of loop entries. Returns whether there is a loop.
+/// Returns whether there is a loop.
 pub(super) fn run(graph: &mut Graph, target: &Target) -> bool {
     let flow = Flow::of(graph);
     hoist_from_all(graph, &flow, target);
     // What is carried has a first value to guard.
     if carry::run(graph, &flow) {
         hoist_from_all(graph, &flow, target);
-    }
-    for position in 0..graph.order.len() {
-        let last = graph.terminator(graph.order[position]);
-        if graph[last].op == Op::Jump {
-            graph[last].state = None;
-        }
     }
     !flow.loops.is_empty()
 }

@@ -75,11 +75,9 @@ impl Memory {
 
     /// Whether a condition that reads memory holds.
     pub(super) fn decide(&self, condition: Condition, value: V) -> Option<bool> {
-        let passes = match condition.location()? {
-            Location::Shape(wanted) => self.shape_of(value)? == wanted,
-            location => self.find(location, &[value]).map(|_| true)?,
-        };
-        Some(passes == condition.outcome)
+        let location = condition.location()?;
+        let by_shape = self.shape_of(value).and_then(|shape| condition.holds_for_shape(shape));
+        by_shape.or_else(|| self.find(location, &[value]).map(|_| condition.outcome))
     }
 
     pub(super) fn assume(&mut self, condition: Condition, value: V) {

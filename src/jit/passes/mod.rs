@@ -1,5 +1,6 @@
 //! The optimizations. None knows a guest language; each leaves a graph that verifies.
 
+mod bounds;
 mod carry;
 mod dead_code;
 mod escape;
@@ -36,6 +37,7 @@ pub(super) fn optimize(graph: &mut Graph, target: &Target) {
     if run("hoisting", &|graph| hoist::run(graph, target)) {
         run("reduction", &reduce);
     }
+    run("bounds checks", &|graph| bounds::run(graph, target));
     if run("unboxing", &unbox::unbox_phis) {
         run("reduction", &reduce::run);
     }

@@ -205,8 +205,7 @@ impl Walk<'_> {
         let (first, last) = (inputs[0], inputs[inputs.len() - 1]);
         let implied = match condition.check {
             Check::Test(Test::Same) if condition.outcome => self.kinds_in(last, self.block),
-            Check::Test(test) => test.implied_kinds(condition.outcome),
-            _ => Kinds::ALL,
+            _ => condition.implied_kinds(),
         };
         let before = self.kinds_in(first, self.block);
         if !before.is_within(implied) {

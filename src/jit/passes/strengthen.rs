@@ -16,11 +16,7 @@ pub(super) fn run(graph: &mut Graph) -> bool {
             if graph[node].op.writes_memory() {
                 weak.iter_mut().for_each(|(_, is_stale)| *is_stale = true);
             }
-            let Op::Guard(
-                condition @ Condition { check: Check::Test(test), .. },
-                Reason::Unforeseen,
-            ) = graph[node].op
-            else {
+            let Op::Guard(condition, Reason::Unforeseen) = graph[node].op else {
                 return true;
             };
             let earlier = weak.iter().rposition(|&(guard, is_stale)| {
@@ -30,7 +26,9 @@ pub(super) fn run(graph: &mut Graph) -> bool {
             });
             let kept = earlier.map_or(node, |index| weak.remove(index).0);
             graph[kept].op = graph[node].op;
-            if matches!(test, Test::Kinds(_)) && condition.location().is_none() {
+            if matches!(condition.check, Check::Test(Test::Kinds(_)))
+                && condition.location().is_none()
+            {
                 weak.push((kept, kept != node));
             }
             kept == node
@@ -42,11 +40,12 @@ pub(super) fn run(graph: &mut Graph) -> bool {
 
 /// Whether `condition` can take the place of `guard`: it implies it, and needs nothing of it.
 fn implies(condition: Condition, guard: Op) -> bool {
-    match (condition.check, guard) {
-        (
-            Check::Test(strong @ (Test::Kinds(_) | Test::Shape(_) | Test::Code(_))),
-            Op::Guard(Condition { check: Check::Test(weak), outcome }, _),
-        ) => strong.implied_kinds(condition.outcome).is_within(weak.implied_kinds(outcome)),
-        _ => false,
-    }
+    let stands_alone = matches!(
+        condition.check,
+        Check::Shapes(_) | Check::Test(Test::Kinds(_) | Test::Shape(_) | Test::Code(_))
+    );
+    stands_alone
+        && guard
+            .condition()
+            .is_some_and(|weak| condition.implied_kinds().is_within(weak.implied_kinds()))
 }

@@ -6,7 +6,7 @@ use dynasmrt::{DynasmApi, DynasmLabelApi};
 
 use super::operands::{with_operand, xmm};
 use super::{Emitter, Label, register};
-use crate::heap::{Arithmetic, Comparison, Kinds, ShapeId, Word, layout};
+use crate::heap::{Arithmetic, Comparison, Kinds, ShapeId, ShapeSet, Word, layout};
 use crate::jit::allocate::Place;
 use crate::jit::ir::{Check, Condition};
 use crate::jit::registers::{FLOAT_SCRATCH, RAX, RCX, RDX, Register, SCRATCH};
@@ -146,6 +146,16 @@ impl Emitter<'_> {
                 emit!(self.asm; cmp BYTE [Rq(a) + layout::ROOM_BYTE as i32 - 1], slot as i8);
                 return Flags::ABOVE;
             }
+            Check::Shapes(ShapeSet { first, bits }) => {
+                self.jump_unless_cell(a, known, early.fails);
+                let span = u64::BITS - bits.leading_zeros();
+                emit!(self.asm; mov r11d, [BYTE Rq(a) - 1]; sub r11d, first as i32; cmp r11d, span as i32);
+                if bits.count_ones() < span {
+                    emit!(self.asm; jae =>early.fails);
+                    self.test_bit(bits);
+                }
+                return Flags::BELOW;
+            }
             Check::StringsEqual => self.compare_strings(a, register(b), early),
             Check::Test(Test::Same) => with_operand!(self, cmp, a, b),
             Check::MultipleOfPower(shift) => emit!(self.asm; test Rd(a), (2 << shift) - 1),
@@ -245,17 +255,18 @@ impl Emitter<'_> {
             return Flags::BELOW;
         }
         self.compare_shape(value, known, ShapeId::PLAIN, absent);
-        // The red zone keeps a second register, for testing the shape's bit of the mask. All
-        // objects share the last bit.
-        emit!(self.asm
-            ; mov r11d, last as i32
-            ; cmovb r11d, [BYTE Rq(value) - 1]
-            ; mov [rsp - 8], rax
-            ; mov eax, mask as i32
-            ; bt eax, r11d
-            ; mov rax, [rsp - 8]
-        );
+        // All objects share the last bit.
+        emit!(self.asm; mov r11d, last as i32; cmovb r11d, [BYTE Rq(value) - 1]);
+        self.test_bit(mask.into());
         Flags::BELOW
+    }
+
+    /// Puts in the carry flag the bit that the scratch register numbers. The red zone keeps the
+    /// second register that this takes.
+    fn test_bit(&mut self, bits: u64) {
+        emit!(self.asm; mov [rsp - 8], rax);
+        self.load_bits(RAX, bits);
+        emit!(self.asm; bt rax, r11; mov rax, [rsp - 8]);
     }
 
     /// Sets the zero flag if they are equal. Flat strings are padded with zeros to whole words.

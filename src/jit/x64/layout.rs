@@ -59,7 +59,7 @@ impl Emitter<'_> {
         }
     }
 
-    /// Skips blocks that would only jump. No cycle is made of them, since a loop has a poll.
+    /// Skips blocks that would only jump. No cycle is made of them, since a loop polls or branches.
     pub(super) fn destination(&self, mut block: BlockId) -> BlockId {
         while self.allocation.actions[block].is_empty() && block != self.graph.order[0] {
             block = self.graph.blocks[block].successors[0];

@@ -52,7 +52,7 @@ impl Default for Policy {
             follows_reference: false,
             min_calls: 3,
             min_heat: 2000,
-            min_turns: 4000,
+            min_turns: 2500,
             reprofile_count: 500,
             replace_reprofile_count: 10,
             max_compiled_size: 4000,

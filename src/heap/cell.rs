@@ -245,7 +245,7 @@ impl CellRef {
             match self.shape() {
                 ShapeId::BIG_INT => self.place::<IBig>(1).drop_in_place(),
                 ShapeId::DICTIONARY => self.place::<Box<Dictionary>>(1).drop_in_place(),
-                ShapeId::FOREIGN => super::foreign::release(self.place::<Foreign>(1).read()),
+                ShapeId::FOREIGN => crate::arena::discard(self.place::<Foreign>(1).read()),
                 _ => {}
             }
         }

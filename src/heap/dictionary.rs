@@ -16,6 +16,8 @@ pub(super) struct Dictionary {
     removed_texts: Cell<usize>,
     /// Keys that are negative or beyond the dense elements.
     pub(super) integers: RefCell<IntegerMap>,
+    /// How many were added since the vector last grew, whether or not they are still there.
+    pub(super) added_integers: Cell<usize>,
     /// The entries that may hold young words, so that a young collection need not scan them all.
     young: RefCell<Vec<Entry>>,
     /// For an object that serves as a class, the shape of its empty instances.
@@ -126,6 +128,7 @@ impl Heap {
     }
 
     pub(super) fn set_sparse(&mut self, dictionary: DictionaryRef, key: i64, value: Word) {
+        dictionary.added_integers.update(|count| count + 1);
         let replaced = dictionary.integers.borrow_mut().insert(key, value);
         self.note_store(dictionary, Entry::Integer(key), self.is_young(value), replaced);
     }

@@ -1,7 +1,6 @@
 //! Cells that own Rust data, or point at the host's.
 
 use std::any::{Any, TypeId};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::NonNull;
 use std::rc::Rc;
 
@@ -106,13 +105,5 @@ impl Word {
             }
             _ => 0,
         }
-    }
-}
-
-/// Drops a user's data. A panic must not unwind through a collection that is half done.
-pub(super) fn release(data: Foreign) {
-    if let Err(payload) = catch_unwind(AssertUnwindSafe(|| drop(data))) {
-        // Dropping the payload could panic again.
-        std::mem::forget(payload);
     }
 }

@@ -272,6 +272,7 @@ impl Heap {
         };
         let vector = self.resize_vector(object, capacity);
         if let Some(dictionary) = object.dictionary() {
+            dictionary.added_integers.set(0);
             let mut sparse = dictionary.integers.borrow_mut();
             sparse.rebuild(|key, value| !self.store_dense(vector, key as usize, value));
         }
@@ -290,7 +291,7 @@ impl Heap {
         let sparse = dictionary.as_ref().map(|dictionary| dictionary.integers.borrow());
         let sparse_count = sparse.as_ref().map_or(0, |sparse| sparse.len());
         // Counting takes time, so an object that has been refused is asked less and less often.
-        if index > elements.len() && !(sparse_count + 1).is_power_of_two() {
+        if dictionary.is_some_and(|it| !(it.added_integers.get() + 1).is_power_of_two()) {
             return None;
         }
         let dense_count = elements.iter().filter(|&&element| element != Word::HOLE).count();

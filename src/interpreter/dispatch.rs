@@ -182,6 +182,11 @@ impl Machine {
     /// [`Word::FAILED`]. If an error is pending, the top frame has just raised it.
     pub(crate) fn run(&mut self, floor: usize) -> Word {
         loop {
+            if self.world.pending.is_none()
+                && let Err(error) = self.safepoint()
+            {
+                self.world.fail(error);
+            }
             if self.world.pending.is_some() && !self.unwind(floor) {
                 return Word::FAILED;
             }
@@ -193,8 +198,8 @@ impl Machine {
         }
     }
 
-    /// Runs until something needs [`Self::run`]: an error, new frames, or the result of a frame
-    /// that has been popped.
+    /// Runs until something needs [`Self::run`]: an error, new frames, or the result of the top
+    /// frame's instruction, which may be that of a frame that has been popped.
     fn dispatch(&mut self, floor: usize) -> Word {
         let (mut at, mut body) = self.cursor();
         'next: loop {
@@ -376,6 +381,8 @@ impl Machine {
                 (at, body) = self.cursor();
                 match next {
                     Next::Value(Word::FAILED) => return Word::FAILED,
+                    // It may have allocated, and no call or loop need follow.
+                    Next::Value(result) if self.world.heap.control.has_requests() => return result,
                     Next::Value(result) => at.finish(result),
                     Next::Continue => at.advance(1),
                     Next::Return(result) => {

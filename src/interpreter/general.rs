@@ -209,7 +209,7 @@ impl Machine {
     pub(crate) fn reenter(&mut self, function: &Reentrant, operands: &[Word]) -> Word {
         let handles: SmallVec<[_; 4]> =
             operands.iter().map(|&word| self.world.heap.keep(word)).collect();
-        let result = catch_panic(|| function.0(&mut Caller { machine: self }, &handles));
+        let result = function.call(&mut Caller { machine: self }, &handles);
         result
             .and_then(|handle| self.world.open(&handle))
             .unwrap_or_else(|error| self.world.fail(error))

@@ -53,7 +53,7 @@ impl Machine {
                 let position = cases.partition_point(|case| case.specialization <= index);
                 cases.insert(position, Rc::clone(&case));
             });
-            if !case.cached.is_empty() {
+            if case.cached.iter().any(|value| self.world.heap.is_young(value.get())) {
                 self.registry.watch_body(body);
             }
             self.note_specialization(&body, pc, Some(&specialization.name));

@@ -19,7 +19,7 @@ pub(crate) type Trampoline = unsafe extern "C" fn(*mut World, *const (), *const 
 #[derive(Clone)]
 pub(crate) struct Native {
     pub(crate) trampoline: Trampoline,
-    closure: Arc<dyn Any + Send + Sync>,
+    closure: Shared<dyn Any + Send + Sync>,
     pub(crate) arity: usize,
     /// Whether it can change objects.
     pub(crate) writes: bool,
@@ -33,7 +33,8 @@ impl Native {
         F: for<'a> Fn(&mut Context<'a>, [Value<'a>; N]) -> Result<Value<'a>, Error>,
         F: Send + Sync + 'static,
     {
-        let (trampoline, closure) = (trampoline::<N, F>, Arc::new(function));
+        let closure = Shared::<dyn Any + Send + Sync>::new(Arc::new(function));
+        let trampoline = trampoline::<N, F>;
         Self { trampoline, closure, arity: N, writes, result: Kinds::ANY }
     }
 
@@ -43,7 +44,7 @@ impl Native {
     }
 
     pub(crate) fn closure_address(&self) -> *const () {
-        Arc::as_ptr(&self.closure).cast()
+        std::ptr::from_ref(self.closure.get()).cast()
     }
 
     #[inline]
@@ -115,7 +116,47 @@ type ReentrantFn = dyn Fn(&mut Caller<'_>, &[Handle]) -> Result<Handle, Error> +
 
 /// A Rust function that may run guest code.
 #[derive(Clone)]
-pub(crate) struct Reentrant(pub(crate) Arc<ReentrantFn>);
+pub(crate) struct Reentrant(Shared<ReentrantFn>);
+
+impl Reentrant {
+    pub(crate) fn new(function: Arc<ReentrantFn>) -> Self {
+        Self(Shared::new(function))
+    }
+
+    pub(crate) fn call(
+        &self,
+        caller: &mut Caller<'_>,
+        operands: &[Handle],
+    ) -> Result<Handle, Error> {
+        catch_panic(|| self.0.get()(caller, operands))
+    }
+}
+
+/// A user's closure. Its last owner may be dropped anywhere in the runtime.
+struct Shared<F: ?Sized>(Option<Arc<F>>);
+
+impl<F: ?Sized> Shared<F> {
+    fn new(closure: Arc<F>) -> Self {
+        Self(Some(closure))
+    }
+
+    #[inline]
+    fn get(&self) -> &F {
+        self.0.as_ref().expect("taken only when dropped")
+    }
+}
+
+impl<F: ?Sized> Clone for Shared<F> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<F: ?Sized> Drop for Shared<F> {
+    fn drop(&mut self) {
+        crate::arena::discard(self.0.take());
+    }
+}
 
 impl fmt::Debug for Native {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

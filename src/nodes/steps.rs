@@ -310,7 +310,7 @@ impl Steps {
         F: Fn(&mut Caller<'_>, &[Handle]) -> Result<Handle, Error> + Send + Sync + 'static,
     {
         let inputs = self.temps(inputs);
-        self.push(Step::Reenter(Reentrant(Arc::new(function)), inputs))
+        self.push(Step::Reenter(Reentrant::new(Arc::new(function)), inputs))
     }
 
     fn own_native<const N: usize>(

@@ -1,6 +1,7 @@
 //! Compiling, entering, leaving and throwing away machine code.
 
-use tuber::{ErrorKind, Limit, Options, Tier};
+use tuber::nodes::{Operation, Root, Specialization};
+use tuber::{ErrorKind, Limit, Options, Program, Tier};
 
 use crate::Guest;
 
@@ -180,4 +181,26 @@ fn the_memory_of_dead_code_is_used_again() {
         guest.0.stats().code_bytes
     };
     assert_eq!(reload(5), reload(200));
+}
+
+#[test]
+fn a_closure_that_panics_when_it_is_dropped_leaves_the_engine_sound() {
+    struct Bomb;
+    impl Drop for Bomb {
+        fn drop(&mut self) {
+            panic!("dropped");
+        }
+    }
+    let mut guest = Guest::eager("function f(n) { while (n > 0) { g(); n = n - 1; } return n; }");
+    let only = Specialization::new("only", |steps| {
+        let bomb = Bomb;
+        steps.reading([], move |_, []| Ok((size_of_val(&bomb) == 0).into()))
+    });
+    let root = Root::builtin(&Operation::builder("g", 0).with(only).build().unwrap()).unwrap();
+    guest.0.load(&Program::builder().function(root).build().unwrap()).unwrap();
+    for _ in 0..3 {
+        assert_eq!(guest.call("f", &[100]), "0");
+        guest.load("function g() {}");
+        guest.0.collect_garbage();
+    }
 }

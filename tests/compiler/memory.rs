@@ -1,6 +1,6 @@
 //! Machine code and the collector.
 
-use tuber::Options;
+use tuber::{Options, Tier};
 
 use crate::Guest;
 
@@ -58,5 +58,40 @@ fn strings_of_every_length_and_make_compare_by_their_text() {
         assert_eq!(guest.call("f", &[length, length, -1]), "true");
         assert_eq!(guest.call("f", &[length, length + 1, -1]), "false");
         (0..length).for_each(|odd| assert_eq!(guest.call("f", &[length, length, odd]), "false"));
+    }
+}
+
+#[test]
+fn garbage_is_collected_on_the_way_out_of_a_recursion() {
+    let source = "function factorial(n) { if (n < 2) { return 1; } return n * factorial(n - 1); }
+        function f(n) { return factorial(n) / factorial(n - 1); }";
+    for &tier in Tier::ALL {
+        let mut guest = Guest::with(&Options::default().tier(tier).max_heap_bytes(1 << 20), source);
+        (0..20).for_each(|_| assert_eq!(guest.call("f", &[100]), "100"));
+        let before = guest.0.stats().collections;
+        // The products on the way out come to ten times the limit.
+        assert_eq!(guest.call("f", &[3000]), "3000");
+        assert!(guest.0.stats().collections > before + 10, "{tier}");
+    }
+}
+
+#[test]
+fn an_index_that_a_counted_loop_takes_out_of_bounds_fails_in_its_own_turn() {
+    for (range, index, failing) in
+        [("i < n", "i", 8), ("i <= n", "i + 1", 8), ("i < n", "i - 1", -1)]
+    {
+        let mut guest = Guest::eager(&format!(
+            "function sum(a, log, i, n) {{ while ({range}) {{ log.sum = log.sum + a[{index}]; i = i + 1; }} return log.sum; }}
+             function f(from, to) {{
+               a = new(); i = 0; while (i < 8) {{ a[i] = 1; i = i + 1; }}
+               log = new(); log.sum = 0;
+               return sum(a, log, from, to);
+             }}"
+        ));
+        let turns = if range.contains('=') { "6" } else { "5" };
+        (0..20).for_each(|_| assert_eq!(guest.call("f", &[1, 6]), turns));
+        let to = if range.contains('=') { 7 } else { 9 };
+        let error = guest.try_call("f", &[0, if failing < 0 { 6 } else { to }]).unwrap_err();
+        assert_eq!(error.message(), format!("Undefined property: {failing}"));
     }
 }

@@ -119,7 +119,7 @@ fn builtin(name: &str, step: Step) -> Root {
         match step.clone() {
             Step::Direct(native) => steps.native(&native, &operands),
             Step::Reentering(function, _) => {
-                steps.reentering(&operands, move |caller, handles| function.0(caller, handles))
+                steps.reentering(&operands, move |caller, handles| function.call(caller, handles))
             }
         }
     });
@@ -246,7 +246,7 @@ macro_rules! closure {
                     let outcome = function(caller, $(_all.$index),*);
                     caller.machine().world.scope(|cx| outcome.finish(cx).map(|it| cx.keep(it)))
                 };
-                Code(Step::Reentering(Reentrant(Arc::new(function)), $count))
+                Code(Step::Reentering(Reentrant::new(Arc::new(function)), $count))
             }
         }
     };

@@ -7,6 +7,9 @@ use crate::heap::{Kinds, Word};
 use crate::jit::ir::{BlockId, Condition, Inputs, Op, Reason, V};
 use crate::nodes::Test;
 
+/// Passes visit a block once for each loop around it.
+const MAX_LOOP_DEPTH: usize = 24;
+
 /// A block without a terminator yet, that goes on at `target`.
 pub(super) struct Edge {
     target: Pc,
@@ -31,7 +34,8 @@ impl Builder<'_> {
                 };
                 activation.pc = next;
             }
-            if self.state_values > MAX_STATE_VALUES {
+            if self.state_values > MAX_STATE_VALUES || activation.open_loops.len() > MAX_LOOP_DEPTH
+            {
                 return Err(TooLarge);
             }
             let pc = activation.pc;

@@ -78,7 +78,9 @@ impl Builder<'_> {
             }
             Instruction::Operate { ref operands, .. } => self.operation(activation, operands)?,
             Instruction::Return { from } if activation.callers.is_none() => {
-                self.emit(Op::Return, &[read(from)])
+                let (result, state) = (read(from), self.state_before(activation));
+                self.emit_leaving(Op::Poll, &[], state);
+                self.emit(Op::Return, &[result])
             }
             Instruction::Return { from } => {
                 let result = read(from);

@@ -61,7 +61,7 @@ pub(in crate::jit) enum Op {
     /// Function, arguments.
     Call(Pinned<Target>),
     CallIndirect,
-    /// The safepoint of a prologue or a loop.
+    /// The safepoint of a prologue, a loop or a return.
     Poll,
 
     /// One that enters a loop has that place's state, for the guards that are hoisted there.

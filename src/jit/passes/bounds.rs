@@ -130,7 +130,10 @@ fn check_before(graph: &mut Graph, target: &Target, it: &Loop, entry: StateId) -
             let [lowest, excess] =
                 [-offset, offset - gap + 1].map(|it| graph.constant(Word::small(it)));
             let highest = graph.add(Op::Int(Arithmetic::Subtract), &[capacity, excess]);
-            graph.append(it.preheader, highest);
+            let highest = graph.fold(highest).unwrap_or_else(|| {
+                graph.append(it.preheader, highest);
+                highest
+            });
             for (comparison, inputs) in [
                 (Comparison::GreaterOrEqual, [first, lowest]),
                 (Comparison::LessOrEqual, [limit, highest]),

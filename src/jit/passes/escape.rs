@@ -14,6 +14,8 @@ use crate::nodes::Test;
 
 /// Beyond this many live cells, new ones are allocated where they stand.
 const MAX_TRACKED: usize = 64;
+/// Once states have described this many words of virtual cells, a state has its cells allocated.
+const MAX_DESCRIBED_WORDS: usize = 8000;
 
 #[derive(Clone, PartialEq)]
 enum Cell {
@@ -47,6 +49,7 @@ pub(super) fn run(graph: &mut Graph) -> bool {
         last_use: last_uses(graph),
         cells_after: vec![Cells::new(); graph.blocks.len()].into(),
         has_simplified: false,
+        described_words: 0,
         graph,
     };
     for position in 0..pass.graph.order.len() {
@@ -90,6 +93,7 @@ struct Escape<'g> {
     last_use: Table<V, usize>,
     cells_after: Table<BlockId, Cells>,
     has_simplified: bool,
+    described_words: usize,
 }
 
 impl Escape<'_> {
@@ -136,9 +140,7 @@ impl Escape<'_> {
                 inputs.iter().map(|&it| self.allocate(it, cells, nodes)).collect();
         }
         if let Some(state) = self.graph[node].state.filter(|_| !cells.is_empty()) {
-            if op.runs_guest_code() {
-                self.allocate_observable(state, cells, nodes);
-            }
+            self.allocate_for_state(state, op.runs_guest_code(), cells, nodes);
             self.graph[node].state = Some(self.describe_state(state, cells));
         }
         true
@@ -196,10 +198,20 @@ impl Escape<'_> {
         real
     }
 
-    /// Whoever inspects an observable frame during a call must find its real objects.
-    fn allocate_observable(&mut self, state: StateId, cells: &mut Cells, nodes: &mut Vec<V>) {
+    /// Allocates what a state cannot describe: everything once the budget is spent, and during a
+    /// call what is in observable frames, since whoever inspects them must find real objects.
+    fn allocate_for_state(
+        &mut self,
+        state: StateId,
+        is_call: bool,
+        cells: &mut Cells,
+        nodes: &mut Vec<V>,
+    ) {
         let State { frame, values, .. } = &self.graph.states[state];
-        let observable = frame.chain().filter(|frame| frame.body.bytecode.root.0.is_observable);
+        let is_spent = self.described_words > MAX_DESCRIBED_WORDS;
+        let observable = frame
+            .chain()
+            .filter(|frame| is_spent || is_call && frame.body.bytecode.root.0.is_observable);
         let values: Vec<_> = observable
             .flat_map(|it| &values[it.first_value..][..it.registers.len()])
             .copied()
@@ -233,6 +245,7 @@ impl Escape<'_> {
             let words = std::mem::take(&mut self.graph[object].inputs);
             self.graph[object].inputs =
                 words.into_iter().map(|word| describe(self.graph, &mut objects, word)).collect();
+            self.described_words += self.graph[object].inputs.len();
             described.objects.push(object);
         }
         self.graph.states.push(described)

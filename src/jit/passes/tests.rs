@@ -160,29 +160,28 @@ fn invariant_loads_leave_a_loop_and_its_counter_needs_no_check() {
         &source,
         "p = point(2); p[0] = 1; p[1] = 2; f(p);",
         expect![[r#"
-        b0:
-          v0 = Parameter(1)
-          Guard Shape(s13) v0
-          v1 = Load "x" v0
-          Guard Kinds(Int) v1
-          v2 = Load Vector v0
-          v3 = Load Capacity v2
-          Jump b1
-        b1: from b0 b2
-          v4 = Phi 0, v7
-          v5 = Phi 0, v8
-          Poll
-          Branch not Ints(Less) v5, v1 b3 b2
-        b2:
-          Guard InBounds v5, v3
-          v6 = LoadElement v2, v5
-          Guard Kinds(Int) v6
-          v7 = CheckedAdd v4, v6
-          v8 = Add v5, 1
-          Jump b1
-        b3:
-          Return v4
-    "#]],
+            b0:
+              v0 = Parameter(1)
+              Guard Shape(s13) v0
+              v1 = Load "x" v0
+              Guard Kinds(Int) v1
+              v2 = Load Vector v0
+              v3 = Load Capacity v2
+              Guard Ints(LessOrEqual) v1, v3
+              Jump b1
+            b1: from b0 b2
+              v4 = Phi 0, v7
+              v5 = Phi 0, v8
+              Branch not Ints(Less) v5, v1 b3 b2
+            b2:
+              v6 = LoadElement v2, v5
+              Guard Kinds(Int) v6
+              v7 = CheckedAdd v4, v6
+              v8 = Add v5, 1
+              Jump b1
+            b3:
+              Return v4
+        "#]],
     );
 }
 
@@ -193,26 +192,27 @@ fn a_load_stays_in_a_loop_that_stores_to_it() {
         &source,
         "p = point(0); f(p, p);",
         expect![[r#"
-        b0:
-          v0 = Parameter(1)
-          v1 = Parameter(2)
-          Guard Shape(s13) v0
-          Guard Shape(s13) v1
-          Jump b1
-        b1:
-          Poll
-          v2 = Load "x" v0
-          Guard Kinds(Int) v2
-          Branch not Ints(Less) v2, 3 b3 b2
-        b2:
-          v3 = Load "x" v1
-          Guard Kinds(Int) v3
-          v4 = CheckedAdd v3, 1
-          Store "x" v1, v4
-          Jump b1
-        b3:
-          Return null
-    "#]],
+            b0:
+              v0 = Parameter(1)
+              v1 = Parameter(2)
+              Guard Shape(s13) v0
+              Guard Shape(s13) v1
+              v2 = Load "x" v1
+              Guard Kinds(Int) v2
+              Jump b1
+            b1: from b0 b2
+              v3 = Phi v2, v5
+              Poll
+              v4 = Load "x" v0
+              Guard Kinds(Int) v4
+              Branch not Ints(Less) v4, 3 b3 b2
+            b2:
+              v5 = CheckedAdd v3, 1
+              Store "x" v1, v5
+              Jump b1
+            b3:
+              Return null
+        "#]],
     );
 }
 
@@ -262,6 +262,22 @@ fn a_division_is_a_shift_only_where_the_sign_is_known() {
         b2:
           v2 = Divide v0, 4
           Return v2
+    "#]],
+    );
+}
+
+#[test]
+fn one_guard_serves_the_shapes_that_have_a_field_in_one_place() {
+    let source = format!("{POINT} function f(p) {{ return p.x; }}");
+    check(
+        &source,
+        "p = point(0); f(p); p.y = 1; f(p); p.z = 2; f(p);",
+        expect![[r#"
+        b0:
+          v0 = Parameter(1)
+          Guard Shapes({s13, s14}) v0
+          v1 = Load "x" v0
+          Return v1
     "#]],
     );
 }

@@ -162,6 +162,11 @@ impl Engine {
     }
 }
 
+/// Runs the examples of the guide.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/embedding.md")]
+struct Guide;
+
 impl Default for Engine {
     fn default() -> Self {
         Self::new(&Options::default())

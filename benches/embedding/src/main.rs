@@ -71,12 +71,25 @@ fn compare_costs(cases: &trials::Cases) -> bool {
     all_met
 }
 
+/// Plain Rust shows how far the machine itself lets two threads scale.
 fn compare_threads(cases: &trials::Cases) -> bool {
-    let rounds =
-        [(); ROUNDS].map(|()| [1, 2].map(|threads| trials::throughput::<Tuber>(threads, cases)));
-    let [one, two] = [0, 1].map(|index| rounds.iter().map(|it| it[index]).fold(0.0, f64::max));
-    println!("\n{:32}{:>9}{:>9}{:>25}{:>6}", "", "1 thread", "2", "2 / 1", "goal");
-    print!("{:32}{one:9.1}{two:9.1}{:9}", "tuber, million events a second", "");
+    let new_engine = || {
+        let mut engine = Tuber::new();
+        move |event: &workload::Event| engine.rule(event)
+    };
+    let rounds = [(); 3 * ROUNDS].map(|()| {
+        let rust = [1, 2].map(|threads| trials::throughput(threads, cases, || workload::rule));
+        [rust, [1, 2].map(|threads| trials::throughput(threads, cases, new_engine))]
+    });
+    let best = |who: usize| [0, 1].map(|n| rounds.iter().map(|it| it[who][n]).fold(0.0, f64::max));
+    println!(
+        "\n{:32}{:>9}{:>9}{:>25}{:>6}",
+        "million events a second", "1 thread", "2", "2 / 1", "goal"
+    );
+    let [one, two] = best(0);
+    println!("{:32}{one:9.1}{two:9.1}{:25.2}", "plain Rust", two / one);
+    let [one, two] = best(1);
+    print!("{:32}{one:9.1}{two:9.1}{:9}", "tuber, an engine each", "");
     judge(two / one, TWO_THREADS_GOAL)
 }
 

@@ -69,14 +69,19 @@ pub fn idle_memory<C: Contender>() -> f64 {
     memory::held_by(|| [(); ENGINES].map(|()| start::<C>(&script))) / ENGINES as f64 / 1e3
 }
 
-/// Events for each microsecond, on this many threads with an engine each.
-pub fn throughput<C: Contender>(threads: usize, cases: &Cases) -> f64 {
+/// Events for each microsecond, on this many threads that each use a rule from `new_rule`.
+pub fn throughput<R: FnMut(&Event) -> i64>(
+    threads: usize,
+    cases: &Cases,
+    new_rule: fn() -> R,
+) -> f64 {
     let barrier = Barrier::new(threads);
     let work = || {
-        let mut engine = C::new();
-        rule(&mut engine, cases);
+        let mut rule = new_rule();
+        let mut measure = |duration| time(duration, cases.len(), || score_all(cases, &mut rule));
+        measure(ROUND / 2);
         barrier.wait();
-        1e3 / time(ROUND * 2, cases.len(), || score_all(cases, |event| engine.rule(event)))
+        1e3 / measure(ROUND)
     };
     std::thread::scope(|scope| {
         let workers: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();

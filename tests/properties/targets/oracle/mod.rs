@@ -10,7 +10,7 @@ use dashu_int::IBig;
 use super::syntax::{Form, Function, Node, Script, Step, TEXTS};
 
 /// How many nodes a script may evaluate, and how deep its calls may go.
-const FUEL: usize = 1_500_000;
+const FUEL: usize = 400_000;
 const MAX_DEPTH: usize = 40;
 
 /// What one step of the host printed, and the text of its result, thrown value or error.

@@ -150,7 +150,11 @@ fn a_clone_is_isolated_and_starts_afresh() {
         };
         exercise(&mut session);
         let mut targets = session.engine.targets();
-        let nodes = targets.at(&clone).nodes();
+        // Without its counter, a loop or a recursion would not end.
+        let mut nodes = targets.at(&clone).nodes();
+        let body = nodes[0].clone();
+        nodes.retain(|it| ["call", "emit", "loop", "get a", "get b"].contains(&&*it.to_string()));
+        nodes.push(body);
         targets.at(&clone).replace(node.get(&nodes), "a test", |tree| tree.int(0)).unwrap();
         exercise(&mut session);
         assert_ne!(state(&mut session, &clone), fresh);

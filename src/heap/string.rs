@@ -125,32 +125,30 @@ impl Heap {
     /// together short. Returns the string and that number, if it is at least two.
     #[inline]
     pub(crate) fn join_short(&mut self, parts: &[Word]) -> Option<(Word, usize)> {
-        // Whole words are written here and then copied, so that each load can take its value
-        // straight from one earlier store.
-        let mut joined = [0_u64; MIN_ROPE_BYTES / 8 + 1];
-        let (mut length, mut count, mut carry) = (0, 0, 0);
+        // Each part is copied in whole words, and the next one overwrites its padding.
+        let mut joined = [0_u8; MIN_ROPE_BYTES + 8];
+        let (mut length, mut count) = (0, 0);
         for &part in parts {
             let mut digits = 0;
             let text = short_text(part, &mut digits).filter(|it| length + it.1 < MIN_ROPE_BYTES);
             let Some((words, added)) = text else { break };
-            let (first, shift) = (length / 8, length % 8 * 8);
-            for (index, &word) in (first..).zip(words) {
-                let shifted = u128::from(u64::from_le(word)) << shift;
-                joined[index] = carry | shifted as u64;
-                carry = (shifted >> 64) as u64;
+            for (index, word) in words.iter().enumerate() {
+                // SAFETY: the text ends within `MIN_ROPE_BYTES`, and its padding within a word more.
+                // The read is volatile only so that this short loop does not become a call.
+                unsafe {
+                    let to = joined.as_mut_ptr().add(length + index * 8);
+                    to.cast::<u64>().write_unaligned(std::ptr::read_volatile(word));
+                }
             }
-            joined[first + words.len()] = carry;
             (length, count) = (length + added, count + 1);
-            carry = joined[length / 8];
         }
         if count < 2 {
             return None;
         }
         let (string, bytes) = self.blank_string(length, false);
-        for (index, word) in joined.into_iter().enumerate().take(length.div_ceil(8)) {
-            // SAFETY: the string has this many words. The write is volatile only so that this
-            // short loop does not become a call.
-            unsafe { bytes.cast::<u64>().add(index).write_volatile(word.to_le()) };
+        for (index, &word) in joined.as_chunks().0[..length.div_ceil(8)].iter().enumerate() {
+            // SAFETY: the string has this many words. The write is volatile for the same reason.
+            unsafe { bytes.cast::<u64>().add(index).write_volatile(u64::from_ne_bytes(word)) };
         }
         Some((string.word(), count))
     }
@@ -228,14 +226,17 @@ fn short_text(value: Word, digits: &mut u64) -> Option<(&[u64], usize)> {
         let string = StringRef(value.as_cell_of(ShapeId::STRING)?);
         return Some((string.words(), string.len()));
     };
-    let mut rest = u32::try_from(int).ok().filter(|&int| int < 100_000_000)?;
-    let mut length = 0;
-    while length == 0 || rest > 0 {
-        *digits = *digits << 8 | u64::from(b'0') + u64::from(rest % 10);
-        (rest, length) = (rest / 10, length + 1);
-    }
-    *digits = digits.to_le();
-    Some((std::slice::from_ref(digits), length))
+    let int = u64::try_from(int).ok().filter(|&int| int < 100_000_000)?;
+    // Halves the number three times over, in lanes of 32, 16 and 8 bits, dividing by multiplying.
+    // A loop over the digits would be mispredicted whenever their count changes.
+    let fours = (int / 10_000) | (int % 10_000) << 32;
+    let hundreds = (fours * 10_486) >> 20 & 0x0000_007f_0000_007f;
+    let twos = hundreds | (fours - hundreds * 100) << 16;
+    let tens = (twos * 103) >> 10 & 0x000f_000f_000f_000f;
+    let ones = tens | (twos - tens * 10) << 8;
+    let leading_zeros = (ones.trailing_zeros() as usize / 8).min(7);
+    *digits = ((ones | u64::from_ne_bytes([b'0'; 8])) >> (leading_zeros * 8)).to_le();
+    Some((std::slice::from_ref(digits), 8 - leading_zeros))
 }
 
 /// Copies short text without calling `memcpy`.
@@ -259,5 +260,28 @@ unsafe fn copy_text(text: &str, to: *mut u8) {
             8..=16 => copy_ends(8),
             _ => to.copy_from_nonoverlapping(from, length),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_integer_is_joined_as_its_digits() {
+        let mut heap = Heap::new(usize::MAX, None);
+        let prefix = heap.string("seven b");
+        let edges = (0..8).flat_map(|power| [10_i32.pow(power) - 1, 10_i32.pow(power)]);
+        for int in
+            (0..20_000).chain((0..100_000_000).step_by(9973)).chain(edges).chain([99_999_999])
+        {
+            let (joined, _) = heap.join_short(&[prefix, Word::small(int), prefix]).unwrap();
+            assert_eq!(
+                joined.as_string().unwrap().flat_text().unwrap(),
+                format!("seven b{int}seven b")
+            );
+        }
+        assert!(heap.join_short(&[prefix, Word::small(100_000_000)]).is_none());
+        assert!(heap.join_short(&[prefix, Word::small(-1)]).is_none());
     }
 }

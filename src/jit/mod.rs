@@ -35,7 +35,7 @@ struct Output {
     exits: Vec<exit::Exit>,
     retained: Retained,
     dependencies: Vec<Dependency>,
-    reentrants: Vec<Box<Reentrant>>,
+    reentrants: Vec<Reentrant>,
     inlined_calls: u64,
 }
 

@@ -197,7 +197,7 @@ impl Builder<'_> {
                 self.emit_call(attempt.activation, op, &inputs)
             }
             Step::Reenter(ref function, _) => {
-                self.graph.reentrants.push(Box::new(function.clone()));
+                self.graph.reentrants.push(function.clone());
                 self.emit_call(
                     attempt.activation,
                     Op::Reenter(self.graph.reentrants.len() as u32 - 1),

@@ -71,7 +71,8 @@ pub(super) struct Graph {
     pub(super) order: Vec<BlockId>,
     pub(super) states: Table<StateId, State>,
     pub(super) natives: Vec<Native>,
-    pub(super) reentrants: Vec<Box<Reentrant>>,
+    /// Machine code has their addresses, so the vector does not grow once it is emitted.
+    pub(super) reentrants: Vec<Reentrant>,
     /// Those that the graph was built from.
     pub(super) recipes: Vec<Arc<Recipe>>,
     pub(super) dependencies: Map<Dependency, ()>,

@@ -95,13 +95,13 @@ impl Hoisting<'_> {
         };
         let needs_range = matches!(op, Op::LoadElement | Op::Int(_))
             || op.condition().is_some_and(|it| it.check == Check::Overflows(Arithmetic::Divide));
-        let is_ready = |input: &V| {
-            !self.varying.contains(input.index())
-                && !self.kind_tested.contains(input.index())
-                && !(needs_range && self.range_tested.contains(input.index()))
+        let is_pinned = |input: &V| {
+            self.varying.contains(input.index())
+                || self.kind_tested.contains(input.index())
+                || needs_range && self.range_tested.contains(input.index())
         };
         can_move
-            && self.graph[node].inputs.iter().all(is_ready)
+            && !self.graph[node].inputs.iter().any(is_pinned)
             && op
                 .reads()
                 .is_none_or(|location| !self.writes.iter().any(|write| write.changes(location)))

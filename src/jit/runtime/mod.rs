@@ -53,7 +53,7 @@ struct Code {
     /// For a loop's code, the registers that it takes.
     entry_registers: Vec<Register>,
     /// The code has their addresses.
-    _reentrants: Vec<Box<Reentrant>>,
+    _reentrants: Vec<Reentrant>,
 }
 
 struct Override {

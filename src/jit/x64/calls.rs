@@ -67,7 +67,7 @@ impl Emitter<'_> {
                 return emit!(self.asm; cmp rax, Word::FAILED.bits() as i32; je =>self.exit_labels[exit]);
             }
             Op::Reenter(index) => {
-                let function = &raw const *self.graph.reentrants[index as usize];
+                let function = &raw const self.graph.reentrants[index as usize];
                 self.load_bits(RSI, function.expose_provenance() as u64);
                 emit!(self.asm; mov rdx, rsp; mov ecx, count);
                 self.call_stub(Stub::Reenter);

@@ -3,6 +3,8 @@
 //! The code does not depend on its address: it reaches the stubs through the control block. Hot
 //! blocks come first, then cold ones, then slow paths and exits.
 
+#![expect(clippy::useless_conversion, reason = "`dynasm!` converts every register number")]
+
 /// `dynasm!` for this architecture.
 macro_rules! emit {
     ($assembler:expr; $($code:tt)*) => {

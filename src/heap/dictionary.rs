@@ -60,6 +60,10 @@ impl Dictionary {
         self.texts.borrow().get(key).copied().unwrap_or(Word::HOLE)
     }
 
+    pub(super) fn count(&self) -> usize {
+        self.integers.borrow().len() + self.texts.borrow().len() - self.removed_texts.get()
+    }
+
     pub(super) fn text_entries(&self) -> Vec<(Word, Word)> {
         let texts = self.texts.borrow();
         texts.iter().filter_map(|(key, value)| Some((key.flat.get(), value.present()?))).collect()

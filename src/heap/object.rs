@@ -342,6 +342,12 @@ impl Heap {
         entries
     }
 
+    pub(crate) fn entry_count(&self, object: ObjectRef) -> usize {
+        let dense = object.vector().elements().iter().filter(|&&it| it != Word::HOLE).count();
+        let others = object.dictionary().map_or(0, |dictionary| dictionary.count());
+        dense + usize::from(self.shapes.property_count(object.shape())) + others
+    }
+
     /// Every key with its value: integers in ascending order, then strings in order of insertion.
     pub(crate) fn entries(&self, object: ObjectRef) -> Vec<(Word, Word)> {
         let dense = (0..).zip(object.vector().elements());

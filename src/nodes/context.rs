@@ -330,6 +330,11 @@ impl<'a> Context<'a> {
         entries.into_iter().flatten().map(|(key, it)| (Value::new(key), Value::new(it))).collect()
     }
 
+    /// How many [`Context::entries`] an object has.
+    pub fn entry_count(&self, object: Value<'a>) -> Option<usize> {
+        Some(self.heap().entry_count(object.0.as_object()?))
+    }
+
     /// A handle that keeps the value alive after this context.
     #[inline]
     pub fn keep(&self, value: Value<'a>) -> Handle {

@@ -1,5 +1,6 @@
 //! The part of an engine that a language's Rust functions reach.
 
+mod characters;
 mod loans;
 mod short_strings;
 mod timer;
@@ -24,6 +25,7 @@ pub(crate) struct World {
     pub(crate) watch: watch::Watch,
     pub(crate) loans: loans::Loans,
     pub(crate) short_strings: short_strings::ShortStrings,
+    cursors: characters::Cursors,
     /// One value of each type that a language asked for. None is removed or replaced.
     pub(super) states: Vec<Box<dyn Any + Send>>,
 }
@@ -40,6 +42,7 @@ impl World {
             max_integer_bits,
             loans: loans::Loans::default(),
             short_strings: short_strings::ShortStrings::default(),
+            cursors: characters::Cursors::default(),
             states: Vec::new(),
         }
     }

@@ -60,8 +60,8 @@ fn keys<'a>(cx: &Context<'a>, [object]: [Value<'a>; 1]) -> Result<Value<'a>, Err
 /// The characters of a string, the elements of an array, or the properties of anything else.
 fn length<'a>(cx: &Context<'a>, [value]: [Value<'a>; 1]) -> Result<Value<'a>, Error> {
     let length = match value.kind() {
-        Kind::String => cx.text(value).map(|text| text.chars().count()),
-        Kind::Object => cx.array_length(value).or_else(|| Some(cx.entries(value).len())),
+        Kind::String => cx.character_count(value),
+        Kind::Object => cx.array_length(value).or_else(|| cx.entry_count(value)),
         _ => cx.host_member_names(value).map(|names| names.len()),
     };
     length.map(|it| cx.int(it as i64)).ok_or_else(|| type_error(cx, "length", &[value], None))
@@ -72,22 +72,18 @@ fn substring<'a>(cx: &Context<'a>, operands: [Value<'a>; 3]) -> Result<Value<'a>
     let [whole, start, end] = operands;
     let is_integer = |value: Value<'a>| matches!(value.kind(), Kind::Int | Kind::BigInt);
     let is_open = end.kind() == Kind::Null;
-    let whole = cx.text(whole).filter(|_| is_integer(start) && (is_open || is_integer(end)));
-    let whole = whole.ok_or_else(|| type_error(cx, "substring", &operands, None))?;
-    let offset = |index: Value<'a>| byte_offset(whole, index.as_int()?.try_into().ok()?);
-    let range = offset(start).zip(if is_open { Some(whole.len()) } else { offset(end) });
-    let part = range.and_then(|(start, end)| whole.get(start..end)).ok_or_else(|| {
-        let length = whole.chars().count();
-        let (start, end) =
-            (text(cx, start), if is_open { "the end".into() } else { text(cx, end) });
-        Error::guest(format!("substring: no range from {start} to {end} in {length} characters"))
-    })?;
+    let length =
+        cx.character_count(whole).filter(|_| is_integer(start) && (is_open || is_integer(end)));
+    let length = length.ok_or_else(|| type_error(cx, "substring", &operands, None))?;
+    let index = |index: Value<'a>| usize::try_from(index.as_int()?).ok();
+    let range = index(start).zip(if is_open { Some(length) } else { index(end) });
+    let part =
+        range.and_then(|(start, end)| cx.characters(whole, start..end)).ok_or_else(|| {
+            let (start, end) =
+                (text(cx, start), if is_open { "the end".into() } else { text(cx, end) });
+            Error::guest(format!(
+                "substring: no range from {start} to {end} in {length} characters"
+            ))
+        })?;
     cx.string(part)
-}
-
-fn byte_offset(text: &str, characters: usize) -> Option<usize> {
-    if text.as_bytes().get(..characters)?.is_ascii() {
-        return Some(characters);
-    }
-    text.char_indices().map(|(offset, _)| offset).chain([text.len()]).nth(characters)
 }

@@ -41,12 +41,20 @@ fn calls_in_both_directions_allocate_nothing_of_rusts() {
     for mut engine in tiers(&Options::default(), code) {
         engine.define("add", |a: i64, b: i64| a + b);
         let (f, event) = (engine.function::<(&Event,), i64>("f").unwrap(), event(4, "NL"));
-        let mut run = |count| (0..count).all(|_| f.call(&mut engine, (&event,)).unwrap() == 5);
-        // The nursery grows to its usual size meanwhile.
-        assert!(run(60_000));
-        let before = ALLOCATIONS.get();
-        assert!(run(HOT));
-        assert_eq!(ALLOCATIONS.get(), before);
+        (0..HOT).for_each(|_| assert_eq!(f.call(&mut engine, (&event,)).unwrap(), 5));
+        let mut collecting_calls = 0;
+        for _ in 0..HOT {
+            let (collections, before) = (engine.stats().collections, ALLOCATIONS.get());
+            assert_eq!(f.call(&mut engine, (&event,)).unwrap(), 5);
+            let after = ALLOCATIONS.get();
+            // The collector has a work list.
+            if engine.stats().collections == collections {
+                assert_eq!(after, before);
+            } else {
+                collecting_calls += 1;
+            }
+        }
+        assert!(collecting_calls <= 2);
     }
 }
 

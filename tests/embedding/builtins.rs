@@ -35,6 +35,28 @@ fn string_builtins_count_characters() {
 }
 
 #[test]
+fn long_strings_are_indexed_in_any_order() {
+    let code = r#"function f(a, b) {
+        out = ""; i = 0;
+        while (i < length(a)) {
+            j = length(b) - i;
+            out = out + substring(a, i, i + 1) + substring(b, j - 1, j) + substring(a, i / 2, i / 2 + 1);
+            i = i + 1;
+        }
+        return out;
+    }"#;
+    for mut engine in engines(code) {
+        let f = engine.function::<(String, String), String>("f").unwrap();
+        for [a, b] in [["aé😀z", "0123"], ["abcd", "€uro"]].map(|it| it.map(|it| it.repeat(50)))
+        {
+            let [x, y] = [&a, &b].map(|it| it.chars().collect::<Vec<_>>());
+            let expected: String = (0..200).flat_map(|i| [x[i], y[199 - i], x[i / 2]]).collect();
+            assert_eq!(f.call(&mut engine, (a, b)).unwrap(), expected);
+        }
+    }
+}
+
+#[test]
 fn object_builtins_treat_keys_as_text() {
     let setup = r#"o = new(); o.b = 1; o[7] = 2; o.a = null; o["3"] = 4;"#;
     for (expression, expected) in [
@@ -42,6 +64,8 @@ fn object_builtins_treat_keys_as_text() {
         (r#"has(o, "c") || has(5, "c")"#, "false"),
         (r#"keys(o)[0] + keys(o)[1] + keys(o)[2] + keys(o)[3] + length(keys(o))"#, "37ba4"),
         (r#"remove(o, "b") + remove(o, "7") + "," + length(o) + has(o, "b")"#, "3,2false"),
+        (r#"length(o) + (o[100000] = 0) + length(o)"#, "9"),
+        (r#"remove(o, "a") + "" + (o.a = 0) + length(o)"#, "null04"),
         (r#"remove(o, "c")"#, "NULL"),
     ] {
         assert_eq!(text_of(setup, expression).unwrap(), expected, "{expression}");

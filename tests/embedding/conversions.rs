@@ -22,9 +22,11 @@ fn round_trip<T: ToGuest + FromGuest + Clone + PartialEq + Debug>(value: T) {
 
 #[test]
 fn extremes_come_back_unchanged() {
-    [i64::MIN, -(1 << 62) - 1, -(1 << 62), (1 << 62) - 1, 1 << 62, i64::MAX].map(round_trip);
-    [i128::MIN, i128::MAX].map(round_trip);
-    [0.0, 1e100, f64::MIN_POSITIVE, f64::NEG_INFINITY].map(round_trip);
+    [i64::MIN, -(1 << 62) - 1, -(1 << 62), (1 << 62) - 1, 1 << 62, i64::MAX]
+        .into_iter()
+        .for_each(round_trip);
+    [i128::MIN, i128::MAX].into_iter().for_each(round_trip);
+    [0.0, 1e100, f64::MIN_POSITIVE, f64::NEG_INFINITY].into_iter().for_each(round_trip);
     round_trip(u64::MAX);
     round_trip(u128::MAX);
     round_trip(vec![Some(true), None, Some(false)]);

@@ -31,7 +31,9 @@ fn each_limit_holds_and_leaves_the_engine_usable() {
         Options::default().max_heap_bytes(1 << 20).max_integer_bits(1 << 14).max_call_depth(2000);
     for mut engine in tiers(&options, CODE) {
         for _ in 0..3 {
-            ["list", "array", "text"].map(|name| assert_limit(&mut engine, name, Limit::Heap));
+            ["list", "array", "text"]
+                .iter()
+                .for_each(|name| assert_limit(&mut engine, name, Limit::Heap));
             assert_limit(&mut engine, "square", Limit::IntegerSize);
             assert_limit(&mut engine, "deep", Limit::CallDepth);
         }
@@ -56,7 +58,9 @@ fn deep_recursion_is_an_error_on_a_small_stack() {
             engine
                 .define("back", |caller: &mut Caller<'_>, f: Function<(), i64>| f.call(caller, ()));
             for _ in 0..2 {
-                ["deep", "mutual"].map(|name| assert_limit(&mut engine, name, Limit::CallDepth));
+                ["deep", "mutual"]
+                    .iter()
+                    .for_each(|name| assert_limit(&mut engine, name, Limit::CallDepth));
             }
         }
     };

@@ -117,7 +117,7 @@ impl<T: HostType> ToGuest for T {
     }
 }
 
-impl<T: HostType + Sync> ToGuest for Arc<T> {
+impl<T: HostType> ToGuest for Arc<T> {
     #[inline]
     fn to_guest<'h, 'a>(&'h self, lender: &Lender<'h, 'a>) -> Result<Value<'a>, Error> {
         lender.lend::<T>(self)

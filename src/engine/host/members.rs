@@ -41,7 +41,18 @@ use crate::nodes::{Context, Native, Value};
 /// assert!(rule.call(&mut engine, (&order,))?);
 /// # Ok::<(), tuber::Error>(())
 /// ```
-pub trait HostType: Sized + Send + 'static {
+///
+/// It must be `Sync`: a field may lead to data that the host shares, and an engine that holds it
+/// may move to another thread.
+///
+/// ```compile_fail,E0277
+/// struct Counter(std::cell::Cell<i64>);
+///
+/// impl tuber::HostType for Counter {
+///     fn describe(_: &mut tuber::Members<'_, Self>) {}
+/// }
+/// ```
+pub trait HostType: Sized + Send + Sync + 'static {
     /// Lists the members. Each engine asks once, when a guest first uses one.
     fn describe(members: &mut Members<'_, Self>);
 
@@ -111,7 +122,7 @@ impl<T: HostType> Members<'_, T> {
     }
 
     /// A method: a [`HostFunction`] whose first parameter is `&T`. To change the value, it needs
-    /// a `Cell` or a `Mutex` in it:
+    /// an atomic or a `Mutex` in it:
     ///
     /// ```compile_fail,E0631
     /// struct Counter(i64);

@@ -17,6 +17,7 @@ mod data_builtins;
 mod lexer;
 mod operations;
 mod parser;
+pub mod prompt;
 pub mod runtime_builtins;
 mod state;
 mod syntax;

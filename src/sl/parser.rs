@@ -7,30 +7,44 @@ use tuber::{Error, Source, Span};
 use super::builtins::INSPECTING;
 use super::lexer::{Lexer, Token, TokenKind, syntax_error};
 use super::syntax::{
-    Block, Expression, File, Form, Function, Operator, Precedence, Statement, Suffix, with_stack,
+    Block, Expression, File, Form, Function, Input, Operator, Precedence, Statement, Suffix,
+    with_stack,
 };
 
 /// How many blocks, parentheses, arguments, keys and assigned values may be around one another.
 const MAX_NESTING: usize = 1000;
 
 pub(super) fn parse<'s>(source: &'s Source, scratch: &'s Bump) -> Result<File<'s>, Error> {
-    let mut lexer = Lexer::new(source);
-    let mut parser = Parser {
-        source,
-        scratch,
-        token: lexer.next()?,
-        lexer,
-        previous: Span::default(),
-        assigned: Vec::new_in(scratch),
-        nesting: 0,
-        loops: 0,
-        is_inspected: false,
-    };
+    let mut parser = Parser::new(source, scratch)?;
     let mut functions = Vec::new_in(scratch);
     while functions.is_empty() || parser.token.kind != TokenKind::End {
         functions.push(parser.function()?);
     }
     Ok(File { functions: functions.into_bump_slice(), is_inspected: parser.is_inspected })
+}
+
+/// Parses what was typed at a prompt, where statements may stand between the functions.
+pub(super) fn parse_input<'s>(source: &'s Source, scratch: &'s Bump) -> Result<Input<'s>, Error> {
+    let mut parser = Parser::new(source, scratch)?;
+    let (mut functions, mut statements) = (Vec::new_in(scratch), Vec::new_in(scratch));
+    let mut result = None;
+    while parser.token.kind != TokenKind::End {
+        if parser.token.text == "function" {
+            functions.push(parser.function()?);
+        } else if parser.token.kind == TokenKind::Keyword {
+            statements.extend(parser.statement()?);
+        } else {
+            let expression = parser.expression_statement()?;
+            if parser.token.kind == TokenKind::End {
+                result = Some(expression);
+            } else {
+                parser.expect(";")?;
+                statements.push(Statement::Expression(expression));
+            }
+        }
+    }
+    let file = File { functions: functions.into_bump_slice(), is_inspected: parser.is_inspected };
+    Ok(Input { file, statements: statements.into_bump_slice(), result })
 }
 
 struct Parser<'s> {
@@ -47,6 +61,21 @@ struct Parser<'s> {
 }
 
 impl<'s> Parser<'s> {
+    fn new(source: &'s Source, scratch: &'s Bump) -> Result<Self, Error> {
+        let mut lexer = Lexer::new(source);
+        Ok(Self {
+            source,
+            scratch,
+            token: lexer.next()?,
+            lexer,
+            previous: Span::default(),
+            assigned: Vec::new_in(scratch),
+            nesting: 0,
+            loops: 0,
+            is_inspected: false,
+        })
+    }
+
     fn advance(&mut self) -> Result<Token<'s>, Error> {
         self.previous = self.token.span;
         Ok(std::mem::replace(&mut self.token, self.lexer.next()?))

@@ -9,6 +9,14 @@ pub(super) struct File<'s> {
     pub(super) is_inspected: bool,
 }
 
+/// What was typed at a prompt.
+pub(super) struct Input<'s> {
+    pub(super) file: File<'s>,
+    pub(super) statements: &'s [Statement<'s>],
+    /// A last expression that has no `;`.
+    pub(super) result: Option<Expression<'s>>,
+}
+
 pub(super) struct Function<'s> {
     pub(super) name: &'s str,
     pub(super) span: Span,

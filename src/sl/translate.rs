@@ -7,7 +7,8 @@ use tuber::{Error, Source, Span};
 
 use super::operations::OPERATIONS;
 use super::syntax::{
-    Block, Expression, File, Form, Function, Operator, Precedence, Statement, Suffix, with_stack,
+    Block, Expression, File, Form, Function, Input, Operator, Precedence, Statement, Suffix,
+    with_stack,
 };
 
 pub(super) fn function(
@@ -24,9 +25,19 @@ pub(super) fn function(
         tree.keep_locals_observable();
     }
     let visible = function.parameters.iter().map(|&name| (name, tree.parameter(name))).collect();
-    let mut translator = Translator { tree, visible };
+    let mut translator = Translator { tree, visible, is_at_prompt: false };
     let body = [translator.block(function.body), translator.tree.null()];
     let body = translator.tree.at(function.span).block(&body);
+    translator.tree.finish(body)
+}
+
+/// The statements of a prompt's input, as a root that returns the input's result.
+pub(super) fn input(source: &Source, input: &Input<'_>) -> Result<Root, Error> {
+    let tree = RootBuilder::new("prompt", source);
+    let mut translator = Translator { tree, visible: HashMap::new(), is_at_prompt: true };
+    let statements = translator.block(Block { assigned: &[], statements: input.statements });
+    let result = translator.statement(&Statement::Return(input.result));
+    let body = translator.tree.block(&[statements, result]);
     translator.tree.finish(body)
 }
 
@@ -34,6 +45,8 @@ struct Translator<'s> {
     tree: RootBuilder,
     /// An inner block never declares a name again, so one table serves all that are open.
     visible: HashMap<&'s str, Variable>,
+    /// There every name is a global, so that it outlives the input.
+    is_at_prompt: bool,
 }
 
 impl<'s> Translator<'s> {
@@ -159,6 +172,12 @@ impl<'s> Translator<'s> {
         mut suffixes: &[(Suffix<'s>, Span)],
     ) -> NodeId {
         let mut node = match (self.visible.get(name).copied(), suffixes) {
+            (_, [(Suffix::Assign(value), span), rest @ ..]) if self.is_at_prompt => {
+                suffixes = rest;
+                let value = self.expression(*value);
+                self.tree.at(*span).define_global(name, value)
+            }
+            _ if self.is_at_prompt => self.tree.at(span).global(name),
             (Some(variable), [(Suffix::Assign(value), span), rest @ ..]) => {
                 suffixes = rest;
                 let value = self.expression(*value);

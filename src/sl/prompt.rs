@@ -1,0 +1,56 @@
+//! SimpleLanguage at a prompt, where statements need no function around them and variables last
+//! from one input to the next.
+//!
+//! ```
+//! use tuber::sl::prompt::evaluate;
+//! use tuber::{Engine, Source};
+//!
+//! let mut engine = Engine::default();
+//! assert_eq!(evaluate(&mut engine, &Source::new("first", "x = 6;"))?, None);
+//! assert_eq!(evaluate(&mut engine, &Source::new("second", "x * 7"))?.unwrap(), "42");
+//! # Ok::<(), tuber::Error>(())
+//! ```
+
+use bumpalo::Bump;
+use tuber::nodes::Kind;
+use tuber::{Engine, Error, Program, Source};
+
+use super::syntax::{Form, Input, Suffix};
+use super::{builtins, parser, text, translate};
+
+/// Defines the input's functions and runs its statements. If it ends with an expression and no
+/// `;`, gives that value as text, unless it is null or was just printed.
+///
+/// # Errors
+/// A syntax error, or what the statements failed with. What they assigned until then stays.
+pub fn evaluate(engine: &mut Engine, source: &Source) -> Result<Option<String>, Error> {
+    Source::check_size(source.name(), source.text().len())?;
+    let scratch = Bump::new();
+    let input = parser::parse_input(source, &scratch)?;
+    let mut program = Program::builder().library(builtins::library());
+    for function in input.file.functions {
+        program = program.function(translate::function(source, &input.file, function)?);
+    }
+    let result = engine.load(&program.entry(translate::input(source, &input)?).build()?)?;
+    engine.scope(|cx| {
+        let result = cx.value(&result)?;
+        let is_shown = result.kind() != Kind::Null && !prints_its_result(&input);
+        Ok(is_shown.then(|| match cx.text(result) {
+            Some(string) => format!("\"{string}\""),
+            None => text::display(cx, result).into_owned(),
+        }))
+    })
+}
+
+/// Whether the only fault of `text` is that it ends too soon, so that more lines should follow.
+pub fn is_incomplete(text: &str) -> bool {
+    let source = Source::new("", text);
+    let Err(error) = parser::parse_input(&source, &Bump::new()) else { return false };
+    let rest = error.location().map(|location| &source.text()[location.span().start()..]);
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with("/*"))
+}
+
+fn prints_its_result(input: &Input<'_>) -> bool {
+    let form = input.result.map(|result| result.form);
+    matches!(form, Some(Form::Name("print" | "println", _, [(Suffix::Call(_), _)])))
+}

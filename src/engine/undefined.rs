@@ -1,6 +1,6 @@
 //! Finds the calls of functions that nobody defines, without running anything.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -33,6 +33,21 @@ impl fmt::Display for UndefinedCall {
     }
 }
 
+impl Program {
+    /// The names that loading it can define: its functions, its libraries' and its globals.
+    pub fn defined_names(&self) -> BTreeSet<&str> {
+        let libraries = self.0.libraries.iter().flat_map(Self::functions);
+        let mut defined: BTreeSet<_> = self.functions().chain(libraries).map(Root::name).collect();
+        for tree in self.trees() {
+            defined.extend(tree.nodes.iter().filter_map(|node| match node.kind {
+                NodeKind::SetGlobal { global, defines: true } => Some(&*tree.globals[global]),
+                _ => None,
+            }));
+        }
+        defined
+    }
+}
+
 impl Engine {
     /// The calls in `program` of names that neither it, its language nor this engine defines, in
     /// the order of the source. Ask before [`Engine::load`] to refuse a program with a typo.
@@ -40,16 +55,7 @@ impl Engine {
     /// A call is a variadic operation whose first operand is a global or a named function. What a
     /// guest defines from text while it runs is not foreseen.
     pub fn undefined_calls(&self, program: &Program) -> Vec<UndefinedCall> {
-        let trees = program.trees();
-        let libraries = program.0.libraries.iter().flat_map(Program::functions);
-        let mut defined: HashSet<_> =
-            program.functions().chain(libraries).map(Root::name).collect();
-        for tree in &trees {
-            defined.extend(tree.nodes.iter().filter_map(|node| match node.kind {
-                NodeKind::SetGlobal { global, defines: true } => Some(&*tree.globals[global]),
-                _ => None,
-            }));
-        }
+        let (trees, defined) = (program.trees(), program.defined_names());
         let calls = trees.iter().flat_map(|tree| tree.nodes.iter().filter_map(|it| call(tree, it)));
         let mut calls: Vec<_> = calls
             .filter(|it| !defined.contains(it.function()) && !self.machine.defines(it.function()))

@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use super::splitting::Refusal;
-use super::{Target, TargetId};
+use super::{Listing, Target, TargetId};
 use crate::diagnostics::Location;
 use crate::nodes::catch_panic;
 
@@ -139,10 +139,12 @@ impl fmt::Display for Event {
 }
 
 pub(crate) type Listener = Box<dyn FnMut(&Event) + Send>;
+pub(crate) type CodeListener = Box<dyn FnMut(&Listing<'_>) + Send>;
 
 #[derive(Default)]
 pub(crate) struct Events {
     pub(crate) listeners: Vec<Listener>,
+    pub(crate) code_listeners: Vec<CodeListener>,
 }
 
 impl Events {
@@ -155,19 +157,27 @@ impl Events {
     ) {
         if !self.listeners.is_empty() {
             let (kind, location) = describe();
-            self.deliver(&Event { kind, target: target.id, name: target.name(), location });
+            let event = Event { kind, target: target.id, name: target.name(), location };
+            deliver(&mut self.listeners, &event);
         }
     }
 
-    /// Drops a listener that panics, since machine code may be on the stack.
-    #[cold]
-    fn deliver(&mut self, event: &Event) {
-        self.listeners.retain_mut(|listener| {
-            let tell = || {
-                listener(event);
-                Ok(())
-            };
-            catch_panic(tell).is_ok()
-        });
+    /// `list` runs only if somebody listens.
+    pub(crate) fn show_code<'c>(&mut self, list: impl FnOnce() -> Listing<'c>) {
+        if !self.code_listeners.is_empty() {
+            deliver(&mut self.code_listeners, &list());
+        }
     }
+}
+
+/// Drops a listener that panics, since machine code may be on the stack.
+#[cold]
+fn deliver<News>(listeners: &mut Vec<impl FnMut(&News)>, news: &News) {
+    listeners.retain_mut(|listener| {
+        let tell = || {
+            listener(news);
+            Ok(())
+        };
+        catch_panic(tell).is_ok()
+    });
 }

@@ -82,6 +82,10 @@ impl Registry {
         Target::new(TargetId(self.targets_made), routine, self.interpreter_entry)
     }
 
+    pub(crate) fn targets(&self) -> &[Pinned<Target>] {
+        self.targets.records()
+    }
+
     pub(crate) fn clones(&self) -> impl ExactSizeIterator<Item = Pinned<Target>> {
         self.clones.values().copied()
     }

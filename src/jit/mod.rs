@@ -37,6 +37,8 @@ struct Output {
     dependencies: Vec<Dependency>,
     reentrants: Vec<Reentrant>,
     inlined_calls: u64,
+    /// Only to be printed.
+    graph: Graph,
 }
 
 /// `None` if the function is too large.
@@ -56,17 +58,14 @@ fn compile(
     }
     let code =
         x64::emit(&graph, &flow, &allocation, helpers, loop_header.is_none().then_some(target));
-    if std::env::var_os("TUBER_DUMP").is_some() {
-        eprintln!("== {} {loop_header:?}\n{graph}", target.callee.root.name());
-        std::fs::write(format!("/tmp/dump/{}.bin", target.callee.root.name()), &code.bytes).ok();
-    }
     Some(Output {
         code,
         exits: allocation.exits,
         retained: retained_by(&mut graph, plan),
-        dependencies: graph.dependencies.into_keys().collect(),
-        reentrants: graph.reentrants,
+        dependencies: std::mem::take(&mut graph.dependencies).into_keys().collect(),
+        reentrants: std::mem::take(&mut graph.reentrants),
         inlined_calls,
+        graph,
     })
 }
 

@@ -1,4 +1,4 @@
-//! Prints a body with all that it has learned, and no address.
+//! Prints a body's bytecode with all that it has learned, and no address.
 
 use std::fmt;
 
@@ -10,7 +10,6 @@ pub(super) struct Dump<'b>(pub(super) &'b Body);
 impl fmt::Display for Dump<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (bytecode, target) = (&self.0.bytecode, self.0.target);
-        write!(f, "{}", bytecode.root)?;
         writeln!(f, "calls {}, with loops {}", target.calls.get(), target.heat.get())?;
         let (arguments, result) = (target.values.arguments.borrow(), target.values.result.get());
         writeln!(f, "arguments {arguments:?}, result {result:?}")?;

@@ -52,7 +52,9 @@ pub use target::{CallTarget, TargetView};
 use super::Engine;
 use crate::arena::Pinned;
 use crate::bytecode::Routine;
-pub use crate::calls::{Event, EventKind, PlannedCall, Profiled, Refusal, Splitting, TargetId};
+pub use crate::calls::{
+    Event, EventKind, Listing, PlannedCall, Profiled, Refusal, Splitting, TargetId,
+};
 use crate::calls::{Report, Target};
 use crate::diagnostics::Error;
 use crate::heap::{Handle, Word};
@@ -116,6 +118,14 @@ impl Targets<'_> {
         functions
     }
 
+    /// All the targets that have not been freed, oldest first.
+    pub fn all(&mut self) -> Vec<CallTarget> {
+        let machine = self.machine();
+        let mut targets = machine.registry.targets().to_vec();
+        targets.sort_by_key(|target| target.id);
+        targets.into_iter().map(|target| CallTarget::hold(machine, target)).collect()
+    }
+
     /// Opens a target.
     ///
     /// # Errors
@@ -136,6 +146,12 @@ impl Targets<'_> {
     /// make events. A listener that panics is dropped.
     pub fn listen(&mut self, listener: impl FnMut(&Event) + Send + 'static) {
         self.machine().events.listeners.push(Box::new(listener));
+    }
+
+    /// Shows `listener` all the machine code that is made from now on, before it runs. A listener
+    /// that panics is dropped.
+    pub fn listen_to_code(&mut self, listener: impl FnMut(&Listing<'_>) + Send + 'static) {
+        self.machine().events.code_listeners.push(Box::new(listener));
     }
 
     /// The value of the option that [`Options::option`](crate::Options::option) knows by this name.

@@ -13,6 +13,7 @@ use crate::nodes::{NodeCost, NodeIndex, NodeInfo, Operation, Root};
 pub struct Node {
     tree: Root,
     index: NodeIndex,
+    depth: usize,
     cost: NodeCost,
     /// The specialization of each case.
     cases: Vec<usize>,
@@ -21,10 +22,15 @@ pub struct Node {
 impl Node {
     pub(super) fn all_of(body: &Body) -> Vec<Self> {
         let tree = &body.bytecode.root;
-        let node = |index| {
+        // The depths of the nodes that the walk has yet to reach, the next one last.
+        let mut depths = vec![0];
+        let node = |index: NodeIndex| {
+            let (depth, links) = (depths.pop().unwrap_or_default(), &tree.0.nodes[index]);
+            depths.extend(links.next_sibling.map(|_| depth));
+            depths.extend(links.first_child.map(|_| depth + 1));
             let cases = body.cases_of(body.node_state(index));
             let cases = cases.iter().map(|case| case.specialization).collect();
-            Self { tree: tree.clone(), index, cost: body.cost(index), cases }
+            Self { tree: tree.clone(), index, depth, cost: body.cost(index), cases }
         };
         tree.0.preorder().map(node).collect()
     }
@@ -41,6 +47,11 @@ impl Node {
     /// What its operation declared, or else the default.
     pub fn info(&self) -> NodeInfo {
         self.operation().map(|operation| operation.info().clone()).unwrap_or_default()
+    }
+
+    /// How many nodes are around it.
+    pub fn depth(&self) -> usize {
+        self.depth
     }
 
     /// What it adds to machine code.

@@ -225,6 +225,12 @@ impl TargetView<'_> {
 
     /// Its nodes and bytecode with all that they have learned, for people to read.
     pub fn dump(&mut self) -> String {
+        let body = self.body();
+        format!("{}{}", body.bytecode.root, super::dump::Dump(&body))
+    }
+
+    /// The same without the nodes.
+    pub fn bytecode(&mut self) -> String {
         super::dump::Dump(&self.body()).to_string()
     }
 

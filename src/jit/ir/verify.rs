@@ -67,7 +67,7 @@ impl Graph {
                 );
             ensure(op == Op::Jump || leaves == self[node].state.is_some(), "the state", node)?;
             if let Some(state) = self[node].state.map(|state| &self.states[state]) {
-                let registers = state.frame.chain().map(|frame| frame.registers.len()).sum();
+                let registers: usize = state.frame.chain().map(|frame| frame.registers.len()).sum();
                 ensure(state.values.len() == registers, "the size of the state", node)?;
             }
         }

@@ -18,7 +18,7 @@ use super::registers::ARGUMENTS;
 use super::x64::stubs;
 use crate::arena::Pinned;
 use crate::bytecode::{Pc, Register};
-use crate::calls::{Body, Compiled, InliningPlan, Target};
+use crate::calls::{Body, Compiled, InliningPlan, Listing, Target};
 use crate::heap::{Control, Heap, Tracer, Word};
 use crate::interpreter::{Backend, Gate, Machine, NativeFrame};
 use crate::nodes::Reentrant;
@@ -129,6 +129,14 @@ impl Backend for Runtime {
             }
         }
         plan.record(loop_header, &mut machine.events);
+        machine.events.show_code(|| Listing {
+            target: body.target.id,
+            name: body.target.name(),
+            loop_location: loop_header.map(|header| body.bytecode.location(header)),
+            address,
+            bytes: &code.bytes,
+            graph: &output.graph,
+        });
         machine.counters.inlined_calls += output.inlined_calls;
         let code = Code {
             compiled: Rc::clone(&compiled),

@@ -41,6 +41,9 @@ mod jit;
 
 mod engine;
 
+#[cfg(feature = "tools")]
+pub mod tools;
+
 pub mod sl;
 
 pub use diagnostics::{Error, ErrorKind, Limit, Location, Source, Span, StackEntry};

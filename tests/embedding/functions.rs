@@ -15,7 +15,7 @@ fn what_crosses_threads_may() {
     let add = engine.function::<(i64, i64), i64>("add").unwrap();
     for _ in 0..3 {
         let sum = || (0..HOT).fold(0, |sum, n| add.call(&mut engine, (sum, n)).unwrap());
-        assert_eq!(std::thread::scope(|it| it.spawn(sum).join().unwrap()), (0..HOT).sum());
+        assert_eq!(std::thread::scope(|it| it.spawn(sum).join().unwrap()), (0..HOT).sum::<i64>());
     }
 }
 

@@ -1,9 +1,14 @@
 //! The `tuber` command.
 
+mod check;
 mod failure;
 mod input;
+mod inspect;
 mod limits;
+mod output;
+mod repl;
 mod run;
+mod signal;
 mod stats;
 mod trace;
 mod tuning;
@@ -20,15 +25,29 @@ struct CommandLine {
     command: Command,
 }
 
+// Deferred, so that a command does not pay at its start for the flags of the others.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Runs a program's `main` function
     Run(run::Arguments),
+    /// Runs a program, and writes a page that shows what the runtime did with it
+    Inspect(inspect::PageArguments),
+    /// Runs a program, and prints its functions' trees, bytecode, graphs or machine code
+    Dump(inspect::DumpArguments),
+    /// Reports syntax errors and calls of undefined functions, without running anything
+    Check(check::Arguments),
+    /// Evaluates what is typed at a prompt
+    Repl(repl::Arguments),
 }
 
 fn main() -> ExitCode {
     let outcome = match CommandLine::parse().command {
         Command::Run(arguments) => run::run(&arguments),
+        Command::Inspect(arguments) => inspect::inspect(&arguments),
+        Command::Dump(arguments) => inspect::dump(&arguments),
+        Command::Check(arguments) => return check::check(&arguments),
+        Command::Repl(arguments) => repl::repl(&arguments),
     };
     outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
 }

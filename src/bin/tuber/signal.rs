@@ -1,0 +1,34 @@
+//! Ctrl-C, for the commands that have more to do once their guest has stopped.
+
+use std::time::{Duration, Instant};
+
+use tuber::Engine;
+
+use crate::failure::Failure;
+
+/// What a shell reports for a process that Ctrl-C has ended.
+const INTERRUPTED: i32 = 130;
+
+/// Has Ctrl-C stop the guest, and not the process.
+pub(crate) fn stop_guest_on_ctrl_c(engine: &Engine) -> Result<(), Failure> {
+    let guest = engine.interrupt_handle();
+    on_ctrl_c(move || guest.interrupt())
+}
+
+/// The same, but a second Ctrl-C ends the process, since a guest that waits cannot be stopped.
+pub(crate) fn stop_guest_then_process_on_ctrl_c(engine: &Engine) -> Result<(), Failure> {
+    // Tools such as `timeout` send one signal both to a process and to its group.
+    const ECHO: Duration = Duration::from_millis(100);
+    let (guest, mut first) = (engine.interrupt_handle(), None);
+    on_ctrl_c(move || {
+        if first.get_or_insert_with(Instant::now).elapsed() > ECHO {
+            std::process::exit(INTERRUPTED);
+        }
+        guest.interrupt();
+    })
+}
+
+fn on_ctrl_c(handler: impl FnMut() + Send + 'static) -> Result<(), Failure> {
+    let cannot = |error| Failure::Usage(format!("Cannot handle Ctrl-C: {error}"));
+    ctrlc::set_handler(handler).map_err(cannot)
+}

@@ -1,0 +1,102 @@
+//! An engine's targets at the end of a run, with their history.
+
+use std::fmt;
+use std::time::Duration;
+
+use tuber::nodes::Root;
+use tuber::targets::{CallTarget, DirectCallSite, Event, Node, TargetId, Targets};
+use tuber::{Engine, Error, Location, Stats};
+
+use super::recorder::{Code, Log};
+
+/// What a [`Recorder`](super::Recorder) saw. It no longer needs the engine.
+pub struct Inspection {
+    pub(super) time: Duration,
+    pub(super) stats: Stats,
+    /// Oldest first.
+    pub(super) targets: Vec<Target>,
+    pub(super) events: Vec<(Duration, Event)>,
+    pub(super) dropped: u64,
+}
+
+pub(super) struct Target {
+    pub(super) id: TargetId,
+    pub(super) root: Root,
+    /// The target that it is a clone of, and its number among that one's clones.
+    pub(super) clone_of: Option<(TargetId, u64)>,
+    pub(super) calls: u64,
+    /// Its calls and loop turns outside machine code.
+    pub(super) heat: u64,
+    pub(super) size: usize,
+    pub(super) failed_speculations: Vec<String>,
+    pub(super) nodes: Vec<Node>,
+    pub(super) sites: Vec<Site>,
+    pub(super) bytecode: String,
+    pub(super) codes: Vec<Code>,
+    pub(super) is_compiled: bool,
+}
+
+pub(super) struct Site {
+    pub(super) callee: TargetId,
+    pub(super) location: Option<Location>,
+    pub(super) calls: u64,
+    pub(super) is_inlined: bool,
+}
+
+impl Inspection {
+    pub(super) fn of(engine: &mut Engine, time: Duration, mut log: Log) -> Result<Self, Error> {
+        let (stats, mut open, mut targets) = (engine.stats(), engine.targets(), Vec::new());
+        for handle in open.all() {
+            let codes = log.codes.remove(&handle.id()).unwrap_or_default();
+            targets.push(Target::of(&mut open, &handle, codes)?);
+        }
+        // Builtins have no source, and mostly run in their callers.
+        targets.retain(|target| target.calls > 0 || !target.root.source().text().is_empty());
+        Ok(Self { time, stats, targets, events: log.events, dropped: log.dropped })
+    }
+}
+
+impl fmt::Debug for Inspection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Inspection").field("stats", &self.stats).finish_non_exhaustive()
+    }
+}
+
+impl Target {
+    fn of(open: &mut Targets<'_>, handle: &CallTarget, codes: Vec<Code>) -> Result<Self, Error> {
+        let sites = open.target(handle)?.sites();
+        let sites = sites.iter().map(|site| Site::of(open, site)).collect::<Result<_, _>>()?;
+        let mut view = open.target(handle)?;
+        Ok(Self {
+            id: handle.id(),
+            root: view.root().clone(),
+            clone_of: view.source().map(|source| source.id()).zip(view.clone_index()),
+            calls: view.call_count(),
+            heat: view.call_and_loop_count(),
+            size: view.size(),
+            failed_speculations: view.failed_speculations(),
+            nodes: view.nodes(),
+            bytecode: view.bytecode(),
+            is_compiled: view.is_compiled(),
+            sites,
+            codes,
+        })
+    }
+
+    pub(super) fn name(&self) -> String {
+        let split = self.clone_of.map(|(_, index)| format!(" <split-{index}>"));
+        format!("{}{}", self.root.name(), split.unwrap_or_default())
+    }
+}
+
+impl Site {
+    fn of(open: &mut Targets<'_>, handle: &DirectCallSite) -> Result<Self, Error> {
+        let mut view = open.site(handle)?;
+        Ok(Self {
+            callee: view.current_target().id(),
+            location: view.location(),
+            calls: view.call_count(),
+            is_inlined: view.is_inlined(),
+        })
+    }
+}

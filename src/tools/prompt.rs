@@ -1,0 +1,115 @@
+//! Reads inputs from a terminal or a pipe, and has a language evaluate them.
+
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
+
+use rustyline::error::ReadlineError;
+use rustyline::{Config, DefaultEditor};
+use tuber::nodes::RootBuilder;
+use tuber::{Engine, Error, ErrorKind, Program, Source};
+
+const HISTORY_ENTRIES: usize = 1000;
+
+/// A language's prompt on the standard streams, with line editing, history and input over several
+/// lines. It needs the feature `prompt`.
+///
+/// Ctrl-C drops the input that is being typed. For it to stop an evaluation too, the program's
+/// handler of that signal must use [`Engine::interrupt_handle`].
+///
+/// ```no_run
+/// use tuber::sl::prompt::{evaluate, is_incomplete};
+///
+/// let mut engine = tuber::Engine::default();
+/// engine.grant_output(std::io::stdout());
+/// tuber::tools::Prompt::new(is_incomplete, evaluate).run(&mut engine)?;
+/// # Ok::<(), tuber::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Prompt {
+    is_incomplete: fn(&str) -> bool,
+    evaluate: fn(&mut Engine, &Source) -> Result<Option<String>, Error>,
+    history: Option<PathBuf>,
+}
+
+impl Prompt {
+    /// `is_incomplete` says whether a text needs more lines. `evaluate` runs an input, and may
+    /// give a result to show.
+    pub fn new(
+        is_incomplete: fn(&str) -> bool,
+        evaluate: fn(&mut Engine, &Source) -> Result<Option<String>, Error>,
+    ) -> Self {
+        Self { is_incomplete, evaluate, history: None }
+    }
+
+    /// Keeps the history in this file from one run to the next, if it can be written.
+    #[must_use]
+    pub fn history(self, file: impl Into<PathBuf>) -> Self {
+        Self { history: Some(file.into()), ..self }
+    }
+
+    /// Evaluates inputs until standard input ends. An input's error goes to standard error, and
+    /// the prompt goes on.
+    ///
+    /// # Errors
+    /// If the guest asks to exit, or a stream fails.
+    pub fn run(&self, engine: &mut Engine) -> Result<(), Error> {
+        let config = Config::builder().max_history_size(HISTORY_ENTRIES).map_err(stream_error)?;
+        let mut editor = DefaultEditor::with_config(config.build()).map_err(stream_error)?;
+        // There is no such file at first.
+        self.history.iter().for_each(|file| _ = editor.load_history(file));
+        let nothing = program_that_does_nothing()?;
+        let mut number = 0_u64;
+        while let Some(text) = self.read(&mut editor)? {
+            _ = editor.add_history_entry(text.trim_end());
+            self.history.iter().for_each(|file| _ = editor.append_history(file));
+            number += 1;
+            // Takes an interrupt that came too late for the evaluation that it was meant for.
+            _ = engine.load(&nothing);
+            let outcome = (self.evaluate)(engine, &Source::new(format!("input {number}"), text));
+            engine.flush_output()?;
+            match outcome {
+                Ok(result) => result.iter().try_for_each(|it| writeln!(io::stdout(), "{it}"))?,
+                Err(error) if matches!(error.kind(), ErrorKind::Exit(_) | ErrorKind::Io(_)) => {
+                    return Err(error);
+                }
+                Err(error) => _ = io::stderr().write_all(error.report().as_bytes()),
+            }
+        }
+        Ok(())
+    }
+
+    /// The next input that is not blank. The last one may be incomplete.
+    fn read(&self, editor: &mut DefaultEditor) -> Result<Option<String>, Error> {
+        let mut text = String::new();
+        loop {
+            let sign = if text.is_empty() { "> " } else { ". " };
+            match editor.readline(if io::stdin().is_terminal() { sign } else { "" }) {
+                Ok(line) if text.is_empty() && line.trim().is_empty() => {}
+                Ok(line) => {
+                    text += &line;
+                    if !(self.is_incomplete)(&text) {
+                        return Ok(Some(text));
+                    }
+                    text.push('\n');
+                }
+                Err(ReadlineError::Interrupted) => text.clear(),
+                Err(ReadlineError::Eof) => return Ok(Some(text).filter(|it| !it.is_empty())),
+                Err(ReadlineError::Io(error)) if error.kind() == io::ErrorKind::InvalidData => {
+                    _ = writeln!(io::stderr(), "The input is not UTF-8");
+                    text.clear();
+                }
+                Err(error) => return Err(stream_error(error)),
+            }
+        }
+    }
+}
+
+fn stream_error(error: ReadlineError) -> Error {
+    io::Error::other(error.to_string()).into()
+}
+
+fn program_that_does_nothing() -> Result<Program, Error> {
+    let mut tree = RootBuilder::new("prompt", &Source::new("prompt", ""));
+    let null = tree.null();
+    Program::builder().entry(tree.finish(null)?).build()
+}

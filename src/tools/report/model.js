@@ -1,0 +1,116 @@
+// The run, as data.rs writes it, and what follows from it.
+
+/** @typedef {[source: number, startByte: number, endByte: number, line: number]} Place */
+/** @typedef {{name: string, place: Place?, cost: string, cases: string[]}} Operation */
+/** @typedef {{callee: number, place: Place?, calls: number, isInlined: boolean}} Site */
+/** @typedef {'tree' | 'bytecode' | 'ir' | 'asm'} Stage */
+/**
+ * @typedef {Record<Stage, string> & {
+ *   name: string, cloneOf: number?, place: Place?, calls: number, heat: number, size: number,
+ *   isCompiled: boolean, failedSpeculations: string[], operations: Operation[], sites: Site[],
+ * }} Target
+ */
+/**
+ * `target` is null if that was freed before the end.
+ * @typedef {{
+ *   millis: number, kind: string, target: number?, name: string, place: Place?, detail: string,
+ * }} Happening
+ */
+/** @typedef {Site & {caller: number}} Call */
+
+/**
+ * @type {{
+ *   title: string, millis: number, compileMillis: number, compilations: number,
+ *   inlinedCalls: number, deoptimizations: number, clones: number, collections: number,
+ *   dropped: number, sources: {name: string, text: string}[], targets: Target[],
+ *   events: Happening[],
+ * }}
+ */
+const run = JSON.parse(document.getElementById('data')?.textContent ?? '');
+const { targets, events } = run;
+
+/** @type {(target: number) => number} */
+const originalOf = (target) => {
+  const source = targets[target].cloneOf;
+  return source === null ? target : originalOf(source);
+};
+
+/** Each original with its clones after it, hottest first. */
+const families = new Map(
+  [...Map.groupBy(targets.keys(), originalOf)]
+    .map(([original, all]) => ({ original, all, heat: all.reduce((sum, it) => sum + targets[it].heat, 0) }))
+    .sort((a, b) => b.heat - a.heat)
+    .map(({ original, all }) => [original, all]),
+);
+
+/** @type {Call[]} */
+const calls = targets.flatMap((target, caller) => target.sites.map((site) => ({ ...site, caller })));
+const callsTo = Map.groupBy(calls, (call) => call.callee);
+const callsFrom = Map.groupBy(calls, (call) => call.caller);
+const eventsOf = Map.groupBy(events, (event) => event.target);
+const eventsAt = Map.groupBy(events, (event) => `${event.kind} ${event.place}`);
+
+/** @type {(kind: string, place: Place?) => Happening[]} */
+const happenedAt = (kind, place) => (place && eventsAt.get(`${kind} ${place}`)) || [];
+
+/** @type {(kind: string, target: number) => Happening[]} */
+const happenedTo = (kind, target) => (eventsOf.get(target) ?? []).filter((it) => it.kind === kind);
+
+/** @type {(count: number, noun: string) => string} */
+const counted = (count, noun) => `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+
+/** The first few of a list that may be long. @type {(items: string[], most: number) => string[]} */
+const firstOf = (items, most) =>
+  items.length > most ? [...items.slice(0, most), `and ${items.length - most} more`] : items;
+
+/** Whether its sites have all gone to other targets of its family. @type {(target: number) => boolean} */
+function isSuperseded(target) {
+  if (callsTo.has(target) || families.get(originalOf(target))?.length === 1) return false;
+  // Indirect calls still reach an original.
+  return targets[target].cloneOf !== null || !targets[target].isCompiled;
+}
+
+/** @type {(target: number) => string} */
+function stateOf(target) {
+  if (isSuperseded(target)) return 'superseded';
+  if (targets[target].isCompiled) return 'compiled';
+  if (happenedTo('fail', target).length) return 'not compilable';
+  if (callsTo.get(target)?.some((call) => call.isInlined)) return 'inlined';
+  const last = eventsOf.get(target)?.findLast((it) => it.kind === 'compile' || it.kind === 'invalidate');
+  if (last) return last.kind === 'compile' ? 'loop compiled' : 'deoptimized';
+  return targets[target].calls ? 'interpreted' : 'never ran';
+}
+
+/** Why the site was refused a clone, if that is the last word on it. @type {(call: Call) => string | undefined} */
+const refusalOf = (call) =>
+  targets[call.callee].cloneOf === null
+    ? happenedAt('refuse', call.place).findLast((it) => it.target === call.callee)?.detail
+    : undefined;
+
+/** Why sites of this function get clones. @type {(original: number) => string} */
+function reasonToSplit(original) {
+  const flag = happenedTo('flag', original).at(-1);
+  const report = happenedTo('report', original)[0];
+  const cause = report
+    ? `\`${report.detail}\`${report.place ? ` on line ${report.place[3]}` : ''} was polymorphic`
+    : flag ? 'a function that it calls was polymorphic' : 'the strategy clones every such site';
+  return flag?.detail ? `${cause}; clones differ in ${flag.detail}` : cause;
+}
+
+/** What splitting and inlining decided for a site, and why. @type {(call: Call) => string[]} */
+function decisionsOn(call) {
+  const [callee, original, refusal] = [targets[call.callee], originalOf(call.callee), refusalOf(call)];
+  const decisions = [];
+  if (refusal) decisions.push(`Not split: ${refusal}.`);
+  if (original !== call.callee) {
+    const isForced = happenedAt('split', call.place).some((it) => it.detail && it.target === original);
+    const shares = happenedAt('share', call.place).some((it) => it.target === call.callee);
+    const reason = isForced ? 'the language asked for it' : reasonToSplit(original);
+    decisions.push(`${shares ? 'Shares a clone' : 'Split'}: ${reason}.`);
+  }
+  const weight = `${counted(callee.size, 'node')}, ${counted(call.calls, 'profiled call')}`;
+  if (call.isInlined) decisions.push(`Inlined: ${weight}.`);
+  else if (targets[call.caller].asm || stateOf(call.caller) === 'inlined') decisions.push(`Not inlined: ${weight}.`);
+  else decisions.push('Not inlined: the caller was never compiled.');
+  return decisions;
+}

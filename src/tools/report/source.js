@@ -1,0 +1,104 @@
+
+// The source, with each operation in the colour of its cost.
+
+const COSTS = ['none', 'uninitialized', 'monomorphic', 'polymorphic', 'megamorphic'];
+
+/** The operations that have one span, in a function and in its clones. @typedef {{start: number, end: number, uses: Use[]}} Spot */
+/** @typedef {{target: number, operation: Operation}} Use */
+
+/** @type {Use[]} */
+const uses = targets.flatMap((it, target) => it.operations.map((operation) => ({ target, operation })));
+const usesBySource = Map.groupBy(uses, (use) => use.operation.place?.[0]);
+const sourceBytes = run.sources.map((source) => new TextEncoder().encode(source.text));
+const sourceChoice = /** @type {HTMLSelectElement} */ (byId('sources'));
+/** @type {{source: number, pieces: [HTMLElement, Spot][]}} */
+const shown = { source: -1, pieces: [] };
+
+/** Outer spots before those inside them. @type {(source: number) => Spot[]} */
+function spotsOf(source) {
+  const bySpan = Map.groupBy(usesBySource.get(source) ?? [], (use) => `${use.operation.place}`);
+  const spots = [...bySpan.values()].map((uses) => {
+    const [, start, end] = /** @type {Place} */ (uses[0].operation.place);
+    return { start, end, uses };
+  });
+  return spots.sort((a, b) => a.start - b.start || b.end - a.end);
+}
+
+/** Cuts `length` bytes into runs, each with its innermost spot. @type {(spots: Spot[], length: number) => [number, number, Spot | undefined][]} */
+function runsOf(spots, length) {
+  /** @type {[number, number, Spot | undefined][]} */
+  const runs = [];
+  /** @type {Spot[]} */
+  const open = [];
+  let done = 0;
+  for (const next of [...spots, { start: length, end: length, uses: [] }]) {
+    while (done < next.start) {
+      const innermost = open.at(-1);
+      const end = Math.min(innermost?.end ?? length, next.start);
+      if (end > done) runs.push([done, (done = end), innermost]);
+      else open.pop();
+    }
+    open.push(next);
+  }
+  return runs;
+}
+
+/** @type {(spot: Spot) => string[]} */
+function describeSpot(spot) {
+  return [...Map.groupBy(spot.uses, (use) => use.operation.name).values()].flatMap((uses) => {
+    const lines = uses.map(({ target, operation: { cost, cases } }) =>
+      `${targets[target].name}: ${cost}${cases.length ? ` (${cases.join(', ')})` : ''}`);
+    return [excerptOf(uses[0].operation), ...firstOf(lines, 12)];
+  });
+}
+
+/** @type {(source: number) => void} */
+function showSource(source) {
+  const [bytes, decoder] = [sourceBytes[source], new TextDecoder()];
+  const lines = [html('div', '')];
+  Object.assign(shown, { source, pieces: [] });
+  for (const [start, end, spot] of runsOf(spotsOf(source), bytes.length)) {
+    decoder.decode(bytes.subarray(start, end)).split('\n').forEach((text, index) => {
+      if (index) lines.push(html('div', ''));
+      const piece = spot && text ? withTip(html('span', '', text), () => describeSpot(spot)) : text;
+      if (spot && typeof piece !== 'string') shown.pieces.push([piece, spot]);
+      lines[lines.length - 1].append(piece);
+    });
+  }
+  lines.forEach((line, index) => (line.dataset.line = `${index + 1}`));
+  fill(byId('source'), lines);
+  sourceChoice.selectedIndex = source;
+  paintSource();
+}
+
+/** The selected target shows its own costs, and any other function the worst of its clones that are in use. */
+function paintSource() {
+  for (const [piece, spot] of shown.pieces) {
+    const own = spot.uses.filter((use) => use.target === selection.target);
+    const inUse = own.length ? own : spot.uses.filter((use) => !isSuperseded(use.target));
+    const worst = inUse.reduce((worst, use) => Math.max(worst, COSTS.indexOf(use.operation.cost)), 0);
+    piece.className = COSTS[worst];
+  }
+}
+
+/** The start of an operation's text. @type {(operation: Operation) => string} */
+function excerptOf({ name, place }) {
+  if (!place) return name;
+  const [source, start, end] = place;
+  const text = new TextDecoder().decode(sourceBytes[source].subarray(start, Math.min(end, start + 200)));
+  const first = [...text.split('\n')[0]].slice(0, 40).join('');
+  return first === text ? text : `${first}…`;
+}
+
+fill(sourceChoice, run.sources.map((source) => html('option', '', source.name)));
+sourceChoice.hidden = run.sources.length < 2;
+sourceChoice.onchange = () => showSource(sourceChoice.selectedIndex);
+selection.watchers.push((place) => {
+  const pane = byId('source');
+  if (place && place[0] !== shown.source) showSource(place[0]);
+  else paintSource();
+  pane.querySelector('.selected')?.classList.remove('selected');
+  const line = place && pane.children[place[3] - 1];
+  line?.classList.add('selected');
+  reveal(pane, line);
+});

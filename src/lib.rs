@@ -49,3 +49,7 @@ pub mod sl;
 pub use diagnostics::{Error, ErrorKind, Limit, Location, Source, Span, StackEntry};
 pub use engine::*;
 pub use heap::Handle;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -30,8 +30,8 @@ impl NodeCost {
 /// ```
 /// use tuber::nodes::{NodeCost, NodeInfo};
 ///
-/// let info = NodeInfo::default().with_cost(NodeCost::None).with_language("SL");
-/// assert_eq!((info.cost(), info.language(), info.description()), (NodeCost::None, "SL", ""));
+/// let info = NodeInfo::default().with_cost(NodeCost::None).with_language("calculator");
+/// assert_eq!((info.cost(), info.language(), info.description()), (NodeCost::None, "calculator", ""));
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct NodeInfo {

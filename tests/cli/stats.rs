@@ -6,7 +6,7 @@ use std::fs;
 use crate::command::Folder;
 
 /// Gets hot, and then fails a guard and the run.
-const PROGRAM: &str = "function main() { i = 0; o = new(); while (i < 5000) { o.next = new(); o = o.next; i = i + 1; } o.absent; }";
+const PROGRAM: &str = "function main() { i = 0; o = new(); while (i < 5000) { o.next = new(); o = o.next; i = i + 1; if (i == 5000) { o.absent; } } }";
 
 fn stats(flags: &[&str]) -> HashMap<String, u64> {
     let folder = Folder::with_program(PROGRAM);

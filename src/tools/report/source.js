@@ -81,9 +81,9 @@ function paintSource() {
   }
 }
 
-/** The start of an operation's text. @type {(operation: Operation) => string} */
+/** The start of an operation's text, or its name if the language marks only a sign. @type {(operation: Operation) => string} */
 function excerptOf({ name, place }) {
-  if (!place) return name;
+  if (!place || place[2] - place[1] <= 2) return name;
   const [source, start, end] = place;
   const text = new TextDecoder().decode(sourceBytes[source].subarray(start, Math.min(end, start + 200)));
   const first = [...text.split('\n')[0]].slice(0, 40).join('');

@@ -106,20 +106,6 @@ impl Miss<'_, '_> {
         Some(self.native(&call, &[&[receiver], arguments].concat()))
     }
 
-    /// [`Miss::host_member`] and then [`Miss::call_host_method`], for a language in which
-    /// `value.name(arguments)` is one operation.
-    pub fn invoke_host_method(
-        &mut self,
-        value: Term,
-        name: Term,
-        arguments: &[Term],
-    ) -> Option<Term> {
-        let call =
-            self.find_member(value, name, |member| Some(member.method.as_ref()?.call.clone()))?;
-        self.host_member(value, name)?;
-        Some(self.native(&call, &[&[value], arguments].concat()))
-    }
-
     fn find_member(
         &mut self,
         value: Term,

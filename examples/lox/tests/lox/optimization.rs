@@ -53,3 +53,14 @@ fn floats_that_need_a_box_in_memory_stay_in_registers() {
     let scale = format!("fun scale(x) {{ return x * 1{}; }}", "0".repeat(60));
     allocates_nothing(&scale, "if (scale(i + 1) > i) sum = sum + 1;");
 }
+
+#[test]
+fn a_helper_is_split_for_the_closures_that_it_is_given() {
+    let declarations = "
+        fun apply(f, x) { return f(x); }
+        fun adder(n) { fun add(x) { return x + n; } return add; }
+        fun taker(n) { fun take(x) { return x - n; } return take; }";
+    let clones = |turn| stats_of(declarations, turn, 50_000).clones_live;
+    assert_eq!(clones("sum = apply(adder(2), apply(adder(-1), sum));"), 0);
+    assert_eq!(clones("sum = apply(adder(2), apply(taker(1), sum));"), 2);
+}

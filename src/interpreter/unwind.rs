@@ -48,7 +48,9 @@ impl Machine {
             return;
         }
         let activations = self.activations();
-        let runs = activations.chunk_by(|a, b| a.body == b.body && a.pc == b.pc);
+        // Clones share their bytecode, so splitting does not show in how the stack is folded.
+        let runs = activations
+            .chunk_by(|a, b| Arc::ptr_eq(&a.body.bytecode, &b.body.bytecode) && a.pc == b.pc);
         let stack = runs.map(|run| {
             let bytecode = &run[0].body.bytecode;
             let function = Arc::clone(&bytecode.root.0.name);

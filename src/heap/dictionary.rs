@@ -131,7 +131,8 @@ impl Heap {
         replaced.is_some()
     }
 
-    pub(super) fn set_sparse(&mut self, dictionary: DictionaryRef, key: i64, value: Word) {
+    /// For a key that [`Self::replace_sparse`] did not find.
+    pub(super) fn add_sparse(&mut self, dictionary: DictionaryRef, key: i64, value: Word) {
         dictionary.added_integers.update(|count| count + 1);
         let replaced = dictionary.integers.borrow_mut().insert(key, value);
         self.note_store(dictionary, Entry::Integer(key), self.is_young(value), replaced);

@@ -268,7 +268,7 @@ impl Heap {
     fn add_element(&mut self, object: ObjectRef, key: i64, value: Word) {
         let Some(capacity) = Self::dense_capacity(object, key) else {
             let dictionary = self.own_dictionary(object);
-            return self.set_sparse(dictionary, key, value);
+            return self.add_sparse(dictionary, key, value);
         };
         let vector = self.resize_vector(object, capacity);
         if let Some(dictionary) = object.dictionary() {
@@ -294,7 +294,7 @@ impl Heap {
         if dictionary.is_some_and(|it| !(it.added_integers.get() + 1).is_power_of_two()) {
             return None;
         }
-        let dense_count = elements.iter().filter(|&&element| element != Word::HOLE).count();
+        let dense_count = object.vector().present_count();
         let reach = (dense_count + sparse_count + 1) * MAX_SPARSENESS;
         let keys = sparse.iter().flat_map(|sparse| sparse.iter()).map(|(key, _)| key as usize);
         (index < reach).then(|| covering(keys.filter(|&key| key < reach).fold(index, usize::max)))
@@ -343,7 +343,7 @@ impl Heap {
     }
 
     pub(crate) fn entry_count(&self, object: ObjectRef) -> usize {
-        let dense = object.vector().elements().iter().filter(|&&it| it != Word::HOLE).count();
+        let dense = object.vector().present_count();
         let others = object.dictionary().map_or(0, |dictionary| dictionary.count());
         dense + usize::from(self.shapes.property_count(object.shape())) + others
     }

@@ -52,6 +52,11 @@ impl VectorRef {
         }
     }
 
+    /// How many elements are not holes. It takes a pass over the vector.
+    pub(super) fn present_count(self) -> usize {
+        self.elements().iter().filter(|&&element| element != Word::HOLE).count()
+    }
+
     /// The hole for an index beyond the capacity.
     #[inline]
     pub(crate) fn element(self, index: usize) -> Word {

@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use super::splitting::Refusal;
-use super::{Listing, Target, TargetId};
+use super::{InliningDecision, Listing, Target, TargetId};
 use crate::diagnostics::Location;
 use crate::nodes::catch_panic;
 
@@ -80,13 +80,20 @@ pub enum EventKind {
     },
     /// The target could not be compiled, and stays interpreted.
     CompileFailure,
-    /// A call was inlined in the target's code.
+    /// A compilation of the target met the call at the event's location. These come just before
+    /// the code's [`Listing`] and its [`Compile`](Self::Compile).
     #[non_exhaustive]
-    Inline {
-        /// The name of the target that the site calls.
-        callee: String,
-        /// One for a site of the compiled target, and one more for each inlined call around it.
+    Inlining {
+        /// The target that holds the call: the compiled one, or one that is inlined in it.
+        caller: TargetId,
+        /// The target that it calls, which may be a clone; `None` for an indirect call.
+        callee: Option<TargetId>,
+        /// That target's name.
+        callee_name: Option<String>,
+        /// One for a call in the compiled target, and one more for each inlined call around it.
         depth: usize,
+        /// Whether it was inlined, and why.
+        decision: InliningDecision,
     },
     /// Machine code left an activation of the target to the interpreter.
     #[non_exhaustive]
@@ -128,8 +135,10 @@ impl fmt::Display for Event {
                 write!(f, "compile {}{name} in {} µs", part(*is_loop), time.as_micros())
             }
             EventKind::CompileFailure => write!(f, "cannot compile {name}"),
-            EventKind::Inline { callee, depth } => {
-                write!(f, "inline {callee} in {name}, depth {depth}")
+            EventKind::Inlining { callee_name, depth, decision, .. } => {
+                let verb = if decision.is_inlined() { "inline" } else { "do not inline" };
+                let callee = callee_name.as_deref().unwrap_or("an indirect call");
+                write!(f, "{verb} {callee} in {name}, depth {depth}: {decision}")
             }
             EventKind::Deoptimize { reason } => write!(f, "deoptimize {name}: {reason}"),
             EventKind::Invalidate { is_loop } => write!(f, "invalidate {}{name}", part(*is_loop)),

@@ -3,11 +3,14 @@
 //! Sites are taken best first, by how often they run for the size that they add, until the budget
 //! is spent. Inlining a site offers the callee's own sites. Forced sites come first.
 
+use std::ops::Range;
 use std::rc::Rc;
 
+use super::inlining_decision::{InliningDecision, inlinable_body};
 use super::{Body, Case, EventKind, Events, Policy, Profile, TargetId, reference_inlining};
 use crate::arena::{Map, Pinned};
 use crate::bytecode::{Instruction, Pc};
+use crate::nodes::Step;
 
 const MAX_DEPTH: usize = 12;
 /// A callee this small costs about as much as the call, so it is inlined even where it is rare.
@@ -22,6 +25,8 @@ const RECURSION_SHARE: usize = 3;
 /// A tree of inlined activations. The function that is compiled has index zero.
 pub(crate) struct InliningPlan {
     pub(crate) activations: Vec<Planned>,
+    /// For each site, by its activation and its case.
+    decisions: Map<(usize, *const Case), InliningDecision>,
 }
 
 pub(crate) struct Planned {
@@ -63,15 +68,18 @@ impl InliningPlan {
         };
         let span = body.bytecode.span(loop_header);
         let mut size = profile_of(body).live_size(&body, span.clone());
-        let mut plan =
-            Self { activations: vec![Planned { body, profile: profile_of(body), caller: None }] };
+        let mut plan = Self {
+            activations: vec![Planned { body, profile: profile_of(body), caller: None }],
+            decisions: Map::default(),
+        };
         if policy.follows_reference {
             let mut pending = vec![(0, reference_inlining::plan(policy, body, span))];
             while let Some((caller, sites)) = pending.pop() {
-                for inlined in sites {
-                    let (body, caller) =
-                        (inlined.body, Some((caller, Rc::clone(inlined.site.case()))));
-                    pending.push((plan.activations.len(), inlined.inner));
+                for decided in sites {
+                    plan.decide(caller, decided.site.case(), decided.decision);
+                    let Some(body) = decided.inlined_body() else { continue };
+                    let caller = Some((caller, Rc::clone(decided.site.case())));
+                    pending.push((plan.activations.len(), decided.inner));
                     plan.activations.push(Planned { body, profile: profile_of(body), caller });
                 }
             }
@@ -88,16 +96,23 @@ impl InliningPlan {
             let best = candidates.swap_remove(best);
             hottest = hottest.max(best.frequency);
             let is_recursive = plan.path(best.caller).any(|planned| planned.body == best.body);
-            let (is_worth_it, budget) = match best.size {
-                _ if best.is_forced => (true, policy.inlining_budget * 2),
-                ..=TRIVIAL_SIZE if !is_recursive => (true, policy.inlining_budget * 5 / 4),
-                _ => (
-                    score(&best) >= hottest * MIN_BENEFIT
-                        && profile_of(best.body).work() <= MAX_WORK,
-                    policy.inlining_budget / if is_recursive { RECURSION_SHARE } else { 1 },
-                ),
+            let fits = |budget| size + best.size <= budget;
+            let budget = policy.inlining_budget;
+            let is_trivial = best.size <= TRIVIAL_SIZE && !is_recursive;
+            let decision = match () {
+                () if best.is_forced && fits(budget * 2) => InliningDecision::Forced,
+                () if is_trivial && fits(budget * 5 / 4) => InliningDecision::Trivial,
+                () if best.is_forced || is_trivial => InliningDecision::OverBudget,
+                () if score(&best) < hottest * MIN_BENEFIT => InliningDecision::Cold,
+                () if profile_of(best.body).work() > MAX_WORK => InliningDecision::LongRunning,
+                () if !fits(budget) => InliningDecision::OverBudget,
+                () if is_recursive && !fits(budget / RECURSION_SHARE) => {
+                    InliningDecision::Recursive
+                }
+                () => InliningDecision::Worthwhile,
             };
-            if !is_worth_it || size + best.size > budget {
+            plan.decide(best.caller, &best.case, decision);
+            if !decision.is_inlined() {
                 continue;
             }
             size += best.size;
@@ -124,16 +139,22 @@ impl InliningPlan {
     pub(crate) fn record(&self, loop_header: Option<Pc>, events: &mut Events) {
         let (compiled, mut calls) = (self.activations[0].body.target, Vec::new());
         for (index, Planned { body, .. }) in self.activations.iter().enumerate() {
-            let depth = self.path(index).count();
-            for site in body.sites_in(body.bytecode.span(loop_header.filter(|_| index == 0))) {
-                let is_inlined = self.callee(index, site.case()).is_some();
-                site.is_inlined.set(is_inlined);
-                let (caller, callee) = (body.target.id, site.original.id);
-                calls.push(PlannedCall { caller, callee, depth, is_inlined });
-                if is_inlined {
-                    let kind = || EventKind::Inline { callee: site.current.get().name(), depth };
-                    events.emit(&compiled, || (kind(), site.location()));
+            let (caller, depth) = (body.target.id, self.path(index).count());
+            for (pc, case) in calls_in(body, body.bytecode.span(loop_header.filter(|_| index == 0)))
+            {
+                let decision = self.decisions.get(&(index, Rc::as_ptr(&case)));
+                let decision = decision.copied().unwrap_or(InliningDecision::Indirect);
+                if let Some(site) = &case.site {
+                    let (callee, is_inlined) = (site.original.id, decision.is_inlined());
+                    site.is_inlined.set(is_inlined);
+                    calls.push(PlannedCall { caller, callee, depth, is_inlined });
                 }
+                events.emit(&compiled, || {
+                    let callee = case.site.as_ref().map(|site| site.current.get());
+                    let (callee, callee_name) = callee.map(|it| (it.id, it.name())).unzip();
+                    let kind = EventKind::Inlining { caller, callee, callee_name, depth, decision };
+                    (kind, Some(body.bytecode.location(pc)))
+                });
             }
         }
         if loop_header.is_none() {
@@ -148,44 +169,71 @@ impl InliningPlan {
         })
     }
 
+    fn decide(&mut self, caller: usize, case: &Rc<Case>, decision: InliningDecision) {
+        self.decisions.insert((caller, Rc::as_ptr(case)), decision);
+    }
+
+    /// The sites of an activation that may be inlined. The others are decided here.
     fn candidates(
-        &self,
+        &mut self,
         policy: &Policy,
         caller: usize,
-        span: std::ops::Range<Pc>,
+        span: Range<Pc>,
         frequency: f32,
         profile_of: &mut impl FnMut(Pinned<Body>) -> Rc<Profile>,
     ) -> Vec<Candidate> {
-        let Planned { body: owner, profile, .. } = &self.activations[caller];
-        let may_inline = |body: &Pinned<Body>| {
-            let repeats = self.path(caller).filter(|planned| planned.body == *body).count();
-            repeats <= policy.max_recursive_inlining
-                && self.path(caller).count() <= MAX_DEPTH
-                && policy.can_inline(body)
-        };
-        let mut candidates = Vec::new();
+        let owner = self.activations[caller].body;
+        let (profile, mut candidates) = (profile_of(owner), Vec::new());
         for pc in span {
-            let is_operation =
-                matches!(owner.bytecode.instructions[pc], Instruction::Operate { .. });
-            if !is_operation || owner.cases(pc).iter().all(|case| case.site.is_none()) {
+            if !is_operation(&owner, pc) || owner.cases(pc).iter().all(|case| case.site.is_none()) {
                 continue;
             }
-            for (case, share) in owner.cases(pc).iter().zip(profile.shares(owner, pc)) {
-                let callee = case.site.as_ref().and_then(|site| site.current.get().body.get());
-                if let Some(body) = callee.filter(may_inline).filter(|_| !case.is_stale()) {
-                    let frequency = frequency * profile.frequency(pc) * share;
-                    let size = profile_of(body).live_size(&body, body.bytecode.span(None));
-                    candidates.push(Candidate {
+            for (case, share) in owner.cases(pc).iter().zip(profile.shares(&owner, pc)) {
+                let Some(site) = &case.site else { continue };
+                match self.offer(policy, caller, case) {
+                    Ok(body) => candidates.push(Candidate {
                         caller,
                         case: Rc::clone(case),
                         body,
-                        frequency,
-                        size,
-                        is_forced: case.site.as_ref().is_some_and(|it| it.is_inlining_forced.get()),
-                    });
+                        frequency: frequency * profile.frequency(pc) * share,
+                        size: profile_of(body).live_size(&body, body.bytecode.span(None)),
+                        is_forced: site.is_inlining_forced.get(),
+                    }),
+                    Err(decision) => self.decide(caller, case, decision),
                 }
             }
         }
         candidates
     }
+
+    fn offer(
+        &self,
+        policy: &Policy,
+        caller: usize,
+        case: &Case,
+    ) -> Result<Pinned<Body>, InliningDecision> {
+        let body = inlinable_body(policy, case)?;
+        let repeats = self.path(caller).filter(|planned| planned.body == body).count();
+        if repeats > policy.max_recursive_inlining {
+            Err(InliningDecision::Recursive)
+        } else if self.path(caller).count() > MAX_DEPTH {
+            Err(InliningDecision::TooDeep)
+        } else {
+            Ok(body)
+        }
+    }
+}
+
+fn is_operation(body: &Body, pc: Pc) -> bool {
+    matches!(body.bytecode.instructions[pc], Instruction::Operate { .. })
+}
+
+/// The cases in these instructions that call, directly or not.
+fn calls_in(body: &Body, span: Range<Pc>) -> Vec<(Pc, Rc<Case>)> {
+    let mut calls = Vec::new();
+    for pc in span.filter(|&pc| is_operation(body, pc)) {
+        let is_call = |case: &&Rc<Case>| matches!(case.recipe.steps.last(), Some(Step::Call(..)));
+        calls.extend(body.cases(pc).iter().filter(is_call).map(|case| (pc, Rc::clone(case))));
+    }
+    calls
 }

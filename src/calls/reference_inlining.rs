@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use super::inlining_decision::{InliningDecision, inlinable_body};
 use super::{Body, Policy, SiteRef, Target};
 use crate::arena::{Map, Pinned};
 use crate::bytecode::Pc;
@@ -14,15 +15,25 @@ const MAX_SITE_FACTOR: usize = 10;
 /// The rules alone would explore a number of sites that is exponential in the path's length.
 const MAX_EXPLORED_SITES: usize = 20_000;
 
-/// A site that is inlined, with those that are inlined in it.
-pub(super) struct Inlined {
+/// A site, with what was decided for the sites of its callee.
+pub(super) struct Decided {
     pub(super) site: SiteRef,
-    pub(super) body: Pinned<Body>,
-    pub(super) inner: Vec<Inlined>,
+    pub(super) decision: InliningDecision,
+    pub(super) inner: Vec<Decided>,
     deep_size: usize,
 }
 
-pub(super) fn plan(policy: &Policy, body: Pinned<Body>, span: Range<Pc>) -> Vec<Inlined> {
+impl Decided {
+    fn kept(site: SiteRef, decision: InliningDecision) -> Self {
+        Self { site, decision, inner: Vec::new(), deep_size: 0 }
+    }
+
+    pub(super) fn inlined_body(&self) -> Option<Pinned<Body>> {
+        self.site.current.get().body.get().filter(|_| self.decision.is_inlined())
+    }
+}
+
+pub(super) fn plan(policy: &Policy, body: Pinned<Body>, span: Range<Pc>) -> Vec<Decided> {
     Planner { policy, path: Vec::new(), sizes: Map::default(), explored: 0 }.decide(body, span, 0)
 }
 
@@ -43,49 +54,58 @@ impl Planner<'_> {
         owner: Pinned<Body>,
         span: Range<Pc>,
         size_of_callers: usize,
-    ) -> Vec<Inlined> {
+    ) -> Vec<Decided> {
         let mut total = self.size(owner.target);
         self.path.push(owner.target);
         let sites = owner.sites_in(span).into_iter();
         let mut sites: Vec<_> =
-            sites.filter_map(|site| self.explore(site, size_of_callers + total)).collect();
+            sites.map(|site| self.explore(site, size_of_callers + total)).collect();
         let owner_calls = owner.target.calls.get().max(1) as f64;
         let score =
-            |it: &Inlined| it.site.calls.get().max(1) as f64 / owner_calls / it.deep_size as f64;
+            |it: &Decided| it.site.calls.get().max(1) as f64 / owner_calls / it.deep_size as f64;
         sites.sort_by(|a, b| score(b).total_cmp(&score(a)));
-        sites.retain(|it| {
-            let fits = self.allows(&it.site, it.deep_size, total);
-            total += if fits { it.deep_size } else { 0 };
-            fits
-        });
+        for it in sites.iter_mut().filter(|it| it.decision.is_inlined()) {
+            it.decision = self.judge(&it.site, it.deep_size, total);
+            total += if it.decision.is_inlined() { it.deep_size } else { 0 };
+        }
         self.path.pop();
         sites
     }
 
-    fn explore(&mut self, site: SiteRef, size_of_callers: usize) -> Option<Inlined> {
-        let body = site.current.get().body.get().filter(|body| self.policy.can_inline(body))?;
-        if site.case().is_stale() {
-            return None;
-        }
-        let size = self.size(body.target);
-        self.explored += 1;
-        let goes_on = self.path.len() + 1 < MAX_PATH
-            && self.explored < MAX_EXPLORED_SITES
-            && self.allows(&site, size, size_of_callers);
-        let inner = if goes_on {
-            self.decide(body, body.bytecode.span(None), size_of_callers)
-        } else {
-            Vec::new()
+    /// Supposes that the site is inlined, if it can be at all.
+    fn explore(&mut self, site: SiteRef, size_of_callers: usize) -> Decided {
+        let body = match inlinable_body(self.policy, site.case()) {
+            Ok(body) => body,
+            Err(decision) => return Decided::kept(site, decision),
         };
-        let deep_size = size + inner.iter().map(|it| it.deep_size).sum::<usize>();
-        Some(Inlined { site, body, inner, deep_size })
+        let (size, span) = (self.size(body.target), body.bytecode.span(None));
+        self.explored += 1;
+        let is_too_deep = self.path.len() + 1 >= MAX_PATH || self.explored >= MAX_EXPLORED_SITES;
+        let inner = if !is_too_deep && self.judge(&site, size, size_of_callers).is_inlined() {
+            self.decide(body, span, size_of_callers)
+        } else {
+            let why =
+                if is_too_deep { InliningDecision::TooDeep } else { InliningDecision::OverBudget };
+            body.sites_in(span).into_iter().map(|site| Decided::kept(site, why)).collect()
+        };
+        let inlined = inner.iter().filter(|it| it.decision.is_inlined());
+        let deep_size = size + inlined.map(|it| it.deep_size).sum::<usize>();
+        Decided { site, decision: InliningDecision::Worthwhile, inner, deep_size }
     }
 
-    fn allows(&self, site: &SiteRef, deep_size: usize, total: usize) -> bool {
+    fn judge(&self, site: &SiteRef, deep_size: usize, total: usize) -> InliningDecision {
         let (callee, max) = (site.current.get(), self.policy.max_caller_size);
         let copies = callee.known_site_count().clamp(1, MAX_SITE_FACTOR);
-        !self.path.contains(&callee)
-            && total + deep_size <= max
-            && (site.is_inlining_forced.get() || deep_size * copies <= max)
+        if self.path.contains(&callee) {
+            InliningDecision::Recursive
+        } else if total + deep_size > max {
+            InliningDecision::OverBudget
+        } else if site.is_inlining_forced.get() {
+            InliningDecision::Forced
+        } else if deep_size * copies > max {
+            InliningDecision::WidelyCalled
+        } else {
+            InliningDecision::Worthwhile
+        }
     }
 }

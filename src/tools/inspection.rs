@@ -40,7 +40,6 @@ pub(super) struct Site {
     pub(super) callee: TargetId,
     pub(super) location: Option<Location>,
     pub(super) calls: u64,
-    pub(super) is_inlined: bool,
 }
 
 impl Inspection {
@@ -96,7 +95,6 @@ impl Site {
             callee: view.current_target().id(),
             location: view.location(),
             calls: view.call_count(),
-            is_inlined: view.is_inlined(),
         })
     }
 }

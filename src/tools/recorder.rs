@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use tuber::targets::{Event, EventKind, Listing, TargetId};
+use tuber::targets::{Event, EventKind, InliningDecision, Listing, TargetId};
 use tuber::{Engine, Error, Location};
 
 use super::Inspection;
@@ -30,6 +30,8 @@ pub(super) struct Log {
     /// The events and codes that there was no room for.
     pub(super) dropped: u64,
     code_bytes: usize,
+    /// Those of the compilation whose listing comes next.
+    calls: Vec<MetCall>,
 }
 
 /// The latest compilation of a target, or of one of its loops.
@@ -37,6 +39,15 @@ pub(super) struct Code {
     pub(super) loop_location: Option<Location>,
     pub(super) graph: String,
     pub(super) bytes: Vec<u8>,
+    pub(super) calls: Vec<MetCall>,
+}
+
+/// A call in some code, and what the compiler did with it.
+pub(super) struct MetCall {
+    pub(super) caller: TargetId,
+    pub(super) callee: Option<TargetId>,
+    pub(super) location: Option<Location>,
+    pub(super) decision: InliningDecision,
 }
 
 impl Recorder {
@@ -80,6 +91,10 @@ impl Log {
         match event.kind {
             // The nodes themselves show these at the end.
             EventKind::Specialize { .. } => {}
+            EventKind::Inlining { caller, callee, decision, .. } => {
+                let location = event.location.clone();
+                self.calls.push(MetCall { caller, callee, location, decision });
+            }
             _ if self.events.len() == MAX_EVENTS => self.dropped += 1,
             _ => self.events.push((time, event.clone())),
         }
@@ -87,6 +102,7 @@ impl Log {
 
     fn add_code(&mut self, listing: &Listing<'_>) {
         let loop_location = listing.loop_location().cloned();
+        let calls = std::mem::take(&mut self.calls);
         if let Some(codes) = self.codes.get_mut(&listing.target()) {
             let older = codes.extract_if(.., |code| code.loop_location == loop_location);
             self.code_bytes -= older.map(|code| code.size()).sum::<usize>();
@@ -95,7 +111,8 @@ impl Log {
             self.dropped += 1;
             return;
         }
-        let code = Code { loop_location, graph: listing.graph(), bytes: listing.bytes().to_vec() };
+        let (graph, bytes) = (listing.graph(), listing.bytes().to_vec());
+        let code = Code { loop_location, graph, bytes, calls };
         self.code_bytes += code.size();
         self.codes.entry(listing.target()).or_default().push(code);
     }
@@ -103,6 +120,6 @@ impl Log {
 
 impl Code {
     fn size(&self) -> usize {
-        self.graph.len() + self.bytes.len()
+        self.graph.len() + self.bytes.len() + size_of_val(&*self.calls)
     }
 }

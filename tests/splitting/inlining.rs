@@ -22,7 +22,9 @@ fn inlined(engine: &mut Engine) -> Vec<String> {
     let log = Log::of(&mut targets);
     calls_to_compile(&mut targets, &root, &[]).unwrap();
     let inlined = |kind| match kind {
-        EventKind::Inline { callee, depth, .. } => Some(format!("{callee}{depth}")),
+        EventKind::Inlining { callee_name, depth, decision, .. } if decision.is_inlined() => {
+            Some(format!("{}{depth}", callee_name?))
+        }
         _ => None,
     };
     let mut callees: Vec<_> = log.take().into_iter().filter_map(|it| inlined(it.kind)).collect();

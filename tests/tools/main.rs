@@ -7,6 +7,8 @@ mod check;
 #[allow(dead_code, reason = "the command line's own tests use the rest")]
 mod command;
 mod dump;
+#[cfg(compiler)]
+mod inlining;
 mod inspect;
 mod other_language;
 #[cfg(compiler)]

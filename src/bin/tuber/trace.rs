@@ -22,7 +22,7 @@ enum Topic {
     Specialization,
     /// Reports of polymorphism, and the splits and refusals that follow
     Splitting,
-    /// Inlined calls
+    /// Each call that a compilation meets, and why it is inlined or not
     Inlining,
     /// Code that is made or thrown away
     Compilation,
@@ -43,7 +43,7 @@ impl Topic {
             Report { .. } | Flag { .. } | Split { .. } | Share | Refuse { .. } => {
                 self == Self::Splitting
             }
-            Inline { .. } => self == Self::Inlining,
+            Inlining { .. } => self == Self::Inlining,
             Compile { .. } | CompileFailure => self == Self::Compilation,
             Deoptimize { .. } => self == Self::Deopt,
             Invalidate { .. } => matches!(self, Self::Compilation | Self::Deopt),

@@ -53,7 +53,8 @@ use super::Engine;
 use crate::arena::Pinned;
 use crate::bytecode::Routine;
 pub use crate::calls::{
-    Event, EventKind, Listing, PlannedCall, Profiled, Refusal, Splitting, TargetId,
+    Event, EventKind, InliningDecision, Listing, PlannedCall, Profiled, Refusal, Splitting,
+    TargetId,
 };
 use crate::calls::{Report, Target};
 use crate::diagnostics::Error;

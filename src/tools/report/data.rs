@@ -9,6 +9,7 @@ use tuber::{Location, Source};
 
 use crate::tools::inspection::{Inspection, Site, Target};
 use crate::tools::listing::{Stage, cost_name};
+use crate::tools::recorder::MetCall;
 
 /// Turns targets and sources into their indices in the page.
 struct Numbering {
@@ -66,6 +67,7 @@ impl Numbering {
         let operations = target.nodes.iter().filter(|node| node.operation().is_some());
         let text = |stage| target.sections(stage).join("\n");
         let places = target.nodes.iter().map(Node::location).filter(|it| it.span().end() > 0);
+        let calls = target.codes.iter().flat_map(|code| &code.calls);
         json!({
             "name": target.name(),
             "cloneOf": target.clone_of.and_then(|(source, _)| self.targets.get(&source)),
@@ -77,6 +79,7 @@ impl Numbering {
             "failedSpeculations": target.failed_speculations,
             "operations": operations.map(|node| self.operation(node)).collect::<Value>(),
             "sites": target.sites.iter().filter_map(|site| self.site(site)).collect::<Value>(),
+            "inlinings": calls.filter_map(|call| self.inlining(call)).collect::<Value>(),
             "tree": text(Stage::Tree),
             "bytecode": text(Stage::Bytecode),
             "ir": text(Stage::Ir),
@@ -96,8 +99,21 @@ impl Numbering {
     fn site(&mut self, site: &Site) -> Option<Value> {
         let callee = *self.targets.get(&site.callee)?;
         let place = self.place(site.location.as_ref());
+        Some(json!({ "callee": callee, "place": place, "calls": site.calls }))
+    }
+
+    fn inlining(&mut self, call: &MetCall) -> Option<Value> {
+        let caller = *self.targets.get(&call.caller)?;
+        let callee = match call.callee {
+            Some(callee) => Some(*self.targets.get(&callee)?),
+            None => None,
+        };
         Some(json!({
-            "callee": callee, "place": place, "calls": site.calls, "isInlined": site.is_inlined,
+            "caller": caller,
+            "callee": callee,
+            "place": self.place(call.location.as_ref()),
+            "isInlined": call.decision.is_inlined(),
+            "reason": call.decision.to_string(),
         }))
     }
 
@@ -115,7 +131,6 @@ impl Numbering {
                 ("compile", format!("{}, in {} µs", part(is_loop), time.as_micros()))
             }
             EventKind::CompileFailure => ("fail", "it stays in the interpreter".into()),
-            EventKind::Inline { callee, .. } => ("inline", callee.clone()),
             EventKind::Deoptimize { reason, .. } => ("deoptimize", reason.clone()),
             EventKind::Invalidate { is_loop, .. } => ("invalidate", part(is_loop).into()),
             _ => return None,

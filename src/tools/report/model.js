@@ -2,12 +2,18 @@
 
 /** @typedef {[source: number, startByte: number, endByte: number, line: number]} Place */
 /** @typedef {{name: string, place: Place?, cost: string, cases: string[]}} Operation */
-/** @typedef {{callee: number, place: Place?, calls: number, isInlined: boolean}} Site */
+/** @typedef {{callee: number, place: Place?, calls: number}} Site */
+/**
+ * A call in a target's latest code, which may be that of a target inlined there. An indirect one
+ * has no callee.
+ * @typedef {{caller: number, callee: number?, place: Place?, isInlined: boolean, reason: string}} Inlining
+ */
 /** @typedef {'tree' | 'bytecode' | 'ir' | 'asm'} Stage */
 /**
  * @typedef {Record<Stage, string> & {
  *   name: string, cloneOf: number?, place: Place?, calls: number, heat: number, size: number,
  *   isCompiled: boolean, failedSpeculations: string[], operations: Operation[], sites: Site[],
+ *   inlinings: Inlining[],
  * }} Target
  */
 /**
@@ -16,7 +22,7 @@
  *   millis: number, kind: string, target: number?, name: string, place: Place?, detail: string,
  * }} Happening
  */
-/** @typedef {Site & {caller: number}} Call */
+/** @typedef {Site & {caller: number, isInlined: boolean}} Call */
 
 /**
  * @type {{
@@ -43,8 +49,18 @@ const families = new Map(
     .map(({ original, all }) => [original, all]),
 );
 
+const inlinings = targets.flatMap((target, compiled) => target.inlinings.map((it) => ({ ...it, compiled })));
+const inliningsBySite = Map.groupBy(inlinings, (it) => `${it.caller} ${it.callee} ${it.place}`);
+
+/** @type {(call: {caller: number, callee: number?, place: Place?}) => typeof inlinings} */
+const inliningsAt = ({ caller, callee, place }) => inliningsBySite.get(`${caller} ${callee} ${place}`) ?? [];
+
 /** @type {Call[]} */
-const calls = targets.flatMap((target, caller) => target.sites.map((site) => ({ ...site, caller })));
+const calls = targets.flatMap((target, caller) => target.sites.map((site) =>
+  ({ ...site, caller, isInlined: inliningsAt({ ...site, caller }).some((it) => it.isInlined) })));
+/** The indirect calls that a compilation met, once each. */
+const indirectCallsFrom = Map.groupBy(
+  [...inliningsBySite.values()].map(([first]) => first).filter((it) => it.callee === null), (it) => it.caller);
 const callsTo = Map.groupBy(calls, (call) => call.callee);
 const callsFrom = Map.groupBy(calls, (call) => call.caller);
 const eventsOf = Map.groupBy(events, (event) => event.target);
@@ -99,7 +115,7 @@ function reasonToSplit(original) {
 
 /** What splitting and inlining decided for a site, and why. @type {(call: Call) => string[]} */
 function decisionsOn(call) {
-  const [callee, original, refusal] = [targets[call.callee], originalOf(call.callee), refusalOf(call)];
+  const [original, refusal] = [originalOf(call.callee), refusalOf(call)];
   const decisions = [];
   if (refusal) decisions.push(`Not split: ${refusal}.`);
   if (original !== call.callee) {
@@ -108,9 +124,20 @@ function decisionsOn(call) {
     const reason = isForced ? 'the language asked for it' : reasonToSplit(original);
     decisions.push(`${shares ? 'Shares a clone' : 'Split'}: ${reason}.`);
   }
-  const weight = `${counted(callee.size, 'node')}, ${counted(call.calls, 'profiled call')}`;
-  if (call.isInlined) decisions.push(`Inlined: ${weight}.`);
-  else if (targets[call.caller].asm || stateOf(call.caller) === 'inlined') decisions.push(`Not inlined: ${weight}.`);
-  else decisions.push('Not inlined: the caller was never compiled.');
-  return decisions;
+  return [...decisions, ...inliningOf(call)];
+}
+
+/** Each compilation that meets a call decides for itself. @type {(call: {caller: number, callee: number?, place: Place?}) => string[]} */
+function inliningOf(call) {
+  const byReason = [...Map.groupBy(inliningsAt(call), (it) => it.reason).values()];
+  if (byReason.length === 0) {
+    const hasCode = targets[call.caller].asm || stateOf(call.caller) === 'inlined';
+    return [`Not inlined: ${hasCode ? 'the call is outside its caller’s compiled code, or newer' : 'the caller was never compiled'}.`];
+  }
+  const isShared = new Set(inliningsAt(call).map((it) => it.compiled)).size > 1;
+  return byReason.map((all) => {
+    const names = firstOf([...new Set(all.map((it) => targets[it.compiled].name))], 3).join(', ');
+    const where = isShared || all[0].compiled !== call.caller ? ` in ${names}` : '';
+    return `${all[0].isInlined ? 'Inlined' : 'Not inlined'}${where}: ${all[0].reason}.`;
+  });
 }

@@ -11,6 +11,12 @@ const siteTable = (title, sites, other) => sites.length === 0 ? [] : [
   table(sites, (call) => [targetLink(other(call)), lineLink(call.caller, call.place), decisionsOn(call).join(' ')]),
 ];
 
+/** @type {(calls: Inlining[]) => Child[]} */
+const indirectTable = (calls) => calls.length === 0 ? [] : [
+  html('h3', '', 'Indirect calls'),
+  table(calls, (call) => [lineLink(call.caller, call.place), inliningOf(call).join(' ')]),
+];
+
 /** @type {(target: number) => Child[]} */
 function summaryOf(target) {
   const { size, calls, heat, failedSpeculations } = targets[target];
@@ -21,6 +27,7 @@ function summaryOf(target) {
     ...failedSpeculations.map((bet) => html('p', 'faint', `The compiler no longer assumes that ${bet}.`)),
     ...siteTable('Called from', callsTo.get(target) ?? [], (call) => call.caller),
     ...siteTable('Calls', callsFrom.get(target) ?? [], (call) => call.callee),
+    ...indirectTable(indirectCallsFrom.get(target) ?? []),
   ];
 }
 

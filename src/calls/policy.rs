@@ -1,5 +1,7 @@
 //! When to compile and split, and how much to inline.
 
+use std::num::NonZeroU32;
+
 use super::splitting::{Splitting, SplittingPolicy, Strategy};
 use super::{Body, Target};
 
@@ -40,6 +42,9 @@ pub(crate) struct Policy {
     /// Whether new targets get a row in the call profile.
     pub(crate) counts_calls: bool,
     pub(crate) splitting: SplittingPolicy,
+    /// For testing: one in so many guards of machine code fails, and of safepoints collects.
+    pub(crate) guard_stress: Option<NonZeroU32>,
+    pub(crate) safepoint_stress: Option<NonZeroU32>,
 }
 
 impl Default for Policy {
@@ -62,6 +67,8 @@ impl Default for Policy {
             max_caller_size: 2250,
             counts_calls: false,
             splitting: SplittingPolicy::default(),
+            guard_stress: None,
+            safepoint_stress: None,
         }
     }
 }

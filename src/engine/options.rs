@@ -1,5 +1,7 @@
 //! How an engine is set up.
 
+use std::num::NonZeroU32;
+
 use super::targets::{Preset, Splitting, settings};
 use crate::calls::Policy;
 use crate::diagnostics::Error;
@@ -36,6 +38,8 @@ pub struct Options {
     splitting: Splitting,
     named: Vec<(String, String)>,
     pub(super) gc_stress: Option<u32>,
+    safepoint_stress: Option<NonZeroU32>,
+    guard_stress: Option<NonZeroU32>,
     pub(super) max_call_depth: usize,
     pub(super) max_heap_bytes: usize,
     pub(super) max_integer_bits: usize,
@@ -49,6 +53,8 @@ impl Default for Options {
             splitting: Splitting::default(),
             named: Vec::new(),
             gc_stress: None,
+            safepoint_stress: None,
+            guard_stress: None,
             max_call_depth: 250_000,
             max_heap_bytes: usize::try_from(4_u64 << 30).unwrap_or(usize::MAX),
             max_integer_bits: 1 << 24,
@@ -93,8 +99,21 @@ impl Options {
         Self { gc_stress: (interval > 0).then_some(interval), ..self }
     }
 
-    /// How many nested calls must work; 250,000 by default. Machine code is limited by the stack
-    /// that it uses, so it may get a few times deeper before it fails.
+    /// Collects garbage at every `interval`-th safepoint, for testing. Zero turns this off.
+    #[must_use]
+    pub fn safepoint_stress(self, interval: u32) -> Self {
+        Self { safepoint_stress: NonZeroU32::new(interval), ..self }
+    }
+
+    /// Makes every `interval`-th guard that machine code runs fail, for testing. No result changes,
+    /// since the interpreter takes over there. Zero turns this off.
+    #[must_use]
+    pub fn guard_stress(self, interval: u32) -> Self {
+        Self { guard_stress: NonZeroU32::new(interval), ..self }
+    }
+
+    /// How many calls may be nested, in any tier and whether or not they are inlined; 250,000 by
+    /// default.
     #[must_use]
     pub fn max_call_depth(self, max_call_depth: usize) -> Self {
         Self { max_call_depth, ..self }
@@ -129,6 +148,7 @@ impl Options {
             },
         };
         policy.splitting.strategy = self.splitting;
+        (policy.guard_stress, policy.safepoint_stress) = (self.guard_stress, self.safepoint_stress);
         for (name, value) in &self.named {
             settings::set(&mut policy, name, value).expect("`option` has checked it");
         }

@@ -8,6 +8,8 @@ use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 pub(crate) enum Request {
     Collect = 1,
     Interrupt = 2,
+    /// Never withdrawn, so that every safepoint is counted.
+    Stress = 4,
 }
 
 /// Machine code keeps this block's address in a register. Other threads touch only `limit` and
@@ -33,6 +35,8 @@ pub(crate) struct Control {
     pub(crate) stubs: [AtomicUsize; Self::STUBS],
     /// A constant that is too wide for an instruction.
     pub(crate) float_bias: AtomicU64,
+    /// Under guard stress, the guard that counts this down to zero fails.
+    pub(crate) guards_left: AtomicU32,
     stack_floor: AtomicUsize,
     requests: AtomicU32,
 }

@@ -12,8 +12,6 @@ use crate::heap::Word;
 const RESERVED_STACK_BYTES: usize = 40 << 10;
 /// Machine code stops this much earlier, so that the interpreter has room to take over.
 const HANDOVER_STACK_BYTES: usize = 48 << 10;
-/// Machine code may use this much stack for each call of the depth limit.
-const STACK_BYTES_PER_CALL: usize = 32;
 /// Assumed where the system does not tell how much stack is left.
 const UNKNOWN_STACK_BYTES: usize = 256 << 10;
 const MAX_REGISTERS: usize = 1 << 26;
@@ -38,9 +36,31 @@ impl Machine {
     fn set_stack_limits(&mut self, here: usize, left: usize) {
         self.bound_to = (here, left);
         self.stack_end = here.saturating_sub(left) + RESERVED_STACK_BYTES;
-        let budget = self.max_call_depth.saturating_mul(STACK_BYTES_PER_CALL);
-        let floor = here.saturating_sub(budget.saturating_add(super::tiering::ENTRY_STACK_BYTES));
-        self.world.heap.control.set_stack_floor(floor.max(self.stack_end + HANDOVER_STACK_BYTES));
+        self.world.heap.control.set_stack_floor(self.stack_end + HANDOVER_STACK_BYTES);
+    }
+
+    /// How many more activations the depth limit allows.
+    #[inline]
+    pub(super) fn room(&self) -> usize {
+        self.stack.max_frames - self.stack.frames.len()
+    }
+
+    /// Runs `work` above compiled frames, which have left room for this many activations.
+    #[inline]
+    pub(crate) fn with_room(&mut self, room: usize, work: impl FnOnce(&mut Self) -> Word) -> Word {
+        let before = self.stack.max_frames;
+        self.stack.max_frames = self.stack.frames.len() + room;
+        let result = work(self);
+        self.stack.max_frames = before;
+        result
+    }
+
+    /// Whether a compiled target can be entered with no safepoint first.
+    #[inline]
+    pub(super) fn can_enter_machine_code(&self) -> bool {
+        self.has_stack_for_machine_code()
+            && self.room() > 0
+            && !self.world.heap.control.has_requests()
     }
 
     /// Calls a target to its end, with the function and `count` arguments in the registers from
@@ -69,8 +89,7 @@ impl Machine {
             self.stack.registers[base + 1..][count..parameters].fill(Word::NULL);
         }
         if target.is_compiled.get()
-            && self.has_stack_for_machine_code()
-            && !self.world.heap.control.has_requests()
+            && self.can_enter_machine_code()
             && let Some(backend) = self.backend.clone()
         {
             return backend.enter(self, target, base);
@@ -79,7 +98,7 @@ impl Machine {
     }
 
     fn start_interpreted_call(&mut self, target: Pinned<Target>, base: usize) -> Word {
-        if self.stack.frames.len() >= self.max_call_depth || base > MAX_REGISTERS {
+        if self.room() == 0 || base > MAX_REGISTERS {
             return self.overflow();
         }
         if target.calls.get() == 1 {

@@ -405,7 +405,7 @@ impl Machine {
             let Some(callee) = target.body.get().filter(|callee| {
                 target.heat.get() < target.next_check.get()
                     && count >= parameters
-                    && self.stack.has_room(base + callee.frame_size, self.max_call_depth)
+                    && self.stack.has_room(base + callee.frame_size)
                     && !self.world.heap.control.has_requests()
             }) else {
                 return self.start_call(target, base, count);

@@ -8,11 +8,11 @@ use crate::calls::Target;
 use crate::heap::{Control, Word};
 
 /// The backend's entry stub. It takes the control block, the target, its function and arguments,
-/// the number of interpreted frames, and the code to run.
+/// the number of interpreted frames, the code to run, and the room under the depth limit.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 pub(crate) struct Gate(
-    unsafe extern "C" fn(*const Control, usize, *const Word, usize, usize) -> Word,
+    unsafe extern "C" fn(*const Control, usize, *const Word, usize, usize, usize) -> Word,
 );
 
 impl Gate {
@@ -32,12 +32,13 @@ impl Gate {
     ) -> Word {
         let (control, frames) =
             (&raw const *machine.world.heap.control, machine.stack.frames.len());
+        let room = machine.room();
         // SAFETY: passed on to the caller. Machine code reaches the machine only through this
         // pointer, and the one before is restored for the frames below.
         unsafe {
             let before = (*control).machine.load(Relaxed);
             (*control).machine.store(std::ptr::from_mut(machine).expose_provenance(), Relaxed);
-            let result = (self.0)(control, target, arguments, frames, code);
+            let result = (self.0)(control, target, arguments, frames, code, room);
             (*control).machine.store(before, Relaxed);
             result
         }
@@ -58,8 +59,7 @@ impl Machine {
         assert!(words.len() >= Gate::WORDS);
         let is_open = target.is_compiled.get()
             && (target.callee.parameters as usize) < Gate::WORDS
-            && self.has_stack_for_machine_code()
-            && !self.world.heap.control.has_requests();
+            && self.can_enter_machine_code();
         let Some(gate) = self.gate.filter(|_| is_open) else {
             return self.call_through_stack(target, &words[..=count]);
         };

@@ -29,7 +29,7 @@ pub(crate) use gate::Gate;
 pub(crate) use stack::Stack;
 
 use crate::calls::{Events, Policy, Registry};
-use crate::heap::Word;
+use crate::heap::{Request, Word};
 use crate::nodes::World;
 
 /// All of one engine's state.
@@ -44,7 +44,6 @@ pub(crate) struct Machine {
     pub(crate) gate: Option<Gate>,
     pub(crate) counters: Counters,
     pub(crate) events: Events,
-    pub(crate) max_call_depth: usize,
     /// Below this native stack address, no call is made at all.
     stack_end: usize,
     /// The stack pointer, and the stack left below it, that the limits were last set for.
@@ -62,6 +61,8 @@ pub(crate) struct Counters {
     /// The most activations that one deoptimization rebuilt.
     pub(crate) deepest_deoptimization: u64,
     pub(crate) invalidations: u64,
+    /// Counted only under safepoint stress.
+    safepoints: u64,
     pub(crate) compile_time: Duration,
     pub(crate) longest_compile_time: Duration,
 }
@@ -75,16 +76,18 @@ impl Machine {
     ) -> Self {
         let mut registry = Registry::default();
         registry.follow(&policy);
+        if policy.safepoint_stress.is_some() {
+            world.heap.control.request(Request::Stress);
+        }
         Self {
             world,
-            stack: Stack::default(),
+            stack: Stack::new(max_call_depth),
             registry,
             policy: Policy { compiles: policy.compiles && backend.is_some(), ..policy },
             backend,
             gate: None,
             counters: Counters::default(),
             events: Events::default(),
-            max_call_depth,
             stack_end: 0,
             bound_to: (0, 0),
             temps: Vec::new(),

@@ -17,6 +17,12 @@ impl Machine {
     #[cold]
     fn serve_requests(&mut self) -> Result<(), Error> {
         self.world.check_time()?;
+        if let Some(interval) = self.policy.safepoint_stress {
+            self.counters.safepoints += 1;
+            if self.counters.safepoints.is_multiple_of(interval.get().into()) {
+                self.world.heap.control.request(Request::Collect);
+            }
+        }
         if self.collect_if_due() {
             self.world.check_request(self.world.heap.old_bytes())?;
         }

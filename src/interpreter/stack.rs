@@ -41,14 +41,19 @@ impl Frame {
     }
 }
 
-#[derive(Default)]
 pub(crate) struct Stack {
     pub(crate) frames: Vec<Frame>,
     /// Covers every frame. It moves when it grows.
     pub(crate) registers: Vec<Word>,
+    /// The depth limit, less the compiled activations below the top frame.
+    pub(super) max_frames: usize,
 }
 
 impl Stack {
+    pub(super) fn new(max_frames: usize) -> Self {
+        Self { frames: Vec::new(), registers: Vec::new(), max_frames }
+    }
+
     /// The first register that no frame needs.
     #[inline]
     pub(crate) fn top(&self) -> usize {
@@ -62,8 +67,8 @@ impl Stack {
 
     /// Whether a frame that ends at `end` can be pushed with no further check.
     #[inline]
-    pub(super) fn has_room(&self, end: usize, max_frames: usize) -> bool {
-        end + SLACK <= self.registers.len() && self.frames.len() < max_frames
+    pub(super) fn has_room(&self, end: usize) -> bool {
+        end + SLACK <= self.registers.len() && self.frames.len() < self.max_frames
     }
 
     /// Makes sure of the registers below `end`.

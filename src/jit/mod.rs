@@ -17,7 +17,7 @@ mod x64;
 use std::rc::Rc;
 
 use crate::bytecode::Pc;
-use crate::calls::{InliningPlan, Retained};
+use crate::calls::{InliningPlan, Policy, Retained};
 use crate::heap::{CellRef, Heap};
 use crate::interpreter::Backend;
 use crate::nodes::{Reentrant, Test};
@@ -44,6 +44,7 @@ struct Output {
 /// `None` if the function is too large.
 fn compile(
     heap: &Heap,
+    policy: &Policy,
     plan: &InliningPlan,
     loop_header: Option<Pc>,
     helpers: &x64::Helpers,
@@ -56,8 +57,9 @@ fn compile(
     if allocation.slots > MAX_FRAME_SLOTS {
         return None;
     }
-    let code =
-        x64::emit(&graph, &flow, &allocation, helpers, loop_header.is_none().then_some(target));
+    let (own_target, stresses_guards) =
+        (loop_header.is_none().then_some(target), policy.guard_stress.is_some());
+    let code = x64::emit(&graph, &flow, &allocation, helpers, own_target, stresses_guards);
     Some(Output {
         code,
         exits: allocation.exits,

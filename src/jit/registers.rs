@@ -3,6 +3,9 @@
 //!
 //! Compiled functions preserve no register. They take the function and six arguments in
 //! [`ARGUMENTS`], any more in the control block's buffer, and the target in [`SCRATCH`].
+//!
+//! `rbp` tells them how many activations the depth limit has room for. They keep that in the top
+//! word of their frames, so that neither a return nor an error has a counter to restore.
 
 pub(super) type Register = u8;
 /// A bit for each register.

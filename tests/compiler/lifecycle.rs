@@ -170,6 +170,46 @@ fn recursion_goes_on_in_the_interpreter_when_the_native_stack_ends() {
 }
 
 #[test]
+fn the_depth_limit_is_exact_whatever_is_compiled_and_inlined() {
+    // `odd` stays interpreted in one setting, so that the tiers alternate on the stack.
+    let source = "function one() { return 1; }
+        function direct(n) { if (n == 2) { return one() + 1; } return 1 + direct(n - 1); }
+        function even(n) { if (n == 1) { return 1; } return 1 + odd(n - 1); }
+        function odd(n) { if (n == 1) { return 1; } return 1 + even(n - 1); }
+        function looping(n) { i = 0; while (i < 3) { i = i + 1; if (n > 1 && i == 3) {
+            return 1 + looping(n - 1); } } return 1; }";
+    let eager = Options::default().tier(Tier::Eager);
+    let mixed = eager.clone().option("CompileOnly", "~odd").unwrap();
+    for options in [Options::default(), eager.clone(), mixed, eager.guard_stress(7)] {
+        for limit in [20, 21, 22, 23, 500] {
+            let mut guest = Guest::with(&options.clone().max_call_depth(limit as usize), source);
+            for name in ["direct", "even", "looping"] {
+                (0..300).for_each(|_| assert_eq!(guest.call(name, &[15]), "15"));
+                for _ in 0..2 {
+                    assert_eq!(guest.call(name, &[limit]), limit.to_string());
+                    let error = guest.try_call(name, &[limit + 1]).unwrap_err();
+                    assert_eq!(error.kind(), ErrorKind::Limit(Limit::CallDepth));
+                }
+            }
+            assert!(guest.0.stats().compilations > 0);
+        }
+    }
+}
+
+#[test]
+fn stress_fails_guards_and_collects_at_safepoints_without_changing_results() {
+    let eager = Options::default().tier(Tier::Eager);
+    let stats = |options: &Options| {
+        let mut guest = Guest::with(options, FIB);
+        assert_eq!(guest.call("fib", &[15]), "610");
+        guest.0.stats()
+    };
+    let calm = stats(&eager);
+    assert!(stats(&eager.clone().guard_stress(50)).deoptimizations > calm.deoptimizations + 3);
+    assert!(stats(&eager.safepoint_stress(10)).collections > calm.collections + 20);
+}
+
+#[test]
 fn the_memory_of_dead_code_is_used_again() {
     let mut guest = Guest::eager(FIB);
     let mut reload = |count| {

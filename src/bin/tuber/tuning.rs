@@ -28,6 +28,14 @@ pub(crate) struct Tuning {
     /// Collect garbage after every N allocations
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     gc_stress: Option<u32>,
+
+    /// Collect garbage at every Nth safepoint
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    safepoint_stress: Option<u32>,
+
+    /// Make every Nth guard that machine code runs fail
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    guard_stress: Option<u32>,
 }
 
 fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
@@ -39,7 +47,10 @@ impl Tuning {
     pub(crate) fn options(&self) -> Result<Options, Failure> {
         let options =
             Options::default().tier(self.tier).splitting(self.splitting).preset(self.preset);
-        let options = options.gc_stress(self.gc_stress.unwrap_or(0));
+        let options = options
+            .gc_stress(self.gc_stress.unwrap_or(0))
+            .safepoint_stress(self.safepoint_stress.unwrap_or(0))
+            .guard_stress(self.guard_stress.unwrap_or(0));
         let options =
             self.options.iter().try_fold(options, |it, (name, value)| it.option(name, value));
         options.map_err(|error| Failure::Usage(format!("Invalid --option: {}", error.message())))

@@ -10,7 +10,7 @@ use super::{Action, Allocator, Place, moves};
 use crate::arena::Id;
 use crate::heap::{Arithmetic, Kinds};
 use crate::jit::exit::{Exit, ExitKind, Source};
-use crate::jit::ir::{Op, State, V};
+use crate::jit::ir::{Op, Reason, State, V};
 use crate::jit::registers::{FIRST_FLOAT, RAX, Register, Registers};
 
 type Values = SmallVec<[V; 4]>;
@@ -227,6 +227,7 @@ impl Allocator<'_> {
             Op::Guard(_, reason) | Op::CheckedInt(_, reason) | Op::Exit(reason) => {
                 ExitKind::Guard(reason)
             }
+            Op::CheckDepth(_) => ExitKind::Guard(Reason::Depth),
             Op::Poll => ExitKind::Poll,
             Op::Native { .. } => ExitKind::Failure,
             _ => ExitKind::Call,

@@ -184,8 +184,10 @@ impl Builder<'_> {
             (Err(is_known), ..) => is_known,
             (_, 0, 0) => return self.exit(activation, Reason::Unforeseen),
             (_, 0, _) | (_, _, 0) => {
-                assume(self, activation, when == (jumped == 0));
+                let test = self.repeatable_tests.iter().rfind(|(test, _)| *test == value);
+                activation.state = test.map(|&(_, state)| state);
                 self.guard(activation, jumps.when(jumped > 0), &[value], Reason::Unforeseen);
+                activation.state = None;
                 jumped > 0
             }
             _ => {

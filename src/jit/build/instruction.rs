@@ -1,6 +1,7 @@
 //! Translates the instructions that neither branch nor apply an operation.
 
 use super::{Activation, Builder, MAX_ARGUMENTS, TooLarge};
+use crate::arena::Id;
 use crate::bytecode::{Instruction, Register};
 use crate::heap::{CellRef, Kinds, ShapeId, Word};
 use crate::jit::ir::{Condition, Dependency, Field, Inputs, Op, Reason};
@@ -76,7 +77,17 @@ impl Builder<'_> {
                     &words,
                 )
             }
-            Instruction::Operate { ref operands, .. } => self.operation(activation, operands)?,
+            Instruction::Operate { ref operands, .. } => {
+                let (effects, nodes) = (self.effects, self.graph.nodes.len());
+                let result = self.operation(activation, operands)?;
+                let is_new_test =
+                    result.index() >= nodes && matches!(self.graph[result].op, Op::Test(_));
+                if is_new_test && self.effects == effects {
+                    let state = self.state_before(activation);
+                    self.repeatable_tests.push((result, state));
+                }
+                result
+            }
             Instruction::Return { from } if activation.callers.is_none() => {
                 let (result, state) = (read(from), self.state_before(activation));
                 self.emit_leaving(Op::Poll, &[], state);

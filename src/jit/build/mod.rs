@@ -37,8 +37,17 @@ pub(super) fn build(
 ) -> Result<(Graph, u64), TooLarge> {
     let mut graph = Graph::default();
     let entry = graph.add_block(1.0);
-    let mut builder =
-        Builder { graph, heap, plan, current: Some(entry), state_values: 0, inlined_calls: 0 };
+    let mut builder = Builder {
+        graph,
+        heap,
+        plan,
+        current: Some(entry),
+        state_values: 0,
+        inlined_calls: 0,
+        depth: 1,
+        repeatable_tests: Vec::new(),
+        effects: 0,
+    };
     let mut activation = builder.activation(0, None, 1.0);
     let body = activation.body;
     let registers = match loop_header {
@@ -58,11 +67,17 @@ pub(super) fn build(
     let span = body.bytecode.span(loop_header);
     (activation.pc, activation.end) = (span.start, span.end);
     let state = builder.state_before(&mut activation);
+    let depth_check = builder.emit_leaving(Op::CheckDepth(1), &[], state);
     builder.emit_leaving(Op::Poll, &[], state);
     if loop_header.is_none() {
         builder.bet_on_arguments(&mut activation);
     }
     builder.run(&mut activation)?;
+    // Whoever calls has made sure of room for one activation.
+    match u8::try_from(builder.depth).map_err(|_| TooLarge)? {
+        1 => builder.graph.blocks[entry].nodes.retain(|&node| node != depth_check),
+        depth => builder.graph[depth_check].op = Op::CheckDepth(depth),
+    }
     Ok((builder.graph, builder.inlined_calls))
 }
 
@@ -79,12 +94,21 @@ struct Builder<'b> {
     current: Option<BlockId>,
     state_values: usize,
     inlined_calls: u64,
+    /// The most activations that the code can have at once, with that of a function it calls.
+    depth: usize,
+    /// The latest tests, each with the state before its instruction, while nothing has had an
+    /// effect since. A guard on one leaves there, so the boolean need not be made for its state.
+    repeatable_tests: Vec<(V, StateId)>,
+    /// How many nodes so far do something that must not be done twice.
+    effects: usize,
 }
 
 /// The compiled function, or a call that is inlined in it.
 struct Activation {
     /// Its index in the plan.
     planned: usize,
+    /// One, and one more for each inlined call around it.
+    depth: usize,
     body: Pinned<Body>,
     profile: Rc<Profile>,
     /// How often it runs for each entry into the code.
@@ -115,6 +139,8 @@ impl Builder<'_> {
         self.graph.dependencies.insert(Dependency::Rewriting(body), ());
         Activation {
             planned,
+            depth: 1 + callers
+                .map_or(0, |callers| self.graph.states[callers].frame.chain().count()),
             body,
             profile: Rc::clone(&self.plan.activations[planned].profile),
             frequency,
@@ -134,6 +160,11 @@ impl Builder<'_> {
         let node = self.graph.add(op, inputs);
         if let Some(simpler) = self.graph.fold(node) {
             return simpler;
+        }
+        // A poll begins each turn of a loop, and so follows the effects of the turn before.
+        if op.writes_memory() || matches!(op, Op::Native { .. } | Op::Poll) {
+            self.effects += 1;
+            self.repeatable_tests.clear();
         }
         if let Some(block) = self.current {
             self.graph.blocks[block].nodes.push(node);
@@ -167,6 +198,7 @@ impl Builder<'_> {
         self.graph.decide(condition, &inputs, kinds).map_or(Ok((condition, inputs)), Err)
     }
 
+    /// Later passes and guard stress rely on a guard's state being right whatever makes it fail.
     fn guard(
         &mut self,
         activation: &mut Activation,

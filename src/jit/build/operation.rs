@@ -286,6 +286,7 @@ impl Builder<'_> {
             (None, None) => CallKind::Indirect,
         };
         self.count_call(activation, inputs[0], kind);
+        self.depth = self.depth.max(activation.depth + 1);
         let target = direct.or_else(|| self.graph.code_of(inputs[0]).map(Target::of));
         let fits = |target: &Pinned<Target>| (target.callee.parameters as usize) < MAX_ARGUMENTS;
         let Some(target) = target.filter(fits) else {

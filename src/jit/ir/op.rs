@@ -61,6 +61,8 @@ pub(in crate::jit) enum Op {
     /// Function, arguments.
     Call(Pinned<Target>),
     CallIndirect,
+    /// Leaves unless the depth limit has room for this many activations, the code's own included.
+    CheckDepth(u8),
     /// The safepoint of a prologue, a loop or a return.
     Poll,
 
@@ -83,6 +85,8 @@ pub(in crate::jit) enum Reason {
     Raises(u32),
     /// The loop that the code was compiled for has ended. Nothing has gone wrong.
     LoopEnd,
+    /// A call might exceed the depth limit. The interpreter finds out whether one does.
+    Depth,
 }
 
 /// That `check` comes out as `outcome`.
@@ -279,7 +283,9 @@ impl Op {
     }
 
     pub(in crate::jit) fn has_value(self) -> bool {
-        !(self.is_store() || self.is_terminator() || matches!(self, Self::Guard(..) | Self::Poll))
+        !(self.is_store()
+            || self.is_terminator()
+            || matches!(self, Self::Guard(..) | Self::Poll | Self::CheckDepth(_)))
     }
 
     /// Whether it can go if nothing uses its value.

@@ -63,7 +63,12 @@ impl Graph {
             let leaves = op.runs_guest_code()
                 || matches!(
                     op,
-                    Op::Guard(..) | Op::CheckedInt(..) | Op::Native { .. } | Op::Poll | Op::Exit(_)
+                    Op::Guard(..)
+                        | Op::CheckedInt(..)
+                        | Op::Native { .. }
+                        | Op::Poll
+                        | Op::CheckDepth(_)
+                        | Op::Exit(_)
                 );
             ensure(op == Op::Jump || leaves == self[node].state.is_some(), "the state", node)?;
             if let Some(state) = self[node].state.map(|state| &self.states[state]) {

@@ -119,7 +119,7 @@ impl Hoisting<'_> {
         let bet = match *reason {
             Reason::Unforeseen => Speculation::Hoisting(frame.body.address(), frame.pc),
             Reason::Lost(bet) => bet,
-            Reason::Raises(_) | Reason::LoopEnd => return false,
+            Reason::Raises(_) | Reason::LoopEnd | Reason::Depth => return false,
         };
         let may_bet = self.target.may_speculate(bet);
         if may_bet {

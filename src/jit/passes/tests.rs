@@ -70,9 +70,10 @@ fn constants_fold_through_an_inlined_call_and_decide_its_branch() {
         source,
         "g(0); f();",
         expect![[r#"
-        b0:
-          Return 42
-    "#]],
+            b0:
+              CheckDepth(2)
+              Return 42
+        "#]],
     );
 }
 
@@ -138,16 +139,17 @@ fn an_object_is_allocated_only_on_the_path_where_it_escapes() {
         &source,
         "f(1); f(0 - 1);",
         expect![[r#"
-        b0:
-          v0 = Parameter(1)
-          Guard Kinds(Int) v0
-          Branch not Ints(Less) v0, 0 b2 b1
-        b1:
-          v1 = Allocate s13 <Internal>, v0
-          Return v1
-        b2:
-          Return v0
-    "#]],
+            b0:
+              v0 = Parameter(1)
+              CheckDepth(2)
+              Guard Kinds(Int) v0
+              Branch not Ints(Less) v0, 0 b2 b1
+            b1:
+              v1 = Allocate s13 <Internal>, v0
+              Return v1
+            b2:
+              Return v0
+        "#]],
     );
 }
 

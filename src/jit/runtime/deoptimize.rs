@@ -58,6 +58,7 @@ impl Runtime {
         self.drop_overrides_below(frame.caller_address());
         machine.world.heap.control.exit_sp.store(frame.caller_address(), Relaxed);
 
+        Self::rearm_guard_stress(machine);
         if exit.kind == ExitKind::Guard(Reason::LoopEnd) {
             return floor;
         }
@@ -82,6 +83,13 @@ impl Runtime {
             machine.invalidate(vec![compiled]);
         }
         floor
+    }
+
+    pub(super) fn rearm_guard_stress(machine: &Machine) {
+        let guards_left = &machine.world.heap.control.guards_left;
+        if let (0, Some(interval)) = (guards_left.load(Relaxed), machine.policy.guard_stress) {
+            guards_left.store(interval.get(), Relaxed);
+        }
     }
 
     /// The place of the return address that the pending error goes to: that of the newest frame
@@ -118,6 +126,7 @@ fn explain(f: &mut fmt::Formatter<'_>, exit: &Exit, has_failed: bool) -> fmt::Re
         ExitKind::Guard(Reason::Unforeseen) => write!(f, "`{node}` left its profile"),
         ExitKind::Guard(Reason::Lost(bet)) => write!(f, "lost the bet that {bet}"),
         ExitKind::Guard(Reason::Raises(_)) => write!(f, "`{node}` may raise an error"),
+        ExitKind::Guard(Reason::Depth) => f.write_str("calls are nested almost to the limit"),
         _ if has_failed => f.write_str("an error is on its way"),
         ExitKind::Poll => f.write_str("the native stack is used up"),
         _ => f.write_str("its code was invalidated"),

@@ -53,12 +53,13 @@ unsafe extern "C" fn call(
     target: Pinned<Target>,
     words: *const Word,
     count: usize,
+    room: usize,
 ) -> Word {
     // SAFETY: passed on to the caller.
     let (function, arguments) =
         unsafe { (words.read(), std::slice::from_raw_parts(words.add(1), count)) };
     let base = machine.stack.push_call(function, arguments);
-    machine.call(target, base, count)
+    machine.with_room(room, |machine| machine.call(target, base, count))
 }
 
 /// # Safety
@@ -68,9 +69,11 @@ unsafe extern "C" fn reenter(
     function: &Reentrant,
     operands: *const Word,
     count: usize,
+    room: usize,
 ) -> Word {
     // SAFETY: passed on to the caller.
-    machine.reenter(function, unsafe { std::slice::from_raw_parts(operands, count) })
+    let operands = unsafe { std::slice::from_raw_parts(operands, count) };
+    machine.with_room(room, |machine| machine.reenter(function, operands))
 }
 
 /// Returns whether the code can go on.
@@ -84,8 +87,9 @@ extern "C" fn deoptimize(machine: &mut Machine) -> usize {
     Runtime::of(machine).deoptimize(machine)
 }
 
-extern "C" fn resume(machine: &mut Machine, floor: usize) -> Word {
-    machine.run(floor)
+extern "C" fn resume(machine: &mut Machine, floor: usize, room: usize) -> Word {
+    let rebuilt = machine.stack.frames.len() - floor;
+    machine.with_room(room - rebuilt, |machine| machine.run(floor))
 }
 
 extern "C" fn find_handler(machine: &mut Machine) -> usize {

@@ -93,6 +93,7 @@ impl Runtime {
         let gate = unsafe { std::mem::transmute::<usize, Gate>(base + stubs.enter) };
         const { assert!(Gate::WORDS == ARGUMENTS.len()) };
         machine.gate = Some(gate);
+        Self::rearm_guard_stress(machine);
         Some(Home {
             memory: RefCell::new(memory),
             gate,
@@ -114,8 +115,13 @@ impl Backend for Runtime {
             return None;
         };
         let plan = InliningPlan::new(&machine.policy, body, loop_header);
-        let output =
-            super::compile(&machine.world.heap, &plan, loop_header, &entry_points::helpers())?;
+        let output = super::compile(
+            &machine.world.heap,
+            &machine.policy,
+            &plan,
+            loop_header,
+            &entry_points::helpers(),
+        )?;
         let code = output.code;
         let address = home.memory.borrow_mut().install(&code.bytes)?;
         let is_valid = Cell::new(true);

@@ -57,6 +57,10 @@ impl Emitter<'_> {
     /// The inputs are in place.
     pub(super) fn call(&mut self, node: &Node, exit: usize) {
         let count = node.inputs.len() as i32;
+        if node.op.runs_guest_code() {
+            let activations = self.allocation.exits[exit].frame.chain().count() as i32;
+            emit!(self.asm; mov rbp, [rsp + self.room_offset()]; sub rbp, activations);
+        }
         match node.op {
             Op::Helper(helper) => return self.call_rust(HEAP, (self.helpers.primitive)(helper)),
             Op::Native { index, .. } => {

@@ -29,6 +29,7 @@ use super::ir::{BlockId, Flow, Graph, Op, V};
 use super::registers::Register;
 use crate::arena::{Pinned, Table};
 use crate::calls::Target;
+use crate::heap::Control;
 use stubs::Stub;
 
 pub(super) use calls::Helpers;
@@ -54,6 +55,7 @@ pub(super) fn emit(
     allocation: &Allocation,
     helpers: &Helpers,
     own_target: Option<Pinned<Target>>,
+    stresses_guards: bool,
 ) -> MachineCode {
     let mut asm = Assembler::new(0);
     let mut emitter = Emitter {
@@ -61,7 +63,7 @@ pub(super) fn emit(
         block_labels: graph.blocks.ids().map(|_| asm.new_dynamic_label()).collect(),
         exit_labels: allocation.exits.iter().map(|_| asm.new_dynamic_label()).collect(),
         // Calls need the stack pointer to be a multiple of 16.
-        frame_bytes: (allocation.slots | 1) as i32 * 8,
+        frame_bytes: ((allocation.slots + 1) | 1) as i32 * 8,
         deferred: Vec::new(),
         returns: Vec::new(),
         asm,
@@ -69,8 +71,9 @@ pub(super) fn emit(
         allocation,
         helpers,
         own_target,
+        stresses_guards,
     };
-    emit!(emitter.asm; =>emitter.start; sub rsp, emitter.frame_bytes);
+    emit!(emitter.asm; =>emitter.start; sub rsp, emitter.frame_bytes; mov [rsp + emitter.room_offset()], rbp);
     emitter.blocks(flow);
     for deferred in std::mem::take(&mut emitter.deferred) {
         deferred(&mut emitter);
@@ -87,6 +90,7 @@ struct Emitter<'e> {
     allocation: &'e Allocation,
     helpers: &'e Helpers,
     own_target: Option<Pinned<Target>>,
+    stresses_guards: bool,
     frame_bytes: i32,
     start: Label,
     block_labels: Table<BlockId, Label>,
@@ -98,6 +102,11 @@ struct Emitter<'e> {
 impl<'e> Emitter<'e> {
     fn label(&mut self) -> Label {
         self.asm.new_dynamic_label()
+    }
+
+    /// Where the frame keeps the room that it was given under the depth limit.
+    fn room_offset(&self) -> i32 {
+        self.frame_bytes - 8
     }
 
     /// A label for code that is out of the way.
@@ -142,6 +151,10 @@ impl<'e> Emitter<'e> {
             Action::Node { node, ref inputs, output, exit } => (node, &inputs[..], output, exit),
         };
         let node = &self.graph[id];
+        if self.stresses_guards && matches!(node.op, Op::Guard(..) | Op::CheckedInt(..)) {
+            const GUARDS_LEFT: i32 = std::mem::offset_of!(Control, guards_left) as i32;
+            emit!(self.asm; dec DWORD [r15 + GUARDS_LEFT]; jz =>self.exit_labels[exit]);
+        }
         match node.op {
             Op::Guard(condition, _) => {
                 self.jump_if(condition.when(false), node.known, inputs, self.exit_labels[exit])
@@ -168,6 +181,10 @@ impl<'e> Emitter<'e> {
             Op::IntToFloat => self.int_to_float(inputs[0], output),
             Op::Box => self.box_float(register(inputs[0]), output, None),
             Op::Unbox => self.unbox_float(register(inputs[0]), output, None),
+            Op::CheckDepth(depth) => emit!(self.asm
+                ; cmp QWORD [rsp + self.room_offset()], depth.into()
+                ; jb =>self.exit_labels[exit]
+            ),
             Op::Poll => self.poll(exit),
             Op::Call(_) | Op::CallIndirect | Op::Reenter(_) | Op::Native { .. } | Op::Helper(_) => {
                 self.call(node, exit)

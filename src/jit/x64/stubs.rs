@@ -95,6 +95,7 @@ pub(in crate::jit) fn assemble(helpers: &Helpers) -> Stubs {
         ; mov r11, rsi
         ; mov rax, r8
         ; mov rbx, rdx
+        ; mov rbp, r9
     );
     (0_usize..).zip(ARGUMENTS).for_each(|(index, it)| emit!(asm; mov Rq(it), [rbx + bytes(index)]));
     emit!(asm; call rax; ->entry_return:);
@@ -111,10 +112,11 @@ pub(in crate::jit) fn assemble(helpers: &Helpers) -> Stubs {
     let call_with_count = asm.offset().0;
     emit!(asm; mov rbx, [r15 + BUFFER]);
     (0_usize..).zip(ARGUMENTS).for_each(|(index, it)| emit!(asm; mov [rbx + bytes(index)], Rq(it)));
-    emit!(asm; mov rsi, r11; mov rdx, rbx; mov ecx, eax);
+    emit!(asm; mov rsi, r11; mov rdx, rbx; mov ecx, eax; mov r8, rbp);
     call_guest(asm, helpers.call);
 
     let reenter = asm.offset().0;
+    emit!(asm; mov r8, rbp);
     call_guest(asm, helpers.reenter);
 
     // Drops frames up to one that has a handler, or to the entry, and returns the failure there.
@@ -143,7 +145,8 @@ pub(in crate::jit) fn assemble(helpers: &Helpers) -> Stubs {
     emit!(asm; ret);
 
     // The compiled frame is dropped. If the interpreter had entered it, that interpreter goes on
-    // with the rebuilt frames; a compiled caller waits for a new one.
+    // with the rebuilt frames; a compiled caller waits for a new one, which gets the room that the
+    // dropped frame had in its top word.
     let deoptimize = asm.offset().0;
     emit!(asm; mov [r15 + EXIT_SP], rsp);
     save_registers(asm);
@@ -152,6 +155,7 @@ pub(in crate::jit) fn assemble(helpers: &Helpers) -> Stubs {
     emit!(asm
         ; mov rsp, [r15 + EXIT_SP]
         ; mov rsi, rax
+        ; mov rdx, [rsp - 8]
         ; lea rax, [->entry_return]
         ; cmp rax, [rsp]
         ; jne >nested

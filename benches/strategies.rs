@@ -35,10 +35,12 @@ fn main() -> Result<(), Box<dyn Error>> {
         runs.iter_mut().for_each(|runs| runs.sort_by_key(|(time, _)| *time));
         let off = runs[0][0].0;
         for (runs, strategy) in runs.iter().zip(Splitting::ALL) {
-            let (time, Stats { clones_created, copied_nodes, compilations, .. }) = &runs[0];
+            let (time, stats) = &runs[0];
+            let (clones, copied_nodes, compilations) =
+                (stats.clones_created(), stats.copied_nodes(), stats.compilations());
             let (millis, ratio) = (time.as_millis(), time.as_secs_f64() / off.as_secs_f64());
             println!(
-                "| `{name}` | `{strategy}` | {millis} ms | {ratio:.2} | {clones_created} | {copied_nodes} | {compilations} |"
+                "| `{name}` | `{strategy}` | {millis} ms | {ratio:.2} | {clones} | {copied_nodes} | {compilations} |"
             );
         }
     }

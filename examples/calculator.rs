@@ -145,6 +145,6 @@ fn main() -> Result<(), Error> {
     let source = Source::new("input", std::env::args().nth(1).unwrap_or_default());
     let mut engine = Engine::default();
     println!("{}", calculate(&mut engine, &source)?);
-    println!("compilations: {}", engine.stats().compilations);
+    println!("compilations: {}", engine.stats().compilations());
     Ok(())
 }

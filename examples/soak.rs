@@ -122,11 +122,11 @@ fn reloads() -> Rounds {
             assert_eq!(call_f(&mut engine, 0).unwrap(), Some(version));
             let after = engine.stats();
             assert!(
-                after.clones_created > before.clones_created,
+                after.clones_created() > before.clones_created(),
                 "version {version} was not split"
             );
             assert!(
-                cfg!(not(compiler)) || after.compilations > before.compilations,
+                cfg!(not(compiler)) || after.compilations() > before.compilations(),
                 "version {version} was not compiled"
             );
         }

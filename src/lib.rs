@@ -1,20 +1,37 @@
 //! A runtime for dynamic languages: define your nodes and operations once, and get inline caches,
 //! a garbage collector and an optimizing compiler.
 //!
-//! - To run guest programs, start at [`Engine`], and at [`sl`] for SimpleLanguage.
-//! - To build a language, start at [`nodes`].
+//! | To | Start at |
+//! |---|---|
+//! | Run guest programs | [`Engine`], and [`sl`] for SimpleLanguage |
+//! | Call a guest | [`Function`] |
+//! | Let a guest call Rust, or read its data | [`Engine::define`], [`HostType`] |
+//! | Limit a guest | [`Options`], [`Engine::set_timeout`], [`InterruptHandle`] |
+//! | Build a language | [`nodes`] |
+//! | Watch or steer splitting and compilation | [`targets`] |
 //!
 //! ```
-//! use tuber::{Engine, Handle, Source, sl};
+//! use tuber::{Engine, Source, sl};
 //!
 //! let program = sl::parse(&Source::new("add.sl", "function add(a, b) { return a + b; }"))?;
 //! let mut engine = Engine::default();
 //! engine.load(&program)?;
-//! let add = engine.global("add").unwrap();
-//! assert_eq!(engine.call(&add, &[Handle::from(40), Handle::from(2)])?.as_int(), Some(42));
+//! let add = engine.function::<(i64, i64), i64>("add")?;
+//! assert_eq!(add.call(&mut engine, (40, 2))?, 42);
 //! # Ok::<(), tuber::Error>(())
 //! ```
+//!
+//! # Features
+//!
+//! | Feature | Default | Gives |
+//! |---|---|---|
+//! | `jit` | Yes | The compiler, on x86-64 Unix. Without it the interpreter runs everything. |
+//! | `serde` | No | `Serde<T>`, which converts any type that serde can |
+//! | `tools` | Yes | The module `tools`: the report, listings, the perf map and the check |
+//! | `prompt` | Yes | `tools::Prompt` |
+//! | `cli` | Yes | The `tuber` command. The library needs none of it. |
 
+#![deny(missing_debug_implementations)]
 // Without the compiler, what only it uses of the other modules is left unused.
 #![cfg_attr(not(compiler), allow(dead_code, unused_imports))]
 
@@ -47,8 +64,17 @@ pub mod tools;
 pub mod sl;
 
 pub use diagnostics::{Error, ErrorKind, Limit, Location, Source, Span, StackEntry};
-pub use engine::*;
+#[cfg(feature = "serde")]
+pub use engine::Serde;
+pub use engine::{
+    Arguments, AsCaller, Engine, Frame, FromGuest, Function, HostFunction, HostType,
+    InterruptHandle, Lender, Members, Options, Program, ProgramBuilder, Reader, Stats, Tier,
+    ToGuest, UndefinedCall, targets,
+};
 pub use heap::Handle;
+// What a host needs of `nodes`.
+#[doc(no_inline)]
+pub use nodes::{Caller, Context, Kind, Value};
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -1,11 +1,9 @@
-//! Typed ids, tables indexed by them, and storage with stable addresses.
+//! Typed ids, and tables and sets indexed by them.
 
 mod bit_set;
-mod pool;
 mod table;
 
 pub(crate) use bit_set::BitSet;
-pub(crate) use pool::{Pinned, Pool};
 pub(crate) use table::{Id, Table, define_id};
 
 /// An insertion-ordered map with a fast hasher. Its order never depends on the hasher's seed.

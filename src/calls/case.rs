@@ -6,8 +6,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::{Site, Target};
-use crate::arena::Pinned;
-use crate::heap::{AllocationSite, Heap, ShapeId, Tracer, Word};
+use crate::heap::{AllocationSite, Heap, Pinned, ShapeId, Tracer, Word};
 use crate::nodes::{Recipe, Step, Test};
 
 pub(crate) struct Case {

@@ -10,16 +10,33 @@ use crate::nodes::catch_panic;
 
 /// One thing that the runtime did to a call target. It displays as a line of a trace.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Event {
+    pub(crate) kind: EventKind,
+    pub(crate) target: TargetId,
+    pub(crate) name: String,
+    pub(crate) location: Option<Location>,
+}
+
+impl Event {
     /// What happened.
-    pub kind: EventKind,
+    pub fn kind(&self) -> &EventKind {
+        &self.kind
+    }
+
     /// The target that it happened to.
-    pub target: TargetId,
+    pub fn target(&self) -> TargetId {
+        self.target
+    }
+
     /// That target's name at the time.
-    pub name: String,
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     /// The node or call site that is concerned, if there is one.
-    pub location: Option<Location>,
+    pub fn location(&self) -> Option<&Location> {
+        self.location.as_ref()
+    }
 }
 
 /// What an [`Event`] is about.

@@ -8,8 +8,9 @@ use std::rc::Rc;
 
 use super::inlining_decision::{InliningDecision, inlinable_body};
 use super::{Body, Case, EventKind, Events, Policy, Profile, TargetId, reference_inlining};
-use crate::arena::{Map, Pinned};
+use crate::arena::Map;
 use crate::bytecode::{Instruction, Pc};
+use crate::heap::Pinned;
 use crate::nodes::Step;
 
 const MAX_DEPTH: usize = 12;
@@ -38,16 +39,33 @@ pub(crate) struct Planned {
 
 /// A direct call site that a compilation met, in the compiled target or in one that it inlined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct PlannedCall {
+    pub(crate) caller: TargetId,
+    pub(crate) callee: TargetId,
+    pub(crate) depth: usize,
+    pub(crate) is_inlined: bool,
+}
+
+impl PlannedCall {
     /// The target that holds the site.
-    pub caller: TargetId,
+    pub fn caller(&self) -> TargetId {
+        self.caller
+    }
+
     /// The site's original target.
-    pub callee: TargetId,
+    pub fn callee(&self) -> TargetId {
+        self.callee
+    }
+
     /// One for a site of the compiled target, and one more for each inlined call around it.
-    pub depth: usize,
+    pub fn depth(&self) -> usize {
+        self.depth
+    }
+
     /// Whether the call was inlined.
-    pub is_inlined: bool,
+    pub fn is_inlined(&self) -> bool {
+        self.is_inlined
+    }
 }
 
 struct Candidate {

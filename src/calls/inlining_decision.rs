@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{Body, Case, Policy};
-use crate::arena::Pinned;
+use crate::heap::Pinned;
 
 /// Whether a compilation inlined a call, and why. It displays as the reason.
 ///

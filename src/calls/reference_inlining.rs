@@ -7,8 +7,9 @@ use std::ops::Range;
 
 use super::inlining_decision::{InliningDecision, inlinable_body};
 use super::{Body, Policy, SiteRef, Target};
-use crate::arena::{Map, Pinned};
+use crate::arena::Map;
 use crate::bytecode::Pc;
+use crate::heap::Pinned;
 
 const MAX_PATH: usize = 15;
 const MAX_SITE_FACTOR: usize = 10;

@@ -8,9 +8,9 @@ use super::holds::Holds;
 use super::splitting::{Instance, Ledger, Sharing, Stamping};
 use super::target::Lineage;
 use super::{Body, CallCounts, Compiled, Global, Links, Policy, SiteRef, Target, TargetId};
-use crate::arena::{Map, Pinned, Pool};
+use crate::arena::Map;
 use crate::bytecode::{Bytecode, Routine};
-use crate::heap::{CodeRef, CodeTracer, Heap, Tracer, Word};
+use crate::heap::{CodeRef, CodeTracer, Heap, Pinned, Pool, Tracer, Word};
 use crate::nodes::{Constant, Node};
 
 #[derive(Default)]

@@ -8,9 +8,9 @@ use std::sync::Arc;
 use super::splitting::{Sharing, Stamping};
 use super::value_profile::ValueProfile;
 use super::{Assumption, Body, CallCounts, CallKind, Compiled, PlannedCall, SiteRef};
-use crate::arena::{Map, Pinned};
+use crate::arena::Map;
 use crate::bytecode::{Pc, Routine};
-use crate::heap::CodeRef;
+use crate::heap::{CodeRef, Pinned};
 use crate::nodes::{Callee, NodeCost, NodeState};
 
 /// Tells the call targets of one engine apart. No number is used twice.

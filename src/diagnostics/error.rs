@@ -9,6 +9,18 @@ use crate::heap::Handle;
 /// What went wrong in building, parsing or running a guest program.
 ///
 /// It displays as its message alone; [`Error::report`] adds the source line and the guest stack.
+///
+/// ```
+/// use tuber::{Engine, ErrorKind, Source, sl};
+///
+/// let mut engine = Engine::default();
+/// engine.load(&sl::parse(&Source::new("a.sl", "function share(n) {\n  return 100 / n;\n}"))?)?;
+/// let error = engine.function::<(i64,), i64>("share")?.call(&mut engine, (0,)).unwrap_err();
+/// assert_eq!(error.kind(), ErrorKind::Guest);
+/// assert_eq!(error.location().unwrap().line(), 2);
+/// assert_eq!(error.stack()[0].function(), "share");
+/// # Ok::<(), tuber::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Error(Box<Details>);
 
@@ -23,7 +35,7 @@ struct Details {
 }
 
 /// The cause of an [`Error`]. A guest can catch only [`ErrorKind::Guest`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// Source text could not be decoded or parsed.
@@ -49,7 +61,7 @@ pub enum ErrorKind {
 }
 
 /// A bound on what a guest may use.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Limit {
     /// How deeply calls nest.

@@ -11,6 +11,7 @@ const SHOWN_ENTRIES: (usize, usize) = (12, 6);
 
 impl Error {
     /// The message, an empty line, the source line with the place marked, and the guest stack.
+    #[must_use]
     pub fn report(&self) -> String {
         let mut report = format!("{self}\n");
         if let Some(location) = self.location() {

@@ -154,6 +154,7 @@ impl Span {
     }
 
     /// From the start of this span to the end of `last`.
+    #[must_use]
     pub fn to(self, last: Self) -> Self {
         Self::new(self.start(), last.end())
     }

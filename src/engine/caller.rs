@@ -5,31 +5,42 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::{Engine, Program};
-use crate::arena::Pinned;
 use crate::bytecode::Routine;
 use crate::calls::{Global, Target};
 use crate::diagnostics::{Error, ErrorKind};
-use crate::heap::{Handle, Request, Word};
+use crate::heap::{Handle, Pinned, Request, Word};
 use crate::interpreter::Machine;
 use crate::nodes::{Caller, Context};
 
 /// What a [`Function`](super::Function) is called through: an [`Engine`], or the [`Caller`] of a
-/// host function.
-pub trait AsCaller {
-    /// The engine, for one call.
-    fn as_caller(&mut self) -> Caller<'_>;
+/// host function. No other type can implement it.
+pub trait AsCaller: sealed::Enter {}
+
+impl AsCaller for Engine {}
+
+impl AsCaller for Caller<'_> {}
+
+pub(super) mod sealed {
+    /// A bound lets anyone name a supertrait's methods, but only this crate can make one of these.
+    #[derive(Debug)]
+    pub struct Private(pub(in crate::engine) ());
+
+    pub trait Enter {
+        /// The engine, for one call.
+        fn enter(&mut self, _: Private) -> super::Caller<'_>;
+    }
 }
 
-impl AsCaller for Engine {
+impl sealed::Enter for Engine {
     #[inline]
-    fn as_caller(&mut self) -> Caller<'_> {
+    fn enter(&mut self, _: sealed::Private) -> Caller<'_> {
         self.caller()
     }
 }
 
-impl AsCaller for Caller<'_> {
+impl sealed::Enter for Caller<'_> {
     #[inline]
-    fn as_caller(&mut self) -> Caller<'_> {
+    fn enter(&mut self, _: sealed::Private) -> Caller<'_> {
         Caller { machine: self.machine }
     }
 }

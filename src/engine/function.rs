@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use self::sealed::{Argument, Tuple, Words};
 use super::arities::{MAX_ARGUMENTS, for_each_arity};
+use super::caller::sealed::Private;
 use super::convert::mismatch;
 use super::convert::passing::{ByReference, ByValue};
 use super::{AsCaller, FromGuest, Lender, Reader, ToGuest};
-use crate::arena::Pinned;
 use crate::calls::{CallKind, Global, Target};
 use crate::diagnostics::Error;
-use crate::heap::{Control, Handle, Kind, Tenure, Word};
+use crate::heap::{Control, Handle, Kind, Pinned, Tenure, Word};
 use crate::interpreter::Machine;
 use crate::nodes::{Caller, Value, World};
 
@@ -110,7 +110,7 @@ impl<A, R> Function<A, R> {
         A: Arguments<M>,
         R: FromGuest,
     {
-        let mut caller = engine.as_caller();
+        let mut caller = engine.enter(Private(()));
         let machine = caller.machine();
         let function = self.callee.value(&machine.world)?;
         let Some(code) = function.as_function().map(|function| function.code()) else {
@@ -129,7 +129,7 @@ impl<A, R> Function<A, R> {
         match call.machine.call_with(target, &words.0, A::COUNT) {
             Word::FAILED => Err(call.machine.take_failure()),
             result => call.machine.world.scope(|cx| {
-                cx.read(Value::new(result)).map_err(|error| error.within("the result"))
+                cx.convert(Value::new(result)).map_err(|error| error.within("the result"))
             }),
         }
     }
@@ -179,6 +179,8 @@ impl<A, R> ToGuest for Function<A, R> {
 
 /// A tuple of up to twelve arguments. Each is a [`ToGuest`], a reference to one or to a slice of
 /// them, or an `Option` of a reference. The compiler infers `M`, which says which.
+///
+/// No other type can implement it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a tuple of values that a guest can be given",
     note = "one argument is written `(x,)`, and your own types need `HostType` or `ToGuest`"
@@ -191,6 +193,7 @@ mod sealed {
     use super::{Error, Lender, MAX_ARGUMENTS, Value, Word};
 
     /// The function and its arguments on their way to the callee, with no safepoint between.
+    #[derive(Debug)]
     pub struct Words(pub(super) [Word; 1 + MAX_ARGUMENTS]);
 
     pub trait Argument<M> {

@@ -27,6 +27,7 @@ impl Engine {
     }
 
     /// Lets another thread stop the guest.
+    #[must_use]
     pub fn interrupt_handle(&self) -> InterruptHandle {
         let world = &self.machine.world;
         InterruptHandle {
@@ -37,6 +38,18 @@ impl Engine {
 }
 
 /// Stops an engine's guest, in the interpreter and in machine code alike.
+///
+/// ```
+/// use tuber::{Engine, ErrorKind, Limit, Source, sl};
+///
+/// let mut engine = Engine::default();
+/// engine.load(&sl::parse(&Source::new("spin.sl", "function spin() { while (0 < 1) {} }"))?)?;
+/// let handle = engine.interrupt_handle();
+/// std::thread::spawn(move || handle.interrupt());
+/// let error = engine.function::<(), ()>("spin")?.call(&mut engine, ()).unwrap_err();
+/// assert_eq!(error.kind(), ErrorKind::Limit(Limit::Interrupt));
+/// # Ok::<(), tuber::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct InterruptHandle {
     is_interrupted: Arc<AtomicBool>,

@@ -30,18 +30,25 @@ pub use program::{Program, ProgramBuilder};
 pub use stats::Stats;
 pub use undefined::UndefinedCall;
 
-#[doc(no_inline)]
-pub use crate::nodes::Caller;
-
 use crate::diagnostics::Error;
 use crate::heap::{Handle, Heap};
 use crate::interpreter::Machine;
-use crate::nodes::{Context, World};
+use crate::nodes::{Caller, Context, World};
 
 /// Runs guest programs. It owns their heap, call targets and machine code, and shares nothing
 /// that changes, so a host scales with an engine on each thread.
 ///
 /// A guest reaches no stream or clock until the host grants one.
+///
+/// ```
+/// use tuber::{Engine, Options, Source, sl};
+///
+/// let mut engine = Engine::new(&Options::default().max_heap_bytes(16 << 20));
+/// engine.define("rate", || 21);
+/// engine.load(&sl::parse(&Source::new("tax.sl", "function tax(n) { return n * rate() / 100; }"))?)?;
+/// assert_eq!(engine.function::<(u32,), u32>("tax")?.call(&mut engine, (200,))?, 42);
+/// # Ok::<(), tuber::Error>(())
+/// ```
 ///
 /// An engine can move to another thread, but threads cannot share it:
 ///

@@ -9,6 +9,18 @@ use crate::diagnostics::Error;
 use crate::nodes::{Root, Tree};
 
 /// Functions that are ready to load into any number of engines, on any thread. Cheap to clone.
+///
+/// ```
+/// use tuber::{Engine, Source, sl};
+///
+/// let program = sl::parse(&Source::new("one.sl", "function one() { return 1; }"))?;
+/// std::thread::scope(|threads| {
+///     for _ in 0..2 {
+///         threads.spawn(|| Engine::default().load(&program).unwrap());
+///     }
+/// });
+/// # Ok::<(), tuber::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Program(pub(super) Arc<ProgramBuilder>);
 
@@ -23,6 +35,7 @@ pub struct ProgramBuilder {
 
 impl Program {
     /// Starts an empty program.
+    #[must_use]
     pub fn builder() -> ProgramBuilder {
         ProgramBuilder::default()
     }
@@ -93,5 +106,11 @@ impl ProgramBuilder {
 impl fmt::Debug for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.functions()).finish()
+    }
+}
+
+impl fmt::Debug for ProgramBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ProgramBuilder").finish_non_exhaustive()
     }
 }

@@ -5,42 +5,107 @@ use std::time::Duration;
 use crate::interpreter::Machine;
 
 /// What an [`Engine`](crate::Engine) has done since it was made.
+///
+/// ```
+/// let mut engine = tuber::Engine::default();
+/// engine.collect_garbage();
+/// assert_eq!(engine.stats().full_collections(), 1);
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Stats {
-    /// Functions and loops compiled to machine code.
-    pub compilations: u64,
-    /// Calls that those compilations inlined.
-    pub inlined_calls: u64,
-    /// Times that a running loop entered machine code.
-    pub osr_entries: u64,
-    /// Times that a compiled frame continued in the interpreter.
-    pub deoptimizations: u64,
-    /// The most activations that one such frame held: one, and one more for each inlined call.
-    pub deepest_deoptimization: u64,
-    /// Pieces of machine code that were thrown away.
-    pub invalidations: u64,
-    /// Clones of call targets that were made.
-    pub clones_created: u64,
-    /// Those of them that have not been freed. A full collection frees the unused ones.
-    pub clones_live: u64,
-    /// The nodes in all the clones that were made.
-    pub copied_nodes: u64,
-    /// The time spent compiling.
-    pub compile_time: Duration,
-    /// The longest that one compilation paused the guest.
-    pub longest_compile_time: Duration,
-    /// Garbage collections.
-    pub collections: u64,
-    /// Those of them that covered the whole heap.
-    pub full_collections: u64,
-    /// The size of the heap's old generation. Right after a full collection, all of it is alive.
-    pub heap_bytes: usize,
-    /// The executable memory that is mapped.
-    pub code_bytes: usize,
+    compilations: u64,
+    inlined_calls: u64,
+    osr_entries: u64,
+    deoptimizations: u64,
+    deepest_deoptimization: u64,
+    invalidations: u64,
+    clones_created: u64,
+    clones_live: u64,
+    copied_nodes: u64,
+    compile_time: Duration,
+    longest_compile_time: Duration,
+    collections: u64,
+    full_collections: u64,
+    heap_bytes: usize,
+    code_bytes: usize,
 }
 
 impl Stats {
+    /// Functions and loops compiled to machine code.
+    pub fn compilations(&self) -> u64 {
+        self.compilations
+    }
+
+    /// Calls that those compilations inlined.
+    pub fn inlined_calls(&self) -> u64 {
+        self.inlined_calls
+    }
+
+    /// Times that a running loop entered machine code.
+    pub fn osr_entries(&self) -> u64 {
+        self.osr_entries
+    }
+
+    /// Times that a compiled frame continued in the interpreter.
+    pub fn deoptimizations(&self) -> u64 {
+        self.deoptimizations
+    }
+
+    /// The most activations that one such frame held: one, and one more for each inlined call.
+    pub fn deepest_deoptimization(&self) -> u64 {
+        self.deepest_deoptimization
+    }
+
+    /// Pieces of machine code that were thrown away.
+    pub fn invalidations(&self) -> u64 {
+        self.invalidations
+    }
+
+    /// Clones of call targets that were made.
+    pub fn clones_created(&self) -> u64 {
+        self.clones_created
+    }
+
+    /// Those of them that have not been freed. A full collection frees the unused ones.
+    pub fn clones_live(&self) -> u64 {
+        self.clones_live
+    }
+
+    /// The nodes in all the clones that were made.
+    pub fn copied_nodes(&self) -> u64 {
+        self.copied_nodes
+    }
+
+    /// The time spent compiling.
+    pub fn compile_time(&self) -> Duration {
+        self.compile_time
+    }
+
+    /// The longest that one compilation paused the guest.
+    pub fn longest_compile_time(&self) -> Duration {
+        self.longest_compile_time
+    }
+
+    /// Garbage collections.
+    pub fn collections(&self) -> u64 {
+        self.collections
+    }
+
+    /// Those of them that covered the whole heap.
+    pub fn full_collections(&self) -> u64 {
+        self.full_collections
+    }
+
+    /// The size of the heap's old generation. Right after a full collection, all of it is alive.
+    pub fn heap_bytes(&self) -> usize {
+        self.heap_bytes
+    }
+
+    /// The executable memory that is mapped.
+    pub fn code_bytes(&self) -> usize {
+        self.code_bytes
+    }
+
     pub(super) fn of(machine: &Machine) -> Self {
         let (counters, heap) = (machine.counters, &machine.world.heap);
         Self {

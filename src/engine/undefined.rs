@@ -54,6 +54,7 @@ impl Engine {
     ///
     /// A call is a variadic operation whose first operand is a global or a named function. What a
     /// guest defines from text while it runs is not foreseen.
+    #[must_use]
     pub fn undefined_calls(&self, program: &Program) -> Vec<UndefinedCall> {
         let (trees, defined) = (program.trees(), program.defined_names());
         let calls = trees.iter().flat_map(|tree| tree.nodes.iter().filter_map(|it| call(tree, it)));

@@ -11,6 +11,17 @@ use super::{Control, Heap, Kind, Tracer, Word};
 ///
 /// A handle is cheap to clone and can be kept anywhere. Using it with an engine other than its
 /// own is an error. Null, booleans and small numbers belong to every engine.
+///
+/// ```
+/// use tuber::{Engine, Kind, ToGuest};
+///
+/// let mut engine = Engine::default();
+/// let primes = engine.scope(|cx| vec![2, 3, 5].into_guest(cx).map(|array| cx.keep(array)))?;
+/// engine.collect_garbage();
+/// assert_eq!(primes.kind(), Kind::Object);
+/// assert_eq!(engine.scope(|cx| cx.convert::<Vec<u8>>(cx.value(&primes)?))?, [2, 3, 5]);
+/// # Ok::<(), tuber::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Handle(Held);
 

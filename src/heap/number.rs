@@ -79,7 +79,7 @@ impl Arithmetic {
 
 impl Comparison {
     /// Whether the comparison holds for two values that are ordered so.
-    pub fn holds_for(self, ordering: Ordering) -> bool {
+    pub(crate) fn holds_for(self, ordering: Ordering) -> bool {
         self.holds(ordering, Ordering::Equal)
     }
 

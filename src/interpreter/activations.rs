@@ -1,10 +1,9 @@
 //! The guest stack as one list, whichever tier each activation runs in.
 
 use super::{Machine, NativeFrame};
-use crate::arena::Pinned;
 use crate::bytecode::{Pc, Register};
 use crate::calls::Body;
-use crate::heap::Word;
+use crate::heap::{Pinned, Word};
 
 /// Good until guest code runs again.
 #[derive(Clone, Copy)]

@@ -3,10 +3,9 @@
 use std::rc::Rc;
 
 use super::Machine;
-use crate::arena::Pinned;
 use crate::calls::{Compiled, EventKind, Target};
 use crate::diagnostics::{Error, Limit};
-use crate::heap::Word;
+use crate::heap::{Pinned, Word};
 
 /// Native stack that is left alone for the runtime's and the host's own Rust frames.
 const RESERVED_STACK_BYTES: usize = 40 << 10;

@@ -15,10 +15,9 @@ use std::rc::Rc;
 use super::Machine;
 use super::general::Next;
 use super::stack::Frame;
-use crate::arena::Pinned;
 use crate::bytecode::{Opcode, Packed};
 use crate::calls::{Body, Case, Global, Target};
-use crate::heap::{Arithmetic, ShapeId, Slot, Word};
+use crate::heap::{Arithmetic, Pinned, ShapeId, Slot, Word};
 use crate::nodes::Step;
 
 /// The top frame, in machine registers.

@@ -6,11 +6,10 @@ use smallvec::SmallVec;
 
 use super::Machine;
 use super::evaluate::{Outcome, evaluate};
-use crate::arena::Pinned;
 use crate::bytecode::{Instruction, Opcode, Operand, Packed, Pc, Register};
 use crate::calls::{Body, CallKind, Case, Global, Report, Target};
 use crate::diagnostics::Error;
-use crate::heap::Word;
+use crate::heap::{Pinned, Word};
 use crate::nodes::{Caller, Reentrant, Step, Unassigned, catch_panic};
 
 /// What the top frame does after an instruction.

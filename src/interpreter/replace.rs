@@ -2,10 +2,11 @@
 
 use super::Machine;
 use super::sites::quicken_unless_watched;
-use crate::arena::{Map, Pinned};
+use crate::arena::Map;
 use crate::bytecode::{Instruction, Pc, Routine};
 use crate::calls::{Body, EventKind, Owner, SiteRef};
 use crate::diagnostics::Error;
+use crate::heap::Pinned;
 use crate::nodes::{NodeId, NodeIndex, NodeState, Replacement};
 
 impl Machine {

@@ -5,10 +5,9 @@ use std::rc::Rc;
 use smallvec::SmallVec;
 
 use super::{Machine, quicken};
-use crate::arena::Pinned;
 use crate::bytecode::Pc;
 use crate::calls::{Body, CallKind, Case, Owner, SiteRef, Splitter, Target};
-use crate::heap::Word;
+use crate::heap::{Pinned, Word};
 
 /// How many calls of each site, and results of each target, are watched at least.
 const WATCHED_CALLS: u64 = 16;

@@ -6,10 +6,9 @@
 
 use std::cell::Cell;
 
-use crate::arena::Pinned;
 use crate::bytecode::{Packed, Pc, Register};
 use crate::calls::Body;
-use crate::heap::{Tracer, Word};
+use crate::heap::{Pinned, Tracer, Word};
 
 /// Entering machine code reads this many registers, however few arguments there are.
 const SLACK: usize = 8;

@@ -5,10 +5,10 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use super::{Machine, stack_pointer};
-use crate::arena::{Pinned, with_stack};
+use crate::arena::with_stack;
 use crate::bytecode::Pc;
 use crate::calls::{Body, Compiled, EventKind};
-use crate::heap::Word;
+use crate::heap::{Pinned, Word};
 
 /// More than the largest compiled frame, so that code which is entered can make progress.
 pub(super) const ENTRY_STACK_BYTES: usize = 20 << 10;

@@ -5,6 +5,7 @@
 //! - `break` and `continue` are inside a loop's body;
 //! - the frame has room for the locals and the deepest expression.
 
+use std::fmt;
 use std::hash::Hash;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -47,6 +48,22 @@ pub(super) fn builder_tag() -> u32 {
 ///
 /// Every node has a value; a node that only acts gives null. A mistake does not stop the
 /// builder: [`RootBuilder::finish`] reports the first one.
+///
+/// ```
+/// use tuber::nodes::RootBuilder;
+/// use tuber::{Engine, Program, Source};
+///
+/// let mut tree = RootBuilder::new("orDefault", &Source::new("example", ""));
+/// let given = tree.parameter("given");
+/// let choices = [tree.get(given), tree.string("none")];
+/// let body = tree.or(&choices);
+///
+/// let mut engine = Engine::default();
+/// engine.load(&Program::builder().function(tree.finish(body)?).build()?)?;
+/// let or_default = engine.function::<(Option<String>,), String>("orDefault")?;
+/// assert_eq!(or_default.call(&mut engine, (None,))?, "none");
+/// # Ok::<(), tuber::Error>(())
+/// ```
 pub struct RootBuilder {
     pub(super) tree: Tree,
     subtrees: Table<NodeIndex, Subtree>,
@@ -507,10 +524,16 @@ impl RootBuilder {
         count.min(MAX_FRAME_SLOTS) as u16
     }
 
-    pub(super) fn refuse(&mut self, mistake: impl std::fmt::Display) {
+    pub(super) fn refuse(&mut self, mistake: impl fmt::Display) {
         self.mistake.get_or_insert_with(|| {
             let error = Error::definition(format!("Cannot build `{}`: {mistake}", self.tree.name));
             error.at(self.tree.source.location(self.span))
         });
+    }
+}
+
+impl fmt::Debug for RootBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RootBuilder").field("name", &self.tree.name).finish_non_exhaustive()
     }
 }

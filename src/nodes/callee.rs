@@ -3,8 +3,7 @@
 use std::cell::Cell;
 
 use super::Root;
-use crate::arena::Pinned;
-use crate::heap::CodeRef;
+use crate::heap::{CodeRef, Pinned};
 
 /// The start of every call target: the part that guards, Rust functions and machine code read.
 #[repr(C)]

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::cmp::Ordering;
+use std::fmt;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 use std::time::Duration;
@@ -21,6 +22,16 @@ use crate::heap::{
 /// What a function can do follows from how it takes its context, so the compiler need not trust
 /// a claim: with `&Context` it reads and allocates, and only with `&mut Context` can it change an
 /// object. Neither runs guest code; that takes a [`Caller`](super::Caller).
+///
+/// ```
+/// tuber::Engine::default().scope(|cx| {
+///     let (point, x) = (cx.new_object(), cx.symbol("x")?);
+///     cx.set(point, x, cx.int(3))?;
+///     assert_eq!(cx.get(point, x).and_then(|x| x.as_int()), Some(3));
+///     Ok::<(), tuber::Error>(())
+/// })?;
+/// # Ok::<(), tuber::Error>(())
+/// ```
 pub struct Context<'a> {
     world: NonNull<World>,
     brand: Brand<'a>,
@@ -412,4 +423,10 @@ fn object(value: Value<'_>) -> Result<ObjectRef, Error> {
 #[cold]
 fn misuse(expected: &str, found: Value<'_>) -> Error {
     Error::usage(format!("Expected {expected}, found {:?}", found.kind()))
+}
+
+impl fmt::Debug for Context<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context").finish_non_exhaustive()
+    }
 }

@@ -11,6 +11,7 @@ use crate::diagnostics::Error;
 ///
 /// New nodes have the old node's span until [`RootBuilder::at`] says otherwise. They may use new
 /// locals, but the function keeps its parameters and captured variables.
+#[derive(Debug)]
 pub struct Replacement {
     builder: RootBuilder,
     children: Vec<NodeId>,

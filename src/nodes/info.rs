@@ -4,6 +4,7 @@ use super::{NodeIndex, NodeKind, NodeState, Operation, Tree};
 
 /// How much a node adds to machine code, from least to most.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum NodeCost {
     /// Nothing, as for a wrapper.
     None,
@@ -16,13 +17,6 @@ pub enum NodeCost {
     Polymorphic,
     /// It has the slow case that takes anything.
     Megamorphic,
-}
-
-impl NodeCost {
-    /// Whether a node of this cost is left out of a target's non-trivial size.
-    pub fn is_trivial(self) -> bool {
-        self <= Self::Uninitialized
-    }
 }
 
 /// What is the same for all nodes of one operation.

@@ -1,5 +1,6 @@
 //! Builds a specialization from the values that a node has just seen.
 
+use std::fmt;
 use std::ops::{Deref, DerefMut};
 
 use super::{Context, Maker, Recipe, Step, Steps, Temp, Term, Test, Value};
@@ -206,5 +207,11 @@ impl Deref for Miss<'_, '_> {
 impl DerefMut for Miss<'_, '_> {
     fn deref_mut(&mut self) -> &mut Steps {
         &mut self.steps
+    }
+}
+
+impl fmt::Debug for Miss<'_, '_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Miss").finish_non_exhaustive()
     }
 }

@@ -107,6 +107,20 @@ fn panic_error(payload: Box<dyn Any + Send>) -> Error {
 
 /// An engine as a Rust function that may run guest code sees it. It can call functions, load
 /// programs and inspect the guest stack, and holds values only through handles.
+///
+/// ```
+/// use tuber::{Caller, Engine, Function, Source, sl};
+///
+/// let mut engine = Engine::default();
+/// engine.define("twice", |caller: &mut Caller<'_>, f: Function<(i64,), i64>, x: i64| {
+///     let once = f.call(caller, (x,))?;
+///     f.call(caller, (once,))
+/// });
+/// let text = "function square(x) { return x * x; } function main() { return twice(square, 3); }";
+/// engine.load(&sl::parse(&Source::new("twice.sl", text))?)?;
+/// assert_eq!(engine.function::<(), i64>("main")?.call(&mut engine, ())?, 81);
+/// # Ok::<(), tuber::Error>(())
+/// ```
 pub struct Caller<'a> {
     /// The interpreter's machine, which this module cannot name. The methods are in `engine`.
     pub(crate) machine: &'a mut dyn Any,
@@ -167,5 +181,11 @@ impl fmt::Debug for Native {
 impl fmt::Debug for Reentrant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("reentering")
+    }
+}
+
+impl fmt::Debug for Caller<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Caller").finish_non_exhaustive()
     }
 }

@@ -19,6 +19,30 @@ type Fallback = dyn for<'a> Fn(&Context<'a>, &Failure<'_, 'a>) -> Error + Send +
 /// the operands; if there is none, it fails with the fallback's error. The compiler emits only
 /// the active ones. A specialization must therefore be right for everything that it accepts,
 /// whichever others are active.
+///
+/// ```
+/// use tuber::nodes::{Arithmetic, Kinds, Operation, Root, Specialization};
+/// use tuber::{Engine, Error, Program};
+///
+/// let twice = Operation::builder("twice", 1)
+///     .with(Specialization::new("int", |steps| {
+///         let [x] = steps.expect_operands([Kinds::INT]);
+///         steps.int_arithmetic(Arithmetic::Add, x, x)
+///     }))
+///     .with(Specialization::new("string", |steps| {
+///         let [x] = steps.expect_operands([Kinds::STRING]);
+///         steps.concatenate(x, x)
+///     }))
+///     .fallback(|_, _| Error::guest("Cannot double that"))
+///     .build()?;
+///
+/// let mut engine = Engine::default();
+/// engine.load(&Program::builder().function(Root::builtin(&twice)?).build()?)?;
+/// assert_eq!(engine.function::<(i64,), i64>("twice")?.call(&mut engine, (21,))?, 42);
+/// let error = engine.function::<(bool,), ()>("twice")?.call(&mut engine, (true,)).unwrap_err();
+/// assert_eq!(error.message(), "Cannot double that");
+/// # Ok::<(), tuber::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Operation(pub(crate) Arc<Definition>);
 
@@ -59,6 +83,7 @@ pub(crate) enum Maker {
 impl Specialization {
     /// A specialization whose steps are the same every time. `describe` records them, and returns
     /// the result.
+    #[must_use]
     pub fn new(name: &str, describe: impl Fn(&mut Steps) -> Term + Send + Sync + 'static) -> Self {
         Self::with_maker(name, Maker::Described(Box::new(describe)))
     }
@@ -66,6 +91,18 @@ impl Specialization {
     /// An inline cache. When a node's active cases all decline, `build` records a new case for the
     /// values at hand, or returns `None`. A node keeps at most `limit` of them, and then goes on
     /// to the next specialization.
+    ///
+    /// ```
+    /// use tuber::nodes::{Operation, Specialization};
+    ///
+    /// let by_shape = Specialization::cached("by shape", 4, |miss| {
+    ///     let (object, name) = (miss.operand(0), miss.name());
+    ///     miss.field(object, name)
+    /// });
+    /// let read_field = Operation::builder(".", 1).named().with(by_shape).build()?;
+    /// # Ok::<(), tuber::Error>(())
+    /// ```
+    #[must_use]
     pub fn cached(
         name: &str,
         limit: usize,
@@ -113,6 +150,7 @@ pub struct OperationBuilder(Definition);
 
 impl Operation {
     /// Starts an operation with `arity` operands.
+    #[must_use]
     pub fn builder(name: &str, arity: usize) -> OperationBuilder {
         OperationBuilder(Definition {
             name: name.into(),
@@ -283,5 +321,17 @@ impl<'a> Failure<'_, 'a> {
     /// Where the node is.
     pub fn location(&self) -> &Location {
         &self.location
+    }
+}
+
+impl fmt::Debug for Specialization {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Specialization").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for OperationBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("OperationBuilder").field("name", &self.0.name).finish_non_exhaustive()
     }
 }

@@ -1,5 +1,6 @@
 //! Writes down a specialization, and verifies it on the way; see [`super::recipe`] for the rules.
 
+use std::fmt;
 use std::sync::Arc;
 
 use super::builder::builder_tag;
@@ -416,5 +417,11 @@ impl Steps {
         }
         let inputs = self.input_count() as u32;
         self.mistake.map_or(Ok(Recipe { inputs, steps: self.steps, result }), Err)
+    }
+}
+
+impl fmt::Debug for Steps {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Steps").field("operands", &self.operand_count).finish_non_exhaustive()
     }
 }

@@ -183,8 +183,8 @@ fn is_inlined(caller: &mut Caller<'_>, operands: &[Handle]) -> Result<Handle, Er
     let plans = with_clones(caller, &root, |target| target.inlining_plan())?;
     let calls = plans.into_iter().flatten().flatten();
     let mut answers = calls
-        .filter(|call| (call.caller, call.callee) == (parent.id(), callee.id()))
-        .map(|call| call.is_inlined);
+        .filter(|call| (call.caller(), call.callee()) == (parent.id(), callee.id()))
+        .map(|call| call.is_inlined());
     match answers.next() {
         None => Err(Error::guest("isInlined: no compiled code has such a call.")),
         Some(first) if answers.all(|it| it == first) => Ok(first.into()),

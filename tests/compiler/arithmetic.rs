@@ -21,12 +21,12 @@ fn check(expression: &str, operands: &[(i64, i64)], expected: fn(i128, i128) -> 
     let mut guest = Guest::eager(&source);
     let mut invalidations = None;
     for &(a, b) in operands {
-        if invalidations != Some(guest.0.stats().invalidations) {
+        if invalidations != Some(guest.0.stats().invalidations()) {
             guest.load(&source);
-            let compilations = guest.0.stats().compilations;
+            let compilations = guest.0.stats().compilations();
             (0..3).for_each(|_| _ = guest.call("f", &[0, 1]));
-            assert_eq!(guest.0.stats().compilations, compilations + 1);
-            invalidations = Some(guest.0.stats().invalidations);
+            assert_eq!(guest.0.stats().compilations(), compilations + 1);
+            invalidations = Some(guest.0.stats().invalidations());
         }
         let expected = expected(a.into(), b.into()).to_string();
         assert_eq!(guest.call("f", &[a, b]), expected, "{expression} of {a} and {b}");
@@ -95,5 +95,5 @@ fn ranges_turn_only_the_right_divisions_into_shifts() {
         };
         assert_eq!(guest.call("f", &[a]), expected.to_string());
     }
-    assert!(guest.0.stats().compilations > 0);
+    assert!(guest.0.stats().compilations() > 0);
 }

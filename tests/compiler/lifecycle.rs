@@ -11,16 +11,16 @@ const FIB: &str = "function fib(n) { if (n < 2) { return n; } return fib(n - 1) 
 fn a_hot_target_is_compiled_and_a_cold_one_is_not() {
     let mut guest = Guest::new(FIB);
     assert_eq!(guest.call("fib", &[5]), "5");
-    assert_eq!(guest.0.stats().compilations, 0);
+    assert_eq!(guest.0.stats().compilations(), 0);
     assert_eq!(guest.call("fib", &[25]), "75025");
-    assert_eq!((guest.0.stats().compilations, guest.0.stats().deoptimizations), (1, 0));
+    assert_eq!((guest.0.stats().compilations(), guest.0.stats().deoptimizations()), (1, 0));
 }
 
 #[test]
 fn the_interpreter_tier_compiles_nothing() {
     let mut guest = Guest::with(&Options::default().tier(Tier::Interpreter), FIB);
     assert_eq!(guest.call("fib", &[25]), "75025");
-    assert_eq!(guest.0.stats().compilations, 0);
+    assert_eq!(guest.0.stats().compilations(), 0);
 }
 
 #[test]
@@ -28,7 +28,7 @@ fn the_eager_tier_compiles_after_the_second_call() {
     let mut guest = Guest::eager("function next(n) { return n + 1; }");
     let compilations = [1, 2, 3].map(|n| {
         assert_eq!(guest.call("next", &[n]), (n + 1).to_string());
-        guest.0.stats().compilations
+        guest.0.stats().compilations()
     });
     assert_eq!(compilations, [0, 0, 1]);
 }
@@ -41,10 +41,13 @@ fn a_guard_fails_two_inlined_calls_deep_and_every_activation_goes_on() {
          function outer(x) { before = x + 1; return middle(x, 5) - before; }",
     );
     (0..5000).for_each(|x| assert_eq!(guest.call("outer", &[x]), (x * x + 4 - x).to_string()));
-    assert!(guest.0.stats().inlined_calls >= 2);
-    assert_eq!(guest.0.stats().deoptimizations, 0);
+    assert!(guest.0.stats().inlined_calls() >= 2);
+    assert_eq!(guest.0.stats().deoptimizations(), 0);
     assert_eq!(guest.call("outer", &[1 << 40]), ((1_i128 << 80) + 4 - (1 << 40)).to_string());
-    assert_eq!((guest.0.stats().deoptimizations, guest.0.stats().deepest_deoptimization), (1, 3));
+    assert_eq!(
+        (guest.0.stats().deoptimizations(), guest.0.stats().deepest_deoptimization()),
+        (1, 3)
+    );
 }
 
 #[test]
@@ -54,7 +57,7 @@ fn a_loop_is_entered_mid_run() {
     );
     assert_eq!(guest.call("sum", &[1_000_000]), "499999500007");
     let stats = guest.0.stats();
-    assert_eq!((stats.compilations, stats.osr_entries, stats.deoptimizations), (1, 1, 0));
+    assert_eq!((stats.compilations(), stats.osr_entries(), stats.deoptimizations()), (1, 1, 0));
 }
 
 #[test]
@@ -64,7 +67,7 @@ fn a_loop_is_compiled_in_a_function_that_is_too_large_to_be() {
         "function sum(n) {{ {filler} i = 0; t = 0; while (i < n) {{ t = t + i; i = i + 1; }} return t; }}"
     ));
     (0..5).for_each(|_| assert_eq!(guest.call("sum", &[100_000]), "4999950000"));
-    assert_eq!((guest.0.stats().compilations, guest.0.stats().osr_entries), (1, 5));
+    assert_eq!((guest.0.stats().compilations(), guest.0.stats().osr_entries()), (1, 5));
 }
 
 #[test]
@@ -89,7 +92,7 @@ fn a_redefinition_stops_the_loop_that_has_inlined_the_function() {
     assert_eq!(guest.call("run", &[20_010, 20_000]), (20_000 + 10 * 1000).to_string());
     // No guard failed: the frame was stopped when the call that redefined `value` returned.
     let stats = guest.0.stats();
-    assert_eq!((stats.osr_entries, stats.invalidations, stats.deoptimizations), (1, 1, 1));
+    assert_eq!((stats.osr_entries(), stats.invalidations(), stats.deoptimizations()), (1, 1, 1));
 }
 
 #[test]
@@ -110,7 +113,7 @@ fn recompilation_settles() {
     );
     let mut run = |round: i64| {
         guest.call("run", &[round * 20_000, (round + 1) * 20_000]);
-        (guest.0.stats().compilations, guest.0.stats().deoptimizations)
+        (guest.0.stats().compilations(), guest.0.stats().deoptimizations())
     };
     let settled = (0..6).map(&mut run).last().unwrap();
     assert!(settled.1 > 0);
@@ -125,7 +128,7 @@ fn a_guard_that_was_hoisted_in_vain_stays_in_its_loop_next_time() {
     );
     let mut run = |n: i64| {
         assert_eq!(guest.call("run", &[n]), (2 * n).to_string());
-        guest.0.stats().deoptimizations
+        guest.0.stats().deoptimizations()
     };
     (0..3000).for_each(|_| _ = run(3));
     let settled = (0..20_000).map(|i| run(i % 2 * 3)).last();
@@ -144,7 +147,7 @@ fn an_error_in_machine_code_has_the_whole_stack_and_keeps_the_code() {
         assert_eq!(error.message(), "Division by zero at test.sl line 1 col 29");
         let stack: Vec<_> = error.stack().iter().map(|it| (it.function(), it.count())).collect();
         assert_eq!(stack, [("divide", 1), ("down", 1), ("down", 9)]);
-        guest.0.stats().invalidations
+        guest.0.stats().invalidations()
     };
     let first = fail();
     assert!(first > 0);
@@ -159,7 +162,7 @@ fn recursion_goes_on_in_the_interpreter_when_the_native_stack_ends() {
         );
         assert_eq!(guest.call("depth", &[10]), "10");
         assert_eq!(guest.call("depth", &[100_000]), "100000");
-        assert!(guest.0.stats().compilations > 0);
+        assert!(guest.0.stats().compilations() > 0);
         assert_eq!(
             guest.try_call("depth", &[-1]).unwrap_err().kind(),
             ErrorKind::Limit(Limit::CallDepth)
@@ -191,7 +194,7 @@ fn the_depth_limit_is_exact_whatever_is_compiled_and_inlined() {
                     assert_eq!(error.kind(), ErrorKind::Limit(Limit::CallDepth));
                 }
             }
-            assert!(guest.0.stats().compilations > 0);
+            assert!(guest.0.stats().compilations() > 0);
         }
     }
 }
@@ -205,8 +208,8 @@ fn stress_fails_guards_and_collects_at_safepoints_without_changing_results() {
         guest.0.stats()
     };
     let calm = stats(&eager);
-    assert!(stats(&eager.clone().guard_stress(50)).deoptimizations > calm.deoptimizations + 3);
-    assert!(stats(&eager.safepoint_stress(10)).collections > calm.collections + 20);
+    assert!(stats(&eager.clone().guard_stress(50)).deoptimizations() > calm.deoptimizations() + 3);
+    assert!(stats(&eager.safepoint_stress(10)).collections() > calm.collections() + 20);
 }
 
 #[test]
@@ -218,7 +221,7 @@ fn the_memory_of_dead_code_is_used_again() {
             assert_eq!(guest.call("fib", &[8]), "21");
             guest.0.collect_garbage();
         }
-        guest.0.stats().code_bytes
+        guest.0.stats().code_bytes()
     };
     assert_eq!(reload(5), reload(200));
 }

@@ -11,9 +11,9 @@ fn objects_that_do_not_escape_are_never_allocated() {
          function run(n) { t = 0; while (n > 0) { p = pair(n, pair(1, 2)); t = t + p.x * p.y.y; n = n - 1; } return t; }",
     );
     (0..4).for_each(|_| assert_eq!(guest.call("run", &[10_000]), "100010000"));
-    let collections = guest.0.stats().collections;
+    let collections = guest.0.stats().collections();
     assert_eq!(guest.call("run", &[2_000_000]), "4000002000000");
-    assert_eq!(guest.0.stats().collections, collections);
+    assert_eq!(guest.0.stats().collections(), collections);
 }
 
 #[test]
@@ -39,7 +39,7 @@ fn young_objects_in_an_old_large_vector_survive() {
     for stress in [0, 97] {
         let mut guest = Guest::with(&Options::default().gc_stress(stress), source);
         assert_eq!(guest.call("run", &[7000, 40]), expected.to_string());
-        assert!(guest.0.stats().compilations > 0 && guest.0.stats().collections > 5);
+        assert!(guest.0.stats().compilations() > 0 && guest.0.stats().collections() > 5);
     }
 }
 
@@ -68,10 +68,10 @@ fn garbage_is_collected_on_the_way_out_of_a_recursion() {
     for &tier in Tier::ALL {
         let mut guest = Guest::with(&Options::default().tier(tier).max_heap_bytes(1 << 20), source);
         (0..20).for_each(|_| assert_eq!(guest.call("f", &[100]), "100"));
-        let before = guest.0.stats().collections;
+        let before = guest.0.stats().collections();
         // The products on the way out come to ten times the limit.
         assert_eq!(guest.call("f", &[3000]), "3000");
-        assert!(guest.0.stats().collections > before + 10, "{tier}");
+        assert!(guest.0.stats().collections() > before + 10, "{tier}");
     }
 }
 

@@ -44,11 +44,11 @@ fn calls_in_both_directions_allocate_nothing_of_rusts() {
         (0..HOT).for_each(|_| assert_eq!(f.call(&mut engine, (&event,)).unwrap(), 5));
         let mut collecting_calls = 0;
         for _ in 0..HOT {
-            let (collections, before) = (engine.stats().collections, ALLOCATIONS.get());
+            let (collections, before) = (engine.stats().collections(), ALLOCATIONS.get());
             assert_eq!(f.call(&mut engine, (&event,)).unwrap(), 5);
             let after = ALLOCATIONS.get();
             // The collector has a work list.
-            if engine.stats().collections == collections {
+            if engine.stats().collections() == collections {
                 assert_eq!(after, before);
             } else {
                 collecting_calls += 1;
@@ -66,7 +66,7 @@ fn guest_allocations(tier: Tier, condition: &str, country: &str) -> u64 {
     let mut engine = engine_with(&Options::default().tier(tier).gc_stress(1), &code);
     let (f, event) = (engine.function::<(&Event, i64), ()>("f").unwrap(), event(1, country));
     // Compiling collects too.
-    let count = |engine: &Engine| engine.stats().collections - engine.stats().compilations;
+    let count = |engine: &Engine| engine.stats().collections() - engine.stats().compilations();
     let mut collections = |turns| {
         let before = count(&engine);
         f.call(&mut engine, (&event, turns)).unwrap();
@@ -113,9 +113,9 @@ fn failures_leak_nothing() {
         // Unlike `panic!`, this prints nothing for the test harness to keep.
         engine.define("boom", |_: String| -> () { std::panic::resume_unwind(Box::new("boom")) });
         (0..10).for_each(|_| fail_in_every_way(&mut engine));
-        let (heap, rust) = (engine.stats().heap_bytes, LIVE_BYTES.get());
+        let (heap, rust) = (engine.stats().heap_bytes(), LIVE_BYTES.get());
         (0..60).for_each(|_| fail_in_every_way(&mut engine));
-        assert!(engine.stats().heap_bytes < heap + 5000, "{heap} to {:?}", engine.stats());
+        assert!(engine.stats().heap_bytes() < heap + 5000, "{heap} to {:?}", engine.stats());
         // One event from each round would be 300,000 bytes; late compilations take a little.
         assert!(LIVE_BYTES.get() < rust + 100_000, "{rust} to {}", LIVE_BYTES.get());
     }

@@ -9,6 +9,7 @@ mod host_types;
 mod limits;
 #[cfg(feature = "serde")]
 mod serde_types;
+mod threads;
 mod time;
 
 use tuber::{Engine, Error, ErrorKind, HostType, Members, Options, Program, Source, Tier, sl};

@@ -49,12 +49,12 @@ pub(crate) fn check(text: &str, expected: &str) -> Stats {
 #[track_caller]
 pub(crate) fn check_compiled(text: &str, expected: &str) {
     let stats = check(text, expected);
-    assert_eq!(stats.compilations > 0, cfg!(compiler), "{stats:?}");
+    assert_eq!(stats.compilations() > 0, cfg!(compiler), "{stats:?}");
 }
 
 /// The same, for one that proves nothing unless calls are inlined.
 #[track_caller]
 pub(crate) fn check_inlined(text: &str, expected: &str) {
     let stats = check(text, expected);
-    assert_eq!(stats.inlined_calls > 0, cfg!(compiler), "{stats:?}");
+    assert_eq!(stats.inlined_calls() > 0, cfg!(compiler), "{stats:?}");
 }

@@ -63,18 +63,18 @@ fn assert_most<R>(results: &[R], what: &str, holds: impl Fn(&R) -> bool) {
 }
 
 fn assert_compiler_is_exercised(results: &[Vec<Stats>]) {
-    assert_most(results, "collect", |stats| stats.iter().any(|it| it.collections > 5));
+    assert_most(results, "collect", |stats| stats.iter().any(|it| it.collections() > 5));
     if cfg!(compiler) {
         let in_some_engine = |what, count: fn(&Stats) -> u64| {
             assert_most(results, what, |stats| stats.iter().any(|it| count(it) > 0));
         };
-        in_some_engine("reach machine code", |it| it.compilations);
-        in_some_engine("enter a running loop", |it| it.osr_entries);
-        in_some_engine("deoptimize", |it| it.deoptimizations);
+        in_some_engine("reach machine code", |it| it.compilations());
+        in_some_engine("enter a running loop", |it| it.osr_entries());
+        in_some_engine("deoptimize", |it| it.deoptimizations());
         in_some_engine("deoptimize in an inlined call", |it| {
-            it.deepest_deoptimization.saturating_sub(1)
+            it.deepest_deoptimization().saturating_sub(1)
         });
-        in_some_engine("are split", |it| it.clones_created);
+        in_some_engine("are split", |it| it.clones_created());
     }
 }
 

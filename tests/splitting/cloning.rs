@@ -50,7 +50,7 @@ fn a_clone_lives_as_long_as_a_handle_to_it_and_keeps_its_source() {
     load(&mut engine, "function f() {}");
     drop(f);
     engine.collect_garbage();
-    assert_eq!((engine.stats().clones_created, engine.stats().clones_live), (2, 1));
+    assert_eq!((engine.stats().clones_created(), engine.stats().clones_live()), (2, 1));
     let mut targets = engine.targets();
     let source = targets.at(&clone).source().unwrap();
     assert_eq!(
@@ -59,7 +59,7 @@ fn a_clone_lives_as_long_as_a_handle_to_it_and_keeps_its_source() {
     );
     std::thread::spawn(move || drop(clone)).join().unwrap();
     engine.collect_garbage();
-    assert_eq!(engine.stats().clones_live, 0);
+    assert_eq!(engine.stats().clones_live(), 0);
 }
 
 #[test]

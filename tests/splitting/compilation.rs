@@ -25,7 +25,7 @@ pub(crate) fn calls_to_compile(
 
 fn lines(log: &Log) -> Vec<String> {
     let is_timeless = |kind: &EventKind| !matches!(kind, EventKind::Compile { .. });
-    log.take().iter().filter(|it| is_timeless(&it.kind)).map(ToString::to_string).collect()
+    log.take().iter().filter(|it| is_timeless(it.kind())).map(ToString::to_string).collect()
 }
 
 #[test]
@@ -39,7 +39,7 @@ fn a_target_is_compiled_at_a_thousand_calls_and_loops_but_three_calls_at_least()
         assert_eq!(targets.at(&target).name(), "Sized <opt>");
         let events = log.take();
         assert!(
-            matches!(&events[..], [it] if matches!(it.kind, EventKind::Compile { is_loop: false, .. }))
+            matches!(&events[..], [it] if matches!(it.kind(), EventKind::Compile { is_loop: false, .. }))
         );
     }
 }
@@ -127,7 +127,7 @@ fn machine_code_bets_once_on_the_argument_profile() {
     assert!(targets.at(&first).is_compiled());
     let clone = targets.at(&first).clone_uninitialized().unwrap();
     assert!(targets.at(&clone).failed_speculations().is_empty());
-    assert_eq!(engine.stats().deoptimizations, 1);
+    assert_eq!(engine.stats().deoptimizations(), 1);
 }
 
 #[test]
@@ -143,7 +143,7 @@ fn machine_code_bets_once_on_the_return_profile() {
     });
     assert_eq!(targets.at(&f).failed_speculations(), ["a callee's results fit its profile"]);
     assert!(targets.at(&f).is_compiled());
-    assert_eq!(engine.stats().deoptimizations, 1);
+    assert_eq!(engine.stats().deoptimizations(), 1);
 }
 
 #[test]
@@ -196,10 +196,10 @@ fn a_freed_clones_code_makes_room_for_other_code() {
         calls_to_compile(&mut targets, &clone, &[int(1)]).unwrap();
         drop(clone);
         engine.collect_garbage();
-        code_bytes.push(engine.stats().code_bytes);
+        code_bytes.push(engine.stats().code_bytes());
     }
     code_bytes.dedup();
-    assert_eq!((code_bytes.len(), engine.stats().clones_live), (1, 0));
+    assert_eq!((code_bytes.len(), engine.stats().clones_live()), (1, 0));
 }
 
 #[test]
@@ -215,10 +215,10 @@ fn the_call_profile_counts_calls_in_machine_code() {
     run(&mut engine, "spoil", &[]);
     let g0 = [engine.global("g0").unwrap()];
     (0..1500).for_each(|_| _ = run(&mut engine, "f", &g0));
-    let rows = engine.targets().call_profile().rows;
+    let profile = engine.targets().call_profile();
     let row = |name| {
-        let row = rows.iter().find(|row| row.name == name).unwrap();
-        [row.direct, row.inlined, row.indirect, row.interpreted, row.optimized()]
+        let row = profile.rows().iter().find(|row| row.name() == name).unwrap();
+        [row.direct(), row.inlined(), row.indirect(), row.interpreted(), row.optimized()]
     };
     assert_eq!(row("f"), [0, 0, 1500, 999, 501]);
     assert_eq!(row("small"), [999, 501, 0, 999, 501]);

@@ -37,7 +37,7 @@ fn a_listener_hears_each_decision_with_its_place() {
         specialize add <split-1-U>: `+` to string and text at test.sl line 1 col 26
     "#]]
     .assert_eq(&lines);
-    assert_eq!(events[0].target, named(&mut engine, "main").id());
+    assert_eq!(events[0].target(), named(&mut engine, "main").id());
 }
 
 #[test]

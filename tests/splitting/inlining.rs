@@ -27,9 +27,10 @@ fn inlined(engine: &mut Engine) -> Vec<String> {
         }
         _ => None,
     };
-    let mut callees: Vec<_> = log.take().into_iter().filter_map(|it| inlined(it.kind)).collect();
+    let mut callees: Vec<_> =
+        log.take().into_iter().filter_map(|it| inlined(it.kind().clone())).collect();
     let plan = targets.at(&root).inlining_plan().unwrap();
-    assert_eq!(plan.iter().filter(|call| call.is_inlined).count(), callees.len());
+    assert_eq!(plan.iter().filter(|call| call.is_inlined()).count(), callees.len());
     callees.sort();
     callees
 }

@@ -94,8 +94,8 @@ impl Log {
     }
 
     pub(crate) fn take_refusals(&self) -> Vec<Refusal> {
-        let reason = |event: Event| match event.kind {
-            EventKind::Refuse { reason, .. } => Some(reason),
+        let reason = |event: Event| match event.kind() {
+            EventKind::Refuse { reason, .. } => Some(*reason),
             _ => None,
         };
         self.take().into_iter().filter_map(reason).collect()

@@ -114,10 +114,10 @@ fn a_forced_split_ignores_flag_budget_and_size_and_is_never_refunded() {
     }
     drop(site);
     engine.collect_garbage();
-    assert_eq!(engine.stats().clones_live, 0);
+    assert_eq!(engine.stats().clones_live(), 0);
     let summary = engine.targets().splitting_summary();
     assert_eq!(
-        (summary.used, summary.limit, summary.splits, summary.forced_splits),
+        (summary.used(), summary.limit(), summary.splits(), summary.forced_splits()),
         (200, 0, 1, 1)
     );
 }
@@ -130,8 +130,9 @@ fn a_node_reports_after_its_new_case_has_run() {
     run(&mut engine, "apply", &[a]);
     let log = Log::of(&mut engine.targets());
     run(&mut engine, "apply", &[b]);
-    let is_report = |kind| matches!(kind, EventKind::Report { .. });
-    let events: Vec<_> = log.take().into_iter().map(|it| (it.name, is_report(it.kind))).collect();
+    let is_report = |kind: &EventKind| matches!(kind, EventKind::Report { .. });
+    let events: Vec<_> =
+        log.take().into_iter().map(|it| (it.name().to_owned(), is_report(it.kind()))).collect();
     let expected = [("apply", false), ("b", false), ("apply", true)];
     assert_eq!(events, expected.map(|(name, is_report)| (name.to_owned(), is_report)));
 }

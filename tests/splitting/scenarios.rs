@@ -152,7 +152,7 @@ fn s05_increase_in_polymorphism() {
 }
 
 fn reports(log: &Log) -> usize {
-    log.take().iter().filter(|event| matches!(event.kind, EventKind::Report { .. })).count()
+    log.take().iter().filter(|event| matches!(event.kind(), EventKind::Report { .. })).count()
 }
 
 #[test]
@@ -295,12 +295,12 @@ fn s14_the_budget_limits_splitting() {
         Ok(Handle::NULL)
     });
     let root = targets.create(&root.unwrap());
-    assert_eq!(targets.splitting_summary().limit, 5);
+    assert_eq!(targets.splitting_summary().limit(), 5);
     targets.at(&root).call(&[]).unwrap();
     let sites = targets.at(&root).sites();
     assert_eq!(
         sites.iter().map(|it| targets.on(it).is_cloned()).collect::<Vec<_>>(),
         [true, false]
     );
-    assert_eq!(targets.splitting_summary().used, 3);
+    assert_eq!(targets.splitting_summary().used(), 3);
 }

@@ -53,7 +53,7 @@ fn a_thousand_sites_that_each_pass_one_of_two_kinds_share_two_clones() {
     let calls = r#"add(1); add("a");"#.repeat(500);
     let mut engine = shared(&format!("{ADD} function round() {{ {calls} }}"));
     rounds(&mut engine, 20);
-    assert_eq!(engine.stats().clones_created, 2);
+    assert_eq!(engine.stats().clones_created(), 2);
     let add = named(&mut engine, "add");
     let mut targets = engine.targets();
     for clone in targets.at(&add).clones() {
@@ -73,7 +73,7 @@ fn a_thousand_sites_that_each_pass_both_kinds_make_two_clones_and_leave_them() {
     }
     assert_eq!(log.take_refusals(), [Refusal::VariedSite; 1000]);
     assert_eq!(targets.at(&add).known_site_count(), 1000);
-    assert_eq!(engine.stats().clones_created, 2);
+    assert_eq!(engine.stats().clones_created(), 2);
 }
 
 #[test]
@@ -82,7 +82,7 @@ fn a_context_reaches_through_a_chain_of_callers() {
         [(SORT, "round < 200", 5 + 5), (PIPELINE, "round < 8000", 5 + 4 + 5)]
     {
         let (mut engine, _) = three_turns_of(program, condition);
-        assert_eq!(engine.stats().clones_created, clones);
+        assert_eq!(engine.stats().clones_created(), clones);
         let main = named(&mut engine, "main");
         let mut targets = engine.targets();
         let reached = reachable(&mut targets, main);
@@ -104,10 +104,10 @@ fn clones_are_keyed_on_the_polymorphic_parameters_alone() {
     );
     let log = Log::of(&mut engine.targets());
     rounds(&mut engine, 3);
-    let flags = log.take().into_iter().filter(|it| matches!(it.kind, EventKind::Flag { .. }));
+    let flags = log.take().into_iter().filter(|it| matches!(it.kind(), EventKind::Flag { .. }));
     let flags: Vec<_> = flags.map(|event| event.to_string()).collect();
     assert_eq!(flags, ["flag inner on f", "flag outer on f"]);
-    assert_eq!(engine.stats().clones_created, 2 + 2);
+    assert_eq!(engine.stats().clones_created(), 2 + 2);
 }
 
 #[test]
@@ -119,15 +119,15 @@ fn shapes_tell_contexts_apart_only_where_a_guard_does() {
             shared(&format!("function f(o) {{ {body} }} function round() {{ {objects} {sites} }}"));
         rounds(&mut engine, 5);
         engine.collect_garbage();
-        assert_eq!(engine.stats().clones_live, clones, "{body}");
+        assert_eq!(engine.stats().clones_live(), clones, "{body}");
     }
 }
 
 #[test]
 fn polymorphism_that_no_caller_brings_causes_no_split() {
     let (engine, log) = three_turns_of(DISPATCH, "x < 80000");
-    assert!(log.take().iter().any(|event| matches!(event.kind, EventKind::Report { .. })));
-    assert_eq!(engine.stats().clones_created, 0);
+    assert!(log.take().iter().any(|event| matches!(event.kind(), EventKind::Report { .. })));
+    assert_eq!(engine.stats().clones_created(), 0);
 }
 
 #[test]
@@ -155,9 +155,9 @@ fn recursion_stays_in_the_clone_of_its_context() {
            function round() { ping(1, 200); ping("a", 200); }"#,
     );
     rounds(&mut engine, 3);
-    assert_eq!(engine.stats().clones_created, 2 + 2);
+    assert_eq!(engine.stats().clones_created(), 2 + 2);
     rounds(&mut engine, 30);
-    assert_eq!(engine.stats().clones_created, 2 + 2);
+    assert_eq!(engine.stats().clones_created(), 2 + 2);
 }
 
 #[test]
@@ -171,13 +171,16 @@ fn a_clone_that_no_site_uses_is_freed_and_its_budget_returned() {
         load(&mut engine, r#"function round() { add(1); add("a"); }"#);
         rounds(&mut engine, 2);
         assert_eq!(
-            (engine.stats().clones_created, engine.stats().clones_live),
+            (engine.stats().clones_created(), engine.stats().clones_live()),
             (2 * generation, 2)
         );
-        assert_eq!(engine.targets().splitting_summary().used, 16);
+        assert_eq!(engine.targets().splitting_summary().used(), 16);
         load(&mut engine, "function round() {}");
         engine.collect_garbage();
-        assert_eq!((engine.stats().clones_live, engine.targets().splitting_summary().used), (0, 0));
+        assert_eq!(
+            (engine.stats().clones_live(), engine.targets().splitting_summary().used()),
+            (0, 0)
+        );
     }
     assert_eq!(log.take_refusals(), []);
 }
@@ -189,10 +192,10 @@ fn clones_that_only_call_each_other_are_freed() {
            function round() { down(1, 5); down("a", 5); }"#,
     );
     rounds(&mut engine, 3);
-    let before = engine.stats().clones_live;
+    let before = engine.stats().clones_live();
     load(&mut engine, "function round() {} function down() {}");
     engine.collect_garbage();
-    assert_eq!((before, engine.stats().clones_live), (2, 0));
+    assert_eq!((before, engine.stats().clones_live()), (2, 0));
 }
 
 #[test]
@@ -201,5 +204,5 @@ fn a_large_callee_is_split() {
     let mut engine =
         shared(&format!(r#"function f(x) {{ {body} }} function round() {{ f(1); f("a"); }}"#));
     rounds(&mut engine, 2);
-    assert_eq!(engine.stats().clones_created, 2);
+    assert_eq!(engine.stats().clones_created(), 2);
 }

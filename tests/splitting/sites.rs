@@ -111,7 +111,7 @@ fn an_indirect_call_is_no_site_and_never_splits() {
         let z = targets.create(&applying(z()));
         (0..20).for_each(|n| _ = targets.at(&z).call(&[int(n % 2)]).unwrap());
         assert_eq!((targets.at(&z).known_site_count(), targets.at(&z).call_count()), (0, 20));
-        assert_eq!(engine.stats().clones_created, 0);
+        assert_eq!(engine.stats().clones_created(), 0);
     }
 }
 
@@ -130,5 +130,5 @@ fn the_runtime_that_does_not_optimize_only_interprets() {
     assert!(!view.is_inlinable() && !view.is_cloning_allowed() && !view.clone_call_target());
     assert!(view.is_inlining_forced() && view.cloned_target().is_none());
     assert_eq!(targets.at(&target).clone_uninitialized(), None);
-    assert_eq!(engine.stats().compilations, 0);
+    assert_eq!(engine.stats().compilations(), 0);
 }

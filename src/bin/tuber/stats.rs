@@ -4,18 +4,18 @@ use tuber::Stats;
 
 pub(crate) fn as_json(stats: &Stats) -> String {
     let fields = [
-        ("compilations", stats.compilations),
-        ("inlined_calls", stats.inlined_calls),
-        ("osr_entries", stats.osr_entries),
-        ("deoptimizations", stats.deoptimizations),
-        ("invalidations", stats.invalidations),
-        ("clones_created", stats.clones_created),
-        ("clones_live", stats.clones_live),
-        ("copied_nodes", stats.copied_nodes),
-        ("compile_micros", stats.compile_time.as_micros() as u64),
-        ("longest_compile_micros", stats.longest_compile_time.as_micros() as u64),
-        ("collections", stats.collections),
-        ("full_collections", stats.full_collections),
+        ("compilations", stats.compilations()),
+        ("inlined_calls", stats.inlined_calls()),
+        ("osr_entries", stats.osr_entries()),
+        ("deoptimizations", stats.deoptimizations()),
+        ("invalidations", stats.invalidations()),
+        ("clones_created", stats.clones_created()),
+        ("clones_live", stats.clones_live()),
+        ("copied_nodes", stats.copied_nodes()),
+        ("compile_micros", stats.compile_time().as_micros() as u64),
+        ("longest_compile_micros", stats.longest_compile_time().as_micros() as u64),
+        ("collections", stats.collections()),
+        ("full_collections", stats.full_collections()),
     ];
     let fields = fields.map(|(name, count)| format!("  \"{name}\": {count}")).join(",\n");
     format!("{{\n{fields}\n}}\n")

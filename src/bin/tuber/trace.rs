@@ -64,7 +64,7 @@ impl Trace {
         }
         if !topics.is_empty() {
             targets.listen(move |event| {
-                if topics.iter().any(|topic| topic.covers(&event.kind)) {
+                if topics.iter().any(|topic| topic.covers(event.kind())) {
                     tell(format_args!("[tuber] {event}\n"));
                 }
             });

@@ -3,10 +3,9 @@
 
 use super::splitter::require;
 use super::{Refusal, Report, Splitter, SplittingPolicy, Strategy};
-use crate::arena::Pinned;
 use crate::calls::site::Decision;
 use crate::calls::{Site, SiteRef, Target};
-use crate::heap::Word;
+use crate::heap::{Pinned, Word};
 
 pub(super) struct Marking;
 

@@ -3,10 +3,9 @@
 use std::rc::Rc;
 
 use super::context::Facet;
-use crate::arena::Pinned;
 use crate::bytecode::Pc;
 use crate::calls::{Body, Case};
-use crate::heap::Word;
+use crate::heap::{Pinned, Word};
 use crate::nodes::{NodeIndex, Step, Temp, Test};
 
 pub(crate) struct Report {

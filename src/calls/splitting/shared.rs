@@ -16,10 +16,10 @@ use super::flow::{ParameterFlow, Parameters};
 use super::report::Culprit;
 use super::splitter::require;
 use super::{Refusal, Report, Splitter, Strategy};
-use crate::arena::{Map, Pinned};
+use crate::arena::Map;
 use crate::calls::site::Decision;
 use crate::calls::{Body, Owner, SiteRef, Target};
-use crate::heap::Word;
+use crate::heap::{Pinned, Word};
 use crate::nodes::Step;
 
 /// How many of a function's clones are made anew after a site has passed them another context.

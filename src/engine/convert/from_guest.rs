@@ -16,6 +16,26 @@ use crate::nodes::{Context, Value};
 /// Nothing is coerced, except that any number is a float and anything is a `()`. An integer must
 /// fit its type. A `Vec` takes an array, or an object whose keys count up from zero. A
 /// [`HostType`] is cloned.
+///
+/// ```
+/// use tuber::{Engine, Error, ErrorKind, FromGuest, Reader, Value};
+///
+/// struct Percent(u8);
+///
+/// impl FromGuest for Percent {
+///     fn from_guest<'a>(value: Value<'a>, reader: &Reader<'a>) -> Result<Self, Error> {
+///         match u8::from_guest(value, reader)? {
+///             share @ 0..=100 => Ok(Self(share)),
+///             _ => Err(Error::new(ErrorKind::Conversion, "Expected at most 100")),
+///         }
+///     }
+/// }
+///
+/// Engine::default().scope(|cx| {
+///     assert!(matches!(cx.convert(cx.int(40)), Ok(Percent(40))));
+///     assert!(cx.convert::<Percent>(cx.int(140)).is_err());
+/// });
+/// ```
 pub trait FromGuest: Sized {
     /// Converts the value.
     ///
@@ -39,7 +59,7 @@ impl<'a> Context<'a> {
     /// # Errors
     /// As [`FromGuest::from_guest`].
     #[inline]
-    pub fn read<T: FromGuest>(&self, value: Value<'a>) -> Result<T, Error> {
+    pub fn convert<T: FromGuest>(&self, value: Value<'a>) -> Result<T, Error> {
         T::from_guest(value, &Reader { context: self.alias(), copied_bytes: Cell::new(0) })
     }
 }

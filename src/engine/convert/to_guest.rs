@@ -20,6 +20,23 @@ use crate::nodes::{Context, Value};
 /// | `HashMap`, `BTreeMap` with string or integer keys | an object, as a copy |
 /// | a [`HostType`], or an `Arc` of one | that very value |
 /// | [`Handle`], [`Function`](crate::Function) | the value that it holds |
+///
+/// ```
+/// use tuber::{Engine, Error, Lender, Source, ToGuest, Value, sl};
+///
+/// struct Range(i64, i64);
+///
+/// impl ToGuest for Range {
+///     fn to_guest<'h, 'a>(&'h self, cx: &Lender<'h, 'a>) -> Result<Value<'a>, Error> {
+///         cx.new_record(&[(cx.symbol("from")?, cx.int(self.0)), (cx.symbol("to")?, cx.int(self.1))])
+///     }
+/// }
+///
+/// let mut engine = Engine::default();
+/// engine.load(&sl::parse(&Source::new("a.sl", "function size(r) { return r.to - r.from; }"))?)?;
+/// assert_eq!(engine.function::<(Range,), i64>("size")?.call(&mut engine, (Range(3, 10),))?, 7);
+/// # Ok::<(), tuber::Error>(())
+/// ```
 pub trait ToGuest {
     /// Converts a value that the host keeps. The [`HostType`]s in it are borrowed.
     ///

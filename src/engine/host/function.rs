@@ -59,6 +59,7 @@ pub trait HostFunction<S>: Closure<S> {}
 
 impl<S, F: Closure<S>> HostFunction<S> for F {}
 
+#[allow(missing_debug_implementations, reason = "no user can get hold of these")]
 pub(super) mod sealed {
     use super::{Arc, Context, Control, Error, Native, Reentrant, Value};
 
@@ -166,7 +167,7 @@ impl<T: FromGuest> Parameter<ByValue> for T {
 
     #[inline]
     fn read<'a>(cx: &Context<'a>, value: Value<'a>) -> Result<T, Error> {
-        cx.read(value)
+        cx.convert(value)
     }
 }
 
@@ -241,7 +242,7 @@ macro_rules! closure {
                     // SAFETY: we have the engine, and nobody borrows this function mutably.
                     let function = unsafe { &*this.unlock(&mut world.heap)? };
                     let _all = world.scope(|_cx| -> Result<($($A,)*), Error> {
-                        Ok(($(this.argument($index, _cx.read(_cx.value(&_handles[$index])?))?,)*))
+                        Ok(($(this.argument($index, _cx.convert(_cx.value(&_handles[$index])?))?,)*))
                     })?;
                     let outcome = function(caller, $(_all.$index),*);
                     caller.machine().world.scope(|cx| outcome.finish(cx).map(|it| cx.keep(it)))

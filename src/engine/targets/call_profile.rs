@@ -7,31 +7,52 @@ use crate::interpreter::Machine;
 
 /// How each function was called. It displays as a table, with a last row of totals.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct CallProfile {
-    /// A row for each target that was called, most often first.
-    pub rows: Vec<CallProfileRow>,
+    rows: Vec<CallProfileRow>,
 }
 
 /// The calls of one target, with those of its clones summed in.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct CallProfileRow {
-    /// The root's name.
-    pub name: String,
-    /// Calls that began in the interpreter.
-    pub interpreted: u64,
-    /// Calls through a site that was not inlined.
-    pub direct: u64,
-    /// Calls through a site that was.
-    pub inlined: u64,
-    /// Calls through no site.
-    pub indirect: u64,
-    /// Pieces of machine code that were thrown away.
-    pub invalidations: u64,
+    name: String,
+    interpreted: u64,
+    direct: u64,
+    inlined: u64,
+    indirect: u64,
+    invalidations: u64,
 }
 
 impl CallProfileRow {
+    /// The root's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Calls that began in the interpreter.
+    pub fn interpreted(&self) -> u64 {
+        self.interpreted
+    }
+
+    /// Calls through a site that was not inlined.
+    pub fn direct(&self) -> u64 {
+        self.direct
+    }
+
+    /// Calls through a site that was.
+    pub fn inlined(&self) -> u64 {
+        self.inlined
+    }
+
+    /// Calls through no site.
+    pub fn indirect(&self) -> u64 {
+        self.indirect
+    }
+
+    /// Pieces of machine code that were thrown away.
+    pub fn invalidations(&self) -> u64 {
+        self.invalidations
+    }
+
     /// All calls.
     pub fn total(&self) -> u64 {
         self.direct + self.inlined + self.indirect
@@ -52,6 +73,11 @@ const COLUMNS: [&str; 7] =
     ["total", "interpreted", "optimized", "direct", "inlined", "indirect", "invalidations"];
 
 impl CallProfile {
+    /// A row for each target that was called, most often first.
+    pub fn rows(&self) -> &[CallProfileRow] {
+        &self.rows
+    }
+
     pub(super) fn of(machine: &Machine) -> Self {
         let rows = machine.registry.call_counts.iter().map(|counts| CallProfileRow {
             name: counts.name.to_string(),

@@ -50,7 +50,6 @@ pub use summary::SplittingSummary;
 pub use target::{CallTarget, TargetView};
 
 use super::Engine;
-use crate::arena::Pinned;
 use crate::bytecode::Routine;
 pub use crate::calls::{
     Event, EventKind, InliningDecision, Listing, PlannedCall, Profiled, Refusal, Splitting,
@@ -58,7 +57,7 @@ pub use crate::calls::{
 };
 use crate::calls::{Report, Target};
 use crate::diagnostics::Error;
-use crate::heap::{Handle, Word};
+use crate::heap::{Handle, Pinned, Word};
 use crate::interpreter::{Activation, Machine, Storage};
 use crate::nodes::{Caller, Root};
 
@@ -145,6 +144,18 @@ impl Targets<'_> {
 
     /// Has `listener` told of every [`Event`] from now on. An engine with no listener does not
     /// make events. A listener that panics is dropped.
+    ///
+    /// ```
+    /// use tuber::targets::EventKind;
+    /// use tuber::{Engine, Source, sl};
+    ///
+    /// let (mut engine, (sender, events)) = (Engine::default(), std::sync::mpsc::channel());
+    /// engine.targets().listen(move |event| _ = sender.send(event.clone()));
+    /// engine.load(&sl::parse(&Source::new("a.sl", "function next(n) { return n + 1; }"))?)?;
+    /// engine.function::<(i64,), i64>("next")?.call(&mut engine, (1,))?;
+    /// assert!(events.try_iter().any(|event| matches!(event.kind(), EventKind::Specialize { .. })));
+    /// # Ok::<(), tuber::Error>(())
+    /// ```
     pub fn listen(&mut self, listener: impl FnMut(&Event) + Send + 'static) {
         self.machine().events.listeners.push(Box::new(listener));
     }

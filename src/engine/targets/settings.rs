@@ -12,7 +12,7 @@ const PREFIX: &str = "Truffle";
 const MAX_COUNT: u32 = i32::MAX as u32;
 
 /// A set of thresholds and rules. Parses from and displays as its name in lower case.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Preset {
     /// Tuned for this runtime's compiler.

@@ -6,35 +6,78 @@ use crate::interpreter::Machine;
 
 /// What splitting has done in one engine. Sizes are in nodes. It displays as a table.
 ///
-/// The fields from `wasted_nodes` on count only while the option `TraceSplittingSummary` is on.
+/// Those from [`Self::wasted_nodes`] on count only while the option `TraceSplittingSummary` is on.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct SplittingSummary {
-    /// How much of the budget clones have taken.
-    pub used: usize,
-    /// The budget. An unforced split must leave `used` below it.
-    pub limit: usize,
-    /// Clones that were made for sites.
-    pub splits: u64,
-    /// Those of them that the language forced.
-    pub forced_splits: u64,
-    /// The size of all targets that are no clones.
-    pub nodes_without_splitting: u64,
-    /// The size of all targets.
-    pub nodes_with_splitting: u64,
-    /// The size of the targets that have been called.
-    pub executed_nodes: u64,
-    /// The size of the wasted targets.
-    pub wasted_nodes: u64,
-    /// Clones that were reachable through the cloned sites of a callee when that was split.
-    pub wasted_targets: u64,
-    /// How often the roots of each name were split, most often first.
-    pub splits_by_target: Vec<(String, u64)>,
-    /// How often the nodes of each operation reported polymorphism, most often first.
-    pub reports_by_node: Vec<(String, u64)>,
+    used: usize,
+    limit: usize,
+    splits: u64,
+    forced_splits: u64,
+    nodes_without_splitting: u64,
+    nodes_with_splitting: u64,
+    executed_nodes: u64,
+    wasted_nodes: u64,
+    wasted_targets: u64,
+    splits_by_target: Vec<(String, u64)>,
+    reports_by_node: Vec<(String, u64)>,
 }
 
 impl SplittingSummary {
+    /// How much of the budget clones have taken.
+    pub fn used(&self) -> usize {
+        self.used
+    }
+
+    /// The budget. An unforced split must leave `used` below it.
+    pub fn limit(&self) -> usize {
+        self.limit
+    }
+
+    /// Clones that were made for sites.
+    pub fn splits(&self) -> u64 {
+        self.splits
+    }
+
+    /// Those of them that the language forced.
+    pub fn forced_splits(&self) -> u64 {
+        self.forced_splits
+    }
+
+    /// The size of all targets that are no clones.
+    pub fn nodes_without_splitting(&self) -> u64 {
+        self.nodes_without_splitting
+    }
+
+    /// The size of all targets.
+    pub fn nodes_with_splitting(&self) -> u64 {
+        self.nodes_with_splitting
+    }
+
+    /// The size of the targets that have been called.
+    pub fn executed_nodes(&self) -> u64 {
+        self.executed_nodes
+    }
+
+    /// The size of the wasted targets.
+    pub fn wasted_nodes(&self) -> u64 {
+        self.wasted_nodes
+    }
+
+    /// Clones that were reachable through the cloned sites of a callee when that was split.
+    pub fn wasted_targets(&self) -> u64 {
+        self.wasted_targets
+    }
+
+    /// How often the roots of each name were split, most often first.
+    pub fn splits_by_target(&self) -> &[(String, u64)] {
+        &self.splits_by_target
+    }
+
+    /// How often the nodes of each operation reported polymorphism, most often first.
+    pub fn reports_by_node(&self) -> &[(String, u64)] {
+        &self.reports_by_node
+    }
+
     pub(super) fn of(machine: &Machine) -> Self {
         let ledger = &machine.registry.ledger;
         Self {

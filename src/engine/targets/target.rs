@@ -6,10 +6,9 @@ use std::sync::Arc;
 use super::{
     DirectCallSite, Node, PlannedCall, Profiled, TargetId, check_captures_nothing, foreign,
 };
-use crate::arena::Pinned;
 use crate::calls::{Body, Hold, Report, SiteRef, Target};
 use crate::diagnostics::Error;
-use crate::heap::{Handle, Kind};
+use crate::heap::{Handle, Kind, Pinned};
 use crate::interpreter::Machine;
 use crate::nodes::{NodeId, Replacement, Root};
 

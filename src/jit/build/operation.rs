@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use super::alternatives::Alternative;
 use super::{Activation, Builder, MAX_ARGUMENTS, TooLarge};
-use crate::arena::Pinned;
 use crate::bytecode::Operand;
 use crate::calls::{CallKind, Case, Target};
-use crate::heap::{Arithmetic, CellRef, Kinds, ShapeId, ShapeSet, Slot, VectorRef, Word};
+use crate::heap::{Arithmetic, CellRef, Kinds, Pinned, ShapeId, ShapeSet, Slot, VectorRef, Word};
 use crate::jit::ir::{BlockId, Check, Condition, Field, Helper, Inputs, Op, Reason, V};
 use crate::nodes::{Step, Temp, Test};
 

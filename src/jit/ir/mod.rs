@@ -18,9 +18,9 @@ pub(super) use flow::{Flow, Loop};
 pub(super) use op::{Check, Condition, Field, Helper, Location, Op, Reason};
 pub(super) use state::{FrameShape, State};
 
-use crate::arena::{Id, Map, Pinned, Table, define_id};
+use crate::arena::{Id, Map, Table, define_id};
 use crate::calls::{Body, Global, Target};
-use crate::heap::{Kinds, Word};
+use crate::heap::{Kinds, Pinned, Word};
 use crate::nodes::{Native, Recipe, Reentrant};
 
 define_id!(

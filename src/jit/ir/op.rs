@@ -1,9 +1,8 @@
 //! What nodes do.
 
 use super::lasting;
-use crate::arena::Pinned;
 use crate::calls::{CallKind, Global, Speculation, Target};
-use crate::heap::{Arithmetic, CellRef, Kinds, ShapeId, ShapeSet, Word, layout};
+use crate::heap::{Arithmetic, CellRef, Kinds, Pinned, ShapeId, ShapeSet, Word, layout};
 use crate::nodes::Test;
 
 /// The comments list the inputs. A node with a state can leave for the interpreter.

@@ -6,9 +6,8 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Runtime;
-use crate::arena::Pinned;
 use crate::calls::{CallKind, Target};
-use crate::heap::{Heap, ObjectRef, StringRef, Word};
+use crate::heap::{Heap, ObjectRef, Pinned, StringRef, Word};
 use crate::interpreter::Machine;
 use crate::jit::ir::Helper;
 use crate::jit::x64::Helpers;

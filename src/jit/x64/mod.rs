@@ -27,9 +27,9 @@ use dynasmrt::{DynamicLabel as Label, DynasmApi, DynasmLabelApi, VecAssembler};
 use super::allocate::{Action, Allocation, Place};
 use super::ir::{BlockId, Flow, Graph, Op, V};
 use super::registers::Register;
-use crate::arena::{Pinned, Table};
+use crate::arena::Table;
 use crate::calls::Target;
-use crate::heap::Control;
+use crate::heap::{Control, Pinned};
 use stubs::Stub;
 
 pub(super) use calls::Helpers;

@@ -32,12 +32,12 @@ pub(super) fn of(inspection: &Inspection, title: &str) -> Value {
     let mut data = json!({
         "title": title,
         "millis": millis(*time),
-        "compileMillis": millis(stats.compile_time),
-        "compilations": stats.compilations,
-        "inlinedCalls": stats.inlined_calls,
-        "deoptimizations": stats.deoptimizations,
-        "clones": stats.clones_created,
-        "collections": stats.collections,
+        "compileMillis": millis(stats.compile_time()),
+        "compilations": stats.compilations(),
+        "inlinedCalls": stats.inlined_calls(),
+        "deoptimizations": stats.deoptimizations(),
+        "clones": stats.clones_created(),
+        "collections": stats.collections(),
         "dropped": dropped,
     });
     data["sources"] = numbering.sources.iter().map(source).collect();

@@ -61,7 +61,7 @@ fn splitting_changes_no_result_error_or_effect() {
                     if let Action::Force(_) = action { Vec::new() } else { plain.perform(action) };
                 assert_eq!(split.perform(action), expected);
             }
-            split.engine.stats().clones_created
+            split.engine.stats().clones_created()
         },
     );
 }
@@ -79,7 +79,7 @@ fn sites_are_counted_and_splits_stay_within_their_limits() {
             session.audit_sites();
             session.engine.collect_garbage();
             session.audit_sites();
-            session.engine.stats().clones_created
+            session.engine.stats().clones_created()
         },
     );
 }
@@ -163,7 +163,7 @@ fn a_clone_is_isolated_and_starts_afresh() {
             let later = clone_of(&mut session, ancestor);
             assert_eq!(state(&mut session, &later), fresh, "the uninitialized arena has changed");
         }
-        session.engine.stats().clones_created
+        session.engine.stats().clones_created()
     });
 }
 
@@ -180,7 +180,7 @@ fn check_settles(session: &mut Session, calls: &[Call], phases: [(usize, i32); 2
                 .zip(&arguments)
                 .for_each(|(call, arguments)| _ = session.call(call, arguments));
         }
-        session.engine.stats().clones_created
+        session.engine.stats().clones_created()
     });
     assert_eq!(first, second);
     first

@@ -261,13 +261,13 @@ impl Session {
         let counts_all_nodes =
             matches!(self.setup.strategy, Splitting::Polymorphism | Splitting::Shared);
         for event in self.log.take() {
-            let EventKind::Split { clone, is_forced, .. } = event.kind else { continue };
-            let source = self.originals.iter().find(|it| it.target.id() == event.target).unwrap();
+            let EventKind::Split { clone, is_forced, .. } = event.kind() else { continue };
+            let source = self.originals.iter().find(|it| it.target.id() == event.target()).unwrap();
             assert!(self.engine.targets().at(&source.target).root().is_cloning_allowed());
             if !is_forced {
                 let size = if counts_all_nodes { source.size } else { source.least_size };
                 assert!(size <= self.setup.max_size, "a callee of {size} nodes was split");
-                self.unforced_clones.insert(clone, source.size);
+                self.unforced_clones.insert(*clone, source.size);
             }
         }
         let live: Vec<_> = self.all_targets().iter().map(CallTarget::id).collect();

@@ -25,7 +25,10 @@ fn stats_of(declarations: &str, turn: &str, turns: u32) -> Stats {
 #[track_caller]
 fn allocates_nothing(declarations: &str, turn: &str) {
     let [short, long] = [50_000, 1_000_000].map(|turns| stats_of(declarations, turn, turns));
-    assert!(long.inlined_calls > 0 && long.collections == short.collections, "{short:?} {long:?}");
+    assert!(
+        long.inlined_calls() > 0 && long.collections() == short.collections(),
+        "{short:?} {long:?}"
+    );
 }
 
 const CLASSES: &str = "
@@ -60,7 +63,7 @@ fn a_helper_is_split_for_the_closures_that_it_is_given() {
         fun apply(f, x) { return f(x); }
         fun adder(n) { fun add(x) { return x + n; } return add; }
         fun taker(n) { fun take(x) { return x - n; } return take; }";
-    let clones = |turn| stats_of(declarations, turn, 50_000).clones_live;
+    let clones = |turn| stats_of(declarations, turn, 50_000).clones_live();
     assert_eq!(clones("sum = apply(adder(2), apply(adder(-1), sum));"), 0);
     assert_eq!(clones("sum = apply(adder(2), apply(taker(1), sum));"), 2);
 }

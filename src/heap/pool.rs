@@ -41,7 +41,7 @@ impl<T> Pool<T> {
     pub(crate) unsafe fn sweep(&mut self, mut keep: impl FnMut(&T) -> bool) {
         for dead in self.live.extract_if(.., |record| !keep(record)) {
             // SAFETY: the record was live, and the caller promises that nobody uses it again.
-            super::discard(unsafe { dead.0.read() });
+            crate::arena::discard(unsafe { dead.0.read() });
             self.free.push(dead.0);
         }
     }

@@ -25,10 +25,10 @@ function main() {
   n = 0;
   while (n < 20) { parcels[n] = parcel(n); n = n + 1; }
   sum = 0;
-  while (n < 200000) {
+  while (n < 2000000) {
     sum = sum + fold(10, add, 0) + fold(10, larger, 0);
     sum = sum + weight(parcels[n - n / 20 * 20]);
-    if (n > 150000) { label = fold(2, add, "#"); }
+    if (n > 1500000) { label = fold(2, add, "#"); }
     n = n + 1;
   }
   return sum;

@@ -124,6 +124,15 @@ pub enum EventKind {
         /// Whether it was the code of the loop at the event's location.
         is_loop: bool,
     },
+    /// The target was running at the event's location. See
+    /// [`Targets::sample_every`](crate::targets::Targets::sample_every).
+    #[non_exhaustive]
+    Sample {
+        /// The time that it stands for.
+        time: Duration,
+        /// Whether it was in machine code.
+        is_compiled: bool,
+    },
 }
 
 impl fmt::Display for Event {
@@ -159,6 +168,10 @@ impl fmt::Display for Event {
             }
             EventKind::Deoptimize { reason } => write!(f, "deoptimize {name}: {reason}"),
             EventKind::Invalidate { is_loop } => write!(f, "invalidate {}{name}", part(*is_loop)),
+            EventKind::Sample { time, is_compiled } => {
+                let tier = if *is_compiled { "compiled" } else { "interpreted" };
+                write!(f, "sample {name}, {tier}, after {} µs", time.as_micros())
+            }
         }?;
         self.location.iter().try_for_each(|location| write!(f, " at {location}"))
     }

@@ -13,6 +13,7 @@ mod general;
 mod quicken;
 mod replace;
 mod safepoint;
+mod sample;
 mod sites;
 mod specialize;
 mod stack;

@@ -1,4 +1,4 @@
-//! What happens where the guest may stop: collections and interruptions.
+//! What happens where the guest may stop: collections, interruptions and samples.
 //!
 //! At a safepoint every value in use is in a frame's registers, a compiled frame's stack map, a
 //! handle or the registry.
@@ -17,6 +17,7 @@ impl Machine {
     #[cold]
     fn serve_requests(&mut self) -> Result<(), Error> {
         self.world.check_time()?;
+        self.sample_if_due();
         if let Some(interval) = self.policy.safepoint_stress {
             self.counters.safepoints += 1;
             if self.counters.safepoints.is_multiple_of(interval.get().into()) {

@@ -2,6 +2,7 @@
 
 mod characters;
 mod loans;
+mod sampling;
 mod short_strings;
 mod timer;
 mod watch;

@@ -7,15 +7,30 @@ use tuber::nodes::Root;
 use tuber::targets::{CallTarget, DirectCallSite, Event, Node, TargetId, Targets};
 use tuber::{Engine, Error, Location, Stats};
 
-use super::recorder::{Code, Log};
+use super::log::{Code, Log, Spent};
 
 /// What a [`Recorder`](super::Recorder) saw. It no longer needs the engine.
+///
+/// ```
+/// use tuber::tools::{Recorder, Stage};
+/// use tuber::{Engine, Source, sl};
+///
+/// let mut engine = Engine::default();
+/// let recorder = Recorder::start(&mut engine);
+/// engine.load(&sl::parse(&Source::new("twice.sl", "function twice(x) { return x + x; }"))?)?;
+/// engine.function::<(i64,), i64>("twice")?.call(&mut engine, (21,))?;
+///
+/// let inspection = recorder.finish(&mut engine)?;
+/// assert!(inspection.listing(Stage::Tree, Some("twice"))?.contains("+  [monomorphic: ints]"));
+/// # Ok::<(), tuber::Error>(())
+/// ```
 pub struct Inspection {
     pub(super) time: Duration,
     pub(super) stats: Stats,
     /// Oldest first.
     pub(super) targets: Vec<Target>,
     pub(super) events: Vec<(Duration, Event)>,
+    pub(super) times: Vec<Spent>,
     pub(super) dropped: u64,
 }
 
@@ -51,7 +66,8 @@ impl Inspection {
         }
         // Builtins have no source, and mostly run in their callers.
         targets.retain(|target| target.calls > 0 || !target.root.source().text().is_empty());
-        Ok(Self { time, stats, targets, events: log.events, dropped: log.dropped })
+        let times = log.times.into_values().collect();
+        Ok(Self { time, stats, targets, events: log.events, times, dropped: log.dropped })
     }
 }
 

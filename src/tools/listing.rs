@@ -5,8 +5,8 @@ use tuber::{Error, ErrorKind};
 
 use super::disassemble::disassemble;
 use super::inspection::{Inspection, Target};
+use super::log::Code;
 use super::names::{one_line, suggestion};
-use super::recorder::Code;
 
 /// Deeper nodes are indented no further, so that a long chain prints in linear space.
 const MAX_INDENT: usize = 40;

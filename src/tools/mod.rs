@@ -5,21 +5,6 @@
 //! - [`write_perf_map`] names machine code for Linux `perf`.
 //! - [`check`] finds the calls of functions that nobody defines.
 //! - `Prompt`, with the feature `prompt`, reads and evaluates lines.
-//!
-//! ```
-//! use tuber::tools::{Recorder, Stage};
-//! use tuber::{Engine, Source, sl};
-//!
-//! let mut engine = Engine::default();
-//! let recorder = Recorder::start(&mut engine);
-//! engine.load(&sl::parse(&Source::new("twice.sl", "function twice(x) { return x + x; }"))?)?;
-//! engine.function::<(i64,), i64>("twice")?.call(&mut engine, (21,))?;
-//!
-//! let inspection = recorder.finish(&mut engine)?;
-//! assert!(inspection.listing(Stage::Tree, Some("twice"))?.contains("monomorphic"));
-//! assert!(inspection.to_html("twice.sl").starts_with("<!DOCTYPE html>"));
-//! # Ok::<(), tuber::Error>(())
-//! ```
 
 #![forbid(unsafe_code)]
 
@@ -27,6 +12,7 @@ mod check;
 mod disassemble;
 mod inspection;
 mod listing;
+mod log;
 mod names;
 mod perf_map;
 #[cfg(feature = "prompt")]

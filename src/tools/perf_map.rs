@@ -8,6 +8,16 @@ use super::names::one_line;
 
 /// Writes a line of address, size and name to `map` for each compilation from now on. `perf` looks
 /// for these in `/tmp/perf-PID.map`. A line that cannot be written is lost, and the guest goes on.
+///
+/// ```
+/// let path = format!("/tmp/perf-{}.map", std::process::id());
+/// # let path = std::env::temp_dir().join(&path[5..]);
+/// let mut engine = tuber::Engine::default();
+/// tuber::tools::write_perf_map(&mut engine, std::fs::File::create_new(&path)?);
+/// # drop(engine);
+/// # std::fs::remove_file(path)?;
+/// # Ok::<(), std::io::Error>(())
+/// ```
 pub fn write_perf_map(engine: &mut Engine, mut map: impl Write + Send + 'static) {
     engine.targets().listen_to_code(move |code| {
         let place = code.loop_location().map(|location| format!(", loop at {location}"));

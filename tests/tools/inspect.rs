@@ -122,6 +122,20 @@ fn a_browser_shows_guest_text_as_text_and_colours_the_right_characters() {
     assert!(page.contains(r#"<span class="monomorphic">1 + 2</span>"#), "{page}");
 }
 
+#[cfg(compiler)]
+#[test]
+#[ignore = "needs a browser"]
+fn a_browser_shows_where_the_time_went_and_why_a_call_was_inlined() {
+    let program = "function next(i) { return i + 1; }\n\
+                   function main() { i = 0; while (i < 1 || i > 0) { i = next(i); } }";
+    let page = rendered(&inspect(program, &["--timeout=0.3"]).0);
+    assert!(
+        page.contains(r#"%</b><span class="">main</span><span class="faint">line 2"#),
+        "{page}"
+    );
+    assert!(page.contains("Inlined: the callee is tiny."), "{page}");
+}
+
 #[test]
 #[ignore = "needs a browser"]
 fn a_browser_lists_a_thousand_targets_and_draws_the_nearest() {

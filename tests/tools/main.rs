@@ -14,6 +14,7 @@ mod other_language;
 #[cfg(compiler)]
 mod perf_map;
 mod repl;
+mod sampling;
 #[cfg(unix)]
 mod terminal;
 

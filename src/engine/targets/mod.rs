@@ -39,6 +39,7 @@ mod target;
 
 use std::fmt;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use smallvec::SmallVec;
 
@@ -164,6 +165,15 @@ impl Targets<'_> {
     /// that panics is dropped.
     pub fn listen_to_code(&mut self, listener: impl FnMut(&Listing<'_>) + Send + 'static) {
         self.machine().events.code_listeners.push(Box::new(listener));
+    }
+
+    /// Tells the listeners where the guest is, with an [`EventKind::Sample`], about this often
+    /// while it runs; `None` stops that. The interval is kept between 0.1 ms and an hour.
+    ///
+    /// A sample is taken at the next loop turn or call that is not inlined. So a small function's
+    /// time, like that of a Rust function or a collection, counts towards the code around it.
+    pub fn sample_every(&mut self, interval: impl Into<Option<Duration>>) {
+        self.machine().world.watch.set_sampling(interval.into());
     }
 
     /// The value of the option that [`Options::option`](crate::Options::option) knows by this name.

@@ -1,4 +1,4 @@
-//! Decides when a guest is out of time.
+//! Decides when a guest is out of time, and ticks for its samples.
 //!
 //! Reading the clock takes longer than a small call, so a call does not. Instead an alarm *ticks*
 //! a few times in each timeout, and the guest looks at the clock then. A call's time counts from
@@ -10,6 +10,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
+use super::sampling::Sampling;
 use super::timer::Alarm;
 use crate::diagnostics::{Error, ErrorKind, Limit};
 use crate::heap::{Control, Request};
@@ -32,6 +33,7 @@ pub(crate) struct Watch {
     next_tick: Option<Instant>,
     /// Why the present call was stopped. It stays stopped even if a host function drops the error.
     stop: Option<Error>,
+    pub(crate) sampling: Option<Sampling>,
 }
 
 impl Watch {
@@ -44,6 +46,7 @@ impl Watch {
             started: None,
             next_tick: None,
             stop: None,
+            sampling: None,
         }
     }
 
@@ -62,6 +65,11 @@ impl Watch {
         self.deadline = deadline;
     }
 
+    pub(crate) fn set_sampling(&mut self, interval: Option<Duration>) {
+        self.sampling = interval.map(Sampling::every);
+        self.alarm.control.request(Request::Interrupt);
+    }
+
     /// To be called when the host enters the engine from outside.
     #[inline]
     pub(crate) fn begin_call(&mut self, control: &Control) {
@@ -76,6 +84,9 @@ impl Watch {
     fn begin_call_with_requests(&mut self) {
         self.stop = None;
         self.started = self.timeout.map(|_| Instant::now());
+        if let Some(sampling) = &mut self.sampling {
+            sampling.restart(Duration::ZERO);
+        }
     }
 
     /// Serves a [`Request::Interrupt`].
@@ -96,7 +107,7 @@ impl Watch {
             return Err(Error::new(ErrorKind::Limit(Limit::Interrupt), "Interrupted"));
         }
         let rang_at = self.alarm.take_ring();
-        if self.timeout.is_none() && self.deadline.is_none() {
+        if self.timeout.is_none() && self.deadline.is_none() && self.sampling.is_none() {
             return Ok(());
         }
         let (now, mut wait) = (Instant::now(), MAX_WAIT);
@@ -114,6 +125,9 @@ impl Watch {
                 return Err(Error::limit(Limit::Time, "Time limit reached"));
             }
             wait = wait.min(deadline - now);
+        }
+        if let Some(sampling) = &mut self.sampling {
+            wait = wait.min(sampling.tick(now));
         }
         if self.next_tick.is_none_or(|tick| tick <= now || tick > now + wait) {
             self.alarm.set(now + wait).map_err(|error| {

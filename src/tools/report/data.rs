@@ -9,7 +9,7 @@ use tuber::{Location, Source};
 
 use crate::tools::inspection::{Inspection, Site, Target};
 use crate::tools::listing::{Stage, cost_name};
-use crate::tools::recorder::MetCall;
+use crate::tools::log::{MetCall, Spent};
 
 /// Turns targets and sources into their indices in the page.
 struct Numbering {
@@ -20,7 +20,7 @@ struct Numbering {
 }
 
 pub(super) fn of(inspection: &Inspection, title: &str) -> Value {
-    let Inspection { time, stats, targets, events, dropped } = inspection;
+    let Inspection { time, stats, targets, events, times, dropped } = inspection;
     let mut numbering = Numbering {
         targets: targets.iter().map(|target| target.id).zip(0..).collect(),
         source_numbers: HashMap::new(),
@@ -28,6 +28,7 @@ pub(super) fn of(inspection: &Inspection, title: &str) -> Value {
     };
     let targets: Value = targets.iter().map(|target| numbering.target(target)).collect();
     let events: Value = events.iter().filter_map(|(at, it)| numbering.event(*at, it)).collect();
+    let times: Value = times.iter().map(|spent| numbering.spent(spent)).collect();
     let source = |source: &Source| json!({ "name": source.name(), "text": source.text() });
     let mut data = json!({
         "title": title,
@@ -41,7 +42,7 @@ pub(super) fn of(inspection: &Inspection, title: &str) -> Value {
         "dropped": dropped,
     });
     data["sources"] = numbering.sources.iter().map(source).collect();
-    (data["targets"], data["events"]) = (targets, events);
+    (data["targets"], data["events"], data["times"]) = (targets, events, times);
     data
 }
 
@@ -115,6 +116,16 @@ impl Numbering {
             "isInlined": call.decision.is_inlined(),
             "reason": call.decision.to_string(),
         }))
+    }
+
+    fn spent(&mut self, spent: &Spent) -> Value {
+        json!({
+            "target": self.targets.get(&spent.target).copied(),
+            "name": spent.name,
+            "place": self.place(spent.location.as_ref()),
+            "isCompiled": spent.is_compiled,
+            "millis": millis(spent.time),
+        })
     }
 
     fn event(&mut self, time: Duration, event: &Event) -> Option<Value> {

@@ -57,7 +57,8 @@ function drawRow(target, x, y) {
   const row = svg('g', { class: `row ${classes.join(' ')}`, transform: `translate(${x} ${y})` },
     svg('rect', { x: 1, y: 1, width: GRAPH.width - 2, height: GRAPH.rowHeight - 2, rx: 4 }),
     svg('circle', { cx: 10, cy: 10, r: 3 }),
-    svg('text', { x: 19, y: 14 }, label.length > 14 ? `${label.slice(0, 13)}…` : label));
+    // The inner picture clips wide letters.
+    svg('svg', { width: GRAPH.width - 3 }, svg('text', { x: 19, y: 14 }, label.length > 14 ? `${label.slice(0, 13)}…` : label)));
   row.onclick = () => select(target);
   return withTip(row, () => [name, `${state}, ${counted(calls, 'profiled call')}`]);
 }

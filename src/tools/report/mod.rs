@@ -10,18 +10,20 @@ use super::Inspection;
 const PAGE: &str = include_str!("page.html");
 const STYLE: &str = include_str!("page.css");
 /// One script, in this order.
-const SCRIPT: [&str; 7] = [
+const SCRIPT: [&str; 9] = [
     include_str!("model.js"),
     include_str!("elements.js"),
     include_str!("source.js"),
     include_str!("graph.js"),
     include_str!("timeline.js"),
     include_str!("target.js"),
+    include_str!("time.js"),
+    include_str!("findings.js"),
     include_str!("overview.js"),
 ];
 
 impl Inspection {
-    /// One page that needs no other file: the source with the cost of each operation, the call
+    /// One page that needs no other file: where the time went, the source with the cost of each operation, the call
     /// graph, the timeline of compilations, and each target in every [`Stage`](super::Stage).
     pub fn to_html(&self, title: &str) -> String {
         let data = data::of(self, title).to_string().replace('<', "\\u003c");

@@ -22,6 +22,7 @@
  *   millis: number, kind: string, target: number?, name: string, place: Place?, detail: string,
  * }} Happening
  */
+/** The samples at one place. @typedef {{target: number?, name: string, place: Place?, isCompiled: boolean, millis: number}} Spent */
 /** @typedef {Site & {caller: number, isInlined: boolean}} Call */
 
 /**
@@ -29,7 +30,7 @@
  *   title: string, millis: number, compileMillis: number, compilations: number,
  *   inlinedCalls: number, deoptimizations: number, clones: number, collections: number,
  *   dropped: number, sources: {name: string, text: string}[], targets: Target[],
- *   events: Happening[],
+ *   events: Happening[], times: Spent[],
  * }}
  */
 const run = JSON.parse(document.getElementById('data')?.textContent ?? '');
@@ -41,11 +42,25 @@ const originalOf = (target) => {
   return source === null ? target : originalOf(source);
 };
 
-/** Each original with its clones after it, hottest first. */
+/** @type {(times?: Spent[]) => number} */
+const millisOf = (times = []) => times.reduce((sum, it) => sum + it.millis, 0);
+const sampledMillis = millisOf(run.times);
+const timesOf = Map.groupBy(run.times, (it) => it.target);
+/** Fewer samples than this say little, and such a run is not slow. */
+const isSampled = sampledMillis >= 10;
+
+/** @type {(times?: Spent[]) => number} */
+const shareOf = (times) => (isSampled ? millisOf(times) / sampledMillis : 0);
+
+/** @type {(share: number) => string} */
+const percent = (share) => (share < 0.01 ? '<1%' : `${Math.round(share * 100)}%`);
+
+/** Each original with its clones after it, by their time and then by their heat. */
 const families = new Map(
   [...Map.groupBy(targets.keys(), originalOf)]
     .map(([original, all]) => ({ original, all, heat: all.reduce((sum, it) => sum + targets[it].heat, 0) }))
-    .sort((a, b) => b.heat - a.heat)
+    .map((it) => ({ ...it, share: shareOf(it.all.flatMap((target) => timesOf.get(target) ?? [])) }))
+    .sort((a, b) => b.share - a.share || b.heat - a.heat)
     .map(({ original, all }) => [original, all]),
 );
 

@@ -66,6 +66,9 @@ function showSource(source) {
     });
   }
   lines.forEach((line, index) => (line.dataset.line = `${index + 1}`));
+  for (const [line, times] of Map.groupBy(run.times.filter((it) => it.place?.[0] === source), (it) => it.place?.[3] ?? 0)) {
+    if (shareOf(times) >= 0.01) lines[line - 1].dataset.share = percent(shareOf(times));
+  }
   fill(byId('source'), lines);
   sourceChoice.selectedIndex = source;
   paintSource();

@@ -4,9 +4,8 @@ use std::fmt;
 use std::time::Duration;
 
 use super::splitting::Refusal;
-use super::{InliningDecision, Listing, Target, TargetId};
+use super::{InliningDecision, TargetId};
 use crate::diagnostics::Location;
-use crate::nodes::catch_panic;
 
 /// One thing that the runtime did to a call target. It displays as a line of a trace.
 #[derive(Clone, Debug)]
@@ -98,7 +97,7 @@ pub enum EventKind {
     /// The target could not be compiled, and stays interpreted.
     CompileFailure,
     /// A compilation of the target met the call at the event's location. These come just before
-    /// the code's [`Listing`] and its [`Compile`](Self::Compile).
+    /// the code's [`Listing`](super::Listing) and its [`Compile`](Self::Compile).
     #[non_exhaustive]
     Inlining {
         /// The target that holds the call: the compiled one, or one that is inlined in it.
@@ -175,48 +174,4 @@ impl fmt::Display for Event {
         }?;
         self.location.iter().try_for_each(|location| write!(f, " at {location}"))
     }
-}
-
-pub(crate) type Listener = Box<dyn FnMut(&Event) + Send>;
-pub(crate) type CodeListener = Box<dyn FnMut(&Listing<'_>) + Send>;
-
-#[derive(Default)]
-pub(crate) struct Events {
-    pub(crate) listeners: Vec<Listener>,
-    pub(crate) code_listeners: Vec<CodeListener>,
-}
-
-impl Events {
-    /// `describe` runs only if somebody listens.
-    #[inline]
-    pub(crate) fn emit(
-        &mut self,
-        target: &Target,
-        describe: impl FnOnce() -> (EventKind, Option<Location>),
-    ) {
-        if !self.listeners.is_empty() {
-            let (kind, location) = describe();
-            let event = Event { kind, target: target.id, name: target.name(), location };
-            deliver(&mut self.listeners, &event);
-        }
-    }
-
-    /// `list` runs only if somebody listens.
-    pub(crate) fn show_code<'c>(&mut self, list: impl FnOnce() -> Listing<'c>) {
-        if !self.code_listeners.is_empty() {
-            deliver(&mut self.code_listeners, &list());
-        }
-    }
-}
-
-/// Drops a listener that panics, since machine code may be on the stack.
-#[cold]
-fn deliver<News>(listeners: &mut Vec<impl FnMut(&News)>, news: &News) {
-    listeners.retain_mut(|listener| {
-        let tell = || {
-            listener(news);
-            Ok(())
-        };
-        catch_panic(tell).is_ok()
-    });
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use tuber::{Engine, Error, Program, UndefinedCall};
 
-use super::names::suggestion;
+use super::suggestion::suggestion;
 
 /// An error for each of [`Engine::undefined_calls`], which suggests a near name if there is one.
 ///

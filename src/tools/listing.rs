@@ -4,9 +4,10 @@ use tuber::targets::Node;
 use tuber::{Error, ErrorKind};
 
 use super::disassemble::disassemble;
+use super::escape::one_line;
 use super::inspection::{Inspection, Target};
 use super::log::Code;
-use super::names::{one_line, suggestion};
+use super::suggestion::suggestion;
 
 /// Deeper nodes are indented no further, so that a long chain prints in linear space.
 const MAX_INDENT: usize = 40;
@@ -26,13 +27,15 @@ pub enum Stage {
 }
 
 impl Inspection {
-    /// One stage of all targets, or of the function with this name and its clones. The text is
-    /// for people, and may change in any version.
+    /// One stage of all targets, or of the function with this name and its clones, or of one
+    /// clone, such as `fold <split-2>`. The text is for people, and may change in any version.
     ///
     /// # Errors
     /// If no function has the name, or the stage needs a compilation and there was none.
     pub fn listing(&self, stage: Stage, function: Option<&str>) -> Result<String, Error> {
-        let is_wanted = |target: &&Target| function.is_none_or(|name| name == target.root.name());
+        let is_wanted = |target: &&Target| {
+            function.is_none_or(|name| name == target.root.name() || name == target.name())
+        };
         let wanted: Vec<_> = self.targets.iter().filter(is_wanted).collect();
         let sections: Vec<_> = wanted.iter().flat_map(|target| target.sections(stage)).collect();
         let message = match function {

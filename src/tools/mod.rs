@@ -10,15 +10,16 @@
 
 mod check;
 mod disassemble;
+mod escape;
 mod inspection;
 mod listing;
 mod log;
-mod names;
 mod perf_map;
 #[cfg(feature = "prompt")]
 mod prompt;
 mod recorder;
 mod report;
+mod suggestion;
 
 pub use check::check;
 pub use inspection::Inspection;

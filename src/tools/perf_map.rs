@@ -4,7 +4,7 @@ use std::io::Write;
 
 use tuber::Engine;
 
-use super::names::one_line;
+use super::escape::one_line;
 
 /// Writes a line of address, size and name to `map` for each compilation from now on. `perf` looks
 /// for these in `/tmp/perf-PID.map`. A line that cannot be written is lost, and the guest goes on.

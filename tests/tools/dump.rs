@@ -49,6 +49,11 @@ fn a_tree_shows_what_a_function_and_each_clone_has_specialized_to() {
 }
 
 #[test]
+fn a_clone_can_be_named_as_the_page_names_it() {
+    assert_eq!(headings(&dump(PROGRAM, "tree", &["twice <split-1>"])), ["twice <split-1>"]);
+}
+
+#[test]
 fn bytecode_is_there_for_functions_that_never_ran() {
     let ended = dump(PROGRAM, "bytecode", &["--splitting=off"]);
     assert_eq!(headings(&ended), ["twice", "unused", "main"]);

@@ -94,6 +94,7 @@ fn nothing_is_run_or_overwritten_when_the_command_is_wrong() {
     let (folder, ended) = inspect(PROGRAM, &["-o", "program.sl"]);
     ended.assert_failed(2, "it is the program itself");
     assert_eq!(fs::read_to_string(folder.path("program.sl")).unwrap(), PROGRAM);
+    inspect(PROGRAM, &["-o", "-"]).1.assert_failed(2, "name a file");
     let (_, ended) = inspect(PROGRAM, &["-o", "absent/report.html"]);
     ended.assert_failed(2, "Cannot write absent/report.html");
     assert_eq!(ended.stdout, "");

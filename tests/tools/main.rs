@@ -13,10 +13,14 @@ mod inspect;
 mod other_language;
 #[cfg(compiler)]
 mod perf_map;
+mod public_api;
 mod repl;
 mod sampling;
 #[cfg(unix)]
 mod terminal;
+#[path = "../../src/tools/mod.rs"]
+#[allow(dead_code, unreachable_pub, unused_imports, reason = "the tools' own API is private here")]
+mod tools;
 
 /// `twice` is split for its two sites, `main`'s loop is compiled, and `unused` never runs.
 const PROGRAM: &str = r#"function twice(x) { return x + x; }

@@ -1,6 +1,7 @@
 //! The `tuber` command.
 
 mod check;
+mod dump;
 mod failure;
 mod input;
 mod inspect;
@@ -12,6 +13,7 @@ mod signal;
 mod stats;
 mod trace;
 mod tuning;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -34,7 +36,7 @@ enum Command {
     /// Runs a program, and writes a page that shows what the runtime did with it
     Inspect(inspect::PageArguments),
     /// Runs a program, and prints its functions' trees, bytecode, graphs or machine code
-    Dump(inspect::DumpArguments),
+    Dump(dump::DumpArguments),
     /// Reports syntax errors and calls of undefined functions, without running anything
     Check(check::Arguments),
     /// Evaluates what is typed at a prompt
@@ -45,7 +47,7 @@ fn main() -> ExitCode {
     let outcome = match CommandLine::parse().command {
         Command::Run(arguments) => run::run(&arguments),
         Command::Inspect(arguments) => inspect::inspect(&arguments),
-        Command::Dump(arguments) => inspect::dump(&arguments),
+        Command::Dump(arguments) => dump::dump(&arguments),
         Command::Check(arguments) => return check::check(&arguments),
         Command::Repl(arguments) => repl::repl(&arguments),
     };

@@ -18,6 +18,9 @@ fn cannot_write(path: &Path, why: impl std::fmt::Display) -> Failure {
 
 impl<'p> OutputFile<'p> {
     pub(crate) fn create(path: &'p Path, program: &Path) -> Result<Self, Failure> {
+        if path == Path::new("-") {
+            return Err(cannot_write(path, "standard output is the program's; name a file"));
+        }
         if path.canonicalize().is_ok_and(|path| program.canonicalize().is_ok_and(|it| it == path)) {
             return Err(cannot_write(path, "it is the program itself"));
         }

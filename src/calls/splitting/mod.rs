@@ -7,17 +7,19 @@ mod context;
 mod flow;
 mod heuristic;
 mod ledger;
+mod policy;
 mod polymorphism;
+mod refusal;
 mod report;
 mod shared;
 mod splitter;
 mod stamp;
 mod stamps;
 
-use std::fmt;
-
 pub(super) use flow::ParameterFlow;
 pub(crate) use ledger::Ledger;
+pub(crate) use policy::SplittingPolicy;
+pub use refusal::Refusal;
 pub(crate) use report::{Polymorphism, Report};
 pub(super) use shared::Sharing;
 pub(crate) use splitter::Splitter;
@@ -58,80 +60,6 @@ impl Splitting {
             Self::Stamps => &stamps::Stamps,
             Self::Polymorphism => &polymorphism::Marking,
             Self::Shared => &shared::Shared,
-        }
-    }
-}
-
-/// Why a site was not given a clone.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Refusal {
-    /// Splitting is turned off.
-    Disabled,
-    /// The root does not allow cloning.
-    NotAllowed,
-    /// The site is inside the callee, or inside a chain of its clones.
-    Recursive,
-    /// The clone would not fit in the engine's budget.
-    OverBudget,
-    /// The callee has too many nodes.
-    TooLarge,
-    /// The callee is monomorphic and holds several sites.
-    Monomorphic,
-    /// The site itself passes many contexts, so its clone would be polymorphic too.
-    VariedSite,
-}
-
-impl fmt::Display for Refusal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Disabled => "splitting is off",
-            Self::NotAllowed => "its root does not allow cloning",
-            Self::Recursive => "the call is recursive",
-            Self::OverBudget => "the budget is spent",
-            Self::TooLarge => "it is too large",
-            Self::Monomorphic => "it is monomorphic and has several sites",
-            Self::VariedSite => "the site passes many contexts",
-        })
-    }
-}
-
-/// The settings of all strategies. `engine::targets::settings` names them.
-#[derive(Clone, Debug)]
-pub(crate) struct SplittingPolicy {
-    pub(crate) strategy: Splitting,
-    pub(crate) is_enabled: bool,
-    pub(crate) favours_latency: bool,
-    pub(crate) max_callee_size: usize,
-    pub(crate) max_shared_callee_size: usize,
-    pub(crate) growth_limit: f64,
-    pub(crate) base_budget: usize,
-    pub(crate) start_call_count: u64,
-    pub(crate) has_type_instance_stamps: bool,
-    pub(crate) has_class_instance_stamps: bool,
-    pub(crate) is_aggressive: bool,
-    pub(crate) max_propagation_depth: usize,
-    pub(crate) allows_forced_splits: bool,
-    pub(crate) keeps_summary: bool,
-}
-
-impl Default for SplittingPolicy {
-    fn default() -> Self {
-        Self {
-            strategy: Splitting::default(),
-            is_enabled: true,
-            favours_latency: false,
-            max_callee_size: 100,
-            max_shared_callee_size: 5000,
-            growth_limit: 1.5,
-            base_budget: 50_000,
-            start_call_count: 3,
-            has_type_instance_stamps: true,
-            has_class_instance_stamps: false,
-            is_aggressive: false,
-            max_propagation_depth: 5,
-            allows_forced_splits: true,
-            keeps_summary: false,
         }
     }
 }

@@ -130,7 +130,7 @@ impl Numbering {
 
     fn event(&mut self, time: Duration, event: &Event) -> Option<Value> {
         let part = |is_loop: &bool| if *is_loop { "a loop" } else { "the function" };
-        let (kind, detail) = match &event.kind {
+        let (kind, detail) = match event.kind() {
             EventKind::Replace { reason, .. } => ("replace", reason.clone()),
             EventKind::Report { node, .. } => ("report", node.clone()),
             EventKind::Flag { parameters, .. } => ("flag", parameters.join(", ")),
@@ -149,9 +149,9 @@ impl Numbering {
         Some(json!({
             "millis": millis(time),
             "kind": kind,
-            "target": self.targets.get(&event.target).copied(),
-            "name": event.name,
-            "place": self.place(event.location.as_ref()),
+            "target": self.targets.get(&event.target()).copied(),
+            "name": event.name(),
+            "place": self.place(event.location()),
             "detail": detail,
         }))
     }

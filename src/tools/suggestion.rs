@@ -1,4 +1,4 @@
-//! Guest names, in messages and in files of lines.
+//! Finds the name that a misspelled one was meant to be.
 
 /// Comparing takes time for each pair of characters, and nobody types a longer name.
 const MAX_COMPARED_BYTES: usize = 200;
@@ -14,18 +14,4 @@ pub(super) fn suggestion<'k>(wrong: &str, known: impl IntoIterator<Item = &'k st
     // A name of which nothing is left is no misspelling.
     let nearest = nearest.filter(|&(edits, _)| edits <= most_edits && edits < wrong.len());
     nearest.map(|(_, name)| format!("; did you mean `{name}`?")).unwrap_or_default()
-}
-
-/// The text with its control characters escaped, so that it can neither end its line nor steer a
-/// terminal.
-pub(super) fn one_line(text: &str) -> String {
-    let mut line = String::with_capacity(text.len());
-    for character in text.chars() {
-        if character.is_control() {
-            line.extend(character.escape_default());
-        } else {
-            line.push(character);
-        }
-    }
-    line
 }

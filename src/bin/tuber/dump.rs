@@ -1,0 +1,52 @@
+//! `tuber dump`.
+
+use std::io::{self, Write};
+
+use tuber::tools::Stage;
+use tuber::{Error, sl};
+
+use crate::failure::Failure;
+use crate::run::{self, Run};
+use crate::watch::watch;
+
+#[derive(clap::Args)]
+pub(crate) struct DumpArguments {
+    /// What to print
+    #[arg(long)]
+    stage: StageName,
+
+    #[command(flatten)]
+    run: run::Arguments,
+
+    /// Print only this function and its clones, or one clone, such as `fold <split-2>`
+    function: Option<String>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum StageName {
+    /// The nodes, with the cost and the specializations of each operation
+    Tree,
+    /// What the interpreter runs, and what it has learned there
+    Bytecode,
+    /// The compiler's graph, after optimization
+    Ir,
+    /// The machine code
+    Asm,
+}
+
+pub(crate) fn dump(arguments: &DumpArguments) -> Result<(), Failure> {
+    let mut run = Run::prepare(&arguments.run)?;
+    let program = sl::parse(&run.source)?;
+    let stage = match arguments.stage {
+        StageName::Tree => Stage::Tree,
+        StageName::Bytecode => Stage::Bytecode,
+        StageName::Ir => Stage::Ir,
+        StageName::Asm => Stage::Asm,
+    };
+    run.engine.grant_output(io::LineWriter::new(io::stderr()));
+    watch(run, program, |inspection| {
+        let listing = inspection.listing(stage, arguments.function.as_deref());
+        let listing = listing.map_err(|error| Failure::Usage(error.to_string()))?;
+        Ok(io::stdout().write_all(listing.as_bytes()).map_err(Error::from)?)
+    })
+}

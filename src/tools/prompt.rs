@@ -1,5 +1,6 @@
 //! Reads inputs from a terminal or a pipe, and has a language evaluate them.
 
+use std::fmt;
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
@@ -16,7 +17,7 @@ const HISTORY_ENTRIES: usize = 1000;
 /// Ctrl-C drops the input that is being typed. For it to stop an evaluation too, the program's
 /// handler of that signal must use [`Engine::interrupt_handle`].
 ///
-/// ```no_run
+/// ```
 /// use tuber::sl::prompt::{evaluate, is_incomplete};
 ///
 /// let mut engine = tuber::Engine::default();
@@ -24,21 +25,22 @@ const HISTORY_ENTRIES: usize = 1000;
 /// tuber::tools::Prompt::new(is_incomplete, evaluate).run(&mut engine)?;
 /// # Ok::<(), tuber::Error>(())
 /// ```
-#[derive(Debug)]
-pub struct Prompt {
-    is_incomplete: fn(&str) -> bool,
-    evaluate: fn(&mut Engine, &Source) -> Result<Option<String>, Error>,
+pub struct Prompt<'p> {
+    is_incomplete: Box<dyn Fn(&str) -> bool + 'p>,
+    evaluate: Box<Evaluate<'p>>,
     history: Option<PathBuf>,
 }
 
-impl Prompt {
+type Evaluate<'p> = dyn FnMut(&mut Engine, &Source) -> Result<Option<String>, Error> + 'p;
+
+impl<'p> Prompt<'p> {
     /// `is_incomplete` says whether a text needs more lines. `evaluate` runs an input, and may
     /// give a result to show.
     pub fn new(
-        is_incomplete: fn(&str) -> bool,
-        evaluate: fn(&mut Engine, &Source) -> Result<Option<String>, Error>,
+        is_incomplete: impl Fn(&str) -> bool + 'p,
+        evaluate: impl FnMut(&mut Engine, &Source) -> Result<Option<String>, Error> + 'p,
     ) -> Self {
-        Self { is_incomplete, evaluate, history: None }
+        Self { is_incomplete: Box::new(is_incomplete), evaluate: Box::new(evaluate), history: None }
     }
 
     /// Keeps the history in this file from one run to the next, if it can be written.
@@ -52,7 +54,7 @@ impl Prompt {
     ///
     /// # Errors
     /// If the guest asks to exit, or a stream fails.
-    pub fn run(&self, engine: &mut Engine) -> Result<(), Error> {
+    pub fn run(mut self, engine: &mut Engine) -> Result<(), Error> {
         let config = Config::builder().max_history_size(HISTORY_ENTRIES).map_err(stream_error)?;
         let mut editor = DefaultEditor::with_config(config.build()).map_err(stream_error)?;
         // There is no such file at first.
@@ -101,6 +103,12 @@ impl Prompt {
                 Err(error) => return Err(stream_error(error)),
             }
         }
+    }
+}
+
+impl fmt::Debug for Prompt<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Prompt").field("history", &self.history).finish_non_exhaustive()
     }
 }
 

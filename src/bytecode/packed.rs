@@ -40,6 +40,9 @@ pub(crate) enum Opcode {
     MultiplyIntWord,
     DivideInts,
     DivideIntWord,
+    /// A division that also runs the next two instructions, with which it is `b - b / c * c`.
+    RemainderInts,
+    RemainderIntWord,
     AddFloats,
     AddFloatWord,
     SubtractFloats,
@@ -54,10 +57,17 @@ pub(crate) enum Opcode {
     CompareIntWord,
     CompareFloats,
     CompareFloatWord,
-    BranchInts,
-    BranchIntWord,
     BranchFloats,
     BranchFloatWord,
+    /// These take the branch that follows if the integers compare so.
+    BranchLess,
+    BranchAtMost,
+    BranchEqual,
+    BranchUnequal,
+    BranchLessWord,
+    BranchGreaterWord,
+    BranchEqualWord,
+    BranchUnequalWord,
     /// Of the object `b`, with the shape in `wide` and the inline slot in `small`.
     LoadField,
     StoreField,
@@ -68,6 +78,9 @@ pub(crate) enum Opcode {
     LoadElementWord,
     /// `b[c] = wide`, a register.
     StoreElement,
+    /// The same for a key in the sparse table, or with `small` among the dense elements too.
+    LoadSparse,
+    StoreSparse,
     /// Calls the function `b` with the `c` registers after it. `wide` is the address of the case.
     CallCode,
     /// The same, if `b` is the case's first cached value.
@@ -79,10 +92,20 @@ pub(crate) enum Opcode {
     LoadFields,
     /// `CallFunction` for such a list.
     CallFunctions,
+    /// These stand for a builtin, if `b` is that function: see `CallFunction`. One makes a plain
+    /// object. The other says whether the register after `b` has one of the kinds in `c`.
+    CallNewObject,
+    CallIs,
     /// `a = b`, if that is a boolean.
     MoveBool,
+    /// Takes the branch that follows if the boolean `b` is `small`.
+    BranchBool,
     /// Whether `b` and `c` are the same, or with `small` not, if `c` has one of the kinds in `wide`.
     Same,
+    BranchSame,
+    /// Whether the strings `b` and `c` are equal, or with `small` not.
+    EqualStrings,
+    EqualStringWord,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

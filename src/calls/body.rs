@@ -27,6 +27,8 @@ pub(crate) struct Body {
     pub(crate) frame_size: usize,
     /// How many locals there are, parameters included.
     pub(crate) locals: usize,
+    /// What a call gives if all it does is return a constant that never moves; otherwise the hole.
+    pub(crate) constant_result: Cell<Word>,
     pub(crate) target: Pinned<Target>,
     pub(crate) bytecode: Arc<Bytecode>,
     pub(crate) links: Rc<Links>,
@@ -52,6 +54,7 @@ impl Body {
             code: bytecode.packed.iter().copied().map(Cell::new).collect(),
             frame_size: bytecode.frame_size,
             locals: bytecode.root.0.locals.len(),
+            constant_result: Cell::new(Word::HOLE),
             target,
             bytecode: Arc::clone(bytecode),
             links,

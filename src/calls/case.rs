@@ -3,26 +3,36 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
 use super::{Site, Target};
-use crate::heap::{AllocationSite, Heap, Pinned, ShapeId, Tracer, Word};
+use crate::heap::{AllocationSite, CodeRef, Heap, Pinned, ShapeId, Tracer, Word};
 use crate::nodes::{Recipe, Step, Test};
 
 pub(crate) struct Case {
     /// Its index among the operation's specializations.
     pub(crate) specialization: usize,
     pub(crate) recipe: Arc<Recipe>,
-    pub(crate) cached: SmallVec<[Cell<Word>; 1]>,
+    pub(crate) cached: Box<[Cell<Word>]>,
     /// Present if the recipe ends in a direct call.
     pub(crate) site: Option<Site>,
     /// The shape that the recipe first guards, if it guards one.
     pub(crate) shape: ShapeId,
+    /// The same for a function's code.
+    pub(crate) code: Option<CodeRef>,
     pub(crate) allocation_site: AllocationSite,
     /// How often it accepted, not counting runs of a quickened instruction.
     pub(crate) hits: Cell<u64>,
-    /// Whether it has reached an element beyond the dense ones.
-    pub(crate) has_left_dense_elements: Cell<bool>,
+    pub(crate) elements: Cell<ElementProfile>,
+}
+
+/// Where the integer keys that a case has looked up were.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct ElementProfile {
+    /// Within the dense elements. A quickened instruction need not note this until `sparse` is set.
+    pub(crate) dense: bool,
+    /// Present in the sparse table.
+    pub(crate) sparse: bool,
+    /// Neither.
+    pub(crate) absent: bool,
 }
 
 impl Case {
@@ -37,18 +47,23 @@ impl Case {
             Step::Guard(Test::Shape(shape), ..) => Some(shape),
             _ => None,
         };
+        let guarded_code = |step: &Step| match *step {
+            Step::Guard(Test::Code(code), ..) => Some(code),
+            _ => None,
+        };
         Self {
             specialization,
             cached: cached.iter().copied().map(Cell::new).collect(),
             site: recipe.direct_callee().map(|code| Site::new(Target::of(code))),
             shape: recipe.steps.iter().find_map(guarded_shape).unwrap_or(ShapeId::PLAIN),
+            code: recipe.steps.iter().find_map(guarded_code),
             allocation_site: if allocates {
                 heap.new_allocation_site()
             } else {
                 Default::default()
             },
             hits: Cell::new(0),
-            has_left_dense_elements: Cell::new(false),
+            elements: Cell::default(),
             recipe,
         }
     }
@@ -58,12 +73,13 @@ impl Case {
         Self {
             specialization: 0,
             recipe: Arc::new(Recipe { inputs: 1, steps: Vec::new(), result: 0 }),
-            cached: SmallVec::new(),
+            cached: Box::default(),
             site: Some(Site::new(target)),
             shape: ShapeId::PLAIN,
+            code: None,
             allocation_site: AllocationSite::default(),
             hits: Cell::new(0),
-            has_left_dense_elements: Cell::new(false),
+            elements: Cell::default(),
         }
     }
 

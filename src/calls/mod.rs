@@ -26,7 +26,7 @@ mod value_profile;
 pub(crate) use assumption::Assumption;
 pub(crate) use body::{Body, Links};
 pub(crate) use call_counts::{CallCounts, CallKind};
-pub(crate) use case::Case;
+pub(crate) use case::{Case, ElementProfile};
 pub(crate) use compiled::{Compiled, Retained};
 pub use events::{Event, EventKind};
 pub(crate) use global::Global;

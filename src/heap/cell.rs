@@ -5,7 +5,7 @@
 //! | Shape | Words after the header |
 //! |---|---|
 //! | an object's | its vector, then `room` inline properties |
-//! | `VECTOR` | capacity, overflow properties, dictionary, then the elements |
+//! | `VECTOR` | capacity, overflow properties, dictionary, sparse elements, then the elements |
 //! | `STRING` | length and hash, then the bytes |
 //! | `ROPE` | length, left, right; once flattened, left is the text and right the hole |
 //! | `FUNCTION` | code, then `extra` captured variables |
@@ -34,7 +34,11 @@ pub(crate) mod layout {
     pub(crate) const VECTOR_CAPACITY: usize = 1;
     pub(crate) const VECTOR_OVERFLOW: usize = 2;
     pub(crate) const VECTOR_DICTIONARY: usize = 3;
-    pub(crate) const VECTOR_ELEMENTS: usize = 4;
+    pub(crate) const VECTOR_SPARSE: usize = 4;
+    pub(crate) const VECTOR_ELEMENTS: usize = 5;
+    /// The vector that is a table of sparse elements has counts in place of two links.
+    pub(crate) const SPARSE_LENGTH: usize = VECTOR_OVERFLOW;
+    pub(crate) const SPARSE_ADDITIONS: usize = VECTOR_DICTIONARY;
     pub(crate) const FUNCTION_CODE: usize = 1;
     pub(crate) const FUNCTION_CAPTURES: usize = 2;
     pub(crate) const STRING_LENGTH: usize = 1;

@@ -35,6 +35,8 @@ pub(crate) struct Control {
     pub(crate) stubs: [AtomicUsize; Self::STUBS],
     /// A constant that is too wide for an instruction.
     pub(crate) float_bias: AtomicU64,
+    /// Odd, and random for each engine.
+    pub(crate) sparse_seed: AtomicU64,
     /// Under guard stress, the guard that counts this down to zero fails.
     pub(crate) guards_left: AtomicU32,
     stack_floor: AtomicUsize,

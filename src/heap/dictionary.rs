@@ -1,33 +1,22 @@
-//! The properties of an object that neither its shape nor its dense elements hold.
+//! The properties of an object with string keys that its shape does not hold.
 
 use std::cell::{Cell, RefCell};
 
-use super::integer_map::IntegerMap;
 use super::text_table::{TextKey, TextMap};
 use super::{CellRef, Heap, ShapeId, Tracer, Word, layout};
 
-/// What an entry of either table costs, its share of the index included.
+/// What an entry costs, its share of the index included.
 const ENTRY_BYTES: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Dictionary {
-    /// In order of insertion. A removed entry holds the hole until half of them do.
+    /// In order of insertion. A removed entry stays as a tombstone until half of them are.
     texts: RefCell<TextMap<Word>>,
     removed_texts: Cell<usize>,
-    /// Keys that are negative or beyond the dense elements.
-    pub(super) integers: RefCell<IntegerMap>,
-    /// How many were added since the vector last grew, whether or not they are still there.
-    pub(super) added_integers: Cell<usize>,
     /// The entries that may hold young words, so that a young collection need not scan them all.
-    young: RefCell<Vec<Entry>>,
+    young: RefCell<Vec<usize>>,
     /// For an object that serves as a class, the shape of its empty instances.
     pub(super) instance_shape: Cell<Option<ShapeId>>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Entry {
-    Text(usize),
-    Integer(i64),
 }
 
 #[derive(Clone, Copy)]
@@ -52,7 +41,7 @@ impl std::ops::Deref for DictionaryRef {
 
 impl Dictionary {
     pub(super) fn owned_bytes(&self) -> usize {
-        size_of::<Self>() + (self.texts.borrow().len() + self.integers.borrow().len()) * ENTRY_BYTES
+        size_of::<Self>() + self.texts.borrow().len() * ENTRY_BYTES
     }
 
     #[inline]
@@ -61,7 +50,7 @@ impl Dictionary {
     }
 
     pub(super) fn count(&self) -> usize {
-        self.integers.borrow().len() + self.texts.borrow().len() - self.removed_texts.get()
+        self.texts.borrow().len() - self.removed_texts.get()
     }
 
     pub(super) fn text_entries(&self) -> Vec<(Word, Word)> {
@@ -75,27 +64,16 @@ impl Dictionary {
     }
 
     pub(super) fn trace(&self, is_full: bool, tracer: &mut Tracer<'_>) {
-        let (mut texts, mut integers) = (self.texts.borrow_mut(), self.integers.borrow_mut());
-        let mut trace_text = |index: usize, tracer: &mut Tracer<'_>| {
+        let mut texts = self.texts.borrow_mut();
+        let mut trace_entry = |index: usize, tracer: &mut Tracer<'_>| {
             let entry = texts.get_index_mut(index);
             entry.map(|(key, value)| (tracer.cell(&key.flat), *value = tracer.visit(*value)))
         };
         if is_full {
-            (0..).map_while(|index| trace_text(index, tracer)).for_each(drop);
-            integers.iter().for_each(|(_, value)| _ = tracer.visit(value));
+            (0..).map_while(|index| trace_entry(index, tracer)).for_each(drop);
             self.instance_shape.get().into_iter().for_each(|shape| tracer.shape(shape));
         }
-        for entry in self.young.take() {
-            match entry {
-                Entry::Text(index) => _ = trace_text(index, tracer),
-                Entry::Integer(key) => {
-                    integers
-                        .get_mut(key)
-                        .into_iter()
-                        .for_each(|value| *value = tracer.visit(*value));
-                }
-            }
-        }
+        self.young.take().into_iter().for_each(|index| _ = trace_entry(index, tracer));
     }
 }
 
@@ -108,38 +86,12 @@ impl Heap {
     pub(super) fn set_text(&mut self, dictionary: DictionaryRef, key: TextKey, value: Word) {
         let has_young_key = self.is_young(key.flat.get());
         let (index, replaced) = dictionary.texts.borrow_mut().insert_full(key, value);
-        if replaced == Some(Word::HOLE) {
-            dictionary.removed_texts.update(|count| count - 1);
-        }
         let is_young = self.is_young(value) || replaced.is_none() && has_young_key;
-        self.note_store(dictionary, Entry::Text(index), is_young, replaced);
-    }
-
-    /// Returns false, and does nothing, if the key is absent.
-    #[inline]
-    pub(super) fn replace_sparse(
-        &mut self,
-        dictionary: DictionaryRef,
-        key: i64,
-        value: Word,
-    ) -> bool {
-        let replaced =
-            dictionary.integers.borrow_mut().get_mut(key).map(|it| std::mem::replace(it, value));
-        if replaced.is_some() && self.is_young(value) {
-            self.note_store(dictionary, Entry::Integer(key), true, replaced);
-        }
-        replaced.is_some()
-    }
-
-    /// For a key that [`Self::replace_sparse`] did not find.
-    pub(super) fn add_sparse(&mut self, dictionary: DictionaryRef, key: i64, value: Word) {
-        dictionary.added_integers.update(|count| count + 1);
-        let replaced = dictionary.integers.borrow_mut().insert(key, value);
-        self.note_store(dictionary, Entry::Integer(key), self.is_young(value), replaced);
+        self.note_store(dictionary, index, is_young, replaced);
     }
 
     #[inline]
-    fn note_store(&mut self, at: DictionaryRef, entry: Entry, is_young: bool, old: Option<Word>) {
+    fn note_store(&mut self, at: DictionaryRef, entry: usize, is_young: bool, old: Option<Word>) {
         if old.is_none() {
             self.charge(at.0, ENTRY_BYTES);
         }
@@ -147,7 +99,7 @@ impl Heap {
         if is_young && !old.is_some_and(|old| self.is_young(old)) {
             at.young.borrow_mut().push(entry);
             // Charging for the list bounds it, however often an entry is overwritten.
-            self.policy.young_owned_bytes += size_of::<Entry>();
+            self.policy.young_owned_bytes += size_of::<usize>();
             self.charge(at.0, 0);
             if !self.is_young(at.0.word()) {
                 self.remember(at.0);
@@ -157,20 +109,20 @@ impl Heap {
 
     pub(super) fn remove_text(&mut self, dictionary: DictionaryRef, key: &TextKey) -> Word {
         let mut texts = dictionary.texts.borrow_mut();
-        let Some(value) = texts.get_mut(key).filter(|value| **value != Word::HOLE) else {
-            return Word::HOLE;
-        };
+        let Some((index, _, value)) = texts.get_full_mut(key) else { return Word::HOLE };
         let removed = std::mem::replace(value, Word::HOLE);
+        let is_unique = texts.replace_index(index, TextKey::tombstone(index)).is_ok();
+        debug_assert!(is_unique);
         dictionary.removed_texts.update(|count| count + 1);
         if dictionary.removed_texts.get() * 2 > texts.len() {
             texts.retain(|_, value| *value != Word::HOLE);
             dictionary.removed_texts.set(0);
-            let mut young = dictionary.young.borrow_mut();
-            young.retain(|entry| matches!(entry, Entry::Integer(_)));
             let is_young = |(_, (key, value)): &(usize, (&TextKey, &Word))| {
                 self.is_young(key.flat.get()) || self.is_young(**value)
             };
-            young.extend(texts.iter().enumerate().filter(is_young).map(|it| Entry::Text(it.0)));
+            dictionary
+                .young
+                .replace(texts.iter().enumerate().filter(is_young).map(|it| it.0).collect());
         }
         removed
     }

@@ -13,10 +13,10 @@ mod cell;
 mod collect;
 mod control;
 mod dictionary;
+mod elements;
 mod foreign;
 mod function;
 mod handle;
-mod integer_map;
 mod kind;
 mod number;
 mod object;
@@ -24,13 +24,16 @@ mod old_space;
 mod pool;
 mod shape;
 mod shape_set;
+mod sparse;
 mod string;
 mod text_table;
 mod vector;
 mod verify;
 mod word;
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 pub(crate) use cell::{CellRef, flag, layout};
 pub(crate) use collect::{CodeTracer, Tracer};
@@ -44,6 +47,7 @@ pub(crate) use object::{AllocationSite, ObjectRef};
 pub(crate) use pool::{Pinned, Pool};
 pub(crate) use shape::{ShapeId, Slot};
 pub(crate) use shape_set::ShapeSet;
+pub(crate) use sparse::SPARSE_HASH_SHIFT;
 pub(crate) use string::{MAX_STRING_BYTES, StringRef};
 pub(crate) use vector::VectorRef;
 pub(crate) use word::Word;
@@ -69,15 +73,17 @@ pub(crate) struct Heap {
 impl Heap {
     /// With `stress`, a collection is asked for after every so many allocations.
     pub(crate) fn new(max_bytes: usize, stress: Option<u32>) -> Self {
+        let (control, hasher) = (Arc::<Control>::default(), foldhash::fast::RandomState::default());
+        control.sparse_seed.store(hasher.hash_one(0) | 1, Relaxed);
         Self {
-            control: Arc::default(),
+            control,
             nursery: allocate::Nursery::default(),
             old: old_space::OldSpace::default(),
             remembered: Vec::new(),
             young_owners: Vec::new(),
             shapes: shape::Shapes::new(),
             symbols: text_table::Symbols::default(),
-            hasher: foldhash::fast::RandomState::default(),
+            hasher,
             sites: object::SiteSizes::default(),
             handles: handle::Handles::default(),
             policy: collect::Policy::new(max_bytes, stress),

@@ -1,7 +1,7 @@
 //! Objects, whose keys are strings and small integers.
 //!
 //! A string key lives in the shape or, if the shape is sealed, perhaps in the dictionary. An
-//! integer key within the vector's capacity lives there, and any other in the dictionary.
+//! integer key within the vector's capacity lives there, and any other in its sparse table.
 //! Look-ups return the hole for an absent key.
 
 use super::dictionary::DictionaryRef;
@@ -11,9 +11,6 @@ use super::{CellRef, Heap, ShapeId, Slot, StringRef, VectorRef, Word, layout};
 const MAX_ROOM: u8 = 16;
 /// A site gives this many objects all the room, while it learns what they grow to.
 const GENEROUS_ALLOCATIONS: u8 = 32;
-/// Elements stay dense while at least one in so many is present.
-const MAX_SPARSENESS: usize = 8;
-const ALWAYS_DENSE: usize = 64;
 
 /// Names the place that made an object, so that the next ones get the room that it needed. Ids
 /// wrap around; sites that share one only size their objects less well.
@@ -101,12 +98,6 @@ impl ObjectRef {
     pub(crate) fn border(self) -> usize {
         self.vector().elements().partition_point(|&element| element != Word::HOLE)
     }
-
-    #[inline]
-    pub(crate) fn element(self, key: i64) -> Word {
-        let sparse = || Some(self.dictionary()?.integers.borrow().get(key));
-        self.vector().element(key as usize).present().or_else(sparse).unwrap_or(Word::HOLE)
-    }
 }
 
 impl Heap {
@@ -193,14 +184,14 @@ impl Heap {
         }
     }
 
-    fn resize_vector(&mut self, object: ObjectRef, capacity: usize) -> VectorRef {
+    pub(super) fn resize_vector(&mut self, object: ObjectRef, capacity: usize) -> VectorRef {
         let vector = self.grown_vector(object.vector(), capacity);
         // SAFETY: every object has this word.
         unsafe { self.store(object.0, layout::OBJECT_VECTOR, vector.word()) };
         vector
     }
 
-    fn own_vector(&mut self, object: ObjectRef) -> VectorRef {
+    pub(super) fn own_vector(&mut self, object: ObjectRef) -> VectorRef {
         let vector = object.vector();
         if vector == VectorRef::empty() { self.resize_vector(object, 0) } else { vector }
     }
@@ -250,66 +241,6 @@ impl Heap {
         self.set_text(dictionary, key, value);
     }
 
-    #[inline]
-    pub(crate) fn set_element(&mut self, object: ObjectRef, key: i64, value: Word) {
-        if self.store_dense(object.vector(), key as usize, value) {
-            return;
-        }
-        if let Some(dictionary) = object.dictionary()
-            && self.replace_sparse(dictionary, key, value)
-        {
-            return;
-        }
-        self.add_element(object, key, value);
-    }
-
-    /// Adds an element beyond the vector's capacity.
-    #[inline(never)]
-    fn add_element(&mut self, object: ObjectRef, key: i64, value: Word) {
-        let Some(capacity) = Self::dense_capacity(object, key) else {
-            let dictionary = self.own_dictionary(object);
-            return self.add_sparse(dictionary, key, value);
-        };
-        let vector = self.resize_vector(object, capacity);
-        if let Some(dictionary) = object.dictionary() {
-            dictionary.added_integers.set(0);
-            let mut sparse = dictionary.integers.borrow_mut();
-            sparse.rebuild(|key, value| !self.store_dense(vector, key as usize, value));
-        }
-        self.store_dense(vector, key as usize, value);
-    }
-
-    /// The capacity to grow to for a key beyond the present one, unless that would be too sparse.
-    fn dense_capacity(object: ObjectRef, key: i64) -> Option<usize> {
-        let (index, elements) = (usize::try_from(key).ok()?, object.vector().elements());
-        let covering =
-            |index: usize| (index + 1).max(elements.len() * 2).max(4).next_multiple_of(4);
-        if index < ALWAYS_DENSE {
-            return Some(covering(index));
-        }
-        let dictionary = object.dictionary();
-        let sparse = dictionary.as_ref().map(|dictionary| dictionary.integers.borrow());
-        let sparse_count = sparse.as_ref().map_or(0, |sparse| sparse.len());
-        // Counting takes time, so an object that has been refused is asked less and less often.
-        if dictionary.is_some_and(|it| !(it.added_integers.get() + 1).is_power_of_two()) {
-            return None;
-        }
-        let dense_count = object.vector().present_count();
-        let reach = (dense_count + sparse_count + 1) * MAX_SPARSENESS;
-        let keys = sparse.iter().flat_map(|sparse| sparse.iter()).map(|(key, _)| key as usize);
-        (index < reach).then(|| covering(keys.filter(|&key| key < reach).fold(index, usize::max)))
-    }
-
-    pub(crate) fn remove_element(&mut self, object: ObjectRef, key: i64) -> Word {
-        let removed = object.element(key);
-        if !self.store_dense(object.vector(), key as usize, Word::HOLE)
-            && let Some(dictionary) = object.dictionary()
-        {
-            dictionary.integers.borrow_mut().remove(key);
-        }
-        removed
-    }
-
     pub(crate) fn remove_property(&mut self, object: ObjectRef, key: StringRef) -> Word {
         if self.slot_of(object, key).is_some() {
             self.move_fields_to_dictionary(object);
@@ -343,9 +274,9 @@ impl Heap {
     }
 
     pub(crate) fn entry_count(&self, object: ObjectRef) -> usize {
-        let dense = object.vector().present_count();
+        let elements = object.vector().present_count() + object.vector().sparse().len();
         let others = object.dictionary().map_or(0, |dictionary| dictionary.count());
-        dense + usize::from(self.shapes.property_count(object.shape())) + others
+        elements + usize::from(self.shapes.property_count(object.shape())) + others
     }
 
     /// Every key with its value: integers in ascending order, then strings in order of insertion.
@@ -353,10 +284,8 @@ impl Heap {
         let dense = (0..).zip(object.vector().elements());
         let mut elements: Vec<_> =
             dense.filter_map(|(key, it)| Some((key, it.present()?))).collect();
-        if let Some(dictionary) = object.dictionary() {
-            elements.extend(dictionary.integers.borrow().iter());
-            elements.sort_by_key(|&(key, _)| key);
-        }
+        elements.extend(object.vector().sparse().iter());
+        elements.sort_by_key(|&(key, _)| key);
         let elements =
             elements.into_iter().map(|(key, value)| (Word::from_doubled(key * 2), value));
         elements.chain(self.properties(object)).collect()

@@ -59,7 +59,9 @@ impl OldSpace {
     #[cold]
     fn allocate_large(&mut self, header: u64, words: usize) -> CellRef {
         let is_vector = CellRef::header_shape(header) == ShapeId::VECTOR;
-        let cards = if is_vector { (words >> layout::CARD_SHIFT) / 8 * 8 + 8 } else { 0 };
+        // The elements start at a multiple of 16, so no sparse key is a cache line from its value.
+        let cards =
+            if is_vector { (words >> layout::CARD_SHIFT).next_multiple_of(16) + 8 } else { 0 };
         let block = Block::new(cards + words * 8);
         // SAFETY: the block holds the cards and then the cell.
         let cell = unsafe {

@@ -66,6 +66,12 @@ pub(super) struct TextKey {
 }
 
 impl TextKey {
+    /// Holds the place of the removed entry at `index`, and equals no other key.
+    pub(super) fn tombstone(index: usize) -> Self {
+        let hash = (index as u32).wrapping_mul(0x9e37_79b1);
+        Self { hash, length: u32::MAX, head: [index as u64, 0], flat: Word::NULL.into() }
+    }
+
     #[inline]
     fn text(&self) -> &str {
         self.flat.get().as_string().and_then(StringRef::flat_text).unwrap_or_default()

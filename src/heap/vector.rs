@@ -1,18 +1,64 @@
-//! Vectors: an object's dense elements, with links to its overflow properties and dictionary.
+//! Vectors: an object's dense elements, with links to its overflow properties, its dictionary and
+//! its sparse elements.
 //!
 //! A vector has a capacity but no length. Absent elements are holes, so appending within the
 //! capacity is an ordinary store.
 
+use super::sparse::SparseRef;
 use super::{CellRef, Heap, ShapeId, Word, flag, layout};
 
-/// Shared by all objects that have no vector of their own. It is always marked, so no collector
-/// writes to it.
-static EMPTY: [u64; layout::VECTOR_ELEMENTS] = [
-    CellRef::header(ShapeId::VECTOR, 0, 0) | (flag::MARKED as u64) << (8 * layout::FLAGS_BYTE),
-    0,
-    Word::NULL.bits(),
-    Word::NULL.bits(),
-];
+/// A vector that all engines share. It is always marked, so no collector writes to it.
+#[repr(C)]
+pub(super) struct Shared<const N: usize> {
+    header: u64,
+    capacity: Word,
+    links: [Word; 2],
+    sparse: TaggedPointer,
+    elements: [Word; N],
+}
+
+/// A word that a constant can hold, whatever the width of a pointer.
+#[repr(C, align(8))]
+struct TaggedPointer {
+    #[cfg(all(target_pointer_width = "32", target_endian = "big"))]
+    high: u32,
+    pointer: *const u8,
+    #[cfg(all(target_pointer_width = "32", target_endian = "little"))]
+    high: u32,
+}
+
+// SAFETY: nothing writes to it.
+unsafe impl<const N: usize> Sync for Shared<N> {}
+
+/// For the objects that have no vector of their own.
+static EMPTY: Shared<0> = Shared::new(Word::NULL);
+/// A table with one vacant slot.
+pub(super) static NO_SPARSE_ELEMENTS: Shared<2> = Shared::new(Word::small(0));
+
+impl<const N: usize> Shared<N> {
+    const fn new(link: Word) -> Self {
+        let marked = (flag::MARKED as u64) << (8 * layout::FLAGS_BYTE);
+        Self {
+            header: CellRef::header(ShapeId::VECTOR, 0, 0) | marked,
+            capacity: Word::small(N as i32),
+            links: [link; 2],
+            sparse: TaggedPointer {
+                #[cfg(target_pointer_width = "32")]
+                high: 0,
+                pointer: (&raw const NO_SPARSE_ELEMENTS).cast::<u8>().wrapping_add(1),
+            },
+            elements: [Word::HOLE; N],
+        }
+    }
+
+    #[inline]
+    pub(super) fn vector(&'static self) -> VectorRef {
+        const { assert!(size_of::<Self>() == (layout::VECTOR_ELEMENTS + N) * 8) };
+        // SAFETY: it is laid out as a vector. Nothing is stored in it: `EMPTY` has no element and
+        // is replaced before a link is set, and only a table's present keys are overwritten.
+        VectorRef(unsafe { CellRef::at(std::ptr::from_ref(self).expose_provenance()) })
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct VectorRef(pub(super) CellRef);
@@ -27,9 +73,7 @@ impl Word {
 impl VectorRef {
     #[inline]
     pub(crate) fn empty() -> Self {
-        // SAFETY: the static is laid out as a vector. It has no element to store to, and
-        // `Heap::own_vector` replaces it before a link is set.
-        Self(unsafe { CellRef::at(EMPTY.as_ptr().expose_provenance()) })
+        EMPTY.vector()
     }
 
     #[inline]
@@ -50,6 +94,12 @@ impl VectorRef {
         unsafe {
             std::slice::from_raw_parts(self.0.place(layout::VECTOR_ELEMENTS), self.capacity())
         }
+    }
+
+    /// Whether the key belongs among the dense elements.
+    #[inline]
+    pub(crate) fn covers(self, key: i64) -> bool {
+        (key as u64) < self.capacity() as u64
     }
 
     /// How many elements are not holes. It takes a pass over the vector.
@@ -74,6 +124,28 @@ impl VectorRef {
         // SAFETY: every vector has this word.
         unsafe { self.0.get(layout::VECTOR_DICTIONARY) }
     }
+
+    #[inline]
+    pub(super) fn sparse(self) -> SparseRef {
+        // SAFETY: every vector has this word, which points to a vector.
+        SparseRef(Self(unsafe { self.0.get(layout::VECTOR_SPARSE).as_cell().unwrap_unchecked() }))
+    }
+
+    /// One of the counts that a table of sparse elements has.
+    #[inline]
+    pub(super) fn count(self, place: usize) -> usize {
+        assert!(matches!(place, layout::SPARSE_LENGTH | layout::SPARSE_ADDITIONS));
+        // SAFETY: every vector has this word.
+        (unsafe { self.0.get(place) }.bits() >> 1) as usize
+    }
+
+    #[inline]
+    pub(super) fn set_count(self, place: usize, count: usize) {
+        assert!(matches!(place, layout::SPARSE_LENGTH | layout::SPARSE_ADDITIONS));
+        assert!(!self.0.has(flag::MARKED), "a shared vector never changes");
+        // SAFETY: every vector has this word, and an integer needs no barrier.
+        unsafe { self.0.initialize(place, Word::from_doubled(count as i64 * 2)) }
+    }
 }
 
 impl Heap {
@@ -88,6 +160,7 @@ impl Heap {
             cell.initialize(layout::VECTOR_CAPACITY, Word::from_doubled(capacity as i64 * 2));
             cell.initialize(layout::VECTOR_OVERFLOW, source.overflow());
             cell.initialize(layout::VECTOR_DICTIONARY, source.dictionary());
+            cell.initialize(layout::VECTOR_SPARSE, source.sparse().0.word());
             let elements = cell.place::<Word>(layout::VECTOR_ELEMENTS);
             elements.copy_from_nonoverlapping(source.elements().as_ptr(), kept);
             (kept..capacity).for_each(|index| elements.add(index).write(Word::HOLE));
@@ -106,10 +179,10 @@ impl Heap {
         fits
     }
 
-    /// Sets the overflow or dictionary link of a vector that is not the shared one.
+    /// Sets a link of a vector that is not a shared one.
     pub(super) fn set_link(&mut self, vector: VectorRef, link: usize, value: Word) {
-        assert!(vector != VectorRef::empty());
-        assert!(matches!(link, layout::VECTOR_OVERFLOW | layout::VECTOR_DICTIONARY));
+        assert!(!vector.0.has(flag::MARKED), "a shared vector never changes");
+        assert!((layout::VECTOR_OVERFLOW..layout::VECTOR_ELEMENTS).contains(&link));
         // SAFETY: just checked.
         unsafe { self.store(vector.0, link, value) }
     }

@@ -12,7 +12,7 @@ impl Heap {
     pub(super) fn verify(&self) {
         let mut cells: HashSet<_, foldhash::fast::RandomState> =
             self.old.cells().map(|cell| cell.word()).collect();
-        cells.insert(VectorRef::empty().word());
+        cells.extend([VectorRef::empty().word(), VectorRef::empty().sparse().0.word()]);
         for cell in self.old.cells() {
             assert!(cell.has(flag::WATCHED) && !cell.has(flag::MARKED | flag::REMEMBERED));
             for index in cell.extent().1 {

@@ -1,147 +1,16 @@
 //! The dispatch loop.
-//!
-//! It keeps the top frame's instruction and registers in raw pointers. They are sound because:
-//!
-//! - lowering keeps every register below the frame size and every jump within the code, and ends
-//!   the code with a return (`bytecode::verify`);
-//! - the stack has registers for every frame, and the loop reloads both pointers after anything
-//!   that can push a frame, collect, or run guest code;
-//! - an instruction's `wide` field holds what `quicken` or `general` put there for its opcode, and
-//!   the body keeps that alive for as long as the instruction is not rewritten.
 
-use std::cell::Cell;
+use std::hint::cold_path;
 use std::rc::Rc;
 
 use super::Machine;
+use super::cursor::Cursor;
 use super::general::Next;
 use super::stack::Frame;
-use crate::bytecode::{Opcode, Packed};
+use crate::bytecode::Opcode;
 use crate::calls::{Body, Case, Global, Target};
 use crate::heap::{Arithmetic, Pinned, ShapeId, Slot, Word};
 use crate::nodes::Step;
-
-/// The top frame, in machine registers.
-#[derive(Clone, Copy)]
-struct Cursor {
-    instruction: *const Cell<Packed>,
-    registers: *mut Word,
-}
-
-impl Cursor {
-    #[inline(always)]
-    fn packed<'a>(self) -> &'a Packed {
-        // SAFETY: see the module's comment. No reference is used after its instruction is rewritten.
-        unsafe { &*self.instruction.cast() }
-    }
-
-    #[inline(always)]
-    fn count(self, amount: u64) {
-        // SAFETY: see the module's comment.
-        let wide = unsafe { &mut (*(*self.instruction).as_ptr()).wide };
-        *wide = wide.wrapping_add(amount);
-    }
-
-    #[inline(always)]
-    fn get(self, register: u16) -> Word {
-        // SAFETY: see the module's comment.
-        unsafe { self.registers.add(register.into()).read() }
-    }
-
-    #[inline(always)]
-    fn set(self, register: u16, value: Word) {
-        // SAFETY: see the module's comment.
-        unsafe { self.registers.add(register.into()).write(value) }
-    }
-
-    #[inline(always)]
-    fn b(self) -> Word {
-        self.get(self.packed().b)
-    }
-
-    #[inline(always)]
-    fn c(self) -> Word {
-        self.get(self.packed().c)
-    }
-
-    #[inline(always)]
-    fn word(self) -> Word {
-        // SAFETY: see the module's comment.
-        unsafe { Word::from_bits(self.packed().wide) }
-    }
-
-    #[inline(always)]
-    fn record<T>(self) -> Pinned<T> {
-        // SAFETY: see the module's comment.
-        unsafe { Pinned::from_address(self.packed().wide as usize) }
-    }
-
-    #[inline(always)]
-    fn cases<'a>(self) -> &'a [Rc<Case>] {
-        let first = std::ptr::with_exposed_provenance(self.packed().wide as usize);
-        // SAFETY: see the module's comment.
-        unsafe { std::slice::from_raw_parts(first, self.packed().small.into()) }
-    }
-
-    #[inline(always)]
-    fn shape(self) -> ShapeId {
-        ShapeId::from_bits(self.packed().wide as u32)
-    }
-
-    #[inline(always)]
-    fn advance(&mut self, offset: isize) {
-        self.instruction = self.instruction.wrapping_offset(offset);
-    }
-
-    /// Stores the instruction's result and moves on.
-    #[inline(always)]
-    fn finish(&mut self, result: Word) {
-        self.set(self.packed().a, result);
-        self.advance(1);
-    }
-
-    #[inline(always)]
-    fn branch(&mut self, jumps: bool) {
-        if jumps {
-            self.count(1 << 32);
-            self.advance(self.packed().offset());
-        } else {
-            self.count(1);
-            self.advance(1);
-        }
-    }
-
-    /// Whether the order of two integers is one that the instruction asks for.
-    #[inline(always)]
-    fn compare_ints(self, second: Word) -> Option<bool> {
-        let (a, b) = (self.b().bits() as i64, second.bits() as i64);
-        ((a | b) & 1 == 0)
-            .then(|| self.packed().small >> (u8::from(a >= b) + u8::from(a > b)) & 1 != 0)
-    }
-
-    #[inline(always)]
-    fn compare_floats(self, second: Word) -> Option<bool> {
-        let (a, b) = (self.b().as_immediate_float()?, second.as_immediate_float()?);
-        let order = a.partial_cmp(&b).map_or(3, |order| order as i8 + 1);
-        Some(self.packed().small >> order & 1 != 0)
-    }
-
-    #[inline(always)]
-    fn on_ints(self, operation: Arithmetic, second: Word) -> Option<Word> {
-        let first = self.b();
-        ((first.bits() | second.bits()) & 1 == 0).then(|| operation.on_ints(first, second))?
-    }
-
-    #[inline(always)]
-    fn on_floats(self, operation: Arithmetic, second: Word) -> Option<Word> {
-        let (a, b) = (self.b().as_immediate_float()?, second.as_immediate_float()?);
-        Word::immediate_float(operation.on_floats(a, b))
-    }
-
-    #[inline(always)]
-    fn element(self, key: Word) -> Option<Word> {
-        self.b().as_object()?.vector().element(key.as_int()? as usize).present()
-    }
-}
 
 /// The target to call through the case's site, if `function` has the code that the site expects.
 #[inline(always)]
@@ -225,8 +94,16 @@ impl Machine {
             let (target, first, count) = 'call: {
                 match packed.opcode {
                     Opcode::General => {}
-                    Opcode::Move => finish!(Some(at.b())),
-                    Opcode::Load => finish!(Some(at.word())),
+                    Opcode::Move => {
+                        at.finish(at.b());
+                        at.finish_moves();
+                        continue 'next;
+                    }
+                    Opcode::Load => {
+                        at.finish(at.word());
+                        at.finish_moves();
+                        continue 'next;
+                    }
                     Opcode::CheckAssigned => finish!(at.get(packed.a).present()),
                     Opcode::LoadGlobal => finish!(at.record::<Global>().value.get().present()),
                     Opcode::StoreGlobal => {
@@ -252,10 +129,11 @@ impl Machine {
                         continue 'next;
                     }
                     Opcode::Repeat => {
-                        at.count(1);
+                        at.count(false);
                         body.target.heat.update(|heat| heat + 1);
                         let (turns, next_check) = at.packed().repeat_counts();
                         if turns >= next_check || self.world.heap.control.has_requests() {
+                            cold_path();
                             self.stack.frame().instruction = at.instruction;
                             return self.repeat_slowly();
                         }
@@ -266,6 +144,7 @@ impl Machine {
                         let result = at.get(packed.a);
                         self.stack.frames.pop();
                         if self.stack.frames.len() == floor {
+                            cold_path();
                             return result;
                         }
                         (at, body) = self.cursor();
@@ -279,6 +158,16 @@ impl Machine {
                     Opcode::MultiplyIntWord => finish!(at.on_ints(Arithmetic::Multiply, at.word())),
                     Opcode::DivideInts => finish!(at.on_ints(Arithmetic::Divide, at.c())),
                     Opcode::DivideIntWord => finish!(at.on_ints(Arithmetic::Divide, at.word())),
+                    Opcode::RemainderInts => {
+                        if at.finish_remainder(at.c(), Opcode::MultiplyInts) {
+                            continue 'next;
+                        }
+                    }
+                    Opcode::RemainderIntWord => {
+                        if at.finish_remainder(at.word(), Opcode::MultiplyIntWord) {
+                            continue 'next;
+                        }
+                    }
                     Opcode::AddFloats => finish!(at.on_floats(Arithmetic::Add, at.c())),
                     Opcode::AddFloatWord => finish!(at.on_floats(Arithmetic::Add, at.word())),
                     Opcode::SubtractFloats => finish!(at.on_floats(Arithmetic::Subtract, at.c())),
@@ -297,8 +186,14 @@ impl Machine {
                     Opcode::CompareFloatWord => {
                         finish!(at.compare_floats(at.word()).map(Word::bool))
                     }
-                    Opcode::BranchInts => branch!(at.compare_ints(at.c())),
-                    Opcode::BranchIntWord => branch!(at.compare_ints(at.word())),
+                    Opcode::BranchLess => branch!(at.ints().map(|(a, b)| a < b)),
+                    Opcode::BranchAtMost => branch!(at.ints().map(|(a, b)| a <= b)),
+                    Opcode::BranchEqual => branch!(at.ints().map(|(a, b)| a == b)),
+                    Opcode::BranchUnequal => branch!(at.ints().map(|(a, b)| a != b)),
+                    Opcode::BranchLessWord => branch!(at.int_and_wide().map(|(a, b)| a < b)),
+                    Opcode::BranchGreaterWord => branch!(at.int_and_wide().map(|(a, b)| a > b)),
+                    Opcode::BranchEqualWord => branch!(at.int_and_wide().map(|(a, b)| a == b)),
+                    Opcode::BranchUnequalWord => branch!(at.int_and_wide().map(|(a, b)| a != b)),
                     Opcode::BranchFloats => branch!(at.compare_floats(at.c())),
                     Opcode::BranchFloatWord => branch!(at.compare_floats(at.word())),
                     Opcode::LoadField => {
@@ -337,6 +232,34 @@ impl Machine {
                             );
                         }
                     }
+                    Opcode::LoadSparse => {
+                        let heap = &self.world.heap;
+                        finish!(
+                            at.sparse_key().and_then(|(of, key)| heap.element(of, key).present())
+                        );
+                    }
+                    Opcode::StoreSparse => {
+                        if let Some((object, key)) = at.sparse_key() {
+                            let (heap, value) = (&mut self.world.heap, at.get(packed.wide as u16));
+                            let is_stored = heap.store_dense(object.vector(), key as usize, value)
+                                || heap.replace_sparse(object.vector(), at.c(), value);
+                            finish!(is_stored.then_some(value));
+                        }
+                    }
+                    Opcode::CallNewObject => {
+                        let heap = &mut self.world.heap;
+                        if let Some(case) =
+                            at.pinning_case().filter(|_| !heap.control.has_requests())
+                        {
+                            finish!(Some(heap.object(ShapeId::PLAIN, case.allocation_site).word()));
+                        }
+                    }
+                    Opcode::CallIs => {
+                        let holds = |_| at.get(packed.b + 1).kinds().bits() & packed.c != 0;
+                        finish!(at.pinning_case().map(holds).map(Word::bool));
+                    }
+                    Opcode::EqualStrings => finish!(at.equal_strings(at.c())),
+                    Opcode::EqualStringWord => finish!(at.equal_strings(at.word())),
                     Opcode::CallCode => {
                         if let Some(target) = site_target(&at.record(), at.b()) {
                             break 'call (target, packed.b.into(), packed.c.into());
@@ -357,12 +280,11 @@ impl Machine {
                         }
                     }
                     Opcode::MoveBool => finish!(at.b().as_bool().map(|_| at.b())),
-                    Opcode::Same => {
-                        let applies = at.c().kinds().bits() & packed.wide as u16 != 0;
-                        finish!(
-                            applies.then(|| Word::bool((at.b() == at.c()) != (packed.small != 0)))
-                        );
+                    Opcode::BranchBool => {
+                        branch!(at.b().as_bool().map(|it| it == (packed.small != 0)))
                     }
+                    Opcode::Same => finish!(at.same().map(Word::bool)),
+                    Opcode::BranchSame => branch!(at.same()),
                     Opcode::CallMethod => {
                         let case = at.record::<Case>();
                         if at.b().as_object_of(case.shape).is_some()
@@ -373,6 +295,8 @@ impl Machine {
                         }
                     }
                 }
+                // Without this, each fast opcode's checks jump away on success.
+                cold_path();
                 let frame = self.stack.frame();
                 frame.instruction = at.instruction;
                 let (pc, frame_base) = (frame.pc(), frame.base);
@@ -407,8 +331,13 @@ impl Machine {
                     && self.stack.has_room(base + callee.frame_size)
                     && !self.world.heap.control.has_requests()
             }) else {
+                cold_path();
                 return self.start_call(target, base, count);
             };
+            if let Some(result) = callee.constant_result.get().present() {
+                at.finish(result);
+                continue 'next;
+            }
             body = callee;
             at = Cursor {
                 instruction: body.code.as_ptr(),

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::calls::Case;
+use crate::calls::{Case, ElementProfile};
 use crate::heap::{ObjectRef, Slot, StringRef, Word};
 use crate::nodes::{Step, Temp, World};
 
@@ -44,6 +44,14 @@ impl Temps<'_> {
     }
 }
 
+fn note_element(case: &Case, is_dense: bool, is_present: bool) {
+    case.elements.update(|seen| match (is_dense, is_present) {
+        (true, _) => ElementProfile { dense: true, ..seen },
+        (false, true) => ElementProfile { sparse: true, ..seen },
+        (false, false) => ElementProfile { absent: true, ..seen },
+    });
+}
+
 /// `temps` starts with the recipe's inputs, and receives the value of each step.
 #[inline]
 pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) -> Outcome {
@@ -83,18 +91,18 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
             }
             Step::Element([object, key]) => {
                 let (object, key) = (temps.object(object), temps.int(key));
-                value = object.vector().element(key as usize).present().unwrap_or_else(|| {
-                    case.has_left_dense_elements.set(true);
-                    object.element(key)
-                });
+                value = heap.element(object, key);
+                note_element(case, object.vector().covers(key), value != Word::HOLE);
             }
             Step::SetElement([object, key, stored]) => {
-                let (object, key, stored) =
-                    (temps.object(object), temps.int(key), temps.word(stored));
-                if !heap.store_dense(object.vector(), key as usize, stored) {
-                    case.has_left_dense_elements.set(true);
-                    heap.set_element(object, key, stored);
+                let (object, stored) = (temps.object(object), temps.word(stored));
+                let is_dense = heap.store_dense(object.vector(), temps.int(key) as usize, stored);
+                let is_stored =
+                    is_dense || heap.replace_sparse(object.vector(), temps.word(key), stored);
+                if !is_stored {
+                    heap.add_element(object, temps.int(key), stored);
                 }
+                note_element(case, is_dense, is_stored);
             }
             Step::Property([object, key]) => {
                 value = heap.property(temps.object(object), temps.string(key))

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::Machine;
 use super::evaluate::{Outcome, evaluate};
+use super::sites::quicken_unless_watched;
 use crate::bytecode::{Instruction, Opcode, Operand, Packed, Pc, Register};
 use crate::calls::{Body, CallKind, Case, Global, Report, Target};
 use crate::diagnostics::Error;
@@ -86,6 +87,10 @@ impl Machine {
                 let result = self.stack.get(from);
                 if !self.watch_result(body.target, result) {
                     body.code[pc].update(|it| Packed { opcode: Opcode::Return, a: from.0, ..it });
+                    let first = body.code[0].get();
+                    if pc == 1 && first.opcode == Opcode::Load && first.a == from.0 {
+                        body.constant_result.set(result);
+                    }
                 }
                 return Next::Return(result);
             }
@@ -126,7 +131,11 @@ impl Machine {
         }));
         let cases = body.cases(pc);
         for case in cases.iter() {
+            let elements = case.elements.get();
             let outcome = evaluate(&mut self.world, case, &mut self.temps);
+            if case.elements.get() != elements {
+                quicken_unless_watched(&body, pc);
+            }
             if matches!(outcome, Outcome::Declined) {
                 continue;
             }

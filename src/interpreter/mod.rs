@@ -6,6 +6,7 @@
 mod activations;
 mod backend;
 mod call;
+mod cursor;
 mod dispatch;
 mod evaluate;
 mod gate;

@@ -4,12 +4,13 @@
 //! An opcode may check more than the recipe does, since a failed check only leads to the general
 //! path; it must never check less.
 
+use std::cell::Cell;
 use std::cmp::Ordering;
 use std::rc::Rc;
 
 use crate::bytecode::{Instruction, Opcode, Operand, Packed, Pc};
-use crate::calls::{Body, Case};
-use crate::heap::{Arithmetic, Comparison, Kinds, Slot};
+use crate::calls::{Body, Case, ElementProfile};
+use crate::heap::{Arithmetic, Comparison, Kinds, ShapeId, Slot};
 use crate::nodes::{Step, Temp, Test};
 
 pub(super) fn quicken(body: &Body, pc: Pc) {
@@ -26,6 +27,24 @@ pub(super) fn quicken(body: &Body, pc: Pc) {
         Opcode::CallFunction if small > 1 => list(Opcode::CallFunctions),
         _ => first,
     });
+    fuse_remainder(body, pc);
+}
+
+/// If the instruction at `pc` ends `a - a / b * b`, has the division do all three steps.
+fn fuse_remainder(body: &Body, pc: Pc) {
+    let Some([divide, multiply, subtract]) = body.code[..=pc].last_chunk() else { return };
+    let [first, second, third] = [divide, multiply, subtract].map(Cell::get);
+    let opcode = match (first.opcode, second.opcode) {
+        (Opcode::DivideInts, Opcode::MultiplyInts) if first.a != first.c => Opcode::RemainderInts,
+        (Opcode::DivideIntWord, Opcode::MultiplyIntWord) => Opcode::RemainderIntWord,
+        _ => return,
+    };
+    if first.a != first.b
+        && (second.a, second.b, second.c, second.wide) == (first.a, first.a, first.c, first.wide)
+        && (third.opcode, third.b, third.c) == (Opcode::SubtractInts, first.b, first.a)
+    {
+        divide.set(Packed { opcode, ..first });
+    }
 }
 
 type Guard = (Test, [Temp; 2], bool);
@@ -47,7 +66,17 @@ impl Pattern<'_> {
         };
         let actions: Vec<_> = (recipe.inputs..).zip(&recipe.steps).filter(is_action).collect();
         if actions.is_empty() && recipe.result == 0 {
-            return self.checking(Opcode::MoveBool, &[Kinds::BOOL], &[]);
+            let packed = self.checking(Opcode::MoveBool, &[Kinds::BOOL], &[])?;
+            let branch =
+                |when: bool| Packed { opcode: Opcode::BranchBool, small: when.into(), ..packed };
+            return Some(self.branches_when().map_or(packed, branch));
+        }
+        if let [
+            (equal, Step::StringsEqual([0, 1])),
+            (_, &Step::Test(Test::Truthy, [input, _], outcome)),
+        ] = actions[..]
+        {
+            return (input == equal).then(|| self.equal_strings(outcome)).flatten();
         }
         let [(temp, action)] = actions[..] else { return None };
         let result = match *action {
@@ -83,20 +112,35 @@ impl Pattern<'_> {
                     Arithmetic::Remainder => return None,
                 },
             ),
-            Step::Test(Test::Ints(comparison), [0, 1], outcome) => {
-                let opcodes = [[CompareInts, CompareIntWord], [BranchInts, BranchIntWord]];
-                self.comparison(Kinds::INT, comparison, outcome, opcodes)
-            }
+            Step::Test(Test::Ints(comparison), [0, 1], outcome) => match self.branches_when() {
+                Some(when) => self.int_branch(comparison.when(outcome == when)),
+                None => {
+                    self.comparison(Kinds::INT, comparison, outcome, [CompareInts, CompareIntWord])
+                }
+            },
             Step::Test(Test::Floats(comparison), [0, 1], outcome) => {
-                let opcodes = [[CompareFloats, CompareFloatWord], [BranchFloats, BranchFloatWord]];
+                let (outcome, opcodes) = match self.branches_when() {
+                    Some(when) => (outcome == when, [BranchFloats, BranchFloatWord]),
+                    None => (outcome, [CompareFloats, CompareFloatWord]),
+                };
                 self.comparison(Kinds::FLOAT, comparison, outcome, opcodes)
+            }
+            Step::StringsEqual([0, 1]) => self.equal_strings(true),
+            Step::NewObject(ShapeId::PLAIN) => self.builtin(CallNewObject),
+            Step::Test(Test::Kinds(kinds), [1, _], outcome) => {
+                let kinds = if outcome { kinds } else { Kinds::ALL - kinds };
+                let has_argument = self.register(1) == Some(self.register(0)? + 1);
+                Some(Packed { c: kinds.bits(), ..self.builtin(CallIs).filter(|_| has_argument)? })
             }
             Step::Test(Test::Same, [0, 1], outcome) => {
                 let Step::Guard(Test::Kinds(kinds), [1, _], true) = self.case.recipe.steps[0]
                 else {
                     return None;
                 };
-                let packed = self.checking(Same, &[Kinds::ANY, kinds], &[])?;
+                let (opcode, outcome) = self
+                    .branches_when()
+                    .map_or((Same, outcome), |when| (BranchSame, outcome == when));
+                let packed = self.checking(opcode, &[Kinds::ANY, kinds], &[])?;
                 let (small, wide) = (u8::from(!outcome), kinds.bits().into());
                 Some(Packed { small, c: self.register(1)?, wide, ..packed })
             }
@@ -122,11 +166,22 @@ impl Pattern<'_> {
             Step::Element([0, 1]) => {
                 let exists = (Test::Kinds(Kinds::HOLE), [temp; 2], false);
                 let packed = self.checking(LoadElement, &[Kinds::OBJECT, Kinds::INT], &[exists])?;
-                self.with_second(packed, Kinds::INT, LoadElementWord)
+                match self.case.elements.get() {
+                    ElementProfile { sparse: true, dense, .. } => Some(Packed {
+                        opcode: LoadSparse,
+                        small: dense.into(),
+                        c: self.register(1)?,
+                        ..packed
+                    }),
+                    _ => self.with_second(packed, Kinds::INT, LoadElementWord),
+                }
             }
             Step::SetElement([0, 1, value]) => {
-                let packed = self.checking(StoreElement, &[Kinds::OBJECT, Kinds::INT], &[])?;
-                Some(Packed { c: self.register(1)?, wide: self.register(value)?.into(), ..packed })
+                let seen = self.case.elements.get();
+                let opcode = if seen.sparse { StoreSparse } else { StoreElement };
+                let packed = self.checking(opcode, &[Kinds::OBJECT, Kinds::INT], &[])?;
+                let (c, wide) = (self.register(1)?, self.register(value)?.into());
+                Some(Packed { small: seen.dense.into(), c, wide, ..packed })
             }
             Step::Call(Some(code), ref inputs) => self.call(Test::Code(code), inputs),
             _ => None,
@@ -160,7 +215,9 @@ impl Pattern<'_> {
             Operand::Register(register) => Some(Packed { c: register.0, ..packed }),
             Operand::Constant(constant) => {
                 let word = self.body.links.constants[constant].get();
-                let fits = !word.is_pointer() && word.kinds() == kinds;
+                let never_moves =
+                    !word.is_pointer() || word.as_string().is_some_and(|it| it.is_symbol());
+                let fits = never_moves && word.kinds() == kinds;
                 fits.then_some(Packed { opcode: word_opcode, wide: word.bits(), ..packed })
             }
         }
@@ -170,28 +227,72 @@ impl Pattern<'_> {
         self.with_second(self.checking(on_registers, &[kinds; 2], &[])?, kinds, on_word)
     }
 
-    fn comparison(
-        &self,
-        kinds: Kinds,
-        comparison: Comparison,
-        outcome: bool,
-        opcodes: [[Opcode; 2]; 2],
-    ) -> Option<Packed> {
+    /// The truth on which the next instruction jumps, if it is a branch that consumes this one's
+    /// result.
+    fn branches_when(&self) -> Option<bool> {
         let instructions = &self.body.bytecode.instructions;
-        let branches_when = match instructions[self.pc + 1] {
+        match instructions[self.pc + 1] {
             Instruction::Branch { condition, when, consumes: true, .. } => {
                 (instructions[self.pc].written() == Some(condition)).then_some(when)
             }
             _ => None,
+        }
+    }
+
+    fn int_branch(&self, jumps_if: Comparison) -> Option<Packed> {
+        use Opcode::*;
+        let packed = self.binary(Kinds::INT, [BranchLess, BranchLessWord])?;
+        let swapped = Packed { b: packed.c, c: packed.b, ..packed };
+        // No tagged integer is odd, so the word just beside one makes a comparison strict.
+        let beside = |offset| Packed { wide: packed.wide.wrapping_add_signed(offset), ..packed };
+        let (opcode, packed) = match (packed.opcode == BranchLessWord, jumps_if) {
+            (false, Comparison::Less) => (BranchLess, packed),
+            (false, Comparison::LessOrEqual) => (BranchAtMost, packed),
+            (false, Comparison::Greater) => (BranchLess, swapped),
+            (false, Comparison::GreaterOrEqual) => (BranchAtMost, swapped),
+            (false, Comparison::Equal) => (BranchEqual, packed),
+            (false, Comparison::NotEqual) => (BranchUnequal, packed),
+            (true, Comparison::Less) => (BranchLessWord, packed),
+            (true, Comparison::LessOrEqual) => (BranchLessWord, beside(1)),
+            (true, Comparison::Greater) => (BranchGreaterWord, packed),
+            (true, Comparison::GreaterOrEqual) if packed.wide as i64 == i64::MIN => return None,
+            (true, Comparison::GreaterOrEqual) => (BranchGreaterWord, beside(-1)),
+            (true, Comparison::Equal) => (BranchEqualWord, packed),
+            (true, Comparison::NotEqual) => (BranchUnequalWord, packed),
         };
-        let wanted = outcome == branches_when.unwrap_or(true);
+        Some(Packed { opcode, ..packed })
+    }
+
+    fn equal_strings(&self, outcome: bool) -> Option<Packed> {
+        let packed = self.binary(Kinds::STRING, [Opcode::EqualStrings, Opcode::EqualStringWord])?;
+        Some(Packed { small: u8::from(!outcome), ..packed })
+    }
+
+    /// An opcode for a recipe that first pins its function, as that of a builtin's call does.
+    fn builtin(&self, opcode: Opcode) -> Option<Packed> {
+        let recipe = &self.case.recipe;
+        let cached = [recipe.inputs; 2];
+        let guards =
+            [(Test::Same, [0, cached[0]], true), (Test::Code(self.case.code?), cached, true)];
+        let packed = self.checking(opcode, &[Kinds::FUNCTION], &guards)?;
+        let wide = Rc::as_ptr(self.case).expose_provenance() as u64;
+        matches!(recipe.steps[0], Step::Cached(0)).then_some(Packed { wide, ..packed })
+    }
+
+    fn comparison(
+        &self,
+        kinds: Kinds,
+        comparison: Comparison,
+        wanted: bool,
+        opcodes: [Opcode; 2],
+    ) -> Option<Packed> {
         let orders = [Ordering::Less, Ordering::Equal, Ordering::Greater];
         let holds = orders
             .map(|it| comparison.holds_for(it))
             .into_iter()
             .chain([comparison.holds(0.0, f64::NAN)]);
         let small = holds.enumerate().map(|(bit, holds)| u8::from(holds == wanted) << bit).sum();
-        Some(Packed { small, ..self.binary(kinds, opcodes[usize::from(branches_when.is_some())])? })
+        Some(Packed { small, ..self.binary(kinds, opcodes)? })
     }
 
     fn call(&self, code: Test, inputs: &[Temp]) -> Option<Packed> {

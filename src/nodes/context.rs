@@ -299,7 +299,7 @@ impl<'a> Context<'a> {
     pub fn get(&self, object: Value<'a>, key: Value<'a>) -> Option<Value<'a>> {
         let object = object.0.as_object()?;
         let value = match key.0.as_int() {
-            Some(index) => object.element(index),
+            Some(index) => self.heap().element(object, index),
             None => self.heap().property(object, key.0.as_string()?),
         };
         value.present().map(Value::new)

@@ -6,6 +6,7 @@
 
 mod alternatives;
 mod control;
+mod elements;
 mod instruction;
 mod operation;
 mod profiles;

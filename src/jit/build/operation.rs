@@ -11,9 +11,6 @@ use crate::heap::{Arithmetic, CellRef, Kinds, Pinned, ShapeId, ShapeSet, Slot, V
 use crate::jit::ir::{BlockId, Check, Condition, Field, Helper, Inputs, Op, Reason, V};
 use crate::nodes::{Step, Temp, Test};
 
-/// How often an access that has been seen to leave the dense elements is taken to stay in them.
-const DENSE_SHARE: f32 = 0.99;
-
 /// One case being translated.
 struct Attempt<'a> {
     activation: &'a mut Activation,
@@ -178,9 +175,11 @@ impl Builder<'_> {
                 let (cell, field) = self.field(attempt, object, Slot::Inline(slot));
                 self.emit(Op::Store(field), &[cell, inputs[1]])
             }
-            Step::Element(_) => self.element(attempt, Op::LoadElement, Helper::Element, &inputs),
-            Step::SetElement(_) => {
-                self.element(attempt, Op::StoreElement, Helper::SetElement, &inputs)
+            Step::Element(_) | Step::SetElement(_) => {
+                // Leaving runs the whole case again, which is wrong once it has changed something.
+                let earlier = attempt.temps.len() - attempt.case.recipe.inputs as usize;
+                let has_written = attempt.case.recipe.steps[..earlier].iter().any(Step::writes);
+                self.element(attempt.activation, attempt.case.elements.get(), !has_written, &inputs)
             }
             Step::Property(_) => self.emit(Op::Helper(Helper::Property), &inputs),
             Step::SetProperty(_) => self.emit(Op::Helper(Helper::SetProperty), &inputs),
@@ -246,32 +245,6 @@ impl Builder<'_> {
                 (self.emit(Op::Load(Field::OverflowVector), &[object]), Field::Overflow(slot, key))
             }
         }
-    }
-
-    /// An access within the dense elements, and one beyond them if the case has seen that.
-    fn element(&mut self, attempt: &mut Attempt<'_>, dense: Op, helper: Helper, inputs: &[V]) -> V {
-        let mut dense_inputs = Inputs::from_slice(inputs);
-        dense_inputs[0] = self.emit(Op::Load(Field::Vector), &inputs[..1]);
-        let capacity = self.emit(Op::Load(Field::Capacity), &dense_inputs[..1]);
-        let (in_bounds, bounds) = (Condition::new(Check::InBounds, true), [inputs[1], capacity]);
-        // Leaving runs the whole case again, which is wrong once it has changed something.
-        let step = attempt.temps.len() - attempt.case.recipe.inputs as usize;
-        let has_written = attempt.case.recipe.steps[..step].iter().any(Step::writes);
-        if !attempt.case.has_left_dense_elements.get() && !has_written {
-            self.guard(attempt.activation, in_bounds, &bounds, Reason::Unforeseen);
-            return self.emit(dense, &dense_inputs);
-        }
-        let beyond = self.split(in_bounds, &bounds, DENSE_SHARE);
-        let mut results = Vec::new();
-        for (block, op, inputs) in
-            [(self.current, dense, &dense_inputs[..]), (beyond, Op::Helper(helper), inputs)]
-        {
-            self.current = block;
-            let node = self.emit(op, inputs);
-            results
-                .extend(block.map(|block| (block, if op.has_value() { node } else { inputs[1] })));
-        }
-        self.join_results(&results)
     }
 
     /// `inputs` are the function and the arguments.

@@ -44,6 +44,8 @@ pub(in crate::jit) enum Op {
     LoadElement,
     /// Vector, index within its capacity, value.
     StoreElement,
+    /// Sparse table, integer. The index of that key's value, which is the hole if it is absent.
+    Probe,
     /// Object, which goes from the first shape to the second.
     Transition(ShapeId, ShapeId),
     LoadGlobal(Pinned<Global>),
@@ -171,6 +173,8 @@ pub(in crate::jit) enum Field {
     Vector,
     /// An object's vector of overflow properties, which is reached through its vector.
     OverflowVector,
+    /// A vector's table of sparse elements, which is a vector too.
+    Sparse,
     Capacity,
     Variable,
     Capture(u16),
@@ -186,6 +190,7 @@ impl Field {
             Self::Overflow(slot, _) => layout::VECTOR_ELEMENTS + usize::from(slot),
             Self::Vector => layout::OBJECT_VECTOR,
             Self::OverflowVector => layout::VECTOR_OVERFLOW,
+            Self::Sparse => layout::VECTOR_SPARSE,
             Self::Capacity => layout::VECTOR_CAPACITY,
             Self::Variable => layout::PAYLOAD,
             Self::Capture(index) => layout::FUNCTION_CAPTURES + usize::from(index),
@@ -203,6 +208,8 @@ impl Field {
 pub(in crate::jit) enum Location {
     Field(Field),
     Element,
+    /// Which keys a sparse table has, and where.
+    SparseKeys,
     Global(Pinned<Global>),
     /// Whether an object has this shape.
     Shape(ShapeId),
@@ -214,7 +221,6 @@ pub(in crate::jit) enum Location {
 /// A function of the heap's, for a primitive that is too long to emit. It takes the step's inputs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::jit) enum Helper {
-    Element,
     SetElement,
     Property,
     SetProperty,
@@ -233,17 +239,16 @@ impl Op {
             Self::Int(_)
             | Self::CheckedInt(..)
             | Self::ShiftRight(_)
+            | Self::Probe
             | Self::Load(Field::Capacity) => Kinds::INT,
             Self::Box => Kinds::FLOAT,
             Self::Allocate(header) | Self::Virtual(header) => {
                 Kinds::of_shape(CellRef::header_shape(header))
             }
-            Self::Load(Field::Vector | Field::OverflowVector | Field::Capture(_)) => {
-                Kinds::INTERNAL
-            }
-            Self::LoadElement | Self::Helper(Helper::Element | Helper::Property) => {
-                Kinds::ANY | Kinds::HOLE
-            }
+            Self::Load(
+                Field::Vector | Field::OverflowVector | Field::Sparse | Field::Capture(_),
+            ) => Kinds::INTERNAL,
+            Self::LoadElement | Self::Helper(Helper::Property) => Kinds::ANY | Kinds::HOLE,
             Self::Helper(Helper::ClassOf) => Kinds::OBJECT | Kinds::NULL,
             Self::Phi | Self::Parameter(_) => Kinds::ALL,
             _ if self.is_unboxed() || !self.has_value() => Kinds::NONE,
@@ -334,6 +339,7 @@ impl Op {
         match self {
             Self::Load(field) if !field.is_immutable() => Some(Location::Field(field)),
             Self::LoadElement => Some(Location::Element),
+            Self::Probe => Some(Location::SparseKeys),
             Self::LoadGlobal(global) => Some(Location::Global(global)),
             _ => self.condition()?.location(),
         }
@@ -355,7 +361,12 @@ impl Op {
             }
             (Self::Transition(from, to), _) => [from, to].map(Location::Shape).contains(&location),
             (Self::Helper(Helper::SetElement), _) => {
-                matches!(location, Location::Element | Location::Field(Field::Vector))
+                matches!(
+                    location,
+                    Location::Element
+                        | Location::SparseKeys
+                        | Location::Field(Field::Vector | Field::Sparse)
+                )
             }
             (_, Location::Global(_) | Location::Function(_) | Location::Field(Field::Variable)) => {
                 self.runs_guest_code()

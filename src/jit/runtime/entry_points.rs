@@ -106,9 +106,6 @@ fn string(word: Word) -> StringRef {
 }
 
 fn primitive(helper: Helper) -> usize {
-    extern "C" fn element(_: &mut Heap, of: Word, key: Word) -> Word {
-        object(of).element(key.bits() as i64 >> 1)
-    }
     extern "C" fn set_element(heap: &mut Heap, of: Word, key: Word, value: Word) {
         heap.set_element(object(of), key.bits() as i64 >> 1, value);
     }
@@ -128,7 +125,6 @@ fn primitive(helper: Helper) -> usize {
         Target::of(function.as_function().expect("guarded").code()).count_call(CallKind::ALL[KIND]);
     }
     let function = match helper {
-        Helper::Element => element as *const (),
         Helper::SetElement => set_element as *const (),
         Helper::Property => property as *const (),
         Helper::SetProperty => set_property as *const (),

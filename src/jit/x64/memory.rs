@@ -17,10 +17,10 @@ const NURSERY_END: i32 = offset_of!(Control, nursery_end) as i32;
 const NURSERY_START: i32 = offset_of!(Control, nursery_start) as i32;
 const NURSERY_SIZE: i32 = offset_of!(Control, nursery_size) as i32;
 const FLAGS: i32 = layout::FLAGS_BYTE as i32 - 1;
-const ELEMENTS: i32 = layout::VECTOR_ELEMENTS as i32 * 8 - 1;
+pub(super) const ELEMENTS: i32 = layout::VECTOR_ELEMENTS as i32 * 8 - 1;
 
 /// The offset of a word from a cell's tagged pointer.
-fn offset(field: Field) -> i32 {
+pub(super) fn offset(field: Field) -> i32 {
     bytes(field.word_index()) - 1
 }
 

@@ -19,6 +19,7 @@ mod conditions;
 mod layout;
 mod memory;
 mod operands;
+mod sparse;
 pub(super) mod stubs;
 
 use dynasmrt::x64::X64Relocation;
@@ -185,6 +186,7 @@ impl<'e> Emitter<'e> {
                 ; cmp QWORD [rsp + self.room_offset()], depth.into()
                 ; jb =>self.exit_labels[exit]
             ),
+            Op::Probe => self.probe(register(inputs[0]), register(inputs[1]), output),
             Op::Poll => self.poll(exit),
             Op::Call(_) | Op::CallIndirect | Op::Reenter(_) | Op::Native { .. } | Op::Helper(_) => {
                 self.call(node, exit)

@@ -1,0 +1,62 @@
+//! An object's integer keys, and when they are dense rather than sparse.
+
+use super::{Heap, ObjectRef, VectorRef, Word};
+
+/// Elements stay dense while at least one in so many is present.
+const MAX_SPARSENESS: usize = 8;
+const ALWAYS_DENSE: usize = 64;
+
+impl Heap {
+    /// The hole for an absent key.
+    #[inline]
+    pub(crate) fn element(&self, object: ObjectRef, key: i64) -> Word {
+        let vector = object.vector();
+        let dense = vector.elements().get(key as usize).copied();
+        dense.unwrap_or_else(|| self.sparse_element(vector, Word::from_doubled(key * 2)))
+    }
+
+    #[inline]
+    pub(crate) fn set_element(&mut self, object: ObjectRef, key: i64, value: Word) {
+        if !self.store_dense(object.vector(), key as usize, value)
+            && !self.replace_sparse(object.vector(), Word::from_doubled(key * 2), value)
+        {
+            self.add_element(object, key, value);
+        }
+    }
+
+    /// Adds an absent element beyond the vector's capacity.
+    #[inline(never)]
+    pub(crate) fn add_element(&mut self, object: ObjectRef, key: i64, value: Word) {
+        let Some(capacity) = dense_capacity(object.vector(), key) else {
+            let vector = self.own_vector(object);
+            return self.add_sparse(vector, Word::from_doubled(key * 2), value);
+        };
+        let vector = self.resize_vector(object, capacity);
+        self.make_dense(vector);
+        self.store_dense(vector, key as usize, value);
+    }
+
+    pub(crate) fn remove_element(&mut self, object: ObjectRef, key: i64) -> Word {
+        let removed = self.element(object, key);
+        if !self.store_dense(object.vector(), key as usize, Word::HOLE) {
+            self.remove_sparse(object.vector(), Word::from_doubled(key * 2));
+        }
+        removed
+    }
+}
+
+/// The capacity to grow to for a key beyond the present one, unless that would be too sparse.
+fn dense_capacity(vector: VectorRef, key: i64) -> Option<usize> {
+    let (index, sparse) = (usize::try_from(key).ok()?, vector.sparse());
+    let covering = |index: usize| (index + 1).max(vector.capacity() * 2).max(4).next_multiple_of(4);
+    if index < ALWAYS_DENSE {
+        return Some(covering(index));
+    }
+    // Counting takes time, so an object that has been refused is asked less and less often.
+    if !(sparse.additions() + 1).is_power_of_two() {
+        return None;
+    }
+    let reach = (vector.present_count() + sparse.len() + 1) * MAX_SPARSENESS;
+    let keys = sparse.iter().filter_map(|(key, _)| usize::try_from(key).ok());
+    (index < reach).then(|| covering(keys.filter(|&key| key < reach).fold(index, usize::max)))
+}

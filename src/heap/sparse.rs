@@ -1,0 +1,179 @@
+//! The hash table for an object's integer keys that are negative or beyond its dense elements.
+//!
+//! The table is an ordinary vector, so the collector and the write barrier need not know of it,
+//! and machine code probes it inline. Each key sits just before its value, and a vacant slot has
+//! the hole for both. There is a power of two of slots, at most half of them in use, and probing
+//! is linear from a hash that is seeded for each engine.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::vector::NO_SPARSE_ELEMENTS;
+use super::{Heap, VectorRef, Word, layout};
+
+/// The hash multiplies twice by the engine's odd seed, and shifts by this after each time.
+pub(crate) const SPARSE_HASH_SHIFT: u32 = 30;
+const MIN_SLOTS: usize = 8;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct SparseRef(pub(super) VectorRef);
+
+impl SparseRef {
+    pub(super) fn empty() -> Self {
+        Self(NO_SPARSE_ELEMENTS.vector())
+    }
+
+    pub(super) fn len(self) -> usize {
+        self.0.count(layout::SPARSE_LENGTH)
+    }
+
+    /// How many keys were added since the dense elements last grew, removed ones included.
+    pub(super) fn additions(self) -> usize {
+        self.0.count(layout::SPARSE_ADDITIONS)
+    }
+
+    fn slots(self) -> usize {
+        self.0.capacity() / 2
+    }
+
+    /// In no particular order.
+    pub(super) fn iter(self) -> impl Iterator<Item = (i64, Word)> {
+        let pairs = self.0.elements().as_chunks().0.iter();
+        pairs.filter_map(|&[key, value]| Some((key.as_int()?, value)))
+    }
+}
+
+impl Heap {
+    /// The index of the key's slot, or of the vacant one where it would go. `x64::sparse` emits
+    /// the same.
+    #[inline(always)]
+    fn probe(&self, table: SparseRef, key: Word) -> usize {
+        let seed = self.control.sparse_seed.load(Relaxed);
+        let mixed = key.bits().wrapping_mul(seed);
+        let hash = (mixed ^ mixed >> SPARSE_HASH_SHIFT).wrapping_mul(seed) >> SPARSE_HASH_SHIFT;
+        let (keys, mask) = (table.0.elements(), table.0.capacity() - 2);
+        // Machine code keeps the index tagged, and so doubled.
+        let mut index = (hash >> 1) as usize & mask;
+        while keys[index] != key && keys[index] != Word::HOLE {
+            index = (index + 2) & mask;
+        }
+        index
+    }
+
+    /// The hole for an absent key.
+    #[inline]
+    pub(crate) fn sparse_element(&self, vector: VectorRef, key: Word) -> Word {
+        let table = vector.sparse();
+        table.0.element(self.probe(table, key) + 1)
+    }
+
+    /// Returns false, and does nothing, if the key is absent.
+    #[inline]
+    pub(crate) fn replace_sparse(&mut self, vector: VectorRef, key: Word, value: Word) -> bool {
+        let table = vector.sparse();
+        let index = self.probe(table, key) + 1;
+        table.0.element(index) != Word::HOLE && self.store_dense(table.0, index, value)
+    }
+
+    /// For an absent key, and a vector that is not the shared one.
+    pub(super) fn add_sparse(&mut self, vector: VectorRef, key: Word, value: Word) {
+        let (length, additions) = (vector.sparse().len(), vector.sparse().additions());
+        if (length + 1) * 2 > vector.sparse().slots() {
+            self.rebuild_sparse(vector, length, |_| true);
+        }
+        self.place_sparse(vector.sparse(), key, value);
+        vector.sparse().0.set_count(layout::SPARSE_LENGTH, length + 1);
+        vector.sparse().0.set_count(layout::SPARSE_ADDITIONS, additions + 1);
+    }
+
+    #[inline]
+    fn place_sparse(&mut self, table: SparseRef, key: Word, value: Word) {
+        let index = self.probe(table, key);
+        self.store_dense(table.0, index, key);
+        self.store_dense(table.0, index + 1, value);
+    }
+
+    pub(super) fn remove_sparse(&mut self, vector: VectorRef, key: Word) {
+        let table = vector.sparse();
+        let mut index = self.probe(table, key);
+        if table.0.element(index) != key {
+            return;
+        }
+        // The entries after it may have been pushed past it, so they are placed again.
+        while let Some(moved) = table.0.element(index).present() {
+            let value = table.0.element(index + 1);
+            self.store_dense(table.0, index, Word::HOLE);
+            self.store_dense(table.0, index + 1, Word::HOLE);
+            if moved != key {
+                self.place_sparse(table, moved, value);
+            }
+            index = (index + 2) % table.0.capacity();
+        }
+        table.0.set_count(layout::SPARSE_LENGTH, table.len() - 1);
+        if table.len() * 16 < table.slots() && table.slots() > MIN_SLOTS {
+            self.rebuild_sparse(vector, table.len(), |_| true);
+            vector.sparse().0.set_count(layout::SPARSE_ADDITIONS, table.additions());
+        }
+    }
+
+    /// Moves the entries that now lie within the vector's capacity there.
+    pub(super) fn make_dense(&mut self, vector: VectorRef) {
+        let (table, mut kept) = (vector.sparse(), 0);
+        for (key, value) in table.iter() {
+            kept += usize::from(!self.store_dense(vector, key as usize, value));
+        }
+        if kept > 0 {
+            self.rebuild_sparse(vector, kept, |key| !vector.covers(key));
+        } else if table != SparseRef::empty() {
+            self.set_link(vector, layout::VECTOR_SPARSE, SparseRef::empty().0.word());
+        }
+    }
+
+    /// Gives the vector a new table of the `length` entries that are kept, with room for as many
+    /// again.
+    fn rebuild_sparse(&mut self, vector: VectorRef, length: usize, keeps: impl Fn(i64) -> bool) {
+        let slots = (length * 3).next_power_of_two().max(MIN_SLOTS);
+        let table = SparseRef(self.grown_vector(VectorRef::empty(), slots * 2));
+        table.0.set_count(layout::SPARSE_LENGTH, length);
+        table.0.set_count(layout::SPARSE_ADDITIONS, 0);
+        for (key, value) in vector.sparse().iter().filter(|&(key, _)| keeps(key)) {
+            self.place_sparse(table, Word::from_doubled(key * 2), value);
+        }
+        self.set_link(vector, layout::VECTOR_SPARSE, table.0.word());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use crate::heap::{AllocationSite, Heap, ShapeId, Word};
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn elements_behave_as_a_map(
+            stride in prop::sample::select(vec![1, 7, 1 << 20]),
+            changes in prop::collection::vec((-40..120_i32, any::<Option<i32>>()), 0..600),
+        ) {
+            let (mut heap, mut model) = (Heap::new(usize::MAX, None), BTreeMap::new());
+            let object = heap.object(ShapeId::PLAIN, AllocationSite::default());
+            for (key, value) in changes {
+                let key = i64::from(key) * stride;
+                if let Some(value) = value.map(Word::small) {
+                    heap.set_element(object, key, value);
+                    model.insert(key, value);
+                } else {
+                    prop_assert_eq!(heap.remove_element(object, key).present(), model.remove(&key));
+                }
+                prop_assert_eq!(heap.entry_count(object), model.len());
+            }
+            for key in (-40..120).map(|key| key * stride) {
+                prop_assert_eq!(heap.element(object, key).present(), model.get(&key).copied());
+            }
+        }
+    }
+}

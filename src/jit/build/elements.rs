@@ -1,0 +1,78 @@
+//! Translates a load or store by an integer key, with code for the places where keys have been.
+
+use super::{Activation, Builder};
+use crate::calls::ElementProfile;
+use crate::heap::Kinds;
+use crate::jit::ir::{BlockId, Check, Condition, Field, Helper, Op, Reason, V};
+use crate::nodes::Test;
+
+/// How often a key is taken to be there already, at an access that has met one which was not.
+const PRESENT_SHARE: f32 = 0.99;
+
+impl Builder<'_> {
+    /// `inputs` are the object, the key, and for a store the value. A load gives the hole for an
+    /// absent key.
+    pub(super) fn element(
+        &mut self,
+        activation: &mut Activation,
+        mut seen: ElementProfile,
+        can_leave: bool,
+        inputs: &[V],
+    ) -> V {
+        seen.dense |= !seen.sparse || !can_leave;
+        seen.absent |= !can_leave;
+        let (key, is_store) = (inputs[1], inputs.len() == 3);
+        let vector = self.emit(Op::Load(Field::Vector), &inputs[..1]);
+        let bounds = [key, self.emit(Op::Load(Field::Capacity), &[vector])];
+        let in_bounds = Condition::new(Check::InBounds, true);
+        let mut results = Vec::new();
+        let beyond = if seen.dense && (seen.sparse || seen.absent) {
+            self.split(in_bounds, &bounds, if seen.sparse { 0.5 } else { PRESENT_SHARE })
+        } else {
+            self.guard(activation, in_bounds.when(seen.dense), &bounds, Reason::Unforeseen);
+            self.current.take_if(|_| !seen.dense)
+        };
+        results.extend(self.access([vector, key], inputs));
+        self.current = beyond;
+        if beyond.is_some() && (seen.sparse || !is_store) {
+            let table = self.emit(Op::Load(Field::Sparse), &[vector]);
+            let place = [table, self.emit(Op::Probe, &[table, key])];
+            let absent = is_store.then(|| self.unless_present(activation, place, seen.absent));
+            results.extend(self.access(place, inputs));
+            self.current = absent.flatten();
+        }
+        if let Some(block) = self.current {
+            self.emit(Op::Helper(Helper::SetElement), inputs);
+            results.push((block, key));
+        }
+        self.join_results(&results)
+    }
+
+    /// Goes on where the element is present. Returns the block where it is not, if that is
+    /// expected.
+    fn unless_present(
+        &mut self,
+        activation: &mut Activation,
+        place: [V; 2],
+        expects_absence: bool,
+    ) -> Option<BlockId> {
+        let is_present = Condition::test(Test::Kinds(Kinds::HOLE), false);
+        let element = [self.emit(Op::LoadElement, &place)];
+        if expects_absence {
+            return self.split(is_present, &element, 0.5);
+        }
+        self.guard(activation, is_present, &element, Reason::Unforeseen);
+        None
+    }
+
+    /// Loads from this index of a vector, or stores there. Gives the block, if control reaches it,
+    /// and the loaded value or else the key.
+    fn access(&mut self, place: [V; 2], inputs: &[V]) -> Option<(BlockId, V)> {
+        let block = self.current?;
+        let Some(&stored) = inputs.get(2) else {
+            return Some((block, self.emit(Op::LoadElement, &place)));
+        };
+        self.emit(Op::StoreElement, &[place[0], place[1], stored]);
+        Some((block, inputs[1]))
+    }
+}

@@ -31,7 +31,7 @@
 //! | `prompt` | Yes | `tools::Prompt` |
 //! | `cli` | Yes | The `tuber` command. The library needs none of it. |
 
-#![deny(missing_debug_implementations)]
+#![deny(missing_debug_implementations, unsafe_code)]
 // Without the compiler, what only it uses of the other modules is left unused.
 #![cfg_attr(not(compiler), allow(dead_code, unused_imports))]
 
@@ -41,6 +41,7 @@ extern crate self as tuber;
 // A module imports only from those above it.
 mod arena;
 
+#[expect(unsafe_code, reason = "lays out cells, and knows how long each lives")]
 mod heap;
 
 mod diagnostics;

@@ -10,13 +10,13 @@ use super::target::Lineage;
 use super::{Body, CallCounts, Compiled, Global, Links, Policy, SiteRef, Target, TargetId};
 use crate::arena::Map;
 use crate::bytecode::{Bytecode, Routine};
-use crate::heap::{CodeRef, CodeTracer, Heap, Pinned, Pool, Tracer, Word};
+use crate::heap::{CodeRef, CodeTracer, Heap, Marked, Pinned, Pool, Tracer, Word};
 use crate::nodes::{Constant, Node};
 
 #[derive(Default)]
 pub(crate) struct Registry {
-    targets: Pool<Target>,
-    bodies: Pool<Body>,
+    pub(crate) targets: Pool<Target>,
+    pub(crate) bodies: Pool<Body>,
     globals: Pool<Global>,
     global_names: Map<Arc<str>, Pinned<Global>>,
     pub(super) libraries: Vec<Arc<super::Library>>,
@@ -244,26 +244,15 @@ impl Registry {
         });
     }
 
-    /// Collects old space, and frees the targets and bodies that nothing reaches.
-    ///
-    /// # Safety
-    /// A young collection must have just finished. `roots` must trace every word, and list every
-    /// body, that is in use outside the heap and this registry.
-    pub(crate) unsafe fn collect_old(&mut self, heap: &mut Heap, roots: &mut TraceRoots<'_>) {
+    /// Marks the targets and bodies that a full collection reaches. `roots` traces the words, and
+    /// lists the bodies, that are in use outside the heap and this registry.
+    pub(crate) fn marker<'m, 'r>(&'m mut self, roots: &'m mut TraceRoots<'r>) -> Marker<'m, 'r> {
         self.prune_holds();
-        let mut marker = Marker { registry: self, roots, bodies: Vec::new() };
-        // SAFETY: the marker traces the caller's roots and all that marked code holds, and what it
-        // left unmarked nothing reaches.
-        unsafe {
-            heap.collect_old(&mut marker);
-            self.forget_unmarked();
-            self.bodies.sweep(|body| body.is_marked.replace(false));
-            self.targets.sweep(|target| target.is_marked.replace(false));
-        }
+        Marker { registry: self, roots, bodies: Vec::new() }
     }
 
     /// Clears the references that keep nothing alive: known sites, and tables of clones.
-    fn forget_unmarked(&mut self) {
+    pub(crate) fn forget_unmarked(&mut self) {
         for body in self.bodies.records().iter().filter(|body| !body.is_marked.get()) {
             body.sites().iter().for_each(SiteRef::discard);
         }
@@ -278,9 +267,21 @@ impl Registry {
     }
 }
 
+impl Marked for Target {
+    fn mark(&self) -> &Cell<bool> {
+        &self.is_marked
+    }
+}
+
+impl Marked for Body {
+    fn mark(&self) -> &Cell<bool> {
+        &self.is_marked
+    }
+}
+
 type TraceRoots<'r> = dyn FnMut(&mut Tracer<'_>, &mut Vec<Pinned<Body>>) + 'r;
 
-struct Marker<'m, 'r> {
+pub(crate) struct Marker<'m, 'r> {
     registry: &'m Registry,
     roots: &'m mut TraceRoots<'r>,
     /// Reached, and perhaps not traced yet.

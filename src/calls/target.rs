@@ -10,7 +10,7 @@ use super::value_profile::ValueProfile;
 use super::{Assumption, Body, CallCounts, CallKind, Compiled, PlannedCall, SiteRef};
 use crate::arena::Map;
 use crate::bytecode::{Pc, Routine};
-use crate::heap::{CodeRef, Pinned};
+use crate::heap::{Code, CodeRef, Pinned};
 use crate::nodes::{Callee, NodeCost, NodeState};
 
 /// Tells the call targets of one engine apart. No number is used twice.
@@ -58,6 +58,17 @@ pub(crate) struct Target {
     pub(super) stamping: LazyCell<Box<Stamping>>,
     pub(super) sharing: LazyCell<Box<Sharing>>,
     pub(super) is_marked: Cell<bool>,
+}
+
+impl Code for CodeRef {
+    type Record = Target;
+}
+
+impl AsRef<Callee> for Target {
+    #[inline]
+    fn as_ref(&self) -> &Callee {
+        &self.callee
+    }
 }
 
 /// Where a clone comes from.
@@ -147,9 +158,7 @@ impl Target {
 
     #[inline]
     pub(crate) fn of(code: CodeRef) -> Pinned<Self> {
-        // SAFETY: a `CodeRef` is made only by `Pinned::<Target>::code`, and whatever holds one
-        // traces it.
-        unsafe { Pinned::from_address(code.0) }
+        code.record()
     }
 
     pub(crate) fn compiled(&self) -> Option<Rc<Compiled>> {
@@ -274,6 +283,6 @@ impl Target {
 impl Pinned<Target> {
     #[inline]
     pub(crate) fn code(self) -> CodeRef {
-        CodeRef(self.address())
+        CodeRef::to(self)
     }
 }

@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::Arc;
 
 use self::sealed::{Argument, Tuple, Words};
 use super::arities::{MAX_ARGUMENTS, for_each_arity};
@@ -12,7 +11,7 @@ use super::convert::passing::{ByReference, ByValue};
 use super::{AsCaller, FromGuest, Lender, Reader, ToGuest};
 use crate::calls::{CallKind, Global, Target};
 use crate::diagnostics::Error;
-use crate::heap::{Control, Handle, Kind, Pinned, Tenure, Word};
+use crate::heap::{ConfinedRecord, Handle, Kind, Lease, Pinned, Word, lending};
 use crate::interpreter::Machine;
 use crate::nodes::{Caller, Value, World};
 
@@ -59,11 +58,8 @@ pub struct Function<A, R> {
 
 #[derive(Clone)]
 enum Callee {
-    /// The address of a [`Global`] of the engine that `owner` stands for.
-    Global {
-        owner: Arc<Control>,
-        address: usize,
-    },
+    /// An engine never frees a global.
+    Global(ConfinedRecord<Global>),
     Value(Handle),
 }
 
@@ -71,11 +67,9 @@ impl Callee {
     #[inline]
     fn value(&self, world: &World) -> Result<Word, Error> {
         match self {
-            Self::Global { owner, address } if world.heap.is(owner) => {
-                // SAFETY: the global is this engine's, which never frees one.
-                Ok(unsafe { Pinned::<Global>::from_address(*address) }.value.get())
+            Self::Global(global) => {
+                Ok(global.get(&world.heap).ok_or_else(Error::wrong_engine)?.value.get())
             }
-            Self::Global { .. } => Err(Error::wrong_engine()),
             Self::Value(handle) => world.open(handle),
         }
     }
@@ -92,8 +86,8 @@ impl Caller<'_> {
             machine.defined_global(name).filter(|it| it.value.get().as_function().is_some());
         let global =
             global.ok_or_else(|| Error::usage(format!("There is no function `{name}`")))?;
-        let (owner, address) = (Arc::clone(&machine.world.heap.control), global.address());
-        Ok(Function { callee: Callee::Global { owner, address }, signature: PhantomData })
+        let callee = Callee::Global(ConfinedRecord::new(global, &machine.world.heap));
+        Ok(Function { callee, signature: PhantomData })
     }
 }
 
@@ -116,37 +110,35 @@ impl<A, R> Function<A, R> {
         let Some(code) = function.as_function().map(|function| function.code()) else {
             return Err(mismatch("a function", Value::new(function)));
         };
-        let tenure = A::LENDS.then(|| Tenure::Loan(machine.world.loans.begin()));
-        let call = Call { machine, lends: A::LENDS };
-        let mut words = Words([Word::NULL; 1 + MAX_ARGUMENTS]);
-        words.0[0] = function;
-        call.machine.world.scope(|cx| {
-            // SAFETY: `A` outlives this function, and `call` ends the loan however that is left.
-            arguments.pass(&unsafe { Lender::new(cx, tenure.as_ref()) }, &mut words)
-        })?;
-        let target = Target::of(code);
-        target.count_call(CallKind::Direct);
-        match call.machine.call_with(target, &words.0, A::COUNT) {
-            Word::FAILED => Err(call.machine.take_failure()),
-            result => call.machine.world.scope(|cx| {
-                cx.convert(Value::new(result)).map_err(|error| error.within("the result"))
-            }),
+        let callee = (function, Target::of(code));
+        if A::LENDS {
+            lending(
+                machine,
+                #[inline(always)]
+                |machine, lease| call(machine, callee, arguments, Some(lease)),
+            )
+        } else {
+            call(machine, callee, arguments, None)
         }
     }
 }
 
-/// Ends a call's loan, even if a conversion panics.
-struct Call<'m> {
-    machine: &'m mut Machine,
-    lends: bool,
-}
-
-impl Drop for Call<'_> {
-    #[inline]
-    fn drop(&mut self) {
-        if self.lends {
-            self.machine.world.loans.end();
-        }
+#[inline(always)]
+fn call<'h, M, A: Arguments<M> + 'h, R: FromGuest>(
+    machine: &mut Machine,
+    (function, target): (Word, Pinned<Target>),
+    arguments: A,
+    lease: Option<Lease<'h>>,
+) -> Result<R, Error> {
+    let mut words = Words([Word::NULL; 1 + MAX_ARGUMENTS]);
+    words.0[0] = function;
+    machine.world.scope(|cx| arguments.pass(&Lender::new(cx, lease), &mut words))?;
+    target.count_call(CallKind::Direct);
+    match machine.call_with(target, &words.0, A::COUNT) {
+        Word::FAILED => Err(machine.take_failure()),
+        result => machine
+            .world
+            .scope(|cx| cx.convert(Value::new(result)).map_err(|error| error.within("the result"))),
     }
 }
 
@@ -173,7 +165,7 @@ impl<A, R> FromGuest for Function<A, R> {
 
 impl<A, R> ToGuest for Function<A, R> {
     fn to_guest<'h, 'a>(&'h self, lender: &Lender<'h, 'a>) -> Result<Value<'a>, Error> {
-        self.callee.value(lender.world()).map(Value::new)
+        self.callee.value(&lender.world()).map(Value::new)
     }
 }
 

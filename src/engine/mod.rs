@@ -60,10 +60,6 @@ pub struct Engine {
     machine: Box<Machine>,
 }
 
-// SAFETY: the machine's pointers and reference counts all lead to memory that it alone owns, what
-// users put in it is `Send`, and it keeps nothing of a thread's between calls.
-unsafe impl Send for Engine {}
-
 impl Engine {
     /// An engine with no functions.
     pub fn new(options: &Options) -> Self {

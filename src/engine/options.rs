@@ -7,7 +7,7 @@ use crate::calls::Policy;
 use crate::diagnostics::Error;
 
 /// When an engine compiles. Parses from and displays as its name in lower case.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Tier {
     /// Interprets, and compiles what is hot.

@@ -4,6 +4,7 @@ use std::any::{Any, TypeId};
 use std::ptr::NonNull;
 use std::rc::Rc;
 
+use super::loan::{Lease, Loan};
 use super::{CellRef, Heap, ShapeId, Word, layout};
 
 pub(super) enum Foreign {
@@ -13,18 +14,29 @@ pub(super) enum Foreign {
 }
 
 /// A value of a host's type, or one of its methods bound to it.
-#[derive(Clone)]
 pub(crate) struct View {
-    pub(crate) class: &'static Class,
-    /// A value of the class's type, for as long as the tenure lasts.
-    pub(crate) data: NonNull<()>,
-    pub(crate) tenure: Tenure,
-    /// Which of the class's members is bound, or [`View::UNBOUND`].
-    pub(crate) member: u32,
+    class: &'static Class,
+    /// A value of the class's type, for as long as the loan lasts.
+    data: NonNull<()>,
+    loan: Loan,
+    /// What the data is part of, if the heap owns that. Its views share it.
+    owner: Option<Rc<Owner>>,
+    member: u32,
 }
 
 impl View {
     pub(crate) const UNBOUND: u32 = u32::MAX;
+
+    #[inline]
+    pub(crate) fn class(&self) -> &'static Class {
+        self.class
+    }
+
+    /// Which of the class's members is bound, or [`View::UNBOUND`].
+    #[inline]
+    pub(crate) fn member(&self) -> u32 {
+        self.member
+    }
 }
 
 /// A host's type. One type may have several of these, so only the id tells types apart.
@@ -35,26 +47,30 @@ pub(crate) struct Class {
     pub(crate) describe: fn(&Heap) -> Box<dyn Any + Send>,
 }
 
-/// What keeps the data of a view alive.
-#[derive(Clone)]
-pub(crate) enum Tenure {
-    /// The host, until the call with this number returns.
-    Loan(u64),
-    /// The views of it and of its parts, together.
-    Owned(Rc<Owner<dyn Any + Send>>),
-}
-
-pub(crate) struct Owner<T: ?Sized> {
+pub(super) struct Owner<T: ?Sized = dyn Any + Send> {
     bytes: usize,
     data: T,
 }
 
-impl Tenure {
-    /// Takes over `data`, which holds `bytes` of memory, and tells where it stays from now on.
-    pub(crate) fn own<T: Any + Send>(data: T, bytes: usize) -> (Self, NonNull<T>) {
-        let owner = Rc::new(Owner { bytes, data });
-        let place = NonNull::from(&owner.data);
-        (Self::Owned(owner), place)
+/// The data of a view that was opened. Good until the next safepoint, before which no loan ends
+/// that had begun.
+pub(crate) struct Borrowed<'v, T> {
+    data: &'v T,
+    view: &'v View,
+}
+
+impl<'v, T> Borrowed<'v, T> {
+    #[inline]
+    pub(crate) fn get(&self) -> &'v T {
+        self.data
+    }
+
+    /// Lets `work` lend parts of the data, for as long as the whole is lent.
+    #[inline]
+    pub(crate) fn lend_on<R>(&self, work: impl for<'h> FnOnce(&'h T, Lease<'h>) -> R) -> R {
+        // SAFETY: `work` takes any lifetime, so all that it has for that long is static or
+        // borrowed from the data, which nobody borrows mutably while the view lasts.
+        work(self.data, unsafe { Lease::new(self.view.loan, self.view.owner.as_ref()) })
     }
 }
 
@@ -63,9 +79,58 @@ impl Heap {
         self.allocate_owner(ShapeId::FOREIGN, Foreign::Opaque(data)).word()
     }
 
+    /// A view of `data`, which has the type of `class`. It is `Sync` since the heap may move to
+    /// another thread with it.
     #[inline]
-    pub(crate) fn view(&mut self, view: View) -> Word {
-        if matches!(view.tenure, Tenure::Owned(_)) {
+    pub(crate) fn lend<'h, T: Any + Sync>(
+        &mut self,
+        lease: Lease<'h>,
+        data: &'h T,
+        class: &'static Class,
+    ) -> Word {
+        assert!(class.id == TypeId::of::<T>());
+        let (data, loan, owner) = (NonNull::from(data).cast(), lease.loan, lease.owner.cloned());
+        self.view(View { class, data, loan, owner, member: View::UNBOUND })
+    }
+
+    /// Takes over `owner`, which holds `bytes` of memory, as the view of what `find` borrows from it.
+    pub(crate) fn take_over<O: Any + Send, T: Any + Sync>(
+        &mut self,
+        owner: O,
+        bytes: usize,
+        find: fn(&O) -> &T,
+        class: &'static Class,
+    ) -> Word {
+        assert!(class.id == TypeId::of::<T>());
+        // From here on the owner stays in its place, and is never borrowed mutably.
+        let owner = Rc::new(Owner { bytes, data: owner });
+        let (data, loan) = (NonNull::from(find(&owner.data)).cast(), Loan::ENDLESS);
+        self.view(View { class, data, loan, owner: Some(owner), member: View::UNBOUND })
+    }
+
+    /// A view of the same data, with another member bound.
+    #[inline]
+    pub(crate) fn rebind(&mut self, view: &View, member: u32) -> Word {
+        self.view(View { member, owner: view.owner.clone(), ..*view })
+    }
+
+    /// Whether the view's data is still there.
+    #[inline]
+    pub(crate) fn lasts(&self, view: &View) -> bool {
+        self.loans.lasts(view.loan)
+    }
+
+    /// `None` if the data is no `T`, or its loan has ended.
+    #[inline]
+    pub(crate) fn open_view<'v, T: Any>(&self, view: &'v View) -> Option<Borrowed<'v, T>> {
+        let is_open = view.class.id == TypeId::of::<T>() && self.lasts(view);
+        // SAFETY: a view's data has its class's type, and stays while its loan and its owner do.
+        is_open.then(|| Borrowed { data: unsafe { view.data.cast().as_ref() }, view })
+    }
+
+    #[inline]
+    fn view(&mut self, view: View) -> Word {
+        if view.owner.is_some() {
             return self.allocate_owner(ShapeId::FOREIGN, Foreign::View(view)).word();
         }
         // A loan has nothing to drop, so the collector need not hear of it.
@@ -100,7 +165,7 @@ impl Word {
     pub(super) fn foreign_bytes(self) -> usize {
         match self.foreign() {
             Some(Foreign::Opaque(data)) => size_of_val(&**data),
-            Some(Foreign::View(View { tenure: Tenure::Owned(owner), .. })) => {
+            Some(Foreign::View(View { owner: Some(owner), .. })) => {
                 owner.bytes / Rc::strong_count(owner)
             }
             _ => 0,

@@ -1,10 +1,34 @@
 //! Functions, and the variables that closures capture.
 
-use super::{CellRef, Heap, ShapeId, StringRef, Word, layout};
+use super::{CellRef, Heap, Pinned, ShapeId, StringRef, Word, layout};
 
 /// The address of a function's call target, which is opaque to the heap.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct CodeRef(pub(crate) usize);
+pub(crate) struct CodeRef(usize);
+
+/// Says what a [`CodeRef`] points to, which this module cannot name. There can be only one answer.
+pub(crate) trait Code {
+    type Record;
+}
+
+type Record = <CodeRef as Code>::Record;
+
+impl CodeRef {
+    #[inline]
+    pub(crate) fn to(record: Pinned<Record>) -> Self {
+        Self(record.address())
+    }
+
+    #[inline]
+    pub(crate) fn record(self) -> Pinned<Record> {
+        // SAFETY: the address is that of such a record, and whatever holds a `CodeRef` traces it.
+        unsafe { Pinned::from_address(self.0) }
+    }
+
+    pub(crate) fn address(self) -> usize {
+        self.0
+    }
+}
 
 impl std::fmt::Debug for CodeRef {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

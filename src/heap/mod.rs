@@ -6,11 +6,14 @@
 //! in use is in a place that the caller traces. Allocating never collects: when the nursery is
 //! full it takes old space and asks for a safepoint through the [`Control`] block.
 //!
+//! The same goes for a [`Pinned`] pointer to a record, which only a full collection frees.
+//!
 //! Words never reach users. They get values that borrow a context, or rooted [`Handle`]s.
 
 mod allocate;
 mod cell;
 mod collect;
+mod confined;
 mod control;
 mod dictionary;
 mod elements;
@@ -18,6 +21,7 @@ mod foreign;
 mod function;
 mod handle;
 mod kind;
+mod loan;
 mod number;
 mod object;
 mod old_space;
@@ -37,14 +41,16 @@ use std::sync::atomic::Ordering::Relaxed;
 
 pub(crate) use cell::{CellRef, flag, layout};
 pub(crate) use collect::{CodeTracer, Tracer};
+pub(crate) use confined::{Confined, ConfinedRecord};
 pub(crate) use control::{Control, Request};
-pub(crate) use foreign::{Class, Tenure, View};
-pub(crate) use function::CodeRef;
+pub(crate) use foreign::{Borrowed, Class, View};
+pub(crate) use function::{Code, CodeRef};
 pub use handle::Handle;
 pub use kind::{Kind, Kinds};
+pub(crate) use loan::{Lease, lending};
 pub use number::{Arithmetic, Comparison};
 pub(crate) use object::{AllocationSite, ObjectRef};
-pub(crate) use pool::{Pinned, Pool};
+pub(crate) use pool::{Marked, Pinned, Pool};
 pub(crate) use shape::{ShapeId, Slot};
 pub(crate) use shape_set::ShapeSet;
 pub(crate) use sparse::SPARSE_HASH_SHIFT;
@@ -65,6 +71,7 @@ pub(crate) struct Heap {
     hasher: foldhash::fast::RandomState,
     sites: object::SiteSizes,
     handles: handle::Handles,
+    loans: loan::Loans,
     policy: collect::Policy,
     pub(crate) collections: u64,
     pub(crate) full_collections: u64,
@@ -86,6 +93,7 @@ impl Heap {
             hasher,
             sites: object::SiteSizes::default(),
             handles: handle::Handles::default(),
+            loans: loan::Loans::default(),
             policy: collect::Policy::new(max_bytes, stress),
             collections: 0,
             full_collections: 0,

@@ -3,6 +3,7 @@
 //! A pool belongs to one engine, and its [`Pinned`] pointers never leave that engine. Records
 //! change through `Cell`s only. The collector decides when one is dead: see [`Pool::sweep`].
 
+use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::ops::Deref;
 use std::ptr::NonNull;
@@ -11,6 +12,11 @@ pub(crate) struct Pool<T> {
     storage: typed_arena::Arena<MaybeUninit<T>>,
     live: Vec<Pinned<T>>,
     free: Vec<NonNull<T>>,
+}
+
+/// A record that a full collection marks if it reaches it.
+pub(crate) trait Marked {
+    fn mark(&self) -> &Cell<bool>;
 }
 
 impl<T> Default for Pool<T> {
@@ -34,11 +40,21 @@ impl<T> Pool<T> {
         &self.live
     }
 
-    /// Drops the records that `keep` refuses, and reuses their places.
+    /// Drops the records that are not marked, and unmarks the rest.
     ///
     /// # Safety
-    /// No pointer to a refused record may be used afterwards.
-    pub(crate) unsafe fn sweep(&mut self, mut keep: impl FnMut(&T) -> bool) {
+    /// No pointer to an unmarked record may be used afterwards.
+    pub(crate) unsafe fn sweep(&mut self)
+    where
+        T: Marked,
+    {
+        // SAFETY: passed on to the caller.
+        unsafe { self.retain(|record| record.mark().replace(false)) }
+    }
+
+    /// # Safety
+    /// No pointer to a record that `keep` refuses may be used afterwards.
+    unsafe fn retain(&mut self, mut keep: impl FnMut(&T) -> bool) {
         for dead in self.live.extract_if(.., |record| !keep(record)) {
             // SAFETY: the record was live, and the caller promises that nobody uses it again.
             crate::arena::discard(unsafe { dead.0.read() });
@@ -50,7 +66,7 @@ impl<T> Pool<T> {
 impl<T> Drop for Pool<T> {
     fn drop(&mut self) {
         // SAFETY: the engine that holds every pointer into the pool is being dropped.
-        unsafe { self.sweep(|_| false) }
+        unsafe { self.retain(|_| false) }
     }
 }
 
@@ -63,8 +79,14 @@ impl<T> Pinned<T> {
         self.0.as_ptr().expose_provenance()
     }
 
+    /// A part of the record, which lives as long as the record does.
+    #[inline]
+    pub(crate) fn part<P>(self, find: fn(&T) -> &P) -> Pinned<P> {
+        Pinned(NonNull::from(find(&self)))
+    }
+
     /// # Safety
-    /// `address` must be that of a live record which is, or begins with, a `T`.
+    /// `address` must be that of a live record of this type.
     #[inline]
     pub(crate) unsafe fn from_address(address: usize) -> Self {
         // SAFETY: a record's address is not null.

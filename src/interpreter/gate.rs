@@ -44,6 +44,11 @@ impl Gate {
     }
 }
 
+// SAFETY: the machine's pointers and reference counts all lead to memory that it alone owns, what
+// users put in it is `Send`, and it keeps nothing of a thread's between the host's calls. During
+// one, users reach it only through types that are not `Send`.
+unsafe impl Send for Machine {}
+
 impl Machine {
     /// As [`Machine::call`], but a compiled target gets its arguments without the interpreter's
     /// stack, the backend's table or any call on the way. `words` has the function, `count`

@@ -6,13 +6,16 @@
 mod activations;
 mod backend;
 mod call;
+#[expect(unsafe_code, reason = "reads the registers of frames unchecked")]
 mod cursor;
 mod dispatch;
 mod evaluate;
+#[expect(unsafe_code, reason = "enters machine code, from any thread")]
 mod gate;
 mod general;
 mod quicken;
 mod replace;
+#[expect(unsafe_code, reason = "vouches to the collector that the frames are all traced")]
 mod safepoint;
 mod sample;
 mod sites;
@@ -31,7 +34,7 @@ pub(crate) use gate::Gate;
 pub(crate) use stack::Stack;
 
 use crate::calls::{Events, Policy, Registry};
-use crate::heap::{Request, Word};
+use crate::heap::{Heap, Request, Word};
 use crate::nodes::World;
 
 /// All of one engine's state.
@@ -67,6 +70,13 @@ pub(crate) struct Counters {
     safepoints: u64,
     pub(crate) compile_time: Duration,
     pub(crate) longest_compile_time: Duration,
+}
+
+impl AsMut<Heap> for Machine {
+    #[inline]
+    fn as_mut(&mut self) -> &mut Heap {
+        &mut self.world.heap
+    }
 }
 
 impl Machine {

@@ -63,15 +63,19 @@ impl Machine {
 
     fn collect_old(&mut self) {
         let control = std::sync::Arc::clone(&self.world.heap.control);
-        // SAFETY: as above, and both callers have just collected the nursery.
+        // SAFETY: as above, and both callers have just collected the nursery. The marker adds all that
+        // marked code holds, so nothing reaches the records that it leaves unmarked.
         unsafe {
-            self.registry.collect_old(&mut self.world.heap, &mut |tracer, bodies| {
+            self.world.heap.collect_old(&mut self.registry.marker(&mut |tracer, bodies| {
                 self.stack.trace(tracer);
                 bodies.extend(self.stack.frames.iter().map(|frame| frame.body));
                 if let Some(backend) = &self.backend {
                     backend.trace(&control, tracer, Some(bodies));
                 }
-            });
+            }));
+            self.registry.forget_unmarked();
+            self.registry.bodies.sweep();
+            self.registry.targets.sweep();
         }
         self.backend.iter().for_each(|backend| backend.evict(&control));
     }

@@ -107,7 +107,7 @@ impl Graph {
     /// The code of a function that is a constant or made here.
     pub(super) fn code_of(&mut self, function: V) -> Option<CodeRef> {
         if matches!(self[function].op, Op::Allocate(_)) && self[function].kinds == Kinds::FUNCTION {
-            return Some(CodeRef(self.as_constant(self[function].inputs[0])?.bits() as usize));
+            return self.closure_codes.get(&self.as_constant(self[function].inputs[0])?).copied();
         }
         let code = self.as_constant(function)?.as_function()?.code();
         self.dependencies.insert(Dependency::Binding(Target::of(code)), ());

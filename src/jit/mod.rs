@@ -11,6 +11,7 @@ mod fold;
 mod ir;
 mod passes;
 mod registers;
+#[expect(unsafe_code, reason = "maps machine code, and serves its calls and walks its frames")]
 mod runtime;
 mod x64;
 

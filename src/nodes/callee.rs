@@ -18,8 +18,6 @@ pub(crate) struct Callee {
 impl CodeRef {
     #[inline]
     pub(crate) fn callee(self) -> Pinned<Callee> {
-        // SAFETY: a `CodeRef` is made only from a call target, which begins with a `Callee`, and
-        // whatever holds one traces it.
-        unsafe { Pinned::from_address(self.0) }
+        self.record().part(AsRef::as_ref)
     }
 }

@@ -1,16 +1,14 @@
 //! A Rust function's access to its engine.
 
 use std::any::Any;
+use std::cell::{OnceCell, RefCell, RefMut};
 use std::cmp::Ordering;
 use std::fmt;
-use std::marker::PhantomData;
-use std::ptr::NonNull;
 use std::time::Duration;
 
 use dashu_int::IBig;
 use dashu_int::ops::BitTest;
 
-use super::value::Brand;
 use super::{Value, World};
 use crate::diagnostics::{Error, Limit};
 use crate::heap::{
@@ -33,15 +31,15 @@ use crate::heap::{
 /// # Ok::<(), tuber::Error>(())
 /// ```
 pub struct Context<'a> {
-    world: NonNull<World>,
-    brand: Brand<'a>,
+    /// This also ties values to the context, since `'a` can neither grow nor shrink.
+    world: &'a RefCell<&'a mut World>,
 }
 
 impl World {
     /// Runs `work` with a context whose values cannot leave it.
     #[inline]
     pub(crate) fn scope<R>(&mut self, work: impl for<'a> FnOnce(&mut Context<'a>) -> R) -> R {
-        work(&mut Context { world: NonNull::from(self), brand: PhantomData })
+        work(&mut Context { world: &RefCell::new(self) })
     }
 }
 
@@ -52,22 +50,18 @@ impl<'a> Context<'a> {
     /// The same context, to be put in a struct. It must not be lent mutably to a user.
     #[inline]
     pub(crate) fn alias(&self) -> Self {
-        Self { world: self.world, brand: PhantomData }
+        Self { world: self.world }
     }
 
-    /// No caller holds the reference across a call of this, or of code that could have the context.
-    #[inline]
-    #[expect(clippy::mut_from_ref, reason = "the context is a cell around the world")]
-    pub(crate) fn world(&self) -> &mut World {
-        // SAFETY: `scope` borrowed the world exclusively for `'a`, the context is not `Sync`, and
-        // the references that it hands out point into other allocations than the world itself.
-        unsafe { &mut *self.world.as_ptr() }
+    /// To be let go of before the context is used again.
+    #[inline(always)]
+    pub(crate) fn world(&self) -> RefMut<'a, World> {
+        RefMut::map(self.world.borrow_mut(), |world| &mut **world)
     }
 
-    #[inline]
-    #[allow(clippy::mut_from_ref, reason = "as for `world`")]
-    pub(crate) fn heap(&self) -> &mut Heap {
-        &mut self.world().heap
+    #[inline(always)]
+    pub(crate) fn heap(&self) -> RefMut<'a, Heap> {
+        RefMut::map(self.world(), |world| &mut world.heap)
     }
 
     /// An integer.
@@ -283,7 +277,8 @@ impl<'a> Context<'a> {
     /// The number of elements, if the value is an array. Once a guest has left gaps in it, this
     /// is the index of one of them.
     pub fn array_length(&self, array: Value<'a>) -> Option<usize> {
-        let class = self.heap().open(self.state::<ArrayClass>().0.get()?)?;
+        let class = self.state::<ArrayClass>().0.get()?;
+        let class = self.heap().open(class)?;
         array.0.as_object().filter(|_| self.class_of(array).0 == class).map(ObjectRef::border)
     }
 
@@ -364,12 +359,13 @@ impl<'a> Context<'a> {
     /// The engine's one value of type `T`, made at its first use. A language keeps its own
     /// state here, in cells.
     pub fn state<T: Any + Send + Default>(&self) -> &'a T {
-        let find = || self.world().states.iter().find_map(|state| state.downcast_ref::<T>());
-        if let Some(state) = find() {
-            // SAFETY: the state is boxed, never borrowed mutably, and dropped with the engine.
-            return unsafe { NonNull::from(state).as_ref() };
+        let find = |World { states, heap, .. }: &World| {
+            states.iter().find_map(|state| Value::new(heap.open(state)?).as_foreign())
+        };
+        if let Some(state) = find(&self.world()) {
+            return state;
         }
-        let state = Box::new(T::default());
+        let state = self.keep(self.foreign(T::default()));
         self.world().states.push(state);
         self.state()
     }
@@ -392,15 +388,7 @@ impl<'a> Context<'a> {
     /// # Errors
     /// If reading fails, or the line is longer than a string or the heap may be.
     pub fn read_line(&self) -> Result<Option<String>, Error> {
-        use std::io::{BufRead, Read};
-        let world = self.world();
-        let Some(input) = &mut world.input else { return Ok(None) };
-        world.output.as_mut().map_or(Ok(()), |output| output.flush())?;
-        let mut line = Vec::new();
-        let max_bytes = MAX_STRING_BYTES.min(world.heap.max_bytes());
-        if input.take(max_bytes as u64 + 1).read_until(b'\n', &mut line)? == 0 {
-            return Ok(None);
-        }
+        let Some(line) = self.world().read_line()? else { return Ok(None) };
         self.check_length(line.len())?;
         let line = line.strip_suffix(b"\n").unwrap_or(&line);
         Ok(Some(String::from_utf8_lossy(line.strip_suffix(b"\r").unwrap_or(line)).into_owned()))
@@ -413,7 +401,7 @@ impl<'a> Context<'a> {
 }
 
 #[derive(Default)]
-struct ArrayClass(std::cell::OnceCell<Handle>);
+struct ArrayClass(OnceCell<Handle>);
 
 #[inline]
 fn object(value: Value<'_>) -> Result<ObjectRef, Error> {

@@ -110,13 +110,13 @@ impl<'m, 'a> Miss<'m, 'a> {
     /// Guards the object's shape, and sets or adds the property with this string key.
     pub fn set_field(&mut self, object: Term, key: Term, value: Term) -> Option<()> {
         let (seen, symbol, slot) = self.find(object, key)?;
-        let (inputs, heap) = ([object.temp, self.steps.temp(value)], self.context.heap());
+        let inputs = [object.temp, self.steps.temp(value)];
         let is_fresh = self.fresh.contains(&object.temp);
         if let Some(slot) = slot {
             self.steps.push(Step::SetField(inputs, slot));
         } else if !is_fresh
             && let (shape, Slot::Inline(slot)) =
-                heap.shapes.extended(seen.shape(), symbol, seen.room())?
+                self.context.heap().shapes.extended(seen.shape(), symbol, seen.room())?
         {
             self.steps.guard(Test::Room(slot), [object.temp; 2], true);
             self.steps.push(Step::AddField(inputs, slot, [seen.shape(), shape]));

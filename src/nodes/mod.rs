@@ -63,6 +63,6 @@ pub(crate) use root::Tree;
 pub use root::{Root, Unassigned};
 pub use steps::{Steps, Term};
 pub use value::Value;
-pub(crate) use world::World;
+pub(crate) use world::{ShortText, World};
 
 pub use crate::heap::{Arithmetic, Comparison, Kind, Kinds};

@@ -12,14 +12,12 @@ use super::{Context, Step, Steps, Term, Test, Value, World};
 use crate::diagnostics::{Error, ErrorKind};
 use crate::heap::{Handle, Kinds, Word};
 
-/// Takes the world, the closure and the operands.
-pub(crate) type Trampoline = unsafe extern "C" fn(*mut World, *const (), *const Word) -> Word;
-
 /// A Rust function that does not run guest code, so that no collection happens during it.
 #[derive(Clone)]
 pub(crate) struct Native {
-    pub(crate) trampoline: Trampoline,
-    closure: Shared<dyn Any + Send + Sync>,
+    /// The address of the closure's [`trampoline`], for machine code.
+    pub(crate) trampoline: usize,
+    closure: Shared<dyn Untyped>,
     pub(crate) arity: usize,
     /// Whether it can change objects.
     pub(crate) writes: bool,
@@ -33,8 +31,8 @@ impl Native {
         F: for<'a> Fn(&mut Context<'a>, [Value<'a>; N]) -> Result<Value<'a>, Error>,
         F: Send + Sync + 'static,
     {
-        let closure = Shared::<dyn Any + Send + Sync>::new(Arc::new(function));
-        let trampoline = trampoline::<N, F>;
+        let closure = Shared::<dyn Untyped>::new(Arc::new(Typed::<N, F>(function)));
+        let trampoline = (trampoline::<N, F> as *const ()).expose_provenance();
         Self { trampoline, closure, arity: N, writes, result: Kinds::ANY }
     }
 
@@ -49,9 +47,7 @@ impl Native {
 
     #[inline]
     pub(crate) fn call(&self, world: &mut World, operands: &[Word]) -> Word {
-        assert_eq!(operands.len(), self.arity);
-        // SAFETY: the trampoline was made for this closure and this many operands.
-        unsafe { (self.trampoline)(world, self.closure_address(), operands.as_ptr()) }
+        self.closure.get().call(world, operands)
     }
 }
 
@@ -69,20 +65,31 @@ impl Steps {
     }
 }
 
-/// # Safety
-/// `world` must be exclusively borrowed, `closure` point to an `F`, and `operands` to `N` words
-/// that guests may see.
-unsafe extern "C" fn trampoline<const N: usize, F>(
-    world: *mut World,
-    closure: *const (),
-    operands: *const Word,
+/// A closure of `N` operands.
+struct Typed<const N: usize, F>(F);
+
+trait Untyped: Send + Sync {
+    fn call(&self, world: &mut World, operands: &[Word]) -> Word;
+}
+
+impl<const N: usize, F> Untyped for Typed<N, F>
+where
+    F: for<'a> Fn(&mut Context<'a>, [Value<'a>; N]) -> Result<Value<'a>, Error> + Send + Sync,
+{
+    fn call(&self, world: &mut World, operands: &[Word]) -> Word {
+        trampoline(world, self, operands.try_into().expect("a step has its function's arity"))
+    }
+}
+
+#[inline(never)]
+extern "C" fn trampoline<const N: usize, F>(
+    world: &mut World,
+    Typed(function): &Typed<N, F>,
+    operands: &[Word; N],
 ) -> Word
 where
     F: for<'a> Fn(&mut Context<'a>, [Value<'a>; N]) -> Result<Value<'a>, Error>,
 {
-    // SAFETY: passed on to the caller.
-    let (world, function, operands) =
-        unsafe { (&mut *world, &*closure.cast::<F>(), operands.cast::<[Word; N]>().read()) };
     let call = || world.scope(|cx| function(cx, operands.map(Value::new)).map(|value| value.0));
     catch_panic(call).unwrap_or_else(|error| world.fail(error))
 }

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use crate::heap::{Kind, Word};
 
 /// Ties values to the one context that they came from: `'a` can neither grow nor shrink.
-pub(super) type Brand<'a> = PhantomData<*mut &'a ()>;
+type Brand<'a> = PhantomData<*mut &'a ()>;
 
 /// A guest value that is good for as long as its [`Context`](super::Context).
 ///

@@ -1,18 +1,18 @@
 //! The part of an engine that a language's Rust functions reach.
 
 mod characters;
-mod loans;
 mod sampling;
 mod short_strings;
 mod timer;
 mod watch;
 
-use std::any::Any;
-use std::io::{BufRead, Write};
+use std::io::{self, BufRead, Read, Write};
 use std::time::Instant;
 
+pub(crate) use short_strings::ShortText;
+
 use crate::diagnostics::{Error, Limit};
-use crate::heap::{Handle, Heap, Request, Word};
+use crate::heap::{Handle, Heap, MAX_STRING_BYTES, Request, Word};
 
 pub(crate) struct World {
     pub(crate) heap: Heap,
@@ -24,11 +24,10 @@ pub(crate) struct World {
     pub(crate) epoch: Option<Instant>,
     pub(crate) max_integer_bits: usize,
     pub(crate) watch: watch::Watch,
-    pub(crate) loans: loans::Loans,
-    pub(crate) short_strings: short_strings::ShortStrings,
+    short_strings: short_strings::ShortStrings,
     cursors: characters::Cursors,
-    /// One value of each type that a language asked for. None is removed or replaced.
-    pub(super) states: Vec<Box<dyn Any + Send>>,
+    /// One value of each type that a language asked for, as foreign data.
+    pub(super) states: Vec<Handle>,
 }
 
 impl World {
@@ -41,7 +40,6 @@ impl World {
             input: None,
             epoch: None,
             max_integer_bits,
-            loans: loans::Loans::default(),
             short_strings: short_strings::ShortStrings::default(),
             cursors: characters::Cursors::default(),
             states: Vec::new(),
@@ -69,6 +67,15 @@ impl World {
     #[inline]
     pub(crate) fn check_time(&mut self) -> Result<(), Error> {
         if self.heap.control.is_requested(Request::Interrupt) { self.watch.poll() } else { Ok(()) }
+    }
+
+    /// The next line with its end, or as much of it as shows that it is too long for a string.
+    pub(super) fn read_line(&mut self) -> io::Result<Option<Vec<u8>>> {
+        let Some(input) = &mut self.input else { return Ok(None) };
+        self.output.as_mut().map_or(Ok(()), Write::flush)?;
+        let (mut line, max_bytes) = (Vec::new(), MAX_STRING_BYTES.min(self.heap.max_bytes()));
+        input.take(max_bytes as u64 + 1).read_until(b'\n', &mut line)?;
+        Ok(Some(line).filter(|line| !line.is_empty()))
     }
 
     /// Refuses one allocation that the heap could not take even if it were empty.

@@ -13,6 +13,7 @@
 #![forbid(unsafe_code)]
 
 mod builtins;
+mod compared;
 mod data_builtins;
 mod lexer;
 mod operations;

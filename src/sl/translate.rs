@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use tuber::nodes::{NodeId, Operation, Root, RootBuilder, Variable};
 use tuber::{Error, Source, Span};
 
-use super::operations::OPERATIONS;
+use super::compared::ComparedLocals;
+use super::operations::{LITERAL_SEPARATOR, OPERATIONS};
 use super::syntax::{
     Block, Expression, File, Form, Function, Input, Operator, Precedence, Statement, Suffix,
     with_stack,
@@ -21,11 +22,14 @@ pub(super) fn function(
         let (name, location) = (variable.name(), variable.location());
         Error::guest(format!("Variable {name} is read before it is assigned at {location}"))
     });
-    if file.is_inspected {
+    let compared = if file.is_inspected {
         tree.keep_locals_observable();
-    }
+        ComparedLocals::default()
+    } else {
+        ComparedLocals::of(function.body)
+    };
     let visible = function.parameters.iter().map(|&name| (name, tree.parameter(name))).collect();
-    let mut translator = Translator { tree, visible, is_at_prompt: false };
+    let mut translator = Translator { tree, visible, compared, is_at_prompt: false };
     let body = [translator.block(function.body), translator.tree.null()];
     let body = translator.tree.at(function.span).block(&body);
     translator.tree.finish(body)
@@ -34,7 +38,8 @@ pub(super) fn function(
 /// The statements of a prompt's input, as a root that returns the input's result.
 pub(super) fn input(source: &Source, input: &Input<'_>) -> Result<Root, Error> {
     let tree = RootBuilder::new("prompt", source);
-    let mut translator = Translator { tree, visible: HashMap::new(), is_at_prompt: true };
+    let (visible, compared) = Default::default();
+    let mut translator = Translator { tree, visible, compared, is_at_prompt: true };
     let statements = translator.block(Block { assigned: &[], statements: input.statements });
     let result = translator.statement(&Statement::Return(input.result));
     let body = translator.tree.block(&[statements, result]);
@@ -45,6 +50,7 @@ struct Translator<'s> {
     tree: RootBuilder,
     /// An inner block never declares a name again, so one table serves all that are open.
     visible: HashMap<&'s str, Variable>,
+    compared: ComparedLocals<'s>,
     /// There every name is a global, so that it outlives the input.
     is_at_prompt: bool,
 }
@@ -86,7 +92,9 @@ impl<'s> Translator<'s> {
                 };
                 self.tree.return_value(value)
             }
-            Statement::Expression(expression) => self.expression(expression),
+            Statement::Expression(expression) => self
+                .assignment_to_compare(expression)
+                .unwrap_or_else(|| self.expression(expression)),
         }
     }
 
@@ -156,13 +164,30 @@ impl<'s> Translator<'s> {
 
     /// One side of `==` or `!=`.
     fn compared(&mut self, side: Expression<'s>, other: Expression<'s>) -> NodeId {
-        let (Form::Name(name, span, [path @ .., (Suffix::Field(field), whole)]), Form::String(_)) =
-            (side.form, other.form)
-        else {
-            return self.expression(side);
+        let Form::String(literal) = *other.form else { return self.expression(side) };
+        self.field_to_compare(side, &[literal]).unwrap_or_else(|| self.expression(side))
+    }
+
+    /// The statement `local = object.name;`, if that local is only compared with string literals.
+    fn assignment_to_compare(&mut self, statement: Expression<'s>) -> Option<NodeId> {
+        let Form::Name(name, _, &[(Suffix::Assign(value), span)]) = *statement.form else {
+            return None;
         };
-        let operands = [self.suffixed_name(name, *span, path), self.expression(other)];
-        self.tree.at(*whole).named_operation(&OPERATIONS.read_field_to_compare, field, &operands)
+        let (variable, literals) =
+            (*self.visible.get(name)?, self.compared.literals(name)?.to_vec());
+        let field = self.field_to_compare(value, &literals)?;
+        Some(self.tree.at(span).set(variable, field))
+    }
+
+    /// `None` unless the expression reads a field.
+    fn field_to_compare(&mut self, read: Expression<'s>, literals: &[&str]) -> Option<NodeId> {
+        let Form::Name(name, span, [path @ .., (Suffix::Field(field), whole)]) = read.form else {
+            return None;
+        };
+        let object = self.suffixed_name(name, *span, path);
+        let tree = self.tree.at(*whole);
+        let operands = [object, tree.string(&literals.join(LITERAL_SEPARATOR))];
+        Some(tree.named_operation(&OPERATIONS.read_field_to_compare, field, &operands))
     }
 
     fn suffixed_name(

@@ -59,10 +59,8 @@ fn calls_in_both_directions_allocate_nothing_of_rusts() {
 }
 
 /// Under stress each allocation of the guest's causes a collection, so those count them.
-fn guest_allocations(tier: Tier, condition: &str, country: &str) -> u64 {
-    let code = format!(
-        "function f(e, n) {{ while (n > 0) {{ c = 0; if ({condition}) {{ return 0; }} n = n - 1; }} }}"
-    );
+fn guest_allocations(tier: Tier, turn: &str, country: &str) -> u64 {
+    let code = format!("function f(e, n) {{ while (n > 0) {{ {turn} n = n - 1; }} }}");
     let mut engine = engine_with(&Options::default().tier(tier).gc_stress(1), &code);
     let (f, event) = (engine.function::<(&Event, i64), ()>("f").unwrap(), event(1, country));
     // Compiling collects too.
@@ -81,10 +79,13 @@ fn guest_allocations(tier: Tier, condition: &str, country: &str) -> u64 {
 fn comparing_a_string_field_with_a_constant_allocates_nothing() {
     let long = "a text that is too long for any cache";
     for &tier in Tier::ALL {
-        assert_eq!(guest_allocations(tier, r#"e.country == "NL""#, long), 0);
-        assert_eq!(guest_allocations(tier, &format!(r#""{long}" != e.country"#), long), 0);
-        assert_eq!(guest_allocations(tier, r#"(c = e.country) == "NL""#, "DE"), 0);
-        assert!(guest_allocations(tier, r#"(c = e.country) == "NL""#, long) > 1000);
+        assert_eq!(guest_allocations(tier, r#"e.country == "NL";"#, long), 0);
+        assert_eq!(guest_allocations(tier, &format!(r#""{long}" != e.country;"#), long), 0);
+        let through_local = r#"c = e.country; c == "NL" || "DE" != c;"#;
+        assert_eq!(guest_allocations(tier, through_local, long), 0);
+        let with_another_use = r#"c = e.country; c == "NL"; d = c;"#;
+        assert_eq!(guest_allocations(tier, with_another_use, "DE"), 0);
+        assert!(guest_allocations(tier, with_another_use, long) > 1000);
     }
 }
 

@@ -228,3 +228,43 @@ fn a_hosts_value_comes_back_as_a_clone() {
     let shared = engine.function::<(Vec<Arc<Event>>,), Event>("last").unwrap();
     assert_eq!(shared.call(&mut engine, (vec![Arc::new(event.clone())],)).unwrap(), event);
 }
+
+#[test]
+fn a_field_that_is_only_compared_through_a_local_compares_as_its_text() {
+    let known =
+        ["", "N", "NL", "NLD", "sixteen bytes ok", "more than sixteen bytes", "<not copied>"];
+    let tests: String =
+        (1..).zip(known).map(|(n, it)| format!(r#"if (c == "{it}") {{ return {n}; }}"#)).collect();
+    let code = format!(
+        r#"function country(e) {{ c = e.country; {tests} return 0; }}
+        function note(e) {{ c = e.note; {tests} return 0; }}
+        function amount(e) {{ c = e.amount; {tests} return 0; }}
+        function object(e) {{ o = new(); o.country = e.country; return country(o); }}
+        function kept(e) {{ c = e.country; if (c == "NL") {{ return "known"; }} return c; }}
+        function passed(e) {{ d = c = e.country; if (c == "NL") {{ return "known"; }} return d; }}"#
+    );
+    let others = ["L", "NLL", "LN", "sixteen bytes no", "more than sixteen bytez", "<not copied>>"];
+    for mut engine in engines(&code) {
+        let cases = (1..).zip(known).chain(others.map(|text| (0, text))).collect::<Vec<_>>();
+        for &(expected, text) in cases.iter().cycle().take(HOT as usize) {
+            let note = (text != "NL").then(|| text.to_owned());
+            let event = Event { note, ..event(1, text) };
+            let noted = if text == "NL" { 0 } else { expected };
+            for (name, expected) in
+                [("country", expected), ("object", expected), ("note", noted), ("amount", 0)]
+            {
+                let function = engine.function::<(&Event,), i64>(name).unwrap();
+                assert_eq!(
+                    function.call(&mut engine, (&event,)).unwrap(),
+                    expected,
+                    "{name} {text}"
+                );
+            }
+            for name in ["kept", "passed"] {
+                let function = engine.function::<(&Event,), String>(name).unwrap();
+                let result = function.call(&mut engine, (&event,)).unwrap();
+                assert_eq!(result, if text == "NL" { "known" } else { text });
+            }
+        }
+    }
+}

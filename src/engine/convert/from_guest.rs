@@ -160,7 +160,7 @@ pub(in crate::engine) fn mismatch(expected: &str, found: Value<'_>) -> Error {
         Kind::UndefinedFunction => "an undefined function",
         Kind::Object => "an object",
         Kind::Foreign => match found.0.as_view() {
-            Some(view) => &format!("a `{}`", (view.class.name)()),
+            Some(view) => &format!("a `{}`", (view.class().name)()),
             None => "foreign data",
         },
     };

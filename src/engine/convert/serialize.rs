@@ -95,7 +95,7 @@ impl<'c, 'a> ser::Serializer for Serializer<'c, 'a> {
     }
 
     fn serialize_bytes(self, bytes: &[u8]) -> Outcome<'a> {
-        Ok(bytes.to_guest(&Lender::copying(self.0))?)
+        Ok(bytes.to_guest(&Lender::new(self.0, None))?)
     }
 
     fn serialize_none(self) -> Outcome<'a> {

@@ -54,7 +54,7 @@ pub trait ToGuest {
     where
         Self: Sized,
     {
-        self.to_guest(&Lender::copying(context))
+        self.to_guest(&Lender::new(context, None))
     }
 
     /// The text, if this converts to a string. A guest can then compare it with no conversion.
@@ -103,8 +103,7 @@ macro_rules! convert_text {
         impl ToGuest for $type {
             #[inline]
             fn to_guest<'h, 'a>(&'h self, cx: &Lender<'h, 'a>) -> Result<Value<'a>, Error> {
-                let world = cx.world();
-                let short = world.short_strings.get(&mut world.heap, self);
+                let short = cx.world().short_string(self);
                 short.map_or_else(|| long_string(cx, self), |short| Ok(Value::new(short)))
             }
 

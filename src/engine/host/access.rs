@@ -10,7 +10,8 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::members::{Member, Table};
+use super::choices::Choices;
+use super::members::{Member, Table, expired};
 use crate::arena::Map;
 use crate::diagnostics::Error;
 use crate::heap::{View, Word};
@@ -28,7 +29,9 @@ impl<'a> Context<'a> {
     /// If the value was lent to a call that has returned, or the field does not convert.
     pub fn host_member(&self, value: Value<'a>, name: &str) -> Result<Option<Value<'a>>, Error> {
         let Some(view) = unbound(value) else { return Ok(None) };
-        self.check_tenure(view)?;
+        if !self.heap().lasts(view) {
+            return Err(expired(view.class()));
+        }
         self.table(view).get(name).map(|member| self.run(&member.get, &[value])).transpose()
     }
 
@@ -54,15 +57,15 @@ impl<'a> Context<'a> {
     fn table(&self, view: &View) -> Arc<Table> {
         let tables = &self.state::<Tables>().0;
         let mut tables = tables.borrow_mut();
-        Arc::clone(tables.entry(view.class.id).or_insert_with(|| {
-            *(view.class.describe)(self.heap()).downcast().expect("a class describes a table")
+        Arc::clone(tables.entry(view.class().id).or_insert_with(|| {
+            *(view.class().describe)(&self.heap()).downcast().expect("a class describes a table")
         }))
     }
 
     fn method(&self, bound: Value<'a>) -> Option<(Native, Native)> {
         let view = bound.0.as_view()?;
         let table = self.table(view);
-        let method = table.get_index(view.member as usize)?.1.method.as_ref()?;
+        let method = table.get_index(view.member() as usize)?.1.method.as_ref()?;
         Some((method.unbind.clone(), method.call.clone()))
     }
 
@@ -70,8 +73,9 @@ impl<'a> Context<'a> {
     fn run(&self, native: &Native, operands: &[Value<'a>]) -> Result<Value<'a>, Error> {
         let operand = |index| operands.get(index).map_or(Word::NULL, |it: &Value<'a>| it.0);
         let operands: SmallVec<[_; 4]> = (0..native.arity).map(operand).collect();
-        match native.call(self.world(), &operands) {
-            Word::FAILED => Err(self.world().take_error()),
+        let mut world = self.world();
+        match native.call(&mut world, &operands) {
+            Word::FAILED => Err(world.take_error()),
             result => Ok(Value::new(result.present().expect("the table is the value's own"))),
         }
     }
@@ -85,17 +89,23 @@ impl Miss<'_, '_> {
         Some(self.native(&get, &[value]))
     }
 
-    /// As [`Miss::host_member`], for a result that is only compared for equality with the string
-    /// `text`. A field that is a text is not converted: the result is some string that equals
-    /// `text` just when the field does.
-    pub fn host_member_to_compare(&mut self, value: Term, name: Term, text: Term) -> Option<Term> {
-        let Some(compare) = self.find_member(value, name, |member| member.compare.clone()) else {
+    /// As [`Miss::host_member`], for a result that is only ever compared for equality with these
+    /// texts. A field that is a text is then not copied: the result is some string that equals each
+    /// of them just when the field does.
+    pub fn host_member_to_compare(
+        &mut self,
+        value: Term,
+        name: Term,
+        texts: &[&str],
+    ) -> Option<Term> {
+        let compare = |member: &Member| Some(member.compare.as_ref()?(Choices::new(texts)));
+        let Some(compare) = self.find_member(value, name, compare) else {
             return self.host_member(value, name);
         };
-        let (text, cx) = (self.pin(text)?, self.context());
-        let other = if cx.text(self.value(text)?)?.is_empty() { "other" } else { "" };
-        let other = self.constant(Value::new(cx.heap().intern(other)));
-        Some(self.native(&compare, &[value, text, other]))
+        let (cx, choices) = (self.context(), Choices::new(texts));
+        let symbols = choices.texts().map(|text| cx.symbol(text).ok());
+        let symbols = self.constant(cx.new_array(&symbols.collect::<Option<Vec<_>>>()?));
+        Some(self.native(&compare, &[value, symbols]))
     }
 
     /// Guards which method a value of [`Miss::host_member`] has bound, and calls it directly. It
@@ -110,7 +120,7 @@ impl Miss<'_, '_> {
         &mut self,
         value: Term,
         name: Term,
-        choose: fn(&Member) -> Option<Native>,
+        choose: impl FnOnce(&Member) -> Option<Native>,
     ) -> Option<Native> {
         let (cx, view) = (self.context(), unbound(self.value(value)?)?);
         let native = choose(cx.table(view).get(cx.text(self.value(name)?)?)?)?;
@@ -119,5 +129,5 @@ impl Miss<'_, '_> {
 }
 
 fn unbound<'a>(value: Value<'a>) -> Option<&'a View> {
-    value.0.as_view().filter(|view| view.member == View::UNBOUND)
+    value.0.as_view().filter(|view| view.member() == View::UNBOUND)
 }

@@ -14,7 +14,7 @@ use crate::engine::arities::for_each_arity;
 use crate::engine::convert::mismatch;
 use crate::engine::convert::passing::{ByReference, ByValue};
 use crate::engine::{FromGuest, ToGuest};
-use crate::heap::{Control, Handle, Heap};
+use crate::heap::{Confined, Control, Handle};
 use crate::nodes::{Caller, Context, Native, Operation, Reentrant, Root, Specialization, Value};
 
 /// A closure that a guest can call. The compiler infers `S`, from the parameters' written types.
@@ -128,26 +128,15 @@ fn builtin(name: &str, step: Step) -> Root {
     operation.and_then(|it| Root::builtin(&it)).expect("one step of a fixed arity is well formed")
 }
 
-/// A closure that only one engine can run, and so only one thread at a time. A root that holds it
-/// may be shared all the same.
-struct Confined<F> {
-    function: UnsafeCell<F>,
-    engine: Arc<Control>,
+/// A closure that only its engine can run. A root that holds it may be shared all the same.
+struct Installed<F> {
+    function: Confined<F>,
     name: Box<str>,
 }
 
-// SAFETY: the function is reached only by whoever has that engine exclusively.
-unsafe impl<F: Send> Sync for Confined<F> {}
-
-impl<F> Confined<F> {
+impl<F> Installed<F> {
     fn new(function: F, place: Place<'_>) -> Self {
-        let (engine, name) = (Arc::clone(place.engine), place.name.into());
-        Self { function: UnsafeCell::new(function), engine, name }
-    }
-
-    #[inline]
-    fn unlock(&self, heap: &mut Heap) -> Result<*mut F, Error> {
-        if heap.is(&self.engine) { Ok(self.function.get()) } else { Err(Error::wrong_engine()) }
+        Self { function: Confined::new(function, place.engine), name: place.name.into() }
     }
 
     #[inline]
@@ -221,12 +210,14 @@ macro_rules! closure {
                 fn apply<R, $($A),*>(mut function: impl FnMut($($A),*) -> R, _all: ($($A,)*)) -> R {
                     function($(_all.$index),*)
                 }
-                let this = Confined::new(self, place);
+                let this = Installed::new(UnsafeCell::new(self), place);
                 Code(Step::Direct(Native::new::<$count, _>(false, move |cx, _values| {
-                    let function = this.unlock(cx.heap())?;
                     let arguments = ($(this.argument($index, $A::read(cx, _values[$index]))?,)*);
-                    // SAFETY: we have the engine, and the function has no way to run it again.
-                    apply(unsafe { &mut *function }, arguments).finish(cx)
+                    let mut heap = cx.heap();
+                    let function = this.function.get_mut(&mut heap).ok_or_else(Error::wrong_engine)?;
+                    let outcome = apply(function, arguments);
+                    drop(heap);
+                    outcome.finish(cx)
                 })))
             }
         }
@@ -236,11 +227,10 @@ macro_rules! closure {
             F: Fn(&mut Caller<'_>, $($A),*) -> R + Send + 'static,
         {
             fn into_code(self, place: Place<'_>) -> Code {
-                let this = Confined::new(self, place);
+                let this = Installed::new(self, place);
                 let function = move |caller: &mut Caller<'_>, _handles: &[Handle]| {
                     let world = &mut caller.machine().world;
-                    // SAFETY: we have the engine, and nobody borrows this function mutably.
-                    let function = unsafe { &*this.unlock(&mut world.heap)? };
+                    let function = this.function.get(&world.heap).ok_or_else(Error::wrong_engine)?;
                     let _all = world.scope(|_cx| -> Result<($($A,)*), Error> {
                         Ok(($(this.argument($index, _cx.convert(_cx.value(&_handles[$index])?))?,)*))
                     })?;

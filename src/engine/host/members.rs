@@ -6,13 +6,14 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::HostFunction;
+use super::choices::Choices;
 use super::function::sealed::{Direct, Place, Step};
 use crate::arena::Map;
 use crate::diagnostics::Error;
 use crate::engine::convert::mismatch;
 use crate::engine::convert::passing::ByReference;
 use crate::engine::{Lender, ToGuest};
-use crate::heap::{Class, Control, Heap, Tenure, View, Word};
+use crate::heap::{Borrowed, Class, Control, Heap, View, Word};
 use crate::nodes::{Context, Native, Value};
 
 /// A Rust type whose fields and methods a guest can use, with no copy.
@@ -76,9 +77,9 @@ pub(super) type Table = Map<Box<str>, Member>;
 pub(super) struct Member {
     /// Gives a field's value, or a method bound to the value.
     pub(super) get: Native,
-    /// Takes the value, a string and another string. If the field is a text, it gives the first
-    /// string if they are equal and else the other; if not, it is `get`.
-    pub(super) compare: Option<Native>,
+    /// Makes a function of the value and an object whose elements are the texts of the choices. If
+    /// the field is a text, that gives the one which stands for it; if not, it is `get`.
+    pub(super) compare: Option<Box<dyn Fn(Choices) -> Native + Send + Sync>>,
     pub(super) method: Option<Method>,
 }
 
@@ -93,22 +94,23 @@ impl<T: HostType> Members<'_, T> {
     /// A field that is read in place. If it holds a [`HostType`], the guest borrows that too.
     pub fn field<V, F>(&mut self, name: &str, field: F) -> &mut Self
     where
-        V: ToGuest + ?Sized,
-        F: Fn(&T) -> &V + Copy + Send + Sync + 'static,
+        V: ToGuest + ?Sized + 'static,
+        F: Fn(&T) -> &V + Send + Sync + 'static,
     {
-        let get = member(View::UNBOUND, move |cx, data, view, [_]| {
-            // SAFETY: `field` borrows for any lifetime, so the part stays while the whole does.
-            field(data).to_guest(&unsafe { Lender::new(cx, Some(&view.tenure)) })
-        });
-        let compare = member(View::UNBOUND, move |cx, data, view, [_, text, other]| {
-            let value = field(data);
-            match value.as_text() {
-                Some(own) => Ok(if cx.text(text) == Some(own) { text } else { other }),
-                // SAFETY: as above.
-                None => value.to_guest(&unsafe { Lender::new(cx, Some(&view.tenure)) }),
-            }
-        });
-        self.add(name, Member { get, compare: Some(compare), method: None })
+        let field = Arc::new(field);
+        let compared = Arc::clone(&field);
+        let get = member(View::UNBOUND, move |cx, whole, _, [_]| lend_part(cx, &whole, &*field));
+        let compare = move |choices: Choices| {
+            let field = Arc::clone(&compared);
+            member(View::UNBOUND, move |cx, whole, _, [_, texts]| {
+                let Some(text) = field(whole.get()).as_text() else {
+                    return lend_part(cx, &whole, &*field);
+                };
+                let texts = texts.0.as_object().expect("the step passes the texts");
+                Ok(Value::new(texts.vector().element(choices.find(text))))
+            })
+        };
+        self.add(name, Member { get, compare: Some(Box::new(compare)), method: None })
     }
 
     /// A field whose value is computed each time that it is read.
@@ -117,7 +119,8 @@ impl<T: HostType> Members<'_, T> {
         V: ToGuest,
         F: Fn(&T) -> V + Send + Sync + 'static,
     {
-        let get = member(View::UNBOUND, move |cx, data, _, [_]| compute(data).into_guest(cx));
+        let get =
+            member(View::UNBOUND, move |cx, whole, _, [_]| compute(whole.get()).into_guest(cx));
         self.add(name, Member { get, compare: None, method: None })
     }
 
@@ -143,8 +146,8 @@ impl<T: HostType> Members<'_, T> {
         };
         let index = self.table.get_index_of(name).unwrap_or(self.table.len()) as u32;
         let rebind = |from, to| {
-            member(from, move |cx, _: &T, view, [_]| {
-                Ok(Value::new(cx.heap().view(View { member: to, ..view.clone() })))
+            member(from, move |cx, _: Borrowed<'_, T>, view, [_]| {
+                Ok(Value::new(cx.heap().rebind(view, to)))
             })
         };
         let method = Some(Method { unbind: rebind(index, View::UNBOUND), call });
@@ -163,16 +166,30 @@ impl<T> fmt::Debug for Members<'_, T> {
     }
 }
 
+#[inline]
+fn lend_part<'a, T, V: ToGuest + ?Sized + 'static>(
+    cx: &Context<'a>,
+    whole: &Borrowed<'_, T>,
+    part: impl Fn(&T) -> &V,
+) -> Result<Value<'a>, Error> {
+    whole.lend_on(|whole, lease| part(whole).to_guest(&Lender::new(cx, Some(lease))))
+}
+
 /// A function of a `T` with the member `bound` bound to it, which declines anything else. So one
 /// call from machine code both guards an inline cache's case and runs it.
 fn member<T: HostType, const N: usize, F>(bound: u32, function: F) -> Native
 where
-    F: for<'a> Fn(&Context<'a>, &'a T, &'a View, [Value<'a>; N]) -> Result<Value<'a>, Error>,
+    F: for<'a> Fn(
+        &Context<'a>,
+        Borrowed<'a, T>,
+        &'a View,
+        [Value<'a>; N],
+    ) -> Result<Value<'a>, Error>,
     F: Send + Sync + 'static,
 {
     let native = Native::new(false, move |cx, operands: [Value<'_>; N]| {
         match operands[0].0.as_view().filter(|view| view.is::<T>(bound)) {
-            Some(view) => function(cx, cx.data(view)?, view, operands),
+            Some(view) => function(cx, cx.open(view)?, view, operands),
             None => Ok(Value::new(Word::HOLE)),
         }
     });
@@ -193,7 +210,7 @@ pub(in crate::engine) fn class<T: HostType>() -> &'static Class {
 impl View {
     #[inline]
     fn is<T: HostType>(&self, bound: u32) -> bool {
-        self.class.id == TypeId::of::<T>() && self.member == bound
+        self.class().id == TypeId::of::<T>() && self.member() == bound
     }
 }
 
@@ -205,26 +222,15 @@ impl<'a> Context<'a> {
     #[inline]
     pub fn borrow<T: HostType>(&self, value: Value<'a>) -> Result<&'a T, Error> {
         match value.0.as_view().filter(|view| view.is::<T>(View::UNBOUND)) {
-            Some(view) => self.data(view),
+            Some(view) => Ok(self.open(view)?.get()),
             None => Err(not_a(std::any::type_name::<T>(), value)),
         }
     }
 
+    /// For a view that is known to be of a `T`.
     #[inline]
-    fn data<T: HostType>(&self, view: &'a View) -> Result<&'a T, Error> {
-        assert!(view.class.id == TypeId::of::<T>());
-        self.check_tenure(view)?;
-        // SAFETY: the class says that the data is a `T`. Its tenure lasts while this context does,
-        // in which nothing is collected and no call that began before it can return.
-        Ok(unsafe { view.data.cast().as_ref() })
-    }
-
-    #[inline]
-    pub(super) fn check_tenure(&self, view: &View) -> Result<(), Error> {
-        match view.tenure {
-            Tenure::Loan(loan) if !self.world().loans.lasts(loan) => Err(expired(view.class)),
-            _ => Ok(()),
-        }
+    fn open<T: HostType>(&self, view: &'a View) -> Result<Borrowed<'a, T>, Error> {
+        self.heap().open_view(view).ok_or_else(|| expired(view.class()))
     }
 }
 
@@ -234,7 +240,7 @@ fn not_a(host_type: &str, found: Value<'_>) -> Error {
 }
 
 #[cold]
-fn expired(class: &Class) -> Error {
+pub(super) fn expired(class: &Class) -> Error {
     Error::guest(format!(
         "A borrowed `{}` is used after the call that it was lent to",
         (class.name)()

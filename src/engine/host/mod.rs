@@ -1,6 +1,7 @@
 //! The host's functions and types, as guests use them.
 
 mod access;
+mod choices;
 mod function;
 mod members;
 

@@ -68,7 +68,9 @@ impl Builder<'_> {
             }
             Instruction::Closure { nested, ref cells, .. } => {
                 // A target's address is even, so it passes for an integer.
-                let code = Word::from_doubled(body.links.nested[nested as usize].address() as i64);
+                let target = body.links.nested[nested as usize];
+                let code = Word::from_doubled(target.address() as i64);
+                self.graph.closure_codes.insert(code, target.code());
                 let code = self.graph.constant(code);
                 let words: Inputs =
                     std::iter::once(code).chain(cells.iter().copied().map(read)).collect();

@@ -20,7 +20,7 @@ pub(super) use state::{FrameShape, State};
 
 use crate::arena::{Id, Map, Table, define_id};
 use crate::calls::{Body, Global, Target};
-use crate::heap::{Kinds, Pinned, Word};
+use crate::heap::{CodeRef, Kinds, Pinned, Word};
 use crate::nodes::{Native, Recipe, Reentrant};
 
 define_id!(
@@ -75,6 +75,8 @@ pub(super) struct Graph {
     pub(super) reentrants: Vec<Reentrant>,
     /// Those that the graph was built from.
     pub(super) recipes: Vec<Arc<Recipe>>,
+    /// The code of the closures that it makes, by the constant that stands for it.
+    pub(super) closure_codes: Map<Word, CodeRef>,
     pub(super) dependencies: Map<Dependency, ()>,
     /// By whether they are unboxed, and their bits.
     constants: Map<(bool, u64), V>,

@@ -67,7 +67,7 @@ impl Emitter<'_> {
                 let native = &self.graph.natives[index as usize];
                 self.load_bits(RSI, native.closure_address().expose_provenance() as u64);
                 emit!(self.asm; mov rdx, rsp);
-                self.call_rust(WORLD, native.trampoline as usize);
+                self.call_rust(WORLD, native.trampoline);
                 return emit!(self.asm; cmp rax, Word::FAILED.bits() as i32; je =>self.exit_labels[exit]);
             }
             Op::Reenter(index) => {

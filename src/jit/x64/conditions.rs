@@ -165,7 +165,7 @@ impl Emitter<'_> {
                     self.compare_shape(a, known, ShapeId::FUNCTION, early.fails);
                     emit!(self.asm; jne =>early.fails);
                 }
-                self.load_bits(SCRATCH, code.0 as u64);
+                self.load_bits(SCRATCH, code.address() as u64);
                 emit!(self.asm; cmp [Rq(a) + FUNCTION_CODE], r11);
             }
             Check::Test(Test::Parameters(count)) => {

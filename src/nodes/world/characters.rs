@@ -68,7 +68,8 @@ impl<'a> Context<'a> {
         if text.len() < MIN_BYTES {
             return work(&mut fresh(), text);
         }
-        let (collections, cursors) = (self.heap().collections, &mut self.world().cursors);
+        let world = &mut *self.world();
+        let (collections, cursors) = (world.heap.collections, &mut world.cursors);
         if cursors.collections != collections {
             *cursors = Cursors { collections, ..Cursors::default() };
         }

@@ -3,6 +3,7 @@
 //! A hit allocates nothing, and gives a symbol, which compares with a constant by its address.
 //! Symbols never move, and die only in a full collection, after which the cache starts afresh.
 
+use super::World;
 use crate::heap::{Heap, Word};
 
 const MAX_BYTES: usize = 16;
@@ -14,18 +15,27 @@ const MISSES_PER_EVICTION: u32 = 61;
 #[derive(Default)]
 pub(crate) struct ShortStrings {
     /// Empty until the first use. Each set has its newer entry first.
-    sets: Vec<[Option<(Key, Word)>; 2]>,
+    sets: Vec<[Option<(ShortText, Word)>; 2]>,
     full_collections: u64,
     misses: u32,
 }
 
 /// The length, and the two ends of the text, which overlap or cover it exactly.
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Key(std::num::NonZeroUsize, u64, u64);
+#[derive(Clone, Copy, Eq)]
+pub(crate) struct ShortText(std::num::NonZeroUsize, u64, u64);
 
-impl Key {
+impl PartialEq for ShortText {
+    /// Has no branch.
     #[inline]
-    fn of(bytes: &[u8]) -> Option<Self> {
+    fn eq(&self, other: &Self) -> bool {
+        (self.0.get() ^ other.0.get()) as u64 | (self.1 ^ other.1) | (self.2 ^ other.2) == 0
+    }
+}
+
+impl ShortText {
+    #[inline]
+    pub(crate) fn of(text: &str) -> Option<Self> {
+        let bytes = text.as_bytes();
         let (head, tail) = match *bytes {
             [] => (0, 0),
             [only] => (only.into(), 0),
@@ -50,11 +60,18 @@ impl Key {
     }
 }
 
-impl ShortStrings {
+impl World {
     /// A string with this text, if it is short.
     #[inline]
-    pub(crate) fn get(&mut self, heap: &mut Heap, text: &str) -> Option<Word> {
-        let key = Key::of(text.as_bytes())?;
+    pub(crate) fn short_string(&mut self, text: &str) -> Option<Word> {
+        self.short_strings.get(&mut self.heap, text)
+    }
+}
+
+impl ShortStrings {
+    #[inline]
+    fn get(&mut self, heap: &mut Heap, text: &str) -> Option<Word> {
+        let key = ShortText::of(text)?;
         if self.full_collections == heap.full_collections
             && let Some(set) = self.sets.get(key.set())
             && let Some(&(_, symbol)) = set.iter().flatten().find(|entry| entry.0 == key)
@@ -65,7 +82,7 @@ impl ShortStrings {
     }
 
     #[inline(never)]
-    fn miss(&mut self, heap: &mut Heap, key: Key, text: &str) -> Word {
+    fn miss(&mut self, heap: &mut Heap, key: ShortText, text: &str) -> Word {
         if self.sets.is_empty() || self.full_collections != heap.full_collections {
             self.sets.clear();
             self.sets.resize(1 << SET_BITS, [None; 2]);

@@ -10,6 +10,7 @@ use tuber::nodes::{Arithmetic, Comparison, Operation, OperationBuilder, Steps};
 
 use call::call;
 use operators::{add, arithmetic, equality, join, ordering, to_boolean};
+pub(super) use properties::LITERAL_SEPARATOR;
 use properties::{read_field, read_field_to_compare, read_key, write_field, write_key};
 
 /// How many functions or shapes one node tells apart.
@@ -31,7 +32,7 @@ pub(super) struct Operations {
     pub(super) to_boolean: Operation,
     pub(super) call: Operation,
     pub(super) read_field: Operation,
-    /// Takes also the string literal that the field is compared with.
+    /// Takes also the string literals that the field is compared with, joined into one.
     pub(super) read_field_to_compare: Operation,
     pub(super) write_field: Operation,
     pub(super) read_key: Operation,

@@ -15,11 +15,17 @@ pub(super) fn read_field() -> OperationBuilder {
     })
 }
 
-/// `object.name` in `object.name == "text"`, which need not make a string of a host's field.
+/// Parts the literals in the second operand of [`read_field_to_compare`]. None can contain it.
+pub(in super::super) const LITERAL_SEPARATOR: &str = "\"";
+
+/// `object.name` where it is only compared with string literals, which need not make a string of a
+/// host's field.
 pub(super) fn read_field_to_compare() -> OperationBuilder {
     field_reader(2, |miss| {
-        let (value, text, name) = (miss.operand(0), miss.operand(1), miss.name());
-        miss.host_member_to_compare(value, name, text)
+        let (value, literals, name) = (miss.operand(0), miss.operand(1), miss.name());
+        let literals = miss.pin(literals)?;
+        let literals = miss.context().text(miss.value(literals)?)?.split(LITERAL_SEPARATOR);
+        miss.host_member_to_compare(value, name, &literals.collect::<Vec<_>>())
     })
 }
 

@@ -147,7 +147,7 @@ function inliningOf(call) {
   const byReason = [...Map.groupBy(inliningsAt(call), (it) => it.reason).values()];
   if (byReason.length === 0) {
     const hasCode = targets[call.caller].asm || stateOf(call.caller) === 'inlined';
-    return [`Not inlined: ${hasCode ? 'the call is outside its caller’s compiled code, or newer' : 'the caller was never compiled'}.`];
+    return [`Not inlined: ${hasCode ? 'no compilation has met this call' : 'the caller was never compiled'}.`];
   }
   const isShared = new Set(inliningsAt(call).map((it) => it.compiled)).size > 1;
   return byReason.map((all) => {

@@ -69,6 +69,7 @@ impl<'p> Prompt<'p> {
             _ = engine.load(&nothing);
             let outcome = (self.evaluate)(engine, &Source::new(format!("input {number}"), text));
             engine.flush_output()?;
+            end_line(&mut editor)?;
             match outcome {
                 Ok(result) => result.iter().try_for_each(|it| writeln!(io::stdout(), "{it}"))?,
                 Err(error) if matches!(error.kind(), ErrorKind::Exit(_) | ErrorKind::Io(_)) => {
@@ -110,6 +111,16 @@ impl fmt::Debug for Prompt<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Prompt").field("history", &self.history).finish_non_exhaustive()
     }
+}
+
+/// Starts a new line unless the cursor is at the start of one, since the editor would erase what the
+/// guest has printed there. A row of spaces wraps only if it begins further right.
+fn end_line(editor: &mut DefaultEditor) -> io::Result<()> {
+    let is_editing =
+        io::stdin().is_terminal() && std::env::var_os("TERM").is_none_or(|it| it != "dumb");
+    let Some((columns, _)) = editor.dimensions().filter(|_| is_editing) else { return Ok(()) };
+    write!(io::stdout(), "{:1$}\r", "", usize::from(columns))?;
+    io::stdout().flush()
 }
 
 fn stream_error(error: ReadlineError) -> Error {

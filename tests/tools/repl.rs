@@ -97,6 +97,12 @@ mod at_a_terminal {
     }
 
     #[test]
+    fn output_with_no_line_end_is_pushed_out_of_the_prompt_s_way() {
+        let wrapping = format!("42{:80}\r", "");
+        start(&Folder::with_program("")).send("print(6 * 7)\r").expect(&wrapping).expect("> ");
+    }
+
+    #[test]
     fn ctrl_c_ends_an_evaluation_or_an_unfinished_input_but_not_the_prompt() {
         let folder = Folder::with_program("");
         let mut terminal = start(&folder);

@@ -45,7 +45,7 @@ function findingsIn(target) {
   for (const operation of operations.filter((it) => it.cost !== 'monomorphic')) {
     const [{ place, cost, cases }, name] = [operation, excerptOf(operation)];
     if (cost === 'megamorphic') add('fail', 3, place, `${name} is generic`, 'It met too many cases to cache, and looks each one up.');
-    if (cost === 'polymorphic') add('varied', 0, place, `${name} has several cases`, `It tries ${cases.join(', ')}.`);
+    if (cost === 'polymorphic') add('varied', 0, place, `${name} has several cases`, `It tries each in turn: ${listOf(cases)}.`);
   }
   for (const { place } of indirectCallsFrom.get(target) ?? []) {
     if (!found.some((it) => `${it.place}` === `${place}`)) add('varied', 2, place, 'A call has many targets', 'It cannot be inlined.');

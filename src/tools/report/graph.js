@@ -14,7 +14,8 @@ function functionsToDraw() {
       callsFrom.get(target)?.forEach((call) => offer(originalOf(call.callee)));
     }
   }
-  for (const [original] of families) if (targets[original].calls) offer(original);
+  // Then the other functions that call or are called.
+  for (const [original, all] of families) if (all.some((it) => callsTo.has(it) || callsFrom.has(it))) offer(original);
   return [...chosen].sort((a, b) => a - b);
 }
 

@@ -94,6 +94,10 @@ const counted = (count, noun) => `${count.toLocaleString('en')} ${noun}${count =
 const firstOf = (items, most) =>
   items.length > most ? [...items.slice(0, most), `and ${items.length - most} more`] : items;
 
+/** An operation's cases, with equal ones counted. @type {(cases: string[]) => string} */
+const listOf = (cases) =>
+  [...Map.groupBy(cases, (it) => it)].map(([name, all]) => (all.length > 1 ? `${name} ×${all.length}` : name)).join(', ');
+
 /** Whether its sites have all gone to other targets of its family. @type {(target: number) => boolean} */
 function isSuperseded(target) {
   if (callsTo.has(target) || families.get(originalOf(target))?.length === 1) return false;
@@ -144,7 +148,8 @@ function decisionsOn(call) {
 
 /** Each compilation that meets a call decides for itself. @type {(call: {caller: number, callee: number?, place: Place?}) => string[]} */
 function inliningOf(call) {
-  const byReason = [...Map.groupBy(inliningsAt(call), (it) => it.reason).values()];
+  const byReason = [...Map.groupBy(inliningsAt(call), (it) => it.reason).values()]
+    .sort(([a], [b]) => Number(b.isInlined) - Number(a.isInlined));
   if (byReason.length === 0) {
     const hasCode = targets[call.caller].asm || stateOf(call.caller) === 'inlined';
     return [`Not inlined: ${hasCode ? 'no compilation has met this call' : 'the caller was never compiled'}.`];

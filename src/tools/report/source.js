@@ -47,7 +47,7 @@ function runsOf(spots, length) {
 function describeSpot(spot) {
   return [...Map.groupBy(spot.uses, (use) => use.operation.name).values()].flatMap((uses) => {
     const lines = uses.map(({ target, operation: { cost, cases } }) =>
-      `${targets[target].name}: ${cost}${cases.length ? ` (${cases.join(', ')})` : ''}`);
+      `${targets[target].name}: ${cost}${cases.length ? ` (${listOf(cases)})` : ''}`);
     return [excerptOf(uses[0].operation), ...firstOf(lines, 12)];
   });
 }

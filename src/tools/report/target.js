@@ -8,7 +8,7 @@ let openTab = TABS[0][0];
 /** @type {(title: string, sites: Call[], other: (call: Call) => number) => Child[]} */
 const siteTable = (title, sites, other) => sites.length === 0 ? [] : [
   html('h3', '', title),
-  table(sites, (call) => [targetLink(other(call)), lineLink(call.caller, call.place), decisionsOn(call).join(' ')]),
+  table(sites, (call) => [targetLink(other(call)), lineLink(call.caller, call.place), decisionsOn(call).join('\n')]),
 ];
 
 /** @type {(calls: Inlining[]) => Child[]} */

@@ -21,7 +21,7 @@ function showTime() {
     row.style.setProperty('--share', `${share * 100}%`);
     return withTip(row, () => [
       `${name}: ${duration(millisOf(times))}, ${percent(interpreted)} of it interpreted`,
-      'Samples are taken at loop turns and calls, so this includes the small functions, builtins and collections around here.',
+      'Samples are taken at loop turns and calls, so this includes the functions that have neither, builtins and collections around here.',
     ]);
   });
   fill(byId('time'), isSampled ? rows : [html('p', 'faint', 'The run was too short to tell.')]);

@@ -122,6 +122,8 @@ pub enum EventKind {
     Invalidate {
         /// Whether it was the code of the loop at the event's location.
         is_loop: bool,
+        /// What made it wrong.
+        reason: String,
     },
     /// The target was running at the event's location. See
     /// [`Targets::sample_every`](crate::targets::Targets::sample_every).
@@ -166,7 +168,9 @@ impl fmt::Display for Event {
                 write!(f, "{verb} {callee} in {name}, depth {depth}: {decision}")
             }
             EventKind::Deoptimize { reason } => write!(f, "deoptimize {name}: {reason}"),
-            EventKind::Invalidate { is_loop } => write!(f, "invalidate {}{name}", part(*is_loop)),
+            EventKind::Invalidate { is_loop, reason } => {
+                write!(f, "invalidate {}{name}: {reason}", part(*is_loop))
+            }
             EventKind::Sample { time, is_compiled } => {
                 let tier = if *is_compiled { "compiled" } else { "interpreted" };
                 write!(f, "sample {name}, {tier}, after {} µs", time.as_micros())

@@ -118,7 +118,7 @@ impl Machine {
         let global = self.registry.global(name);
         let mut dependents = self.registry.assign(global, function);
         dependents.extend(replaced.iter().flat_map(|target| target.binding.renew()));
-        self.invalidate(dependents);
+        self.invalidate(dependents, format_args!("`{name}` was redefined"));
     }
 
     /// Collects where no error can be given. If the heap is over its limit, the guest's next

@@ -99,7 +99,7 @@ impl Machine {
             }
             (Storage::Compiled { address, depth }, Some(backend)) => {
                 let code = backend.write_register(address, depth, register, value);
-                self.invalidate(vec![code]);
+                self.invalidate(vec![code], "one of its locals was set from outside");
             }
             (Storage::Compiled { .. }, None) => return false,
         }

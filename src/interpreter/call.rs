@@ -1,5 +1,6 @@
 //! Calls, from Rust and on the interpreter's slow path.
 
+use std::fmt::Display;
 use std::rc::Rc;
 
 use super::Machine;
@@ -127,7 +128,7 @@ impl Machine {
     }
 
     /// Stops this code at once, in frames further up the stack too.
-    pub(crate) fn invalidate(&mut self, code: Vec<Rc<Compiled>>) {
+    pub(crate) fn invalidate(&mut self, code: Vec<Rc<Compiled>>, reason: impl Display) {
         let Some(backend) = self.backend.as_ref().filter(|_| !code.is_empty()) else { return };
         for code in code {
             if code.uninstall(self.registry.interpreter_entry()) {
@@ -135,7 +136,8 @@ impl Machine {
                 self.policy.note_invalidation(&code.body.target);
                 self.delay_loop_compilation(&code.body);
                 self.events.emit(&code.body.target, || {
-                    let kind = EventKind::Invalidate { is_loop: code.loop_header.is_some() };
+                    let is_loop = code.loop_header.is_some();
+                    let kind = EventKind::Invalidate { is_loop, reason: reason.to_string() };
                     (kind, code.loop_header.map(|header| code.body.bytecode.location(header)))
                 });
             }

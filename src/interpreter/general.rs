@@ -112,7 +112,7 @@ impl Machine {
         }
         let mut dependents = self.registry.assign(global, value);
         dependents.extend(global.constancy.renew());
-        self.invalidate(dependents);
+        self.invalidate(dependents, "a global that it took as constant was assigned");
     }
 
     #[cold]

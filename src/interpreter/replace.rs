@@ -27,7 +27,8 @@ impl Machine {
         self.events.emit(&old.target, || {
             (EventKind::Replace { reason: reason.to_owned() }, Some(tree.location(node)))
         });
-        self.invalidate(old.rewriting.renew().into_iter().chain(old.target.compiled()).collect());
+        let outdated = old.rewriting.renew().into_iter().chain(old.target.compiled());
+        self.invalidate(outdated.collect(), "one of its nodes was replaced");
         new.rewriting.renewals.set(old.rewriting.renewals.get());
         Ok(())
     }

@@ -24,7 +24,7 @@ impl Machine {
         };
         let result = work(&mut splitter);
         let outdated = splitter.outdated;
-        self.invalidate(outdated);
+        self.invalidate(outdated, "one of its calls is being split");
         result
     }
 

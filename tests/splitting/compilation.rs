@@ -54,8 +54,11 @@ fn a_replacement_leaves_ten_calls_and_lost_code_three() {
     calls_to_compile(&mut targets, &g, &[]).unwrap();
     let (one, log) = (find(&mut targets, &g, "1"), Log::of(&mut targets));
     targets.at(&g).replace(&one, "a test", |tree| tree.int(2)).unwrap();
-    let expected =
-        ["replace in g <opt>: a test at test.sl line 1 col 23", "invalidate f", "invalidate g"];
+    let expected = [
+        "replace in g <opt>: a test at test.sl line 1 col 23",
+        "invalidate f: one of its nodes was replaced",
+        "invalidate g: one of its nodes was replaced",
+    ];
     assert_eq!(lines(&log), expected);
     assert_eq!(calls_to_compile(&mut targets, &g, &[]), Some(10));
     assert_eq!(calls_to_compile(&mut targets, &f, &[]), Some(3));
@@ -109,8 +112,10 @@ fn a_deoptimization_has_its_reason_and_position() {
     calls_to_compile(&mut targets, &f, &[int(1)]).unwrap();
     let log = Log::of(&mut targets);
     targets.at(&f).call(&[text]).unwrap();
-    let expected =
-        ["deoptimize add: `+` left its profile at test.sl line 2 col 10", "invalidate f"];
+    let expected = [
+        "deoptimize add: `+` left its profile at test.sl line 2 col 10",
+        "invalidate f: one of its guards failed",
+    ];
     assert_eq!(lines(&log)[..2], expected);
 }
 

@@ -63,6 +63,20 @@ fn a_deoptimization_has_its_reason_and_line() {
     assert!(add["asm"].as_str().unwrap().contains("ret"));
 }
 
+#[cfg(compiler)]
+#[test]
+fn lost_code_names_the_function_that_was_redefined() {
+    let program = "function rate() { return 1; } function price() { return rate(); }\n\
+                   function main() { price(); price(); price(); price(); price();\n\
+                   defineFunction(\"function rate() { return 2; }\"); }";
+    let data = data_of(&page_in(&inspect(program, &["--tier=eager"]).0));
+    let event = all(&data["events"], "kind", "invalidate")[0];
+    assert_eq!(
+        [&event["name"], &event["detail"]],
+        ["price", "the function, since `rate` was redefined"]
+    );
+}
+
 #[test]
 fn guest_text_cannot_become_markup() {
     let page = page_in(&inspect(&program_with_markup(), &[]).0);

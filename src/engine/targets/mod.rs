@@ -236,7 +236,7 @@ impl Targets<'_> {
         else {
             return false;
         };
-        self.machine().invalidate(body.rewriting.renew());
+        self.machine().invalidate(body.rewriting.renew(), "the language asked for it");
         true
     }
 }

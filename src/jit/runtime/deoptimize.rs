@@ -80,7 +80,7 @@ impl Runtime {
             _ => false,
         };
         if is_outdated {
-            machine.invalidate(vec![compiled]);
+            machine.invalidate(vec![compiled], "one of its guards failed");
         }
         floor
     }

@@ -143,7 +143,9 @@ impl Numbering {
             }
             EventKind::CompileFailure => ("fail", "it stays in the interpreter".into()),
             EventKind::Deoptimize { reason, .. } => ("deoptimize", reason.clone()),
-            EventKind::Invalidate { is_loop, .. } => ("invalidate", part(is_loop).into()),
+            EventKind::Invalidate { is_loop, reason, .. } => {
+                ("invalidate", format!("{}, since {reason}", part(is_loop)))
+            }
             _ => return None,
         };
         Some(json!({

@@ -36,6 +36,11 @@ function findingsIn(target) {
     void found.push({ kind, weight: (1 + rank) * share, target, place, what, why });
   if (state === 'not compilable') add('fail', 5, start, 'Could not be compiled', 'It stays in the interpreter. Divide it into smaller functions.');
   const deoptimizations = happenedTo('deoptimize', target);
+  const losses = happenedTo('invalidate', target);
+  if (losses.length >= MANY_DEOPTIMIZATIONS) {
+    const { place, detail } = losses[losses.length - 1];
+    add('deoptimize', losses.length > 20 ? 4 : 1, place ?? start, `Lost its code ${losses.length} times`, `Last: ${detail}.`);
+  }
   if (deoptimizations.length >= MANY_DEOPTIMIZATIONS) {
     const { place, detail } = deoptimizations[deoptimizations.length - 1];
     add('deoptimize', deoptimizations.length > 20 ? 4 : 1, place, `Deoptimized ${deoptimizations.length} times`, `Last: ${detail}.`);

@@ -11,7 +11,7 @@ use super::escape::one_line;
 ///
 /// ```
 /// let path = format!("/tmp/perf-{}.map", std::process::id());
-/// # let path = std::env::temp_dir().join(&path[5..]);
+/// # let path = std::env::temp_dir().join(path.replace("/tmp/", "tuber-example-"));
 /// let mut engine = tuber::Engine::default();
 /// tuber::tools::write_perf_map(&mut engine, std::fs::File::create_new(&path)?);
 /// # drop(engine);

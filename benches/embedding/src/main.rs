@@ -13,6 +13,8 @@ use std::process::ExitCode;
 use contenders::{Contender, LuaJit, Rhai, Tuber};
 
 const ROUNDS: usize = 15;
+/// Both cores must be free at once, which on a shared machine takes more tries.
+const THREAD_ROUNDS: usize = 100;
 
 /// What is measured, and how many times less than LuaJIT tuber must need.
 const GOALS: [(&str, f64); 5] = [
@@ -73,24 +75,28 @@ fn compare_costs(cases: &trials::Cases) -> bool {
 
 /// Plain Rust shows how far the machine itself lets two threads scale.
 fn compare_threads(cases: &trials::Cases) -> bool {
-    let new_engine = || {
+    let mut plain = [workload::rule; 2];
+    let mut engines = [(); 2].map(|()| {
         let mut engine = Tuber::new();
         move |event: &workload::Event| engine.rule(event)
-    };
-    let rounds = [(); 3 * ROUNDS].map(|()| {
-        let rust = [1, 2].map(|threads| trials::throughput(threads, cases, || workload::rule));
-        [rust, [1, 2].map(|threads| trials::throughput(threads, cases, new_engine))]
     });
-    let best = |who: usize| [0, 1].map(|n| rounds.iter().map(|it| it[who][n]).fold(0.0, f64::max));
+    let rounds = [(); THREAD_ROUNDS].map(|()| {
+        let rust = [1, 2].map(|threads| trials::throughput(cases, &mut plain[..threads]));
+        [rust, [1, 2].map(|threads| trials::throughput(cases, &mut engines[..threads]))]
+    });
     println!(
-        "\n{:32}{:>9}{:>9}{:>25}{:>6}",
-        "million events a second", "1 thread", "2", "2 / 1", "goal"
+        "\n{:32}{:>9}{:>9}{:>9}{:>16}{:>6}",
+        "million events a second", "1 thread", "2", "median", "best 2 / best 1", "goal"
     );
-    let [one, two] = best(0);
-    println!("{:32}{one:9.1}{two:9.1}{:25.2}", "plain Rust", two / one);
-    let [one, two] = best(1);
-    print!("{:32}{one:9.1}{two:9.1}{:9}", "tuber, an engine each", "");
-    judge(two / one, TWO_THREADS_GOAL)
+    let show = |who: usize, name: &str| {
+        let [one, two] = [0, 1].map(|n| rounds.iter().map(|it| it[who][n]).fold(0.0, f64::max));
+        let mut ratios = rounds.map(|it| it[who][1] / it[who][0]);
+        ratios.sort_by(f64::total_cmp);
+        print!("{name:32}{one:9.1}{two:9.1}{:9.2}", ratios[THREAD_ROUNDS / 2]);
+        two / one
+    };
+    println!("{:16.2}", show(0, "plain Rust"));
+    judge(show(1, "tuber, an engine each"), TWO_THREADS_GOAL)
 }
 
 /// Ends a row.

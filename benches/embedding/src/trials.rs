@@ -1,7 +1,8 @@
 //! One round of each measurement. Every result is checked against Rust's inside the timed loop.
 
 use std::hint::black_box;
-use std::sync::Barrier;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use crate::contenders::Contender;
@@ -17,14 +18,21 @@ pub fn cases() -> Vec<(Event, i64)> {
     workload::events().iter().map(|event| (event.clone(), workload::rule(event))).collect()
 }
 
-/// Nanoseconds for each of the `count` operations in `batch`, which is repeated for `duration`.
-fn time(duration: Duration, count: usize, mut batch: impl FnMut()) -> f64 {
-    let (start, mut done) = (Instant::now(), 0);
-    while done == 0 || start.elapsed() < duration {
+/// Repeats `batch` for `duration`. Gives the start, the end and the number of batches.
+fn repeat(duration: Duration, mut batch: impl FnMut()) -> (Instant, Instant, usize) {
+    let start = Instant::now();
+    let (mut end, mut batches) = (start, 0);
+    while end - start < duration {
         batch();
-        done += count;
+        (end, batches) = (Instant::now(), batches + 1);
     }
-    start.elapsed().as_nanos() as f64 / done as f64
+    (start, end, batches)
+}
+
+/// Nanoseconds for each of the `count` operations in `batch`, which is repeated for `duration`.
+fn time(duration: Duration, count: usize, batch: impl FnMut()) -> f64 {
+    let (start, end, batches) = repeat(duration, batch);
+    (end - start).as_nanos() as f64 / (batches * count) as f64
 }
 
 fn score_all(cases: &Cases, mut rule: impl FnMut(&Event) -> i64) {
@@ -69,22 +77,30 @@ pub fn idle_memory<C: Contender>() -> f64 {
     memory::held_by(|| [(); ENGINES].map(|()| start::<C>(&script))) / ENGINES as f64 / 1e3
 }
 
-/// Events for each microsecond, on this many threads that each use a rule from `new_rule`.
-pub fn throughput<R: FnMut(&Event) -> i64>(
-    threads: usize,
-    cases: &Cases,
-    new_rule: fn() -> R,
-) -> f64 {
-    let barrier = Barrier::new(threads);
-    let work = || {
-        let mut rule = new_rule();
-        let mut measure = |duration| time(duration, cases.len(), || score_all(cases, &mut rule));
-        measure(ROUND / 2);
-        barrier.wait();
-        1e3 / measure(ROUND)
+/// Events for each microsecond, with a thread for each rule. The time runs from the first thread's
+/// start to the last one's end, so threads that take turns gain nothing.
+pub fn throughput(cases: &Cases, rules: &mut [impl FnMut(&Event) -> i64 + Send]) -> f64 {
+    let (threads, ready) = (rules.len(), &AtomicUsize::new(0));
+    let spans: Vec<(Instant, Instant, usize)> = std::thread::scope(|scope| {
+        let start = |rule| {
+            scope.spawn(move || {
+                let mut rule = rule;
+                let mut batch = || score_all(cases, &mut rule);
+                // The threads wait by working, since waking one would take part of the round.
+                repeat(ROUND / 4, &mut batch);
+                ready.fetch_add(1, Relaxed);
+                while ready.load(Relaxed) < threads {
+                    batch();
+                }
+                repeat(ROUND, batch)
+            })
+        };
+        let workers: Vec<_> = rules.iter_mut().map(start).collect();
+        workers.into_iter().map(|worker| worker.join().unwrap()).collect()
+    });
+    let whole = |a: (Instant, Instant, usize), b: (Instant, Instant, usize)| {
+        (a.0.min(b.0), a.1.max(b.1), a.2 + b.2)
     };
-    std::thread::scope(|scope| {
-        let workers: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
-        workers.into_iter().map(|worker| worker.join().unwrap()).sum()
-    })
+    let (start, end, batches) = spans.into_iter().reduce(whole).unwrap();
+    (batches * cases.len()) as f64 / (end - start).as_secs_f64() / 1e6
 }

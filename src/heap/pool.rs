@@ -4,12 +4,15 @@
 //! change through `Cell`s only. The collector decides when one is dead: see [`Pool::sweep`].
 
 use std::cell::Cell;
-use std::mem::MaybeUninit;
 use std::ops::Deref;
 use std::ptr::NonNull;
 
+/// An engine has few records of most kinds, so a pool starts small and grows by a quarter.
+const MIN_CHUNK_RECORDS: usize = 4;
+
 pub(crate) struct Pool<T> {
-    storage: typed_arena::Arena<MaybeUninit<T>>,
+    /// Each is empty: the records are in its spare capacity, which only raw pointers reach.
+    chunks: Vec<Vec<T>>,
     live: Vec<Pinned<T>>,
     free: Vec<NonNull<T>>,
 }
@@ -21,18 +24,27 @@ pub(crate) trait Marked {
 
 impl<T> Default for Pool<T> {
     fn default() -> Self {
-        Self { storage: typed_arena::Arena::new(), live: Vec::new(), free: Vec::new() }
+        Self { chunks: Vec::new(), live: Vec::new(), free: Vec::new() }
     }
 }
 
 impl<T> Pool<T> {
     pub(crate) fn insert(&mut self, record: T) -> Pinned<T> {
-        let fresh = || NonNull::from(self.storage.alloc(MaybeUninit::uninit())).cast();
-        let place = self.free.pop().unwrap_or_else(fresh);
+        let place = self.free.pop().unwrap_or_else(|| self.grow());
         // SAFETY: the place is new, or `sweep` dropped what it held.
         unsafe { place.write(record) };
         self.live.push(Pinned(place));
         Pinned(place)
+    }
+
+    /// Adds a chunk, and takes its first place.
+    #[cold]
+    fn grow(&mut self) -> NonNull<T> {
+        let count = (self.live.len() / 4).max(MIN_CHUNK_RECORDS);
+        let first = self.chunks.push_mut(Vec::with_capacity(count)).as_mut_ptr();
+        let place = |index| NonNull::new(first.wrapping_add(index)).expect("it is allocated");
+        self.free.extend((1..count).rev().map(place));
+        place(0)
     }
 
     /// The records, oldest first.

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
+use super::census::Census;
 use super::text_table::{TextKey, TextMap};
 use super::{CellRef, Heap, ShapeId, Tracer, Word, layout};
 
@@ -17,6 +18,7 @@ pub(super) struct Dictionary {
     young: RefCell<Vec<usize>>,
     /// For an object that serves as a class, the shape of its empty instances.
     pub(super) instance_shape: Cell<Option<ShapeId>>,
+    pub(super) census: Cell<Census>,
 }
 
 #[derive(Clone, Copy)]

@@ -27,18 +27,22 @@ impl Heap {
     /// Adds an absent element beyond the vector's capacity.
     #[inline(never)]
     pub(crate) fn add_element(&mut self, object: ObjectRef, key: i64, value: Word) {
-        let Some(capacity) = dense_capacity(object.vector(), key) else {
+        let capacity = (!object.must_stay_packed()).then(|| dense_capacity(object.vector(), key));
+        let Some(capacity) = capacity.flatten() else {
             let vector = self.own_vector(object);
             return self.add_sparse(vector, Word::from_doubled(key * 2), value);
         };
         let vector = self.resize_vector(object, capacity);
+        object.note_growth();
         self.make_dense(vector);
         self.store_dense(vector, key as usize, value);
     }
 
     pub(crate) fn remove_element(&mut self, object: ObjectRef, key: i64) -> Word {
         let removed = self.element(object, key);
-        if !self.store_dense(object.vector(), key as usize, Word::HOLE) {
+        if self.store_dense(object.vector(), key as usize, Word::HOLE) {
+            object.note_hole();
+        } else {
             self.remove_sparse(object.vector(), Word::from_doubled(key * 2));
         }
         removed

@@ -1,6 +1,8 @@
 //! Cells that own Rust data, or point at the host's.
 
 use std::any::{Any, TypeId};
+use std::hint::cold_path;
+use std::marker::PhantomData;
 use std::ptr::NonNull;
 use std::rc::Rc;
 
@@ -32,6 +34,15 @@ impl View {
         self.class
     }
 
+    #[inline]
+    pub(crate) fn is<T: Any>(&self, class: ClassOf<T>) -> bool {
+        // Comparing addresses saves two loads, which are most of the time of reading a field.
+        std::ptr::eq(self.class, class.0) || {
+            cold_path();
+            self.class.id == TypeId::of::<T>()
+        }
+    }
+
     /// Which of the class's members is bound, or [`View::UNBOUND`].
     #[inline]
     pub(crate) fn member(&self) -> u32 {
@@ -44,8 +55,27 @@ pub(crate) struct Class {
     pub(crate) id: TypeId,
     pub(crate) name: fn() -> &'static str,
     /// Makes the table of its members for one heap's engine. This module cannot name that type.
-    pub(crate) describe: fn(&Heap) -> Box<dyn Any + Send>,
+    pub(crate) describe: fn(&'static Self, &Heap) -> Box<dyn Any + Send>,
 }
+
+/// A class that is known to be a `T`'s.
+pub(crate) struct ClassOf<T>(&'static Class, PhantomData<fn(T) -> T>);
+
+impl<T: Any> ClassOf<T> {
+    #[inline]
+    pub(crate) fn new(class: &'static Class) -> Self {
+        assert!(class.id == TypeId::of::<T>());
+        Self(class, PhantomData)
+    }
+}
+
+impl<T> Clone for ClassOf<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for ClassOf<T> {}
 
 pub(super) struct Owner<T: ?Sized = dyn Any + Send> {
     bytes: usize,
@@ -79,16 +109,14 @@ impl Heap {
         self.allocate_owner(ShapeId::FOREIGN, Foreign::Opaque(data)).word()
     }
 
-    /// A view of `data`, which has the type of `class`. It is `Sync` since the heap may move to
-    /// another thread with it.
+    /// A view of `data`, which is `Sync` since the heap may move to another thread with it.
     #[inline]
     pub(crate) fn lend<'h, T: Any + Sync>(
         &mut self,
         lease: Lease<'h>,
         data: &'h T,
-        class: &'static Class,
+        ClassOf(class, _): ClassOf<T>,
     ) -> Word {
-        assert!(class.id == TypeId::of::<T>());
         let (data, loan, owner) = (NonNull::from(data).cast(), lease.loan, lease.owner.cloned());
         self.view(View { class, data, loan, owner, member: View::UNBOUND })
     }
@@ -99,9 +127,8 @@ impl Heap {
         owner: O,
         bytes: usize,
         find: fn(&O) -> &T,
-        class: &'static Class,
+        ClassOf(class, _): ClassOf<T>,
     ) -> Word {
-        assert!(class.id == TypeId::of::<T>());
         // From here on the owner stays in its place, and is never borrowed mutably.
         let owner = Rc::new(Owner { bytes, data: owner });
         let (data, loan) = (NonNull::from(find(&owner.data)).cast(), Loan::ENDLESS);
@@ -122,8 +149,12 @@ impl Heap {
 
     /// `None` if the data is no `T`, or its loan has ended.
     #[inline]
-    pub(crate) fn open_view<'v, T: Any>(&self, view: &'v View) -> Option<Borrowed<'v, T>> {
-        let is_open = view.class.id == TypeId::of::<T>() && self.lasts(view);
+    pub(crate) fn open_view<'v, T: Any>(
+        &self,
+        view: &'v View,
+        class: ClassOf<T>,
+    ) -> Option<Borrowed<'v, T>> {
+        let is_open = view.is(class) && self.lasts(view);
         // SAFETY: a view's data has its class's type, and stays while its loan and its owner do.
         is_open.then(|| Borrowed { data: unsafe { view.data.cast().as_ref() }, view })
     }
@@ -146,7 +177,12 @@ impl Heap {
 impl Word {
     #[inline]
     fn foreign<'a>(self) -> Option<&'a Foreign> {
-        let cell = self.as_cell_of(ShapeId::FOREIGN)?;
+        let cell = self.as_cell()?;
+        // As a branch, so that the loads after it need not wait for the test.
+        if cell.shape() != ShapeId::FOREIGN {
+            cold_path();
+            return None;
+        }
         // SAFETY: the shape says what the cell holds, and nobody borrows it mutably.
         Some(unsafe { &*cell.place::<Foreign>(layout::PAYLOAD) })
     }

@@ -87,12 +87,9 @@ impl Loans {
 
     #[inline]
     pub(super) fn lasts(&self, loan: Loan) -> bool {
-        loan == self.innermost || loan == Loan::ENDLESS || self.is_outer(loan)
-    }
-
-    #[inline]
-    fn is_outer(&self, loan: Loan) -> bool {
-        std::hint::cold_path();
-        self.outer.binary_search(&loan).is_ok()
+        loan == self.innermost || {
+            std::hint::cold_path();
+            loan == Loan::ENDLESS || self.outer.binary_search(&loan).is_ok()
+        }
     }
 }

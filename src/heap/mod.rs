@@ -12,6 +12,7 @@
 
 mod allocate;
 mod cell;
+mod census;
 mod collect;
 mod confined;
 mod control;
@@ -43,7 +44,7 @@ pub(crate) use cell::{CellRef, flag, layout};
 pub(crate) use collect::{CodeTracer, Tracer};
 pub(crate) use confined::{Confined, ConfinedRecord};
 pub(crate) use control::{Control, Request};
-pub(crate) use foreign::{Borrowed, Class, View};
+pub(crate) use foreign::{Borrowed, Class, ClassOf, View};
 pub(crate) use function::{Code, CodeRef};
 pub use handle::Handle;
 pub use kind::{Kind, Kinds};

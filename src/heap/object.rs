@@ -70,7 +70,7 @@ impl ObjectRef {
     }
 
     #[inline]
-    fn dictionary(self) -> Option<DictionaryRef> {
+    pub(super) fn dictionary(self) -> Option<DictionaryRef> {
         self.vector().dictionary().as_dictionary()
     }
 
@@ -186,9 +186,13 @@ impl Heap {
 
     pub(super) fn resize_vector(&mut self, object: ObjectRef, capacity: usize) -> VectorRef {
         let vector = self.grown_vector(object.vector(), capacity);
+        self.set_vector(object, vector);
+        vector
+    }
+
+    pub(super) fn set_vector(&mut self, object: ObjectRef, vector: VectorRef) {
         // SAFETY: every object has this word.
         unsafe { self.store(object.0, layout::OBJECT_VECTOR, vector.word()) };
-        vector
     }
 
     pub(super) fn own_vector(&mut self, object: ObjectRef) -> VectorRef {
@@ -197,7 +201,7 @@ impl Heap {
     }
 
     #[inline]
-    fn own_dictionary(&mut self, object: ObjectRef) -> DictionaryRef {
+    pub(super) fn own_dictionary(&mut self, object: ObjectRef) -> DictionaryRef {
         object.dictionary().unwrap_or_else(|| {
             let (vector, dictionary) = (self.own_vector(object), self.new_dictionary());
             self.set_link(vector, layout::VECTOR_DICTIONARY, dictionary.word());
@@ -274,7 +278,7 @@ impl Heap {
     }
 
     pub(crate) fn entry_count(&self, object: ObjectRef) -> usize {
-        let elements = object.vector().present_count() + object.vector().sparse().len();
+        let elements = object.element_count();
         let others = object.dictionary().map_or(0, |dictionary| dictionary.count());
         elements + usize::from(self.shapes.property_count(object.shape())) + others
     }

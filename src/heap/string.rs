@@ -3,6 +3,8 @@
 //! A flat string is padded with zeros to whole words, so short ones are joined, compared and hashed
 //! a word at a time.
 
+use smallvec::SmallVec;
+
 use super::{CellRef, Heap, ShapeId, Word, flag, layout};
 
 pub(crate) const MAX_STRING_BYTES: usize = 1 << 30;
@@ -27,7 +29,8 @@ impl StringRef {
         self.0.word()
     }
 
-    /// The length in the low half, and in the high half the hash, or zero if it is not known.
+    /// The length in the low half, and in the high half a flat string's hash or a rope's
+    /// number of characters, or zero if that is not known.
     #[inline]
     fn length_and_hash(self) -> u64 {
         // SAFETY: both kinds of string have this word.
@@ -73,6 +76,23 @@ impl StringRef {
             unsafe { self.0.place::<u64>(layout::STRING_LENGTH).write(both) };
         }
         hash
+    }
+
+    /// How many characters a rope has, without flattening it. It remembers, so that counting after
+    /// each append looks only at what is new. `None` for a flat string.
+    pub(crate) fn rope_characters(self) -> Option<usize> {
+        let count = || {
+            let (mut count, mut pending) = (0, SmallVec::<[_; 8]>::from_elem(self, 1));
+            while let Some(part) = pending.pop() {
+                match (part.flat_text(), part.length_and_hash() >> 32) {
+                    (Some(text), _) => count += text.chars().count() as u32,
+                    (None, 0) => pending.extend(part.halves().into_iter().flatten()),
+                    (None, known) => count += known as u32,
+                }
+            }
+            count
+        };
+        (self.0.shape() == ShapeId::ROPE).then(|| self.hash_or(count) as usize)
     }
 
     /// The halves of a rope. A flattened one has only a left half.

@@ -336,9 +336,16 @@ impl<'a> Context<'a> {
         entries.into_iter().flatten().map(|(key, it)| (Value::new(key), Value::new(it))).collect()
     }
 
-    /// How many [`Context::entries`] an object has.
-    pub fn entry_count(&self, object: Value<'a>) -> Option<usize> {
-        Some(self.heap().entry_count(object.0.as_object()?))
+    /// How many [`Context::entries`] an object has. One that is no array is rearranged if it is
+    /// asked often, so that this takes constant time on average.
+    pub fn entry_count(&mut self, object: Value<'a>) -> Option<usize> {
+        let (is_array, object) = (self.array_length(object).is_some(), object.0.as_object()?);
+        let mut heap = self.heap();
+        // An array's length is read from its dense elements.
+        if !is_array {
+            heap.prepare_count(object);
+        }
+        Some(heap.entry_count(object))
     }
 
     /// A handle that keeps the value alive after this context.

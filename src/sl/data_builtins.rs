@@ -15,7 +15,8 @@ pub(super) fn objects() -> Vec<Root> {
             _ => Err(type_error(cx, "remove", &operands, None)),
         })
     });
-    vec![reading("has", has), reading("keys", keys), reading("length", length), remove]
+    let length = builtin("length", |steps, operands| steps.writing(operands, length));
+    vec![reading("has", has), reading("keys", keys), length, remove]
 }
 
 pub(super) fn strings() -> Vec<Root> {
@@ -36,7 +37,7 @@ pub(super) fn strings() -> Vec<Root> {
 
 /// What is no object has no properties, so a rule can ask of a value that may be null.
 fn has<'a>(cx: &Context<'a>, [object, name]: [Value<'a>; 2]) -> Result<Value<'a>, Error> {
-    let is_present = match cx.host_member_names(object) {
+    let is_present = match cx.host_member_names(object)? {
         Some(names) => names.iter().any(|it| *it == text(cx, name)),
         None => cx.get(object, key(cx, name)?).is_some(),
     };
@@ -49,7 +50,7 @@ fn keys<'a>(cx: &Context<'a>, [object]: [Value<'a>; 1]) -> Result<Value<'a>, Err
         Kind::String => Ok(key),
         _ => cx.string(&text(cx, key)),
     };
-    let keys: Result<Vec<_>, _> = match (object.kind(), cx.host_member_names(object)) {
+    let keys: Result<Vec<_>, _> = match (object.kind(), cx.host_member_names(object)?) {
         (Kind::Object, _) => cx.entries(object).into_iter().map(as_string).collect(),
         (_, Some(names)) => names.iter().map(|name| cx.string(name)).collect(),
         _ => Err(type_error(cx, "keys", &[object], None)),
@@ -58,11 +59,11 @@ fn keys<'a>(cx: &Context<'a>, [object]: [Value<'a>; 1]) -> Result<Value<'a>, Err
 }
 
 /// The characters of a string, the elements of an array, or the properties of anything else.
-fn length<'a>(cx: &Context<'a>, [value]: [Value<'a>; 1]) -> Result<Value<'a>, Error> {
+fn length<'a>(cx: &mut Context<'a>, [value]: [Value<'a>; 1]) -> Result<Value<'a>, Error> {
     let length = match value.kind() {
         Kind::String => cx.character_count(value),
         Kind::Object => cx.array_length(value).or_else(|| cx.entry_count(value)),
-        _ => cx.host_member_names(value).map(|names| names.len()),
+        _ => cx.host_member_names(value)?.map(|names| names.len()),
     };
     length.map(|it| cx.int(it as i64)).ok_or_else(|| type_error(cx, "length", &[value], None))
 }

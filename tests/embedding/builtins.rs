@@ -175,3 +175,27 @@ fn streams_and_the_clock_must_be_granted() {
     assert_eq!(*output.0.lock().unwrap(), b"1line\n");
     assert!(now.call(&mut engine, ()).unwrap() <= now.call(&mut engine, ()).unwrap());
 }
+
+#[test]
+fn length_follows_a_string_and_an_object_that_grow_and_shrink() {
+    let code = r#"function main() {
+        o = new(); o.name = "o"; s = ""; n = 0; sum = 0;
+        while (n < 1500) {
+            o[n] = "v" + n; s = s + "é" + "x"; n = n + 1;
+            if (length(o) != n + 1 || length(s) != 2 * n) { return 0 - n; }
+            if (n == 700 && substring(s, 1398) != "éx") { return 0; }
+        }
+        while (n > 0) {
+            n = n - 1;
+            if (remove(o, n) != "v" + n || length(o) != n + 1) { return 0 - n; }
+            sum = sum + length(o.name);
+        }
+        return sum;
+    }"#;
+    for mut engine in crate::engines(code) {
+        assert_eq!(
+            engine.function::<(), i64>("main").unwrap().call(&mut engine, ()).unwrap(),
+            1500
+        );
+    }
+}

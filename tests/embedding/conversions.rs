@@ -101,3 +101,38 @@ fn a_small_value_cannot_become_a_huge_copy() {
     let bomb = engine.function::<(), Vec<Vec<Vec<i64>>>>("bomb").unwrap();
     assert_eq!(bomb.call(&mut engine, ()).unwrap_err().kind(), ErrorKind::Limit(Limit::Heap));
 }
+
+#[test]
+fn a_float_must_fit_an_f32() {
+    let mut engine = crate::engine("function same(x) { return x; }");
+    let same = engine.function::<(f64,), f32>("same").unwrap();
+    assert_eq!(same.call(&mut engine, (0.1,)).unwrap(), 0.1);
+    assert_eq!(same.call(&mut engine, (f64::INFINITY,)).unwrap(), f32::INFINITY);
+    assert_eq!(same.call(&mut engine, (1e300,)).unwrap_err().kind(), ErrorKind::Conversion);
+}
+
+#[test]
+fn a_cyclic_value_is_an_error_for_a_recursive_type() {
+    #[derive(Debug)]
+    struct Depth(usize);
+
+    impl tuber::FromGuest for Depth {
+        fn from_guest<'a>(
+            value: tuber::Value<'a>,
+            reader: &tuber::Reader<'a>,
+        ) -> Result<Self, tuber::Error> {
+            let parts = Vec::<Self>::from_guest(value, reader)?;
+            Ok(Self(parts.iter().map(|part| part.0).max().unwrap_or(0) + 1))
+        }
+    }
+
+    let mut engine = crate::engine(
+        "function cycle(n) { o = new(); o[0] = o; return o; }
+        function nest(n) { o = new(); if (n > 1) { o[0] = nest(n - 1); } return o; }",
+    );
+    let mut call = |name, n| engine.function::<(i64,), Depth>(name)?.call(&mut engine, (n,));
+    assert_eq!(call("nest", 128).unwrap().0, 128);
+    for error in [call("nest", 129), call("cycle", 0)].map(Result::unwrap_err) {
+        assert!(error.message().starts_with("The value is cyclic, or nested more than 128 deep"));
+    }
+}

@@ -268,3 +268,19 @@ fn a_field_that_is_only_compared_through_a_local_compares_as_its_text() {
         }
     }
 }
+
+#[test]
+fn a_kept_value_no_longer_tells_its_members() {
+    let code = r#"function keep(e) { o = new(); o.e = e; return o; }
+        function ask(o) { return has(o.e, "amount"); }
+        function list(o) { return keys(o.e); }
+        function count(o) { return length(o.e); }"#;
+    let mut engine = crate::engine(code);
+    let keep = engine.function::<(&Event,), Handle>("keep").unwrap();
+    let kept = keep.call(&mut engine, (&event(1, "NL"),)).unwrap();
+    for name in ["ask", "list", "count"] {
+        let function = engine.function::<(&Handle,), ()>(name).unwrap();
+        let error = function.call(&mut engine, (&kept,)).unwrap_err();
+        assert!(error.message().ends_with("is used after the call that it was lent to"), "{name}");
+    }
+}

@@ -9,12 +9,9 @@ use crate::diagnostics::Error;
 use crate::heap::Kind;
 use crate::nodes::Value;
 
-/// Objects may form a cycle, and the host drops the result by recursion.
-const MAX_DEPTH: usize = 128;
-
 impl<T: DeserializeOwned> FromGuest for Serde<T> {
     fn from_guest<'a>(value: Value<'a>, reader: &Reader<'a>) -> Result<Self, Error> {
-        let deserializer = Deserializer { value, reader, depth: 0, is_key: false };
+        let deserializer = Deserializer { value, reader, is_key: false };
         T::deserialize(deserializer).map(Self).map_err(|failure| failure.0)
     }
 }
@@ -29,22 +26,13 @@ impl de::Error for Failure {
 struct Deserializer<'r, 'a> {
     value: Value<'a>,
     reader: &'r Reader<'a>,
-    depth: usize,
     /// A key is a text, unless an integer is asked for.
     is_key: bool,
 }
 
 impl<'r, 'a> Deserializer<'r, 'a> {
     fn part(self, value: Value<'a>, is_key: bool) -> Self {
-        Self { value, is_key, depth: self.depth + 1, ..self }
-    }
-
-    fn descend<R>(self, work: impl FnOnce() -> Result<R, Failure>) -> Result<R, Failure> {
-        if self.depth >= MAX_DEPTH {
-            let message = format!("The value is cyclic, or nested more than {MAX_DEPTH} deep");
-            return Err(Error::conversion(message).into());
-        }
-        crate::arena::with_stack(work)
+        Self { value, is_key, ..self }
     }
 
     fn entries(self) -> Result<Vec<(Self, Self)>, Failure> {
@@ -113,12 +101,12 @@ impl<'de> de::Deserializer<'de> for Deserializer<'_, '_> {
         _: &str,
         visitor: V,
     ) -> Result<V::Value, Failure> {
-        self.descend(|| visitor.visit_newtype_struct(self.part(self.value, self.is_key)))
+        self.reader.nested(|| visitor.visit_newtype_struct(self.part(self.value, self.is_key)))
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Failure> {
         let elements = self.reader.elements(self.value)?.into_iter().map(|it| self.part(it, false));
-        self.descend(|| SeqDeserializer::new(elements).deserialize_any(visitor))
+        self.reader.nested(|| SeqDeserializer::new(elements).deserialize_any(visitor))
     }
 
     fn deserialize_tuple<V: Visitor<'de>>(self, _: usize, visitor: V) -> Result<V::Value, Failure> {
@@ -135,7 +123,8 @@ impl<'de> de::Deserializer<'de> for Deserializer<'_, '_> {
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Failure> {
-        self.descend(|| MapDeserializer::new(self.entries()?.into_iter()).deserialize_any(visitor))
+        self.reader
+            .nested(|| MapDeserializer::new(self.entries()?.into_iter()).deserialize_any(visitor))
     }
 
     fn deserialize_enum<V: Visitor<'de>>(
@@ -152,7 +141,7 @@ impl<'de> de::Deserializer<'de> for Deserializer<'_, '_> {
             return Err(mismatch("a variant's name, or an object with one key", self.value).into());
         }
         let variant = MapAccessDeserializer::new(MapDeserializer::new(entries.into_iter()));
-        self.descend(|| visitor.visit_enum(variant))
+        self.reader.nested(|| visitor.visit_enum(variant))
     }
 
     /// What is skipped need not be plain data, nor finite.

@@ -11,9 +11,12 @@ use crate::engine::HostType;
 use crate::heap::{Handle, Kind};
 use crate::nodes::{Context, Value};
 
+/// Objects may form a cycle, and the host drops the result by recursion.
+const MAX_DEPTH: usize = 128;
+
 /// A Rust value that can be made from a guest's; the types are those of [`ToGuest`](super::ToGuest).
 ///
-/// Nothing is coerced, except that any number is a float and anything is a `()`. An integer must
+/// Nothing is coerced, except that any number is a float and anything is a `()`. A number must
 /// fit its type. A `Vec` takes an array, or an object whose keys count up from zero. A
 /// [`HostType`] is cloned.
 ///
@@ -47,10 +50,12 @@ pub trait FromGuest: Sized {
 /// The [`Context`] of a [`FromGuest`] conversion.
 ///
 /// A small guest value can stand for a huge Rust one, by holding the same part many times. So a
-/// reader counts what is copied, and stops at the engine's limits on its heap and its time.
+/// reader counts what is copied, and stops at the engine's limits on its heap and its time. A
+/// value may also contain itself, so vectors and maps nest at most 128 deep.
 pub struct Reader<'a> {
     context: Context<'a>,
     copied_bytes: Cell<usize>,
+    depth: Cell<usize>,
 }
 
 impl<'a> Context<'a> {
@@ -60,7 +65,10 @@ impl<'a> Context<'a> {
     /// As [`FromGuest::from_guest`].
     #[inline]
     pub fn convert<T: FromGuest>(&self, value: Value<'a>) -> Result<T, Error> {
-        T::from_guest(value, &Reader { context: self.alias(), copied_bytes: Cell::new(0) })
+        T::from_guest(
+            value,
+            &Reader { context: self.alias(), copied_bytes: Cell::new(0), depth: Cell::new(0) },
+        )
     }
 }
 
@@ -69,6 +77,22 @@ impl<'a> Reader<'a> {
         self.copied_bytes.update(|sum| sum.saturating_add(bytes));
         self.world().check_request(self.copied_bytes.get())?;
         self.world().check_time()
+    }
+
+    /// Converts the parts of a value. The host's type may be recursive, and the guest's value too.
+    pub(super) fn nested<R, E: From<Error>>(
+        &self,
+        convert: impl FnOnce() -> Result<R, E>,
+    ) -> Result<R, E> {
+        let depth = self.depth.get();
+        if depth >= MAX_DEPTH {
+            let message = format!("The value is cyclic, or nested more than {MAX_DEPTH} deep");
+            return Err(Error::conversion(message).into());
+        }
+        self.depth.set(depth + 1);
+        let converted = crate::arena::with_stack(convert);
+        self.depth.set(depth);
+        converted
     }
 
     /// The text of a string that is about to be copied.
@@ -121,7 +145,7 @@ impl<'a> Reader<'a> {
             let entry = self.key(key).and_then(|key| Ok((key, V::from_guest(value, self)?)));
             entry.map_err(|error| error.within(self.part(key)))
         };
-        self.properties(value)?.into_iter().map(entry).collect()
+        self.nested(|| self.properties(value)?.into_iter().map(entry).collect())
     }
 
     /// Names a property in a message.
@@ -183,7 +207,11 @@ macro_rules! convert {
 convert!(() => |_, _| Ok(()));
 convert!(bool => |value, _| value.as_bool().ok_or_else(|| mismatch("a boolean", value)));
 convert!(f64 => |value, _| value.to_float().ok_or_else(|| mismatch("a number", value)));
-convert!(f32 => |value, reader| f64::from_guest(value, reader).map(|float| float as f32));
+convert!(f32 => |value, reader| {
+    let wide = f64::from_guest(value, reader)?;
+    let fitting = Some(wide as f32).filter(|narrow| narrow.is_finite() == wide.is_finite());
+    fitting.ok_or_else(|| mismatch("a number that fits `f32`", value))
+});
 convert!(String => |value, reader| reader.copied_text(value).map(str::to_owned));
 convert!(Handle => |value, reader| Ok(reader.keep(value)));
 convert!(i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize => |value, _| {
@@ -220,7 +248,7 @@ impl<T: FromGuest> FromGuest for Vec<T> {
         let element = |(index, element)| {
             T::from_guest(element, reader).map_err(|it| it.within(format_args!("element {index}")))
         };
-        reader.elements(value)?.into_iter().enumerate().map(element).collect()
+        reader.nested(|| reader.elements(value)?.into_iter().enumerate().map(element).collect())
     }
 }
 

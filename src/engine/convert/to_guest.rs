@@ -85,16 +85,14 @@ convert!(Handle => |handle, cx| cx.value(handle));
 convert!(i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize => |&int, cx| {
     match i64::try_from(int).ok().and_then(Word::int) {
         Some(small) => Ok(Value::new(small)),
-        None => large_integer(cx, int),
+        None => large_integer(cx.alias(), int),
     }
 });
 
+/// Takes the context by value, so that its caller need not keep a whole lender in memory.
 #[cold]
 #[inline(never)]
-fn large_integer<'a>(
-    cx: &Context<'a>,
-    int: impl Into<dashu_int::IBig>,
-) -> Result<Value<'a>, Error> {
+fn large_integer<'a>(cx: Context<'a>, int: impl Into<dashu_int::IBig>) -> Result<Value<'a>, Error> {
     cx.integer(int.into())
 }
 

@@ -28,16 +28,18 @@ impl<'a> Context<'a> {
     /// # Errors
     /// If the value was lent to a call that has returned, or the field does not convert.
     pub fn host_member(&self, value: Value<'a>, name: &str) -> Result<Option<Value<'a>>, Error> {
-        let Some(view) = unbound(value) else { return Ok(None) };
-        if !self.heap().lasts(view) {
-            return Err(expired(view.class()));
-        }
+        let Some(view) = self.lasting(value)? else { return Ok(None) };
         self.table(view).get(name).map(|member| self.run(&member.get, &[value])).transpose()
     }
 
     /// The names of the members of a [`HostType`](super::HostType)'s value, in order of definition.
-    pub fn host_member_names(&self, value: Value<'a>) -> Option<Vec<String>> {
-        Some(self.table(unbound(value)?).keys().map(|name| name.to_string()).collect())
+    /// `None` for any other value.
+    ///
+    /// # Errors
+    /// If the value was lent to a call that has returned.
+    pub fn host_member_names(&self, value: Value<'a>) -> Result<Option<Vec<String>>, Error> {
+        let names = |view| self.table(view).keys().map(|name| name.to_string()).collect();
+        Ok(self.lasting(value)?.map(names))
     }
 
     /// Calls a bound method. `None` if the value is not one.
@@ -54,11 +56,20 @@ impl<'a> Context<'a> {
         self.run(&call, &[&[receiver], arguments].concat()).map(Some)
     }
 
+    fn lasting(&self, value: Value<'a>) -> Result<Option<&'a View>, Error> {
+        match unbound(value) {
+            Some(view) if !self.heap().lasts(view) => Err(expired(view.class())),
+            view => Ok(view),
+        }
+    }
+
     fn table(&self, view: &View) -> Arc<Table> {
         let tables = &self.state::<Tables>().0;
         let mut tables = tables.borrow_mut();
         Arc::clone(tables.entry(view.class().id).or_insert_with(|| {
-            *(view.class().describe)(&self.heap()).downcast().expect("a class describes a table")
+            *(view.class().describe)(view.class(), &self.heap())
+                .downcast()
+                .expect("a class describes a table")
         }))
     }
 

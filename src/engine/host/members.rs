@@ -2,7 +2,6 @@
 
 use std::any::{Any, TypeId};
 use std::fmt;
-use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::HostFunction;
@@ -13,7 +12,7 @@ use crate::diagnostics::Error;
 use crate::engine::convert::mismatch;
 use crate::engine::convert::passing::ByReference;
 use crate::engine::{Lender, ToGuest};
-use crate::heap::{Borrowed, Class, Control, Heap, View, Word};
+use crate::heap::{Borrowed, Class, ClassOf, Control, Heap, View, Word};
 use crate::nodes::{Context, Native, Value};
 
 /// A Rust type whose fields and methods a guest can use, with no copy.
@@ -68,7 +67,7 @@ pub trait HostType: Sized + Send + Sync + 'static {
 pub struct Members<'m, T> {
     table: Table,
     engine: &'m Arc<Control>,
-    host_type: PhantomData<fn(&T)>,
+    class: ClassOf<T>,
 }
 
 pub(super) type Table = Map<Box<str>, Member>;
@@ -97,12 +96,13 @@ impl<T: HostType> Members<'_, T> {
         V: ToGuest + ?Sized + 'static,
         F: Fn(&T) -> &V + Send + Sync + 'static,
     {
-        let field = Arc::new(field);
+        let (field, class) = (Arc::new(field), self.class);
         let compared = Arc::clone(&field);
-        let get = member(View::UNBOUND, move |cx, whole, _, [_]| lend_part(cx, &whole, &*field));
+        let get =
+            member(class, View::UNBOUND, move |cx, whole, _, [_]| lend_part(cx, &whole, &*field));
         let compare = move |choices: Choices| {
             let field = Arc::clone(&compared);
-            member(View::UNBOUND, move |cx, whole, _, [_, texts]| {
+            member(class, View::UNBOUND, move |cx, whole, _, [_, texts]| {
                 let Some(text) = field(whole.get()).as_text() else {
                     return lend_part(cx, &whole, &*field);
                 };
@@ -119,8 +119,9 @@ impl<T: HostType> Members<'_, T> {
         V: ToGuest,
         F: Fn(&T) -> V + Send + Sync + 'static,
     {
-        let get =
-            member(View::UNBOUND, move |cx, whole, _, [_]| compute(whole.get()).into_guest(cx));
+        let get = member(self.class, View::UNBOUND, move |cx, whole, _, [_]| {
+            compute(whole.get()).into_guest(cx)
+        });
         self.add(name, Member { get, compare: None, method: None })
     }
 
@@ -146,7 +147,7 @@ impl<T: HostType> Members<'_, T> {
         };
         let index = self.table.get_index_of(name).unwrap_or(self.table.len()) as u32;
         let rebind = |from, to| {
-            member(from, move |cx, _: Borrowed<'_, T>, view, [_]| {
+            member(self.class, from, move |cx, _: Borrowed<'_, T>, view, [_]| {
                 Ok(Value::new(cx.heap().rebind(view, to)))
             })
         };
@@ -177,7 +178,7 @@ fn lend_part<'a, T, V: ToGuest + ?Sized + 'static>(
 
 /// A function of a `T` with the member `bound` bound to it, which declines anything else. So one
 /// call from machine code both guards an inline cache's case and runs it.
-fn member<T: HostType, const N: usize, F>(bound: u32, function: F) -> Native
+fn member<T: HostType, const N: usize, F>(class: ClassOf<T>, bound: u32, function: F) -> Native
 where
     F: for<'a> Fn(
         &Context<'a>,
@@ -188,8 +189,8 @@ where
     F: Send + Sync + 'static,
 {
     let native = Native::new(false, move |cx, operands: [Value<'_>; N]| {
-        match operands[0].0.as_view().filter(|view| view.is::<T>(bound)) {
-            Some(view) => function(cx, cx.open(view)?, view, operands),
+        match operands[0].0.as_view().filter(|view| view.is(class) && view.member() == bound) {
+            Some(view) => function(cx, cx.open(view, class)?, view, operands),
             None => Ok(Value::new(Word::HOLE)),
         }
     });
@@ -197,21 +198,17 @@ where
 }
 
 #[inline]
-pub(in crate::engine) fn class<T: HostType>() -> &'static Class {
-    fn describe<T: HostType>(heap: &Heap) -> Box<dyn Any + Send> {
+pub(in crate::engine) fn class<T: HostType>() -> ClassOf<T> {
+    fn describe<T: HostType>(class: &'static Class, heap: &Heap) -> Box<dyn Any + Send> {
         let mut members =
-            Members { table: Table::default(), engine: &heap.control, host_type: PhantomData };
+            Members { table: Table::default(), engine: &heap.control, class: ClassOf::new(class) };
         T::describe(&mut members);
         Box::new(Arc::new(members.table))
     }
-    const { &Class { id: TypeId::of::<T>(), name: std::any::type_name::<T>, describe: describe::<T> } }
-}
-
-impl View {
-    #[inline]
-    fn is<T: HostType>(&self, bound: u32) -> bool {
-        self.class().id == TypeId::of::<T>() && self.member() == bound
-    }
+    let class = const {
+        &Class { id: TypeId::of::<T>(), name: std::any::type_name::<T>, describe: describe::<T> }
+    };
+    ClassOf::new(class)
 }
 
 impl<'a> Context<'a> {
@@ -221,16 +218,24 @@ impl<'a> Context<'a> {
     /// If the value is no `T`, or was lent to a call that has returned.
     #[inline]
     pub fn borrow<T: HostType>(&self, value: Value<'a>) -> Result<&'a T, Error> {
-        match value.0.as_view().filter(|view| view.is::<T>(View::UNBOUND)) {
-            Some(view) => Ok(self.open(view)?.get()),
+        match value
+            .0
+            .as_view()
+            .filter(|view| view.is(class::<T>()) && view.member() == View::UNBOUND)
+        {
+            Some(view) => Ok(self.open(view, class())?.get()),
             None => Err(not_a(std::any::type_name::<T>(), value)),
         }
     }
 
     /// For a view that is known to be of a `T`.
     #[inline]
-    fn open<T: HostType>(&self, view: &'a View) -> Result<Borrowed<'a, T>, Error> {
-        self.heap().open_view(view).ok_or_else(|| expired(view.class()))
+    fn open<T: HostType>(
+        &self,
+        view: &'a View,
+        class: ClassOf<T>,
+    ) -> Result<Borrowed<'a, T>, Error> {
+        self.heap().open_view(view, class).ok_or_else(|| expired(view.class()))
     }
 }
 

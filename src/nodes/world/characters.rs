@@ -47,7 +47,8 @@ impl Cursor {
 impl<'a> Context<'a> {
     /// How many characters a string has.
     pub fn character_count(&self, string: Value<'a>) -> Option<usize> {
-        self.with_cursor(string, |cursor, _| Some(cursor.characters))
+        let of_rope = string.0.as_string()?.rope_characters();
+        of_rope.or_else(|| self.with_cursor(string, |cursor, _| Some(cursor.characters)))
     }
 
     /// These characters of a string. `None` if it is no string, or they are not all in it.

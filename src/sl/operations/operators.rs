@@ -22,7 +22,7 @@ pub(super) fn arithmetic(operator: &'static str, operation: Arithmetic) -> Opera
             let [a, b] = steps.expect_operands([Kinds::INT; 2]);
             steps.int_arithmetic(operation, a, b)
         }))
-        .with(Specialization::new("integers", move |steps| {
+        .with(Specialization::new("big integers", move |steps| {
             let [a, b] = steps.expect_operands([Kinds::INTEGER; 2]);
             steps.integer_arithmetic(operation, a, b)
         }));
@@ -89,7 +89,7 @@ pub(super) fn ordering(
             let [a, b] = steps.expect_operands([Kinds::INT; 2]);
             steps.compare_ints(comparison, a, b)
         }))
-        .with(Specialization::new("integers", move |steps| {
+        .with(Specialization::new("big integers", move |steps| {
             let [a, b] = steps.expect_operands([Kinds::INTEGER; 2]);
             steps.compare_integers(comparison, a, b)
         }));
@@ -113,7 +113,7 @@ pub(super) fn equality(operator: &str, conclude: fn(&mut Steps, Term) -> Term) -
         .with(case("right by identity", [Kinds::ANY, BY_IDENTITY], Steps::same))
         .with(case("left by identity", [BY_IDENTITY, Kinds::ANY], Steps::same))
         .with(case("strings", [Kinds::STRING; 2], Steps::strings_equal))
-        .with(case("integers", [Kinds::INTEGER; 2], |steps, a, b| {
+        .with(case("big integers", [Kinds::INTEGER; 2], |steps, a, b| {
             steps.compare_integers(Comparison::Equal, a, b)
         }))
         .with(case(

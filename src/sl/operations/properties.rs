@@ -131,7 +131,7 @@ fn host_member<'a>(cx: &Context<'a>, [value, name]: [Value<'a>; 2]) -> Result<Va
 fn missing_property<'a>(cx: &Context<'a>, failure: &Failure<'_, 'a>) -> Error {
     let name = failure.name().map_or_else(|| text(cx, failure.operands()[1]), Into::into);
     // Reading a host's value never comes here.
-    if cx.host_member_names(failure.operands()[0]).is_some() {
+    if !matches!(cx.host_member_names(failure.operands()[0]), Ok(None)) {
         return Error::guest(format!("Cannot assign to property {name} of a host's value"));
     }
     undefined_property(&name)

@@ -69,10 +69,31 @@ fn readln_takes_one_line_and_exit_ends_the_prompt() {
 }
 
 #[cfg(unix)]
+#[test]
+fn a_ctrl_c_that_came_too_late_spares_the_next_input() {
+    use std::io::{Read, Write};
+
+    let folder = Folder::with_program("");
+    let mut child = folder.tuber(&["repl"]).spawn().unwrap();
+    let mut input = child.stdin.take().unwrap();
+    input.write_all(b"6 * 7\n").unwrap();
+    child.stdout.as_mut().unwrap().read_exact(&mut [0; "42\n".len()]).unwrap();
+    // SAFETY: sending a signal touches no memory.
+    assert_eq!(unsafe { nix::libc::kill(child.id() as i32, nix::libc::SIGINT) }, 0);
+    // Lets the handler's thread run.
+    std::thread::sleep(std::time::Duration::from_millis(500));
+    input.write_all(b"i = 0; while (i < 9) { i = i + 1; } i * 111\n").unwrap();
+    drop(input);
+    assert_eq!(Ended::from(child.wait_with_output().unwrap()), Ended::quietly(0, "999\n"));
+}
+
+#[cfg(unix)]
 mod at_a_terminal {
     use crate::command::Folder;
     use crate::terminal::Terminal;
 
+    /// After the code that clears the line, since an error's `-->` ends in the same sign.
+    const PROMPT: &str = "\x1b[K> ";
     const UP: &str = "\x1b[A";
     const LEFT: &str = "\x1b[D";
     const CTRL_C: &str = "\x03";
@@ -82,7 +103,7 @@ mod at_a_terminal {
         let mut command = folder.tuber(&["repl"]);
         command.env("HOME", folder.path(""));
         let mut terminal = Terminal::run(command);
-        terminal.expect("Ctrl-D leaves").expect("> ");
+        terminal.expect("Ctrl-D leaves").expect(PROMPT);
         terminal
     }
 
@@ -90,8 +111,8 @@ mod at_a_terminal {
     fn lines_can_be_edited_and_recalled_in_a_later_run() {
         let folder = Folder::with_program("");
         let mut first = start(&folder);
-        first.send("20 *\r").expect(". ").send(&format!("3{LEFT}1\r")).expect("260").expect("> ");
-        first.send(&format!("{UP}0\r")).expect("2600").expect("> ").send(CTRL_D);
+        first.send("20 *\r").expect(". ").send(&format!("3{LEFT}1\r")).expect("260").expect(PROMPT);
+        first.send(&format!("{UP}0\r")).expect("2600").expect(PROMPT).send(CTRL_D);
         assert_eq!(first.status(), Some(0));
         start(&folder).send(&format!("{UP} + 1\r")).expect("2601");
     }
@@ -99,7 +120,7 @@ mod at_a_terminal {
     #[test]
     fn output_with_no_line_end_is_pushed_out_of_the_prompt_s_way() {
         let wrapping = format!("42{:80}\r", "");
-        start(&Folder::with_program("")).send("print(6 * 7)\r").expect(&wrapping).expect("> ");
+        start(&Folder::with_program("")).send("print(6 * 7)\r").expect(&wrapping).expect(PROMPT);
     }
 
     #[test]
@@ -107,19 +128,17 @@ mod at_a_terminal {
         let folder = Folder::with_program("");
         let mut terminal = start(&folder);
         terminal.send("x = 6 * 7; println(x); while (1 < 2) {}\r").expect("42\r\n");
-        terminal.send(CTRL_C).expect("Interrupted").expect("> ");
-        terminal.send("function f() {\r").expect(". ").send(CTRL_C).expect("> ");
-        terminal.send("x + 100\r").expect("142").expect("> ");
+        terminal.send(CTRL_C).expect("Interrupted").expect(PROMPT);
+        terminal.send("function f() {\r").expect(". ").send(CTRL_C).expect(PROMPT);
+        terminal.send("x + 100\r").expect("142").expect(PROMPT);
     }
 
     #[test]
-    fn a_ctrl_c_that_came_too_late_spares_the_next_input() {
-        let folder = Folder::with_program("");
-        let mut terminal = start(&folder);
-        terminal.send("println(6 * 7); readln();\r").expect("42\r\n").send(CTRL_C).expect("^C");
-        // Lets the handler's thread run.
-        std::thread::sleep(std::time::Duration::from_millis(200));
-        terminal.send("\r").expect("> ");
-        terminal.send("i = 0; while (i < 9) { i = i + 1; } i * 111\r").expect("999");
+    fn lines_that_arrive_together_are_all_evaluated() {
+        start(&Folder::with_program(""))
+            .send("6 * 7\r7 * 8\r8 * 9\r")
+            .expect("42")
+            .expect("56")
+            .expect("72");
     }
 }

@@ -2,9 +2,16 @@
 
 use smallvec::{SmallVec, smallvec};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub(crate) struct BitSet {
-    words: SmallVec<[u64; 2]>,
+    words: SmallVec<[u64; 6]>,
+}
+
+/// The derived one would copy a word at a time.
+impl Clone for BitSet {
+    fn clone(&self) -> Self {
+        Self { words: SmallVec::from_slice(&self.words) }
+    }
 }
 
 impl BitSet {
@@ -36,6 +43,10 @@ impl BitSet {
         for (word, other) in self.words.iter_mut().zip(&other.words) {
             *word |= other;
         }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.words.iter().map(|word| word.count_ones() as usize).sum()
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = usize> + '_ {

@@ -18,14 +18,17 @@ const MAX_DEPTH: usize = 12;
 const TRIVIAL_SIZE: usize = 8;
 /// A site must run this often, for each run of the hottest site, times the callee's size.
 const MIN_BENEFIT: f32 = 1.0 / 2000.0;
-/// A call costs next to nothing beside a callee that runs this many instructions each time.
+/// A call costs next to nothing beside one that runs this many instructions, its own calls included.
 const MAX_WORK: f32 = 150.0;
+const MAX_SURVEYED_CALLEES: usize = 64;
 /// Recursion offers sites without end, so it gets only this part of the budget.
 const RECURSION_SHARE: usize = 3;
 
 /// A tree of inlined activations. The function that is compiled has index zero.
 pub(crate) struct InliningPlan {
     pub(crate) activations: Vec<Planned>,
+    /// About how many instructions they have.
+    pub(crate) size: usize,
     /// For each site, by its activation and its case.
     decisions: Map<(usize, *const Case), InliningDecision>,
 }
@@ -85,10 +88,11 @@ impl InliningPlan {
             Rc::clone(profiles.entry(body).or_insert_with(|| Rc::new(Profile::of(&body))))
         };
         let span = body.bytecode.span(loop_header);
-        let mut size = profile_of(body).live_size(&body, span.clone());
+        let size = profile_of(body).live_size(&body, span.clone());
         let mut plan = Self {
             activations: vec![Planned { body, profile: profile_of(body), caller: None }],
             decisions: Map::default(),
+            size,
         };
         if policy.follows_reference {
             let mut pending = vec![(0, reference_inlining::plan(policy, body, span))];
@@ -104,6 +108,7 @@ impl InliningPlan {
             return plan;
         }
         let mut candidates = plan.candidates(policy, 0, span, 1.0, &mut profile_of);
+        let mut totals = Map::default();
         let mut hottest = if loop_header.is_some() { 0.0 } else { 1.0_f32 };
         let score = |it: &Candidate| {
             if it.is_forced { f32::INFINITY } else { it.frequency / it.size as f32 }
@@ -114,7 +119,7 @@ impl InliningPlan {
             let best = candidates.swap_remove(best);
             hottest = hottest.max(best.frequency);
             let is_recursive = plan.path(best.caller).any(|planned| planned.body == best.body);
-            let fits = |budget| size + best.size <= budget;
+            let fits = |budget| plan.size + best.size <= budget;
             let budget = policy.inlining_budget;
             let is_trivial = best.size <= TRIVIAL_SIZE && !is_recursive;
             let decision = match () {
@@ -122,7 +127,9 @@ impl InliningPlan {
                 () if is_trivial && fits(budget * 5 / 4) => InliningDecision::Trivial,
                 () if best.is_forced || is_trivial => InliningDecision::OverBudget,
                 () if score(&best) < hottest * MIN_BENEFIT => InliningDecision::Cold,
-                () if profile_of(best.body).work() > MAX_WORK => InliningDecision::LongRunning,
+                () if total_work(best.body, &mut profile_of, &mut totals) > MAX_WORK => {
+                    InliningDecision::LongRunning
+                }
                 () if !fits(budget) => InliningDecision::OverBudget,
                 () if is_recursive && !fits(budget / RECURSION_SHARE) => {
                     InliningDecision::Recursive
@@ -133,7 +140,7 @@ impl InliningPlan {
             if !decision.is_inlined() {
                 continue;
             }
-            size += best.size;
+            plan.size += best.size;
             let Candidate { caller, case, body, frequency, .. } = best;
             plan.activations.push(Planned {
                 body,
@@ -240,6 +247,31 @@ impl InliningPlan {
             Ok(body)
         }
     }
+}
+
+/// How many instructions one call runs, with those of its direct callees. Recursion adds none,
+/// and neither do callees beyond the first few.
+fn total_work(
+    body: Pinned<Body>,
+    profile_of: &mut impl FnMut(Pinned<Body>) -> Rc<Profile>,
+    totals: &mut Map<Pinned<Body>, f32>,
+) -> f32 {
+    if let Some(&total) = totals.get(&body) {
+        return total;
+    }
+    let profile = profile_of(body);
+    let mut total = profile.work();
+    totals.insert(body, 0.0);
+    for (pc, case) in calls_in(&body, body.bytecode.span(None)) {
+        let callee = case.site.as_ref().and_then(|site| site.current.get().body.get());
+        let is_open = total <= MAX_WORK && totals.len() < MAX_SURVEYED_CALLEES;
+        if let Some(callee) = callee.filter(|_| is_open) {
+            let share = profile.frequency(pc) / body.cases(pc).len() as f32;
+            total += share * total_work(callee, profile_of, totals);
+        }
+    }
+    totals.insert(body, total);
+    total
 }
 
 fn is_operation(body: &Body, pc: Pc) -> bool {

@@ -105,6 +105,13 @@ impl Policy {
             && (self.compile_only.is_empty() || self.selects(target.callee.root.name()))
     }
 
+    /// Compiling a loop takes a few passes over its whole function. In a large one the loop must
+    /// pay for them first, or many loops would take quadratic time.
+    pub(crate) fn min_turns_in(&self, body: &Body) -> u32 {
+        let size = Some(body.code.len()).filter(|&size| size > self.max_compiled_size);
+        self.min_turns.max(size.map_or(0, |size| size.min(1 << 30) as u32))
+    }
+
     fn selects(&self, name: &str) -> bool {
         let parts = self.compile_only.split(',').map(str::trim).filter(|part| !part.is_empty());
         let mut excluded = parts.clone().filter_map(|part| part.strip_prefix('~'));

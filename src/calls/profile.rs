@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::Body;
 use crate::bytecode::{Instruction, Pc};
 
@@ -51,9 +53,12 @@ impl Profile {
     }
 
     /// For each case of the operation at `pc`, the share of runs that it accepted.
-    pub(crate) fn shares(&self, body: &Body, pc: Pc) -> Vec<f32> {
+    pub(crate) fn shares(&self, body: &Body, pc: Pc) -> SmallVec<[f32; 4]> {
         let cases = body.cases(pc);
-        let mut hits: Vec<_> = cases.iter().map(|case| case.hits.get()).collect();
+        if cases.len() == 1 {
+            return SmallVec::from_slice(&[1.0]);
+        }
+        let mut hits: SmallVec<[_; 4]> = cases.iter().map(|case| case.hits.get()).collect();
         // A quickened instruction runs the first case without counting.
         let uncounted = self.counts[pc].saturating_sub(hits.iter().sum());
         hits.iter_mut().take(1).for_each(|first| *first += uncounted);

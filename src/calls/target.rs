@@ -104,6 +104,8 @@ pub(crate) enum Speculation {
     Hoisting(usize, Pc),
     /// That a variable enters this loop with the kind that it has inside.
     LoopKinds(usize, Pc),
+    /// That this loop stores no element in the object that it reads as its `n`th.
+    Unwritten(usize, Pc, u8),
     /// That the arguments have the kinds of the target's profile.
     ArgumentKinds,
     /// That the results of this callee have the kind of its profile.
@@ -116,6 +118,9 @@ impl fmt::Display for Speculation {
             Self::Hoisting(_, pc) => write!(f, "the guards at @{pc} hold before their loop"),
             Self::LoopKinds(_, pc) => {
                 write!(f, "variables enter the loop at @{pc} as it keeps them")
+            }
+            Self::Unwritten(_, pc, _) => {
+                write!(f, "the loop at @{pc} reads one object's elements and writes another's")
             }
             Self::ArgumentKinds => f.write_str("the arguments fit their profile"),
             Self::ResultKind(_) => f.write_str("a callee's results fit its profile"),

@@ -1,34 +1,9 @@
 //! Allocation in the nursery, and the write barrier.
 
-use std::mem::MaybeUninit;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::block::Block;
 use super::{CellRef, Heap, Request, ShapeId, Word, flag, layout};
-
-/// Memory that only raw pointers reach.
-#[derive(Default)]
-pub(super) struct Block {
-    memory: Vec<MaybeUninit<u64>>,
-    pub(super) start: usize,
-    pub(super) end: usize,
-}
-
-impl Block {
-    pub(super) fn new(bytes: usize) -> Self {
-        let mut memory = Vec::<MaybeUninit<u64>>::with_capacity(bytes.div_ceil(8));
-        let start = memory.as_mut_ptr().expose_provenance();
-        Self { memory, start, end: start + bytes }
-    }
-
-    pub(super) fn size(&self) -> usize {
-        self.end - self.start
-    }
-
-    /// Overwrites the block, so that a stale pointer into it fails loudly.
-    pub(super) fn poison(&mut self, bytes: usize) {
-        self.memory.spare_capacity_mut()[..bytes / 8].fill(MaybeUninit::new(MaybeUninit::new(!6)));
-    }
-}
 
 pub(super) type Nursery = Block;
 
@@ -43,14 +18,25 @@ impl Heap {
         if top + words * 8 > self.control.nursery_end.load(Relaxed) {
             return self.allocate_slowly(header, words);
         }
-        self.bump(header, words)
+        // SAFETY: just checked, and the caller fills the cell.
+        unsafe { self.bump(header, words) }
     }
 
+    /// Where the next cell will start, if the nursery has this many bytes left.
     #[inline]
-    fn bump(&mut self, header: u64, words: usize) -> CellRef {
+    pub(super) fn free_bytes(&self, bytes: usize) -> Option<*mut u8> {
+        let top = self.control.nursery_top.load(Relaxed);
+        let fits = top + bytes <= self.control.nursery_end.load(Relaxed);
+        fits.then(|| std::ptr::with_exposed_provenance_mut(top))
+    }
+
+    /// # Safety
+    /// The nursery must have room for the cell, which must be filled before the next safepoint.
+    #[inline]
+    pub(super) unsafe fn bump(&mut self, header: u64, words: usize) -> CellRef {
         let top = self.control.nursery_top.load(Relaxed);
         self.control.nursery_top.store(top + words * 8, Relaxed);
-        // SAFETY: callers checked that the nursery has room, and theirs fill the cell.
+        // SAFETY: passed on to the caller.
         unsafe {
             let cell = CellRef::at(top);
             cell.set_header(header);
@@ -76,7 +62,8 @@ impl Heap {
             self.control.request(Request::Collect);
         }
         if self.control.nursery_top.load(Relaxed) + words * 8 <= self.nursery.end {
-            return self.bump(header, words);
+            // SAFETY: as in `allocate`.
+            return unsafe { self.bump(header, words) };
         }
         if !self.control.is_requested(Request::Collect) {
             self.control.request(Request::Collect);

@@ -2,12 +2,16 @@
 //!
 //! A young collection copies what is alive in the nursery to old space. Its roots are the
 //! caller's, the new handles and shapes, and the old cells that the write barrier remembered. A
-//! full collection follows a young one, marks old space and sweeps it. Neither recurses.
+//! full collection marks both generations, collects the young one, and sweeps. Neither recurses.
+//!
+//! Marking comes first so that dead old cells keep no young ones alive. In a linked queue they
+//! would keep all of them, so where much is copied and little lives on, every collection is full.
 //!
 //! Code is collected too, but the heap does not know what it is: marking hands each function's
 //! code to a [`CodeTracer`], which traces what that code holds.
 
 use std::cell::Cell;
+use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -18,6 +22,9 @@ const USUAL_NURSERY_BYTES: usize = 256 << 10;
 /// It grows on to this size while much of it survives.
 const MAX_NURSERY_BYTES: usize = 16 << 20;
 const MIN_OLD_BYTES: usize = 1 << 20;
+const FEW_WORDS: usize = 8;
+/// About what a full collection costs besides marking the heap, in bytes copied.
+const FULL_COLLECTION_OVERHEAD: usize = 64 << 10;
 const STRESSED_COLLECTIONS_PER_FULL: u64 = 16;
 
 /// When to collect.
@@ -29,6 +36,10 @@ pub(super) struct Policy {
     pub(super) young_owned_bytes: usize,
     /// Bytes that went to old space since the last collection, for want of room in the nursery.
     pub(super) overflowed_bytes: usize,
+    /// What the latest young collection on its own copied. It fades while there is none.
+    promoted_bytes: usize,
+    /// What the latest full collection left.
+    live_bytes: usize,
 }
 
 impl Policy {
@@ -40,6 +51,8 @@ impl Policy {
             allocations: 0,
             young_owned_bytes: 0,
             overflowed_bytes: 0,
+            promoted_bytes: 0,
+            live_bytes: usize::MAX,
         }
     }
 
@@ -104,7 +117,7 @@ impl Tracer<'_> {
                 self.unscanned.push(cell);
                 word
             }
-            Some(cell) if self.heap.is_young(word) => self.promote(cell),
+            Some(cell) if !self.is_full && self.heap.is_young(word) => self.promote(cell),
             _ => word,
         }
     }
@@ -120,7 +133,15 @@ impl Tracer<'_> {
         // SAFETY: both cells have `words` words, at least two. The original is read again only
         // for its forwarding word.
         unsafe {
-            cell.place::<u64>(1).copy_to_nonoverlapping(copy.place(1), words - 1);
+            if words <= FEW_WORDS {
+                // Volatile only so that this short loop does not become a call.
+                (1..words).for_each(|it| {
+                    copy.place::<MaybeUninit<u64>>(it)
+                        .write_volatile(cell.place::<MaybeUninit<u64>>(it).read())
+                });
+            } else {
+                cell.place::<u64>(1).copy_to_nonoverlapping(copy.place(1), words - 1);
+            }
             cell.set_header(CellRef::header(ShapeId::FORWARDED, 0, 0));
             cell.initialize(1, copy.word());
         }
@@ -205,6 +226,9 @@ impl Heap {
         tracer.drain();
         let root_bytes = tracer.visited_roots * 8;
         self.handles = handles;
+        if !self.is_marked {
+            self.policy.promoted_bytes = self.old.bytes - old_bytes;
+        }
         let work = self.old.bytes - old_bytes + root_bytes;
         self.finalize_young_owners();
         self.restart_nursery(work);
@@ -239,21 +263,24 @@ impl Heap {
         self.reset_nursery(if demand >= size && is_costly && can_grow { size * 2 } else { size });
     }
 
-    pub(super) fn old_space_is_due(&self) -> bool {
+    pub(crate) fn old_space_is_due(&self) -> bool {
         self.old.bytes > self.policy.next_full_at
     }
 
     pub(crate) fn wants_full_collection(&self) -> bool {
+        let Policy { promoted_bytes, live_bytes, .. } = self.policy;
         self.old_space_is_due()
+            || promoted_bytes / 4 > live_bytes.saturating_add(FULL_COLLECTION_OVERHEAD)
             || self.policy.is_stressed()
-                && self.collections.is_multiple_of(STRESSED_COLLECTIONS_PER_FULL)
+                && (self.collections + 1).is_multiple_of(STRESSED_COLLECTIONS_PER_FULL)
     }
 
-    /// Frees the old cells, shapes and symbols that nothing reaches.
+    /// Begins a full collection.
     ///
     /// # Safety
-    /// The nursery must be empty, and `code` must trace every word and shape that is used again.
-    pub(crate) unsafe fn collect_old(&mut self, code: &mut dyn CodeTracer) {
+    /// `code` must trace every word and shape that is used again, and [`Self::collect_young`] and
+    /// [`Self::sweep`] must follow with nothing in between.
+    pub(crate) unsafe fn mark(&mut self, code: &mut dyn CodeTracer) {
         let mut handles = std::mem::take(&mut self.handles);
         let mut tracer = self.tracer(true);
         tracer.shape(ShapeId::PLAIN);
@@ -264,7 +291,16 @@ impl Heap {
             code.trace_code(next, &mut tracer);
             tracer.drain();
         }
-        self.handles = handles;
+        (self.handles, self.is_marked) = (handles, true);
+        self.remembered.retain(|cell| cell.has(flag::MARKED));
+    }
+
+    /// Frees the old cells, shapes and symbols that are not marked.
+    ///
+    /// # Safety
+    /// See [`Self::mark`].
+    pub(crate) unsafe fn sweep(&mut self) {
+        self.is_marked = false;
         self.symbols.sweep();
         self.shapes.sweep();
         self.old.sweep();
@@ -273,6 +309,8 @@ impl Heap {
         }
         let headroom = self.old.bytes.max(MIN_OLD_BYTES).max(self.nursery.size());
         self.policy.next_full_at = (self.old.bytes + headroom).min(self.policy.max_bytes);
+        self.policy.live_bytes = self.old.bytes;
+        self.policy.promoted_bytes -= self.policy.promoted_bytes / 32;
         self.full_collections += 1;
         self.control.take(Request::Collect);
     }

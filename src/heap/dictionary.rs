@@ -8,12 +8,16 @@ use super::{CellRef, Heap, ShapeId, Tracer, Word, layout};
 
 /// What an entry costs, its share of the index included.
 const ENTRY_BYTES: usize = 64;
+/// With more entries than this, the index no longer stays in the processor's nearest caches.
+const FEW_ENTRIES: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct Dictionary {
     /// In order of insertion. A removed entry stays as a tombstone until half of them are.
     texts: RefCell<TextMap<Word>>,
     removed_texts: Cell<usize>,
+    /// The entry that was found last.
+    recent: Cell<usize>,
     /// The entries that may hold young words, so that a young collection need not scan them all.
     young: RefCell<Vec<usize>>,
     /// For an object that serves as a class, the shape of its empty instances.
@@ -46,9 +50,24 @@ impl Dictionary {
         size_of::<Self>() + self.texts.borrow().len() * ENTRY_BYTES
     }
 
+    /// Programs often read keys in the order that they were added, as a loop over the keys does,
+    /// so a large table tries the next entry before its index.
     #[inline]
     pub(super) fn text(&self, key: &TextKey) -> Word {
-        self.texts.borrow().get(key).copied().unwrap_or(Word::HOLE)
+        let (texts, next) = (self.texts.borrow(), self.recent.get() + 1);
+        let guess = texts.get_index(next).filter(|it| texts.len() > FEW_ENTRIES && it.0 == key);
+        let found = guess.map(|(key, value)| (next, key, value)).or_else(|| texts.get_full(key));
+        found.inspect(|it| self.recent.set(it.0)).map_or(Word::HOLE, |it| *it.2)
+    }
+
+    /// A key that is written has often just been read.
+    #[inline]
+    fn insert(&self, key: TextKey, value: Word) -> (usize, Option<Word>) {
+        let (mut texts, recent) = (self.texts.borrow_mut(), self.recent.get());
+        match texts.get_index_mut(recent) {
+            Some((it, present)) if *it == key => (recent, Some(std::mem::replace(present, value))),
+            _ => texts.insert_full(key, value),
+        }
     }
 
     pub(super) fn count(&self) -> usize {
@@ -74,8 +93,9 @@ impl Dictionary {
         if is_full {
             (0..).map_while(|index| trace_entry(index, tracer)).for_each(drop);
             self.instance_shape.get().into_iter().for_each(|shape| tracer.shape(shape));
+        } else {
+            self.young.take().into_iter().for_each(|index| _ = trace_entry(index, tracer));
         }
-        self.young.take().into_iter().for_each(|index| _ = trace_entry(index, tracer));
     }
 }
 
@@ -87,7 +107,7 @@ impl Heap {
     #[inline]
     pub(super) fn set_text(&mut self, dictionary: DictionaryRef, key: TextKey, value: Word) {
         let has_young_key = self.is_young(key.flat.get());
-        let (index, replaced) = dictionary.texts.borrow_mut().insert_full(key, value);
+        let (index, replaced) = dictionary.insert(key, value);
         let is_young = self.is_young(value) || replaced.is_none() && has_young_key;
         self.note_store(dictionary, index, is_young, replaced);
     }

@@ -98,14 +98,17 @@ pub(super) struct Handles {
 
 impl Handles {
     pub(super) fn trace(&mut self, is_full: bool, tracer: &mut Tracer<'_>) {
-        let roots = if is_full { &mut self.old } else { &mut self.new };
-        roots.retain(|root| Arc::strong_count(root) > 1);
-        for root in roots {
-            // SAFETY: a root holds a valid word, since every collection traces it.
-            let word = unsafe { Word::from_bits(root.word.load(Relaxed)) };
-            root.word.store(tracer.visit(word).bits(), Relaxed);
+        for roots in [&mut self.new].into_iter().chain(is_full.then_some(&mut self.old)) {
+            roots.retain(|root| Arc::strong_count(root) > 1);
+            for root in roots {
+                // SAFETY: a root holds a valid word, since every collection traces it.
+                let word = unsafe { Word::from_bits(root.word.load(Relaxed)) };
+                root.word.store(tracer.visit(word).bits(), Relaxed);
+            }
         }
-        self.old.append(&mut self.new);
+        if !is_full {
+            self.old.append(&mut self.new);
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! Everything here rests on one invariant: **a [`Word`] in use is valid**, that is, it is an
 //! immediate or points at a live cell of this engine's heap. Cells move or die only inside
-//! [`Heap::collect_young`] and [`Heap::collect_old`], which run at safepoints, where every word
+//! [`Heap::collect_young`] and [`Heap::sweep`], which run at safepoints, where every word
 //! in use is in a place that the caller traces. Allocating never collects: when the nursery is
 //! full it takes old space and asks for a safepoint through the [`Control`] block.
 //!
@@ -11,6 +11,7 @@
 //! Words never reach users. They get values that borrow a context, or rooted [`Handle`]s.
 
 mod allocate;
+mod block;
 mod cell;
 mod census;
 mod collect;
@@ -21,6 +22,7 @@ mod elements;
 mod foreign;
 mod function;
 mod handle;
+mod join;
 mod kind;
 mod loan;
 mod number;
@@ -74,6 +76,8 @@ pub(crate) struct Heap {
     handles: handle::Handles,
     loans: loan::Loans,
     policy: collect::Policy,
+    /// Whether a full collection is under way.
+    is_marked: bool,
     pub(crate) collections: u64,
     pub(crate) full_collections: u64,
 }
@@ -96,6 +100,7 @@ impl Heap {
             handles: handle::Handles::default(),
             loans: loan::Loans::default(),
             policy: collect::Policy::new(max_bytes, stress),
+            is_marked: false,
             collections: 0,
             full_collections: 0,
         }

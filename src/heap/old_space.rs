@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::allocate::Block;
+use super::block::Block;
 use super::{CellRef, ShapeId, flag, layout};
 
 const LARGE_WORDS: usize = 512;

@@ -5,11 +5,10 @@
 
 use smallvec::SmallVec;
 
+use super::join::MIN_ROPE_BYTES;
 use super::{CellRef, Heap, ShapeId, Word, flag, layout};
 
 pub(crate) const MAX_STRING_BYTES: usize = 1 << 30;
-/// Shorter concatenations are copied.
-const MIN_ROPE_BYTES: usize = 64;
 
 /// A flat string or a rope.
 #[derive(Clone, Copy)]
@@ -141,38 +140,6 @@ impl Heap {
         string
     }
 
-    /// Joins as many of the first parts as are flat strings or integers of a few digits, and
-    /// together short. Returns the string and that number, if it is at least two.
-    #[inline]
-    pub(crate) fn join_short(&mut self, parts: &[Word]) -> Option<(Word, usize)> {
-        // Each part is copied in whole words, and the next one overwrites its padding.
-        let mut joined = [0_u8; MIN_ROPE_BYTES + 8];
-        let (mut length, mut count) = (0, 0);
-        for &part in parts {
-            let mut digits = 0;
-            let text = short_text(part, &mut digits).filter(|it| length + it.1 < MIN_ROPE_BYTES);
-            let Some((words, added)) = text else { break };
-            for (index, word) in words.iter().enumerate() {
-                // SAFETY: the text ends within `MIN_ROPE_BYTES`, and its padding within a word more.
-                // The read is volatile only so that this short loop does not become a call.
-                unsafe {
-                    let to = joined.as_mut_ptr().add(length + index * 8);
-                    to.cast::<u64>().write_unaligned(std::ptr::read_volatile(word));
-                }
-            }
-            (length, count) = (length + added, count + 1);
-        }
-        if count < 2 {
-            return None;
-        }
-        let (string, bytes) = self.blank_string(length, false);
-        for (index, &word) in joined.as_chunks().0[..length.div_ceil(8)].iter().enumerate() {
-            // SAFETY: the string has this many words. The write is volatile for the same reason.
-            unsafe { bytes.cast::<u64>().add(index).write_volatile(u64::from_ne_bytes(word)) };
-        }
-        Some((string.word(), count))
-    }
-
     /// The strings must together have at most [`MAX_STRING_BYTES`].
     #[inline]
     pub(crate) fn concatenate(&mut self, left: StringRef, right: StringRef) -> Word {
@@ -181,8 +148,8 @@ impl Heap {
         if left.len() == 0 || right.len() == 0 {
             return if left.len() == 0 { right.word() } else { left.word() };
         }
-        if let Some((flat, _)) = self.join_short(&[left.word(), right.word()]) {
-            return flat;
+        if length < MIN_ROPE_BYTES {
+            return self.join_pair(left, right);
         }
         let cell = self.allocate(CellRef::header(ShapeId::ROPE, 0, 0), layout::ROPE_RIGHT + 1);
         // SAFETY: the cell is new and has these words.
@@ -239,26 +206,6 @@ impl Heap {
     }
 }
 
-/// The padded words and the length of a flat string, or of an integer whose `digits` fit a word.
-#[inline(always)]
-fn short_text(value: Word, digits: &mut u64) -> Option<(&[u64], usize)> {
-    let Some(int) = value.as_int() else {
-        let string = StringRef(value.as_cell_of(ShapeId::STRING)?);
-        return Some((string.words(), string.len()));
-    };
-    let int = u64::try_from(int).ok().filter(|&int| int < 100_000_000)?;
-    // Halves the number three times over, in lanes of 32, 16 and 8 bits, dividing by multiplying.
-    // A loop over the digits would be mispredicted whenever their count changes.
-    let fours = (int / 10_000) | (int % 10_000) << 32;
-    let hundreds = (fours * 10_486) >> 20 & 0x0000_007f_0000_007f;
-    let twos = hundreds | (fours - hundreds * 100) << 16;
-    let tens = (twos * 103) >> 10 & 0x000f_000f_000f_000f;
-    let ones = tens | (twos - tens * 10) << 8;
-    let leading_zeros = (ones.trailing_zeros() as usize / 8).min(7);
-    *digits = ((ones | u64::from_ne_bytes([b'0'; 8])) >> (leading_zeros * 8)).to_le();
-    Some((std::slice::from_ref(digits), 8 - leading_zeros))
-}
-
 /// Copies short text without calling `memcpy`.
 ///
 /// # Safety
@@ -280,28 +227,5 @@ unsafe fn copy_text(text: &str, to: *mut u8) {
             8..=16 => copy_ends(8),
             _ => to.copy_from_nonoverlapping(from, length),
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_integer_is_joined_as_its_digits() {
-        let mut heap = Heap::new(usize::MAX, None);
-        let prefix = heap.string("seven b");
-        let edges = (0..8).flat_map(|power| [10_i32.pow(power) - 1, 10_i32.pow(power)]);
-        for int in
-            (0..20_000).chain((0..100_000_000).step_by(9973)).chain(edges).chain([99_999_999])
-        {
-            let (joined, _) = heap.join_short(&[prefix, Word::small(int), prefix]).unwrap();
-            assert_eq!(
-                joined.as_string().unwrap().flat_text().unwrap(),
-                format!("seven b{int}seven b")
-            );
-        }
-        assert!(heap.join_short(&[prefix, Word::small(100_000_000)]).is_none());
-        assert!(heap.join_short(&[prefix, Word::small(-1)]).is_none());
     }
 }

@@ -35,18 +35,14 @@ impl Machine {
         if !self.world.heap.control.is_requested(Request::Collect) {
             return false;
         }
-        self.collect_young();
-        let is_full = self.world.heap.wants_full_collection();
-        if is_full {
-            self.collect_old();
+        if !self.world.heap.wants_full_collection() {
+            self.collect_young();
+            if !self.world.heap.old_space_is_due() {
+                return false;
+            }
         }
-        is_full
-    }
-
-    /// Collects both generations.
-    pub(crate) fn collect(&mut self) {
-        self.collect_young();
-        self.collect_old();
+        self.collect();
+        true
     }
 
     pub(super) fn collect_young(&mut self) {
@@ -61,18 +57,20 @@ impl Machine {
         }
     }
 
-    fn collect_old(&mut self) {
+    /// Collects both generations.
+    pub(crate) fn collect(&mut self) {
         let control = std::sync::Arc::clone(&self.world.heap.control);
-        // SAFETY: as above, and both callers have just collected the nursery. The marker adds all that
-        // marked code holds, so nothing reaches the records that it leaves unmarked.
+        // SAFETY: as above. The marker adds all that marked code holds, so nothing reaches the records that it leaves unmarked.
         unsafe {
-            self.world.heap.collect_old(&mut self.registry.marker(&mut |tracer, bodies| {
+            self.world.heap.mark(&mut self.registry.marker(&mut |tracer, bodies| {
                 self.stack.trace(tracer);
                 bodies.extend(self.stack.frames.iter().map(|frame| frame.body));
                 if let Some(backend) = &self.backend {
                     backend.trace(&control, tracer, Some(bodies));
                 }
             }));
+            self.collect_young();
+            self.world.heap.sweep();
             self.registry.forget_unmarked();
             self.registry.bodies.sweep();
             self.registry.targets.sweep();

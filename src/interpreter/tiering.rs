@@ -98,7 +98,7 @@ impl Machine {
         // Halving keeps the count from reaching the half of the word above it.
         let turns = if turns > u32::MAX / 2 { turns / 2 } else { turns };
         let can_compile = self.policy.can_compile_loops(&body.target);
-        let next_check = if can_compile { self.policy.min_turns } else { NEVER };
+        let next_check = if can_compile { self.policy.min_turns_in(&body) } else { NEVER };
         body.code[frame.pc()].set(back_edge.with_repeat_counts(turns, next_check));
         if turns < next_check || !self.has_stack_for_machine_code() {
             return Word::RESUME;

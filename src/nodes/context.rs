@@ -121,24 +121,31 @@ impl<'a> Context<'a> {
         &self,
         parts: [Value<'a>; N],
     ) -> Result<Value<'a>, Error> {
-        self.join(&parts.map(|part| part.0)).map(Value::new)
+        let parts = parts.map(|part| part.0);
+        if N == 0 {
+            return self.string("");
+        }
+        let (first, count) = self.heap().join_first(&parts);
+        match first.as_string() {
+            Some(_) if count == N => Ok(Value::new(first)),
+            _ => self.append(first, &parts[count..]).map(Value::new),
+        }
     }
 
-    fn join(&self, mut parts: &[Word]) -> Result<Word, Error> {
-        let mut joined: Option<StringRef> = None;
-        while let [first, ..] = *parts {
-            let (next, count) = self.heap().join_short(parts).unwrap_or((first, 1));
-            let next = next.as_string().map_or_else(|| self.digits(Value::new(next)), Ok)?;
+    #[inline(never)]
+    fn append(&self, first: Word, mut parts: &[Word]) -> Result<Word, Error> {
+        let string =
+            |part: Word| part.as_string().map_or_else(|| self.digits(Value::new(part)), Ok);
+        let mut joined = string(first)?;
+        while !parts.is_empty() {
+            let (next, count) = self.heap().join_first(parts);
+            let next = string(next)?;
             parts = &parts[count..];
-            joined = match joined {
-                Some(left) => {
-                    self.check_length(left.len() + next.len())?;
-                    self.heap().concatenate(left, next).as_string()
-                }
-                None => Some(next),
-            };
+            self.check_length(joined.len() + next.len())?;
+            let both = self.heap().concatenate(joined, next);
+            joined = string(both)?;
         }
-        Ok(joined.map_or_else(|| self.heap().string(""), StringRef::word))
+        Ok(joined.word())
     }
 
     #[inline(never)]

@@ -95,3 +95,19 @@ fn an_index_that_a_counted_loop_takes_out_of_bounds_fails_in_its_own_turn() {
         assert_eq!(error.message(), format!("Undefined property: {failing}"));
     }
 }
+
+#[test]
+fn a_linked_queue_survives_collections_that_mark_first() {
+    let mut guest = Guest::new(
+        "function f(count) {
+            head = new(); head.value = 0; tail = head; sum = 0; i = 1;
+            while (i <= count) {
+                node = new(); node.value = i; tail.next = node; tail = node;
+                if (i > 100) { head = head.next; sum = sum + head.value; }
+                i = i + 1;
+            }
+            return sum;
+        }",
+    );
+    assert_eq!(guest.call("f", &[600_100]), (600_000_i64 * 600_001 / 2).to_string());
+}

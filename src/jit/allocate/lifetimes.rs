@@ -51,7 +51,7 @@ impl Lifetimes {
             live_in: vec![BitSet::new(values); blocks].into(),
             block_span: vec![(0, 0); blocks].into(),
             span: vec![(u32::MAX, 0); values].into(),
-            uses: vec![SmallVec::new(); values].into(),
+            uses: graph.nodes.ids().map(|_| SmallVec::new()).collect(),
             group: graph.nodes.ids().collect(),
             hints: vec![None; values].into(),
             loop_span: vec![(0, 0); blocks].into(),

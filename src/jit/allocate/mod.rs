@@ -73,8 +73,10 @@ pub(super) fn allocate(graph: &Graph, flow: &Flow) -> Allocation {
         at_end: vec![None; graph.blocks.len()].into(),
         slot_of: vec![None; values].into(),
         slots_busy_until: vec![u32::MAX; operands.unwrap_or(0)],
-        actions: graph.blocks.ids().map(|_| Vec::new()).collect(),
-        exits: Vec::new(),
+        actions: graph.blocks.iter().map(|it| Vec::with_capacity(it.nodes.len() * 2)).collect(),
+        exits: Vec::with_capacity(
+            graph.scheduled().filter(|&it| graph[it].state.is_some()).count(),
+        ),
     };
     for &block in &graph.order {
         allocator.enter_block(block);

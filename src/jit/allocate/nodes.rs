@@ -13,7 +13,7 @@ use crate::jit::exit::{Exit, ExitKind, Source};
 use crate::jit::ir::{Op, Reason, State, V};
 use crate::jit::registers::{FIRST_FLOAT, RAX, Register, Registers};
 
-type Values = SmallVec<[V; 4]>;
+type Values = SmallVec<[V; 12]>;
 
 impl Allocator<'_> {
     pub(super) fn allocate_nodes(&mut self) {

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use smallvec::SmallVec;
+
 use super::{Activation, Builder};
 use crate::calls::Case;
 use crate::heap::{ShapeSet, Slot, Word};
@@ -16,12 +18,12 @@ pub(super) struct Alternative {
 }
 
 impl Builder<'_> {
-    pub(super) fn alternatives(&self, activation: &Activation) -> Vec<Alternative> {
+    pub(super) fn alternatives(&self, activation: &Activation) -> SmallVec<[Alternative; 2]> {
         let (body, pc) = (activation.body, activation.pc);
-        let mut alternatives: Vec<Alternative> = Vec::new();
+        let mut alternatives = SmallVec::<[Alternative; 2]>::new();
         for (case, share) in body.cases(pc).iter().zip(activation.profile.shares(&body, pc)) {
             // A case may move ahead only of others that each accept one shape, since no two overlap.
-            let access = self.field_access(case);
+            let access = alternatives.first().and_then(|_| self.field_access(case));
             let earlier = alternatives
                 .iter_mut()
                 .rev()

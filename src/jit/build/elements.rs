@@ -22,6 +22,12 @@ impl Builder<'_> {
         seen.dense |= !seen.sparse || !can_leave;
         seen.absent |= !can_leave;
         let (key, is_store) = (inputs[1], inputs.len() == 3);
+        if is_store && can_leave {
+            let state = self.state_before(activation);
+            self.emit_leaving(Op::BeforeStore, &inputs[..1], state);
+        } else if is_store {
+            self.emit(Op::BeforeStore, &inputs[..1]);
+        }
         let vector = self.emit(Op::Load(Field::Vector), &inputs[..1]);
         let bounds = [key, self.emit(Op::Load(Field::Capacity), &[vector])];
         let in_bounds = Condition::new(Check::InBounds, true);

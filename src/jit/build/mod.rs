@@ -13,6 +13,8 @@ mod profiles;
 
 use std::rc::Rc;
 
+use smallvec::SmallVec;
+
 use super::ir::{
     BlockId, Condition, Dependency, FrameShape, Graph, Inputs, Op, Reason, State, StateId, V,
 };
@@ -36,7 +38,7 @@ pub(super) fn build(
     plan: &InliningPlan,
     loop_header: Option<Pc>,
 ) -> Result<(Graph, u64), TooLarge> {
-    let mut graph = Graph::default();
+    let mut graph = Graph::for_instructions(plan.size);
     let entry = graph.add_block(1.0);
     let mut builder = Builder {
         graph,
@@ -260,7 +262,11 @@ impl Builder<'_> {
 
     /// The same, for blocks that each have a result.
     fn join_results(&mut self, results: &[(BlockId, V)]) -> V {
-        let (blocks, values): (Vec<_>, Vec<_>) = results.iter().copied().unzip();
+        if let [(block, value)] = *results {
+            self.current = Some(block);
+            return value;
+        }
+        let (blocks, values): (SmallVec<[_; 4]>, Inputs) = results.iter().copied().unzip();
         self.join(&blocks);
         match self.current {
             Some(block) => self.graph.merge_values(block, &values),
@@ -285,9 +291,13 @@ impl Builder<'_> {
     fn state(&mut self, activation: &Activation, live: &BitSet) -> StateId {
         let callers = activation.callers.map(|callers| &self.graph.states[callers]);
         let outer = callers.map_or(&[][..], |callers| &callers.values);
-        let registers: Vec<_> = live.iter().map(|index| Register(index as u16)).collect();
-        let own = registers.iter().map(|register| activation.registers[register.index()]);
-        let values = outer.iter().copied().chain(own).collect();
+        let mut registers = SmallVec::new();
+        let mut values = Vec::with_capacity(outer.len() + live.len());
+        values.extend_from_slice(outer);
+        live.iter().for_each(|index| {
+            registers.push(Register(index as u16));
+            values.push(activation.registers[index]);
+        });
         let frame = FrameShape {
             caller: callers.map(|callers| Rc::clone(&callers.frame)),
             body: activation.body,

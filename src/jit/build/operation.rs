@@ -3,6 +3,8 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::alternatives::Alternative;
 use super::{Activation, Builder, MAX_ARGUMENTS, TooLarge};
 use crate::bytecode::Operand;
@@ -15,11 +17,11 @@ use crate::nodes::{Step, Temp, Test};
 struct Attempt<'a> {
     activation: &'a mut Activation,
     case: &'a Rc<Case>,
-    temps: Vec<V>,
+    temps: SmallVec<[V; 12]>,
     /// Stands for the shape that the case guards.
     accepted_shapes: Option<ShapeSet>,
     /// The shape that each object was last known to have.
-    shapes: Vec<(Temp, ShapeId)>,
+    shapes: SmallVec<[(Temp, ShapeId); 2]>,
     /// Where control goes when the case declines: on to the next case, or else to the interpreter.
     declined: Result<Vec<BlockId>, Reason>,
     /// How likely its next guard is to pass. The first that is not known to takes all the doubt.
@@ -36,7 +38,7 @@ impl Builder<'_> {
         if operands.len() > MAX_ARGUMENTS {
             return Err(TooLarge);
         }
-        let inputs: Vec<_> = (operands.iter())
+        let inputs: Inputs = (operands.iter())
             .map(|operand| match *operand {
                 Operand::Register(register) => activation.registers[register.index()],
                 Operand::Constant(constant) => {
@@ -63,14 +65,14 @@ impl Builder<'_> {
                 reason,
             );
         }
-        let (mut results, mut remaining) = (Vec::new(), 1.0_f32);
+        let (mut results, mut remaining) = (SmallVec::<[_; 2]>::new(), 1.0_f32);
         for (index, Alternative { case, share, shapes }) in cases.iter().enumerate() {
             let mut attempt = Attempt {
                 activation,
                 case,
-                temps: inputs.clone(),
+                temps: SmallVec::from_slice(&inputs),
                 accepted_shapes: *shapes,
-                shapes: Vec::new(),
+                shapes: SmallVec::new(),
                 declined: if index + 1 < cases.len() { Ok(Vec::new()) } else { Err(reason) },
                 acceptance: (share / remaining.max(f32::EPSILON)).clamp(0.001, 0.999),
             };

@@ -106,6 +106,19 @@ pub(super) fn lasting(kinds: Kinds) -> Kinds {
 }
 
 impl Graph {
+    /// With room for the nodes of this many instructions.
+    pub(super) fn for_instructions(count: usize) -> Self {
+        Self {
+            nodes: Vec::with_capacity(count * 4).into(),
+            replacements: Vec::with_capacity(count * 4).into(),
+            blocks: Vec::with_capacity(count).into(),
+            order: Vec::with_capacity(count),
+            states: Vec::with_capacity(count).into(),
+            recipes: Vec::with_capacity(count),
+            ..Self::default()
+        }
+    }
+
     /// A node that is in no block yet.
     pub(super) fn add(&mut self, op: Op, inputs: &[V]) -> V {
         let kinds = match op {
@@ -119,7 +132,7 @@ impl Graph {
     }
 
     pub(super) fn add_block(&mut self, frequency: f32) -> BlockId {
-        self.blocks.push(Block { frequency, ..Block::default() })
+        self.blocks.push(Block { frequency, nodes: Vec::with_capacity(16), ..Block::default() })
     }
 
     pub(super) fn add_edge(&mut self, from: BlockId, to: BlockId) {

@@ -46,6 +46,9 @@ pub(in crate::jit) enum Op {
     StoreElement,
     /// Sparse table, integer. The index of that key's value, which is the hole if it is absent.
     Probe,
+    /// Object. Comes before each store of an element, with a state if a guard may stand there.
+    /// It has no code: hoisting removes it.
+    BeforeStore,
     /// Object, which goes from the first shape to the second.
     Transition(ShapeId, ShapeId),
     LoadGlobal(Pinned<Global>),
@@ -289,7 +292,10 @@ impl Op {
     pub(in crate::jit) fn has_value(self) -> bool {
         !(self.is_store()
             || self.is_terminator()
-            || matches!(self, Self::Guard(..) | Self::Poll | Self::CheckDepth(_)))
+            || matches!(
+                self,
+                Self::Guard(..) | Self::Poll | Self::CheckDepth(_) | Self::BeforeStore
+            ))
     }
 
     /// Whether it can go if nothing uses its value.

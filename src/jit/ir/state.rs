@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use smallvec::SmallVec;
+
 use super::V;
 use crate::bytecode::{Pc, Register};
 use crate::calls::Body;
@@ -13,7 +15,7 @@ pub(in crate::jit) struct FrameShape {
     pub(in crate::jit) caller: Option<Rc<FrameShape>>,
     pub(in crate::jit) body: Pinned<Body>,
     pub(in crate::jit) pc: Pc,
-    pub(in crate::jit) registers: Vec<Register>,
+    pub(in crate::jit) registers: SmallVec<[Register; 16]>,
     /// Where this activation's values start in a state's, after those of its callers.
     pub(in crate::jit) first_value: usize,
 }

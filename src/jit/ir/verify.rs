@@ -70,7 +70,11 @@ impl Graph {
                         | Op::CheckDepth(_)
                         | Op::Exit(_)
                 );
-            ensure(op == Op::Jump || leaves == self[node].state.is_some(), "the state", node)?;
+            ensure(
+                matches!(op, Op::Jump | Op::BeforeStore) || leaves == self[node].state.is_some(),
+                "the state",
+                node,
+            )?;
             if let Some(state) = self[node].state.map(|state| &self.states[state]) {
                 let registers: usize = state.frame.chain().map(|frame| frame.registers.len()).sum();
                 ensure(state.values.len() == registers, "the size of the state", node)?;

@@ -15,7 +15,7 @@ pub(super) struct Facts<T> {
 
 impl<T: Copy> Facts<T> {
     pub(super) fn new(values: usize) -> Self {
-        Self { latest: vec![None; values].into(), facts: Vec::new() }
+        Self { latest: vec![None; values].into(), facts: Vec::with_capacity(values / 2) }
     }
 
     pub(super) fn add(&mut self, value: V, block: BlockId, fact: T) {

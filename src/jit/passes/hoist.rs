@@ -9,10 +9,11 @@
 
 use super::carry;
 use super::memory::writes_in;
+use super::unwritten::Unwritten;
 use crate::arena::{BitSet, Id};
 use crate::calls::{Speculation, Target};
 use crate::heap::Arithmetic;
-use crate::jit::ir::{Check, Condition, Flow, Graph, Loop, Op, Reason, StateId, V};
+use crate::jit::ir::{Check, Condition, Flow, Graph, Helper, Loop, Op, Reason, StateId, V};
 use crate::nodes::Test;
 
 /// Nothing is moved from a block that runs in fewer of the turns than this.
@@ -21,21 +22,27 @@ pub(super) const MIN_SHARE: f32 = 0.05;
 /// Returns whether there is a loop.
 pub(super) fn run(graph: &mut Graph, target: &Target) -> bool {
     let flow = Flow::of(graph);
-    hoist_from_all(graph, &flow, target);
+    let has_bet = hoist_from_all(graph, &flow, target);
+    for &block in &graph.order {
+        graph.blocks[block].nodes.retain(|&node| graph.nodes[node].op != Op::BeforeStore);
+    }
     // What is carried has a first value to guard.
-    if carry::run(graph, &flow) {
+    if carry::run(graph, &flow) | has_bet {
         hoist_from_all(graph, &flow, target);
     }
     !flow.loops.is_empty()
 }
 
-fn hoist_from_all(graph: &mut Graph, flow: &Flow, target: &Target) {
+/// Returns whether it has added guards before stores.
+fn hoist_from_all(graph: &mut Graph, flow: &Flow, target: &Target) -> bool {
+    let mut has_bet = false;
     for it in flow.loops.iter().rev() {
         let jump = graph.terminator(it.preheader);
         if let Some(entry) = graph[jump].state {
             let empty = BitSet::new(graph.nodes.len());
             let mut hoisting = Hoisting {
                 writes: writes_in(graph, it),
+                unwritten: Unwritten::in_loop(graph, it, entry),
                 varying: empty.clone(),
                 kind_tested: empty.clone(),
                 range_tested: empty,
@@ -44,8 +51,10 @@ fn hoist_from_all(graph: &mut Graph, flow: &Flow, target: &Target) {
                 graph,
             };
             hoisting.hoist_from(it);
+            has_bet |= hoisting.unwritten.guard_stores(graph);
         }
     }
+    has_bet
 }
 
 struct Hoisting<'h> {
@@ -53,6 +62,7 @@ struct Hoisting<'h> {
     target: &'h Target,
     entry: StateId,
     writes: Vec<Op>,
+    unwritten: Unwritten,
     /// The values that the loop still defines.
     varying: BitSet,
     /// The values whose kind or shape is established inside the loop.
@@ -86,7 +96,7 @@ impl Hoisting<'_> {
         }
     }
 
-    fn is_invariant(&self, node: V) -> bool {
+    fn is_invariant(&mut self, node: V) -> bool {
         let op = self.graph[node].op;
         let can_move = match op {
             // These are cheapest where they are used.
@@ -100,11 +110,15 @@ impl Hoisting<'_> {
                 || self.kind_tested.contains(input.index())
                 || needs_range && self.range_tested.contains(input.index())
         };
-        can_move
-            && !self.graph[node].inputs.iter().any(is_pinned)
-            && op
-                .reads()
-                .is_none_or(|location| !self.writes.iter().any(|write| write.changes(location)))
+        if !can_move || self.graph[node].inputs.iter().any(is_pinned) {
+            return false;
+        }
+        let Some(location) = op.reads() else { return true };
+        let mut clobbers = self.writes.iter().filter(|write| write.changes(location)).peekable();
+        clobbers.peek().is_none()
+            || clobbers
+                .all(|write| matches!(write, Op::StoreElement | Op::Helper(Helper::SetElement)))
+                && self.unwritten.bet_on(self.graph, self.target, node)
     }
 
     /// Makes a node that can leave do so at the loop's entry, unless that bet was lost before.

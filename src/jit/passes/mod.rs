@@ -14,6 +14,7 @@ mod strengthen;
 #[cfg(test)]
 mod tests;
 mod unbox;
+mod unwritten;
 
 use super::ir::{Graph, Op};
 use crate::calls::Target;

@@ -58,7 +58,15 @@ pub(super) fn emit(
     own_target: Option<Pinned<Target>>,
     stresses_guards: bool,
 ) -> MachineCode {
-    let mut asm = Assembler::new(0);
+    let mut asm = Assembler::new_with_capacity(
+        0,
+        graph.nodes.len() * 16,
+        0,
+        0,
+        graph.nodes.len(),
+        0,
+        graph.nodes.len(),
+    );
     let mut emitter = Emitter {
         start: asm.new_dynamic_label(),
         block_labels: graph.blocks.ids().map(|_| asm.new_dynamic_label()).collect(),

@@ -25,7 +25,9 @@ pub(crate) struct Target {
     pub(crate) body: Cell<Option<Pinned<Body>>>,
     /// How often the interpreter has been entered with it.
     pub(crate) calls: Cell<u64>,
-    /// Those calls, and the turns of its loops in the interpreter.
+    /// How many of those calls went on to its machine code, and so added nothing to its profile.
+    pub(crate) calls_to_code: Cell<u64>,
+    /// Its calls, and the turns of its loops in the interpreter.
     pub(crate) heat: Cell<u64>,
     /// From this heat on, a call takes the slow path, which makes the body, compiles, and enters
     /// machine code.
@@ -136,6 +138,7 @@ impl Target {
             callee: Callee { entry: Cell::new(entry), parameters: root.0.parameters.into(), root },
             body: Cell::new(None),
             calls: Cell::new(0),
+            calls_to_code: Cell::new(0),
             heat: Cell::new(0),
             next_check: Cell::new(0),
             reprofile_until: Cell::new((0, 0)),

@@ -1,10 +1,12 @@
 //! An object's integer keys, and when they are dense rather than sparse.
 
+use super::sparse::SparseRef;
 use super::{Heap, ObjectRef, VectorRef, Word};
 
 /// Elements stay dense while at least one in so many is present.
 const MAX_SPARSENESS: usize = 8;
 const ALWAYS_DENSE: usize = 64;
+const MIN_CAPACITY: usize = 4;
 
 impl Heap {
     /// The hole for an absent key.
@@ -17,7 +19,12 @@ impl Heap {
 
     #[inline]
     pub(crate) fn set_element(&mut self, object: ObjectRef, key: i64, value: Word) {
-        if !self.store_dense(object.vector(), key as usize, value)
+        if object.vector() == VectorRef::empty() && (0..MIN_CAPACITY as i64).contains(&key) {
+            // Many objects are short tuples, which need no more than this.
+            let vector = self.grown_vector(VectorRef::empty(), MIN_CAPACITY);
+            self.store_dense(vector, key as usize, value);
+            self.set_vector(object, vector);
+        } else if !self.store_dense(object.vector(), key as usize, value)
             && !self.replace_sparse(object.vector(), Word::from_doubled(key * 2), value)
         {
             self.add_element(object, key, value);
@@ -34,7 +41,9 @@ impl Heap {
         };
         let vector = self.resize_vector(object, capacity);
         object.note_growth();
-        self.make_dense(vector);
+        if vector.sparse() != SparseRef::empty() {
+            self.make_dense(vector);
+        }
         self.store_dense(vector, key as usize, value);
     }
 
@@ -52,7 +61,8 @@ impl Heap {
 /// The capacity to grow to for a key beyond the present one, unless that would be too sparse.
 fn dense_capacity(vector: VectorRef, key: i64) -> Option<usize> {
     let (index, sparse) = (usize::try_from(key).ok()?, vector.sparse());
-    let covering = |index: usize| (index + 1).max(vector.capacity() * 2).max(4).next_multiple_of(4);
+    let covering =
+        |index: usize| (index + 1).max(vector.capacity() * 2).next_multiple_of(MIN_CAPACITY);
     if index < ALWAYS_DENSE {
         return Some(covering(index));
     }

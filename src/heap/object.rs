@@ -190,6 +190,7 @@ impl Heap {
         vector
     }
 
+    #[inline]
     pub(super) fn set_vector(&mut self, object: ObjectRef, vector: VectorRef) {
         // SAFETY: every object has this word.
         unsafe { self.store(object.0, layout::OBJECT_VECTOR, vector.word()) };

@@ -123,7 +123,7 @@ impl Heap {
         }
         if kept > 0 {
             self.rebuild_sparse(vector, kept, |key| !vector.covers(key));
-        } else if table != SparseRef::empty() {
+        } else {
             self.set_link(vector, layout::VECTOR_SPARSE, SparseRef::empty().0.word());
         }
     }

@@ -150,8 +150,9 @@ impl VectorRef {
 
 impl Heap {
     /// A copy of `source` with at least its capacity.
+    #[inline(always)]
     pub(super) fn grown_vector(&mut self, source: VectorRef, capacity: usize) -> VectorRef {
-        let kept = source.capacity();
+        let kept = if source == VectorRef::empty() { 0 } else { source.capacity() };
         assert!(capacity >= kept);
         let header = CellRef::header(ShapeId::VECTOR, 0, 0);
         let cell = self.allocate(header, layout::VECTOR_ELEMENTS + capacity);
@@ -162,7 +163,9 @@ impl Heap {
             cell.initialize(layout::VECTOR_DICTIONARY, source.dictionary());
             cell.initialize(layout::VECTOR_SPARSE, source.sparse().0.word());
             let elements = cell.place::<Word>(layout::VECTOR_ELEMENTS);
-            elements.copy_from_nonoverlapping(source.elements().as_ptr(), kept);
+            if source != VectorRef::empty() {
+                elements.copy_from_nonoverlapping(source.elements().as_ptr(), kept);
+            }
             (kept..capacity).for_each(|index| elements.add(index).write(Word::HOLE));
         }
         VectorRef(cell)

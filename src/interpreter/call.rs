@@ -92,6 +92,7 @@ impl Machine {
             && self.can_enter_machine_code()
             && let Some(backend) = self.backend.clone()
         {
+            target.calls_to_code.update(|calls| calls + 1);
             return backend.enter(self, target, base);
         }
         self.start_interpreted_call(target, base)
@@ -116,6 +117,7 @@ impl Machine {
             && let Some(backend) = self.backend.clone()
         {
             self.stack.frames.pop();
+            target.calls_to_code.update(|calls| calls + 1);
             return backend.enter(self, target, base);
         }
         target.count(|counts| &counts.interpreted);

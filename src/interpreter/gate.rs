@@ -68,6 +68,7 @@ impl Machine {
             return self.call_through_stack(target, &words[..=count]);
         };
         target.calls.update(|calls| calls + 1);
+        target.calls_to_code.update(|calls| calls + 1);
         target.heat.update(|heat| heat + 1);
         let (floor, code) = (self.stack.frames.len(), target.callee.entry.get());
         // SAFETY: a target's entry is always valid, and all its parameters are among the words.

@@ -287,11 +287,53 @@ fn one_guard_serves_the_shapes_that_have_a_field_in_one_place() {
 #[test]
 fn a_row_is_looked_up_once_if_the_loop_stores_in_another_object() {
     let source = "function f(rows, n) { i = 0; while (i < n) { rows[1][i] = i; i = i + 1; } }";
-    check(source, "t = new(); t[1] = new(); t[1][3] = 0; f(t, 4);", expect![[""]]);
+    check(source, "t = new(); t[1] = new(); t[1][3] = 0; f(t, 4);", expect![[r#"
+        b0:
+          v0 = Parameter(1)
+          v1 = Parameter(2)
+          Guard Kinds(Int) v1
+          Guard Kinds(Object) v0
+          v2 = Load Vector v0
+          v3 = Load Capacity v2
+          Guard InBounds 1, v3
+          v4 = LoadElement v2, 1
+          Guard not Kinds(Hole) v4
+          Guard Kinds(Object) v4
+          v5 = Load Vector v4
+          v6 = Load Capacity v5
+          Guard not Same v4, v0
+          Guard Ints(LessOrEqual) v1, v6
+          Jump b1
+        b1: from b0 b2
+          v7 = Phi 0, v8
+          Branch not Ints(Less) v7, v1 b3 b2
+        b2:
+          StoreElement v5, v7, v7
+          v8 = Add v7, 1
+          Jump b1
+        b3:
+          Return null
+    "#]]);
 }
 
 #[test]
 fn a_sparse_key_is_probed_once_for_its_load_and_its_store() {
     let source = "function f(table, key) { table[key] = table[key] + 1; }";
-    check(source, "t = new(); t[7000] = 0; f(t, 7000);", expect![[""]]);
+    check(source, "t = new(); t[7000] = 0; f(t, 7000);", expect![[r#"
+        b0:
+          v0 = Parameter(1)
+          v1 = Parameter(2)
+          Guard Kinds(Int) v1
+          Guard Kinds(Object) v0
+          v2 = Load Vector v0
+          v3 = Load Capacity v2
+          Guard not InBounds v1, v3
+          v4 = Load Sparse v2
+          v5 = Probe v4, v1
+          v6 = LoadElement v4, v5
+          Guard Kinds(Int) v6
+          v7 = CheckedAdd v6, 1
+          StoreElement v4, v5, v7
+          Return null
+    "#]]);
 }

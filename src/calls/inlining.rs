@@ -19,8 +19,10 @@ const TRIVIAL_SIZE: usize = 8;
 /// A site must run this often, for each run of the hottest site, times the callee's size.
 const MIN_BENEFIT: f32 = 1.0 / 2000.0;
 /// A call costs next to nothing beside one that runs this many instructions, its own calls included.
-/// Loops are slow to compile, so half as many suffice for a callee with loops and code of its own.
 const MAX_WORK: f32 = 150.0;
+/// Loops are slow to compile and their profiles stop early, so a callee with loops that has its own
+/// code is taken to run long unless it is this small.
+const MAX_LOOPING_SIZE: usize = 24;
 const MAX_SURVEYED_CALLEES: usize = 64;
 /// Recursion offers sites without end, so it gets only this part of the budget.
 const RECURSION_SHARE: usize = 3;
@@ -125,7 +127,8 @@ impl InliningPlan {
             let is_trivial = best.size <= TRIVIAL_SIZE && !is_recursive;
             let has_compiled_loops =
                 best.body.target.is_compiled.get() && !best.body.bytecode.loops.is_empty();
-            let max_work = if has_compiled_loops { MAX_WORK / 2.0 } else { MAX_WORK };
+            let max_work =
+                if has_compiled_loops && best.size > MAX_LOOPING_SIZE { 0.0 } else { MAX_WORK };
             let decision = match () {
                 () if best.is_forced && fits(budget * 2) => InliningDecision::Forced,
                 () if is_trivial && fits(budget * 5 / 4) => InliningDecision::Trivial,

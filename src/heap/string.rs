@@ -95,6 +95,7 @@ impl StringRef {
     }
 
     /// The halves of a rope. A flattened one has only a left half.
+    #[inline]
     fn halves(self) -> [Option<StringRef>; 2] {
         assert!(self.0.shape() == ShapeId::ROPE);
         // SAFETY: a rope has both words.
@@ -151,6 +152,7 @@ impl Heap {
         if length < MIN_ROPE_BYTES {
             return self.join_pair(left, right);
         }
+        let [left, right] = self.with_short_ends_joined(left, right).unwrap_or([left, right]);
         let cell = self.allocate(CellRef::header(ShapeId::ROPE, 0, 0), layout::ROPE_RIGHT + 1);
         // SAFETY: the cell is new and has these words.
         unsafe {
@@ -159,6 +161,28 @@ impl Heap {
             cell.initialize(layout::ROPE_RIGHT, right.word());
         }
         cell.word()
+    }
+
+    /// Other halves for the same text, if one is short and can join the nearer half of the other.
+    /// A rope that grows piece by piece then keeps few cells alive, and the rest die young.
+    #[inline]
+    fn with_short_ends_joined(
+        &mut self,
+        left: StringRef,
+        right: StringRef,
+    ) -> Option<[StringRef; 2]> {
+        let halves = |string: StringRef| match (string.0.shape() == ShapeId::ROPE)
+            .then(|| string.halves())?
+        {
+            [Some(first), Some(second)] => Some((first, second)),
+            _ => None,
+        };
+        let is_short = |a: StringRef, b: StringRef| a.len() + b.len() < MIN_ROPE_BYTES;
+        if let Some((first, second)) = halves(left).filter(|it| is_short(it.1, right)) {
+            return Some([first, self.join_pair(second, right).as_string()?]);
+        }
+        let (first, second) = halves(right).filter(|it| is_short(left, it.0))?;
+        Some([self.join_pair(left, first).as_string()?, second])
     }
 
     /// The reference is good until the next safepoint.

@@ -8,13 +8,21 @@ use super::{Heap, StringRef, Word, flag};
 
 impl Heap {
     /// Of a text's padded words.
+    ///
+    /// The low bits of the last byte are added rather than mixed in. So keys that count, such as
+    /// `row17` and `row18`, share cache lines in a large table, in runs of at most 16.
     #[inline]
-    fn hash_words(&self, length: usize, words: impl Iterator<Item = u64>) -> u32 {
+    fn hash_words(&self, length: usize, words: impl ExactSizeIterator<Item = u64>) -> u32 {
         let mut hasher = self.hasher.build_hasher();
         hasher.write_usize(length);
-        words.for_each(|word| hasher.write_u64(word));
-        let hash = hasher.finish();
-        ((hash ^ hash >> 32) as u32).max(1)
+        let mut words = words.map(u64::from_le);
+        let whole = words.len().saturating_sub(1);
+        words.by_ref().take(whole).for_each(|word| hasher.write_u64(word));
+        let (last, shift) = (words.next().unwrap_or(0), length.wrapping_sub(1) % 8 * 8);
+        hasher.write_u64(last & !(0xf << shift));
+        let (hash, nibble) = (hasher.finish(), (last >> shift) as u32 & 0xf);
+        // The table tells neighbours apart by the top bits.
+        ((hash ^ hash >> 32) as u32).wrapping_add(nibble | nibble << 28).max(1)
     }
 
     fn hash_text(&self, text: &str) -> u32 {

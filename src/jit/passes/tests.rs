@@ -287,7 +287,10 @@ fn one_guard_serves_the_shapes_that_have_a_field_in_one_place() {
 #[test]
 fn a_row_is_looked_up_once_if_the_loop_stores_in_another_object() {
     let source = "function f(rows, n) { i = 0; while (i < n) { rows[1][i] = i; i = i + 1; } }";
-    check(source, "t = new(); t[1] = new(); t[1][3] = 0; f(t, 4);", expect![[r#"
+    check(
+        source,
+        "t = new(); t[1] = new(); t[1][3] = 0; f(t, 4);",
+        expect![[r#"
         b0:
           v0 = Parameter(1)
           v1 = Parameter(2)
@@ -313,13 +316,17 @@ fn a_row_is_looked_up_once_if_the_loop_stores_in_another_object() {
           Jump b1
         b3:
           Return null
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn a_sparse_key_is_probed_once_for_its_load_and_its_store() {
     let source = "function f(table, key) { table[key] = table[key] + 1; }";
-    check(source, "t = new(); t[7000] = 0; f(t, 7000);", expect![[r#"
+    check(
+        source,
+        "t = new(); t[7000] = 0; f(t, 7000);",
+        expect![[r#"
         b0:
           v0 = Parameter(1)
           v1 = Parameter(2)
@@ -335,5 +342,6 @@ fn a_sparse_key_is_probed_once_for_its_load_and_its_store() {
           v7 = CheckedAdd v6, 1
           StoreElement v4, v5, v7
           Return null
-    "#]]);
+    "#]],
+    );
 }

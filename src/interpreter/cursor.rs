@@ -137,13 +137,15 @@ impl Cursor {
             Self { instruction: self.instruction.wrapping_add(offset), ..*self }.packed()
         });
         let is_intact = second.opcode == multiply && third.opcode == Opcode::SubtractInts;
-        // Dividing by -1 can overflow, though the remainder cannot.
+        // A positive divisor needs none of the checks for overflow.
         let applies = is_intact && divisor.bits() as i64 > 0;
-        let Some(rest) = applies.then(|| self.on_ints(Arithmetic::Remainder, divisor)).flatten()
-        else {
-            return false;
-        };
-        self.set(second.a, Word::from_doubled(self.b().bits() as i64 - rest.bits() as i64));
+        let results = applies.then(|| {
+            self.on_ints(Arithmetic::Divide, divisor).zip(self.on_ints(Arithmetic::Remainder, divisor))
+        });
+        let Some((quotient, rest)) = results.flatten() else { return false };
+        let product = Word::from_doubled(self.b().bits() as i64 - rest.bits() as i64);
+        self.set(self.packed().a, quotient);
+        self.set(second.a, product);
         self.advance(2);
         self.finish(rest);
         true

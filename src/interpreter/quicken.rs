@@ -39,9 +39,9 @@ fn fuse_remainder(body: &Body, pc: Pc) {
         (Opcode::DivideIntWord, Opcode::MultiplyIntWord) => Opcode::RemainderIntWord,
         _ => return,
     };
-    if first.a != first.b
-        && (second.a, second.b, second.c, second.wide) == (first.a, first.a, first.c, first.wide)
-        && (third.opcode, third.b, third.c) == (Opcode::SubtractInts, first.b, first.a)
+    if ![first.a, second.a].contains(&first.b)
+        && (second.b, second.c, second.wide) == (first.a, first.c, first.wide)
+        && (third.opcode, third.b, third.c) == (Opcode::SubtractInts, first.b, second.a)
     {
         divide.set(Packed { opcode, ..first });
     }

@@ -138,7 +138,10 @@ impl<'a> Context<'a> {
             |part: Word| part.as_string().map_or_else(|| self.digits(Value::new(part)), Ok);
         let mut joined = string(first)?;
         while !parts.is_empty() {
-            let (next, count) = self.heap().join_first(parts);
+            let (next, count) = match *parts {
+                [last] if !last.is_int() => (last, 1),
+                _ => self.heap().join_first(parts),
+            };
             let next = string(next)?;
             parts = &parts[count..];
             self.check_length(joined.len() + next.len())?;

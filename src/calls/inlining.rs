@@ -7,23 +7,17 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::inlining_decision::{InliningDecision, inlinable_body};
+use super::survey::{Survey, calls_in, is_operation};
 use super::{Body, Case, EventKind, Events, Policy, Profile, TargetId, reference_inlining};
 use crate::arena::Map;
-use crate::bytecode::{Instruction, Pc};
+use crate::bytecode::Pc;
 use crate::heap::Pinned;
-use crate::nodes::Step;
 
 const MAX_DEPTH: usize = 12;
 /// A callee this small costs about as much as the call, so it is inlined even where it is rare.
 const TRIVIAL_SIZE: usize = 8;
 /// A site must run this often, for each run of the hottest site, times the callee's size.
 const MIN_BENEFIT: f32 = 1.0 / 2000.0;
-/// A call costs next to nothing beside one that runs this many instructions, its own calls included.
-const MAX_WORK: f32 = 150.0;
-/// Loops are slow to compile and their profiles stop early, so a callee with loops that has its own
-/// code is taken to run long unless it is this small.
-const MAX_LOOPING_SIZE: usize = 24;
-const MAX_SURVEYED_CALLEES: usize = 64;
 /// Recursion offers sites without end, so it gets only this part of the budget.
 const RECURSION_SHARE: usize = 3;
 
@@ -86,14 +80,11 @@ struct Candidate {
 impl InliningPlan {
     /// For the compilation of a loop, only the sites in it count.
     pub(crate) fn new(policy: &Policy, body: Pinned<Body>, loop_header: Option<Pc>) -> Self {
-        let mut profiles = Map::default();
-        let mut profile_of = |body: Pinned<Body>| {
-            Rc::clone(profiles.entry(body).or_insert_with(|| Rc::new(Profile::of(&body))))
-        };
+        let mut survey = Survey::new(body);
         let span = body.bytecode.span(loop_header);
-        let size = profile_of(body).live_size(&body, span.clone());
+        let size = survey.profile(body).live_size(&body, span.clone());
         let mut plan = Self {
-            activations: vec![Planned { body, profile: profile_of(body), caller: None }],
+            activations: vec![Planned { body, profile: survey.profile(body), caller: None }],
             decisions: Map::default(),
             size,
         };
@@ -105,13 +96,12 @@ impl InliningPlan {
                     let Some(body) = decided.inlined_body() else { continue };
                     let caller = Some((caller, Rc::clone(decided.site.case())));
                     pending.push((plan.activations.len(), decided.inner));
-                    plan.activations.push(Planned { body, profile: profile_of(body), caller });
+                    plan.activations.push(Planned { body, profile: survey.profile(body), caller });
                 }
             }
             return plan;
         }
-        let mut candidates = plan.candidates(policy, 0, span, 1.0, &mut profile_of);
-        let mut totals = Map::default();
+        let mut candidates = plan.candidates(policy, 0, span, 1.0, &mut survey);
         let mut hottest = if loop_header.is_some() { 0.0 } else { 1.0_f32 };
         let score = |it: &Candidate| {
             if it.is_forced { f32::INFINITY } else { it.frequency / it.size as f32 }
@@ -125,18 +115,12 @@ impl InliningPlan {
             let fits = |budget| plan.size + best.size <= budget;
             let budget = policy.inlining_budget;
             let is_trivial = best.size <= TRIVIAL_SIZE && !is_recursive;
-            let has_compiled_loops =
-                best.body.target.is_compiled.get() && !best.body.bytecode.loops.is_empty();
-            let max_work =
-                if has_compiled_loops && best.size > MAX_LOOPING_SIZE { 0.0 } else { MAX_WORK };
             let decision = match () {
                 () if best.is_forced && fits(budget * 2) => InliningDecision::Forced,
                 () if is_trivial && fits(budget * 5 / 4) => InliningDecision::Trivial,
                 () if best.is_forced || is_trivial => InliningDecision::OverBudget,
                 () if score(&best) < hottest * MIN_BENEFIT => InliningDecision::Cold,
-                () if total_work(best.body, &mut profile_of, &mut totals) > max_work => {
-                    InliningDecision::LongRunning
-                }
+                () if survey.runs_long(best.body, best.size) => InliningDecision::LongRunning,
                 () if !fits(budget) => InliningDecision::OverBudget,
                 () if is_recursive && !fits(budget / RECURSION_SHARE) => {
                     InliningDecision::Recursive
@@ -151,11 +135,11 @@ impl InliningPlan {
             let Candidate { caller, case, body, frequency, .. } = best;
             plan.activations.push(Planned {
                 body,
-                profile: profile_of(body),
+                profile: survey.profile(body),
                 caller: Some((caller, case)),
             });
             let (callee, span) = (plan.activations.len() - 1, body.bytecode.span(None));
-            candidates.extend(plan.candidates(policy, callee, span, frequency, &mut profile_of));
+            candidates.extend(plan.candidates(policy, callee, span, frequency, &mut survey));
         }
         plan
     }
@@ -212,10 +196,10 @@ impl InliningPlan {
         caller: usize,
         span: Range<Pc>,
         frequency: f32,
-        profile_of: &mut impl FnMut(Pinned<Body>) -> Rc<Profile>,
+        survey: &mut Survey,
     ) -> Vec<Candidate> {
         let owner = self.activations[caller].body;
-        let (profile, mut candidates) = (profile_of(owner), Vec::new());
+        let (profile, mut candidates) = (survey.profile(owner), Vec::new());
         for pc in span {
             if !is_operation(&owner, pc) || owner.cases(pc).iter().all(|case| case.site.is_none()) {
                 continue;
@@ -228,7 +212,7 @@ impl InliningPlan {
                         case: Rc::clone(case),
                         body,
                         frequency: frequency * profile.frequency(pc) * share,
-                        size: profile_of(body).live_size(&body, body.bytecode.span(None)),
+                        size: survey.profile(body).live_size(&body, body.bytecode.span(None)),
                         is_forced: site.is_inlining_forced.get(),
                     }),
                     Err(decision) => self.decide(caller, case, decision),
@@ -254,43 +238,4 @@ impl InliningPlan {
             Ok(body)
         }
     }
-}
-
-/// How many instructions one call runs, with those of its direct callees. Recursion adds none,
-/// and neither do callees beyond the first few.
-fn total_work(
-    body: Pinned<Body>,
-    profile_of: &mut impl FnMut(Pinned<Body>) -> Rc<Profile>,
-    totals: &mut Map<Pinned<Body>, f32>,
-) -> f32 {
-    if let Some(&total) = totals.get(&body) {
-        return total;
-    }
-    let profile = profile_of(body);
-    let mut total = profile.work();
-    totals.insert(body, 0.0);
-    for (pc, case) in calls_in(&body, body.bytecode.span(None)) {
-        let callee = case.site.as_ref().and_then(|site| site.current.get().body.get());
-        let is_open = total <= MAX_WORK && totals.len() < MAX_SURVEYED_CALLEES;
-        if let Some(callee) = callee.filter(|_| is_open) {
-            let share = profile.frequency(pc) / body.cases(pc).len() as f32;
-            total += share * total_work(callee, profile_of, totals);
-        }
-    }
-    totals.insert(body, total);
-    total
-}
-
-fn is_operation(body: &Body, pc: Pc) -> bool {
-    matches!(body.bytecode.instructions[pc], Instruction::Operate { .. })
-}
-
-/// The cases in these instructions that call, directly or not.
-fn calls_in(body: &Body, span: Range<Pc>) -> Vec<(Pc, Rc<Case>)> {
-    let mut calls = Vec::new();
-    for pc in span.filter(|&pc| is_operation(body, pc)) {
-        let is_call = |case: &&Rc<Case>| matches!(case.recipe.steps.last(), Some(Step::Call(..)));
-        calls.extend(body.cases(pc).iter().filter(is_call).map(|case| (pc, Rc::clone(case))));
-    }
-    calls
 }

@@ -20,6 +20,7 @@ mod reference_inlining;
 mod registry;
 mod site;
 mod splitting;
+mod survey;
 mod target;
 mod value_profile;
 

@@ -8,6 +8,11 @@ use super::{Body, Target};
 /// Each invalidation after the first few lengthens the next wait, up to this many doublings.
 const MAX_BACK_OFF: u32 = 16;
 const INVALIDATIONS_PER_DOUBLING: u32 = 3;
+const USUAL_HEAT: u64 = 2000;
+/// The interpreter runs a function this short faster than it enters machine code, and its caller
+/// will inline it. So calls from the interpreter compile it only at a multiple of the usual heat.
+const TINY_SIZE: usize = 6;
+const TINY_DELAY: u64 = 8;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Policy {
@@ -56,7 +61,7 @@ impl Default for Policy {
             compiles_in_background: true,
             follows_reference: false,
             min_calls: 3,
-            min_heat: 2000,
+            min_heat: USUAL_HEAT,
             min_turns: 2500,
             reprofile_count: 500,
             replace_reprofile_count: 10,
@@ -141,7 +146,10 @@ impl Policy {
         let (calls, heat) = target.reprofile_until.get();
         let (calls, heat) = (calls.max(self.min_calls), heat.max(self.min_heat));
         let can_compile = self.can_compile(target);
-        let next_check = if can_compile { heat } else { u64::MAX };
+        let is_tiny = target.body.get().is_some_and(|body| body.code.len() <= TINY_SIZE);
+        // A threshold that the user has chosen is exact.
+        let delay = if is_tiny && self.min_heat == USUAL_HEAT { TINY_DELAY } else { 1 };
+        let next_check = if can_compile { heat.max(self.min_heat * delay) } else { u64::MAX };
         // The call profile is counted on the slow path.
         target.next_check.set(if target.counts.is_some() { 0 } else { next_check });
         can_compile && target.calls.get() >= calls && target.heat.get() >= heat

@@ -140,7 +140,8 @@ impl Cursor {
         // A positive divisor needs none of the checks for overflow.
         let applies = is_intact && divisor.bits() as i64 > 0;
         let results = applies.then(|| {
-            self.on_ints(Arithmetic::Divide, divisor).zip(self.on_ints(Arithmetic::Remainder, divisor))
+            self.on_ints(Arithmetic::Divide, divisor)
+                .zip(self.on_ints(Arithmetic::Remainder, divisor))
         });
         let Some((quotient, rest)) = results.flatten() else { return false };
         let product = Word::from_doubled(self.b().bits() as i64 - rest.bits() as i64);

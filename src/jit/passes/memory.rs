@@ -36,6 +36,13 @@ pub(super) fn writes_in(graph: &Graph, it: &Loop) -> Vec<Op> {
 }
 
 impl Memory {
+    /// A copy with room for what a block usually adds.
+    pub(super) fn successor(&self) -> Self {
+        let mut entries = Vec::with_capacity(self.0.len() + 4);
+        entries.extend_from_slice(&self.0);
+        Self(entries)
+    }
+
     /// Keeps what also holds in `other`.
     pub(super) fn intersect(&mut self, other: &Self) {
         self.0.retain(|entry| other.0.contains(entry));

@@ -28,7 +28,7 @@ pub(super) fn run(graph: &mut Graph) -> bool {
     let mut reachable = Vec::new();
     for position in 0..walk.graph.order.len() {
         walk.block = walk.graph.order[position];
-        if position == 0 || walk.enter_block(&memory_after) {
+        if position == 0 || walk.enter_block(&mut memory_after) {
             walk.reduce_block();
             memory_after[walk.block] = std::mem::take(&mut walk.memory);
             reachable.push(walk.block);
@@ -56,13 +56,17 @@ struct Walk<'w> {
 
 impl Walk<'_> {
     /// Sets up what holds at the block's start. Returns whether the block is reachable.
-    fn enter_block(&mut self, memory_after: &Table<BlockId, Memory>) -> bool {
+    fn enter_block(&mut self, memory_after: &mut Table<BlockId, Memory>) -> bool {
         let (block, flow) = (self.block, self.flow);
         let predecessors = self.graph.blocks[block].predecessors.clone();
         let mut forward =
             predecessors.iter().copied().filter(|&it| flow.position[it] < flow.position[block]);
         let Some(first) = forward.next() else { return false };
-        self.memory.clone_from(&memory_after[first]);
+        // A block with one successor has no further use for what it knew.
+        self.memory = match self.graph.blocks[first].successors.len() {
+            1 => std::mem::take(&mut memory_after[first]),
+            _ => memory_after[first].successor(),
+        };
         forward.for_each(|other| self.memory.intersect(&memory_after[other]));
         if let Some(it) = flow.loop_at(block) {
             self.memory.forget_changes(&writes_in(self.graph, it));

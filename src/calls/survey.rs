@@ -1,0 +1,98 @@
+//! What one compilation finds out about the functions that it might inline.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use super::{Body, Case, Profile};
+use crate::arena::Map;
+use crate::bytecode::{Instruction, Pc};
+use crate::heap::Pinned;
+use crate::nodes::Step;
+
+/// A call costs next to nothing beside one that runs this many instructions, its own calls included.
+const MAX_WORK: f32 = 150.0;
+/// Loops are slow to compile and their profiles stop early, so a callee with loops that has its own
+/// code is taken to run long unless it is this small.
+const MAX_LOOPING_SIZE: usize = 24;
+/// No walk looks at more functions than this.
+const MAX_CALLEES: usize = 64;
+
+pub(super) struct Survey {
+    compiled: Pinned<Body>,
+    profiles: Map<Pinned<Body>, Rc<Profile>>,
+    /// How many instructions one call runs. `None` while that is being worked out.
+    work: Map<Pinned<Body>, Option<f32>>,
+    is_recursive: Option<bool>,
+}
+
+impl Survey {
+    pub(super) fn new(compiled: Pinned<Body>) -> Self {
+        Self { compiled, profiles: Map::default(), work: Map::default(), is_recursive: None }
+    }
+
+    pub(super) fn profile(&mut self, body: Pinned<Body>) -> Rc<Profile> {
+        Rc::clone(self.profiles.entry(body).or_insert_with(|| Rc::new(Profile::of(&body))))
+    }
+
+    /// Whether inlining a callee of this size would save too little of its time.
+    pub(super) fn runs_long(&mut self, callee: Pinned<Body>, size: usize) -> bool {
+        let has_compiled_loops =
+            callee.target.is_compiled.get() && !callee.bytecode.loops.is_empty();
+        has_compiled_loops && size > MAX_LOOPING_SIZE || self.work_of(callee) > MAX_WORK
+    }
+
+    /// A recursion is worth unrolling in its own functions, which run at each level. From outside
+    /// it is one long call.
+    fn work_of(&mut self, body: Pinned<Body>) -> f32 {
+        if let Some(&work) = self.work.get(&body) {
+            return work.unwrap_or_else(|| if self.is_recursive() { 0.0 } else { f32::INFINITY });
+        }
+        self.work.insert(body, None);
+        let mut work = self.profile(body).work();
+        for (callee, frequency) in self.callees(body) {
+            if work <= MAX_WORK && self.work.len() < MAX_CALLEES {
+                work += frequency * self.work_of(callee);
+            }
+        }
+        self.work.insert(body, Some(work));
+        work
+    }
+
+    /// Whether the compiled function's calls lead back to it.
+    fn is_recursive(&mut self) -> bool {
+        let is_recursive = self.is_recursive.unwrap_or_else(|| {
+            let (mut reached, mut next) = (Map::default(), Some(self.compiled));
+            for index in 0..MAX_CALLEES {
+                let Some(caller) = next else { break };
+                reached.extend(self.callees(caller).into_iter().map(|(callee, _)| (callee, ())));
+                next = reached.get_index(index).map(|(&callee, ())| callee);
+            }
+            reached.contains_key(&self.compiled)
+        });
+        *self.is_recursive.insert(is_recursive)
+    }
+
+    /// Those that it has called directly, with about how often for each of its own calls.
+    fn callees(&mut self, body: Pinned<Body>) -> Vec<(Pinned<Body>, f32)> {
+        let (profile, calls) = (self.profile(body), calls_in(&body, body.bytecode.span(None)));
+        let callee = |(pc, case): (Pc, Rc<Case>)| {
+            let frequency = profile.frequency(pc) / body.cases(pc).len() as f32;
+            (frequency > 0.0).then_some((case.site.as_ref()?.current.get().body.get()?, frequency))
+        };
+        calls.into_iter().filter_map(callee).collect()
+    }
+}
+
+pub(super) fn is_operation(body: &Body, pc: Pc) -> bool {
+    matches!(body.bytecode.instructions[pc], Instruction::Operate { .. })
+}
+
+/// The cases in these instructions that call, directly or not.
+pub(super) fn calls_in(body: &Body, span: Range<Pc>) -> Vec<(Pc, Rc<Case>)> {
+    let mut calls = Vec::new();
+    for pc in span.filter(|&pc| is_operation(body, pc)) {
+        let is_call = |case: &&Rc<Case>| matches!(case.recipe.steps.last(), Some(Step::Call(..)));
+        calls.extend(body.cases(pc).iter().filter(is_call).map(|case| (pc, Rc::clone(case))));
+    }
+    calls
+}

@@ -147,8 +147,9 @@ impl Policy {
         let (calls, heat) = (calls.max(self.min_calls), heat.max(self.min_heat));
         let can_compile = self.can_compile(target);
         let is_tiny = target.body.get().is_some_and(|body| body.code.len() <= TINY_SIZE);
-        // A threshold that the user has chosen is exact.
-        let delay = if is_tiny && self.min_heat == USUAL_HEAT { TINY_DELAY } else { 1 };
+        // A threshold or a list of functions that the user has chosen is followed exactly.
+        let is_usual = self.min_heat == USUAL_HEAT && self.compile_only.is_empty();
+        let delay = if is_tiny && is_usual { TINY_DELAY } else { 1 };
         let next_check = if can_compile { heat.max(self.min_heat * delay) } else { u64::MAX };
         // The call profile is counted on the slow path.
         target.next_check.set(if target.counts.is_some() { 0 } else { next_check });

@@ -42,10 +42,11 @@ impl Survey {
     }
 
     /// A recursion is worth unrolling in its own functions, which run at each level. From outside
-    /// it is one long call.
+    /// it is one long call, once it has code of its own.
     fn work_of(&mut self, body: Pinned<Body>) -> f32 {
         if let Some(&work) = self.work.get(&body) {
-            return work.unwrap_or_else(|| if self.is_recursive() { 0.0 } else { f32::INFINITY });
+            let is_long = work.is_none() && body.target.is_compiled.get() && !self.is_recursive();
+            return work.unwrap_or(if is_long { f32::INFINITY } else { 0.0 });
         }
         self.work.insert(body, None);
         let mut work = self.profile(body).work();

@@ -13,7 +13,13 @@ use crate::interpreter::Machine;
 use crate::nodes::{Caller, Context};
 
 /// What a [`Function`](super::Function) is called through: an [`Engine`], or the [`Caller`] of a
-/// host function. No other type can implement it.
+/// host function. No other type can implement it:
+///
+/// ```compile_fail,E0277
+/// struct Service(tuber::Engine);
+///
+/// impl tuber::AsCaller for Service {}
+/// ```
 pub trait AsCaller: sealed::Enter {}
 
 impl AsCaller for Engine {}

@@ -128,6 +128,14 @@ fn panic_error(payload: Box<dyn Any + Send>) -> Error {
 /// assert_eq!(engine.function::<(), i64>("main")?.call(&mut engine, ())?, 81);
 /// # Ok::<(), tuber::Error>(())
 /// ```
+///
+/// The guest's frames are on this thread's stack, so a caller cannot go to another:
+///
+/// ```compile_fail,E0277
+/// tuber::Engine::default().define("spawn", |caller: &mut tuber::Caller<'_>| {
+///     std::thread::scope(|threads| _ = threads.spawn(|| caller.global("main")));
+/// });
+/// ```
 pub struct Caller<'a> {
     /// The interpreter's machine, which this module cannot name. The methods are in `engine`.
     pub(crate) machine: &'a mut dyn Any,

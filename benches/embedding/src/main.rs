@@ -13,8 +13,7 @@ use std::process::ExitCode;
 use contenders::{Contender, LuaJit, Rhai, Tuber};
 
 const ROUNDS: usize = 15;
-/// Both cores must be free at once, which on a shared machine takes more tries.
-const THREAD_ROUNDS: usize = 100;
+const THREAD_ROUNDS: usize = 600;
 
 /// What is measured, and how many times less than LuaJIT tuber must need.
 const GOALS: [(&str, f64); 5] = [

@@ -10,6 +10,9 @@ use crate::memory;
 use crate::workload::{self, Event};
 
 const ROUND: Duration = Duration::from_millis(20);
+/// A shared machine slows each core by turns, and seldom leaves both alone for longer. This still
+/// covers a dozen collections.
+const THREAD_ROUND: Duration = Duration::from_millis(3);
 
 /// The events, each with its score.
 pub type Cases = [(Event, i64)];
@@ -87,12 +90,12 @@ pub fn throughput(cases: &Cases, rules: &mut [impl FnMut(&Event) -> i64 + Send])
                 let mut rule = rule;
                 let mut batch = || score_all(cases, &mut rule);
                 // The threads wait by working, since waking one would take part of the round.
-                repeat(ROUND / 4, &mut batch);
+                repeat(THREAD_ROUND / 4, &mut batch);
                 ready.fetch_add(1, Relaxed);
                 while ready.load(Relaxed) < threads {
                     batch();
                 }
-                repeat(ROUND, batch)
+                repeat(THREAD_ROUND, batch)
             })
         };
         let workers: Vec<_> = rules.iter_mut().map(start).collect();

@@ -12,8 +12,8 @@ use std::process::ExitCode;
 
 use contenders::{Contender, LuaJit, Rhai, Tuber};
 
-const ROUNDS: usize = 15;
-const THREAD_ROUNDS: usize = 600;
+const ROUNDS: usize = 80;
+const THREAD_ROUNDS: usize = 400;
 
 /// What is measured, and how many times less than LuaJIT tuber must need.
 const GOALS: [(&str, f64); 5] = [
@@ -80,6 +80,7 @@ fn compare_threads(cases: &trials::Cases) -> bool {
         move |event: &workload::Event| engine.rule(event)
     });
     let rounds = [(); THREAD_ROUNDS].map(|()| {
+        engines.reverse();
         let rust = [1, 2].map(|threads| trials::throughput(cases, &mut plain[..threads]));
         [rust, [1, 2].map(|threads| trials::throughput(cases, &mut engines[..threads]))]
     });

@@ -9,10 +9,9 @@ use crate::contenders::Contender;
 use crate::memory;
 use crate::workload::{self, Event};
 
-const ROUND: Duration = Duration::from_millis(20);
-/// A shared machine slows each core by turns, and seldom leaves both alone for longer. This still
-/// covers a dozen collections.
-const THREAD_ROUND: Duration = Duration::from_millis(3);
+/// A shared machine slows each core by turns, and seldom leaves one alone for longer. This still
+/// covers a dozen of tuber's collections.
+const ROUND: Duration = Duration::from_millis(3);
 
 /// The events, each with its score.
 pub type Cases = [(Event, i64)];
@@ -33,7 +32,9 @@ fn repeat(duration: Duration, mut batch: impl FnMut()) -> (Instant, Instant, usi
 }
 
 /// Nanoseconds for each of the `count` operations in `batch`, which is repeated for `duration`.
-fn time(duration: Duration, count: usize, batch: impl FnMut()) -> f64 {
+fn time(duration: Duration, count: usize, mut batch: impl FnMut()) -> f64 {
+    // The other engines have had the caches and the branch predictor since the last round.
+    repeat(duration, &mut batch);
     let (start, end, batches) = repeat(duration, batch);
     (end - start).as_nanos() as f64 / (batches * count) as f64
 }
@@ -89,13 +90,14 @@ pub fn throughput(cases: &Cases, rules: &mut [impl FnMut(&Event) -> i64 + Send])
             scope.spawn(move || {
                 let mut rule = rule;
                 let mut batch = || score_all(cases, &mut rule);
-                // The threads wait by working, since waking one would take part of the round.
-                repeat(THREAD_ROUND / 4, &mut batch);
+                // The core's branch predictor must learn the work again. The threads then wait by
+                // working, since waking one would take part of the round.
+                repeat(ROUND, &mut batch);
                 ready.fetch_add(1, Relaxed);
                 while ready.load(Relaxed) < threads {
                     batch();
                 }
-                repeat(THREAD_ROUND, batch)
+                repeat(ROUND, batch)
             })
         };
         let workers: Vec<_> = rules.iter_mut().map(start).collect();

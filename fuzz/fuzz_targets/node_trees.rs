@@ -1,5 +1,6 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    tuber_fuzz::node_trees(bytes);
-});
+mod mutator;
+mod shares;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| shares::count(&tuber_fuzz::node_trees(bytes)));

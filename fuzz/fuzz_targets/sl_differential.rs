@@ -1,5 +1,6 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    tuber_fuzz::sl_differential(bytes);
-});
+mod mutator;
+mod shares;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| shares::count(&tuber_fuzz::sl_differential(bytes)));

@@ -14,6 +14,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestError, TestRunner};
+use targets::Tally;
 use tuber::Stats;
 
 /// Checks the target's corpus and then generated inputs, and gives what each of those returned.
@@ -55,48 +56,38 @@ fn bytes(most: usize) -> impl Strategy<Value = Vec<u8>> {
     vec(any::<u8>(), 0..most)
 }
 
-/// Keeps a generator from going stale: most of its inputs must get this far.
-fn assert_most<R>(results: &[R], what: &str, holds: impl Fn(&R) -> bool) {
-    let count = results.iter().filter(|it| holds(it)).count();
-    println!("{count} of {} inputs {what}", results.len());
-    assert!(2 * count > results.len());
-}
-
-fn assert_compiler_is_exercised(results: &[Vec<Stats>]) {
-    assert_most(results, "collect", |stats| stats.iter().any(|it| it.collections() > 5));
-    if cfg!(compiler) {
-        let in_some_engine = |what, count: fn(&Stats) -> u64| {
-            assert_most(results, what, |stats| stats.iter().any(|it| count(it) > 0));
+/// Keeps a generator from going stale.
+fn assert_compiler_is_exercised(results: &[Stats]) {
+    let mut tally = Tally::default();
+    results.iter().for_each(|stats| tally.add(stats));
+    println!("{tally}");
+    for (what, share) in tally.shares() {
+        let least = match what {
+            "reach machine code" => 90,
+            "deoptimize" => 80,
+            _ => 35,
         };
-        in_some_engine("reach machine code", |it| it.compilations());
-        in_some_engine("enter a running loop", |it| it.osr_entries());
-        in_some_engine("deoptimize", |it| it.deoptimizations());
-        in_some_engine("deoptimize in an inlined call", |it| {
-            it.deepest_deoptimization().saturating_sub(1)
-        });
-        in_some_engine("are split", |it| it.clones_created());
+        let needs_compiler = !matches!(what, "are split" | "collect while they run");
+        assert!(share >= least || needs_compiler && cfg!(not(compiler)), "too few {what}");
     }
 }
 
 #[test]
 fn node_trees_agree_with_the_oracle() {
-    assert_compiler_is_exercised(&check("node_trees", 32, bytes(4096), targets::node_trees));
+    assert_compiler_is_exercised(&check("node_trees", 250, bytes(768), targets::node_trees));
 }
 
 #[test]
 fn generated_sl_agrees_with_the_oracle() {
-    assert_compiler_is_exercised(&check(
-        "sl_differential",
-        32,
-        bytes(4096),
-        targets::sl_differential,
-    ));
+    let results = check("sl_differential", 250, bytes(768), targets::sl_differential);
+    assert_compiler_is_exercised(&results);
 }
 
 #[test]
 fn arbitrary_builder_calls_give_an_error_or_a_sound_tree() {
     let built = check("malformed_trees", 400, bytes(1024), targets::malformed_trees);
-    assert_most(&built, "build a function", |&count| count > 0);
+    let building = built.iter().filter(|&&count| count > 0).count();
+    assert!(2 * building > built.len(), "most inputs build nothing");
     assert!(built.iter().any(|&count| count < 2), "hardly anything is refused");
 }
 

@@ -1,7 +1,6 @@
-//! Runs a script in engines of several settings, and compares them with the oracle and each other.
+//! Runs a script in an engine, and compares it with the oracle and with the interpreter alone.
 
-use tuber::targets::{Preset, Splitting};
-use tuber::{Engine, Error, Handle, Options, Source, Stats, Tier, sl};
+use tuber::{Engine, Error, Handle, Options, Source, Stats, sl};
 
 use super::generate::Dialect;
 use super::meddling;
@@ -17,41 +16,11 @@ enum Subject {
     Nodes(Trees),
 }
 
-/// The first setting is the interpreter alone, whose error reports the others must repeat.
-pub(crate) fn settings(script: &Script) -> Vec<Options> {
-    let variant = script.variant;
-    let setting = |tier, offset: usize, options: &[(&str, &str)]| {
-        let start = Options::default()
-            .tier(tier)
-            .splitting(Splitting::ALL[(variant + offset) % Splitting::ALL.len()]);
-        options.iter().fold(start, |all, (name, value)| all.option(name, value).unwrap())
-    };
-    let inlining =
-        [("FunctionInlining", "true"), ("FunctionInlining", "false"), ("InliningBudget", "60")];
-    // Code that is compiled later has seen more types and branches.
-    let threshold = ["1000", "12", "30", "100"][variant % 4];
-    let thresholds = [
-        ("CompilationThreshold", threshold),
-        ("OSRCompilationThreshold", threshold),
-        ("InvalidationReprofileCount", "5"),
-    ];
-    vec![
-        setting(Tier::Interpreter, 0, &[]),
-        Options::default().tier(Tier::Eager),
-        setting(Tier::Eager, 1, &[inlining[variant % 3]]).gc_stress(script.stress),
-        setting(Tier::Tiered, 2, &thresholds).preset(Preset::ALL[variant / 60 % Preset::ALL.len()]),
-    ]
-}
-
-/// The statistics of each setting's engine.
+/// The statistics of the engine that compiles.
 ///
 /// # Errors
 /// The first difference.
-pub(crate) fn compare(
-    script: &Script,
-    dialect: Dialect,
-    settings: &[Options],
-) -> Result<Vec<Stats>, String> {
+pub(crate) fn compare(script: &Script, dialect: Dialect) -> Result<Stats, String> {
     let subject = match dialect {
         Dialect::Sl => {
             sl::parse(&Source::new("generated.sl", render::program(script))).map(Subject::Sl)
@@ -59,10 +28,14 @@ pub(crate) fn compare(
         Dialect::Nodes => Trees::of(script).map(Subject::Nodes),
     };
     let subject = subject.map_err(|error| error.report())?;
-    let expected: Vec<_> =
-        oracle::run(script).into_iter().map(|it| subject.comparable(it)).collect();
+    let expected = oracle::run(script);
+    // Only the interpreter knows the reports of errors, SL's frames and how deep a dive gets.
+    let needs_interpreter = script.setting.max_depth.is_some()
+        || script.is_observable && dialect == Dialect::Sl
+        || expected.iter().any(|it| it.result.is_err());
+    let expected: Vec<_> = expected.into_iter().map(|it| subject.comparable(it)).collect();
     let mut details = Vec::new();
-    let check = |options: &Options| {
+    let mut check = |options: &Options| {
         let mut engine = Engine::new(options);
         let output = Output::of(&mut engine);
         let object =
@@ -71,20 +44,25 @@ pub(crate) fn compare(
         for (index, expected) in expected.iter().enumerate() {
             let outcome = subject.step(&mut engine, index, &script.steps[index], &object);
             let record = Record { output: output.take(), result: describe(&mut engine, &outcome) };
-            let detail =
-                record.output.clone() + &outcome.err().map(|it| it.report()).unwrap_or_default();
+            let report = outcome.err().map(|it| it.report()).unwrap_or_default();
+            let detail = transcript(&record) + "\n" + &report;
             if details.len() == index {
                 details.push(detail.clone());
             }
             meddling::check_invariants(&mut engine.targets());
             let actual = subject.comparable(record);
+            let is_known = !matches!(script.steps[index], Step::Dive(_));
             difference(&transcript(expected), &transcript(&actual))
+                .filter(|_| is_known)
                 .or_else(|| difference(&details[index], &detail))
                 .map_or(Ok(()), |it| Err(format!("step {index}, {it}\nwith {options:?}")))?;
         }
-        Ok(engine.stats())
+        Ok::<_, String>(engine.stats())
     };
-    settings.iter().map(check).collect()
+    if needs_interpreter || script.setting.checks_interpreter {
+        check(&script.setting.interpreting)?;
+    }
+    check(&script.setting.compiling)
 }
 
 fn describe(engine: &mut Engine, outcome: &Result<Handle, Error>) -> Result<String, String> {
@@ -101,6 +79,9 @@ fn transcript(record: &Record) -> String {
 }
 
 fn difference(expected: &str, actual: &str) -> Option<String> {
+    if expected == actual {
+        return None;
+    }
     let (mut expected, mut actual) = (expected.lines(), actual.lines());
     let pairs = std::iter::repeat_with(|| (expected.next(), actual.next()));
     let (line, (expected, actual)) = (1..).zip(pairs).find(|(_, (a, b))| a != b || a.is_none())?;
@@ -147,6 +128,9 @@ impl Subject {
             (Self::Sl(_), _) => call(engine, &format!("step{index}"), std::slice::from_ref(object)),
             (Self::Nodes(_), Step::Call(name, time)) => {
                 call(engine, name, &[Handle::from(*time), object.clone()])
+            }
+            (Self::Nodes(_), Step::Dive(depth)) => {
+                call(engine, "dive", &[Handle::from(*depth), object.clone()])
             }
             (Self::Nodes(trees), Step::Revise(revision)) => {
                 engine.load(&trees.revisions[*revision])

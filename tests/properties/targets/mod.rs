@@ -9,27 +9,30 @@ mod meddling;
 mod oracle;
 mod output;
 pub(crate) mod render;
+mod setting;
 mod sl_source;
 pub(crate) mod syntax;
+mod tally;
 mod trees;
 
 use generate::Dialect;
 pub use malformed::malformed_trees;
 pub use sl_source::sl_source;
+pub use tally::Tally;
 use tuber::Stats;
 
-/// Well-formed trees and call graphs give what the oracle gives, in every setting.
-pub fn node_trees(bytes: &[u8]) -> Vec<Stats> {
+/// Well-formed trees and call graphs give what the oracle gives. Returns what the engine did.
+pub fn node_trees(bytes: &[u8]) -> Stats {
     agrees_with_the_oracle(bytes, Dialect::Nodes)
 }
 
 /// The same of generated SL.
-pub fn sl_differential(bytes: &[u8]) -> Vec<Stats> {
+pub fn sl_differential(bytes: &[u8]) -> Stats {
     agrees_with_the_oracle(bytes, Dialect::Sl)
 }
 
-fn agrees_with_the_oracle(bytes: &[u8], dialect: Dialect) -> Vec<Stats> {
+fn agrees_with_the_oracle(bytes: &[u8], dialect: Dialect) -> Stats {
     let script = generate::script(bytes, dialect);
-    differential::compare(&script, dialect, &differential::settings(&script))
+    differential::compare(&script, dialect)
         .unwrap_or_else(|fault| panic!("{}\n{fault}", render::program(&script)))
 }

@@ -29,6 +29,7 @@ pub(crate) fn program(script: &Script) -> String {
     for (index, step) in script.steps.iter().enumerate() {
         let action = match step {
             Step::Call(function, time) => format!("return {function}({time}, o);"),
+            Step::Dive(depth) => format!("return dive({depth}, o);"),
             Step::Revise(revision) => format!("revise{revision}();"),
             Step::Meddle(name, how) => format!("/* The host meddles with {name}: {how:?} */"),
             Step::Collect => "/* The host collects. */".to_owned(),
@@ -38,7 +39,9 @@ pub(crate) fn program(script: &Script) -> String {
     }
     _ = writeln!(text, "function main() {{ define(); o = setup();{main} }}");
     for (index, constant) in TEXTS.iter().enumerate() {
-        _ = writeln!(text, "function text{index}() {{ return \"{constant}\"; }}");
+        if text.contains(&format!("text{index}()")) {
+            _ = writeln!(text, "function text{index}() {{ return \"{constant}\"; }}");
+        }
     }
     text + &format!(
         "function null() {{}}\n\
@@ -155,6 +158,11 @@ fn operation(op: Op, operands: &[String]) -> String {
             operands[0],
             TEXTS.iter().position(|&it| it == name).expect("it is a text")
         ),
+        Op::IsNull => call("isNull"),
+        Op::HasKey => call("has"),
+        Op::RemoveKey => call("remove"),
+        Op::Keys => call("keys"),
+        Op::Length => call("length"),
         Op::New => call("new"),
         Op::Field(name) => format!("{}.{name}", base()),
         Op::SetField(name) => format!("({}.{name} = {})", base(), operands[1]),

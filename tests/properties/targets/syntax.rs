@@ -3,11 +3,12 @@
 use tuber::nodes::{Arithmetic, Comparison};
 
 use super::meddling::Meddling;
+use super::setting::Setting;
 
 /// The names of variables, globals and properties that the forms below refer to.
 pub(crate) type Name = &'static str;
 
-pub(crate) const TEXTS: [&str; 9] = [
+pub(crate) const TEXTS: [&str; 17] = [
     "a",
     "b",
     "",
@@ -17,6 +18,15 @@ pub(crate) const TEXTS: [&str; 9] = [
     "e1",
     "e2",
     "a text that is too long to be joined without a rope",
+    "k",
+    // The properties that hold collections, and the depth of a dive.
+    "things",
+    "counts",
+    "many",
+    "sums",
+    "shapes",
+    "grid",
+    "depth",
 ];
 /// How many properties [`Op::Fatten`] adds: more than a shape holds.
 pub(crate) const FAT_KEYS: usize = 70;
@@ -30,16 +40,16 @@ pub(crate) struct Script {
     pub(crate) steps: Vec<Step>,
     /// Whether functions may inspect the stack, so that all must keep their locals.
     pub(crate) is_observable: bool,
-    /// The interval between collections in the stressed runs.
-    pub(crate) stress: u32,
-    /// Picks the strategies and thresholds of the engines.
-    pub(crate) variant: usize,
+    pub(crate) setting: Setting,
 }
 
 #[derive(Clone)]
 pub(crate) enum Step {
     /// Calls a function with a time and the object, and goes on if it fails.
     Call(String, i32),
+    /// Calls `dive` with a depth and the object. The oracle does not know how many frames a language
+    /// uses, so engines are compared only with each other. No other step reads what this changes.
+    Dive(i32),
     Revise(usize),
     Collect,
     /// Meddles with each function whose name starts so, and with its clones.
@@ -100,6 +110,7 @@ pub(crate) enum Op {
     Compare(Comparison),
     Not,
     IsInteger,
+    IsNull,
     New,
     /// Whether any value has this property.
     Has(Name),
@@ -130,6 +141,14 @@ pub(crate) enum Op {
     Meddle(Meddling),
     /// Removes a property, and gives null.
     Remove(Name),
+    /// Whether an object has this key.
+    HasKey,
+    /// Removes a key, and gives the value that it had, or null.
+    RemoveKey,
+    /// An array of an object's keys: integers in ascending order, then texts oldest first.
+    Keys,
+    /// How many keys an object has.
+    Length,
 }
 
 impl Form {

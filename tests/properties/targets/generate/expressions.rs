@@ -107,7 +107,7 @@ impl Generator<'_> {
     }
 
     /// A time by which the code is warm.
-    fn moment(&mut self) -> usize {
+    pub(super) fn moment(&mut self) -> usize {
         4 + self.choices.below(END_OF_TIME - 4)
     }
 
@@ -230,7 +230,12 @@ impl Generator<'_> {
             4 | 5 => (self.value_type(), 2),
             6 | 7 => return self.trigger(),
             8 => return Op::Not.of([self.expression(Type::Bool, depth)]),
-            9 => return Op::IsInteger.of([self.expression(Type::Any, depth)]),
+            9 => {
+                return self
+                    .choices
+                    .pick(&[Op::IsInteger, Op::IsNull])
+                    .of([self.expression(Type::Any, depth)]);
+            }
             _ => {
                 let operands =
                     (0..2 + self.choices.below(2)).map(|_| self.expression(Type::Bool, depth));
@@ -285,7 +290,7 @@ impl Generator<'_> {
         Form::Global(self.choices.pick(&CLASSES)).leaf()
     }
 
-    fn new_object(&mut self, depth: usize) -> Node {
+    pub(super) fn new_object(&mut self, depth: usize) -> Node {
         self.scope.cost += 15 * self.scope.turns;
         let (shape, class) = (self.choices.below(3), self.has_nodes.then(|| self.class()));
         let values =
@@ -293,7 +298,7 @@ impl Generator<'_> {
         library::construct(shape, class, values.collect())
     }
 
-    fn new_list(&mut self) -> Node {
+    pub(super) fn new_list(&mut self) -> Node {
         self.scope.cost += 30 * self.scope.turns;
         Op::Call.of([function("list"), self.simple(Type::Int), self.simple(Type::Int)])
     }
@@ -308,8 +313,14 @@ impl Generator<'_> {
         let callees =
             self.signatures[..self.scope.callees].iter().filter(|it| it.is_callback).count();
         let (name, parameters) = ("closure".to_owned(), COMMON_PARAMETERS.to_vec());
-        let signature =
-            Signature { name, parameters, result: Type::Int, is_callback: true, cost: 0 };
+        let signature = Signature {
+            name,
+            parameters,
+            result: Type::Int,
+            is_callback: true,
+            cost: 0,
+            is_called: true,
+        };
         let outer = std::mem::take(&mut self.scope);
         self.closure_depth += 1;
         let function = self.function(&signature, callees, variables);
@@ -334,6 +345,7 @@ impl Generator<'_> {
 
     pub(super) fn call_of(&mut self, callee: &Signature, depth: usize) -> Node {
         self.scope.cost += callee.cost * self.scope.turns;
+        self.signatures.iter_mut().for_each(|it| it.is_called |= it.name == callee.name);
         let mut operands =
             vec![function(&callee.name), get(self.scope.time), int(self.choices.below(3))];
         operands.extend(callee.parameters[2..].iter().map(|&kind| self.expression(kind, depth)));

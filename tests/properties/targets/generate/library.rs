@@ -17,6 +17,8 @@ pub(super) const GLOBALS: [(Name, Type); 5] = [
     ("callback", Type::Callback),
     ("object", Type::Object),
 ];
+/// Globals that only one motif assigns.
+pub(super) const CONSTANTS: [Name; 2] = ["constant0", "constant1"];
 pub(super) const CLASSES: [Name; 3] = ["Class0", "Class1", "Class2"];
 
 pub(super) fn fields(has_nodes: bool) -> &'static [(Name, Type)] {
@@ -32,7 +34,12 @@ pub(super) fn construct(shape: usize, class: Option<Node>, values: Vec<Node>) ->
     }
 }
 
-fn define(name: &str, variables: &[&str], parameters: usize, body: Vec<Node>) -> Function {
+pub(super) fn define(
+    name: &str,
+    variables: &[&str],
+    parameters: usize,
+    body: Vec<Node>,
+) -> Function {
     let variables = variables.iter().map(|&it| it.to_owned()).collect();
     Function {
         name: name.to_owned(),
@@ -90,6 +97,8 @@ fn setup(has_nodes: bool) -> Function {
     for ((name, _), value) in GLOBALS.into_iter().zip(values).filter(|_| has_nodes) {
         body.push(Form::DefineGlobal(name).of([value]));
     }
+    let constants = CONSTANTS.into_iter().filter(|_| has_nodes);
+    body.extend(constants.map(|name| Form::DefineGlobal(name).of([int(7)])));
     body.push(Form::Return.of([get(0)]));
     define("setup", &["o"], 0, body)
 }

@@ -4,6 +4,8 @@
 //! time, which its callers count up. Branches and operands that depend on it bring new types,
 //! shapes, callees, overflows and errors to code that is compiled by then.
 
+mod callees;
+mod collections;
 mod expressions;
 mod library;
 mod motifs;
@@ -13,6 +15,7 @@ use tuber::nodes::{Arithmetic, Comparison};
 
 use super::choices::Choices;
 use super::meddling::Meddling;
+use super::setting::Setting;
 use super::syntax::{Form, Function, Node, Op, Script, Step};
 
 /// The time runs from zero to about this.
@@ -56,6 +59,7 @@ struct Signature {
     is_callback: bool,
     /// About how many nodes one call evaluates.
     cost: usize,
+    is_called: bool,
 }
 
 /// The function that is being generated.
@@ -86,29 +90,46 @@ struct Generator<'b> {
     /// The most that a function should cost.
     budget: usize,
     signatures: Vec<Signature>,
+    /// The functions that motifs have made, and the revisions of those, which follow the others.
+    helpers: Vec<Function>,
+    helper_revisions: Vec<Function>,
     closure_depth: usize,
     scope: Scope,
 }
 
 pub(crate) fn script(bytes: &[u8], dialect: Dialect) -> Script {
     let mut choices = Choices(bytes);
-    // Turns for each unit of time. The slowest pace heats code for the default tier too.
-    let pace = choices.pick(&[1, 1, 2, 2, 3, 3, 6, 40]);
-    let stress = choices.pick(&[1, 2, 5, 17]) * pace as u32;
-    let variant = choices.below(240);
+    // Turns for each unit of time.
+    let pace = choices.pick(&[1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 5]);
+    let setting = Setting::choose(&mut choices, pace);
     let mut generator = Generator {
         has_nodes: dialect == Dialect::Nodes,
         is_observable: choices.one_in(5),
         is_tame: !choices.one_in(4),
         revisions: choices.pick(&[0, 0, 1, 3]),
-        budget: if pace > 6 { 150 } else { 2400 / pace },
+        budget: 1000 / pace,
         choices,
         signatures: Vec::new(),
+        helpers: Vec::new(),
+        helper_revisions: Vec::new(),
         closure_depth: 0,
         scope: Scope::default(),
     };
-    let (drivers, count) = (1 + generator.choices.below(2), 2 + generator.choices.below(5));
-    let (steps, span) = generator.steps(drivers);
+    // Small programs find more in a given time, and mutate better.
+    let (drivers, count) = generator.choices.pick(&[
+        (1, 1),
+        (1, 1),
+        (1, 1),
+        (1, 1),
+        (1, 2),
+        (1, 2),
+        (1, 2),
+        (1, 2),
+        (1, 3),
+        (2, 3),
+    ]);
+    let (mut steps, span) = generator.steps(drivers);
+    steps.extend(setting.max_depth.into_iter().flat_map(|limit| generator.dives(limit as i32)));
     let mut functions = library::functions(generator.has_nodes);
     for index in 0..count {
         let mut signature = generator.signature(index);
@@ -121,8 +142,11 @@ pub(crate) fn script(bytes: &[u8], dialect: Dialect) -> Script {
         let index = generator.choices.below(count);
         generator.function(&generator.signatures[index].clone(), index, Vec::new())
     });
-    let revisions = revisions.collect();
-    Script { functions, revisions, steps, is_observable: generator.is_observable, stress, variant }
+    let mut revisions: Vec<_> = revisions.collect();
+    let Generator { helpers, helper_revisions, is_observable, .. } = generator;
+    functions.extend(helpers);
+    revisions.extend(helper_revisions);
+    Script { functions, revisions, steps, is_observable, setting }
 }
 
 fn int(value: impl TryInto<i128>) -> Node {
@@ -147,6 +171,10 @@ fn arithmetic(operation: Arithmetic, a: Node, b: Node) -> Node {
 
 fn compare(comparison: Comparison, a: Node, b: Node) -> Node {
     Op::Compare(comparison).of([a, b])
+}
+
+fn print(value: Node) -> Node {
+    Op::Print.of([value])
 }
 
 fn when(condition: Node, then: Node) -> Node {
@@ -200,7 +228,14 @@ impl Generator<'_> {
             parameters.push(if is_callback { Type::Any } else { self.value_type() });
         }
         let result = if is_callback { Type::Int } else { self.value_type() };
-        Signature { name: format!("f{index}"), parameters, result, is_callback, cost: 0 }
+        Signature {
+            name: format!("f{index}"),
+            parameters,
+            result,
+            is_callback,
+            cost: 0,
+            is_called: false,
+        }
     }
 
     fn variable(&mut self, kind: Type) -> usize {
@@ -230,8 +265,18 @@ impl Generator<'_> {
         };
         signature.parameters.iter().for_each(|&kind| _ = self.variable(kind));
         // Small functions are inlined, and large ones run out of registers.
-        let (locals, size) =
-            self.choices.pick(&[(0, 0), (0, 1), (1, 1), (2, 2), (3, 3), (5, 4), (8, 5), (22, 5)]);
+        let (locals, size) = self.choices.pick(&[
+            (0, 0),
+            (0, 1),
+            (0, 1),
+            (1, 1),
+            (1, 2),
+            (2, 1),
+            (2, 2),
+            (3, 2),
+            (6, 2),
+            (22, 1),
+        ]);
         let mut body = self.locals(locals);
         body.extend((0..size).map(|_| self.statement(2)));
         body.extend(self.conclusion(signature.result));
@@ -243,17 +288,21 @@ impl Generator<'_> {
         self.scope = Scope { callees: self.signatures.len(), turns: 1, ..Scope::default() };
         let [start, object, time] =
             [Type::Counter, Type::Object, Type::Counter].map(|it| self.variable(it));
-        let locals = self.choices.pick(&[1, 2, 4, 14]);
+        let locals = self.choices.pick(&[1, 1, 1, 2, 2, 2, 4, 14]);
         let mut body = self.locals(locals);
         self.scope.time = time;
         body.push(self.counted_loop(int(span * pace), |this, turn| {
             let elapsed = arithmetic(Arithmetic::Divide, get(turn), int(pace));
             let mut body = vec![set(time, arithmetic(Arithmetic::Add, get(start), elapsed))];
-            let last = this.signatures[this.signatures.len() - 1].clone();
-            let call = Op::Print.of([this.call_of(&last, 1)]);
-            let is_guarded = this.has_nodes && !this.choices.one_in(4);
-            body.push(if is_guarded { this.guarded(call, int(0)) } else { call });
-            body.extend((0..this.choices.below(4)).map(|_| this.statement(2)));
+            for index in (0..this.signatures.len()).rev() {
+                let callee = this.signatures[index].clone();
+                if !callee.is_called || index + 1 == this.signatures.len() {
+                    let call = print(this.call_of(&callee, 1));
+                    let is_guarded = this.has_nodes && !this.choices.one_in(4);
+                    body.push(if is_guarded { this.guarded(call, int(0)) } else { call });
+                }
+            }
+            body.extend((0..this.choices.pick(&[0, 0, 1, 1, 2])).map(|_| this.statement(2)));
             if !this.choices.one_in(3) {
                 let fields = library::fields(this.has_nodes).iter();
                 body.extend(

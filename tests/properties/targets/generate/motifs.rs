@@ -5,28 +5,39 @@ use tuber::nodes::Arithmetic::{Add, Divide, Multiply, Remainder, Subtract};
 use tuber::nodes::Comparison::{Equal, Greater, GreaterOrEqual, Less, LessOrEqual, NotEqual};
 
 use super::super::syntax::{Form, Function, Node, Op};
-use super::{Generator, Type, arithmetic, compare, function, get, int, set, when};
+use super::library::CONSTANTS;
+use super::{Generator, Type, arithmetic, compare, function, get, int, print, set, when};
 
 const EXTRA_FIELDS: [&str; 3] = ["e0", "e1", "e2"];
-
-fn print(value: Node) -> Node {
-    Op::Print.of([value])
-}
 
 impl Generator<'_> {
     pub(super) fn motif(&mut self) -> Node {
         self.scope.cost += 40 * self.scope.turns;
-        match self.choices.below(9) {
-            0 => self.aliased_store(),
-            1 => self.relay(),
+        match self.choices.below(20 + usize::from(self.has_nodes)) {
+            0 | 19 => self.aliased_store(),
+            1 | 18 => self.relay(),
             2 | 3 => self.tested_use(),
             4 | 5 => self.ranged_loop(),
-            _ => self.object_play(),
+            6..=8 => self.object_play(),
+            9..=11 => self.table(),
+            12 => self.many_shapes(),
+            13 => self.grid(),
+            14 | 15 => self.writing_callee(),
+            16 | 17 => self.checking_callee(),
+            _ => self.late_global(),
         }
     }
 
+    /// Invalidation: a global that has long been constant is assigned, between two reads.
+    fn late_global(&mut self) -> Node {
+        let name = self.choices.pick(&CONSTANTS);
+        let read = print(Form::Global(name).leaf());
+        let write = when(self.trigger(), Form::SetGlobal(name).of([get(self.scope.time)]));
+        Form::Block.of([read.clone(), write, read])
+    }
+
     /// A condition that changes with the time.
-    fn flicker(&mut self) -> Node {
+    pub(super) fn flicker(&mut self) -> Node {
         if self.choices.one_in(3) {
             return self.trigger();
         }
@@ -62,8 +73,14 @@ impl Generator<'_> {
     fn relay(&mut self) -> Node {
         let holder = self.variable(Type::Scratch);
         let mut body = vec![set(holder, Op::New.of([]))];
-        let key = int(self.choices.pick(&[0, 1, 5, -1, 3000]));
-        let (mut write, read) = match self.choices.below(4) {
+        let mut key = int(self.choices.pick(&[0, 5, -1, 3000]));
+        if self.choices.one_in(3) {
+            // These are at the ends of cards.
+            key = int(self.choices.pick(&[59, 60, 123, 124, 252, 511]));
+            let fill = self.enlarge(holder);
+            body = vec![self.held(holder, "many", fill)];
+        }
+        let (mut write, read) = match self.choices.below(6) {
             0 => (Op::SetField("p").of([get(holder)]), Op::Field("p").of([get(holder)])),
             1 if self.has_nodes => {
                 let variables = vec!["held".to_owned()];
@@ -79,14 +96,7 @@ impl Generator<'_> {
             }
             _ => (Op::SetKey.of([get(holder), key.clone()]), Op::Key.of([get(holder), key])),
         };
-        let young = match self.choices.below(3) {
-            0 => arithmetic(Add, int(1_i128 << 64), get(self.scope.time)),
-            1 if self.has_nodes => {
-                arithmetic(Multiply, Form::Float(1e300).leaf(), get(self.scope.time))
-            }
-            _ => arithmetic(Add, Form::Text(0).leaf(), get(self.scope.time)),
-        };
-        write.children.push(young);
+        write.children.push(self.young());
         body.push(write.clone());
         body.push(self.counted_loop(int(4), |this, _| {
             // The inner loop is a safepoint, and keeps the value from being passed on directly.
@@ -94,6 +104,16 @@ impl Generator<'_> {
             Form::Block.of([write, pause])
         }));
         Form::Block.of(body)
+    }
+
+    /// A value that is new on the heap, and that shows when it was made.
+    pub(super) fn young(&mut self) -> Node {
+        let time = get(self.scope.time);
+        match self.choices.below(3) {
+            0 => arithmetic(Add, int(1_i128 << 64), time),
+            1 if self.has_nodes => arithmetic(Multiply, Form::Float(1e300).leaf(), time),
+            _ => arithmetic(Add, Form::Text(0).leaf(), time),
+        }
     }
 
     /// Loop-invariant motion: a use that is safe only under its test, of a value that has several types.

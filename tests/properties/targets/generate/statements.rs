@@ -11,7 +11,7 @@ const EXTRA_FIELDS: [&str; 8] = ["e0", "e1", "e2", "e3", "e4", "e5", "e6", "e7"]
 impl Generator<'_> {
     pub(super) fn statement(&mut self, depth: usize) -> Node {
         let (kind, below) = (self.value_type(), depth.saturating_sub(1));
-        let statement = match self.choices.below(if depth == 0 { 14 } else { 30 }) {
+        let statement = match self.choices.below(if depth == 0 { 14 } else { 33 }) {
             0..=5 => self.assignment(kind, 2),
             6 => self.call(None, 1).map(|call| Op::Print.of([call])),
             7 => {

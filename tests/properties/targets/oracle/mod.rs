@@ -6,11 +6,12 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use dashu_int::IBig;
+use smallvec::SmallVec;
 
 use super::syntax::{Form, Function, Node, Script, Step, TEXTS};
 
 /// How many nodes a script may evaluate, and how deep its calls may go.
-const FUEL: usize = 400_000;
+const FUEL: usize = 120_000;
 const MAX_DEPTH: usize = 40;
 
 /// What one step of the host printed, and the text of its result, thrown value or error.
@@ -46,7 +47,9 @@ type Flow = Result<Value, Jump>;
 #[derive(Default)]
 struct Object {
     class: Option<usize>,
-    properties: HashMap<String, Value>,
+    /// Each value with the number of properties that had been added before its own.
+    properties: HashMap<String, (usize, Value)>,
+    added: usize,
 }
 
 /// Code with its variables: a closure's captures, or all of an activation's.
@@ -104,7 +107,7 @@ impl<'s> Oracle<'s> {
                 self.call_global(name, vec![Value::Int((*time).into()), object.clone()])
             }
             Step::Revise(index) => Ok(self.revise(*index)),
-            Step::Collect | Step::Meddle(..) => Ok(Value::Null),
+            Step::Collect | Step::Meddle(..) | Step::Dive(_) => Ok(Value::Null),
         };
         let result = match flow {
             Ok(value) => Ok(self.text(&value)),
@@ -231,8 +234,10 @@ impl<'s> Oracle<'s> {
                 other => other?,
             },
             Form::Apply(op) => {
-                let operands =
-                    children.iter().map(|it| self.evaluate(it)).collect::<Result<Vec<_>, _>>()?;
+                let mut operands = SmallVec::<[_; 3]>::new();
+                for child in children {
+                    operands.push(self.evaluate(child)?);
+                }
                 self.apply(*op, &operands)?
             }
         })

@@ -52,6 +52,7 @@ impl Oracle<'_> {
             }
             (Op::Not, [value]) => Value::Bool(!value.is_truthy()),
             (Op::IsInteger, [value]) => Value::Bool(matches!(value, Value::Int(_))),
+            (Op::IsNull, [value]) => Value::Bool(*value == Value::Null),
             (Op::Has(name), [value]) => Value::Bool(
                 matches!(value, Value::Object(it) if self.property(*it, name).is_some()),
             ),
@@ -71,6 +72,17 @@ impl Oracle<'_> {
             (Op::Remove(name), [Value::Object(object)]) => {
                 self.objects[*object].properties.remove(name);
                 Value::Null
+            }
+            (Op::HasKey, [Value::Object(object), key]) => {
+                Value::Bool(self.property(*object, &self.text(key)).is_some())
+            }
+            (Op::RemoveKey, [Value::Object(object), key]) => {
+                let key = self.text(key);
+                self.objects[*object].properties.remove(&key).map_or(Value::Null, |it| it.1)
+            }
+            (Op::Keys, [Value::Object(object)]) => self.keys(*object),
+            (Op::Length, [Value::Object(object)]) => {
+                Value::Int(self.objects[*object].properties.len().into())
             }
             (Op::Fatten, [Value::Object(object)]) => {
                 self.fuel = self.fuel.saturating_sub(10 * FAT_KEYS);
@@ -129,12 +141,29 @@ impl Oracle<'_> {
     }
 
     fn property(&self, object: usize, key: &str) -> Option<Value> {
-        self.objects[object].properties.get(key).cloned()
+        self.objects[object].properties.get(key).map(|it| it.1.clone())
     }
 
     fn store(&mut self, object: usize, key: String, value: &Value) -> Value {
-        self.objects[object].properties.insert(key, value.clone());
+        let Object { properties, added, .. } = &mut self.objects[object];
+        properties.entry(key).or_insert((*added, Value::Null)).1 = value.clone();
+        *added += 1;
         value.clone()
+    }
+
+    fn keys(&mut self, object: usize) -> Value {
+        let ranked = self.objects[object].properties.iter().map(|(key, &(age, _))| {
+            let integer = key.parse::<i64>().ok().filter(|it| (-1 << 62..1 << 62).contains(it));
+            (integer.ok_or(age), Value::Text(key.as_str().into()))
+        });
+        let mut ranked: Vec<_> = ranked.collect();
+        ranked.sort_by_key(|it| it.0);
+        self.fuel = self.fuel.saturating_sub(4 * ranked.len());
+        let array = self.new_object(None);
+        for (index, (_, key)) in ranked.iter().enumerate() {
+            self.store(self.objects.len() - 1, index.to_string(), key);
+        }
+        array
     }
 
     fn print(&mut self, line: &str) {
@@ -194,9 +223,9 @@ fn float(value: &Value) -> Option<f64> {
 
 fn compare(comparison: Comparison, a: &Value, b: &Value) -> Option<bool> {
     let is_equality = matches!(comparison, Comparison::Equal | Comparison::NotEqual);
-    let order = match (a, b, float(a).zip(float(b))) {
-        (Value::Int(a), Value::Int(b), _) => Some(a.cmp(b)),
-        (_, _, Some((a, b))) => a.partial_cmp(&b),
+    let order = match (a, b) {
+        (Value::Int(a), Value::Int(b)) => Some(a.cmp(b)),
+        _ if let Some((a, b)) = float(a).zip(float(b)) => a.partial_cmp(&b),
         _ if is_equality => (a == b).then_some(Ordering::Equal),
         _ => return None,
     };

@@ -46,6 +46,9 @@ pub(super) fn operation(op: Op) -> Operation {
         Op::IsInteger => {
             start(1).with(case([Kinds::ANY], |steps, [value]| steps.is(value, Kinds::INTEGER)))
         }
+        Op::IsNull => {
+            start(1).with(case([Kinds::ANY], |steps, [value]| steps.is(value, Kinds::NULL)))
+        }
         Op::New => start(0).with(case([], |steps, []| steps.new_object())),
         Op::Has(_) => has(start(1).named()),
         Op::Field(_) => field(start(1).named()),
@@ -56,6 +59,25 @@ pub(super) fn operation(op: Op) -> Operation {
             steps.writing(operands, move |cx, [object]| {
                 cx.remove(object, cx.string(name)?);
                 Ok(Value::NULL)
+            })
+        })),
+        Op::HasKey => start(2).with(case([Kinds::OBJECT, Kinds::ANY], |steps, operands| {
+            steps.reading(operands, |cx, [object, key]| Ok(cx.get(object, key).is_some().into()))
+        })),
+        Op::RemoveKey => start(2).with(case([Kinds::OBJECT, Kinds::ANY], |steps, operands| {
+            steps.writing(operands, |cx, [object, key]| {
+                Ok(cx.remove(object, key).unwrap_or(Value::NULL))
+            })
+        })),
+        Op::Keys => start(1).with(case([Kinds::OBJECT], |steps, operands| {
+            steps.reading(operands, |cx, [object]| {
+                Ok(cx.new_array(&cx.entries(object).iter().map(|it| it.0).collect::<Vec<_>>()))
+            })
+        })),
+        Op::Length => start(1).with(case([Kinds::OBJECT], |steps, operands| {
+            steps.writing(operands, |cx, [object]| {
+                let count = cx.entry_count(object).expect("it is an object");
+                Ok(cx.int(count as i64))
             })
         })),
         Op::Fatten => {

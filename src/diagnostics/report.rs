@@ -8,6 +8,8 @@ use super::{Error, Location, StackEntry};
 
 /// How many entries of a long stack are shown at its top and at its bottom.
 const SHOWN_ENTRIES: (usize, usize) = (12, 6);
+/// Far more than is shown of a line. Rendering takes memory for every marked byte.
+const MAX_MARKED_BYTES: usize = 4096;
 
 impl Error {
     /// The message, an empty line, the source line with the place marked, and the guest stack.
@@ -41,7 +43,8 @@ fn write_entry(report: &mut String, entry: &StackEntry) {
 fn excerpt(location: &Location) -> String {
     let (line_start, span) = (location.line_start(), location.span());
     let line = location.source().text()[line_start..].lines().next().unwrap_or_default();
-    let marked = span.start() - line_start..(span.end() - line_start).min(line.len());
+    let end = span.end().min(span.start() + MAX_MARKED_BYTES);
+    let marked = span.start() - line_start..line.floor_char_boundary(end - line_start);
     let snippet = Snippet::source(line)
         .line_start(location.line())
         .path(location.source().name())

@@ -23,6 +23,8 @@ use crate::heap::{Handle, MAX_STRING_BYTES};
 
 /// The most locals and temporaries that one activation can have.
 const MAX_FRAME_SLOTS: usize = 60_000;
+/// About the default limit on an integer's size. Reading digits takes more than linear time.
+const MAX_DIGITS: usize = 5_000_000;
 
 /// A node that a [`RootBuilder`] made. It can become the child of one other node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -188,6 +190,10 @@ impl RootBuilder {
 
     /// An integer of any size, from decimal digits with an optional sign.
     pub fn integer(&mut self, digits: &str) -> NodeId {
+        if digits.len() > MAX_DIGITS {
+            self.refuse(format!("an integer has more than {MAX_DIGITS} digits"));
+            return self.null();
+        }
         let value = digits.parse().unwrap_or_else(|_| {
             self.refuse(format!("`{digits}` is not a decimal integer"));
             IBig::ZERO

@@ -20,6 +20,7 @@ mod operations;
 mod parser;
 pub mod prompt;
 pub mod runtime_builtins;
+mod size;
 mod state;
 mod syntax;
 mod text;
@@ -37,7 +38,6 @@ use state::State;
 /// # Errors
 /// The first syntax error, or a limit on the source's size or nesting.
 pub fn parse(source: &Source) -> Result<Program, Error> {
-    Source::check_size(source.name(), source.text().len())?;
     let scratch = bumpalo::Bump::new();
     let file = parser::parse(source, &scratch)?;
     let mut program = Program::builder().library(builtins::library());

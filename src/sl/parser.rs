@@ -62,6 +62,7 @@ struct Parser<'s> {
 
 impl<'s> Parser<'s> {
     fn new(source: &'s Source, scratch: &'s Bump) -> Result<Self, Error> {
+        super::size::check(source, MAX_NESTING)?;
         let mut lexer = Lexer::new(source);
         Ok(Self {
             source,

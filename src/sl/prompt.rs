@@ -24,7 +24,6 @@ use super::{builtins, parser, text, translate};
 /// # Errors
 /// A syntax error, or what the statements failed with. What they assigned until then stays.
 pub fn evaluate(engine: &mut Engine, source: &Source) -> Result<Option<String>, Error> {
-    Source::check_size(source.name(), source.text().len())?;
     let scratch = Bump::new();
     let input = parser::parse_input(source, &scratch)?;
     let mut program = Program::builder().library(builtins::library());

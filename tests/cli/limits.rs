@@ -134,3 +134,18 @@ fn a_program_may_have_fifty_thousand_functions() {
         numbered(50_000, "\n", |index| format!("function g{index}(n) {{ return n + {index}; }}"));
     assert_gives(&format!("{functions} function f(n) {{ return g0(n) + g49999(n); }}"), 50_001);
 }
+
+#[test]
+fn a_source_whose_code_would_not_fit_in_memory_is_refused() {
+    let calls = |count| format!("function main() {{ main{}; }}", "()".repeat(count));
+    assert_refused(&calls(1 << 23), "program.sl has more than the limit of 16777216 tokens");
+    if cfg!(target_os = "linux") {
+        assert_refused(&calls(2 << 20), "it may need 2048 MiB, which the system refuses");
+    }
+}
+
+#[test]
+fn a_literal_that_fills_the_source_is_refused() {
+    let program = format!("function main() {{ return {}; }}", "7".repeat(60 << 20));
+    assert_refused(&program, "an integer has more than 5000000 digits");
+}

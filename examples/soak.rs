@@ -8,10 +8,13 @@
 //! resident memory or code memory ends more than 10% above its peak in the first tenth of a run.
 
 use std::process::{Command, ExitCode};
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
-use std::{env, fs};
+use std::{env, fs, thread};
 
-use tuber::{Engine, Error, ErrorKind, Handle, Limit, Options, Program, Source, sl};
+use tuber::{
+    Engine, Error, ErrorKind, Handle, InterruptHandle, Limit, Options, Program, Source, sl,
+};
 
 /// Does so many rounds of a load.
 type Rounds = Box<dyn FnMut(u32)>;
@@ -22,38 +25,23 @@ struct Load {
     start: fn() -> Rounds,
 }
 
-/// A load must be long enough to fill the nursery and be compiled within its first tenth.
-const LOADS: [Load; 10] = [
+const STOPS: u32 = 10_000;
+const ENDLESS: &str = "while (1 < 2) { o = new(); }";
+
+const LOADS: [Load; 13] = [
     Load { name: "cyclic-garbage", rounds: 100_000_000, start: cyclic_garbage },
     Load { name: "reloads", rounds: 100_000, start: reloads },
     Load { name: "engines", rounds: 100_000, start: engines },
     Load { name: "distinct-keys", rounds: 10_000_000, start: distinct_keys },
-    Load {
-        name: "call-depth",
-        rounds: 10_000,
-        start: || stops(Limit::CallDepth, "return f(n) + 1;"),
-    },
-    Load {
-        name: "heap",
-        rounds: 10_000,
-        start: || stops(Limit::Heap, "while (1 < 2) { o = new(); o.next = n; n = o; }"),
-    },
-    Load {
-        name: "integer-size",
-        rounds: 10_000,
-        start: || stops(Limit::IntegerSize, "while (1 < 2) { n = n * n + 2; }"),
-    },
-    Load {
-        name: "string-length",
-        rounds: 100_000,
-        start: || stops(Limit::StringLength, r#"while (1 < 2) { n = "" + n + n; }"#),
-    },
-    Load {
-        name: "time",
-        rounds: 10_000,
-        start: || stops(Limit::Time, "while (1 < 2) { o = new(); }"),
-    },
-    Load { name: "syntax-errors", rounds: 100_000, start: syntax_errors },
+    Load { name: "call-depth", rounds: STOPS, start: call_depth },
+    Load { name: "heap", rounds: STOPS, start: heap },
+    Load { name: "integer-size", rounds: STOPS, start: integer_size },
+    Load { name: "string-length", rounds: STOPS, start: string_length },
+    Load { name: "timeout", rounds: STOPS, start: timeout },
+    Load { name: "deadline", rounds: STOPS, start: deadline },
+    Load { name: "interrupt", rounds: STOPS, start: interrupt },
+    Load { name: "source-size", rounds: STOPS, start: source_size },
+    Load { name: "nesting", rounds: STOPS, start: nesting },
 ];
 
 fn parse(text: &str) -> Program {
@@ -143,31 +131,89 @@ fn engines() -> Rounds {
     })
 }
 
-fn stops(limit: Limit, body: &str) -> Rounds {
-    let mut options = Options::default().max_call_depth(2000).max_integer_bits(1 << 14);
-    if limit == Limit::Heap {
-        options = options.max_heap_bytes(256 << 10);
-    }
-    let mut engine = engine_with(&options, &parse(&format!("function f(n) {{ {body} }}")));
-    engine.set_timeout((limit == Limit::Time).then_some(Duration::from_micros(200)));
+fn guest(options: Options, body: &str) -> Engine {
+    engine_with(&options, &parse(&format!("function f(n) {{ {body} }}")))
+}
+
+/// Each round does `prepare`, and then makes a call that must fail with `kind`.
+fn failures(
+    mut engine: Engine,
+    kind: ErrorKind,
+    mut prepare: impl FnMut(&mut Engine) + 'static,
+) -> Rounds {
     Box::new(move |rounds| {
         for _ in 0..rounds {
-            assert_eq!(call_f(&mut engine, 1).unwrap_err().kind(), ErrorKind::Limit(limit));
+            prepare(&mut engine);
+            assert_eq!(call_f(&mut engine, 1).unwrap_err().kind(), kind);
         }
     })
 }
 
-fn syntax_errors() -> Rounds {
-    let nested = format!("function g() {{ {}", "(".repeat(1001));
-    let mut engine = engine_with(
-        &Options::default(),
-        &parse(&format!(r#"function f() {{ defineFunction("{nested}"); }}"#)),
-    );
+fn stops(limit: Limit, options: Options, body: &str) -> Rounds {
+    failures(guest(options, body), ErrorKind::Limit(limit), |_| {})
+}
+
+fn call_depth() -> Rounds {
+    stops(Limit::CallDepth, Options::default().max_call_depth(2000), "return f(n) + 1;")
+}
+
+fn heap() -> Rounds {
+    let options = Options::default().max_heap_bytes(256 << 10);
+    stops(Limit::Heap, options, "while (1 < 2) { o = new(); o.next = n; n = o; }")
+}
+
+fn integer_size() -> Rounds {
+    let options = Options::default().max_integer_bits(1 << 14);
+    stops(Limit::IntegerSize, options, "while (1 < 2) { n = n * n + 2; }")
+}
+
+fn string_length() -> Rounds {
+    stops(Limit::StringLength, Options::default(), r#"while (1 < 2) { n = "" + n + n; }"#)
+}
+
+const MOMENT: Duration = Duration::from_micros(200);
+
+fn timeout() -> Rounds {
+    let mut engine = guest(Options::default(), ENDLESS);
+    engine.set_timeout(MOMENT);
+    failures(engine, ErrorKind::Limit(Limit::Time), |_| {})
+}
+
+fn deadline() -> Rounds {
+    failures(guest(Options::default(), ENDLESS), ErrorKind::Limit(Limit::Time), |engine| {
+        engine.set_deadline(Instant::now() + MOMENT)
+    })
+}
+
+fn interrupt() -> Rounds {
+    let (sender, handles) = mpsc::channel::<InterruptHandle>();
+    thread::spawn(move || {
+        for handle in handles {
+            thread::sleep(MOMENT);
+            handle.interrupt();
+        }
+    });
+    failures(guest(Options::default(), ENDLESS), ErrorKind::Limit(Limit::Interrupt), move |it| {
+        sender.send(it.interrupt_handle()).expect("the thread waits for more")
+    })
+}
+
+/// No page of the bytes is touched, so they do not hide a leak by being resident.
+fn source_size() -> Rounds {
+    let bytes = vec![0; Source::MAX_BYTES + 1];
     Box::new(move |rounds| {
         for _ in 0..rounds {
-            assert_eq!(call_f(&mut engine, 0).unwrap_err().kind(), ErrorKind::Syntax);
+            let error = Source::decode("soak.sl", &bytes).unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::Limit(Limit::SourceSize));
         }
     })
+}
+
+/// The loop makes `f` hot within the first tenth. Alone, 1,000 calls would not.
+fn nesting() -> Rounds {
+    let nested = format!("function g() {{ {}", "(".repeat(1001));
+    let body = format!(r#"while (n < 10) {{ n = n + 1; }} defineFunction("{nested}");"#);
+    failures(guest(Options::default(), &body), ErrorKind::Syntax, |_| {})
 }
 
 /// Resident kilobytes: of the whole process, and of the executable mappings that no file backs.

@@ -48,9 +48,13 @@ impl Machine {
             return;
         }
         let activations = self.activations();
-        // Clones share their bytecode, so splitting does not show in how the stack is folded.
-        let runs = activations
-            .chunk_by(|a, b| Arc::ptr_eq(&a.body.bytecode, &b.body.bytecode) && a.pc == b.pc);
+        // By what an entry shows, so that clones and replacements do not change how it is folded.
+        let runs = activations.chunk_by(|a, b| {
+            let (first, second) = (&a.body.bytecode, &b.body.bytecode);
+            Arc::ptr_eq(first, second) && a.pc == b.pc
+                || first.root.name() == second.root.name()
+                    && first.location(a.pc) == second.location(b.pc)
+        });
         let stack = runs.map(|run| {
             let bytecode = &run[0].body.bytecode;
             let function = Arc::clone(&bytecode.root.0.name);

@@ -25,12 +25,18 @@ const MIN_OLD_BYTES: usize = 1 << 20;
 const FEW_WORDS: usize = 8;
 /// About what a full collection costs besides marking the heap, in bytes copied.
 const FULL_COLLECTION_OVERHEAD: usize = 64 << 10;
+/// Garbage that only trickles into old space is collected sooner, so that memory levels off early:
+/// once there is this much of it, and this many young collections have paid for a full one.
+const MIN_TRICKLED_BYTES: usize = 64 << 10;
+const COLLECTIONS_PER_EARLY_FULL: u64 = 64;
 const STRESSED_COLLECTIONS_PER_FULL: u64 = 16;
 
 /// When to collect.
 pub(super) struct Policy {
     max_bytes: usize,
     next_full_at: usize,
+    /// The size of old space and the count of collections from which a full one is due early.
+    early_full_at: (usize, u64),
     stress_interval: Option<u32>,
     allocations: u32,
     pub(super) young_owned_bytes: usize,
@@ -47,6 +53,7 @@ impl Policy {
         Self {
             max_bytes,
             next_full_at: MIN_OLD_BYTES.min(max_bytes),
+            early_full_at: (MIN_TRICKLED_BYTES, COLLECTIONS_PER_EARLY_FULL),
             stress_interval,
             allocations: 0,
             young_owned_bytes: 0,
@@ -269,7 +276,9 @@ impl Heap {
 
     pub(crate) fn wants_full_collection(&self) -> bool {
         let Policy { promoted_bytes, live_bytes, .. } = self.policy;
+        let (bytes, collections) = self.policy.early_full_at;
         self.old_space_is_due()
+            || self.old.bytes > bytes && self.collections >= collections
             || promoted_bytes / 4 > live_bytes.saturating_add(FULL_COLLECTION_OVERHEAD)
             || self.policy.is_stressed()
                 && (self.collections + 1).is_multiple_of(STRESSED_COLLECTIONS_PER_FULL)
@@ -311,6 +320,10 @@ impl Heap {
         self.policy.next_full_at = (self.old.bytes + headroom).min(self.policy.max_bytes);
         self.policy.live_bytes = self.old.bytes;
         self.policy.promoted_bytes -= self.policy.promoted_bytes / 32;
+        self.policy.early_full_at = (
+            self.old.bytes + self.old.bytes.max(MIN_TRICKLED_BYTES),
+            self.collections + COLLECTIONS_PER_EARLY_FULL,
+        );
         self.full_collections += 1;
         self.control.take(Request::Collect);
     }

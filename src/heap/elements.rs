@@ -66,6 +66,12 @@ fn dense_capacity(vector: VectorRef, key: i64) -> Option<usize> {
     if index < ALWAYS_DENSE {
         return Some(covering(index));
     }
+    // An array that is filled in order needs no more than a look at its end.
+    let (needed, elements) = (index / MAX_SPARSENESS, vector.elements());
+    let end = elements.len().checked_sub(needed).map(|start| &elements[start..]);
+    if sparse.len() == 0 && end.is_some_and(|end| !end.contains(&Word::HOLE)) {
+        return Some(covering(index));
+    }
     // Counting takes time, so an object that has been refused is asked less and less often.
     if !(sparse.additions() + 1).is_power_of_two() {
         return None;

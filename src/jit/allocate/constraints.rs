@@ -33,6 +33,7 @@ pub(super) fn need(graph: &Graph, node: &Node, index: usize) -> Need {
             _ => Need::Register,
         },
         (Op::Int(_) | Op::CheckedInt(..) | Op::Allocate(_) | Op::Float(_), _) => Need::Anywhere,
+        (Op::Select(_), 1..) => Need::Anywhere,
         (Op::LoadElement | Op::StoreElement, 1)
             if int.is_some_and(|it| (0..1 << 24).contains(&it)) =>
         {

@@ -183,7 +183,7 @@ impl Allocator<'_> {
     fn output_register(&mut self, node: V, dying: &[V], lost: Registers) -> Register {
         let this = &self.graph[node];
         let reusable = match this.op {
-            Op::Allocate(_) | Op::Probe => &[][..],
+            Op::Allocate(_) | Op::Probe | Op::Select(_) => &[][..],
             Op::CheckedInt(..) | Op::Int(Arithmetic::Subtract) | Op::Float(_) => &this.inputs[..1],
             _ => &this.inputs,
         };

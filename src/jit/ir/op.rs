@@ -2,7 +2,9 @@
 
 use super::lasting;
 use crate::calls::{CallKind, Global, Speculation, Target};
-use crate::heap::{Arithmetic, CellRef, Kinds, Pinned, ShapeId, ShapeSet, Word, layout};
+use crate::heap::{
+    Arithmetic, CellRef, Comparison, Kinds, Pinned, ShapeId, ShapeSet, Word, layout,
+};
 use crate::nodes::Test;
 
 /// The comments list the inputs. A node with a state can leave for the interpreter.
@@ -22,6 +24,8 @@ pub(in crate::jit) enum Op {
     Guard(Condition, Reason),
     /// Whether the condition holds.
     Test(Condition),
+    /// Two integers, the value if they compare so, and the value if not.
+    Select(Comparison),
     /// Cannot overflow, and has no zero divisor.
     Int(Arithmetic),
     /// An addition, subtraction or multiplication that leaves if it overflows.

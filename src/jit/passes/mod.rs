@@ -10,6 +10,7 @@ mod memory;
 mod phis;
 mod ranges;
 mod reduce;
+mod select;
 mod strengthen;
 #[cfg(test)]
 mod tests;
@@ -46,6 +47,9 @@ pub(super) fn optimize(graph: &mut Graph, target: &Target) {
     run("range analysis", &ranges::run);
     run("sinking", &unbox::sink_boxes);
     run("dead code removal", &dead_code::run);
+    if run("selection", &select::run) {
+        run("dead code removal", &dead_code::run);
+    }
 }
 
 fn has(graph: &Graph, wanted: impl Fn(Op) -> bool) -> bool {

@@ -345,3 +345,37 @@ fn a_sparse_key_is_probed_once_for_its_load_and_its_store() {
     "#]],
     );
 }
+
+#[test]
+fn a_balanced_minimum_is_a_conditional_move_and_a_lopsided_one_is_not() {
+    let source = "function f(a, b) { if (a < b) { b = a; } return b; }";
+    check(source, "f(1, 2); f(2, 1);", expect![[r#"
+        b0:
+          v0 = Parameter(1)
+          v1 = Parameter(2)
+          Guard Kinds(Int) v0
+          Guard Kinds(Int) v1
+          Jump b1
+        b1:
+          v2 = Select(GreaterOrEqual) v0, v1, v1, v0
+          Jump b2
+        b2:
+          Return v2
+    "#]]);
+    let lopsided = "f(1, 2); i = 0; while (i < 20) { f(2, 1); i = i + 1; }";
+    check(source, lopsided, expect![[r#"
+        b0:
+          v0 = Parameter(1)
+          v1 = Parameter(2)
+          Guard Kinds(Int) v0
+          Guard Kinds(Int) v1
+          Branch not Ints(Less) v0, v1 b1 b2
+        b1:
+          Jump b3
+        b2:
+          Jump b3
+        b3: from b1 b2
+          v2 = Phi v1, v0
+          Return v2
+    "#]]);
+}

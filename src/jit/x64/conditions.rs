@@ -89,6 +89,29 @@ impl Emitter<'_> {
         );
     }
 
+    /// `output` is in none of the inputs' registers.
+    pub(super) fn select(&mut self, comparison: Comparison, inputs: &[Place], output: Register) {
+        self.mov(Place::Register(output), inputs[3]);
+        let flags = self.compare_ints(comparison, register(inputs[0]), inputs[1]);
+        let chosen = self.in_register(inputs[2], SCRATCH);
+        // cmovcc output, chosen
+        let (rex, operands) = (output >> 3 << 2 | chosen >> 3, (output & 7) << 3 | chosen & 7);
+        self.asm.extend([0x48 | rex, 0x0f, 0x40 | flags.0, 0xc0 | operands]);
+    }
+
+    fn compare_ints(&mut self, comparison: Comparison, a: Register, b: Place) -> Flags {
+        with_operand!(self, cmp, a, b);
+        match comparison {
+            Comparison::Equal | Comparison::NotEqual => {
+                Flags::EQUAL.when(comparison == Comparison::Equal)
+            }
+            Comparison::Less | Comparison::GreaterOrEqual => {
+                Flags::LESS.when(comparison == Comparison::Less)
+            }
+            _ => Flags::GREATER.when(comparison == Comparison::Greater),
+        }
+    }
+
     fn jump_on(&mut self, flags: Flags, label: Label) {
         match flags.0 {
             0 => emit!(self.asm; jo =>label),
@@ -126,18 +149,7 @@ impl Emitter<'_> {
                 with_operand!(self, cmp, tested, Place::Constant(Word::FALSE));
                 return Flags::NOT_EQUAL;
             }
-            Check::Test(Test::Ints(comparison)) => {
-                with_operand!(self, cmp, a, b);
-                return match comparison {
-                    Comparison::Equal | Comparison::NotEqual => {
-                        Flags::EQUAL.when(comparison == Comparison::Equal)
-                    }
-                    Comparison::Less | Comparison::GreaterOrEqual => {
-                        Flags::LESS.when(comparison == Comparison::Less)
-                    }
-                    _ => Flags::GREATER.when(comparison == Comparison::Greater),
-                };
-            }
+            Check::Test(Test::Ints(comparison)) => return self.compare_ints(comparison, a, b),
             Check::InBounds => {
                 with_operand!(self, cmp, a, b);
                 return Flags::BELOW;
@@ -149,8 +161,14 @@ impl Emitter<'_> {
             Check::Shapes(ShapeSet { first, bits }) => {
                 self.jump_unless_cell(a, known, early.fails);
                 let span = u64::BITS - bits.leading_zeros();
-                emit!(self.asm; mov r11d, [BYTE Rq(a) - 1]; sub r11d, first as i32; cmp r11d, span as i32);
-                if bits.count_ones() < span {
+                emit!(self.asm; mov r11d, [BYTE Rq(a) - 1]; sub r11d, first as i32);
+                let gaps = (0..span).filter(|gap| bits >> gap & 1 == 0);
+                let has_few_gaps = span - bits.count_ones() <= 2;
+                for gap in gaps.filter(|_| has_few_gaps) {
+                    emit!(self.asm; cmp r11d, gap as i32; je =>early.fails);
+                }
+                emit!(self.asm; cmp r11d, span as i32);
+                if !has_few_gaps {
                     emit!(self.asm; jae =>early.fails);
                     self.test_bit(bits);
                 }

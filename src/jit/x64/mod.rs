@@ -169,8 +169,12 @@ impl<'e> Emitter<'e> {
                 self.jump_if(condition.when(false), node.known, inputs, self.exit_labels[exit])
             }
             Op::Test(condition) => self.test(condition, node.known, inputs, output),
+            Op::Select(comparison) => self.select(comparison, inputs, output),
             Op::Branch(condition) => {
-                let falls_to_first = Some(self.destination(successors[0])) == next;
+                // Where neither side is next, the likelier one is reached with one jump.
+                let falls_to = |side: usize| Some(self.destination(successors[side])) == next;
+                let frequency = |side: usize| self.graph.blocks[successors[side]].frequency;
+                let falls_to_first = falls_to(0) || !falls_to(1) && frequency(0) < frequency(1);
                 let (jumps, rest) = (
                     successors[usize::from(falls_to_first)],
                     successors[usize::from(!falls_to_first)],

@@ -107,13 +107,13 @@ impl Handles {
             }
         }
         if !is_full {
-            self.old.append(&mut self.new);
+            self.new.drain(..).for_each(|root| add_root(&mut self.old, root));
         }
     }
 }
 
 /// Adds a root. Before the list grows it forgets the dropped ones, since a host may make any
-/// number of handles without causing a collection.
+/// number of handles without causing a collection that would.
 fn add_root(roots: &mut Vec<Arc<Root>>, root: Arc<Root>) {
     if roots.len() == roots.capacity() {
         roots.retain(|root| Arc::strong_count(root) > 1);

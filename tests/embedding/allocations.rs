@@ -121,3 +121,18 @@ fn failures_leak_nothing() {
         assert!(LIVE_BYTES.get() < rust + 100_000, "{rust} to {}", LIVE_BYTES.get());
     }
 }
+
+/// Each call holds a handle while it collects, and promotes nothing, so no full collection comes.
+#[test]
+fn dropped_handles_are_forgotten_without_a_full_collection() {
+    let code = format!(r#"function f() {{ defineFunction("{}"); }}"#, "?".repeat(1000));
+    let mut engine = engine_with(&Options::default().tier(Tier::Interpreter), &code);
+    let f = engine.function::<(), ()>("f").unwrap();
+    let mut live_bytes_after = |calls| {
+        (0..calls).for_each(|_| _ = f.call(&mut engine, ()).unwrap_err());
+        LIVE_BYTES.get()
+    };
+    let (first, last) = (live_bytes_after(1000), live_bytes_after(20_000));
+    assert!(engine.stats().collections() > 1000 && engine.stats().full_collections() == 0);
+    assert!(last < first + 20_000, "{first} to {last}");
+}

@@ -349,7 +349,10 @@ fn a_sparse_key_is_probed_once_for_its_load_and_its_store() {
 #[test]
 fn a_balanced_minimum_is_a_conditional_move_and_a_lopsided_one_is_not() {
     let source = "function f(a, b) { if (a < b) { b = a; } return b; }";
-    check(source, "f(1, 2); f(2, 1);", expect![[r#"
+    check(
+        source,
+        "f(1, 2); f(2, 1);",
+        expect![[r#"
         b0:
           v0 = Parameter(1)
           v1 = Parameter(2)
@@ -361,9 +364,13 @@ fn a_balanced_minimum_is_a_conditional_move_and_a_lopsided_one_is_not() {
           Jump b2
         b2:
           Return v2
-    "#]]);
+    "#]],
+    );
     let lopsided = "f(1, 2); i = 0; while (i < 20) { f(2, 1); i = i + 1; }";
-    check(source, lopsided, expect![[r#"
+    check(
+        source,
+        lopsided,
+        expect![[r#"
         b0:
           v0 = Parameter(1)
           v1 = Parameter(2)
@@ -377,5 +384,6 @@ fn a_balanced_minimum_is_a_conditional_move_and_a_lopsided_one_is_not() {
         b3: from b1 b2
           v2 = Phi v1, v0
           Return v2
-    "#]]);
+    "#]],
+    );
 }

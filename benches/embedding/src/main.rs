@@ -5,12 +5,14 @@
 
 mod contenders;
 mod memory;
+mod threads;
 mod trials;
 mod workload;
 
 use std::process::ExitCode;
 
 use contenders::{Contender, LuaJit, Rhai, Tuber};
+use threads::Worker;
 
 const ROUNDS: usize = 80;
 const THREAD_ROUNDS: usize = 400;
@@ -74,15 +76,19 @@ fn compare_costs(cases: &trials::Cases) -> bool {
 
 /// Plain Rust shows how far the machine itself lets two threads scale.
 fn compare_threads(cases: &trials::Cases) -> bool {
-    let mut plain = [workload::rule; 2];
-    let mut engines = [(); 2].map(|()| {
+    let engine = || {
         let mut engine = Tuber::new();
         move |event: &workload::Event| engine.rule(event)
-    });
-    let rounds = [(); THREAD_ROUNDS].map(|()| {
-        engines.reverse();
-        let rust = [1, 2].map(|threads| trials::throughput(cases, &mut plain[..threads]));
-        [rust, [1, 2].map(|threads| trials::throughput(cases, &mut engines[..threads]))]
+    };
+    let rounds = std::thread::scope(|scope| {
+        let mut pairs = [
+            [(); 2].map(|()| Worker::spawn(scope, cases, || workload::rule)),
+            [(); 2].map(|()| Worker::spawn(scope, cases, engine)),
+        ];
+        [(); THREAD_ROUNDS].map(|()| {
+            pairs.iter_mut().for_each(|pair| pair.reverse());
+            pairs.each_ref().map(|pair| [1, 2].map(|count| threads::throughput(&pair[..count])))
+        })
     });
     println!(
         "\n{:32}{:>9}{:>9}{:>9}{:>16}{:>6}",

@@ -1,8 +1,6 @@
 //! One round of each measurement. Every result is checked against Rust's inside the timed loop.
 
 use std::hint::black_box;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use crate::contenders::Contender;
@@ -11,7 +9,7 @@ use crate::workload::{self, Event};
 
 /// A shared machine slows each core by turns, and seldom leaves one alone for longer. This still
 /// covers a dozen of tuber's collections.
-const ROUND: Duration = Duration::from_millis(3);
+pub const ROUND: Duration = Duration::from_millis(3);
 
 /// The events, each with its score.
 pub type Cases = [(Event, i64)];
@@ -21,7 +19,7 @@ pub fn cases() -> Vec<(Event, i64)> {
 }
 
 /// Repeats `batch` for `duration`. Gives the start, the end and the number of batches.
-fn repeat(duration: Duration, mut batch: impl FnMut()) -> (Instant, Instant, usize) {
+pub fn repeat(duration: Duration, mut batch: impl FnMut()) -> (Instant, Instant, usize) {
     let start = Instant::now();
     let (mut end, mut batches) = (start, 0);
     while end - start < duration {
@@ -39,7 +37,7 @@ fn time(duration: Duration, count: usize, mut batch: impl FnMut()) -> f64 {
     (end - start).as_nanos() as f64 / (batches * count) as f64
 }
 
-fn score_all(cases: &Cases, mut rule: impl FnMut(&Event) -> i64) {
+pub fn score_all(cases: &Cases, mut rule: impl FnMut(&Event) -> i64) {
     cases.iter().for_each(|(event, score)| assert_eq!(rule(black_box(event)), *score));
 }
 
@@ -79,33 +77,4 @@ pub fn idle_memory<C: Contender>() -> f64 {
     const ENGINES: usize = 10;
     let script = C::prepare();
     memory::held_by(|| [(); ENGINES].map(|()| start::<C>(&script))) / ENGINES as f64 / 1e3
-}
-
-/// Events for each microsecond, with a thread for each rule. The time runs from the first thread's
-/// start to the last one's end, so threads that take turns gain nothing.
-pub fn throughput(cases: &Cases, rules: &mut [impl FnMut(&Event) -> i64 + Send]) -> f64 {
-    let (threads, ready) = (rules.len(), &AtomicUsize::new(0));
-    let spans: Vec<(Instant, Instant, usize)> = std::thread::scope(|scope| {
-        let start = |rule| {
-            scope.spawn(move || {
-                let mut rule = rule;
-                let mut batch = || score_all(cases, &mut rule);
-                // The core's branch predictor must learn the work again. The threads then wait by
-                // working, since waking one would take part of the round.
-                repeat(ROUND, &mut batch);
-                ready.fetch_add(1, Relaxed);
-                while ready.load(Relaxed) < threads {
-                    batch();
-                }
-                repeat(ROUND, batch)
-            })
-        };
-        let workers: Vec<_> = rules.iter_mut().map(start).collect();
-        workers.into_iter().map(|worker| worker.join().unwrap()).collect()
-    });
-    let whole = |a: (Instant, Instant, usize), b: (Instant, Instant, usize)| {
-        (a.0.min(b.0), a.1.max(b.1), a.2 + b.2)
-    };
-    let (start, end, batches) = spans.into_iter().reduce(whole).unwrap();
-    (batches * cases.len()) as f64 / (end - start).as_secs_f64() / 1e6
 }

@@ -211,7 +211,7 @@ impl Pattern<'_> {
     }
 
     fn with_second(&self, packed: Packed, kinds: Kinds, word_opcode: Opcode) -> Option<Packed> {
-        match self.operands[1] {
+        match *self.operands.get(1)? {
             Operand::Register(register) => Some(Packed { c: register.0, ..packed }),
             Operand::Constant(constant) => {
                 let word = self.body.links.constants[constant].get();

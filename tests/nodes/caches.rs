@@ -170,3 +170,13 @@ fn a_new_instance_has_its_class_and_the_fields_that_were_set() {
     let expected = ["'key", "'key", "Guest: `op` is not defined for [Int]"];
     check([round_trip], |cx| vec![cx.new_object(), cx.new_object(), 1.into()], &expected);
 }
+
+#[test]
+fn a_constant_step_is_not_taken_for_a_second_operand() {
+    let successor = Specialization::new("successor", |steps| {
+        let one = steps.int(1);
+        let [int] = steps.expect_operands([Kinds::INT]);
+        steps.int_arithmetic(tuber::nodes::Arithmetic::Add, int, one)
+    });
+    check([successor], |cx| vec![cx.int(41)], &["42"]);
+}

@@ -112,6 +112,8 @@ pub(crate) enum Speculation {
     ArgumentKinds,
     /// That the results of this callee have the kind of its profile.
     ResultKind(TargetId),
+    /// That concatenations take no big integers, and no strings that come near a limit.
+    ModestTexts,
 }
 
 impl fmt::Display for Speculation {
@@ -124,6 +126,7 @@ impl fmt::Display for Speculation {
             Self::Unwritten(_, pc, _) => {
                 write!(f, "the loop at @{pc} reads one object's elements and writes another's")
             }
+            Self::ModestTexts => f.write_str("no big integer or huge string is concatenated"),
             Self::ArgumentKinds => f.write_str("the arguments fit their profile"),
             Self::ResultKind(_) => f.write_str("a callee's results fit its profile"),
         }

@@ -22,11 +22,11 @@ impl Heap {
         unsafe { self.bump(header, words) }
     }
 
-    /// Where the next cell will start, if the nursery has this many bytes left.
+    /// Where the next cell will start, if the nursery has this many words left.
     #[inline]
-    pub(super) fn free_bytes(&self, bytes: usize) -> Option<*mut u8> {
+    pub(super) fn free_words(&self, words: usize) -> Option<*mut u64> {
         let top = self.control.nursery_top.load(Relaxed);
-        let fits = top + bytes <= self.control.nursery_end.load(Relaxed);
+        let fits = top + words * 8 <= self.control.nursery_end.load(Relaxed);
         fits.then(|| std::ptr::with_exposed_provenance_mut(top))
     }
 
@@ -166,6 +166,21 @@ impl CellRef {
     /// The card of a carded cell that covers word `index`.
     pub(super) fn card(self, index: usize) -> *mut u8 {
         self.place::<u8>(0).wrapping_sub(1 + (index >> layout::CARD_SHIFT))
+    }
+
+    /// For a new cell whose first words are copies of `source`'s, and the rest no pointers: unmarks
+    /// the cards that cannot cover a young word.
+    #[cold]
+    pub(super) fn inherit_cards(self, source: Self, copied_words: usize) {
+        assert!(self.has(flag::CARDED) && copied_words <= source.extent().0);
+        for index in (0..self.extent().0).step_by(1 << layout::CARD_SHIFT) {
+            // SAFETY: a carded cell has a card for each of its words.
+            unsafe {
+                let is_marked = index < copied_words
+                    && (!source.has(flag::CARDED) || source.card(index).read() != 0);
+                self.card(index).write(is_marked.into());
+            }
+        }
     }
 
     fn mark_card(self, index: usize) {

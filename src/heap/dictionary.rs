@@ -3,11 +3,11 @@
 use std::cell::{Cell, RefCell};
 
 use super::census::Census;
-use super::text_table::{TextKey, TextMap};
+use super::text_key::{TextKey, TextMap};
 use super::{CellRef, Heap, ShapeId, Tracer, Word, layout};
 
 /// What an entry costs, its share of the index included.
-const ENTRY_BYTES: usize = 64;
+const ENTRY_BYTES: usize = 48;
 /// With more entries than this, the index no longer stays in the processor's nearest caches.
 const FEW_ENTRIES: usize = 1024;
 
@@ -74,9 +74,10 @@ impl Dictionary {
         self.texts.borrow().len() - self.removed_texts.get()
     }
 
-    pub(super) fn text_entries(&self) -> Vec<(Word, Word)> {
+    pub(super) fn text_entries(&self, heap: &mut Heap) -> Vec<(Word, Word)> {
         let texts = self.texts.borrow();
-        texts.iter().filter_map(|(key, value)| Some((key.flat.get(), value.present()?))).collect()
+        let present = texts.iter().filter(|(_, value)| **value != Word::HOLE);
+        present.map(|(key, &value)| (heap.string_of(key), value)).collect()
     }
 
     pub(super) fn clear_texts(&self) {
@@ -88,7 +89,7 @@ impl Dictionary {
         let mut texts = self.texts.borrow_mut();
         let mut trace_entry = |index: usize, tracer: &mut Tracer<'_>| {
             let entry = texts.get_index_mut(index);
-            entry.map(|(key, value)| (tracer.cell(&key.flat), *value = tracer.visit(*value)))
+            entry.map(|(key, value)| (key.trace(tracer), *value = tracer.visit(*value)))
         };
         if is_full {
             (0..).map_while(|index| trace_entry(index, tracer)).for_each(drop);
@@ -106,7 +107,7 @@ impl Heap {
 
     #[inline]
     pub(super) fn set_text(&mut self, dictionary: DictionaryRef, key: TextKey, value: Word) {
-        let has_young_key = self.is_young(key.flat.get());
+        let has_young_key = key.string().is_some_and(|it| self.is_young(it));
         let (index, replaced) = dictionary.insert(key, value);
         let is_young = self.is_young(value) || replaced.is_none() && has_young_key;
         self.note_store(dictionary, index, is_young, replaced);
@@ -140,7 +141,7 @@ impl Heap {
             texts.retain(|_, value| *value != Word::HOLE);
             dictionary.removed_texts.set(0);
             let is_young = |(_, (key, value)): &(usize, (&TextKey, &Word))| {
-                self.is_young(key.flat.get()) || self.is_young(**value)
+                key.string().is_some_and(|it| self.is_young(it)) || self.is_young(**value)
             };
             dictionary
                 .young

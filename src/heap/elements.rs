@@ -8,6 +8,15 @@ const MAX_SPARSENESS: usize = 8;
 const ALWAYS_DENSE: usize = 64;
 const MIN_CAPACITY: usize = 4;
 
+/// Where an element's key was.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Stored {
+    /// Within the vector's capacity, present or not.
+    Dense,
+    Sparse,
+    Added,
+}
+
 impl Heap {
     /// The hole for an absent key.
     #[inline]
@@ -18,22 +27,45 @@ impl Heap {
     }
 
     #[inline]
-    pub(crate) fn set_element(&mut self, object: ObjectRef, key: i64, value: Word) {
-        if object.vector() == VectorRef::empty() && (0..MIN_CAPACITY as i64).contains(&key) {
+    pub(crate) fn set_element(&mut self, object: ObjectRef, key: i64, value: Word) -> Stored {
+        if self.store_dense(object.vector(), key as usize, value) {
+            Stored::Dense
+        } else if object.vector() == VectorRef::empty() && (0..MIN_CAPACITY as i64).contains(&key) {
             // Many objects are short tuples, which need no more than this.
             let vector = self.grown_vector(VectorRef::empty(), MIN_CAPACITY);
             self.store_dense(vector, key as usize, value);
             self.set_vector(object, vector);
-        } else if !self.store_dense(object.vector(), key as usize, value)
-            && !self.replace_sparse(object.vector(), Word::from_doubled(key * 2), value)
-        {
+            Stored::Added
+        } else {
+            self.set_beyond_capacity(object, key, value)
+        }
+    }
+
+    /// Stores only if that allocates nothing and adds no sparse key. Returns whether it did.
+    #[inline]
+    pub(crate) fn set_covered_element(&mut self, object: ObjectRef, key: i64, value: Word) -> bool {
+        self.store_dense(object.vector(), key as usize, value)
+            || self.replace_sparse(object.vector(), key, value).is_ok()
+    }
+
+    /// The usual paths are short, so that a loop waits for several cache misses at a time.
+    #[inline(never)]
+    fn set_beyond_capacity(&mut self, object: ObjectRef, key: i64, value: Word) -> Stored {
+        let Err(slot) = self.replace_sparse(object.vector(), key, value) else {
+            return Stored::Sparse;
+        };
+        let table = object.vector().sparse();
+        if table.has_room() && is_surely_sparse(table, key) {
+            self.occupy_sparse(slot, value);
+        } else {
             self.add_element(object, key, value);
         }
+        Stored::Added
     }
 
     /// Adds an absent element beyond the vector's capacity.
     #[inline(never)]
-    pub(crate) fn add_element(&mut self, object: ObjectRef, key: i64, value: Word) {
+    fn add_element(&mut self, object: ObjectRef, key: i64, value: Word) {
         let capacity = (!object.must_stay_packed()).then(|| dense_capacity(object.vector(), key));
         let Some(capacity) = capacity.flatten() else {
             let vector = self.own_vector(object);
@@ -58,6 +90,18 @@ impl Heap {
     }
 }
 
+/// Whether [`dense_capacity`] would refuse without looking at the elements.
+#[inline]
+fn is_surely_sparse(table: SparseRef, key: i64) -> bool {
+    key as u64 >= ALWAYS_DENSE as u64 && table.len() > 0 && !is_count_due(table)
+}
+
+/// Counting takes time, so an object that has been refused is asked less and less often.
+#[inline]
+fn is_count_due(table: SparseRef) -> bool {
+    (table.additions() + 1).is_power_of_two()
+}
+
 /// The capacity to grow to for a key beyond the present one, unless that would be too sparse.
 fn dense_capacity(vector: VectorRef, key: i64) -> Option<usize> {
     let (index, sparse) = (usize::try_from(key).ok()?, vector.sparse());
@@ -72,8 +116,7 @@ fn dense_capacity(vector: VectorRef, key: i64) -> Option<usize> {
     if sparse.len() == 0 && end.is_some_and(|end| !end.contains(&Word::HOLE)) {
         return Some(covering(index));
     }
-    // Counting takes time, so an object that has been refused is asked less and less often.
-    if !(sparse.additions() + 1).is_power_of_two() {
+    if !is_count_due(sparse) {
         return None;
     }
     let reach = (vector.present_count() + sparse.len() + 1) * MAX_SPARSENESS;

@@ -1,96 +1,170 @@
-//! Joins short strings and integers into a flat string, in one pass with no call.
+//! Joins any number of strings and integers, the short ones in one pass with no call.
 //!
-//! The text is written straight to the free part of the nursery, in pieces of fixed sizes. What a
-//! piece copies from beyond its string's end, the next one overwrites.
+//! Their text is written straight to the free part of the nursery, and only in whole words: a load
+//! that spans several recent stores would wait for every earlier instruction to finish.
 
 use std::mem::MaybeUninit;
 
-use super::block::OVERREAD_BYTES;
-use super::{CellRef, Heap, ShapeId, StringRef, Word, layout};
+use super::{CellRef, Heap, MAX_STRING_BYTES, ShapeId, StringRef, Word, layout};
 
 /// Shorter concatenations are copied.
 pub(super) const MIN_ROPE_BYTES: usize = 64;
-const FIRST_PIECE_BYTES: usize = 16;
-/// The longest text, and a whole piece that starts at its end.
-const SCRATCH_BYTES: usize = 2 * MIN_ROPE_BYTES;
+/// The longest text, and the word after it.
+const SCRATCH_WORDS: usize = MIN_ROPE_BYTES / 8 + 1;
+
+pub(crate) enum JoinError {
+    /// This part is neither a string nor an integer.
+    NoText(Word),
+    TooLong,
+}
 
 impl Heap {
-    /// Joins as many of the first parts as are flat strings or integers of a few digits, and
-    /// together short. Returns the string and that number; or else the first part as it is, and one.
+    /// An integer stands for its decimal digits.
     #[inline(always)]
-    pub(crate) fn join_first(&mut self, parts: &[Word]) -> (Word, usize) {
-        let mut elsewhere = MaybeUninit::<[u8; SCRATCH_BYTES]>::uninit();
-        let in_nursery = self.free_bytes(layout::STRING_BYTES * 8 + SCRATCH_BYTES);
-        let text = in_nursery.map_or(elsewhere.as_mut_ptr().cast(), |cell: *mut u8| {
-            cell.wrapping_add(layout::STRING_BYTES * 8)
-        });
-        let (mut length, mut count) = (0, 0);
+    pub(crate) fn join(&mut self, parts: &[Word]) -> Result<StringRef, JoinError> {
+        match self.join_short(parts) {
+            Some((joined, count)) if count == parts.len() => Ok(joined),
+            Some((joined, count)) => self.append(joined, &parts[count..]),
+            None => self.join_to_long(parts),
+        }
+    }
+
+    #[inline(never)]
+    fn join_to_long(&mut self, parts: &[Word]) -> Result<StringRef, JoinError> {
+        let Some((&first, rest)) = parts.split_first() else { return Ok(self.copy_of("")) };
+        let first = self.string_for(first)?;
+        self.append(first, rest)
+    }
+
+    #[inline(never)]
+    fn append(
+        &mut self,
+        mut joined: StringRef,
+        mut parts: &[Word],
+    ) -> Result<StringRef, JoinError> {
+        while let [first, ..] = *parts {
+            let (next, count) = match self.join_short(parts) {
+                Some(short) => short,
+                None => (self.string_for(first)?, 1),
+            };
+            if joined.len() + next.len() > MAX_STRING_BYTES {
+                return Err(JoinError::TooLong);
+            }
+            (joined, parts) = (self.concatenate(joined, next), &parts[count..]);
+        }
+        Ok(joined)
+    }
+
+    #[inline]
+    fn string_for(&mut self, part: Word) -> Result<StringRef, JoinError> {
+        part.as_string().map_or_else(|| self.decimal(part), Ok)
+    }
+
+    #[inline(never)]
+    fn decimal(&mut self, integer: Word) -> Result<StringRef, JoinError> {
+        if let Some(int) = integer.as_int() {
+            return Ok(self.copy_of(itoa::Buffer::new().format(int)));
+        }
+        let digits = integer.as_big_int().ok_or(JoinError::NoText(integer))?.to_string();
+        let fits = digits.len() <= MAX_STRING_BYTES;
+        fits.then(|| self.copy_of(&digits)).ok_or(JoinError::TooLong)
+    }
+
+    /// Joins as many of the first parts as are flat strings or integers of a few digits, and
+    /// together short. Returns the string and that number, unless there is nothing to copy.
+    #[inline(always)]
+    fn join_short(&mut self, parts: &[Word]) -> Option<(StringRef, usize)> {
+        let mut elsewhere = MaybeUninit::<[u64; SCRATCH_WORDS]>::uninit();
+        let in_nursery = self.free_words(layout::STRING_BYTES + SCRATCH_WORDS);
+        let words = in_nursery
+            .map_or(elsewhere.as_mut_ptr().cast(), |cell| cell.wrapping_add(layout::STRING_BYTES));
+        // SAFETY: either place has `SCRATCH_WORDS`, in no cell.
+        let mut text = unsafe { Draft::at(words) };
+        let mut count = 0;
         for &part in parts {
-            // SAFETY: either place has `SCRATCH_BYTES`, and `length` is below `MIN_ROPE_BYTES`.
-            match unsafe { write_text(part, text.add(length)) } {
-                Some(added) if length + added < MIN_ROPE_BYTES => length += added,
-                _ => break,
+            if !text.add(part) {
+                break;
             }
             count += 1;
         }
         if count == 0 || count == 1 && !parts[0].is_int() {
-            return (parts[0], 1);
+            return None;
         }
-        // SAFETY: the first `length` bytes are whole strings and digits. In the nursery, the
-        // allocation takes the very bytes that are free, and this pads and completes the cell.
+        // SAFETY: the words hold whole strings and digits, padded. In the nursery, the allocation
+        // takes the very words that are free, and this completes the cell.
         unsafe {
             if in_nursery.is_none() {
-                let text = std::slice::from_raw_parts(text, length);
-                return (self.string_out_of_line(str::from_utf8_unchecked(text)), count);
+                let bytes = std::slice::from_raw_parts(words.cast(), text.length);
+                return Some((self.copy_out_of_line(str::from_utf8_unchecked(bytes)), count));
             }
-            text.add(length).cast::<u64>().write_unaligned(0);
-            let words = layout::STRING_BYTES + length.div_ceil(8);
-            let cell = self.bump(CellRef::header(ShapeId::STRING, 0, 0), words);
-            cell.place::<u64>(layout::STRING_LENGTH).write(length as u64);
-            (cell.word(), count)
+            let size = layout::STRING_BYTES + text.length.div_ceil(8);
+            let cell = self.bump(CellRef::header(ShapeId::STRING, 0, 0), size);
+            cell.place::<u64>(layout::STRING_LENGTH).write(text.length as u64);
+            Some((StringRef(cell), count))
         }
     }
 
     /// For strings that are together short, and so no ropes.
     #[inline(never)]
-    pub(super) fn join_pair(&mut self, left: StringRef, right: StringRef) -> Word {
-        let (joined, count) = self.join_first(&[left.word(), right.word()]);
-        assert!(count == 2);
-        joined
+    pub(super) fn join_pair(&mut self, left: StringRef, right: StringRef) -> StringRef {
+        self.join_short(&[left.word(), right.word()]).expect("both are short").0
     }
 
     #[cold]
-    fn string_out_of_line(&mut self, text: &str) -> Word {
-        self.string(text)
+    fn copy_out_of_line(&mut self, text: &str) -> StringRef {
+        self.copy_of(text)
     }
 }
 
-/// Returns the length of a flat string's text or of an integer's digits, and writes them if they
-/// are short. `None` for any other value.
-///
-/// # Safety
-/// `to` must have room for `MIN_ROPE_BYTES`, in no cell.
-#[inline(always)]
-unsafe fn write_text(value: Word, to: *mut u8) -> Option<usize> {
-    type First = MaybeUninit<[u8; FIRST_PIECE_BYTES]>;
-    type Rest = MaybeUninit<[u8; MIN_ROPE_BYTES - FIRST_PIECE_BYTES]>;
-    const { assert!(MIN_ROPE_BYTES <= OVERREAD_BYTES) };
-    let Some(cell) = value.as_cell_of(ShapeId::STRING) else {
-        let (digits, length) = digits(value.as_int()?)?;
+/// Shorter than [`MIN_ROPE_BYTES`]. The word that its next byte will go to is padded with zeros.
+struct Draft {
+    words: *mut u64,
+    length: usize,
+}
+
+impl Draft {
+    /// # Safety
+    /// `words` must have room for `SCRATCH_WORDS`, which nothing else uses meanwhile.
+    #[inline(always)]
+    unsafe fn at(words: *mut u64) -> Self {
         // SAFETY: passed on to the caller.
-        unsafe { to.cast::<u64>().write_unaligned(digits.to_le()) };
-        return Some(length);
-    };
-    // SAFETY: a string has its length there, and every block can be read this far past a cell.
-    unsafe {
-        let length = cell.place::<u64>(layout::STRING_LENGTH).read() as u32 as usize;
-        let from = cell.place::<u8>(layout::STRING_BYTES);
-        to.cast::<First>().write(from.cast::<First>().read());
-        if length > FIRST_PIECE_BYTES {
-            let (from, to) = (from.add(FIRST_PIECE_BYTES), to.add(FIRST_PIECE_BYTES));
-            to.cast::<Rest>().write(from.cast::<Rest>().read());
+        unsafe { words.write(0) };
+        Self { words, length: 0 }
+    }
+
+    /// Returns whether the part is a flat string or an integer, and fits.
+    #[inline(always)]
+    fn add(&mut self, part: Word) -> bool {
+        match part.as_cell_of(ShapeId::STRING).map(StringRef) {
+            Some(string) => self.add_words(string.words(), string.len()),
+            None => (part.as_int().and_then(digits))
+                .is_some_and(|(word, length)| self.add_words(&[word.to_le()], length)),
         }
-        Some(length)
+    }
+
+    /// `words` are the fewest that hold `length` bytes, padded with zeros.
+    #[inline(always)]
+    fn add_words(&mut self, words: &[u64], length: usize) -> bool {
+        if self.length + length >= MIN_ROPE_BYTES {
+            return false;
+        }
+        debug_assert_eq!(words.len(), length.div_ceil(8));
+        let shift = self.length as u32 % 8 * 8;
+        let kept = u64::MAX << shift;
+        // SAFETY: the last write is at most one word past the longest text, and the first word
+        // has been written.
+        unsafe {
+            let mut to = self.words.add(self.length / 8);
+            let mut carried = u64::from_le(to.read());
+            for word in words.iter().map(|&word| u64::from_le(word).rotate_left(shift)) {
+                // Volatile only so that this short loop is not vectorized.
+                to.write_volatile((carried | word & kept).to_le());
+                (to, carried) = (to.add(1), word & !kept);
+            }
+            to.write(carried.to_le());
+        }
+        self.length += length;
+        true
     }
 }
 
@@ -121,14 +195,13 @@ mod tests {
         for int in
             (0..20_000).chain((0..100_000_000).step_by(9973)).chain(edges).chain([99_999_999])
         {
-            let (joined, _) = heap.join_first(&[prefix, Word::small(int), prefix]);
-            assert_eq!(
-                joined.as_string().unwrap().flat_text().unwrap(),
-                format!("seven b{int}seven b")
-            );
+            let joined = heap.join_short(&[prefix, Word::small(int), prefix]).unwrap().0;
+            assert_eq!(joined.flat_text().unwrap(), format!("seven b{int}seven b"));
         }
-        assert_eq!(heap.join_first(&[prefix, Word::small(100_000_000)]), (prefix, 1));
-        assert_eq!(heap.join_first(&[prefix, Word::small(-1)]), (prefix, 1));
+        for int in [100_000_000, -1] {
+            let joined = heap.join(&[prefix, Word::small(int), prefix]).ok().unwrap();
+            assert_eq!(joined.flat_text().unwrap(), format!("seven b{int}seven b"));
+        }
     }
 
     #[test]
@@ -141,10 +214,10 @@ mod tests {
                 heap.reset_nursery(32 << 10);
             }
             let parts = [0..a, a..a + b, a + b..a + b + c].map(|it| heap.string(&alphabet[it]));
-            let (joined, whole) = (heap.join_first(&parts).0, heap.string(&alphabet[..a + b + c]));
-            assert_eq!(joined.as_string().unwrap().words(), whole.as_string().unwrap().words());
+            let joined = heap.join_short(&parts).unwrap().0;
+            assert_eq!(joined.words(), heap.copy_of(&alphabet[..a + b + c]).words());
         }
         let (short, long) = (heap.string("ab"), heap.string(&alphabet[..60]));
-        assert_eq!(heap.join_first(&[short, long, short]).1, 2);
+        assert_eq!(heap.join_short(&[short, long, short]).unwrap().1, 2);
     }
 }

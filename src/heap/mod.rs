@@ -33,7 +33,8 @@ mod shape;
 mod shape_set;
 mod sparse;
 mod string;
-mod text_table;
+mod symbols;
+mod text_key;
 mod vector;
 mod verify;
 mod word;
@@ -46,9 +47,11 @@ pub(crate) use cell::{CellRef, flag, layout};
 pub(crate) use collect::{CodeTracer, Tracer};
 pub(crate) use confined::{Confined, ConfinedRecord};
 pub(crate) use control::{Control, Request};
+pub(crate) use elements::Stored;
 pub(crate) use foreign::{Borrowed, Class, ClassOf, View};
 pub(crate) use function::{Code, CodeRef};
 pub use handle::Handle;
+pub(crate) use join::JoinError;
 pub use kind::{Kind, Kinds};
 pub(crate) use loan::{Lease, lending};
 pub use number::{Arithmetic, Comparison};
@@ -70,7 +73,7 @@ pub(crate) struct Heap {
     /// Nursery cells that own Rust data.
     young_owners: Vec<CellRef>,
     pub(crate) shapes: shape::Shapes,
-    symbols: text_table::Symbols,
+    symbols: symbols::Symbols,
     hasher: foldhash::fast::RandomState,
     sites: object::SiteSizes,
     handles: handle::Handles,
@@ -94,7 +97,7 @@ impl Heap {
             remembered: Vec::new(),
             young_owners: Vec::new(),
             shapes: shape::Shapes::new(),
-            symbols: text_table::Symbols::default(),
+            symbols: symbols::Symbols::default(),
             hasher,
             sites: object::SiteSizes::default(),
             handles: handle::Handles::default(),

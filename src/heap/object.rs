@@ -270,11 +270,11 @@ impl Heap {
     }
 
     /// The string keys with their values, in order of insertion.
-    fn properties(&self, object: ObjectRef) -> Vec<(Word, Word)> {
+    fn properties(&mut self, object: ObjectRef) -> Vec<(Word, Word)> {
         let fields = self.shapes.properties(object.shape());
         let mut entries: Vec<_> = fields.map(|(key, slot)| (key, object.field(slot))).collect();
         entries.reverse();
-        entries.extend(object.dictionary().iter().flat_map(|dictionary| dictionary.text_entries()));
+        entries.extend(object.dictionary().iter().flat_map(|it| it.text_entries(self)));
         entries
     }
 
@@ -285,7 +285,7 @@ impl Heap {
     }
 
     /// Every key with its value: integers in ascending order, then strings in order of insertion.
-    pub(crate) fn entries(&self, object: ObjectRef) -> Vec<(Word, Word)> {
+    pub(crate) fn entries(&mut self, object: ObjectRef) -> Vec<(Word, Word)> {
         let dense = (0..).zip(object.vector().elements());
         let mut elements: Vec<_> =
             dense.filter_map(|(key, it)| Some((key, it.present()?))).collect();

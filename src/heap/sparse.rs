@@ -35,6 +35,12 @@ impl SparseRef {
         self.0.capacity() / 2
     }
 
+    /// Whether it can take another key.
+    #[inline]
+    pub(super) fn has_room(self) -> bool {
+        (self.len() + 1) * 2 <= self.slots()
+    }
+
     /// In no particular order.
     pub(super) fn iter(self) -> impl Iterator<Item = (i64, Word)> {
         let pairs = self.0.elements().as_chunks().0.iter();
@@ -42,11 +48,26 @@ impl SparseRef {
     }
 }
 
+/// Where a table has a key, or else the vacant slot where that would go. Good until the table's
+/// keys change.
+#[derive(Clone, Copy)]
+pub(super) struct KeySlot {
+    table: SparseRef,
+    key: Word,
+    index: usize,
+}
+
+impl KeySlot {
+    #[inline]
+    fn is_taken(self) -> bool {
+        self.table.0.element(self.index) == self.key
+    }
+}
+
 impl Heap {
-    /// The index of the key's slot, or of the vacant one where it would go. `x64::sparse` emits
-    /// the same.
+    /// `x64::sparse` emits the same.
     #[inline(always)]
-    fn probe(&self, table: SparseRef, key: Word) -> usize {
+    fn probe(&self, table: SparseRef, key: Word) -> KeySlot {
         let seed = self.control.sparse_seed.load(Relaxed);
         let mixed = key.bits().wrapping_mul(seed);
         let hash = (mixed ^ mixed >> SPARSE_HASH_SHIFT).wrapping_mul(seed) >> SPARSE_HASH_SHIFT;
@@ -56,46 +77,58 @@ impl Heap {
         while keys[index] != key && keys[index] != Word::HOLE {
             index = (index + 2) & mask;
         }
-        index
+        KeySlot { table, key, index }
     }
 
     /// The hole for an absent key.
     #[inline]
     pub(crate) fn sparse_element(&self, vector: VectorRef, key: Word) -> Word {
         let table = vector.sparse();
-        table.0.element(self.probe(table, key) + 1)
+        table.0.element(self.probe(table, key).index + 1)
     }
 
-    /// Returns false, and does nothing, if the key is absent.
-    #[inline]
-    pub(crate) fn replace_sparse(&mut self, vector: VectorRef, key: Word, value: Word) -> bool {
-        let table = vector.sparse();
-        let index = self.probe(table, key) + 1;
-        table.0.element(index) != Word::HOLE && self.store_dense(table.0, index, value)
+    /// For an absent key, does nothing and gives the vacant slot.
+    #[inline(always)]
+    pub(super) fn replace_sparse(
+        &mut self,
+        vector: VectorRef,
+        key: i64,
+        value: Word,
+    ) -> Result<(), KeySlot> {
+        let slot = self.probe(vector.sparse(), Word::from_doubled(key * 2));
+        slot.is_taken()
+            .then(|| _ = self.store_dense(slot.table.0, slot.index + 1, value))
+            .ok_or(slot)
+    }
+
+    /// For a vacant slot of a table that has room.
+    #[inline(always)]
+    pub(super) fn occupy_sparse(&mut self, slot: KeySlot, value: Word) {
+        let table = slot.table;
+        table.0.set_count(layout::SPARSE_LENGTH, table.len() + 1);
+        table.0.set_count(layout::SPARSE_ADDITIONS, table.additions() + 1);
+        self.fill_slot(slot, value);
     }
 
     /// For an absent key, and a vector that is not the shared one.
     pub(super) fn add_sparse(&mut self, vector: VectorRef, key: Word, value: Word) {
-        let (length, additions) = (vector.sparse().len(), vector.sparse().additions());
-        if (length + 1) * 2 > vector.sparse().slots() {
-            self.rebuild_sparse(vector, length, |_| true);
+        let table = vector.sparse();
+        if !table.has_room() {
+            self.resize_sparse(vector);
         }
-        self.place_sparse(vector.sparse(), key, value);
-        vector.sparse().0.set_count(layout::SPARSE_LENGTH, length + 1);
-        vector.sparse().0.set_count(layout::SPARSE_ADDITIONS, additions + 1);
+        self.occupy_sparse(self.probe(vector.sparse(), key), value);
     }
 
-    #[inline]
-    fn place_sparse(&mut self, table: SparseRef, key: Word, value: Word) {
-        let index = self.probe(table, key);
-        self.store_dense(table.0, index, key);
-        self.store_dense(table.0, index + 1, value);
+    #[inline(always)]
+    fn fill_slot(&mut self, slot: KeySlot, value: Word) {
+        self.store_dense(slot.table.0, slot.index, slot.key);
+        self.store_dense(slot.table.0, slot.index + 1, value);
     }
 
     pub(super) fn remove_sparse(&mut self, vector: VectorRef, key: Word) {
-        let table = vector.sparse();
-        let mut index = self.probe(table, key);
-        if table.0.element(index) != key {
+        let slot = self.probe(vector.sparse(), key);
+        let KeySlot { table, mut index, .. } = slot;
+        if !slot.is_taken() {
             return;
         }
         // The entries after it may have been pushed past it, so they are placed again.
@@ -104,15 +137,20 @@ impl Heap {
             self.store_dense(table.0, index, Word::HOLE);
             self.store_dense(table.0, index + 1, Word::HOLE);
             if moved != key {
-                self.place_sparse(table, moved, value);
+                self.fill_slot(self.probe(table, moved), value);
             }
             index = (index + 2) % table.0.capacity();
         }
         table.0.set_count(layout::SPARSE_LENGTH, table.len() - 1);
         if table.len() * 16 < table.slots() && table.slots() > MIN_SLOTS {
-            self.rebuild_sparse(vector, table.len(), |_| true);
-            vector.sparse().0.set_count(layout::SPARSE_ADDITIONS, table.additions());
+            self.resize_sparse(vector);
         }
+    }
+
+    fn resize_sparse(&mut self, vector: VectorRef) {
+        let table = vector.sparse();
+        self.rebuild_sparse(vector, table.len(), |_| true);
+        vector.sparse().0.set_count(layout::SPARSE_ADDITIONS, table.additions());
     }
 
     /// Moves the entries that now lie within the vector's capacity there.
@@ -136,7 +174,7 @@ impl Heap {
         table.0.set_count(layout::SPARSE_LENGTH, length);
         table.0.set_count(layout::SPARSE_ADDITIONS, 0);
         for (key, value) in vector.sparse().iter().filter(|&(key, _)| keeps(key)) {
-            self.place_sparse(table, Word::from_doubled(key * 2), value);
+            self.fill_slot(self.probe(table, Word::from_doubled(key * 2)), value);
         }
         self.set_link(vector, layout::VECTOR_SPARSE, table.0.word());
     }

@@ -12,7 +12,7 @@ pub(crate) const MAX_STRING_BYTES: usize = 1 << 30;
 
 /// A flat string or a rope.
 #[derive(Clone, Copy)]
-pub(crate) struct StringRef(CellRef);
+pub(crate) struct StringRef(pub(super) CellRef);
 
 impl Word {
     #[inline]
@@ -123,18 +123,28 @@ impl Heap {
     /// The text must have at most [`MAX_STRING_BYTES`].
     #[inline]
     pub(crate) fn string(&mut self, text: &str) -> Word {
-        self.copy_of(text, false).word()
+        self.copy_of(text).word()
+    }
+
+    #[inline]
+    pub(super) fn copy_of(&mut self, text: &str) -> StringRef {
+        self.copy_to_space(text, false)
+    }
+
+    /// A string that never moves.
+    pub(crate) fn old_string(&mut self, text: &str) -> StringRef {
+        self.copy_to_space(text, true)
     }
 
     /// A string in old space that is marked as interned.
     pub(super) fn new_symbol(&mut self, text: &str) -> StringRef {
-        let symbol = self.copy_of(text, true);
+        let symbol = self.old_string(text);
         symbol.0.change_flags(flag::SYMBOL, 0);
         symbol
     }
 
     #[inline]
-    fn copy_of(&mut self, text: &str, is_old: bool) -> StringRef {
+    fn copy_to_space(&mut self, text: &str, is_old: bool) -> StringRef {
         let (string, bytes) = self.blank_string(text.len(), is_old);
         // SAFETY: the string was sized for the text.
         unsafe { copy_text(text, bytes) };
@@ -143,11 +153,11 @@ impl Heap {
 
     /// The strings must together have at most [`MAX_STRING_BYTES`].
     #[inline]
-    pub(crate) fn concatenate(&mut self, left: StringRef, right: StringRef) -> Word {
+    pub(super) fn concatenate(&mut self, left: StringRef, right: StringRef) -> StringRef {
         let length = left.len() + right.len();
         assert!(length <= MAX_STRING_BYTES);
         if left.len() == 0 || right.len() == 0 {
-            return if left.len() == 0 { right.word() } else { left.word() };
+            return if left.len() == 0 { right } else { left };
         }
         if length < MIN_ROPE_BYTES {
             return self.join_pair(left, right);
@@ -160,7 +170,7 @@ impl Heap {
             cell.initialize(layout::ROPE_LEFT, left.word());
             cell.initialize(layout::ROPE_RIGHT, right.word());
         }
-        cell.word()
+        StringRef(cell)
     }
 
     /// Other halves for the same text, if one is short and can join the nearer half of the other.
@@ -179,10 +189,10 @@ impl Heap {
         };
         let is_short = |a: StringRef, b: StringRef| a.len() + b.len() < MIN_ROPE_BYTES;
         if let Some((first, second)) = halves(left).filter(|it| is_short(it.1, right)) {
-            return Some([first, self.join_pair(second, right).as_string()?]);
+            return Some([first, self.join_pair(second, right)]);
         }
         let (first, second) = halves(right).filter(|it| is_short(left, it.0))?;
-        Some([self.join_pair(left, first).as_string()?, second])
+        Some([self.join_pair(left, first), second])
     }
 
     /// The reference is good until the next safepoint.

@@ -168,6 +168,9 @@ impl Heap {
             }
             (kept..capacity).for_each(|index| elements.add(index).write(Word::HOLE));
         }
+        if cell.has(flag::CARDED) {
+            cell.inherit_cards(source.0, layout::VECTOR_ELEMENTS + kept);
+        }
         VectorRef(cell)
     }
 

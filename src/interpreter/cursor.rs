@@ -120,7 +120,12 @@ impl Cursor {
     /// `b` and `c`, still tagged, if they are integers.
     #[inline(always)]
     pub(super) fn ints(self) -> Option<(i64, i64)> {
-        let (a, b) = (self.b().bits() as i64, self.c().bits() as i64);
+        self.int_and(self.c())
+    }
+
+    #[inline(always)]
+    fn int_and(self, second: Word) -> Option<(i64, i64)> {
+        let (a, b) = (self.b().bits() as i64, second.bits() as i64);
         ((a | b) & 1 == 0).then_some((a, b))
     }
 
@@ -185,9 +190,8 @@ impl Cursor {
     /// Whether the order of two integers is one that the instruction asks for.
     #[inline(always)]
     pub(super) fn compare_ints(self, second: Word) -> Option<bool> {
-        let (a, b) = (self.b().bits() as i64, second.bits() as i64);
-        ((a | b) & 1 == 0)
-            .then(|| self.packed().small >> (u8::from(a >= b) + u8::from(a > b)) & 1 != 0)
+        let (a, b) = self.int_and(second)?;
+        Some(self.packed().small >> (u8::from(a >= b) + u8::from(a > b)) & 1 != 0)
     }
 
     #[inline(always)]

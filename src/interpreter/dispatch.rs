@@ -241,9 +241,7 @@ impl Machine {
                     Opcode::StoreSparse => {
                         if let Some((object, key)) = at.sparse_key() {
                             let (heap, value) = (&mut self.world.heap, at.get(packed.wide as u16));
-                            let is_stored = heap.store_dense(object.vector(), key as usize, value)
-                                || heap.replace_sparse(object.vector(), at.c(), value);
-                            finish!(is_stored.then_some(value));
+                            finish!(heap.set_covered_element(object, key, value).then_some(value));
                         }
                     }
                     Opcode::CallNewObject => {

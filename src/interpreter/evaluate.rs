@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::calls::{Case, ElementProfile};
-use crate::heap::{ObjectRef, Slot, StringRef, Word};
+use crate::heap::{ObjectRef, Slot, Stored, StringRef, Word};
 use crate::nodes::{Step, Temp, World};
 
 pub(super) enum Outcome {
@@ -95,14 +95,9 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
                 note_element(case, object.vector().covers(key), value != Word::HOLE);
             }
             Step::SetElement([object, key, stored]) => {
-                let (object, stored) = (temps.object(object), temps.word(stored));
-                let is_dense = heap.store_dense(object.vector(), temps.int(key) as usize, stored);
-                let is_stored =
-                    is_dense || heap.replace_sparse(object.vector(), temps.word(key), stored);
-                if !is_stored {
-                    heap.add_element(object, temps.int(key), stored);
-                }
-                note_element(case, is_dense, is_stored);
+                let stored =
+                    heap.set_element(temps.object(object), temps.int(key), temps.word(stored));
+                note_element(case, stored == Stored::Dense, stored != Stored::Added);
             }
             Step::Property([object, key]) => {
                 value = heap.property(temps.object(object), temps.string(key))

@@ -10,10 +10,17 @@ pub(super) struct Exit {
     pub(super) frame: Rc<FrameShape>,
     /// Where each value of the frame state is.
     pub(super) values: Box<[Source]>,
-    /// The cells that the compiler removed: each one's header and other words.
-    pub(super) objects: Box<[(u64, Box<[Source]>)]>,
+    pub(super) objects: Box<[Removed]>,
     /// At a safepoint, every register and slot that may hold a pointer.
     pub(super) roots: Box<[Source]>,
+}
+
+/// A value that the compiler did not make.
+pub(super) enum Removed {
+    /// Its header, and its other words.
+    Cell(u64, Box<[Source]>),
+    /// Its parts, of which none is removed.
+    Text(Box<[Source]>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

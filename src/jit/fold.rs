@@ -70,6 +70,10 @@ impl Graph {
                 let text = |string: V| self.as_constant(string)?.as_string()?.flat_text();
                 text(first).zip(text(last)).map(|(a, b)| a == b).or((first == last).then_some(true))
             }
+            Check::TextWithin(bytes) => match self.as_constant(first).and_then(Word::as_string) {
+                Some(string) => Some(string.len() <= bytes as usize),
+                None => kinds[0].is_within(Kinds::INT).then_some(true),
+            },
             Check::MultipleOfPower(shift) => {
                 ints.map(|(int, _)| int.trailing_zeros() >= shift.into())
             }

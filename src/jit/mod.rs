@@ -44,7 +44,7 @@ struct Output {
 
 /// `None` if the function is too large.
 fn compile(
-    heap: &Heap,
+    heap: &mut Heap,
     policy: &Policy,
     plan: &InliningPlan,
     loop_header: Option<Pc>,
@@ -52,7 +52,7 @@ fn compile(
 ) -> Option<Output> {
     let target = plan.activations[0].body.target;
     let (mut graph, inlined_calls) = build::build(heap, plan, loop_header).ok()?;
-    passes::optimize(&mut graph, &target);
+    passes::optimize(&mut graph, &target, heap);
     let flow = Flow::of(&mut graph);
     let allocation = allocate::allocate(&graph, &flow);
     if allocation.slots > MAX_FRAME_SLOTS {

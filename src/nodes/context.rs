@@ -12,7 +12,7 @@ use dashu_int::ops::BitTest;
 use super::{Value, World};
 use crate::diagnostics::{Error, Limit};
 use crate::heap::{
-    AllocationSite, Arithmetic, Handle, Heap, MAX_STRING_BYTES, ObjectRef, ShapeId, StringRef, Word,
+    AllocationSite, Arithmetic, Handle, Heap, JoinError, MAX_STRING_BYTES, ObjectRef, ShapeId, Word,
 };
 
 /// Reads and makes guest values. Nothing is collected while a context exists.
@@ -41,6 +41,20 @@ impl World {
     pub(crate) fn scope<R>(&mut self, work: impl for<'a> FnOnce(&mut Context<'a>) -> R) -> R {
         work(&mut Context { world: &RefCell::new(self) })
     }
+}
+
+/// A shorter string cannot overshoot the heap limit by much before a collection sees it.
+const UNCHECKED_BYTES: usize = 1 << 16;
+
+/// The length up to which no limit refuses a string.
+pub(crate) fn longest_string(heap: &Heap) -> usize {
+    heap.max_bytes().clamp(UNCHECKED_BYTES, MAX_STRING_BYTES)
+}
+
+#[cold]
+fn too_long() -> Error {
+    let what = format_args!("A string is longer than {MAX_STRING_BYTES} bytes");
+    Error::limit(Limit::StringLength, what)
 }
 
 /// Arithmetic on integers above this size takes long enough to look at the time first.
@@ -116,58 +130,24 @@ impl<'a> Context<'a> {
     ///
     /// # Errors
     /// As for [`Context::concatenate`].
-    #[inline]
+    #[inline(always)]
     pub fn concatenate_all<const N: usize>(
         &self,
         parts: [Value<'a>; N],
     ) -> Result<Value<'a>, Error> {
-        let parts = parts.map(|part| part.0);
-        if N == 0 {
-            return self.string("");
-        }
-        let (first, count) = self.heap().join_first(&parts);
-        match first.as_string() {
-            Some(_) if count == N => Ok(Value::new(first)),
-            _ => self.append(first, &parts[count..]).map(Value::new),
-        }
+        let joined = self.heap().join(&parts.map(|part| part.0));
+        let string = joined.map_err(|error| match error {
+            JoinError::NoText(part) => misuse("a string or an integer", Value::new(part)),
+            JoinError::TooLong => too_long(),
+        })?;
+        self.check_length(string.len())?;
+        Ok(Value::new(string.word()))
     }
 
-    #[inline(never)]
-    fn append(&self, first: Word, mut parts: &[Word]) -> Result<Word, Error> {
-        let string =
-            |part: Word| part.as_string().map_or_else(|| self.digits(Value::new(part)), Ok);
-        let mut joined = string(first)?;
-        while !parts.is_empty() {
-            let (next, count) = match *parts {
-                [last] if !last.is_int() => (last, 1),
-                _ => self.heap().join_first(parts),
-            };
-            let next = string(next)?;
-            parts = &parts[count..];
-            self.check_length(joined.len() + next.len())?;
-            let both = self.heap().concatenate(joined, next);
-            joined = string(both)?;
-        }
-        Ok(joined.word())
-    }
-
-    #[inline(never)]
-    fn digits(&self, value: Value<'a>) -> Result<StringRef, Error> {
-        let string = match (value.0.as_int(), value.0.as_big_int()) {
-            (Some(int), _) => self.string(itoa::Buffer::new().format(int))?,
-            (_, Some(big)) => self.string(&big.to_string())?,
-            _ => value,
-        };
-        string.0.as_string().ok_or_else(|| misuse("a string or an integer", value))
-    }
-
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check_length(&self, bytes: usize) -> Result<(), Error> {
-        /// A shorter string cannot overshoot the heap limit by much before a collection sees it.
-        const UNCHECKED_BYTES: usize = 1 << 16;
         if bytes > MAX_STRING_BYTES {
-            let what = format_args!("A string is longer than {MAX_STRING_BYTES} bytes");
-            return Err(Error::limit(Limit::StringLength, what));
+            return Err(too_long());
         }
         if bytes > UNCHECKED_BYTES {
             self.world().check_request(bytes)?;
@@ -260,7 +240,7 @@ impl<'a> Context<'a> {
         let array = self.heap().object(shape, AllocationSite::default());
         (0..)
             .zip(elements)
-            .for_each(|(key, element)| self.heap().set_element(array, key, element.0));
+            .for_each(|(key, element)| _ = self.heap().set_element(array, key, element.0));
         Value::new(array.word())
     }
 
@@ -323,7 +303,7 @@ impl<'a> Context<'a> {
     ) -> Result<(), Error> {
         let target = object(target)?;
         match (key.0.as_int(), key.0.as_string()) {
-            (Some(index), _) => self.heap().set_element(target, index, value.0),
+            (Some(index), _) => _ = self.heap().set_element(target, index, value.0),
             (_, Some(name)) => self.heap().set_property(target, name, value.0),
             _ => return Err(misuse("a string or a small integer", key)),
         }

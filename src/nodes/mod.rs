@@ -48,6 +48,7 @@ mod world;
 pub use builder::{NodeId, RootBuilder, Variable};
 pub(crate) use callee::Callee;
 pub use context::Context;
+pub(crate) use context::longest_string;
 pub use edit::Replacement;
 pub use info::{NodeCost, NodeInfo};
 pub use miss::Miss;

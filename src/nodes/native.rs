@@ -23,6 +23,8 @@ pub(crate) struct Native {
     pub(crate) writes: bool,
     /// What it can return. Only the runtime's own functions promise less than everything.
     pub(crate) result: Kinds,
+    /// Whether it is a [`Native::concatenation`], which the compiler may merge with another.
+    pub(crate) concatenates: bool,
 }
 
 impl Native {
@@ -33,7 +35,12 @@ impl Native {
     {
         let closure = Shared::<dyn Untyped>::new(Arc::new(Typed::<N, F>(function)));
         let trampoline = (trampoline::<N, F> as *const ()).expose_provenance();
-        Self { trampoline, closure, arity: N, writes, result: Kinds::ANY }
+        Self { trampoline, closure, arity: N, writes, result: Kinds::ANY, concatenates: false }
+    }
+
+    pub(crate) fn concatenation<const N: usize>() -> Self {
+        let native = Self::new::<N, _>(false, |cx, parts| cx.concatenate_all(parts));
+        Self { result: Kinds::STRING, concatenates: true, ..native }
     }
 
     /// Lets the function return the hole, which makes its step decline.

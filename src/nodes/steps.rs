@@ -226,8 +226,7 @@ impl Steps {
     pub fn concatenate_all<const N: usize>(&mut self, parts: [Term; N]) -> Term {
         let inputs =
             self.inputs("concatenate", parts.map(|part| (part, Kinds::STRING | Kinds::INTEGER)));
-        let native = Native::new::<N, _>(false, |cx, parts| cx.concatenate_all(parts));
-        self.own_native(native, Kinds::STRING, inputs)
+        self.own_native(Native::concatenation::<N>(), Kinds::STRING, inputs)
     }
 
     /// An object with no properties and no class.

@@ -6,6 +6,7 @@
 mod arithmetic;
 mod lifecycle;
 mod memory;
+mod strings;
 
 use tuber::{Engine, Error, Handle, Options, Source, Tier, sl};
 

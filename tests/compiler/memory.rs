@@ -44,6 +44,29 @@ fn young_objects_in_an_old_large_vector_survive() {
 }
 
 #[test]
+fn young_keys_and_values_survive_the_growth_of_large_tables() {
+    let source = r#"function run(size) {
+          dense = new(); sparse = new(); texts = new(); i = 0;
+          while (i < size) {
+            dense[i] = "d" + i; sparse[i * 1009] = "s" + i; texts["k" + i] = "t" + i;
+            texts["a key that is not short " + i] = i;
+            i = i + 1;
+          }
+          right = 0;
+          while (i > 0) {
+            i = i - 1;
+            found = dense[i] + sparse[i * 1009] + texts["k" + i] + texts["a key that is not short " + i];
+            if (found == "d" + i + "s" + i + "t" + i + i) { right = right + 1; }
+          }
+          return right;
+        }"#;
+    for stress in [0, 997] {
+        let mut guest = Guest::with(&Options::default().gc_stress(stress), source);
+        assert_eq!(guest.call("run", &[20_000]), "20000");
+    }
+}
+
+#[test]
 fn strings_of_every_length_and_make_compare_by_their_text() {
     let mut guest = Guest::eager(
         r#"function text(length, odd) {

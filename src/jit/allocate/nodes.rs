@@ -9,7 +9,7 @@ use super::lifetimes::for_each_use;
 use super::{Action, Allocator, Place, moves};
 use crate::arena::Id;
 use crate::heap::{Arithmetic, Kinds};
-use crate::jit::exit::{Exit, ExitKind, Source};
+use crate::jit::exit::{Exit, ExitKind, Removed, Source};
 use crate::jit::ir::{Op, Reason, State, V};
 use crate::jit::registers::{FIRST_FLOAT, RAX, Register, Registers};
 
@@ -234,9 +234,9 @@ impl Allocator<'_> {
         };
         let sources =
             |values: &[V]| values.iter().map(|&value| self.source(state, value)).collect();
-        let objects = state.objects.iter().filter_map(|&object| match graph[object].op {
-            Op::Virtual(header) => Some((header, sources(&graph[object].inputs))),
-            _ => None,
+        let objects = state.objects.iter().map(|&object| match graph[object].op {
+            Op::Virtual(header) => Removed::Cell(header, sources(&graph[object].inputs)),
+            _ => Removed::Text(sources(&graph[object].inputs)),
         });
         let roots = if matches!(kind, ExitKind::Poll | ExitKind::Call) {
             self.roots()

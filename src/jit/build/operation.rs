@@ -28,6 +28,18 @@ struct Attempt<'a> {
     acceptance: f32,
 }
 
+impl Attempt<'_> {
+    /// Leaving runs the whole case again, which is wrong once that may have had an effect.
+    fn can_leave(&self) -> bool {
+        let earlier = self.temps.len() - self.case.recipe.inputs as usize;
+        self.case.recipe.steps[..earlier].iter().all(|step| match step {
+            Step::Native(native, _) => native.concatenates,
+            Step::Call(..) | Step::Reenter(..) => false,
+            _ => !step.writes(),
+        })
+    }
+}
+
 impl Builder<'_> {
     pub(super) fn operation(
         &mut self,
@@ -178,10 +190,8 @@ impl Builder<'_> {
                 self.emit(Op::Store(field), &[cell, inputs[1]])
             }
             Step::Element(_) | Step::SetElement(_) => {
-                // Leaving runs the whole case again, which is wrong once it has changed something.
-                let earlier = attempt.temps.len() - attempt.case.recipe.inputs as usize;
-                let has_written = attempt.case.recipe.steps[..earlier].iter().any(Step::writes);
-                self.element(attempt.activation, attempt.case.elements.get(), !has_written, &inputs)
+                let can_leave = attempt.can_leave();
+                self.element(attempt.activation, attempt.case.elements.get(), can_leave, &inputs)
             }
             Step::Property(_) => self.emit(Op::Helper(Helper::Property), &inputs),
             Step::SetProperty(_) => self.emit(Op::Helper(Helper::SetProperty), &inputs),
@@ -191,9 +201,11 @@ impl Builder<'_> {
             Step::ClassOf(_) => self.emit(Op::Helper(Helper::ClassOf), &inputs),
             Step::IsConstant(_) => self.emit(Op::Helper(Helper::IsConstant), &inputs),
             Step::Native(ref native, _) => {
-                let op =
-                    Op::Native { index: self.graph.natives.len() as u32, writes: native.writes };
-                self.graph.natives.push(native.clone());
+                if native.concatenates && attempt.can_leave() {
+                    let state = self.state_before(attempt.activation);
+                    self.emit_leaving(Op::BeforeConcatenation, &[], state);
+                }
+                let op = self.graph.add_native(native.clone());
                 self.emit_call(attempt.activation, op, &inputs)
             }
             Step::Reenter(ref function, _) => {

@@ -131,6 +131,16 @@ impl Graph {
         self.nodes.push(node)
     }
 
+    pub(super) fn add_native(&mut self, native: Native) -> Op {
+        let op = Op::Native { index: self.natives.len() as u32, writes: native.writes };
+        self.natives.push(native);
+        op
+    }
+
+    pub(super) fn is_concatenation(&self, node: V) -> bool {
+        matches!(self[node].op, Op::Native { index, .. } if self.natives[index as usize].concatenates)
+    }
+
     pub(super) fn add_block(&mut self, frequency: f32) -> BlockId {
         self.blocks.push(Block { frequency, nodes: Vec::with_capacity(16), ..Block::default() })
     }

@@ -15,6 +15,8 @@ pub(in crate::jit) enum Op {
     FloatConstant(u64),
     /// A cell with this header that exists only in frame states. Its words.
     Virtual(u64),
+    /// A string that exists only in frame states. Its parts, which are not too long to join.
+    VirtualText,
     /// The function is number zero.
     Parameter(u16),
     Phi,
@@ -53,6 +55,8 @@ pub(in crate::jit) enum Op {
     /// Object. Comes before each store of an element, with a state if a guard may stand there.
     /// It has no code: hoisting removes it.
     BeforeStore,
+    /// Comes just before a concatenation, if a guard may stand there. It has no code either.
+    BeforeConcatenation,
     /// Object, which goes from the first shape to the second.
     Transition(ShapeId, ShapeId),
     LoadGlobal(Pinned<Global>),
@@ -115,6 +119,8 @@ pub(in crate::jit) enum Check {
     /// An integer is a multiple of `1 << n`.
     MultipleOfPower(u8),
     StringsEqual,
+    /// Any value is a small integer, or a string of at most this many bytes.
+    TextWithin(u32),
     /// Any value is an object with one of these shapes.
     Shapes(ShapeSet),
 }
@@ -264,7 +270,10 @@ impl Op {
     }
 
     pub(in crate::jit) fn is_scheduled(self) -> bool {
-        !matches!(self, Self::Constant(_) | Self::FloatConstant(_) | Self::Virtual(_))
+        !matches!(
+            self,
+            Self::Constant(_) | Self::FloatConstant(_) | Self::Virtual(_) | Self::VirtualText
+        )
     }
 
     pub(in crate::jit) fn is_unboxed(self) -> bool {
@@ -298,7 +307,11 @@ impl Op {
             || self.is_terminator()
             || matches!(
                 self,
-                Self::Guard(..) | Self::Poll | Self::CheckDepth(_) | Self::BeforeStore
+                Self::Guard(..)
+                    | Self::Poll
+                    | Self::CheckDepth(_)
+                    | Self::BeforeStore
+                    | Self::BeforeConcatenation
             ))
     }
 

@@ -47,6 +47,7 @@ impl Printer<'_> {
             (Op::Constant(word), _) => format!("{word:?}"),
             (Op::FloatConstant(bits), _) => format!("{:?}", f64::from_bits(bits)),
             (Op::Virtual(header), _) => format!("virtual {:?}", CellRef::header_shape(header)),
+            (Op::VirtualText, _) => "virtual text".into(),
             (_, Some(number)) => format!("v{number}"),
             (_, None) => format!("?{value:?}"),
         }
@@ -60,7 +61,8 @@ impl Printer<'_> {
         let node = &self.graph[id];
         let mut text =
             if node.op.has_value() { format!("{} = ", self.value(id)) } else { String::new() };
-        text += &describe(node.op);
+        text +=
+            &if self.graph.is_concatenation(id) { "Concatenate".into() } else { describe(node.op) };
         if !node.inputs.is_empty() {
             _ = write!(text, " {}", self.values(&node.inputs));
         }

@@ -32,6 +32,6 @@ pub(in crate::jit) struct State {
     pub(in crate::jit) frame: Rc<FrameShape>,
     /// A value for each register of each activation, outermost first.
     pub(in crate::jit) values: Vec<V>,
-    /// Every virtual object that the values reach.
+    /// Every virtual object and text that the values reach.
     pub(in crate::jit) objects: Vec<V>,
 }

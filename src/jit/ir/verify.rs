@@ -52,7 +52,11 @@ impl Graph {
                 let (block, index) =
                     if index == 0 { (predecessors[position], usize::MAX) } else { (block, index) };
                 ensure(is_available(input, block, index), "an undefined input", node)?;
-                ensure(!matches!(self[input].op, Op::Virtual(_)), "a virtual input", node)?;
+                ensure(
+                    !matches!(self[input].op, Op::Virtual(_) | Op::VirtualText),
+                    "a virtual input",
+                    node,
+                )?;
                 ensure(self[input].op.is_unboxed() == takes_unboxed(op), "an input's form", node)?;
             }
             let mut is_state_available = true;
@@ -66,6 +70,7 @@ impl Graph {
                     Op::Guard(..)
                         | Op::CheckedInt(..)
                         | Op::Native { .. }
+                        | Op::BeforeConcatenation
                         | Op::Poll
                         | Op::CheckDepth(_)
                         | Op::Exit(_)

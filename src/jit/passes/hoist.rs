@@ -180,7 +180,8 @@ impl Hoisting<'_> {
                 Some(
                     Check::Test(Test::Ints(_) | Test::Floats(_))
                     | Check::MultipleOfPower(_)
-                    | Check::StringsEqual,
+                    | Check::StringsEqual
+                    | Check::TextWithin(_),
                 ),
             ) => {
                 return;

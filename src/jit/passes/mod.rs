@@ -2,6 +2,7 @@
 
 mod bounds;
 mod carry;
+mod concatenate;
 mod dead_code;
 mod escape;
 mod facts;
@@ -19,10 +20,11 @@ mod unwritten;
 
 use super::ir::{Graph, Op};
 use crate::calls::Target;
+use crate::heap::Heap;
 
 /// `target` has the log of the speculations that have failed.
-pub(super) fn optimize(graph: &mut Graph, target: &Target) {
-    let mut run = |name: &str, pass: &dyn Fn(&mut Graph) -> bool| {
+pub(super) fn optimize(graph: &mut Graph, target: &Target, heap: &mut Heap) {
+    let mut run = |name: &str, pass: &mut dyn FnMut(&mut Graph) -> bool| {
         let has_changed = pass(graph);
         if cfg!(debug_assertions) {
             graph.verify(name);
@@ -30,25 +32,30 @@ pub(super) fn optimize(graph: &mut Graph, target: &Target) {
         has_changed
     };
     // Each run of `reduce` can use the kinds that the one before found for phis.
-    let reduce = |graph: &mut Graph| reduce::run(graph) && reduce::run(graph);
-    run("building", &|graph| phis::remove_trivial(graph) | phis::infer_kinds(graph, |_, _| None));
-    run("reduction", &reduce::run);
-    if run("escape analysis", &escape::run) {
-        run("reduction", &reduce::run);
+    let mut reduce = |graph: &mut Graph| reduce::run(graph) && reduce::run(graph);
+    run("building", &mut |graph| {
+        phis::remove_trivial(graph) | phis::infer_kinds(graph, |_, _| None)
+    });
+    run("reduction", &mut reduce::run);
+    if run("escape analysis", &mut escape::run) {
+        run("reduction", &mut reduce::run);
     }
-    if run("hoisting", &|graph| hoist::run(graph, target)) {
-        run("reduction", &reduce);
+    if run("concatenation", &mut |graph| concatenate::run(graph, target, heap)) {
+        run("reduction", &mut reduce::run);
     }
-    run("bounds checks", &|graph| bounds::run(graph, target));
-    if run("unboxing", &unbox::unbox_phis) {
-        run("reduction", &reduce::run);
+    if run("hoisting", &mut |graph| hoist::run(graph, target)) {
+        run("reduction", &mut reduce);
     }
-    run("guard strengthening", &strengthen::run);
-    run("range analysis", &ranges::run);
-    run("sinking", &unbox::sink_boxes);
-    run("dead code removal", &dead_code::run);
-    if run("selection", &select::run) {
-        run("dead code removal", &dead_code::run);
+    run("bounds checks", &mut |graph| bounds::run(graph, target));
+    if run("unboxing", &mut unbox::unbox_phis) {
+        run("reduction", &mut reduce::run);
+    }
+    run("guard strengthening", &mut strengthen::run);
+    run("range analysis", &mut ranges::run);
+    run("sinking", &mut unbox::sink_boxes);
+    run("dead code removal", &mut dead_code::run);
+    if run("selection", &mut select::run) {
+        run("dead code removal", &mut dead_code::run);
     }
 }
 

@@ -24,7 +24,7 @@ fn check(source: &str, warm_up: &str, expected: Expect) {
                 Target::of(machine.world.open(&operands[0])?.as_function().unwrap().code());
             let plan = InliningPlan::new(&machine.policy, target.body.get().unwrap(), None);
             let (mut graph, _) = build(&machine.world.heap, &plan, None).ok().unwrap();
-            super::optimize(&mut graph, &target);
+            super::optimize(&mut graph, &target, &mut machine.world.heap);
             *output.lock().unwrap() = graph.to_string();
             Ok(Handle::NULL)
         })
@@ -385,5 +385,59 @@ fn a_balanced_minimum_is_a_conditional_move_and_a_lopsided_one_is_not() {
           v2 = Phi v1, v0
           Return v2
     "#]],
+    );
+}
+
+const TAG: &str =
+    r#"function tag(name, text) { return "<" + name + ">" + text + "</" + name + ">"; }"#;
+
+#[test]
+fn nested_concatenations_become_one_with_their_constants_joined() {
+    check(
+        &format!(r#"{TAG} function f(a, n) {{ return tag("p", tag("b", a) + tag("i", n + 1)); }}"#),
+        r#"f("a", 1);"#,
+        expect![[r#"
+            b0:
+              v0 = Parameter(1)
+              v1 = Parameter(2)
+              CheckDepth(2)
+              Guard Kinds(Int) v1
+              Guard Kinds(Int|BigInt|String) v0
+              Guard TextWithin(134217728) v0
+              v2 = CheckedAdd v1, 1
+              v3 = Concatenate "<p><b>", v0, "</b><i>", v2, "</i></p>"
+              Return v3
+        "#]],
+    );
+}
+
+#[test]
+fn a_concatenation_stays_if_it_has_two_users_or_one_in_a_loop() {
+    check(
+        r#"function f(a, o) { b = a + "b"; c = a + "c"; while (o.s == a) { o.s = c + a; } return b + b; }"#,
+        r#"o = new(); o.s = "a"; f("a", o);"#,
+        expect![[r#"
+            b0:
+              v0 = Parameter(1)
+              v1 = Parameter(2)
+              Guard Kinds(String) v0
+              v2 = Concatenate v0, "b"
+              v3 = Concatenate v0, "c"
+              Guard Shape(s13) v1
+              v4 = Load "s" v1
+              Guard Kinds(String) v4
+              Jump b1
+            b1: from b0 b2
+              v5 = Phi v4, v6
+              Poll
+              Branch not StringsEqual v5, v0 b3 b2
+            b2:
+              v6 = Concatenate v3, v0
+              Store "s" v1, v6
+              Jump b1
+            b3:
+              v7 = Concatenate v2, v2
+              Return v7
+        "#]],
     );
 }

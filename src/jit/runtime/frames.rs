@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Code, Runtime};
 use crate::heap::{Control, Heap, Tracer, Word};
-use crate::jit::exit::{Exit, Source};
+use crate::jit::exit::{Exit, Removed, Source};
 use crate::jit::x64::stubs::{EntryRecord, SAVED_BYTES};
 
 pub(super) struct Frame {
@@ -120,13 +120,30 @@ impl Frame {
     /// The values of the frame state, with floats boxed and removed cells built.
     pub(super) fn values(&self, heap: &mut Heap) -> Vec<Word> {
         let exit = self.exit();
-        // SAFETY: each cell is filled below, and allocating never collects.
-        let cells: Vec<_> = exit
-            .objects
-            .iter()
-            .map(|it| unsafe { heap.blank_cell(it.0, 1 + it.1.len()) })
-            .collect();
-        let mut value = |&source: &Source| match source {
+        let make = |removed: &Removed| match removed {
+            // SAFETY: each cell is filled below, and allocating never collects.
+            Removed::Cell(header, words) => {
+                unsafe { heap.blank_cell(*header, 1 + words.len()) }.word()
+            }
+            Removed::Text(parts) => {
+                let parts: Vec<_> = parts.iter().map(|&it| self.value(heap, it, &[])).collect();
+                heap.join(&parts).ok().expect("the parts were guarded").word()
+            }
+        };
+        let objects: Vec<_> = exit.objects.iter().map(make).collect();
+        for (object, removed) in objects.iter().zip(&exit.objects) {
+            if let (Some(cell), Removed::Cell(_, words)) = (object.as_cell(), removed) {
+                for (index, &word) in (1..).zip(words) {
+                    // SAFETY: the cell is new and was sized for these words.
+                    unsafe { cell.initialize(index, self.value(heap, word, &objects)) };
+                }
+            }
+        }
+        exit.values.iter().map(|&source| self.value(heap, source, &objects)).collect()
+    }
+
+    fn value(&self, heap: &mut Heap, source: Source, objects: &[Word]) -> Word {
+        match source {
             Source::Register(_) | Source::Slot(_) => self.word(source),
             Source::FloatRegister(_) | Source::FloatSlot(_) => {
                 // SAFETY: see the module's comment.
@@ -134,14 +151,7 @@ impl Frame {
             }
             Source::Constant(word) => word,
             Source::Float(bits) => heap.float(f64::from_bits(bits)),
-            Source::Object(index) => cells[usize::from(index)].word(),
-        };
-        for (cell, (_, words)) in cells.iter().zip(&exit.objects) {
-            // SAFETY: the cell is new and was sized for these words.
-            (1..)
-                .zip(words)
-                .for_each(|(index, word)| unsafe { cell.initialize(index, value(word)) });
+            Source::Object(index) => objects[usize::from(index)],
         }
-        exit.values.iter().map(value).collect()
     }
 }

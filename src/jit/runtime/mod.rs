@@ -115,7 +115,7 @@ impl Backend for Runtime {
         };
         let plan = InliningPlan::new(&machine.policy, body, loop_header);
         let output = super::compile(
-            &machine.world.heap,
+            &mut machine.world.heap,
             &machine.policy,
             &plan,
             loop_header,

@@ -14,6 +14,7 @@ use crate::nodes::{Callee, Test};
 
 pub(super) const FUNCTION_CODE: i32 = layout::FUNCTION_CODE as i32 * 8 - 1;
 pub(super) const PARAMETERS: i32 = offset_of!(Callee, parameters) as i32;
+const STRING_LENGTH: i8 = layout::STRING_LENGTH as i8 * 8 - 1;
 
 /// The processor's condition code, whose lowest bit negates it.
 #[derive(Clone, Copy)]
@@ -174,6 +175,18 @@ impl Emitter<'_> {
                 }
                 return Flags::BELOW;
             }
+            Check::TextWithin(bytes) => {
+                const { assert!(ShapeId::STRING.bits() == 0 && ShapeId::ROPE.bits() == 1) };
+                if known.intersects(Kinds::INT) {
+                    emit!(self.asm; test Rb(a), 1; jz =>early.passes);
+                }
+                if !(known - Kinds::INT).is_within(Kinds::STRING) {
+                    self.compare_shape(a, known - Kinds::INT, ShapeId::ROPE, early.fails);
+                    emit!(self.asm; ja =>early.fails);
+                }
+                emit!(self.asm; cmp DWORD [BYTE Rq(a) + STRING_LENGTH], bytes as i32);
+                return Flags::ABOVE.when(false);
+            }
             Check::StringsEqual => self.compare_strings(a, register(b), early),
             Check::Test(Test::Same) => with_operand!(self, cmp, a, b),
             Check::MultipleOfPower(shift) => emit!(self.asm; test Rd(a), (2 << shift) - 1),
@@ -289,7 +302,6 @@ impl Emitter<'_> {
 
     /// Sets the zero flag if they are equal. Flat strings are padded with zeros to whole words.
     fn compare_strings(&mut self, a: Register, b: Register, early: Early) {
-        const LENGTH: i8 = layout::STRING_LENGTH as i8 * 8 - 1;
         const BYTES: i8 = layout::STRING_BYTES as i8 * 8 - 1;
         const { assert!(ShapeId::STRING.bits() == 0) };
         let (has_rope, done) = self.slow_path(move |this, _| {
@@ -303,14 +315,14 @@ impl Emitter<'_> {
         emit!(self.asm
             ; cmp Rq(a), Rq(b)
             ; je =>early.passes
-            ; mov r11d, [BYTE Rq(a) + LENGTH]
-            ; cmp r11d, [BYTE Rq(b) + LENGTH]
+            ; mov r11d, [BYTE Rq(a) + STRING_LENGTH]
+            ; cmp r11d, [BYTE Rq(b) + STRING_LENGTH]
             ; jne =>early.fails
             ; mov r11d, [BYTE Rq(a) - 1]
             ; or r11d, [BYTE Rq(b) - 1]
             ; jnz =>has_rope
             ; movq Rx(xmm(FLOAT_SCRATCH)), Rq(offset)
-            ; mov Rd(offset), [BYTE Rq(a) + LENGTH]
+            ; mov Rd(offset), [BYTE Rq(a) + STRING_LENGTH]
             ; add Rd(offset), BYTE 7
             ; shr Rd(offset), 3
             ; jz =>compared

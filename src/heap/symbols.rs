@@ -1,0 +1,37 @@
+//! The interned strings.
+
+use super::text_key::TextMap;
+use super::{Heap, StringRef, Word, flag};
+
+/// The table does not keep them alive.
+#[derive(Default)]
+pub(super) struct Symbols(TextMap<Word>);
+
+impl Symbols {
+    pub(super) fn sweep(&mut self) {
+        self.0.retain(|_, symbol| symbol.as_cell().is_some_and(|it| it.has(flag::MARKED)));
+    }
+}
+
+impl Heap {
+    /// The one old string with this text that is a symbol.
+    pub(crate) fn intern(&mut self, text: &str) -> Word {
+        if let Some(&symbol) = self.symbols.0.get(&self.text_probe(text)) {
+            return symbol;
+        }
+        let symbol = self.new_symbol(text);
+        let key = self.text_key(symbol);
+        self.symbols.0.insert(key, symbol.word());
+        symbol.word()
+    }
+
+    /// The symbol with this string's text, if there is one.
+    #[inline]
+    pub(crate) fn find_symbol(&mut self, string: StringRef) -> Option<Word> {
+        if string.is_symbol() {
+            return Some(string.word());
+        }
+        let key = self.text_key(string);
+        self.symbols.0.get(&key).copied()
+    }
+}

@@ -1,24 +1,12 @@
-//! Typed ids, and tables and sets indexed by them.
+//! What every other module builds on: typed ids, tables and sets indexed by them, and two guards.
 
 mod bit_set;
+mod guard;
 mod table;
 
 pub(crate) use bit_set::BitSet;
+pub(crate) use guard::{discard, with_stack};
 pub(crate) use table::{Id, Table, define_id};
 
 /// An insertion-ordered map with a fast hasher. Its order never depends on the hasher's seed.
 pub(crate) type Map<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;
-
-/// Runs `work` with room to recurse, on a new stack segment if this one is nearly used up.
-pub(crate) fn with_stack<R>(work: impl FnOnce() -> R) -> R {
-    stacker::maybe_grow(128 << 10, 2 << 20, work)
-}
-
-/// Drops a value that may own a user's data. A panic in its destructor must not unwind through
-/// machine code, or through a collection that is half done.
-pub(crate) fn discard<T>(value: T) {
-    if let Err(payload) = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| drop(value))) {
-        // Dropping the payload could panic again.
-        std::mem::forget(payload);
-    }
-}

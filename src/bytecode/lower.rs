@@ -3,13 +3,15 @@
 //! Temporaries are a stack. An operand that is a local is used in place, unless a later operand
 //! could assign it. A read is checked only where the local may still be unassigned.
 
+mod control;
+
 use std::sync::OnceLock;
 
 use smallvec::SmallVec;
 
 use super::{Bytecode, Handler, Instruction, Loop, Operand, Packed, Pc, Register, Routine};
 use crate::arena::{BitSet, with_stack};
-use crate::nodes::{Constant, NodeIndex, NodeKind, Place, Root, Tree};
+use crate::nodes::{NodeIndex, NodeKind, Place, Root, Tree};
 
 pub(super) fn lower(root: &Root) -> Bytecode {
     let tree = &*root.0;
@@ -34,7 +36,7 @@ pub(super) fn lower(root: &Root) -> Bytecode {
     loops.sort_by_key(|it| it.header);
     Bytecode {
         root: root.clone(),
-        packed: instructions.iter().enumerate().map(pack).collect(),
+        packed: instructions.iter().enumerate().map(|(pc, it)| Packed::new(it, pc)).collect(),
         instructions,
         origins,
         frame_size: frame_size.into(),
@@ -42,14 +44,6 @@ pub(super) fn lower(root: &Root) -> Bytecode {
         handlers,
         nested: tree.nested.iter().map(|(root, _)| Routine::new(root.clone())).collect(),
         liveness: OnceLock::new(),
-    }
-}
-
-/// A `Return` starts on the general path, which profiles its first results.
-fn pack((pc, instruction): (Pc, &Instruction)) -> Packed {
-    match instruction {
-        Instruction::Return { .. } => Packed::general(instruction),
-        _ => Packed::new(instruction, pc),
     }
 }
 
@@ -99,21 +93,6 @@ impl Lowering<'_> {
         self.instructions.push(instruction);
         self.origins.push(origin);
         self.instructions.len() - 1
-    }
-
-    fn jump(&mut self, origin: NodeIndex) -> Pc {
-        self.emit(origin, Instruction::Jump { target: 0 })
-    }
-
-    fn bind(&mut self, label: impl IntoIterator<Item = Pc>) {
-        let here = self.instructions.len();
-        for pc in label {
-            if let Instruction::Jump { target } | Instruction::Branch { target, .. } =
-                &mut self.instructions[pc]
-            {
-                *target = here;
-            }
-        }
     }
 
     fn temporary(&mut self) -> Register {
@@ -305,113 +284,6 @@ impl Lowering<'_> {
             NodeKind::Set(_) => self.emit(node, Instruction::StoreCell { cell, from }),
             _ => self.emit(node, Instruction::NewCell { to: cell, from }),
         };
-    }
-
-    fn if_else(&mut self, node: NodeIndex, to: Option<Register>) {
-        let [condition, then, otherwise] = self.children(node);
-        let mut to_otherwise = Label::new();
-        self.branch(condition, false, &mut to_otherwise);
-        self.conditional(|this| this.lower(then, to));
-        let otherwise_node = &self.tree.nodes[otherwise];
-        let is_inert = matches!(otherwise_node.kind, NodeKind::Block | NodeKind::Constant(_))
-            && otherwise_node.first_child.is_none();
-        let to_end = (to.is_some() || !is_inert).then(|| self.jump(node));
-        self.bind(to_otherwise);
-        self.conditional(|this| this.lower(otherwise, to));
-        self.bind(to_end);
-    }
-
-    /// Evaluates a condition, and jumps to `label` if its truth is `when`.
-    fn branch(&mut self, node: NodeIndex, when: bool, label: &mut Label) {
-        let tree = self.tree;
-        self.scoped(|this| match tree.nodes[node].kind {
-            NodeKind::Constant(constant) => {
-                let truth =
-                    !matches!(tree.constants[constant], Constant::Null | Constant::Bool(false));
-                label.extend((truth == when).then(|| this.jump(node)));
-            }
-            kind @ (NodeKind::And | NodeKind::Or) => {
-                let (stops_on, mut past) = (kind == NodeKind::Or, Label::new());
-                this.short_circuit_operands(node, |this, operand, is_last| {
-                    if is_last || stops_on == when {
-                        this.branch(operand, when, label);
-                    } else {
-                        this.branch(operand, stops_on, &mut past);
-                    }
-                });
-                this.bind(past);
-            }
-            _ => {
-                let condition = this.register(node);
-                let consumes = condition >= this.first_temporary;
-                label.push(
-                    this.emit(node, Instruction::Branch { condition, when, target: 0, consumes }),
-                );
-            }
-        });
-    }
-
-    fn short_circuit(&mut self, node: NodeIndex, stops_on: bool, to: Option<Register>) {
-        let (condition, mut end) = (to.unwrap_or_else(|| self.temporary()), Label::new());
-        self.short_circuit_operands(node, |this, operand, is_last| {
-            this.lower(operand, Some(condition));
-            let branch =
-                Instruction::Branch { condition, when: stops_on, target: 0, consumes: false };
-            end.extend((!is_last).then(|| this.emit(operand, branch)));
-        });
-        self.bind(end);
-    }
-
-    /// Lowers each operand of an `and` or `or`, of which only the first is sure to run.
-    fn short_circuit_operands(
-        &mut self,
-        node: NodeIndex,
-        mut lower: impl FnMut(&mut Self, NodeIndex, bool),
-    ) {
-        let nodes = &self.tree.nodes;
-        let mut operands = nodes.children(node).map(|it| (it, nodes[it].next_sibling.is_none()));
-        if let Some((first, is_last)) = operands.next() {
-            lower(self, first, is_last);
-        }
-        self.conditional(|this| {
-            operands.for_each(|(operand, is_last)| lower(this, operand, is_last))
-        });
-    }
-
-    fn repeat(&mut self, node: NodeIndex) {
-        let [condition, body, step] = self.children(node);
-        // A loop that begins another's condition or body would share its header.
-        if self.last_header == Some(self.instructions.len()) {
-            let separator = self.jump(node);
-            self.bind([separator]);
-        }
-        let (header, mut breaks) = (self.instructions.len(), Label::new());
-        self.last_header = Some(header);
-        self.branch(condition, false, &mut breaks);
-        self.open_loops.push(OpenLoop { breaks, continues: Label::new() });
-        self.conditional(|this| this.lower(body, None));
-        let OpenLoop { breaks, continues } = self.open_loops.pop().expect("pushed above");
-        self.bind(continues);
-        self.conditional(|this| this.lower(step, None));
-        let repeat = self.emit(node, Instruction::Repeat { header });
-        self.loops.push(Loop { header, repeat });
-        self.bind(breaks);
-    }
-
-    fn try_catch(&mut self, node: NodeIndex, slot: u16, to: Option<Register>) {
-        let [body, handler] = self.children(node);
-        let first = self.instructions.len();
-        self.conditional(|this| this.lower(body, to));
-        let to_end = self.jump(node);
-        self.conditional(|this| {
-            this.scoped(|this| {
-                let caught = this.temporary();
-                this.handlers.push(Handler { covers: first..to_end, start: to_end + 1, caught });
-                this.store(node, Place::Local(slot), caught);
-            });
-            this.lower(handler, to);
-        });
-        self.bind([to_end]);
     }
 
     /// Lowers an operation, and without recursing the chain of operations that are each the first

@@ -126,6 +126,7 @@ impl Packed {
         Self { opcode: Opcode::General, small: 0, a, b: 0, c: 0, wide: 0 }
     }
 
+    /// A `Return` starts on the general path too, which profiles its first results.
     pub(super) fn new(instruction: &Instruction, pc: Pc) -> Self {
         let general = Self::general(instruction);
         let of = |opcode, a, b| Self { opcode, a, b, ..general };
@@ -139,7 +140,6 @@ impl Packed {
             Instruction::LoadCell { to, cell } => of(Opcode::LoadCell, to.0, cell.0),
             Instruction::StoreCell { cell, from } => of(Opcode::StoreCell, from.0, cell.0),
             Instruction::LoadCapture { to, index } => of(Opcode::LoadCapture, to.0, index),
-            Instruction::Return { from } => of(Opcode::Return, from.0, 0),
             Instruction::Jump { target } => jump(Opcode::Jump, target),
             Instruction::Repeat { header } => jump(Opcode::Repeat, header),
             Instruction::Branch { condition, when, target, .. } => {

@@ -3,12 +3,16 @@
 //! Sites are taken best first, by how often they run for the size that they add, until the budget
 //! is spent. Inlining a site offers the callee's own sites. Forced sites come first.
 
+mod record;
+
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::inlining_decision::{InliningDecision, inlinable_body};
-use super::survey::{Survey, calls_in, is_operation};
-use super::{Body, Case, EventKind, Events, Policy, Profile, TargetId, reference_inlining};
+pub use record::PlannedCall;
+
+use super::policy::inlinable_body;
+use super::survey::{Survey, is_operation};
+use super::{Body, Case, InliningDecision, Policy, Profile, reference_inlining};
 use crate::arena::Map;
 use crate::bytecode::Pc;
 use crate::heap::Pinned;
@@ -35,37 +39,6 @@ pub(crate) struct Planned {
     pub(crate) profile: Rc<Profile>,
     /// The activation that calls this one, and its case that holds the site.
     caller: Option<(usize, Rc<Case>)>,
-}
-
-/// A direct call site that a compilation met, in the compiled target or in one that it inlined.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct PlannedCall {
-    pub(crate) caller: TargetId,
-    pub(crate) callee: TargetId,
-    pub(crate) depth: usize,
-    pub(crate) is_inlined: bool,
-}
-
-impl PlannedCall {
-    /// The target that holds the site.
-    pub fn caller(&self) -> TargetId {
-        self.caller
-    }
-
-    /// The site's original target.
-    pub fn callee(&self) -> TargetId {
-        self.callee
-    }
-
-    /// One for a site of the compiled target, and one more for each inlined call around it.
-    pub fn depth(&self) -> usize {
-        self.depth
-    }
-
-    /// Whether the call was inlined.
-    pub fn is_inlined(&self) -> bool {
-        self.is_inlined
-    }
 }
 
 struct Candidate {
@@ -149,33 +122,6 @@ impl InliningPlan {
         self.activations.iter().position(|planned| {
             planned.caller.as_ref().is_some_and(|it| it.0 == caller && Rc::ptr_eq(&it.1, case))
         })
-    }
-
-    /// Tells the sites, the target and the listeners that this plan is the one being compiled.
-    pub(crate) fn record(&self, loop_header: Option<Pc>, events: &mut Events) {
-        let (compiled, mut calls) = (self.activations[0].body.target, Vec::new());
-        for (index, Planned { body, .. }) in self.activations.iter().enumerate() {
-            let (caller, depth) = (body.target.id, self.path(index).count());
-            for (pc, case) in calls_in(body, body.bytecode.span(loop_header.filter(|_| index == 0)))
-            {
-                let decision = self.decisions.get(&(index, Rc::as_ptr(&case)));
-                let decision = decision.copied().unwrap_or(InliningDecision::Indirect);
-                if let Some(site) = &case.site {
-                    let (callee, is_inlined) = (site.original.id, decision.is_inlined());
-                    site.is_inlined.set(is_inlined);
-                    calls.push(PlannedCall { caller, callee, depth, is_inlined });
-                }
-                events.emit(&compiled, || {
-                    let callee = case.site.as_ref().map(|site| site.current.get());
-                    let (callee, callee_name) = callee.map(|it| (it.id, it.name())).unzip();
-                    let kind = EventKind::Inlining { caller, callee, callee_name, depth, decision };
-                    (kind, Some(body.bytecode.location(pc)))
-                });
-            }
-        }
-        if loop_header.is_none() {
-            compiled.plan.replace(calls);
-        }
     }
 
     /// The activation and its callers.

@@ -2,9 +2,6 @@
 
 use std::fmt;
 
-use super::{Body, Case, Policy};
-use crate::heap::Pinned;
-
 /// Whether a compilation inlined a call, and why. It displays as the reason.
 ///
 /// The names in backticks are those of [`Options::option`](crate::Options::option).
@@ -68,20 +65,5 @@ impl fmt::Display for InliningDecision {
             Self::OverBudget => "the callee does not fit in what is left of the budget",
             Self::WidelyCalled => "the callee has too many sites for its size",
         })
-    }
-}
-
-/// The body that a calling case runs, unless no set of rules could inline it.
-pub(super) fn inlinable_body(
-    policy: &Policy,
-    case: &Case,
-) -> Result<Pinned<Body>, InliningDecision> {
-    let site = case.site.as_ref().ok_or(InliningDecision::Indirect)?;
-    match site.current.get().body.get() {
-        _ if !policy.inlines => Err(InliningDecision::Disabled),
-        _ if case.is_stale() => Err(InliningDecision::Redefined),
-        None => Err(InliningDecision::NeverRan),
-        Some(body) if !policy.can_inline(&body) => Err(InliningDecision::TooLarge),
-        Some(body) => Ok(body),
     }
 }

@@ -1,5 +1,6 @@
 //! Call targets and what they learn: their arenas, inline caches and call sites, the assumptions
-//! that compiled code makes about them, and the policies for splitting, compiling and inlining.
+//! that compiled code makes about them, the globals that name them, the policies for splitting,
+//! compiling and inlining, and the events that tell of all this.
 
 mod assumption;
 mod body;
@@ -19,6 +20,7 @@ mod profile;
 mod reference_inlining;
 mod registry;
 mod site;
+mod speculation;
 mod splitting;
 mod survey;
 mod target;
@@ -42,8 +44,9 @@ pub(crate) use policy::Policy;
 pub(crate) use profile::Profile;
 pub(crate) use registry::Registry;
 pub(crate) use site::{Owner, Site, SiteRef};
+pub(crate) use speculation::Speculation;
 pub(crate) use splitting::{Polymorphism, Report, Splitter};
 pub use splitting::{Refusal, Splitting};
+pub(crate) use target::Target;
 pub use target::TargetId;
-pub(crate) use target::{Speculation, Target};
 pub use value_profile::Profiled;

@@ -3,7 +3,8 @@
 use std::num::NonZeroU32;
 
 use super::splitting::{Splitting, SplittingPolicy, Strategy};
-use super::{Body, Target};
+use super::{Body, Case, InliningDecision, Target};
+use crate::heap::Pinned;
 
 /// Each invalidation after the first few lengthens the next wait, up to this many doublings.
 const MAX_BACK_OFF: u32 = 16;
@@ -125,10 +126,8 @@ impl Policy {
             && !excluded.any(|part| name.contains(part))
     }
 
-    pub(super) fn can_inline(&self, callee: &Body) -> bool {
-        self.inlines
-            && callee.code.len() <= self.max_compiled_size
-            && !callee.target.cannot_be_compiled.get()
+    fn can_inline(&self, callee: &Body) -> bool {
+        callee.code.len() <= self.max_compiled_size && !callee.target.cannot_be_compiled.get()
     }
 
     /// Whether to put off compiling the body, since machine code runs no strategy. Each site is
@@ -188,4 +187,19 @@ fn reprofile(target: &Target, calls: u32, heat: u32) {
     let (calls, heat) =
         (target.calls.get() + u64::from(calls), target.heat.get() + u64::from(heat));
     target.reprofile_until.update(|until| (until.0.max(calls), until.1.max(heat)));
+}
+
+/// The body that a calling case runs, unless no set of rules could inline it.
+pub(super) fn inlinable_body(
+    policy: &Policy,
+    case: &Case,
+) -> Result<Pinned<Body>, InliningDecision> {
+    let site = case.site.as_ref().ok_or(InliningDecision::Indirect)?;
+    match site.current.get().body.get() {
+        _ if !policy.inlines => Err(InliningDecision::Disabled),
+        _ if case.is_stale() => Err(InliningDecision::Redefined),
+        None => Err(InliningDecision::NeverRan),
+        Some(body) if !policy.can_inline(&body) => Err(InliningDecision::TooLarge),
+        Some(body) => Ok(body),
+    }
 }

@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
-use super::inlining_decision::{InliningDecision, inlinable_body};
-use super::{Body, Policy, SiteRef, Target};
+use super::policy::inlinable_body;
+use super::{Body, InliningDecision, Policy, SiteRef, Target};
 use crate::arena::Map;
 use crate::bytecode::Pc;
 use crate::heap::Pinned;

@@ -1,5 +1,6 @@
 //! Source text, places in it, and the error that points at them.
 
+mod decode;
 mod error;
 mod report;
 mod source;

@@ -4,52 +4,12 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Engine, Program};
-use crate::bytecode::Routine;
-use crate::calls::{Global, Target};
+use super::Program;
+use crate::calls::Target;
 use crate::diagnostics::{Error, ErrorKind};
 use crate::heap::{Handle, Pinned, Request, Word};
 use crate::interpreter::Machine;
 use crate::nodes::{Caller, Context};
-
-/// What a [`Function`](super::Function) is called through: an [`Engine`], or the [`Caller`] of a
-/// host function. No other type can implement it:
-///
-/// ```compile_fail,E0277
-/// struct Service(tuber::Engine);
-///
-/// impl tuber::AsCaller for Service {}
-/// ```
-pub trait AsCaller: sealed::Enter {}
-
-impl AsCaller for Engine {}
-
-impl AsCaller for Caller<'_> {}
-
-pub(super) mod sealed {
-    /// A bound lets anyone name a supertrait's methods, but only this crate can make one of these.
-    #[derive(Debug)]
-    pub struct Private(pub(in crate::engine) ());
-
-    pub trait Enter {
-        /// The engine, for one call.
-        fn enter(&mut self, _: Private) -> super::Caller<'_>;
-    }
-}
-
-impl sealed::Enter for Engine {
-    #[inline]
-    fn enter(&mut self, _: sealed::Private) -> Caller<'_> {
-        self.caller()
-    }
-}
-
-impl sealed::Enter for Caller<'_> {
-    #[inline]
-    fn enter(&mut self, _: sealed::Private) -> Caller<'_> {
-        Caller { machine: self.machine }
-    }
-}
 
 impl Caller<'_> {
     #[inline]
@@ -104,29 +64,6 @@ impl Caller<'_> {
 }
 
 impl Machine {
-    pub(super) fn defined_global(&mut self, name: &str) -> Option<Pinned<Global>> {
-        self.registry.resolve(&mut self.world.heap, name);
-        self.registry.find_global(name).filter(|global| global.value.get() != Word::HOLE)
-    }
-
-    pub(super) fn defines(&self, name: &str) -> bool {
-        match self.registry.find_global(name) {
-            Some(global) => global.value.get() != Word::HOLE,
-            None => self.registry.library_function(name).is_some(),
-        }
-    }
-
-    pub(super) fn define(&mut self, routine: &Arc<Routine>) {
-        let (name, heap) = (&routine.root.0.name, &mut self.world.heap);
-        let function = self.registry.function(heap, name);
-        let replaced = function.as_function().map(|function| Target::of(function.code()));
-        function.redefine(self.registry.new_target(heap, Arc::clone(routine)).code());
-        let global = self.registry.global(name);
-        let mut dependents = self.registry.assign(global, function);
-        dependents.extend(replaced.iter().flat_map(|target| target.binding.renew()));
-        self.invalidate(dependents, format_args!("`{name}` was redefined"));
-    }
-
     /// Collects where no error can be given. If the heap is over its limit, the guest's next
     /// safepoint must collect again, and fails then.
     pub(super) fn collect_for_host(&mut self) {

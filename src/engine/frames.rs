@@ -1,4 +1,4 @@
-//! Inspecting the guest stack from a Rust function.
+//! Reads and sets the locals of the guest's frames, for a Rust function.
 
 use std::sync::Arc;
 

@@ -1,10 +1,13 @@
 //! What a host sees: engines, programs, functions, conversions, options and statistics.
 
+mod arguments;
 mod arities;
+mod as_caller;
 mod caller;
 mod convert;
 mod frames;
 mod function;
+mod globals;
 mod host;
 mod interrupt;
 mod options;
@@ -17,12 +20,13 @@ use std::fmt;
 use std::io::{BufRead, Write};
 use std::time::Instant;
 
-pub use caller::AsCaller;
+pub use arguments::Arguments;
+pub use as_caller::AsCaller;
 #[cfg(feature = "serde")]
 pub use convert::Serde;
 pub use convert::{FromGuest, Lender, Reader, ToGuest};
 pub use frames::Frame;
-pub use function::{Arguments, Function};
+pub use function::Function;
 pub use host::{HostFunction, HostType, Members};
 pub use interrupt::InterruptHandle;
 pub use options::{Options, Tier};

@@ -1,4 +1,5 @@
-//! Arithmetic on small integers, big integers and floats: the one meaning that all tiers share.
+//! Small integers, big integers and floats: their cells, and the one meaning of arithmetic and
+//! comparisons that all tiers share.
 
 use std::cmp::Ordering;
 

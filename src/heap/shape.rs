@@ -1,7 +1,7 @@
 //! Shapes: which properties an object has, and where.
 //!
 //! Shapes form a tree for each class. Only symbols become keys, a shape has a bounded number of
-//! them, and a heap a bounded number of shapes; any other key goes to the object's dictionary,
+//! them, and a heap a bounded number of shapes with keys; any other key goes to the object's dictionary,
 //! which *seals* its shape against more. Full collections free the shapes that nothing uses.
 
 use std::fmt;

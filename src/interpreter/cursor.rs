@@ -14,7 +14,7 @@ use std::rc::Rc;
 
 use crate::bytecode::{Opcode, Packed};
 use crate::calls::Case;
-use crate::heap::{Arithmetic, ObjectRef, Pinned, ShapeId, Word};
+use crate::heap::{Arithmetic, Pinned, ShapeId, Word};
 
 /// The top frame, in machine registers.
 #[derive(Clone, Copy)]
@@ -117,24 +117,6 @@ impl Cursor {
         }
     }
 
-    /// `b` and `c`, still tagged, if they are integers.
-    #[inline(always)]
-    pub(super) fn ints(self) -> Option<(i64, i64)> {
-        self.int_and(self.c())
-    }
-
-    #[inline(always)]
-    fn int_and(self, second: Word) -> Option<(i64, i64)> {
-        let (a, b) = (self.b().bits() as i64, second.bits() as i64);
-        ((a | b) & 1 == 0).then_some((a, b))
-    }
-
-    /// The same for `b` and `wide`, which need not be a word.
-    #[inline(always)]
-    pub(super) fn int_and_wide(self) -> Option<(i64, i64)> {
-        self.b().is_int().then(|| (self.b().bits() as i64, self.packed().wide as i64))
-    }
-
     /// Runs a division and the two instructions after it, unless one has changed or would fail.
     #[inline(always)]
     pub(super) fn finish_remainder(&mut self, divisor: Word, multiply: Opcode) -> bool {
@@ -155,66 +137,5 @@ impl Cursor {
         self.advance(2);
         self.finish(rest);
         true
-    }
-
-    /// Whether `b` and `c` are the same, or with `small` not, if `c` has one of the kinds in `wide`.
-    #[inline(always)]
-    pub(super) fn same(self) -> Option<bool> {
-        let applies = self.c().kinds().bits() & self.packed().wide as u16 != 0;
-        applies.then(|| (self.b() == self.c()) != (self.packed().small != 0))
-    }
-
-    /// Ropes are left to the general path, since flattening one allocates.
-    #[inline]
-    pub(super) fn equal_strings(self, second: Word) -> Option<Word> {
-        let (a, b) = (self.b().as_string()?.flat_text()?, second.as_string()?.flat_text()?);
-        Some(Word::bool((a == b) != (self.packed().small != 0)))
-    }
-
-    /// The object `b` and the integer `c`, if that key is not a dense one or `small` allows those.
-    #[inline(always)]
-    pub(super) fn sparse_key(self) -> Option<(ObjectRef, i64)> {
-        let (object, key) = (self.b().as_object()?, self.c().as_int()?);
-        (!object.vector().covers(key) || self.packed().small != 0).then_some((object, key))
-    }
-
-    /// The case in `wide`, if `b` is the function that it pins and has the code that it expects.
-    #[inline(always)]
-    pub(super) fn pinning_case(self) -> Option<Pinned<Case>> {
-        let case = self.record::<Case>();
-        (self.b() == case.cached.first()?.get()
-            && Some(self.b().as_function()?.code()) == case.code)
-            .then_some(case)
-    }
-
-    /// Whether the order of two integers is one that the instruction asks for.
-    #[inline(always)]
-    pub(super) fn compare_ints(self, second: Word) -> Option<bool> {
-        let (a, b) = self.int_and(second)?;
-        Some(self.packed().small >> (u8::from(a >= b) + u8::from(a > b)) & 1 != 0)
-    }
-
-    #[inline(always)]
-    pub(super) fn compare_floats(self, second: Word) -> Option<bool> {
-        let (a, b) = (self.b().as_immediate_float()?, second.as_immediate_float()?);
-        let order = a.partial_cmp(&b).map_or(3, |order| order as i8 + 1);
-        Some(self.packed().small >> order & 1 != 0)
-    }
-
-    #[inline(always)]
-    pub(super) fn on_ints(self, operation: Arithmetic, second: Word) -> Option<Word> {
-        let first = self.b();
-        ((first.bits() | second.bits()) & 1 == 0).then(|| operation.on_ints(first, second))?
-    }
-
-    #[inline(always)]
-    pub(super) fn on_floats(self, operation: Arithmetic, second: Word) -> Option<Word> {
-        let (a, b) = (self.b().as_immediate_float()?, second.as_immediate_float()?);
-        Word::immediate_float(operation.on_floats(a, b))
-    }
-
-    #[inline(always)]
-    pub(super) fn element(self, key: Word) -> Option<Word> {
-        self.b().as_object()?.vector().element(key.as_int()? as usize).present()
     }
 }

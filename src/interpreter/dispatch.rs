@@ -1,42 +1,15 @@
 //! The dispatch loop.
 
 use std::hint::cold_path;
-use std::rc::Rc;
 
 use super::Machine;
 use super::cursor::Cursor;
+use super::fast_paths::{field_by_shape, site_target, target_by_function};
 use super::general::Next;
 use super::stack::Frame;
 use crate::bytecode::Opcode;
-use crate::calls::{Body, Case, Global, Target};
+use crate::calls::{Body, Case, Global};
 use crate::heap::{Arithmetic, Pinned, ShapeId, Slot, Word};
-use crate::nodes::Step;
-
-/// The target to call through the case's site, if `function` has the code that the site expects.
-#[inline(always)]
-fn site_target(case: &Case, function: Word) -> Option<Pinned<Target>> {
-    let site = case.site.as_ref()?;
-    (function.as_function()?.code() == site.original.code()).then(|| {
-        site.calls.update(|calls| calls + 1);
-        site.current.get()
-    })
-}
-
-#[inline]
-fn field_by_shape(cases: &[Rc<Case>], object: Word) -> Option<Word> {
-    let object = object.as_object()?;
-    let case = cases.iter().find(|case| case.shape == object.shape())?;
-    let &Step::Field(_, slot) = case.recipe.steps.last()? else { return None };
-    case.hits.update(|hits| hits + 1);
-    Some(object.field(slot))
-}
-
-#[inline]
-fn target_by_function(cases: &[Rc<Case>], function: Word) -> Option<Pinned<Target>> {
-    let case = cases.iter().find(|case| case.cached[0].get() == function)?;
-    case.site.as_ref().filter(|site| !site.is_watched.get())?;
-    site_target(case, function).inspect(|_| case.hits.update(|hits| hits + 1))
-}
 
 impl Machine {
     #[inline(always)]

@@ -1,4 +1,4 @@
-//! The way from Rust into machine code, and the host's short cut to it.
+//! The way from Rust into machine code, and the host's short cut to it, from any thread.
 
 use std::sync::atomic::Ordering::Relaxed;
 

@@ -1,7 +1,8 @@
 //! Runs bytecode, specializes and quickens it, and hands what is hot to the compiler.
 //!
-//! Calls between interpreted targets do not recurse in Rust. The compiler is reached only through
-//! the [`Backend`] trait.
+//! Calls between interpreted targets do not recurse in Rust, but for one whose node's report must
+//! follow it. The compiler is reached through the [`Backend`] trait, and its code also through the
+//! [`Gate`].
 
 mod activations;
 mod backend;
@@ -10,9 +11,13 @@ mod call;
 mod cursor;
 mod dispatch;
 mod evaluate;
+mod fast_paths;
 #[expect(unsafe_code, reason = "enters machine code, from any thread")]
 mod gate;
 mod general;
+mod invalidate;
+mod limits;
+mod operate;
 mod quicken;
 mod replace;
 #[expect(unsafe_code, reason = "vouches to the collector that the frames are all traced")]
@@ -29,8 +34,8 @@ use std::time::Duration;
 
 pub(crate) use activations::{Activation, Storage};
 pub(crate) use backend::{Backend, NativeFrame};
-pub(crate) use call::stack_pointer;
 pub(crate) use gate::Gate;
+pub(crate) use limits::stack_pointer;
 pub(crate) use stack::Stack;
 
 use crate::calls::{Events, Policy, Registry};

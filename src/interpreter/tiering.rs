@@ -1,17 +1,13 @@
 //! Compiles targets and running loops when they get hot.
 
-use std::fmt::Display;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use super::{Machine, stack_pointer};
+use super::Machine;
 use crate::arena::with_stack;
 use crate::bytecode::Pc;
 use crate::calls::{Body, Compiled, EventKind};
 use crate::heap::{Pinned, Word};
-
-/// More than the largest compiled frame, so that code which is entered can make progress.
-pub(super) const ENTRY_STACK_BYTES: usize = 20 << 10;
 
 /// The count at which a loop that cannot be compiled is next looked at.
 const NEVER: u32 = u32::MAX - 1;
@@ -19,12 +15,6 @@ const NEVER: u32 = u32::MAX - 1;
 const MAX_LIVENESS_BITS: usize = 1 << 24;
 
 impl Machine {
-    /// Once the native stack is used up, the interpreter makes all further calls on its own stack.
-    #[inline]
-    pub(super) fn has_stack_for_machine_code(&self) -> bool {
-        stack_pointer() > self.world.heap.control.stack_floor() + ENTRY_STACK_BYTES
-    }
-
     /// Whether the body's target has code, after compiling it if that is due. A safepoint.
     pub(super) fn compile_if_hot(&mut self, body: Pinned<Body>) -> bool {
         let target = body.target;
@@ -45,13 +35,6 @@ impl Machine {
             self.delay_loop_compilation(body);
         }
         awaits
-    }
-
-    /// Tells the listeners that machine code has left the activation at `pc` to the interpreter.
-    pub(crate) fn note_deoptimization(&mut self, body: &Body, pc: Pc, reason: impl Display) {
-        self.events.emit(&body.target, || {
-            (EventKind::Deoptimize { reason: reason.to_string() }, Some(body.bytecode.location(pc)))
-        });
     }
 
     fn compile(&mut self, body: Pinned<Body>, loop_header: Option<Pc>) -> Option<Rc<Compiled>> {

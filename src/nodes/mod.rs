@@ -3,7 +3,8 @@
 //! Structure (variables, conditions, loops, closures, throw and catch) comes from a closed set of
 //! nodes that a [`RootBuilder`] makes. Everything else is an [`Operation`]: a list of
 //! [`Specialization`]s, each a short sequence of guards and primitives ([`Steps`]) that both the
-//! interpreter and the compiler read, so its meaning is written once.
+//! interpreter and the compiler read, so its meaning is written once. A step may be a Rust
+//! function, which reaches its engine through a [`Context`] or a [`Caller`].
 //!
 //! ```
 //! use tuber::nodes::{Arithmetic, Kinds, Operation, RootBuilder, Specialization};
@@ -31,6 +32,7 @@
 
 mod builder;
 mod callee;
+mod caller;
 mod context;
 mod edit;
 mod info;
@@ -38,31 +40,36 @@ mod miss;
 mod native;
 mod node;
 mod operation;
+mod panics;
 mod print;
 mod recipe;
 mod root;
 mod steps;
+mod unassigned;
 mod value;
 mod world;
 
 pub use builder::{NodeId, RootBuilder, Variable};
 pub(crate) use callee::Callee;
+pub use caller::Caller;
+pub(crate) use caller::Reentrant;
 pub use context::Context;
 pub(crate) use context::longest_string;
 pub use edit::Replacement;
 pub use info::{NodeCost, NodeInfo};
 pub use miss::Miss;
-pub use native::Caller;
-pub(crate) use native::{Native, Reentrant, catch_panic};
+pub(crate) use native::Native;
 pub(crate) use node::{
     Constant, ConstantId, GlobalId, Node, NodeIndex, NodeKind, NodeState, Place,
 };
 pub(crate) use operation::Maker;
 pub use operation::{Failure, Operation, OperationBuilder, Specialization};
+pub(crate) use panics::catch_panic;
 pub(crate) use recipe::{Recipe, Step, Temp, Test};
+pub use root::Root;
 pub(crate) use root::Tree;
-pub use root::{Root, Unassigned};
 pub use steps::{Steps, Term};
+pub use unassigned::Unassigned;
 pub use value::Value;
 pub(crate) use world::{ShortText, World};
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Constant, ConstantId, GlobalId, Node, NodeIndex, Operation, Place, RootBuilder};
+use super::{Constant, ConstantId, GlobalId, Node, NodeIndex, Operation, Place, Unassigned};
 use crate::arena::{Table, with_stack};
 use crate::diagnostics::{Error, Location, Source};
 
@@ -46,27 +46,6 @@ pub(crate) struct Local {
 }
 
 impl Root {
-    /// A function that applies `operation` to its arguments and has the operation's name.
-    ///
-    /// It never shows on the guest stack. If the operation has a single specialization that is
-    /// not cached, a direct call site runs those steps in place of a call, for as long as the
-    /// function is not redefined; an object that they make then has that site as its own.
-    ///
-    /// # Errors
-    /// If the operation takes a name, or a varying number of operands.
-    pub fn builtin(operation: &Operation) -> Result<Self, Error> {
-        if operation.0.is_variadic {
-            let name = operation.name();
-            return Err(Error::definition(format!("builtin `{name}` needs a fixed arity")));
-        }
-        let mut builder = RootBuilder::new(operation.name(), &Source::new("builtin", ""));
-        let parameters: Vec<_> = (0..operation.0.arity).map(|_| builder.parameter("_")).collect();
-        let operands: Vec<_> = parameters.into_iter().map(|it| builder.get(it)).collect();
-        let body = builder.operation(operation, &operands);
-        builder.tree.is_builtin = true;
-        builder.finish(body)
-    }
-
     /// The name that stack traces show.
     pub fn name(&self) -> &str {
         &self.0.name
@@ -88,7 +67,8 @@ impl Root {
         self.0.locals.iter().map(|local| &*local.name)
     }
 
-    /// Whether its call targets start out allowing clones; see [`RootBuilder::allow_cloning`].
+    /// Whether its call targets start out allowing clones; see
+    /// [`RootBuilder::allow_cloning`](super::RootBuilder::allow_cloning).
     pub fn is_cloning_allowed(&self) -> bool {
         self.0.allows_cloning
     }
@@ -123,28 +103,5 @@ impl Drop for Tree {
 impl fmt::Debug for Root {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Root").field(&self.name()).finish()
-    }
-}
-
-/// A use of a variable that has no value, for the language to word as an error.
-#[derive(Debug)]
-pub struct Unassigned<'a> {
-    pub(crate) name: &'a str,
-    pub(crate) location: Location,
-}
-
-impl Unassigned<'_> {
-    /// The variable's name.
-    pub fn name(&self) -> &str {
-        self.name
-    }
-
-    /// Where it was used.
-    pub fn location(&self) -> &Location {
-        &self.location
-    }
-
-    pub(super) fn default_error(&self) -> Error {
-        Error::guest(format!("Variable {} has no value at {}", self.name, self.location))
     }
 }

@@ -1,57 +1,25 @@
-//! SL's builtin functions. Each is an operation with one specialization, so a call site runs it
-//! in place.
+//! SL's library, and its builtins for values, input and output.
 
 use std::sync::LazyLock;
 
-use tuber::nodes::{
-    Caller, Context, Kind, Kinds, Operation, Root, Specialization, Steps, Term, Value,
-};
-use tuber::{Error, ErrorKind, Handle, Program, Source, ToGuest};
+use tuber::nodes::{Kind, Kinds, Root, Value};
+use tuber::{Error, ErrorKind, Program};
 
-use super::data_builtins;
-use super::operations::build;
-use super::state::{CodeWeight, State, Type};
-use super::text::{display, print_line, text, type_error, undefined_function};
-
-/// The builtins that show or change their callers' locals, or define code that might.
-pub(super) const INSPECTING: [&str; 4] =
-    ["stacktrace", "helloEqualsWorld", "eval", "defineFunction"];
+use super::builtin::{builtin, program_of, reading};
+use super::errors::{type_error, undefined_function};
+use super::state::State;
+use super::text::{display, print_line};
+use super::types::Type;
+use super::{data_builtins, reflection};
 
 const FUNCTIONS: Kinds = Kinds::FUNCTION.union(Kinds::UNDEFINED_FUNCTION);
 
 pub(super) fn library() -> &'static Program {
     static LIBRARY: LazyLock<Program> = LazyLock::new(|| {
-        let roots = values().into_iter().chain(outside()).chain(reflection());
-        let roots = roots.chain(data_builtins::objects()).chain(data_builtins::strings());
-        roots.fold(Program::builder(), |it, root| it.function(root)).build().expect("none captures")
+        let roots = values().into_iter().chain(outside()).chain(reflection::builtins());
+        program_of(roots.chain(data_builtins::objects()).chain(data_builtins::strings()))
     });
     &LIBRARY
-}
-
-pub(super) fn builtin<const N: usize>(
-    name: &str,
-    describe: impl Fn(&mut Steps, [Term; N]) -> Term + Send + Sync + 'static,
-) -> Root {
-    let only = Specialization::new(name, move |steps| {
-        let operands = steps.expect_operands([Kinds::ANY; N]);
-        describe(steps, operands)
-    });
-    Root::builtin(&build(Operation::builder(name, N).with(only))).expect("its arity is fixed")
-}
-
-pub(super) fn reading<const N: usize, F>(name: &str, function: F) -> Root
-where
-    F: for<'a> Fn(&Context<'a>, [Value<'a>; N]) -> Result<Value<'a>, Error>,
-    F: Copy + Send + Sync + 'static,
-{
-    builtin(name, move |steps, operands| steps.reading(operands, function))
-}
-
-pub(super) fn reentering<const N: usize>(
-    name: &str,
-    function: fn(&mut Caller<'_>, &[Handle]) -> Result<Handle, Error>,
-) -> Root {
-    builtin::<N>(name, move |steps, operands| steps.reentering(&operands, function))
 }
 
 fn values() -> Vec<Root> {
@@ -112,73 +80,4 @@ fn outside() -> Vec<Root> {
             None => Err(type_error(cx, "exit", &[status], None)),
         }),
     ]
-}
-
-fn reflection() -> Vec<Root> {
-    vec![
-        reentering::<1>("defineFunction", |caller, operands| {
-            let [code] = strings(caller, "defineFunction", operands)?;
-            load_text(caller, "[defineFunction]", code)?;
-            Ok(operands[0].clone())
-        }),
-        reentering::<2>("eval", eval),
-        reentering::<0>("stacktrace", stacktrace),
-        reentering::<0>("helloEqualsWorld", |caller, _| {
-            let world = caller.scope(|cx| cx.string("world").map(|it| cx.keep(it)))?;
-            caller.set_local(0, "hello", &world)?;
-            Ok(world)
-        }),
-    ]
-}
-
-/// The texts of a builtin's operands, which must all be strings.
-fn strings<const N: usize>(
-    caller: &mut Caller<'_>,
-    builtin: &str,
-    operands: &[Handle],
-) -> Result<[String; N], Error> {
-    caller.scope(|cx| {
-        let values = operands.iter().map(|it| cx.value(it)).collect::<Result<Vec<_>, _>>()?;
-        let texts: Vec<_> =
-            values.iter().filter_map(|&it| cx.text(it).map(str::to_owned)).collect();
-        texts.try_into().map_err(|_| type_error(cx, builtin, &values, None))
-    })
-}
-
-fn load_text(caller: &mut Caller<'_>, name: &str, code: String) -> Result<Program, Error> {
-    Source::check_size(name, code.len())?;
-    let weight = caller.scope(|cx| CodeWeight(code.len()).into_guest(cx).map(|it| cx.keep(it)))?;
-    let program = super::parse(&Source::new(name, code))?;
-    caller.load(&program)?;
-    let weights = program.functions().map(|root| (root.name().to_owned(), weight.clone()));
-    caller.scope(|cx| cx.state::<State>().code_weights.borrow_mut().extend(weights));
-    Ok(program)
-}
-
-fn eval(caller: &mut Caller<'_>, operands: &[Handle]) -> Result<Handle, Error> {
-    let [language, code] = strings(caller, "eval", operands)?;
-    if language != "sl" {
-        let message = format!("No language for id {language} found. Supported languages are: [sl]");
-        return Err(Error::guest(message));
-    }
-    let program = load_text(caller, "(eval)", code)?;
-    let main = caller.global("main").filter(|_| super::defines_main(&program));
-    main.map_or(Ok(Handle::NULL), |main| caller.call(&main, &[]))
-}
-
-fn stacktrace(caller: &mut Caller<'_>, _: &[Handle]) -> Result<Handle, Error> {
-    let frames = caller.frames();
-    caller.scope(|cx| {
-        let mut trace = cx.string("")?;
-        for (depth, frame) in frames.iter().enumerate() {
-            let separator = if depth == 0 { "" } else { "\n" };
-            let mut append =
-                |part: &str| cx.concatenate(trace, cx.string(part)?).map(|it| trace = it);
-            append(&format!("{separator}Frame: root {}", frame.function()))?;
-            for (name, value) in frame.locals() {
-                append(&format!(", {name}={}", text(cx, cx.value(value)?)))?;
-            }
-        }
-        Ok(cx.keep(trace))
-    })
 }

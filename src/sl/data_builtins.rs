@@ -5,8 +5,9 @@
 use tuber::Error;
 use tuber::nodes::{Context, Kind, Root, Value};
 
-use super::builtins::{builtin, reading};
-use super::text::{key, text, type_error};
+use super::builtin::{builtin, reading};
+use super::errors::type_error;
+use super::text::{key, text};
 
 pub(super) fn objects() -> Vec<Root> {
     let remove = builtin("remove", |steps, operands| {

@@ -4,8 +4,8 @@ use bumpalo::Bump;
 use bumpalo::collections::Vec;
 use tuber::{Error, Source, Span};
 
-use super::builtins::INSPECTING;
 use super::lexer::{Lexer, Token, TokenKind, syntax_error};
+use super::reflection::INSPECTING;
 use super::syntax::{
     Block, Expression, File, Form, Function, Input, Operator, Precedence, Statement, Suffix,
     with_stack,

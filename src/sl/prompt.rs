@@ -13,10 +13,10 @@
 
 use bumpalo::Bump;
 use tuber::nodes::Kind;
-use tuber::{Engine, Error, Program, Source};
+use tuber::{Engine, Error, Source};
 
 use super::syntax::{Form, Input, Suffix};
-use super::{builtins, parser, text, translate};
+use super::{parser, text, translate};
 
 /// Defines the input's functions and runs its statements. If it ends with an expression and no
 /// `;`, gives that value as text, unless it is null or was just printed.
@@ -26,10 +26,7 @@ use super::{builtins, parser, text, translate};
 pub fn evaluate(engine: &mut Engine, source: &Source) -> Result<Option<String>, Error> {
     let scratch = Bump::new();
     let input = parser::parse_input(source, &scratch)?;
-    let mut program = Program::builder().library(builtins::library());
-    for function in input.file.functions {
-        program = program.function(translate::function(source, &input.file, function)?);
-    }
+    let program = super::program_of(source, &input.file)?;
     let result = engine.load(&program.entry(translate::input(source, &input)?).build()?)?;
     engine.scope(|cx| {
         let result = cx.value(&result)?;

@@ -18,8 +18,9 @@ use tuber::nodes::{Caller, Context, Kind, Value};
 use tuber::targets::{CallTarget, OptionValue, TargetView};
 use tuber::{Error, Handle, Program};
 
-use super::builtins::{builtin, reading, reentering};
-use super::text::{text, type_error};
+use super::builtin::{builtin, program_of, reading, reentering};
+use super::errors::type_error;
+use super::text::text;
 
 const MAX_CALLS_UNTIL_OPTIMIZED: usize = 10_000;
 const MAX_DUMMY_NODES: i64 = 1_000_000;
@@ -45,8 +46,7 @@ pub fn program() -> &'static Program {
             // The compiler calls a Rust function, and never looks into it.
             reading("testTruffleBoundary01", |_, []| Ok(Value::NULL)),
         ];
-        let program = roots.into_iter().fold(Program::builder(), |it, root| it.function(root));
-        program.build().expect("none captures")
+        program_of(roots)
     });
     &PROGRAM
 }

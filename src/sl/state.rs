@@ -3,7 +3,7 @@
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 
-use tuber::nodes::{Context, Kind, Value};
+use tuber::nodes::{Context, Value};
 use tuber::{Error, Handle, HostType, Members};
 
 #[derive(Default)]
@@ -13,7 +13,7 @@ pub(super) struct State {
     shutdown_hooks: RefCell<Option<Handle>>,
     /// For each function that a guest defined from text, the [`CodeWeight`] of that text.
     pub(super) code_weights: RefCell<HashMap<String, Handle>>,
-    types: [OnceCell<Handle>; 6],
+    pub(super) types: [OnceCell<Handle>; 6],
 }
 
 impl State {
@@ -44,46 +44,5 @@ impl HostType for CodeWeight {
         /// About what the trees and bytecode of ordinary text take.
         const BYTES_PER_SOURCE_BYTE: usize = 64;
         self.0.saturating_mul(BYTES_PER_SOURCE_BYTE)
-    }
-}
-
-/// What `typeOf` returns, as foreign data. An engine has one value for each.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Type {
-    Number,
-    Boolean,
-    String,
-    Function,
-    Object,
-    Null,
-}
-
-impl Type {
-    /// A type itself has none.
-    pub(super) fn of(value: Value<'_>) -> Option<Self> {
-        Some(match value.kind() {
-            Kind::Int | Kind::BigInt | Kind::Float => Self::Number,
-            Kind::Bool => Self::Boolean,
-            Kind::String => Self::String,
-            Kind::Function | Kind::UndefinedFunction => Self::Function,
-            Kind::Null => Self::Null,
-            _ if value.as_foreign::<Self>().is_some() => return None,
-            _ => Self::Object,
-        })
-    }
-
-    pub(super) fn name(self) -> &'static str {
-        match self {
-            Self::Number => "Number",
-            Self::Boolean => "Boolean",
-            Self::String => "String",
-            Self::Function => "Function",
-            Self::Object => "Object",
-            Self::Null => "NULL",
-        }
-    }
-
-    pub(super) fn value<'a>(self, cx: &Context<'a>) -> Result<Value<'a>, Error> {
-        cx.value(cx.state::<State>().types[self as usize].get_or_init(|| cx.keep(cx.foreign(self))))
     }
 }

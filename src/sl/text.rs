@@ -1,11 +1,11 @@
-//! Values as text: in strings, keys, output and messages.
+//! Values as text: in strings, keys and output.
 
 use std::borrow::Cow;
 
-use tuber::nodes::{Context, Failure, Kind, Value};
-use tuber::{Error, Location};
+use tuber::Error;
+use tuber::nodes::{Context, Kind, Value};
 
-use super::state::Type;
+use super::types::Type;
 
 /// What `+` appends, and the key that a value stands for.
 pub(super) fn text<'a>(cx: &Context<'a>, value: Value<'a>) -> Cow<'a, str> {
@@ -45,37 +45,4 @@ pub(super) fn key<'a>(cx: &Context<'a>, value: Value<'a>) -> Result<Value<'a>, E
         None if value.kind() == Kind::Int => Ok(value),
         None => key(cx, cx.string(&text(cx, value))?),
     }
-}
-
-/// `operation` does not apply to the operands. A builtin's error has no place in its message.
-pub(super) fn type_error<'a>(
-    cx: &Context<'a>,
-    operation: &str,
-    operands: &[Value<'a>],
-    location: Option<&Location>,
-) -> Error {
-    let describe = |&value: &Value<'a>| match Type::of(value) {
-        Some(Type::Null) => "NULL".to_owned(),
-        Some(Type::String) => format!("String \"{}\"", text(cx, value)),
-        it => format!("{} {}", it.map_or("Type", Type::name), display(cx, value)),
-    };
-    let operands = operands.iter().map(describe).collect::<Vec<_>>().join(", ");
-    let place = location.map(|location| format!(" at {location}")).unwrap_or_default();
-    Error::guest(format!("Type error{place}: operation \"{operation}\" not defined for {operands}"))
-}
-
-pub(super) fn operator_error<'a>(
-    cx: &Context<'a>,
-    operator: &str,
-    failure: &Failure<'_, 'a>,
-) -> Error {
-    type_error(cx, operator, failure.operands(), Some(failure.location()))
-}
-
-pub(super) fn undefined_property(key: &str) -> Error {
-    Error::guest(format!("Undefined property: {key}"))
-}
-
-pub(super) fn undefined_function<'a>(cx: &Context<'a>, callee: Value<'a>) -> Error {
-    Error::guest(format!("Undefined function: {}", text(cx, callee)))
 }

@@ -6,7 +6,7 @@ use tuber::tools::Stage;
 use tuber::{Error, sl};
 
 use crate::failure::Failure;
-use crate::run::{self, Run};
+use crate::session::{self, Run};
 use crate::watch::watch;
 
 #[derive(clap::Args)]
@@ -16,7 +16,7 @@ pub(crate) struct DumpArguments {
     stage: StageName,
 
     #[command(flatten)]
-    run: run::Arguments,
+    run: session::Arguments,
 
     /// Print only this function and its clones, or one clone, such as `fold <split-2>`
     function: Option<String>,

@@ -7,7 +7,7 @@ use tuber::sl;
 
 use crate::failure::Failure;
 use crate::output::OutputFile;
-use crate::run::{self, Run};
+use crate::session::{self, Run};
 use crate::watch::watch;
 
 #[derive(clap::Args)]
@@ -17,7 +17,7 @@ pub(crate) struct PageArguments {
     output: PathBuf,
 
     #[command(flatten)]
-    run: run::Arguments,
+    run: session::Arguments,
 }
 
 pub(crate) fn inspect(arguments: &PageArguments) -> Result<(), Failure> {

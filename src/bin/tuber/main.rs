@@ -9,6 +9,7 @@ mod limits;
 mod output;
 mod repl;
 mod run;
+mod session;
 mod signal;
 mod stats;
 mod trace;
@@ -32,7 +33,7 @@ struct CommandLine {
 #[command(defer = true)]
 enum Command {
     /// Runs a program's `main` function
-    Run(run::Arguments),
+    Run(session::Arguments),
     /// Runs a program, and writes a page that shows what the runtime did with it
     Inspect(inspect::PageArguments),
     /// Runs a program, and prints its functions' trees, bytecode, graphs or machine code

@@ -4,7 +4,7 @@ use tuber::Program;
 use tuber::tools::{Inspection, Recorder};
 
 use crate::failure::Failure;
-use crate::run::Run;
+use crate::session::Run;
 use crate::signal::stop_guest_then_process_on_ctrl_c;
 
 /// A program that fails or is stopped is shown too, since that may be why somebody looks.

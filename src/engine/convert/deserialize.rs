@@ -3,7 +3,7 @@
 use serde::de::value::{MapAccessDeserializer, MapDeserializer, SeqDeserializer};
 use serde::de::{self, DeserializeOwned, IntoDeserializer, Visitor};
 
-use super::serialize::Failure;
+use super::failure::Failure;
 use super::{FromGuest, Reader, Serde, mismatch};
 use crate::diagnostics::Error;
 use crate::heap::Kind;
@@ -13,12 +13,6 @@ impl<T: DeserializeOwned> FromGuest for Serde<T> {
     fn from_guest<'a>(value: Value<'a>, reader: &Reader<'a>) -> Result<Self, Error> {
         let deserializer = Deserializer { value, reader, is_key: false };
         T::deserialize(deserializer).map(Self).map_err(|failure| failure.0)
-    }
-}
-
-impl de::Error for Failure {
-    fn custom<T: std::fmt::Display>(message: T) -> Self {
-        serde::ser::Error::custom(message)
     }
 }
 

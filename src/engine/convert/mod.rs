@@ -2,15 +2,19 @@
 
 #[cfg(feature = "serde")]
 mod deserialize;
+#[cfg(feature = "serde")]
+mod failure;
 mod from_guest;
 mod lender;
+mod reader;
 #[cfg(feature = "serde")]
 mod serialize;
 mod to_guest;
 
+pub use from_guest::FromGuest;
 pub(super) use from_guest::mismatch;
-pub use from_guest::{FromGuest, Reader};
 pub use lender::Lender;
+pub use reader::Reader;
 pub use to_guest::ToGuest;
 
 /// Converts a value through its `Serialize` or `Deserialize`, which copies it.

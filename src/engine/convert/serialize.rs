@@ -1,9 +1,8 @@
 //! From serde's data model to guests' values.
 
-use std::fmt::Display;
-
 use serde::ser::{self, Serialize};
 
+use super::failure::Failure;
 use super::to_guest::record;
 use super::{Lender, Serde, ToGuest};
 use crate::diagnostics::Error;
@@ -12,30 +11,6 @@ use crate::nodes::{Context, Value};
 impl<T: Serialize> ToGuest for Serde<T> {
     fn to_guest<'h, 'a>(&'h self, lender: &Lender<'h, 'a>) -> Result<Value<'a>, Error> {
         Serializer(lender).value(&self.0).map_err(|failure| failure.0)
-    }
-}
-
-/// Keeps serde's traits off the public error type.
-#[derive(Debug)]
-pub(super) struct Failure(pub(super) Error);
-
-impl Display for Failure {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-impl std::error::Error for Failure {}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self(error)
-    }
-}
-
-impl ser::Error for Failure {
-    fn custom<T: Display>(message: T) -> Self {
-        Self(Error::conversion(message.to_string()))
     }
 }
 

@@ -11,7 +11,8 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::choices::Choices;
-use super::members::{Member, Table, expired};
+use super::class::expired;
+use super::members::{Member, Table};
 use crate::arena::Map;
 use crate::diagnostics::Error;
 use crate::heap::{View, Word};

@@ -1,6 +1,5 @@
 //! The fields and methods of the host's types.
 
-use std::any::{Any, TypeId};
 use std::fmt;
 use std::sync::Arc;
 
@@ -9,10 +8,9 @@ use super::choices::Choices;
 use super::function::sealed::{Direct, Place, Step};
 use crate::arena::Map;
 use crate::diagnostics::Error;
-use crate::engine::convert::mismatch;
 use crate::engine::convert::passing::ByReference;
 use crate::engine::{Lender, ToGuest};
-use crate::heap::{Borrowed, Class, ClassOf, Control, Heap, View, Word};
+use crate::heap::{Borrowed, ClassOf, Control, Heap, View, Word};
 use crate::nodes::{Context, Native, Value};
 
 /// A Rust type whose fields and methods a guest can use, with no copy.
@@ -90,6 +88,12 @@ pub(super) struct Method {
 }
 
 impl<T: HostType> Members<'_, T> {
+    pub(super) fn of(class: ClassOf<T>, heap: &Heap) -> Table {
+        let mut members = Members { table: Table::default(), engine: &heap.control, class };
+        T::describe(&mut members);
+        members.table
+    }
+
     /// A field that is read in place. If it holds a [`HostType`], the guest borrows that too.
     pub fn field<V, F>(&mut self, name: &str, field: F) -> &mut Self
     where
@@ -195,59 +199,4 @@ where
         }
     });
     native.declining()
-}
-
-#[inline]
-pub(in crate::engine) fn class<T: HostType>() -> ClassOf<T> {
-    fn describe<T: HostType>(class: &'static Class, heap: &Heap) -> Box<dyn Any + Send> {
-        let mut members =
-            Members { table: Table::default(), engine: &heap.control, class: ClassOf::new(class) };
-        T::describe(&mut members);
-        Box::new(Arc::new(members.table))
-    }
-    let class = const {
-        &Class { id: TypeId::of::<T>(), name: std::any::type_name::<T>, describe: describe::<T> }
-    };
-    ClassOf::new(class)
-}
-
-impl<'a> Context<'a> {
-    /// The host's data behind a value.
-    ///
-    /// # Errors
-    /// If the value is no `T`, or was lent to a call that has returned.
-    #[inline]
-    pub fn borrow<T: HostType>(&self, value: Value<'a>) -> Result<&'a T, Error> {
-        match value
-            .0
-            .as_view()
-            .filter(|view| view.is(class::<T>()) && view.member() == View::UNBOUND)
-        {
-            Some(view) => Ok(self.open(view, class())?.get()),
-            None => Err(not_a(std::any::type_name::<T>(), value)),
-        }
-    }
-
-    /// For a view that is known to be of a `T`.
-    #[inline]
-    fn open<T: HostType>(
-        &self,
-        view: &'a View,
-        class: ClassOf<T>,
-    ) -> Result<Borrowed<'a, T>, Error> {
-        self.heap().open_view(view, class).ok_or_else(|| expired(view.class()))
-    }
-}
-
-#[cold]
-fn not_a(host_type: &str, found: Value<'_>) -> Error {
-    mismatch(&format!("a `{host_type}`"), found)
-}
-
-#[cold]
-pub(super) fn expired(class: &Class) -> Error {
-    Error::guest(format!(
-        "A borrowed `{}` is used after the call that it was lent to",
-        (class.name)()
-    ))
 }

@@ -2,9 +2,10 @@
 
 mod access;
 mod choices;
+mod class;
 mod function;
 mod members;
 
+pub(super) use class::class;
 pub use function::HostFunction;
-pub(super) use members::class;
 pub use members::{HostType, Members};

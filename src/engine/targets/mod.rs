@@ -31,35 +31,37 @@
 
 mod call_profile;
 mod dump;
+mod names;
 mod node;
+mod running;
 pub(super) mod settings;
 mod site;
 mod summary;
 mod target;
 
 use std::fmt;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use smallvec::SmallVec;
 
 pub use call_profile::{CallProfile, CallProfileRow};
+pub use names::Preset;
 pub use node::Node;
-pub use settings::{OptionValue, Preset};
+pub use settings::OptionValue;
 pub use site::{DirectCallSite, SiteView};
 pub use summary::SplittingSummary;
 pub use target::{CallTarget, TargetView};
 
 use super::Engine;
 use crate::bytecode::Routine;
+use crate::calls::Target;
 pub use crate::calls::{
     Event, EventKind, InliningDecision, Listing, PlannedCall, Profiled, Refusal, Splitting,
     TargetId,
 };
-use crate::calls::{Report, Target};
 use crate::diagnostics::Error;
 use crate::heap::{Handle, Pinned, Word};
-use crate::interpreter::{Activation, Machine, Storage};
+use crate::interpreter::Machine;
 use crate::nodes::{Caller, Root};
 
 /// An engine's call targets, from [`Engine::targets`] or [`Caller::targets`].
@@ -203,44 +205,6 @@ impl Targets<'_> {
     }
 }
 
-/// For a Rust function that a node has called. If no guest is running there is no such node, and
-/// these do nothing.
-impl Targets<'_> {
-    fn activation(&mut self) -> Option<Activation> {
-        self.machine().innermost_activation()
-    }
-
-    /// The target that the running node is in, which may be a clone.
-    pub fn running(&mut self) -> Option<CallTarget> {
-        let target = self.activation()?.body.target;
-        Some(CallTarget::hold(self.machine(), target))
-    }
-
-    /// Reports by hand that the running node has become more polymorphic.
-    pub fn report_polymorphism(&mut self) {
-        if let Some(Activation { body, pc, .. }) = self.activation() {
-            let report = Report::by_hand(body, Some(body.bytecode.origins[pc]));
-            self.machine().split(|splitter| splitter.report(&report));
-        }
-    }
-
-    /// As [`TargetView::report_loop_count`], for the running target.
-    pub fn report_loop_count(&mut self, turns: u32) {
-        self.activation().inspect(|activation| activation.body.target.add_turns(turns));
-    }
-
-    /// If the running node is in machine code, throws that code away and returns true. The node's
-    /// activation then continues in the interpreter.
-    pub fn deoptimize(&mut self) -> bool {
-        let Some(Activation { body, storage: Storage::Compiled { .. }, .. }) = self.activation()
-        else {
-            return false;
-        };
-        self.machine().invalidate(body.rewriting.renew(), "the language asked for it");
-        true
-    }
-}
-
 impl fmt::Debug for Targets<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Targets").finish_non_exhaustive()
@@ -261,16 +225,6 @@ fn check_captures_nothing(target: &Target) -> Result<(), Error> {
 }
 
 impl Machine {
-    fn innermost_activation(&self) -> Option<Activation> {
-        if self.world.heap.control.exit_sp.load(Relaxed) != 0 {
-            return self.activations().first().copied();
-        }
-        // With no machine code on the stack, there is no need to walk all of it.
-        let frame = self.stack.frames.iter().rfind(|it| !it.body.bytecode.root.0.is_builtin)?;
-        let storage = Storage::Interpreted { base: frame.base };
-        Some(Activation { body: frame.body, pc: frame.pc(), storage })
-    }
-
     /// Calls the target that `choose` picks for the arguments, which is `original` or its clone.
     fn call_chosen(
         &mut self,

@@ -1,4 +1,4 @@
-//! Translates the instructions that neither branch nor apply an operation.
+//! Translates the instructions that do not branch, and hands on those that apply an operation.
 
 use super::{Activation, Builder, MAX_ARGUMENTS, TooLarge};
 use crate::arena::Id;

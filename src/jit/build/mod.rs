@@ -5,11 +5,11 @@
 //! planned call the callee's own instructions.
 
 mod alternatives;
+mod bets;
 mod control;
 mod elements;
 mod instruction;
 mod operation;
-mod profiles;
 
 use std::rc::Rc;
 

@@ -271,7 +271,9 @@ impl Builder<'_> {
             (None, Some(_)) => CallKind::Direct,
             (None, None) => CallKind::Indirect,
         };
-        self.count_call(activation, inputs[0], kind);
+        if activation.body.target.counts.is_some() {
+            self.emit(Op::Helper(Helper::CountCall(kind)), &inputs[..1]);
+        }
         self.depth = self.depth.max(activation.depth + 1);
         let target = direct.or_else(|| self.graph.code_of(inputs[0]).map(Target::of));
         let fits = |target: &Pinned<Target>| (target.callee.parameters as usize) < MAX_ARGUMENTS;

@@ -121,8 +121,8 @@ impl Frame {
     pub(super) fn values(&self, heap: &mut Heap) -> Vec<Word> {
         let exit = self.exit();
         let make = |removed: &Removed| match removed {
-            // SAFETY: each cell is filled below, and allocating never collects.
             Removed::Cell(header, words) => {
+                // SAFETY: each cell is filled below, and allocating never collects.
                 unsafe { heap.blank_cell(*header, 1 + words.len()) }.word()
             }
             Removed::Text(parts) => {

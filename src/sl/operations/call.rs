@@ -2,7 +2,7 @@
 
 use tuber::nodes::{Kinds, Operation, OperationBuilder, Specialization};
 
-use super::super::text::undefined_function;
+use super::super::errors::undefined_function;
 use super::CACHE_LIMIT;
 
 pub(super) fn call() -> OperationBuilder {

@@ -6,7 +6,8 @@ use tuber::nodes::{
     Term, Value,
 };
 
-use super::super::text::{operator_error, text};
+use super::super::errors::operator_error;
+use super::super::text::text;
 
 /// The kinds whose values equal only themselves.
 const BY_IDENTITY: Kinds = Kinds::NULL

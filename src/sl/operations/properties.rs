@@ -5,7 +5,8 @@ use tuber::nodes::{
     Context, Failure, Kinds, Miss, Operation, OperationBuilder, Specialization, Term, Value,
 };
 
-use super::super::text::{key, text, undefined_property};
+use super::super::errors::undefined_property;
+use super::super::text::{key, text};
 use super::CACHE_LIMIT;
 
 pub(super) fn read_field() -> OperationBuilder {

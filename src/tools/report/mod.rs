@@ -10,8 +10,11 @@ use super::Inspection;
 const PAGE: &str = include_str!("page.html");
 const STYLE: &str = include_str!("page.css");
 /// One script, in this order.
-const SCRIPT: [&str; 9] = [
+const SCRIPT: [&str; 12] = [
     include_str!("model.js"),
+    include_str!("words.js"),
+    include_str!("decisions.js"),
+    include_str!("selection.js"),
     include_str!("elements.js"),
     include_str!("source.js"),
     include_str!("graph.js"),

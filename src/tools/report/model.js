@@ -52,9 +52,6 @@ const isSampled = sampledMillis >= 10;
 /** @type {(times?: Spent[]) => number} */
 const shareOf = (times) => (isSampled ? millisOf(times) / sampledMillis : 0);
 
-/** @type {(share: number) => string} */
-const percent = (share) => (share < 0.01 ? '<1%' : `${Math.round(share * 100)}%`);
-
 /** Each original with its clones after it, by their time and then by their heat. */
 const families = new Map(
   [...Map.groupBy(targets.keys(), originalOf)]
@@ -87,17 +84,6 @@ const happenedAt = (kind, place) => (place && eventsAt.get(`${kind} ${place}`)) 
 /** @type {(kind: string, target: number) => Happening[]} */
 const happenedTo = (kind, target) => (eventsOf.get(target) ?? []).filter((it) => it.kind === kind);
 
-/** @type {(count: number, noun: string) => string} */
-const counted = (count, noun) => `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
-
-/** The first few of a list that may be long. @type {(items: string[], most: number) => string[]} */
-const firstOf = (items, most) =>
-  items.length > most ? [...items.slice(0, most), `and ${items.length - most} more`] : items;
-
-/** An operation's cases, with equal ones counted. @type {(cases: string[]) => string} */
-const listOf = (cases) =>
-  [...Map.groupBy(cases, (it) => it)].map(([name, all]) => (all.length > 1 ? `${name} ×${all.length}` : name)).join(', ');
-
 /** Whether its sites have all gone to other targets of its family. @type {(target: number) => boolean} */
 function isSuperseded(target) {
   if (callsTo.has(target) || families.get(originalOf(target))?.length === 1) return false;
@@ -114,50 +100,4 @@ function stateOf(target) {
   const last = eventsOf.get(target)?.findLast((it) => it.kind === 'compile' || it.kind === 'invalidate');
   if (last) return last.kind === 'compile' ? 'loop compiled' : 'deoptimized';
   return targets[target].calls ? 'interpreted' : 'never ran';
-}
-
-/** Why the site was refused a clone, if that is the last word on it. @type {(call: Call) => string | undefined} */
-const refusalOf = (call) =>
-  targets[call.callee].cloneOf === null
-    ? happenedAt('refuse', call.place).findLast((it) => it.target === call.callee)?.detail
-    : undefined;
-
-/** Why sites of this function get clones. @type {(original: number) => string} */
-function reasonToSplit(original) {
-  const flag = happenedTo('flag', original).at(-1);
-  const report = happenedTo('report', original)[0];
-  const cause = report
-    ? `\`${report.detail}\`${report.place ? ` on line ${report.place[3]}` : ''} was polymorphic`
-    : flag ? 'a function that it calls was polymorphic' : 'the strategy clones every such site';
-  return flag?.detail ? `${cause}; clones differ in ${flag.detail}` : cause;
-}
-
-/** What splitting and inlining decided for a site, and why. @type {(call: Call) => string[]} */
-function decisionsOn(call) {
-  const [original, refusal] = [originalOf(call.callee), refusalOf(call)];
-  const decisions = [];
-  if (refusal) decisions.push(`Not split: ${refusal}.`);
-  if (original !== call.callee) {
-    const isForced = happenedAt('split', call.place).some((it) => it.detail && it.target === original);
-    const shares = happenedAt('share', call.place).some((it) => it.target === call.callee);
-    const reason = isForced ? 'the language asked for it' : reasonToSplit(original);
-    decisions.push(`${shares ? 'Shares a clone' : 'Split'}: ${reason}.`);
-  }
-  return [...decisions, ...inliningOf(call)];
-}
-
-/** Each compilation that meets a call decides for itself. @type {(call: {caller: number, callee: number?, place: Place?}) => string[]} */
-function inliningOf(call) {
-  const byReason = [...Map.groupBy(inliningsAt(call), (it) => it.reason).values()]
-    .sort(([a], [b]) => Number(b.isInlined) - Number(a.isInlined));
-  if (byReason.length === 0) {
-    const hasCode = targets[call.caller].asm || stateOf(call.caller) === 'inlined';
-    return [`Not inlined: ${hasCode ? 'no compilation has met this call' : 'the caller was never compiled'}.`];
-  }
-  const isShared = new Set(inliningsAt(call).map((it) => it.compiled)).size > 1;
-  return byReason.map((all) => {
-    const names = firstOf([...new Set(all.map((it) => targets[it.compiled].name))], 3).join(', ');
-    const where = isShared || all[0].compiled !== call.caller ? ` in ${names}` : '';
-    return `${all[0].isInlined ? 'Inlined' : 'Not inlined'}${where}: ${all[0].reason}.`;
-  });
 }

@@ -13,10 +13,6 @@ const TIMED = {
 const LANES = ['splits', 'code made', 'code lost'];
 const onlySelected = /** @type {HTMLInputElement} */ (byId('only-selected'));
 
-/** @type {(millis: number) => string} */
-const duration = (millis) =>
-  millis >= 1000 ? `${(millis / 1000).toFixed(2)} s` : `${millis.toFixed(millis < 10 ? 2 : 0)} ms`;
-
 /** @type {(event: Happening) => string} */
 const nameIn = (event) => (event.target === null ? event.name : targets[event.target].name);
 

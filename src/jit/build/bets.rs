@@ -1,13 +1,13 @@
-//! Bets on the profiles of arguments and results, and feeds the call profile.
+//! Bets on the profiles of arguments and results.
 //!
 //! A bet is one guard where the value arrives, which spares its uses theirs. That pays for numbers
 //! only. A lost bet is logged, so it costs one deoptimization.
 
 use super::{Activation, Builder};
 use crate::bytecode::{Instruction, Register};
-use crate::calls::{CallKind, Speculation};
+use crate::calls::Speculation;
 use crate::heap::Kind;
-use crate::jit::ir::{Condition, Helper, Op, Reason, V};
+use crate::jit::ir::{Condition, Op, Reason};
 use crate::nodes::Test;
 
 impl Builder<'_> {
@@ -50,12 +50,6 @@ impl Builder<'_> {
             let (condition, value) =
                 (Condition::test(Test::Kinds(kind.into()), true), activation.registers[on.index()]);
             self.guard(activation, condition, &[value], Reason::Lost(bet));
-        }
-    }
-
-    pub(super) fn count_call(&mut self, caller: &Activation, function: V, kind: CallKind) {
-        if caller.body.target.counts.is_some() {
-            self.emit(Op::Helper(Helper::CountCall(kind)), &[function]);
         }
     }
 }

@@ -1,0 +1,68 @@
+//! Tells sites, targets and listeners what a compilation inlined.
+
+use std::rc::Rc;
+
+use super::{InliningPlan, Planned};
+use crate::bytecode::Pc;
+use crate::calls::survey::calls_in;
+use crate::calls::{EventKind, Events, InliningDecision, TargetId};
+
+/// A direct call site that a compilation met, in the compiled target or in one that it inlined.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PlannedCall {
+    pub(crate) caller: TargetId,
+    pub(crate) callee: TargetId,
+    pub(crate) depth: usize,
+    pub(crate) is_inlined: bool,
+}
+
+impl PlannedCall {
+    /// The target that holds the site.
+    pub fn caller(&self) -> TargetId {
+        self.caller
+    }
+
+    /// The site's original target.
+    pub fn callee(&self) -> TargetId {
+        self.callee
+    }
+
+    /// One for a site of the compiled target, and one more for each inlined call around it.
+    pub fn depth(&self) -> usize {
+        self.depth
+    }
+
+    /// Whether the call was inlined.
+    pub fn is_inlined(&self) -> bool {
+        self.is_inlined
+    }
+}
+
+impl InliningPlan {
+    /// Tells the sites, the target and the listeners that this plan is the one being compiled.
+    pub(crate) fn record(&self, loop_header: Option<Pc>, events: &mut Events) {
+        let (compiled, mut calls) = (self.activations[0].body.target, Vec::new());
+        for (index, Planned { body, .. }) in self.activations.iter().enumerate() {
+            let (caller, depth) = (body.target.id, self.path(index).count());
+            for (pc, case) in calls_in(body, body.bytecode.span(loop_header.filter(|_| index == 0)))
+            {
+                let decision = self.decisions.get(&(index, Rc::as_ptr(&case)));
+                let decision = decision.copied().unwrap_or(InliningDecision::Indirect);
+                if let Some(site) = &case.site {
+                    let (callee, is_inlined) = (site.original.id, decision.is_inlined());
+                    site.is_inlined.set(is_inlined);
+                    calls.push(PlannedCall { caller, callee, depth, is_inlined });
+                }
+                events.emit(&compiled, || {
+                    let callee = case.site.as_ref().map(|site| site.current.get());
+                    let (callee, callee_name) = callee.map(|it| (it.id, it.name())).unzip();
+                    let kind = EventKind::Inlining { caller, callee, callee_name, depth, decision };
+                    (kind, Some(body.bytecode.location(pc)))
+                });
+            }
+        }
+        if loop_header.is_none() {
+            compiled.plan.replace(calls);
+        }
+    }
+}

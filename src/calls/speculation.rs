@@ -1,0 +1,53 @@
+//! The compiler's bets, and the log of those that it has lost.
+
+use std::fmt;
+
+use super::{Target, TargetId};
+use crate::bytecode::Pc;
+
+/// A bet of the compiler's that the interpreter's profile cannot correct. The address of the body
+/// only tells speculations apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Speculation {
+    /// That this instruction's guards can be checked before its loop.
+    Hoisting(usize, Pc),
+    /// That a variable enters this loop with the kind that it has inside.
+    LoopKinds(usize, Pc),
+    /// That this loop stores no element in the object that it reads as its `n`th.
+    Unwritten(usize, Pc, u8),
+    /// That the arguments have the kinds of the target's profile.
+    ArgumentKinds,
+    /// That the results of this callee have the kind of its profile.
+    ResultKind(TargetId),
+    /// That concatenations take no big integers, and no strings that come near a limit.
+    ModestTexts,
+}
+
+impl fmt::Display for Speculation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Hoisting(_, pc) => write!(f, "the guards at @{pc} hold before their loop"),
+            Self::LoopKinds(_, pc) => {
+                write!(f, "variables enter the loop at @{pc} as it keeps them")
+            }
+            Self::Unwritten(_, pc, _) => {
+                write!(f, "the loop at @{pc} reads one object's elements and writes another's")
+            }
+            Self::ModestTexts => f.write_str("no big integer or huge string is concatenated"),
+            Self::ArgumentKinds => f.write_str("the arguments fit their profile"),
+            Self::ResultKind(_) => f.write_str("a callee's results fit its profile"),
+        }
+    }
+}
+
+impl Target {
+    pub(crate) fn may_speculate(&self, speculation: Speculation) -> bool {
+        !self.failed_speculations.borrow().contains(&speculation)
+    }
+
+    pub(crate) fn log_failure(&self, speculation: Speculation) {
+        if self.may_speculate(speculation) {
+            self.failed_speculations.borrow_mut().push(speculation);
+        }
+    }
+}

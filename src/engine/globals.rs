@@ -1,0 +1,33 @@
+//! Defines functions under their names, and looks names up.
+
+use std::sync::Arc;
+
+use crate::bytecode::Routine;
+use crate::calls::{Global, Target};
+use crate::heap::{Pinned, Word};
+use crate::interpreter::Machine;
+
+impl Machine {
+    pub(super) fn defined_global(&mut self, name: &str) -> Option<Pinned<Global>> {
+        self.registry.resolve(&mut self.world.heap, name);
+        self.registry.find_global(name).filter(|global| global.value.get() != Word::HOLE)
+    }
+
+    pub(super) fn defines(&self, name: &str) -> bool {
+        match self.registry.find_global(name) {
+            Some(global) => global.value.get() != Word::HOLE,
+            None => self.registry.library_function(name).is_some(),
+        }
+    }
+
+    pub(super) fn define(&mut self, routine: &Arc<Routine>) {
+        let (name, heap) = (&routine.root.0.name, &mut self.world.heap);
+        let function = self.registry.function(heap, name);
+        let replaced = function.as_function().map(|function| Target::of(function.code()));
+        function.redefine(self.registry.new_target(heap, Arc::clone(routine)).code());
+        let global = self.registry.global(name);
+        let mut dependents = self.registry.assign(global, function);
+        dependents.extend(replaced.iter().flat_map(|target| target.binding.renew()));
+        self.invalidate(dependents, format_args!("`{name}` was redefined"));
+    }
+}

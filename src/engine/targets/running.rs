@@ -1,0 +1,57 @@
+//! What a Rust function can do to the node that called it.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{CallTarget, Targets};
+use crate::calls::Report;
+use crate::interpreter::{Activation, Machine, Storage};
+
+/// For a Rust function that a node has called. If no guest is running there is no such node, and
+/// these do nothing.
+impl Targets<'_> {
+    fn activation(&mut self) -> Option<Activation> {
+        self.machine().innermost_activation()
+    }
+
+    /// The target that the running node is in, which may be a clone.
+    pub fn running(&mut self) -> Option<CallTarget> {
+        let target = self.activation()?.body.target;
+        Some(CallTarget::hold(self.machine(), target))
+    }
+
+    /// Reports by hand that the running node has become more polymorphic.
+    pub fn report_polymorphism(&mut self) {
+        if let Some(Activation { body, pc, .. }) = self.activation() {
+            let report = Report::by_hand(body, Some(body.bytecode.origins[pc]));
+            self.machine().split(|splitter| splitter.report(&report));
+        }
+    }
+
+    /// As [`TargetView::report_loop_count`](super::TargetView::report_loop_count), for the running target.
+    pub fn report_loop_count(&mut self, turns: u32) {
+        self.activation().inspect(|activation| activation.body.target.add_turns(turns));
+    }
+
+    /// If the running node is in machine code, throws that code away and returns true. The node's
+    /// activation then continues in the interpreter.
+    pub fn deoptimize(&mut self) -> bool {
+        let Some(Activation { body, storage: Storage::Compiled { .. }, .. }) = self.activation()
+        else {
+            return false;
+        };
+        self.machine().invalidate(body.rewriting.renew(), "the language asked for it");
+        true
+    }
+}
+
+impl Machine {
+    fn innermost_activation(&self) -> Option<Activation> {
+        if self.world.heap.control.exit_sp.load(Relaxed) != 0 {
+            return self.activations().first().copied();
+        }
+        // With no machine code on the stack, there is no need to walk all of it.
+        let frame = self.stack.frames.iter().rfind(|it| !it.body.bytecode.root.0.is_builtin)?;
+        let storage = Storage::Interpreted { base: frame.base };
+        Some(Activation { body: frame.body, pc: frame.pc(), storage })
+    }
+}

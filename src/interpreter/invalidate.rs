@@ -1,0 +1,37 @@
+//! Throws machine code away, and tells of it.
+
+use std::fmt::Display;
+use std::rc::Rc;
+
+use super::Machine;
+use crate::bytecode::Pc;
+use crate::calls::{Body, Compiled, EventKind};
+
+impl Machine {
+    /// Stops this code at once, in frames further up the stack too.
+    pub(crate) fn invalidate(&mut self, code: Vec<Rc<Compiled>>, reason: impl Display) {
+        let Some(backend) = self.backend.as_ref().filter(|_| !code.is_empty()) else { return };
+        for code in code {
+            if code.uninstall(self.registry.interpreter_entry()) {
+                self.counters.invalidations += 1;
+                self.policy.note_invalidation(&code.body.target);
+                self.delay_loop_compilation(&code.body);
+                self.events.emit(&code.body.target, || {
+                    let is_loop = code.loop_header.is_some();
+                    let kind = EventKind::Invalidate { is_loop, reason: reason.to_string() };
+                    (kind, code.loop_header.map(|header| code.body.bytecode.location(header)))
+                });
+            }
+        }
+        backend.evict(&self.world.heap.control);
+    }
+}
+
+impl Machine {
+    /// Tells the listeners that machine code has left the activation at `pc` to the interpreter.
+    pub(crate) fn note_deoptimization(&mut self, body: &Body, pc: Pc, reason: impl Display) {
+        self.events.emit(&body.target, || {
+            (EventKind::Deoptimize { reason: reason.to_string() }, Some(body.bytecode.location(pc)))
+        });
+    }
+}

@@ -1,0 +1,290 @@
+//! The guards and primitives that a specialization can record.
+
+use std::sync::Arc;
+
+use super::{Steps, Term};
+use crate::diagnostics::Error;
+use crate::heap::{Arithmetic, Comparison, Handle, Kinds, ShapeId, Word};
+use crate::nodes::{Caller, Context, Native, Reentrant, Step, Temp, Test, Value};
+
+impl Steps {
+    /// The null value.
+    pub fn null(&mut self) -> Term {
+        self.push(Step::Immediate(Word::NULL))
+    }
+
+    /// A boolean.
+    pub fn bool(&mut self, value: bool) -> Term {
+        self.push(Step::Immediate(Word::bool(value)))
+    }
+
+    /// An integer.
+    pub fn int(&mut self, value: i32) -> Term {
+        self.push(Step::Immediate(Word::small(value)))
+    }
+
+    /// A float.
+    pub fn float(&mut self, value: f64) -> Term {
+        self.push(Step::FloatConstant(value))
+    }
+
+    /// Declines unless the value has one of these kinds. Returns the same term.
+    pub fn expect(&mut self, value: Term, kinds: Kinds) -> Term {
+        let temp = self.temp(value);
+        if !self.kinds[temp as usize].is_within(kinds) {
+            self.guard(Test::Kinds(kinds), [temp; 2], true);
+        }
+        value
+    }
+
+    /// The first `N` operands, each expected to have its kinds.
+    pub fn expect_operands<const N: usize>(&mut self, kinds: [Kinds; N]) -> [Term; N] {
+        std::array::from_fn(|index| {
+            let operand = self.operand(index);
+            self.expect(operand, kinds[index])
+        })
+    }
+
+    /// Declines if the condition is `false` or null.
+    pub fn expect_true(&mut self, condition: Term) {
+        let temp = self.temp(condition);
+        self.guard(Test::Truthy, [temp; 2], true);
+    }
+
+    /// Declines unless the condition is `false` or null.
+    pub fn expect_false(&mut self, condition: Term) {
+        let temp = self.temp(condition);
+        self.guard(Test::Truthy, [temp; 2], false);
+    }
+
+    /// Declines unless the value is a function with exactly `count` parameters.
+    pub fn expect_parameters(&mut self, function: Term, count: usize) {
+        let function = self.expect(function, Kinds::FUNCTION);
+        let temp = self.temp(function);
+        self.guard(Test::Parameters(u32::try_from(count).unwrap_or(u32::MAX)), [temp; 2], true);
+    }
+
+    /// Whether the value has one of these kinds.
+    pub fn is(&mut self, value: Term, kinds: Kinds) -> Term {
+        let temp = self.temp(value);
+        self.push(Step::Test(Test::Kinds(kinds), [temp; 2], true))
+    }
+
+    /// Whether the value is `false` or null.
+    pub fn not(&mut self, value: Term) -> Term {
+        let temp = self.temp(value);
+        let step = match self.step(temp) {
+            Some(&Step::Test(test, inputs, outcome)) => Step::Test(test, inputs, !outcome),
+            _ => Step::Test(Test::Truthy, [temp; 2], false),
+        };
+        self.push(step)
+    }
+
+    /// Whether the values are the same, as [`Value::is`] tells. Whether equal floats, big integers
+    /// or strings are the same depends on the tier, so one input must be known to be none of those.
+    pub fn same(&mut self, a: Term, b: Term) -> Term {
+        let temps = [self.temp(a), self.temp(b)];
+        let by_value = Kinds::FLOAT | Kinds::BIG_INT | Kinds::STRING;
+        if temps.iter().all(|&temp| self.kinds[temp as usize].intersects(by_value)) {
+            self.refuse("`same` needs a guard that one input is no float, big integer or string");
+        }
+        self.push(Step::Test(Test::Same, temps, true))
+    }
+
+    /// In machine code, whether the compiler has folded the value to a constant; in the
+    /// interpreter, true. This is for testing: nothing else lets a result depend on the tier.
+    pub fn is_compilation_constant(&mut self, value: Term) -> Term {
+        let temp = self.temp(value);
+        self.push(Step::IsConstant(temp))
+    }
+
+    /// Compares two [`Kinds::INT`]s.
+    pub fn compare_ints(&mut self, comparison: Comparison, a: Term, b: Term) -> Term {
+        let inputs = self.inputs("compare_ints", [(a, Kinds::INT), (b, Kinds::INT)]);
+        self.push(Step::Test(Test::Ints(comparison), inputs, true))
+    }
+
+    /// Compares two floats.
+    pub fn compare_floats(&mut self, comparison: Comparison, a: Term, b: Term) -> Term {
+        let inputs = self.inputs("compare_floats", [(a, Kinds::FLOAT), (b, Kinds::FLOAT)]);
+        self.push(Step::Test(Test::Floats(comparison), inputs, true))
+    }
+
+    /// Compares two integers of any size.
+    pub fn compare_integers(&mut self, comparison: Comparison, a: Term, b: Term) -> Term {
+        let inputs = self.inputs("compare_integers", [(a, Kinds::INTEGER), (b, Kinds::INTEGER)]);
+        let native = Native::new(false, move |cx, [a, b]| {
+            Ok(cx.compare_integers(a, b).is_some_and(|order| comparison.holds_for(order)).into())
+        });
+        self.own_native(native, Kinds::BOOL, inputs)
+    }
+
+    /// Whether two strings have the same text.
+    pub fn strings_equal(&mut self, a: Term, b: Term) -> Term {
+        let inputs = self.inputs("strings_equal", [(a, Kinds::STRING), (b, Kinds::STRING)]);
+        self.push(Step::StringsEqual(inputs))
+    }
+
+    /// Arithmetic on two [`Kinds::INT`]s. Declines if the result is not one, or the divisor zero.
+    pub fn int_arithmetic(&mut self, operation: Arithmetic, a: Term, b: Term) -> Term {
+        let inputs = self.inputs("int_arithmetic", [(a, Kinds::INT), (b, Kinds::INT)]);
+        self.push(Step::Int(operation, inputs))
+    }
+
+    /// Exact arithmetic on two integers of any size. Declines if the divisor is zero.
+    pub fn integer_arithmetic(&mut self, operation: Arithmetic, a: Term, b: Term) -> Term {
+        let inputs = self.inputs("integer_arithmetic", [(a, Kinds::INTEGER), (b, Kinds::INTEGER)]);
+        if matches!(operation, Arithmetic::Divide | Arithmetic::Remainder) {
+            let zero = self.int(0);
+            self.guard(Test::Same, [inputs[1], zero.temp], false);
+        }
+        let native = Native::new(false, move |cx, [a, b]| cx.integer_arithmetic(operation, a, b));
+        self.own_native(native, Kinds::INTEGER, inputs)
+    }
+
+    /// Arithmetic on two floats.
+    pub fn float_arithmetic(&mut self, operation: Arithmetic, a: Term, b: Term) -> Term {
+        let inputs = self.inputs("float_arithmetic", [(a, Kinds::FLOAT), (b, Kinds::FLOAT)]);
+        if operation != Arithmetic::Remainder {
+            return self.push(Step::Float(operation, inputs));
+        }
+        // The processor has no instruction for it.
+        let native = Native::new(false, move |cx, floats| {
+            let [a, b] = floats.map(|float| float.as_float().unwrap_or(f64::NAN));
+            Ok(cx.float(operation.on_floats(a, b)))
+        });
+        self.own_native(native, Kinds::FLOAT, inputs)
+    }
+
+    /// The float nearest to a [`Kinds::INT`].
+    pub fn int_to_float(&mut self, int: Term) -> Term {
+        let [int] = self.inputs("int_to_float", [(int, Kinds::INT)]);
+        self.push(Step::IntToFloat(int))
+    }
+
+    /// Joins two values that are each a string or an integer; see [`Context::concatenate`].
+    pub fn concatenate(&mut self, left: Term, right: Term) -> Term {
+        self.concatenate_all([left, right])
+    }
+
+    /// The same for any number of values; see [`Context::concatenate_all`].
+    pub fn concatenate_all<const N: usize>(&mut self, parts: [Term; N]) -> Term {
+        let inputs =
+            self.inputs("concatenate", parts.map(|part| (part, Kinds::STRING | Kinds::INTEGER)));
+        self.own_native(Native::concatenation::<N>(), Kinds::STRING, inputs)
+    }
+
+    /// An object with no properties and no class.
+    pub fn new_object(&mut self) -> Term {
+        self.push(Step::NewObject(ShapeId::PLAIN))
+    }
+
+    /// An object's class, or null.
+    pub fn class_of(&mut self, object: Term) -> Term {
+        let [object] = self.inputs("class_of", [(object, Kinds::OBJECT)]);
+        self.push(Step::ClassOf(object))
+    }
+
+    /// An object's property with a [`Kinds::INT`] key. Declines if it has none.
+    pub fn element(&mut self, object: Term, index: Term) -> Term {
+        let inputs = self.inputs("element", [(object, Kinds::OBJECT), (index, Kinds::INT)]);
+        self.look_up(Step::Element(inputs), true)
+    }
+
+    /// Sets or adds a property with a [`Kinds::INT`] key.
+    pub fn set_element(&mut self, object: Term, index: Term, value: Term) {
+        let needs = [(object, Kinds::OBJECT), (index, Kinds::INT), (value, Kinds::ANY)];
+        let inputs = self.inputs("set_element", needs);
+        self.push(Step::SetElement(inputs));
+    }
+
+    /// An object's property with a string key, whatever its shape. Declines if it has none.
+    /// [`Miss::field`](crate::nodes::Miss::field) is faster where a node sees few shapes.
+    pub fn property(&mut self, object: Term, key: Term) -> Term {
+        let inputs = self.inputs("property", [(object, Kinds::OBJECT), (key, Kinds::STRING)]);
+        self.look_up(Step::Property(inputs), true)
+    }
+
+    /// Declines if the object has a property with this string key.
+    pub fn expect_no_property(&mut self, object: Term, key: Term) {
+        let needs = [(object, Kinds::OBJECT), (key, Kinds::STRING)];
+        let inputs = self.inputs("expect_no_property", needs);
+        self.look_up(Step::Property(inputs), false);
+    }
+
+    /// Sets or adds a property with a string key, whatever the object's shape.
+    pub fn set_property(&mut self, object: Term, key: Term, value: Term) {
+        let needs = [(object, Kinds::OBJECT), (key, Kinds::STRING), (value, Kinds::ANY)];
+        let inputs = self.inputs("set_property", needs);
+        self.push(Step::SetProperty(inputs));
+    }
+
+    /// Calls any function. Such a call is never split or inlined, as one from
+    /// [`Miss::call`](crate::nodes::Miss::call) can be. It must be the last step and give the result.
+    pub fn call_indirect(&mut self, function: Term, arguments: &[Term]) -> Term {
+        self.inputs("call_indirect", [(function, Kinds::FUNCTION)]);
+        let inputs = self.temps(std::iter::once(&function).chain(arguments));
+        self.push(Step::Call(None, inputs))
+    }
+
+    /// Calls a Rust function that changes no object. If a later step declines, it may be called
+    /// again for the same operands.
+    pub fn reading<const N: usize, F>(&mut self, inputs: [Term; N], function: F) -> Term
+    where
+        F: for<'a> Fn(&Context<'a>, [Value<'a>; N]) -> Result<Value<'a>, Error>,
+        F: Send + Sync + 'static,
+    {
+        let inputs = self.temps(&inputs);
+        self.push(Step::Native(Native::new(false, move |cx, values| function(cx, values)), inputs))
+    }
+
+    /// Calls a Rust function that may change objects.
+    pub fn writing<const N: usize, F>(&mut self, inputs: [Term; N], function: F) -> Term
+    where
+        F: for<'a> Fn(&mut Context<'a>, [Value<'a>; N]) -> Result<Value<'a>, Error>,
+        F: Send + Sync + 'static,
+    {
+        let inputs = self.temps(&inputs);
+        self.push(Step::Native(Native::new(true, function), inputs))
+    }
+
+    /// Calls a Rust function that may run guest code, load programs or inspect the stack. It must
+    /// be the last step and give the result.
+    pub fn reentering<F>(&mut self, inputs: &[Term], function: F) -> Term
+    where
+        F: Fn(&mut Caller<'_>, &[Handle]) -> Result<Handle, Error> + Send + Sync + 'static,
+    {
+        let inputs = self.temps(inputs);
+        self.push(Step::Reenter(Reentrant::new(Arc::new(function)), inputs))
+    }
+
+    fn own_native<const N: usize>(
+        &mut self,
+        mut native: Native,
+        result: Kinds,
+        inputs: [Temp; N],
+    ) -> Term {
+        native.result = result;
+        self.push(Step::Native(native, inputs.into_iter().collect()))
+    }
+
+    fn look_up(&mut self, step: Step, must_exist: bool) -> Term {
+        let found = self.push(step);
+        self.guard(Test::Kinds(Kinds::HOLE), [found.temp; 2], !must_exist);
+        found
+    }
+}
+
+impl Steps {
+    /// Calls `native`. As in a guest's call, a missing input is null and extra ones are dropped.
+    pub(crate) fn native(&mut self, native: &Native, inputs: &[Term]) -> Term {
+        let input = |index| inputs.get(index).copied().unwrap_or_else(|| self.null());
+        let inputs: Vec<_> = (0..native.arity).map(input).collect();
+        let inputs = self.temps(&inputs);
+        let result = self.push(Step::Native(native.clone(), inputs));
+        if native.result.intersects(Kinds::HOLE) {
+            self.guard(Test::Kinds(Kinds::HOLE), [result.temp; 2], false);
+        }
+        result
+    }
+}

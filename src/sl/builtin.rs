@@ -1,0 +1,38 @@
+//! Makes a builtin of a recipe or a Rust function: an operation with one specialization, so that a
+//! call site runs it in place.
+
+use tuber::nodes::{Caller, Context, Kinds, Operation, Root, Specialization, Steps, Term, Value};
+use tuber::{Error, Handle, Program};
+
+use super::operations::build;
+
+pub(super) fn builtin<const N: usize>(
+    name: &str,
+    describe: impl Fn(&mut Steps, [Term; N]) -> Term + Send + Sync + 'static,
+) -> Root {
+    let only = Specialization::new(name, move |steps| {
+        let operands = steps.expect_operands([Kinds::ANY; N]);
+        describe(steps, operands)
+    });
+    Root::builtin(&build(Operation::builder(name, N).with(only))).expect("its arity is fixed")
+}
+
+pub(super) fn reading<const N: usize, F>(name: &str, function: F) -> Root
+where
+    F: for<'a> Fn(&Context<'a>, [Value<'a>; N]) -> Result<Value<'a>, Error>,
+    F: Copy + Send + Sync + 'static,
+{
+    builtin(name, move |steps, operands| steps.reading(operands, function))
+}
+
+pub(super) fn reentering<const N: usize>(
+    name: &str,
+    function: fn(&mut Caller<'_>, &[Handle]) -> Result<Handle, Error>,
+) -> Root {
+    builtin::<N>(name, move |steps, operands| steps.reentering(&operands, function))
+}
+
+pub(super) fn program_of(builtins: impl IntoIterator<Item = Root>) -> Program {
+    let program = builtins.into_iter().fold(Program::builder(), |it, root| it.function(root));
+    program.build().expect("none captures")
+}

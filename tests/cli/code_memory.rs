@@ -89,3 +89,21 @@ fn the_interpreter_runs_everything_where_executable_memory_is_refused() {
     let stats = fs::read_to_string(folder.path("stats.json")).unwrap();
     assert!(stats.contains("\"compilations\": 0,"), "{stats}");
 }
+
+/// The filter holds for the test's own thread alone.
+#[test]
+fn code_keeps_running_once_executable_memory_is_refused() {
+    use tuber::{Engine, Options, Source, Tier, sl};
+
+    let code = "function first(n) { return n + 1; } function second(n) { return n + 2; }";
+    let mut engine = Engine::new(&Options::default().tier(Tier::Eager));
+    engine.load(&sl::parse(&Source::new("test.sl", code)).unwrap()).unwrap();
+    let mut heat = |name: &str, added: i64| {
+        let function = engine.function::<(i64,), i64>(name).unwrap();
+        (0..10).for_each(|n| assert_eq!(function.call(&mut engine, (n,)).unwrap(), n + added));
+        engine.stats().compilations()
+    };
+    assert_eq!(heat("first", 1), 1);
+    refuse_executable_memory().unwrap();
+    assert_eq!((heat("second", 2), heat("first", 1)), (1, 1));
+}

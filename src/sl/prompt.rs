@@ -38,12 +38,33 @@ pub fn evaluate(engine: &mut Engine, source: &Source) -> Result<Option<String>, 
     })
 }
 
-/// Whether the only fault of `text` is that it ends too soon, so that more lines should follow.
+/// Whether more lines should follow: `text` has an open block, or its only fault is that it ends too
+/// soon. So the rest of a function with a mistake in it is not taken for statements to run.
 pub fn is_incomplete(text: &str) -> bool {
+    if has_open_block(text) {
+        return true;
+    }
     let source = Source::new("", text);
     let Err(error) = parser::parse_input(&source, &Bump::new()) else { return false };
     let rest = error.location().map(|location| &source.text()[location.span().start()..]);
     rest.is_some_and(|rest| rest.is_empty() || rest.starts_with("/*"))
+}
+
+/// The lexer would stop at a mistake.
+fn has_open_block(mut text: &str) -> bool {
+    let mut depth = 0_usize;
+    while let Some(start) = text.find(['{', '}', '"', '/']) {
+        let (mark, rest) = text[start..].split_at(1);
+        let after = match (mark, rest.as_bytes().first()) {
+            ("\"", _) => rest.split_once(['"', '\n']),
+            ("/", Some(b'/')) => rest.split_once('\n'),
+            ("/", Some(b'*')) => rest[1..].split_once("*/"),
+            _ => Some((mark, rest)),
+        };
+        depth = (depth + usize::from(mark == "{")).saturating_sub(usize::from(mark == "}"));
+        text = after.unwrap_or_default().1;
+    }
+    depth > 0
 }
 
 fn prints_its_result(input: &Input<'_>) -> bool {

@@ -1,5 +1,6 @@
 //! Reads inputs from a terminal or a pipe, and has a language evaluate them.
 
+use std::collections::VecDeque;
 use std::fmt;
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
@@ -60,8 +61,8 @@ impl<'p> Prompt<'p> {
         // There is no such file at first.
         self.history.iter().for_each(|file| _ = editor.load_history(file));
         let nothing = program_that_does_nothing()?;
-        let mut number = 0_u64;
-        while let Some(text) = self.read(&mut editor)? {
+        let (mut number, mut unread) = (0_u64, VecDeque::new());
+        while let Some(text) = self.read(&mut editor, &mut unread)? {
             _ = editor.add_history_entry(text.trim_end());
             self.history.iter().for_each(|file| _ = editor.append_history(file));
             number += 1;
@@ -82,11 +83,15 @@ impl<'p> Prompt<'p> {
     }
 
     /// The next input that is not blank. The last one may be incomplete.
-    fn read(&self, editor: &mut DefaultEditor) -> Result<Option<String>, Error> {
+    fn read(
+        &self,
+        editor: &mut DefaultEditor,
+        unread: &mut VecDeque<String>,
+    ) -> Result<Option<String>, Error> {
         let mut text = String::new();
         loop {
             let sign = if text.is_empty() { "> " } else { ". " };
-            match editor.readline(if io::stdin().is_terminal() { sign } else { "" }) {
+            match next_line(editor, unread, sign) {
                 Ok(line) if text.is_empty() && line.trim().is_empty() => {}
                 Ok(line) => {
                     text += &line;
@@ -111,6 +116,19 @@ impl fmt::Debug for Prompt<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Prompt").field("history", &self.history).finish_non_exhaustive()
     }
+}
+
+/// The editor does not end a line from a pipe at a carriage return alone.
+fn next_line(
+    editor: &mut DefaultEditor,
+    unread: &mut VecDeque<String>,
+    sign: &str,
+) -> Result<String, ReadlineError> {
+    if unread.is_empty() {
+        let lines = editor.readline(if io::stdin().is_terminal() { sign } else { "" })?;
+        unread.extend(lines.split_terminator('\r').map(str::to_owned));
+    }
+    Ok(unread.pop_front().unwrap_or_default())
 }
 
 /// Starts a new line unless the cursor is at the start of one, since the editor would erase what the

@@ -56,3 +56,27 @@ fn a_wrong_path_is_refused_before_the_run() {
     }
     assert_eq!(fs::read_to_string(folder.path("program.sl")).unwrap(), program);
 }
+
+#[test]
+fn a_file_is_replaced_whole_and_only_by_a_run() {
+    let (folder, old) = (Folder::with_program("function main() {}"), "x".repeat(5000));
+    fs::write(folder.path("out"), &old).unwrap();
+    let refused = folder.run(&["run", "program.sl", "--stats=out", "--option=Foo=1"]);
+    refused.assert_failed(2, "no option `Foo`");
+    let refused = folder.run(&["inspect", "program.sl", "--stats=out", "-o=./out"]);
+    refused.assert_failed(2, "it is the file of --stats");
+    assert_eq!(fs::read_to_string(folder.path("out")).unwrap(), old);
+    folder.run(&["run", "program.sl", "--stats=out"]);
+    assert!(fs::read_to_string(folder.path("out")).unwrap().ends_with("}\n"));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_program_is_not_overwritten_through_a_link_or_standard_input() {
+    let folder = Folder::with_program("function main() {}");
+    fs::hard_link(folder.path("program.sl"), folder.path("link")).unwrap();
+    folder.run(&["run", "program.sl", "--stats=link"]).assert_failed(2, "the program itself");
+    let mut piped = folder.tuber(&["run", "-", "--stats=program.sl"]);
+    let output = piped.stdin(fs::File::open(folder.path("link")).unwrap()).output().unwrap();
+    crate::command::Ended::from(output).assert_failed(2, "the program itself");
+}

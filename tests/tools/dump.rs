@@ -102,3 +102,14 @@ fn a_program_that_fails_is_printed_too() {
     ended.assert_failed(1, "Type error");
     assert_eq!(headings(&ended), ["main"]);
 }
+
+#[test]
+fn a_slow_reader_does_not_count_towards_the_time_limit() {
+    let folder =
+        Folder::with_program(format!("function main() {{ {} }}", "x = 1 + 2;".repeat(4000)));
+    let child =
+        folder.tuber(&["dump", "--stage=tree", "program.sl", "--timeout=1"]).spawn().unwrap();
+    std::thread::sleep(std::time::Duration::from_millis(3500));
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.success() && output.stdout.len() > 1 << 17, "{:?}", output.status);
+}

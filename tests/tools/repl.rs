@@ -57,6 +57,22 @@ fn an_error_ends_only_its_input() {
 }
 
 #[test]
+fn lines_may_end_in_any_way() {
+    for end in ["\n", "\r\n", "\r"] {
+        let input =
+            ["x = 1;", "", "if (x == 1) { // {", "x = \"{\"; /* { */", "}", "x", "2"].join(end);
+        assert_eq!(piped(&input), Ended::quietly(0, "\"{\"\n2\n"));
+    }
+}
+
+#[test]
+fn the_rest_of_a_function_with_a_mistake_does_not_run() {
+    let ended = piped("function f() {\n  a = 1 % 2;\n  exit(7);\n}\n1 + 1\n");
+    assert_eq!(ended.stdout, "2\n");
+    ended.assert_failed(0, "line 2 col 9: there is no `%`");
+}
+
+#[test]
 fn a_stack_overflow_ends_only_its_input() {
     let ended = piped("function deep() { return deep() + 1; }\ndeep()\n1 + 1\n");
     assert_eq!(ended.stdout, "2\n");

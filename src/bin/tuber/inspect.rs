@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use tuber::sl;
 
 use crate::failure::Failure;
-use crate::output::OutputFile;
+use crate::output::{OutputFile, refuse_if_same};
 use crate::session::{self, Run};
 use crate::watch::watch;
 
@@ -23,7 +23,10 @@ pub(crate) struct PageArguments {
 pub(crate) fn inspect(arguments: &PageArguments) -> Result<(), Failure> {
     let mut run = Run::prepare(&arguments.run)?;
     let program = sl::parse(&run.source)?;
-    let page = OutputFile::create(&arguments.output, &arguments.run.file)?;
+    let page = OutputFile::open(&arguments.output, &arguments.run.file)?;
+    if let Some(stats) = &arguments.run.stats {
+        refuse_if_same(&arguments.output, stats, "the file of --stats")?;
+    }
     let title = run.source.name().to_owned();
     run.print_to_stdout();
     watch(run, program, |inspection| {

@@ -1,6 +1,7 @@
 //! The flags that bound what a program may use.
 
 use std::io::{self, Write};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 use tuber::{Engine, Options};
@@ -28,16 +29,23 @@ impl Limits {
     }
 
     /// Starts the time. One deadline covers `main` and the shutdown hooks together.
-    pub(crate) fn start(&self, engine: &mut Engine) {
-        let Some(timeout) = self.timeout else { return };
+    #[must_use = "the watchdog ends when this is dropped"]
+    pub(crate) fn start(&self, engine: &mut Engine) -> Option<Sender<()>> {
+        let timeout = self.timeout?;
         engine.set_deadline(Instant::now().checked_add(timeout));
+        let (watchdog, run_ends) = mpsc::channel();
         // An engine cannot stop a guest that waits for a stream, but a process can end.
         _ = std::thread::Builder::new().spawn(move || {
-            std::thread::sleep(timeout.saturating_add(GRACE));
+            if run_ends.recv_timeout(timeout.saturating_add(GRACE))
+                != Err(RecvTimeoutError::Timeout)
+            {
+                return;
+            }
             let place = "in input, output or one long operation";
             _ = writeln!(io::stderr(), "Resource exhausted: Time limit reached, {place}");
             std::process::exit(1);
         });
+        Some(watchdog)
     }
 }
 

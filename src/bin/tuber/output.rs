@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use crate::failure::Failure;
 
-/// Created before the run, so that a wrong path does not waste one.
+/// Opened before the run, so that a wrong path does not waste one. What it holds stays until there
+/// is something to put in its place.
 pub(crate) struct OutputFile<'p> {
     path: &'p Path,
     file: File,
@@ -17,19 +18,41 @@ fn cannot_write(path: &Path, why: impl std::fmt::Display) -> Failure {
 }
 
 impl<'p> OutputFile<'p> {
-    pub(crate) fn create(path: &'p Path, program: &Path) -> Result<Self, Failure> {
+    pub(crate) fn open(path: &'p Path, program: &Path) -> Result<Self, Failure> {
         if path == Path::new("-") {
             return Err(cannot_write(path, "standard output is the program's; name a file"));
         }
-        if path.canonicalize().is_ok_and(|path| program.canonicalize().is_ok_and(|it| it == path)) {
-            return Err(cannot_write(path, "it is the program itself"));
-        }
-        Ok(Self { path, file: File::create(path).map_err(|error| cannot_write(path, error))? })
+        let program = if program == Path::new("-") { Path::new("/dev/stdin") } else { program };
+        refuse_if_same(path, program, "the program itself")?;
+        let file = File::options().write(true).create(true).truncate(false).open(path);
+        Ok(Self { path, file: file.map_err(|error| cannot_write(path, error))? })
     }
 
     pub(crate) fn write(mut self, text: &str) -> Result<(), Failure> {
-        self.file.write_all(text.as_bytes()).map_err(|error| cannot_write(self.path, error))
+        // A device or a pipe has no length.
+        let emptied = self
+            .file
+            .metadata()
+            .and_then(|it| if it.is_file() { self.file.set_len(0) } else { Ok(()) });
+        let written = emptied.and_then(|()| self.file.write_all(text.as_bytes()));
+        written.map_err(|error| cannot_write(self.path, error))
     }
+}
+
+pub(crate) fn refuse_if_same(path: &Path, other: &Path, what: &str) -> Result<(), Failure> {
+    let is_same = path.is_file() && identity(path).is_some_and(|it| Some(it) == identity(other));
+    if is_same { Err(cannot_write(path, format_args!("it is {what}"))) } else { Ok(()) }
+}
+
+#[cfg(unix)]
+fn identity(path: &Path) -> Option<(u64, u64)> {
+    use std::os::unix::fs::MetadataExt;
+    path.metadata().ok().map(|it| (it.dev(), it.ino()))
+}
+
+#[cfg(not(unix))]
+fn identity(path: &Path) -> Option<PathBuf> {
+    path.canonicalize().ok()
 }
 
 /// The file in which `perf` looks for this process's names.

@@ -34,7 +34,7 @@ pub(crate) struct Arguments {
 
     /// Write counts of what the runtime did to FILE, as JSON
     #[arg(long, value_name = "FILE")]
-    stats: Option<PathBuf>,
+    pub(crate) stats: Option<PathBuf>,
 
     /// Write /tmp/perf-PID.map, so that Linux `perf` names compiled functions
     #[arg(long)]
@@ -53,10 +53,10 @@ pub(crate) struct Run<'a> {
 impl<'a> Run<'a> {
     pub(crate) fn prepare(arguments: &'a Arguments) -> Result<Self, Failure> {
         let source = read_source(&arguments.file)?;
-        let stats_file =
-            arguments.stats.as_deref().map(|path| OutputFile::create(path, &arguments.file));
-        let stats_file = stats_file.transpose()?;
         let mut engine = Engine::new(&arguments.limits.apply(arguments.tuning.options()?));
+        let stats_file =
+            arguments.stats.as_deref().map(|path| OutputFile::open(path, &arguments.file));
+        let stats_file = stats_file.transpose()?;
         arguments.trace.start(&mut engine)?;
         if arguments.perf_map {
             tools::write_perf_map(&mut engine, create_perf_map()?);
@@ -88,7 +88,7 @@ impl<'a> Run<'a> {
         parse: impl FnOnce(&Source) -> Result<Program, Error>,
     ) -> Result<(), Failure> {
         let engine = &mut *self.engine;
-        self.limits.start(engine);
+        let _watchdog = self.limits.start(engine);
         let outcome = parse(&self.source).and_then(|program| sl::run(engine, &program));
         let flushed = engine.flush_output();
         Trace::finish(engine);

@@ -1,17 +1,24 @@
 //! Delivers events and listings to those who asked for them.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use super::{Event, EventKind, Listing, Target};
+use crate::arena::discard;
 use crate::diagnostics::Location;
 use crate::nodes::catch_panic;
 
-pub(crate) type Listener = Box<dyn FnMut(&Event) + Send>;
-pub(crate) type CodeListener = Box<dyn FnMut(&Listing<'_>) + Send>;
+/// Names a listener, for [`Targets::stop_listening`](crate::targets::Targets::stop_listening).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ListenerId(u64);
 
 #[derive(Default)]
 pub(crate) struct Events {
-    pub(crate) listeners: Vec<Listener>,
-    pub(crate) code_listeners: Vec<CodeListener>,
+    pub(crate) listeners: Listeners<Box<Listener>>,
+    pub(crate) code_listeners: Listeners<Box<CodeListener>>,
 }
+
+type Listener = dyn FnMut(&Event) + Send;
+type CodeListener = dyn FnMut(&Listing<'_>) + Send;
 
 impl Events {
     /// `describe` runs only if somebody listens.
@@ -21,29 +28,55 @@ impl Events {
         target: &Target,
         describe: impl FnOnce() -> (EventKind, Option<Location>),
     ) {
-        if !self.listeners.is_empty() {
+        if !self.listeners.0.is_empty() {
             let (kind, location) = describe();
             let event = Event { kind, target: target.id, name: target.name(), location };
-            deliver(&mut self.listeners, &event);
+            self.listeners.deliver(&event);
         }
     }
 
     /// `list` runs only if somebody listens.
     pub(crate) fn show_code<'c>(&mut self, list: impl FnOnce() -> Listing<'c>) {
-        if !self.code_listeners.is_empty() {
-            deliver(&mut self.code_listeners, &list());
+        if !self.code_listeners.0.is_empty() {
+            self.code_listeners.deliver(&list());
         }
     }
 }
 
-/// Drops a listener that panics, since machine code may be on the stack.
-#[cold]
-fn deliver<News>(listeners: &mut Vec<impl FnMut(&News)>, news: &News) {
-    listeners.retain_mut(|listener| {
-        let tell = || {
-            listener(news);
-            Ok(())
+pub(crate) struct Listeners<L>(Vec<(ListenerId, L)>);
+
+impl<L> Default for Listeners<L> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<L> Listeners<L> {
+    pub(crate) fn add(&mut self, listener: L) -> ListenerId {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        let id = ListenerId(NEXT.fetch_add(1, Ordering::Relaxed));
+        self.0.push((id, listener));
+        id
+    }
+
+    /// Returns whether it was there.
+    pub(crate) fn remove(&mut self, id: ListenerId) -> bool {
+        self.0.extract_if(.., |it| it.0 == id).next().map(discard).is_some()
+    }
+
+    /// Drops a listener that panics, since machine code may be on the stack.
+    #[cold]
+    fn deliver<News>(&mut self, news: &News)
+    where
+        L: FnMut(&News),
+    {
+        let panics = |(_, listener): &mut (ListenerId, L)| {
+            let tell = || {
+                listener(news);
+                Ok(())
+            };
+            catch_panic(tell).is_err()
         };
-        catch_panic(tell).is_ok()
-    });
+        self.0.extract_if(.., panics).for_each(discard);
+    }
 }

@@ -39,6 +39,7 @@ pub use inlining::PlannedCall;
 pub use inlining_decision::InliningDecision;
 pub(crate) use library::Library;
 pub(crate) use listeners::Events;
+pub use listeners::ListenerId;
 pub use listing::Listing;
 pub(crate) use policy::Policy;
 pub(crate) use profile::Profile;

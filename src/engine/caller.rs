@@ -46,13 +46,9 @@ impl Caller<'_> {
     /// If the guest fails, `function` is none, or a handle belongs to another engine.
     pub fn call(&mut self, function: &Handle, arguments: &[Handle]) -> Result<Handle, Error> {
         let machine = self.machine();
-        let function = machine.world.open(function)?;
-        let Some(code) = function.as_function().map(|function| function.code()) else {
-            return Err(Error::usage(format!("Expected a function, found {:?}", function.kind())));
-        };
-        let arguments = arguments.iter().map(|argument| machine.world.open(argument));
-        let arguments = arguments.collect::<Result<SmallVec<[_; 8]>, _>>()?;
-        machine.call_for_host(Target::of(code), function, &arguments)
+        let (function, target) = machine.open_function(function)?;
+        let arguments = machine.open_all(arguments)?;
+        machine.call_for_host(target, function, &arguments)
     }
 
     /// As [`Engine::scope`](crate::Engine::scope).
@@ -93,10 +89,30 @@ impl Machine {
         arguments: &[Word],
     ) -> Result<Handle, Error> {
         self.note_indirect_call(target);
+        let result = self.run_for_host(target, function, arguments)?;
+        Ok(self.world.heap.keep(result))
+    }
+
+    pub(super) fn run_for_host(
+        &mut self,
+        target: Pinned<Target>,
+        function: Word,
+        arguments: &[Word],
+    ) -> Result<Word, Error> {
         let base = self.stack.push_call(function, arguments);
         match self.call(target, base, arguments.len()) {
             Word::FAILED => Err(self.take_failure()),
-            result => Ok(self.world.heap.keep(result)),
+            result => Ok(result),
         }
+    }
+
+    pub(super) fn open_function(&self, function: &Handle) -> Result<(Word, Pinned<Target>), Error> {
+        let value = self.world.open(function)?;
+        let wrong = || Error::usage(format!("Expected a function, found {:?}", value.kind()));
+        Ok((value, Target::of(value.as_function().ok_or_else(wrong)?.code())))
+    }
+
+    pub(super) fn open_all(&self, handles: &[Handle]) -> Result<SmallVec<[Word; 8]>, Error> {
+        handles.iter().map(|handle| self.world.open(handle)).collect()
     }
 }

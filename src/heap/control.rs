@@ -68,6 +68,13 @@ impl Control {
         was_made
     }
 
+    /// A request that was taken while another thread was still making it leaves the limit raised.
+    pub(crate) fn settle(&self) {
+        if self.requests.load(SeqCst) == 0 && self.has_requests() {
+            self.reset_limit();
+        }
+    }
+
     #[inline]
     pub(crate) fn stack_floor(&self) -> usize {
         self.stack_floor.load(Relaxed)

@@ -16,6 +16,7 @@ impl Machine {
 
     #[cold]
     fn serve_requests(&mut self) -> Result<(), Error> {
+        self.world.heap.control.settle();
         self.world.check_time()?;
         self.sample_if_due();
         if let Some(interval) = self.policy.safepoint_stress {

@@ -104,7 +104,10 @@ impl<'m, 'a> Miss<'m, 'a> {
     /// Guards the object's shape, if that shape proves that it has no property with this key.
     pub fn lacks(&mut self, object: Term, key: Term) -> Option<()> {
         let (seen, _, slot) = self.find(object, key)?;
-        (slot.is_none() && !self.context.heap().shapes.is_sealed(seen.shape())).then_some(())
+        // A stand-in keeps its empty shape, whatever the steps add to the object.
+        let is_stale = self.fresh.contains(&object.temp) && self.steps.has_written();
+        (slot.is_none() && !is_stale && !self.context.heap().shapes.is_sealed(seen.shape()))
+            .then_some(())
     }
 
     /// Guards the object's shape, and sets or adds the property with this string key.

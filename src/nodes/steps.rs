@@ -100,6 +100,10 @@ impl Steps {
         Term { temp: index as Temp, builder: self.tag }
     }
 
+    pub(super) fn has_written(&self) -> bool {
+        self.steps.iter().any(Step::writes)
+    }
+
     pub(super) fn is_own(&self, term: Term) -> bool {
         term.builder == self.tag && (term.temp as usize) < self.kinds.len()
     }

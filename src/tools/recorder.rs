@@ -4,7 +4,8 @@ use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use tuber::{Engine, Error};
+use tuber::targets::ListenerId;
+use tuber::{Engine, Error, ErrorKind};
 
 use super::Inspection;
 use super::log::Log;
@@ -30,8 +31,9 @@ const SAMPLE_INTERVAL: Duration = Duration::from_millis(1);
 /// ```
 pub struct Recorder {
     start: Instant,
-    /// The listeners hold it weakly, since an engine never drops them.
+    /// The listeners hold it weakly, so that it goes with a recorder that is dropped unfinished.
     log: Arc<Mutex<Log>>,
+    listeners: [ListenerId; 2],
 }
 
 impl Recorder {
@@ -42,23 +44,26 @@ impl Recorder {
         let (start, log) = (Instant::now(), Arc::default());
         let (events, codes) = (Arc::downgrade(&log), Arc::downgrade(&log));
         let mut targets = engine.targets();
-        targets.listen(move |event| {
+        let of_events = targets.listen(move |event| {
             events.upgrade().inspect(|log| lock(log).add_event(start.elapsed(), event));
         });
-        targets.listen_to_code(move |listing| {
+        let of_code = targets.listen_to_code(move |listing| {
             codes.upgrade().inspect(|log| lock(log).add_code(listing));
         });
         targets.sample_every(SAMPLE_INTERVAL);
-        Self { start, log }
+        Self { start, log, listeners: [of_events, of_code] }
     }
 
-    /// Stops listening, and looks at the targets of `engine`, which must be the one that it was
-    /// started on.
+    /// Stops listening, and looks at the engine's targets.
     ///
     /// # Errors
-    /// If the engine refuses to open one of its targets or sites.
+    /// If the recorder was started on another engine.
     pub fn finish(self, engine: &mut Engine) -> Result<Inspection, Error> {
-        engine.targets().sample_every(None);
+        let mut targets = engine.targets();
+        if !self.listeners.map(|it| targets.stop_listening(it)).contains(&true) {
+            return Err(Error::new(ErrorKind::Usage, "The recorder belongs to another engine"));
+        }
+        targets.sample_every(None);
         let log = std::mem::take(&mut *lock(&self.log));
         Inspection::of(engine, self.start.elapsed(), log)
     }

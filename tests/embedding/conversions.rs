@@ -74,6 +74,13 @@ fn a_wrong_type_or_range_is_an_error_that_says_where() {
         convert::<_, HashMap<String, Vec<f64>>>(HashMap::from([("a", ["x"])])).map(drop),
         "a number, found a string, in element 0, in property `a`",
     );
+    for key in ["07", "+7", "-0"] {
+        let merging = convert::<_, HashMap<i64, u8>>(HashMap::from([(key, 1), ("7", 2), ("0", 3)]));
+        fails(
+            merging.map(drop),
+            &format!("an integer that fits `i64`, found a string, in property `{key}`"),
+        );
+    }
     let bad_key = convert::<_, ()>(HashMap::from([(true, 1)]));
     assert_fails(
         bad_key,

@@ -42,6 +42,23 @@ fn a_timeout_stops_each_call_and_never_early() {
 }
 
 #[test]
+fn each_call_through_one_view_of_a_target_has_its_own_time() {
+    let timeout = Duration::from_millis(20);
+    for mut engine in tiers(&Options::default(), CODE) {
+        engine.set_timeout(timeout);
+        let spin = engine.global("spin").unwrap();
+        let mut targets = engine.targets();
+        let spin = targets.of_function(&spin).unwrap();
+        let mut spin = targets.target(&spin).unwrap();
+        for _ in 0..3 {
+            let start = Instant::now();
+            assert_eq!(spin.call(&[]).unwrap_err().kind(), TIME);
+            assert!(start.elapsed() >= timeout);
+        }
+    }
+}
+
+#[test]
 fn neither_idle_time_nor_other_calls_count() {
     let timeout = Duration::from_millis(4);
     for mut engine in tiers(&Options::default(), CODE) {

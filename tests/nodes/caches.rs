@@ -180,3 +180,16 @@ fn a_constant_step_is_not_taken_for_a_second_operand() {
     });
     check([successor], |cx| vec![cx.int(41)], &["42"]);
 }
+
+#[test]
+fn a_new_instance_lacks_a_key_only_until_it_is_written() {
+    let lacking = Specialization::cached("lacking", 1, |miss| {
+        let key = miss.constant(miss.context().symbol("x").ok()?);
+        let object = miss.new_instance(miss.context().new_object())?;
+        let before = miss.lacks(object, key).is_some();
+        miss.set_field(object, key, key)?;
+        let after = miss.lacks(object, key).is_some();
+        Some(miss.int(i32::from(before) * 10 + i32::from(after)))
+    });
+    check([lacking], |_| vec![Value::NULL], &["10"]);
+}

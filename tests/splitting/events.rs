@@ -54,3 +54,31 @@ fn a_listener_that_panics_is_dropped_and_the_guest_goes_on() {
     assert_eq!(heard.iter().count(), 1);
     assert!(log.take().len() > 1);
 }
+
+#[test]
+fn a_listener_that_panics_again_as_it_is_dropped_does_no_harm() {
+    struct Grenade;
+    impl Drop for Grenade {
+        fn drop(&mut self) {
+            panic!("a destructor's bug");
+        }
+    }
+    let (mut engine, grenade) = (engine(Splitting::Shared, &[]), Grenade);
+    load(&mut engine, PROGRAM);
+    let listener = engine.targets().listen(move |_| panic!("{:p}", &grenade));
+    run(&mut engine, "main", &[]);
+    assert!(!engine.targets().stop_listening(listener));
+}
+
+#[test]
+fn a_listener_is_dropped_when_its_own_engine_is_told_to() {
+    let [mut engine, mut other] = [0; 2].map(|_| engine(Splitting::Shared, &[]));
+    load(&mut engine, PROGRAM);
+    let (sender, heard) = std::sync::mpsc::channel();
+    let listener = engine.targets().listen(move |_| sender.send(()).unwrap());
+    let second = other.targets().listen(|_| {});
+    assert!(!other.targets().stop_listening(listener));
+    assert!(engine.targets().stop_listening(listener) && other.targets().stop_listening(second));
+    run(&mut engine, "main", &[]);
+    assert_eq!(heard.try_recv(), Err(std::sync::mpsc::TryRecvError::Disconnected));
+}

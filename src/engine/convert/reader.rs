@@ -85,10 +85,13 @@ impl<'a> Reader<'a> {
         elements.ok_or_else(|| mismatch("an array", value))
     }
 
-    /// The other form of a key: an integer for its digits, and the reverse.
+    /// The other form of a key: an integer for its digits, and the reverse. Other spellings, such
+    /// as `07`, are other keys.
     pub(super) fn respell(&self, key: Value<'a>) -> Result<Option<Value<'a>>, Error> {
         match self.text(key) {
-            Some(text) => self.parse_integer(text),
+            Some(text) => Ok(self
+                .parse_integer(text)?
+                .filter(|it| it.integer_text().as_deref() == Some(text))),
             None => key.integer_text().map(|text| self.string(&text)).transpose(),
         }
     }

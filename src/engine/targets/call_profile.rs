@@ -53,8 +53,7 @@ impl CallProfileRow {
         self.invalidations
     }
 
-    /// All calls.
-    pub fn total(&self) -> u64 {
+    fn total(&self) -> u64 {
         self.direct + self.inlined + self.indirect
     }
 

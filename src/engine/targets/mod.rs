@@ -42,8 +42,6 @@ mod target;
 use std::fmt;
 use std::time::Duration;
 
-use smallvec::SmallVec;
-
 pub use call_profile::{CallProfile, CallProfileRow};
 pub use names::Preset;
 pub use node::Node;
@@ -56,8 +54,8 @@ use super::Engine;
 use crate::bytecode::Routine;
 use crate::calls::Target;
 pub use crate::calls::{
-    Event, EventKind, InliningDecision, Listing, PlannedCall, Profiled, Refusal, Splitting,
-    TargetId,
+    Event, EventKind, InliningDecision, ListenerId, Listing, PlannedCall, Profiled, Refusal,
+    Splitting, TargetId,
 };
 use crate::diagnostics::Error;
 use crate::heap::{Handle, Pinned, Word};
@@ -93,7 +91,7 @@ impl Targets<'_> {
     /// A new call target, which no global names.
     pub fn create(&mut self, root: &Root) -> CallTarget {
         let machine = self.machine();
-        machine.collect_if_due();
+        machine.collect_for_host();
         let target =
             machine.registry.new_target(&mut machine.world.heap, Routine::new(root.clone()));
         CallTarget::hold(machine, target)
@@ -105,9 +103,8 @@ impl Targets<'_> {
     /// If the value is no function, or belongs to another engine.
     pub fn of_function(&mut self, function: &Handle) -> Result<CallTarget, Error> {
         let machine = self.machine();
-        let value = machine.world.open(function)?;
-        let wrong = || Error::usage(format!("Expected a function, found {:?}", value.kind()));
-        Ok(CallTarget::hold(machine, Target::of(value.as_function().ok_or_else(wrong)?.code())))
+        let (_, target) = machine.open_function(function)?;
+        Ok(CallTarget::hold(machine, target))
     }
 
     /// The functions that programs have defined under their names, sorted by name.
@@ -159,14 +156,23 @@ impl Targets<'_> {
     /// assert!(events.try_iter().any(|event| matches!(event.kind(), EventKind::Specialize { .. })));
     /// # Ok::<(), tuber::Error>(())
     /// ```
-    pub fn listen(&mut self, listener: impl FnMut(&Event) + Send + 'static) {
-        self.machine().events.listeners.push(Box::new(listener));
+    pub fn listen(&mut self, listener: impl FnMut(&Event) + Send + 'static) -> ListenerId {
+        self.machine().events.listeners.add(Box::new(listener))
     }
 
     /// Shows `listener` all the machine code that is made from now on, before it runs. A listener
     /// that panics is dropped.
-    pub fn listen_to_code(&mut self, listener: impl FnMut(&Listing<'_>) + Send + 'static) {
-        self.machine().events.code_listeners.push(Box::new(listener));
+    pub fn listen_to_code(
+        &mut self,
+        listener: impl FnMut(&Listing<'_>) + Send + 'static,
+    ) -> ListenerId {
+        self.machine().events.code_listeners.add(Box::new(listener))
+    }
+
+    /// Drops a listener of either kind. Returns whether this engine had it.
+    pub fn stop_listening(&mut self, listener: ListenerId) -> bool {
+        let events = &mut self.machine().events;
+        events.listeners.remove(listener) || events.code_listeners.remove(listener)
     }
 
     /// Tells the listeners where the guest is, with an [`EventKind::Sample`], about this often
@@ -233,17 +239,15 @@ impl Machine {
         choose: impl FnOnce(&mut Self, &[Word]) -> Pinned<Target>,
     ) -> Result<Handle, Error> {
         check_captures_nothing(original)?;
-        let arguments = arguments.iter().map(|argument| self.world.open(argument));
-        let arguments = arguments.collect::<Result<SmallVec<[_; 8]>, _>>()?;
-        let target = choose(self, &arguments);
-        let base = self.stack.push_call(Word::NULL, &arguments);
-        match self.call(target, base, arguments.len()) {
-            Word::FAILED => Err(self.world.take_error()),
-            result => {
-                // Its activation has kept the target alive through every collection since.
-                self.watch_result(target, result);
-                Ok(self.world.heap.keep(result))
-            }
+        // One `Targets` can make many calls, and each has its own time.
+        if !self.is_running() {
+            self.world.watch.begin_call(&self.world.heap.control);
         }
+        let arguments = self.open_all(arguments)?;
+        let target = choose(self, &arguments);
+        let result = self.run_for_host(target, Word::NULL, &arguments)?;
+        // Its activation has kept the target alive through every collection since.
+        self.watch_result(target, result);
+        Ok(self.world.heap.keep(result))
     }
 }

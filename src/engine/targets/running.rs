@@ -45,6 +45,10 @@ impl Targets<'_> {
 }
 
 impl Machine {
+    pub(super) fn is_running(&self) -> bool {
+        !self.stack.frames.is_empty() || self.world.heap.control.exit_sp.load(Relaxed) != 0
+    }
+
     fn innermost_activation(&self) -> Option<Activation> {
         if self.world.heap.control.exit_sp.load(Relaxed) != 0 {
             return self.activations().first().copied();

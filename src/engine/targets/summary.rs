@@ -6,7 +6,7 @@ use crate::interpreter::Machine;
 
 /// What splitting has done in one engine. Sizes are in nodes. It displays as a table.
 ///
-/// Those from [`Self::wasted_nodes`] on count only while the option `TraceSplittingSummary` is on.
+/// The table's rows of waste, and its counts by name, count only while the option `TraceSplittingSummary` is on.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SplittingSummary {
     used: usize,
@@ -17,6 +17,7 @@ pub struct SplittingSummary {
     nodes_with_splitting: u64,
     executed_nodes: u64,
     wasted_nodes: u64,
+    /// Clones that were reachable through the cloned sites of a callee when that was split.
     wasted_targets: u64,
     splits_by_target: Vec<(String, u64)>,
     reports_by_node: Vec<(String, u64)>,
@@ -41,41 +42,6 @@ impl SplittingSummary {
     /// Those of them that the language forced.
     pub fn forced_splits(&self) -> u64 {
         self.forced_splits
-    }
-
-    /// The size of all targets that are no clones.
-    pub fn nodes_without_splitting(&self) -> u64 {
-        self.nodes_without_splitting
-    }
-
-    /// The size of all targets.
-    pub fn nodes_with_splitting(&self) -> u64 {
-        self.nodes_with_splitting
-    }
-
-    /// The size of the targets that have been called.
-    pub fn executed_nodes(&self) -> u64 {
-        self.executed_nodes
-    }
-
-    /// The size of the wasted targets.
-    pub fn wasted_nodes(&self) -> u64 {
-        self.wasted_nodes
-    }
-
-    /// Clones that were reachable through the cloned sites of a callee when that was split.
-    pub fn wasted_targets(&self) -> u64 {
-        self.wasted_targets
-    }
-
-    /// How often the roots of each name were split, most often first.
-    pub fn splits_by_target(&self) -> &[(String, u64)] {
-        &self.splits_by_target
-    }
-
-    /// How often the nodes of each operation reported polymorphism, most often first.
-    pub fn reports_by_node(&self) -> &[(String, u64)] {
-        &self.reports_by_node
     }
 
     pub(super) fn of(machine: &Machine) -> Self {

@@ -146,7 +146,7 @@ impl TargetView<'_> {
     pub fn clone_uninitialized(&mut self) -> Option<CallTarget> {
         self.is_cloning_allowed().then(|| {
             let machine = &mut *self.machine;
-            machine.collect_if_due();
+            machine.collect_for_host();
             let clone = machine.registry.clone_target(&mut machine.world.heap, self.target);
             CallTarget::hold(machine, clone)
         })

@@ -145,11 +145,16 @@ impl Heap {
         // SAFETY: passed on to the caller; the barrier follows.
         unsafe { cell.place::<Word>(index).write(value) };
         if cell.has(flag::WATCHED) && self.is_young(value) {
-            if cell.has(flag::CARDED) {
-                cell.mark_card(index);
-            }
-            self.remember(cell);
+            self.remember_store(cell, index);
         }
+    }
+
+    #[inline(never)]
+    fn remember_store(&mut self, cell: CellRef, index: usize) {
+        if cell.has(flag::CARDED) {
+            cell.mark_card(index);
+        }
+        self.remember(cell);
     }
 
     /// Has the next collection look at this old cell, or at its marked cards.

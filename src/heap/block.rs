@@ -2,6 +2,9 @@
 
 use std::mem::MaybeUninit;
 
+/// A block can be read this far past its end, so that short copies can have a fixed size.
+pub(super) const OVERREAD_BYTES: usize = 64;
+
 /// Memory that only raw pointers reach.
 #[derive(Default)]
 pub(super) struct Block {
@@ -12,7 +15,8 @@ pub(super) struct Block {
 
 impl Block {
     pub(super) fn new(bytes: usize) -> Self {
-        let mut memory = Vec::<MaybeUninit<u64>>::with_capacity(bytes.div_ceil(8));
+        let mut memory =
+            Vec::<MaybeUninit<u64>>::with_capacity((bytes + OVERREAD_BYTES).div_ceil(8));
         let start = memory.as_mut_ptr().expose_provenance();
         #[cfg(target_os = "linux")]
         prefer_huge_pages(start..start + bytes);

@@ -215,6 +215,7 @@ impl CellRef {
             }
             ShapeId::VARIABLE | ShapeId::UNDEFINED_FUNCTION => (2, Some(layout::PAYLOAD)),
             ShapeId::BIG_INT => (Self::owner_size::<IBig>(), None),
+            ShapeId::DICTIONARY => (Self::owner_size::<Dictionary>(), None),
             ShapeId::FOREIGN => (Self::owner_size::<Foreign>(), None),
             _ => (2, None),
         };
@@ -248,7 +249,7 @@ impl CellRef {
         unsafe {
             match self.shape() {
                 ShapeId::BIG_INT => self.place::<IBig>(1).drop_in_place(),
-                ShapeId::DICTIONARY => self.place::<Box<Dictionary>>(1).drop_in_place(),
+                ShapeId::DICTIONARY => self.place::<Dictionary>(1).drop_in_place(),
                 ShapeId::FOREIGN => crate::arena::discard(self.place::<Foreign>(1).read()),
                 _ => {}
             }

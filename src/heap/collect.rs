@@ -13,66 +13,10 @@
 use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::ops::Range;
-use std::sync::atomic::Ordering::Relaxed;
 
 use super::{CellRef, CodeRef, Heap, Request, ShapeId, Word, flag, layout};
 
-/// The nursery doubles at each collection up to this size, which caches still hold.
-const USUAL_NURSERY_BYTES: usize = 256 << 10;
-/// It grows on to this size while much of it survives.
-const MAX_NURSERY_BYTES: usize = 16 << 20;
-const MIN_OLD_BYTES: usize = 1 << 20;
 const FEW_WORDS: usize = 8;
-/// About what a full collection costs besides marking the heap, in bytes copied.
-const FULL_COLLECTION_OVERHEAD: usize = 64 << 10;
-/// Garbage that only trickles into old space is collected sooner, so that memory levels off early:
-/// once there is this much of it, and this many young collections have paid for a full one.
-const MIN_TRICKLED_BYTES: usize = 64 << 10;
-const COLLECTIONS_PER_EARLY_FULL: u64 = 64;
-const STRESSED_COLLECTIONS_PER_FULL: u64 = 16;
-
-/// When to collect.
-pub(super) struct Policy {
-    max_bytes: usize,
-    next_full_at: usize,
-    /// The size of old space and the count of collections from which a full one is due early.
-    early_full_at: (usize, u64),
-    stress_interval: Option<u32>,
-    allocations: u32,
-    pub(super) young_owned_bytes: usize,
-    /// Bytes that went to old space since the last collection, for want of room in the nursery.
-    pub(super) overflowed_bytes: usize,
-    /// What the latest young collection on its own copied. It fades while there is none.
-    promoted_bytes: usize,
-    /// What the latest full collection left.
-    live_bytes: usize,
-}
-
-impl Policy {
-    pub(super) fn new(max_bytes: usize, stress_interval: Option<u32>) -> Self {
-        Self {
-            max_bytes,
-            next_full_at: MIN_OLD_BYTES.min(max_bytes),
-            early_full_at: (MIN_TRICKLED_BYTES, COLLECTIONS_PER_EARLY_FULL),
-            stress_interval,
-            allocations: 0,
-            young_owned_bytes: 0,
-            overflowed_bytes: 0,
-            promoted_bytes: 0,
-            live_bytes: usize::MAX,
-        }
-    }
-
-    pub(super) fn is_stressed(&self) -> bool {
-        self.stress_interval.is_some()
-    }
-
-    pub(super) fn stress_is_due(&mut self) -> bool {
-        let Some(interval) = self.stress_interval else { return false };
-        self.allocations = (self.allocations + 1) % interval;
-        self.allocations == 0
-    }
-}
 
 /// The part of a full collection that knows about code.
 pub(crate) trait CodeTracer {
@@ -256,34 +200,6 @@ impl Heap {
         }
     }
 
-    /// Sizes the nursery so that the `work` of a collection, in bytes, is a small part of it.
-    fn restart_nursery(&mut self, work: usize) {
-        let size = self.nursery.size();
-        let used = self.control.nursery_top.load(Relaxed) - self.nursery.start;
-        if cfg!(debug_assertions) || self.policy.is_stressed() {
-            self.nursery.poison(used);
-        }
-        let overflowed = std::mem::take(&mut self.policy.overflowed_bytes);
-        let demand = used + overflowed + std::mem::take(&mut self.policy.young_owned_bytes);
-        let is_costly = size < USUAL_NURSERY_BYTES || work + overflowed > size / 16;
-        let can_grow = size < MAX_NURSERY_BYTES.min(self.policy.max_bytes / 8);
-        self.reset_nursery(if demand >= size && is_costly && can_grow { size * 2 } else { size });
-    }
-
-    pub(crate) fn old_space_is_due(&self) -> bool {
-        self.old.bytes > self.policy.next_full_at
-    }
-
-    pub(crate) fn wants_full_collection(&self) -> bool {
-        let Policy { promoted_bytes, live_bytes, .. } = self.policy;
-        let (bytes, collections) = self.policy.early_full_at;
-        self.old_space_is_due()
-            || self.old.bytes > bytes && self.collections >= collections
-            || promoted_bytes / 4 > live_bytes.saturating_add(FULL_COLLECTION_OVERHEAD)
-            || self.policy.is_stressed()
-                && (self.collections + 1).is_multiple_of(STRESSED_COLLECTIONS_PER_FULL)
-    }
-
     /// Begins a full collection.
     ///
     /// # Safety
@@ -316,20 +232,9 @@ impl Heap {
         if cfg!(debug_assertions) {
             self.verify();
         }
-        let headroom = self.old.bytes.max(MIN_OLD_BYTES).max(self.nursery.size());
-        self.policy.next_full_at = (self.old.bytes + headroom).min(self.policy.max_bytes);
-        self.policy.live_bytes = self.old.bytes;
-        self.policy.promoted_bytes -= self.policy.promoted_bytes / 32;
-        self.policy.early_full_at = (
-            self.old.bytes + self.old.bytes.max(MIN_TRICKLED_BYTES),
-            self.collections + COLLECTIONS_PER_EARLY_FULL,
-        );
+        self.plan_next_full_collection();
         self.full_collections += 1;
         self.control.take(Request::Collect);
-    }
-
-    pub(crate) fn max_bytes(&self) -> usize {
-        self.policy.max_bytes
     }
 
     /// The bytes in old space. After a full collection, all of them are alive.

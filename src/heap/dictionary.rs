@@ -8,6 +8,8 @@ use super::{CellRef, Heap, ShapeId, Tracer, Word, layout};
 
 /// What an entry costs, its share of the index included.
 const ENTRY_BYTES: usize = 48;
+/// Comparing with this many keys is quicker than hashing one.
+const MAX_SCANNED_ENTRIES: usize = 8;
 /// With more entries than this, the index no longer stays in the processor's nearest caches.
 const FEW_ENTRIES: usize = 1024;
 
@@ -41,13 +43,13 @@ impl std::ops::Deref for DictionaryRef {
     #[inline]
     fn deref(&self) -> &Dictionary {
         // SAFETY: the shape says what the cell holds, and it is never borrowed mutably.
-        unsafe { &*self.0.place::<Box<Dictionary>>(layout::PAYLOAD) }
+        unsafe { &*self.0.place::<Dictionary>(layout::PAYLOAD) }
     }
 }
 
 impl Dictionary {
     pub(super) fn owned_bytes(&self) -> usize {
-        size_of::<Self>() + self.texts.borrow().len() * ENTRY_BYTES
+        self.texts.borrow().len() * ENTRY_BYTES
     }
 
     /// Programs often read keys in the order that they were added, as a loop over the keys does,
@@ -55,6 +57,10 @@ impl Dictionary {
     #[inline]
     pub(super) fn text(&self, key: &TextKey) -> Word {
         let (texts, next) = (self.texts.borrow(), self.recent.get() + 1);
+        if texts.len() <= MAX_SCANNED_ENTRIES {
+            let found = texts.iter().enumerate().find(|(_, it)| it.0 == key);
+            return found.inspect(|it| self.recent.set(it.0)).map_or(Word::HOLE, |it| *it.1.1);
+        }
         let guess = texts.get_index(next).filter(|it| texts.len() > FEW_ENTRIES && it.0 == key);
         let found = guess.map(|(key, value)| (next, key, value)).or_else(|| texts.get_full(key));
         found.inspect(|it| self.recent.set(it.0)).map_or(Word::HOLE, |it| *it.2)
@@ -102,7 +108,7 @@ impl Dictionary {
 
 impl Heap {
     pub(super) fn new_dictionary(&mut self) -> DictionaryRef {
-        DictionaryRef(self.allocate_owner(ShapeId::DICTIONARY, Box::<Dictionary>::default()))
+        DictionaryRef(self.allocate_owner(ShapeId::DICTIONARY, Dictionary::default()))
     }
 
     #[inline]

@@ -1,4 +1,6 @@
 //! An object's integer keys, and when they are dense rather than sparse.
+//!
+//! A key within the vector's capacity lives there, and any other in its sparse table.
 
 use super::sparse::SparseRef;
 use super::{Heap, ObjectRef, VectorRef, Word};
@@ -26,19 +28,27 @@ impl Heap {
         dense.unwrap_or_else(|| self.sparse_element(vector, Word::from_doubled(key * 2)))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn set_element(&mut self, object: ObjectRef, key: i64, value: Word) -> Stored {
         if self.store_dense(object.vector(), key as usize, value) {
             Stored::Dense
-        } else if object.vector() == VectorRef::empty() && (0..MIN_CAPACITY as i64).contains(&key) {
-            // Many objects are short tuples, which need no more than this.
-            let vector = self.grown_vector(VectorRef::empty(), MIN_CAPACITY);
-            self.store_dense(vector, key as usize, value);
-            self.set_vector(object, vector);
-            Stored::Added
+        } else if object.vector() == VectorRef::empty() {
+            self.add_first_element(object, key, value)
         } else {
             self.set_beyond_capacity(object, key, value)
         }
+    }
+
+    #[inline(never)]
+    fn add_first_element(&mut self, object: ObjectRef, key: i64, value: Word) -> Stored {
+        if !(0..MIN_CAPACITY as i64).contains(&key) {
+            return self.add_element(object, key, value);
+        }
+        // Many objects are short tuples, which need no more than this.
+        let vector = self.grown_vector(VectorRef::empty(), MIN_CAPACITY);
+        self.store_dense(vector, key as usize, value);
+        self.set_vector(object, vector);
+        Stored::Added
     }
 
     /// Stores only if that allocates nothing and adds no sparse key. Returns whether it did.
@@ -49,27 +59,27 @@ impl Heap {
     }
 
     /// The usual paths are short, so that a loop waits for several cache misses at a time.
-    #[inline(never)]
+    #[inline(always)]
     fn set_beyond_capacity(&mut self, object: ObjectRef, key: i64, value: Word) -> Stored {
         let Err(slot) = self.replace_sparse(object.vector(), key, value) else {
             return Stored::Sparse;
         };
         let table = object.vector().sparse();
-        if table.has_room() && is_surely_sparse(table, key) {
-            self.occupy_sparse(slot, value);
-        } else {
-            self.add_element(object, key, value);
+        if !table.has_room() || !is_surely_sparse(table, key) {
+            return self.add_element(object, key, value);
         }
+        self.occupy_sparse(slot, value);
         Stored::Added
     }
 
     /// Adds an absent element beyond the vector's capacity.
     #[inline(never)]
-    fn add_element(&mut self, object: ObjectRef, key: i64, value: Word) {
+    fn add_element(&mut self, object: ObjectRef, key: i64, value: Word) -> Stored {
         let capacity = (!object.must_stay_packed()).then(|| dense_capacity(object.vector(), key));
         let Some(capacity) = capacity.flatten() else {
             let vector = self.own_vector(object);
-            return self.add_sparse(vector, Word::from_doubled(key * 2), value);
+            self.add_sparse(vector, Word::from_doubled(key * 2), value);
+            return Stored::Added;
         };
         let vector = self.resize_vector(object, capacity);
         object.note_growth();
@@ -77,6 +87,7 @@ impl Heap {
             self.make_dense(vector);
         }
         self.store_dense(vector, key as usize, value);
+        Stored::Added
     }
 
     pub(crate) fn remove_element(&mut self, object: ObjectRef, key: i64) -> Word {

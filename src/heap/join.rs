@@ -5,6 +5,8 @@
 
 use std::mem::MaybeUninit;
 
+use super::block::OVERREAD_BYTES;
+use super::digits::digits;
 use super::{CellRef, Heap, MAX_STRING_BYTES, ShapeId, StringRef, Word, layout};
 
 /// Shorter concatenations are copied.
@@ -22,37 +24,42 @@ impl Heap {
     /// An integer stands for its decimal digits.
     #[inline(always)]
     pub(crate) fn join(&mut self, parts: &[Word]) -> Result<StringRef, JoinError> {
-        match self.join_short(parts) {
-            Some((joined, count)) if count == parts.len() => Ok(joined),
-            Some((joined, count)) => self.append(joined, &parts[count..]),
-            None => self.join_to_long(parts),
+        let Some((&first, rest)) = parts.split_first() else { return Ok(self.copy_of("")) };
+        match self.join_short(first, rest) {
+            Some((joined, [])) => Ok(joined),
+            Some((joined, rest)) => self.append(joined.word(), rest),
+            None => self.append(first, rest),
         }
     }
 
     #[inline(never)]
-    fn join_to_long(&mut self, parts: &[Word]) -> Result<StringRef, JoinError> {
-        let Some((&first, rest)) = parts.split_first() else { return Ok(self.copy_of("")) };
-        let first = self.string_for(first)?;
-        self.append(first, rest)
-    }
-
-    #[inline(never)]
-    fn append(
-        &mut self,
-        mut joined: StringRef,
-        mut parts: &[Word],
-    ) -> Result<StringRef, JoinError> {
-        while let [first, ..] = *parts {
-            let (next, count) = match self.join_short(parts) {
-                Some(short) => short,
-                None => (self.string_for(first)?, 1),
+    fn append(&mut self, first: Word, mut parts: &[Word]) -> Result<StringRef, JoinError> {
+        let mut joined = self.string_for(first)?;
+        while let [next, ref rest @ ..] = *parts {
+            // A rope that grows piece by piece then keeps few cells alive, and the rest die young.
+            let with_end = joined
+                .both_halves()
+                .and_then(|[start, end]| Some((start, self.join_short(end.word(), parts)?)));
+            let (left, (right, rest)) = match with_end {
+                Some(longer_end) => longer_end,
+                None => (joined, self.first_run(next, rest)?),
             };
-            if joined.len() + next.len() > MAX_STRING_BYTES {
+            if left.len() + right.len() > MAX_STRING_BYTES {
                 return Err(JoinError::TooLong);
             }
-            (joined, parts) = (self.concatenate(joined, next), &parts[count..]);
+            (joined, parts) = (self.concatenate(left, right), rest);
         }
         Ok(joined)
+    }
+
+    /// A string of the first part and perhaps some more, and the parts after those.
+    #[inline(never)]
+    fn first_run<'p>(
+        &mut self,
+        first: Word,
+        rest: &'p [Word],
+    ) -> Result<(StringRef, &'p [Word]), JoinError> {
+        self.join_short(first, rest).map_or_else(|| Ok((self.string_for(first)?, rest)), Ok)
     }
 
     #[inline]
@@ -71,15 +78,20 @@ impl Heap {
     }
 
     /// Joins as many of the first parts as are flat strings or integers of a few digits, and
-    /// together short. Returns the string and that number, unless there is nothing to copy.
+    /// together short. Returns the string and the other parts, unless there is nothing to copy.
     #[inline(always)]
-    fn join_short(&mut self, parts: &[Word]) -> Option<(StringRef, usize)> {
+    fn join_short<'p>(
+        &mut self,
+        first: Word,
+        parts: &'p [Word],
+    ) -> Option<(StringRef, &'p [Word])> {
         let mut elsewhere = MaybeUninit::<[u64; SCRATCH_WORDS]>::uninit();
         let in_nursery = self.free_words(layout::STRING_BYTES + SCRATCH_WORDS);
         let words = in_nursery
             .map_or(elsewhere.as_mut_ptr().cast(), |cell| cell.wrapping_add(layout::STRING_BYTES));
         // SAFETY: either place has `SCRATCH_WORDS`, in no cell.
         let mut text = unsafe { Draft::at(words) };
+        text.start(first).then_some(())?;
         let mut count = 0;
         for &part in parts {
             if !text.add(part) {
@@ -87,7 +99,7 @@ impl Heap {
             }
             count += 1;
         }
-        if count == 0 || count == 1 && !parts[0].is_int() {
+        if count == 0 && !first.is_int() {
             return None;
         }
         // SAFETY: the words hold whole strings and digits, padded. In the nursery, the allocation
@@ -95,19 +107,22 @@ impl Heap {
         unsafe {
             if in_nursery.is_none() {
                 let bytes = std::slice::from_raw_parts(words.cast(), text.length);
-                return Some((self.copy_out_of_line(str::from_utf8_unchecked(bytes)), count));
+                return Some((
+                    self.copy_out_of_line(str::from_utf8_unchecked(bytes)),
+                    &parts[count..],
+                ));
             }
             let size = layout::STRING_BYTES + text.length.div_ceil(8);
             let cell = self.bump(CellRef::header(ShapeId::STRING, 0, 0), size);
             cell.place::<u64>(layout::STRING_LENGTH).write(text.length as u64);
-            Some((StringRef(cell), count))
+            Some((StringRef(cell), &parts[count..]))
         }
     }
 
     /// For strings that are together short, and so no ropes.
     #[inline(never)]
     pub(super) fn join_pair(&mut self, left: StringRef, right: StringRef) -> StringRef {
-        self.join_short(&[left.word(), right.word()]).expect("both are short").0
+        self.join_short(left.word(), &[right.word()]).expect("both are short").0
     }
 
     #[cold]
@@ -130,6 +145,38 @@ impl Draft {
         // SAFETY: passed on to the caller.
         unsafe { words.write(0) };
         Self { words, length: 0 }
+    }
+
+    /// As [`Self::add`], for the first part. Its length changes with each append, so a loop over
+    /// its words would be mispredicted.
+    #[inline(always)]
+    fn start(&mut self, part: Word) -> bool {
+        const { assert!(MIN_ROPE_BYTES <= OVERREAD_BYTES) };
+        let Some(string) = part.as_cell_of(ShapeId::STRING).map(StringRef) else {
+            return self.add(part);
+        };
+        if string.len() >= MIN_ROPE_BYTES {
+            return false;
+        }
+        let from = string.0.place::<MaybeUninit<u64>>(layout::STRING_BYTES);
+        // SAFETY: every block can be read this far past a cell, and the draft has more words. What
+        // is copied from beyond the text is never read.
+        unsafe {
+            // Volatile only so that whole words are read.
+            let copy = |index| {
+                self.words
+                    .add(index)
+                    .cast::<MaybeUninit<u64>>()
+                    .write(from.add(index).read_volatile())
+            };
+            (0..2).for_each(copy);
+            if string.len() > 16 {
+                (2..MIN_ROPE_BYTES / 8).for_each(copy);
+            }
+            self.words.add(string.len().div_ceil(8)).write(0);
+        }
+        self.length = string.len();
+        true
     }
 
     /// Returns whether the part is a flat string or an integer, and fits.
@@ -168,21 +215,6 @@ impl Draft {
     }
 }
 
-/// The digits, the first of them lowest, and their number, if they fit a word.
-#[inline]
-fn digits(int: i64) -> Option<(u64, usize)> {
-    let int = u64::try_from(int).ok().filter(|&int| int < 100_000_000)?;
-    // Halves the number three times over, in lanes of 32, 16 and 8 bits, dividing by multiplying.
-    // A loop over the digits would be mispredicted whenever their count changes.
-    let fours = (int / 10_000) | (int % 10_000) << 32;
-    let hundreds = (fours * 10_486) >> 20 & 0x0000_007f_0000_007f;
-    let twos = hundreds | (fours - hundreds * 100) << 16;
-    let tens = (twos * 103) >> 10 & 0x000f_000f_000f_000f;
-    let ones = tens | (twos - tens * 10) << 8;
-    let leading_zeros = (ones.trailing_zeros() as usize / 8).min(7);
-    Some(((ones | u64::from_ne_bytes([b'0'; 8])) >> (leading_zeros * 8), 8 - leading_zeros))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -195,7 +227,7 @@ mod tests {
         for int in
             (0..20_000).chain((0..100_000_000).step_by(9973)).chain(edges).chain([99_999_999])
         {
-            let joined = heap.join_short(&[prefix, Word::small(int), prefix]).unwrap().0;
+            let joined = heap.join_short(prefix, &[Word::small(int), prefix]).unwrap().0;
             assert_eq!(joined.flat_text().unwrap(), format!("seven b{int}seven b"));
         }
         for int in [100_000_000, -1] {
@@ -214,10 +246,10 @@ mod tests {
                 heap.reset_nursery(32 << 10);
             }
             let parts = [0..a, a..a + b, a + b..a + b + c].map(|it| heap.string(&alphabet[it]));
-            let joined = heap.join_short(&parts).unwrap().0;
+            let joined = heap.join_short(parts[0], &parts[1..]).unwrap().0;
             assert_eq!(joined.words(), heap.copy_of(&alphabet[..a + b + c]).words());
         }
         let (short, long) = (heap.string("ab"), heap.string(&alphabet[..60]));
-        assert_eq!(heap.join_short(&[short, long, short]).unwrap().1, 2);
+        assert_eq!(heap.join_short(short, &[long, short]).unwrap().1, [short]);
     }
 }

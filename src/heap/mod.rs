@@ -18,6 +18,7 @@ mod collect;
 mod confined;
 mod control;
 mod dictionary;
+mod digits;
 mod elements;
 mod foreign;
 mod function;
@@ -28,7 +29,9 @@ mod loan;
 mod number;
 mod object;
 mod old_space;
+mod policy;
 mod pool;
+mod properties;
 mod shape;
 mod shape_set;
 mod sparse;
@@ -78,7 +81,7 @@ pub(crate) struct Heap {
     sites: object::SiteSizes,
     handles: handle::Handles,
     loans: loan::Loans,
-    policy: collect::Policy,
+    policy: policy::Policy,
     /// Whether a full collection is under way.
     is_marked: bool,
     pub(crate) collections: u64,
@@ -102,7 +105,7 @@ impl Heap {
             sites: object::SiteSizes::default(),
             handles: handle::Handles::default(),
             loans: loan::Loans::default(),
-            policy: collect::Policy::new(max_bytes, stress),
+            policy: policy::Policy::new(max_bytes, stress),
             is_marked: false,
             collections: 0,
             full_collections: 0,

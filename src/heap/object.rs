@@ -1,11 +1,10 @@
 //! Objects, whose keys are strings and small integers.
 //!
-//! A string key lives in the shape or, if the shape is sealed, perhaps in the dictionary. An
-//! integer key within the vector's capacity lives there, and any other in its sparse table.
-//! Look-ups return the hole for an absent key.
+//! This has their cells and fields; `properties` and `elements` find their keys, and give the hole
+//! for an absent one.
 
 use super::dictionary::DictionaryRef;
-use super::{CellRef, Heap, ShapeId, Slot, StringRef, VectorRef, Word, layout};
+use super::{CellRef, Heap, ShapeId, Slot, VectorRef, Word, layout};
 
 /// The most properties that an object holds inline.
 const MAX_ROOM: u8 = 16;
@@ -30,7 +29,7 @@ struct SiteSize {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct ObjectRef(CellRef);
+pub(crate) struct ObjectRef(pub(super) CellRef);
 
 impl Word {
     #[inline]
@@ -208,74 +207,6 @@ impl Heap {
             self.set_link(vector, layout::VECTOR_DICTIONARY, dictionary.word());
             dictionary
         })
-    }
-
-    #[inline]
-    fn slot_of(&mut self, object: ObjectRef, key: StringRef) -> Option<Slot> {
-        if self.shapes.property_count(object.shape()) == 0 {
-            return None;
-        }
-        let symbol = self.find_symbol(key)?;
-        self.shapes.find(object.shape(), symbol)
-    }
-
-    #[inline]
-    pub(crate) fn property(&mut self, object: ObjectRef, key: StringRef) -> Word {
-        if let Some(slot) = self.slot_of(object, key) {
-            return object.field(slot);
-        }
-        object.dictionary().map_or(Word::HOLE, |dictionary| dictionary.text(&self.text_key(key)))
-    }
-
-    #[inline]
-    pub(crate) fn set_property(&mut self, object: ObjectRef, key: StringRef, value: Word) {
-        if let Some(slot) = self.slot_of(object, key) {
-            return self.set_field(object, slot, value);
-        }
-        if !self.shapes.is_sealed(object.shape()) {
-            let symbol = self.find_symbol(key);
-            let extend = |symbol| self.shapes.extended(object.shape(), symbol, object.room());
-            if let Some((shape, slot)) = symbol.and_then(extend) {
-                return self.add_field(object, shape, slot, value);
-            }
-            let sealed = self.shapes.sealed(object.shape());
-            // SAFETY: sealing adds no property.
-            unsafe { object.0.set_shape(sealed) };
-        }
-        let (dictionary, key) = (self.own_dictionary(object), self.text_key(key));
-        self.set_text(dictionary, key, value);
-    }
-
-    pub(crate) fn remove_property(&mut self, object: ObjectRef, key: StringRef) -> Word {
-        if self.slot_of(object, key).is_some() {
-            self.move_fields_to_dictionary(object);
-        }
-        let key = self.text_key(key);
-        object.dictionary().map_or(Word::HOLE, |dictionary| self.remove_text(dictionary, &key))
-    }
-
-    fn move_fields_to_dictionary(&mut self, object: ObjectRef) {
-        let (properties, dictionary) = (self.properties(object), self.own_dictionary(object));
-        for (_, slot) in self.shapes.properties(object.shape()).collect::<Vec<_>>() {
-            self.set_field(object, slot, Word::small(0));
-        }
-        dictionary.clear_texts();
-        for (key, value) in properties {
-            let key = self.text_key(key.as_string().expect("a property's key is a string"));
-            self.set_text(dictionary, key, value);
-        }
-        let shape = self.shapes.sealed(self.shapes.root(object.shape()));
-        // SAFETY: the new shape has no properties.
-        unsafe { object.0.set_shape(shape) };
-    }
-
-    /// The string keys with their values, in order of insertion.
-    fn properties(&mut self, object: ObjectRef) -> Vec<(Word, Word)> {
-        let fields = self.shapes.properties(object.shape());
-        let mut entries: Vec<_> = fields.map(|(key, slot)| (key, object.field(slot))).collect();
-        entries.reverse();
-        entries.extend(object.dictionary().iter().flat_map(|it| it.text_entries(self)));
-        entries
     }
 
     pub(crate) fn entry_count(&self, object: ObjectRef) -> usize {

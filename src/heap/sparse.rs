@@ -54,14 +54,9 @@ impl SparseRef {
 pub(super) struct KeySlot {
     table: SparseRef,
     key: Word,
+    /// Of the key. It and the next are within the table.
     index: usize,
-}
-
-impl KeySlot {
-    #[inline]
-    fn is_taken(self) -> bool {
-        self.table.0.element(self.index) == self.key
-    }
+    is_taken: bool,
 }
 
 impl Heap {
@@ -71,13 +66,17 @@ impl Heap {
         let seed = self.control.sparse_seed.load(Relaxed);
         let mixed = key.bits().wrapping_mul(seed);
         let hash = (mixed ^ mixed >> SPARSE_HASH_SHIFT).wrapping_mul(seed) >> SPARSE_HASH_SHIFT;
-        let (keys, mask) = (table.0.elements(), table.0.capacity() - 2);
+        let mask = table.0.capacity() - 2;
         // Machine code keeps the index tagged, and so doubled.
         let mut index = (hash >> 1) as usize & mask;
-        while keys[index] != key && keys[index] != Word::HOLE {
+        loop {
+            // SAFETY: a table's capacity is a power of two, and at least two.
+            let found = unsafe { table.0.0.get(layout::VECTOR_ELEMENTS + index) };
+            if found == key || found == Word::HOLE {
+                return KeySlot { table, key, index, is_taken: found == key };
+            }
             index = (index + 2) & mask;
         }
-        KeySlot { table, key, index }
     }
 
     /// The hole for an absent key.
@@ -96,9 +95,7 @@ impl Heap {
         value: Word,
     ) -> Result<(), KeySlot> {
         let slot = self.probe(vector.sparse(), Word::from_doubled(key * 2));
-        slot.is_taken()
-            .then(|| _ = self.store_dense(slot.table.0, slot.index + 1, value))
-            .ok_or(slot)
+        slot.is_taken.then(|| self.set_value(slot, value)).ok_or(slot)
     }
 
     /// For a vacant slot of a table that has room.
@@ -121,14 +118,21 @@ impl Heap {
 
     #[inline(always)]
     fn fill_slot(&mut self, slot: KeySlot, value: Word) {
-        self.store_dense(slot.table.0, slot.index, slot.key);
-        self.store_dense(slot.table.0, slot.index + 1, value);
+        // SAFETY: the slot is within the table, and an integer needs no barrier.
+        unsafe { slot.table.0.0.initialize(layout::VECTOR_ELEMENTS + slot.index, slot.key) };
+        self.set_value(slot, value);
+    }
+
+    #[inline(always)]
+    fn set_value(&mut self, slot: KeySlot, value: Word) {
+        // SAFETY: the slot is within the table.
+        unsafe { self.store(slot.table.0.0, layout::VECTOR_ELEMENTS + slot.index + 1, value) };
     }
 
     pub(super) fn remove_sparse(&mut self, vector: VectorRef, key: Word) {
         let slot = self.probe(vector.sparse(), key);
         let KeySlot { table, mut index, .. } = slot;
-        if !slot.is_taken() {
+        if !slot.is_taken {
             return;
         }
         // The entries after it may have been pushed past it, so they are placed again.

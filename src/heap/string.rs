@@ -94,6 +94,13 @@ impl StringRef {
         (self.0.shape() == ShapeId::ROPE).then(|| self.hash_or(count) as usize)
     }
 
+    /// Of a rope that has not been flattened.
+    #[inline]
+    pub(super) fn both_halves(self) -> Option<[StringRef; 2]> {
+        let [left, right] = (self.0.shape() == ShapeId::ROPE).then(|| self.halves())?;
+        Some([left?, right?])
+    }
+
     /// The halves of a rope. A flattened one has only a left half.
     #[inline]
     fn halves(self) -> [Option<StringRef>; 2] {
@@ -162,7 +169,13 @@ impl Heap {
         if length < MIN_ROPE_BYTES {
             return self.join_pair(left, right);
         }
-        let [left, right] = self.with_short_ends_joined(left, right).unwrap_or([left, right]);
+        // Prepending piece by piece then keeps few cells alive, as appending does.
+        let [left, right] = match right.both_halves() {
+            Some([start, end]) if left.len() + start.len() < MIN_ROPE_BYTES => {
+                [self.join_pair(left, start), end]
+            }
+            _ => [left, right],
+        };
         let cell = self.allocate(CellRef::header(ShapeId::ROPE, 0, 0), layout::ROPE_RIGHT + 1);
         // SAFETY: the cell is new and has these words.
         unsafe {
@@ -171,28 +184,6 @@ impl Heap {
             cell.initialize(layout::ROPE_RIGHT, right.word());
         }
         StringRef(cell)
-    }
-
-    /// Other halves for the same text, if one is short and can join the nearer half of the other.
-    /// A rope that grows piece by piece then keeps few cells alive, and the rest die young.
-    #[inline]
-    fn with_short_ends_joined(
-        &mut self,
-        left: StringRef,
-        right: StringRef,
-    ) -> Option<[StringRef; 2]> {
-        let halves = |string: StringRef| match (string.0.shape() == ShapeId::ROPE)
-            .then(|| string.halves())?
-        {
-            [Some(first), Some(second)] => Some((first, second)),
-            _ => None,
-        };
-        let is_short = |a: StringRef, b: StringRef| a.len() + b.len() < MIN_ROPE_BYTES;
-        if let Some((first, second)) = halves(left).filter(|it| is_short(it.1, right)) {
-            return Some([first, self.join_pair(second, right)]);
-        }
-        let (first, second) = halves(right).filter(|it| is_short(left, it.0))?;
-        Some([self.join_pair(left, first), second])
     }
 
     /// The reference is good until the next safepoint.

@@ -28,9 +28,11 @@ impl Heap {
     /// The symbol with this string's text, if there is one.
     #[inline]
     pub(crate) fn find_symbol(&mut self, string: StringRef) -> Option<Word> {
-        if string.is_symbol() {
-            return Some(string.word());
-        }
+        if string.is_symbol() { Some(string.word()) } else { self.symbol_with_text_of(string) }
+    }
+
+    #[inline(never)]
+    fn symbol_with_text_of(&mut self, string: StringRef) -> Option<Word> {
         let key = self.text_key(string);
         self.symbols.0.get(&key).copied()
     }

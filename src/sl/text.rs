@@ -38,11 +38,17 @@ pub(super) fn print_line<'a>(cx: &Context<'a>, value: Value<'a>) -> Result<(), E
 
 /// The runtime's key for a property. SL's keys are texts; those that spell an integer are kept
 /// as that integer, so that objects serve as dense arrays.
-#[inline]
+#[inline(always)]
 pub(super) fn key<'a>(cx: &Context<'a>, value: Value<'a>) -> Result<Value<'a>, Error> {
     match cx.text(value) {
         Some(text) => Ok(cx.index_key(text).unwrap_or(value)),
         None if value.kind() == Kind::Int => Ok(value),
-        None => key(cx, cx.string(&text(cx, value))?),
+        None => key_of_other(cx, value),
     }
+}
+
+#[cold]
+#[inline(never)]
+fn key_of_other<'a>(cx: &Context<'a>, value: Value<'a>) -> Result<Value<'a>, Error> {
+    key(cx, cx.string(&text(cx, value))?)
 }

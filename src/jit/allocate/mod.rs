@@ -8,6 +8,7 @@
 
 mod constraints;
 mod edges;
+mod exits;
 mod lifetimes;
 mod moves;
 mod nodes;

@@ -1,6 +1,4 @@
-//! Places each node's inputs and result, and records where its frame state's values are.
-
-use std::rc::Rc;
+//! Places each node's inputs and result.
 
 use smallvec::SmallVec;
 
@@ -8,10 +6,9 @@ use super::constraints::{Need, argument_place, is_call, need, overwritten};
 use super::lifetimes::for_each_use;
 use super::{Action, Allocator, Place, moves};
 use crate::arena::Id;
-use crate::heap::{Arithmetic, Kinds};
-use crate::jit::exit::{Exit, ExitKind, Removed, Source};
-use crate::jit::ir::{Op, Reason, State, V};
-use crate::jit::registers::{FIRST_FLOAT, RAX, Register, Registers};
+use crate::heap::Arithmetic;
+use crate::jit::ir::{Op, V};
+use crate::jit::registers::{RAX, Register, Registers};
 
 type Values = SmallVec<[V; 12]>;
 
@@ -200,65 +197,5 @@ impl Allocator<'_> {
         let register = register.unwrap_or_else(|| self.take_register(node));
         self.locked |= 1 << register;
         register
-    }
-
-    fn source(&self, state: &State, value: V) -> Source {
-        if let Some(object) = state.objects.iter().position(|&object| object == value) {
-            return Source::Object(object as u16);
-        }
-        match self.place(value) {
-            Place::Register(register @ FIRST_FLOAT..) => Source::FloatRegister(register),
-            Place::Register(register) => Source::Register(register),
-            Place::Slot(slot) if self.graph[value].op.is_unboxed() => Source::FloatSlot(slot),
-            Place::Slot(slot) => Source::Slot(slot),
-            Place::Constant(word) => Source::Constant(word),
-            Place::Float(bits) => Source::Float(bits),
-            Place::Argument(_) => unreachable!("no value stays in the buffer"),
-        }
-    }
-
-    /// The index of the node's exit, if it has one.
-    fn record_exit(&mut self, node: V) -> usize {
-        let graph = self.graph;
-        let Some(state) = graph[node].state.map(|state| &graph.states[state]) else {
-            return usize::MAX;
-        };
-        let kind = match graph[node].op {
-            Op::Guard(_, reason) | Op::CheckedInt(_, reason) | Op::Exit(reason) => {
-                ExitKind::Guard(reason)
-            }
-            Op::CheckDepth(_) => ExitKind::Guard(Reason::Depth),
-            Op::Poll => ExitKind::Poll,
-            Op::Native { .. } => ExitKind::Failure,
-            _ => ExitKind::Call,
-        };
-        let sources =
-            |values: &[V]| values.iter().map(|&value| self.source(state, value)).collect();
-        let objects = state.objects.iter().map(|&object| match graph[object].op {
-            Op::Virtual(header) => Removed::Cell(header, sources(&graph[object].inputs)),
-            _ => Removed::Text(sources(&graph[object].inputs)),
-        });
-        let roots = if matches!(kind, ExitKind::Poll | ExitKind::Call) {
-            self.roots()
-        } else {
-            Box::default()
-        };
-        let (frame, values) = (Rc::clone(&state.frame), sources(&state.values));
-        self.exits.push(Exit { kind, frame, values, objects: objects.collect(), roots });
-        self.exits.len() - 1
-    }
-
-    fn roots(&self) -> Box<[Source]> {
-        let may_point = |value: &V| self.graph[*value].kinds.intersects(Kinds::POINTERS);
-        let mut roots = Vec::new();
-        for value in self.live.iter().map(V::from_index).filter(may_point) {
-            roots.extend(self.now.register_of(value).map(Source::Register));
-            roots.extend(
-                self.slot_of[value]
-                    .filter(|_| self.now.stored.contains(value.index()))
-                    .map(Source::Slot),
-            );
-        }
-        roots.into()
     }
 }

@@ -6,6 +6,7 @@
 
 mod alternatives;
 mod bets;
+mod calls;
 mod control;
 mod elements;
 mod instruction;

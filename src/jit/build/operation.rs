@@ -1,4 +1,4 @@
-//! Translates an operation's active cases, step by step, and inlines their calls.
+//! Translates an operation's active cases, step by step.
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -8,8 +8,8 @@ use smallvec::SmallVec;
 use super::alternatives::Alternative;
 use super::{Activation, Builder, MAX_ARGUMENTS, TooLarge};
 use crate::bytecode::Operand;
-use crate::calls::{CallKind, Case, Target};
-use crate::heap::{Arithmetic, CellRef, Kinds, Pinned, ShapeId, ShapeSet, Slot, VectorRef, Word};
+use crate::calls::Case;
+use crate::heap::{Arithmetic, CellRef, Kinds, ShapeId, ShapeSet, Slot, VectorRef, Word};
 use crate::jit::ir::{BlockId, Check, Condition, Field, Helper, Inputs, Op, Reason, V};
 use crate::nodes::{Step, Temp, Test};
 
@@ -216,18 +216,13 @@ impl Builder<'_> {
                     &inputs,
                 )
             }
-            Step::Call(..) => self.call(attempt, inputs)?,
+            Step::Call(..) => self.call(attempt.activation, attempt.case, inputs)?,
         })
     }
 
     fn emit_boxed(&mut self, op: Op, inputs: &[V]) -> V {
         let float = self.emit(op, inputs);
         self.emit(Op::Box, &[float])
-    }
-
-    fn emit_call(&mut self, activation: &Activation, op: Op, inputs: &[V]) -> V {
-        let state = self.state_during(activation);
-        self.emit_leaving(op, inputs, state)
     }
 
     fn int_arithmetic(
@@ -259,41 +254,5 @@ impl Builder<'_> {
                 (self.emit(Op::Load(Field::OverflowVector), &[object]), Field::Overflow(slot, key))
             }
         }
-    }
-
-    /// `inputs` are the function and the arguments.
-    fn call(&mut self, attempt: &mut Attempt<'_>, mut inputs: Inputs) -> Result<V, TooLarge> {
-        let activation = &*attempt.activation;
-        let direct = attempt.case.site.as_ref().map(|site| site.current.get());
-        let planned = self.plan.callee(activation.planned, attempt.case);
-        let kind = match (planned, direct) {
-            (Some(_), _) => CallKind::Inlined,
-            (None, Some(_)) => CallKind::Direct,
-            (None, None) => CallKind::Indirect,
-        };
-        if activation.body.target.counts.is_some() {
-            self.emit(Op::Helper(Helper::CountCall(kind)), &inputs[..1]);
-        }
-        self.depth = self.depth.max(activation.depth + 1);
-        let target = direct.or_else(|| self.graph.code_of(inputs[0]).map(Target::of));
-        let fits = |target: &Pinned<Target>| (target.callee.parameters as usize) < MAX_ARGUMENTS;
-        let Some(target) = target.filter(fits) else {
-            return Ok(self.emit_call(activation, Op::CallIndirect, &inputs));
-        };
-        let null = self.graph.constant(Word::NULL);
-        inputs.resize(1 + target.callee.parameters as usize, null);
-        if target.callee.root.0.captures.is_empty() {
-            inputs[0] = null;
-        }
-        let (Some(planned), Some(block)) = (planned, self.current) else {
-            return Ok(self.emit_call(activation, Op::Call(target), &inputs));
-        };
-        let callers = self.state_during(activation);
-        let mut callee =
-            self.activation(planned, Some(callers), self.graph.blocks[block].frequency);
-        callee.registers[..inputs.len()].copy_from_slice(&inputs);
-        self.inlined_calls += 1;
-        self.run(&mut callee)?;
-        Ok(self.join_results(&callee.returns))
     }
 }

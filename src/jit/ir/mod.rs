@@ -4,7 +4,9 @@
 //! its dominator and every loop is contiguous. Constants and virtual objects belong to no block.
 //! Integers stay tagged throughout; only floats have a second, unboxed form.
 
+mod condition;
 mod flow;
+mod location;
 mod op;
 mod print;
 mod state;
@@ -14,8 +16,10 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+pub(super) use condition::{Check, Condition};
 pub(super) use flow::{Flow, Loop};
-pub(super) use op::{Check, Condition, Field, Helper, Location, Op, Reason};
+pub(super) use location::{Field, Location};
+pub(super) use op::{Helper, Op, Reason};
 pub(super) use state::{FrameShape, State};
 
 use crate::arena::{Id, Map, Table, define_id};

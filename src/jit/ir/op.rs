@@ -1,11 +1,8 @@
 //! What nodes do.
 
-use super::lasting;
+use super::{Condition, Field, Location, lasting};
 use crate::calls::{CallKind, Global, Speculation, Target};
-use crate::heap::{
-    Arithmetic, CellRef, Comparison, Kinds, Pinned, ShapeId, ShapeSet, Word, layout,
-};
-use crate::nodes::Test;
+use crate::heap::{Arithmetic, CellRef, Comparison, Kinds, Pinned, ShapeId, Word};
 
 /// The comments list the inputs. A node with a state can leave for the interpreter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,136 +96,6 @@ pub(in crate::jit) enum Reason {
     LoopEnd,
     /// A call might exceed the depth limit. The interpreter finds out whether one does.
     Depth,
-}
-
-/// That `check` comes out as `outcome`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::jit) struct Condition {
-    pub(in crate::jit) check: Check,
-    pub(in crate::jit) outcome: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::jit) enum Check {
-    /// With an input for each value that it is about. Floats are unboxed.
-    Test(Test),
-    /// An index is within a capacity.
-    InBounds,
-    /// The result of this on two integers is not small. A divisor is not zero.
-    Overflows(Arithmetic),
-    /// An integer is a multiple of `1 << n`.
-    MultipleOfPower(u8),
-    StringsEqual,
-    /// Any value is a small integer, or a string of at most this many bytes.
-    TextWithin(u32),
-    /// Any value is an object with one of these shapes.
-    Shapes(ShapeSet),
-}
-
-impl Condition {
-    pub(in crate::jit) fn new(check: Check, outcome: bool) -> Self {
-        Self { check, outcome }
-    }
-
-    pub(in crate::jit) fn test(test: Test, outcome: bool) -> Self {
-        Self::new(Check::Test(test), outcome)
-    }
-
-    /// This condition if `holds`, and otherwise its opposite.
-    pub(in crate::jit) fn when(self, holds: bool) -> Self {
-        Self { outcome: self.outcome == holds, ..self }
-    }
-
-    /// The kinds that the first input can have if the condition holds.
-    pub(in crate::jit) fn implied_kinds(self) -> Kinds {
-        match self.check {
-            Check::Test(test) => test.implied_kinds(self.outcome),
-            Check::Shapes(_) if self.outcome => Kinds::OBJECT,
-            _ => Kinds::ALL,
-        }
-    }
-
-    /// Whether it holds for an object of this shape, if it is about shapes.
-    pub(in crate::jit) fn holds_for_shape(self, shape: ShapeId) -> Option<bool> {
-        match self.check {
-            Check::Test(Test::Shape(wanted)) => Some((shape == wanted) == self.outcome),
-            Check::Shapes(wanted) => Some(wanted.contains(shape) == self.outcome),
-            _ => None,
-        }
-    }
-
-    /// The memory that the answer depends on, if it can change.
-    pub(in crate::jit) fn location(self) -> Option<Location> {
-        match self.check {
-            Check::Test(Test::Shape(shape)) => Some(Location::Shape(shape)),
-            Check::Shapes(shapes) => Some(Location::Shapes(shapes)),
-            Check::Test(test @ (Test::Code(_) | Test::Parameters(_))) => {
-                Some(Location::Function(test))
-            }
-            Check::Test(test @ Test::Kinds(kinds))
-                if kinds.intersects(Kinds::FUNCTION)
-                    != kinds.intersects(Kinds::UNDEFINED_FUNCTION) =>
-            {
-                Some(Location::Function(test))
-            }
-            _ => None,
-        }
-    }
-}
-
-/// A word of a cell. Properties carry their key, since different keys never alias.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::jit) enum Field {
-    Inline(u8, Word),
-    /// Of the vector of overflow properties.
-    Overflow(u8, Word),
-    /// An object's vector.
-    Vector,
-    /// An object's vector of overflow properties, which is reached through its vector.
-    OverflowVector,
-    /// A vector's table of sparse elements, which is a vector too.
-    Sparse,
-    Capacity,
-    Variable,
-    Capture(u16),
-    /// The word at this index of a new cell, which points to one that is allocated after it. Its
-    /// allocation has the hole there, and this store follows before any other access.
-    Cyclic(u16),
-}
-
-impl Field {
-    pub(in crate::jit) fn word_index(self) -> usize {
-        match self {
-            Self::Inline(slot, _) => layout::OBJECT_SLOTS + usize::from(slot),
-            Self::Overflow(slot, _) => layout::VECTOR_ELEMENTS + usize::from(slot),
-            Self::Vector => layout::OBJECT_VECTOR,
-            Self::OverflowVector => layout::VECTOR_OVERFLOW,
-            Self::Sparse => layout::VECTOR_SPARSE,
-            Self::Capacity => layout::VECTOR_CAPACITY,
-            Self::Variable => layout::PAYLOAD,
-            Self::Capture(index) => layout::FUNCTION_CAPTURES + usize::from(index),
-            Self::Cyclic(index) => index.into(),
-        }
-    }
-
-    pub(in crate::jit) fn is_immutable(self) -> bool {
-        matches!(self, Self::Capacity | Self::Capture(_))
-    }
-}
-
-/// An alias class: memory that a node can read and others can change.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::jit) enum Location {
-    Field(Field),
-    Element,
-    /// Which keys a sparse table has, and where.
-    SparseKeys,
-    Global(Pinned<Global>),
-    /// Whether an object has this shape.
-    Shape(ShapeId),
-    Shapes(ShapeSet),
-    /// Whether a function passes this test, which defining it can change.
-    Function(Test),
 }
 
 /// A function of the heap's, for a primitive that is too long to emit. It takes the step's inputs.

@@ -16,6 +16,7 @@ mod arithmetic;
 mod boxing;
 mod calls;
 mod conditions;
+mod kinds;
 mod layout;
 mod memory;
 mod operands;

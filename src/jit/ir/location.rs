@@ -1,0 +1,60 @@
+//! The words of cells that nodes read and write, and their alias classes.
+
+use crate::calls::Global;
+use crate::heap::{Pinned, ShapeId, ShapeSet, Word, layout};
+use crate::nodes::Test;
+
+/// A word of a cell. Properties carry their key, since different keys never alias.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::jit) enum Field {
+    Inline(u8, Word),
+    /// Of the vector of overflow properties.
+    Overflow(u8, Word),
+    /// An object's vector.
+    Vector,
+    /// An object's vector of overflow properties, which is reached through its vector.
+    OverflowVector,
+    /// A vector's table of sparse elements, which is a vector too.
+    Sparse,
+    Capacity,
+    Variable,
+    Capture(u16),
+    /// The word at this index of a new cell, which points to one that is allocated after it. Its
+    /// allocation has the hole there, and this store follows before any other access.
+    Cyclic(u16),
+}
+
+impl Field {
+    pub(in crate::jit) fn word_index(self) -> usize {
+        match self {
+            Self::Inline(slot, _) => layout::OBJECT_SLOTS + usize::from(slot),
+            Self::Overflow(slot, _) => layout::VECTOR_ELEMENTS + usize::from(slot),
+            Self::Vector => layout::OBJECT_VECTOR,
+            Self::OverflowVector => layout::VECTOR_OVERFLOW,
+            Self::Sparse => layout::VECTOR_SPARSE,
+            Self::Capacity => layout::VECTOR_CAPACITY,
+            Self::Variable => layout::PAYLOAD,
+            Self::Capture(index) => layout::FUNCTION_CAPTURES + usize::from(index),
+            Self::Cyclic(index) => index.into(),
+        }
+    }
+
+    pub(in crate::jit) fn is_immutable(self) -> bool {
+        matches!(self, Self::Capacity | Self::Capture(_))
+    }
+}
+
+/// An alias class: memory that a node can read and others can change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::jit) enum Location {
+    Field(Field),
+    Element,
+    /// Which keys a sparse table has, and where.
+    SparseKeys,
+    Global(Pinned<Global>),
+    /// Whether an object has this shape.
+    Shape(ShapeId),
+    Shapes(ShapeSet),
+    /// Whether a function passes this test, which defining it can change.
+    Function(Test),
+}

@@ -72,7 +72,7 @@ pub use engine::{
     InterruptHandle, Lender, Members, Options, Program, ProgramBuilder, Reader, Stats, Tier,
     ToGuest, UndefinedCall, targets,
 };
-pub use heap::Handle;
+pub use heap::{Handle, HugePageAllocator};
 // What a host needs of `nodes`.
 #[doc(no_inline)]
 pub use nodes::{Caller, Context, Kind, Value};

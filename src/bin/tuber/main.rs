@@ -20,6 +20,9 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+#[global_allocator]
+static ALLOCATOR: tuber::HugePageAllocator = tuber::HugePageAllocator;
+
 /// Runs SimpleLanguage programs, and compiles what is hot to machine code.
 #[derive(Parser)]
 #[command(name = "tuber", version)]

@@ -113,6 +113,21 @@ impl VectorRef {
         self.elements().get(index).copied().unwrap_or(Word::HOLE)
     }
 
+    /// `None` unless the key is an integer within the capacity. Both are compared as they are tagged.
+    #[inline(always)]
+    pub(crate) fn element_at(self, key: Word) -> Option<Word> {
+        // SAFETY: every vector has a capacity, and that many elements.
+        unsafe {
+            let fits = key.is_int() && key.bits() < self.0.get(layout::VECTOR_CAPACITY).bits();
+            fits.then(|| {
+                self.0
+                    .place::<Word>(layout::VECTOR_ELEMENTS)
+                    .byte_add(key.bits() as usize * 4)
+                    .read()
+            })
+        }
+    }
+
     #[inline]
     pub(super) fn overflow(self) -> Word {
         // SAFETY: every vector has this word.

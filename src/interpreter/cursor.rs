@@ -32,12 +32,20 @@ impl Cursor {
 
     /// Adds one to the low or the high half of `wide`.
     #[inline(always)]
-    pub(super) fn count(self, is_high: bool) {
+    fn count(self, is_high: bool) {
         // SAFETY: see the module's comment.
         let halves =
             unsafe { &mut *(&raw mut (*(*self.instruction).as_ptr()).wide).cast::<[u32; 2]>() };
         let half = &mut halves[usize::from(is_high == cfg!(target_endian = "little"))];
         *half = half.wrapping_add(1);
+    }
+
+    /// Counts a back edge's turn. It writes all of `wide`, since reading more than was just written
+    /// would stall.
+    #[inline(always)]
+    pub(super) fn count_turn(self) {
+        // SAFETY: see the module's comment.
+        unsafe { (*(*self.instruction).as_ptr()).wide += 1 };
     }
 
     #[inline(always)]

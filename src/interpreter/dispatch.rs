@@ -63,18 +63,46 @@ impl Machine {
                     }
                 };
             }
+            /// Takes a back edge, and then the usual tests of a loop with no dispatch.
+            macro_rules! repeat {
+                () => {{
+                    at.count_turn();
+                    body.target.heat.update(|heat| heat + 1);
+                    let (turns, next_check) = at.packed().repeat_counts();
+                    if turns >= next_check || self.world.heap.control.has_requests() {
+                        cold_path();
+                        self.stack.frame().instruction = at.instruction;
+                        return self.repeat_slowly();
+                    }
+                    at.advance(at.packed().offset());
+                    branch!(at.loop_test());
+                    continue 'next;
+                }};
+            }
+            /// As `finish!`, for what often ends a loop's turn.
+            macro_rules! step {
+                ($result:expr) => {
+                    if let Some(result) = $result {
+                        at.finish(result);
+                        if at.packed().opcode == Opcode::Repeat {
+                            repeat!();
+                        }
+                        continue 'next;
+                    }
+                };
+            }
             let packed = at.packed();
             let (target, first, count) = 'call: {
                 match packed.opcode {
                     Opcode::General => {}
-                    Opcode::Move => {
-                        at.finish(at.b());
+                    Opcode::Move | Opcode::Load => {
+                        at.finish(if packed.opcode == Opcode::Move { at.b() } else { at.word() });
                         at.finish_moves();
-                        continue 'next;
-                    }
-                    Opcode::Load => {
-                        at.finish(at.word());
-                        at.finish_moves();
+                        if at.packed().opcode == Opcode::CallFunction
+                            && let Some(target) = at.pinned_target()
+                        {
+                            break 'call (target, at.packed().b.into(), at.packed().c.into());
+                        }
                         continue 'next;
                     }
                     Opcode::CheckAssigned => finish!(at.get(packed.a).present()),
@@ -101,18 +129,7 @@ impl Machine {
                         at.branch(at.get(packed.a).is_truthy() == (packed.small != 0));
                         continue 'next;
                     }
-                    Opcode::Repeat => {
-                        at.count(false);
-                        body.target.heat.update(|heat| heat + 1);
-                        let (turns, next_check) = at.packed().repeat_counts();
-                        if turns >= next_check || self.world.heap.control.has_requests() {
-                            cold_path();
-                            self.stack.frame().instruction = at.instruction;
-                            return self.repeat_slowly();
-                        }
-                        at.advance(at.packed().offset());
-                        continue 'next;
-                    }
+                    Opcode::Repeat => repeat!(),
                     Opcode::Return => {
                         let result = at.get(packed.a);
                         self.stack.frames.pop();
@@ -123,8 +140,8 @@ impl Machine {
                         (at, body) = self.cursor();
                         finish!(Some(result));
                     }
-                    Opcode::AddInts => finish!(at.on_ints(Arithmetic::Add, at.c())),
-                    Opcode::AddIntWord => finish!(at.on_ints(Arithmetic::Add, at.word())),
+                    Opcode::AddInts => step!(at.on_ints(Arithmetic::Add, at.c())),
+                    Opcode::AddIntWord => step!(at.on_ints(Arithmetic::Add, at.word())),
                     Opcode::SubtractInts => finish!(at.on_ints(Arithmetic::Subtract, at.c())),
                     Opcode::SubtractIntWord => finish!(at.on_ints(Arithmetic::Subtract, at.word())),
                     Opcode::MultiplyInts => finish!(at.on_ints(Arithmetic::Multiply, at.c())),
@@ -159,12 +176,12 @@ impl Machine {
                     Opcode::CompareFloatWord => {
                         finish!(at.compare_floats(at.word()).map(Word::bool))
                     }
-                    Opcode::BranchLess => branch!(at.ints().map(|(a, b)| a < b)),
-                    Opcode::BranchAtMost => branch!(at.ints().map(|(a, b)| a <= b)),
+                    Opcode::BranchLess => branch!(at.is_less()),
+                    Opcode::BranchAtMost => branch!(at.is_at_most()),
                     Opcode::BranchEqual => branch!(at.ints().map(|(a, b)| a == b)),
                     Opcode::BranchUnequal => branch!(at.ints().map(|(a, b)| a != b)),
                     Opcode::BranchLessWord => branch!(at.int_and_wide().map(|(a, b)| a < b)),
-                    Opcode::BranchGreaterWord => branch!(at.int_and_wide().map(|(a, b)| a > b)),
+                    Opcode::BranchGreaterWord => branch!(at.is_above_wide()),
                     Opcode::BranchEqualWord => branch!(at.int_and_wide().map(|(a, b)| a == b)),
                     Opcode::BranchUnequalWord => branch!(at.int_and_wide().map(|(a, b)| a != b)),
                     Opcode::BranchFloats => branch!(at.compare_floats(at.c())),
@@ -237,10 +254,7 @@ impl Machine {
                         }
                     }
                     Opcode::CallFunction => {
-                        let case = at.record::<Case>();
-                        if at.b() == case.cached[0].get()
-                            && let Some(target) = site_target(&case, at.b())
-                        {
+                        if let Some(target) = at.pinned_target() {
                             break 'call (target, packed.b.into(), packed.c.into());
                         }
                     }

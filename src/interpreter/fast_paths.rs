@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::cursor::Cursor;
+use crate::bytecode::Opcode;
 use crate::calls::{Case, Target};
 use crate::heap::{Arithmetic, ObjectRef, Pinned, Word};
 use crate::nodes::Step;
@@ -24,6 +25,39 @@ impl Cursor {
     #[inline(always)]
     pub(super) fn int_and_wide(self) -> Option<(i64, i64)> {
         self.b().is_int().then(|| (self.b().bits() as i64, self.packed().wide as i64))
+    }
+
+    #[inline(always)]
+    pub(super) fn is_less(self) -> Option<bool> {
+        self.ints().map(|(a, b)| a < b)
+    }
+
+    #[inline(always)]
+    pub(super) fn is_at_most(self) -> Option<bool> {
+        self.ints().map(|(a, b)| a <= b)
+    }
+
+    #[inline(always)]
+    pub(super) fn is_above_wide(self) -> Option<bool> {
+        self.int_and_wide().map(|(a, b)| a > b)
+    }
+
+    /// Whether the branch that follows jumps, if this is one of the tests that end a rising loop.
+    #[inline(always)]
+    pub(super) fn loop_test(self) -> Option<bool> {
+        match self.packed().opcode {
+            Opcode::BranchAtMost => self.is_at_most(),
+            Opcode::BranchLess => self.is_less(),
+            Opcode::BranchGreaterWord => self.is_above_wide(),
+            _ => None,
+        }
+    }
+
+    /// The target to call through the case in `wide`, if `b` is the function that it pins.
+    #[inline(always)]
+    pub(super) fn pinned_target(self) -> Option<Pinned<Target>> {
+        let case = self.record::<Case>();
+        (self.b() == case.cached.first()?.get()).then(|| site_target(&case, self.b()))?
     }
 
     /// Whether `b` and `c` are the same, or with `small` not, if `c` has one of the kinds in `wide`.
@@ -84,7 +118,7 @@ impl Cursor {
 
     #[inline(always)]
     pub(super) fn element(self, key: Word) -> Option<Word> {
-        self.b().as_object()?.vector().element(key.as_int()? as usize).present()
+        self.b().as_object()?.vector().element_at(key)?.present()
     }
 }
 

@@ -52,18 +52,20 @@ impl Dictionary {
         self.texts.borrow().len() * ENTRY_BYTES
     }
 
-    /// Programs often read keys in the order that they were added, as a loop over the keys does,
-    /// so a large table tries the next entry before its index.
-    #[inline]
+    /// A small table first tries the key that was used last. A large one tries the next, since
+    /// programs often read keys in the order that they were added, as a loop over the keys does.
+    #[inline(always)]
     pub(super) fn text(&self, key: &TextKey) -> Word {
-        let (texts, next) = (self.texts.borrow(), self.recent.get() + 1);
-        if texts.len() <= MAX_SCANNED_ENTRIES {
-            let found = texts.iter().enumerate().find(|(_, it)| it.0 == key);
-            return found.inspect(|it| self.recent.set(it.0)).map_or(Word::HOLE, |it| *it.1.1);
-        }
-        let guess = texts.get_index(next).filter(|it| texts.len() > FEW_ENTRIES && it.0 == key);
-        let found = guess.map(|(key, value)| (next, key, value)).or_else(|| texts.get_full(key));
-        found.inspect(|it| self.recent.set(it.0)).map_or(Word::HOLE, |it| *it.2)
+        let texts = self.texts.borrow();
+        let has_key = |index: &usize| texts.get_index(*index).is_some_and(|it| it.0 == key);
+        let found = match texts.len() {
+            0..=MAX_SCANNED_ENTRIES => Some(self.recent.get())
+                .filter(has_key)
+                .or_else(|| texts.keys().position(|it| it == key)),
+            ..=FEW_ENTRIES => texts.get_index_of(key),
+            _ => Some(self.recent.get() + 1).filter(has_key).or_else(|| texts.get_index_of(key)),
+        };
+        found.inspect(|&index| self.recent.set(index)).map_or(Word::HOLE, |index| texts[index])
     }
 
     /// A key that is written has often just been read.
@@ -72,7 +74,14 @@ impl Dictionary {
         let (mut texts, recent) = (self.texts.borrow_mut(), self.recent.get());
         match texts.get_index_mut(recent) {
             Some((it, present)) if *it == key => (recent, Some(std::mem::replace(present, value))),
-            _ => texts.insert_full(key, value),
+            _ => {
+                // By itself a map would take two steps from its first size to this one.
+                let length = texts.len();
+                if length == texts.capacity() && (1..MAX_SCANNED_ENTRIES).contains(&length) {
+                    texts.reserve_exact(MAX_SCANNED_ENTRIES - length);
+                }
+                texts.insert_full(key, value)
+            }
         }
     }
 

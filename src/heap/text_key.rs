@@ -59,6 +59,11 @@ impl TextKey {
         self.string()?.as_string()?.flat_text()
     }
 
+    #[inline(never)]
+    fn has_long_text_of(&self, other: &Self) -> bool {
+        self.long_text() == other.long_text()
+    }
+
     #[inline]
     fn bits(&self) -> u128 {
         u128::from(self.second) << 64 | u128::from(self.first.get())
@@ -131,11 +136,11 @@ impl Heap {
 }
 
 impl PartialEq for TextKey {
-    #[inline]
+    #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
         self.second == other.second
             && (self.first == other.first
-                || self.last_byte() == LONG && self.long_text() == other.long_text())
+                || self.last_byte() == LONG && self.has_long_text_of(other))
     }
 }
 

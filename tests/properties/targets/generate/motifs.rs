@@ -4,7 +4,7 @@
 use tuber::nodes::Arithmetic::{Add, Divide, Multiply, Remainder, Subtract};
 use tuber::nodes::Comparison::{Equal, Greater, GreaterOrEqual, Less, LessOrEqual, NotEqual};
 
-use super::super::syntax::{Form, Function, Node, Op};
+use super::super::syntax::{Form, Function, Node, Op, TEXTS};
 use super::library::CONSTANTS;
 use super::{Generator, Type, arithmetic, compare, function, get, int, print, set, when};
 
@@ -14,7 +14,8 @@ impl Generator<'_> {
     pub(super) fn motif(&mut self) -> Node {
         self.scope.cost += 40 * self.scope.turns;
         match self.choices.below(20 + usize::from(self.has_nodes)) {
-            0 | 19 => self.aliased_store(),
+            0 => self.aliased_store(),
+            19 => self.joined_texts(),
             1 | 18 => self.relay(),
             2 | 3 => self.tested_use(),
             4 | 5 => self.ranged_loop(),
@@ -34,6 +35,32 @@ impl Generator<'_> {
         let read = print(Form::Global(name).leaf());
         let write = when(self.trigger(), Form::SetGlobal(name).of([get(self.scope.time)]));
         Form::Block.of([read.clone(), write, read])
+    }
+
+    /// Merged concatenations: each text has one use, and a rare path or a call comes before that.
+    fn joined_texts(&mut self) -> Node {
+        let [first, second, holder] = [0; 3].map(|_| self.variable(Type::Scratch));
+        let text = |this: &mut Self| Form::Text(this.choices.below(TEXTS.len())).leaf();
+        let extended = |this: &mut Self, start: Node| {
+            (0..1 + this.choices.below(4)).fold(start, |left, _| {
+                let is_text = this.choices.one_in(2);
+                arithmetic(
+                    Add,
+                    left,
+                    if is_text { text(this) } else { this.expression(Type::Int, 1) },
+                )
+            })
+        };
+        let starts = [text(self), text(self)];
+        let [a, b] = starts.map(|start| extended(self, start));
+        let mut body = vec![set(first, a), set(second, b), set(holder, Op::New.of([]))];
+        body.push(Op::SetField("p").of([get(holder), get(second)]));
+        let shown = self.choices.pick(&[get(first), Op::Field("p").of([get(holder)])]);
+        body.push(when(self.trigger(), print(shown)));
+        body.extend(self.choices.one_in(2).then(|| self.call(None, 0)).flatten());
+        let whole = print(extended(self, arithmetic(Add, get(first), get(second))));
+        body.push(if self.choices.one_in(3) { when(self.flicker(), whole) } else { whole });
+        Form::Block.of(body)
     }
 
     /// A condition that changes with the time.

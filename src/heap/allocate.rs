@@ -86,7 +86,7 @@ impl Heap {
         cell
     }
 
-    /// A cell that owns `data`, which keeps `owned_bytes` of Rust's memory alive.
+    /// A cell that owns `data`, and is charged for the memory that this keeps alive.
     pub(super) fn allocate_owner<T>(&mut self, shape: ShapeId, data: T) -> CellRef {
         let cell = self.allocate(CellRef::header(shape, 0, 0), CellRef::owner_size::<T>());
         // SAFETY: the cell was sized for a `T`, and `CellRef::finalize` knows the shape's type.

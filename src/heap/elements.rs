@@ -3,7 +3,7 @@
 //! A key within the vector's capacity lives there, and any other in its sparse table.
 
 use super::sparse::SparseRef;
-use super::{Heap, ObjectRef, VectorRef, Word};
+use super::{Heap, ObjectRef, VectorRef, Word, dense_index};
 
 /// Elements stay dense while at least one in so many is present.
 const MAX_SPARSENESS: usize = 8;
@@ -24,13 +24,13 @@ impl Heap {
     #[inline]
     pub(crate) fn element(&self, object: ObjectRef, key: i64) -> Word {
         let vector = object.vector();
-        let dense = vector.elements().get(key as usize).copied();
+        let dense = vector.elements().get(dense_index(key)).copied();
         dense.unwrap_or_else(|| self.sparse_element(vector, Word::from_doubled(key * 2)))
     }
 
     #[inline(always)]
     pub(crate) fn set_element(&mut self, object: ObjectRef, key: i64, value: Word) -> Stored {
-        if self.store_dense(object.vector(), key as usize, value) {
+        if self.store_dense(object.vector(), dense_index(key), value) {
             Stored::Dense
         } else if object.vector() == VectorRef::empty() {
             self.add_first_element(object, key, value)
@@ -46,7 +46,7 @@ impl Heap {
         }
         // Many objects are short tuples, which need no more than this.
         let vector = self.grown_vector(VectorRef::empty(), MIN_CAPACITY);
-        self.store_dense(vector, key as usize, value);
+        self.store_dense(vector, dense_index(key), value);
         self.set_vector(object, vector);
         Stored::Added
     }
@@ -54,7 +54,7 @@ impl Heap {
     /// Stores only if that allocates nothing and adds no sparse key. Returns whether it did.
     #[inline]
     pub(crate) fn set_covered_element(&mut self, object: ObjectRef, key: i64, value: Word) -> bool {
-        self.store_dense(object.vector(), key as usize, value)
+        self.store_dense(object.vector(), dense_index(key), value)
             || self.replace_sparse(object.vector(), key, value).is_ok()
     }
 
@@ -86,13 +86,13 @@ impl Heap {
         if vector.sparse() != SparseRef::empty() {
             self.make_dense(vector);
         }
-        self.store_dense(vector, key as usize, value);
+        self.store_dense(vector, dense_index(key), value);
         Stored::Added
     }
 
     pub(crate) fn remove_element(&mut self, object: ObjectRef, key: i64) -> Word {
         let removed = self.element(object, key);
-        if self.store_dense(object.vector(), key as usize, Word::HOLE) {
+        if self.store_dense(object.vector(), dense_index(key), Word::HOLE) {
             object.note_hole();
         } else {
             self.remove_sparse(object.vector(), Word::from_doubled(key * 2));

@@ -66,7 +66,7 @@ pub(crate) use shape::{ShapeId, Slot};
 pub(crate) use shape_set::ShapeSet;
 pub(crate) use sparse::SPARSE_HASH_SHIFT;
 pub(crate) use string::{MAX_STRING_BYTES, StringRef};
-pub(crate) use vector::VectorRef;
+pub(crate) use vector::{VectorRef, dense_index};
 pub(crate) use word::Word;
 
 pub(crate) struct Heap {

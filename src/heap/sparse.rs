@@ -8,7 +8,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::vector::NO_SPARSE_ELEMENTS;
-use super::{Heap, VectorRef, Word, layout};
+use super::{Heap, VectorRef, Word, dense_index, layout};
 
 /// The hash multiplies twice by the engine's odd seed, and shifts by this after each time.
 pub(crate) const SPARSE_HASH_SHIFT: u32 = 30;
@@ -161,7 +161,7 @@ impl Heap {
     pub(super) fn make_dense(&mut self, vector: VectorRef) {
         let (table, mut kept) = (vector.sparse(), 0);
         for (key, value) in table.iter() {
-            kept += usize::from(!self.store_dense(vector, key as usize, value));
+            kept += usize::from(!self.store_dense(vector, dense_index(key), value));
         }
         if kept > 0 {
             self.rebuild_sparse(vector, kept, |key| !vector.covers(key));
@@ -170,8 +170,8 @@ impl Heap {
         }
     }
 
-    /// Gives the vector a new table of the `length` entries that are kept, with room for as many
-    /// again.
+    /// Gives the vector a new table of the `length` entries that are kept, with room for at least
+    /// half as many again.
     fn rebuild_sparse(&mut self, vector: VectorRef, length: usize, keeps: impl Fn(i64) -> bool) {
         let slots = (length * 3).next_power_of_two().max(MIN_SLOTS);
         let table = SparseRef(self.grown_vector(VectorRef::empty(), slots * 2));

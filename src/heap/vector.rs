@@ -164,7 +164,7 @@ impl VectorRef {
 }
 
 impl Heap {
-    /// A copy of `source` with at least its capacity.
+    /// A copy of `source` with at least its capacity. Stores in it need the barrier.
     #[inline(always)]
     pub(super) fn grown_vector(&mut self, source: VectorRef, capacity: usize) -> VectorRef {
         let kept = if source == VectorRef::empty() { 0 } else { source.capacity() };
@@ -207,4 +207,10 @@ impl Heap {
         // SAFETY: just checked.
         unsafe { self.store(vector.0, link, value) }
     }
+}
+
+/// A key as an index, which no vector has if it is negative or wider than a pointer.
+#[inline(always)]
+pub(crate) fn dense_index(key: i64) -> usize {
+    usize::try_from(key as u64).unwrap_or(usize::MAX)
 }

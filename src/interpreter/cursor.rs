@@ -45,7 +45,8 @@ impl Cursor {
     #[inline(always)]
     pub(super) fn count_turn(self) {
         // SAFETY: see the module's comment.
-        unsafe { (*(*self.instruction).as_ptr()).wide += 1 };
+        let wide = unsafe { &mut (*(*self.instruction).as_ptr()).wide };
+        *wide = wide.wrapping_add(1);
     }
 
     #[inline(always)]

@@ -9,7 +9,7 @@ use super::general::Next;
 use super::stack::Frame;
 use crate::bytecode::Opcode;
 use crate::calls::{Body, Case, Global};
-use crate::heap::{Arithmetic, Pinned, ShapeId, Slot, Word};
+use crate::heap::{Arithmetic, Pinned, ShapeId, Slot, Word, dense_index};
 
 impl Machine {
     #[inline(always)]
@@ -217,7 +217,7 @@ impl Machine {
                             finish!(
                                 self.world
                                     .heap
-                                    .store_dense(object.vector(), key as usize, value)
+                                    .store_dense(object.vector(), dense_index(key), value)
                                     .then_some(value)
                             );
                         }

@@ -193,3 +193,14 @@ fn a_new_instance_lacks_a_key_only_until_it_is_written() {
     });
     check([lacking], |_| vec![Value::NULL], &["10"]);
 }
+
+#[test]
+fn concatenations_of_any_number_of_parts_can_nest() {
+    let nested = Specialization::new("nested", |steps| {
+        let [digit] = steps.expect_operands([Kinds::INT]);
+        let (nothing, many) = (steps.concatenate_all([]), steps.concatenate_all([digit; 9]));
+        let nothing = steps.concatenate_all([nothing]);
+        steps.concatenate_all([nothing, many, digit])
+    });
+    check([nested], |cx| vec![cx.int(7)], &["'7777777777"]);
+}

@@ -54,9 +54,12 @@ pub(super) fn run(graph: &mut Graph, target: &Target, heap: &mut Heap) -> bool {
             if pass.graph[node].op == Op::BeforeConcatenation {
                 before = Some(node);
             } else if pass.graph.is_concatenation(node) {
-                let unguarded = pass.gather_parts(node, block);
                 let before = before.take().filter(|_| may_merge && uses[node] == 1);
-                pass.candidates[node] = before.map(|before| Candidate { block, before, unguarded });
+                if (1..=MAX_PARTS).contains(&pass.graph[node].inputs.len()) {
+                    let unguarded = pass.gather_parts(node, block);
+                    pass.candidates[node] =
+                        before.map(|before| Candidate { block, before, unguarded });
+                }
             }
         }
     }
@@ -87,9 +90,6 @@ impl Merging<'_> {
     fn gather_parts(&mut self, node: V, block: BlockId) -> Inputs {
         self.graph.resolve_inputs(node);
         let inputs = self.graph[node].inputs.clone();
-        if !(1..=MAX_PARTS).contains(&inputs.len()) {
-            return inputs;
-        }
         let (mut parts, mut others) = (Inputs::new(), Inputs::new());
         for (index, &input) in inputs.iter().enumerate() {
             let room = MAX_PARTS - (inputs.len() - index - 1);

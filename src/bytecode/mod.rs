@@ -18,7 +18,7 @@ pub(crate) use liveness::Liveness;
 pub(crate) use packed::{Opcode, Packed};
 
 use crate::diagnostics::Location;
-use crate::nodes::{NodeIndex, NodeKind, Operation, Root};
+use crate::nodes::{NodeIndex, Operation, Root};
 
 /// A root with its bytecode, which is lowered at first use and then shared by all engines.
 pub(crate) struct Routine {
@@ -75,11 +75,10 @@ pub(crate) struct Handler {
 impl Bytecode {
     /// The operation of the `Operate` instruction at `pc`.
     pub(crate) fn operation(&self, pc: Pc) -> &Operation {
-        let tree = &self.root.0;
-        match tree.nodes[self.origins[pc]].kind {
-            NodeKind::Operation { operation, .. } => &tree.operations[usize::from(operation)],
-            _ => unreachable!("only an operation's node is lowered to `Operate`"),
-        }
+        self.root
+            .0
+            .operation(self.origins[pc])
+            .expect("only an operation's node is lowered to `Operate`")
     }
 
     /// The instructions that a compilation covers: one loop's, or all.

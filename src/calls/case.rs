@@ -86,11 +86,9 @@ impl Case {
     /// Whether the case expects a cached function to have code that it no longer has, so that it
     /// can never accept again.
     pub(crate) fn is_stale(&self) -> bool {
-        let Recipe { inputs, steps, .. } = &*self.recipe;
-        steps.iter().any(|step| {
+        self.recipe.steps.iter().any(|step| {
             let &Step::Guard(test @ Test::Code(_), [function, _], _) = step else { return false };
-            let source = function.checked_sub(*inputs).map(|index| &steps[index as usize]);
-            matches!(source, Some(&Step::Cached(index))
+            matches!(self.recipe.step(function), Some(&Step::Cached(index))
                 if !test.holds(self.cached[index].get(), Word::NULL))
         })
     }

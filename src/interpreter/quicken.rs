@@ -299,8 +299,7 @@ impl Pattern<'_> {
         let (recipe, operation) = (&self.case.recipe, &self.body.bytecode.operation(self.pc).0);
         let count = recipe.inputs - u32::from(operation.is_named);
         let (&function, arguments) = inputs.split_first().filter(|_| operation.is_variadic)?;
-        let source = function.checked_sub(recipe.inputs).map(|index| &recipe.steps[index as usize]);
-        let is_cached = matches!(source, Some(Step::Cached(0)));
+        let is_cached = matches!(recipe.step(function), Some(Step::Cached(0)));
         let code_guard = (code, [function; 2], true);
         let passes = |operands: std::ops::Range<Temp>| arguments.iter().copied().eq(operands);
         let packed = if function == 0 && passes(1..count) {

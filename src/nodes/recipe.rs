@@ -182,6 +182,11 @@ impl Step {
 }
 
 impl Recipe {
+    /// The step that gives this temp, unless it is an input.
+    pub(crate) fn step(&self, temp: Temp) -> Option<&Step> {
+        self.steps.get(temp.checked_sub(self.inputs)? as usize)
+    }
+
     /// The code that the recipe calls directly, if it does.
     pub(crate) fn direct_callee(&self) -> Option<CodeRef> {
         match self.steps.last()? {

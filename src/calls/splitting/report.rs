@@ -78,9 +78,9 @@ impl Polymorphism {
 
 fn culprits(case: &Case, operands: &[NodeIndex], inputs: &[Word]) -> impl Iterator<Item = Culprit> {
     let steps = &case.recipe.steps;
-    let known = move |temp: Temp| match (temp as usize).checked_sub(inputs.len()) {
+    let known = move |temp: Temp| match case.recipe.step(temp) {
         None => Some(inputs[temp as usize]),
-        Some(step) => match steps[step] {
+        Some(step) => match *step {
             Step::Immediate(word) => Some(word),
             Step::Cached(index) => Some(case.cached[index].get()),
             _ => None,

@@ -62,7 +62,7 @@ impl Dictionary {
             0..=MAX_SCANNED_ENTRIES => Some(self.recent.get())
                 .filter(has_key)
                 .or_else(|| texts.keys().position(|it| it == key)),
-            ..=FEW_ENTRIES => texts.get_index_of(key),
+            length if length <= FEW_ENTRIES => texts.get_index_of(key),
             _ => Some(self.recent.get() + 1).filter(has_key).or_else(|| texts.get_index_of(key)),
         };
         found.inspect(|&index| self.recent.set(index)).map_or(Word::HOLE, |index| texts[index])

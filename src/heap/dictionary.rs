@@ -59,9 +59,9 @@ impl Dictionary {
         let texts = self.texts.borrow();
         let has_key = |index: &usize| texts.get_index(*index).is_some_and(|it| it.0 == key);
         let found = match texts.len() {
-            0..=MAX_SCANNED_ENTRIES => Some(self.recent.get())
-                .filter(has_key)
-                .or_else(|| texts.keys().position(|it| it == key)),
+            0..=MAX_SCANNED_ENTRIES => {
+                Some(self.recent.get()).filter(has_key).or_else(|| key.position_among(texts.keys()))
+            }
             length if length <= FEW_ENTRIES => texts.get_index_of(key),
             _ => Some(self.recent.get() + 1).filter(has_key).or_else(|| texts.get_index_of(key)),
         };

@@ -7,6 +7,7 @@
 
 use std::cell::Cell;
 use std::hash::{BuildHasher, Hash, Hasher};
+use std::hint::select_unpredictable;
 
 use foldhash::fast::{FoldHasher, RandomState};
 use indexmap::{Equivalent, IndexMap};
@@ -67,6 +68,21 @@ impl TextKey {
     #[inline]
     fn bits(&self) -> u128 {
         u128::from(self.second) << 64 | u128::from(self.first.get())
+    }
+
+    /// For a few distinct keys. A scan that stopped at the right one would be mispredicted.
+    #[inline(always)]
+    pub(super) fn position_among<'k>(
+        &self,
+        mut keys: impl Iterator<Item = &'k Self>,
+    ) -> Option<usize> {
+        if self.last_byte() == LONG {
+            return keys.position(|it| it == self);
+        }
+        let pick = |found, (count, it): (usize, &Self)| {
+            select_unpredictable(it.bits() == self.bits(), count, found)
+        };
+        (1..).zip(keys).fold(0_usize, pick).checked_sub(1)
     }
 
     #[inline]

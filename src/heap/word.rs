@@ -44,6 +44,13 @@ impl Word {
         Self(bits)
     }
 
+    /// Copies words that were just stored one by one. A wider load would wait for those stores.
+    #[inline(always)]
+    pub(crate) fn load_each<const N: usize>(words: &[Self; N]) -> [Self; N] {
+        // SAFETY: a reference can be read. Volatile only so that the loads are not merged.
+        words.each_ref().map(|word| unsafe { std::ptr::read_volatile(word) })
+    }
+
     #[inline]
     pub(crate) const fn bool(value: bool) -> Self {
         if value { Self::TRUE } else { Self::FALSE }

@@ -82,6 +82,7 @@ extern "C" fn trampoline<const N: usize, F>(
 where
     F: for<'a> Fn(&mut Context<'a>, [Value<'a>; N]) -> Result<Value<'a>, Error>,
 {
+    let operands = Word::load_each(operands);
     let call = || world.scope(|cx| function(cx, operands.map(Value::new)).map(|value| value.0));
     catch_panic(call).unwrap_or_else(|error| world.fail(error))
 }

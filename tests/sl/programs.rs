@@ -1,5 +1,6 @@
-//! The programs in `programs/`. `NAME.output` is what SimpleLanguage on GraalVM 25.0.2 prints for
-//! `NAME.sl`, followed by the message of its error.
+//! The programs in `programs/`. `NAME.output` is what `NAME.sl` prints, followed by the message of
+//! its error. Those outputs are from SimpleLanguage on GraalVM 25.0.2, but for the ones in
+//! `programs/mechanisms/`, which were not run there.
 
 use std::fs;
 use std::path::Path;
@@ -8,8 +9,8 @@ use tuber::Source;
 
 use crate::run::run_stressed;
 
-fn check_programs(is_generated: bool) {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/sl/programs");
+fn check_programs(folder: &str, is_generated: bool) {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/sl").join(folder);
     let mut count = 0;
     for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
         let name = path.file_name().unwrap().to_str().unwrap();
@@ -31,10 +32,15 @@ fn check_programs(is_generated: bool) {
 
 #[test]
 fn programs_for_the_places_where_compilers_go_wrong() {
-    check_programs(false);
+    check_programs("programs", false);
+}
+
+#[test]
+fn programs_for_this_runtimes_own_mechanisms() {
+    check_programs("programs/mechanisms", false);
 }
 
 #[test]
 fn generated_programs_that_warm_up_and_then_change() {
-    check_programs(true);
+    check_programs("programs", true);
 }

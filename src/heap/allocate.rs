@@ -44,6 +44,27 @@ impl Heap {
         }
     }
 
+    /// Gives the newest cell of the nursery `more` words, if there is room. Returns whether it did.
+    ///
+    /// # Safety
+    /// The cell must have `words` words. Before the next safepoint the new ones must be filled, and
+    /// the cell must tell its new size.
+    #[inline]
+    pub(super) unsafe fn extend_newest(
+        &mut self,
+        cell: CellRef,
+        words: usize,
+        more: usize,
+    ) -> bool {
+        let end = cell.address() + words * 8;
+        let extends = self.is_young(cell.word())
+            && self.free_words(more).is_some_and(|free| free.addr() == end);
+        if extends {
+            self.control.nursery_top.store(end + more * 8, Relaxed);
+        }
+        extends
+    }
+
     /// For the cells that machine code lays out itself.
     ///
     /// # Safety

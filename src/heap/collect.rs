@@ -17,6 +17,7 @@ use std::ops::Range;
 use super::{CellRef, CodeRef, Heap, Request, ShapeId, Word, flag, layout};
 
 const FEW_WORDS: usize = 8;
+const RUN_WORDS: usize = 32;
 
 /// The part of a full collection that knows about code.
 pub(crate) trait CodeTracer {
@@ -123,6 +124,29 @@ impl Tracer<'_> {
 
     #[inline]
     fn scan_values(&mut self, cell: CellRef, indices: Range<usize>) {
+        if indices.len() < RUN_WORDS {
+            self.visit_values(cell, indices);
+        } else {
+            self.scan_runs(cell, indices);
+        }
+    }
+
+    /// Most large vectors hold only numbers and holes, which this passes over a run at a time.
+    #[inline(never)]
+    fn scan_runs(&mut self, cell: CellRef, mut indices: Range<usize>) {
+        while indices.len() >= RUN_WORDS {
+            let run = indices.start..indices.start + RUN_WORDS;
+            indices.start = run.end;
+            // SAFETY: the indices are within `extent`, and the reference ends before any store.
+            if Word::any_is_pointer(unsafe { &*cell.place::<[Word; RUN_WORDS]>(run.start) }) {
+                self.visit_values(cell, run);
+            }
+        }
+        self.visit_values(cell, indices);
+    }
+
+    #[inline(always)]
+    fn visit_values(&mut self, cell: CellRef, indices: Range<usize>) {
         for index in indices {
             // SAFETY: the indices are within `extent`, and `visit` returns no young word.
             unsafe {

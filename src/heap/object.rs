@@ -184,6 +184,9 @@ impl Heap {
     }
 
     pub(super) fn resize_vector(&mut self, object: ObjectRef, capacity: usize) -> VectorRef {
+        if self.extend_vector(object.vector(), capacity) {
+            return object.vector();
+        }
         let vector = self.grown_vector(object.vector(), capacity);
         self.set_vector(object, vector);
         vector

@@ -4,6 +4,8 @@
 //! A vector has a capacity but no length. Absent elements are holes, so appending within the
 //! capacity is an ordinary store.
 
+use std::ops::Range;
+
 use super::sparse::SparseRef;
 use super::{CellRef, Heap, ShapeId, Word, flag, layout};
 
@@ -173,7 +175,6 @@ impl Heap {
         let cell = self.allocate(header, layout::VECTOR_ELEMENTS + capacity);
         // SAFETY: the cell is new, was sized for `capacity` elements, and all are written.
         unsafe {
-            cell.initialize(layout::VECTOR_CAPACITY, Word::from_doubled(capacity as i64 * 2));
             cell.initialize(layout::VECTOR_OVERFLOW, source.overflow());
             cell.initialize(layout::VECTOR_DICTIONARY, source.dictionary());
             cell.initialize(layout::VECTOR_SPARSE, source.sparse().0.word());
@@ -181,12 +182,30 @@ impl Heap {
             if source != VectorRef::empty() {
                 elements.copy_from_nonoverlapping(source.elements().as_ptr(), kept);
             }
-            (kept..capacity).for_each(|index| elements.add(index).write(Word::HOLE));
+            end_with_holes(cell, kept..capacity);
         }
         if cell.has(flag::CARDED) {
             cell.inherit_cards(source.0, layout::VECTOR_ELEMENTS + kept);
         }
         VectorRef(cell)
+    }
+
+    /// Grows a vector where it is, if nothing was allocated after it. Returns whether it did.
+    ///
+    /// Machine code takes a capacity to be constant, so this is only for where it expects an object
+    /// to get another vector.
+    #[inline]
+    pub(super) fn extend_vector(&mut self, vector: VectorRef, capacity: usize) -> bool {
+        let (cell, kept) = (vector.0, vector.capacity());
+        assert!(capacity >= kept);
+        // SAFETY: this is a vector's size. The new elements are written, and so is the capacity.
+        unsafe {
+            if !self.extend_newest(cell, layout::VECTOR_ELEMENTS + kept, capacity - kept) {
+                return false;
+            }
+            end_with_holes(cell, kept..capacity);
+        }
+        true
     }
 
     /// Stores an element and returns true, if the index is within the capacity.
@@ -209,8 +228,41 @@ impl Heap {
     }
 }
 
+/// Makes these elements holes, and the vector's last.
+///
+/// # Safety
+/// The cell must be a vector with room for just so many.
+#[inline(always)]
+unsafe fn end_with_holes(cell: CellRef, holes: Range<usize>) {
+    // SAFETY: passed on to the caller.
+    unsafe {
+        cell.initialize(layout::VECTOR_CAPACITY, Word::from_doubled(holes.end as i64 * 2));
+        let elements = cell.place::<Word>(layout::VECTOR_ELEMENTS);
+        holes.for_each(|index| elements.add(index).write(Word::HOLE));
+    }
+}
+
 /// A key as an index, which no vector has if it is negative or wider than a pointer.
 #[inline(always)]
 pub(crate) fn dense_index(key: i64) -> usize {
     usize::try_from(key as u64).unwrap_or(usize::MAX)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_newest_cell_grows_where_it_is_and_only_within_the_nursery() {
+        let mut heap = Heap::new(usize::MAX, None);
+        assert!(!heap.extend_vector(VectorRef::empty(), 4));
+        let vector = heap.grown_vector(VectorRef::empty(), 1);
+        heap.store_dense(vector, 0, Word::TRUE);
+        assert!(!heap.extend_vector(vector, heap.nursery.size() / 8));
+        assert!(heap.extend_vector(vector, 3));
+        let next = heap.grown_vector(VectorRef::empty(), 1);
+        assert!(!heap.extend_vector(vector, 4));
+        assert_eq!(vector.elements(), [Word::TRUE, Word::HOLE, Word::HOLE]);
+        assert_eq!(next.elements(), [Word::HOLE]);
+    }
 }

@@ -93,6 +93,12 @@ impl Word {
         self.0 & 7 == 1
     }
 
+    /// With no branch and no comparison of whole words, so that it is vectorized.
+    #[inline]
+    pub(crate) fn any_is_pointer(words: &[Self]) -> bool {
+        words.iter().fold(0, |any, &Self(bits)| any | bits & !(bits >> 1 | bits >> 2)) & 1 == 1
+    }
+
     /// Whether a condition takes its first branch: everything but `false` and null does.
     #[inline]
     pub(crate) const fn is_truthy(self) -> bool {
@@ -168,6 +174,17 @@ mod tests {
         assert_eq!(Word::int(Word::MAX_INT).and_then(Word::as_int), Some((1 << 62) - 1));
         assert_eq!(Word::int(Word::MIN_INT).and_then(Word::as_int), Some(-(1 << 62)));
         assert_eq!(Word::int(1 << 62), None);
+    }
+
+    #[test]
+    fn only_a_pointer_counts_as_one_among_many() {
+        let others = [0, 2, 3, 4, 5, 6, 7].map(|tag| Word(!7 | tag));
+        assert!(!Word::any_is_pointer(&others));
+        for place in 0..others.len() {
+            let mut words = others;
+            words[place] = Word(0x1001);
+            assert!(Word::any_is_pointer(&words));
+        }
     }
 
     #[test]

@@ -46,8 +46,15 @@ impl Tracer<'_> {
         cell.set(self.visit(cell.get()));
     }
 
+    #[inline]
     pub(crate) fn shape(&mut self, shape: ShapeId) {
-        let mut next = Some(shape).filter(|shape| self.is_full && shape.is_object());
+        if self.is_full && shape.is_object() {
+            self.mark_shape(shape);
+        }
+    }
+
+    fn mark_shape(&mut self, shape: ShapeId) {
+        let mut next = Some(shape);
         while let Some((parent, holds)) = next.and_then(|shape| self.heap.shapes.mark(shape)) {
             self.visit(holds);
             next = parent;
@@ -61,7 +68,7 @@ impl Tracer<'_> {
     }
 
     /// Keeps `word` alive, and returns where it now is.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn visit(&mut self, word: Word) -> Word {
         match word.as_cell() {
             Some(cell) if self.is_full && !cell.has(flag::MARKED) => {

@@ -1,7 +1,5 @@
 //! Runs one case's recipe.
 
-use smallvec::SmallVec;
-
 use crate::calls::{Case, ElementProfile};
 use crate::heap::{ObjectRef, Slot, Stored, StringRef, Word};
 use crate::nodes::{Step, Temp, World};
@@ -111,9 +109,13 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
             Step::ClassOf(object) => value = heap.shapes.class(temps.object(object).shape()),
             Step::IsConstant(_) => value = Word::TRUE,
             Step::Native(ref native, ref inputs) => {
-                let operands: SmallVec<[Word; 4]> =
-                    inputs.iter().map(|&it| temps.word(it)).collect();
-                value = native.call(world, &operands);
+                // The operands stand after the temps meanwhile, which spares a copy.
+                let count = temps.0.len();
+                for &input in inputs {
+                    temps.0.push(temps.word(input));
+                }
+                value = native.call(world, &temps.0[count..]);
+                temps.0.truncate(count);
                 if value == Word::FAILED {
                     return Outcome::Finished(value);
                 }

@@ -82,7 +82,7 @@ pub(crate) enum Test {
 }
 
 impl Test {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn holds(self, a: Word, b: Word) -> bool {
         match self {
             Self::Kinds(kinds) => kinds.intersects(a.kinds()),

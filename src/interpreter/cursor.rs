@@ -24,6 +24,22 @@ pub(super) struct Cursor {
 }
 
 impl Cursor {
+    /// Starts a cache line for the code that follows. Where the jump to each opcode straddles two,
+    /// which would be up to the linker, programs take up to a fifth longer.
+    #[inline(always)]
+    pub(super) fn align_dispatch(self) {
+        #[cfg(all(target_arch = "x86_64", not(miri)))]
+        // SAFETY: this is only padding. The operands keep their own computation before it.
+        unsafe {
+            std::arch::asm!(
+                ".p2align 6 /* {} {} */",
+                in(reg) self.instruction,
+                in(reg) self.registers,
+                options(nostack, preserves_flags),
+            );
+        }
+    }
+
     #[inline(always)]
     pub(super) fn packed<'a>(self) -> &'a Packed {
         // SAFETY: see the module's comment. No reference is used after its instruction is rewritten.

@@ -43,6 +43,7 @@ impl Machine {
     /// frame's instruction, which may be that of a frame that has been popped.
     fn dispatch(&mut self, floor: usize) -> Word {
         let (mut at, mut body) = self.cursor();
+        at.align_dispatch();
         'next: loop {
             /// Finishes the instruction with a fast path's result, if it has one.
             macro_rules! finish {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Site, Target};
 use crate::heap::{AllocationSite, CodeRef, Heap, Pinned, ShapeId, Tracer, Word};
-use crate::nodes::{Recipe, Step, Test};
+use crate::nodes::{Recipe, Step, Temp, Test};
 
 pub(crate) struct Case {
     /// Its index among the operation's specializations.
@@ -18,6 +18,8 @@ pub(crate) struct Case {
     pub(crate) shape: ShapeId,
     /// The same for a function's code.
     pub(crate) code: Option<CodeRef>,
+    /// The input that must be the first cached value, if the recipe begins by guarding that.
+    pinned_input: Option<Temp>,
     pub(crate) allocation_site: AllocationSite,
     /// How often it accepted, not counting runs of a quickened instruction.
     pub(crate) hits: Cell<u64>,
@@ -51,12 +53,19 @@ impl Case {
             Step::Guard(Test::Code(code), ..) => Some(code),
             _ => None,
         };
+        let pinned_input = match recipe.steps[..] {
+            [Step::Cached(0), Step::Guard(Test::Same, [input, cached], true), ..] => {
+                (input < recipe.inputs && cached == recipe.inputs).then_some(input)
+            }
+            _ => None,
+        };
         Self {
             specialization,
             cached: cached.iter().copied().map(Cell::new).collect(),
             site: recipe.direct_callee().map(|code| Site::new(Target::of(code))),
             shape: recipe.steps.iter().find_map(guarded_shape).unwrap_or(ShapeId::PLAIN),
             code: recipe.steps.iter().find_map(guarded_code),
+            pinned_input,
             allocation_site: if allocates {
                 heap.new_allocation_site()
             } else {
@@ -68,6 +77,12 @@ impl Case {
         }
     }
 
+    /// Whether the recipe's first guard shows, with no need to evaluate it, that it would decline.
+    #[inline]
+    pub(crate) fn pins_other_than(&self, inputs: &[Word]) -> bool {
+        self.pinned_input.is_some_and(|input| inputs[input as usize] != self.cached[0].get())
+    }
+
     /// A case that is never evaluated, and only holds a site.
     pub(super) fn calling(target: Pinned<Target>) -> Self {
         Self {
@@ -77,6 +92,7 @@ impl Case {
             site: Some(Site::new(target)),
             shape: ShapeId::PLAIN,
             code: None,
+            pinned_input: None,
             allocation_site: AllocationSite::default(),
             hits: Cell::new(0),
             elements: Cell::default(),

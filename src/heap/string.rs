@@ -64,6 +64,18 @@ impl StringRef {
         unsafe { std::slice::from_raw_parts(self.0.place(layout::STRING_BYTES), count) }
     }
 
+    /// `None` if only flattening a rope would tell.
+    #[inline]
+    pub(crate) fn equals(self, other: Self) -> Option<bool> {
+        if self.0 == other.0 || self.len() != other.len() || self.is_symbol() && other.is_symbol() {
+            return Some(self.0 == other.0);
+        }
+        match (self.words(), other.words()) {
+            ([a], [b]) => Some(a == b),
+            _ => Some(self.flat_text()? == other.flat_text()?),
+        }
+    }
+
     /// The hash, which `compute` gives the first time. It is never zero.
     #[inline]
     pub(super) fn hash_or(self, compute: impl FnOnce() -> u32) -> u32 {
@@ -224,10 +236,7 @@ impl Heap {
 
     #[inline]
     pub(crate) fn strings_equal(&mut self, a: StringRef, b: StringRef) -> bool {
-        a.0 == b.0
-            || a.len() == b.len()
-                && !(a.is_symbol() && b.is_symbol())
-                && self.text(a) == self.text(b)
+        a.equals(b).unwrap_or_else(|| self.text(a) == self.text(b))
     }
 }
 

@@ -70,8 +70,8 @@ impl Cursor {
     /// Ropes are left to the general path, since flattening one allocates.
     #[inline]
     pub(super) fn equal_strings(self, second: Word) -> Option<Word> {
-        let (a, b) = (self.b().as_string()?.flat_text()?, second.as_string()?.flat_text()?);
-        Some(Word::bool((a == b) != (self.packed().small != 0)))
+        let are_equal = self.b().as_string()?.equals(second.as_string()?)?;
+        Some(Word::bool(are_equal != (self.packed().small != 0)))
     }
 
     /// The object `b` and the integer `c`, if that key is not a dense one or `small` allows those.

@@ -29,6 +29,9 @@ impl Machine {
         }));
         let cases = body.cases(pc);
         for case in cases.iter() {
+            if case.pins_other_than(&self.temps) {
+                continue;
+            }
             let elements = case.elements.get();
             let outcome = evaluate(&mut self.world, case, &mut self.temps);
             if case.elements.get() != elements {

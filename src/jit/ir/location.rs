@@ -39,6 +39,8 @@ impl Field {
         }
     }
 
+    /// A vector may grow in place, but only where `Vector` is clobbered too. So its capacity is constant
+    /// for each load of `Vector`, which no pass may reuse across such a store.
     pub(in crate::jit) fn is_immutable(self) -> bool {
         matches!(self, Self::Capacity | Self::Capture(_))
     }

@@ -35,6 +35,8 @@ pub(crate) struct ElementProfile {
     pub(crate) sparse: bool,
     /// Neither.
     pub(crate) absent: bool,
+    /// Absent, and then stored in a sparse table that had an allowance for it.
+    pub(crate) added_sparse: bool,
 }
 
 impl Case {

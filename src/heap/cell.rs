@@ -36,9 +36,10 @@ pub(crate) mod layout {
     pub(crate) const VECTOR_DICTIONARY: usize = 3;
     pub(crate) const VECTOR_SPARSE: usize = 4;
     pub(crate) const VECTOR_ELEMENTS: usize = 5;
-    /// The vector that is a table of sparse elements has counts in place of two links.
+    /// The vector that is a table of sparse elements has counts in place of its links.
     pub(crate) const SPARSE_LENGTH: usize = VECTOR_OVERFLOW;
     pub(crate) const SPARSE_ADDITIONS: usize = VECTOR_DICTIONARY;
+    pub(crate) const SPARSE_ALLOWANCE: usize = VECTOR_SPARSE;
     pub(crate) const FUNCTION_CODE: usize = 1;
     pub(crate) const FUNCTION_CAPTURES: usize = 2;
     pub(crate) const STRING_LENGTH: usize = 1;

@@ -16,6 +16,8 @@ pub(crate) enum Stored {
     /// Within the vector's capacity, present or not.
     Dense,
     Sparse,
+    /// Absent, and taken from the sparse table's allowance.
+    AddedSparse,
     Added,
 }
 
@@ -58,18 +60,15 @@ impl Heap {
             || self.replace_sparse(object.vector(), key, value).is_ok()
     }
 
-    /// The usual paths are short, so that a loop waits for several cache misses at a time.
     #[inline(always)]
     fn set_beyond_capacity(&mut self, object: ObjectRef, key: i64, value: Word) -> Stored {
         let Err(slot) = self.replace_sparse(object.vector(), key, value) else {
             return Stored::Sparse;
         };
-        let table = object.vector().sparse();
-        if !table.has_room() || !is_surely_sparse(table, key) {
-            return self.add_element(object, key, value);
+        if self.occupy_sparse(slot, value) {
+            return Stored::AddedSparse;
         }
-        self.occupy_sparse(slot, value);
-        Stored::Added
+        self.add_element(object, key, value)
     }
 
     /// Adds an absent element beyond the vector's capacity.
@@ -101,18 +100,6 @@ impl Heap {
     }
 }
 
-/// Whether [`dense_capacity`] would refuse without looking at the elements.
-#[inline]
-fn is_surely_sparse(table: SparseRef, key: i64) -> bool {
-    key as u64 >= ALWAYS_DENSE as u64 && table.len() > 0 && !is_count_due(table)
-}
-
-/// Counting takes time, so an object that has been refused is asked less and less often.
-#[inline]
-fn is_count_due(table: SparseRef) -> bool {
-    (table.additions() + 1).is_power_of_two()
-}
-
 /// The capacity to grow to for a key beyond the present one, unless that would be too sparse.
 fn dense_capacity(vector: VectorRef, key: i64) -> Option<usize> {
     let (index, sparse) = (usize::try_from(key).ok()?, vector.sparse());
@@ -127,7 +114,7 @@ fn dense_capacity(vector: VectorRef, key: i64) -> Option<usize> {
     if sparse.len() == 0 && end.is_some_and(|end| !end.contains(&Word::HOLE)) {
         return Some(covering(index));
     }
-    if !is_count_due(sparse) {
+    if !sparse.is_count_due() {
         return None;
     }
     let reach = (vector.present_count() + sparse.len() + 1) * MAX_SPARSENESS;

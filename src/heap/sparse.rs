@@ -4,6 +4,10 @@
 //! and machine code probes it inline. Each key sits just before its value, and a vacant slot has
 //! the hole for both. There is a power of two of slots, at most half of them in use, and probing
 //! is linear from a hash that is seeded for each engine.
+//!
+//! A table has an allowance: how many keys it can take before the heap must decide anything. Its
+//! other counts include those keys in advance, so adding one only lowers the allowance. That is
+//! short enough for machine code to do, and for a loop to wait for several cache misses at a time.
 
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -23,12 +27,31 @@ impl SparseRef {
     }
 
     pub(super) fn len(self) -> usize {
-        self.0.count(layout::SPARSE_LENGTH)
+        self.0.count(layout::SPARSE_LENGTH) - self.allowance()
     }
 
     /// How many keys were added since the dense elements last grew, removed ones included.
     pub(super) fn additions(self) -> usize {
-        self.0.count(layout::SPARSE_ADDITIONS)
+        self.0.count(layout::SPARSE_ADDITIONS) - self.allowance()
+    }
+
+    #[inline]
+    fn allowance(self) -> usize {
+        self.0.count(layout::SPARSE_ALLOWANCE)
+    }
+
+    /// Whether the next addition should count the elements, to see if they could be dense. That
+    /// takes time, so an object that has been refused is asked less and less often.
+    pub(super) fn is_count_due(self) -> bool {
+        additions_before_count(self.additions()) == 0
+    }
+
+    fn set_counts(self, length: usize, additions: usize) {
+        let room = if length == 0 { 0 } else { self.slots() / 2 - length };
+        let allowance = room.min(additions_before_count(additions));
+        self.0.set_count(layout::SPARSE_LENGTH, length + allowance);
+        self.0.set_count(layout::SPARSE_ADDITIONS, additions + allowance);
+        self.0.set_count(layout::SPARSE_ALLOWANCE, allowance);
     }
 
     fn slots(self) -> usize {
@@ -36,8 +59,7 @@ impl SparseRef {
     }
 
     /// Whether it can take another key.
-    #[inline]
-    pub(super) fn has_room(self) -> bool {
+    fn has_room(self) -> bool {
         (self.len() + 1) * 2 <= self.slots()
     }
 
@@ -46,6 +68,10 @@ impl SparseRef {
         let pairs = self.0.elements().as_chunks().0.iter();
         pairs.filter_map(|&[key, value]| Some((key.as_int()?, value)))
     }
+}
+
+fn additions_before_count(additions: usize) -> usize {
+    (additions + 1).next_power_of_two() - (additions + 1)
 }
 
 /// Where a table has a key, or else the vacant slot where that would go. Good until the table's
@@ -98,22 +124,24 @@ impl Heap {
         slot.is_taken.then(|| self.set_value(slot, value)).ok_or(slot)
     }
 
-    /// For a vacant slot of a table that has room.
+    /// Fills a vacant slot and returns true, if its table has an allowance. `build::elements` does
+    /// the same.
     #[inline(always)]
-    pub(super) fn occupy_sparse(&mut self, slot: KeySlot, value: Word) {
-        let table = slot.table;
-        table.0.set_count(layout::SPARSE_LENGTH, table.len() + 1);
-        table.0.set_count(layout::SPARSE_ADDITIONS, table.additions() + 1);
+    pub(super) fn occupy_sparse(&mut self, slot: KeySlot, value: Word) -> bool {
+        let Some(rest) = slot.table.allowance().checked_sub(1) else { return false };
+        slot.table.0.set_count(layout::SPARSE_ALLOWANCE, rest);
         self.fill_slot(slot, value);
+        true
     }
 
     /// For an absent key, and a vector that is not the shared one.
     pub(super) fn add_sparse(&mut self, vector: VectorRef, key: Word, value: Word) {
-        let table = vector.sparse();
-        if !table.has_room() {
+        if !vector.sparse().has_room() {
             self.resize_sparse(vector);
         }
-        self.occupy_sparse(self.probe(vector.sparse(), key), value);
+        let table = vector.sparse();
+        table.set_counts(table.len() + 1, table.additions() + 1);
+        self.fill_slot(self.probe(table, key), value);
     }
 
     #[inline(always)]
@@ -145,7 +173,7 @@ impl Heap {
             }
             index = (index + 2) % table.0.capacity();
         }
-        table.0.set_count(layout::SPARSE_LENGTH, table.len() - 1);
+        table.set_counts(table.len() - 1, table.additions());
         if table.len() * 16 < table.slots() && table.slots() > MIN_SLOTS {
             self.resize_sparse(vector);
         }
@@ -154,7 +182,7 @@ impl Heap {
     fn resize_sparse(&mut self, vector: VectorRef) {
         let table = vector.sparse();
         self.rebuild_sparse(vector, table.len(), |_| true);
-        vector.sparse().0.set_count(layout::SPARSE_ADDITIONS, table.additions());
+        vector.sparse().set_counts(table.len(), table.additions());
     }
 
     /// Moves the entries that now lie within the vector's capacity there.
@@ -175,8 +203,7 @@ impl Heap {
     fn rebuild_sparse(&mut self, vector: VectorRef, length: usize, keeps: impl Fn(i64) -> bool) {
         let slots = (length * 3).next_power_of_two().max(MIN_SLOTS);
         let table = SparseRef(self.grown_vector(VectorRef::empty(), slots * 2));
-        table.0.set_count(layout::SPARSE_LENGTH, length);
-        table.0.set_count(layout::SPARSE_ADDITIONS, 0);
+        table.set_counts(length, 0);
         for (key, value) in vector.sparse().iter().filter(|&(key, _)| keeps(key)) {
             self.fill_slot(self.probe(table, Word::from_doubled(key * 2)), value);
         }
@@ -212,6 +239,8 @@ mod tests {
                     prop_assert_eq!(heap.remove_element(object, key).present(), model.remove(&key));
                 }
                 prop_assert_eq!(heap.entry_count(object), model.len());
+                let table = object.vector().sparse();
+                prop_assert!((table.len() + table.allowance()) * 2 <= table.slots());
             }
             for key in (-40..120).map(|key| key * stride) {
                 prop_assert_eq!(heap.element(object, key).present(), model.get(&key).copied());

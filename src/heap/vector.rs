@@ -33,12 +33,13 @@ struct TaggedPointer {
 unsafe impl<const N: usize> Sync for Shared<N> {}
 
 /// For the objects that have no vector of their own.
-static EMPTY: Shared<0> = Shared::new(Word::NULL);
-/// A table with one vacant slot.
-pub(super) static NO_SPARSE_ELEMENTS: Shared<2> = Shared::new(Word::small(0));
+static EMPTY: Shared<0> =
+    Shared::new(Word::NULL, (&raw const NO_SPARSE_ELEMENTS).cast::<u8>().wrapping_add(1));
+/// A table with one vacant slot, whose counts are all zero.
+pub(super) static NO_SPARSE_ELEMENTS: Shared<2> = Shared::new(Word::small(0), std::ptr::null());
 
 impl<const N: usize> Shared<N> {
-    const fn new(link: Word) -> Self {
+    const fn new(link: Word, sparse: *const u8) -> Self {
         let marked = (flag::MARKED as u64) << (8 * layout::FLAGS_BYTE);
         Self {
             header: CellRef::header(ShapeId::VECTOR, 0, 0) | marked,
@@ -47,7 +48,7 @@ impl<const N: usize> Shared<N> {
             sparse: TaggedPointer {
                 #[cfg(target_pointer_width = "32")]
                 high: 0,
-                pointer: (&raw const NO_SPARSE_ELEMENTS).cast::<u8>().wrapping_add(1),
+                pointer: sparse,
             },
             elements: [Word::HOLE; N],
         }
@@ -57,7 +58,7 @@ impl<const N: usize> Shared<N> {
     pub(super) fn vector(&'static self) -> VectorRef {
         const { assert!(size_of::<Self>() == (layout::VECTOR_ELEMENTS + N) * 8) };
         // SAFETY: it is laid out as a vector. Nothing is stored in it: `EMPTY` has no element and
-        // is replaced before a link is set, and only a table's present keys are overwritten.
+        // is replaced before a link is set, and the table has no key and no allowance for one.
         VectorRef(unsafe { CellRef::at(std::ptr::from_ref(self).expose_provenance()) })
     }
 }
@@ -144,21 +145,22 @@ impl VectorRef {
 
     #[inline]
     pub(super) fn sparse(self) -> SparseRef {
-        // SAFETY: every vector has this word, which points to a vector.
+        // SAFETY: every vector has this word. It points to a vector unless this is a table, which is
+        // never an object's vector.
         SparseRef(Self(unsafe { self.0.get(layout::VECTOR_SPARSE).as_cell().unwrap_unchecked() }))
     }
 
     /// One of the counts that a table of sparse elements has.
     #[inline]
     pub(super) fn count(self, place: usize) -> usize {
-        assert!(matches!(place, layout::SPARSE_LENGTH | layout::SPARSE_ADDITIONS));
+        assert!((layout::SPARSE_LENGTH..=layout::SPARSE_ALLOWANCE).contains(&place));
         // SAFETY: every vector has this word.
         (unsafe { self.0.get(place) }.bits() >> 1) as usize
     }
 
     #[inline]
     pub(super) fn set_count(self, place: usize, count: usize) {
-        assert!(matches!(place, layout::SPARSE_LENGTH | layout::SPARSE_ADDITIONS));
+        assert!((layout::SPARSE_LENGTH..=layout::SPARSE_ALLOWANCE).contains(&place));
         assert!(!self.0.has(flag::MARKED), "a shared vector never changes");
         // SAFETY: every vector has this word, and an integer needs no barrier.
         unsafe { self.0.initialize(place, Word::from_doubled(count as i64 * 2)) }

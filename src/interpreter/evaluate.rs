@@ -95,7 +95,10 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
             Step::SetElement([object, key, stored]) => {
                 let stored =
                     heap.set_element(temps.object(object), temps.int(key), temps.word(stored));
-                note_element(case, stored == Stored::Dense, stored != Stored::Added);
+                note_element(case, stored == Stored::Dense, stored == Stored::Sparse);
+                if stored == Stored::AddedSparse {
+                    case.elements.update(|seen| ElementProfile { added_sparse: true, ..seen });
+                }
             }
             Step::Property([object, key]) => {
                 value = heap.property(temps.object(object), temps.string(key))

@@ -2,7 +2,7 @@
 
 use super::{Activation, Builder};
 use crate::calls::ElementProfile;
-use crate::heap::Kinds;
+use crate::heap::{Arithmetic, Kinds, Word};
 use crate::jit::ir::{BlockId, Check, Condition, Field, Helper, Op, Reason, V};
 use crate::nodes::Test;
 
@@ -31,21 +31,26 @@ impl Builder<'_> {
         let vector = self.emit(Op::Load(Field::Vector), &inputs[..1]);
         let bounds = [key, self.emit(Op::Load(Field::Capacity), &[vector])];
         let in_bounds = Condition::new(Check::InBounds, true);
-        let mut results = Vec::new();
+        let (mut results, uses_table) = (Vec::new(), seen.sparse || seen.added_sparse);
         let beyond = if seen.dense && (seen.sparse || seen.absent) {
-            self.split(in_bounds, &bounds, if seen.sparse { 0.5 } else { PRESENT_SHARE })
+            self.split(in_bounds, &bounds, if uses_table { 0.5 } else { PRESENT_SHARE })
         } else {
             self.guard(activation, in_bounds.when(seen.dense), &bounds, Reason::Unforeseen);
             self.current.take_if(|_| !seen.dense)
         };
         results.extend(self.access([vector, key], inputs));
         self.current = beyond;
-        if beyond.is_some() && (seen.sparse || !is_store) {
+        if beyond.is_some() && (uses_table || !is_store) {
             let table = self.emit(Op::Load(Field::Sparse), &[vector]);
             let place = [table, self.emit(Op::Probe, &[table, key])];
             let absent = is_store.then(|| self.unless_present(activation, place, seen.absent));
             results.extend(self.access(place, inputs));
             self.current = absent.flatten();
+            if seen.added_sparse && self.current.is_some() {
+                let refused = self.add_key(place, key);
+                results.extend(self.access(place, inputs));
+                self.current = refused;
+            }
         }
         if let Some(block) = self.current {
             self.emit(Op::Helper(Helper::SetElement), inputs);
@@ -69,6 +74,20 @@ impl Builder<'_> {
         }
         self.guard(activation, is_present, &element, Reason::Unforeseen);
         None
+    }
+
+    /// Goes on where the sparse table has taken the key, whose value belongs at this vacant place.
+    /// Returns the block where it has no allowance.
+    fn add_key(&mut self, [table, index]: [V; 2], key: V) -> Option<BlockId> {
+        let [zero, one] = [0, 1].map(|it| self.graph.constant(Word::small(it)));
+        let allowance = self.emit(Op::Load(Field::Allowance), &[table]);
+        let is_left = Condition::new(Check::InBounds, true);
+        let refused = self.split(is_left, &[zero, allowance], PRESENT_SHARE);
+        let rest = self.emit(Op::Int(Arithmetic::Subtract), &[allowance, one]);
+        self.emit(Op::Store(Field::Allowance), &[table, rest]);
+        let key_index = self.emit(Op::Int(Arithmetic::Subtract), &[index, one]);
+        self.emit(Op::StoreElement, &[table, key_index, key]);
+        refused
     }
 
     /// Loads from this index of a vector, or stores there. Gives the block, if control reaches it,

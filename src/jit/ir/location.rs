@@ -16,6 +16,8 @@ pub(in crate::jit) enum Field {
     OverflowVector,
     /// A vector's table of sparse elements, which is a vector too.
     Sparse,
+    /// How many keys a sparse table can take. A store to it comes with each new key.
+    Allowance,
     Capacity,
     Variable,
     Capture(u16),
@@ -32,6 +34,7 @@ impl Field {
             Self::Vector => layout::OBJECT_VECTOR,
             Self::OverflowVector => layout::VECTOR_OVERFLOW,
             Self::Sparse => layout::VECTOR_SPARSE,
+            Self::Allowance => layout::SPARSE_ALLOWANCE,
             Self::Capacity => layout::VECTOR_CAPACITY,
             Self::Variable => layout::PAYLOAD,
             Self::Capture(index) => layout::FUNCTION_CAPTURES + usize::from(index),
@@ -39,8 +42,8 @@ impl Field {
         }
     }
 
-    /// A vector may grow in place, but only where `Vector` is clobbered too. So its capacity is constant
-    /// for each load of `Vector`, which no pass may reuse across such a store.
+    /// A vector may grow in place, but only where `Vector` is clobbered too. So its capacity is
+    /// constant for each load of `Vector`, which no pass may reuse across such a store.
     pub(in crate::jit) fn is_immutable(self) -> bool {
         matches!(self, Self::Capacity | Self::Capture(_))
     }

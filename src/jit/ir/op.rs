@@ -120,7 +120,7 @@ impl Op {
             | Self::CheckedInt(..)
             | Self::ShiftRight(_)
             | Self::Probe
-            | Self::Load(Field::Capacity) => Kinds::INT,
+            | Self::Load(Field::Capacity | Field::Allowance) => Kinds::INT,
             Self::Box => Kinds::FLOAT,
             Self::Allocate(header) | Self::Virtual(header) => {
                 Kinds::of_shape(CellRef::header_shape(header))
@@ -243,6 +243,7 @@ impl Op {
 
     pub(in crate::jit) fn changes(self, location: Location) -> bool {
         match (self, location) {
+            (Self::Store(Field::Allowance), Location::SparseKeys) => true,
             (Self::Store(stored), _) => location == Location::Field(stored),
             (Self::StoreElement, _) => location == Location::Element,
             (Self::StoreGlobal(stored), _) => location == Location::Global(stored),
@@ -255,7 +256,7 @@ impl Op {
                     location,
                     Location::Element
                         | Location::SparseKeys
-                        | Location::Field(Field::Vector | Field::Sparse)
+                        | Location::Field(Field::Vector | Field::Sparse | Field::Allowance)
                 )
             }
             (_, Location::Global(_) | Location::Function(_) | Location::Field(Field::Variable)) => {

@@ -30,6 +30,27 @@ impl Heap {
         dense.unwrap_or_else(|| self.sparse_element(vector, Word::from_doubled(key * 2)))
     }
 
+    /// An index without an element, which is zero or follows one with an element. It is never far
+    /// beyond what the object has room for.
+    pub(crate) fn border(&self, object: ObjectRef) -> usize {
+        let vector = object.vector();
+        let mut present = vector.elements().partition_point(|&element| element != Word::HOLE);
+        let is_absent = |index: usize| self.element(object, index as i64) == Word::HOLE;
+        if is_absent(present) {
+            return present;
+        }
+        // The elements go on in the sparse table, which has too few keys to reach this unbroken.
+        let mut absent = present + 2 * vector.sparse().len();
+        if !is_absent(absent) {
+            return (present..absent).find(|&index| is_absent(index)).unwrap_or(absent);
+        }
+        while absent - present > 1 {
+            let middle = present.midpoint(absent);
+            *(if is_absent(middle) { &mut absent } else { &mut present }) = middle;
+        }
+        absent
+    }
+
     #[inline(always)]
     pub(crate) fn set_element(&mut self, object: ObjectRef, key: i64, value: Word) -> Stored {
         if self.store_dense(object.vector(), dense_index(key), value) {

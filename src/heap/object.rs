@@ -92,11 +92,6 @@ impl ObjectRef {
             Slot::Overflow(slot) => self.overflow().element(slot.into()),
         }
     }
-
-    /// An index without a dense element, which is zero or follows one with an element.
-    pub(crate) fn border(self) -> usize {
-        self.vector().elements().partition_point(|&element| element != Word::HOLE)
-    }
 }
 
 impl Heap {

@@ -239,6 +239,9 @@ mod tests {
                     prop_assert_eq!(heap.remove_element(object, key).present(), model.remove(&key));
                 }
                 prop_assert_eq!(heap.entry_count(object), model.len());
+                let border = heap.border(object) as i64;
+                prop_assert!(!model.contains_key(&border));
+                prop_assert!(border == 0 || model.contains_key(&(border - 1)));
                 let table = object.vector().sparse();
                 prop_assert!((table.len() + table.allowance()) * 2 <= table.slots());
             }

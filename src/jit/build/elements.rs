@@ -2,7 +2,7 @@
 
 use super::{Activation, Builder};
 use crate::calls::ElementProfile;
-use crate::heap::{Arithmetic, Kinds, Word};
+use crate::heap::{Arithmetic, Comparison, Kinds, Word};
 use crate::jit::ir::{BlockId, Check, Condition, Field, Helper, Op, Reason, V};
 use crate::nodes::Test;
 
@@ -81,7 +81,7 @@ impl Builder<'_> {
     fn add_key(&mut self, [table, index]: [V; 2], key: V) -> Option<BlockId> {
         let [zero, one] = [0, 1].map(|it| self.graph.constant(Word::small(it)));
         let allowance = self.emit(Op::Load(Field::Allowance), &[table]);
-        let is_left = Condition::new(Check::InBounds, true);
+        let is_left = Condition::test(Test::Ints(Comparison::Less), true);
         let refused = self.split(is_left, &[zero, allowance], PRESENT_SHARE);
         let rest = self.emit(Op::Int(Arithmetic::Subtract), &[allowance, one]);
         self.emit(Op::Store(Field::Allowance), &[table, rest]);

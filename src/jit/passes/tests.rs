@@ -353,48 +353,48 @@ fn a_new_sparse_key_is_added_inline_and_found_by_a_new_probe() {
         source,
         "t = new(); f(t, 7000); f(t, 8000); f(t, 9000);",
         expect![[r#"
-        b0:
-          v0 = Parameter(1)
-          v1 = Parameter(2)
-          Guard Kinds(Int) v1
-          Guard Kinds(Object) v0
-          v2 = Load Vector v0
-          v3 = Load Capacity v2
-          Branch InBounds v1, v3 b3 b1
-        b1:
-          v4 = Load Sparse v2
-          v5 = Probe v4, v1
-          v6 = LoadElement v4, v5
-          Branch not Kinds(Hole) v6 b4 b2
-        b2:
-          v7 = Load Allowance v4
-          Branch InBounds 0, v7 b5 b6
-        b3:
-          StoreElement v2, v1, 1
-          Jump b7
-        b4:
-          StoreElement v4, v5, 1
-          Jump b7
-        b5:
-          v8 = Subtract v7, 1
-          Store Allowance v4, v8
-          v9 = Subtract v5, 1
-          StoreElement v4, v9, v1
-          StoreElement v4, v5, 1
-          Jump b7
-        b6:
-          Helper(SetElement) v0, v1, 1
-          Jump b7
-        b7:
-          v10 = Load Vector v0
-          v11 = Load Capacity v10
-          Guard not InBounds v1, v11
-          v12 = Load Sparse v10
-          v13 = Probe v12, v1
-          v14 = LoadElement v12, v13
-          Guard not Kinds(Hole) v14
-          Return v14
-    "#]],
+            b0:
+              v0 = Parameter(1)
+              v1 = Parameter(2)
+              Guard Kinds(Int) v1
+              Guard Kinds(Object) v0
+              v2 = Load Vector v0
+              v3 = Load Capacity v2
+              Branch InBounds v1, v3 b3 b1
+            b1:
+              v4 = Load Sparse v2
+              v5 = Probe v4, v1
+              v6 = LoadElement v4, v5
+              Branch not Kinds(Hole) v6 b4 b2
+            b2:
+              v7 = Load Allowance v4
+              Branch Ints(Greater) v7, 0 b5 b6
+            b3:
+              StoreElement v2, v1, 1
+              Jump b7
+            b4:
+              StoreElement v4, v5, 1
+              Jump b7
+            b5:
+              v8 = Subtract v7, 1
+              Store Allowance v4, v8
+              v9 = Subtract v5, 1
+              StoreElement v4, v9, v1
+              StoreElement v4, v5, 1
+              Jump b7
+            b6:
+              Helper(SetElement) v0, v1, 1
+              Jump b7
+            b7:
+              v10 = Load Vector v0
+              v11 = Load Capacity v10
+              Guard not InBounds v1, v11
+              v12 = Load Sparse v10
+              v13 = Probe v12, v1
+              v14 = LoadElement v12, v13
+              Guard not Kinds(Hole) v14
+              Return v14
+        "#]],
     );
 }
 

@@ -61,7 +61,8 @@ impl<'a> Context<'a> {
     pub fn array_length(&self, array: Value<'a>) -> Option<usize> {
         let class = self.state::<ArrayClass>().0.get()?;
         let class = self.heap().open(class)?;
-        array.0.as_object().filter(|_| self.class_of(array).0 == class).map(ObjectRef::border)
+        let array = array.0.as_object().filter(|_| self.class_of(array).0 == class)?;
+        Some(self.heap().border(array))
     }
 
     /// An object's class; null if it has none or is no object.
@@ -123,7 +124,7 @@ impl<'a> Context<'a> {
     pub fn entry_count(&mut self, object: Value<'a>) -> Option<usize> {
         let (is_array, object) = (self.array_length(object).is_some(), object.0.as_object()?);
         let mut heap = self.heap();
-        // An array's length is read from its dense elements.
+        // An array is read by index and has its length without a count, so it stays dense.
         if !is_array {
             heap.prepare_count(object);
         }

@@ -21,6 +21,8 @@ pub(crate) enum Speculation {
     ResultKind(TargetId),
     /// That concatenations take no big integers, and no strings that come near a limit.
     ModestTexts,
+    /// That the elements which loops multiply are neither negative nor large.
+    NarrowFactors,
 }
 
 impl fmt::Display for Speculation {
@@ -34,6 +36,7 @@ impl fmt::Display for Speculation {
                 write!(f, "the loop at @{pc} reads one object's elements and writes another's")
             }
             Self::ModestTexts => f.write_str("no big integer or huge string is concatenated"),
+            Self::NarrowFactors => f.write_str("no negative or large elements are multiplied"),
             Self::ArgumentKinds => f.write_str("the arguments fit their profile"),
             Self::ResultKind(_) => f.write_str("a callee's results fit its profile"),
         }

@@ -1,7 +1,7 @@
 //! Simplifications that look at one node and its inputs. Constants fold through the same functions
 //! that the interpreter runs.
 
-use super::ir::{Check, Condition, Dependency, Field, Graph, Helper, Inputs, Op, V};
+use super::ir::{Check, Condition, Dependency, Field, Graph, Helper, Inputs, MAX_NARROW, Op, V};
 use crate::calls::Target;
 use crate::heap::{Arithmetic, CellRef, CodeRef, Comparison, Kinds, Word};
 use crate::nodes::Test;
@@ -74,6 +74,7 @@ impl Graph {
                 Some(string) => Some(string.len() <= bytes as usize),
                 None => kinds[0].is_within(Kinds::INT).then_some(true),
             },
+            Check::Narrow => ints.map(|(int, _)| (0..=MAX_NARROW.into()).contains(&int)),
             Check::MultipleOfPower(shift) => {
                 ints.map(|(int, _)| int.trailing_zeros() >= shift.into())
             }

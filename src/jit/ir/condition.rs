@@ -4,6 +4,9 @@ use super::Location;
 use crate::heap::{Arithmetic, Kinds, ShapeId, ShapeSet};
 use crate::nodes::Test;
 
+/// The product of two such integers is small, and a mask for one's tagged form fits an immediate.
+pub(in crate::jit) const MAX_NARROW: i32 = (1 << 30) - 1;
+
 /// That `check` comes out as `outcome`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::jit) struct Condition {
@@ -21,6 +24,8 @@ pub(in crate::jit) enum Check {
     Overflows(Arithmetic),
     /// An integer is a multiple of `1 << n`.
     MultipleOfPower(u8),
+    /// Any value is an integer from zero to [`MAX_NARROW`].
+    Narrow,
     StringsEqual,
     /// Any value is a small integer, or a string of at most this many bytes.
     TextWithin(u32),
@@ -47,6 +52,7 @@ impl Condition {
         match self.check {
             Check::Test(test) => test.implied_kinds(self.outcome),
             Check::Shapes(_) if self.outcome => Kinds::OBJECT,
+            Check::Narrow if self.outcome => Kinds::INT,
             _ => Kinds::ALL,
         }
     }

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-pub(super) use condition::{Check, Condition};
+pub(super) use condition::{Check, Condition, MAX_NARROW};
 pub(super) use flow::{Flow, Loop};
 pub(super) use location::{Field, Location};
 pub(super) use op::{Helper, Op, Reason};

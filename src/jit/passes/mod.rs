@@ -8,6 +8,7 @@ mod escape;
 mod facts;
 mod hoist;
 mod memory;
+mod narrow;
 mod phis;
 mod ranges;
 mod reduce;
@@ -51,6 +52,7 @@ pub(super) fn optimize(graph: &mut Graph, target: &Target, heap: &mut Heap) {
         run("reduction", &mut reduce::run);
     }
     run("guard strengthening", &mut strengthen::run);
+    run("narrowing", &mut |graph| narrow::run(graph, target));
     run("range analysis", &mut ranges::run);
     run("sinking", &mut unbox::sink_boxes);
     run("dead code removal", &mut dead_code::run);

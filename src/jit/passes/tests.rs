@@ -399,6 +399,41 @@ fn a_new_sparse_key_is_added_inline_and_found_by_a_new_probe() {
 }
 
 #[test]
+fn a_loops_product_of_elements_is_unchecked_behind_narrow_guards() {
+    let source = "function f(a) { s = 0; i = 0; while (i < 2) { s = s + a[i] * a[i + 1]; i = i + 1; } return s; }";
+    check(
+        source,
+        "a = new(); a[0] = 1; a[1] = 2; a[2] = 3; f(a);",
+        expect![[r#"
+        b0:
+          v0 = Parameter(1)
+          Guard Kinds(Object) v0
+          v1 = Load Vector v0
+          v2 = Load Capacity v1
+          Guard Ints(LessOrEqual) 2, v2
+          v3 = Subtract v2, 1
+          Guard Ints(LessOrEqual) 2, v3
+          Jump b1
+        b1: from b0 b2
+          v4 = Phi 0, v10
+          v5 = Phi 0, v7
+          Branch not Ints(Less) v5, 2 b3 b2
+        b2:
+          v6 = LoadElement v1, v5
+          Guard Narrow v6
+          v7 = Add v5, 1
+          v8 = LoadElement v1, v7
+          Guard Narrow v8
+          v9 = Multiply v6, v8
+          v10 = CheckedAdd v4, v9
+          Jump b1
+        b3:
+          Return v4
+    "#]],
+    );
+}
+
+#[test]
 fn a_balanced_minimum_is_a_conditional_move_and_a_lopsided_one_is_not() {
     let source = "function f(a, b) { if (a < b) { b = a; } return b; }";
     check(

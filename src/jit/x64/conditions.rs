@@ -8,7 +8,7 @@ use super::operands::{with_operand, xmm};
 use super::{Emitter, Label, register};
 use crate::heap::{Arithmetic, Comparison, Kinds, ShapeId, ShapeSet, Word, layout};
 use crate::jit::allocate::Place;
-use crate::jit::ir::{Check, Condition};
+use crate::jit::ir::{Check, Condition, MAX_NARROW};
 use crate::jit::registers::{FLOAT_SCRATCH, RAX, RCX, RDX, Register, SCRATCH};
 use crate::nodes::{Callee, Test};
 
@@ -151,6 +151,10 @@ impl Emitter<'_> {
                 return Flags::NOT_EQUAL;
             }
             Check::Test(Test::Ints(comparison)) => return self.compare_ints(comparison, a, b),
+            Check::Narrow => {
+                emit!(self.asm; test Rq(a), !(MAX_NARROW * 2));
+                return Flags::EQUAL;
+            }
             Check::InBounds => {
                 with_operand!(self, cmp, a, b);
                 return Flags::BELOW;

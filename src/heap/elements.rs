@@ -7,7 +7,8 @@ use super::{Heap, ObjectRef, VectorRef, Word, dense_index};
 
 /// Elements stay dense while at least one in so many is present.
 const MAX_SPARSENESS: usize = 8;
-const ALWAYS_DENSE: usize = 64;
+/// A lower key is dense however few there are, unless a sparse table's allowance takes it first.
+const LOW_KEYS: usize = 64;
 const MIN_CAPACITY: usize = 4;
 
 /// Where an element's key was.
@@ -46,7 +47,11 @@ impl Heap {
         }
         while absent - present > 1 {
             let middle = present.midpoint(absent);
-            *(if is_absent(middle) { &mut absent } else { &mut present }) = middle;
+            if is_absent(middle) {
+                absent = middle;
+            } else {
+                present = middle;
+            }
         }
         absent
     }
@@ -126,7 +131,7 @@ fn dense_capacity(vector: VectorRef, key: i64) -> Option<usize> {
     let (index, sparse) = (usize::try_from(key).ok()?, vector.sparse());
     let covering =
         |index: usize| (index + 1).max(vector.capacity() * 2).next_multiple_of(MIN_CAPACITY);
-    if index < ALWAYS_DENSE {
+    if index < LOW_KEYS {
         return Some(covering(index));
     }
     // An array that is filled in order needs no more than a look at its end.

@@ -181,8 +181,7 @@ impl Heap {
 
     fn resize_sparse(&mut self, vector: VectorRef) {
         let table = vector.sparse();
-        self.rebuild_sparse(vector, table.len(), |_| true);
-        vector.sparse().set_counts(table.len(), table.additions());
+        self.rebuild_sparse(vector, table.len(), table.additions(), |_| true);
     }
 
     /// Moves the entries that now lie within the vector's capacity there.
@@ -192,7 +191,7 @@ impl Heap {
             kept += usize::from(!self.store_dense(vector, dense_index(key), value));
         }
         if kept > 0 {
-            self.rebuild_sparse(vector, kept, |key| !vector.covers(key));
+            self.rebuild_sparse(vector, kept, 0, |key| !vector.covers(key));
         } else {
             self.set_link(vector, layout::VECTOR_SPARSE, SparseRef::empty().0.word());
         }
@@ -200,10 +199,16 @@ impl Heap {
 
     /// Gives the vector a new table of the `length` entries that are kept, with room for at least
     /// half as many again.
-    fn rebuild_sparse(&mut self, vector: VectorRef, length: usize, keeps: impl Fn(i64) -> bool) {
+    fn rebuild_sparse(
+        &mut self,
+        vector: VectorRef,
+        length: usize,
+        additions: usize,
+        keeps: impl Fn(i64) -> bool,
+    ) {
         let slots = (length * 3).next_power_of_two().max(MIN_SLOTS);
         let table = SparseRef(self.grown_vector(VectorRef::empty(), slots * 2));
-        table.set_counts(length, 0);
+        table.set_counts(length, additions);
         for (key, value) in vector.sparse().iter().filter(|&(key, _)| keeps(key)) {
             self.fill_slot(self.probe(table, Word::from_doubled(key * 2)), value);
         }

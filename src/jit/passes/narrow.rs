@@ -19,7 +19,7 @@ pub(super) fn run(graph: &mut Graph, target: &Target) -> bool {
         return false;
     }
     let (flow, mut guards) = (Flow::of(graph), Vec::new());
-    for &block in flow.loops.iter().flat_map(|it| &graph.order[it.span.clone()]) {
+    for &block in graph.order.iter().filter(|&&block| flow.loop_of(block).is_some()) {
         let nodes = &graph.blocks[block].nodes;
         for (position, &node) in nodes.iter().enumerate().filter(|it| is_product(graph[*it.1].op)) {
             let before = &nodes[position.saturating_sub(MAX_DISTANCE)..position];

@@ -144,9 +144,7 @@ impl Ranges<'_> {
         match self.graph[node].op {
             Op::Guard(condition, _) if self.always_holds(condition, node) => return false,
             Op::Guard(condition, _) => self.assume(condition, node),
-            Op::Load(Field::Capacity | Field::Allowance) | Op::Probe => {
-                self.ranges[node] = CAPACITY
-            }
+            Op::Load(Field::Capacity) => self.ranges[node] = CAPACITY,
             Op::Int(operation) | Op::CheckedInt(operation, _) => self.arithmetic(node, operation),
             _ => {}
         }

@@ -102,6 +102,25 @@ impl Watch {
         })
     }
 
+    /// Refuses work that cannot be stopped once it has begun, if it would end after a time limit.
+    #[cold]
+    #[expect(dead_code)]
+    pub(super) fn check_time_for(&mut self, duration: Duration) -> Result<(), Error> {
+        if self.timeout.is_none() && self.deadline.is_none() {
+            return Ok(());
+        }
+        let now = Instant::now();
+        let spent = now - *self.started.get_or_insert(now);
+        let is_late = self.timeout.is_some_and(|it| spent.saturating_add(duration) > it)
+            || self.deadline.is_some_and(|it| duration > it.saturating_duration_since(now));
+        if is_late {
+            let seconds = duration.as_secs_f64();
+            let what = format_args!("Time limit is too near for an operation of {seconds:.3} s");
+            return Err(Error::limit(Limit::Time, what));
+        }
+        Ok(())
+    }
+
     fn check(&mut self) -> Result<(), Error> {
         if self.is_interrupted.swap(false, SeqCst) {
             return Err(Error::new(ErrorKind::Limit(Limit::Interrupt), "Interrupted"));

@@ -45,6 +45,9 @@ pub(crate) struct Control {
 
 impl Control {
     pub(crate) const STUBS: usize = 5;
+    /// For the hash of sparse keys: a prime near 2^32 divided by the golden ratio. It is
+    /// sign-extended, as x86 does with an immediate operand.
+    pub(crate) const SPARSE_MULTIPLIER: i32 = 0x9e37_79b1_u32.cast_signed();
 
     pub(crate) fn request(&self, request: Request) {
         self.requests.fetch_or(request as u32, SeqCst);

@@ -12,9 +12,9 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::vector::NO_SPARSE_ELEMENTS;
-use super::{Heap, VectorRef, Word, dense_index, layout};
+use super::{Control, Heap, VectorRef, Word, dense_index, layout};
 
-/// The hash multiplies twice by the engine's odd seed, and shifts by this after each time.
+/// The hash shifts by this after each of its multiplications.
 pub(crate) const SPARSE_HASH_SHIFT: u32 = 30;
 const MIN_SLOTS: usize = 8;
 
@@ -74,6 +74,17 @@ fn additions_before_count(additions: usize) -> usize {
     (additions + 1).next_power_of_two() - (additions + 1)
 }
 
+/// Spreads evenly spaced keys as well as random ones, whatever their stride and the seed.
+///
+/// The seed is not the multiplier, since some multipliers mix badly. With two multiplications
+/// rather than three, keys that differ only in their high bits still cluster.
+#[inline(always)]
+fn hash(key: Word, seed: u64) -> u64 {
+    let multiply = |bits: u64| bits.wrapping_mul(Control::SPARSE_MULTIPLIER as u64);
+    let fold = |bits: u64| bits ^ bits >> SPARSE_HASH_SHIFT;
+    multiply(fold(multiply(fold(multiply(key.bits() ^ seed))))) >> SPARSE_HASH_SHIFT
+}
+
 /// Where a table has a key, or else the vacant slot where that would go. Good until the table's
 /// keys change.
 #[derive(Clone, Copy)]
@@ -89,9 +100,7 @@ impl Heap {
     /// `x64::sparse` emits the same.
     #[inline(always)]
     fn probe(&self, table: SparseRef, key: Word) -> KeySlot {
-        let seed = self.control.sparse_seed.load(Relaxed);
-        let mixed = key.bits().wrapping_mul(seed);
-        let hash = (mixed ^ mixed >> SPARSE_HASH_SHIFT).wrapping_mul(seed) >> SPARSE_HASH_SHIFT;
+        let hash = hash(key, self.control.sparse_seed.load(Relaxed));
         let mask = table.0.capacity() - 2;
         // Machine code keeps the index tagged, and so doubled.
         let mut index = (hash >> 1) as usize & mask;
@@ -223,7 +232,44 @@ mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::{Config, RngSeed};
 
-    use crate::heap::{AllocationSite, Heap, ShapeId, Word};
+    use super::*;
+    use crate::heap::{AllocationSite, ShapeId};
+
+    /// How many slots a lookup reads on average, in a table of these keys.
+    fn mean_probe_length(seed: u64, keys: &[i64]) -> f64 {
+        let mut heap = Heap::new(usize::MAX, None);
+        heap.control.sparse_seed.store(seed, Relaxed);
+        let table = SparseRef(heap.grown_vector(VectorRef::empty(), keys.len() * 4));
+        let words = || keys.iter().map(|key| Word::from_doubled(key * 2));
+        // While the table is empty, each probe ends where it starts.
+        let starts: Vec<_> = words().map(|key| heap.probe(table, key).index).collect();
+        let mut reads = 0;
+        for (key, start) in words().zip(starts) {
+            let slot = heap.probe(table, key);
+            heap.fill_slot(slot, Word::NULL);
+            reads += 1 + slot.index.wrapping_sub(start) % table.0.capacity() / 2;
+        }
+        reads as f64 / keys.len() as f64
+    }
+
+    #[test]
+    fn regular_keys_do_not_cluster_under_any_seed() {
+        let powers = (0..=53).map(|power| 1_i64 << power);
+        let sums = (0..=22).map(|power| ((1 << 30) + 1) << power);
+        let strides = powers.chain(sums).chain([3, 1000, -1, -1000, -1 << 32, (1 << 32) - 1]);
+        let lines = strides.map(|stride| (0..512).map(|n| n * stride).collect::<Vec<_>>());
+        let grids =
+            [10, 16, 32, 48].map(|row| (0..512).map(|n| ((n / 32) << row) + n % 32).collect());
+        let mut seed = 1_u64;
+        for keys in lines.chain(grids) {
+            for _ in 0..100 {
+                seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(2);
+                // Random keys need 1.5 reads in a table that is half full.
+                let reads = mean_probe_length(seed, &keys);
+                assert!(reads < 2.25, "{reads} reads with seed {seed} for {:?}", &keys[..40]);
+            }
+        }
+    }
 
     proptest! {
         #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]

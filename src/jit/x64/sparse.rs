@@ -28,11 +28,18 @@ impl Emitter<'_> {
         });
         emit!(self.asm
             ; mov Rq(index), Rq(key)
-            ; imul Rq(index), [r15 + SEED]
-            ; mov r11, Rq(index)
-            ; shr r11, SPARSE_HASH_SHIFT as i8
-            ; xor Rq(index), r11
-            ; imul Rq(index), [r15 + SEED]
+            ; xor Rq(index), [r15 + SEED]
+        );
+        for _ in 0..2 {
+            emit!(self.asm
+                ; imul Rq(index), Rq(index), Control::SPARSE_MULTIPLIER
+                ; mov r11, Rq(index)
+                ; shr r11, SPARSE_HASH_SHIFT as i8
+                ; xor Rq(index), r11
+            );
+        }
+        emit!(self.asm
+            ; imul Rq(index), Rq(index), Control::SPARSE_MULTIPLIER
             ; shr Rq(index), SPARSE_HASH_SHIFT as i8
             ; mov r11, [BYTE Rq(table) + offset(Field::Capacity) as i8]
             ; sub r11, BYTE SLOT

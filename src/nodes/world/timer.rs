@@ -1,82 +1,138 @@
 //! The thread that rings engines' alarms.
 //!
 //! All engines share it, since starting a thread takes longer than making an engine. It knows
-//! nothing of them but when to ring, starts at the first need, and ends when it has been idle.
+//! nothing of them but when to ring. It starts at the first need and never ends, since the host may
+//! forbid new threads later. While no alarm is set, it sleeps.
+
+#[cfg(unix)]
+#[expect(unsafe_code, reason = "has the C library call it around a fork")]
+mod fork;
 
 use std::collections::BTreeMap;
-use std::io;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use crate::heap::{Control, Request};
 
-const IDLE_LIFE: Duration = Duration::from_secs(2);
+/// How long to wait before asking again for a thread that the system refused.
+const RETRY_AFTER: Duration = Duration::from_secs(1);
 
-static SCHEDULE: Mutex<Schedule> =
-    Mutex::new(Schedule { alarms: BTreeMap::new(), serial: 0, wakes_at: None });
-static CHANGED: Condvar = Condvar::new();
+static SCHEDULE: Mutex<Schedule> = Mutex::new(Schedule::EMPTY);
 
 struct Schedule {
     alarms: BTreeMap<(Instant, u64), Weak<Alarm>>,
     serial: u64,
-    /// When the thread next looks by itself, or `None` if there is no thread.
-    wakes_at: Option<Instant>,
+    thread: ThreadState,
+}
+
+enum ThreadState {
+    Absent,
+    Refused {
+        at: Instant,
+    },
+    /// Not relied on yet: after a fork, a new thread can wait for ever for a lock of the standard
+    /// library that one of the parent's threads held.
+    Starting,
+    Running(Thread),
+}
+
+impl Schedule {
+    const EMPTY: Self = Self { alarms: BTreeMap::new(), serial: 0, thread: ThreadState::Absent };
+
+    fn next_ring(&self) -> Option<Instant> {
+        self.alarms.keys().next().map(|&(time, _)| time)
+    }
 }
 
 /// Makes a guest stop at its next safepoint and look at the time.
 pub(super) struct Alarm {
     pub(super) control: Arc<Control>,
-    rang_at: Mutex<Option<Instant>>,
+    last_ring: Mutex<Option<Ring>>,
+    /// Whether a fork would be noticed. If not, the child would wait for a thread that it lacks.
+    may_use_thread: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Ring {
+    /// A time by which the ring had been made.
+    pub(super) at: Instant,
+    /// Whether it came early, because a fork dropped the times that the alarm was set for.
+    pub(super) is_cancellation: bool,
 }
 
 impl Alarm {
     pub(super) fn new(control: &Arc<Control>) -> Arc<Self> {
-        Arc::new(Self { control: Arc::clone(control), rang_at: Mutex::new(None) })
+        let may_use_thread = cfg_select! {
+            unix => fork::register_handlers(),
+            _ => true,
+        };
+        Arc::new(Self { control: Arc::clone(control), last_ring: Mutex::new(None), may_use_thread })
     }
 
-    /// A time by which the last ring had been made, unless that was asked already.
-    pub(super) fn take_ring(&self) -> Option<Instant> {
-        lock(&self.rang_at).take()
+    /// The last ring, unless that was taken already.
+    pub(super) fn take_ring(&self) -> Option<Ring> {
+        lock(&self.last_ring).take()
     }
 
-    fn ring(&self) {
-        let mut rang_at = lock(&self.rang_at);
+    /// `last_ring` is locked meanwhile, so that a guest which sees the request sees its time too.
+    fn ring(&self, mut last_ring: MutexGuard<'_, Option<Ring>>, is_cancellation: bool) {
         self.control.request(Request::Interrupt);
-        *rang_at = Some(Instant::now());
+        *last_ring = Some(Ring { at: Instant::now(), is_cancellation });
     }
 
-    /// Has the alarm rung once, at `time` or soon after. Fails if no thread can be started.
-    pub(super) fn set(self: &Arc<Self>, time: Instant) -> io::Result<()> {
-        let mut schedule = lock(&SCHEDULE);
-        match schedule.wakes_at {
-            None => drop(std::thread::Builder::new().name("tuber-timer".into()).spawn(run)?),
-            Some(later) if later > time => CHANGED.notify_one(),
-            Some(_) => {}
+    /// Has the alarm rung once, at `time` or soon after. Returns false, and sets nothing, if there
+    /// is no thread to ring it yet.
+    #[must_use]
+    pub(super) fn set(self: &Arc<Self>, time: Instant) -> bool {
+        if !self.may_use_thread {
+            return false;
         }
-        schedule.wakes_at = Some(schedule.wakes_at.map_or(time, |it| it.min(time)));
-        schedule.serial += 1;
-        let key = (time, schedule.serial);
-        schedule.alarms.insert(key, Arc::downgrade(self));
-        Ok(())
+        let mut schedule = lock(&SCHEDULE);
+        match &schedule.thread {
+            ThreadState::Running(thread) => {
+                if schedule.next_ring().is_none_or(|next| time < next) {
+                    thread.unpark();
+                }
+                schedule.serial += 1;
+                let key = (time, schedule.serial);
+                schedule.alarms.insert(key, Arc::downgrade(self));
+                return true;
+            }
+            ThreadState::Starting => {}
+            ThreadState::Refused { at } if at.elapsed() < RETRY_AFTER => {}
+            ThreadState::Absent | ThreadState::Refused { .. } => schedule.thread = start_thread(),
+        }
+        false
+    }
+}
+
+fn start_thread() -> ThreadState {
+    match thread::Builder::new().name("tuber-timer".into()).spawn(run) {
+        Ok(_) => ThreadState::Starting,
+        Err(_) => ThreadState::Refused { at: Instant::now() },
     }
 }
 
 fn run() {
-    let (mut schedule, mut last_ring) = (lock(&SCHEDULE), Instant::now());
+    lock(&SCHEDULE).thread = ThreadState::Running(thread::current());
     loop {
-        let now = Instant::now();
-        while let Some(due) = schedule.alarms.first_entry().filter(|it| it.key().0 <= now) {
-            due.remove().upgrade().inspect(|alarm| alarm.ring());
-            last_ring = now;
+        match ring_due_alarms() {
+            Some(next) => thread::park_timeout(next.saturating_duration_since(Instant::now())),
+            None => thread::park(),
         }
-        let next = schedule.alarms.keys().next().map_or(last_ring + IDLE_LIFE, |key| key.0);
-        schedule.wakes_at = (next > now).then_some(next);
-        if next <= now {
-            return;
-        }
-        let woken = CHANGED.wait_timeout(schedule, next - now);
-        schedule = woken.unwrap_or_else(PoisonError::into_inner).0;
     }
+}
+
+/// Returns when the next one is due.
+fn ring_due_alarms() -> Option<Instant> {
+    let (mut schedule, now) = (lock(&SCHEDULE), Instant::now());
+    while let Some(due) = schedule.alarms.first_entry().filter(|first| first.key().0 <= now) {
+        if let Some(alarm) = due.remove().upgrade() {
+            alarm.ring(lock(&alarm.last_ring), false);
+        }
+    }
+    schedule.next_ring()
 }
 
 /// No update here can be left half done, so poison means nothing.

@@ -4,6 +4,9 @@
 //! a few times in each timeout, and the guest looks at the clock then. A call's time counts from
 //! the first tick that it meets, which is never before its start and at most one tick after it.
 //! The guest sets the next tick itself, so an idle engine has none.
+//!
+//! While the timer has no thread, the request to stop is left pending instead. The guest then comes
+//! here at every safepoint, and reads the clock to see whether the tick is due.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -31,6 +34,8 @@ pub(crate) struct Watch {
     started: Option<Instant>,
     /// When the alarm was last set for.
     next_tick: Option<Instant>,
+    /// When the next tick is due, if the alarm could not be set for it.
+    unaided_tick: Option<Instant>,
     /// Why the present call was stopped. It stays stopped even if a host function drops the error.
     stop: Option<Error>,
     pub(crate) sampling: Option<Sampling>,
@@ -45,6 +50,7 @@ impl Watch {
             deadline: None,
             started: None,
             next_tick: None,
+            unaided_tick: None,
             stop: None,
             sampling: None,
         }
@@ -52,7 +58,7 @@ impl Watch {
 
     pub(crate) fn set_timeout(&mut self, timeout: Option<Duration>) {
         if std::mem::replace(&mut self.timeout, timeout) != timeout {
-            self.alarm.control.request(Request::Interrupt);
+            self.tick_at_next_safepoint();
         }
     }
 
@@ -60,13 +66,18 @@ impl Watch {
         let was_later = |new| self.deadline.is_none_or(|old| new < old);
         // A deadline that moves on, as one for each event does, is covered by the next tick.
         if deadline.is_some_and(was_later) {
-            self.alarm.control.request(Request::Interrupt);
+            self.tick_at_next_safepoint();
         }
         self.deadline = deadline;
     }
 
     pub(crate) fn set_sampling(&mut self, interval: Option<Duration>) {
         self.sampling = interval.map(Sampling::every);
+        self.tick_at_next_safepoint();
+    }
+
+    fn tick_at_next_safepoint(&mut self) {
+        self.unaided_tick = None;
         self.alarm.control.request(Request::Interrupt);
     }
 
@@ -95,6 +106,11 @@ impl Watch {
         if let Some(error) = &self.stop {
             return Err(error.clone());
         }
+        let is_early = self.unaided_tick.is_some_and(|tick| Instant::now() < tick);
+        if is_early && !self.is_interrupted.load(SeqCst) {
+            return Ok(());
+        }
+        self.unaided_tick = None;
         self.alarm.control.take(Request::Interrupt);
         self.check().inspect_err(|error| {
             self.stop = Some(error.clone());
@@ -125,14 +141,17 @@ impl Watch {
         if self.is_interrupted.swap(false, SeqCst) {
             return Err(Error::new(ErrorKind::Limit(Limit::Interrupt), "Interrupted"));
         }
-        let rang_at = self.alarm.take_ring();
+        let ring = self.alarm.take_ring();
+        if ring.is_some_and(|ring| ring.is_cancellation) {
+            self.next_tick = None;
+        }
         if self.timeout.is_none() && self.deadline.is_none() && self.sampling.is_none() {
             return Ok(());
         }
         let (now, mut wait) = (Instant::now(), MAX_WAIT);
         if let Some(timeout) = self.timeout {
-            let left =
-                timeout.saturating_sub(now - *self.started.get_or_insert(rang_at.unwrap_or(now)));
+            let started = *self.started.get_or_insert(ring.map_or(now, |ring| ring.at));
+            let left = timeout.saturating_sub(now - started);
             if left.is_zero() {
                 let what = format_args!("Time limit of {} s reached", timeout.as_secs_f64());
                 return Err(Error::limit(Limit::Time, what));
@@ -149,10 +168,13 @@ impl Watch {
             wait = wait.min(sampling.tick(now));
         }
         if self.next_tick.is_none_or(|tick| tick <= now || tick > now + wait) {
-            self.alarm.set(now + wait).map_err(|error| {
-                Error::limit(Limit::Time, format_args!("No thread to keep the time: {error}"))
-            })?;
-            self.next_tick = Some(now + wait);
+            if self.alarm.set(now + wait) {
+                self.next_tick = Some(now + wait);
+            } else {
+                // Soon, since the thread may be about to start.
+                self.unaided_tick = Some(now + wait.min(MIN_TICK));
+                self.alarm.control.request(Request::Interrupt);
+            }
         }
         Ok(())
     }

@@ -5,6 +5,8 @@
 #![cfg(target_os = "linux")]
 
 mod child;
+#[cfg(compiler)]
+mod code_memory;
 mod guest;
 mod sandbox;
 mod timer;

@@ -1,5 +1,9 @@
-//! Executable memory. No page is ever writable and executable at once: installing code makes its
-//! pages writable only, while the engine's one thread is in Rust.
+//! Executable memory. No page is ever writable and executable at once, and none that holds code
+//! ever stops being executable.
+//!
+//! So pages are replaced, not changed. A copy is made elsewhere, given the new code and made
+//! executable, and then one `mremap` moves it over the original. Whichever step the system
+//! refuses, the original is as it was.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -7,13 +11,28 @@ use std::ops::Range;
 const ALIGNMENT: usize = 64;
 const FIRST_REGION_BYTES: usize = 64 << 10;
 const MAX_REGION_BYTES: usize = 4 << 20;
+/// Pages that were moved stay a mapping of their own, and a process may have only so many. So this
+/// much is replaced at a time, as far as it has been written.
+const CHUNK_BYTES: usize = 64 << 10;
 
 #[derive(Default)]
 pub(super) struct CodeMemory {
-    regions: Vec<Range<usize>>,
+    regions: Vec<Region>,
     /// The length of each free range, by its start. No two that touch are in one region.
     free: BTreeMap<usize, usize>,
-    spare_page: Option<Range<usize>>,
+}
+
+/// Pages that are always readable and executable.
+struct Region {
+    pages: Mapping,
+    /// How many bytes from the start have ever held code, in whole pages.
+    written: usize,
+}
+
+/// Anonymous pages, which are unmapped when this is dropped.
+struct Mapping {
+    start: usize,
+    size: usize,
 }
 
 fn page_bytes() -> usize {
@@ -25,22 +44,64 @@ fn pointer(address: usize) -> *mut libc::c_void {
     std::ptr::with_exposed_provenance_mut(address)
 }
 
-/// Pages that cannot be accessed yet.
-fn map(size: usize) -> Option<Range<usize>> {
-    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
-    // SAFETY: a new anonymous mapping touches nothing that exists.
-    let mapped = unsafe { libc::mmap(std::ptr::null_mut(), size, libc::PROT_NONE, flags, -1, 0) };
-    let start = (mapped != libc::MAP_FAILED).then(|| mapped.expose_provenance())?;
-    Some(start..start + size)
+impl Mapping {
+    fn new(size: usize, protection: libc::c_int, flags: libc::c_int) -> Option<Self> {
+        let flags = flags | libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+        // SAFETY: a new anonymous mapping touches nothing that exists.
+        let mapped = unsafe { libc::mmap(std::ptr::null_mut(), size, protection, flags, -1, 0) };
+        (mapped != libc::MAP_FAILED).then(|| Self { start: mapped.expose_provenance(), size })
+    }
 }
 
-/// Returns whether the system agreed.
-///
-/// # Safety
-/// The pages must come from [`map`], and not be used in a way that they no longer allow.
-unsafe fn protect(pages: &Range<usize>, protection: libc::c_int) -> bool {
-    // SAFETY: passed on to the caller.
-    unsafe { libc::mprotect(pointer(pages.start), pages.len(), protection) == 0 }
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: we mapped it. It is an unused copy, or the engine that could run it is being dropped.
+        unsafe { libc::munmap(pointer(self.start), self.size) };
+    }
+}
+
+impl Region {
+    /// Changes nothing if the system refuses.
+    fn write(&mut self, offset: usize, code: &[u8]) -> Option<()> {
+        let end = offset + code.len();
+        let written = self.written.max(end.next_multiple_of(page_bytes()));
+        let chunks = offset / CHUNK_BYTES * CHUNK_BYTES..end.next_multiple_of(CHUNK_BYTES);
+        self.replace(chunks.start..chunks.end.min(written), |copy| {
+            copy[offset - chunks.start..][..code.len()].copy_from_slice(code);
+        })?;
+        self.written = written;
+        Some(())
+    }
+
+    /// Makes one mapping of all the chunks, if the system agrees.
+    fn join_chunks(&self) {
+        if self.written > CHUNK_BYTES {
+            _ = self.replace(0..self.written, |_| {});
+        }
+    }
+
+    /// Puts an edited copy in the place of some whole pages. `edit` must leave live code as it is.
+    fn replace(&self, offsets: Range<usize>, edit: impl FnOnce(&mut [u8])) -> Option<()> {
+        assert!(offsets.end <= self.pages.size, "free ranges are within their regions");
+        let (original, size) = (pointer(self.pages.start + offsets.start), offsets.len());
+        let copy = Mapping::new(size, libc::PROT_READ | libc::PROT_WRITE, libc::MAP_POPULATE)?;
+        let start = pointer(copy.start);
+        // SAFETY: the original is readable and within the region. The copy is writable, as large,
+        // and known to nothing else.
+        unsafe {
+            start.copy_from_nonoverlapping(original, size);
+            edit(std::slice::from_raw_parts_mut(start.cast(), size));
+        }
+        let flags = libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED;
+        // SAFETY: the copy is written no more. It has the same live code as the pages that it
+        // replaces, and Linux checks the process's limits before it unmaps those.
+        let is_moved = unsafe {
+            libc::mprotect(start, size, libc::PROT_READ | libc::PROT_EXEC) == 0
+                && libc::mremap(start, size, size, flags, original) == original
+        };
+        // Once it has moved, its old address may be somebody else's.
+        is_moved.then(|| std::mem::forget(copy))
+    }
 }
 
 impl CodeMemory {
@@ -49,18 +110,10 @@ impl CodeMemory {
         let size = code.len().next_multiple_of(ALIGNMENT);
         let fit = self.free.iter().map(|(&start, &length)| (start, length)).find(|it| it.1 >= size);
         let (start, length) = fit.or_else(|| self.map_region(size))?;
-        // Other code shares the pages, and must not be left unable to run.
-        if !self.may_make_executable() {
-            return None;
-        }
-        let pages = start / page_bytes() * page_bytes()..start + size;
-        // SAFETY: the pages are ours, and nothing runs in them until this function returns. The
-        // range that is written is free.
-        unsafe {
-            protect(&pages, libc::PROT_READ | libc::PROT_WRITE).then_some(())?;
-            pointer(start).cast::<u8>().copy_from_nonoverlapping(code.as_ptr(), code.len());
-            protect(&pages, libc::PROT_READ | libc::PROT_EXEC).then_some(())?;
-        }
+        let holds_start =
+            |pages: &Mapping| (pages.start..pages.start + pages.size).contains(&start);
+        let region = self.regions.iter_mut().find(|region| holds_start(&region.pages))?;
+        region.write(start - region.pages.start, code)?;
         self.free.remove(&start);
         self.free.extend((length > size).then_some((start + size, length - size)));
         Some(start)
@@ -68,25 +121,22 @@ impl CodeMemory {
 
     fn map_region(&mut self, at_least: usize) -> Option<(usize, usize)> {
         let size = self.mapped_bytes().clamp(FIRST_REGION_BYTES, MAX_REGION_BYTES).max(at_least);
-        let region = map(size.next_multiple_of(page_bytes()))?;
-        self.free.insert(region.start, region.len());
-        self.regions.push(region.clone());
-        Some((region.start, region.len()))
-    }
-
-    /// Asked each time, since a host may sandbox itself after it has warmed up.
-    fn may_make_executable(&mut self) -> bool {
-        self.spare_page = self.spare_page.take().or_else(|| map(page_bytes()));
-        // SAFETY: the page is ours, and holds nothing.
-        self.spare_page.as_ref().is_some_and(|page| unsafe {
-            protect(page, libc::PROT_READ | libc::PROT_EXEC) && protect(page, libc::PROT_NONE)
-        })
+        let size = size.next_multiple_of(page_bytes());
+        // Executable from the start, since `perf` learns where code is from this and not from a move.
+        let pages = Mapping::new(size, libc::PROT_READ | libc::PROT_EXEC, 0)?;
+        if let Some(full) = self.regions.last() {
+            full.join_chunks();
+        }
+        let start = pages.start;
+        self.free.insert(start, size);
+        self.regions.push(Region { pages, written: 0 });
+        Some((start, size))
     }
 
     /// Takes back code that nothing will run again.
     pub(super) fn free(&mut self, address: usize, size: usize) {
         let starts_region =
-            |address: usize| self.regions.iter().any(|region| region.start == address);
+            |address: usize| self.regions.iter().any(|region| region.pages.start == address);
         let (mut start, mut end) = (address, address + size.next_multiple_of(ALIGNMENT));
         if !starts_region(end) {
             end += self.free.remove(&end).unwrap_or(0);
@@ -101,16 +151,7 @@ impl CodeMemory {
     }
 
     pub(super) fn mapped_bytes(&self) -> usize {
-        self.regions.iter().map(Range::len).sum()
-    }
-}
-
-impl Drop for CodeMemory {
-    fn drop(&mut self) {
-        for region in self.regions.iter().chain(&self.spare_page) {
-            // SAFETY: we mapped it, and the engine that could run it is being dropped.
-            unsafe { libc::munmap(pointer(region.start), region.len()) };
-        }
+        self.regions.iter().map(|region| region.pages.size).sum()
     }
 }
 
@@ -127,5 +168,44 @@ mod tests {
         assert_eq!(memory.install(&[0xc3; 250]), Some(first));
         assert_eq!(memory.install(&[0xc3; 1]), Some(third + 128));
         assert_eq!(memory.mapped_bytes(), FIRST_REGION_BYTES);
+    }
+
+    /// How many of the process's mappings hold a part of the memory.
+    fn mappings(memory: &CodeMemory) -> usize {
+        let is_ours = |line: &&str| {
+            let bounds = line.split(['-', ' ']).take(2);
+            let bounds: Vec<_> =
+                bounds.map(|hex| usize::from_str_radix(hex, 16).unwrap()).collect();
+            let mut all = memory.regions.iter().map(|region| &region.pages);
+            all.any(|pages| pages.start < bounds[1] && bounds[0] < pages.start + pages.size)
+        };
+        std::fs::read_to_string("/proc/self/maps").unwrap().lines().filter(is_ours).count()
+    }
+
+    #[test]
+    fn code_stays_intact_dense_and_in_few_mappings() {
+        let mut memory = CodeMemory::default();
+        let code = |number: usize| {
+            vec![
+                number as u8;
+                if number % 1000 == 999 { 3 * CHUNK_BYTES } else { 1 + number * 37 % 3000 }
+            ]
+        };
+        let mut addresses: Vec<_> = (0..4000).map(|n| memory.install(&code(n)).unwrap()).collect();
+        assert_eq!(memory.mapped_bytes(), 8 << 20);
+        // One for each region but the last, which has one for each chunk.
+        assert!(mappings(&memory) <= 7 + 64, "{}", mappings(&memory));
+        for number in (0..4000).step_by(3) {
+            memory.free(addresses[number], code(number).len());
+            addresses[number] = memory.install(&code(number)).unwrap();
+        }
+        assert!(mappings(&memory) <= memory.mapped_bytes() / CHUNK_BYTES);
+        for (number, &address) in addresses.iter().enumerate() {
+            let code = code(number);
+            // SAFETY: that much was installed there, and is readable while `memory` lives.
+            let found: &[u8] =
+                unsafe { std::slice::from_raw_parts(pointer(address).cast(), code.len()) };
+            assert!(found == code, "{number}");
+        }
     }
 }

@@ -25,7 +25,7 @@
 //!
 //! | Feature | Default | Gives |
 //! |---|---|---|
-//! | `jit` | Yes | The compiler, on x86-64 Unix. Without it the interpreter runs everything. |
+//! | `jit` | Yes | The compiler, on x86-64 Linux. Without it the interpreter runs everything. |
 //! | `serde` | No | `Serde<T>`, which converts any type that serde can |
 //! | `tools` | Yes | The module `tools`: the report, listings, the perf map and the check |
 //! | `prompt` | Yes | `tools::Prompt` |

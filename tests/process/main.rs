@@ -4,6 +4,7 @@
 
 #![cfg(target_os = "linux")]
 
+mod building;
 mod child;
 #[cfg(compiler)]
 mod code_memory;

@@ -9,5 +9,7 @@ mod encodings;
 mod errors;
 mod limits;
 mod stats;
+#[cfg(unix)]
+mod stopping;
 mod streams;
 mod usage;

@@ -2,10 +2,11 @@
 
 use std::io::{self, Write};
 
+use tuber::Error;
 use tuber::tools::Stage;
-use tuber::{Error, sl};
 
 use crate::failure::Failure;
+use crate::readiness::Stream;
 use crate::session::{self, Run};
 use crate::watch::watch;
 
@@ -36,15 +37,15 @@ enum StageName {
 
 pub(crate) fn dump(arguments: &DumpArguments) -> Result<(), Failure> {
     let mut run = Run::prepare(&arguments.run)?;
-    let program = sl::parse(&run.source)?;
+    let program = run.parse()?;
     let stage = match arguments.stage {
         StageName::Tree => Stage::Tree,
         StageName::Bytecode => Stage::Bytecode,
         StageName::Ir => Stage::Ir,
         StageName::Asm => Stage::Asm,
     };
-    run.engine.grant_output(io::LineWriter::new(io::stderr()));
-    watch(run, program, |inspection| {
+    run.print_to(Stream::Error);
+    watch(run, &program, |inspection| {
         let listing = inspection.listing(stage, arguments.function.as_deref());
         let listing = listing.map_err(|error| Failure::Usage(error.to_string()))?;
         Ok(io::stdout().write_all(listing.as_bytes()).map_err(Error::from)?)

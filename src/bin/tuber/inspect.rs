@@ -3,10 +3,9 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use tuber::sl;
-
 use crate::failure::Failure;
-use crate::output::{OutputFile, refuse_if_same};
+use crate::output::OutputFile;
+use crate::readiness::Stream;
 use crate::session::{self, Run};
 use crate::watch::watch;
 
@@ -22,14 +21,14 @@ pub(crate) struct PageArguments {
 
 pub(crate) fn inspect(arguments: &PageArguments) -> Result<(), Failure> {
     let mut run = Run::prepare(&arguments.run)?;
-    let program = sl::parse(&run.source)?;
+    let program = run.parse()?;
     let page = OutputFile::open(&arguments.output, &arguments.run.file)?;
-    if let Some(stats) = &arguments.run.stats {
-        refuse_if_same(&arguments.output, stats, "the file of --stats")?;
+    if let Some(stats) = &run.stats_file {
+        page.refuse_if_same(stats, "the file of --stats")?;
     }
     let title = run.source.name().to_owned();
-    run.print_to_stdout();
-    watch(run, program, |inspection| {
+    run.print_to(Stream::Output);
+    watch(run, &program, |inspection| {
         page.write(&inspection.to_html(&title))?;
         _ = writeln!(io::stderr(), "Wrote {}", arguments.output.display());
         Ok(())

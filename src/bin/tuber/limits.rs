@@ -1,10 +1,12 @@
 //! The flags that bound what a program may use.
 
-use std::io::{self, Write};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 use tuber::{Engine, Options};
+
+use crate::exit;
+use crate::stop::Stop;
 
 /// How long after its time a program that cannot be stopped takes the process with it.
 const GRACE: Duration = Duration::from_secs(2);
@@ -28,22 +30,27 @@ impl Limits {
         }
     }
 
-    /// Starts the time. One deadline covers `main` and the shutdown hooks together.
+    pub(crate) fn has_timeout(&self) -> bool {
+        self.timeout.is_some()
+    }
+
+    /// Starts the time. One deadline covers parsing, `main` and the shutdown hooks together.
     #[must_use = "the watchdog ends when this is dropped"]
-    pub(crate) fn start(&self, engine: &mut Engine) -> Option<Sender<()>> {
+    pub(crate) fn start(&self, engine: &mut Engine, stop: &Stop) -> Option<Sender<()>> {
         let timeout = self.timeout?;
-        engine.set_deadline(Instant::now().checked_add(timeout));
+        let deadline = Instant::now().checked_add(timeout)?;
+        engine.set_deadline(deadline);
+        stop.set_deadline(deadline);
         let (watchdog, run_ends) = mpsc::channel();
-        // An engine cannot stop a guest that waits for a stream, but a process can end.
+        // Nothing else can stop the parser, or a trace that waits for its reader.
         _ = std::thread::Builder::new().spawn(move || {
             if run_ends.recv_timeout(timeout.saturating_add(GRACE))
-                != Err(RecvTimeoutError::Timeout)
+                == Err(RecvTimeoutError::Timeout)
             {
-                return;
+                let message =
+                    "Resource exhausted: Time limit reached in work that cannot be stopped\n";
+                exit::now(1, Some(message));
             }
-            let place = "in input, output or one long operation";
-            _ = writeln!(io::stderr(), "Resource exhausted: Time limit reached, {place}");
-            std::process::exit(1);
         });
         Some(watchdog)
     }

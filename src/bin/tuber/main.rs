@@ -2,16 +2,20 @@
 
 mod check;
 mod dump;
+mod exit;
 mod failure;
 mod input;
 mod inspect;
 mod limits;
 mod output;
+mod readiness;
 mod repl;
 mod run;
 mod session;
 mod signal;
 mod stats;
+mod stop;
+mod streams;
 mod trace;
 mod tuning;
 mod watch;

@@ -1,16 +1,24 @@
 //! The files that a run leaves behind.
 
 use std::fs::{self, File};
-use std::io::Write;
+use std::hash::{BuildHasher, RandomState};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use crate::exit;
 use crate::failure::Failure;
 
-/// Opened before the run, so that a wrong path does not waste one. What it holds stays until there
-/// is something to put in its place.
+/// Checked before the run, so that a wrong path does not waste one. Nothing at the path changes
+/// until there is something to put there.
 pub(crate) struct OutputFile<'p> {
     path: &'p Path,
-    file: File,
+    destination: Destination,
+}
+
+enum Destination {
+    /// No file is there yet. This is the canonical path that it will have.
+    New(PathBuf),
+    Existing(File),
 }
 
 fn cannot_write(path: &Path, why: impl std::fmt::Display) -> Failure {
@@ -23,25 +31,84 @@ impl<'p> OutputFile<'p> {
             return Err(cannot_write(path, "standard output is the program's; name a file"));
         }
         let program = if program == Path::new("-") { Path::new("/dev/stdin") } else { program };
-        refuse_if_same(path, program, "the program itself")?;
-        let file = File::options().write(true).create(true).truncate(false).open(path);
-        Ok(Self { path, file: file.map_err(|error| cannot_write(path, error))? })
+        if is_same_file(path, program) {
+            return Err(cannot_write(path, "it is the program itself"));
+        }
+        let destination = match File::options().write(true).open(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                try_creating(path).map(Destination::New)
+            }
+            opened => opened.map(Destination::Existing),
+        };
+        Ok(Self { path, destination: destination.map_err(|error| cannot_write(path, error))? })
     }
 
-    pub(crate) fn write(mut self, text: &str) -> Result<(), Failure> {
-        // A device or a pipe has no length.
-        let emptied = self
-            .file
-            .metadata()
-            .and_then(|it| if it.is_file() { self.file.set_len(0) } else { Ok(()) });
-        let written = emptied.and_then(|()| self.file.write_all(text.as_bytes()));
+    pub(crate) fn refuse_if_same(&self, other: &Self, what: &str) -> Result<(), Failure> {
+        let is_same = match (&self.destination, &other.destination) {
+            (Destination::New(path), Destination::New(other)) => path == other,
+            _ => is_same_file(self.path, other.path),
+        };
+        if is_same { Err(cannot_write(self.path, format_args!("it is {what}"))) } else { Ok(()) }
+    }
+
+    pub(crate) fn write(self, text: &str) -> Result<(), Failure> {
+        let written = match self.destination {
+            Destination::New(path) => replace(&path, text),
+            Destination::Existing(file) => overwrite(self.path, file, text),
+        };
         written.map_err(|error| cannot_write(self.path, error))
     }
 }
 
-pub(crate) fn refuse_if_same(path: &Path, other: &Path, what: &str) -> Result<(), Failure> {
-    let is_same = path.is_file() && identity(path).is_some_and(|it| Some(it) == identity(other));
-    if is_same { Err(cannot_write(path, format_args!("it is {what}"))) } else { Ok(()) }
+/// Creates the file and removes it again. Returns its canonical path.
+fn try_creating(path: &Path) -> io::Result<PathBuf> {
+    let _whole = exit::postpone();
+    File::options().append(true).create(true).open(path)?;
+    let path = path.canonicalize()?;
+    fs::remove_file(&path)?;
+    Ok(path)
+}
+
+fn overwrite(path: &Path, mut file: File, text: &str) -> io::Result<()> {
+    use io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem, ResourceBusy};
+
+    // A pipe may keep us waiting, so it must not postpone an exit.
+    if !file.metadata()?.is_file() {
+        return file.write_all(text.as_bytes());
+    }
+    // A link, such as `/dev/stderr`, may stand for a file that others have open.
+    if !path.is_symlink() {
+        match replace(path, text) {
+            // The folder cannot be changed, or the file is mounted by itself.
+            Err(error)
+                if matches!(error.kind(), PermissionDenied | ReadOnlyFilesystem | ResourceBusy) => {
+            }
+            outcome => return outcome,
+        }
+    }
+    let _whole = exit::postpone();
+    file.set_len(0)?;
+    file.write_all(text.as_bytes())
+}
+
+/// Writes a file beside the path and renames it, so that the path never has half of the text.
+fn replace(path: &Path, text: &str) -> io::Result<()> {
+    let _whole = exit::postpone();
+    let unique = RandomState::new().hash_one(());
+    let draft = path.with_file_name(format!(".tuber-{unique:016x}"));
+    let mut file = File::create_new(&draft)?;
+    let outcome = (path.metadata().ok())
+        .map_or(Ok(()), |old| file.set_permissions(old.permissions()))
+        .and_then(|()| file.write_all(text.as_bytes()))
+        .and_then(|()| fs::rename(&draft, path));
+    if outcome.is_err() {
+        _ = fs::remove_file(&draft);
+    }
+    outcome
+}
+
+fn is_same_file(path: &Path, other: &Path) -> bool {
+    path.is_file() && identity(path).is_some_and(|it| Some(it) == identity(other))
 }
 
 #[cfg(unix)]

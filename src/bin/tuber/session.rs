@@ -3,14 +3,19 @@
 use std::io::{self, BufReader, BufWriter, IsTerminal};
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::mpsc::Sender;
 
-use tuber::{Engine, Error, Program, Source, sl, tools};
+use tuber::{Engine, Program, Source, sl, tools};
 
 use crate::failure::Failure;
 use crate::input::read_source;
 use crate::limits::Limits;
 use crate::output::{OutputFile, create_perf_map};
+use crate::readiness::Stream;
 use crate::stats;
+use crate::stop::Stop;
+use crate::streams::{GuestInput, GuestOutput};
 use crate::trace::Trace;
 use crate::tuning::Tuning;
 
@@ -34,7 +39,7 @@ pub(crate) struct Arguments {
 
     /// Write counts of what the runtime did to FILE, as JSON
     #[arg(long, value_name = "FILE")]
-    pub(crate) stats: Option<PathBuf>,
+    stats: Option<PathBuf>,
 
     /// Write /tmp/perf-PID.map, so that Linux `perf` names compiled functions
     #[arg(long)]
@@ -46,8 +51,10 @@ pub(crate) struct Run<'a> {
     /// The system frees the heap faster than dropping it does.
     pub(crate) engine: ManuallyDrop<Engine>,
     pub(crate) source: Source,
+    pub(crate) stop: Arc<Stop>,
+    pub(crate) stats_file: Option<OutputFile<'a>>,
     limits: &'a Limits,
-    stats_file: Option<OutputFile<'a>>,
+    watchdog: Option<Sender<()>>,
 }
 
 impl<'a> Run<'a> {
@@ -65,31 +72,43 @@ impl<'a> Run<'a> {
             engine.load(sl::runtime_builtins::program())?;
         }
         engine.grant_clock();
-        engine.grant_input(BufReader::new(io::stdin()));
+        let stop = Stop::new(&engine);
+        engine.grant_input(BufReader::new(GuestInput(Arc::clone(&stop))));
         Ok(Self {
             engine: ManuallyDrop::new(engine),
             source,
-            limits: &arguments.limits,
+            stop,
             stats_file,
+            limits: &arguments.limits,
+            watchdog: None,
         })
     }
 
-    pub(crate) fn print_to_stdout(&mut self) {
-        if io::stdout().is_terminal() {
-            self.engine.grant_output(io::stdout());
+    pub(crate) fn print_to(&mut self, stream: Stream) {
+        let flushes_lines = stream == Stream::Error || io::stdout().is_terminal();
+        self.engine.grant_output(GuestOutput::new(&self.stop, stream, flushes_lines));
+    }
+
+    /// For a run that does not handle Ctrl-C. If it has no time limit either, nothing can end a
+    /// wait, and a plain buffer needs fewer calls to the system.
+    pub(crate) fn print_to_stdout_quickly(&mut self) {
+        if self.limits.has_timeout() || io::stdout().is_terminal() {
+            self.print_to(Stream::Output);
         } else {
             self.engine.grant_output(BufWriter::new(io::stdout()));
         }
     }
 
-    /// The time of `parse` counts towards the limit.
-    pub(crate) fn execute(
-        &mut self,
-        parse: impl FnOnce(&Source) -> Result<Program, Error>,
-    ) -> Result<(), Failure> {
+    /// Starts the time, since parsing counts towards the limit.
+    pub(crate) fn parse(&mut self) -> Result<Program, Failure> {
+        self.watchdog = self.limits.start(&mut self.engine, &self.stop);
+        Ok(sl::parse(&self.source)?)
+    }
+
+    pub(crate) fn execute(&mut self, program: &Program) -> Result<(), Failure> {
         let engine = &mut *self.engine;
-        let _watchdog = self.limits.start(engine);
-        let outcome = parse(&self.source).and_then(|program| sl::run(engine, &program));
+        let outcome = sl::run(engine, program).map_err(|error| self.stop.explain(error));
+        self.watchdog = None;
         let flushed = engine.flush_output();
         Trace::finish(engine);
         let stats_file = self.stats_file.take();

@@ -1,10 +1,13 @@
 //! Ctrl-C, for the commands that have more to do once their guest has stopped.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tuber::Engine;
 
+use crate::exit;
 use crate::failure::Failure;
+use crate::stop::Stop;
 
 /// What a shell reports for a process that Ctrl-C has ended.
 const INTERRUPTED: i32 = 130;
@@ -15,16 +18,16 @@ pub(crate) fn stop_guest_on_ctrl_c(engine: &Engine) -> Result<(), Failure> {
     on_ctrl_c(move || guest.interrupt())
 }
 
-/// The same, but a second Ctrl-C ends the process, since a guest that waits cannot be stopped.
-pub(crate) fn stop_guest_then_process_on_ctrl_c(engine: &Engine) -> Result<(), Failure> {
+/// The same, but a second Ctrl-C ends the process, in case the first was not enough.
+pub(crate) fn stop_guest_then_process_on_ctrl_c(stop: &Arc<Stop>) -> Result<(), Failure> {
     // Tools such as `timeout` send one signal both to a process and to its group.
     const ECHO: Duration = Duration::from_millis(100);
-    let (guest, mut first) = (engine.interrupt_handle(), None);
+    let (stop, mut first) = (Arc::clone(stop), None);
     on_ctrl_c(move || {
         if first.get_or_insert_with(Instant::now).elapsed() > ECHO {
-            std::process::exit(INTERRUPTED);
+            exit::now(INTERRUPTED, None);
         }
-        guest.interrupt();
+        stop.interrupt();
     })
 }
 

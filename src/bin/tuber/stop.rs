@@ -1,0 +1,75 @@
+//! Ends a program's wait for a stream at the deadline or on Ctrl-C, which an engine cannot do.
+
+use std::io;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use tuber::{Engine, Error, ErrorKind, InterruptHandle, Limit};
+
+use crate::readiness::{Stream, wait_until_ready};
+
+/// How often a wait looks for a reason to end.
+const LOOK_EVERY: Duration = Duration::from_millis(20);
+
+/// The reasons to stop one run, shared by its streams and the handler of Ctrl-C.
+pub(crate) struct Stop {
+    guest: InterruptHandle,
+    deadline: OnceLock<Instant>,
+    is_interrupted: AtomicBool,
+    /// The error that a wait was ended with, which a stream has no way to give to the engine.
+    ended_wait: OnceLock<(Limit, String)>,
+}
+
+impl Stop {
+    pub(crate) fn new(engine: &Engine) -> Arc<Self> {
+        Arc::new(Self {
+            guest: engine.interrupt_handle(),
+            deadline: OnceLock::new(),
+            is_interrupted: AtomicBool::new(false),
+            ended_wait: OnceLock::new(),
+        })
+    }
+
+    /// A run has one deadline, so only the first call counts.
+    pub(crate) fn set_deadline(&self, deadline: Instant) {
+        _ = self.deadline.set(deadline);
+    }
+
+    pub(crate) fn interrupt(&self) {
+        self.is_interrupted.store(true, SeqCst);
+        self.guest.interrupt();
+    }
+
+    /// Waits until the stream is ready, or fails once the run should stop.
+    pub(crate) fn wait_for(&self, stream: Stream) -> io::Result<()> {
+        while !wait_until_ready(stream, LOOK_EVERY) {
+            let (limit, reason) = if self.is_interrupted.load(SeqCst) {
+                (Limit::Interrupt, "Interrupted")
+            } else if self.deadline.get().is_some_and(|&deadline| deadline <= Instant::now()) {
+                (Limit::Time, "Resource exhausted: Time limit reached")
+            } else {
+                continue;
+            };
+            let what = if stream == Stream::Input { "input" } else { "its output to be read" };
+            let message = format!("{reason} while the program waited for {what}");
+            _ = self.ended_wait.set((limit, message));
+            // Shutdown hooks run after a stream's error, but must not after a stop.
+            self.guest.interrupt();
+            return Err(io::ErrorKind::TimedOut.into());
+        }
+        Ok(())
+    }
+
+    /// Turns the error of a wait that was ended into that of the limit which ended it.
+    pub(crate) fn explain(&self, error: Error) -> Error {
+        match self.ended_wait.get() {
+            Some((limit, message)) if error.kind() == ErrorKind::Io(io::ErrorKind::TimedOut) => {
+                let explained = Error::new(ErrorKind::Limit(*limit), message);
+                error.location().cloned().into_iter().fold(explained, Error::at)
+            }
+            _ => error,
+        }
+    }
+}

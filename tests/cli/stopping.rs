@@ -1,7 +1,7 @@
 //! What is left when `--timeout` or Ctrl-C ends a run: all its output, and only whole files.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::process::Child;
 use std::time::Duration;
 
@@ -55,6 +55,17 @@ fn a_wait_for_input_fails_at_the_deadline() {
     ended.assert_failed(1, "Time limit reached while the program waited for input");
     assert!(ended.stderr.contains("program.sl:2:"), "{ended:?}");
     assert_eq!(ended.stdout, "1\n");
+    assert_files_are_whole(&folder);
+}
+
+#[test]
+fn a_line_that_never_ends_fails_at_the_deadline() {
+    let folder = Folder::with_program(READS);
+    let mut child = folder.tuber(&INSPECT).arg("--timeout=1").spawn().unwrap();
+    while child.stdin.as_mut().unwrap().write_all(b"x").is_ok() {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    wait_without_reading(child).assert_failed(1, "while the program waited for input");
     assert_files_are_whole(&folder);
 }
 

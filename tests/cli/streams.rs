@@ -29,6 +29,15 @@ fn a_prompt_shows_before_the_program_waits_for_input() {
 }
 
 #[test]
+#[cfg(unix)]
+fn input_that_is_not_open_for_reading_is_empty() {
+    let folder = Folder::with_program(r#"function main() { return "<" + readln() + ">"; }"#);
+    let input = File::create(folder.path("input")).unwrap();
+    let output = folder.tuber(&["run", "program.sl"]).stdin(input).output().unwrap();
+    assert_eq!(Ended::from(output), Ended::quietly(0, "<>\n"));
+}
+
+#[test]
 fn all_output_comes_before_the_error() {
     let folder = Folder::with_program(
         "function main() { i = 0; while (i < 5000) { println(i); i = i + 1; } absent(); }",

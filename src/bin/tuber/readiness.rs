@@ -37,7 +37,11 @@ mod system {
 
     /// Goes around the buffer of `io::Stdin`, whose bytes the system would not count as ready.
     pub(crate) fn read_input(buffer: &mut [u8]) -> io::Result<usize> {
-        Ok(nix::unistd::read(io::stdin(), buffer)?)
+        match nix::unistd::read(io::stdin(), buffer) {
+            // Input that is not open for reading, as `nohup` leaves it, is empty.
+            Err(Errno::EBADF) => Ok(0),
+            outcome => Ok(outcome?),
+        }
     }
 }
 

@@ -44,22 +44,29 @@ impl Stop {
 
     /// Waits until the stream is ready, or fails once the run should stop.
     pub(crate) fn wait_for(&self, stream: Stream) -> io::Result<()> {
+        // A line may trickle in for ever, so even input that is ready is refused after a stop.
+        if stream == Stream::Input {
+            self.end_wait_if_due(stream)?;
+        }
         while !wait_until_ready(stream, LOOK_EVERY) {
-            let (limit, reason) = if self.is_interrupted.load(SeqCst) {
-                (Limit::Interrupt, "Interrupted")
-            } else if self.deadline.get().is_some_and(|&deadline| deadline <= Instant::now()) {
-                (Limit::Time, "Resource exhausted: Time limit reached")
-            } else {
-                continue;
-            };
-            let what = if stream == Stream::Input { "input" } else { "its output to be read" };
-            let message = format!("{reason} while the program waited for {what}");
-            _ = self.ended_wait.set((limit, message));
-            // Shutdown hooks run after a stream's error, but must not after a stop.
-            self.guest.interrupt();
-            return Err(io::ErrorKind::TimedOut.into());
+            self.end_wait_if_due(stream)?;
         }
         Ok(())
+    }
+
+    fn end_wait_if_due(&self, stream: Stream) -> io::Result<()> {
+        let (limit, reason) = if self.is_interrupted.load(SeqCst) {
+            (Limit::Interrupt, "Interrupted")
+        } else if self.deadline.get().is_some_and(|&deadline| deadline <= Instant::now()) {
+            (Limit::Time, "Resource exhausted: Time limit reached")
+        } else {
+            return Ok(());
+        };
+        let what = if stream == Stream::Input { "input" } else { "its output to be read" };
+        _ = self.ended_wait.set((limit, format!("{reason} while the program waited for {what}")));
+        // Shutdown hooks run after a stream's error, but must not after a stop.
+        self.guest.interrupt();
+        Err(io::ErrorKind::TimedOut.into())
     }
 
     /// Turns the error of a wait that was ended into that of the limit which ended it.

@@ -143,3 +143,27 @@ fn a_cyclic_value_is_an_error_for_a_recursive_type() {
         assert!(error.message().starts_with("The value is cyclic, or nested more than 128 deep"));
     }
 }
+
+#[test]
+fn an_integer_beyond_a_floats_range_is_an_error() {
+    let code = "function huge(sign) { n = 10; i = 0; while (i < 9) { n = n * n; i = i + 1; } return sign * n; }";
+    for mut engine in crate::engines(code) {
+        let wide = engine.function::<(i64,), f64>("huge").unwrap();
+        let narrow = engine.function::<(i64,), f32>("huge").unwrap();
+        let message = |name| {
+            format!("Expected a number that fits `{name}`, found a large integer, in the result")
+        };
+        for sign in [1, -1] {
+            assert_fails(wide.call(&mut engine, (sign,)), ErrorKind::Conversion, &message("f64"));
+            assert_fails(narrow.call(&mut engine, (sign,)), ErrorKind::Conversion, &message("f32"));
+        }
+    }
+    round_trip(f32::INFINITY);
+}
+
+#[test]
+fn an_integer_becomes_the_nearest_f32() {
+    // Just above the middle between two `f32`s, and exactly there once it is an `f64`.
+    let integer = (1_i64 << 60) + (1 << 36) + 1;
+    assert_eq!(convert::<i64, f32>(integer).unwrap(), integer as f32);
+}

@@ -4,6 +4,8 @@ use serde::de::value::{MapAccessDeserializer, MapDeserializer, SeqDeserializer};
 use serde::de::{self, DeserializeOwned, IntoDeserializer, Visitor};
 
 use super::failure::Failure;
+use super::guesses::{Doubt, Guesses};
+use super::host_map::HostMap;
 use super::{FromGuest, Reader, Serde, mismatch};
 use crate::diagnostics::Error;
 use crate::heap::Kind;
@@ -11,8 +13,10 @@ use crate::nodes::Value;
 
 impl<T: DeserializeOwned> FromGuest for Serde<T> {
     fn from_guest<'a>(value: Value<'a>, reader: &Reader<'a>) -> Result<Self, Error> {
-        let deserializer = Deserializer { value, reader, is_key: false };
-        T::deserialize(deserializer).map(Self).map_err(|failure| failure.0)
+        Guesses::search(reader, |guesses| {
+            let whole = Deserializer { value, reader, guesses, property: "", role: Role::Value };
+            T::deserialize(whole).map(Self).map_err(|failure| failure.0)
+        })
     }
 }
 
@@ -20,24 +24,90 @@ impl<T: DeserializeOwned> FromGuest for Serde<T> {
 struct Deserializer<'r, 'a> {
     value: Value<'a>,
     reader: &'r Reader<'a>,
-    /// A key is a text, unless an integer is asked for.
-    is_key: bool,
+    guesses: &'r Guesses<'a>,
+    /// The name of the innermost property that the value is in; empty if there is none.
+    property: &'a str,
+    role: Role,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Value,
+    /// A text, unless an integer is asked for.
+    Key,
+    /// A key of a map that the host passed with integers as its keys.
+    IntegerKey,
 }
 
 impl<'r, 'a> Deserializer<'r, 'a> {
-    fn part(self, value: Value<'a>, is_key: bool) -> Self {
-        Self { value, is_key, ..self }
+    fn part(self, value: Value<'a>, role: Role) -> Self {
+        Self { value, role, ..self }
     }
 
     fn entries(self) -> Result<Vec<(Self, Self)>, Failure> {
-        let entry = |(key, value)| (self.part(key, true), self.part(value, false));
+        let role = match HostMap::of(self.reader, self.value) {
+            Some(HostMap::IntegerKeys) => Role::IntegerKey,
+            _ => Role::Key,
+        };
+        let entry = |(key, value)| {
+            let property = self.reader.text(key).unwrap_or(self.property);
+            (self.part(key, role), Self { property, ..self.part(value, Role::Value) })
+        };
         Ok(self.reader.properties(self.value)?.into_iter().map(entry).collect())
     }
 
     fn number<T: FromGuest>(self) -> Result<T, Failure> {
-        let is_spelled = self.is_key && self.value.kind() == Kind::String;
+        let is_spelled = self.role != Role::Value && self.value.kind() == Kind::String;
         let respelled = if is_spelled { self.reader.respell(self.value)? } else { None };
         Ok(T::from_guest(respelled.unwrap_or(self.value), self.reader)?)
+    }
+
+    /// Whether an object is a sequence to a type that does not say what it wants.
+    fn is_sequence(self) -> bool {
+        if self.reader.array_length(self.value).is_some() {
+            return true;
+        }
+        if HostMap::of(self.reader, self.value).is_some() {
+            return false;
+        }
+        let entries = self.reader.entries(self.value);
+        if entries.is_empty() {
+            return self.guesses.is_reversed(Doubt::EmptyObject, self.property);
+        }
+        let is_list = (0..).zip(&entries).all(|(index, (key, _))| key.as_int() == Some(index));
+        is_list && !self.guesses.is_reversed(Doubt::List, self.property)
+    }
+
+    /// Gives a key to a type that does not say whether it wants a text or an integer.
+    fn visit_key<'de, V: Visitor<'de>>(
+        self,
+        prefers_integer: bool,
+        visitor: V,
+    ) -> Result<V::Value, Failure> {
+        let is_integer =
+            || prefers_integer != self.guesses.is_reversed(Doubt::IntegerKey, self.property);
+        // Keys beyond the runtime's small integers are kept as their digits.
+        let integer = match self.reader.text(self.value) {
+            Some(text) => text.parse::<i128>().ok().filter(|it| it.to_string() == text),
+            None => self.value.as_int().map(i128::from),
+        };
+        if let Some(integer) = integer
+            && is_integer()
+        {
+            // A struct would take a small `u64` for the position of a field, so `i64` comes first.
+            if let Ok(signed) = i64::try_from(integer) {
+                return visitor.visit_i64(signed);
+            }
+            if let Ok(unsigned) = u64::try_from(integer) {
+                return visitor.visit_u64(unsigned);
+            }
+        }
+        de::Deserializer::deserialize_str(self, visitor)
+    }
+
+    /// The digits of a key that is kept as an integer.
+    fn key_digits(self) -> Option<String> {
+        if self.role == Role::Value { None } else { self.value.integer_text() }
     }
 }
 
@@ -63,16 +133,16 @@ impl<'de> de::Deserializer<'de> for Deserializer<'_, '_> {
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Failure> {
         let Self { value, reader, .. } = self;
         match value.kind() {
+            _ if self.role != Role::Value => self.visit_key(self.role == Role::IntegerKey, visitor),
             Kind::Null => visitor.visit_unit(),
             Kind::Bool => visitor.visit_bool(bool::from_guest(value, reader)?),
-            Kind::Int if self.is_key => visitor.visit_string(format!("{value:?}")),
             Kind::Int | Kind::BigInt if value.as_int().is_some() => self.deserialize_i64(visitor),
             Kind::BigInt if self.number::<u64>().is_ok() => self.deserialize_u64(visitor),
             Kind::BigInt if self.number::<u128>().is_ok() => self.deserialize_u128(visitor),
             Kind::BigInt => self.deserialize_i128(visitor),
             Kind::Float => self.deserialize_f64(visitor),
             Kind::String => visitor.visit_str(reader.copied_text(value)?),
-            Kind::Object if reader.array_length(value).is_some() => self.deserialize_seq(visitor),
+            Kind::Object if self.is_sequence() => self.deserialize_seq(visitor),
             Kind::Object => self.deserialize_map(visitor),
             _ => Err(mismatch("plain data", value).into()),
         }
@@ -86,6 +156,43 @@ impl<'de> de::Deserializer<'de> for Deserializer<'_, '_> {
         deserialize_f32 => visit_f32, deserialize_f64 => visit_f64
     );
 
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Failure> {
+        match self.key_digits() {
+            Some(digits) => visitor.visit_string(digits),
+            None if self.value.kind() == Kind::String => {
+                visitor.visit_str(self.reader.copied_text(self.value)?)
+            }
+            None => self.deserialize_any(visitor),
+        }
+    }
+
+    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Failure> {
+        self.deserialize_str(visitor)
+    }
+
+    fn deserialize_char<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Failure> {
+        self.deserialize_str(visitor)
+    }
+
+    /// A struct with a flattened map reads that map's keys this way too, and they may be integers.
+    fn deserialize_identifier<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Failure> {
+        match self.role {
+            Role::Value => self.deserialize_any(visitor),
+            _ => self.visit_key(false, visitor),
+        }
+    }
+
+    fn deserialize_bytes<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Failure> {
+        match self.value.kind() {
+            Kind::Object => self.deserialize_seq(visitor),
+            _ => self.deserialize_str(visitor),
+        }
+    }
+
+    fn deserialize_byte_buf<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Failure> {
+        self.deserialize_bytes(visitor)
+    }
+
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Failure> {
         if self.value.is(Value::NULL) { visitor.visit_none() } else { visitor.visit_some(self) }
     }
@@ -95,11 +202,12 @@ impl<'de> de::Deserializer<'de> for Deserializer<'_, '_> {
         _: &str,
         visitor: V,
     ) -> Result<V::Value, Failure> {
-        self.reader.nested(|| visitor.visit_newtype_struct(self.part(self.value, self.is_key)))
+        self.reader.nested(|| visitor.visit_newtype_struct(self))
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Failure> {
-        let elements = self.reader.elements(self.value)?.into_iter().map(|it| self.part(it, false));
+        let elements =
+            self.reader.elements(self.value)?.into_iter().map(|it| self.part(it, Role::Value));
         self.reader.nested(|| SeqDeserializer::new(elements).deserialize_any(visitor))
     }
 
@@ -121,12 +229,28 @@ impl<'de> de::Deserializer<'de> for Deserializer<'_, '_> {
             .nested(|| MapDeserializer::new(self.entries()?.into_iter()).deserialize_any(visitor))
     }
 
+    /// Only an array fills the fields by position: a field may be called `0`.
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        _: &[&str],
+        visitor: V,
+    ) -> Result<V::Value, Failure> {
+        if self.value.kind() == Kind::Object && self.reader.array_length(self.value).is_none() {
+            return self.deserialize_map(visitor);
+        }
+        self.deserialize_any(visitor)
+    }
+
     fn deserialize_enum<V: Visitor<'de>>(
         self,
         _: &str,
         _: &[&str],
         visitor: V,
     ) -> Result<V::Value, Failure> {
+        if let Some(variant) = self.key_digits() {
+            return visitor.visit_enum(variant.into_deserializer());
+        }
         if let Some(variant) = self.reader.text(self.value) {
             return visitor.visit_enum(variant.into_deserializer());
         }
@@ -144,6 +268,6 @@ impl<'de> de::Deserializer<'de> for Deserializer<'_, '_> {
     }
 
     serde::forward_to_deserialize_any! {
-        bool char str string bytes byte_buf unit unit_struct struct identifier
+        bool unit unit_struct
     }
 }

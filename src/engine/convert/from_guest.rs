@@ -74,11 +74,21 @@ macro_rules! convert {
 
 convert!(() => |_, _| Ok(()));
 convert!(bool => |value, _| value.as_bool().ok_or_else(|| mismatch("a boolean", value)));
-convert!(f64 => |value, _| value.to_float().ok_or_else(|| mismatch("a number", value)));
-convert!(f32 => |value, reader| {
-    let wide = f64::from_guest(value, reader)?;
-    let fitting = Some(wide as f32).filter(|narrow| narrow.is_finite() == wide.is_finite());
-    fitting.ok_or_else(|| mismatch("a number that fits `f32`", value))
+convert!(f64 => |value, _| {
+    let float = value.to_float().ok_or_else(|| mismatch("a number", value))?;
+    if float.is_infinite() && value.kind() != Kind::Float {
+        return Err(mismatch("a number that fits `f64`", value));
+    }
+    Ok(float)
+});
+convert!(f32 => |value, _| {
+    let narrow = match value.as_float() {
+        Some(wide) if !wide.is_finite() => return Ok(wide as f32),
+        Some(wide) => wide as f32,
+        // By way of `f64`, an integer would be rounded twice.
+        None => value.0.as_integer().ok_or_else(|| mismatch("a number", value))?.to_f32().value(),
+    };
+    if narrow.is_finite() { Ok(narrow) } else { Err(mismatch("a number that fits `f32`", value)) }
 });
 convert!(String => |value, reader| reader.copied_text(value).map(str::to_owned));
 convert!(Handle => |value, reader| Ok(reader.keep(value)));

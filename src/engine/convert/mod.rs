@@ -5,6 +5,9 @@ mod deserialize;
 #[cfg(feature = "serde")]
 mod failure;
 mod from_guest;
+#[cfg(feature = "serde")]
+mod guesses;
+mod host_map;
 mod lender;
 mod reader;
 #[cfg(feature = "serde")]

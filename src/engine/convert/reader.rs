@@ -44,6 +44,22 @@ impl<'a> Reader<'a> {
         self.world().check_time()
     }
 
+    /// Runs a conversion whose result is dropped if it fails, and so is no longer charged. Also
+    /// returns how many bytes it copied.
+    #[cfg(feature = "serde")]
+    pub(super) fn attempt<R>(
+        &self,
+        convert: impl FnOnce() -> Result<R, Error>,
+    ) -> (Result<R, Error>, usize) {
+        let before = self.copied_bytes.get();
+        let converted = convert();
+        let copied = self.copied_bytes.get() - before;
+        if converted.is_err() {
+            self.copied_bytes.set(before);
+        }
+        (converted, copied)
+    }
+
     /// Converts the parts of a value. The host's type may be recursive, and the guest's value too.
     pub(super) fn nested<R, E: From<Error>>(
         &self,

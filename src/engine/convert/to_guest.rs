@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::Lender;
+use super::host_map::HostMap;
 use super::lender::give;
 use crate::diagnostics::Error;
 use crate::engine::HostType;
@@ -210,8 +211,18 @@ pub(super) fn record<'a>(
     cx: &Context<'a>,
     entries: impl Iterator<Item = Result<(Value<'a>, Value<'a>), Error>>,
 ) -> Result<Value<'a>, Error> {
-    let entries = entries.map(|entry| entry.and_then(|(name, value)| Ok((key(cx, name)?, value))));
-    cx.new_record(&entries.collect::<Result<Vec<_>, _>>()?)
+    let mut entries = entries.collect::<Result<Vec<_>, _>>()?;
+    let had_text_key = entries.iter().any(|(name, _)| name.kind() == Kind::String);
+    for (name, _) in &mut entries {
+        *name = key(cx, *name)?;
+    }
+    if !had_text_key && !entries.is_empty() {
+        HostMap::IntegerKeys.object(cx, &entries)
+    } else if entries.is_empty() || entries.iter().any(|(name, _)| name.kind() == Kind::Int) {
+        HostMap::TextKeys.object(cx, &entries)
+    } else {
+        cx.new_record(&entries)
+    }
 }
 
 fn key<'a>(cx: &Context<'a>, key: Value<'a>) -> Result<Value<'a>, Error> {

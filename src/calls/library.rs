@@ -30,6 +30,10 @@ impl Registry {
         self.libraries.iter().find_map(|library| library.get(name))
     }
 
+    pub(crate) fn library_names(&self) -> impl Iterator<Item = &str> {
+        self.libraries.iter().flat_map(|library| library.keys()).map(|name| &**name)
+    }
+
     /// Defines the library's function of this name, if nothing has used the name before.
     pub(crate) fn resolve(&mut self, heap: &mut Heap, name: &str) {
         let is_new = self.find_global(name).is_none();

@@ -1,4 +1,9 @@
-//! Finds the calls of functions that nobody defines, without running anything.
+//! Finds the calls of functions that nobody defines, without running anything. The submodules deal
+//! with such names as operands.
+
+mod hint;
+mod operands;
+mod refusal;
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -6,7 +11,7 @@ use std::sync::Arc;
 
 use super::{Engine, Program};
 use crate::diagnostics::Location;
-use crate::nodes::{Constant, Node, NodeKind, Root, Tree};
+use crate::nodes::{Constant, Node, NodeIndex, NodeKind, Root, Tree, shortened_name};
 
 /// A place that calls a function by a name that has none. See [`Engine::undefined_calls`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,7 +34,8 @@ impl UndefinedCall {
 
 impl fmt::Display for UndefinedCall {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "`{}` is called at {} but not defined", self.function, self.location)
+        let name = shortened_name(&self.function);
+        write!(f, "`{name}` is called at {} but not defined", self.location)
     }
 }
 
@@ -64,6 +70,13 @@ impl Engine {
         calls.sort_by_key(|call| call.location.span().start());
         calls
     }
+}
+
+/// The name of the function, defined or not, that the node stands for.
+fn named_function(tree: &Tree, node: NodeIndex) -> Option<&str> {
+    let NodeKind::Constant(constant) = tree.nodes[node].kind else { return None };
+    let Constant::Function(name) = &tree.constants[constant] else { return None };
+    Some(name)
 }
 
 fn call(tree: &Tree, node: &Node) -> Option<UndefinedCall> {

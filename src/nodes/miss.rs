@@ -151,7 +151,8 @@ impl<'m, 'a> Miss<'m, 'a> {
         self.steps.guard(Test::Code(code), [function.temp; 2], true);
         let tree = &code.callee().root.0;
         if tree.is_builtin
-            && let [only] = &tree.operations[0].0.specializations[..]
+            && let [only, rest @ ..] = &tree.operations[0].0.specializations[..]
+            && rest.iter().all(|it| it.refused_operand.is_some())
             && let Maker::Fixed(recipe) = &only.maker
         {
             return Some(self.splice(recipe, arguments));

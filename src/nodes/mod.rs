@@ -46,6 +46,7 @@ mod recipe;
 mod root;
 mod steps;
 mod unassigned;
+mod undefined_name;
 mod value;
 mod world;
 
@@ -70,6 +71,8 @@ pub use root::Root;
 pub(crate) use root::Tree;
 pub use steps::{Steps, Term};
 pub use unassigned::Unassigned;
+pub(crate) use undefined_name::{MAX_CANDIDATES, MAX_NAME_BYTES, NameHint, NameWording};
+pub use undefined_name::{UndefinedName, nearest_name, shortened_name};
 pub use value::Value;
 pub(crate) use world::{ShortText, World};
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Context, Miss, NodeInfo, Recipe, Steps, Term, Value};
+use super::{Context, Miss, NameWording, NodeInfo, Recipe, Steps, Term, Value};
 use crate::diagnostics::{Error, Location};
 
 const MAX_SPECIALIZATIONS: usize = u16::BITS as usize;
@@ -68,6 +68,8 @@ pub struct Specialization {
     pub(crate) replaces: u16,
     pub(crate) is_excluded: bool,
     pub(crate) is_megamorphic: bool,
+    /// Set if all that it does is fail when this operand is an undefined function.
+    pub(crate) refused_operand: Option<(usize, NameWording)>,
 }
 
 /// Where a specialization's recipes come from.
@@ -119,6 +121,7 @@ impl Specialization {
             replaces: 0,
             is_excluded: false,
             is_megamorphic: false,
+            refused_operand: None,
         }
     }
 

@@ -5,6 +5,7 @@ use tuber::nodes::{Caller, Context, Kinds, Operation, Root, Specialization, Step
 use tuber::{Error, Handle, Program};
 
 use super::operations::build;
+use super::undefined::{defined, undefined_name};
 
 pub(super) fn builtin<const N: usize>(
     name: &str,
@@ -15,6 +16,16 @@ pub(super) fn builtin<const N: usize>(
         describe(steps, operands)
     });
     Root::builtin(&build(Operation::builder(name, N).with(only))).expect("its arity is fixed")
+}
+
+/// A builtin of an object and a key, which must be no undefined name.
+pub(super) fn keyed(name: &str, describe: fn(&mut Steps, [Term; 2]) -> Term) -> Root {
+    let only = Specialization::new(name, move |steps| {
+        let operands = steps.expect_operands([Kinds::ANY, defined()]);
+        describe(steps, operands)
+    });
+    let operation = Operation::builder(name, 2).with(only).refuse_undefined(1..2, undefined_name);
+    Root::builtin(&build(operation)).expect("its arity is fixed")
 }
 
 pub(super) fn reading<const N: usize, F>(name: &str, function: F) -> Root

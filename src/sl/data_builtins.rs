@@ -5,19 +5,20 @@
 use tuber::Error;
 use tuber::nodes::{Context, Kind, Root, Value};
 
-use super::builtin::{builtin, reading};
+use super::builtin::{builtin, keyed, reading};
 use super::errors::type_error;
 use super::text::{key, text};
 
 pub(super) fn objects() -> Vec<Root> {
-    let remove = builtin("remove", |steps, operands| {
+    let remove = keyed("remove", |steps, operands| {
         steps.writing(operands, |cx, operands @ [object, name]| match object.kind() {
             Kind::Object => Ok(cx.remove(object, key(cx, name)?).unwrap_or(Value::NULL)),
             _ => Err(type_error(cx, "remove", &operands, None)),
         })
     });
     let length = builtin("length", |steps, operands| steps.writing(operands, length));
-    vec![reading("has", has), reading("keys", keys), length, remove]
+    let has = keyed("has", |steps, operands| steps.reading(operands, has));
+    vec![has, reading("keys", keys), length, remove]
 }
 
 pub(super) fn strings() -> Vec<Root> {

@@ -1,6 +1,6 @@
 //! SL's run-time error messages.
 
-use tuber::nodes::{Context, Failure, Value};
+use tuber::nodes::{Context, Failure, Value, shortened_name};
 use tuber::{Error, Location};
 
 use super::text::{display, text};
@@ -16,6 +16,7 @@ pub(super) fn type_error<'a>(
     let describe = |&value: &Value<'a>| match Type::of(value) {
         Some(Type::Null) => "NULL".to_owned(),
         Some(Type::String) => format!("String \"{}\"", text(cx, value)),
+        Some(Type::Function) => format!("Function {}", shortened_name(&text(cx, value))),
         it => format!("{} {}", it.map_or("Type", Type::name), display(cx, value)),
     };
     let operands = operands.iter().map(describe).collect::<Vec<_>>().join(", ");
@@ -36,5 +37,5 @@ pub(super) fn undefined_property(key: &str) -> Error {
 }
 
 pub(super) fn undefined_function<'a>(cx: &Context<'a>, callee: Value<'a>) -> Error {
-    Error::guest(format!("Undefined function: {}", text(cx, callee)))
+    Error::guest(format!("Undefined function: {}", shortened_name(&text(cx, callee))))
 }

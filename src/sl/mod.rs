@@ -30,6 +30,7 @@ mod syntax;
 mod text;
 mod translate;
 mod types;
+mod undefined;
 
 use tuber::{Engine, Error, Handle, Program, ProgramBuilder, Source};
 

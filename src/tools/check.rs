@@ -2,11 +2,13 @@
 
 use std::collections::HashMap;
 
+use tuber::nodes::{UndefinedName, shortened_name};
 use tuber::{Engine, Error, Program, UndefinedCall};
 
 use super::suggestion::suggestion;
 
-/// An error for each of [`Engine::undefined_calls`], which suggests a near name if there is one.
+/// An error for each of [`Engine::undefined_calls`], which suggests a near name if there is one,
+/// and for each of [`Engine::undefined_operands`], in the order of the source.
 ///
 /// ```
 /// use tuber::{Engine, Source, sl, tools};
@@ -25,7 +27,11 @@ pub fn check(engine: &mut Engine, program: &Program) -> Vec<Error> {
         let name = call.function();
         let hint = hints.entry(name.to_owned());
         let hint = hint.or_insert_with(|| suggestion(name, known.iter().copied()));
+        let name = shortened_name(name);
         Error::guest(format!("Undefined function: {name}{hint}")).at(call.location().clone())
     };
-    calls.iter().map(error).collect()
+    let mut errors: Vec<_> = calls.iter().map(error).collect();
+    errors.extend(engine.undefined_operands(program).iter().map(UndefinedName::to_error));
+    errors.sort_by_key(|error| error.location().map(|location| location.span().start()));
+    errors
 }

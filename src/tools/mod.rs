@@ -3,7 +3,7 @@
 //!
 //! - A [`Recorder`] watches a run. Its [`Inspection`] gives a page for a browser, or listings.
 //! - [`write_perf_map`] names machine code for Linux `perf`.
-//! - [`check`] finds the calls of functions that nobody defines.
+//! - [`check`] finds the calls and operands whose names nobody defines.
 //! - `Prompt`, with the feature `prompt`, reads and evaluates lines.
 
 #![forbid(unsafe_code)]

@@ -58,14 +58,14 @@ fn long_strings_are_indexed_in_any_order() {
 
 #[test]
 fn object_builtins_treat_keys_as_text() {
-    let setup = r#"o = new(); o.b = 1; o[7] = 2; o.a = null; o["3"] = 4;"#;
+    let setup = r#"o = new(); o.b = 1; o[7] = 2; o.a = import("nothing"); o["3"] = 4;"#;
     for (expression, expected) in [
         (r#"has(o, "a") && has(o, "7") && has(o, 3)"#, "true"),
         (r#"has(o, "c") || has(5, "c")"#, "false"),
         (r#"keys(o)[0] + keys(o)[1] + keys(o)[2] + keys(o)[3] + length(keys(o))"#, "37ba4"),
         (r#"remove(o, "b") + remove(o, "7") + "," + length(o) + has(o, "b")"#, "3,2false"),
         (r#"length(o) + (o[100000] = 0) + length(o)"#, "9"),
-        (r#"remove(o, "a") + "" + (o.a = 0) + length(o)"#, "null04"),
+        (r#"remove(o, "a") + "" + (o.a = 0) + length(o)"#, "NULL04"),
         (r#"remove(o, "c")"#, "NULL"),
     ] {
         assert_eq!(text_of(setup, expression).unwrap(), expected, "{expression}");

@@ -11,3 +11,4 @@ mod programs;
 mod public_api;
 mod run;
 mod syntax;
+mod undefined;

@@ -74,8 +74,7 @@ fn equality_takes_anything_and_is_false_across_types() {
         ("o == o", "true"),
         ("o == new()", "false"),
         ("main == main", "true"),
-        ("absent == absent", "true"),
-        ("absent == missing", "false"),
+        ("main == value", "false"),
         ("18446744073709551616 == o", "false"),
     ]);
 }

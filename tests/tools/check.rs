@@ -65,3 +65,27 @@ fn the_runtime_s_builtins_count_only_with_their_flag() {
     let ended = folder.run_on_input(&["check", "--runtime-builtins", "-"], program);
     assert_eq!(ended, Ended::quietly(0, ""));
 }
+
+#[test]
+fn an_undefined_operand_is_shown_among_the_calls() {
+    let program = "function main(country) {\n  contry == mian();\n  println(later);\n}";
+    let ended = Folder::with_program(program).run(&["check", "program.sl"]);
+    assert_eq!((ended.status, &*ended.stdout), (Some(1), ""));
+    expect![[r#"
+        Undefined name: contry at program.sl line 2 col 3; did you mean `country`?
+
+         --> program.sl:2:3
+          |
+        2 |   contry == mian();
+          |   ^^^^^^
+
+        Undefined function: mian; did you mean `main`?
+
+         --> program.sl:2:13
+          |
+        2 |   contry == mian();
+          |             ^^^^
+
+    "#]]
+    .assert_eq(&ended.stderr);
+}

@@ -8,16 +8,20 @@ use tuber::nodes::{
 
 use super::super::errors::operator_error;
 use super::super::text::text;
+use super::super::undefined::{defined, undefined_name};
 
 /// The kinds whose values equal only themselves.
 const BY_IDENTITY: Kinds = Kinds::NULL
     .union(Kinds::BOOL)
     .union(Kinds::FUNCTION)
-    .union(Kinds::UNDEFINED_FUNCTION)
     .union(Kinds::OBJECT)
     .union(Kinds::FOREIGN);
 
 pub(super) fn arithmetic(operator: &'static str, operation: Arithmetic) -> OperationBuilder {
+    on_numbers(operator, operation).refuse_undefined(0..2, undefined_name)
+}
+
+fn on_numbers(operator: &'static str, operation: Arithmetic) -> OperationBuilder {
     let integers = Operation::builder(operator, 2)
         .with(Specialization::new("ints", move |steps| {
             let [a, b] = steps.expect_operands([Kinds::INT; 2]);
@@ -52,12 +56,13 @@ pub(super) fn add() -> OperationBuilder {
             })
         })
     };
-    let others = Kinds::ANY - Kinds::STRING - Kinds::INTEGER;
-    arithmetic("+", Arithmetic::Add)
+    let others = defined() - Kinds::STRING - Kinds::INTEGER;
+    on_numbers("+", Arithmetic::Add)
         .with(concatenate("string and text", [Kinds::STRING, Kinds::STRING | Kinds::INTEGER]))
         .with(concatenate("integer and string", [Kinds::INTEGER, Kinds::STRING]))
         .with(convert("string and other", [Kinds::STRING, others]))
         .with(convert("other and string", [others, Kinds::STRING]))
+        .refuse_undefined(0..2, undefined_name)
 }
 
 /// `a + b + c ...`, where `a` or `b` is sure to be a string.
@@ -67,13 +72,16 @@ pub(super) fn join<const N: usize>() -> OperationBuilder {
         steps.concatenate_all(parts)
     });
     let any = Specialization::new("any", |steps| {
-        let parts = steps.expect_operands([Kinds::ANY; N]);
+        let parts = steps.expect_operands([defined(); N]);
         steps.reading(parts, |cx, mut parts| {
             parts.iter_mut().try_for_each(|part| string(cx, *part).map(|text| *part = text))?;
             cx.concatenate_all(parts)
         })
     });
-    Operation::builder("+", N).with(texts).with(any.exclude_from_reports())
+    Operation::builder("+", N)
+        .with(texts)
+        .with(any.exclude_from_reports())
+        .refuse_undefined(0..N, undefined_name)
 }
 
 fn string<'a>(cx: &Context<'a>, value: Value<'a>) -> Result<Value<'a>, Error> {
@@ -95,6 +103,7 @@ pub(super) fn ordering(
             steps.compare_integers(comparison, a, b)
         }));
     with_floats(integers, move |steps, a, b| steps.compare_floats(comparison, a, b))
+        .refuse_undefined(0..2, undefined_name)
         .fallback(move |cx, failure| operator_error(cx, reported, failure))
 }
 
@@ -111,26 +120,27 @@ pub(super) fn equality(operator: &str, conclude: fn(&mut Steps, Term) -> Term) -
         .with(case("ints", [Kinds::INT; 2], |steps, a, b| {
             steps.compare_ints(Comparison::Equal, a, b)
         }))
-        .with(case("right by identity", [Kinds::ANY, BY_IDENTITY], Steps::same))
-        .with(case("left by identity", [BY_IDENTITY, Kinds::ANY], Steps::same))
+        .with(case("right by identity", [defined(), BY_IDENTITY], Steps::same))
+        .with(case("left by identity", [BY_IDENTITY, defined()], Steps::same))
         .with(case("strings", [Kinds::STRING; 2], Steps::strings_equal))
         .with(case("big integers", [Kinds::INTEGER; 2], |steps, a, b| {
             steps.compare_integers(Comparison::Equal, a, b)
         }))
         .with(case(
             "string and other",
-            [Kinds::STRING, Kinds::ANY - Kinds::STRING],
+            [Kinds::STRING, defined() - Kinds::STRING],
             |steps, _, _| steps.bool(false),
         ))
         .with(case(
             "other and string",
-            [Kinds::ANY - Kinds::STRING, Kinds::STRING],
+            [defined() - Kinds::STRING, Kinds::STRING],
             |steps, _, _| steps.bool(false),
         ));
     with_floats(others, move |steps, a, b| {
         let equal = steps.compare_floats(Comparison::Equal, a, b);
         conclude(steps, equal)
     })
+    .refuse_undefined(0..2, undefined_name)
 }
 
 /// Adds the cases in which a float, which only a host can supply, meets a number. An integer then
@@ -170,5 +180,6 @@ fn float(steps: &mut Steps, number: Term, kinds: Kinds) -> Term {
 pub(super) fn to_boolean() -> OperationBuilder {
     Operation::builder("toBoolean", 1)
         .with(Specialization::new("boolean", |steps| steps.expect_operands([Kinds::BOOL])[0]))
+        .refuse_undefined(0..1, undefined_name)
         .fallback(|cx, failure| operator_error(cx, "toBoolean", failure))
 }

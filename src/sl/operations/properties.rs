@@ -7,6 +7,7 @@ use tuber::nodes::{
 
 use super::super::errors::undefined_property;
 use super::super::text::{key, text};
+use super::super::undefined::{defined, undefined_name};
 use super::CACHE_LIMIT;
 
 pub(super) fn read_field() -> OperationBuilder {
@@ -49,6 +50,7 @@ fn field_reader(arity: usize, host: fn(&mut Miss<'_, '_>) -> Option<Term>) -> Op
         .with(by_name.megamorphic())
         .with(Specialization::cached("host member", CACHE_LIMIT, host))
         .with(any_host.megamorphic())
+        .refuse_undefined(0..1, undefined_name)
         .fallback(missing_property)
 }
 
@@ -67,6 +69,7 @@ pub(super) fn write_field() -> OperationBuilder {
         .named()
         .with(by_shape)
         .with(by_name.megamorphic())
+        .refuse_undefined(0..1, undefined_name)
         .fallback(missing_property)
 }
 
@@ -86,13 +89,13 @@ pub(super) fn read_key() -> OperationBuilder {
         miss.field(object, name)
     });
     let by_text = Specialization::new("by text", |steps| {
-        let operands = steps.expect_operands([Kinds::OBJECT, Kinds::ANY - Kinds::INT]);
+        let operands = steps.expect_operands([Kinds::OBJECT, defined() - Kinds::INT]);
         steps.reading(operands, |cx, [object, name]| {
             cx.get(object, key(cx, name)?).ok_or_else(|| undefined_property(&text(cx, name)))
         })
     });
     let any_host = Specialization::new("any host member", |steps| {
-        let operands = steps.expect_operands([Kinds::FOREIGN, Kinds::ANY]);
+        let operands = steps.expect_operands([Kinds::FOREIGN, defined()]);
         steps.reading(operands, host_member)
     });
     Operation::builder("[]", 2)
@@ -100,6 +103,7 @@ pub(super) fn read_key() -> OperationBuilder {
         .with(by_shape)
         .with(by_text.replaces("by shape").megamorphic())
         .with(any_host.megamorphic())
+        .refuse_undefined(0..2, undefined_name)
         .fallback(missing_property)
 }
 
@@ -114,14 +118,18 @@ pub(super) fn write_key() -> OperationBuilder {
         miss.set_field(object, name, value).map(|()| value)
     });
     let by_text = Specialization::new("by text", |steps| {
-        let operands = steps.expect_operands([Kinds::OBJECT, Kinds::ANY - Kinds::INT, Kinds::ANY]);
+        let operands = steps.expect_operands([Kinds::OBJECT, defined() - Kinds::INT, Kinds::ANY]);
         steps.writing(operands, |cx, [object, name, value]| {
             cx.set(object, key(cx, name)?, value).map(|()| value)
         });
         operands[2]
     });
-    let operation = Operation::builder("[]=", 3).with(element).with(by_shape);
-    operation.with(by_text.replaces("by shape").megamorphic()).fallback(missing_property)
+    Operation::builder("[]=", 3)
+        .with(element)
+        .with(by_shape)
+        .with(by_text.replaces("by shape").megamorphic())
+        .refuse_undefined(0..2, undefined_name)
+        .fallback(missing_property)
 }
 
 fn host_member<'a>(cx: &Context<'a>, [value, name]: [Value<'a>; 2]) -> Result<Value<'a>, Error> {

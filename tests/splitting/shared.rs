@@ -206,3 +206,53 @@ fn a_large_callee_is_split() {
     rounds(&mut engine, 2);
     assert_eq!(engine.stats().clones_created(), 2);
 }
+
+/// How many clones each of these functions has.
+fn clone_counts<const N: usize>(engine: &mut Engine, names: [&str; N]) -> [usize; N] {
+    names.map(|name| {
+        let target = named(engine, name);
+        engine.targets().at(&target).clones().len()
+    })
+}
+
+#[test]
+fn a_caller_with_one_context_is_not_cloned() {
+    let mut engine = shared(&format!(
+        r#"{ADD} function inner(x) {{ return add(x); }} function outer(x) {{ return inner(x); }}
+           function round() {{ outer(1); outer(2); add("a"); }}"#
+    ));
+    rounds(&mut engine, 50);
+    assert_eq!(clone_counts(&mut engine, ["add", "inner", "outer"]), [2, 0, 0]);
+}
+
+#[test]
+fn a_function_that_mixes_kinds_by_itself_is_not_cloned() {
+    let mut engine = shared(
+        r#"function f(x, n) { if (n > 3) { x = "a"; } return x + x; }
+           function round() { f(1, 1); f(1, 2); f(1, 5); }"#,
+    );
+    rounds(&mut engine, 50);
+    assert_eq!(engine.stats().clones_created(), 0);
+}
+
+#[test]
+fn a_caller_that_gets_a_second_context_late_is_split_then() {
+    // The second context comes from a new site, or from one that is no longer watched.
+    for late in [r#"if (box.value == "a") { outer("a"); }"#, "outer(box.value);"] {
+        let mut engine = shared(&format!(
+            r#"{ADD} function inner(x) {{ return add(x); }} function outer(x) {{ return inner(x); }}
+               function round(box) {{ add("a"); outer(1); {late} }}
+               function box(value) {{ made = new(); made.value = value; return made; }}"#
+        ));
+        for (value, clones) in [(int(1), 0), (text(&mut engine, "a"), 2)] {
+            let boxed = [run(&mut engine, "box", &[value])];
+            (0..50).for_each(|_| _ = run(&mut engine, "round", &boxed));
+            assert_eq!(clone_counts(&mut engine, ["inner", "outer"]), [clones; 2], "{late}");
+        }
+        let round = named(&mut engine, "round");
+        let mut targets = engine.targets();
+        for target in &reachable(&mut targets, round)[1..] {
+            assert!(is_monomorphic(&mut targets, target), "{}", targets.at(target).dump());
+        }
+    }
+}

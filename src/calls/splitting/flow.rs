@@ -21,6 +21,10 @@ impl Parameters {
         Self((1 << count.min(MAX_PARAMETERS)) - 1)
     }
 
+    pub(super) fn only(parameter: usize) -> Self {
+        Self(1 << parameter)
+    }
+
     pub(super) fn contains(self, parameter: usize) -> bool {
         parameter < MAX_PARAMETERS && self.0 >> parameter & 1 != 0
     }

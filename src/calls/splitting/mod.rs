@@ -15,6 +15,7 @@ mod shared;
 mod splitter;
 mod stamp;
 mod stamps;
+mod variety;
 
 pub(super) use flow::ParameterFlow;
 pub(crate) use ledger::Ledger;

@@ -3,7 +3,8 @@
 //! A report is traced from the operands that it blames back to parameters, which join the
 //! function's [`Key`]. Callers that forward their own parameters there are flagged in turn. Each
 //! site of a flagged function then takes the clone for the context of its next call. Polymorphism
-//! that no parameter brings flags nothing.
+//! that no parameter brings flags nothing, and a function that has had only one context is not
+//! cloned until it has a second.
 //!
 //! Splitting ends, because a key only grows, a site changes its mind at most twice for one key, a
 //! function's spoiled clones are renewed a bounded number of times, and the budget bounds the
@@ -11,16 +12,17 @@
 
 use std::cell::{Cell, RefCell};
 
-use super::context::{Context, Key};
+use super::context::{Context, Facet, Key};
 use super::flow::{ParameterFlow, Parameters};
 use super::report::Culprit;
 use super::splitter::require;
+use super::variety::Variety;
 use super::{Refusal, Report, Splitter, Strategy};
 use crate::arena::Map;
 use crate::calls::site::Decision;
 use crate::calls::{Body, Owner, SiteRef, Target};
 use crate::heap::{Pinned, Word};
-use crate::nodes::Step;
+use crate::nodes::{NodeIndex, Step};
 
 /// How many of a function's clones are made anew after a site has passed them another context.
 const MAX_RENEWALS: u8 = 8;
@@ -34,6 +36,9 @@ pub(crate) struct Sharing {
     /// The clone for each context of the key. This keeps none of them alive.
     clones: RefCell<Map<Context, Pinned<Target>>>,
     renewals: Cell<u8>,
+    variety: RefCell<Variety>,
+    /// Whether sites were left to the original because it had only one context.
+    has_waiting_sites: Cell<bool>,
     /// Whether this strategy made the target, so that its reports are about its source.
     is_shared: Cell<bool>,
     /// The context of a clone, while it is in its source's table.
@@ -57,7 +62,12 @@ impl Strategy for Shared {
     fn route(&self, splitter: &mut Splitter<'_>, site: &SiteRef, arguments: &[Word]) {
         let (callee, decision) = (site.original, site.decision.get());
         let key = callee.sharing.key.get();
+        observe(splitter, site, arguments);
         if key == Key::default() || !matches!(decision, Decision::Open | Decision::Revised) {
+            return;
+        }
+        if !callee.sharing.variety.borrow().has_second_context(key) {
+            callee.sharing.has_waiting_sites.set(true);
             return;
         }
         let context = key.context(arguments);
@@ -97,11 +107,59 @@ impl Strategy for Shared {
         let key = culprits.iter().fold(Key::default(), |key, culprit| {
             key.with(flow(&body).parameters(culprit.operand), culprit.is_typed)
         });
+        for culprit in culprits {
+            // An earlier case took another value of this parameter, perhaps in an unwatched call.
+            if let Some(parameter) = flow(&body).only_parameter(culprit.operand) {
+                function.sharing.variety.borrow_mut().see_second(parameter, !culprit.is_typed);
+            }
+        }
         flag_all(splitter, vec![(function, key)]);
+        reopen_waiting_sites(splitter, function, None);
         if function.sharing.renewals.get() < MAX_RENEWALS && is_spoiled(&body, culprits) {
             function.sharing.renewals.update(|count| count + 1);
             Sharing::unlist(&body.target);
             body.target.known_sites().iter().for_each(|site| reopen(splitter, site));
+        }
+    }
+}
+
+/// Notes the arguments of a call: for the callee, and for the caller if it only passes them on.
+fn observe(splitter: &mut Splitter<'_>, site: &SiteRef, arguments: &[Word]) {
+    let callee = site.original;
+    let facet = |index: usize| Facet::of(arguments.get(index).copied().unwrap_or(Word::NULL));
+    for parameter in Parameters::first(callee.callee.parameters as usize).iter() {
+        callee.sharing.variety.borrow_mut().see(parameter, facet(parameter));
+    }
+    reopen_waiting_sites(splitter, callee, Some(site));
+
+    // The caller may have got its second context in a call that nobody watched.
+    let Some(Owner { body, .. }) = site.owner.get() else { return };
+    let caller = function_of(body.target);
+    for parameter in callee.sharing.key.get().parameters.iter() {
+        let source = argument(site, parameter).and_then(|node| flow(&body).only_parameter(node));
+        if let Some(source) = source {
+            caller.sharing.variety.borrow_mut().see(source, facet(parameter));
+        }
+    }
+    reopen_waiting_sites(splitter, caller, Some(site));
+}
+
+/// Once the function has a second context, has the sites of its first choose again. The `calling`
+/// site is about to choose anyway.
+fn reopen_waiting_sites(
+    splitter: &mut Splitter<'_>,
+    function: Pinned<Target>,
+    calling: Option<&SiteRef>,
+) {
+    let sharing = &function.sharing;
+    if sharing.has_waiting_sites.get()
+        && sharing.variety.borrow().has_second_context(sharing.key.get())
+    {
+        sharing.has_waiting_sites.set(false);
+        for site in function.known_sites() {
+            if Some(&site) != calling {
+                reopen(splitter, &site);
+            }
         }
     }
 }
@@ -145,6 +203,7 @@ fn flag_all(splitter: &mut Splitter<'_>, mut pending: Vec<(Pinned<Target>, Key)>
             continue;
         }
         function.sharing.key.set(key);
+        function.sharing.has_waiting_sites.set(false);
         let locals = &function.callee.root.0.locals;
         let names = || key.parameters.iter().map(|it| locals[it].name.to_string()).collect();
         splitter.flag(&function, names);
@@ -163,16 +222,20 @@ fn flag_all(splitter: &mut Splitter<'_>, mut pending: Vec<(Pinned<Target>, Key)>
 /// The site's owner, with the parameters that it passes on to those of its callee's key.
 fn forwarding_caller(site: &SiteRef) -> Option<(Pinned<Target>, Key)> {
     let key = Some(site.original.sharing.key.get()).filter(|&key| key != Key::default())?;
-    let Owner { body, pc } = site.owner.get()?;
-    let Step::Call(_, inputs) = site.case().recipe.steps.last()? else { return None };
-    let operands: Vec<_> =
-        body.bytecode.root.0.nodes.children(body.bytecode.origins[pc?]).collect();
+    let Owner { body, .. } = site.owner.get()?;
     let forwarded = key.parameters.iter().fold(Key::default(), |forwarded, parameter| {
-        let operand = inputs.get(1 + parameter).and_then(|&temp| operands.get(temp as usize));
-        let sources = operand.map(|&operand| flow(&body).parameters(operand));
+        let sources = argument(site, parameter).map(|operand| flow(&body).parameters(operand));
         forwarded.with(sources.unwrap_or_default(), key.is_typed(parameter))
     });
     Some((function_of(body.target), forwarded))
+}
+
+/// The node of the site's owner that gives the callee's parameter its value.
+fn argument(site: &SiteRef, parameter: usize) -> Option<NodeIndex> {
+    let Owner { body, pc } = site.owner.get()?;
+    let Step::Call(_, inputs) = site.case().recipe.steps.last()? else { return None };
+    let mut operands = body.bytecode.root.0.nodes.children(body.bytecode.origins[pc?]);
+    operands.nth(*inputs.get(1 + parameter)? as usize)
 }
 
 /// Has the site choose again at its next call.

@@ -60,10 +60,12 @@ impl Cursor {
         (self.b() == case.cached.first()?.get()).then(|| site_target(&case, self.b()))?
     }
 
-    /// Whether `b` and `c` are the same, or with `small` not, if `c` has one of the kinds in `wide`.
+    /// Whether `b` and `c` are the same, or with `small` not, if `c` has one of the kinds in `wide`
+    /// and `b` is no undefined function.
     #[inline(always)]
     pub(super) fn same(self) -> Option<bool> {
-        let applies = self.c().kinds().bits() & self.packed().wide as u16 != 0;
+        let applies = self.c().kinds().bits() & self.packed().wide as u16 != 0
+            && self.b().undefined_function_name().is_none();
         applies.then(|| (self.b() == self.c()) != (self.packed().small != 0))
     }
 

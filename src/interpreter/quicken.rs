@@ -133,14 +133,15 @@ impl Pattern<'_> {
                 Some(Packed { c: kinds.bits(), ..self.builtin(CallIs).filter(|_| has_argument)? })
             }
             Step::Test(Test::Same, [0, 1], outcome) => {
-                let Step::Guard(Test::Kinds(kinds), [1, _], true) = self.case.recipe.steps[0]
-                else {
-                    return None;
-                };
+                let kinds = self.case.recipe.steps.iter().find_map(|step| match *step {
+                    Step::Guard(Test::Kinds(kinds), [1, _], true) => Some(kinds),
+                    _ => None,
+                })?;
                 let (opcode, outcome) = self
                     .branches_when()
                     .map_or((Same, outcome), |when| (BranchSame, outcome == when));
-                let packed = self.checking(opcode, &[Kinds::ANY, kinds], &[])?;
+                let left = Kinds::ANY - Kinds::UNDEFINED_FUNCTION;
+                let packed = self.checking(opcode, &[left, kinds], &[])?;
                 let (small, wide) = (u8::from(!outcome), kinds.bits().into());
                 Some(Packed { small, c: self.register(1)?, wide, ..packed })
             }

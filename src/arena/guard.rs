@@ -1,9 +1,4 @@
-//! Guards against deep recursion and panicking destructors.
-
-/// Runs `work` with room to recurse, on a new stack segment if this one is nearly used up.
-pub(crate) fn with_stack<R>(work: impl FnOnce() -> R) -> R {
-    stacker::maybe_grow(128 << 10, 2 << 20, work)
-}
+//! Guards against panicking destructors.
 
 /// Drops a value that may own a user's data. A panic in its destructor must not unwind through
 /// machine code, or through a collection that is half done.

@@ -2,10 +2,17 @@
 
 mod bit_set;
 mod guard;
+#[cfg_attr(
+    all(any(target_os = "linux", target_os = "android", target_vendor = "apple"), not(miri)),
+    expect(unsafe_code, reason = "asks the system where the thread's stack is")
+)]
+mod native_stack;
 mod table;
 
 pub(crate) use bit_set::BitSet;
-pub(crate) use guard::{discard, with_stack};
+pub(crate) use guard::discard;
+pub use native_stack::with_stack;
+pub(crate) use native_stack::{StackBounds, on_new_segment, stack_pointer};
 pub(crate) use table::{Id, Table, define_id};
 
 /// An insertion-ordered map with a fast hasher. Its order never depends on the hasher's seed.

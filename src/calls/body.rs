@@ -9,7 +9,7 @@ use super::splitting::ParameterFlow;
 use super::{Assumption, Case, Compiled, Global, Owner, SiteRef, Target};
 use crate::arena::Table;
 use crate::bytecode::{Bytecode, Packed, Pc};
-use crate::heap::{Pinned, Tracer, Word};
+use crate::heap::{Heap, Pinned, Reservation, Tracer, Word};
 use crate::nodes::{ConstantId, GlobalId, Node, NodeCost, NodeIndex, NodeState};
 
 /// What a root's tables stand for in one engine. A target's clones share it.
@@ -42,6 +42,8 @@ pub(crate) struct Body {
     /// The sites that Rust code has made part of the root.
     adopted: RefCell<Vec<SiteRef>>,
     loop_code: RefCell<Vec<Rc<Compiled>>>,
+    /// In code that a guest loaded, for what its [`CodeCharge`](super::CodeCharge) does not cover.
+    reservation: Option<RefCell<Reservation>>,
     pub(super) is_marked: Cell<bool>,
     /// Whether the next young collection traces it.
     pub(super) is_watched: Cell<bool>,
@@ -49,7 +51,12 @@ pub(crate) struct Body {
 
 impl Body {
     /// Copies the uninitialized arena and bytecode, flat.
-    pub(super) fn new(target: Pinned<Target>, bytecode: &Arc<Bytecode>, links: Rc<Links>) -> Self {
+    pub(super) fn new(
+        heap: &Heap,
+        target: Pinned<Target>,
+        bytecode: &Arc<Bytecode>,
+        links: Rc<Links>,
+    ) -> Self {
         Self {
             code: bytecode.packed.iter().copied().map(Cell::new).collect(),
             frame_size: bytecode.frame_size,
@@ -64,9 +71,18 @@ impl Body {
             rewriting: Assumption::default(),
             adopted: RefCell::default(),
             loop_code: RefCell::default(),
+            reservation: target.charge.as_ref().map(|_| heap.reservation().into()),
             is_marked: Cell::new(false),
             is_watched: Cell::new(false),
         }
+    }
+
+    /// Accounts for memory that is freed with this body.
+    pub(super) fn charge(&self, heap: &mut Heap, bytes: usize) {
+        let Some(reservation) = &self.reservation else { return heap.add_pressure(bytes) };
+        let total = reservation.borrow().bytes() + bytes;
+        reservation.borrow_mut().resize(total);
+        heap.note_growth();
     }
 
     /// The state of the node of the instruction at `pc`.
@@ -102,7 +118,13 @@ impl Body {
         }
         let cases = &mut pool[state.cache as usize - 1];
         self.unquicken(pc);
+        let bytes = |cases: &[Rc<Case>]| cases.iter().map(|case| case.bytes()).sum::<usize>();
+        let before = bytes(cases);
         change(state, cases);
+        if let Some(mut reservation) = self.reservation.as_ref().map(RefCell::borrow_mut) {
+            let others = reservation.bytes() - before;
+            reservation.resize(others + bytes(cases));
+        }
         state.active = cases.iter().fold(0, |active, case| active | 1 << case.specialization);
         self.version.update(|version| version.wrapping_add(1));
     }

@@ -24,6 +24,8 @@ pub(crate) struct Case {
     /// How often it accepted, not counting runs of a quickened instruction.
     pub(crate) hits: Cell<u64>,
     pub(crate) elements: Cell<ElementProfile>,
+    /// Whether it has compared a string that is too long to compare without a look at the limits.
+    pub(crate) has_met_long_text: Cell<bool>,
 }
 
 /// Where the integer keys that a case has looked up were.
@@ -75,8 +77,18 @@ impl Case {
             },
             hits: Cell::new(0),
             elements: Cell::default(),
+            has_met_long_text: Cell::new(false),
             recipe,
         }
+    }
+
+    /// About its memory, with its places in the lists of cases and of sites. Its recipe is taken to
+    /// be its own.
+    pub(super) fn bytes(&self) -> usize {
+        const LISTS_BYTES: usize = 224;
+        let inputs: usize = self.recipe.steps.iter().map(|step| size_of_val(step.inputs())).sum();
+        let steps = self.recipe.steps.capacity() * size_of::<Step>() + inputs;
+        size_of::<Self>() + size_of_val(&*self.cached) + steps + LISTS_BYTES
     }
 
     /// Whether the recipe's first guard shows, with no need to evaluate it, that it would decline.
@@ -98,6 +110,7 @@ impl Case {
             allocation_site: AllocationSite::default(),
             hits: Cell::new(0),
             elements: Cell::default(),
+            has_met_long_text: Cell::new(false),
         }
     }
 

@@ -40,7 +40,7 @@ impl Registry {
         let Some(routine) = self.library_function(name).filter(|_| is_new).cloned() else { return };
         let name = Arc::clone(&routine.root.0.name);
         let (function, global) = (self.function(heap, &name), self.global(&name));
-        function.redefine(self.new_target(heap, routine).code());
+        function.redefine(self.new_target(heap, routine, None).code());
         let dependents = self.assign(global, function);
         debug_assert!(dependents.is_empty(), "no code knows a new global");
     }

@@ -10,10 +10,12 @@ use std::sync::Arc;
 use super::holds::Holds;
 use super::splitting::{Instance, Ledger};
 use super::target::Lineage;
-use super::{Body, CallCounts, Global, Links, Policy, SiteRef, Target, TargetId};
+use super::{
+    Assumption, Body, CallCounts, CodeCharge, Global, Links, Policy, SiteRef, Target, TargetId,
+};
 use crate::arena::Map;
 use crate::bytecode::{Bytecode, Routine};
-use crate::heap::{Heap, Pinned, Pool, Word};
+use crate::heap::{Heap, Pinned, Pool, Reservation, Word};
 use crate::nodes::{Constant, Node};
 
 #[derive(Default)]
@@ -22,6 +24,10 @@ pub(crate) struct Registry {
     pub(crate) bodies: Pool<Body>,
     globals: Pool<Global>,
     global_names: Map<Arc<str>, Pinned<Global>>,
+    /// For the names that guests' code has added. A global is never freed.
+    name_charge: Option<Reservation>,
+    /// That the heap is not full. Machine code that stores inline relies on it.
+    pub(crate) free_stores: Assumption,
     pub(super) libraries: Vec<Arc<super::Library>>,
     /// The bodies and globals that may hold young values.
     watched_bodies: Vec<Pinned<Body>>,
@@ -42,9 +48,17 @@ pub(crate) struct Registry {
 }
 
 impl Registry {
-    pub(crate) fn new_target(&mut self, heap: &mut Heap, routine: Arc<Routine>) -> Pinned<Target> {
-        heap.add_pressure(size_of::<Target>() + routine.root.0.nodes.len() * size_of::<Node>());
+    pub(crate) fn new_target(
+        &mut self,
+        heap: &mut Heap,
+        routine: Arc<Routine>,
+        charge: Option<Rc<CodeCharge>>,
+    ) -> Pinned<Target> {
+        if charge.is_none() {
+            heap.add_pressure(size_of::<Target>() + routine.root.0.nodes.len() * size_of::<Node>());
+        }
         let mut target = self.blank_target(routine);
+        target.charge = charge;
         if self.counts_calls {
             let name = Arc::clone(&target.callee.root.0.name);
             let counts = Rc::new(CallCounts { name, ..CallCounts::default() });
@@ -64,6 +78,7 @@ impl Registry {
         let mut clone = self.blank_target(Arc::clone(&source.routine));
         clone.lineage = Some(Lineage::next_of(source));
         clone.counts.clone_from(&source.counts);
+        clone.charge.clone_from(&source.charge);
         clone.allows_cloning.set(true);
         let clone = self.targets.insert(clone);
         let (model, bytecode) = (self.body(heap, source), clone.routine.bytecode());
@@ -71,10 +86,10 @@ impl Registry {
         let links = if Arc::ptr_eq(&model.bytecode, bytecode) {
             Rc::clone(&model.links)
         } else {
-            Rc::new(self.link(heap, bytecode, &model.links.nested))
+            Rc::new(self.link(heap, &clone, bytecode, &model.links.nested))
         };
-        let body = self.install_body(clone, bytecode, links);
-        heap.add_pressure(size_of::<Target>() + body.copied_bytes());
+        let body = self.install_body(heap, clone, bytecode, links);
+        body.charge(heap, size_of::<Target>() + body.copied_bytes());
         self.ledger.note_clone(clone.size());
         self.clones.insert(clone.id, clone);
         clone
@@ -128,8 +143,8 @@ impl Registry {
     pub(crate) fn body(&mut self, heap: &mut Heap, target: Pinned<Target>) -> Pinned<Body> {
         target.body.get().unwrap_or_else(|| {
             let bytecode = target.routine.bytecode();
-            let links = Rc::new(self.link(heap, bytecode, &[]));
-            self.install_body(target, bytecode, links)
+            let links = Rc::new(self.link(heap, &target, bytecode, &[]));
+            self.install_body(heap, target, bytecode, links)
         })
     }
 
@@ -140,27 +155,34 @@ impl Registry {
         old: &Body,
         bytecode: &Arc<Bytecode>,
     ) -> Pinned<Body> {
-        let links = Rc::new(self.link(heap, bytecode, &old.links.nested));
-        let body = self.install_body(old.target, bytecode, links);
-        heap.add_pressure(body.copied_bytes());
+        let links = Rc::new(self.link(heap, &old.target, bytecode, &old.links.nested));
+        let body = self.install_body(heap, old.target, bytecode, links);
+        body.charge(heap, body.copied_bytes());
         body
     }
 
     fn install_body(
         &mut self,
+        heap: &Heap,
         target: Pinned<Target>,
         bytecode: &Arc<Bytecode>,
         links: Rc<Links>,
     ) -> Pinned<Body> {
-        let body = self.bodies.insert(Body::new(target, bytecode, links));
+        let body = self.bodies.insert(Body::new(heap, target, bytecode, links));
         target.body.set(Some(body));
         self.watch_body(body);
         body
     }
 
     /// `nested` has the targets of the first closures, if they exist already.
-    fn link(&mut self, heap: &mut Heap, bytecode: &Bytecode, nested: &[Pinned<Target>]) -> Links {
-        let tree = &bytecode.root.0;
+    fn link(
+        &mut self,
+        heap: &mut Heap,
+        target: &Target,
+        bytecode: &Bytecode,
+        nested: &[Pinned<Target>],
+    ) -> Links {
+        let (tree, known_names) = (&bytecode.root.0, self.name_count());
         self.resolve_all(heap, tree);
         let mut value = |constant: &Constant| match constant {
             Constant::Null => Word::NULL,
@@ -170,16 +192,22 @@ impl Registry {
             Constant::String(text) => heap.intern(text),
             Constant::Function(name) => self.function(heap, name),
         };
-        Links {
+        let links = Links {
             constants: tree.constants.iter().map(|constant| Cell::new(value(constant))).collect(),
             globals: tree.globals.iter().map(|name| self.global(name)).collect(),
             nested: (bytecode.nested.iter().enumerate())
                 .map(|(index, routine)| {
                     let existing = nested.get(index).copied();
-                    existing.unwrap_or_else(|| self.new_target(heap, Arc::clone(routine)))
+                    existing.unwrap_or_else(|| {
+                        self.new_target(heap, Arc::clone(routine), target.charge.clone())
+                    })
                 })
                 .collect(),
             flow: OnceCell::new(),
+        };
+        if target.charge.is_some() {
+            self.charge_names_from(known_names, heap);
         }
+        links
     }
 }

@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use super::splitting::{Sharing, Stamping};
 use super::value_profile::ValueProfile;
-use super::{Assumption, Body, CallCounts, CallKind, Compiled, PlannedCall, SiteRef, Speculation};
+use super::{
+    Assumption, Body, CallCounts, CallKind, CodeCharge, Compiled, PlannedCall, SiteRef, Speculation,
+};
 use crate::arena::Map;
 use crate::bytecode::Routine;
 use crate::heap::{Code, CodeRef, Pinned};
@@ -35,6 +37,8 @@ pub(crate) struct Target {
     pub(crate) reprofile_until: Cell<(u64, u64)>,
     /// The uninitialized tree and bytecode, which clones are copied from.
     pub(crate) routine: Arc<Routine>,
+    /// Present if a guest loaded it, so that all it learns counts toward the heap limit too.
+    pub(super) charge: Option<Rc<CodeCharge>>,
     code: RefCell<Option<Rc<Compiled>>>,
     pub(crate) is_compiled: Cell<bool>,
     pub(crate) cannot_be_compiled: Cell<bool>,
@@ -110,6 +114,7 @@ impl Target {
             next_check: Cell::new(0),
             reprofile_until: Cell::new((0, 0)),
             routine,
+            charge: None,
             code: RefCell::default(),
             is_compiled: Cell::new(false),
             cannot_be_compiled: Cell::new(false),

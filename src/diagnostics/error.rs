@@ -1,10 +1,21 @@
 //! The one error type.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::{fmt, io};
 
 use super::Location;
 use crate::heap::Handle;
+
+const MAX_MESSAGE_BYTES: usize = 4000;
+
+/// The text, or its start and its size.
+pub(crate) fn shortened(text: &str, max_bytes: usize) -> Cow<'_, str> {
+    if text.len() <= max_bytes {
+        return text.into();
+    }
+    format!("{}... ({} bytes)", &text[..text.floor_char_boundary(max_bytes)], text.len()).into()
+}
 
 /// What went wrong in building, parsing or running a guest program.
 ///
@@ -30,6 +41,7 @@ struct Details {
     message: String,
     location: Option<Location>,
     stack: Option<Vec<StackEntry>>,
+    omitted_calls: usize,
     thrown: Option<Handle>,
     cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
@@ -106,10 +118,15 @@ impl StackEntry {
 }
 
 impl Error {
-    /// An error of any kind. If a running guest causes it, the engine adds the place and stack.
+    /// An error of any kind. If a running guest causes it, the engine adds the place and stack. A
+    /// message of more than 4,000 bytes is cut short.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        let (message, location, stack, thrown, cause) = (message.into(), None, None, None, None);
-        Self(Box::new(Details { kind, message, location, stack, thrown, cause }))
+        let mut message = message.into();
+        if message.len() > MAX_MESSAGE_BYTES {
+            message = shortened(&message, MAX_MESSAGE_BYTES - 32).into_owned();
+        }
+        let (location, stack, thrown, cause) = (None, None, None, None);
+        Self(Box::new(Details { kind, message, location, stack, omitted_calls: 0, thrown, cause }))
     }
 
     /// An error of kind [`ErrorKind::Host`] with the message of `error`. If that is an [`Error`]
@@ -152,9 +169,15 @@ impl Error {
         self.0.location.as_ref()
     }
 
-    /// The guest's activations, innermost first.
+    /// The guest's activations, innermost first. A very deep stack has only its first 1,000 entries
+    /// and its last 24.
     pub fn stack(&self) -> &[StackEntry] {
         self.0.stack.as_deref().unwrap_or_default()
+    }
+
+    /// How many activations are missing from the middle of [`Error::stack`].
+    pub fn omitted_calls(&self) -> usize {
+        self.0.omitted_calls
     }
 
     /// The value that the guest threw, if that is the cause.
@@ -208,7 +231,8 @@ impl Error {
         self.0.stack.is_some()
     }
 
-    pub(crate) fn set_stack(&mut self, stack: Vec<StackEntry>) {
+    pub(crate) fn set_stack(&mut self, stack: Vec<StackEntry>, omitted_calls: usize) {
+        self.0.omitted_calls = omitted_calls;
         if self.0.location.is_none() {
             self.0.location = stack.first().map(|entry| entry.location.clone());
         }

@@ -5,5 +5,6 @@ mod error;
 mod report;
 mod source;
 
+pub(crate) use error::shortened;
 pub use error::{Error, ErrorKind, Limit, StackEntry};
 pub use source::{Location, Source, Span};

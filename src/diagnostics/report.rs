@@ -4,12 +4,13 @@ use std::fmt::Write;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
-use super::{Error, Location, StackEntry};
+use super::{Error, Location, StackEntry, shortened};
 
 /// How many entries of a long stack are shown at its top and at its bottom.
 const SHOWN_ENTRIES: (usize, usize) = (12, 6);
 /// Far more than is shown of a line. Rendering takes memory for every marked byte.
 const MAX_MARKED_BYTES: usize = 4096;
+const MAX_NAME_BYTES: usize = 200;
 
 impl Error {
     /// The message, an empty line, the source line with the place marked, and the guest stack.
@@ -24,7 +25,7 @@ impl Error {
         let (folded, bottom) = rest.split_at(rest.len().saturating_sub(SHOWN_ENTRIES.1));
         top.iter().for_each(|entry| write_entry(&mut report, entry));
         if !folded.is_empty() {
-            let count: usize = folded.iter().map(StackEntry::count).sum();
+            let count = folded.iter().map(StackEntry::count).sum::<usize>() + self.omitted_calls();
             _ = writeln!(report, "  ... {count} more calls");
         }
         bottom.iter().for_each(|entry| write_entry(&mut report, entry));
@@ -33,7 +34,12 @@ impl Error {
 }
 
 fn write_entry(report: &mut String, entry: &StackEntry) {
-    _ = write!(report, "  in {}, {}", entry.function(), entry.location());
+    _ = write!(
+        report,
+        "  in {}, {}",
+        shortened(entry.function(), MAX_NAME_BYTES),
+        entry.location()
+    );
     if entry.count() > 1 {
         _ = write!(report, " ({} times)", entry.count());
     }

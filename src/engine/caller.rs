@@ -1,12 +1,13 @@
 //! Loading and calling, for the host and for Rust functions that the guest called.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use super::Program;
-use crate::calls::Target;
-use crate::diagnostics::{Error, ErrorKind};
+use crate::calls::{CodeCharge, CodeEstimate, Target};
+use crate::diagnostics::Error;
 use crate::heap::{Handle, Pinned, Request, Word};
 use crate::interpreter::Machine;
 use crate::nodes::{Caller, Context};
@@ -17,20 +18,28 @@ impl Caller<'_> {
         self.machine.downcast_mut().expect("a caller is made only of a machine")
     }
 
-    /// As [`Engine::load`](crate::Engine::load).
+    /// As [`Engine::load`](crate::Engine::load). While a guest is running, the program's code and
+    /// names count toward the heap limit for as long as they are in use.
     ///
     /// # Errors
-    /// If the program's entry fails.
+    /// If the program's entry fails, or its code would pass a limit.
     pub fn load(&mut self, program: &Program) -> Result<Handle, Error> {
         let machine = self.machine();
         machine.collect_for_host();
-        program.0.functions.iter().for_each(|routine| machine.define(routine));
+        let mut charges =
+            if machine.is_running() { machine.charge_for(program)? } else { Vec::new() }
+                .into_iter();
+        for routine in &program.0.functions {
+            machine.define(routine, charges.next());
+        }
+
         for library in &program.0.libraries {
             let awaited = machine.registry.add_library(library.as_library());
-            awaited.iter().for_each(|routine| machine.define(routine));
+            awaited.iter().for_each(|routine| machine.define(routine, None));
         }
         let Some(entry) = &program.0.entry else { return Ok(Handle::NULL) };
-        let target = machine.registry.new_target(&mut machine.world.heap, Arc::clone(entry));
+        let target =
+            machine.registry.new_target(&mut machine.world.heap, Arc::clone(entry), charges.next());
         machine.call_for_host(target, Word::NULL, &[])
     }
 
@@ -60,26 +69,23 @@ impl Caller<'_> {
 }
 
 impl Machine {
-    /// Collects where no error can be given. If the heap is over its limit, the guest's next
-    /// safepoint must collect again, and fails then.
+    /// Charges for a program that a guest has caused to be loaded. Gives the share of each of its
+    /// functions, and then that of its entry.
+    fn charge_for(&mut self, program: &Program) -> Result<Vec<Rc<CodeCharge>>, Error> {
+        let roots: Vec<_> =
+            program.0.functions.iter().chain(&program.0.entry).map(|it| &it.root).collect();
+        let estimate = CodeEstimate::of(&roots);
+        self.make_room(estimate.bytes())?;
+        self.world.charge(estimate.nanoseconds(), estimate.bytes())?;
+        Ok(estimate.charge(&mut self.world.heap))
+    }
+    /// Collects where no error can be given.
     pub(super) fn collect_for_host(&mut self) {
         let was_full = self.collect_if_due();
-        let heap = &self.world.heap;
-        if was_full && heap.old_bytes() > heap.max_bytes() {
-            heap.control.request(Request::Collect);
+        // The guest's next safepoint must then collect again, and fails.
+        if was_full && self.is_running() && self.world.heap.check_live_data().is_err() {
+            self.world.heap.control.request(Request::Collect);
         }
-    }
-
-    /// The error of a call from the host.
-    #[cold]
-    pub(super) fn take_failure(&mut self) -> Error {
-        let error = self.world.take_error();
-        if matches!(error.kind(), ErrorKind::Limit(_)) {
-            // A new frame's temporaries are not cleared, so they would keep what filled the heap.
-            let top = self.stack.top();
-            self.stack.registers[top..].fill(Word::default());
-        }
-        error
     }
 
     fn call_for_host(

@@ -1,9 +1,10 @@
 //! Defines functions under their names, and looks names up.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use crate::bytecode::Routine;
-use crate::calls::{Global, Target};
+use crate::calls::{CodeCharge, Global, Target};
 use crate::heap::{Pinned, Word};
 use crate::interpreter::Machine;
 
@@ -20,11 +21,16 @@ impl Machine {
         }
     }
 
-    pub(super) fn define(&mut self, routine: &Arc<Routine>) {
+    pub(super) fn define(&mut self, routine: &Arc<Routine>, charge: Option<Rc<CodeCharge>>) {
         let (name, heap) = (&routine.root.0.name, &mut self.world.heap);
+        let known_names = self.registry.name_count();
         let function = self.registry.function(heap, name);
+        if charge.is_some() {
+            self.registry.charge_names_from(known_names, heap);
+        }
+        heap.note_release();
         let replaced = function.as_function().map(|function| Target::of(function.code()));
-        function.redefine(self.registry.new_target(heap, Arc::clone(routine)).code());
+        function.redefine(self.registry.new_target(heap, Arc::clone(routine), charge).code());
         let global = self.registry.global(name);
         let mut dependents = self.registry.assign(global, function);
         dependents.extend(replaced.iter().flat_map(|target| target.binding.renew()));

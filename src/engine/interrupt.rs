@@ -57,8 +57,8 @@ pub struct InterruptHandle {
 }
 
 impl InterruptHandle {
-    /// Makes the guest fail with [`Limit::Interrupt`](crate::Limit::Interrupt) at its next call or
-    /// loop turn. If none is running, that is when the host next calls it.
+    /// Makes the guest fail with [`Limit::Interrupt`](crate::Limit::Interrupt) at its next poll.
+    /// If none is running, that is when the host next calls it.
     pub fn interrupt(&self) {
         self.is_interrupted.store(true, SeqCst);
         self.control.request(Request::Interrupt);

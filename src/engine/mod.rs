@@ -67,7 +67,10 @@ pub struct Engine {
 impl Engine {
     /// An engine with no functions.
     pub fn new(options: &Options) -> Self {
-        let heap = Heap::new(options.max_heap_bytes, options.gc_stress);
+        let mut heap = Heap::new(options.max_heap_bytes, options.gc_stress);
+        if options.meters_polls {
+            heap.start_meter();
+        }
         let world = World::new(heap, options.max_integer_bits);
         #[cfg(compiler)]
         let backend = crate::jit::backend();
@@ -143,6 +146,28 @@ impl Engine {
     /// stays usable.
     pub fn call(&mut self, function: &Handle, arguments: &[Handle]) -> Result<Handle, Error> {
         self.caller().call(function, arguments)
+    }
+
+    /// Lets `work` load programs and make any number of calls, which share one timeout.
+    ///
+    /// ```
+    /// use tuber::{Engine, Source, sl};
+    ///
+    /// let mut engine = Engine::default();
+    /// engine.set_timeout(std::time::Duration::from_secs(60));
+    /// engine.load(&sl::parse(&Source::new("a.sl", "function next(n) { return n + 1; }"))?)?;
+    /// let next = engine.function::<(i64,), i64>("next")?;
+    /// let two = engine.as_one_call(|caller| {
+    ///     let one = next.call(caller, (0,))?;
+    ///     next.call(caller, (one,))
+    /// })?;
+    /// assert_eq!(two, 2);
+    /// # Ok::<(), tuber::Error>(())
+    /// ```
+    pub fn as_one_call<R>(&mut self, work: impl FnOnce(&mut Caller<'_>) -> R) -> R {
+        let mut caller = self.caller();
+        caller.machine().shares_timeout = true;
+        work(&mut caller)
     }
 
     /// Reads and makes guest values.

@@ -40,6 +40,7 @@ pub struct Options {
     pub(super) gc_stress: Option<u32>,
     safepoint_stress: Option<NonZeroU32>,
     guard_stress: Option<NonZeroU32>,
+    pub(super) meters_polls: bool,
     pub(super) max_call_depth: usize,
     pub(super) max_heap_bytes: usize,
     pub(super) max_integer_bits: usize,
@@ -55,6 +56,7 @@ impl Default for Options {
             gc_stress: None,
             safepoint_stress: None,
             guard_stress: None,
+            meters_polls: false,
             max_call_depth: 250_000,
             max_heap_bytes: usize::try_from(4_u64 << 30).unwrap_or(usize::MAX),
             max_integer_bits: 1 << 24,
@@ -112,6 +114,14 @@ impl Options {
         Self { guard_stress: NonZeroU32::new(interval), ..self }
     }
 
+    /// Counts the work and the memory between two looks at the limits, for testing that a language
+    /// charges for what it does; see [`Stats::most_uncharged_work`](crate::Stats::most_uncharged_work).
+    /// Guests run several times slower.
+    #[must_use]
+    pub fn meter_polls(self, meters_polls: bool) -> Self {
+        Self { meters_polls, ..self }
+    }
+
     /// How many calls may be nested, in any tier and whether or not they are inlined; 250,000 by
     /// default.
     #[must_use]
@@ -119,7 +129,8 @@ impl Options {
         Self { max_call_depth, ..self }
     }
 
-    /// How much live data the heap may hold; 4 GiB by default.
+    /// How much live data a guest may have, its frames and the code that it loads included; 4 GiB by
+    /// default.
     #[must_use]
     pub fn max_heap_bytes(self, max_heap_bytes: usize) -> Self {
         Self { max_heap_bytes, ..self }

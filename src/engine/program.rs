@@ -53,14 +53,9 @@ impl Program {
     /// The trees of its own functions, its entry and all their closures.
     pub(super) fn trees(&self) -> Vec<&Tree> {
         let routines = self.0.functions.iter().chain(&self.0.entry);
-        let mut trees: Vec<&Tree> = routines.map(|routine| &*routine.root.0).collect();
         let mut seen = std::collections::HashSet::new();
-        for index in 0.. {
-            let Some(&tree) = trees.get(index) else { break };
-            let nested = tree.nested.iter().map(|(root, _)| &*root.0);
-            trees.extend(nested.filter(|&tree| seen.insert(std::ptr::from_ref(tree))));
-        }
-        trees
+        let trees = routines.flat_map(|routine| routine.root.trees());
+        trees.filter(|&tree| seen.insert(std::ptr::from_ref(tree))).collect()
     }
 }
 

@@ -28,6 +28,7 @@ pub struct Stats {
     full_collections: u64,
     heap_bytes: usize,
     code_bytes: usize,
+    most_uncharged: Option<(usize, usize)>,
 }
 
 impl Stats {
@@ -96,7 +97,8 @@ impl Stats {
         self.full_collections
     }
 
-    /// The size of the heap's old generation. Right after a full collection, all of it is alive.
+    /// What counts toward the heap limit, but for the newest values. Right after a full collection,
+    /// all of it is alive.
     pub fn heap_bytes(&self) -> usize {
         self.heap_bytes
     }
@@ -104,6 +106,18 @@ impl Stats {
     /// The executable memory that is mapped.
     pub fn code_bytes(&self) -> usize {
         self.code_bytes
+    }
+
+    /// The most work that was done between two looks at the limits without being charged first, in
+    /// instructions, elements and words of text. `None` without
+    /// [`Options::meter_polls`](crate::Options::meter_polls).
+    pub fn most_uncharged_work(&self) -> Option<usize> {
+        self.most_uncharged.map(|(work, _)| work)
+    }
+
+    /// The same for the memory that counts toward the heap limit.
+    pub fn most_uncharged_bytes(&self) -> Option<usize> {
+        self.most_uncharged.map(|(_, bytes)| bytes)
     }
 
     pub(super) fn of(machine: &Machine) -> Self {
@@ -122,7 +136,8 @@ impl Stats {
             longest_compile_time: counters.longest_compile_time,
             collections: heap.collections,
             full_collections: heap.full_collections,
-            heap_bytes: heap.old_bytes(),
+            heap_bytes: heap.tenured_bytes(),
+            most_uncharged: heap.most_unpaid(),
             code_bytes: machine.backend.as_ref().map_or(0, |backend| backend.code_bytes()),
         }
     }

@@ -82,6 +82,9 @@ impl Heap {
         if self.policy.stress_is_due() {
             self.control.request(Request::Collect);
         }
+        if self.used_bytes() + words * 8 > self.budget.allowed() {
+            self.control.request(Request::Collect);
+        }
         if self.control.nursery_top.load(Relaxed) + words * 8 <= self.nursery.end {
             // SAFETY: as in `allocate`.
             return unsafe { self.bump(header, words) };
@@ -101,9 +104,7 @@ impl Heap {
     /// A cell that never moves. The caller must not fill it with young pointers.
     pub(super) fn allocate_old(&mut self, header: u64, words: usize) -> CellRef {
         let cell = self.old.allocate(header, words);
-        if self.old_space_is_due() {
-            self.control.request(Request::Collect);
-        }
+        self.note_growth();
         cell
     }
 
@@ -126,17 +127,17 @@ impl Heap {
         } else {
             self.old.bytes += bytes;
         }
-        if self.policy.young_owned_bytes > self.nursery.size() || self.old_space_is_due() {
+        if self.policy.young_owned_bytes > self.nursery.size() {
             self.control.request(Request::Collect);
         }
+        self.note_growth();
     }
 
-    /// Counts memory outside the heap that only a full collection frees, such as dead code.
+    /// Brings the next full collection nearer, for memory that only one frees but that does not
+    /// count toward the limit, such as the code of the host's own programs.
     pub(crate) fn add_pressure(&mut self, bytes: usize) {
-        self.old.bytes += bytes;
-        if self.old_space_is_due() {
-            self.control.request(Request::Collect);
-        }
+        self.policy.pressure_bytes += bytes;
+        self.note_growth();
     }
 
     /// Empties the nursery and gives it this size.
@@ -144,11 +145,11 @@ impl Heap {
         if bytes != self.nursery.size() {
             self.nursery = Block::new(bytes);
         }
-        let end = if self.policy.is_stressed() { 0 } else { self.nursery.end };
+
         self.control.nursery_start.store(self.nursery.start, Relaxed);
         self.control.nursery_size.store(bytes, Relaxed);
         self.control.nursery_top.store(self.nursery.start, Relaxed);
-        self.control.nursery_end.store(end, Relaxed);
+        self.limit_nursery();
     }
 
     #[inline]

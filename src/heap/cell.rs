@@ -59,6 +59,8 @@ pub(crate) mod flag {
     pub(crate) const MARKED: u8 = 8;
     /// An interned string.
     pub(crate) const SYMBOL: u8 = 16;
+    /// Found alive in a full heap; see `heap::admission`.
+    pub(crate) const COUNTED: u8 = 32;
 }
 
 /// A pointer to a live cell.
@@ -238,6 +240,11 @@ impl CellRef {
             ShapeId::FOREIGN => self.word().foreign_bytes(),
             _ => 0,
         }
+    }
+
+    /// Its size with the Rust data that it owns, but not the cells that it points to.
+    pub(super) fn own_bytes(self) -> usize {
+        self.extent().0 * 8 + self.owned_bytes()
     }
 
     /// Drops the Rust data that the cell owns, if any.

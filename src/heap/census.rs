@@ -5,7 +5,7 @@
 //! its other elements go to the sparse table, which knows its length. It stays so until it has
 //! grown by enough to pay for doing this again.
 
-use super::{Heap, ObjectRef, VectorRef, Word, layout};
+use super::{Growth, Heap, ObjectRef, Payment, VectorRef, Word, layout};
 
 /// A shorter vector is just scanned.
 const MIN_CAPACITY: usize = 512;
@@ -13,6 +13,8 @@ const MIN_CAPACITY: usize = 512;
 const SCANS_BEFORE_PACKING: u8 = 64;
 /// A packed vector grows again after one addition for this many of its elements.
 const ELEMENTS_PER_ADDITION: usize = 8;
+/// The most that a key takes in a sparse table and in the smaller ones that it grew from.
+const SPARSE_BYTES_PER_KEY: usize = 128;
 
 #[derive(Clone, Copy)]
 pub(super) enum Census {
@@ -35,6 +37,11 @@ impl ObjectRef {
         let vector = self.vector();
         let dense = if self.is_packed() { vector.capacity() } else { vector.present_count() };
         dense + vector.sparse().len()
+    }
+
+    /// How many elements a count has to look at.
+    pub(crate) fn words_to_count(self) -> usize {
+        if self.is_packed() { 0 } else { self.vector().capacity() }
     }
 
     /// Whether a new element beyond the vector must go to the sparse table.
@@ -65,25 +72,34 @@ impl ObjectRef {
 }
 
 impl Heap {
-    /// To be called before an object is counted. It may replace the object's vector.
-    pub(crate) fn prepare_count(&mut self, object: ObjectRef) {
+    /// To be called before an object is counted. It may replace the object's vector, if `payment`
+    /// covers that. Counting is right without it, only slower.
+    pub(crate) fn prepare_count(
+        &mut self,
+        object: ObjectRef,
+        payment: Payment,
+    ) -> Result<(), Growth> {
         if object.vector().capacity() < MIN_CAPACITY {
-            return;
+            return Ok(());
         }
+
         let census = match object.census() {
-            Census::Packed { .. } => return,
+            Census::Packed { .. } => return Ok(()),
             Census::Scanned(scans) if scans < SCANS_BEFORE_PACKING => Census::Scanned(scans + 1),
             Census::Scanned(_) => {
                 let elements = object.vector().elements().iter();
-                self.pack(object, elements.take_while(|&&it| it != Word::HOLE).count())
+                self.pack(object, elements.take_while(|&&it| it != Word::HOLE).count(), payment)?
             }
-            Census::Pierced => self.pack(object, 0),
+            Census::Pierced => self.pack(object, 0, payment)?,
         };
         self.own_dictionary(object).census.set(census);
+        Ok(())
     }
 
     /// Keeps only the first `kept` elements dense, which are all present.
-    fn pack(&mut self, object: ObjectRef, kept: usize) -> Census {
+    fn pack(&mut self, object: ObjectRef, kept: usize, payment: Payment) -> Result<Census, Growth> {
+        let sparse_keys = object.element_count() - kept;
+        payment.covers(kept * size_of::<Word>() + sparse_keys * SPARSE_BYTES_PER_KEY, 0)?;
         let (old, new) = (object.vector(), self.grown_vector(VectorRef::empty(), kept));
         self.set_link(new, layout::VECTOR_OVERFLOW, old.overflow());
         self.set_link(new, layout::VECTOR_DICTIONARY, old.dictionary());
@@ -95,9 +111,9 @@ impl Heap {
         }
         self.set_vector(object, new);
         let sparse = new.sparse();
-        Census::Packed {
+        Ok(Census::Packed {
             grows_at: sparse.additions() + sparse.len() + kept / ELEMENTS_PER_ADDITION,
-        }
+        })
     }
 }
 
@@ -106,7 +122,7 @@ mod tests {
     use std::collections::BTreeMap;
 
     use super::*;
-    use crate::heap::{AllocationSite, ShapeId};
+    use crate::heap::{AllocationSite, Entries, ShapeId};
 
     /// Makes the changes to an object that is counted after each. Gives the slots that counting
     /// had to scan for each change.
@@ -116,13 +132,13 @@ mod tests {
         let (mut scanned, mut count) = (0, 0);
         for (key, is_set) in changes {
             if is_set {
-                heap.set_element(object, key.into(), Word::small(key));
+                heap.set_element(object, key.into(), Word::small(key), Payment::Made).unwrap();
                 model.insert(key, Word::small(key));
             } else {
                 assert_eq!(heap.remove_element(object, key.into()).present(), model.remove(&key));
             }
             let before = object.vector();
-            heap.prepare_count(object);
+            heap.prepare_count(object, Payment::Made).unwrap();
             if !object.is_packed() || object.vector() != before {
                 scanned += before.capacity();
             }
@@ -130,7 +146,9 @@ mod tests {
             assert_eq!(heap.entry_count(object), model.len());
         }
         let expected: Vec<_> = model.into_iter().map(|(key, it)| (Word::small(key), it)).collect();
-        assert_eq!(heap.entries(object), expected);
+        let mut entries = Entries::of(object, &heap);
+        let places = std::iter::from_fn(|| entries.next_place(&mut heap));
+        assert_eq!(places.flatten().collect::<Vec<_>>(), expected);
         scanned / count
     }
 

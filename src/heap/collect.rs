@@ -18,6 +18,8 @@ use super::{CellRef, CodeRef, Heap, Request, ShapeId, Word, flag, layout};
 
 const FEW_WORDS: usize = 8;
 const RUN_WORDS: usize = 32;
+/// A large vector is scanned in slices that each find this many cells, to keep the work list short.
+const SLICE_CELLS: usize = 1024;
 
 /// The part of a full collection that knows about code.
 pub(crate) trait CodeTracer {
@@ -30,6 +32,8 @@ pub(crate) struct Tracer<'h> {
     heap: &'h mut Heap,
     is_full: bool,
     unscanned: Vec<CellRef>,
+    /// The rest of each vector whose scan was put off.
+    unscanned_slices: Vec<(CellRef, Range<usize>)>,
     unscanned_code: Vec<CodeRef>,
     visited_roots: usize,
 }
@@ -109,6 +113,14 @@ impl Tracer<'_> {
     }
 
     fn drain(&mut self) {
+        loop {
+            self.drain_cells();
+            let Some((cell, rest)) = self.unscanned_slices.pop() else { return };
+            self.scan_runs(cell, rest);
+        }
+    }
+
+    fn drain_cells(&mut self) {
         while let Some(cell) = self.unscanned.pop() {
             let waiting = self.unscanned.len();
             self.scan(cell);
@@ -141,7 +153,11 @@ impl Tracer<'_> {
     /// Most large vectors hold only numbers and holes, which this passes over a run at a time.
     #[inline(never)]
     fn scan_runs(&mut self, cell: CellRef, mut indices: Range<usize>) {
+        let most_waiting = self.unscanned.len() + SLICE_CELLS;
         while indices.len() >= RUN_WORDS {
+            if self.unscanned.len() > most_waiting {
+                return self.unscanned_slices.push((cell, indices));
+            }
             let run = indices.start..indices.start + RUN_WORDS;
             indices.start = run.end;
             // SAFETY: the indices are within `extent`, and the reference ends before any store.
@@ -184,8 +200,14 @@ impl Tracer<'_> {
 
 impl Heap {
     fn tracer(&mut self, is_full: bool) -> Tracer<'_> {
-        let (unscanned, unscanned_code) = (Vec::new(), Vec::new());
-        Tracer { heap: self, is_full, unscanned, unscanned_code, visited_roots: 0 }
+        Tracer {
+            heap: self,
+            is_full,
+            unscanned: Vec::new(),
+            unscanned_slices: Vec::new(),
+            unscanned_code: Vec::new(),
+            visited_roots: 0,
+        }
     }
 
     /// Empties the nursery.
@@ -194,6 +216,8 @@ impl Heap {
     /// `roots` must show the tracer every place outside the heap whose word may be young and is
     /// used again.
     pub(crate) unsafe fn collect_young(&mut self, roots: impl FnOnce(&mut Tracer<'_>)) {
+        self.note_look(0, 0);
+        self.unkept_text = None;
         let old_bytes = self.old.bytes;
         let (remembered, mut handles) =
             (std::mem::take(&mut self.remembered), std::mem::take(&mut self.handles));
@@ -215,6 +239,7 @@ impl Heap {
         self.finalize_young_owners();
         self.restart_nursery(work);
         self.collections += 1;
+        self.rebase_meter();
         self.control.take(Request::Collect);
     }
 
@@ -263,13 +288,15 @@ impl Heap {
         if cfg!(debug_assertions) {
             self.verify();
         }
-        self.plan_next_full_collection();
         self.full_collections += 1;
         self.control.take(Request::Collect);
     }
 
-    /// The bytes in old space. After a full collection, all of them are alive.
-    pub(crate) fn old_bytes(&self) -> usize {
-        self.old.bytes
+    /// Ends a full collection, once the dead code has been freed too. `has_temporaries` tells that a
+    /// call is under way.
+    pub(crate) fn finish_collection(&mut self, has_temporaries: bool) {
+        self.review_budget(has_temporaries);
+        self.plan_next_full_collection();
+        self.rebase_meter();
     }
 }

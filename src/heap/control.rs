@@ -39,6 +39,8 @@ pub(crate) struct Control {
     pub(crate) sparse_seed: AtomicU64,
     /// Under guard stress, the guard that counts this down to zero fails.
     pub(crate) guards_left: AtomicU32,
+    /// The work done since the meter was last read, if there is a meter.
+    pub(crate) work: AtomicUsize,
     stack_floor: AtomicUsize,
     requests: AtomicU32,
 }

@@ -3,11 +3,9 @@
 use std::cell::{Cell, RefCell};
 
 use super::census::Census;
-use super::text_key::{TextKey, TextMap};
-use super::{CellRef, Heap, ShapeId, Tracer, Word, layout};
+use super::text_key::{ENTRY_BYTES, TextKey, TextMap};
+use super::{CellRef, Growth, Heap, Payment, ShapeId, Tracer, Word, layout};
 
-/// What an entry costs, its share of the index included.
-const ENTRY_BYTES: usize = 48;
 /// Comparing with this many keys is quicker than hashing one.
 const MAX_SCANNED_ENTRIES: usize = 8;
 /// With more entries than this, the index no longer stays in the processor's nearest caches.
@@ -18,6 +16,8 @@ pub(super) struct Dictionary {
     /// In order of insertion. A removed entry stays as a tombstone until half of them are.
     texts: RefCell<TextMap<Word>>,
     removed_texts: Cell<usize>,
+    /// The capacity that the heap has counted.
+    charged_capacity: Cell<usize>,
     /// The entry that was found last.
     recent: Cell<usize>,
     /// The entries that may hold young words, so that a young collection need not scan them all.
@@ -49,7 +49,7 @@ impl std::ops::Deref for DictionaryRef {
 
 impl Dictionary {
     pub(super) fn owned_bytes(&self) -> usize {
-        self.texts.borrow().len() * ENTRY_BYTES
+        self.charged_capacity.get() * ENTRY_BYTES
     }
 
     /// A small table first tries the key that was used last. A large one tries the next, since
@@ -89,15 +89,29 @@ impl Dictionary {
         self.texts.borrow().len() - self.removed_texts.get()
     }
 
-    pub(super) fn text_entries(&self, heap: &mut Heap) -> Vec<(Word, Word)> {
-        let texts = self.texts.borrow();
-        let present = texts.iter().filter(|(_, value)| **value != Word::HOLE);
-        present.map(|(key, &value)| (heap.string_of(key), value)).collect()
+    /// How many places there are for [`Self::entry_at`], tombstones included.
+    pub(super) fn places(&self) -> usize {
+        self.texts.borrow().len()
     }
 
-    pub(super) fn clear_texts(&self) {
-        self.texts.borrow_mut().clear();
-        self.removed_texts.set(0);
+    /// `None` for a tombstone. A short key is made a string.
+    pub(super) fn entry_at(&self, heap: &mut Heap, index: usize) -> Option<(Word, Word)> {
+        let texts = self.texts.borrow();
+        let (key, value) = texts.get_index(index)?;
+        value.present().map(|value| (heap.string_of(key), value))
+    }
+
+    /// Refuses a key that would make the table grow by more than has been paid for.
+    #[inline]
+    pub(super) fn check_growth(&self, key: &TextKey, payment: Payment) -> Result<(), Growth> {
+        let texts = self.texts.borrow();
+        if texts.len() < texts.capacity() {
+            return Ok(());
+        }
+        let bytes = texts.len() * ENTRY_BYTES;
+        payment
+            .covers(2 * bytes, bytes)
+            .or_else(|growth| if texts.contains_key(key) { Ok(()) } else { Err(growth) })
     }
 
     pub(super) fn trace(&self, is_full: bool, tracer: &mut Tracer<'_>) {
@@ -130,17 +144,36 @@ impl Heap {
 
     #[inline]
     fn note_store(&mut self, at: DictionaryRef, entry: usize, is_young: bool, old: Option<Word>) {
-        if old.is_none() {
-            self.charge(at.0, ENTRY_BYTES);
+        if old.is_none() && at.places() > at.charged_capacity.get() {
+            let capacity = at.texts.borrow().capacity();
+            self.count_work(at.places());
+            self.charge(at.0, (capacity - at.charged_capacity.replace(capacity)) * ENTRY_BYTES);
         }
         // An entry that held a young word is listed already.
         if is_young && !old.is_some_and(|old| self.is_young(old)) {
             at.young.borrow_mut().push(entry);
             // Charging for the list bounds it, however often an entry is overwritten.
             self.policy.young_owned_bytes += size_of::<usize>();
-            self.charge(at.0, 0);
+            if self.policy.young_owned_bytes > self.nursery.size() {
+                self.charge(at.0, 0);
+            }
             if !self.is_young(at.0.word()) {
                 self.remember(at.0);
+            }
+        }
+    }
+
+    /// Puts new keys before all others.
+    pub(super) fn prepend_texts(&mut self, dictionary: DictionaryRef, first: Vec<(TextKey, Word)>) {
+        let later = dictionary.texts.take();
+        dictionary.removed_texts.set(0);
+        dictionary.young.take();
+        dictionary.texts.borrow_mut().reserve_exact(first.len() + later.len());
+        dictionary.charged_capacity.set(0);
+        self.count_work(later.len());
+        for (key, value) in first.into_iter().chain(later) {
+            if value != Word::HOLE {
+                self.set_text(dictionary, key, value);
             }
         }
     }
@@ -154,6 +187,9 @@ impl Heap {
         dictionary.removed_texts.update(|count| count + 1);
         if dictionary.removed_texts.get() * 2 > texts.len() {
             texts.retain(|_, value| *value != Word::HOLE);
+            let length = texts.len();
+            texts.shrink_to(length * 2);
+            dictionary.charged_capacity.set(texts.capacity());
             dictionary.removed_texts.set(0);
             let is_young = |(_, (key, value)): &(usize, (&TextKey, &Word))| {
                 key.string().is_some_and(|it| self.is_young(it)) || self.is_young(**value)

@@ -3,7 +3,7 @@
 //! A key within the vector's capacity lives there, and any other in its sparse table.
 
 use super::sparse::SparseRef;
-use super::{Heap, ObjectRef, VectorRef, Word, dense_index};
+use super::{Growth, Heap, ObjectRef, Payment, VectorRef, Word, dense_index};
 
 /// Elements stay dense while at least one in so many is present.
 const MAX_SPARSENESS: usize = 8;
@@ -57,21 +57,40 @@ impl Heap {
     }
 
     #[inline(always)]
-    pub(crate) fn set_element(&mut self, object: ObjectRef, key: i64, value: Word) -> Stored {
+    pub(crate) fn set_element(
+        &mut self,
+        object: ObjectRef,
+        key: i64,
+        value: Word,
+        payment: Payment,
+    ) -> Result<Stored, Growth> {
         if self.store_dense(object.vector(), dense_index(key), value) {
-            Stored::Dense
-        } else if object.vector() == VectorRef::empty() {
-            self.add_first_element(object, key, value)
+            Ok(Stored::Dense)
+        } else if object.vector() == VectorRef::empty() && (0..MIN_CAPACITY as i64).contains(&key) {
+            Ok(self.add_first_element(object, key, value))
         } else {
-            self.set_beyond_capacity(object, key, value)
+            self.set_beyond_capacity(object, key, value, payment)
+        }
+    }
+
+    /// Gives an object that has no elements these, from key 0 on.
+    pub(crate) fn fill(
+        &mut self,
+        object: ObjectRef,
+        elements: impl ExactSizeIterator<Item = Word>,
+    ) {
+        if elements.len() == 0 {
+            return;
+        }
+        self.count_work(elements.len());
+        let vector = self.resize_vector(object, elements.len().next_multiple_of(MIN_CAPACITY));
+        for (index, element) in elements.enumerate() {
+            self.store_dense(vector, index, element);
         }
     }
 
     #[inline(never)]
     fn add_first_element(&mut self, object: ObjectRef, key: i64, value: Word) -> Stored {
-        if !(0..MIN_CAPACITY as i64).contains(&key) {
-            return self.add_element(object, key, value);
-        }
         // Many objects are short tuples, which need no more than this.
         let vector = self.grown_vector(VectorRef::empty(), MIN_CAPACITY);
         self.store_dense(vector, dense_index(key), value);
@@ -87,32 +106,49 @@ impl Heap {
     }
 
     #[inline(always)]
-    fn set_beyond_capacity(&mut self, object: ObjectRef, key: i64, value: Word) -> Stored {
+    fn set_beyond_capacity(
+        &mut self,
+        object: ObjectRef,
+        key: i64,
+        value: Word,
+        payment: Payment,
+    ) -> Result<Stored, Growth> {
         let Err(slot) = self.replace_sparse(object.vector(), key, value) else {
-            return Stored::Sparse;
+            return Ok(Stored::Sparse);
         };
         if self.occupy_sparse(slot, value) {
-            return Stored::AddedSparse;
+            return Ok(Stored::AddedSparse);
         }
-        self.add_element(object, key, value)
+        self.add_element(object, key, value, payment).map(|()| Stored::Added)
     }
 
     /// Adds an absent element beyond the vector's capacity.
     #[inline(never)]
-    fn add_element(&mut self, object: ObjectRef, key: i64, value: Word) -> Stored {
-        let capacity = (!object.must_stay_packed()).then(|| dense_capacity(object.vector(), key));
+    fn add_element(
+        &mut self,
+        object: ObjectRef,
+        key: i64,
+        value: Word,
+        payment: Payment,
+    ) -> Result<(), Growth> {
+        let (old, sparse_bytes) = (object.vector(), object.vector().sparse().0.bytes());
+        let capacity = (!object.must_stay_packed()).then(|| dense_capacity(old, key));
         let Some(capacity) = capacity.flatten() else {
+            payment.covers(old.sparse().bytes_to_add_key(), sparse_bytes)?;
             let vector = self.own_vector(object);
             self.add_sparse(vector, Word::from_doubled(key * 2), value);
-            return Stored::Added;
+            return Ok(());
         };
+        // The sparse keys that stay sparse get a new table, about as large as the old one at most.
+        payment.covers(capacity * 8 + sparse_bytes, old.bytes() + sparse_bytes)?;
+
         let vector = self.resize_vector(object, capacity);
         object.note_growth();
         if vector.sparse() != SparseRef::empty() {
             self.make_dense(vector);
         }
         self.store_dense(vector, dense_index(key), value);
-        Stored::Added
+        Ok(())
     }
 
     pub(crate) fn remove_element(&mut self, object: ObjectRef, key: i64) -> Word {

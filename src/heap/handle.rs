@@ -97,6 +97,10 @@ pub(super) struct Handles {
 }
 
 impl Handles {
+    /// Whether the host has dropped a handle that the latest collection traced.
+    pub(super) fn has_dropped_old(&self) -> bool {
+        self.old.iter().any(|root| Arc::strong_count(root) == 1)
+    }
     pub(super) fn trace(&mut self, is_full: bool, tracer: &mut Tracer<'_>) {
         for roots in [&mut self.new].into_iter().chain(is_full.then_some(&mut self.old)) {
             roots.retain(|root| Arc::strong_count(root) > 1);

@@ -14,10 +14,14 @@ pub(super) const MIN_ROPE_BYTES: usize = 64;
 /// The longest text, and the word after it.
 const SCRATCH_WORDS: usize = MIN_ROPE_BYTES / 8 + 1;
 
+const MAX_JOINED_INTEGER_WORDS: usize = 16;
+
 pub(crate) enum JoinError {
     /// This part is neither a string nor an integer.
     NoText(Word),
     TooLong,
+    /// An integer has so many digits that making them must be charged for.
+    LongInteger,
 }
 
 impl Heap {
@@ -72,9 +76,11 @@ impl Heap {
         if let Some(int) = integer.as_int() {
             return Ok(self.copy_of(itoa::Buffer::new().format(int)));
         }
-        let digits = integer.as_big_int().ok_or(JoinError::NoText(integer))?.to_string();
-        let fits = digits.len() <= MAX_STRING_BYTES;
-        fits.then(|| self.copy_of(&digits)).ok_or(JoinError::TooLong)
+        let big = integer.as_big_int().ok_or(JoinError::NoText(integer))?;
+        if big.as_sign_words().1.len() > MAX_JOINED_INTEGER_WORDS {
+            return Err(JoinError::LongInteger);
+        }
+        Ok(self.copy_of(&big.to_string()))
     }
 
     /// Joins as many of the first parts as are flat strings or integers of a few digits, and

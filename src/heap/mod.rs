@@ -10,8 +10,10 @@
 //!
 //! Words never reach users. They get values that borrow a context, or rooted [`Handle`]s.
 
+mod admission;
 mod allocate;
 mod block;
+mod budget;
 mod cell;
 mod census;
 mod collect;
@@ -20,24 +22,29 @@ mod control;
 mod dictionary;
 mod digits;
 mod elements;
+mod entries;
 mod foreign;
 mod function;
 mod handle;
 mod huge_pages;
+mod integer_cost;
 mod join;
 mod kind;
 mod loan;
+mod meter;
 mod number;
 mod object;
 mod old_space;
 mod policy;
 mod pool;
 mod properties;
+mod reservation;
 mod shape;
 mod shape_set;
 mod sparse;
 mod string;
 mod symbols;
+mod system;
 mod text_key;
 mod vector;
 mod verify;
@@ -47,21 +54,26 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+pub(crate) use admission::{Growth, Payment};
+pub(crate) use budget::Shortage;
 pub(crate) use cell::{CellRef, flag, layout};
 pub(crate) use collect::{CodeTracer, Tracer};
 pub(crate) use confined::{Confined, ConfinedRecord};
 pub(crate) use control::{Control, Request};
 pub(crate) use elements::Stored;
+pub(crate) use entries::Entries;
 pub(crate) use foreign::{Borrowed, Class, ClassOf, View};
 pub(crate) use function::{Code, CodeRef};
 pub use handle::Handle;
 pub use huge_pages::HugePageAllocator;
+pub(crate) use integer_cost::IntegerCost;
 pub(crate) use join::JoinError;
 pub use kind::{Kind, Kinds};
 pub(crate) use loan::{Lease, lending};
 pub use number::{Arithmetic, Comparison};
 pub(crate) use object::{AllocationSite, ObjectRef};
 pub(crate) use pool::{Marked, Pinned, Pool};
+pub use reservation::Reservation;
 pub(crate) use shape::{ShapeId, Slot};
 pub(crate) use shape_set::ShapeSet;
 pub(crate) use sparse::SPARSE_HASH_SHIFT;
@@ -84,6 +96,12 @@ pub(crate) struct Heap {
     handles: handle::Handles,
     loans: loan::Loans,
     policy: policy::Policy,
+    budget: budget::Budget,
+    /// About how much the latest store that was judged would add.
+    wanted_bytes: usize,
+    /// The latest rope that was read but could not keep its text, with that text.
+    unkept_text: Option<(StringRef, StringRef)>,
+    meter: Option<Box<meter::Meter>>,
     /// Whether a full collection is under way.
     is_marked: bool,
     pub(crate) collections: u64,
@@ -108,6 +126,10 @@ impl Heap {
             handles: handle::Handles::default(),
             loans: loan::Loans::default(),
             policy: policy::Policy::new(max_bytes, stress),
+            budget: budget::Budget::new(max_bytes),
+            wanted_bytes: 0,
+            unkept_text: None,
+            meter: None,
             is_marked: false,
             collections: 0,
             full_collections: 0,

@@ -146,7 +146,9 @@ impl Word {
 }
 
 pub(super) fn owned_bytes(integer: &IBig) -> usize {
-    size_of_val(integer.as_sign_words().1)
+    // dashu allocates an eighth more than it needs, and the allocator adds a header.
+    let digits = size_of_val(integer.as_sign_words().1);
+    if digits <= size_of::<u128>() { 0 } else { digits + digits / 8 + 32 }
 }
 
 impl Heap {

@@ -208,20 +208,9 @@ impl Heap {
     }
 
     pub(crate) fn entry_count(&self, object: ObjectRef) -> usize {
+        self.count_work(object.words_to_count());
         let elements = object.element_count();
         let others = object.dictionary().map_or(0, |dictionary| dictionary.count());
         elements + usize::from(self.shapes.property_count(object.shape())) + others
-    }
-
-    /// Every key with its value: integers in ascending order, then strings in order of insertion.
-    pub(crate) fn entries(&mut self, object: ObjectRef) -> Vec<(Word, Word)> {
-        let dense = (0..).zip(object.vector().elements());
-        let mut elements: Vec<_> =
-            dense.filter_map(|(key, it)| Some((key, it.present()?))).collect();
-        elements.extend(object.vector().sparse().iter());
-        elements.sort_by_key(|&(key, _)| key);
-        let elements =
-            elements.into_iter().map(|(key, value)| (Word::from_doubled(key * 2), value));
-        elements.chain(self.properties(object)).collect()
     }
 }

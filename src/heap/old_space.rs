@@ -24,6 +24,8 @@ pub(super) struct OldSpace {
     long_runs: Vec<Range<usize>>,
     /// Bytes alive at the last sweep or allocated since, with the Rust data that they own.
     pub(super) bytes: usize,
+    /// The size of all the runs that are not in use, and of the gaps that are too short to be runs.
+    spare_bytes: usize,
 }
 
 impl OldSpace {
@@ -50,10 +52,14 @@ impl OldSpace {
             let bytes = (self.bytes / 2).next_power_of_two();
             let chunk = Block::new(bytes.clamp(CHUNK_BYTES.start, CHUNK_BYTES.end));
             let run = chunk.start..chunk.end;
+            self.spare_bytes += run.len();
             self.chunks.push(chunk);
             run
         });
-        write_gap(&std::mem::replace(&mut self.current[class], run));
+        self.spare_bytes -= run.len();
+        let rest = std::mem::replace(&mut self.current[class], run);
+        self.spare_bytes += rest.len();
+        write_gap(&rest);
     }
 
     #[cold]
@@ -90,7 +96,9 @@ impl OldSpace {
             is_marked
         };
         self.large.retain(|&(_, cell)| survives(cell, cell.extent().0));
+        self.spare_bytes = 0;
         let mut add_run = |run: Range<usize>| {
+            self.spare_bytes += run.len();
             write_gap(&run);
             if run.len() >= LARGE_WORDS * 8 {
                 self.long_runs.push(run);
@@ -113,6 +121,11 @@ impl OldSpace {
             is_used
         });
         self.bytes = bytes;
+    }
+
+    /// The memory of chunks that holds no cell.
+    pub(super) fn free_bytes(&self) -> usize {
+        self.spare_bytes + self.current[0].len() + self.current[1].len()
     }
 
     /// Every cell, dead or alive.

@@ -18,13 +18,14 @@ const COLLECTIONS_PER_EARLY_FULL: u64 = 64;
 const STRESSED_COLLECTIONS_PER_FULL: u64 = 16;
 
 pub(super) struct Policy {
-    max_bytes: usize,
     next_full_at: usize,
     /// The count of collections at the latest full one.
     latest_full: u64,
     stress_interval: Option<u32>,
     allocations: u32,
     pub(super) young_owned_bytes: usize,
+    /// What `add_pressure` has added since the latest full collection.
+    pub(super) pressure_bytes: usize,
     /// Bytes that went to old space since the last collection, for want of room in the nursery.
     pub(super) overflowed_bytes: usize,
     /// What the latest young collection on its own copied. It fades while there is none.
@@ -36,12 +37,12 @@ pub(super) struct Policy {
 impl Policy {
     pub(super) fn new(max_bytes: usize, stress_interval: Option<u32>) -> Self {
         Self {
-            max_bytes,
-            next_full_at: MIN_OLD_BYTES.min(max_bytes),
+            next_full_at: MIN_OLD_BYTES.min(latest_full_at(max_bytes, max_bytes)),
             latest_full: 0,
             stress_interval,
             allocations: 0,
             young_owned_bytes: 0,
+            pressure_bytes: 0,
             overflowed_bytes: 0,
             promoted_bytes: 0,
             live_bytes: None,
@@ -59,6 +60,11 @@ impl Policy {
     }
 }
 
+/// A full collection comes a little before `allowed` is reached, so that the nursery keeps some room.
+fn latest_full_at(allowed: usize, limit: usize) -> usize {
+    allowed - limit / 32
+}
+
 impl Heap {
     /// Sizes the nursery so that the `work` of a collection, in bytes, is a small part of it.
     pub(super) fn restart_nursery(&mut self, work: usize) {
@@ -70,12 +76,18 @@ impl Heap {
         let overflowed = std::mem::take(&mut self.policy.overflowed_bytes);
         let demand = used + overflowed + std::mem::take(&mut self.policy.young_owned_bytes);
         let is_costly = size < USUAL_NURSERY_BYTES || work + overflowed > size / 16;
-        let can_grow = size < MAX_NURSERY_BYTES.min(self.policy.max_bytes / 8);
-        self.reset_nursery(if demand >= size && is_costly && can_grow { size * 2 } else { size });
+        let can_grow = size * 2 <= MAX_NURSERY_BYTES.min(self.budget.limit / 8);
+        let grows = demand >= size && is_costly && can_grow && self.ask_system(size * 2).is_ok();
+        self.reset_nursery(if grows { size * 2 } else { size });
+    }
+
+    /// All that a full collection would look at.
+    fn reclaimable_bytes(&self) -> usize {
+        self.tenured_bytes() + self.policy.pressure_bytes
     }
 
     pub(crate) fn old_space_is_due(&self) -> bool {
-        self.old.bytes > self.policy.next_full_at
+        self.reclaimable_bytes() > self.policy.next_full_at
     }
 
     pub(crate) fn wants_full_collection(&self) -> bool {
@@ -88,7 +100,7 @@ impl Heap {
 
     fn has_trickled_garbage(&self) -> bool {
         let live_bytes = self.policy.live_bytes.unwrap_or(0);
-        self.old.bytes > live_bytes + live_bytes.max(MIN_TRICKLED_BYTES)
+        self.reclaimable_bytes() > live_bytes + live_bytes.max(MIN_TRICKLED_BYTES)
             && self.collections >= self.policy.latest_full + COLLECTIONS_PER_EARLY_FULL
     }
 
@@ -100,14 +112,14 @@ impl Heap {
 
     /// To be called when old space has been swept.
     pub(super) fn plan_next_full_collection(&mut self) {
-        let headroom = self.old.bytes.max(MIN_OLD_BYTES).max(self.nursery.size());
-        self.policy.next_full_at = (self.old.bytes + headroom).min(self.policy.max_bytes);
-        self.policy.live_bytes = Some(self.old.bytes);
+        let live = self.tenured_bytes();
+        let headroom = live.max(MIN_OLD_BYTES).max(self.nursery.size());
+        let latest = latest_full_at(self.budget.allowed(), self.budget.limit).max(live);
+        self.policy.next_full_at = (live + headroom).min(latest.min(self.budget.allowed()));
+        (self.policy.live_bytes, self.policy.pressure_bytes) = (Some(live), 0);
+
         self.policy.promoted_bytes -= self.policy.promoted_bytes / 32;
         self.policy.latest_full = self.collections;
-    }
-
-    pub(crate) fn max_bytes(&self) -> usize {
-        self.policy.max_bytes
+        self.limit_nursery();
     }
 }

@@ -1,7 +1,6 @@
 //! An object's string keys: in its shape or, if that is sealed, perhaps in its dictionary.
 
-use super::ObjectRef;
-use super::{Heap, Slot, StringRef, Word};
+use super::{Growth, Heap, ObjectRef, Payment, Slot, StringRef, Word};
 
 impl Heap {
     #[inline(always)]
@@ -22,22 +21,46 @@ impl Heap {
     }
 
     #[inline]
-    pub(crate) fn set_property(&mut self, object: ObjectRef, key: StringRef, value: Word) {
+    pub(crate) fn set_property(
+        &mut self,
+        object: ObjectRef,
+        key: StringRef,
+        value: Word,
+        payment: Payment,
+    ) -> Result<(), Growth> {
         if let Some(slot) = self.slot_of(object, key) {
-            return self.set_field(object, slot, value);
+            self.set_field(object, slot, value);
+            return Ok(());
         }
         if !self.shapes.is_sealed(object.shape()) {
             let symbol = self.find_symbol(key);
             let extend = |symbol| self.shapes.extended(object.shape(), symbol, object.room());
             if let Some((shape, slot)) = symbol.and_then(extend) {
-                return self.add_field(object, shape, slot, value);
+                self.add_field(object, shape, slot, value);
+                return Ok(());
             }
             let sealed = self.shapes.sealed(object.shape());
             // SAFETY: sealing adds no property.
             unsafe { object.0.set_shape(sealed) };
         }
         let (dictionary, key) = (self.own_dictionary(object), self.text_key(key));
+        dictionary.check_growth(&key, payment)?;
         self.set_text(dictionary, key, value);
+        Ok(())
+    }
+
+    /// What removing this key needs first: a field can go only when all have moved to the dictionary.
+    pub(crate) fn growth_to_remove(
+        &mut self,
+        object: ObjectRef,
+        key: StringRef,
+    ) -> Result<(), Growth> {
+        match (self.slot_of(object, key), object.dictionary()) {
+            (Some(_), Some(dictionary)) => {
+                Payment::Due.covers(dictionary.owned_bytes(), dictionary.owned_bytes())
+            }
+            _ => Ok(()),
+        }
     }
 
     pub(crate) fn remove_property(&mut self, object: ObjectRef, key: StringRef) -> Word {
@@ -49,26 +72,27 @@ impl Heap {
     }
 
     fn move_fields_to_dictionary(&mut self, object: ObjectRef) {
-        let (properties, dictionary) = (self.properties(object), self.own_dictionary(object));
+        let (fields, dictionary) = (self.fields(object), self.own_dictionary(object));
         for (_, slot) in self.shapes.properties(object.shape()).collect::<Vec<_>>() {
             self.set_field(object, slot, Word::small(0));
         }
-        dictionary.clear_texts();
-        for (key, value) in properties {
-            let key = self.text_key(key.as_string().expect("a property's key is a string"));
-            self.set_text(dictionary, key, value);
+        let mut entries = Vec::new();
+        for (key, value) in fields {
+            entries
+                .push((self.text_key(key.as_string().expect("a field's key is a string")), value));
         }
+        self.prepend_texts(dictionary, entries);
+
         let shape = self.shapes.sealed(self.shapes.root(object.shape()));
         // SAFETY: the new shape has no properties.
         unsafe { object.0.set_shape(shape) };
     }
 
-    /// The string keys with their values, in order of insertion.
-    pub(super) fn properties(&mut self, object: ObjectRef) -> Vec<(Word, Word)> {
+    /// The properties that the shape holds, in order of insertion.
+    pub(super) fn fields(&self, object: ObjectRef) -> Vec<(Word, Word)> {
         let fields = self.shapes.properties(object.shape());
         let mut entries: Vec<_> = fields.map(|(key, slot)| (key, object.field(slot))).collect();
         entries.reverse();
-        entries.extend(object.dictionary().iter().flat_map(|it| it.text_entries(self)));
         entries
     }
 }

@@ -104,6 +104,13 @@ impl Shapes {
         shapes
     }
 
+    /// About the memory of the shapes that are in use, with their transitions.
+    #[inline]
+    pub(super) fn bytes(&self) -> usize {
+        const TRANSITION_BYTES: usize = 48;
+        (self.shapes.len() - self.free.len()) * (size_of::<Shape>() + TRANSITION_BYTES)
+    }
+
     #[inline]
     fn get(&self, id: ShapeId) -> &Shape {
         self.shapes[id.index()].as_ref().expect("a shape in use is traced")

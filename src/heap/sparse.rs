@@ -63,11 +63,20 @@ impl SparseRef {
         (self.len() + 1) * 2 <= self.slots()
     }
 
+    /// The size of the table that another key would need, or zero if this one has room.
+    pub(super) fn bytes_to_add_key(self) -> usize {
+        if self.has_room() { 0 } else { slots_for(self.len()) * 2 * size_of::<Word>() }
+    }
+
     /// In no particular order.
     pub(super) fn iter(self) -> impl Iterator<Item = (i64, Word)> {
         let pairs = self.0.elements().as_chunks().0.iter();
         pairs.filter_map(|&[key, value]| Some((key.as_int()?, value)))
     }
+}
+
+fn slots_for(length: usize) -> usize {
+    (length * 3).next_power_of_two().max(MIN_SLOTS)
 }
 
 fn additions_before_count(additions: usize) -> usize {
@@ -215,8 +224,7 @@ impl Heap {
         additions: usize,
         keeps: impl Fn(i64) -> bool,
     ) {
-        let slots = (length * 3).next_power_of_two().max(MIN_SLOTS);
-        let table = SparseRef(self.grown_vector(VectorRef::empty(), slots * 2));
+        let table = SparseRef(self.grown_vector(VectorRef::empty(), slots_for(length) * 2));
         table.set_counts(length, additions);
         for (key, value) in vector.sparse().iter().filter(|&(key, _)| keeps(key)) {
             self.fill_slot(self.probe(table, Word::from_doubled(key * 2)), value);
@@ -284,7 +292,7 @@ mod tests {
             for (key, value) in changes {
                 let key = i64::from(key) * stride;
                 if let Some(value) = value.map(Word::small) {
-                    heap.set_element(object, key, value);
+                    heap.set_element(object, key, value, crate::heap::Payment::Made).unwrap();
                     model.insert(key, value);
                 } else {
                     prop_assert_eq!(heap.remove_element(object, key).present(), model.remove(&key));

@@ -106,6 +106,38 @@ impl StringRef {
         (self.0.shape() == ShapeId::ROPE).then(|| self.hash_or(count) as usize)
     }
 
+    /// The first whole characters that fit in `max_bytes`, without flattening a rope.
+    pub(crate) fn prefix(self, max_bytes: usize) -> String {
+        let (mut prefix, mut pending) = (String::new(), vec![self]);
+        while let Some(part) = pending.pop() {
+            let left_over = max_bytes - prefix.len();
+            match part.flat_text() {
+                Some(text) if text.len() > left_over => {
+                    return prefix + &text[..text.floor_char_boundary(left_over)];
+                }
+                Some(text) => prefix += text,
+                None => {
+                    let [left, right] = part.halves();
+                    pending
+                        .extend(right.filter(|_| left.is_some_and(|left| left.len() <= left_over)));
+                    pending.extend(left);
+                }
+            }
+        }
+        prefix
+    }
+
+    /// At most how many bytes [`Self::rope_characters`] has to read.
+    pub(crate) fn uncounted_bytes(self) -> usize {
+        let is_counted =
+            |part: &Self| part.0.shape() == ShapeId::ROPE && part.length_and_hash() >> 32 != 0;
+        if is_counted(&self) {
+            return 0;
+        }
+        let halves = self.both_halves().into_iter().flatten();
+        self.len() - halves.filter(is_counted).map(Self::len).sum::<usize>()
+    }
+
     /// Of a rope that has not been flattened.
     #[inline]
     pub(super) fn both_halves(self) -> Option<[StringRef; 2]> {
@@ -205,14 +237,28 @@ impl Heap {
     }
 
     #[inline]
-    pub(super) fn flatten(&mut self, string: StringRef) -> StringRef {
+    pub(crate) fn flatten(&mut self, string: StringRef) -> StringRef {
         if string.0.shape() == ShapeId::STRING { string } else { self.flatten_rope(string) }
     }
 
+    /// The flat string with the same text, if there is one already.
+    #[inline]
+    pub(crate) fn flat_form(&self, string: StringRef) -> Option<StringRef> {
+        if string.0.shape() == ShapeId::STRING {
+            return Some(string);
+        }
+        match (string.halves(), self.unkept_text) {
+            ([Some(flat), None], _) => Some(flat),
+            (_, Some((rope, flat))) if rope.0 == string.0 => Some(flat),
+            _ => None,
+        }
+    }
+
     fn flatten_rope(&mut self, rope: StringRef) -> StringRef {
-        if let [Some(flat), None] = rope.halves() {
+        if let Some(flat) = self.flat_form(rope) {
             return flat;
         }
+        self.count_work(rope.len() / 8);
         let (flat, bytes) = self.blank_string(rope.len(), false);
         // Filling from the end keeps the stack short for ropes that were built by appending.
         let (mut end, mut pending) = (rope.len(), vec![rope]);
@@ -226,6 +272,11 @@ impl Heap {
                 None => pending.extend(part.halves().into_iter().flatten()),
             }
         }
+        // Reading must not add to a full heap.
+        if self.is_counted(rope.word()) && self.used_bytes() > self.budget.limit {
+            self.unkept_text = Some((rope, flat));
+            return flat;
+        }
         // SAFETY: a rope has both words.
         unsafe {
             self.store(rope.0, layout::ROPE_LEFT, flat.word());
@@ -236,6 +287,7 @@ impl Heap {
 
     #[inline]
     pub(crate) fn strings_equal(&mut self, a: StringRef, b: StringRef) -> bool {
+        self.count_work(if a.len() == b.len() { a.len() / 8 } else { 0 });
         a.equals(b).unwrap_or_else(|| self.text(a) == self.text(b))
     }
 }

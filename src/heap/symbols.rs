@@ -1,6 +1,6 @@
 //! The interned strings.
 
-use super::text_key::TextMap;
+use super::text_key::{ENTRY_BYTES, TextMap};
 use super::{Heap, StringRef, Word, flag};
 
 /// The table does not keep them alive.
@@ -8,8 +8,14 @@ use super::{Heap, StringRef, Word, flag};
 pub(super) struct Symbols(TextMap<Word>);
 
 impl Symbols {
+    /// The memory of the table, without the strings.
+    #[inline]
+    pub(super) fn bytes(&self) -> usize {
+        self.0.capacity() * ENTRY_BYTES
+    }
     pub(super) fn sweep(&mut self) {
         self.0.retain(|_, symbol| symbol.as_cell().is_some_and(|it| it.has(flag::MARKED)));
+        self.0.shrink_to(self.0.len() * 4);
     }
 }
 

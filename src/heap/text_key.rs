@@ -21,6 +21,9 @@ const PLACE: u8 = 0xf;
 const LONG: u8 = 0xfe;
 const TOMBSTONE: u8 = 0xff;
 
+/// What each entry of a table's capacity costs, its share of the index included.
+pub(super) const ENTRY_BYTES: usize = 44;
+
 pub(super) type TextMap<V> = IndexMap<TextKey, V, RunHashing>;
 
 /// | Last byte | The rest |

@@ -90,6 +90,11 @@ impl VectorRef {
         (unsafe { self.0.get(layout::VECTOR_CAPACITY) }.bits() >> 1) as usize
     }
 
+    /// The size of its elements.
+    pub(crate) fn bytes(self) -> usize {
+        self.capacity() * size_of::<Word>()
+    }
+
     /// The slice is good until the next store or safepoint.
     #[inline]
     pub(super) fn elements<'a>(self) -> &'a [Word] {

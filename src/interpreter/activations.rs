@@ -1,5 +1,8 @@
 //! The guest stack as one list, whichever tier each activation runs in.
 
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
 use super::{Machine, NativeFrame};
 use crate::bytecode::{Pc, Register};
 use crate::calls::Body;
@@ -20,44 +23,93 @@ pub(crate) enum Storage {
 }
 
 impl Machine {
-    /// Innermost first, without builtins.
-    pub(crate) fn activations(&self) -> Vec<Activation> {
-        let (mut activations, mut frames) = (Vec::new(), &self.stack.frames[..]);
-        let mut take_frames_above = |count: usize, activations: &mut Vec<Activation>| {
-            let newer;
-            (frames, newer) = frames.split_at(count.min(frames.len()));
-            activations.extend(newer.iter().rev().map(|frame| Activation {
-                body: frame.body,
-                pc: frame.pc(),
-                storage: Storage::Interpreted { base: frame.base },
-            }));
+    /// Shows `visit` the activations, innermost first and without builtins, until it breaks. It must
+    /// neither collect nor run guest code.
+    pub(crate) fn walk_stack<B>(
+        &mut self,
+        mut visit: impl FnMut(&mut Self, Activation) -> ControlFlow<B>,
+    ) -> Option<B> {
+        let (mut outcome, mut unvisited) = (None, self.stack.frames.len());
+        let mut show = |machine: &mut Self, activation: Activation| {
+            if !activation.body.bytecode.root.0.is_builtin {
+                outcome = visit(machine, activation).break_value();
+            }
+            if outcome.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
-        // The interpreter's frames above an entry's count are newer than the compiled frames that
-        // the walk met before that entry.
-        let mut compiled = Vec::new();
-        if let Some(backend) = &self.backend {
-            backend.walk(&self.world.heap.control, &mut |frame| match frame {
-                NativeFrame::Activation { body, pc, address, depth } => {
-                    compiled.push(Activation {
-                        body,
-                        pc,
-                        storage: Storage::Compiled { address, depth },
-                    });
+        // The interpreter's frames above an entry's count are newer than the compiled frames that lead
+        // to that entry, so the counts are needed first.
+        let mut floors = self.entry_floors().into_iter();
+        let mut is_new_run = true;
+        let (backend, control) = (self.backend.clone(), Arc::clone(&self.world.heap.control));
+        let mut on_native_frame = |frame: NativeFrame| {
+            if std::mem::take(&mut is_new_run) {
+                let floor = floors.next().unwrap_or(0).min(unvisited);
+                for index in (floor..std::mem::replace(&mut unvisited, floor)).rev() {
+                    let activation = self.interpreted_activation(index);
+                    show(self, activation)?;
                 }
-                NativeFrame::Entry { interpreted } => {
-                    take_frames_above(interpreted, &mut activations);
-                    activations.append(&mut compiled);
+            }
+            match frame {
+                NativeFrame::Activation { body, pc, address, depth } => show(
+                    self,
+                    Activation { body, pc, storage: Storage::Compiled { address, depth } },
+                ),
+                NativeFrame::Entry { .. } => {
+                    is_new_run = true;
+                    ControlFlow::Continue(())
                 }
+            }
+        };
+        let walked = backend.map_or(ControlFlow::Continue(()), |backend| {
+            backend.walk(&control, &mut on_native_frame)
+        });
+        if walked.is_continue() {
+            _ = (0..unvisited).rev().try_for_each(|index| {
+                let activation = self.interpreted_activation(index);
+                show(self, activation)
             });
         }
-        take_frames_above(0, &mut activations);
-        activations.retain(|activation| !activation.body.bytecode.root.0.is_builtin);
-        activations
+        outcome
+    }
+
+    /// For each entry into machine code, newest first, how many frames the interpreter had then.
+    fn entry_floors(&self) -> Vec<usize> {
+        let mut floors = Vec::new();
+        if let Some(backend) = &self.backend {
+            _ = backend.walk(&self.world.heap.control, &mut |frame| {
+                if let NativeFrame::Entry { interpreted } = frame {
+                    floors.push(interpreted);
+                }
+                ControlFlow::Continue(())
+            });
+        }
+        floors
+    }
+
+    fn interpreted_activation(&self, index: usize) -> Activation {
+        let frame = self.stack.frames[index];
+        Activation {
+            body: frame.body,
+            pc: frame.pc(),
+            storage: Storage::Interpreted { base: frame.base },
+        }
+    }
+
+    /// The activation that has `depth` newer ones.
+    pub(crate) fn activation_at(&mut self, mut depth: usize) -> Option<Activation> {
+        self.walk_stack(|_, activation| match depth.checked_sub(1) {
+            Some(rest) => {
+                depth = rest;
+                ControlFlow::Continue(())
+            }
+            None => ControlFlow::Break(activation),
+        })
     }
 
     /// What each local's register holds: its value or cell, or the hole.
     fn local_registers(&mut self, activation: Activation) -> Vec<Word> {
         let count = activation.body.locals;
+        self.world.heap.count_work(1 + count);
         match activation.storage {
             Storage::Interpreted { base } => self.stack.registers[base + 1..][..count].to_vec(),
             Storage::Compiled { address, depth } => {

@@ -1,5 +1,6 @@
 //! The seam between the interpreter and the compiler.
 
+use std::ops::ControlFlow;
 use std::rc::Rc;
 
 use super::Machine;
@@ -45,8 +46,12 @@ pub(crate) trait Backend: std::any::Any {
         bodies: Option<&mut Vec<Pinned<Body>>>,
     );
 
-    /// The compiled activations, newest first.
-    fn walk(&self, control: &Control, visit: &mut dyn FnMut(NativeFrame));
+    /// The compiled activations, newest first, until `visit` breaks.
+    fn walk(
+        &self,
+        control: &Control,
+        visit: &mut dyn FnMut(NativeFrame) -> ControlFlow<()>,
+    ) -> ControlFlow<()>;
 
     /// The registers that a compiled activation has kept.
     fn read_registers(
@@ -68,4 +73,7 @@ pub(crate) trait Backend: std::any::Any {
 
     /// How much executable memory is mapped.
     fn code_bytes(&self) -> usize;
+
+    /// About how much memory the machine code takes, with the tables that describe its frames.
+    fn memory_bytes(&self) -> usize;
 }

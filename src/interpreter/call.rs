@@ -1,8 +1,8 @@
 //! Calls, from Rust and on the interpreter's slow path.
 
-use super::{Machine, stack_pointer};
+use super::Machine;
 use crate::calls::Target;
-use crate::diagnostics::{Error, Limit};
+
 use crate::heap::{Pinned, Word};
 
 const MAX_REGISTERS: usize = 1 << 26;
@@ -12,8 +12,8 @@ impl Machine {
     /// `base`, which is the top. Returns its result or [`Word::FAILED`].
     #[inline]
     pub(crate) fn call(&mut self, target: Pinned<Target>, base: usize, count: usize) -> Word {
-        if stack_pointer() < self.stack_end {
-            return self.overflow();
+        if !self.has_native_stack() {
+            return self.on_other_stack(|machine| machine.call(target, base, count));
         }
         let floor = self.stack.frames.len();
         target.calls.update(|calls| calls + 1);
@@ -52,6 +52,10 @@ impl Machine {
         }
         // The frame keeps the arguments and the target alive through a collection.
         let body = self.registry.body(&mut self.world.heap, target);
+        if !self.stack.has_room(base + body.frame_size) && !self.grow_stack(base + body.frame_size)
+        {
+            return Word::FAILED;
+        }
         self.stack.push_frame(body, 0, base, target.callee.parameters as usize);
         if let Err(error) = self.safepoint() {
             self.stack.frames.pop();
@@ -67,10 +71,5 @@ impl Machine {
         }
         target.count(|counts| &counts.interpreted);
         Word::RESUME
-    }
-
-    #[cold]
-    fn overflow(&mut self) -> Word {
-        self.world.fail(Error::limit(Limit::CallDepth, "Stack overflow"))
     }
 }

@@ -28,10 +28,19 @@ impl Machine {
             {
                 self.world.fail(error);
             }
-            if self.world.pending.is_some() && !self.unwind(floor) {
-                return Word::FAILED;
+            if self.world.pending.is_some() {
+                if !self.unwind(floor) {
+                    return Word::FAILED;
+                }
+                // A handler may throw at once, so it starts with a safepoint too.
+                continue;
             }
-            match self.dispatch(floor) {
+            let outcome = if self.world.heap.has_meter() {
+                self.dispatch_metered(floor)
+            } else {
+                self.dispatch::<false>(floor)
+            };
+            match outcome {
                 Word::RESUME | Word::FAILED => {}
                 result if self.stack.frames.len() == floor => return result,
                 result => self.stack.complete(result),
@@ -39,9 +48,15 @@ impl Machine {
         }
     }
 
+    #[cold]
+    #[inline(never)]
+    fn dispatch_metered(&mut self, floor: usize) -> Word {
+        self.dispatch::<true>(floor)
+    }
+
     /// Runs until something needs [`Self::run`]: an error, new frames, or the result of the top
     /// frame's instruction, which may be that of a frame that has been popped.
-    fn dispatch(&mut self, floor: usize) -> Word {
+    fn dispatch<const IS_METERED: bool>(&mut self, floor: usize) -> Word {
         let (mut at, mut body) = self.cursor();
         at.align_dispatch();
         'next: loop {
@@ -92,6 +107,9 @@ impl Machine {
                     }
                 };
             }
+            if IS_METERED {
+                self.world.heap.count_work(1);
+            }
             let packed = at.packed();
             let (target, first, count) = 'call: {
                 match packed.opcode {
@@ -108,6 +126,14 @@ impl Machine {
                     }
                     Opcode::CheckAssigned => finish!(at.get(packed.a).present()),
                     Opcode::LoadGlobal => finish!(at.record::<Global>().value.get().present()),
+                    // A full heap judges each store, on the general path.
+                    Opcode::StoreGlobal
+                    | Opcode::StoreCell
+                    | Opcode::StoreField
+                    | Opcode::AddField
+                    | Opcode::StoreElement
+                    | Opcode::StoreSparse
+                        if self.world.heap.is_full() => {}
                     Opcode::StoreGlobal => {
                         at.record::<Global>().value.set(at.get(packed.a));
                         finish!(Some(at.get(packed.a)));
@@ -134,7 +160,9 @@ impl Machine {
                     Opcode::Return => {
                         let result = at.get(packed.a);
                         self.stack.frames.pop();
-                        if self.stack.frames.len() == floor {
+                        if self.stack.frames.len() == floor
+                            || self.world.heap.control.has_requests()
+                        {
                             cold_path();
                             return result;
                         }

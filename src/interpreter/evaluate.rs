@@ -2,12 +2,14 @@
 
 use crate::calls::{Case, ElementProfile};
 use crate::heap::{ObjectRef, Slot, Stored, StringRef, Word};
-use crate::nodes::{Step, Temp, World};
+use crate::nodes::{Recipe, Retry, SHORT_TEXT_BYTES, Step, Temp, World};
 
 pub(super) enum Outcome {
     Declined,
     /// The result, or [`Word::FAILED`].
     Finished(Word),
+    /// A step has failed, with its error pending, before anything had an effect.
+    Refused,
     /// Everything is done but the last step, which runs guest code.
     Transfers,
 }
@@ -50,13 +52,34 @@ fn note_element(case: &Case, is_dense: bool, is_present: bool) {
     });
 }
 
+#[cold]
+fn failure(recipe: &Recipe, index: usize) -> Outcome {
+    match recipe.retry_at(index) {
+        Retry::AfterCollection => Outcome::Refused,
+        Retry::Never => Outcome::Finished(Word::FAILED),
+    }
+}
+
 /// `temps` starts with the recipe's inputs, and receives the value of each step.
 #[inline]
 pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) -> Outcome {
     let recipe = &*case.recipe;
     temps.truncate(recipe.inputs as usize);
     let temps = Temps(temps);
-    for step in &recipe.steps {
+    for (index, step) in recipe.steps.iter().enumerate() {
+        /// The value of a step that the limits may refuse.
+        macro_rules! charged {
+            ($result:expr) => {
+                match $result {
+                    Ok(value) => value,
+                    Err(error) => {
+                        world.fail(error);
+                        return failure(recipe, index);
+                    }
+                }
+            };
+        }
+        let retry = || recipe.retry_at(index);
         let heap = &mut world.heap;
         let mut value = Word::NULL;
         match *step {
@@ -82,32 +105,51 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
             Step::NewObject(shape) => value = heap.object(shape, case.allocation_site).word(),
             Step::Field(object, slot) => value = temps.object(object).field(slot),
             Step::SetField([object, stored], slot) => {
-                heap.set_field(temps.object(object), slot, temps.word(stored));
+                let (object, stored) = (temps.object(object), temps.word(stored));
+                charged!(world.admit_store(Some(object.word()), object.field(slot), stored));
+                world.heap.set_field(object, slot, stored);
             }
             Step::AddField([object, stored], slot, [_, shape]) => {
-                heap.add_field(temps.object(object), shape, Slot::Inline(slot), temps.word(stored));
+                let (object, stored) = (temps.object(object), temps.word(stored));
+                // The object has the room already.
+                charged!(world.admit_store(Some(object.word()), Word::NULL, stored));
+                world.heap.add_field(object, shape, Slot::Inline(slot), stored);
             }
+
             Step::Element([object, key]) => {
                 let (object, key) = (temps.object(object), temps.int(key));
                 value = heap.element(object, key);
                 note_element(case, object.vector().covers(key), value != Word::HOLE);
             }
             Step::SetElement([object, key, stored]) => {
-                let stored =
-                    heap.set_element(temps.object(object), temps.int(key), temps.word(stored));
+                let stored = charged!(world.set_element(
+                    temps.object(object),
+                    temps.int(key),
+                    temps.word(stored),
+                    retry()
+                ));
                 note_element(case, stored == Stored::Dense, stored == Stored::Sparse);
                 if stored == Stored::AddedSparse {
                     case.elements.update(|seen| ElementProfile { added_sparse: true, ..seen });
                 }
             }
             Step::Property([object, key]) => {
-                value = heap.property(temps.object(object), temps.string(key))
+                value = charged!(world.property(temps.object(object), temps.string(key)))
             }
             Step::SetProperty([object, key, stored]) => {
-                heap.set_property(temps.object(object), temps.string(key), temps.word(stored));
+                charged!(world.set_property(
+                    temps.object(object),
+                    temps.string(key),
+                    temps.word(stored),
+                    retry()
+                ));
             }
             Step::StringsEqual([a, b]) => {
-                value = Word::bool(heap.strings_equal(temps.string(a), temps.string(b)));
+                let (a, b) = (temps.string(a), temps.string(b));
+                if b.len() > SHORT_TEXT_BYTES {
+                    case.has_met_long_text.set(true);
+                }
+                value = Word::bool(charged!(world.strings_equal(a, b)));
             }
             Step::ClassOf(object) => value = heap.shapes.class(temps.object(object).shape()),
             Step::IsConstant(_) => value = Word::TRUE,
@@ -120,7 +162,7 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
                 value = native.call(world, &temps.0[count..]);
                 temps.0.truncate(count);
                 if value == Word::FAILED {
-                    return Outcome::Finished(value);
+                    return failure(recipe, index);
                 }
             }
             Step::Reenter(..) | Step::Call(..) => return Outcome::Transfers,

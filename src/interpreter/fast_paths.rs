@@ -6,7 +6,7 @@ use super::cursor::Cursor;
 use crate::bytecode::Opcode;
 use crate::calls::{Case, Target};
 use crate::heap::{Arithmetic, ObjectRef, Pinned, Word};
-use crate::nodes::Step;
+use crate::nodes::{SHORT_TEXT_BYTES, Step};
 
 impl Cursor {
     /// `b` and `c`, still tagged, if they are integers.
@@ -69,10 +69,14 @@ impl Cursor {
         applies.then(|| (self.b() == self.c()) != (self.packed().small != 0))
     }
 
-    /// Ropes are left to the general path, since flattening one allocates.
+    /// Ropes and long strings are left to the general path, which charges for them.
     #[inline]
     pub(super) fn equal_strings(self, second: Word) -> Option<Word> {
-        let are_equal = self.b().as_string()?.equals(second.as_string()?)?;
+        let (a, b) = (self.b().as_string()?, second.as_string()?);
+        if b.len() > SHORT_TEXT_BYTES {
+            return None;
+        }
+        let are_equal = a.equals(b)?;
         Some(Word::bool(are_equal != (self.packed().small != 0)))
     }
 

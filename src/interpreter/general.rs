@@ -7,7 +7,10 @@ use crate::bytecode::{Instruction, Opcode, Packed, Pc, Register};
 use crate::calls::{Body, Global, Target};
 use crate::diagnostics::Error;
 use crate::heap::{Pinned, Word};
-use crate::nodes::{Unassigned, catch_panic};
+use crate::nodes::{Unassigned, Value, catch_panic};
+
+/// How much of a thrown string the error's message shows.
+const MAX_THROWN_BYTES: usize = 2000;
 
 /// What the top frame does after an instruction.
 pub(super) enum Next {
@@ -60,10 +63,25 @@ impl Machine {
             Instruction::StoreGlobal { global, from, defines } => {
                 let linked = body.links.globals[global];
                 if defines || linked.value.get() != Word::HOLE {
+                    if !self.admit_store(None, |_| linked.value.get(), from) {
+                        return Next::Value(Word::FAILED);
+                    }
                     self.store_global(body, pc, linked, from);
                     return Next::Continue;
                 }
                 self.unassigned(body, pc, &tree.globals[global])
+            }
+            Instruction::StoreCell { cell, from } => {
+                if !self.admit_store(
+                    Some(cell),
+                    |cell| cell.map_or(Word::HOLE, Word::variable_value),
+                    from,
+                ) {
+                    return Next::Value(Word::FAILED);
+                }
+                let (cell, value) = (self.stack.get(cell), self.stack.get(from));
+                self.world.heap.set_variable(cell, value);
+                return Next::Continue;
             }
             Instruction::NewCell { from, .. } => self.world.heap.variable(self.stack.get(from)),
             Instruction::Closure { nested, ref cells, .. } => {
@@ -73,9 +91,10 @@ impl Machine {
             }
             Instruction::Throw { from } => {
                 let value = self.stack.get(from);
-                let text = value.as_string().map(|string| self.world.heap.text(string).to_owned());
+                let text = self.world.scope(|cx| cx.excerpt(Value::new(value), MAX_THROWN_BYTES));
                 let message =
                     format!("Uncaught exception: {}", text.unwrap_or_else(|| format!("{value:?}")));
+
                 let thrown = self.world.heap.keep(value);
                 self.world.fail(Error::guest(message).throwing(thrown))
             }
@@ -92,6 +111,25 @@ impl Machine {
             }
             _ => unreachable!("{instruction:?} always has its own opcode"),
         })
+    }
+
+    /// Whether the heap limit lets the variable in the register `cell`, or else a global, take the
+    /// value in `from`. `old` gives its present value. If not, the error is pending.
+    fn admit_store(
+        &mut self,
+        cell: Option<Register>,
+        old: impl Fn(Option<Word>) -> Word,
+        from: Register,
+    ) -> bool {
+        let ask = |machine: &mut Self| {
+            let (cell, value) = (cell.map(|cell| machine.stack.get(cell)), machine.stack.get(from));
+            machine
+                .world
+                .admit_store(cell, old(cell), value)
+                .map_err(|error| machine.world.fail(error))
+                .is_ok()
+        };
+        ask(self) || self.collect_to_retry() && ask(self)
     }
 
     fn store_global(&mut self, body: Pinned<Body>, pc: Pc, global: Pinned<Global>, from: Register) {

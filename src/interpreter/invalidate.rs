@@ -24,6 +24,7 @@ impl Machine {
             }
         }
         backend.evict(&self.world.heap.control);
+        self.world.heap.set_machine_code_bytes(backend.memory_bytes());
     }
 }
 

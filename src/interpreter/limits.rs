@@ -1,21 +1,35 @@
 //! How much native stack and call depth is left.
 
 use super::Machine;
+use crate::arena::{StackBounds, on_new_segment, stack_pointer};
+use crate::diagnostics::{Error, Limit};
 use crate::heap::Word;
 
-/// Native stack that is left alone for the runtime's and the host's own Rust frames.
-const RESERVED_STACK_BYTES: usize = 40 << 10;
+/// Every Rust function that a guest calls has this much stack.
+const HOST_STACK_BYTES: usize = 512 << 10;
+/// No guest call begins in this much of a stack. The rest of it is for the runtime's own frames.
+const RESERVED_STACK_BYTES: usize = HOST_STACK_BYTES + (64 << 10);
 /// Machine code stops this much earlier, so that the interpreter has room to take over.
 const HANDOVER_STACK_BYTES: usize = 48 << 10;
-/// Assumed where the system does not tell how much stack is left.
-const UNKNOWN_STACK_BYTES: usize = 256 << 10;
 /// More than the largest compiled frame, so that code which is entered can make progress.
 const ENTRY_STACK_BYTES: usize = 20 << 10;
+/// A call from the host moves to a new segment if its stack would leave the guest less than this.
+const MIN_GUEST_STACK_BYTES: usize = 128 << 10;
+const MAX_SEGMENT_BYTES: usize = 8 << 20;
+/// What moving to another segment takes from the guest's share, so that it cannot do so without end.
+const SWITCH_BYTES: usize = 4 << 10;
 
-#[inline(always)]
-pub(crate) fn stack_pointer() -> usize {
-    let marker = std::mem::MaybeUninit::<u8>::uninit();
-    (&raw const marker).addr()
+/// The native stack that the guest runs on.
+#[derive(Clone, Copy, Default)]
+pub(super) struct NativeStack {
+    /// Empty if the host called on a stack that is unknown or too small.
+    whole: StackBounds,
+    /// No guest call begins below this address.
+    end: usize,
+    /// The stack pointer and the stack that the host last called on.
+    bound_to: (usize, Option<StackBounds>),
+    /// How much the guest has left if a Rust function calls back on another stack.
+    left_for_callback: usize,
 }
 
 impl Machine {
@@ -23,16 +37,75 @@ impl Machine {
     #[inline]
     pub(crate) fn bind_to_thread(&mut self) {
         let here = stack_pointer();
-        let left = stacker::remaining_stack().unwrap_or(UNKNOWN_STACK_BYTES);
-        if (here, left) != self.bound_to {
-            self.set_stack_limits(here, left);
+        let stack = StackBounds::around(here);
+        if (here, stack) != self.native_stack.bound_to {
+            self.bind_anew(here, stack);
         }
     }
 
-    fn set_stack_limits(&mut self, here: usize, left: usize) {
-        self.bound_to = (here, left);
-        self.stack_end = here.saturating_sub(left) + RESERVED_STACK_BYTES;
-        self.world.heap.control.set_stack_floor(self.stack_end + HANDOVER_STACK_BYTES);
+    #[cold]
+    fn bind_anew(&mut self, here: usize, stack: Option<StackBounds>) {
+        // Native frames are memory too, so a small heap limit gets a small share of a large stack.
+        let share = (self.world.heap.max_bytes() / 8).max(1 << 20);
+        let roomy =
+            stack.filter(|it| here - it.low >= RESERVED_STACK_BYTES + MIN_GUEST_STACK_BYTES);
+        let whole = roomy.unwrap_or_default();
+        let end = (whole.low + RESERVED_STACK_BYTES).max(here.saturating_sub(share));
+        let bound_to = (here, stack);
+        self.use_native_stack(NativeStack { whole, end, bound_to, left_for_callback: share });
+    }
+
+    fn use_native_stack(&mut self, stack: NativeStack) {
+        self.native_stack = stack;
+        self.world.heap.control.set_stack_floor(stack.end + HANDOVER_STACK_BYTES);
+    }
+
+    /// Whether a guest call can begin here.
+    #[inline]
+    pub(super) fn has_native_stack(&self) -> bool {
+        (self.native_stack.end..self.native_stack.whole.high).contains(&stack_pointer())
+    }
+
+    /// Makes a call that cannot begin here, on a new segment unless the guest has used up its share.
+    #[cold]
+    #[inline(never)]
+    pub(super) fn on_other_stack(&mut self, call: impl FnOnce(&mut Self) -> Word) -> Word {
+        let before = self.native_stack;
+        let share = before.left_for_callback.min(MAX_SEGMENT_BYTES).saturating_sub(SWITCH_BYTES);
+        if before.whole.contains(stack_pointer()) || share < ENTRY_STACK_BYTES {
+            return self.overflow();
+        }
+        let bytes = RESERVED_STACK_BYTES + share;
+        if let Err(shortage) = self.world.heap.ask_system(bytes) {
+            return self.world.fail(self.world.out_of_memory(shortage));
+        }
+        let result = on_new_segment(bytes, |whole| {
+            let end = whole.low + RESERVED_STACK_BYTES;
+            self.use_native_stack(NativeStack { whole, end, ..NativeStack::default() });
+            call(self)
+        });
+        self.use_native_stack(before);
+        result
+    }
+
+    /// Runs a Rust function that may call back, perhaps on another stack.
+    #[inline]
+    pub(super) fn with_callbacks<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
+        let left = stack_pointer().saturating_sub(self.native_stack.end);
+        let before = std::mem::replace(&mut self.native_stack.left_for_callback, left);
+        let result = work(self);
+        self.native_stack.left_for_callback = before;
+        result
+    }
+
+    /// The lowest address of the native stack that the newest guest frames are on.
+    pub(crate) fn native_stack_start(&self) -> usize {
+        self.native_stack.whole.low
+    }
+
+    #[cold]
+    pub(super) fn overflow(&mut self) -> Word {
+        self.world.fail(Error::limit(Limit::CallDepth, "Stack overflow"))
     }
 
     /// How many more activations the depth limit allows.
@@ -54,7 +127,8 @@ impl Machine {
     /// Once the native stack is used up, the interpreter makes all further calls on its own stack.
     #[inline]
     pub(super) fn has_stack_for_machine_code(&self) -> bool {
-        stack_pointer() > self.world.heap.control.stack_floor() + ENTRY_STACK_BYTES
+        let lowest = self.native_stack.end + HANDOVER_STACK_BYTES + ENTRY_STACK_BYTES;
+        (lowest..self.native_stack.whole.high).contains(&stack_pointer())
     }
 
     /// Whether a compiled target can be entered with no safepoint first.

@@ -17,6 +17,7 @@ mod gate;
 mod general;
 mod invalidate;
 mod limits;
+mod memory;
 mod operate;
 mod quicken;
 mod replace;
@@ -35,7 +36,7 @@ use std::time::Duration;
 pub(crate) use activations::{Activation, Storage};
 pub(crate) use backend::{Backend, NativeFrame};
 pub(crate) use gate::Gate;
-pub(crate) use limits::stack_pointer;
+
 pub(crate) use stack::Stack;
 
 use crate::calls::{Events, Policy, Registry};
@@ -54,10 +55,10 @@ pub(crate) struct Machine {
     pub(crate) gate: Option<Gate>,
     pub(crate) counters: Counters,
     pub(crate) events: Events,
-    /// Below this native stack address, no call is made at all.
-    stack_end: usize,
-    /// The stack pointer, and the stack left below it, that the limits were last set for.
-    bound_to: (usize, usize),
+    /// Whether the calls that the host makes through its present `Targets` have one timeout together.
+    pub(crate) shares_timeout: bool,
+    native_stack: limits::NativeStack,
+
     /// The values of the recipe that is being evaluated. They are not roots.
     temps: Vec<Word>,
 }
@@ -93,20 +94,20 @@ impl Machine {
     ) -> Self {
         let mut registry = Registry::default();
         registry.follow(&policy);
-        if policy.safepoint_stress.is_some() {
+        if policy.safepoint_stress.is_some() || world.heap.has_meter() {
             world.heap.control.request(Request::Stress);
         }
         Self {
+            stack: Stack::new(max_call_depth, world.heap.reservation()),
             world,
-            stack: Stack::new(max_call_depth),
             registry,
             policy: Policy { compiles: policy.compiles && backend.is_some(), ..policy },
             backend,
             gate: None,
             counters: Counters::default(),
             events: Events::default(),
-            stack_end: 0,
-            bound_to: (0, 0),
+            shares_timeout: false,
+            native_stack: limits::NativeStack::default(),
             temps: Vec::new(),
         }
     }

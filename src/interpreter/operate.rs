@@ -22,6 +22,26 @@ impl Machine {
         base: usize,
         operands: &[Operand],
     ) -> Next {
+        let mut has_collected = false;
+        loop {
+            if let Some(next) = self.try_cases(body, pc, base, operands) {
+                return next;
+            }
+            if std::mem::replace(&mut has_collected, true) || !self.collect_to_retry() {
+                return Next::Value(Word::FAILED);
+            }
+        }
+    }
+
+    /// `None` if the operation has failed with no effect.
+    #[inline(always)]
+    fn try_cases(
+        &mut self,
+        body: Pinned<Body>,
+        pc: Pc,
+        base: usize,
+        operands: &[Operand],
+    ) -> Option<Next> {
         self.temps.clear();
         self.temps.extend(operands.iter().map(|operand| match *operand {
             Operand::Register(register) => self.stack.registers[base + register.index()],
@@ -41,23 +61,26 @@ impl Machine {
                 continue;
             }
             case.hits.update(|hits| hits + 1);
-            if let Outcome::Finished(result) = outcome {
-                return Next::Value(result);
+            match outcome {
+                Outcome::Finished(result) => return Some(Next::Value(result)),
+                Outcome::Refused => return None,
+                Outcome::Declined | Outcome::Transfers => {}
             }
             // Guest code may respecialize this very node.
             let case = Rc::clone(case);
             drop(cases);
-            return self.transfer(&case);
+            return Some(self.transfer(&case));
         }
         drop(cases);
         let (specialized, report) = self.specialize(body, pc, operands.len());
         let result = match specialized {
-            Ok((_, Outcome::Finished(result))) => result,
-            Ok((case, _)) => return self.transfer_and_report(&case, report),
-            Err(error) => self.world.fail(error),
+            Ok((_, Outcome::Finished(result))) => Some(result),
+            Ok((_, Outcome::Refused)) => None,
+            Ok((case, _)) => return Some(self.transfer_and_report(&case, report)),
+            Err(error) => Some(self.world.fail(error)),
         };
         report.inspect(|report| self.split(|splitter| splitter.report(report)));
-        Next::Value(result)
+        result.map(Next::Value)
     }
 
     /// Takes the last step of a new case, and makes its node's report when the strategy wants it.
@@ -118,7 +141,8 @@ impl Machine {
     pub(crate) fn reenter(&mut self, function: &Reentrant, operands: &[Word]) -> Word {
         let handles: SmallVec<[_; 4]> =
             operands.iter().map(|&word| self.world.heap.keep(word)).collect();
-        let result = function.call(&mut Caller { machine: self }, &handles);
+        let result =
+            self.with_callbacks(|machine| function.call(&mut Caller { machine }, &handles));
         result
             .and_then(|handle| self.world.open(&handle))
             .unwrap_or_else(|error| self.world.fail(error))

@@ -3,11 +3,18 @@
 //! At a safepoint every value in use is in a frame's registers, a compiled frame's stack map, a
 //! handle or the registry.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::Machine;
 use crate::diagnostics::Error;
 use crate::heap::Request;
 
 impl Machine {
+    /// Whether any guest frame is on the stack.
+    pub(crate) fn is_running(&self) -> bool {
+        !self.stack.frames.is_empty() || self.world.heap.control.exit_sp.load(Relaxed) != 0
+    }
+
     /// Serves the pending requests.
     #[inline]
     pub(crate) fn safepoint(&mut self) -> Result<(), Error> {
@@ -17,6 +24,7 @@ impl Machine {
     #[cold]
     fn serve_requests(&mut self) -> Result<(), Error> {
         self.world.heap.control.settle();
+        self.world.heap.note_safepoint();
         self.world.check_time()?;
         self.sample_if_due();
         if let Some(interval) = self.policy.safepoint_stress {
@@ -26,7 +34,7 @@ impl Machine {
             }
         }
         if self.collect_if_due() {
-            self.world.check_request(self.world.heap.old_bytes())?;
+            self.world.heap.check_live_data().map_err(|shortage| self.shortage_error(shortage))?;
         }
         Ok(())
     }
@@ -38,7 +46,7 @@ impl Machine {
         }
         if !self.world.heap.wants_full_collection() {
             self.collect_young();
-            if !self.world.heap.old_space_is_due() {
+            if !self.world.heap.old_space_is_due() && self.world.heap.afford(0).is_ok() {
                 return false;
             }
         }
@@ -60,6 +68,12 @@ impl Machine {
 
     /// Collects both generations.
     pub(crate) fn collect(&mut self) {
+        self.collect_fully(self.is_running());
+    }
+
+    /// `has_temporaries` tells that the values in frames may soon die.
+    pub(super) fn collect_fully(&mut self, has_temporaries: bool) {
+        self.stack.shrink();
         let control = std::sync::Arc::clone(&self.world.heap.control);
         // SAFETY: as above. The marker adds all that marked code holds, so nothing reaches the records that it leaves unmarked.
         unsafe {
@@ -76,6 +90,14 @@ impl Machine {
             self.registry.bodies.sweep();
             self.registry.targets.sweep();
         }
-        self.backend.iter().for_each(|backend| backend.evict(&control));
+        if let Some(backend) = &self.backend {
+            backend.evict(&control);
+            self.world.heap.set_machine_code_bytes(backend.memory_bytes());
+        }
+        self.world.heap.finish_collection(has_temporaries);
+        if self.world.heap.is_full() {
+            let storing = self.registry.free_stores.renew();
+            self.invalidate(storing, "the heap is almost at its limit");
+        }
     }
 }

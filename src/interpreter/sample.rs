@@ -12,12 +12,11 @@ impl Machine {
             return;
         };
         let start = Instant::now();
-        let running = match self.activations()[..] {
-            // The time until a function's entry was spent in its caller.
-            [callee, caller, ..] if is_at_entry(&callee) => Some(caller),
-            [innermost, ..] => Some(innermost),
-            [] => None,
-        };
+        let innermost = self.activation_at(0);
+        // The time until a function's entry was spent in its caller.
+        let caller = innermost.filter(is_at_entry).and_then(|_| self.activation_at(1));
+        let running = caller.or(innermost);
+
         if let Some(Activation { body, pc, storage }) = running {
             let is_compiled = matches!(storage, Storage::Compiled { .. });
             self.events.emit(&body.target, || {

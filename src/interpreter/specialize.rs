@@ -55,6 +55,7 @@ impl Machine {
             if case.cached.iter().any(|value| self.world.heap.is_young(value.get())) {
                 self.registry.watch_body(body);
             }
+            self.world.heap.note_growth();
             self.note_specialization(&body, pc, Some(&specialization.name));
             return Ok((case, outcome));
         }

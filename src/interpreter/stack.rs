@@ -8,11 +8,16 @@ use std::cell::Cell;
 
 use crate::bytecode::{Packed, Pc, Register};
 use crate::calls::Body;
-use crate::heap::{Pinned, Tracer, Word};
+use crate::heap::{Pinned, Reservation, Tracer, Word};
 
 /// Entering machine code reads this many registers, however few arguments there are.
 const SLACK: usize = 8;
 const MIN_REGISTERS: usize = 64;
+const MIN_FRAMES: usize = 4;
+
+fn with_slack(count: usize, least: usize) -> usize {
+    count + count / 4 + least
+}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Frame {
@@ -46,11 +51,13 @@ pub(crate) struct Stack {
     pub(crate) registers: Vec<Word>,
     /// The depth limit, less the compiled activations below the top frame.
     pub(super) max_frames: usize,
+    /// Counts both vectors toward the heap limit.
+    reservation: Reservation,
 }
 
 impl Stack {
-    pub(super) fn new(max_frames: usize) -> Self {
-        Self { frames: Vec::new(), registers: Vec::new(), max_frames }
+    pub(super) fn new(max_frames: usize, reservation: Reservation) -> Self {
+        Self { frames: Vec::new(), registers: Vec::new(), max_frames, reservation }
     }
 
     /// The first register that no frame needs.
@@ -67,15 +74,62 @@ impl Stack {
     /// Whether a frame that ends at `end` can be pushed with no further check.
     #[inline]
     pub(super) fn has_room(&self, end: usize) -> bool {
-        end + SLACK <= self.registers.len() && self.frames.len() < self.max_frames
+        let frames = self.frames.len();
+        end + SLACK <= self.registers.len()
+            && frames < self.max_frames
+            && frames != self.frames.capacity()
     }
 
     /// Makes sure of the registers below `end`.
     #[inline]
     pub(crate) fn reserve(&mut self, end: usize) {
         if end + SLACK > self.registers.len() {
-            self.registers.resize(end + end / 4 + MIN_REGISTERS, Word::default());
+            self.grow(end);
         }
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.reservation.bytes()
+    }
+
+    /// The numbers of registers and frames to have room for, if one more frame ends at `end`.
+    fn grown_sizes(&self, end: usize) -> (usize, usize) {
+        let (registers, frames) = (self.registers.len(), self.frames.len());
+        let is_short = end + SLACK > registers;
+        let registers = if is_short { with_slack(end, MIN_REGISTERS) } else { registers };
+        let is_short = frames == self.frames.capacity();
+        (registers, if is_short { with_slack(frames, MIN_FRAMES) } else { frames })
+    }
+
+    pub(super) fn bytes_to_grow(&self, end: usize) -> usize {
+        let (registers, frames) = self.grown_sizes(end);
+        registers.saturating_sub(self.registers.capacity()) * size_of::<Word>()
+            + frames.saturating_sub(self.frames.capacity()) * size_of::<Frame>()
+    }
+
+    /// Makes room for one more frame, which ends at `end`. This checks no limit.
+    #[cold]
+    pub(super) fn grow(&mut self, end: usize) {
+        let (registers, frames) = self.grown_sizes(end);
+        self.registers.reserve_exact(registers - self.registers.len());
+        self.registers.resize(registers, Word::default());
+        self.frames.reserve_exact(frames - self.frames.len());
+        self.count_bytes();
+    }
+
+    /// Gives back the memory that the present frames are far from needing.
+    pub(super) fn shrink(&mut self) {
+        let registers =
+            with_slack(self.frames.iter().map(Frame::end).max().unwrap_or(0), MIN_REGISTERS);
+        self.registers.truncate(registers);
+        self.registers.shrink_to(registers);
+        self.frames.shrink_to(with_slack(self.frames.len(), MIN_FRAMES));
+        self.count_bytes();
+    }
+
+    fn count_bytes(&mut self) {
+        let registers = self.registers.capacity() * size_of::<Word>();
+        self.reservation.resize(registers + self.frames.capacity() * size_of::<Frame>());
     }
 
     /// Puts a function and its arguments at the top, and returns where.
@@ -92,7 +146,10 @@ impl Stack {
     pub(crate) fn push_frame(&mut self, body: Pinned<Body>, pc: Pc, base: usize, kept: usize) {
         let mut frame = Frame { body, instruction: std::ptr::null(), base };
         frame.set_pc(pc);
-        self.reserve(frame.end());
+        if frame.end() + SLACK > self.registers.len() || self.frames.len() == self.frames.capacity()
+        {
+            self.grow(frame.end());
+        }
         self.registers[base + 1..][kept..body.locals].fill(Word::HOLE);
         self.frames.push(frame);
     }
@@ -120,12 +177,10 @@ impl Stack {
     /// Traces the registers of all frames.
     pub(super) fn trace(&mut self, tracer: &mut Tracer<'_>) {
         let top = self.top();
+        // The capacity stays, but what is cut off need not be cleared.
         let needed = self.frames.iter().map(Frame::end).fold(top, usize::max) + MIN_REGISTERS;
         self.registers.truncate(needed);
-        if self.registers.capacity() > needed * 8 {
-            self.registers.shrink_to(needed * 2);
-            self.frames.shrink_to(self.frames.len() * 2 + MIN_REGISTERS);
-        }
+
         let (used, unused) = self.registers.split_at_mut(top);
         used.iter_mut().for_each(|word| tracer.word(word));
         unused.fill(Word::default());

@@ -20,7 +20,7 @@ impl Machine {
         let target = body.target;
         if !target.is_compiled.get()
             && self.policy.is_hot(&target)
-            && !self.awaits_splitting(&body)
+            && !self.must_wait(&body)
             && let Some(code) = self.compile(body, None)
         {
             target.install(code);
@@ -28,8 +28,9 @@ impl Machine {
         target.is_compiled.get()
     }
 
-    fn awaits_splitting(&self, body: &Body) -> bool {
-        let awaits = self.policy.awaits_splitting(body);
+    /// Puts off compiling while there is no memory for it, or a site is about to be split.
+    fn must_wait(&mut self, body: &Body) -> bool {
+        let awaits = !self.world.heap.has_memory_to_compile() || self.policy.awaits_splitting(body);
         if awaits {
             self.policy.postpone(&body.target);
             self.delay_loop_compilation(body);
@@ -47,6 +48,7 @@ impl Machine {
             let start = Instant::now();
             code = with_stack(|| backend.compile(self, body, loop_header));
             time = start.elapsed();
+            self.world.heap.set_machine_code_bytes(backend.memory_bytes());
             let counters = &mut self.counters;
             counters.compilations += u64::from(code.is_some());
             counters.compile_time += time;
@@ -86,7 +88,7 @@ impl Machine {
         if turns < next_check || !self.has_stack_for_machine_code() {
             return Word::RESUME;
         }
-        if body.loop_code(header).is_none() && self.awaits_splitting(&body) {
+        if body.loop_code(header).is_none() && self.must_wait(&body) {
             return Word::RESUME;
         }
         let code = body.loop_code(header).or_else(|| {

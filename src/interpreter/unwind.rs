@@ -1,10 +1,16 @@
 //! Delivers a pending error to its handler, or gives it the guest stack on its way out.
 
+use std::collections::VecDeque;
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use super::Machine;
+use super::{Activation, Machine};
 use crate::diagnostics::{Error, ErrorKind, StackEntry};
-use crate::heap::{MAX_STRING_BYTES, Word};
+use crate::heap::Word;
+
+/// How many entries of a deep stack an error keeps, at either end.
+const INNERMOST_ENTRIES: usize = 1000;
+const OUTERMOST_ENTRIES: usize = 24;
 
 impl Machine {
     /// Whether a guest's handler may have the pending error.
@@ -37,9 +43,7 @@ impl Machine {
     fn caught_value(&mut self, error: &Error) -> Word {
         let (heap, message) = (&mut self.world.heap, error.message());
         let thrown = error.thrown().and_then(|handle| heap.open(handle));
-        thrown.unwrap_or_else(|| {
-            heap.string(&message[..message.floor_char_boundary(MAX_STRING_BYTES)])
-        })
+        thrown.unwrap_or_else(|| heap.string(message))
     }
 
     /// Gives the pending error the present guest stack, unless it has one.
@@ -47,21 +51,38 @@ impl Machine {
         if self.world.pending.as_ref().is_none_or(Error::has_stack) {
             return;
         }
-        let activations = self.activations();
-        // By what an entry shows, so that clones and replacements do not change how it is folded.
-        let runs = activations.chunk_by(|a, b| {
-            let (first, second) = (&a.body.bytecode, &b.body.bytecode);
-            Arc::ptr_eq(first, second) && a.pc == b.pc
-                || first.root.name() == second.root.name()
-                    && first.location(a.pc) == second.location(b.pc)
+        let (mut innermost, mut outermost) = (Vec::new(), VecDeque::<(Activation, usize)>::new());
+        let mut omitted_calls = 0;
+        self.walk_stack(|_, activation| {
+            match outermost.back_mut() {
+                Some((last, count)) if looks_the_same(last, &activation) => *count += 1,
+                _ => outermost.push_back((activation, 1)),
+            }
+            if outermost.len() > OUTERMOST_ENTRIES
+                && let Some(run) = outermost.pop_front()
+            {
+                if innermost.len() < INNERMOST_ENTRIES {
+                    innermost.push(run);
+                } else {
+                    omitted_calls += run.1;
+                }
+            }
+            ControlFlow::<()>::Continue(())
         });
-        let stack = runs.map(|run| {
-            let bytecode = &run[0].body.bytecode;
+        let stack = innermost.into_iter().chain(outermost).map(|(activation, count)| {
+            let bytecode = &activation.body.bytecode;
             let function = Arc::clone(&bytecode.root.0.name);
-            StackEntry { function, location: bytecode.location(run[0].pc), count: run.len() }
+            StackEntry { function, location: bytecode.location(activation.pc), count }
         });
         if let Some(error) = &mut self.world.pending {
-            error.set_stack(stack.collect());
+            error.set_stack(stack.collect(), omitted_calls);
         }
     }
+}
+
+/// By what an entry shows, so that clones and replacements do not change how a stack is folded.
+fn looks_the_same(a: &Activation, b: &Activation) -> bool {
+    let (first, second) = (&a.body.bytecode, &b.body.bytecode);
+    Arc::ptr_eq(first, second) && a.pc == b.pc
+        || first.location(a.pc) == second.location(b.pc) && first.root.name() == second.root.name()
 }

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::ir::{FrameShape, Reason};
 use crate::heap::Word;
+use crate::nodes::Retry;
 
 pub(super) struct Exit {
     pub(super) kind: ExitKind,
@@ -13,6 +14,17 @@ pub(super) struct Exit {
     pub(super) objects: Box<[Removed]>,
     /// At a safepoint, every register and slot that may hold a pointer.
     pub(super) roots: Box<[Source]>,
+}
+
+impl Exit {
+    /// About its memory, with that of its innermost frame's shape.
+    pub(super) fn bytes(&self) -> usize {
+        let removed = self.objects.iter().map(|object| match object {
+            Removed::Cell(_, parts) | Removed::Text(parts) => parts.len() + 2,
+        });
+        let sources = self.values.len() + self.roots.len() + removed.sum::<usize>();
+        size_of::<Self>() + size_of::<FrameShape>() + sources * size_of::<Source>()
+    }
 }
 
 /// A value that the compiler did not make.
@@ -29,8 +41,8 @@ pub(super) enum ExitKind {
     Guard(Reason),
     /// A safepoint before the instruction, which leaves for an error or for want of stack.
     Poll,
-    /// A Rust function has failed.
-    Failure,
+    /// A Rust function has failed. If it may be retried, the state is that before the instruction.
+    Failure(Retry),
     /// A safepoint during a call. It leaves when the call returns to invalid code, or fails where
     /// there is a handler.
     Call,

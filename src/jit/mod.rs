@@ -53,14 +53,22 @@ fn compile(
     let target = plan.activations[0].body.target;
     let (mut graph, inlined_calls) = build::build(heap, plan, loop_header).ok()?;
     passes::optimize(&mut graph, &target, heap);
+    let stores_inline =
+        |node| matches!(graph[node].op, Op::Store(_) | Op::StoreElement | Op::StoreGlobal(_));
+    if graph.scheduled().any(stores_inline) {
+        graph.dependencies.insert(Dependency::FreeStores, ());
+    }
     let flow = Flow::of(&mut graph);
     let allocation = allocate::allocate(&graph, &flow);
     if allocation.slots > MAX_FRAME_SLOTS {
         return None;
     }
-    let (own_target, stresses_guards) =
-        (loop_header.is_none().then_some(target), policy.guard_stress.is_some());
-    let code = x64::emit(&graph, &flow, &allocation, helpers, own_target, stresses_guards);
+    let own_target = loop_header.is_none().then_some(target);
+    let testing = x64::Testing {
+        stresses_guards: policy.guard_stress.is_some(),
+        counts_work: heap.has_meter(),
+    };
+    let code = x64::emit(&graph, &flow, &allocation, helpers, own_target, testing);
     Some(Output {
         code,
         exits: allocation.exits,

@@ -1,13 +1,14 @@
 //! A Rust function's access to its engine.
 
+mod charges;
 mod integers;
 mod objects;
+mod streams;
 mod strings;
 
 use std::any::Any;
 use std::cell::{RefCell, RefMut};
 use std::fmt;
-use std::time::Duration;
 
 pub(crate) use strings::longest_string;
 
@@ -105,35 +106,6 @@ impl<'a> Context<'a> {
         let state = self.keep(self.foreign(T::default()));
         self.world().states.push(state);
         self.state()
-    }
-
-    /// Writes to the output that the host granted. Without one, the text is dropped.
-    ///
-    /// # Errors
-    /// If writing fails.
-    pub fn write(&self, text: &str) -> Result<(), Error> {
-        Ok(self
-            .world()
-            .output
-            .as_mut()
-            .map_or(Ok(()), |output| output.write_all(text.as_bytes()))?)
-    }
-
-    /// The next line of the input that the host granted, without its end; `None` after the last.
-    /// Flushes the output first, so that a prompt shows.
-    ///
-    /// # Errors
-    /// If reading fails, or the line is longer than a string or the heap may be.
-    pub fn read_line(&self) -> Result<Option<String>, Error> {
-        let Some(line) = self.world().read_line()? else { return Ok(None) };
-        self.check_length(line.len())?;
-        let line = line.strip_suffix(b"\n").unwrap_or(&line);
-        Ok(Some(String::from_utf8_lossy(line.strip_suffix(b"\r").unwrap_or(line)).into_owned()))
-    }
-
-    /// The time on a monotonic clock, if the host granted one.
-    pub fn clock(&self) -> Option<Duration> {
-        self.world().epoch.map(|epoch| epoch.elapsed())
     }
 }
 

@@ -188,7 +188,7 @@ impl<'m, 'a> Miss<'m, 'a> {
     fn find(&mut self, object: Term, key: Term) -> Option<(ObjectRef, Word, Option<Slot>)> {
         let text = self.value(key)?.0.as_string()?;
         let symbol = if self.fixed.contains(&key.temp) {
-            let text = self.context.heap().text(text);
+            let text = self.context.world().flatten(text).ok()?.flat_text()?;
             self.context.heap().intern(text)
         } else {
             // A key that is made from data is seldom the same string twice.

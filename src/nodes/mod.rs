@@ -74,6 +74,7 @@ pub use unassigned::Unassigned;
 pub(crate) use undefined_name::{MAX_CANDIDATES, MAX_NAME_BYTES, NameHint, NameWording};
 pub use undefined_name::{UndefinedName, nearest_name, shortened_name};
 pub use value::Value;
-pub(crate) use world::{ShortText, World};
+pub(crate) use world::{Retry, SHORT_TEXT_BYTES, ShortText, World};
 
-pub use crate::heap::{Arithmetic, Comparison, Kind, Kinds};
+pub use crate::arena::with_stack;
+pub use crate::heap::{Arithmetic, Comparison, Kind, Kinds, Reservation};

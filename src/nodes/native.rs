@@ -7,7 +7,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::panics::{Shared, catch_panic};
-use super::{Context, Value, World};
+use super::{Context, Retry, Value, World};
 use crate::diagnostics::Error;
 use crate::heap::{Kinds, Word};
 
@@ -24,6 +24,8 @@ pub(crate) struct Native {
     pub(crate) result: Kinds,
     /// Whether it is a [`Native::concatenation`], which the compiler may merge with another.
     pub(crate) concatenates: bool,
+    /// What follows if the heap limit refuses it.
+    pub(crate) retry: Retry,
 }
 
 impl Native {
@@ -34,7 +36,15 @@ impl Native {
     {
         let closure = Shared::<dyn Untyped>::new(Arc::new(Typed::<N, F>(function)));
         let trampoline = (trampoline::<N, F> as *const ()).expose_provenance();
-        Self { trampoline, closure, arity: N, writes, result: Kinds::ANY, concatenates: false }
+        Self {
+            trampoline,
+            closure,
+            arity: N,
+            writes,
+            result: Kinds::ANY,
+            concatenates: false,
+            retry: Retry::Never,
+        }
     }
 
     pub(crate) fn concatenation<const N: usize>() -> Self {

@@ -9,7 +9,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Native, Reentrant};
+use super::{Native, Reentrant, Retry};
 use crate::heap::{Arithmetic, CodeRef, Comparison, Kinds, ShapeId, Slot, Word};
 
 /// A value in a recipe: the operands come first, then the name if there is one, then the steps.
@@ -146,6 +146,14 @@ impl Step {
         matches!(self, Self::Reenter(..) | Self::Call(..))
     }
 
+    /// Whether nobody could tell if it ran twice.
+    pub(super) fn is_repeatable(&self) -> bool {
+        match self {
+            Self::Native(native, _) => native.concatenates,
+            _ => !self.writes() && !self.runs_guest_code(),
+        }
+    }
+
     pub(crate) fn writes(&self) -> bool {
         match self {
             Self::SetField(..)
@@ -185,6 +193,20 @@ impl Recipe {
     /// The step that gives this temp, unless it is an input.
     pub(crate) fn step(&self, temp: Temp) -> Option<&Step> {
         self.steps.get(temp.checked_sub(self.inputs)? as usize)
+    }
+
+    /// Whether the steps before `index` have had no effect, so that the case can start again there.
+    pub(crate) fn can_restart_at(&self, index: usize) -> bool {
+        self.steps[..index].iter().all(Step::is_repeatable)
+    }
+
+    /// What follows if the heap limit refuses the step at `index`.
+    pub(crate) fn retry_at(&self, index: usize) -> Retry {
+        match &self.steps[index] {
+            Step::Native(native, _) => native.retry,
+            _ if self.can_restart_at(index) => Retry::AfterCollection,
+            _ => Retry::Never,
+        }
     }
 
     /// The code that the recipe calls directly, if it does.

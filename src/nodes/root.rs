@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{Constant, ConstantId, GlobalId, Node, NodeIndex, Operation, Place, Unassigned};
-use crate::arena::{Table, with_stack};
+use crate::arena::{Map, Table, with_stack};
 use crate::diagnostics::{Error, Location, Source};
 
 /// A function's tree, before any run has specialized it.
@@ -71,6 +71,20 @@ impl Root {
     /// [`RootBuilder::allow_cloning`](super::RootBuilder::allow_cloning).
     pub fn is_cloning_allowed(&self) -> bool {
         self.0.allows_cloning
+    }
+
+    /// Its own tree and those of all its closures, each once.
+    pub(crate) fn trees(&self) -> Vec<&Tree> {
+        let (mut trees, mut seen, mut next) = (vec![&*self.0], Map::default(), 0);
+        while let Some(&tree) = trees.get(next) {
+            for (nested, _) in &tree.nested {
+                if seen.insert(Arc::as_ptr(&nested.0), ()).is_none() {
+                    trees.push(&nested.0);
+                }
+            }
+            next += 1;
+        }
+        trees
     }
 }
 

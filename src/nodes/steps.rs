@@ -5,7 +5,7 @@ mod primitives;
 use std::fmt;
 
 use super::builder::builder_tag;
-use super::{Recipe, Step, Temp, Test};
+use super::{Recipe, Retry, Step, Temp, Test};
 use crate::heap::Kinds;
 
 /// A value in one specialization: an operand, or what a step gives.
@@ -75,6 +75,10 @@ impl Steps {
             self.note("a step comes after one that runs guest code");
         } else if step.can_decline() && self.steps.iter().any(Step::writes) {
             self.note("a step that can decline comes after one that changes something");
+        } else if matches!(&step, Step::Native(native, _) if native.retry == Retry::AfterCollection)
+            && !self.steps.iter().all(Step::is_repeatable)
+        {
+            self.note("`set_by_key` comes after a Rust function or a step that changes something");
         }
         if let Step::Guard(test, [input, _], outcome) = step {
             self.narrow(input, test.implied_kinds(outcome));
@@ -153,6 +157,7 @@ impl Steps {
             self.note("a step that runs guest code must give the result");
         }
         let inputs = self.input_count() as u32;
+        self.steps.shrink_to_fit();
         self.mistake.map_or(Ok(Recipe { inputs, steps: self.steps, result }), Err)
     }
 }

@@ -68,7 +68,8 @@ impl<'a> Value<'a> {
         self.as_float().or_else(small).or_else(|| Some(self.0.as_big_int()?.to_f64().value()))
     }
 
-    /// The decimal digits of an integer of any size.
+    /// The decimal digits of an integer of any size, for a host. They can take seconds to make, so
+    /// a function that guests call uses [`Context::try_integer_text`](super::Context::try_integer_text).
     pub fn integer_text(self) -> Option<String> {
         self.0.as_integer().map(|integer| integer.to_string())
     }

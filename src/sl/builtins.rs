@@ -6,7 +6,7 @@ use tuber::nodes::{Kind, Kinds, Root, Value};
 use tuber::{Error, ErrorKind, Program};
 
 use super::builtin::{builtin, program_of, reading};
-use super::errors::{type_error, undefined_function};
+use super::errors::{raised, type_error, undefined_function};
 use super::state::State;
 use super::text::{display, print_line};
 use super::types::Type;
@@ -48,18 +48,21 @@ fn values() -> Vec<Root> {
 fn outside() -> Vec<Root> {
     vec![
         reading("println", |cx, [value]| print_line(cx, value).map(|()| value)),
-        reading("print", |cx, [value]| cx.write(&display(cx, value)).map(|()| value)),
-        reading("error", |cx, [value]| {
-            Err(Error::guest(display(cx, value)).throwing(cx.keep(value)))
+        reading("print", |cx, [value]| cx.write(&display(cx, value)?).map(|()| value)),
+        reading("error", |cx, [value]| Err(raised(cx, value))),
+        reading("readln", |cx, []| {
+            let line = cx.read_line()?.unwrap_or_default();
+            let _scratch = cx.charge_bytes(line.len())?;
+            cx.string(&line)
         }),
-        reading("readln", |cx, []| cx.string(&cx.read_line()?.unwrap_or_default())),
         reading("nanoTime", |cx, []| {
             let time =
                 cx.clock().ok_or_else(|| Error::guest("nanoTime: the host grants no clock"))?;
             Ok(cx.int(time.as_nanos().try_into().unwrap_or(i64::MAX)))
         }),
         reading("import", |cx, [name]| {
-            let name = cx.text(name).ok_or_else(|| type_error(cx, "import", &[name], None))?;
+            let name = cx.try_text(name)?.ok_or_else(|| type_error(cx, "import", &[name], None))?;
+            cx.charge_work(name.len())?;
             cx.state::<State>()
                 .exports
                 .borrow()

@@ -5,10 +5,14 @@
 
 use std::collections::HashMap;
 
-use super::syntax::{Block, Expression, Form, Operator, Statement, Suffix, with_stack};
+use tuber::nodes::with_stack;
+
+use super::syntax::{Block, Expression, Form, Operator, Statement, Suffix};
 
 /// Each read of the field goes through all the literals, so beyond this a copy is cheaper.
 const MAX_LITERALS: usize = 32;
+/// Each assignment gets a copy of all the literals, so long ones would take quadratic time.
+const MAX_LITERAL_BYTES: usize = 256;
 
 #[derive(Default)]
 pub(super) struct ComparedLocals<'s> {
@@ -82,7 +86,9 @@ impl<'s> ComparedLocals<'s> {
         let entry = self.literals.entry(name).or_insert(Some(Vec::new()));
         if let Some(literals) = entry.as_mut().filter(|it| !it.contains(&literal)) {
             literals.push(literal);
-            entry.take_if(|literals| literals.len() > MAX_LITERALS);
+            entry.take_if(|literals| {
+                literals.len() > MAX_LITERALS || literal.len() > MAX_LITERAL_BYTES
+            });
         }
     }
 }

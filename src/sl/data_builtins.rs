@@ -7,12 +7,12 @@ use tuber::nodes::{Context, Kind, Root, Value};
 
 use super::builtin::{builtin, keyed, reading};
 use super::errors::type_error;
-use super::text::{key, text};
+use super::text::{excerpt, key, property, text};
 
 pub(super) fn objects() -> Vec<Root> {
     let remove = keyed("remove", |steps, operands| {
         steps.writing(operands, |cx, operands @ [object, name]| match object.kind() {
-            Kind::Object => Ok(cx.remove(object, key(cx, name)?).unwrap_or(Value::NULL)),
+            Kind::Object => Ok(cx.remove(object, key(cx, name)?)?.unwrap_or(Value::NULL)),
             _ => Err(type_error(cx, "remove", &operands, None)),
         })
     });
@@ -24,14 +24,10 @@ pub(super) fn objects() -> Vec<Root> {
 pub(super) fn strings() -> Vec<Root> {
     vec![
         reading("substring", substring),
-        reading("indexOf", |cx, operands @ [whole, part]| {
-            let texts = cx.text(whole).zip(cx.text(part));
-            let (whole, part) = texts.ok_or_else(|| type_error(cx, "indexOf", &operands, None))?;
-            Ok(cx.int(whole.find(part).map_or(-1, |at| whole[..at].chars().count() as i64)))
-        }),
+        reading("indexOf", index_of),
         reading("parseInt", |cx, [digits]| {
             let text =
-                cx.text(digits).ok_or_else(|| type_error(cx, "parseInt", &[digits], None))?;
+                cx.try_text(digits)?.ok_or_else(|| type_error(cx, "parseInt", &[digits], None))?;
             Ok(cx.parse_integer(text)?.unwrap_or(Value::NULL))
         }),
     ]
@@ -40,31 +36,72 @@ pub(super) fn strings() -> Vec<Root> {
 /// What is no object has no properties, so a rule can ask of a value that may be null.
 fn has<'a>(cx: &Context<'a>, [object, name]: [Value<'a>; 2]) -> Result<Value<'a>, Error> {
     let is_present = match cx.host_member_names(object)? {
-        Some(names) => names.iter().any(|it| *it == text(cx, name)),
-        None => cx.get(object, key(cx, name)?).is_some(),
+        Some(names) => {
+            let name = text(cx, name)?;
+            names.iter().any(|it| *it == name)
+        }
+        None => property(cx, object, name)?.is_some(),
     };
+
     Ok(is_present.into())
 }
 
 /// An array of strings: those that spell integers in ascending order, then the rest oldest first.
 fn keys<'a>(cx: &Context<'a>, [object]: [Value<'a>; 1]) -> Result<Value<'a>, Error> {
-    let as_string = |(key, _): (Value<'a>, _)| match key.kind() {
-        Kind::String => Ok(key),
-        _ => cx.string(&text(cx, key)),
-    };
-    let keys: Result<Vec<_>, _> = match (object.kind(), cx.host_member_names(object)?) {
-        (Kind::Object, _) => cx.entries(object).into_iter().map(as_string).collect(),
-        (_, Some(names)) => names.iter().map(|name| cx.string(name)).collect(),
-        _ => Err(type_error(cx, "keys", &[object], None)),
-    };
-    Ok(cx.new_array(&keys?))
+    let (mut keys, mut scratch) = (Vec::new(), cx.charge_bytes(0)?);
+    if object.kind() == Kind::Object {
+        cx.for_each_entry(object, |key, _| {
+            if keys.len() == keys.capacity() {
+                let more = (keys.len() / 4).max(16);
+                cx.charge_more(&mut scratch, more * size_of::<Value<'_>>())?;
+                keys.reserve_exact(more);
+            }
+            keys.push(if key.kind() == Kind::String { key } else { cx.concatenate_all([key])? });
+            Ok(())
+        })?;
+    } else {
+        let names = cx.host_member_names(object)?;
+        for name in names.ok_or_else(|| type_error(cx, "keys", &[object], None))? {
+            keys.push(cx.string(&name)?);
+        }
+    }
+    cx.try_new_array(&keys)
+}
+
+/// In characters, or -1.
+fn index_of<'a>(
+    cx: &Context<'a>,
+    operands @ [whole, part]: [Value<'a>; 2],
+) -> Result<Value<'a>, Error> {
+    /// The search takes up to about this long for each byte, where the texts nearly match everywhere.
+    const BYTE_NANOSECONDS: usize = 4;
+    /// So much is searched between two looks at the limits, unless the part is longer.
+    const PIECE_BYTES: usize = 16 << 10;
+    let texts = cx.try_text(whole)?.zip(cx.try_text(part)?);
+    let (mut rest, part) = texts.ok_or_else(|| type_error(cx, "indexOf", &operands, None))?;
+    let mut passed = 0;
+    while rest.len() >= part.len() {
+        // A match that starts in this piece may end in the next.
+        let piece = &rest[..rest.ceil_char_boundary(PIECE_BYTES.max(part.len()))];
+        let searched = &rest[..rest.ceil_char_boundary(piece.len() + part.len())];
+        cx.charge_work(searched.len().saturating_mul(BYTE_NANOSECONDS))?;
+        if let Some(found) = searched.find(part) {
+            return Ok(cx.int((passed + searched[..found].chars().count()) as i64));
+        }
+        passed += piece.chars().count();
+        rest = &rest[piece.len()..];
+    }
+    Ok(cx.int(-1))
 }
 
 /// The characters of a string, the elements of an array, or the properties of anything else.
 fn length<'a>(cx: &mut Context<'a>, [value]: [Value<'a>; 1]) -> Result<Value<'a>, Error> {
     let length = match value.kind() {
-        Kind::String => cx.character_count(value),
-        Kind::Object => cx.array_length(value).or_else(|| cx.entry_count(value)),
+        Kind::String => cx.character_count(value)?,
+        Kind::Object => match cx.array_length(value) {
+            None => cx.entry_count(value)?,
+            of_array => of_array,
+        },
         _ => cx.host_member_names(value)?.map(|names| names.len()),
     };
     length.map(|it| cx.int(it as i64)).ok_or_else(|| type_error(cx, "length", &[value], None))
@@ -76,17 +113,15 @@ fn substring<'a>(cx: &Context<'a>, operands: [Value<'a>; 3]) -> Result<Value<'a>
     let is_integer = |value: Value<'a>| matches!(value.kind(), Kind::Int | Kind::BigInt);
     let is_open = end.kind() == Kind::Null;
     let length =
-        cx.character_count(whole).filter(|_| is_integer(start) && (is_open || is_integer(end)));
+        cx.character_count(whole)?.filter(|_| is_integer(start) && (is_open || is_integer(end)));
     let length = length.ok_or_else(|| type_error(cx, "substring", &operands, None))?;
     let index = |index: Value<'a>| usize::try_from(index.as_int()?).ok();
     let range = index(start).zip(if is_open { Some(length) } else { index(end) });
-    let part =
-        range.and_then(|(start, end)| cx.characters(whole, start..end)).ok_or_else(|| {
-            let (start, end) =
-                (text(cx, start), if is_open { "the end".into() } else { text(cx, end) });
-            Error::guest(format!(
-                "substring: no range from {start} to {end} in {length} characters"
-            ))
-        })?;
+    let part = range.map(|(start, end)| cx.characters(whole, start..end)).transpose()?;
+    let part = part.flatten().ok_or_else(|| {
+        let (start, end) =
+            (excerpt(cx, start), if is_open { "the end".into() } else { excerpt(cx, end) });
+        Error::guest(format!("substring: no range from {start} to {end} in {length} characters"))
+    })?;
     cx.string(part)
 }

@@ -1,9 +1,9 @@
 //! SL's run-time error messages.
 
-use tuber::nodes::{Context, Failure, Value, shortened_name};
+use tuber::nodes::{Context, Failure, Value};
 use tuber::{Error, Location};
 
-use super::text::{display, text};
+use super::text::{excerpt, label};
 use super::types::Type;
 
 /// `operation` does not apply to the operands. A builtin's error has no place in its message.
@@ -15,9 +15,12 @@ pub(super) fn type_error<'a>(
 ) -> Error {
     let describe = |&value: &Value<'a>| match Type::of(value) {
         Some(Type::Null) => "NULL".to_owned(),
-        Some(Type::String) => format!("String \"{}\"", text(cx, value)),
-        Some(Type::Function) => format!("Function {}", shortened_name(&text(cx, value))),
-        it => format!("{} {}", it.map_or("Type", Type::name), display(cx, value)),
+        Some(Type::String) => format!("String \"{}\"", excerpt(cx, value)),
+        it => format!(
+            "{} {}",
+            it.map_or("Type", Type::name),
+            label(value).map_or_else(|| excerpt(cx, value), str::to_owned)
+        ),
     };
     let operands = operands.iter().map(describe).collect::<Vec<_>>().join(", ");
     let place = location.map(|location| format!(" at {location}")).unwrap_or_default();
@@ -32,10 +35,18 @@ pub(super) fn operator_error<'a>(
     type_error(cx, operator, failure.operands(), Some(failure.location()))
 }
 
+/// What `error(value)` fails with.
+pub(super) fn raised<'a>(cx: &Context<'a>, value: Value<'a>) -> Error {
+    /// Here the value is the whole message, so more of it is shown.
+    const MAX_BYTES: usize = 2000;
+    let message = label(value).map(str::to_owned).or_else(|| cx.excerpt(value, MAX_BYTES));
+    Error::guest(message.unwrap_or_else(|| excerpt(cx, value))).throwing(cx.keep(value))
+}
+
 pub(super) fn undefined_property(key: &str) -> Error {
     Error::guest(format!("Undefined property: {key}"))
 }
 
 pub(super) fn undefined_function<'a>(cx: &Context<'a>, callee: Value<'a>) -> Error {
-    Error::guest(format!("Undefined function: {}", shortened_name(&text(cx, callee))))
+    Error::guest(format!("Undefined function: {}", excerpt(cx, callee)))
 }

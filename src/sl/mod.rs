@@ -42,9 +42,12 @@ use state::State;
 /// # Errors
 /// The first syntax error, or a limit on the source's size or nesting.
 pub fn parse(source: &Source) -> Result<Program, Error> {
-    let scratch = bumpalo::Bump::new();
-    let file = parser::parse(source, &scratch)?;
-    program_of(source, &file)?.build()
+    // On a fiber this takes one new stack, where each function would otherwise take its own.
+    tuber::nodes::with_stack(|| {
+        let scratch = bumpalo::Bump::new();
+        let file = parser::parse(source, &scratch)?;
+        program_of(source, &file)?.build()
+    })
 }
 
 fn program_of(source: &Source, file: &syntax::File<'_>) -> Result<ProgramBuilder, Error> {

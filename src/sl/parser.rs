@@ -2,17 +2,15 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
+use tuber::nodes::with_stack;
 use tuber::{Error, Source, Span};
 
 use super::lexer::{Lexer, Token, TokenKind, syntax_error};
 use super::reflection::INSPECTING;
+use super::size::MAX_NESTING;
 use super::syntax::{
     Block, Expression, File, Form, Function, Input, Operator, Precedence, Statement, Suffix,
-    with_stack,
 };
-
-/// How many blocks, parentheses, arguments, keys and assigned values may be around one another.
-const MAX_NESTING: usize = 1000;
 
 pub(super) fn parse<'s>(source: &'s Source, scratch: &'s Bump) -> Result<File<'s>, Error> {
     let mut parser = Parser::new(source, scratch)?;
@@ -62,7 +60,7 @@ struct Parser<'s> {
 
 impl<'s> Parser<'s> {
     fn new(source: &'s Source, scratch: &'s Bump) -> Result<Self, Error> {
-        super::size::check(source, MAX_NESTING)?;
+        super::size::check(source)?;
         let mut lexer = Lexer::new(source);
         Ok(Self {
             source,

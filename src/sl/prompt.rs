@@ -31,9 +31,14 @@ pub fn evaluate(engine: &mut Engine, source: &Source) -> Result<Option<String>, 
     engine.scope(|cx| {
         let result = cx.value(&result)?;
         let is_shown = result.kind() != Kind::Null && !prints_its_result(&input);
-        Ok(is_shown.then(|| match cx.text(result) {
-            Some(string) => format!("\"{string}\""),
-            None => text::display(cx, result).into_owned(),
+        if !is_shown {
+            return Ok(None);
+        }
+        let text = text::display(cx, result)?;
+        Ok(Some(if result.kind() == Kind::String {
+            format!("\"{text}\"")
+        } else {
+            text.into_owned()
         }))
     })
 }

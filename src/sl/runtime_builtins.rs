@@ -57,7 +57,7 @@ fn assert<'a>(
     expected: bool,
     operands @ [condition, message]: [Value<'a>; 2],
 ) -> Result<Value<'a>, Error> {
-    let message = if message.kind() == Kind::Null { Some("") } else { cx.text(message) };
+    let message = if message.kind() == Kind::Null { Some("") } else { cx.try_text(message)? };
     match condition.as_bool().zip(message) {
         Some((actual, _)) if actual == expected => Ok(condition),
         Some((_, message)) => Err(Error::guest(message)),
@@ -113,7 +113,8 @@ fn get_option(caller: &mut Caller<'_>, operands: &[Handle]) -> Result<Handle, Er
 
 fn set_option(caller: &mut Caller<'_>, operands: &[Handle]) -> Result<Handle, Error> {
     let name = Call("setOption", operands).string(caller, 0)?;
-    let value = caller.scope(|cx| cx.value(&operands[1]).map(|it| text(cx, it).into_owned()))?;
+    let value =
+        caller.scope(|cx| cx.value(&operands[1]).and_then(|it| Ok(text(cx, it)?.into_owned())))?;
     let mut targets = caller.targets();
     if targets.option(&name).is_some() {
         targets.set_option(&name, &value).map_err(|error| Error::guest(error.message()))?;

@@ -102,8 +102,3 @@ impl Operator {
         }
     }
 }
-
-/// Runs `work` with room to recurse, since the host's thread may have little stack.
-pub(super) fn with_stack<R>(work: impl FnOnce() -> R) -> R {
-    stacker::maybe_grow(32 << 10, 1 << 20, work)
-}

@@ -2,14 +2,13 @@
 
 use std::collections::HashMap;
 
-use tuber::nodes::{NodeId, Operation, Root, RootBuilder, Variable};
+use tuber::nodes::{NodeId, Operation, Root, RootBuilder, Variable, with_stack};
 use tuber::{Error, Source, Span};
 
 use super::compared::ComparedLocals;
 use super::operations::{LITERAL_SEPARATOR, OPERATIONS};
 use super::syntax::{
     Block, Expression, File, Form, Function, Input, Operator, Precedence, Statement, Suffix,
-    with_stack,
 };
 
 pub(super) fn function(

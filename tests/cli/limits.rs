@@ -8,13 +8,17 @@ use crate::command::{Ended, Folder};
 
 /// Runs the folder's program, on Linux with 1 GiB of address space.
 fn run_capped(folder: &Folder, tier: &str) -> Ended {
+    run_within(folder, tier, 1 << 20)
+}
+
+fn run_within(folder: &Folder, tier: &str, kilobytes: usize) -> Ended {
     if !cfg!(target_os = "linux") {
         return folder.run(&["run", tier, "program.sl"]);
     }
     let mut shell = Command::new("sh");
     shell.args([
         "-c",
-        r#"ulimit -v 1048576 && exec "$@""#,
+        &format!(r#"ulimit -v {kilobytes} && exec "$@""#),
         "sh",
         env!("CARGO_BIN_EXE_tuber"),
         "run",
@@ -148,4 +152,30 @@ fn a_source_whose_code_would_not_fit_in_memory_is_refused() {
 fn a_literal_that_fills_the_source_is_refused() {
     let program = format!("function main() {{ return {}; }}", "7".repeat(60 << 20));
     assert_refused(&program, "an integer has more than 5000000 digits");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn memory_that_the_system_refuses_is_an_error_that_loses_no_output() {
+    let growths = [
+        "o[i] = i;",
+        "o[i * 1009] = i;",
+        "p = new(); p.next = o; p.text = substring(s, 1); o = p;",
+        r#"s = s + s; o[i] = indexOf(s, "a");"#,
+        "wide();",
+    ];
+    let wide =
+        format!("function wide({}) {{ wide(); }}", numbered(500, ", ", |it| format!("p{it}")));
+    for growth in growths {
+        let text = "a".repeat(1000);
+        let folder = Folder::with_program(format!(
+            r#"{wide} function main() {{ println("before"); o = new(); s = "{text}"; i = 0;
+               while (0 < 1) {{ {growth} i = i + 1; }} }}"#
+        ));
+        let ended = run_within(&folder, "--tier=tiered", 200 << 10);
+        let why =
+            if growth == "wide();" { "Stack overflow" } else { "The system refuses more memory" };
+        ended.assert_failed(1, why);
+        assert_eq!(ended.stdout, "before\n");
+    }
 }

@@ -4,13 +4,14 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::time::Duration;
 
-use tuber::{Engine, Options, Tier};
+use tuber::{Engine, ErrorKind, Limit, Options, Tier};
 
 use crate::{Event, HOT, engine_with, event, tiers};
 
 thread_local! {
     static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
     static LIVE_BYTES: Cell<isize> = const { Cell::new(0) };
+static PEAK_BYTES: Cell<isize> = const { Cell::new(0) };
 }
 
 struct Counting;
@@ -23,8 +24,18 @@ unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         ALLOCATIONS.set(ALLOCATIONS.get() + 1);
         LIVE_BYTES.set(LIVE_BYTES.get() + layout.size() as isize);
+        PEAK_BYTES.set(PEAK_BYTES.get().max(LIVE_BYTES.get()));
         // SAFETY: the contract is the same.
         unsafe { System.alloc(layout) }
+    }
+
+    /// A large block grows by moving its pages, so the old and the new one are not counted together.
+    unsafe fn realloc(&self, place: *mut u8, layout: Layout, bytes: usize) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        LIVE_BYTES.set(LIVE_BYTES.get() + bytes as isize - layout.size() as isize);
+        PEAK_BYTES.set(PEAK_BYTES.get().max(LIVE_BYTES.get()));
+        // SAFETY: the contract is the same.
+        unsafe { System.realloc(place, layout, bytes) }
     }
 
     unsafe fn dealloc(&self, place: *mut u8, layout: Layout) {
@@ -125,14 +136,63 @@ fn failures_leak_nothing() {
 /// Each call holds a handle while it collects, and promotes nothing, so no full collection comes.
 #[test]
 fn dropped_handles_are_forgotten_without_a_full_collection() {
-    let code = format!(r#"function f() {{ defineFunction("{}"); }}"#, "?".repeat(1000));
-    let mut engine = engine_with(&Options::default().tier(Tier::Interpreter), &code);
-    let f = engine.function::<(), ()>("f").unwrap();
+    let options = Options::default().tier(Tier::Interpreter).safepoint_stress(1);
+    let mut engine = engine_with(&options, r#"function f() { return "old"; }"#);
+
+    let f = engine.function::<(), tuber::Handle>("f").unwrap();
+    // Each result lives through the next call, and so through any collection in it.
+    let mut latest = None;
     let mut live_bytes_after = |calls| {
-        (0..calls).for_each(|_| _ = f.call(&mut engine, ()).unwrap_err());
+        (0..calls).for_each(|_| latest = Some(f.call(&mut engine, ()).unwrap()));
         LIVE_BYTES.get()
     };
+
     let (first, last) = (live_bytes_after(1000), live_bytes_after(20_000));
     assert!(engine.stats().collections() > 1000 && engine.stats().full_collections() == 0);
     assert!(last < first + 20_000, "{first} to {last}");
+}
+
+const RUNAWAYS: &str = r#"
+    function repeat(s, n) { while (length(s) < n) { s = s + s; } return s; }
+    function fill(n) { o = new(); i = 0; while (i < n) { o[i] = i; i = i + 1; } return o; }
+    function array() { fill(1000000000); }
+    function sparse() { o = new(); i = 0; while (0 < 1) { o[i * 1009] = i; i = i + 1; } }
+    function texts() { o = new(); i = 0; while (0 < 1) { o["k" + i] = i; i = i + 1; } }
+    function objects() { o = new(); i = 0; while (0 < 1) { o[i] = new(); i = i + 1; } }
+    function dictionaries() { o = 0; while (0 < 1) { p = new(); p["k" + 1] = o; o = p; } }
+    function integers() { o = new(); i = 0; x = 18446744073709551629; while (0 < 1) { o[i] = x * x * i; i = i + 1; } }
+    function listed() { keys(fill(200000)); }
+    function ropes() { s = repeat("a", 2000000); o = new(); i = 0; while (0 < 1) { o[i] = s + i; indexOf(o[i], "b"); i = i + 1; } }
+    function wide(a, b, c, d, e, f, g, h, i, j, k, l) { return wide() + a; }
+    function traced(n, s) { if (n == 0) { stacktrace(); } traced(n - 1, s); }
+    function trace() { traced(1000, repeat("a", 100000)); }
+    function parsed() { eval("sl", "function g() { g" + repeat("()", 200000) + "; }"); }
+    function defined() { s = repeat("()", 1000); i = 0; while (0 < 1) { eval("sl", "function g() { return g; } function f" + i + "() { g" + s + "; } function main() { f" + i + "(); }"); i = i + 1; } }
+    function names() { s = repeat("n", 1000); i = 0; while (0 < 1) { eval("sl", "function main() { " + s + i + "; }"); i = i + 1; } }
+    function sources() { s = repeat(" ", 100000); i = 0; while (0 < 1) { defineFunction("function f" + i + "() {}" + s); i = i + 1; } }
+    function digits() { x = 3; while (0 < 1) { x = x * x; "" + x; } }
+    function line() { readln(); }"#;
+
+#[test]
+fn no_runaway_takes_more_than_the_ceiling() {
+    const LIMIT: usize = 4 << 20;
+    let names = "array sparse texts objects dictionaries integers listed ropes wide trace parsed \
+        defined names sources digits line";
+    for name in names.split(' ') {
+        for mut engine in tiers(&Options::default().max_heap_bytes(LIMIT), RUNAWAYS) {
+            engine.grant_input(std::io::BufReader::new(std::io::repeat(0xff)));
+            let before = LIVE_BYTES.get();
+            PEAK_BYTES.set(before);
+            let error = engine.function::<(), ()>(name).unwrap().call(&mut engine, ()).unwrap_err();
+            let limit = if name == "wide" { Limit::CallDepth } else { Limit::Heap };
+            assert_eq!(error.kind(), ErrorKind::Limit(limit), "{name}: {error:?}");
+            let peak = (PEAK_BYTES.get() - before) as usize;
+            assert!(peak <= 2 * LIMIT + (5 << 20), "{name}: {peak} bytes");
+            // What the limit counts is no less than what it stands for.
+            drop(error);
+            engine.collect_garbage();
+            let kept = (LIVE_BYTES.get() - before) as usize;
+            assert!(kept <= engine.stats().heap_bytes() + (3 << 19), "{name}: {kept} bytes");
+        }
+    }
 }

@@ -104,3 +104,57 @@ fn no_handler_catches_a_limit() {
         }
     }
 }
+
+#[test]
+fn a_message_shortens_a_huge_value() {
+    let code = r#"
+        function big() { s = "é"; while (length(s) < 1000000) { s = s + s; } return s; }
+        function huge() { x = 3; i = 0; while (i < 20) { x = x * x; i = i + 1; } return x; }
+        function operand() { return big() - huge(); }
+        function key() { return new()[big()]; }
+        function integerKey() { return new()[huge()]; }
+        function callee() { f = big(); f(); }
+        function range() { substring("", huge()); }
+        function language() { eval(big(), ""); }
+        function raised() { error(big()); }"#;
+    let mut engine = engine_with(&Options::default(), code);
+    let mut message = |name| {
+        let error = engine.function::<(), ()>(name).unwrap().call(&mut engine, ()).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Guest);
+        error.message().to_owned()
+    };
+    let expected =
+        format!("String \"{}... (2097152 bytes)\", Number ... (1661954 bits)", "é".repeat(125));
+    assert!(message("operand").ends_with(&expected), "{}", message("operand"));
+    for name in ["key", "integerKey", "callee", "range", "language"] {
+        assert!(message(name).len() < 400, "{name}");
+    }
+    assert_eq!(message("raised"), "é".repeat(1000) + "... (2097152 bytes)");
+    assert!(tuber::Error::guest("x".repeat(1 << 20)).message().len() <= 4000);
+}
+
+#[test]
+fn an_error_keeps_the_ends_of_a_deep_stack() {
+    let code =
+        "function ping() { pong(); } function pong() { ping(); } function start() { ping(); }";
+    for mut engine in tiers(&Options::default().max_call_depth(100_001), code) {
+        let error = engine.function::<(), ()>("start").unwrap().call(&mut engine, ()).unwrap_err();
+        assert_eq!((error.stack().len(), error.omitted_calls()), (1024, 100_001 - 1024));
+        assert_eq!([0, 1023].map(|index| error.stack()[index].function()), ["pong", "start"]);
+        assert!(error.report().contains("... 99983 more calls"), "{}", error.report());
+    }
+}
+
+#[test]
+fn a_reservation_counts_until_it_is_dropped() {
+    let mut engine = engine_with(&Options::default().max_heap_bytes(1 << 20), CODE);
+    let before = engine.stats().heap_bytes();
+    let mut reservation = engine.scope(|cx| cx.charge_bytes(600_000)).unwrap();
+    assert_eq!(engine.stats().heap_bytes(), before + 600_000);
+    let refused = engine.scope(|cx| cx.charge_more(&mut reservation, 600_000));
+    assert_eq!(refused.unwrap_err().kind(), ErrorKind::Limit(Limit::Heap));
+    let foreign = Engine::default().scope(|cx| cx.charge_more(&mut reservation, 1));
+    assert_eq!(foreign.unwrap_err().kind(), ErrorKind::Usage);
+    drop(reservation);
+    assert_eq!(engine.stats().heap_bytes(), before);
+}

@@ -3,12 +3,14 @@
 mod allocations;
 mod builtins;
 mod conversions;
+mod full_heap;
 mod functions;
 mod host_functions;
 mod host_types;
 mod limits;
 #[cfg(feature = "serde")]
 mod serde_types;
+mod stacks;
 mod threads;
 mod time;
 

@@ -137,3 +137,66 @@ fn a_shutdown_hook_gets_no_more_time() {
     assert_eq!(sl::run(&mut engine, &program).unwrap_err().kind(), TIME);
     assert_eq!(hook_runs.try_iter().count(), 0);
 }
+
+#[test]
+fn shutdown_hooks_share_the_timeout_of_main() {
+    for mut engine in tiers(&Options::default(), CODE) {
+        engine.set_timeout(Duration::from_millis(20));
+        let program = parse("function main() { registerShutdownHook(main); }");
+        assert_eq!(sl::run(&mut engine, &program).unwrap_err().kind(), TIME);
+    }
+}
+
+/// Each of these would call `done`, if nothing looked at the limits after `stop`.
+#[test]
+fn no_stretch_of_a_warm_program_goes_without_a_poll() {
+    let code = r#"
+        function fill(n) { o = new(); i = 0; while (i < n) { o[i] = i; i = i + 1; } return o; }
+        function row(o, n) { stop(n); keys(o); keys(o); done(n); }
+        function out(o, n) { if (n <= 0) { stop(o[0]); return 0; } r = out(o, n - 1) + 1; o[1] = r; return r; }
+        function unwinds(o, n) { o[0] = n; out(o, 3); done(n); }"#;
+    for mut engine in tiers(&Options::default(), code) {
+        let (handle, (sender, dones)) = (engine.interrupt_handle(), std::sync::mpsc::channel());
+        engine.define("stop", move |n: i64| _ = (n == 1).then(|| handle.interrupt()));
+        engine.define("done", move |n: i64| _ = (n == 1).then(|| sender.send(())));
+        let array = engine.function::<(i64,), tuber::Handle>("fill").unwrap();
+        let array = array.call(&mut engine, (4,)).unwrap();
+        for name in ["row", "unwinds"] {
+            let function = engine.function::<(&tuber::Handle, i64), ()>(name).unwrap();
+            (0..HOT).for_each(|_| function.call(&mut engine, (&array, 0)).unwrap());
+            let error = function.call(&mut engine, (&array, 1)).unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::Limit(Limit::Interrupt));
+            assert_eq!(dones.try_iter().count(), 0);
+        }
+    }
+}
+
+#[test]
+fn work_that_cannot_end_in_time_is_refused_before_it_starts() {
+    let mut engine = engine(CODE);
+    engine.set_timeout(Duration::from_secs(3600));
+    let hours = |count: usize| count.saturating_mul(3600).saturating_mul(1_000_000_000);
+    engine.scope(|cx| {
+        cx.charge_work(1_000_000_000).unwrap();
+        assert_eq!(cx.charge_work(hours(2)).unwrap_err().kind(), TIME);
+    });
+    call(&mut engine, "ok").unwrap();
+}
+
+#[test]
+fn the_digits_of_a_huge_integer_are_refused_rather_than_made() {
+    let code = r#"
+        function huge() { x = 2; i = 0; while (i < 23) { x = x * x; i = i + 1; } return x; }
+        function joins(x) { return "" + x; }
+        function prints(x) { println(x); }
+        function keys(x) { o = new(); o[x] = 1; }"#;
+    let mut engine = engine(code);
+    let huge = engine.function::<(), tuber::Handle>("huge").unwrap().call(&mut engine, ()).unwrap();
+    engine.set_timeout(Duration::from_millis(500));
+    for name in ["joins", "prints", "keys"] {
+        let error =
+            engine.function::<(&tuber::Handle,), ()>(name).unwrap().call(&mut engine, (&huge,));
+        let error = error.unwrap_err();
+        assert!(error.kind() == TIME && error.message().contains("too near"), "{error:?}");
+    }
+}

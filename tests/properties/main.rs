@@ -84,6 +84,13 @@ fn generated_sl_agrees_with_the_oracle() {
 }
 
 #[test]
+fn little_is_done_between_two_looks_at_the_limits() {
+    let results = check("sl_limits", 150, vec(any::<u8>(), 16), targets::sl_limits);
+    let compiled = results.iter().filter(|stats| stats.compilations() > 0).count();
+    assert!(2 * compiled > results.len() || cfg!(not(compiler)), "too few reach machine code");
+}
+
+#[test]
 fn arbitrary_builder_calls_give_an_error_or_a_sound_tree() {
     let built = check("malformed_trees", 400, bytes(1024), targets::malformed_trees);
     let building = built.iter().filter(|&&count| count > 0).count();

@@ -9,10 +9,9 @@ use crate::class::Class;
 /// The name of every native function's root. No function of a program can have it.
 pub(crate) const NATIVE: &str = "<native fn>";
 
+/// For any value but a string, which shows as itself.
 pub(crate) fn text<'a>(cx: &Context<'a>, value: Value<'a>) -> Cow<'a, str> {
-    if let Some(string) = cx.text(value) {
-        string.into()
-    } else if let Some(float) = value.as_float() {
+    if let Some(float) = value.as_float() {
         number(float).into()
     } else if let Some(boolean) = value.as_bool() {
         boolean.to_string().into()

@@ -13,6 +13,20 @@ impl Registry {
         *entry.or_insert_with(|| self.globals.insert(Global::new()))
     }
 
+    pub(crate) fn name_count(&self) -> usize {
+        self.global_names.len()
+    }
+
+    /// Counts toward the heap limit the names that were added after the first `known`.
+    pub(crate) fn charge_names_from(&mut self, known: usize, heap: &mut Heap) {
+        const ENTRY_BYTES: usize = size_of::<Global>() + 112;
+        let added: usize =
+            self.global_names[known..].keys().map(|name| ENTRY_BYTES + name.len()).sum();
+        let charge = self.name_charge.get_or_insert_with(|| heap.reservation());
+        charge.resize(charge.bytes() + added);
+        heap.note_growth();
+    }
+
     pub(crate) fn find_global(&self, name: &str) -> Option<Pinned<Global>> {
         self.global_names.get(name).copied()
     }

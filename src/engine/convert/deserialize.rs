@@ -7,9 +7,13 @@ use super::failure::Failure;
 use super::guesses::{Doubt, Guesses};
 use super::host_map::HostMap;
 use super::{FromGuest, Reader, Serde, mismatch};
-use crate::diagnostics::Error;
+use crate::diagnostics::{Error, shortened};
 use crate::heap::Kind;
 use crate::nodes::Value;
+
+/// The size of a part is not known here. This is that of a `serde_json::Value`.
+const PART_BYTES: usize = 32;
+const MAX_VARIANT_BYTES: usize = 1000;
 
 impl<T: DeserializeOwned> FromGuest for Serde<T> {
     fn from_guest<'a>(value: Value<'a>, reader: &Reader<'a>) -> Result<Self, Error> {
@@ -44,16 +48,16 @@ impl<'r, 'a> Deserializer<'r, 'a> {
         Self { value, role, ..self }
     }
 
-    fn entries(self) -> Result<Vec<(Self, Self)>, Failure> {
+    fn entries(self) -> Result<impl ExactSizeIterator<Item = (Self, Self)>, Failure> {
         let role = match HostMap::of(self.reader, self.value) {
             Some(HostMap::IntegerKeys) => Role::IntegerKey,
             _ => Role::Key,
         };
-        let entry = |(key, value)| {
+        let entry = move |(key, value)| {
             let property = self.reader.text(key).unwrap_or(self.property);
             (self.part(key, role), Self { property, ..self.part(value, Role::Value) })
         };
-        Ok(self.reader.properties(self.value)?.into_iter().map(entry).collect())
+        Ok(self.reader.properties(self.value, 2 * PART_BYTES)?.into_iter().map(entry))
     }
 
     fn number<T: FromGuest>(self) -> Result<T, Failure> {
@@ -63,19 +67,23 @@ impl<'r, 'a> Deserializer<'r, 'a> {
     }
 
     /// Whether an object is a sequence to a type that does not say what it wants.
-    fn is_sequence(self) -> bool {
+    fn is_sequence(self) -> Result<bool, Error> {
         if self.reader.array_length(self.value).is_some() {
-            return true;
+            return Ok(true);
         }
         if HostMap::of(self.reader, self.value).is_some() {
-            return false;
+            return Ok(false);
         }
-        let entries = self.reader.entries(self.value);
-        if entries.is_empty() {
-            return self.guesses.is_reversed(Doubt::EmptyObject, self.property);
+        let (mut count, mut is_list) = (0, true);
+        self.reader.for_each_entry(self.value, |key, _| {
+            is_list &= key.as_int() == Some(count);
+            count += 1;
+            Ok(())
+        })?;
+        if count == 0 {
+            return Ok(self.guesses.is_reversed(Doubt::EmptyObject, self.property));
         }
-        let is_list = (0..).zip(&entries).all(|(index, (key, _))| key.as_int() == Some(index));
-        is_list && !self.guesses.is_reversed(Doubt::List, self.property)
+        Ok(is_list && !self.guesses.is_reversed(Doubt::List, self.property))
     }
 
     /// Gives a key to a type that does not say whether it wants a text or an integer.
@@ -142,7 +150,7 @@ impl<'de> de::Deserializer<'de> for Deserializer<'_, '_> {
             Kind::BigInt => self.deserialize_i128(visitor),
             Kind::Float => self.deserialize_f64(visitor),
             Kind::String => visitor.visit_str(reader.copied_text(value)?),
-            Kind::Object if self.is_sequence() => self.deserialize_seq(visitor),
+            Kind::Object if self.is_sequence()? => self.deserialize_seq(visitor),
             Kind::Object => self.deserialize_map(visitor),
             _ => Err(mismatch("plain data", value).into()),
         }
@@ -206,8 +214,11 @@ impl<'de> de::Deserializer<'de> for Deserializer<'_, '_> {
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Failure> {
-        let elements =
-            self.reader.elements(self.value)?.into_iter().map(|it| self.part(it, Role::Value));
+        let elements = self
+            .reader
+            .elements(self.value, PART_BYTES)?
+            .into_iter()
+            .map(|it| self.part(it, Role::Value));
         self.reader.nested(|| SeqDeserializer::new(elements).deserialize_any(visitor))
     }
 
@@ -225,8 +236,7 @@ impl<'de> de::Deserializer<'de> for Deserializer<'_, '_> {
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Failure> {
-        self.reader
-            .nested(|| MapDeserializer::new(self.entries()?.into_iter()).deserialize_any(visitor))
+        self.reader.nested(|| MapDeserializer::new(self.entries()?).deserialize_any(visitor))
     }
 
     /// Only an array fills the fields by position: a field may be called `0`.
@@ -251,14 +261,16 @@ impl<'de> de::Deserializer<'de> for Deserializer<'_, '_> {
         if let Some(variant) = self.key_digits() {
             return visitor.visit_enum(variant.into_deserializer());
         }
-        if let Some(variant) = self.reader.text(self.value) {
-            return visitor.visit_enum(variant.into_deserializer());
+        if let Some(variant) = self.reader.try_text(self.value)? {
+            // serde copies an unknown variant into its message, and no type has so long a name.
+            return visitor.visit_enum(shortened(variant, MAX_VARIANT_BYTES).into_deserializer());
         }
-        let entries = if self.value.kind() == Kind::Object { self.entries()? } else { Vec::new() };
-        if entries.len() != 1 {
+        let entries = (self.value.kind() == Kind::Object).then(|| self.entries()).transpose()?;
+        let Some(entries) = entries.filter(|entries| entries.len() == 1) else {
             return Err(mismatch("a variant's name, or an object with one key", self.value).into());
-        }
-        let variant = MapAccessDeserializer::new(MapDeserializer::new(entries.into_iter()));
+        };
+        let variant = MapAccessDeserializer::new(MapDeserializer::new(entries));
+
         self.reader.nested(|| visitor.visit_enum(variant))
     }
 

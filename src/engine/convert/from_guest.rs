@@ -126,7 +126,9 @@ impl<T: FromGuest> FromGuest for Vec<T> {
         let element = |(index, element)| {
             T::from_guest(element, reader).map_err(|it| it.within(format_args!("element {index}")))
         };
-        reader.nested(|| reader.elements(value)?.into_iter().enumerate().map(element).collect())
+        reader.nested(|| {
+            reader.elements(value, size_of::<T>())?.into_iter().enumerate().map(element).collect()
+        })
     }
 }
 

@@ -55,7 +55,7 @@ pub(super) fn give<'a, O: Send + 'static, T: HostType>(
     borrow: fn(&O) -> &T,
 ) -> Result<Value<'a>, Error> {
     let bytes = size_of::<T>().saturating_add(borrow(&owner).heap_bytes());
-    context.world().check_request(bytes)?;
+    context.world().charge(0, bytes)?;
     Ok(Value::new(context.heap().take_over(owner, bytes, borrow, class::<T>())))
 }
 

@@ -1,16 +1,20 @@
 //! Bounds what a conversion copies, and how deep it goes.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::ops::Deref;
 
 use super::{FromGuest, mismatch};
 use crate::diagnostics::{Error, ErrorKind};
-use crate::heap::Kind;
+use crate::heap::{Kind, Reservation};
 use crate::nodes::{Context, Value};
 
 /// Objects may form a cycle, and the host drops the result by recursion.
 const MAX_DEPTH: usize = 128;
+/// A copy is reserved in steps of at least this size.
+const RESERVED_STEP_BYTES: usize = 4 << 10;
+/// What the allocator adds to a small block.
+const ALLOCATION_BYTES: usize = 16;
 
 /// The [`Context`] of a [`FromGuest`] conversion.
 ///
@@ -20,6 +24,8 @@ const MAX_DEPTH: usize = 128;
 pub struct Reader<'a> {
     context: Context<'a>,
     copied_bytes: Cell<usize>,
+    /// Covers the copy but for its last few bytes, so that a small one needs none.
+    reservation: RefCell<Option<Reservation>>,
     depth: Cell<usize>,
 }
 
@@ -32,16 +38,28 @@ impl<'a> Context<'a> {
     pub fn convert<T: FromGuest>(&self, value: Value<'a>) -> Result<T, Error> {
         T::from_guest(
             value,
-            &Reader { context: self.alias(), copied_bytes: Cell::new(0), depth: Cell::new(0) },
+            &Reader {
+                context: self.alias(),
+                copied_bytes: Cell::new(0),
+                reservation: RefCell::new(None),
+                depth: Cell::new(0),
+            },
         )
     }
 }
 
 impl<'a> Reader<'a> {
+    /// To be called before `bytes` more are copied.
     pub(super) fn charge(&self, bytes: usize) -> Result<(), Error> {
         self.copied_bytes.update(|sum| sum.saturating_add(bytes));
-        self.world().check_request(self.copied_bytes.get())?;
-        self.world().check_time()
+        let (mut world, mut reservation) = (self.world(), self.reservation.borrow_mut());
+        let reserved = reservation.as_ref().map_or(0, Reservation::bytes);
+        let missing = self.copied_bytes.get().saturating_sub(reserved);
+        if missing >= RESERVED_STEP_BYTES {
+            let reservation = reservation.get_or_insert_with(|| world.heap.reservation());
+            world.reserve(reservation, missing)?;
+        }
+        world.charge(bytes, 0)
     }
 
     /// Runs a conversion whose result is dropped if it fails, and so is no longer charged. Also
@@ -78,38 +96,58 @@ impl<'a> Reader<'a> {
 
     /// The text of a string that is about to be copied.
     pub(super) fn copied_text(&self, value: Value<'a>) -> Result<&'a str, Error> {
-        let text = self.text(value).ok_or_else(|| mismatch("a string", value))?;
-        self.charge(text.len()).map(|()| text)
+        let text = self.try_text(value)?.ok_or_else(|| mismatch("a string", value))?;
+        self.charge(text.len() + ALLOCATION_BYTES).map(|()| text)
     }
 
+    /// An object's keys and values, each pair of which will take `entry_bytes` in the copy.
     pub(super) fn properties(
         &self,
         value: Value<'a>,
+        entry_bytes: usize,
     ) -> Result<Vec<(Value<'a>, Value<'a>)>, Error> {
         if value.kind() != Kind::Object {
             return Err(mismatch("an object", value));
         }
-        let entries = self.entries(value);
-        self.charge(entries.len() * size_of::<Value<'_>>()).map(|()| entries)
+        let mut entries = Vec::new();
+        self.for_each_entry(value, |key, value| {
+            self.charge(size_of_val(&(key, value)) + entry_bytes)?;
+            entries.push((key, value));
+            Ok(())
+        })?;
+        Ok(entries)
     }
 
-    pub(super) fn elements(&self, value: Value<'a>) -> Result<Vec<Value<'a>>, Error> {
-        let entries = (value.kind() == Kind::Object).then(|| self.properties(value)).transpose()?;
-        let element =
-            |(index, (key, it)): (i64, (Value<'a>, _))| (key.as_int() == Some(index)).then_some(it);
-        let elements = entries.and_then(|entries| (0..).zip(entries).map(element).collect());
-        elements.ok_or_else(|| mismatch("an array", value))
+    /// The elements of a list, each of which will take `element_bytes` in the copy.
+    pub(super) fn elements(
+        &self,
+        value: Value<'a>,
+        element_bytes: usize,
+    ) -> Result<Vec<Value<'a>>, Error> {
+        if value.kind() != Kind::Object {
+            return Err(mismatch("an array", value));
+        }
+        let mut elements = Vec::new();
+        self.for_each_entry(value, |key, element| {
+            if key.as_int() != Some(elements.len() as i64) {
+                return Err(mismatch("an array", value));
+            }
+            self.charge(element_bytes.max(size_of_val(&element)))?;
+            elements.push(element);
+            Ok(())
+        })?;
+        Ok(elements)
     }
 
     /// The other form of a key: an integer for its digits, and the reverse. Other spellings, such
     /// as `07`, are other keys.
     pub(super) fn respell(&self, key: Value<'a>) -> Result<Option<Value<'a>>, Error> {
-        match self.text(key) {
-            Some(text) => Ok(self
-                .parse_integer(text)?
-                .filter(|it| it.integer_text().as_deref() == Some(text))),
-            None => key.integer_text().map(|text| self.string(&text)).transpose(),
-        }
+        let Some(text) = self.try_text(key)? else {
+            return self.try_integer_text(key)?.map(|text| self.string(&text)).transpose();
+        };
+        let is_canonical =
+            matches!(text.as_bytes(), [b'0'] | [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..]);
+        if is_canonical { self.parse_integer(text) } else { Ok(None) }
     }
 
     fn key<K: FromGuest>(&self, key: Value<'a>) -> Result<K, Error> {
@@ -129,7 +167,9 @@ impl<'a> Reader<'a> {
             let entry = self.key(key).and_then(|key| Ok((key, V::from_guest(value, self)?)));
             entry.map_err(|error| error.within(self.part(key)))
         };
-        self.nested(|| self.properties(value)?.into_iter().map(entry).collect())
+        // A map leaves up to half of its places empty.
+        let entry_bytes = 2 * size_of::<(K, V)>();
+        self.nested(|| self.properties(value, entry_bytes)?.into_iter().map(entry).collect())
     }
 
     /// Names a property in a message.

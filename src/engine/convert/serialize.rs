@@ -158,7 +158,9 @@ struct Compound<'c, 'a> {
 
 impl<'a> Compound<'_, 'a> {
     fn push(&mut self, part: &(impl Serialize + ?Sized)) -> Result<(), Failure> {
-        self.serializer.0.world().check_request(size_of_val(&self.parts[..]))?;
+        if self.parts.len() == self.parts.capacity() {
+            self.serializer.0.world().charge(0, 2 * size_of_val(&self.parts[..]))?;
+        }
         self.parts.push(self.serializer.value(part)?);
         Ok(())
     }
@@ -180,7 +182,7 @@ macro_rules! serialize_arrays {
             }
 
             fn end(self) -> Outcome<'a> {
-                self.serializer.tagged(self.variant, self.serializer.0.new_array(&self.parts))
+                self.serializer.tagged(self.variant, self.serializer.0.try_new_array(&self.parts)?)
             }
         }
     )*};

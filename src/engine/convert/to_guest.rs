@@ -186,8 +186,8 @@ fn array<'a>(
     cx: &Context<'a>,
     elements: impl ExactSizeIterator<Item = Result<Value<'a>, Error>>,
 ) -> Result<Value<'a>, Error> {
-    cx.world().check_request(elements.len().saturating_mul(size_of::<Word>()))?;
-    Ok(cx.new_array(&elements.collect::<Result<Vec<_>, _>>()?))
+    cx.world().charge(0, elements.len().saturating_mul(size_of::<Word>()))?;
+    cx.try_new_array(&elements.collect::<Result<Vec<_>, _>>()?)
 }
 
 macro_rules! convert_map {
@@ -228,8 +228,8 @@ pub(super) fn record<'a>(
 fn key<'a>(cx: &Context<'a>, key: Value<'a>) -> Result<Value<'a>, Error> {
     match key.kind() {
         Kind::Int => Ok(key),
-        Kind::String => Ok(cx.text(key).and_then(|text| cx.index_key(text)).unwrap_or(key)),
-        Kind::BigInt => cx.string(&key.integer_text().unwrap_or_default()),
+        Kind::String => Ok(cx.try_text(key)?.and_then(|text| cx.index_key(text)).unwrap_or(key)),
+        Kind::BigInt => cx.string(&cx.try_integer_text(key)?.unwrap_or_default()),
         _ => Err(super::mismatch("a string or an integer as a key", key)),
     }
 }

@@ -106,7 +106,7 @@ impl Caller<'_> {
         let root = builtin(name, function.into_code(Place { name, engine }).0);
         let machine = self.machine();
         machine.collect_for_host();
-        machine.define(&Routine::new(root));
+        machine.define(&Routine::new(root), None);
     }
 }
 
@@ -165,7 +165,7 @@ impl Parameter<ByReference> for &str {
 
     #[inline]
     fn read<'a>(cx: &Context<'a>, value: Value<'a>) -> Result<&'a str, Error> {
-        cx.text(value).ok_or_else(|| mismatch("a string", value))
+        cx.try_text(value)?.ok_or_else(|| mismatch("a string", value))
     }
 }
 

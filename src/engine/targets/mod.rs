@@ -70,6 +70,7 @@ pub struct Targets<'e> {
 impl Engine {
     /// The engine's call targets and sites, and the events and options that concern them.
     pub fn targets(&mut self) -> Targets<'_> {
+        self.machine.shares_timeout = false;
         Targets { caller: self.caller() }
     }
 }
@@ -93,7 +94,7 @@ impl Targets<'_> {
         let machine = self.machine();
         machine.collect_for_host();
         let target =
-            machine.registry.new_target(&mut machine.world.heap, Routine::new(root.clone()));
+            machine.registry.new_target(&mut machine.world.heap, Routine::new(root.clone()), None);
         CallTarget::hold(machine, target)
     }
 
@@ -240,7 +241,7 @@ impl Machine {
     ) -> Result<Handle, Error> {
         check_captures_nothing(original)?;
         // One `Targets` can make many calls, and each has its own time.
-        if !self.is_running() {
+        if !self.is_running() && !self.shares_timeout {
             self.world.watch.begin_call(&self.world.heap.control);
         }
         let arguments = self.open_all(arguments)?;

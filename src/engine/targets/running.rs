@@ -1,16 +1,14 @@
 //! What a Rust function can do to the node that called it.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use super::{CallTarget, Targets};
 use crate::calls::Report;
-use crate::interpreter::{Activation, Machine, Storage};
+use crate::interpreter::{Activation, Storage};
 
 /// For a Rust function that a node has called. If no guest is running there is no such node, and
 /// these do nothing.
 impl Targets<'_> {
     fn activation(&mut self) -> Option<Activation> {
-        self.machine().innermost_activation()
+        self.machine().activation_at(0)
     }
 
     /// The target that the running node is in, which may be a clone.
@@ -41,21 +39,5 @@ impl Targets<'_> {
         };
         self.machine().invalidate(body.rewriting.renew(), "the language asked for it");
         true
-    }
-}
-
-impl Machine {
-    pub(super) fn is_running(&self) -> bool {
-        !self.stack.frames.is_empty() || self.world.heap.control.exit_sp.load(Relaxed) != 0
-    }
-
-    fn innermost_activation(&self) -> Option<Activation> {
-        if self.world.heap.control.exit_sp.load(Relaxed) != 0 {
-            return self.activations().first().copied();
-        }
-        // With no machine code on the stack, there is no need to walk all of it.
-        let frame = self.stack.frames.iter().rfind(|it| !it.body.bytecode.root.0.is_builtin)?;
-        let storage = Storage::Interpreted { base: frame.base };
-        Some(Activation { body: frame.body, pc: frame.pc(), storage })
     }
 }

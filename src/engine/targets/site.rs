@@ -128,7 +128,9 @@ impl<'t> SiteView<'t> {
     /// Returns true, and does nothing, if the site has a clone. Returns false, and does nothing, if
     /// cloning is not allowed or the strategy refuses.
     pub fn clone_call_target(&mut self) -> bool {
-        self.machine.split(|splitter| splitter.force(&self.site))
+        let is_cloned = self.machine.split(|splitter| splitter.force(&self.site));
+        self.machine.world.heap.rebase_meter();
+        is_cloned
     }
 
     /// Whether the engine can inline calls at all.

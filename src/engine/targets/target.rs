@@ -250,7 +250,9 @@ impl TargetView<'_> {
         let stale =
             || Error::usage(format!("The node is not in the present tree of `{}`", self.name()));
         let node = node.index_in(&body.bytecode.root).ok_or_else(stale)?;
-        self.machine.replace_node(body, node, reason, build)
+        self.machine.replace_node(body, node, reason, build)?;
+        self.machine.world.heap.rebase_meter();
+        Ok(())
     }
 
     /// How often its node-rewriting assumption has been invalidated and renewed: by replacing a

@@ -1,6 +1,6 @@
 //! Fails a running operation that was given an undefined function.
 
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
 
 use super::hint::hint;
 use super::named_function;
@@ -56,7 +56,7 @@ impl OperationBuilder {
 impl Machine {
     /// Describes the first undefined function among the running operation's `operands`.
     fn undefined_operand(
-        &self,
+        &mut self,
         operands: &[Handle],
         wording: NameWording,
     ) -> Option<UndefinedName> {
@@ -65,9 +65,17 @@ impl Machine {
         let shown = shortened_name(name);
 
         // A builtin has no source, so the call of it is blamed.
-        let activations = self.activations();
-        let user = activations.iter().find(|it| !it.body.bytecode.root.0.is_builtin);
-        let user = user.or(activations.first())?;
+        let mut activations = Vec::new();
+        self.walk_stack(|_, activation| {
+            activations.push(activation);
+            if activations.len() < MAX_CALLERS {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            }
+        });
+        let user = activations.first()?;
+
         let (tree, operation) = (&*user.body.bytecode.root.0, user.body.bytecode.origins[user.pc]);
         let written = tree.nodes.children(operation).take(MAX_OPERANDS).find(|&operand| {
             named_function(tree, operand).is_some_and(|it| shortened_name(it) == shown)
@@ -82,7 +90,7 @@ impl Machine {
         let others = others.into_iter().map(|target| &*target.callee.root.0);
         let writer = match written {
             Some(_) => Some(tree),
-            None => first_naming(name, callers.take(MAX_CALLERS).chain(others)),
+            None => first_naming(name, callers.chain(others)),
         };
         Some(UndefinedName {
             location: tree.location(written.unwrap_or(operation)),

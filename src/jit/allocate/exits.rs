@@ -37,7 +37,10 @@ impl Allocator<'_> {
             }
             Op::CheckDepth(_) => ExitKind::Guard(Reason::Depth),
             Op::Poll => ExitKind::Poll,
-            Op::Native { .. } => ExitKind::Failure,
+            Op::Native { index, .. } => ExitKind::Failure(graph.natives[index as usize].retry),
+            Op::Helper(helper) => {
+                ExitKind::Failure(helper.retry().expect("only one that can fail has a state"))
+            }
             _ => ExitKind::Call,
         };
         let sources =

@@ -6,11 +6,48 @@ use super::{Activation, Builder, MAX_ARGUMENTS, TooLarge};
 use crate::calls::{CallKind, Case, Target};
 use crate::heap::{Pinned, Word};
 use crate::jit::ir::{Helper, Inputs, Op, V};
+use crate::nodes::Retry;
 
 impl Builder<'_> {
     pub(super) fn emit_call(&mut self, activation: &Activation, op: Op, inputs: &[V]) -> V {
         let state = self.state_during(activation);
         self.emit_leaving(op, inputs, state)
+    }
+
+    /// Calls a Rust function that may fail.
+    pub(super) fn emit_fallible(
+        &mut self,
+        activation: &mut Activation,
+        op: Op,
+        retry: Retry,
+        inputs: &[V],
+    ) -> V {
+        let state = match retry {
+            Retry::AfterCollection => self.state_before(activation),
+            Retry::Never => self.state_during(activation),
+        };
+        self.emit_leaving(op, inputs, state)
+    }
+
+    pub(super) fn emit_helper(
+        &mut self,
+        activation: &mut Activation,
+        helper: Helper,
+        inputs: &[V],
+    ) -> V {
+        match helper.retry() {
+            Some(retry) => self.emit_fallible(activation, Op::Helper(helper), retry, inputs),
+            None => self.emit(Op::Helper(helper), inputs),
+        }
+    }
+
+    /// Nothing bounds what a Rust function takes, so its result is not used before a safepoint.
+    pub(super) fn poll_after_rust(&mut self, activation: &mut Activation) {
+        if std::mem::take(&mut self.has_called_rust) && self.current.is_some() {
+            activation.state = None;
+            let state = self.state_before(activation);
+            self.emit_leaving(Op::Poll, &[], state);
+        }
     }
 
     /// `inputs` are the function and the arguments.
@@ -49,7 +86,9 @@ impl Builder<'_> {
             self.activation(planned, Some(callers), self.graph.blocks[block].frequency);
         callee.registers[..inputs.len()].copy_from_slice(&inputs);
         self.inlined_calls += 1;
+        let has_called_rust = std::mem::take(&mut self.has_called_rust);
         self.run(&mut callee)?;
+        self.has_called_rust = has_called_rust;
         Ok(self.join_results(&callee.returns))
     }
 }

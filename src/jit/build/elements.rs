@@ -4,7 +4,7 @@ use super::{Activation, Builder};
 use crate::calls::ElementProfile;
 use crate::heap::{Arithmetic, Comparison, Kinds, Word};
 use crate::jit::ir::{BlockId, Check, Condition, Field, Helper, Op, Reason, V};
-use crate::nodes::Test;
+use crate::nodes::{Retry, Test};
 
 /// How often a key is taken to be there already, at an access that has met one which was not.
 const PRESENT_SHARE: f32 = 0.99;
@@ -53,7 +53,8 @@ impl Builder<'_> {
             }
         }
         if let Some(block) = self.current {
-            self.emit(Op::Helper(Helper::SetElement), inputs);
+            let retry = if can_leave { Retry::AfterCollection } else { Retry::Never };
+            self.emit_helper(activation, Helper::SetElement(retry), inputs);
             results.push((block, key));
         }
         self.join_results(&results)

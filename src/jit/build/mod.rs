@@ -51,6 +51,7 @@ pub(super) fn build(
         depth: 1,
         repeatable_tests: Vec::new(),
         effects: 0,
+        has_called_rust: false,
     };
     let mut activation = builder.activation(0, None, 1.0);
     let body = activation.body;
@@ -105,6 +106,8 @@ struct Builder<'b> {
     repeatable_tests: Vec<(V, StateId)>,
     /// How many nodes so far do something that must not be done twice.
     effects: usize,
+    /// Whether the present instruction calls a Rust function.
+    has_called_rust: bool,
 }
 
 /// The compiled function, or a call that is inlined in it.

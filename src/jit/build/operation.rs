@@ -11,7 +11,7 @@ use crate::bytecode::Operand;
 use crate::calls::Case;
 use crate::heap::{Arithmetic, CellRef, Kinds, ShapeId, ShapeSet, Slot, VectorRef, Word};
 use crate::jit::ir::{BlockId, Check, Condition, Field, Helper, Inputs, Op, Reason, V};
-use crate::nodes::{Step, Temp, Test};
+use crate::nodes::{Retry, SHORT_TEXT_BYTES, Step, Temp, Test};
 
 /// One case being translated.
 struct Attempt<'a> {
@@ -31,12 +31,15 @@ struct Attempt<'a> {
 impl Attempt<'_> {
     /// Leaving runs the whole case again, which is wrong once that may have had an effect.
     fn can_leave(&self) -> bool {
-        let earlier = self.temps.len() - self.case.recipe.inputs as usize;
-        self.case.recipe.steps[..earlier].iter().all(|step| match step {
-            Step::Native(native, _) => native.concatenates,
-            Step::Call(..) | Step::Reenter(..) => false,
-            _ => !step.writes(),
-        })
+        self.case.recipe.can_restart_at(self.step_index())
+    }
+
+    fn step_index(&self) -> usize {
+        self.temps.len() - self.case.recipe.inputs as usize
+    }
+
+    fn retry(&self) -> Retry {
+        self.case.recipe.retry_at(self.step_index())
     }
 }
 
@@ -193,11 +196,13 @@ impl Builder<'_> {
                 let can_leave = attempt.can_leave();
                 self.element(attempt.activation, attempt.case.elements.get(), can_leave, &inputs)
             }
-            Step::Property(_) => self.emit(Op::Helper(Helper::Property), &inputs),
-            Step::SetProperty(_) => self.emit(Op::Helper(Helper::SetProperty), &inputs),
-            Step::StringsEqual(_) => {
-                self.emit(Op::Test(Condition::new(Check::StringsEqual, true)), &inputs)
+            Step::Property(_) => {
+                self.emit_helper(attempt.activation, Helper::Property(attempt.retry()), &inputs)
             }
+            Step::SetProperty(_) => {
+                self.emit_helper(attempt.activation, Helper::SetProperty(attempt.retry()), &inputs)
+            }
+            Step::StringsEqual(_) => self.strings_equal(attempt, &inputs),
             Step::ClassOf(_) => self.emit(Op::Helper(Helper::ClassOf), &inputs),
             Step::IsConstant(_) => self.emit(Op::Helper(Helper::IsConstant), &inputs),
             Step::Native(ref native, _) => {
@@ -206,7 +211,8 @@ impl Builder<'_> {
                     self.emit_leaving(Op::BeforeConcatenation, &[], state);
                 }
                 let op = self.graph.add_native(native.clone());
-                self.emit_call(attempt.activation, op, &inputs)
+                self.has_called_rust = true;
+                self.emit_fallible(attempt.activation, op, native.retry, &inputs)
             }
             Step::Reenter(ref function, _) => {
                 self.graph.reentrants.push(function.clone());
@@ -218,6 +224,24 @@ impl Builder<'_> {
             }
             Step::Call(..) => self.call(attempt.activation, attempt.case, inputs)?,
         })
+    }
+
+    /// Only strings of one length are compared byte by byte, so one short string bounds the work.
+    fn strings_equal(&mut self, attempt: &mut Attempt<'_>, inputs: &[V]) -> V {
+        let is_short = Condition::new(Check::TextWithin(SHORT_TEXT_BYTES as u32), true);
+        let has_short =
+            inputs.iter().any(|&input| self.simplified(is_short, &[input]).err() == Some(true));
+        if !has_short {
+            if attempt.case.has_met_long_text.get() || !attempt.can_leave() {
+                return self.emit_helper(
+                    attempt.activation,
+                    Helper::LongStringsEqual(attempt.retry()),
+                    inputs,
+                );
+            }
+            self.guard(attempt.activation, is_short, &inputs[1..], Reason::Unforeseen);
+        }
+        self.emit(Op::Test(Condition::new(Check::StringsEqual, true)), inputs)
     }
 
     fn emit_boxed(&mut self, op: Op, inputs: &[V]) -> V {

@@ -66,6 +66,8 @@ pub(super) enum Dependency {
     Binding(Pinned<Target>),
     Constancy(Pinned<Global>),
     Rewriting(Pinned<Body>),
+    /// That the heap is not full, so that stores need not be judged.
+    FreeStores,
 }
 
 #[derive(Default)]

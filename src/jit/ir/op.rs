@@ -3,6 +3,7 @@
 use super::{Condition, Field, Location, lasting};
 use crate::calls::{CallKind, Global, Speculation, Target};
 use crate::heap::{Arithmetic, CellRef, Comparison, Kinds, Pinned, ShapeId, Word};
+use crate::nodes::Retry;
 
 /// The comments list the inputs. A node with a state can leave for the interpreter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,7 +73,7 @@ pub(in crate::jit) enum Op {
     CallIndirect,
     /// Leaves unless the depth limit has room for this many activations, the code's own included.
     CheckDepth(u8),
-    /// The safepoint of a prologue, a loop or a return.
+    /// The safepoint of a prologue, a loop, a return, or the instruction after a Rust function.
     Poll,
 
     /// One that enters a loop has that place's state, for the guards that are hoisted there.
@@ -99,11 +100,14 @@ pub(in crate::jit) enum Reason {
 }
 
 /// A function of the heap's, for a primitive that is too long to emit. It takes the step's inputs.
+///
+/// One with a [`Retry`] checks the limits itself, and leaves if it fails.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::jit) enum Helper {
-    SetElement,
-    Property,
-    SetProperty,
+    SetElement(Retry),
+    Property(Retry),
+    SetProperty(Retry),
+    LongStringsEqual(Retry),
     ClassOf,
     /// False, since it has not folded to true.
     IsConstant,
@@ -111,11 +115,33 @@ pub(in crate::jit) enum Helper {
     CountCall(CallKind),
 }
 
+impl Helper {
+    /// `None` if it cannot fail.
+    pub(in crate::jit) fn retry(self) -> Option<Retry> {
+        match self {
+            Self::SetElement(retry)
+            | Self::Property(retry)
+            | Self::SetProperty(retry)
+            | Self::LongStringsEqual(retry) => Some(retry),
+            Self::ClassOf | Self::IsConstant | Self::CountCall(_) => None,
+        }
+    }
+}
+
 impl Op {
+    /// Whether it calls a Rust function that may fail.
+    pub(in crate::jit) fn can_fail(self) -> bool {
+        match self {
+            Self::Helper(helper) => helper.retry().is_some(),
+            _ => matches!(self, Self::Native { .. }),
+        }
+    }
     pub(super) fn result_kinds(self) -> Kinds {
         match self {
             Self::Constant(word) => lasting(word.kinds()),
-            Self::Test(_) | Self::Helper(Helper::IsConstant) => Kinds::BOOL,
+            Self::Test(_) | Self::Helper(Helper::IsConstant | Helper::LongStringsEqual(_)) => {
+                Kinds::BOOL
+            }
             Self::Int(_)
             | Self::CheckedInt(..)
             | Self::ShiftRight(_)
@@ -128,7 +154,7 @@ impl Op {
             Self::Load(
                 Field::Vector | Field::OverflowVector | Field::Sparse | Field::Capture(_),
             ) => Kinds::INTERNAL,
-            Self::LoadElement | Self::Helper(Helper::Property) => Kinds::ANY | Kinds::HOLE,
+            Self::LoadElement | Self::Helper(Helper::Property(_)) => Kinds::ANY | Kinds::HOLE,
             Self::Helper(Helper::ClassOf) => Kinds::OBJECT | Kinds::NULL,
             Self::Phi | Self::Parameter(_) => Kinds::ALL,
             _ if self.is_unboxed() || !self.has_value() => Kinds::NONE,
@@ -165,7 +191,9 @@ impl Op {
                 | Self::StoreElement
                 | Self::Transition(..)
                 | Self::StoreGlobal(_)
-                | Self::Helper(Helper::SetElement | Helper::SetProperty | Helper::CountCall(_))
+                | Self::Helper(
+                    Helper::SetElement(_) | Helper::SetProperty(_) | Helper::CountCall(_)
+                )
         )
     }
 
@@ -251,7 +279,7 @@ impl Op {
                 set.contains(from) || set.contains(to)
             }
             (Self::Transition(from, to), _) => [from, to].map(Location::Shape).contains(&location),
-            (Self::Helper(Helper::SetElement), _) => {
+            (Self::Helper(Helper::SetElement(_)), _) => {
                 matches!(
                     location,
                     Location::Element

@@ -65,11 +65,11 @@ impl Graph {
             });
             ensure(is_state_available, "an undefined value in the state", node)?;
             let leaves = op.runs_guest_code()
+                || op.can_fail()
                 || matches!(
                     op,
                     Op::Guard(..)
                         | Op::CheckedInt(..)
-                        | Op::Native { .. }
                         | Op::BeforeConcatenation
                         | Op::Poll
                         | Op::CheckDepth(_)

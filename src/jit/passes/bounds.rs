@@ -1,8 +1,7 @@
 //! Checks the indices of a counted loop once, before it.
 //!
 //! In `while (i < n) { ... a[i + c] ...; i = i + step; }` every index is in bounds if the first and
-//! the last possible one are. Like hoisting, that is a bet. A loop that is bounded so and does
-//! nothing lengthy also needs no poll: it ends within one pass over a vector.
+//! the last possible one are. Like hoisting, that is a bet.
 
 use crate::arena::{BitSet, Id};
 use crate::calls::{Speculation, Target};
@@ -25,18 +24,12 @@ struct Counted {
 /// Also drops the states of loop entries, which nothing later needs.
 pub(super) fn run(graph: &mut Graph, target: &Target) -> bool {
     let flow = Flow::of(graph);
-    for (index, it) in flow.loops.iter().enumerate() {
-        let jump = graph.terminator(it.preheader);
-        let is_innermost =
-            flow.loops.get(index + 1).is_none_or(|next| !it.span.contains(&next.span.start));
-        if let Some(entry) = graph[jump].state
-            && check_before(graph, target, it, entry)
-            && is_innermost
-            && nodes_in(graph, it).all(|node| is_brief(graph[node].op))
-        {
-            graph.blocks[it.header].nodes.retain(|&node| graph.nodes[node].op != Op::Poll);
+    for it in &flow.loops {
+        if let Some(entry) = graph[graph.terminator(it.preheader)].state {
+            check_before(graph, target, it, entry);
         }
     }
+
     for position in 0..graph.order.len() {
         let last = graph.terminator(graph.order[position]);
         if graph[last].op == Op::Jump {
@@ -49,13 +42,6 @@ pub(super) fn run(graph: &mut Graph, target: &Target) -> bool {
 fn nodes_in<'g>(graph: &'g Graph, it: &Loop) -> impl Iterator<Item = V> + use<'g> {
     let blocks = graph.order[it.span.clone()].iter().map(|&block| &graph.blocks[block]);
     blocks.flat_map(|block| block.phis.iter().chain(&block.nodes)).copied()
-}
-
-fn is_brief(op: Op) -> bool {
-    let compares_strings = op.condition().is_some_and(|it| it.check == Check::StringsEqual);
-    !(op.runs_guest_code()
-        || compares_strings
-        || matches!(op, Op::Allocate(_) | Op::Helper(_) | Op::Native { .. }))
 }
 
 /// The constant that `value` is above `base`, if it is small.
@@ -98,14 +84,12 @@ fn counted(graph: &Graph, it: &Loop, inside: &BitSet) -> Option<Counted> {
     })
 }
 
-/// Returns whether it moved a check.
-fn check_before(graph: &mut Graph, target: &Target, it: &Loop, entry: StateId) -> bool {
+fn check_before(graph: &mut Graph, target: &Target, it: &Loop, entry: StateId) {
     let mut inside = BitSet::new(graph.nodes.len());
     nodes_in(graph, it).for_each(|node| _ = inside.insert(node.index()));
     let Some(Counted { counter, first, limit, gap }) = counted(graph, it, &inside) else {
-        return false;
+        return;
     };
-    let mut has_moved = false;
     for position in it.span.clone().skip(1) {
         let block = graph.order[position];
         if graph.blocks[block].frequency < graph.blocks[it.header].frequency * MIN_SHARE {
@@ -145,10 +129,9 @@ fn check_before(graph: &mut Graph, target: &Target, it: &Loop, entry: StateId) -
                 graph[guard].state = Some(entry);
                 graph.append(it.preheader, guard);
             }
-            has_moved = true;
+
             false
         });
         graph.blocks[block].nodes = nodes;
     }
-    has_moved
 }

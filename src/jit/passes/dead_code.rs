@@ -1,11 +1,10 @@
 //! Removes the nodes that nothing needs, and leaves every input and state resolved.
 
 use crate::arena::{BitSet, Id};
-use crate::bytecode::Instruction;
-use crate::jit::ir::{Graph, Op, V};
+
+use crate::jit::ir::{Graph, V};
 
 pub(super) fn run(graph: &mut Graph) -> bool {
-    remove_needless_polls(graph);
     let mut pending: Vec<V> =
         graph.scheduled().filter(|&node| !graph[node].op.is_removable()).collect();
     let (mut needed, mut seen_states) =
@@ -26,24 +25,4 @@ pub(super) fn run(graph: &mut Graph) -> bool {
         graph.blocks[block].nodes.retain(|node| needed.contains(node.index()));
     }
     true
-}
-
-/// Without calls the stack cannot grow, and whoever called has a safepoint of their own. A poll
-/// before a return is for a recursion that allocates on its way out.
-fn remove_needless_polls(graph: &mut Graph) {
-    let calls = super::has(graph, Op::runs_guest_code);
-    let allocates = super::has(graph, |op| {
-        matches!(op, Op::Allocate(_) | Op::Box | Op::Helper(_) | Op::Native { .. })
-    });
-    for (position, &block) in graph.order.iter().enumerate() {
-        graph.blocks[block].nodes.retain(|&node| {
-            let node = &graph.nodes[node];
-            let Some(state) = node.state.filter(|_| node.op == Op::Poll) else { return true };
-            let frame = &graph.states[state].frame;
-            match frame.body.bytecode.instructions[frame.pc] {
-                Instruction::Return { .. } => calls && allocates,
-                _ => calls || position > 0,
-            }
-        });
-    }
 }

@@ -117,7 +117,7 @@ impl Hoisting<'_> {
         let mut clobbers = self.writes.iter().filter(|write| write.changes(location)).peekable();
         clobbers.peek().is_none()
             || clobbers
-                .all(|write| matches!(write, Op::StoreElement | Op::Helper(Helper::SetElement)))
+                .all(|write| matches!(write, Op::StoreElement | Op::Helper(Helper::SetElement(_))))
                 && self.unwritten.bet_on(self.graph, self.target, node)
     }
 

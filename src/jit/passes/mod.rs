@@ -10,6 +10,7 @@ mod hoist;
 mod memory;
 mod narrow;
 mod phis;
+mod polls;
 mod ranges;
 mod reduce;
 mod select;
@@ -55,6 +56,7 @@ pub(super) fn optimize(graph: &mut Graph, target: &Target, heap: &mut Heap) {
     run("narrowing", &mut |graph| narrow::run(graph, target));
     run("range analysis", &mut ranges::run);
     run("sinking", &mut unbox::sink_boxes);
+    run("poll removal", &mut polls::run);
     run("dead code removal", &mut dead_code::run);
     if run("selection", &mut select::run) {
         run("dead code removal", &mut dead_code::run);

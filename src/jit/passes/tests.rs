@@ -174,6 +174,7 @@ fn invariant_loads_leave_a_loop_and_its_counter_needs_no_check() {
             b1: from b0 b2
               v4 = Phi 0, v7
               v5 = Phi 0, v8
+              Poll
               Branch not Ints(Less) v5, v1 b3 b2
             b2:
               v6 = LoadElement v2, v5
@@ -291,32 +292,33 @@ fn a_row_is_looked_up_once_if_the_loop_stores_in_another_object() {
         source,
         "t = new(); t[1] = new(); t[1][3] = 0; f(t, 4);",
         expect![[r#"
-        b0:
-          v0 = Parameter(1)
-          v1 = Parameter(2)
-          Guard Kinds(Int) v1
-          Guard Kinds(Object) v0
-          v2 = Load Vector v0
-          v3 = Load Capacity v2
-          Guard InBounds 1, v3
-          v4 = LoadElement v2, 1
-          Guard not Kinds(Hole) v4
-          Guard Kinds(Object) v4
-          v5 = Load Vector v4
-          v6 = Load Capacity v5
-          Guard not Same v4, v0
-          Guard Ints(LessOrEqual) v1, v6
-          Jump b1
-        b1: from b0 b2
-          v7 = Phi 0, v8
-          Branch not Ints(Less) v7, v1 b3 b2
-        b2:
-          StoreElement v5, v7, v7
-          v8 = Add v7, 1
-          Jump b1
-        b3:
-          Return null
-    "#]],
+            b0:
+              v0 = Parameter(1)
+              v1 = Parameter(2)
+              Guard Kinds(Int) v1
+              Guard Kinds(Object) v0
+              v2 = Load Vector v0
+              v3 = Load Capacity v2
+              Guard InBounds 1, v3
+              v4 = LoadElement v2, 1
+              Guard not Kinds(Hole) v4
+              Guard Kinds(Object) v4
+              v5 = Load Vector v4
+              v6 = Load Capacity v5
+              Guard not Same v4, v0
+              Guard Ints(LessOrEqual) v1, v6
+              Jump b1
+            b1: from b0 b2
+              v7 = Phi 0, v8
+              Poll
+              Branch not Ints(Less) v7, v1 b3 b2
+            b2:
+              StoreElement v5, v7, v7
+              v8 = Add v7, 1
+              Jump b1
+            b3:
+              Return null
+        "#]],
     );
 }
 
@@ -383,7 +385,7 @@ fn a_new_sparse_key_is_added_inline_and_found_by_a_new_probe() {
               StoreElement v4, v5, 1
               Jump b7
             b6:
-              Helper(SetElement) v0, v1, 1
+              Helper(SetElement(AfterCollection)) v0, v1, 1
               Jump b7
             b7:
               v10 = Load Vector v0
@@ -393,6 +395,7 @@ fn a_new_sparse_key_is_added_inline_and_found_by_a_new_probe() {
               v13 = Probe v12, v1
               v14 = LoadElement v12, v13
               Guard not Kinds(Hole) v14
+              Poll
               Return v14
         "#]],
     );
@@ -405,31 +408,32 @@ fn a_loops_product_of_elements_is_unchecked_behind_narrow_guards() {
         source,
         "a = new(); a[0] = 1; a[1] = 2; a[2] = 3; f(a);",
         expect![[r#"
-        b0:
-          v0 = Parameter(1)
-          Guard Kinds(Object) v0
-          v1 = Load Vector v0
-          v2 = Load Capacity v1
-          Guard Ints(LessOrEqual) 2, v2
-          v3 = Subtract v2, 1
-          Guard Ints(LessOrEqual) 2, v3
-          Jump b1
-        b1: from b0 b2
-          v4 = Phi 0, v10
-          v5 = Phi 0, v7
-          Branch not Ints(Less) v5, 2 b3 b2
-        b2:
-          v6 = LoadElement v1, v5
-          Guard Narrow v6
-          v7 = Add v5, 1
-          v8 = LoadElement v1, v7
-          Guard Narrow v8
-          v9 = Multiply v6, v8
-          v10 = CheckedAdd v4, v9
-          Jump b1
-        b3:
-          Return v4
-    "#]],
+            b0:
+              v0 = Parameter(1)
+              Guard Kinds(Object) v0
+              v1 = Load Vector v0
+              v2 = Load Capacity v1
+              Guard Ints(LessOrEqual) 2, v2
+              v3 = Subtract v2, 1
+              Guard Ints(LessOrEqual) 2, v3
+              Jump b1
+            b1: from b0 b2
+              v4 = Phi 0, v10
+              v5 = Phi 0, v7
+              Poll
+              Branch not Ints(Less) v5, 2 b3 b2
+            b2:
+              v6 = LoadElement v1, v5
+              Guard Narrow v6
+              v7 = Add v5, 1
+              v8 = LoadElement v1, v7
+              Guard Narrow v8
+              v9 = Multiply v6, v8
+              v10 = CheckedAdd v4, v9
+              Jump b1
+            b3:
+              Return v4
+        "#]],
     );
 }
 
@@ -509,8 +513,11 @@ fn a_concatenation_stays_if_it_has_two_users_or_one_in_a_loop() {
               v1 = Parameter(2)
               Guard Kinds(String) v0
               v2 = Concatenate v0, "b"
+              Poll
               v3 = Concatenate v0, "c"
+              Poll
               Guard Shape(s13) v1
+              Guard TextWithin(1024) v0
               v4 = Load "s" v1
               Guard Kinds(String) v4
               Jump b1
@@ -520,10 +527,12 @@ fn a_concatenation_stays_if_it_has_two_users_or_one_in_a_loop() {
               Branch not StringsEqual v5, v0 b3 b2
             b2:
               v6 = Concatenate v3, v0
+              Poll
               Store "s" v1, v6
               Jump b1
             b3:
               v7 = Concatenate v2, v2
+              Poll
               Return v7
         "#]],
     );

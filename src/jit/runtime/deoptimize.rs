@@ -15,6 +15,7 @@ use crate::interpreter::Machine;
 use crate::jit::exit::{Exit, ExitKind, Source};
 use crate::jit::ir::Reason;
 use crate::jit::registers::RAX;
+use crate::nodes::Retry;
 
 impl Runtime {
     /// The live registers of one activation, given the values of its frame's state.
@@ -36,8 +37,10 @@ impl Runtime {
     }
 
     /// Forgets what was set in the frames below `address`, which are gone.
-    fn drop_overrides_below(&self, address: usize) {
-        self.overrides.borrow_mut().retain(|it| it.address >= address);
+    fn drop_overrides_below(&self, machine: &Machine, address: usize) {
+        // Older frames may be on another stack, anywhere in memory.
+        let gone = machine.native_stack_start()..address;
+        self.overrides.borrow_mut().retain(|it| !gone.contains(&it.address));
     }
 
     /// Rebuilds the newest frame and drops it from the walk. Returns how many frames the
@@ -55,7 +58,13 @@ impl Runtime {
         if exit.kind == ExitKind::Call && machine.world.pending.is_none() {
             machine.stack.complete(frame.word(Source::Register(RAX)));
         }
-        self.drop_overrides_below(frame.caller_address());
+        // Only the interpreter can collect in the middle of an instruction, and it finds out again.
+        let is_retried =
+            exit.kind == ExitKind::Failure(Retry::AfterCollection) && machine.is_out_of_memory();
+        if is_retried {
+            machine.world.pending = None;
+        }
+        self.drop_overrides_below(machine, frame.caller_address());
         machine.world.heap.control.exit_sp.store(frame.caller_address(), Relaxed);
 
         Self::rearm_guard_stress(machine);
@@ -67,7 +76,8 @@ impl Runtime {
         counters.deepest_deoptimization =
             counters.deepest_deoptimization.max(activations.len() as u64);
         let has_failed = machine.world.pending.is_some();
-        let reason = fmt::from_fn(|f| explain(f, exit, has_failed));
+        let reason =
+            fmt::from_fn(|f| explain(f, exit, has_failed, frame.code.compiled.is_valid.get()));
         machine.note_deoptimization(&exit.frame.body, exit.frame.pc, reason);
         let compiled = Rc::clone(&frame.code.compiled);
         let is_outdated = match exit.kind {
@@ -113,12 +123,17 @@ impl Runtime {
                 address
             }
         };
-        self.drop_overrides_below(address);
+        self.drop_overrides_below(machine, address);
         address
     }
 }
 
-fn explain(f: &mut fmt::Formatter<'_>, exit: &Exit, has_failed: bool) -> fmt::Result {
+fn explain(
+    f: &mut fmt::Formatter<'_>,
+    exit: &Exit,
+    has_failed: bool,
+    is_valid: bool,
+) -> fmt::Result {
     let bytecode = &exit.frame.body.bytecode;
     let tree = &bytecode.root.0;
     let node = tree.describe(tree.nodes[bytecode.origins[exit.frame.pc]].kind);
@@ -128,7 +143,8 @@ fn explain(f: &mut fmt::Formatter<'_>, exit: &Exit, has_failed: bool) -> fmt::Re
         ExitKind::Guard(Reason::Raises(_)) => write!(f, "`{node}` may raise an error"),
         ExitKind::Guard(Reason::Depth) => f.write_str("calls are nested almost to the limit"),
         _ if has_failed => f.write_str("an error is on its way"),
-        ExitKind::Poll => f.write_str("the native stack is used up"),
+        ExitKind::Failure(_) => f.write_str("the heap is at its limit"),
+        ExitKind::Poll if is_valid => f.write_str("the native stack is used up"),
         _ => f.write_str("its code was invalidated"),
     }
 }

@@ -1,17 +1,17 @@
 //! The Rust functions that machine code calls.
 //!
-//! Each takes the machine, or its heap, that [`Runtime::run`] lent to the code, and words that
+//! Each takes the machine, or its world, that [`Runtime::run`] lent to the code, and words that
 //! the graph's guards have checked.
 
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Runtime;
 use crate::calls::{CallKind, Target};
-use crate::heap::{Heap, ObjectRef, Pinned, StringRef, Word};
+use crate::heap::{ObjectRef, Pinned, StringRef, Word};
 use crate::interpreter::Machine;
 use crate::jit::ir::Helper;
 use crate::jit::x64::Helpers;
-use crate::nodes::Reentrant;
+use crate::nodes::{Reentrant, Retry, World};
 
 pub(super) fn helpers() -> Helpers {
     Helpers {
@@ -78,8 +78,11 @@ unsafe extern "C" fn reenter(
 /// Returns whether the code can go on.
 extern "C" fn poll(machine: &mut Machine) -> bool {
     let outcome = machine.safepoint().map_err(|error| machine.world.fail(error));
-    let control = &machine.world.heap.control;
-    outcome.is_ok() && control.exit_sp.load(Relaxed) >= control.stack_floor()
+    let (heap, frame) = (&machine.world.heap, machine.world.heap.control.exit_sp.load(Relaxed));
+    // A collection that finds the heap full invalidates code, perhaps this very code.
+    let is_invalid =
+        heap.is_full() && !Runtime::of(machine).frame_at(frame).code.compiled.is_valid.get();
+    outcome.is_ok() && !is_invalid && frame >= heap.control.stack_floor()
 }
 
 extern "C" fn deoptimize(machine: &mut Machine) -> usize {
@@ -105,29 +108,52 @@ fn string(word: Word) -> StringRef {
     word.as_string().expect("guarded")
 }
 
+const fn retry(is_retried: bool) -> Retry {
+    if is_retried { Retry::AfterCollection } else { Retry::Never }
+}
+
 fn primitive(helper: Helper) -> usize {
-    extern "C" fn set_element(heap: &mut Heap, of: Word, key: Word, value: Word) {
-        heap.set_element(object(of), key.bits() as i64 >> 1, value);
+    extern "C" fn set_element<const IS_RETRIED: bool>(
+        world: &mut World,
+        of: Word,
+        key: Word,
+        value: Word,
+    ) -> Word {
+        let stored =
+            world.set_element(object(of), key.bits() as i64 >> 1, value, retry(IS_RETRIED));
+        stored.map_or_else(|error| world.fail(error), |_| value)
     }
-    extern "C" fn property(heap: &mut Heap, of: Word, key: Word) -> Word {
-        heap.property(object(of), string(key))
+    extern "C" fn property(world: &mut World, of: Word, key: Word) -> Word {
+        world.property(object(of), string(key)).unwrap_or_else(|error| world.fail(error))
     }
-    extern "C" fn set_property(heap: &mut Heap, of: Word, key: Word, value: Word) {
-        heap.set_property(object(of), string(key), value);
+    extern "C" fn set_property<const IS_RETRIED: bool>(
+        world: &mut World,
+        of: Word,
+        key: Word,
+        value: Word,
+    ) -> Word {
+        let stored = world.set_property(object(of), string(key), value, retry(IS_RETRIED));
+        stored.map_or_else(|error| world.fail(error), |()| value)
     }
-    extern "C" fn class_of(heap: &mut Heap, of: Word) -> Word {
-        heap.shapes.class(object(of).shape())
+    extern "C" fn long_strings_equal(world: &mut World, a: Word, b: Word) -> Word {
+        world.strings_equal(string(a), string(b)).map_or_else(|error| world.fail(error), Word::bool)
     }
-    extern "C" fn is_constant(_: &mut Heap, _: Word) -> Word {
+    extern "C" fn class_of(world: &mut World, of: Word) -> Word {
+        world.heap.shapes.class(object(of).shape())
+    }
+    extern "C" fn is_constant(_: &mut World, _: Word) -> Word {
         Word::FALSE
     }
-    extern "C" fn count_call<const KIND: usize>(_: &mut Heap, function: Word) {
+    extern "C" fn count_call<const KIND: usize>(_: &mut World, function: Word) {
         Target::of(function.as_function().expect("guarded").code()).count_call(CallKind::ALL[KIND]);
     }
     let function = match helper {
-        Helper::SetElement => set_element as *const (),
-        Helper::Property => property as *const (),
-        Helper::SetProperty => set_property as *const (),
+        Helper::SetElement(Retry::AfterCollection) => set_element::<true> as *const (),
+        Helper::SetElement(Retry::Never) => set_element::<false> as *const (),
+        Helper::Property(_) => property as *const (),
+        Helper::SetProperty(Retry::AfterCollection) => set_property::<true> as *const (),
+        Helper::SetProperty(Retry::Never) => set_property::<false> as *const (),
+        Helper::LongStringsEqual(_) => long_strings_equal as *const (),
         Helper::ClassOf => class_of as *const (),
         Helper::IsConstant => is_constant as *const (),
         Helper::CountCall(kind) => {

@@ -8,6 +8,7 @@ mod frames;
 use std::any::Any;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -32,6 +33,8 @@ pub(super) struct Runtime {
     codes: RefCell<BTreeMap<usize, Rc<Code>>>,
     /// Registers that were set in compiled activations, which get them when they continue.
     overrides: RefCell<Vec<Override>>,
+    /// The sum over `codes`.
+    memory_bytes: Cell<usize>,
 }
 
 struct Home {
@@ -45,6 +48,8 @@ struct Home {
 struct Code {
     compiled: Rc<Compiled>,
     size: usize,
+    /// The instructions, and these tables.
+    memory_bytes: usize,
     frame_bytes: usize,
     returns: Vec<(u32, u32)>,
     exits: Vec<Exit>,
@@ -130,6 +135,7 @@ impl Backend for Runtime {
             match dependency {
                 Dependency::Binding(target) => target.binding.add_dependent(&compiled),
                 Dependency::Constancy(global) => global.constancy.add_dependent(&compiled),
+                Dependency::FreeStores => machine.registry.free_stores.add_dependent(&compiled),
                 Dependency::Rewriting(body) => body.rewriting.add_dependent(&compiled),
             }
         }
@@ -146,6 +152,7 @@ impl Backend for Runtime {
         let code = Code {
             compiled: Rc::clone(&compiled),
             size: code.bytes.len(),
+            memory_bytes: code.bytes.len() + output.exits.iter().map(Exit::bytes).sum::<usize>(),
             frame_bytes: code.frame_bytes,
             returns: code.returns,
             exits: output.exits,
@@ -156,6 +163,7 @@ impl Backend for Runtime {
             _reentrants: output.reentrants,
         };
         machine.world.heap.add_pressure(code.size);
+        self.memory_bytes.update(|bytes| bytes + code.memory_bytes);
         self.codes.borrow_mut().insert(address, Rc::new(code));
         Some(compiled)
     }
@@ -200,6 +208,7 @@ impl Backend for Runtime {
             let stays = is_held || running.contains_key(&address);
             if !stays {
                 home.memory.borrow_mut().free(address, code.size);
+                self.memory_bytes.update(|bytes| bytes - code.memory_bytes);
             }
             stays
         });
@@ -223,10 +232,14 @@ impl Backend for Runtime {
         self.overrides.borrow_mut().iter_mut().for_each(|it| tracer.word(&mut it.value));
     }
 
-    fn walk(&self, control: &Control, visit: &mut dyn FnMut(NativeFrame)) {
+    fn walk(
+        &self,
+        control: &Control,
+        visit: &mut dyn FnMut(NativeFrame) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
         for walked in self.frames(control) {
             match walked {
-                Walked::Entry { interpreted, .. } => visit(NativeFrame::Entry { interpreted }),
+                Walked::Entry { interpreted, .. } => visit(NativeFrame::Entry { interpreted })?,
                 Walked::Frame(frame) => {
                     for (depth, it) in frame.exit().frame.chain().enumerate() {
                         visit(NativeFrame::Activation {
@@ -234,11 +247,12 @@ impl Backend for Runtime {
                             pc: it.pc,
                             address: frame.address,
                             depth,
-                        });
+                        })?;
                     }
                 }
             }
         }
+        ControlFlow::Continue(())
     }
 
     fn read_registers(
@@ -260,6 +274,10 @@ impl Backend for Runtime {
     ) -> Rc<Compiled> {
         self.overrides.borrow_mut().push(Override { address, depth, register, value });
         Rc::clone(&self.frame_at(address).code.compiled)
+    }
+
+    fn memory_bytes(&self) -> usize {
+        self.memory_bytes.get()
     }
 
     fn code_bytes(&self) -> usize {

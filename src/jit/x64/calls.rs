@@ -11,12 +11,11 @@ use crate::heap::{Control, Word};
 use crate::interpreter::Machine;
 use crate::jit::ir::{Helper, Node, Op};
 use crate::jit::registers::{RAX, RSI, SCRATCH};
-use crate::nodes::{Callee, World};
+use crate::nodes::Callee;
 
 const LIMIT: i8 = offset_of!(Control, limit) as i8;
 const ENTRY: i8 = offset_of!(Callee, entry) as i8;
 const WORLD: i32 = offset_of!(Machine, world) as i32;
-const HEAP: i32 = WORLD + offset_of!(World, heap) as i32;
 
 /// The addresses of the Rust functions that machine code calls. `runtime::entry_points` has their
 /// signatures.
@@ -62,14 +61,18 @@ impl Emitter<'_> {
             emit!(self.asm; mov rbp, [rsp + self.room_offset()]; sub rbp, activations);
         }
         match node.op {
-            Op::Helper(helper) => return self.call_rust(HEAP, (self.helpers.primitive)(helper)),
+            Op::Helper(helper) => {
+                self.call_rust((self.helpers.primitive)(helper));
+                return self.leave_if_failed(node, exit);
+            }
             Op::Native { index, .. } => {
                 let native = &self.graph.natives[index as usize];
                 self.load_bits(RSI, native.closure_address().expose_provenance() as u64);
                 emit!(self.asm; mov rdx, rsp);
-                self.call_rust(WORLD, native.trampoline);
-                return emit!(self.asm; cmp rax, Word::FAILED.bits() as i32; je =>self.exit_labels[exit]);
+                self.call_rust(native.trampoline);
+                return self.leave_if_failed(node, exit);
             }
+
             Op::Reenter(index) => {
                 let function = &raw const self.graph.reentrants[index as usize];
                 self.load_bits(RSI, function.expose_provenance() as u64);
@@ -102,9 +105,15 @@ impl Emitter<'_> {
         self.note_return(exit);
     }
 
-    /// Calls a function whose first argument is the part of the machine at `offset`.
-    fn call_rust(&mut self, offset: i32, function: usize) {
+    /// Calls a function whose first argument is the world.
+    fn call_rust(&mut self, function: usize) {
         self.load_bits(RAX, function as u64);
-        emit!(self.asm; mov rdi, [r15 + MACHINE]; add rdi, offset; call rax);
+        emit!(self.asm; mov rdi, [r15 + MACHINE]; add rdi, WORLD; call rax);
+    }
+
+    fn leave_if_failed(&mut self, node: &Node, exit: usize) {
+        if node.op.can_fail() {
+            emit!(self.asm; cmp rax, Word::FAILED.bits() as i32; je =>self.exit_labels[exit]);
+        }
     }
 }

@@ -3,6 +3,7 @@
 use dynasmrt::{DynasmApi, DynasmLabelApi};
 
 use super::Emitter;
+use crate::heap::Control;
 use crate::jit::ir::{BlockId, Flow, Op};
 
 const LOOP_ALIGNMENT: usize = 32;
@@ -41,6 +42,10 @@ impl Emitter<'_> {
                 self.align();
             }
             emit!(self.asm; =>self.block_labels[block]);
+            if self.testing.counts_work {
+                const WORK: i32 = std::mem::offset_of!(Control, work) as i32;
+                emit!(self.asm; add QWORD [r15 + WORK], graph.blocks[block].nodes.len() as i32);
+            }
             let mut actions = self.allocation.actions[block].iter().peekable();
             while let Some(action) = actions.next() {
                 if actions.next_if(|second| self.float_pair(action, second)).is_none() {

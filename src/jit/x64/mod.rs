@@ -50,6 +50,13 @@ pub(super) struct MachineCode {
     pub(super) exit_offsets: Vec<u32>,
 }
 
+/// What the code does besides its work, for the runtime's own tests.
+#[derive(Clone, Copy)]
+pub(super) struct Testing {
+    pub(super) stresses_guards: bool,
+    pub(super) counts_work: bool,
+}
+
 /// Calls to `own_target` jump straight to this code.
 pub(super) fn emit(
     graph: &Graph,
@@ -57,7 +64,7 @@ pub(super) fn emit(
     allocation: &Allocation,
     helpers: &Helpers,
     own_target: Option<Pinned<Target>>,
-    stresses_guards: bool,
+    testing: Testing,
 ) -> MachineCode {
     let mut asm = Assembler::new_with_capacity(
         0,
@@ -81,7 +88,7 @@ pub(super) fn emit(
         allocation,
         helpers,
         own_target,
-        stresses_guards,
+        testing,
     };
     emit!(emitter.asm; =>emitter.start; sub rsp, emitter.frame_bytes; mov [rsp + emitter.room_offset()], rbp);
     emitter.blocks(flow);
@@ -100,7 +107,7 @@ struct Emitter<'e> {
     allocation: &'e Allocation,
     helpers: &'e Helpers,
     own_target: Option<Pinned<Target>>,
-    stresses_guards: bool,
+    testing: Testing,
     frame_bytes: i32,
     start: Label,
     block_labels: Table<BlockId, Label>,
@@ -161,7 +168,7 @@ impl<'e> Emitter<'e> {
             Action::Node { node, ref inputs, output, exit } => (node, &inputs[..], output, exit),
         };
         let node = &self.graph[id];
-        if self.stresses_guards && matches!(node.op, Op::Guard(..) | Op::CheckedInt(..)) {
+        if self.testing.stresses_guards && matches!(node.op, Op::Guard(..) | Op::CheckedInt(..)) {
             const GUARDS_LEFT: i32 = std::mem::offset_of!(Control, guards_left) as i32;
             emit!(self.asm; dec DWORD [r15 + GUARDS_LEFT]; jz =>self.exit_labels[exit]);
         }

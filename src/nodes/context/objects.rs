@@ -4,8 +4,11 @@ use std::cell::OnceCell;
 
 use super::{Context, misuse};
 use crate::diagnostics::Error;
-use crate::heap::{AllocationSite, Handle, ObjectRef, ShapeId, Word};
-use crate::nodes::Value;
+use crate::heap::{AllocationSite, Entries, Handle, ObjectRef, ShapeId, Word};
+use crate::nodes::{Retry, Value};
+
+/// What collecting and sorting takes for each of a million keys.
+const SORT_NANOSECONDS: usize = 60;
 
 impl<'a> Context<'a> {
     /// An object with no properties and no class.
@@ -29,11 +32,20 @@ impl<'a> Context<'a> {
         let class = self.state::<ArrayClass>().0.get_or_init(|| self.keep(self.new_object()));
         let class = self.heap().open(class).and_then(Word::as_object).expect("kept by this engine");
         let shape = self.heap().instance_shape(class);
-        let array = self.heap().object(shape, AllocationSite::default());
-        (0..)
-            .zip(elements)
-            .for_each(|(key, element)| _ = self.heap().set_element(array, key, element.0));
+        let mut heap = self.heap();
+        let array = heap.object(shape, AllocationSite::default());
+        heap.fill(array, elements.iter().map(|element| element.0));
         Value::new(array.word())
+    }
+
+    /// As [`Context::new_array`], for a length that a guest chooses.
+    ///
+    /// # Errors
+    /// If the limits leave no room for it.
+    pub fn try_new_array(&self, elements: &[Value<'a>]) -> Result<Value<'a>, Error> {
+        let bytes = size_of_val(elements);
+        self.world().charge(bytes, bytes)?;
+        Ok(self.new_array(elements))
     }
 
     /// An object with these keys and values, and no class.
@@ -72,7 +84,7 @@ impl<'a> Context<'a> {
     }
 
     /// A property's value. Keys are strings and [`Kind::Int`](crate::nodes::Kind::Int)s, and no string is
-    /// the same key as an integer.
+    /// the same key as an integer. For a key that a guest chooses, use [`Context::try_get`].
     #[inline]
     pub fn get(&self, object: Value<'a>, key: Value<'a>) -> Option<Value<'a>> {
         let object = object.0.as_object()?;
@@ -83,10 +95,22 @@ impl<'a> Context<'a> {
         value.present().map(Value::new)
     }
 
+    /// As [`Context::get`], for a key that may be very long.
+    ///
+    /// # Errors
+    /// If reading the key would reach a limit.
+    #[inline]
+    pub fn try_get(&self, object: Value<'a>, key: Value<'a>) -> Result<Option<Value<'a>>, Error> {
+        let (Some(holder), Some(name)) = (object.0.as_object(), key.0.as_string()) else {
+            return Ok(self.get(object, key));
+        };
+        Ok(self.world().property(holder, name)?.present().map(Value::new))
+    }
+
     /// Sets or adds a property.
     ///
     /// # Errors
-    /// If `target` is no object, or `key` no key.
+    /// If `target` is no object, `key` no key, or the heap limit has no room for the change.
     #[inline]
     pub fn set(
         &mut self,
@@ -94,41 +118,85 @@ impl<'a> Context<'a> {
         key: Value<'a>,
         value: Value<'a>,
     ) -> Result<(), Error> {
+        self.world().poll()?;
+        self.store([target, key, value], Retry::Never)
+    }
+
+    #[inline(always)]
+    pub(crate) fn store(
+        &mut self,
+        [target, key, value]: [Value<'a>; 3],
+        retry: Retry,
+    ) -> Result<(), Error> {
         let target = object(target)?;
         match (key.0.as_int(), key.0.as_string()) {
-            (Some(index), _) => _ = self.heap().set_element(target, index, value.0),
-            (_, Some(name)) => self.heap().set_property(target, name, value.0),
-            _ => return Err(misuse("a string or a small integer", key)),
+            (Some(index), _) => self.world().set_element(target, index, value.0, retry).map(drop),
+            (_, Some(name)) => self.world().set_property(target, name, value.0, retry),
+            _ => Err(misuse("a string or a small integer", key)),
         }
-        Ok(())
     }
 
     /// Removes a property, and returns the value that it had.
-    pub fn remove(&mut self, object: Value<'a>, key: Value<'a>) -> Option<Value<'a>> {
-        let object = object.0.as_object()?;
-        let value = match key.0.as_int() {
-            Some(index) => self.heap().remove_element(object, index),
-            None => self.heap().remove_property(object, key.0.as_string()?),
-        };
-        value.present().map(Value::new)
+    ///
+    /// # Errors
+    /// If the key is very long, or the object must be rearranged first, and that would reach a limit.
+    pub fn remove(
+        &mut self,
+        object: Value<'a>,
+        key: Value<'a>,
+    ) -> Result<Option<Value<'a>>, Error> {
+        let Some(object) = object.0.as_object() else { return Ok(None) };
+        Ok(self.world().remove(object, key.0)?.present().map(Value::new))
     }
 
-    /// An object's keys and values: integers in ascending order, then strings oldest first.
+    /// An object's keys and values, for a host: integers in ascending order, then strings oldest
+    /// first. A function that guests call uses [`Context::for_each_entry`], which keeps to the limits.
     pub fn entries(&self, object: Value<'a>) -> Vec<(Value<'a>, Value<'a>)> {
-        let entries = object.0.as_object().map(|object| self.heap().entries(object));
-        entries.into_iter().flatten().map(|(key, it)| (Value::new(key), Value::new(it))).collect()
+        let Some(object) = object.0.as_object() else { return Vec::new() };
+        let mut heap = self.heap();
+        let mut entries = Entries::of(object, &heap);
+        let places = std::iter::from_fn(|| entries.next_place(&mut heap));
+        places.flatten().map(|(key, value)| (Value::new(key), Value::new(value))).collect()
     }
 
-    /// How many [`Context::entries`] an object has. One that is no array is rearranged if it is
-    /// asked often, so that this takes constant time on average.
-    pub fn entry_count(&mut self, object: Value<'a>) -> Option<usize> {
-        let (is_array, object) = (self.array_length(object).is_some(), object.0.as_object()?);
-        let mut heap = self.heap();
+    /// Shows `visit` each key of an object with its value, in the order of [`Context::entries`].
+    ///
+    /// # Errors
+    /// The first error of `visit`, or a limit that is reached on the way.
+    pub fn for_each_entry(
+        &self,
+        object: Value<'a>,
+        mut visit: impl FnMut(Value<'a>, Value<'a>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let Some(object) = object.0.as_object() else { return Ok(()) };
+        let sorted = Entries::sorted_keys(object);
+        let _scratch = self.charge_bytes(sorted * size_of::<(i64, Word)>())?;
+        self.charge_work(sorted.saturating_mul(SORT_NANOSECONDS))?;
+        let mut entries = Entries::of(object, &self.heap());
+        loop {
+            self.world().poll()?;
+            let Some(place) = entries.next_place(&mut self.heap()) else { return Ok(()) };
+            if let Some((key, value)) = place {
+                visit(Value::new(key), Value::new(value))?;
+            }
+        }
+    }
+
+    /// How many [`Context::entries`] an object has, or `None` for any other value. One that is no
+    /// array is rearranged if it is asked often, so that this takes constant time on average.
+    ///
+    /// # Errors
+    /// If counting would reach a limit.
+    pub fn entry_count(&mut self, object: Value<'a>) -> Result<Option<usize>, Error> {
+        let is_array = self.array_length(object).is_some();
+        let Some(object) = object.0.as_object() else { return Ok(None) };
+        let mut world = self.world();
         // An array is read by index and has its length without a count, so it stays dense.
         if !is_array {
-            heap.prepare_count(object);
+            world.prepare_count(object);
         }
-        Some(heap.entry_count(object))
+        world.charge(object.words_to_count(), 0)?;
+        Ok(Some(world.heap.entry_count(object)))
     }
 }
 

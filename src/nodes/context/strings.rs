@@ -1,11 +1,13 @@
 //! Makes, reads and joins strings, within the limits on their length.
 
+use dashu_int::ops::BitTest;
+
 use super::{Context, misuse};
 use crate::diagnostics::{Error, Limit};
-use crate::heap::{Heap, JoinError, MAX_STRING_BYTES};
+use crate::heap::{Heap, JoinError, MAX_STRING_BYTES, Shortage};
 use crate::nodes::Value;
 
-/// A shorter string cannot overshoot the heap limit by much before a collection sees it.
+/// Joining is never refused for a result up to this long.
 const UNCHECKED_BYTES: usize = 1 << 16;
 
 /// The length up to which no limit refuses a string.
@@ -40,10 +42,42 @@ impl<'a> Context<'a> {
         Ok(Value::new(self.heap().intern(text)))
     }
 
-    /// A string's text.
+    /// A string's text, for a host. A string that was joined from others is copied into one piece
+    /// first, whatever the limits; a function that guests call uses [`Context::try_text`].
     #[inline]
     pub fn text(&self, string: Value<'a>) -> Option<&'a str> {
         Some(self.heap().text(string.0.as_string()?))
+    }
+
+    /// A string's text, or `None` for any other value.
+    ///
+    /// # Errors
+    /// If the string was joined from others, and the limits leave no room to copy it into one piece.
+    #[inline]
+    pub fn try_text(&self, string: Value<'a>) -> Result<Option<&'a str>, Error> {
+        let Some(string) = string.0.as_string() else { return Ok(None) };
+        Ok(self.world().flatten(string)?.flat_text())
+    }
+
+    /// The text of a string or an integer as a message should show it: whole if it is short, and
+    /// otherwise its start and its size. `None` for any other value.
+    pub fn excerpt(&self, value: Value<'a>, max_bytes: usize) -> Option<String> {
+        if let Some(string) = value.0.as_string() {
+            let start = string.prefix(max_bytes);
+            let is_whole = start.len() == string.len();
+            return Some(if is_whole {
+                start
+            } else {
+                format!("{start}... ({} bytes)", string.len())
+            });
+        }
+        let bits = value.0.as_integer()?.bit_len();
+        // A digit holds more than three bits.
+        if bits / 3 <= max_bytes {
+            value.integer_text()
+        } else {
+            Some(format!("... ({bits} bits)"))
+        }
     }
 
     /// Joins two values that are each a string or an integer, which stands for its decimal digits.
@@ -66,23 +100,50 @@ impl<'a> Context<'a> {
         parts: [Value<'a>; N],
     ) -> Result<Value<'a>, Error> {
         let joined = self.heap().join(&parts.map(|part| part.0));
-        let string = joined.map_err(|error| match error {
-            JoinError::NoText(part) => misuse("a string or an integer", Value::new(part)),
-            JoinError::TooLong => too_long(),
-        })?;
-        self.check_length(string.len())?;
+        let string = match joined {
+            Ok(string) => string,
+            Err(error) => return self.join_slowly(error, &parts),
+        };
+        if string.len() > UNCHECKED_BYTES {
+            self.check_rope(string.len())?;
+        }
+        self.world().poll()?;
         Ok(Value::new(string.word()))
     }
 
+    #[cold]
+    #[inline(never)]
+    fn join_slowly(&self, error: JoinError, parts: &[Value<'a>]) -> Result<Value<'a>, Error> {
+        match error {
+            JoinError::NoText(part) => Err(misuse("a string or an integer", Value::new(part))),
+            JoinError::TooLong => Err(too_long()),
+            JoinError::LongInteger => parts.iter().try_fold(self.string("")?, |joined, &part| {
+                let part = match self.try_integer_text(part)? {
+                    Some(digits) => self.string(&digits)?,
+                    None => part,
+                };
+                self.concatenate(joined, part)
+            }),
+        }
+    }
+
+    /// A rope takes little memory, but one that could never be read is refused at once.
+    #[cold]
+    fn check_rope(&self, bytes: usize) -> Result<(), Error> {
+        let world = self.world();
+        if bytes > world.heap.max_bytes() {
+            Err(world.out_of_memory(Shortage::Limit))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// To be called before a string of this length is made.
     #[inline(always)]
     pub(crate) fn check_length(&self, bytes: usize) -> Result<(), Error> {
         if bytes > MAX_STRING_BYTES {
             return Err(too_long());
         }
-        if bytes > UNCHECKED_BYTES {
-            self.world().check_request(bytes)?;
-            self.world().check_time()?;
-        }
-        Ok(())
+        self.world().charge(bytes / 2, bytes)
     }
 }

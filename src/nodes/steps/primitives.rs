@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Steps, Term};
 use crate::diagnostics::Error;
 use crate::heap::{Arithmetic, Comparison, Handle, Kinds, ShapeId, Word};
-use crate::nodes::{Caller, Context, Native, Reentrant, Step, Temp, Test, Value};
+use crate::nodes::{Caller, Context, Native, Reentrant, Retry, Step, Temp, Test, Value};
 
 impl Steps {
     /// The null value.
@@ -217,6 +217,26 @@ impl Steps {
         let needs = [(object, Kinds::OBJECT), (key, Kinds::STRING), (value, Kinds::ANY)];
         let inputs = self.inputs("set_property", needs);
         self.push(Step::SetProperty(inputs));
+    }
+
+    /// Sets or adds the property whose key `make_key` makes of `key`. No step before it may call a
+    /// Rust function or change anything.
+    ///
+    /// Prefer this to [`Context::set`] in [`Steps::writing`]. When the heap limit has no room for the
+    /// change, the runtime can then collect garbage and try again, which calls `make_key` twice.
+    pub fn set_by_key<F>(&mut self, object: Term, key: Term, value: Term, make_key: F)
+    where
+        F: for<'a> Fn(&Context<'a>, Value<'a>) -> Result<Value<'a>, Error>,
+        F: Send + Sync + 'static,
+    {
+        let needs = [(object, Kinds::OBJECT), (key, Kinds::ANY), (value, Kinds::ANY)];
+        let inputs = self.inputs("set_by_key", needs);
+        let mut native = Native::new(true, move |cx, [object, key, value]| {
+            let key = make_key(cx, key)?;
+            cx.store([object, key, value], Retry::AfterCollection).map(|()| value)
+        });
+        native.retry = Retry::AfterCollection;
+        self.own_native(native, Kinds::ANY, inputs);
     }
 
     /// Calls any function. Such a call is never split or inlined, as one from

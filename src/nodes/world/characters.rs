@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use super::SHORT_TEXT_BYTES;
+use crate::diagnostics::Error;
 use crate::heap::Word;
 use crate::nodes::{Context, Value};
 
@@ -28,6 +30,12 @@ struct Cursor {
 }
 
 impl Cursor {
+    /// How many characters finding both ends of this range passes over.
+    fn distance(&self, text: &str, range: &Range<usize>) -> usize {
+        let [start, end] = [range.start, range.end].map(|index| index.min(self.characters));
+        let is_ascii = self.characters == text.len();
+        if is_ascii { 0 } else { self.index.abs_diff(start) + start.abs_diff(end) }
+    }
     fn seek(&mut self, text: &str, index: usize) -> Option<usize> {
         if self.characters == text.len() || index > self.characters {
             return (index <= self.characters).then_some(index);
@@ -45,14 +53,34 @@ impl Cursor {
 }
 
 impl<'a> Context<'a> {
-    /// How many characters a string has.
-    pub fn character_count(&self, string: Value<'a>) -> Option<usize> {
-        let of_rope = string.0.as_string()?.rope_characters();
-        of_rope.or_else(|| self.with_cursor(string, |cursor, _| Some(cursor.characters)))
+    /// How many characters a string has. `None` for any other value.
+    ///
+    /// # Errors
+    /// If counting them would reach a limit.
+    pub fn character_count(&self, string: Value<'a>) -> Result<Option<usize>, Error> {
+        let Some(pieces) = string.0.as_string() else { return Ok(None) };
+        if pieces.flat_text().is_none() {
+            self.charge_work(pieces.uncounted_bytes() / 2)?;
+            return Ok(pieces.rope_characters());
+        }
+        self.with_cursor(string, |cursor, _| Some(cursor.characters))
     }
 
     /// These characters of a string. `None` if it is no string, or they are not all in it.
-    pub fn characters(&self, string: Value<'a>, range: Range<usize>) -> Option<&'a str> {
+    ///
+    /// # Errors
+    /// If finding them would reach a limit.
+    pub fn characters(
+        &self,
+        string: Value<'a>,
+        range: Range<usize>,
+    ) -> Result<Option<&'a str>, Error> {
+        if string.0.as_string().is_some_and(|string| string.len() > SHORT_TEXT_BYTES) {
+            let distance =
+                self.with_cursor(string, |cursor, text| Some(cursor.distance(text, &range)))?;
+            self.charge_work(2 * distance.unwrap_or(0))?;
+        }
+
         self.with_cursor(string, |cursor, text| {
             text.get(cursor.seek(text, range.start)?..cursor.seek(text, range.end)?)
         })
@@ -62,24 +90,30 @@ impl<'a> Context<'a> {
         &self,
         string: Value<'a>,
         work: impl FnOnce(&mut Cursor, &'a str) -> Option<R>,
-    ) -> Option<R> {
-        let text = self.text(string)?;
+    ) -> Result<Option<R>, Error> {
+        let Some(text) = self.try_text(string)? else { return Ok(None) };
+
         let fresh =
             || Cursor { string: string.0, characters: text.chars().count(), index: 0, offset: 0 };
         if text.len() < MIN_BYTES {
-            return work(&mut fresh(), text);
+            return Ok(work(&mut fresh(), text));
         }
         let world = &mut *self.world();
-        let (collections, cursors) = (world.heap.collections, &mut world.cursors);
-        if cursors.collections != collections {
-            *cursors = Cursors { collections, ..Cursors::default() };
+        let collections = world.heap.collections;
+        if world.cursors.collections != collections {
+            world.cursors = Cursors { collections, ..Cursors::default() };
         }
-        let slot =
-            cursors.recent.iter().position(|it| it.string == string.0).unwrap_or_else(|| {
+        let slot = match world.cursors.recent.iter().position(|it| it.string == string.0) {
+            Some(slot) => slot,
+            None => {
+                world.charge(text.len() / 4, 0)?;
+                world.heap.count_work(text.len() / 8);
+                let cursors = &mut world.cursors;
                 cursors.next = (cursors.next + 1) % cursors.recent.len();
                 cursors.recent[cursors.next] = fresh();
                 cursors.next
-            });
-        work(&mut cursors.recent[slot], text)
+            }
+        };
+        Ok(work(&mut world.cursors.recent[slot], text))
     }
 }

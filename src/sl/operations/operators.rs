@@ -85,7 +85,7 @@ pub(super) fn join<const N: usize>() -> OperationBuilder {
 }
 
 fn string<'a>(cx: &Context<'a>, value: Value<'a>) -> Result<Value<'a>, Error> {
-    if Kinds::STRING.contains(value.kind()) { Ok(value) } else { cx.string(&text(cx, value)) }
+    if Kinds::STRING.contains(value.kind()) { Ok(value) } else { cx.string(&text(cx, value)?) }
 }
 
 pub(super) fn ordering(

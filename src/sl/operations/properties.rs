@@ -3,10 +3,11 @@
 use tuber::Error;
 use tuber::nodes::{
     Context, Failure, Kinds, Miss, Operation, OperationBuilder, Specialization, Term, Value,
+    shortened_name,
 };
 
 use super::super::errors::undefined_property;
-use super::super::text::{key, text};
+use super::super::text::{excerpt, key, property, text};
 use super::super::undefined::{defined, undefined_name};
 use super::CACHE_LIMIT;
 
@@ -76,7 +77,7 @@ pub(super) fn write_field() -> OperationBuilder {
 /// The object and the key of `object[key]`, if the key is a string that spells no integer.
 fn object_and_name(miss: &mut Miss<'_, '_>) -> Option<(Term, Term)> {
     let (object, key, cx) = (miss.operand(0), miss.operand(1), miss.context());
-    cx.index_key(cx.text(miss.value(key)?)?).is_none().then_some((object, key))
+    cx.index_key(cx.try_text(miss.value(key)?).ok()??).is_none().then_some((object, key))
 }
 
 pub(super) fn read_key() -> OperationBuilder {
@@ -91,7 +92,7 @@ pub(super) fn read_key() -> OperationBuilder {
     let by_text = Specialization::new("by text", |steps| {
         let operands = steps.expect_operands([Kinds::OBJECT, defined() - Kinds::INT]);
         steps.reading(operands, |cx, [object, name]| {
-            cx.get(object, key(cx, name)?).ok_or_else(|| undefined_property(&text(cx, name)))
+            property(cx, object, name)?.ok_or_else(|| undefined_property(&excerpt(cx, name)))
         })
     });
     let any_host = Specialization::new("any host member", |steps| {
@@ -118,12 +119,12 @@ pub(super) fn write_key() -> OperationBuilder {
         miss.set_field(object, name, value).map(|()| value)
     });
     let by_text = Specialization::new("by text", |steps| {
-        let operands = steps.expect_operands([Kinds::OBJECT, defined() - Kinds::INT, Kinds::ANY]);
-        steps.writing(operands, |cx, [object, name, value]| {
-            cx.set(object, key(cx, name)?, value).map(|()| value)
-        });
-        operands[2]
+        let [object, name, value] =
+            steps.expect_operands([Kinds::OBJECT, defined() - Kinds::INT, Kinds::ANY]);
+        steps.set_by_key(object, name, value, key);
+        value
     });
+
     Operation::builder("[]=", 3)
         .with(element)
         .with(by_shape)
@@ -133,12 +134,16 @@ pub(super) fn write_key() -> OperationBuilder {
 }
 
 fn host_member<'a>(cx: &Context<'a>, [value, name]: [Value<'a>; 2]) -> Result<Value<'a>, Error> {
-    let name = text(cx, name);
-    cx.host_member(value, &name)?.ok_or_else(|| undefined_property(&name))
+    let text = text(cx, name)?;
+    cx.charge_work(text.len())?;
+    cx.host_member(value, &text)?.ok_or_else(|| undefined_property(&excerpt(cx, name)))
 }
 
 fn missing_property<'a>(cx: &Context<'a>, failure: &Failure<'_, 'a>) -> Error {
-    let name = failure.name().map_or_else(|| text(cx, failure.operands()[1]), Into::into);
+    let name = failure.name().map_or_else(
+        || excerpt(cx, failure.operands()[1]),
+        |name| shortened_name(name).into_owned(),
+    );
     // Reading a host's value never comes here.
     if !matches!(cx.host_member_names(failure.operands()[0]), Ok(None)) {
         return Error::guest(format!("Cannot assign to property {name} of a host's value"));

@@ -57,6 +57,7 @@ pub(crate) fn compare(script: &Script, dialect: Dialect) -> Result<Stats, String
                 .or_else(|| difference(&details[index], &detail))
                 .map_or(Ok(()), |it| Err(format!("step {index}, {it}\nwith {options:?}")))?;
         }
+        super::polls::check(&engine.stats()).map_err(|it| format!("{it}\nwith {options:?}"))?;
         Ok::<_, String>(engine.stats())
     };
     if needs_interpreter || script.setting.checks_interpreter {

@@ -8,8 +8,10 @@ mod malformed;
 mod meddling;
 mod oracle;
 mod output;
+mod polls;
 pub(crate) mod render;
 mod setting;
+mod sl_limits;
 mod sl_source;
 pub(crate) mod syntax;
 mod tally;
@@ -17,6 +19,7 @@ mod trees;
 
 use generate::Dialect;
 pub use malformed::malformed_trees;
+pub use sl_limits::sl_limits;
 pub use sl_source::sl_source;
 pub use tally::Tally;
 use tuber::Stats;

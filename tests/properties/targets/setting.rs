@@ -36,6 +36,7 @@ impl Setting {
         // Stressed code is not quite what users run, so some inputs go without.
         let guards = choices.below(128) as u32 + 1;
         common = common.guard_stress(guards * choices.pick(&[0, 0, 2, 1, 5]));
+        common = common.meter_polls(guards.is_multiple_of(3));
         let mut named = vec![choices.pick(&[
             ("FunctionInlining", "true"),
             ("FunctionInlining", "true"),

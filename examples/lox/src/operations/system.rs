@@ -9,7 +9,10 @@ pub(super) fn print() -> OperationBuilder {
     Operation::builder("print", 1).with(Specialization::new("anything", |steps| {
         let value = steps.operand(0);
         steps.writing([value], |cx, [value]| {
-            cx.write(&text(cx, value))?;
+            match cx.try_text(value)? {
+                Some(string) => cx.write(string)?,
+                None => cx.write(&text(cx, value))?,
+            }
             cx.write("\n").map(|()| Value::NULL)
         })
     }))

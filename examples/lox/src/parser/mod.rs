@@ -140,7 +140,7 @@ impl<'s> Parser<'s> {
             return Err(Abandon::Source);
         }
         self.nesting += 1;
-        let parsed = stacker::maybe_grow(64 << 10, 1 << 20, || parse(self));
+        let parsed = tuber::nodes::with_stack(|| parse(self));
         self.nesting -= 1;
         parsed
     }

@@ -57,7 +57,7 @@ pub(super) fn operation(op: Op) -> Operation {
         Op::SetKey => set_key(start(3)),
         Op::Remove(name) => start(1).with(case([Kinds::OBJECT], move |steps, operands| {
             steps.writing(operands, move |cx, [object]| {
-                cx.remove(object, cx.string(name)?);
+                cx.remove(object, cx.string(name)?)?;
                 Ok(Value::NULL)
             })
         })),
@@ -66,7 +66,7 @@ pub(super) fn operation(op: Op) -> Operation {
         })),
         Op::RemoveKey => start(2).with(case([Kinds::OBJECT, Kinds::ANY], |steps, operands| {
             steps.writing(operands, |cx, [object, key]| {
-                Ok(cx.remove(object, key).unwrap_or(Value::NULL))
+                Ok(cx.remove(object, key)?.unwrap_or(Value::NULL))
             })
         })),
         Op::Keys => start(1).with(case([Kinds::OBJECT], |steps, operands| {
@@ -76,7 +76,7 @@ pub(super) fn operation(op: Op) -> Operation {
         })),
         Op::Length => start(1).with(case([Kinds::OBJECT], |steps, operands| {
             steps.writing(operands, |cx, [object]| {
-                let count = cx.entry_count(object).expect("it is an object");
+                let count = cx.entry_count(object)?.expect("it is an object");
                 Ok(cx.int(count as i64))
             })
         })),

@@ -1,0 +1,45 @@
+//! Removes the polls that come too soon after another to be needed. No other pass removes any.
+//!
+//! What stays bounds the work between two polls by the size of the code. Every loop keeps its poll,
+//! however short it was proved to be, and so does the start of code that calls, for the stack's end.
+//! Code that returns has done little since its last poll, so neither a row of calls nor the way out
+//! of a deep recursion adds up.
+
+use crate::arena::Table;
+use crate::jit::ir::{BlockId, Flow, Graph, Op};
+
+/// A poll goes if no path to it has more nodes than this since the last one.
+const BRIEF_NODES: usize = 64;
+
+pub(super) fn run(graph: &mut Graph) -> bool {
+    let flow = Flow::of(graph);
+    let calls = super::has(graph, Op::runs_guest_code);
+    // The most work since a poll, at the end of each block.
+    let mut work_at_end: Table<BlockId, usize> = vec![0; graph.blocks.len()].into();
+    for (position, &id) in graph.order.iter().enumerate() {
+        let block = &mut graph.blocks[id];
+        let must_poll = position == 0 && calls || flow.loops.iter().any(|it| it.header == id);
+        let earlier = block.predecessors.iter().map(|&predecessor| work_at_end[predecessor]);
+        let mut work = if must_poll { usize::MAX } else { earlier.max().unwrap_or(0) };
+        block.nodes.retain(|&node| match graph.nodes[node].op {
+            Op::Poll if work <= BRIEF_NODES => false,
+            Op::Poll => {
+                work = 0;
+                true
+            }
+            op => {
+                work = work.saturating_add(weight(op));
+                true
+            }
+        });
+        work_at_end[id] = work;
+    }
+    true
+}
+
+/// What allocates is never brief: the collection that it asks for must come within the same call,
+/// which is the one to fail if too much is alive.
+fn weight(op: Op) -> usize {
+    let allocates = matches!(op, Op::Allocate(_) | Op::Box) || op.can_fail();
+    if allocates || op.runs_guest_code() { usize::MAX } else { 1 }
+}

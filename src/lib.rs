@@ -46,13 +46,15 @@ mod heap;
 
 mod diagnostics;
 
+mod world;
+
 pub mod nodes;
 
 mod bytecode;
 
 mod calls;
 
-mod interpreter;
+mod vm;
 
 #[cfg(compiler)]
 mod jit;

@@ -7,12 +7,15 @@ mod guard;
     expect(unsafe_code, reason = "asks the system where the thread's stack is")
 )]
 mod native_stack;
+#[expect(unsafe_code, reason = "frees records one by one, when the collector says so")]
+mod pool;
 mod table;
 
 pub(crate) use bit_set::BitSet;
 pub(crate) use guard::discard;
 pub use native_stack::with_stack;
 pub(crate) use native_stack::{StackBounds, on_new_segment, stack_pointer};
+pub(crate) use pool::{Marked, Pinned, Pool};
 pub(crate) use table::{Id, Table, define_id};
 
 /// An insertion-ordered map with a fast hasher. Its order never depends on the hasher's seed.

@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use super::splitting::ParameterFlow;
 use super::{Assumption, Case, Compiled, Global, Owner, SiteRef, Target};
-use crate::arena::Table;
+use crate::arena::{Pinned, Table};
 use crate::bytecode::{Bytecode, Packed, Pc};
-use crate::heap::{Heap, Pinned, Reservation, Tracer, Word};
+use crate::heap::{Heap, Reservation, Tracer, Word};
 use crate::nodes::{ConstantId, GlobalId, Node, NodeCost, NodeIndex, NodeState};
 
 /// What a root's tables stand for in one engine. A target's clones share it.

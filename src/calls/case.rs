@@ -4,7 +4,8 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use super::{Site, Target};
-use crate::heap::{AllocationSite, CodeRef, Heap, Pinned, ShapeId, Tracer, Word};
+use crate::arena::Pinned;
+use crate::heap::{AllocationSite, CodeRef, Heap, ShapeId, Tracer, Word};
 use crate::nodes::{Recipe, Step, Temp, Test};
 
 pub(crate) struct Case {

@@ -4,8 +4,9 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use super::{Body, Target};
+use crate::arena::Pinned;
 use crate::bytecode::Pc;
-use crate::heap::{Pinned, ShapeId, Tracer, Word};
+use crate::heap::{ShapeId, Tracer, Word};
 use crate::nodes::Recipe;
 
 pub(crate) struct Compiled {

@@ -13,9 +13,8 @@ pub use record::PlannedCall;
 use super::policy::inlinable_body;
 use super::survey::{Survey, is_operation};
 use super::{Body, Case, InliningDecision, Policy, Profile, reference_inlining};
-use crate::arena::Map;
+use crate::arena::{Map, Pinned};
 use crate::bytecode::Pc;
-use crate::heap::Pinned;
 
 const MAX_DEPTH: usize = 12;
 /// A callee this small costs about as much as the call, so it is inlined even where it is rare.

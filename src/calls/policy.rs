@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 
 use super::splitting::{Splitting, SplittingPolicy, Strategy};
 use super::{Body, Case, InliningDecision, Target};
-use crate::heap::Pinned;
+use crate::arena::Pinned;
 
 /// Each invalidation after the first few lengthens the next wait, up to this many doublings.
 const MAX_BACK_OFF: u32 = 16;

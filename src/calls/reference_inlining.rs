@@ -7,9 +7,8 @@ use std::ops::Range;
 
 use super::policy::inlinable_body;
 use super::{Body, InliningDecision, Policy, SiteRef, Target};
-use crate::arena::Map;
+use crate::arena::{Map, Pinned};
 use crate::bytecode::Pc;
-use crate::heap::Pinned;
 
 const MAX_PATH: usize = 15;
 const MAX_SITE_FACTOR: usize = 10;

@@ -13,9 +13,9 @@ use super::target::Lineage;
 use super::{
     Assumption, Body, CallCounts, CodeCharge, Global, Links, Policy, SiteRef, Target, TargetId,
 };
-use crate::arena::Map;
+use crate::arena::{Map, Pinned, Pool};
 use crate::bytecode::{Bytecode, Routine};
-use crate::heap::{Heap, Pinned, Pool, Reservation, Word};
+use crate::heap::{Heap, Reservation, Word};
 use crate::nodes::{Constant, Node};
 
 #[derive(Default)]

@@ -11,9 +11,10 @@ use std::rc::Rc;
 
 use super::splitting::{ArgumentStamp, release_stamped};
 use super::{Body, Case, Target};
+use crate::arena::Pinned;
 use crate::bytecode::Pc;
 use crate::diagnostics::Location;
-use crate::heap::{Pinned, Tracer};
+use crate::heap::Tracer;
 
 /// A place that always calls the same code.
 pub(crate) struct Site {

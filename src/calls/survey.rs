@@ -4,9 +4,8 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::{Body, Case, Profile};
-use crate::arena::Map;
+use crate::arena::{Map, Pinned};
 use crate::bytecode::{Instruction, Pc};
-use crate::heap::Pinned;
 use crate::nodes::Step;
 
 /// A call costs next to nothing beside one that runs this many instructions, its own calls included.

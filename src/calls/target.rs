@@ -9,9 +9,9 @@ use super::value_profile::ValueProfile;
 use super::{
     Assumption, Body, CallCounts, CallKind, CodeCharge, Compiled, PlannedCall, SiteRef, Speculation,
 };
-use crate::arena::Map;
+use crate::arena::{Map, Pinned};
 use crate::bytecode::Routine;
-use crate::heap::{Code, CodeRef, Pinned};
+use crate::heap::{Code, CodeRef};
 use crate::nodes::{Callee, NodeCost, NodeState};
 
 /// Tells the call targets of one engine apart. No number is used twice.

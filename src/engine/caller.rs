@@ -6,11 +6,12 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::Program;
+use crate::arena::Pinned;
 use crate::calls::{CodeCharge, CodeEstimate, Target};
 use crate::diagnostics::Error;
-use crate::heap::{Handle, Pinned, Request, Word};
-use crate::interpreter::Machine;
+use crate::heap::{Handle, Request, Word};
 use crate::nodes::{Caller, Context};
+use crate::vm::Machine;
 
 impl Caller<'_> {
     #[inline]

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use crate::diagnostics::{Error, Location};
 use crate::heap::Handle;
-use crate::interpreter::{Activation, Machine};
 use crate::nodes::{Caller, Context, catch_panic};
+use crate::vm::{Activation, Machine};
 
 /// A guest activation, as it was when [`Caller::frames`] looked.
 #[derive(Clone, Debug)]

@@ -8,11 +8,13 @@ use super::arities::MAX_ARGUMENTS;
 use super::as_caller::sealed::Private;
 use super::convert::mismatch;
 use super::{Arguments, AsCaller, FromGuest, Lender, Reader, ToGuest};
+use crate::arena::Pinned;
 use crate::calls::{CallKind, Global, Target};
 use crate::diagnostics::Error;
-use crate::heap::{ConfinedRecord, Handle, Kind, Lease, Pinned, Word, lending};
-use crate::interpreter::Machine;
-use crate::nodes::{Caller, Value, World};
+use crate::heap::{ConfinedRecord, Handle, Kind, Lease, Word, lending};
+use crate::nodes::{Caller, Value};
+use crate::vm::Machine;
+use crate::world::World;
 
 /// A guest function that takes the tuple `A` and returns `R`. Calling it looks up no name and
 /// allocates nothing of Rust's.

@@ -3,10 +3,11 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use crate::arena::Pinned;
 use crate::bytecode::Routine;
 use crate::calls::{CodeCharge, Global, Target};
-use crate::heap::{Pinned, Word};
-use crate::interpreter::Machine;
+use crate::heap::Word;
+use crate::vm::Machine;
 
 impl Machine {
     pub(super) fn defined_global(&mut self, name: &str) -> Option<Pinned<Global>> {

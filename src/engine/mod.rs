@@ -36,8 +36,9 @@ pub use undefined::UndefinedCall;
 
 use crate::diagnostics::Error;
 use crate::heap::{Handle, Heap};
-use crate::interpreter::Machine;
-use crate::nodes::{Caller, Context, World};
+use crate::nodes::{Caller, Context};
+use crate::vm::Machine;
+use crate::world::World;
 
 /// Runs guest programs. It owns their heap, call targets and machine code, and shares nothing
 /// that changes, so a host scales with an engine on each thread.

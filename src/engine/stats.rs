@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::interpreter::Machine;
+use crate::vm::Machine;
 
 /// What an [`Engine`](crate::Engine) has done since it was made.
 ///

@@ -4,7 +4,8 @@ use std::cell::UnsafeCell;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::{Control, Heap, Pinned};
+use super::{Control, Heap};
+use crate::arena::Pinned;
 
 /// A value that only the heap that it was made for opens, and so only one thread at a time.
 pub(crate) struct Confined<T> {

@@ -1,6 +1,7 @@
 //! Functions, and the variables that closures capture.
 
-use super::{CellRef, Heap, Pinned, ShapeId, StringRef, Word, layout};
+use super::{CellRef, Heap, ShapeId, StringRef, Word, layout};
+use crate::arena::Pinned;
 
 /// The address of a function's call target, which is opaque to the heap.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -36,7 +36,7 @@ mod number;
 mod object;
 mod old_space;
 mod policy;
-mod pool;
+
 mod properties;
 mod reservation;
 mod shape;
@@ -72,7 +72,7 @@ pub use kind::{Kind, Kinds};
 pub(crate) use loan::{Lease, lending};
 pub use number::{Arithmetic, Comparison};
 pub(crate) use object::{AllocationSite, ObjectRef};
-pub(crate) use pool::{Marked, Pinned, Pool};
+
 pub use reservation::Reservation;
 pub(crate) use shape::{ShapeId, Slot};
 pub(crate) use shape_set::ShapeSet;

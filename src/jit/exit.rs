@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::ir::{FrameShape, Reason};
 use crate::heap::Word;
-use crate::nodes::Retry;
+use crate::world::Retry;
 
 pub(super) struct Exit {
     pub(super) kind: ExitKind,

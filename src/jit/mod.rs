@@ -20,8 +20,8 @@ use std::rc::Rc;
 use crate::bytecode::Pc;
 use crate::calls::{InliningPlan, Policy, Retained};
 use crate::heap::{CellRef, Heap};
-use crate::interpreter::Backend;
 use crate::nodes::{Reentrant, Test};
+use crate::vm::Backend;
 use ir::{Check, Dependency, Flow, Graph, Op};
 
 /// The interpreter leaves more native stack than this before it enters machine code.

@@ -3,7 +3,8 @@
 use std::cell::Cell;
 
 use super::Root;
-use crate::heap::{CodeRef, Pinned};
+use crate::arena::Pinned;
+use crate::heap::CodeRef;
 
 /// The start of every call target: the part that guards, Rust functions and machine code read.
 #[repr(C)]

@@ -1,5 +1,6 @@
 //! A Rust function's access to its engine.
 
+mod characters;
 mod charges;
 mod integers;
 mod objects;
@@ -12,9 +13,10 @@ use std::fmt;
 
 pub(crate) use strings::longest_string;
 
-use super::{Value, World};
+use super::Value;
 use crate::diagnostics::Error;
 use crate::heap::{Handle, Heap};
+use crate::world::World;
 
 /// Reads and makes guest values. Nothing is collected while a context exists.
 ///

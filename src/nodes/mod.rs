@@ -48,7 +48,6 @@ mod steps;
 mod unassigned;
 mod undefined_name;
 mod value;
-mod world;
 
 pub use builder::{NodeId, RootBuilder, Variable};
 pub(crate) use callee::Callee;
@@ -74,7 +73,6 @@ pub use unassigned::Unassigned;
 pub(crate) use undefined_name::{MAX_CANDIDATES, MAX_NAME_BYTES, NameHint, NameWording};
 pub use undefined_name::{UndefinedName, nearest_name, shortened_name};
 pub use value::Value;
-pub(crate) use world::{Retry, SHORT_TEXT_BYTES, ShortText, World};
 
 pub use crate::arena::with_stack;
 pub use crate::heap::{Arithmetic, Comparison, Kind, Kinds, Reservation};

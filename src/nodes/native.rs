@@ -7,9 +7,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::panics::{Shared, catch_panic};
-use super::{Context, Retry, Value, World};
+use super::{Context, Value};
 use crate::diagnostics::Error;
 use crate::heap::{Kinds, Word};
+use crate::world::{Retry, World};
 
 /// A Rust function that does not run guest code, so that no collection happens during it.
 #[derive(Clone)]

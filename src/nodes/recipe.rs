@@ -9,8 +9,9 @@
 
 use smallvec::SmallVec;
 
-use super::{Native, Reentrant, Retry};
+use super::{Native, Reentrant};
 use crate::heap::{Arithmetic, CodeRef, Comparison, Kinds, ShapeId, Slot, Word};
+use crate::world::Retry;
 
 /// A value in a recipe: the operands come first, then the name if there is one, then the steps.
 pub(crate) type Temp = u32;

@@ -5,8 +5,9 @@ mod primitives;
 use std::fmt;
 
 use super::builder::builder_tag;
-use super::{Recipe, Retry, Step, Temp, Test};
+use super::{Recipe, Step, Temp, Test};
 use crate::heap::Kinds;
+use crate::world::Retry;
 
 /// A value in one specialization: an operand, or what a step gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -4,8 +4,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::Registry;
+use crate::arena::Pinned;
 use crate::calls::{Compiled, Global};
-use crate::heap::{Heap, Pinned, Word};
+use crate::heap::{Heap, Word};
 
 impl Registry {
     pub(crate) fn global(&mut self, name: &Arc<str>) -> Pinned<Global> {

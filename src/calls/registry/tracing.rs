@@ -3,9 +3,10 @@
 use std::cell::{Cell, LazyCell};
 
 use super::Registry;
+use crate::arena::{Marked, Pinned};
 use crate::calls::splitting::{Instance, Sharing, Stamping};
 use crate::calls::{Body, SiteRef, Target};
-use crate::heap::{CodeRef, CodeTracer, Marked, Pinned, Tracer};
+use crate::heap::{CodeRef, CodeTracer, Tracer};
 
 impl Registry {
     /// To be called when a body has taken a value that may be young.

@@ -3,9 +3,10 @@
 
 use super::splitter::require;
 use super::{Refusal, Report, Splitter, SplittingPolicy, Strategy};
+use crate::arena::Pinned;
 use crate::calls::site::Decision;
 use crate::calls::{Site, SiteRef, Target};
-use crate::heap::{Pinned, Word};
+use crate::heap::Word;
 
 pub(super) struct Marking;
 

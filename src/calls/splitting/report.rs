@@ -3,9 +3,10 @@
 use std::rc::Rc;
 
 use super::context::Facet;
+use crate::arena::Pinned;
 use crate::bytecode::Pc;
 use crate::calls::{Body, Case};
-use crate::heap::{Pinned, Word};
+use crate::heap::Word;
 use crate::nodes::{NodeIndex, Step, Temp, Test};
 
 pub(crate) struct Report {

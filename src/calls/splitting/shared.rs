@@ -18,10 +18,10 @@ use super::report::Culprit;
 use super::splitter::require;
 use super::variety::Variety;
 use super::{Refusal, Report, Splitter, Strategy};
-use crate::arena::Map;
+use crate::arena::{Map, Pinned};
 use crate::calls::site::Decision;
 use crate::calls::{Body, Owner, SiteRef, Target};
-use crate::heap::{Pinned, Word};
+use crate::heap::Word;
 use crate::nodes::{NodeIndex, Step};
 
 /// How many of a function's clones are made anew after a site has passed them another context.

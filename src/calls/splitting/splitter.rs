@@ -4,9 +4,10 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::{Refusal, Report, SplittingPolicy, Strategy};
+use crate::arena::Pinned;
 use crate::calls::site::Decision;
 use crate::calls::{Compiled, EventKind, Events, Owner, Policy, Registry, Site, SiteRef, Target};
-use crate::heap::{Heap, Pinned, Word};
+use crate::heap::{Heap, Word};
 
 /// A chain of clones may pass through one function this often.
 const MAX_RECURSIVE_CLONES: usize = 3;

@@ -3,10 +3,10 @@
 use std::cell::RefCell;
 
 use super::{ArgumentStamp, Refusal, Splitter, SplittingPolicy, Strategy};
-use crate::arena::Map;
+use crate::arena::{Map, Pinned};
 use crate::calls::site::Decision;
 use crate::calls::{Site, SiteRef, Target};
-use crate::heap::{Pinned, Tracer, Word};
+use crate::heap::{Tracer, Word};
 
 pub(super) struct Stamps;
 

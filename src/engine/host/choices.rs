@@ -1,6 +1,6 @@
 //! Tells which of a few known texts a host's string is, without copying it.
 
-use crate::nodes::ShortText;
+use crate::world::ShortText;
 
 /// What stands for any text but the known ones. A local that holds it shows it on the stack.
 const OTHER: &str = "<not copied>";

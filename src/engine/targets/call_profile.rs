@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::calls::CallKind;
-use crate::interpreter::Machine;
+use crate::vm::Machine;
 
 /// How each function was called. It displays as a table, with a last row of totals.
 #[derive(Clone, Debug, PartialEq, Eq)]

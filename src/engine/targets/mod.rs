@@ -51,6 +51,7 @@ pub use summary::SplittingSummary;
 pub use target::{CallTarget, TargetView};
 
 use super::Engine;
+use crate::arena::Pinned;
 use crate::bytecode::Routine;
 use crate::calls::Target;
 pub use crate::calls::{
@@ -58,9 +59,9 @@ pub use crate::calls::{
     Splitting, TargetId,
 };
 use crate::diagnostics::Error;
-use crate::heap::{Handle, Pinned, Word};
-use crate::interpreter::Machine;
+use crate::heap::{Handle, Word};
 use crate::nodes::{Caller, Root};
+use crate::vm::Machine;
 
 /// An engine's call targets, from [`Engine::targets`] or [`Caller::targets`].
 pub struct Targets<'e> {

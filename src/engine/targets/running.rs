@@ -2,7 +2,7 @@
 
 use super::{CallTarget, Targets};
 use crate::calls::Report;
-use crate::interpreter::{Activation, Storage};
+use crate::vm::{Activation, Storage};
 
 /// For a Rust function that a node has called. If no guest is running there is no such node, and
 /// these do nothing.

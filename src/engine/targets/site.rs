@@ -7,8 +7,8 @@ use super::{CallTarget, foreign};
 use crate::calls::{CallKind, Hold, SiteRef};
 use crate::diagnostics::{Error, Location};
 use crate::heap::Handle;
-use crate::interpreter::Machine;
 use crate::nodes::Root;
+use crate::vm::Machine;
 
 /// A place that always calls one target or a clone of it: a case that
 /// [`Miss::call`](crate::nodes::Miss::call) recorded, or what

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::interpreter::Machine;
+use crate::vm::Machine;
 
 /// What splitting has done in one engine. Sizes are in nodes. It displays as a table.
 ///

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use super::{
     DirectCallSite, Node, PlannedCall, Profiled, TargetId, check_captures_nothing, foreign,
 };
+use crate::arena::Pinned;
 use crate::calls::{Body, Hold, Report, SiteRef, Target};
 use crate::diagnostics::Error;
-use crate::heap::{Handle, Kind, Pinned};
-use crate::interpreter::Machine;
+use crate::heap::{Handle, Kind};
 use crate::nodes::{NodeId, Replacement, Root};
+use crate::vm::Machine;
 
 /// Keeps a call target alive. Cheap to clone, and equal to other handles of the same target.
 #[derive(Clone)]

@@ -6,11 +6,11 @@ use super::hint::hint;
 use super::named_function;
 use crate::diagnostics::Error;
 use crate::heap::{Handle, Kinds};
-use crate::interpreter::Machine;
 use crate::nodes::{
     Constant, MAX_CANDIDATES, MAX_NAME_BYTES, NameWording, OperationBuilder, Specialization, Tree,
     UndefinedName, shortened_name,
 };
+use crate::vm::Machine;
 
 /// How many of the failing node's operands are searched for the name.
 const MAX_OPERANDS: usize = 16;

@@ -3,10 +3,11 @@
 use std::rc::Rc;
 
 use super::{Activation, Builder, MAX_ARGUMENTS, TooLarge};
+use crate::arena::Pinned;
 use crate::calls::{CallKind, Case, Target};
-use crate::heap::{Pinned, Word};
+use crate::heap::Word;
 use crate::jit::ir::{Helper, Inputs, Op, V};
-use crate::nodes::Retry;
+use crate::world::Retry;
 
 impl Builder<'_> {
     pub(super) fn emit_call(&mut self, activation: &Activation, op: Op, inputs: &[V]) -> V {

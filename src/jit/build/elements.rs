@@ -4,7 +4,8 @@ use super::{Activation, Builder};
 use crate::calls::ElementProfile;
 use crate::heap::{Arithmetic, Comparison, Kinds, Word};
 use crate::jit::ir::{BlockId, Check, Condition, Field, Helper, Op, Reason, V};
-use crate::nodes::{Retry, Test};
+use crate::nodes::Test;
+use crate::world::Retry;
 
 /// How often a key is taken to be there already, at an access that has met one which was not.
 const PRESENT_SHARE: f32 = 0.99;

@@ -19,10 +19,10 @@ use smallvec::SmallVec;
 use super::ir::{
     BlockId, Condition, Dependency, FrameShape, Graph, Inputs, Op, Reason, State, StateId, V,
 };
-use crate::arena::BitSet;
+use crate::arena::{BitSet, Pinned};
 use crate::bytecode::{Pc, Register};
 use crate::calls::{Body, InliningPlan, Profile};
-use crate::heap::{Heap, Kinds, Pinned, Word};
+use crate::heap::{Heap, Kinds, Word};
 
 /// The most arguments of a compiled call, the most live registers at a compiled loop's entry, and
 /// the most words of a cell that machine code allocates.

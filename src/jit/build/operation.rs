@@ -11,7 +11,8 @@ use crate::bytecode::Operand;
 use crate::calls::Case;
 use crate::heap::{Arithmetic, CellRef, Kinds, ShapeId, ShapeSet, Slot, VectorRef, Word};
 use crate::jit::ir::{BlockId, Check, Condition, Field, Helper, Inputs, Op, Reason, V};
-use crate::nodes::{Retry, SHORT_TEXT_BYTES, Step, Temp, Test};
+use crate::nodes::{Step, Temp, Test};
+use crate::world::{Retry, SHORT_TEXT_BYTES};
 
 /// One case being translated.
 struct Attempt<'a> {

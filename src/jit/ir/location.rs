@@ -1,7 +1,8 @@
 //! The words of cells that nodes read and write, and their alias classes.
 
+use crate::arena::Pinned;
 use crate::calls::Global;
-use crate::heap::{Pinned, ShapeId, ShapeSet, Word, layout};
+use crate::heap::{ShapeId, ShapeSet, Word, layout};
 use crate::nodes::Test;
 
 /// A word of a cell. Properties carry their key, since different keys never alias.

@@ -22,9 +22,9 @@ pub(super) use location::{Field, Location};
 pub(super) use op::{Helper, Op, Reason};
 pub(super) use state::{FrameShape, State};
 
-use crate::arena::{Id, Map, Table, define_id};
+use crate::arena::{Id, Map, Pinned, Table, define_id};
 use crate::calls::{Body, Global, Target};
-use crate::heap::{CodeRef, Kinds, Pinned, Word};
+use crate::heap::{CodeRef, Kinds, Word};
 use crate::nodes::{Native, Recipe, Reentrant};
 
 define_id!(

@@ -1,9 +1,10 @@
 //! What nodes do.
 
 use super::{Condition, Field, Location, lasting};
+use crate::arena::Pinned;
 use crate::calls::{CallKind, Global, Speculation, Target};
-use crate::heap::{Arithmetic, CellRef, Comparison, Kinds, Pinned, ShapeId, Word};
-use crate::nodes::Retry;
+use crate::heap::{Arithmetic, CellRef, Comparison, Kinds, ShapeId, Word};
+use crate::world::Retry;
 
 /// The comments list the inputs. A node with a state can leave for the interpreter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use smallvec::SmallVec;
 
 use super::V;
+use crate::arena::Pinned;
 use crate::bytecode::{Pc, Register};
 use crate::calls::Body;
-use crate::heap::Pinned;
 
 /// One activation at one instruction, with the registers that are live there.
 pub(in crate::jit) struct FrameShape {

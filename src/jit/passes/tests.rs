@@ -5,9 +5,9 @@ use std::sync::{Arc, Mutex};
 use expect_test::{Expect, expect};
 
 use crate::calls::{InliningPlan, Target};
-use crate::interpreter::Machine;
 use crate::jit::build::build;
 use crate::nodes::{Operation, Root, Specialization};
+use crate::vm::Machine;
 use crate::{Engine, Handle, Options, Program, Source, Tier, sl};
 
 /// Interprets `function main() { warm_up }` beside `source`, and checks the graph of `f` without

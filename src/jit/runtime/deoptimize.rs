@@ -11,11 +11,11 @@ use super::Runtime;
 use super::frames::{Frame, Walked};
 use crate::bytecode::Register;
 use crate::heap::Word;
-use crate::interpreter::Machine;
 use crate::jit::exit::{Exit, ExitKind, Source};
 use crate::jit::ir::Reason;
 use crate::jit::registers::RAX;
-use crate::nodes::Retry;
+use crate::vm::Machine;
+use crate::world::Retry;
 
 impl Runtime {
     /// The live registers of one activation, given the values of its frame's state.

@@ -6,12 +6,14 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Runtime;
+use crate::arena::Pinned;
 use crate::calls::{CallKind, Target};
-use crate::heap::{ObjectRef, Pinned, StringRef, Word};
-use crate::interpreter::Machine;
+use crate::heap::{ObjectRef, StringRef, Word};
 use crate::jit::ir::Helper;
 use crate::jit::x64::Helpers;
-use crate::nodes::{Reentrant, Retry, World};
+use crate::nodes::Reentrant;
+use crate::vm::Machine;
+use crate::world::{Retry, World};
 
 pub(super) fn helpers() -> Helpers {
     Helpers {

@@ -17,11 +17,12 @@ use super::exit::{Exit, ExitKind};
 use super::ir::Dependency;
 use super::registers::ARGUMENTS;
 use super::x64::stubs;
+use crate::arena::Pinned;
 use crate::bytecode::{Pc, Register};
 use crate::calls::{Body, Compiled, InliningPlan, Listing, Target};
-use crate::heap::{Control, Heap, Pinned, Tracer, Word};
-use crate::interpreter::{Backend, Gate, Machine, NativeFrame};
+use crate::heap::{Control, Heap, Tracer, Word};
 use crate::nodes::Reentrant;
+use crate::vm::{Backend, Gate, Machine, NativeFrame};
 use code_memory::CodeMemory;
 use frames::Walked;
 

@@ -8,10 +8,10 @@ use super::Emitter;
 use super::conditions::{FUNCTION_CODE, PARAMETERS};
 use super::stubs::{MACHINE, Stub};
 use crate::heap::{Control, Word};
-use crate::interpreter::Machine;
 use crate::jit::ir::{Helper, Node, Op};
 use crate::jit::registers::{RAX, RSI, SCRATCH};
 use crate::nodes::Callee;
+use crate::vm::Machine;
 
 const LIMIT: i8 = offset_of!(Control, limit) as i8;
 const ENTRY: i8 = offset_of!(Callee, entry) as i8;

@@ -29,9 +29,9 @@ use dynasmrt::{DynamicLabel as Label, DynasmApi, DynasmLabelApi, VecAssembler};
 use super::allocate::{Action, Allocation, Place};
 use super::ir::{BlockId, Flow, Graph, Op, V};
 use super::registers::Register;
-use crate::arena::Table;
+use crate::arena::{Pinned, Table};
 use crate::calls::Target;
-use crate::heap::{Control, Pinned};
+use crate::heap::Control;
 use stubs::Stub;
 
 pub(super) use calls::Helpers;

@@ -49,7 +49,7 @@ pub(in crate::jit) struct EntryRecord {
 /// The code, and offsets into it.
 pub(in crate::jit) struct Stubs {
     pub(in crate::jit) bytes: Vec<u8>,
-    /// See [`Gate`](crate::interpreter::Gate).
+    /// See [`Gate`](crate::vm::Gate).
     pub(in crate::jit) enter: usize,
     pub(in crate::jit) entry_return: usize,
     /// The entry of a target that has no machine code.

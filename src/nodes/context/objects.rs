@@ -5,7 +5,8 @@ use std::cell::OnceCell;
 use super::{Context, misuse};
 use crate::diagnostics::Error;
 use crate::heap::{AllocationSite, Entries, Handle, ObjectRef, ShapeId, Word};
-use crate::nodes::{Retry, Value};
+use crate::nodes::Value;
+use crate::world::Retry;
 
 /// What collecting and sorting takes for each of a million keys.
 const SORT_NANOSECONDS: usize = 60;

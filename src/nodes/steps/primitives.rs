@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::{Steps, Term};
 use crate::diagnostics::Error;
 use crate::heap::{Arithmetic, Comparison, Handle, Kinds, ShapeId, Word};
-use crate::nodes::{Caller, Context, Native, Reentrant, Retry, Step, Temp, Test, Value};
+use crate::nodes::{Caller, Context, Native, Reentrant, Step, Temp, Test, Value};
+use crate::world::Retry;
 
 impl Steps {
     /// The null value.

@@ -4,9 +4,10 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use super::{Machine, NativeFrame};
+use crate::arena::Pinned;
 use crate::bytecode::{Pc, Register};
 use crate::calls::Body;
-use crate::heap::{Pinned, Word};
+use crate::heap::Word;
 
 /// Good until guest code runs again.
 #[derive(Clone, Copy)]

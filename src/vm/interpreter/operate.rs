@@ -4,14 +4,15 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::Machine;
 use super::evaluate::{Outcome, evaluate};
 use super::general::Next;
-use super::sites::quicken_unless_watched;
+use super::quicken::quicken_unless_watched;
+use crate::arena::Pinned;
 use crate::bytecode::{Operand, Pc};
 use crate::calls::{Body, CallKind, Case, Report, Target};
-use crate::heap::{Pinned, Word};
+use crate::heap::Word;
 use crate::nodes::{Caller, Reentrant, Step};
+use crate::vm::Machine;
 
 impl Machine {
     #[inline]

@@ -2,14 +2,15 @@
 
 use std::hint::cold_path;
 
-use super::Machine;
 use super::cursor::Cursor;
 use super::fast_paths::{field_by_shape, site_target, target_by_function};
 use super::general::Next;
-use super::stack::Frame;
+use crate::arena::Pinned;
 use crate::bytecode::Opcode;
 use crate::calls::{Body, Case, Global};
-use crate::heap::{Arithmetic, Pinned, ShapeId, Slot, Word, dense_index};
+use crate::heap::{Arithmetic, ShapeId, Slot, Word, dense_index};
+use crate::vm::Machine;
+use crate::vm::stack::Frame;
 
 impl Machine {
     #[inline(always)]

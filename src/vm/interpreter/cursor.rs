@@ -12,9 +12,10 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
+use crate::arena::Pinned;
 use crate::bytecode::{Opcode, Packed};
 use crate::calls::Case;
-use crate::heap::{Arithmetic, Pinned, ShapeId, Word};
+use crate::heap::{Arithmetic, ShapeId, Word};
 
 /// The top frame, in machine registers.
 #[derive(Clone, Copy)]

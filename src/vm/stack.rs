@@ -6,9 +6,10 @@
 
 use std::cell::Cell;
 
+use crate::arena::Pinned;
 use crate::bytecode::{Packed, Pc, Register};
 use crate::calls::Body;
-use crate::heap::{Pinned, Reservation, Tracer, Word};
+use crate::heap::{Reservation, Tracer, Word};
 
 /// Entering machine code reads this many registers, however few arguments there are.
 const SLACK: usize = 8;

@@ -2,12 +2,13 @@
 
 use smallvec::SmallVec;
 
-use super::Machine;
+use crate::arena::Pinned;
 use crate::bytecode::{Instruction, Opcode, Packed, Pc, Register};
 use crate::calls::{Body, Global, Target};
 use crate::diagnostics::Error;
-use crate::heap::{Pinned, Word};
+use crate::heap::Word;
 use crate::nodes::{Unassigned, Value, catch_panic};
+use crate::vm::Machine;
 
 /// How much of a thrown string the error's message shows.
 const MAX_THROWN_BYTES: usize = 2000;

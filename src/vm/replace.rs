@@ -1,12 +1,11 @@
 //! Gives a target the body of an edited tree. Running activations keep the old one.
 
 use super::Machine;
-use super::sites::quicken_unless_watched;
-use crate::arena::Map;
+use super::interpreter::quicken_unless_watched;
+use crate::arena::{Map, Pinned};
 use crate::bytecode::{Instruction, Pc, Routine};
 use crate::calls::{Body, EventKind, Owner, SiteRef};
 use crate::diagnostics::Error;
-use crate::heap::Pinned;
 use crate::nodes::{NodeId, NodeIndex, NodeState, Replacement};
 
 impl Machine {

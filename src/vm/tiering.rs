@@ -4,10 +4,10 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use super::Machine;
-use crate::arena::with_stack;
+use crate::arena::{Pinned, with_stack};
 use crate::bytecode::Pc;
 use crate::calls::{Body, Compiled, EventKind};
-use crate::heap::{Pinned, Word};
+use crate::heap::Word;
 
 /// The count at which a loop that cannot be compiled is next looked at.
 const NEVER: u32 = u32::MAX - 1;

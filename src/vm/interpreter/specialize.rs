@@ -3,14 +3,15 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::Machine;
 use super::evaluate::{Outcome, evaluate};
-use super::sites::quicken_unless_watched;
+use super::quicken::quicken_unless_watched;
+use crate::arena::Pinned;
 use crate::bytecode::Pc;
 use crate::calls::{Body, Case, EventKind, Owner, Polymorphism, Report, SiteRef};
 use crate::diagnostics::Error;
-use crate::heap::{Pinned, Word};
+use crate::heap::Word;
 use crate::nodes::{Failure, Maker, Miss, Value, catch_panic};
+use crate::vm::Machine;
 
 type Specialized = Result<(Rc<Case>, Outcome), Error>;
 

@@ -3,10 +3,12 @@
 use std::rc::Rc;
 
 use super::cursor::Cursor;
+use crate::arena::Pinned;
 use crate::bytecode::Opcode;
 use crate::calls::{Case, Target};
-use crate::heap::{Arithmetic, ObjectRef, Pinned, Word};
-use crate::nodes::{SHORT_TEXT_BYTES, Step};
+use crate::heap::{Arithmetic, ObjectRef, Word};
+use crate::nodes::Step;
+use crate::world::SHORT_TEXT_BYTES;
 
 impl Cursor {
     /// `b` and `c`, still tagged, if they are integers.

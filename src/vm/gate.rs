@@ -3,8 +3,9 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Machine;
+use crate::arena::Pinned;
 use crate::calls::Target;
-use crate::heap::{Control, Pinned, Word};
+use crate::heap::{Control, Word};
 
 /// The backend's entry stub. It takes the control block, the target, its function and arguments,
 /// the number of interpreted frames, the code to run, and the room under the depth limit.

@@ -3,7 +3,8 @@
 use super::Machine;
 use crate::calls::Target;
 
-use crate::heap::{Pinned, Word};
+use crate::arena::Pinned;
+use crate::heap::Word;
 
 const MAX_REGISTERS: usize = 1 << 26;
 

@@ -2,7 +2,8 @@
 
 use crate::calls::{Case, ElementProfile};
 use crate::heap::{ObjectRef, Slot, Stored, StringRef, Word};
-use crate::nodes::{Recipe, Retry, SHORT_TEXT_BYTES, Step, Temp, World};
+use crate::nodes::{Recipe, Step, Temp};
+use crate::world::{Retry, SHORT_TEXT_BYTES, World};
 
 pub(super) enum Outcome {
     Declined,

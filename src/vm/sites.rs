@@ -4,10 +4,11 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::{Machine, quicken};
-use crate::bytecode::Pc;
-use crate::calls::{Body, CallKind, Case, Owner, SiteRef, Splitter, Target};
-use crate::heap::{Pinned, Word};
+use super::Machine;
+use super::interpreter::quicken_unless_watched;
+use crate::arena::Pinned;
+use crate::calls::{CallKind, Case, Owner, SiteRef, Splitter, Target};
+use crate::heap::Word;
 
 /// How many calls of each site, and results of each target, are watched at least.
 const WATCHED_CALLS: u64 = 16;
@@ -60,12 +61,5 @@ impl Machine {
     pub(crate) fn watch_result(&mut self, target: Pinned<Target>, result: Word) -> bool {
         target.values.see_result(result);
         target.calls.get() < WATCHED_CALLS && target.values.result_kind().is_some()
-    }
-}
-
-pub(super) fn quicken_unless_watched(body: &Body, pc: Pc) {
-    let is_watched = |case: &Rc<Case>| case.site.as_ref().is_some_and(|it| it.is_watched.get());
-    if !body.cases(pc).first().is_some_and(is_watched) {
-        quicken::quicken(body, pc);
     }
 }

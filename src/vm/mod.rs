@@ -1,31 +1,22 @@
-//! Runs bytecode, specializes and quickens it, and hands what is hot to the compiler.
+//! The virtual machine: the guest's stack, calls, safepoints, unwinding and tiering.
 //!
-//! Calls between interpreted targets do not recurse in Rust, but for one whose node's report must
-//! follow it. The compiler is reached through the [`Backend`] trait, and its code also through the
-//! [`Gate`].
+//! The interpreter is inside it. The compiler is reached through the [`Backend`] trait, and its code
+//! also through the [`Gate`].
 
 mod activations;
 mod backend;
 mod call;
-#[expect(unsafe_code, reason = "reads the registers of frames unchecked")]
-mod cursor;
-mod dispatch;
-mod evaluate;
-mod fast_paths;
 #[expect(unsafe_code, reason = "enters machine code, from any thread")]
 mod gate;
-mod general;
+mod interpreter;
 mod invalidate;
 mod limits;
 mod memory;
-mod operate;
-mod quicken;
 mod replace;
 #[expect(unsafe_code, reason = "vouches to the collector that the frames are all traced")]
 mod safepoint;
 mod sample;
 mod sites;
-mod specialize;
 mod stack;
 mod tiering;
 mod unwind;
@@ -41,7 +32,7 @@ pub(crate) use stack::Stack;
 
 use crate::calls::{Events, Policy, Registry};
 use crate::heap::{Heap, Request, Word};
-use crate::nodes::World;
+use crate::world::World;
 
 /// All of one engine's state.
 pub(crate) struct Machine {

@@ -1,5 +1,5 @@
 //! The heap's operations on objects and strings, with their time and memory charged first. Both
-//! tiers and [`Context`](crate::nodes::Context) use these.
+//! tiers and Rust functions use these.
 
 use super::World;
 use crate::diagnostics::Error;

@@ -4,9 +4,10 @@ use std::ops::ControlFlow;
 use std::rc::Rc;
 
 use super::Machine;
+use crate::arena::Pinned;
 use crate::bytecode::{Pc, Register};
 use crate::calls::{Body, Compiled, Target};
-use crate::heap::{Control, Heap, Pinned, Tracer, Word};
+use crate::heap::{Control, Heap, Tracer, Word};
 
 /// One step of a walk down the native stack.
 pub(crate) enum NativeFrame {

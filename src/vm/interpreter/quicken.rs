@@ -13,7 +13,15 @@ use crate::calls::{Body, Case, ElementProfile};
 use crate::heap::{Arithmetic, Comparison, Kinds, ShapeId, Slot};
 use crate::nodes::{Step, Temp, Test};
 
-pub(super) fn quicken(body: &Body, pc: Pc) {
+/// A site whose calls are watched stays on the general path.
+pub(in crate::vm) fn quicken_unless_watched(body: &Body, pc: Pc) {
+    let is_watched = |case: &Rc<Case>| case.site.as_ref().is_some_and(|it| it.is_watched.get());
+    if !body.cases(pc).first().is_some_and(is_watched) {
+        quicken(body, pc);
+    }
+}
+
+fn quicken(body: &Body, pc: Pc) {
     let Instruction::Operate { operands, .. } = &body.bytecode.instructions[pc] else { return };
     let cases = body.cases(pc);
     let mut forms = cases.iter().map(|case| Pattern { body, pc, operands, case }.packed());

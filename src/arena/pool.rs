@@ -69,7 +69,7 @@ impl<T> Pool<T> {
     unsafe fn retain(&mut self, mut keep: impl FnMut(&T) -> bool) {
         for dead in self.live.extract_if(.., |record| !keep(record)) {
             // SAFETY: the record was live, and the caller promises that nobody uses it again.
-            crate::arena::discard(unsafe { dead.0.read() });
+            super::discard(unsafe { dead.0.read() });
             self.free.push(dead.0);
         }
     }

@@ -12,6 +12,7 @@ use std::io::{BufRead, Write};
 use std::time::Instant;
 
 pub(crate) use access::{Retry, SHORT_TEXT_BYTES};
+pub(crate) use characters::CharacterCursor;
 pub(crate) use short_strings::ShortText;
 
 use crate::diagnostics::Error;
@@ -30,7 +31,7 @@ pub(crate) struct World {
     short_strings: short_strings::ShortStrings,
     cursors: characters::Cursors,
     /// One value of each type that a language asked for, as foreign data.
-    pub(super) states: Vec<Handle>,
+    pub(crate) states: Vec<Handle>,
 }
 
 impl World {

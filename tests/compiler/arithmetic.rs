@@ -97,3 +97,25 @@ fn ranges_turn_only_the_right_divisions_into_shifts() {
     }
     assert!(guest.0.stats().compilations() > 0);
 }
+
+/// The loops are warmed up with many turns, so that they are divided into strips.
+#[test]
+fn a_loop_in_strips_takes_every_turn_at_both_ends_of_the_small_integers() {
+    let mut guest = Guest::new(
+        "function below(i, n) { turns = 0; while (i < n) { turns = turns + 1; i = i + 1; } return turns; }
+         function upTo(i, n) { turns = 0; while (i <= n) { turns = turns + 1; i = i + 3; } return turns; }",
+    );
+    for _ in 0..100 {
+        guest.call("below", &[0, 100]);
+        guest.call("upTo", &[0, 300]);
+    }
+    let (least, most) = (i64::MIN >> 1, (i64::MAX >> 1) - 3);
+    for turns in [-1, 0, 1, 255, 256, 257, 341, 342, 409, 410, 1000, 5000] {
+        for first in [0, -700, least + 1, most - 5000, most - turns.max(0)] {
+            let limits = [first, first + turns];
+            assert_eq!(guest.call("below", &limits), turns.max(0).to_string());
+            assert_eq!(guest.call("upTo", &limits), ((turns + 3) / 3).to_string());
+        }
+    }
+    assert!(guest.0.stats().compilations() >= 2);
+}

@@ -3,23 +3,15 @@
 //! In `while (i < n) { ... a[i + c] ...; i = i + step; }` every index is in bounds if the first and
 //! the last possible one are. Like hoisting, that is a bet.
 
-use crate::arena::{BitSet, Id};
+use super::counted::{Counted, counted, offset_from, values_in};
+use crate::arena::Id;
 use crate::calls::{Speculation, Target};
 use crate::heap::{Arithmetic, Comparison, Word};
-use crate::jit::ir::{Check, Condition, Flow, Graph, Loop, Op, Reason, StateId, V};
+use crate::jit::ir::{Check, Condition, Flow, Graph, Loop, Op, Reason, StateId};
 use crate::nodes::Test;
 
 /// An access that runs in fewer of the turns than this probably has a condition of its own.
 const MIN_SHARE: f32 = 0.4;
-
-/// `counter` only rises, from `first`, and is at most `limit - gap` once past the header.
-#[derive(Clone, Copy)]
-struct Counted {
-    counter: V,
-    first: V,
-    limit: V,
-    gap: i32,
-}
 
 /// Also drops the states of loop entries, which nothing later needs.
 pub(super) fn run(graph: &mut Graph, target: &Target) -> bool {
@@ -39,54 +31,8 @@ pub(super) fn run(graph: &mut Graph, target: &Target) -> bool {
     true
 }
 
-fn nodes_in<'g>(graph: &'g Graph, it: &Loop) -> impl Iterator<Item = V> + use<'g> {
-    let blocks = graph.order[it.span.clone()].iter().map(|&block| &graph.blocks[block]);
-    blocks.flat_map(|block| block.phis.iter().chain(&block.nodes)).copied()
-}
-
-/// The constant that `value` is above `base`, if it is small.
-fn offset_from(graph: &Graph, base: V, value: V) -> Option<i32> {
-    let value = graph.resolve(value);
-    let sign = match graph[value].op {
-        _ if value == base => return Some(0),
-        Op::Int(Arithmetic::Add) | Op::CheckedInt(Arithmetic::Add, _) => 1,
-        Op::Int(Arithmetic::Subtract) | Op::CheckedInt(Arithmetic::Subtract, _) => -1,
-        _ => return None,
-    };
-    let [left, right] = [0, 1].map(|index| graph.resolve(graph[value].inputs[index]));
-    let constant = i16::try_from(graph.as_int(right)?).ok()?;
-    (left == base).then_some(i32::from(constant) * sign)
-}
-
-fn counted(graph: &Graph, it: &Loop, inside: &BitSet) -> Option<Counted> {
-    let (header, branch) = (&graph.blocks[it.header], graph.terminator(it.header));
-    let Op::Branch(Condition { check: Check::Test(Test::Ints(comparison)), outcome }) =
-        graph[branch].op
-    else {
-        return None;
-    };
-    let stays = [0, 1].map(|side| graph.order[it.span.clone()].contains(&header.successors[side]));
-    let gap = match comparison.when(outcome == stays[0]) {
-        Comparison::Less => 1,
-        Comparison::LessOrEqual => 0,
-        _ => return None,
-    };
-    let [counter, limit] = [0, 1].map(|index| graph.resolve(graph[branch].inputs[index]));
-    let is_counted = stays[0] != stays[1]
-        && header.phis.contains(&counter)
-        && !inside.contains(limit.index())
-        && offset_from(graph, counter, graph[counter].inputs[1])? > 0;
-    is_counted.then(|| Counted {
-        counter,
-        first: graph.resolve(graph[counter].inputs[0]),
-        limit,
-        gap,
-    })
-}
-
 fn check_before(graph: &mut Graph, target: &Target, it: &Loop, entry: StateId) {
-    let mut inside = BitSet::new(graph.nodes.len());
-    nodes_in(graph, it).for_each(|node| _ = inside.insert(node.index()));
+    let inside = values_in(graph, it);
     let Some(Counted { counter, first, limit, gap }) = counted(graph, it, &inside) else {
         return;
     };

@@ -3,6 +3,7 @@
 mod bounds;
 mod carry;
 mod concatenate;
+mod counted;
 mod dead_code;
 mod escape;
 mod facts;
@@ -15,6 +16,7 @@ mod ranges;
 mod reduce;
 mod select;
 mod strengthen;
+mod strip_mine;
 #[cfg(test)]
 mod tests;
 mod unbox;
@@ -61,6 +63,7 @@ pub(super) fn optimize(graph: &mut Graph, target: &Target, heap: &mut Heap) {
     if run("selection", &mut select::run) {
         run("dead code removal", &mut dead_code::run);
     }
+    run("strip mining", &mut strip_mine::run);
 }
 
 fn has(graph: &Graph, wanted: impl Fn(Op) -> bool) -> bool {

@@ -28,7 +28,7 @@ pub(super) fn run(graph: &mut Graph) -> bool {
                 true
             }
             op => {
-                work = work.saturating_add(weight(op));
+                work = if is_brief(op) { work.saturating_add(1) } else { usize::MAX };
                 true
             }
         });
@@ -39,7 +39,7 @@ pub(super) fn run(graph: &mut Graph) -> bool {
 
 /// What allocates is never brief: the collection that it asks for must come within the same call,
 /// which is the one to fail if too much is alive.
-fn weight(op: Op) -> usize {
+pub(super) fn is_brief(op: Op) -> bool {
     let allocates = matches!(op, Op::Allocate(_) | Op::Box) || op.can_fail();
-    if allocates || op.runs_guest_code() { usize::MAX } else { 1 }
+    !allocates && !op.runs_guest_code()
 }

@@ -63,6 +63,44 @@ fn a_repeated_sum_and_its_guards_are_computed_once() {
 }
 
 #[test]
+fn a_small_loop_of_many_turns_polls_after_each_strip() {
+    let source =
+        "function f(n) { s = 0; i = 0; while (i < n) { s = s + i; i = i + 1; } return s; }";
+    check(
+        source,
+        "f(100);",
+        expect![[r#"
+        b0:
+          v0 = Parameter(1)
+          Guard Kinds(Int) v0
+          Jump b1
+        b1: from b0 b5
+          v1 = Phi 0, v6
+          v2 = Phi 0, v7
+          v3 = Add v2, 409
+          v4 = Select(Less) v3, v0, v3, v0
+          v5 = Select(Less) v3, v2, v0, v4
+          Jump b2
+        b2: from b1 b3
+          v6 = Phi v1, v8
+          v7 = Phi v2, v9
+          Branch not Ints(Less) v7, v5 b4 b3
+        b3:
+          v8 = CheckedAdd v6, v7
+          v9 = Add v7, 1
+          Jump b2
+        b4:
+          Poll
+          Branch not Ints(Less) v7, v0 b6 b5
+        b5:
+          Jump b1
+        b6:
+          Return v6
+    "#]],
+    );
+}
+
+#[test]
 fn constants_fold_through_an_inlined_call_and_decide_its_branch() {
     let source =
         "function g(n) { if (n > 1) { return n * 2; } return 0; } function f() { return g(21); }";
@@ -497,6 +535,7 @@ fn nested_concatenations_become_one_with_their_constants_joined() {
               Guard TextWithin(134217728) v0
               v2 = CheckedAdd v1, 1
               v3 = Concatenate "<p><b>", v0, "</b><i>", v2, "</i></p>"
+              Poll
               Return v3
         "#]],
     );

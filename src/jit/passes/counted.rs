@@ -1,0 +1,66 @@
+//! Recognizes a loop that counts up to an invariant limit.
+
+use crate::arena::{BitSet, Id};
+use crate::heap::{Arithmetic, Comparison};
+use crate::jit::ir::{Check, Condition, Graph, Loop, Op, V};
+use crate::nodes::Test;
+
+/// `counter` only rises, from `first`, and is at most `limit - gap` once past the header.
+#[derive(Clone, Copy)]
+pub(super) struct Counted {
+    pub(super) counter: V,
+    pub(super) first: V,
+    pub(super) limit: V,
+    pub(super) gap: i32,
+}
+
+/// The phis and nodes of the loop.
+pub(super) fn values_in(graph: &Graph, it: &Loop) -> BitSet {
+    let mut inside = BitSet::new(graph.nodes.len());
+    for block in graph.order[it.span.clone()].iter().map(|&block| &graph.blocks[block]) {
+        for node in block.phis.iter().chain(&block.nodes) {
+            inside.insert(node.index());
+        }
+    }
+    inside
+}
+
+/// The constant that `value` is above `base`, if it is small.
+pub(super) fn offset_from(graph: &Graph, base: V, value: V) -> Option<i32> {
+    let value = graph.resolve(value);
+    let sign = match graph[value].op {
+        _ if value == base => return Some(0),
+        Op::Int(Arithmetic::Add) | Op::CheckedInt(Arithmetic::Add, _) => 1,
+        Op::Int(Arithmetic::Subtract) | Op::CheckedInt(Arithmetic::Subtract, _) => -1,
+        _ => return None,
+    };
+    let [left, right] = [0, 1].map(|index| graph.resolve(graph[value].inputs[index]));
+    let constant = i16::try_from(graph.as_int(right)?).ok()?;
+    (left == base).then_some(i32::from(constant) * sign)
+}
+
+pub(super) fn counted(graph: &Graph, it: &Loop, inside: &BitSet) -> Option<Counted> {
+    let (header, branch) = (&graph.blocks[it.header], graph.terminator(it.header));
+    let Op::Branch(Condition { check: Check::Test(Test::Ints(comparison)), outcome }) =
+        graph[branch].op
+    else {
+        return None;
+    };
+    let stays = [0, 1].map(|side| graph.order[it.span.clone()].contains(&header.successors[side]));
+    let gap = match comparison.when(outcome == stays[0]) {
+        Comparison::Less => 1,
+        Comparison::LessOrEqual => 0,
+        _ => return None,
+    };
+    let [counter, limit] = [0, 1].map(|index| graph.resolve(graph[branch].inputs[index]));
+    let is_counted = stays[0] != stays[1]
+        && header.phis.contains(&counter)
+        && !inside.contains(limit.index())
+        && offset_from(graph, counter, graph[counter].inputs[1])? > 0;
+    is_counted.then(|| Counted {
+        counter,
+        first: graph.resolve(graph[counter].inputs[0]),
+        limit,
+        gap,
+    })
+}

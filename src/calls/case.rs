@@ -129,13 +129,7 @@ impl Case {
         self.cached.iter().for_each(|value| tracer.cell(value));
         self.site.iter().for_each(|site| site.trace(tracer));
         for step in &self.recipe.steps {
-            match *step {
-                Step::Guard(Test::Shape(shape), ..)
-                | Step::NewObject(shape)
-                | Step::AddField(_, _, [_, shape]) => tracer.shape(shape),
-                Step::Guard(Test::Code(code), ..) => tracer.code(code),
-                _ => {}
-            }
+            step.retains().trace(tracer);
         }
     }
 }

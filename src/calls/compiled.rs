@@ -1,13 +1,12 @@
 //! Machine code, as the rest of the runtime sees it.
 
 use std::cell::Cell;
-use std::sync::Arc;
 
-use super::{Body, Target};
+use super::Body;
 use crate::arena::Pinned;
 use crate::bytecode::Pc;
-use crate::heap::{ShapeId, Tracer, Word};
-use crate::nodes::Recipe;
+use crate::heap::{Tracer, Word};
+use crate::nodes::Retains;
 
 pub(crate) struct Compiled {
     pub(crate) body: Pinned<Body>,
@@ -19,16 +18,12 @@ pub(crate) struct Compiled {
 }
 
 /// Everything whose address or id is in the code or its frame states.
-#[derive(Default)]
 pub(crate) struct Retained {
-    /// All in old space.
-    pub(crate) words: Vec<Word>,
-    pub(crate) shapes: Vec<ShapeId>,
-    pub(crate) targets: Vec<Pinned<Target>>,
+    /// All in old space, by the ids that the compiler gave them.
+    pub(crate) cells: Vec<Word>,
+    pub(crate) shapes_and_targets: Vec<Retains>,
+    /// That of each activation, by its index in the inlining plan.
     pub(crate) bodies: Vec<Pinned<Body>>,
-    /// They own the Rust closures that the code calls.
-    #[expect(dead_code, reason = "only kept alive")]
-    pub(crate) recipes: Vec<Arc<Recipe>>,
 }
 
 impl Compiled {
@@ -47,9 +42,13 @@ impl Compiled {
     /// For a full collection.
     pub(crate) fn trace(&self, tracer: &mut Tracer<'_>, bodies: &mut Vec<Pinned<Body>>) {
         let retained = &self.retained;
-        retained.words.iter().for_each(|&word| _ = tracer.visit(word));
-        retained.shapes.iter().for_each(|&shape| tracer.shape(shape));
-        retained.targets.iter().for_each(|target| tracer.code(target.code()));
+        for &cell in &retained.cells {
+            tracer.visit(cell);
+        }
+        for named in &retained.shapes_and_targets {
+            named.trace(tracer);
+        }
+
         bodies.extend(retained.bodies.iter().chain([&self.body]));
     }
 }

@@ -14,13 +14,13 @@ pub(crate) enum Speculation {
     /// That a variable enters this loop with the kind that it has inside.
     LoopKinds(usize, Pc),
     /// That this loop stores no element in the object that it reads as its `n`th.
-    Unwritten(usize, Pc, u8),
+    NoAlias(usize, Pc, u8),
     /// That the arguments have the kinds of the target's profile.
     ArgumentKinds,
     /// That the results of this callee have the kind of its profile.
     ResultKind(TargetId),
     /// That concatenations take no big integers, and no strings that come near a limit.
-    ModestTexts,
+    SmallConcatOperands,
     /// That the elements which loops multiply are neither negative nor large.
     NarrowFactors,
 }
@@ -32,10 +32,12 @@ impl fmt::Display for Speculation {
             Self::LoopKinds(_, pc) => {
                 write!(f, "variables enter the loop at @{pc} as it keeps them")
             }
-            Self::Unwritten(_, pc, _) => {
+            Self::NoAlias(_, pc, _) => {
                 write!(f, "the loop at @{pc} reads one object's elements and writes another's")
             }
-            Self::ModestTexts => f.write_str("no big integer or huge string is concatenated"),
+            Self::SmallConcatOperands => {
+                f.write_str("no big integer or huge string is concatenated")
+            }
             Self::NarrowFactors => f.write_str("no negative or large elements are multiplied"),
             Self::ArgumentKinds => f.write_str("the arguments fit their profile"),
             Self::ResultKind(_) => f.write_str("a callee's results fit its profile"),

@@ -76,7 +76,7 @@ impl Machine {
         let roots: Vec<_> =
             program.0.functions.iter().chain(&program.0.entry).map(|it| &it.root).collect();
         let estimate = CodeEstimate::of(&roots);
-        self.make_room(estimate.bytes())?;
+        self.ensure_memory(estimate.bytes())?;
         self.world.charge(estimate.nanoseconds(), estimate.bytes())?;
         Ok(estimate.charge(&mut self.world.heap))
     }

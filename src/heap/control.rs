@@ -33,7 +33,7 @@ pub(crate) struct Control {
     pub(crate) arguments: AtomicUsize,
     /// Where machine code finds the stubs that it calls.
     pub(crate) stubs: [AtomicUsize; Self::STUBS],
-    /// A constant that is too wide for an instruction.
+    /// `Word::FLOAT_BIAS`, kept in memory because no instruction can add so wide a constant.
     pub(crate) float_bias: AtomicU64,
     /// Odd, and random for each engine.
     pub(crate) sparse_seed: AtomicU64,

@@ -3,7 +3,7 @@
 //! The factors are dashu's, measured from 2^8 to 2^18 words on an AMD EPYC of 2017, and rounded up
 //! by about half.
 
-use super::Arithmetic;
+use super::{Arithmetic, ArithmeticClass};
 
 /// The cost of an operation that cannot be stopped.
 #[derive(Clone, Copy)]
@@ -16,14 +16,14 @@ pub(crate) struct IntegerCost {
 impl IntegerCost {
     pub(crate) fn of_arithmetic(operation: Arithmetic, a_bits: usize, b_bits: usize) -> Self {
         let (a, b) = (words(a_bits), words(b_bits));
-        match operation {
-            Arithmetic::Add | Arithmetic::Subtract => Self::of(a.max(b), 4, 2),
-            Arithmetic::Multiply => {
+        match operation.class() {
+            ArithmeticClass::Sum => Self::of(a.max(b), 4, 2),
+            ArithmeticClass::Product => {
                 let (shorter, log) = (a.min(b), log(a.min(b)));
                 let scratch = if shorter < 32 { 2 } else { 8 };
                 Self::of(a + b, 4 + (2 * shorter).min(3 * log * log), scratch)
             }
-            Arithmetic::Divide | Arithmetic::Remainder => {
+            ArithmeticClass::Division => {
                 let shorter = b.min(a.saturating_sub(b) + 1);
                 let scratch = if shorter < 32 { 3 } else { 7 };
                 Self::of(a, 12 + (3 * shorter).min(log(shorter).pow(3) * 2 / 3), scratch)

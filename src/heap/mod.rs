@@ -70,6 +70,7 @@ pub(crate) use integer_cost::IntegerCost;
 pub(crate) use join::JoinError;
 pub use kind::{Kind, Kinds};
 pub(crate) use loan::{Lease, lending};
+pub(crate) use number::ArithmeticClass;
 pub use number::{Arithmetic, Comparison};
 pub(crate) use object::{AllocationSite, ObjectRef};
 

@@ -1,6 +1,8 @@
 //! Small integers, big integers and floats: their cells, and the one meaning of arithmetic and
 //! comparisons that all tiers share.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 use std::cmp::Ordering;
 
 use dashu_int::IBig;
@@ -40,7 +42,36 @@ pub enum Comparison {
     GreaterOrEqual,
 }
 
+/// How an [`Arithmetic`] is computed, which decides its guards, its registers and its cost.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum ArithmeticClass {
+    Sum,
+    Product,
+    /// On integers it needs a divisor that is not zero.
+    Division,
+}
+
 impl Arithmetic {
+    pub(crate) fn class(self) -> ArithmeticClass {
+        match self {
+            Self::Add | Self::Subtract => ArithmeticClass::Sum,
+            Self::Multiply => ArithmeticClass::Product,
+            Self::Divide | Self::Remainder => ArithmeticClass::Division,
+        }
+    }
+
+    pub(crate) fn divides(self) -> bool {
+        self.class() == ArithmeticClass::Division
+    }
+
+    /// Whether two small integers can give a result that is not small.
+    pub(crate) fn can_overflow(self) -> bool {
+        match self {
+            Self::Add | Self::Subtract | Self::Multiply | Self::Divide => true,
+            Self::Remainder => false,
+        }
+    }
+
     /// On two small integers. `None` if the result is not small, or the divisor zero.
     #[inline(always)]
     pub(crate) fn on_ints(self, a: Word, b: Word) -> Option<Word> {
@@ -98,7 +129,7 @@ impl Comparison {
     /// For integers: this comparison if `holds`, and otherwise its opposite.
     pub(crate) fn when(self, holds: bool) -> Self {
         match self {
-            _ if holds => self,
+            same if holds => same,
             Self::Equal => Self::NotEqual,
             Self::NotEqual => Self::Equal,
             Self::Less => Self::GreaterOrEqual,

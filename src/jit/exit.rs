@@ -1,18 +1,16 @@
 //! What is recorded of each place where machine code can stop or leave.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
-use super::ir::{FrameShape, Reason};
-use crate::heap::Word;
-use crate::world::Retry;
+use super::ir::{ExitKind, FrameShape, Literal};
 
 pub(super) struct Exit {
     pub(super) kind: ExitKind,
-    pub(super) frame: Rc<FrameShape>,
+    pub(super) frame: Arc<FrameShape>,
     /// Where each value of the frame state is.
     pub(super) values: Box<[Source]>,
     pub(super) objects: Box<[Removed]>,
-    /// At a safepoint, every register and slot that may hold a pointer.
+    /// The stack map: at a safepoint, every register and slot that may hold a pointer.
     pub(super) roots: Box<[Source]>,
 }
 
@@ -36,26 +34,13 @@ pub(super) enum Removed {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum ExitKind {
-    /// The innermost activation runs its instruction again.
-    Guard(Reason),
-    /// A safepoint before the instruction, which leaves for an error or for want of stack.
-    Poll,
-    /// A Rust function has failed. If it may be retried, the state is that before the instruction.
-    Failure(Retry),
-    /// A safepoint during a call. It leaves when the call returns to invalid code, or fails where
-    /// there is a handler.
-    Call,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Source {
     Register(u8),
     Slot(u16),
     /// These two hold an unboxed float.
     FloatRegister(u8),
     FloatSlot(u16),
-    Constant(Word),
+    Constant(Literal),
     Float(u64),
     /// An index into [`Exit::objects`].
     Object(u16),

@@ -45,7 +45,7 @@ impl Machine {
     }
 
     fn start_interpreted_call(&mut self, target: Pinned<Target>, base: usize) -> Word {
-        if self.room() == 0 || base > MAX_REGISTERS {
+        if self.depth_left() == 0 || base > MAX_REGISTERS {
             return self.overflow();
         }
         if target.calls.get() == 1 {
@@ -53,7 +53,7 @@ impl Machine {
         }
         // The frame keeps the arguments and the target alive through a collection.
         let body = self.registry.body(&mut self.world.heap, target);
-        if !self.stack.has_room(base + body.frame_size) && !self.grow_stack(base + body.frame_size)
+        if !self.stack.can_push(base + body.frame_size) && !self.grow_stack(base + body.frame_size)
         {
             return Word::FAILED;
         }

@@ -110,15 +110,19 @@ impl Machine {
 
     /// How many more activations the depth limit allows.
     #[inline]
-    pub(super) fn room(&self) -> usize {
+    pub(super) fn depth_left(&self) -> usize {
         self.stack.max_frames - self.stack.frames.len()
     }
 
-    /// Runs `work` above compiled frames, which have left room for this many activations.
+    /// Runs `work` above compiled frames, after which the depth limit allows this many more activations.
     #[inline]
-    pub(crate) fn with_room(&mut self, room: usize, work: impl FnOnce(&mut Self) -> Word) -> Word {
+    pub(crate) fn with_depth_left(
+        &mut self,
+        depth_left: usize,
+        work: impl FnOnce(&mut Self) -> Word,
+    ) -> Word {
         let before = self.stack.max_frames;
-        self.stack.max_frames = self.stack.frames.len() + room;
+        self.stack.max_frames = self.stack.frames.len() + depth_left;
         let result = work(self);
         self.stack.max_frames = before;
         result
@@ -135,7 +139,7 @@ impl Machine {
     #[inline]
     pub(super) fn can_enter_machine_code(&self) -> bool {
         self.has_stack_for_machine_code()
-            && self.room() > 0
+            && self.depth_left() > 0
             && !self.world.heap.control.has_requests()
     }
 }

@@ -44,7 +44,7 @@ impl Machine {
     }
 
     /// At a safepoint, makes sure that `bytes` more can be kept.
-    pub(crate) fn make_room(&mut self, bytes: usize) -> Result<(), Error> {
+    pub(crate) fn ensure_memory(&mut self, bytes: usize) -> Result<(), Error> {
         let mut admission = self.world.heap.admit_bytes(bytes);
         if admission.is_err() && self.world.heap.may_collection_help() {
             self.collect();

@@ -1,13 +1,11 @@
 //! The virtual machine: the guest's stack, calls, safepoints, unwinding and tiering.
 //!
 //! The interpreter is inside it. The compiler is reached through the [`Backend`] trait, and its code
-//! also through the [`Gate`].
+//! also through the [`EntryTrampoline`].
 
 mod activations;
 mod backend;
 mod call;
-#[expect(unsafe_code, reason = "enters machine code, from any thread")]
-mod gate;
 mod interpreter;
 mod invalidate;
 mod limits;
@@ -19,6 +17,8 @@ mod sample;
 mod sites;
 mod stack;
 mod tiering;
+#[expect(unsafe_code, reason = "enters machine code, from any thread")]
+mod trampoline;
 mod unwind;
 
 use std::rc::Rc;
@@ -26,7 +26,7 @@ use std::time::Duration;
 
 pub(crate) use activations::{Activation, Storage};
 pub(crate) use backend::{Backend, NativeFrame};
-pub(crate) use gate::Gate;
+pub(crate) use trampoline::EntryTrampoline;
 
 pub(crate) use stack::Stack;
 
@@ -43,7 +43,7 @@ pub(crate) struct Machine {
     pub(crate) policy: Policy,
     pub(crate) backend: Option<Rc<dyn Backend>>,
     /// Set by the backend before it compiles anything.
-    pub(crate) gate: Option<Gate>,
+    pub(crate) trampoline: Option<EntryTrampoline>,
     pub(crate) counters: Counters,
     pub(crate) events: Events,
     /// Whether the calls that the host makes through its present `Targets` have one timeout together.
@@ -94,7 +94,7 @@ impl Machine {
             registry,
             policy: Policy { compiles: policy.compiles && backend.is_some(), ..policy },
             backend,
-            gate: None,
+            trampoline: None,
             counters: Counters::default(),
             events: Events::default(),
             shares_timeout: false,

@@ -74,7 +74,7 @@ impl Stack {
 
     /// Whether a frame that ends at `end` can be pushed with no further check.
     #[inline]
-    pub(super) fn has_room(&self, end: usize) -> bool {
+    pub(super) fn can_push(&self, end: usize) -> bool {
         let frames = self.frames.len();
         end + SLACK <= self.registers.len()
             && frames < self.max_frames

@@ -1,19 +1,20 @@
 //! Chooses the assignment at each block's start, and the moves on the edges that lead there.
 
-use super::constraints::{is_call, overwritten};
 use super::lifetimes::for_each_use;
 use super::{Allocator, Assignment, Place, moves};
 use crate::arena::{Id, Map};
+use crate::jit::constraints::{CONTESTED, is_call, overwritten};
+use crate::jit::cpu::{FLOAT, GENERAL};
 use crate::jit::ir::{BlockId, Loop, V};
-use crate::jit::registers::{DIVISION, FLOAT, GENERAL, Registers};
+use crate::jit::machine::Registers;
 
 /// A call that runs in at least this share of a loop's turns decides what the loop keeps in
 /// registers.
 const FREQUENT_SHARE: f32 = 0.3;
 /// The least and the most registers that a loop's header leaves for the loop's own temporaries.
-const TEMPORARIES: (usize, usize) = (2, 6);
+const LEFT_FREE: (usize, usize) = (2, 6);
 
-impl Allocator<'_> {
+impl Allocator<'_, '_> {
     pub(super) fn enter_block(&mut self, block: BlockId) {
         let graph = self.graph;
         let (predecessors, phis) = (&graph.blocks[block].predecessors, &graph.blocks[block].phis);
@@ -32,7 +33,9 @@ impl Allocator<'_> {
                 self.now.release(1 << register);
             }
         }
-        phis.iter().for_each(|phi| _ = self.live.insert(phi.index()));
+        for phi in phis {
+            self.live.insert(phi.index());
+        }
         let index = graph.predecessor_index(block, main);
         if let Some(it) = self.flow.loop_at(block) {
             self.assign_loop(it, &before);
@@ -87,9 +90,9 @@ impl Allocator<'_> {
         {
             let frequency = graph.blocks[block].frequency;
             for node in graph.blocks[block].nodes.iter().map(|&node| &graph[node]) {
-                node.inputs
-                    .iter()
-                    .for_each(|&input| _ = weights.entry(input).and_modify(|it| *it += frequency));
+                for &input in &node.inputs {
+                    weights.entry(input).and_modify(|weight| *weight += frequency);
+                }
                 if frequency >= header.frequency * FREQUENT_SHARE || !is_call(node.op) {
                     lost |= overwritten(graph, node);
                 }
@@ -98,7 +101,7 @@ impl Allocator<'_> {
         }
         header.phis.iter().for_each(|phi| weights[phi] += header.frequency);
         weights.sort_by(|_, a, _, b| b.total_cmp(a));
-        let temporaries = temporaries.clamp(TEMPORARIES.0, TEMPORARIES.1);
+        let temporaries = temporaries.clamp(LEFT_FREE.0, LEFT_FREE.1);
         self.now.release(Registers::MAX);
         for class in [GENERAL, FLOAT] {
             let values: Vec<_> = weights
@@ -106,18 +109,18 @@ impl Allocator<'_> {
                 .filter(|it| self.class_of(*it.0) == class)
                 .map(|(&v, &w)| (v, w))
                 .collect();
-            let (kept, room) = (class & !lost, class.count_ones() as usize - temporaries);
-            let room = room.min(kept.count_ones() as usize);
-            let is_tight = values.len() > room || lost & !DIVISION != 0;
+            let (kept, most) = (class & !lost, class.count_ones() as usize - temporaries);
+            let most = most.min(kept.count_ones() as usize);
+            let is_tight = values.len() > most || lost & !CONTESTED != 0;
             let mut chosen = Vec::new();
             for (rank, &(value, weight)) in values.iter().enumerate() {
                 let is_phi = header.phis.contains(&value);
                 let register =
                     before.register_of(if is_phi { graph[value].inputs[0] } else { value });
-                if rank < room && (weight > 0.0 || register.is_some() && !is_tight) {
+                if rank < most && (weight > 0.0 || register.is_some() && !is_tight) {
                     chosen.push((value, register, kept));
                 } else if is_phi
-                    && lost & !DIVISION != 0
+                    && lost & !CONTESTED != 0
                     && chosen.len() + temporaries < class.count_ones() as usize
                 {
                     // It is in a register when the turn ends, and is stored only if a call needs that.
@@ -161,7 +164,7 @@ impl Allocator<'_> {
             live_out.iter().map(V::from_index).filter(|it| !outer.contains_key(it)).collect();
         let mut most = live.len();
         for &node in self.graph.blocks[block].nodes.iter().rev() {
-            if most >= TEMPORARIES.1 {
+            if most >= LEFT_FREE.1 {
                 break;
             }
             live.retain(|&value| value != node);

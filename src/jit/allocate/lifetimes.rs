@@ -3,10 +3,10 @@
 use smallvec::SmallVec;
 
 use super::Place;
-use super::constraints::{Need, need};
 use crate::arena::{BitSet, Id, Table};
+use crate::jit::constraints::{Need, need};
 use crate::jit::ir::{BlockId, Flow, Graph, Loop, V};
-use crate::jit::registers::Register;
+use crate::jit::machine::Register;
 
 /// Positions count one for each block's start and one for each node, in order.
 pub(super) struct Lifetimes {
@@ -76,7 +76,9 @@ impl Lifetimes {
             .successors
             .iter()
             .for_each(|&next| live.union_with(&self.live_in[next]));
-        phi_inputs(graph, block).for_each(|(_, input)| _ = live.insert(input.index()));
+        for (_, input) in phi_inputs(graph, block) {
+            live.insert(input.index());
+        }
         live
     }
 

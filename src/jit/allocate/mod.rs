@@ -4,77 +4,76 @@
 //! stack slot. A value is stored only on the paths that evict it or call with it live. A merge
 //! takes the assignment of its hottest predecessor, so that colder ones pay for the moves, and a
 //! loop's header gives the registers to what the loop uses most. Frame states use values wherever
-//! they are. Since every copy of a value is known, stack maps are exact.
+//! they are. Since every copy of a value is known, stack maps are exact. In debug builds `check`
+//! proves each allocation right.
 
-mod constraints;
+mod check;
 mod edges;
 mod exits;
 mod lifetimes;
 mod moves;
 mod nodes;
+#[cfg(test)]
+mod tests;
 
-use smallvec::SmallVec;
+use bumpalo::Bump;
+use bumpalo::collections::Vec as BumpVec;
 
+pub(super) use check::check;
+
+use super::constraints::{CONTESTED, register_class, stack_operands};
+use super::cpu::{self, PRESERVED};
 use super::exit::Exit;
-use super::ir::{BlockId, Flow, Graph, V};
-use super::registers::{self, DIVISION, FLOAT, GENERAL, PRESERVED, Register, Registers};
+use super::ir::{BlockId, Flow, Graph, Op, V};
+use super::machine::{Register, Registers, members};
+use super::place::Place;
 use crate::arena::{BitSet, Id, Table};
-use crate::heap::Word;
 use lifetimes::Lifetimes;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Place {
-    Register(Register),
-    /// A word of the frame, from the stack pointer up.
-    Slot(u16),
-    /// A word of the buffer for arguments.
-    Argument(u16),
-    Constant(Word),
-    Float(u64),
-}
-
-pub(super) enum Action {
+#[derive(Clone, Copy)]
+pub(super) enum Action<'a> {
     Move {
         to: Place,
         from: Place,
     },
-    /// A call's inputs are in place already, and not listed. Jumps are left out.
+    /// A call's inputs are in place already, and not listed. Jumps and parameters are left out.
     Node {
         node: V,
-        inputs: SmallVec<[Place; 4]>,
-        output: Register,
-        exit: usize,
+        inputs: &'a [Place],
+        output: Option<Register>,
+        exit: Option<usize>,
     },
 }
 
-pub(super) struct Allocation {
-    pub(super) actions: Table<BlockId, Vec<Action>>,
+pub(super) struct Allocation<'a> {
+    pub(super) actions: Table<BlockId, BumpVec<'a, Action<'a>>>,
     pub(super) exits: Vec<Exit>,
     pub(super) slots: usize,
 }
 
-pub(super) fn allocate(graph: &Graph, flow: &Flow) -> Allocation {
+pub(super) fn allocate<'a>(graph: &Graph, flow: &Flow, scratch: &'a Bump) -> Allocation<'a> {
     let values = graph.nodes.len();
     // The first slots are where Rust functions find their operands.
-    let operands = graph.scheduled().map(|node| constraints::stack_operands(&graph[node])).max();
+    let operands = graph.scheduled().map(|node| stack_operands(&graph[node])).max();
     let mut allocator = Allocator {
         graph,
         flow,
+        scratch,
         lifetimes: Lifetimes::of(graph, flow),
         block: graph.order[0],
         position: 0,
-        now: Assignment {
-            holders: [None; registers::COUNT],
-            occupied: 0,
-            stored: BitSet::new(values),
-        },
+        now: Assignment { holders: [None; cpu::COUNT], occupied: 0, stored: BitSet::new(values) },
         live: BitSet::new(values),
         locked: 0,
         at_start: vec![None; graph.blocks.len()].into(),
         at_end: vec![None; graph.blocks.len()].into(),
         slot_of: vec![None; values].into(),
         slots_busy_until: vec![u32::MAX; operands.unwrap_or(0)],
-        actions: graph.blocks.iter().map(|it| Vec::with_capacity(it.nodes.len() * 2)).collect(),
+        actions: graph
+            .blocks
+            .iter()
+            .map(|it| BumpVec::with_capacity_in(it.nodes.len() * 2, scratch))
+            .collect(),
         exits: Vec::with_capacity(
             graph.scheduled().filter(|&it| graph[it].state.is_some()).count(),
         ),
@@ -94,21 +93,19 @@ pub(super) fn allocate(graph: &Graph, flow: &Flow) -> Allocation {
 /// Where the live values are. Each is in at most one register, in its slot, or both.
 #[derive(Clone)]
 struct Assignment {
-    holders: [Option<V>; registers::COUNT],
+    holders: [Option<V>; cpu::COUNT],
     occupied: Registers,
     stored: BitSet,
 }
 
 impl Assignment {
     fn register_of(&self, value: V) -> Option<Register> {
-        registers::members(self.occupied)
-            .find(|&register| self.holders[usize::from(register)] == Some(value))
+        members(self.occupied).find(|&register| self.holders[usize::from(register)] == Some(value))
     }
 
     fn held(&self, among: Registers) -> impl Iterator<Item = (Register, V)> + use<> {
         let holders = self.holders;
-        registers::members(self.occupied & among)
-            .filter_map(move |it| Some((it, holders[usize::from(it)]?)))
+        members(self.occupied & among).filter_map(move |it| Some((it, holders[usize::from(it)]?)))
     }
 
     fn hold(&mut self, register: Register, value: V) {
@@ -121,9 +118,10 @@ impl Assignment {
     }
 }
 
-struct Allocator<'a> {
-    graph: &'a Graph,
-    flow: &'a Flow,
+struct Allocator<'g, 'a> {
+    graph: &'g Graph,
+    flow: &'g Flow,
+    scratch: &'a Bump,
     lifetimes: Lifetimes,
     block: BlockId,
     /// Counts nodes, as [`Lifetimes`] does.
@@ -137,13 +135,13 @@ struct Allocator<'a> {
     at_end: Table<BlockId, Option<Assignment>>,
     slot_of: Table<V, Option<u16>>,
     slots_busy_until: Vec<u32>,
-    actions: Table<BlockId, Vec<Action>>,
+    actions: Table<BlockId, BumpVec<'a, Action<'a>>>,
     exits: Vec<Exit>,
 }
 
-impl Allocator<'_> {
+impl Allocator<'_, '_> {
     fn class_of(&self, value: V) -> Registers {
-        if self.graph[value].op.is_unboxed() { FLOAT } else { GENERAL }
+        register_class(self.graph[value].op)
     }
 
     /// The value's own slot, which it shares only with values that are never live with it.
@@ -163,9 +161,8 @@ impl Allocator<'_> {
     }
 
     fn place_in(&self, assignment: &Assignment, value: V) -> Place {
-        use super::ir::Op;
         match (self.graph[value].op, assignment.register_of(value)) {
-            (Op::Constant(word), _) => Place::Constant(word),
+            (Op::Constant(literal), _) => Place::Constant(literal),
             (Op::FloatConstant(bits), _) => Place::Float(bits),
             (_, Some(register)) => Place::Register(register),
             _ => {
@@ -199,12 +196,12 @@ impl Allocator<'_> {
         let wanted = self.lifetimes.hint(value).map_or(0, |hint| 1 << hint);
         let choices = [
             free & wanted,
-            unclaimed & !(DIVISION | PRESERVED),
-            unclaimed & !DIVISION,
+            unclaimed & !(CONTESTED | PRESERVED),
+            unclaimed & !CONTESTED,
             unclaimed,
             free,
         ];
-        choices.into_iter().find_map(|choice| registers::members(choice).next())
+        choices.into_iter().find_map(|choice| members(choice).next())
     }
 
     /// A register for the value that holds nothing, evicting whatever is needed last.

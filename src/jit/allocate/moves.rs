@@ -1,11 +1,11 @@
 //! Orders moves that are meant to happen at once.
 
 use super::{Action, Place};
-use crate::jit::registers::SCRATCH;
+use crate::jit::cpu::SCRATCH;
 
 /// `moves` are pairs of destination and source, with no destination twice.
-pub(super) fn sequence(mut moves: Vec<(Place, Place)>, actions: &mut Vec<Action>) {
-    let mut emit = |(to, from)| actions.push(Action::Move { to, from });
+pub(super) fn sequence<'a>(mut moves: Vec<(Place, Place)>, actions: &mut impl Extend<Action<'a>>) {
+    let mut emit = |(to, from)| actions.extend([Action::Move { to, from }]);
     moves.retain(|(to, from)| to != from);
     // These need the scratch register, which a cycle would be holding.
     moves.extract_if(.., |(to, _)| matches!(to, Place::Argument(_))).for_each(&mut emit);

@@ -2,17 +2,19 @@
 
 use smallvec::SmallVec;
 
-use super::constraints::{Need, argument_place, is_call, need, overwritten};
 use super::lifetimes::for_each_use;
 use super::{Action, Allocator, Place, moves};
 use crate::arena::Id;
-use crate::heap::Arithmetic;
+use crate::jit::constraints::{
+    Need, argument_place, call_result, is_call, need, overwritten, reusable_inputs,
+};
+
 use crate::jit::ir::{Op, V};
-use crate::jit::registers::{RAX, Register, Registers};
+use crate::jit::machine::{Register, Registers};
 
 type Values = SmallVec<[V; 12]>;
 
-impl Allocator<'_> {
+impl<'a> Allocator<'_, 'a> {
     pub(super) fn allocate_nodes(&mut self) {
         let (graph, nodes) = (self.graph, &self.graph.blocks[self.block].nodes);
         // For each node, whether its own value is used, and the values whose last use it is.
@@ -104,13 +106,11 @@ impl Allocator<'_> {
         self.kill(&only_inputs);
         let exit = self.record_exit(node);
         self.kill(&in_state);
-        self.define(node, RAX);
-        self.actions[self.block].push(Action::Node {
-            node,
-            inputs: SmallVec::new(),
-            output: RAX,
-            exit,
-        });
+        let output = call_result(this.op);
+        if let Some(register) = output {
+            self.define(node, register);
+        }
+        self.actions[self.block].push(Action::Node { node, inputs: &[], output, exit });
     }
 
     fn inline_node(&mut self, node: V, dying: &[V]) {
@@ -128,13 +128,10 @@ impl Allocator<'_> {
         let inputs = self.input_places(node);
         let exit = self.record_exit(node);
         self.kill(dying);
-        output.inspect(|&register| self.define(node, register));
-        self.actions[self.block].push(Action::Node {
-            node,
-            inputs,
-            output: output.unwrap_or(RAX),
-            exit,
-        });
+        if let Some(register) = output {
+            self.define(node, register);
+        }
+        self.actions[self.block].push(Action::Node { node, inputs, output, exit });
     }
 
     /// Loads and locks the inputs that need a register, or are worth a free one.
@@ -158,8 +155,8 @@ impl Allocator<'_> {
     }
 
     /// Where the inputs are, with a constant that needs one in a register for this node alone.
-    fn input_places(&mut self, node: V) -> SmallVec<[Place; 4]> {
-        let this = &self.graph[node];
+    fn input_places(&mut self, node: V) -> &'a [Place] {
+        let (this, scratch) = (&self.graph[node], self.scratch);
         let places =
             this.inputs.iter().enumerate().map(|(index, &input)| match self.place(input) {
                 from @ (Place::Constant(_) | Place::Float(_))
@@ -172,18 +169,13 @@ impl Allocator<'_> {
                 }
                 place => place,
             });
-        places.collect()
+        scratch.alloc_slice_fill_iter(places)
     }
 
-    /// The result may take a dying input's register. A node that can leave must be able to undo
-    /// that, so it takes only its first input's.
+    /// The result may take a dying input's register.
     fn output_register(&mut self, node: V, dying: &[V], lost: Registers) -> Register {
         let this = &self.graph[node];
-        let reusable = match this.op {
-            Op::Allocate(_) | Op::Probe | Op::Select(_) => &[][..],
-            Op::CheckedInt(..) | Op::Int(Arithmetic::Subtract) | Op::Float(_) => &this.inputs[..1],
-            _ => &this.inputs,
-        };
+        let reusable = &this.inputs[..reusable_inputs(this)];
         let class = self.class_of(node);
         let freed = reusable
             .iter()

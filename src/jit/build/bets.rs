@@ -5,7 +5,7 @@
 
 use super::{Activation, Builder};
 use crate::bytecode::{Instruction, Register};
-use crate::calls::Speculation;
+use crate::calls::{Speculation, Target};
 use crate::heap::Kind;
 use crate::jit::ir::{Condition, Op, Reason};
 use crate::nodes::Test;
@@ -24,6 +24,7 @@ impl Builder<'_> {
     pub(super) fn bet_on_result(&mut self, activation: &mut Activation, done: &Instruction) {
         let &Instruction::Operate { to, .. } = done else { return };
         let Op::Call(callee) = self.graph[activation.registers[to.index()]].op else { return };
+        let callee = Target::of(callee);
         let next = &activation.body.bytecode.instructions[activation.pc];
         if !matches!(next, Instruction::Return { .. }) {
             activation.state = None;

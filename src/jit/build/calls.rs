@@ -80,7 +80,8 @@ impl Builder<'_> {
             inputs[0] = null;
         }
         let (Some(planned), Some(block)) = (planned, self.current) else {
-            return Ok(self.emit_call(activation, Op::Call(target), &inputs));
+            let call = Op::Call(self.target(target));
+            return Ok(self.emit_call(activation, call, &inputs));
         };
         let callers = self.state_during(activation);
         let mut callee =

@@ -1,10 +1,11 @@
 //! Translates the instructions that do not branch, and hands on those that apply an operation.
 
-use super::{Activation, Builder, MAX_ARGUMENTS, TooLarge};
+use super::referents::global_ref;
+use super::{Activation, Builder, Dependency, MAX_ARGUMENTS, TooLarge};
 use crate::arena::Id;
 use crate::bytecode::{Instruction, Register};
 use crate::heap::{CellRef, Kinds, ShapeId, Word};
-use crate::jit::ir::{Condition, Dependency, Field, Inputs, Op, Reason};
+use crate::jit::ir::{Condition, Field, Inputs, Op, Reason};
 use crate::nodes::Test;
 
 impl Builder<'_> {
@@ -20,7 +21,7 @@ impl Builder<'_> {
             Instruction::Move { from, .. } => read(from),
             Instruction::Null { .. } => self.graph.constant(Word::NULL),
             Instruction::Constant { constant, .. } => {
-                self.graph.constant(body.links.constants[constant].get())
+                self.constant(body.links.constants[constant].get())
             }
             Instruction::CheckAssigned { local } => {
                 let local = read(local);
@@ -35,13 +36,13 @@ impl Builder<'_> {
             Instruction::LoadGlobal { global, .. } => {
                 let global = body.links.globals[global];
                 if global.varies.get() {
-                    self.emit(Op::LoadGlobal(global), &[])
+                    self.emit(Op::LoadGlobal(global_ref(global)), &[])
                 } else {
-                    self.graph.dependencies.insert(Dependency::Constancy(global), ());
+                    self.assume(Dependency::Constancy(global));
                     if global.value.get() == Word::HOLE {
                         self.exit(activation, raises);
                     }
-                    self.graph.constant(global.value.get())
+                    self.constant(global.value.get())
                 }
             }
             Instruction::StoreGlobal { global, from, .. } => {
@@ -49,7 +50,7 @@ impl Builder<'_> {
                 if !global.varies.get() {
                     self.exit(activation, Reason::Unforeseen);
                 }
-                self.emit(Op::StoreGlobal(global), &[value])
+                self.emit(Op::StoreGlobal(global_ref(global)), &[value])
             }
             Instruction::NewCell { from, .. } => {
                 self.emit(Op::Allocate(CellRef::header(ShapeId::VARIABLE, 0, 0)), &[read(from)])
@@ -70,7 +71,8 @@ impl Builder<'_> {
                 // A target's address is even, so it passes for an integer.
                 let target = body.links.nested[nested as usize];
                 let code = Word::from_doubled(target.address() as i64);
-                self.graph.closure_codes.insert(code, target.code());
+                let target = self.target(target);
+                self.graph.closure_codes.insert(code, target);
                 let code = self.graph.constant(code);
                 let words: Inputs =
                     std::iter::once(code).chain(cells.iter().copied().map(read)).collect();

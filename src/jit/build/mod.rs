@@ -11,17 +11,19 @@ mod control;
 mod elements;
 mod instruction;
 mod operation;
+mod referents;
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::ir::{
-    BlockId, Condition, Dependency, FrameShape, Graph, Inputs, Op, Reason, State, StateId, V,
-};
+pub(super) use referents::{Dependency, Referents};
+
+use super::ir::{BlockId, Condition, FrameShape, Graph, Inputs, Op, Reason, State, StateId, V};
 use crate::arena::{BitSet, Pinned};
 use crate::bytecode::{Pc, Register};
-use crate::calls::{Body, InliningPlan, Profile};
+use crate::calls::{Body, InliningPlan, Profile, Registry};
 use crate::heap::{Heap, Kinds, Word};
 
 /// The most arguments of a compiled call, the most live registers at a compiled loop's entry, and
@@ -33,17 +35,26 @@ const MAX_STATE_VALUES: usize = 150_000;
 /// The body is too large, in one of the ways above.
 pub(super) struct TooLarge;
 
-/// The graph, and how many calls it inlines.
+pub(super) struct Built {
+    pub(super) graph: Graph,
+    pub(super) referents: Referents,
+    pub(super) inlined_calls: u64,
+}
+
+/// The nursery must be empty.
 pub(super) fn build(
     heap: &Heap,
+    registry: &Registry,
     plan: &InliningPlan,
     loop_header: Option<Pc>,
-) -> Result<(Graph, u64), TooLarge> {
+) -> Result<Built, TooLarge> {
     let mut graph = Graph::for_instructions(plan.size);
     let entry = graph.add_block(1.0);
     let mut builder = Builder {
         graph,
+        referents: Referents::default(),
         heap,
+        registry,
         plan,
         current: Some(entry),
         state_values: 0,
@@ -78,12 +89,14 @@ pub(super) fn build(
         builder.bet_on_arguments(&mut activation);
     }
     builder.run(&mut activation)?;
-    // Whoever calls has made sure of room for one activation.
+    // The caller has checked that the depth limit allows one more activation.
     match u8::try_from(builder.depth).map_err(|_| TooLarge)? {
         1 => builder.graph.blocks[entry].nodes.retain(|&node| node != depth_check),
         depth => builder.graph[depth_check].op = Op::CheckDepth(depth),
     }
-    Ok((builder.graph, builder.inlined_calls))
+    builder.assume(Dependency::FreeStores);
+    let Builder { graph, referents, inlined_calls, .. } = builder;
+    Ok(Built { graph, referents, inlined_calls })
 }
 
 /// The registers that a loop's code takes as its parameters.
@@ -93,7 +106,9 @@ pub(super) fn entry_registers(body: &Body, header: Pc) -> Vec<Register> {
 
 struct Builder<'b> {
     graph: Graph,
+    referents: Referents,
     heap: &'b Heap,
+    registry: &'b Registry,
     plan: &'b InliningPlan,
     /// The block that is being filled; none where control cannot reach.
     current: Option<BlockId>,
@@ -143,7 +158,7 @@ impl Builder<'_> {
         frequency: f32,
     ) -> Activation {
         let body = self.plan.activations[planned].body;
-        self.graph.dependencies.insert(Dependency::Rewriting(body), ());
+        self.assume(Dependency::Rewriting(body));
         Activation {
             planned,
             depth: 1 + callers
@@ -259,7 +274,9 @@ impl Builder<'_> {
         if blocks.len() > 1 {
             let frequency = blocks.iter().map(|&block| self.graph.blocks[block].frequency).sum();
             let joined = self.graph.add_block(frequency);
-            blocks.iter().for_each(|&block| _ = self.jump(block, joined));
+            for &block in blocks {
+                self.jump(block, joined);
+            }
             self.current = Some(joined);
         }
     }
@@ -303,12 +320,14 @@ impl Builder<'_> {
             values.push(activation.registers[index]);
         });
         let frame = FrameShape {
-            caller: callers.map(|callers| Rc::clone(&callers.frame)),
-            body: activation.body,
+            caller: callers.map(|callers| Arc::clone(&callers.frame)),
+            activation: activation.planned,
+            body_address: activation.body.address(),
+            is_observable: activation.body.bytecode.root.0.is_observable,
             pc: activation.pc,
             registers,
             first_value: outer.len(),
         };
-        self.graph.states.push(State { frame: Rc::new(frame), values, objects: Vec::new() })
+        self.graph.states.push(State { frame: Arc::new(frame), values, objects: Vec::new() })
     }
 }

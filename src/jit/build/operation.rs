@@ -1,7 +1,6 @@
 //! Translates an operation's active cases, step by step.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
 use smallvec::SmallVec;
 
@@ -10,8 +9,10 @@ use super::{Activation, Builder, MAX_ARGUMENTS, TooLarge};
 use crate::bytecode::Operand;
 use crate::calls::Case;
 use crate::heap::{Arithmetic, CellRef, Kinds, ShapeId, ShapeSet, Slot, VectorRef, Word};
-use crate::jit::ir::{BlockId, Check, Condition, Field, Helper, Inputs, Op, Reason, V};
-use crate::nodes::{Step, Temp, Test};
+use crate::jit::ir::{
+    BlockId, Check, Condition, Field, FloatOperator, Helper, Inputs, Op, Reason, V,
+};
+use crate::nodes::{Native, Step, Temp, Test};
 use crate::world::{Retry, SHORT_TEXT_BYTES};
 
 /// One case being translated.
@@ -25,7 +26,8 @@ struct Attempt<'a> {
     shapes: SmallVec<[(Temp, ShapeId); 2]>,
     /// Where control goes when the case declines: on to the next case, or else to the interpreter.
     declined: Result<Vec<BlockId>, Reason>,
-    /// How likely its next guard is to pass. The first that is not known to takes all the doubt.
+    /// The probability that its next guard passes. The first undecided guard gets the case's whole
+    /// failure rate.
     acceptance: f32,
 }
 
@@ -57,9 +59,7 @@ impl Builder<'_> {
         let inputs: Inputs = (operands.iter())
             .map(|operand| match *operand {
                 Operand::Register(register) => activation.registers[register.index()],
-                Operand::Constant(constant) => {
-                    self.graph.constant(body.links.constants[constant].get())
-                }
+                Operand::Constant(constant) => self.constant(body.links.constants[constant].get()),
             })
             .collect();
         let cases = self.alternatives(activation);
@@ -103,7 +103,7 @@ impl Builder<'_> {
     /// The case's result, if it can accept.
     fn case(&mut self, attempt: &mut Attempt<'_>) -> Result<Option<V>, TooLarge> {
         let recipe = &attempt.case.recipe;
-        self.graph.recipes.push(Arc::clone(recipe));
+
         for step in &recipe.steps {
             if self.current.is_none() {
                 return Ok(None);
@@ -136,6 +136,7 @@ impl Builder<'_> {
     }
 
     /// The step's value. For one that has none, any value.
+    #[deny(clippy::wildcard_enum_match_arm)]
     fn step(&mut self, attempt: &mut Attempt<'_>, step: &Step) -> Result<V, TooLarge> {
         let inputs: Inputs =
             step.inputs().iter().map(|&temp| attempt.temps[temp as usize]).collect();
@@ -144,7 +145,7 @@ impl Builder<'_> {
         }
         Ok(match *step {
             Step::Immediate(word) => self.graph.constant(word),
-            Step::Cached(index) => self.graph.constant(attempt.case.cached[index].get()),
+            Step::Cached(index) => self.constant(attempt.case.cached[index].get()),
             Step::Guard(test, [temp, _], outcome) => {
                 let inputs = self.test_inputs(test, [inputs[0], inputs[1]]);
                 let check = attempt.accepted_shapes.map_or(Check::Test(test), Check::Shapes);
@@ -162,10 +163,13 @@ impl Builder<'_> {
                 }
             }
             Step::Int(operation, _) => self.int_arithmetic(attempt, operation, &inputs),
-            Step::Float(operation, _) => {
-                let floats = [0, 1].map(|index| self.emit(Op::Unbox, &[inputs[index]]));
-                self.emit_boxed(Op::Float(operation), &floats)
-            }
+            Step::Float(operation, _) => match FloatOperator::of(operation) {
+                Some(operator) => {
+                    let floats = [0, 1].map(|index| self.emit(Op::Unbox, &[inputs[index]]));
+                    self.emit_boxed(Op::Float(operator), &floats)
+                }
+                None => self.native(attempt, Native::float_arithmetic(operation), &inputs),
+            },
             Step::FloatConstant(float) => {
                 let float = self.graph.float_constant(float);
                 self.emit(Op::Box, &[float])
@@ -176,7 +180,7 @@ impl Builder<'_> {
                 let site = attempt.case.allocation_site;
                 let room = self.heap.room_needed(site);
                 let mut words = vec![self.graph.constant(Word::small(0)); 1 + usize::from(room)];
-                words[0] = self.graph.constant(VectorRef::empty().word());
+                words[0] = self.constant(VectorRef::empty().word());
                 self.emit(Op::Allocate(CellRef::header(shape, room, site.0)), &words)
             }
             Step::Field(object, slot) => {
@@ -206,15 +210,7 @@ impl Builder<'_> {
             Step::StringsEqual(_) => self.strings_equal(attempt, &inputs),
             Step::ClassOf(_) => self.emit(Op::Helper(Helper::ClassOf), &inputs),
             Step::IsConstant(_) => self.emit(Op::Helper(Helper::IsConstant), &inputs),
-            Step::Native(ref native, _) => {
-                if native.concatenates && attempt.can_leave() {
-                    let state = self.state_before(attempt.activation);
-                    self.emit_leaving(Op::BeforeConcatenation, &[], state);
-                }
-                let op = self.graph.add_native(native.clone());
-                self.has_called_rust = true;
-                self.emit_fallible(attempt.activation, op, native.retry, &inputs)
-            }
+            Step::Native(ref native, _) => self.native(attempt, native.clone(), &inputs),
             Step::Reenter(ref function, _) => {
                 self.graph.reentrants.push(function.clone());
                 self.emit_call(
@@ -225,6 +221,16 @@ impl Builder<'_> {
             }
             Step::Call(..) => self.call(attempt.activation, attempt.case, inputs)?,
         })
+    }
+
+    fn native(&mut self, attempt: &mut Attempt<'_>, native: Native, inputs: &[V]) -> V {
+        if native.concatenates && attempt.can_leave() {
+            let state = self.state_before(attempt.activation);
+            self.emit_leaving(Op::BeforeConcatenation, &[], state);
+        }
+        let (retry, op) = (native.retry, self.graph.add_native(native));
+        self.has_called_rust = true;
+        self.emit_fallible(attempt.activation, op, retry, inputs)
     }
 
     /// Only strings of one length are compared byte by byte, so one short string bounds the work.
@@ -256,7 +262,7 @@ impl Builder<'_> {
         operation: Arithmetic,
         inputs: &[V],
     ) -> V {
-        if matches!(operation, Arithmetic::Divide | Arithmetic::Remainder) {
+        if operation.divides() {
             let zero = self.graph.constant(Word::small(0));
             self.require(attempt, Condition::test(Test::Same, false), &[inputs[1], zero]);
         } else if let Err(reason) = attempt.declined {
@@ -272,7 +278,7 @@ impl Builder<'_> {
         let known = attempt.shapes.iter().rfind(|(temp, _)| *temp == object);
         let key = known.and_then(|&(_, shape)| self.heap.shapes.key_at(shape, slot));
         let (key, object) =
-            (key.expect("a field's shape is guarded"), attempt.temps[object as usize]);
+            (self.cell(key.expect("a field's shape is guarded")), attempt.temps[object as usize]);
         match slot {
             Slot::Inline(slot) => (object, Field::Inline(slot, key)),
             Slot::Overflow(slot) => {

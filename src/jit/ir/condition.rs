@@ -1,8 +1,8 @@
 //! What guards, tests and branches ask.
 
-use super::Location;
+use super::{AliasClass, Representation};
 use crate::heap::{Arithmetic, Kinds, ShapeId, ShapeSet};
-use crate::nodes::Test;
+use crate::nodes::{Retains, Test};
 
 /// The product of two such integers is small, and a mask for one's tagged form fits an immediate.
 pub(in crate::jit) const MAX_NARROW: i32 = (1 << 30) - 1;
@@ -49,12 +49,8 @@ impl Condition {
 
     /// The kinds that the first input can have if the condition holds.
     pub(in crate::jit) fn implied_kinds(self) -> Kinds {
-        match self.check {
-            Check::Test(test) => test.implied_kinds(self.outcome),
-            Check::Shapes(_) if self.outcome => Kinds::OBJECT,
-            Check::Narrow if self.outcome => Kinds::INT,
-            _ => Kinds::ALL,
-        }
+        let CheckDescription { kinds_if_true, kinds_if_false, .. } = self.check.describe();
+        if self.outcome { kinds_if_true } else { kinds_if_false }
     }
 
     /// Whether it holds for an object of this shape, if it is about shapes.
@@ -67,20 +63,72 @@ impl Condition {
     }
 
     /// The memory that the answer depends on, if it can change.
-    pub(in crate::jit) fn location(self) -> Option<Location> {
-        match self.check {
-            Check::Test(Test::Shape(shape)) => Some(Location::Shape(shape)),
-            Check::Shapes(shapes) => Some(Location::Shapes(shapes)),
-            Check::Test(test @ (Test::Code(_) | Test::Parameters(_))) => {
-                Some(Location::Function(test))
-            }
-            Check::Test(test @ Test::Kinds(kinds))
-                if kinds.intersects(Kinds::FUNCTION)
-                    != kinds.intersects(Kinds::UNDEFINED_FUNCTION) =>
-            {
-                Some(Location::Function(test))
-            }
-            _ => None,
+    pub(in crate::jit) fn alias_class(self) -> Option<AliasClass> {
+        self.check.describe().reads
+    }
+}
+
+/// A check's part of its node's row in `effects`.
+pub(super) struct CheckDescription {
+    pub(super) inputs: Representation,
+    pub(super) reads: Option<AliasClass>,
+    pub(super) retains: Retains,
+    /// What the first input can be, for each answer.
+    kinds_if_true: Kinds,
+    kinds_if_false: Kinds,
+}
+
+#[deny(clippy::wildcard_enum_match_arm)]
+impl Check {
+    #[inline(always)]
+    pub(super) fn describe(self) -> CheckDescription {
+        let of_values = CheckDescription {
+            inputs: Representation::Tagged,
+            reads: None,
+            retains: Retains::Nothing,
+            kinds_if_true: Kinds::ALL,
+            kinds_if_false: Kinds::ALL,
+        };
+        match self {
+            Self::Test(test) => CheckDescription {
+                inputs: if matches!(test, Test::Floats(_)) {
+                    Representation::Float
+                } else {
+                    Representation::Tagged
+                },
+                reads: read_by(test),
+                retains: test.retains(),
+                kinds_if_true: test.implied_kinds(true),
+                kinds_if_false: test.implied_kinds(false),
+            },
+            Self::Shapes(shapes) => CheckDescription {
+                reads: Some(AliasClass::Shapes(shapes)),
+                retains: Retains::Shapes(shapes),
+                kinds_if_true: Kinds::OBJECT,
+                ..of_values
+            },
+            Self::Narrow => CheckDescription { kinds_if_true: Kinds::INT, ..of_values },
+            Self::InBounds
+            | Self::Overflows(_)
+            | Self::MultipleOfPower(_)
+            | Self::StringsEqual
+            | Self::TextWithin(_) => of_values,
         }
+    }
+}
+
+#[deny(clippy::wildcard_enum_match_arm)]
+#[inline]
+fn read_by(test: Test) -> Option<AliasClass> {
+    match test {
+        Test::Shape(shape) => Some(AliasClass::Shape(shape)),
+        Test::Code(_) | Test::Parameters(_) => Some(AliasClass::Function(test)),
+        // Defining a function changes its kind.
+        Test::Kinds(kinds) => {
+            let tells_apart =
+                kinds.intersects(Kinds::FUNCTION) != kinds.intersects(Kinds::UNDEFINED_FUNCTION);
+            tells_apart.then_some(AliasClass::Function(test))
+        }
+        Test::Truthy | Test::Same | Test::Ints(_) | Test::Floats(_) | Test::Room(_) => None,
     }
 }

@@ -2,30 +2,36 @@
 //!
 //! Blocks hold their nodes in order, and `Graph::order` lists the blocks so that each comes after
 //! its dominator and every loop is contiguous. Constants and virtual objects belong to no block.
-//! Integers stay tagged throughout; only floats have a second, unboxed form.
+//! Each value has a [`Representation`]. The graph holds no pointer that it can follow: it names cells
+//! by id, and has a copy of the `facts` that passes need.
 
+mod alias;
 mod condition;
+mod effects;
+mod facts;
 mod flow;
-mod location;
+mod fold;
 mod op;
 mod print;
 mod state;
 mod verify;
 
-use std::sync::Arc;
-
 use smallvec::SmallVec;
 
+pub(super) use alias::{AliasClass, Field};
 pub(super) use condition::{Check, Condition, MAX_NARROW};
+pub(super) use effects::Representation;
+pub(super) use facts::{
+    CellFacts, CellId, Contents, GlobalRef, Literal, LostBets, MAX_KNOWN_TEXT_BYTES, TargetFacts,
+};
 pub(super) use flow::{Flow, Loop};
-pub(super) use location::{Field, Location};
-pub(super) use op::{Helper, Op, Reason};
+pub(super) use fold::power_of_two;
+pub(super) use op::{ExitKind, FloatOperator, Helper, Op, Reason};
 pub(super) use state::{FrameShape, State};
 
-use crate::arena::{Id, Map, Pinned, Table, define_id};
-use crate::calls::{Body, Global, Target};
+use crate::arena::{Id, Map, Table, define_id};
 use crate::heap::{CodeRef, Kinds, Word};
-use crate::nodes::{Native, Recipe, Reentrant};
+use crate::nodes::{Native, Reentrant};
 
 define_id!(
     /// A node, and the value that it gives.
@@ -60,16 +66,6 @@ pub(super) struct Block {
     pub(super) frequency: f32,
 }
 
-/// An assumption that the code is valid under.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Dependency {
-    Binding(Pinned<Target>),
-    Constancy(Pinned<Global>),
-    Rewriting(Pinned<Body>),
-    /// That the heap is not full, so that stores need not be judged.
-    FreeStores,
-}
-
 #[derive(Default)]
 pub(super) struct Graph {
     pub(super) nodes: Table<V, Node>,
@@ -79,13 +75,16 @@ pub(super) struct Graph {
     pub(super) natives: Vec<Native>,
     /// Machine code has their addresses, so the vector does not grow once it is emitted.
     pub(super) reentrants: Vec<Reentrant>,
-    /// Those that the graph was built from.
-    pub(super) recipes: Vec<Arc<Recipe>>,
+    pub(super) cells: Table<CellId, CellFacts>,
+    /// Those that it calls, tests for or makes closures of, and those of its constant functions.
+    pub(super) targets: Map<CodeRef, TargetFacts>,
     /// The code of the closures that it makes, by the constant that stands for it.
     pub(super) closure_codes: Map<Word, CodeRef>,
-    pub(super) dependencies: Map<Dependency, ()>,
-    /// By whether they are unboxed, and their bits.
-    constants: Map<(bool, u64), V>,
+    /// The targets that constant functions are assumed to keep.
+    pub(super) bindings: Map<CodeRef, ()>,
+    literals: Map<Literal, V>,
+    /// By their bits.
+    floats: Map<u64, V>,
     /// What each node has been replaced by, or itself.
     replacements: Table<V, V>,
 }
@@ -112,7 +111,7 @@ pub(super) fn lasting(kinds: Kinds) -> Kinds {
 }
 
 impl Graph {
-    /// With room for the nodes of this many instructions.
+    /// With capacity for the nodes of this many instructions.
     pub(super) fn for_instructions(count: usize) -> Self {
         Self {
             nodes: Vec::with_capacity(count * 4).into(),
@@ -120,7 +119,7 @@ impl Graph {
             blocks: Vec::with_capacity(count).into(),
             order: Vec::with_capacity(count),
             states: Vec::with_capacity(count).into(),
-            recipes: Vec::with_capacity(count),
+
             ..Self::default()
         }
     }
@@ -128,9 +127,10 @@ impl Graph {
     /// A node that is in no block yet.
     pub(super) fn add(&mut self, op: Op, inputs: &[V]) -> V {
         let kinds = match op {
-            Op::Native { index, .. } => self.natives[index as usize].result,
+            Op::Constant(Literal::Cell(cell)) => lasting(self.cells[cell].kinds),
             _ => op.result_kinds(),
         };
+
         let node =
             Node { op, inputs: Inputs::from_slice(inputs), kinds, known: Kinds::ALL, state: None };
         self.replacements.push(V::from_index(self.nodes.len()));
@@ -138,7 +138,8 @@ impl Graph {
     }
 
     pub(super) fn add_native(&mut self, native: Native) -> Op {
-        let op = Op::Native { index: self.natives.len() as u32, writes: native.writes };
+        let Native { writes, result, retry, .. } = native;
+        let op = Op::Native { index: self.natives.len() as u32, writes, result, retry };
         self.natives.push(native);
         op
     }
@@ -197,35 +198,62 @@ impl Graph {
         nodes.insert(nodes.len() - 1, node);
     }
 
-    fn intern(&mut self, op: Op, bits: u64) -> V {
-        self.constants.get(&(op.is_unboxed(), bits)).copied().unwrap_or_else(|| {
-            let node = self.add(op, &[]);
-            self.constants.insert((op.is_unboxed(), bits), node);
+    pub(super) fn literal(&mut self, literal: Literal) -> V {
+        self.literals.get(&literal).copied().unwrap_or_else(|| {
+            let node = self.add(Op::Constant(literal), &[]);
+            self.literals.insert(literal, node);
             node
         })
     }
 
-    /// The word must never move.
+    /// The word must be no pointer.
     pub(super) fn constant(&mut self, word: Word) -> V {
-        self.intern(Op::Constant(word), word.bits())
+        assert!(!word.is_pointer());
+        self.literal(Literal::Immediate(word))
     }
 
     pub(super) fn float_constant(&mut self, value: f64) -> V {
-        self.intern(Op::FloatConstant(value.to_bits()), value.to_bits())
+        self.floats.get(&value.to_bits()).copied().unwrap_or_else(|| {
+            let node = self.add(Op::FloatConstant(value.to_bits()), &[]);
+            self.floats.insert(value.to_bits(), node);
+            node
+        })
+    }
+
+    /// A constant string that is made when the code is installed.
+    pub(super) fn new_string(&mut self, text: String) -> V {
+        let contents = Contents::String { length: text.len(), text: Some(text.into()) };
+        let cell = self.cells.push(CellFacts { kinds: Kinds::STRING, contents });
+        self.literal(Literal::Cell(cell))
     }
 
     #[inline]
-    pub(super) fn as_constant(&self, node: V) -> Option<Word> {
-        if let Op::Constant(word) = self[node].op { Some(word) } else { None }
+    pub(super) fn is_constant(&self, node: V) -> bool {
+        matches!(self[node].op, Op::Constant(_))
+    }
+
+    #[inline]
+    pub(super) fn as_immediate(&self, node: V) -> Option<Word> {
+        if let Op::Constant(Literal::Immediate(word)) = self[node].op { Some(word) } else { None }
     }
 
     #[inline]
     pub(super) fn as_int(&self, node: V) -> Option<i64> {
-        self.as_constant(node)?.as_int()
+        self.as_immediate(node)?.as_int()
     }
 
-    pub(super) fn constant_words(&self) -> impl Iterator<Item = Word> {
-        self.constants.values().filter_map(|&node| self.as_constant(node))
+    /// What is known of a constant cell.
+    pub(super) fn as_cell(&self, node: V) -> Option<&CellFacts> {
+        if let Op::Constant(Literal::Cell(cell)) = self[node].op {
+            Some(&self.cells[cell])
+        } else {
+            None
+        }
+    }
+
+    /// Whether the collector may move what the value points to.
+    pub(super) fn may_move(&self, value: V) -> bool {
+        self[value].kinds.intersects(Kinds::POINTERS) && self[value].op.is_scheduled()
     }
 
     /// Makes `by` stand for `node`. Users find out when they are next resolved.

@@ -1,15 +1,14 @@
-//! What nodes do.
+//! What nodes do. `effects` describes each.
 
-use super::{Condition, Field, Location, lasting};
-use crate::arena::Pinned;
-use crate::calls::{CallKind, Global, Speculation, Target};
-use crate::heap::{Arithmetic, CellRef, Comparison, Kinds, ShapeId, Word};
+use super::{Condition, Field, GlobalRef, Literal};
+use crate::calls::{CallKind, Speculation};
+use crate::heap::{Arithmetic, CodeRef, Comparison, Kinds, ShapeId};
 use crate::world::Retry;
 
 /// The comments list the inputs. A node with a state can leave for the interpreter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::jit) enum Op {
-    Constant(Word),
+    Constant(Literal),
     /// An unboxed float's bits.
     FloatConstant(u64),
     /// A cell with this header that exists only in frame states. Its words.
@@ -34,7 +33,7 @@ pub(in crate::jit) enum Op {
     /// A division by `1 << n` whose dividend is not negative, or is a multiple of that.
     ShiftRight(u8),
     /// On unboxed floats.
-    Float(Arithmetic),
+    Float(FloatOperator),
     IntToFloat,
     Box,
     Unbox,
@@ -58,21 +57,23 @@ pub(in crate::jit) enum Op {
     BeforeConcatenation,
     /// Object, which goes from the first shape to the second.
     Transition(ShapeId, ShapeId),
-    LoadGlobal(Pinned<Global>),
-    StoreGlobal(Pinned<Global>),
+    LoadGlobal(GlobalRef),
+    StoreGlobal(GlobalRef),
 
     Helper(Helper),
     /// One of `Graph::natives`. Leaves if it fails.
     Native {
         index: u32,
         writes: bool,
+        result: Kinds,
+        retry: Retry,
     },
     /// One of `Graph::reentrants`.
     Reenter(u32),
     /// Function, arguments.
-    Call(Pinned<Target>),
+    Call(CodeRef),
     CallIndirect,
-    /// Leaves unless the depth limit has room for this many activations, the code's own included.
+    /// Leaves unless the depth limit allows this many more activations, the code's own included.
     CheckDepth(u8),
     /// The safepoint of a prologue, a loop, a return, or the instruction after a Rust function.
     Poll,
@@ -129,112 +130,28 @@ impl Helper {
     }
 }
 
+/// Why and how machine code can stop at a node.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(in crate::jit) enum ExitKind {
+    /// The innermost activation runs its instruction again.
+    Guard(Reason),
+    /// A safepoint before the instruction, which leaves for an error or for want of stack.
+    Poll,
+    /// A Rust function has failed. If it may be retried, the state is that before the instruction.
+    Failure(Retry),
+    /// A safepoint during a call. It leaves when the call returns to invalid code, or fails where
+    /// there is a handler.
+    Call,
+}
+
+impl ExitKind {
+    /// Whether the collector can run, and so needs a stack map.
+    pub(in crate::jit) fn is_safepoint(self) -> bool {
+        matches!(self, Self::Poll | Self::Call)
+    }
+}
+
 impl Op {
-    /// Whether it calls a Rust function that may fail.
-    pub(in crate::jit) fn can_fail(self) -> bool {
-        match self {
-            Self::Helper(helper) => helper.retry().is_some(),
-            _ => matches!(self, Self::Native { .. }),
-        }
-    }
-    pub(super) fn result_kinds(self) -> Kinds {
-        match self {
-            Self::Constant(word) => lasting(word.kinds()),
-            Self::Test(_) | Self::Helper(Helper::IsConstant | Helper::LongStringsEqual(_)) => {
-                Kinds::BOOL
-            }
-            Self::Int(_)
-            | Self::CheckedInt(..)
-            | Self::ShiftRight(_)
-            | Self::Probe
-            | Self::Load(Field::Capacity | Field::Allowance) => Kinds::INT,
-            Self::Box => Kinds::FLOAT,
-            Self::Allocate(header) | Self::Virtual(header) => {
-                Kinds::of_shape(CellRef::header_shape(header))
-            }
-            Self::Load(
-                Field::Vector | Field::OverflowVector | Field::Sparse | Field::Capture(_),
-            ) => Kinds::INTERNAL,
-            Self::LoadElement | Self::Helper(Helper::Property(_)) => Kinds::ANY | Kinds::HOLE,
-            Self::Helper(Helper::ClassOf) => Kinds::OBJECT | Kinds::NULL,
-            Self::Phi | Self::Parameter(_) => Kinds::ALL,
-            _ if self.is_unboxed() || !self.has_value() => Kinds::NONE,
-            _ => Kinds::ANY,
-        }
-    }
-
-    pub(in crate::jit) fn is_scheduled(self) -> bool {
-        !matches!(
-            self,
-            Self::Constant(_) | Self::FloatConstant(_) | Self::Virtual(_) | Self::VirtualText
-        )
-    }
-
-    pub(in crate::jit) fn is_unboxed(self) -> bool {
-        matches!(
-            self,
-            Self::FloatConstant(_)
-                | Self::FloatPhi
-                | Self::Float(_)
-                | Self::IntToFloat
-                | Self::Unbox
-        )
-    }
-
-    pub(in crate::jit) fn is_terminator(self) -> bool {
-        matches!(self, Self::Jump | Self::Branch(_) | Self::Return | Self::Exit(_))
-    }
-
-    fn is_store(self) -> bool {
-        matches!(
-            self,
-            Self::Store(_)
-                | Self::StoreElement
-                | Self::Transition(..)
-                | Self::StoreGlobal(_)
-                | Self::Helper(
-                    Helper::SetElement(_) | Helper::SetProperty(_) | Helper::CountCall(_)
-                )
-        )
-    }
-
-    pub(in crate::jit) fn has_value(self) -> bool {
-        !(self.is_store()
-            || self.is_terminator()
-            || matches!(
-                self,
-                Self::Guard(..)
-                    | Self::Poll
-                    | Self::CheckDepth(_)
-                    | Self::BeforeStore
-                    | Self::BeforeConcatenation
-            ))
-    }
-
-    /// Whether it can go if nothing uses its value.
-    pub(in crate::jit) fn is_removable(self) -> bool {
-        self.has_value()
-            && !self.runs_guest_code()
-            && !matches!(self, Self::CheckedInt(..) | Self::Native { .. })
-    }
-
-    /// Whether the same inputs always give the same value.
-    pub(in crate::jit) fn is_pure(self) -> bool {
-        match self {
-            Self::Int(_) | Self::CheckedInt(..) | Self::ShiftRight(_) => true,
-            Self::Float(_) | Self::IntToFloat | Self::Box | Self::Unbox => true,
-            Self::Helper(helper) => matches!(helper, Helper::ClassOf | Helper::IsConstant),
-            Self::Load(field) => field.is_immutable(),
-            Self::Test(condition) => condition.location().is_none(),
-            _ => false,
-        }
-    }
-
-    /// Such a node is a safepoint, and the code may be invalid when it returns.
-    pub(in crate::jit) fn runs_guest_code(self) -> bool {
-        matches!(self, Self::Call(_) | Self::CallIndirect | Self::Reenter(_))
-    }
-
     pub(in crate::jit) fn condition(self) -> Option<Condition> {
         match self {
             Self::Guard(condition, _) | Self::Test(condition) | Self::Branch(condition) => {
@@ -252,46 +169,31 @@ impl Op {
             _ => Self::Test(condition),
         }
     }
+}
 
-    /// The changing memory that a load or a condition reads.
-    pub(in crate::jit) fn reads(self) -> Option<Location> {
+/// What processors can do to two floats in one instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::jit) enum FloatOperator {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+}
+
+impl FloatOperator {
+    const ALL: [Self; 4] = [Self::Add, Self::Subtract, Self::Multiply, Self::Divide];
+
+    /// `None` if a Rust function must compute it.
+    pub(in crate::jit) fn of(operation: Arithmetic) -> Option<Self> {
+        Self::ALL.into_iter().find(|operator| operator.meaning() == operation)
+    }
+
+    pub(super) fn meaning(self) -> Arithmetic {
         match self {
-            Self::Load(field) if !field.is_immutable() => Some(Location::Field(field)),
-            Self::LoadElement => Some(Location::Element),
-            Self::Probe => Some(Location::SparseKeys),
-            Self::LoadGlobal(global) => Some(Location::Global(global)),
-            _ => self.condition()?.location(),
-        }
-    }
-
-    pub(in crate::jit) fn writes_memory(self) -> bool {
-        self.is_store()
-            || self.runs_guest_code()
-            || matches!(self, Self::Native { writes: true, .. })
-    }
-
-    pub(in crate::jit) fn changes(self, location: Location) -> bool {
-        match (self, location) {
-            (Self::Store(Field::Allowance), Location::SparseKeys) => true,
-            (Self::Store(stored), _) => location == Location::Field(stored),
-            (Self::StoreElement, _) => location == Location::Element,
-            (Self::StoreGlobal(stored), _) => location == Location::Global(stored),
-            (Self::Transition(from, to), Location::Shapes(set)) => {
-                set.contains(from) || set.contains(to)
-            }
-            (Self::Transition(from, to), _) => [from, to].map(Location::Shape).contains(&location),
-            (Self::Helper(Helper::SetElement(_)), _) => {
-                matches!(
-                    location,
-                    Location::Element
-                        | Location::SparseKeys
-                        | Location::Field(Field::Vector | Field::Sparse | Field::Allowance)
-                )
-            }
-            (_, Location::Global(_) | Location::Function(_) | Location::Field(Field::Variable)) => {
-                self.runs_guest_code()
-            }
-            _ => self.writes_memory(),
+            Self::Add => Arithmetic::Add,
+            Self::Subtract => Arithmetic::Subtract,
+            Self::Multiply => Arithmetic::Multiply,
+            Self::Divide => Arithmetic::Divide,
         }
     }
 }

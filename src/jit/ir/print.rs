@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use super::{Check, Condition, Field, Graph, Op, V};
+use super::{CellFacts, Check, Condition, Contents, Field, Graph, Literal, Op, V};
 use crate::arena::Map;
 use crate::heap::CellRef;
 
@@ -44,7 +44,8 @@ impl Printer<'_> {
     fn value(&self, value: V) -> String {
         let value = self.graph.resolve(value);
         match (self.graph[value].op, self.numbers.get_index_of(&value)) {
-            (Op::Constant(word), _) => format!("{word:?}"),
+            (Op::Constant(Literal::Immediate(word)), _) => format!("{word:?}"),
+            (Op::Constant(Literal::Cell(cell)), _) => describe_cell(&self.graph.cells[cell]),
             (Op::FloatConstant(bits), _) => format!("{:?}", f64::from_bits(bits)),
             (Op::Virtual(header), _) => format!("virtual {:?}", CellRef::header_shape(header)),
             (Op::VirtualText, _) => "virtual text".into(),
@@ -61,8 +62,11 @@ impl Printer<'_> {
         let node = &self.graph[id];
         let mut text =
             if node.op.has_value() { format!("{} = ", self.value(id)) } else { String::new() };
-        text +=
-            &if self.graph.is_concatenation(id) { "Concatenate".into() } else { describe(node.op) };
+        text += &if self.graph.is_concatenation(id) {
+            "Concatenate".into()
+        } else {
+            describe(self.graph, node.op)
+        };
         if !node.inputs.is_empty() {
             _ = write!(text, " {}", self.values(&node.inputs));
         }
@@ -75,14 +79,22 @@ impl Printer<'_> {
     }
 }
 
-fn describe(op: Op) -> String {
+fn describe_cell(cell: &CellFacts) -> String {
+    match &cell.contents {
+        Contents::String { text: Some(text), .. } => format!("{text:?}"),
+        Contents::Float(float) => format!("{float:?}"),
+        _ => format!("<{:?}>", cell.kinds),
+    }
+}
+
+fn describe(graph: &Graph, op: Op) -> String {
     let condition = |Condition { check, outcome }| {
         let check =
             if let Check::Test(test) = check { format!("{test:?}") } else { format!("{check:?}") };
         if outcome { check } else { format!("not {check}") }
     };
     let field = |field| match field {
-        Field::Inline(_, key) | Field::Overflow(_, key) => format!("{key:?}"),
+        Field::Inline(_, key) | Field::Overflow(_, key) => describe_cell(&graph.cells[key]),
         _ => format!("{field:?}"),
     };
     match op {
@@ -95,7 +107,7 @@ fn describe(op: Op) -> String {
         Op::Allocate(header) => format!("Allocate {:?}", CellRef::header_shape(header)),
         Op::Load(it) => format!("Load {}", field(it)),
         Op::Store(it) => format!("Store {}", field(it)),
-        Op::Call(target) => format!("Call {}", target.callee.root.name()),
+        Op::Call(target) => format!("Call {}", graph.targets[&target].root.name()),
         Op::Native { .. } => "Native".into(),
         Op::Exit(_) => "Exit".into(),
         _ => format!("{op:?}"),

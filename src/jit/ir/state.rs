@@ -1,19 +1,23 @@
 //! Frame states: what the interpreter needs to take over.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use super::V;
-use crate::arena::Pinned;
+
 use crate::bytecode::{Pc, Register};
-use crate::calls::Body;
 
 /// One activation at one instruction, with the registers that are live there.
 pub(in crate::jit) struct FrameShape {
     /// The activation that this one is inlined in, stopped at its call.
-    pub(in crate::jit) caller: Option<Rc<FrameShape>>,
-    pub(in crate::jit) body: Pinned<Body>,
+    pub(in crate::jit) caller: Option<Arc<FrameShape>>,
+    /// Its index in the inlining plan, which gives its body.
+    pub(in crate::jit) activation: usize,
+    /// Only to tell speculations apart.
+    pub(in crate::jit) body_address: usize,
+    /// Whether a guest can inspect its locals.
+    pub(in crate::jit) is_observable: bool,
     pub(in crate::jit) pc: Pc,
     pub(in crate::jit) registers: SmallVec<[Register; 16]>,
     /// Where this activation's values start in a state's, after those of its callers.
@@ -29,7 +33,7 @@ impl FrameShape {
 
 #[derive(Clone)]
 pub(in crate::jit) struct State {
-    pub(in crate::jit) frame: Rc<FrameShape>,
+    pub(in crate::jit) frame: Arc<FrameShape>,
     /// A value for each register of each activation, outermost first.
     pub(in crate::jit) values: Vec<V>,
     /// Every virtual object and text that the values reach.

@@ -4,11 +4,10 @@
 //! - a phi has an input for each predecessor;
 //! - every input and every value of a state is defined before it on all paths;
 //! - a node has a state if it can leave, and a state a value for each register;
-//! - an input is unboxed exactly where that is expected.
+//! - each input has the representation that its node takes.
 
-use super::{BlockId, Check, Flow, Graph, Op, V};
+use super::{BlockId, Flow, Graph, Op, V};
 use crate::arena::Table;
-use crate::nodes::Test;
 
 impl Graph {
     pub(in crate::jit) fn verify(&mut self, after: &str) {
@@ -57,29 +56,22 @@ impl Graph {
                     "a virtual input",
                     node,
                 )?;
-                ensure(self[input].op.is_unboxed() == takes_unboxed(op), "an input's form", node)?;
+                let is_as_expected =
+                    self[input].op.representation() == Some(op.input_representation());
+                ensure(is_as_expected, "an input's representation", node)?;
             }
             let mut is_state_available = true;
             self.for_each_state_value(node, |it| {
                 is_state_available &= is_available(it, block, index)
             });
             ensure(is_state_available, "an undefined value in the state", node)?;
-            let leaves = op.runs_guest_code()
-                || op.can_fail()
-                || matches!(
-                    op,
-                    Op::Guard(..)
-                        | Op::CheckedInt(..)
-                        | Op::BeforeConcatenation
-                        | Op::Poll
-                        | Op::CheckDepth(_)
-                        | Op::Exit(_)
-                );
+            let has_state = self[node].state.is_some();
             ensure(
-                matches!(op, Op::Jump | Op::BeforeStore) || leaves == self[node].state.is_some(),
+                if has_state { op.may_have_state() } else { op.exit().is_none() },
                 "the state",
                 node,
             )?;
+
             if let Some(state) = self[node].state.map(|state| &self.states[state]) {
                 let registers: usize = state.frame.chain().map(|frame| frame.registers.len()).sum();
                 ensure(state.values.len() == registers, "the size of the state", node)?;
@@ -109,11 +101,6 @@ impl Graph {
         };
         ensure(block.predecessors.iter().all(is_listed), "the predecessors", last)
     }
-}
-
-fn takes_unboxed(op: Op) -> bool {
-    matches!(op, Op::Float(_) | Op::FloatPhi | Op::Box)
-        || op.condition().is_some_and(|it| matches!(it.check, Check::Test(Test::Floats(_))))
 }
 
 fn ensure(holds: bool, what: &str, node: V) -> Result<(), String> {

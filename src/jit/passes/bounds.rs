@@ -5,20 +5,20 @@
 
 use super::counted::{Counted, counted, offset_from, values_in};
 use crate::arena::Id;
-use crate::calls::{Speculation, Target};
+use crate::calls::Speculation;
 use crate::heap::{Arithmetic, Comparison, Word};
-use crate::jit::ir::{Check, Condition, Flow, Graph, Loop, Op, Reason, StateId};
+use crate::jit::ir::{Check, Condition, Flow, Graph, Loop, LostBets, Op, Reason, StateId};
 use crate::nodes::Test;
 
 /// An access that runs in fewer of the turns than this probably has a condition of its own.
 const MIN_SHARE: f32 = 0.4;
 
 /// Also drops the states of loop entries, which nothing later needs.
-pub(super) fn run(graph: &mut Graph, target: &Target) -> bool {
+pub(super) fn run(graph: &mut Graph, lost: &LostBets) -> bool {
     let flow = Flow::of(graph);
     for it in &flow.loops {
         if let Some(entry) = graph[graph.terminator(it.preheader)].state {
-            check_before(graph, target, it, entry);
+            check_before(graph, lost, it, entry);
         }
     }
 
@@ -31,7 +31,7 @@ pub(super) fn run(graph: &mut Graph, target: &Target) -> bool {
     true
 }
 
-fn check_before(graph: &mut Graph, target: &Target, it: &Loop, entry: StateId) {
+fn check_before(graph: &mut Graph, lost: &LostBets, it: &Loop, entry: StateId) {
     let inside = values_in(graph, it);
     let Some(Counted { counter, first, limit, gap }) = counted(graph, it, &inside) else {
         return;
@@ -49,10 +49,10 @@ fn check_before(graph: &mut Graph, target: &Target, it: &Loop, entry: StateId) {
             };
             let (frame, capacity) =
                 (&graph.states[state].frame, graph.resolve(graph[node].inputs[1]));
-            let bet = Speculation::Hoisting(frame.body.address(), frame.pc);
+            let bet = Speculation::Hoisting(frame.body_address, frame.pc);
             let offset = offset_from(graph, counter, graph[node].inputs[0]);
             let Some(offset) =
-                offset.filter(|_| !inside.contains(capacity.index()) && target.may_speculate(bet))
+                offset.filter(|_| !inside.contains(capacity.index()) && lost.allows(bet))
             else {
                 return true;
             };

@@ -4,10 +4,11 @@
 //! concatenation's place and keep its parts far below any limit.
 
 use crate::arena::{BitSet, Id, Table};
-use crate::calls::{Speculation, Target};
-use crate::heap::Heap;
-use crate::jit::ir::{BlockId, Check, Condition, Flow, Graph, Inputs, Op, Reason, V};
-use crate::nodes::{Native, longest_string};
+use crate::calls::Speculation;
+
+use crate::heap::Kinds;
+use crate::jit::ir::{BlockId, Check, Condition, Flow, Graph, Inputs, LostBets, Op, Reason, V};
+use crate::nodes::Native;
 
 /// For each number of parts.
 const CONCATENATIONS: [fn() -> Native; 8] = [
@@ -34,19 +35,20 @@ struct Candidate {
     unguarded: Inputs,
 }
 
-/// Removes every [`Op::BeforeConcatenation`]. Returns whether there may be more to fold.
-pub(super) fn run(graph: &mut Graph, target: &Target, heap: &mut Heap) -> bool {
+/// Removes every [`Op::BeforeConcatenation`]. No limit refuses a string of up to `longest_string`
+/// bytes. Returns whether there may be more to fold.
+pub(super) fn run(graph: &mut Graph, lost: &LostBets, longest_string: usize) -> bool {
     if !super::has(graph, |op| op == Op::BeforeConcatenation) {
         return false;
     }
     let flow = Flow::of(graph);
-    let (uses, may_merge) = (count_uses(graph), target.may_speculate(Speculation::ModestTexts));
+    let (uses, may_merge) = (count_uses(graph), lost.allows(Speculation::SmallConcatOperands));
     let mut pass = Merging {
         candidates: vec![None; graph.nodes.len()].into(),
         merged: BitSet::new(graph.nodes.len()),
         flow: &flow,
         graph,
-        heap,
+        longest_string,
     };
     for block in pass.graph.order.clone() {
         let mut before = None;
@@ -78,7 +80,7 @@ fn count_uses(graph: &Graph) -> Table<V, u32> {
 
 struct Merging<'m> {
     graph: &'m mut Graph,
-    heap: &'m mut Heap,
+    longest_string: usize,
     flow: &'m Flow,
     candidates: Table<V, Option<Candidate>>,
     merged: BitSet,
@@ -92,9 +94,9 @@ impl Merging<'_> {
         let inputs = self.graph[node].inputs.clone();
         let (mut parts, mut others) = (Inputs::new(), Inputs::new());
         for (index, &input) in inputs.iter().enumerate() {
-            let room = MAX_PARTS - (inputs.len() - index - 1);
+            let most_parts = MAX_PARTS - (inputs.len() - index - 1);
             if let Some(longer) =
-                self.with_parts_of(input, block, &parts).filter(|it| it.len() <= room)
+                self.with_parts_of(input, block, &parts).filter(|it| it.len() <= most_parts)
             {
                 parts = longer;
                 self.merged.insert(input.index());
@@ -104,7 +106,7 @@ impl Merging<'_> {
             }
         }
         match parts[..] {
-            [only] if self.graph.as_constant(only).is_some_and(|it| it.as_string().is_some()) => {
+            [only] if self.graph.is_constant(only) && self.graph[only].kinds == Kinds::STRING => {
                 self.graph.replace(node, only)
             }
             _ => {
@@ -134,11 +136,12 @@ impl Merging<'_> {
     }
 
     fn join_constants(&mut self, parts: [V; 2]) -> Option<V> {
-        let words = [self.graph.as_constant(parts[0])?, self.graph.as_constant(parts[1])?];
-        let is_plain = words.iter().all(|word| word.is_int() || word.as_string().is_some());
-        let joined = is_plain.then(|| self.heap.join(&words).ok())??;
-        let text = (joined.len() <= MAX_CONSTANT_BYTES).then(|| self.heap.text(joined))?;
-        Some(self.graph.constant(self.heap.old_string(text).word()))
+        let text = |part: V| match self.graph.as_int(part) {
+            Some(int) => Some(int.to_string()),
+            None => self.graph.as_cell(part)?.text().map(str::to_owned),
+        };
+        let joined = text(parts[0])? + &text(parts[1])?;
+        (joined.len() <= MAX_CONSTANT_BYTES).then(|| self.graph.new_string(joined))
     }
 
     /// Puts guards in place of the merged concatenations, and drops the constant ones.
@@ -165,13 +168,14 @@ impl Merging<'_> {
     }
 
     fn guard(&mut self, part: V, before: V) -> Option<V> {
-        let is_modest =
-            Condition::new(Check::TextWithin((longest_string(self.heap) / MAX_PARTS) as u32), true);
-        (self.graph.decide(is_modest, &[part], [self.graph[part].kinds; 2]) != Some(true)).then(
+        let is_small =
+            Condition::new(Check::TextWithin((self.longest_string / MAX_PARTS) as u32), true);
+        (self.graph.decide(is_small, &[part], [self.graph[part].kinds; 2]) != Some(true)).then(
             || {
-                let guard = self
-                    .graph
-                    .add(Op::Guard(is_modest, Reason::Lost(Speculation::ModestTexts)), &[part]);
+                let guard = self.graph.add(
+                    Op::Guard(is_small, Reason::Lost(Speculation::SmallConcatOperands)),
+                    &[part],
+                );
                 self.graph[guard].state = self.graph[before].state;
                 guard
             },

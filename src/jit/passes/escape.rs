@@ -101,10 +101,10 @@ impl Escape<'_> {
     fn visit(&mut self, node: V, cells: &mut Cells, nodes: &mut Vec<V>) -> bool {
         self.graph.resolve_inputs(node);
         let (op, inputs) = (self.graph[node].op, self.graph[node].inputs.clone());
-        let has_room = cells.len() < MAX_TRACKED;
+        let can_track = cells.len() < MAX_TRACKED;
         let first = inputs.first().and_then(|&first| find_mut(cells, first));
         match (op, first) {
-            (Op::Allocate(header), _) if has_room => {
+            (Op::Allocate(header), _) if can_track => {
                 cells.push((node, Cell::Virtual(header, inputs)));
                 return false;
             }
@@ -209,9 +209,7 @@ impl Escape<'_> {
     ) {
         let State { frame, values, .. } = &self.graph.states[state];
         let is_spent = self.described_words > MAX_DESCRIBED_WORDS;
-        let observable = frame
-            .chain()
-            .filter(|frame| is_spent || is_call && frame.body.bytecode.root.0.is_observable);
+        let observable = frame.chain().filter(|frame| is_spent || is_call && frame.is_observable);
         let values: Vec<_> = observable
             .flat_map(|it| &values[it.first_value..][..it.registers.len()])
             .copied()

@@ -1,4 +1,4 @@
-//! Moves what does not change in a loop to before it.
+//! Loop-invariant code motion: moves what does not change in a loop to before it.
 //!
 //! Guards move too, and take the state of the loop's entry. That is a bet, since the loop might
 //! never have reached them; a lost one is logged and not made again. A node is safe only under the
@@ -7,34 +7,36 @@
 //! A guard on a variable of the loop is also copied to the variable's first value, which often
 //! proves its kind for every turn.
 
-use super::carry;
 use super::memory::writes_in;
-use super::unwritten::Unwritten;
+use super::promote_scalars;
+use super::speculate_no_alias::NoAlias;
 use crate::arena::{BitSet, Id};
-use crate::calls::{Speculation, Target};
+use crate::calls::Speculation;
 use crate::heap::Arithmetic;
-use crate::jit::ir::{Check, Condition, Flow, Graph, Helper, Loop, Op, Reason, StateId, V};
+use crate::jit::ir::{
+    Check, Condition, Flow, Graph, Helper, Loop, LostBets, Op, Reason, StateId, V,
+};
 use crate::nodes::Test;
 
 /// Nothing is moved from a block that runs in fewer of the turns than this.
 pub(super) const MIN_SHARE: f32 = 0.05;
 
 /// Returns whether there is a loop.
-pub(super) fn run(graph: &mut Graph, target: &Target) -> bool {
+pub(super) fn run(graph: &mut Graph, lost: &LostBets) -> bool {
     let flow = Flow::of(graph);
-    let has_bet = hoist_from_all(graph, &flow, target);
+    let has_bet = hoist_from_all(graph, &flow, lost);
     for &block in &graph.order {
         graph.blocks[block].nodes.retain(|&node| graph.nodes[node].op != Op::BeforeStore);
     }
     // What is carried has a first value to guard.
-    if carry::run(graph, &flow) | has_bet {
-        hoist_from_all(graph, &flow, target);
+    if promote_scalars::run(graph, &flow) | has_bet {
+        hoist_from_all(graph, &flow, lost);
     }
     !flow.loops.is_empty()
 }
 
 /// Returns whether it has added guards before stores.
-fn hoist_from_all(graph: &mut Graph, flow: &Flow, target: &Target) -> bool {
+fn hoist_from_all(graph: &mut Graph, flow: &Flow, lost: &LostBets) -> bool {
     let mut has_bet = false;
     for it in flow.loops.iter().rev() {
         let jump = graph.terminator(it.preheader);
@@ -42,16 +44,16 @@ fn hoist_from_all(graph: &mut Graph, flow: &Flow, target: &Target) -> bool {
             let empty = BitSet::new(graph.nodes.len());
             let mut hoisting = Hoisting {
                 writes: writes_in(graph, it),
-                unwritten: Unwritten::in_loop(graph, it, entry),
+                no_alias: NoAlias::in_loop(graph, it, entry),
                 varying: empty.clone(),
                 kind_tested: empty.clone(),
                 range_tested: empty,
                 entry,
-                target,
+                lost,
                 graph,
             };
             hoisting.hoist_from(it);
-            has_bet |= hoisting.unwritten.guard_stores(graph);
+            has_bet |= hoisting.no_alias.guard_stores(graph);
         }
     }
     has_bet
@@ -59,10 +61,10 @@ fn hoist_from_all(graph: &mut Graph, flow: &Flow, target: &Target) -> bool {
 
 struct Hoisting<'h> {
     graph: &'h mut Graph,
-    target: &'h Target,
+    lost: &'h LostBets,
     entry: StateId,
     writes: Vec<Op>,
-    unwritten: Unwritten,
+    no_alias: NoAlias,
     /// The values that the loop still defines.
     varying: BitSet,
     /// The values whose kind or shape is established inside the loop.
@@ -113,12 +115,12 @@ impl Hoisting<'_> {
         if !can_move || self.graph[node].inputs.iter().any(is_pinned) {
             return false;
         }
-        let Some(location) = op.reads() else { return true };
-        let mut clobbers = self.writes.iter().filter(|write| write.changes(location)).peekable();
+        let Some(alias_class) = op.reads() else { return true };
+        let mut clobbers = self.writes.iter().filter(|write| write.changes(alias_class)).peekable();
         clobbers.peek().is_none()
             || clobbers
                 .all(|write| matches!(write, Op::StoreElement | Op::Helper(Helper::SetElement(_))))
-                && self.unwritten.bet_on(self.graph, self.target, node)
+                && self.no_alias.bet_on(self.graph, self.lost, node)
     }
 
     /// Makes a node that can leave do so at the loop's entry, unless that bet was lost before.
@@ -131,11 +133,11 @@ impl Hoisting<'_> {
         };
         let frame = &self.graph.states[state].frame;
         let bet = match *reason {
-            Reason::Unforeseen => Speculation::Hoisting(frame.body.address(), frame.pc),
+            Reason::Unforeseen => Speculation::Hoisting(frame.body_address, frame.pc),
             Reason::Lost(bet) => bet,
             Reason::Raises(_) | Reason::LoopEnd | Reason::Depth => return false,
         };
-        let may_bet = self.target.may_speculate(bet);
+        let may_bet = self.lost.allows(bet);
         if may_bet {
             (*reason, this.state) = (Reason::Lost(bet), Some(self.entry));
         }
@@ -156,14 +158,14 @@ impl Hoisting<'_> {
             return;
         }
         let frame = &self.graph.states[self.entry].frame;
-        let bet = Speculation::LoopKinds(frame.body.address(), frame.pc);
+        let bet = Speculation::LoopKinds(frame.body_address, frame.pc);
         let first = self.graph.resolve(self.graph[phi].inputs[0]);
         let (kinds, wanted) = (self.graph[first].kinds, test.implied_kinds(outcome));
         // A guard under another test of the variable may hold only because of that test.
         let is_promising = kinds.intersects(wanted)
             && !kinds.is_within(wanted)
             && !self.kind_tested.contains(phi.index());
-        if is_promising && self.target.may_speculate(bet) {
+        if is_promising && self.lost.allows(bet) {
             let guard = self.graph.add(Op::Guard(condition, Reason::Lost(bet)), &[first]);
             self.graph[guard].state = Some(self.entry);
             self.graph.append(it.preheader, guard);

@@ -1,7 +1,7 @@
 //! What is known of memory at one point: the values of loads, and the shapes of objects.
 
 use crate::heap::{CellRef, ShapeId, Word};
-use crate::jit::ir::{Condition, Field, Graph, Location, Loop, Op, V};
+use crate::jit::ir::{AliasClass, Condition, Field, Graph, Loop, Op, V};
 
 /// The oldest entries are forgotten beyond this, which keeps a pass linear.
 const MAX_ENTRIES: usize = 48;
@@ -11,7 +11,7 @@ pub(super) struct Memory(Vec<Entry>);
 
 #[derive(Clone, Copy, PartialEq)]
 struct Entry {
-    location: Location,
+    alias_class: AliasClass,
     /// The cell, unless it is a global, and for an element the index.
     address: [Option<V>; 2],
     /// What a load gives. An entry for a test has none: it says that the test passes.
@@ -36,7 +36,7 @@ pub(super) fn writes_in(graph: &Graph, it: &Loop) -> Vec<Op> {
 }
 
 impl Memory {
-    /// A copy with room for what a block usually adds.
+    /// A copy with capacity for what a block usually adds.
     pub(super) fn successor(&self) -> Self {
         let mut entries = Vec::with_capacity(self.0.len() + 4);
         entries.extend_from_slice(&self.0);
@@ -49,73 +49,73 @@ impl Memory {
     }
 
     pub(super) fn forget_changes(&mut self, writes: &[Op]) {
-        self.0.retain(|entry| !writes.iter().any(|write| write.changes(entry.location)));
+        self.0.retain(|entry| !writes.iter().any(|write| write.changes(entry.alias_class)));
     }
 
-    fn add(&mut self, location: Location, inputs: &[V], value: Option<V>) {
+    fn add(&mut self, alias_class: AliasClass, inputs: &[V], value: Option<V>) {
         if self.0.len() == MAX_ENTRIES {
             self.0.remove(0);
         }
-        self.0.push(Entry { location, address: address(inputs), value });
+        self.0.push(Entry { alias_class, address: address(inputs), value });
     }
 
-    fn find(&self, location: Location, inputs: &[V]) -> Option<&Entry> {
+    fn find(&self, alias_class: AliasClass, inputs: &[V]) -> Option<&Entry> {
         let address = address(inputs);
-        self.0.iter().rfind(|entry| entry.address == address && entry.location == location)
+        self.0.iter().rfind(|entry| entry.address == address && entry.alias_class == alias_class)
     }
 
     fn shape_of(&self, object: V) -> Option<ShapeId> {
-        self.0.iter().rev().find_map(|entry| match entry.location {
-            Location::Shape(shape) if entry.address[0] == Some(object) => Some(shape),
+        self.0.iter().rev().find_map(|entry| match entry.alias_class {
+            AliasClass::Shape(shape) if entry.address[0] == Some(object) => Some(shape),
             _ => None,
         })
     }
 
     /// An earlier value that this load would give. Without one, the load itself is remembered.
-    pub(super) fn load(&mut self, graph: &Graph, load: V, location: Location) -> Option<V> {
-        let known = self.find(location, &graph[load].inputs).and_then(|entry| entry.value);
+    pub(super) fn load(&mut self, graph: &Graph, load: V, alias_class: AliasClass) -> Option<V> {
+        let known = self.find(alias_class, &graph[load].inputs).and_then(|entry| entry.value);
         if known.is_none() {
-            self.add(location, &graph[load].inputs, Some(load));
+            self.add(alias_class, &graph[load].inputs, Some(load));
         }
         known
     }
 
     /// Whether a condition that reads memory holds.
     pub(super) fn decide(&self, condition: Condition, value: V) -> Option<bool> {
-        let location = condition.location()?;
+        let alias_class = condition.alias_class()?;
         let by_shape = self.shape_of(value).and_then(|shape| condition.holds_for_shape(shape));
-        by_shape.or_else(|| self.find(location, &[value]).map(|_| condition.outcome))
+        by_shape.or_else(|| self.find(alias_class, &[value]).map(|_| condition.outcome))
     }
 
     pub(super) fn assume(&mut self, condition: Condition, value: V) {
-        if let Some(location) = condition.location().filter(|_| condition.outcome) {
-            self.add(location, &[value], None);
+        if let Some(alias_class) = condition.alias_class().filter(|_| condition.outcome) {
+            self.add(alias_class, &[value], None);
         }
     }
 
     /// Takes in the effect of an allocation or a write.
     pub(super) fn apply(&mut self, graph: &Graph, node: V) {
         let (op, inputs) = (graph[node].op, &graph[node].inputs[..]);
-        let (location, place) = match op {
+        let (alias_class, place) = match op {
             Op::Allocate(header) => {
                 return match CellRef::header_shape(header) {
-                    ShapeId::VARIABLE if graph.as_constant(inputs[0]) != Some(Word::HOLE) => {
-                        self.add(Location::Field(Field::Variable), &[node], Some(inputs[0]))
+                    ShapeId::VARIABLE if graph.as_immediate(inputs[0]) != Some(Word::HOLE) => {
+                        self.add(AliasClass::Field(Field::Variable), &[node], Some(inputs[0]))
                     }
-                    shape if shape.is_object() => self.add(Location::Shape(shape), &[node], None),
+                    shape if shape.is_object() => self.add(AliasClass::Shape(shape), &[node], None),
                     _ => {}
                 };
             }
-            Op::Store(field) => (Location::Field(field), &inputs[..1]),
-            Op::StoreElement => (Location::Element, &inputs[..2]),
-            Op::StoreGlobal(global) => (Location::Global(global), &[][..]),
-            Op::Transition(_, to) => (Location::Shape(to), inputs),
+            Op::Store(field) => (AliasClass::Field(field), &inputs[..1]),
+            Op::StoreElement => (AliasClass::Element, &inputs[..2]),
+            Op::StoreGlobal(global) => (AliasClass::Global(global), &[][..]),
+            Op::Transition(_, to) => (AliasClass::Shape(to), inputs),
             _ => return self.forget_changes(&[op]),
         };
         // An object that has the new shape already is not the one that is changing.
         let is_spared = |entry: &Entry| {
-            !op.changes(entry.location)
-                || entry.value.is_none() && entry.location == location
+            !op.changes(entry.alias_class)
+                || entry.value.is_none() && entry.alias_class == alias_class
                 || entry
                     .address
                     .iter()
@@ -123,7 +123,7 @@ impl Memory {
                     .any(|(a, &b)| a.is_some_and(|a| are_distinct(graph, a, b)))
         };
         self.0.retain(is_spared);
-        self.add(location, place, inputs.get(place.len()).copied());
+        self.add(alias_class, place, inputs.get(place.len()).copied());
     }
 }
 

@@ -1,7 +1,6 @@
 //! The optimizations. None knows a guest language; each leaves a graph that verifies.
 
 mod bounds;
-mod carry;
 mod concatenate;
 mod counted;
 mod dead_code;
@@ -12,22 +11,20 @@ mod memory;
 mod narrow;
 mod phis;
 mod polls;
+mod promote_scalars;
 mod ranges;
 mod reduce;
 mod select;
+mod speculate_no_alias;
 mod strengthen;
 mod strip_mine;
 #[cfg(test)]
 mod tests;
 mod unbox;
-mod unwritten;
 
-use super::ir::{Graph, Op};
-use crate::calls::Target;
-use crate::heap::Heap;
+use super::ir::{Graph, LostBets, Op};
 
-/// `target` has the log of the speculations that have failed.
-pub(super) fn optimize(graph: &mut Graph, target: &Target, heap: &mut Heap) {
+pub(super) fn optimize(graph: &mut Graph, lost: &LostBets, longest_string: usize) {
     let mut run = |name: &str, pass: &mut dyn FnMut(&mut Graph) -> bool| {
         let has_changed = pass(graph);
         if cfg!(debug_assertions) {
@@ -44,18 +41,18 @@ pub(super) fn optimize(graph: &mut Graph, target: &Target, heap: &mut Heap) {
     if run("escape analysis", &mut escape::run) {
         run("reduction", &mut reduce::run);
     }
-    if run("concatenation", &mut |graph| concatenate::run(graph, target, heap)) {
+    if run("concatenation", &mut |graph| concatenate::run(graph, lost, longest_string)) {
         run("reduction", &mut reduce::run);
     }
-    if run("hoisting", &mut |graph| hoist::run(graph, target)) {
+    if run("hoisting", &mut |graph| hoist::run(graph, lost)) {
         run("reduction", &mut reduce);
     }
-    run("bounds checks", &mut |graph| bounds::run(graph, target));
+    run("bounds checks", &mut |graph| bounds::run(graph, lost));
     if run("unboxing", &mut unbox::unbox_phis) {
         run("reduction", &mut reduce::run);
     }
     run("guard strengthening", &mut strengthen::run);
-    run("narrowing", &mut |graph| narrow::run(graph, target));
+    run("narrowing", &mut |graph| narrow::run(graph, lost));
     run("range analysis", &mut ranges::run);
     run("sinking", &mut unbox::sink_boxes);
     run("poll removal", &mut polls::run);

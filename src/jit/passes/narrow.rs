@@ -4,18 +4,18 @@
 //! analysis drops the product's overflow check. One bet covers a target, so wide or negative
 //! factors cost it one deoptimization.
 
-use crate::calls::{Speculation, Target};
+use crate::calls::Speculation;
 use crate::heap::{Arithmetic, Kinds};
-use crate::jit::ir::{Check, Condition, Flow, Graph, Op, Reason, V};
+use crate::jit::ir::{Check, Condition, Flow, Graph, LostBets, Op, Reason, V};
 use crate::nodes::Test;
 
 /// How many nodes before a product its factors' guards are looked for, which keeps the pass linear.
 const MAX_DISTANCE: usize = 32;
 
-pub(super) fn run(graph: &mut Graph, target: &Target) -> bool {
+pub(super) fn run(graph: &mut Graph, lost: &LostBets) -> bool {
     let bet = Speculation::NarrowFactors;
     let is_product = |op| matches!(op, Op::CheckedInt(Arithmetic::Multiply, _));
-    if !target.may_speculate(bet) || !super::has(graph, is_product) {
+    if !lost.allows(bet) || !super::has(graph, is_product) {
         return false;
     }
     let (flow, mut guards) = (Flow::of(graph), Vec::new());

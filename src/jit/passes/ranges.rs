@@ -5,7 +5,7 @@
 use super::facts::Facts;
 use crate::arena::Table;
 use crate::heap::{Arithmetic, Comparison, Kinds, Word};
-use crate::jit::fold::power_of_two;
+use crate::jit::ir::power_of_two;
 use crate::jit::ir::{BlockId, Check, Condition, Field, Flow, Graph, MAX_NARROW, Op, V};
 use crate::nodes::Test;
 
@@ -223,6 +223,7 @@ impl Ranges<'_> {
 }
 
 /// The exact result's range, which may go beyond small integers.
+#[deny(clippy::wildcard_enum_match_arm)]
 fn result(operation: Arithmetic, a: Range, b: Range) -> Range {
     let signed = |magnitude: i128, can_be_negative: bool| {
         Range(if can_be_negative { -magnitude } else { 0 }, magnitude)

@@ -125,7 +125,7 @@ impl Walk<'_> {
             return self.reduce_condition(node, condition);
         }
         let equal = match op.reads() {
-            Some(location) => self.memory.load(self.graph, node, location),
+            Some(alias_class) => self.memory.load(self.graph, node, alias_class),
             None if op.is_pure() => self.graph.fold(node).or_else(|| self.number(node)),
             None => None,
         };
@@ -215,7 +215,7 @@ impl Walk<'_> {
         if !before.is_within(implied) {
             self.kinds.add(first, self.block, lasting(before & implied));
         }
-        if condition.location().is_some() {
+        if condition.alias_class().is_some() {
             self.memory.assume(condition, first);
         } else if !matches!(condition.check, Check::Test(Test::Kinds(_))) {
             self.conditions.add(first, self.block, (condition, last));

@@ -22,12 +22,12 @@ pub(super) fn run(graph: &mut Graph) -> bool {
             let earlier = weak.iter().rposition(|&(guard, is_stale)| {
                 graph[guard].inputs == graph[node].inputs
                     && implies(condition, graph[guard].op)
-                    && !(is_stale && condition.location().is_some())
+                    && !(is_stale && condition.alias_class().is_some())
             });
             let kept = earlier.map_or(node, |index| weak.remove(index).0);
             graph[kept].op = graph[node].op;
             if matches!(condition.check, Check::Test(Test::Kinds(_)))
-                && condition.location().is_none()
+                && condition.alias_class().is_none()
             {
                 weak.push((kept, kept != node));
             }

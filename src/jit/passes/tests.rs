@@ -1,43 +1,16 @@
 //! Snapshots of optimized graphs. The verifier runs after each pass.
 
-use std::sync::{Arc, Mutex};
-
 use expect_test::{Expect, expect};
 
-use crate::calls::{InliningPlan, Target};
-use crate::jit::build::build;
-use crate::nodes::{Operation, Root, Specialization};
-use crate::vm::Machine;
-use crate::{Engine, Handle, Options, Program, Source, Tier, sl};
+use crate::jit::runtime::prepare;
+use crate::jit::tests::with_warm_function;
 
-/// Interprets `function main() { warm_up }` beside `source`, and checks the graph of `f` without
-/// its frame states.
+/// Checks the graph of `f` after the warm-up, without its frame states.
 fn check(source: &str, warm_up: &str, expected: Expect) {
-    let printed = Arc::new(Mutex::new(String::new()));
-    let output = Arc::clone(&printed);
-    let print = Specialization::new("print", move |steps| {
-        let (output, operands) = (Arc::clone(&output), steps.operands());
-        steps.reentering(&operands, move |caller, operands| {
-            let machine: &mut Machine = caller.machine.downcast_mut().unwrap();
-            machine.collect();
-            let target =
-                Target::of(machine.world.open(&operands[0])?.as_function().unwrap().code());
-            let plan = InliningPlan::new(&machine.policy, target.body.get().unwrap(), None);
-            let (mut graph, _) = build(&machine.world.heap, &plan, None).ok().unwrap();
-            super::optimize(&mut graph, &target, &mut machine.world.heap);
-            *output.lock().unwrap() = graph.to_string();
-            Ok(Handle::NULL)
-        })
+    let printed = with_warm_function(source, warm_up, |machine, body| {
+        let (job, _) = prepare(machine, body, None).unwrap();
+        job.optimized().graph.to_string()
     });
-    let print =
-        Root::builtin(&Operation::builder("graph", 1).with(print).build().unwrap()).unwrap();
-    let mut engine = Engine::new(&Options::default().tier(Tier::Interpreter));
-    engine.load(&Program::builder().function(print).build().unwrap()).unwrap();
-    let half = engine.scope(|cx| cx.keep(cx.float(0.5)));
-    sl::export(&mut engine, "half", half);
-    let source = format!("{source} function main() {{ {warm_up} graph(f); }}");
-    sl::run(&mut engine, &sl::parse(&Source::new("test.sl", source)).unwrap()).unwrap();
-    let printed = printed.lock().unwrap();
     let lines = printed.lines().filter_map(|line| line.split("  @").next());
     expected.assert_eq(&lines.flat_map(|line| [line, "\n"]).collect::<String>());
 }

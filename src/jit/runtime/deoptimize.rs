@@ -10,10 +10,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::Runtime;
 use super::frames::{Frame, Walked};
 use crate::bytecode::Register;
+use crate::calls::Body;
 use crate::heap::Word;
-use crate::jit::exit::{Exit, ExitKind, Source};
-use crate::jit::ir::Reason;
-use crate::jit::registers::RAX;
+use crate::jit::cpu::RESULT;
+use crate::jit::exit::{Exit, Source};
+use crate::jit::ir::{ExitKind, Reason};
 use crate::vm::Machine;
 use crate::world::Retry;
 
@@ -51,12 +52,17 @@ impl Runtime {
         let values = frame.values(&mut machine.world.heap);
         let activations: Vec<_> = exit.frame.chain().collect();
         for (depth, activation) in activations.iter().enumerate().rev() {
-            machine.stack.push_frame(activation.body, activation.pc, machine.stack.top(), 0);
+            machine.stack.push_frame(
+                frame.code.body_of(activation),
+                activation.pc,
+                machine.stack.top(),
+                0,
+            );
             let registers = self.registers_of(&frame, depth, &values);
             registers.into_iter().for_each(|(register, value)| machine.stack.set(register, value));
         }
         if exit.kind == ExitKind::Call && machine.world.pending.is_none() {
-            machine.stack.complete(frame.word(Source::Register(RAX)));
+            machine.stack.complete(frame.word(Source::Register(RESULT)));
         }
         // Only the interpreter can collect in the middle of an instruction, and it finds out again.
         let is_retried =
@@ -75,10 +81,11 @@ impl Runtime {
         counters.deoptimizations += 1;
         counters.deepest_deoptimization =
             counters.deepest_deoptimization.max(activations.len() as u64);
-        let has_failed = machine.world.pending.is_some();
-        let reason =
-            fmt::from_fn(|f| explain(f, exit, has_failed, frame.code.compiled.is_valid.get()));
-        machine.note_deoptimization(&exit.frame.body, exit.frame.pc, reason);
+        let (body, has_failed) = (frame.code.body_of(&exit.frame), machine.world.pending.is_some());
+        let reason = fmt::from_fn(|f| {
+            explain(f, &body, exit, has_failed, frame.code.compiled.is_valid.get())
+        });
+        machine.note_deoptimization(&body, exit.frame.pc, reason);
         let compiled = Rc::clone(&frame.code.compiled);
         let is_outdated = match exit.kind {
             ExitKind::Guard(Reason::Unforeseen) => true,
@@ -86,7 +93,7 @@ impl Runtime {
                 compiled.body.target.log_failure(bet);
                 true
             }
-            ExitKind::Guard(Reason::Raises(version)) => exit.frame.body.version.get() != version,
+            ExitKind::Guard(Reason::Raises(version)) => body.version.get() != version,
             _ => false,
         };
         if is_outdated {
@@ -107,7 +114,11 @@ impl Runtime {
     pub(super) fn find_handler(&self, machine: &mut Machine) -> usize {
         let is_catchable = machine.is_error_catchable();
         let has_handler = |frame: &Frame| {
-            frame.exit().frame.chain().any(|it| it.body.bytecode.handler_at(it.pc).is_some())
+            frame
+                .exit()
+                .frame
+                .chain()
+                .any(|it| frame.code.body_of(it).bytecode.handler_at(it.pc).is_some())
         };
         let catcher = self.frames(&machine.world.heap.control).find(|walked| match walked {
             Walked::Frame(frame) => is_catchable && has_handler(frame),
@@ -130,11 +141,12 @@ impl Runtime {
 
 fn explain(
     f: &mut fmt::Formatter<'_>,
+    body: &Body,
     exit: &Exit,
     has_failed: bool,
     is_valid: bool,
 ) -> fmt::Result {
-    let bytecode = &exit.frame.body.bytecode;
+    let bytecode = &body.bytecode;
     let tree = &bytecode.root.0;
     let node = tree.describe(tree.nodes[bytecode.origins[exit.frame.pc]].kind);
     match exit.kind {

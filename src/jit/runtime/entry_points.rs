@@ -10,7 +10,7 @@ use crate::arena::Pinned;
 use crate::calls::{CallKind, Target};
 use crate::heap::{ObjectRef, StringRef, Word};
 use crate::jit::ir::Helper;
-use crate::jit::x64::Helpers;
+use crate::jit::linkage::Helpers;
 use crate::nodes::Reentrant;
 use crate::vm::Machine;
 use crate::world::{Retry, World};
@@ -54,13 +54,13 @@ unsafe extern "C" fn call(
     target: Pinned<Target>,
     words: *const Word,
     count: usize,
-    room: usize,
+    depth_left: usize,
 ) -> Word {
     // SAFETY: passed on to the caller.
     let (function, arguments) =
         unsafe { (words.read(), std::slice::from_raw_parts(words.add(1), count)) };
     let base = machine.stack.push_call(function, arguments);
-    machine.with_room(room, |machine| machine.call(target, base, count))
+    machine.with_depth_left(depth_left, |machine| machine.call(target, base, count))
 }
 
 /// # Safety
@@ -70,11 +70,11 @@ unsafe extern "C" fn reenter(
     function: &Reentrant,
     operands: *const Word,
     count: usize,
-    room: usize,
+    depth_left: usize,
 ) -> Word {
     // SAFETY: passed on to the caller.
     let operands = unsafe { std::slice::from_raw_parts(operands, count) };
-    machine.with_room(room, |machine| machine.reenter(function, operands))
+    machine.with_depth_left(depth_left, |machine| machine.reenter(function, operands))
 }
 
 /// Returns whether the code can go on.
@@ -91,9 +91,9 @@ extern "C" fn deoptimize(machine: &mut Machine) -> usize {
     Runtime::of(machine).deoptimize(machine)
 }
 
-extern "C" fn resume(machine: &mut Machine, floor: usize, room: usize) -> Word {
+extern "C" fn resume(machine: &mut Machine, floor: usize, depth_left: usize) -> Word {
     let rebuilt = machine.stack.frames.len() - floor;
-    machine.with_room(room - rebuilt, |machine| machine.run(floor))
+    machine.with_depth_left(depth_left - rebuilt, |machine| machine.run(floor))
 }
 
 extern "C" fn find_handler(machine: &mut Machine) -> usize {

@@ -8,9 +8,12 @@ use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Code, Runtime};
+use crate::arena::Id;
 use crate::heap::{Control, Heap, Tracer, Word};
+use crate::jit::cpu::SAVED_BYTES;
 use crate::jit::exit::{Exit, Removed, Source};
-use crate::jit::x64::stubs::{EntryRecord, SAVED_BYTES};
+use crate::jit::ir::Literal;
+use crate::jit::linkage::EntryRecord;
 
 pub(super) struct Frame {
     pub(super) address: usize,
@@ -42,9 +45,9 @@ impl Runtime {
     pub(super) fn frames(&self, control: &Control) -> impl Iterator<Item = Walked> {
         let (mut address, mut recent) = (control.exit_sp.load(Relaxed), None);
         std::iter::from_fn(move || {
-            let home = self.home().filter(|_| address != 0)?;
+            let space = self.space().filter(|_| address != 0)?;
             // SAFETY: a return address is here, by `exit_sp` or by the size of the frame before.
-            if unsafe { place::<usize>(address).read() } == home.entry_return {
+            if unsafe { place::<usize>(address).read() } == space.entry_return {
                 // SAFETY: the entry stub pushed its record just before it called.
                 let record = unsafe { place::<EntryRecord>(address + 8).read() };
                 let address = std::mem::replace(&mut address, record.previous_exit_sp);
@@ -149,7 +152,10 @@ impl Frame {
                 // SAFETY: see the module's comment.
                 heap.float(f64::from_bits(unsafe { self.place_of(source).read() }))
             }
-            Source::Constant(word) => word,
+            Source::Constant(Literal::Immediate(word)) => word,
+            Source::Constant(Literal::Cell(cell)) => {
+                self.code.compiled.retained.cells[cell.index()]
+            }
             Source::Float(bits) => heap.float(f64::from_bits(bits)),
             Source::Object(index) => objects[usize::from(index)],
         }

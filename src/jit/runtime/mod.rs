@@ -4,6 +4,7 @@ mod code_memory;
 mod deoptimize;
 mod entry_points;
 mod frames;
+mod install;
 
 use std::any::Any;
 use std::cell::{Cell, OnceCell, RefCell};
@@ -12,24 +13,25 @@ use std::ops::ControlFlow;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::build::{MAX_ARGUMENTS, entry_registers};
-use super::exit::{Exit, ExitKind};
-use super::ir::Dependency;
-use super::registers::ARGUMENTS;
-use super::x64::stubs;
+pub(super) use install::prepare;
+
+use super::build::MAX_ARGUMENTS;
+use super::cpu::{self, ARGUMENTS};
+use super::exit::Exit;
+use super::ir::{ExitKind, FrameShape};
 use crate::arena::Pinned;
 use crate::bytecode::{Pc, Register};
-use crate::calls::{Body, Compiled, InliningPlan, Listing, Target};
+use crate::calls::{Body, Compiled, Target};
 use crate::heap::{Control, Heap, Tracer, Word};
-use crate::nodes::Reentrant;
-use crate::vm::{Backend, Gate, Machine, NativeFrame};
+use crate::nodes::{Native, Reentrant};
+use crate::vm::{Backend, EntryTrampoline, Machine, NativeFrame};
 use code_memory::CodeMemory;
 use frames::Walked;
 
 #[derive(Default)]
 pub(super) struct Runtime {
     /// Made at the first compilation; `None` if executable memory is refused.
-    home: OnceCell<Option<Home>>,
+    space: OnceCell<Option<CodeSpace>>,
     /// By address.
     codes: RefCell<BTreeMap<usize, Rc<Code>>>,
     /// Registers that were set in compiled activations, which get them when they continue.
@@ -38,9 +40,10 @@ pub(super) struct Runtime {
     memory_bytes: Cell<usize>,
 }
 
-struct Home {
+/// Executable memory, with the stubs that are at its start.
+struct CodeSpace {
     memory: RefCell<CodeMemory>,
-    gate: Gate,
+    trampoline: EntryTrampoline,
     entry_return: usize,
     arguments: Box<[Cell<Word>]>,
 }
@@ -57,8 +60,14 @@ struct Code {
     exit_offsets: Vec<u32>,
     /// For a loop's code, the registers that it takes.
     entry_registers: Vec<Register>,
-    /// The code has their addresses.
-    _reentrants: Vec<Reentrant>,
+    /// The Rust functions that it calls.
+    _functions: (Vec<Native>, Vec<Reentrant>),
+}
+
+impl Code {
+    fn body_of(&self, activation: &FrameShape) -> Pinned<Body> {
+        self.compiled.retained.bodies[activation.activation]
+    }
 }
 
 struct Override {
@@ -76,12 +85,19 @@ impl Runtime {
     }
 
     #[inline]
-    fn home(&self) -> Option<&Home> {
-        self.home.get()?.as_ref()
+    fn space(&self) -> Option<&CodeSpace> {
+        self.space.get()?.as_ref()
     }
 
-    fn make_home(machine: &mut Machine) -> Option<Home> {
-        let stubs = stubs::assemble(&entry_points::helpers());
+    /// Where the system refuses executable memory, this turns the compiler off.
+    fn open_code_space(&self, machine: &mut Machine) -> Option<&CodeSpace> {
+        let space = self.space.get_or_init(|| Self::make_code_space(machine));
+        machine.policy.compiles &= space.is_some();
+        space.as_ref()
+    }
+
+    fn make_code_space(machine: &mut Machine) -> Option<CodeSpace> {
+        let stubs = cpu::assemble_stubs(&entry_points::helpers());
         let mut memory = CodeMemory::default();
         let base = memory.install(&stubs.bytes)?;
         let arguments: Box<[_]> = vec![Cell::new(Word::NULL); MAX_ARGUMENTS + 1].into();
@@ -95,13 +111,14 @@ impl Runtime {
             .for_each(|(stub, offset)| stub.store(base + offset, Relaxed));
         machine.registry.set_interpreter_entry(base + stubs.interpret);
         // SAFETY: the entry stub is there, has this signature, and stays as long as `memory`.
-        let gate = unsafe { std::mem::transmute::<usize, Gate>(base + stubs.enter) };
-        const { assert!(Gate::WORDS == ARGUMENTS.len()) };
-        machine.gate = Some(gate);
+        let trampoline =
+            unsafe { std::mem::transmute::<usize, EntryTrampoline>(base + stubs.enter) };
+        const { assert!(EntryTrampoline::WORDS == ARGUMENTS.len()) };
+        machine.trampoline = Some(trampoline);
         Self::rearm_guard_stress(machine);
-        Some(Home {
+        Some(CodeSpace {
             memory: RefCell::new(memory),
-            gate,
+            trampoline,
             entry_return: base + stubs.entry_return,
             arguments,
         })
@@ -115,87 +132,43 @@ impl Backend for Runtime {
         body: Pinned<Body>,
         loop_header: Option<Pc>,
     ) -> Option<Rc<Compiled>> {
-        let Some(home) = self.home.get_or_init(|| Self::make_home(machine)) else {
-            machine.policy.compiles = false;
-            return None;
-        };
-        let plan = InliningPlan::new(&machine.policy, body, loop_header);
-        let output = super::compile(
-            &mut machine.world.heap,
-            &machine.policy,
-            &plan,
-            loop_header,
-            &entry_points::helpers(),
-        )?;
-        let code = output.code;
-        let address = home.memory.borrow_mut().install(&code.bytes)?;
-        let is_valid = Cell::new(true);
-        let compiled =
-            Rc::new(Compiled { body, loop_header, address, is_valid, retained: output.retained });
-        for dependency in output.dependencies {
-            match dependency {
-                Dependency::Binding(target) => target.binding.add_dependent(&compiled),
-                Dependency::Constancy(global) => global.constancy.add_dependent(&compiled),
-                Dependency::FreeStores => machine.registry.free_stores.add_dependent(&compiled),
-                Dependency::Rewriting(body) => body.rewriting.add_dependent(&compiled),
-            }
-        }
-        plan.record(loop_header, &mut machine.events);
-        machine.events.show_code(|| Listing {
-            target: body.target.id,
-            name: body.target.name(),
-            loop_location: loop_header.map(|header| body.bytecode.location(header)),
-            address,
-            bytes: &code.bytes,
-            graph: &output.graph,
-        });
-        machine.counters.inlined_calls += output.inlined_calls;
-        let code = Code {
-            compiled: Rc::clone(&compiled),
-            size: code.bytes.len(),
-            memory_bytes: code.bytes.len() + output.exits.iter().map(Exit::bytes).sum::<usize>(),
-            frame_bytes: code.frame_bytes,
-            returns: code.returns,
-            exits: output.exits,
-            exit_offsets: code.exit_offsets,
-            entry_registers: loop_header
-                .map(|header| entry_registers(&body, header))
-                .unwrap_or_default(),
-            _reentrants: output.reentrants,
-        };
-        machine.world.heap.add_pressure(code.size);
-        self.memory_bytes.update(|bytes| bytes + code.memory_bytes);
-        self.codes.borrow_mut().insert(address, Rc::new(code));
-        Some(compiled)
+        let (job, pending) = prepare(machine, body, loop_header)?;
+        self.install(machine, pending, job.compile()?)
     }
 
     fn enter(&self, machine: &mut Machine, target: Pinned<Target>, base: usize) -> Word {
-        let home = self.home().expect("the target was compiled");
+        let space = self.space().expect("the target was compiled");
         let count = 1 + target.callee.parameters as usize;
         let arguments = &machine.stack.registers[base..][..count.max(ARGUMENTS.len())];
         if count > ARGUMENTS.len() {
-            home.arguments.iter().zip(arguments).for_each(|(place, &argument)| place.set(argument));
+            space
+                .arguments
+                .iter()
+                .zip(arguments)
+                .for_each(|(place, &argument)| place.set(argument));
         }
         let arguments = arguments.as_ptr();
         // SAFETY: a target's entry is always valid, and the slice above is long enough.
-        unsafe { home.gate.enter(machine, target.address(), target.callee.entry.get(), arguments) }
+        unsafe {
+            space.trampoline.enter(machine, target.address(), target.callee.entry.get(), arguments)
+        }
     }
 
     fn enter_loop(&self, machine: &mut Machine, code: Rc<Compiled>, base: usize) -> Word {
-        let (home, address) = (self.home().expect("the loop was compiled"), code.address);
+        let (space, address) = (self.space().expect("the loop was compiled"), code.address);
         assert!(code.is_valid.get());
         drop(code);
         for (place, register) in
-            home.arguments.iter().zip(&self.codes.borrow()[&address].entry_registers)
+            space.arguments.iter().zip(&self.codes.borrow()[&address].entry_registers)
         {
             place.set(machine.stack.registers[base + register.index()]);
         }
         // SAFETY: the code is valid, takes no target, and has all its arguments in the buffer.
-        unsafe { home.gate.enter(machine, 0, address, home.arguments.as_ptr().cast()) }
+        unsafe { space.trampoline.enter(machine, 0, address, space.arguments.as_ptr().cast()) }
     }
 
     fn evict(&self, control: &Control) {
-        let Some(home) = self.home() else { return };
+        let Some(space) = self.space() else { return };
         let mut running = crate::arena::Map::default();
         for frame in self.frames(control).filter_map(Walked::frame) {
             if !frame.code.compiled.is_valid.get() && frame.exit().kind == ExitKind::Call {
@@ -208,7 +181,7 @@ impl Backend for Runtime {
             let is_held = code.compiled.is_valid.get() && Rc::strong_count(&code.compiled) > 1;
             let stays = is_held || running.contains_key(&address);
             if !stays {
-                home.memory.borrow_mut().free(address, code.size);
+                space.memory.borrow_mut().free(address, code.size);
                 self.memory_bytes.update(|bytes| bytes - code.memory_bytes);
             }
             stays
@@ -244,7 +217,7 @@ impl Backend for Runtime {
                 Walked::Frame(frame) => {
                     for (depth, it) in frame.exit().frame.chain().enumerate() {
                         visit(NativeFrame::Activation {
-                            body: it.body,
+                            body: frame.code.body_of(it),
                             pc: it.pc,
                             address: frame.address,
                             depth,
@@ -282,6 +255,6 @@ impl Backend for Runtime {
     }
 
     fn code_bytes(&self) -> usize {
-        self.home().map_or(0, |home| home.memory.borrow().mapped_bytes())
+        self.space().map_or(0, |space| space.memory.borrow().mapped_bytes())
     }
 }

@@ -1,124 +1,68 @@
-//! Moves, and instructions whose second operand may be anywhere.
+//! Encodes an instruction's operands in their shortest form. With registers and offsets that are
+//! known only at run time, `dynasm!` would always take the longest.
 
-use std::mem::offset_of;
+use dynasmrt::x64::X64Relocation;
+use dynasmrt::{DynasmApi, VecAssembler};
 
-use dynasmrt::DynasmApi;
+use super::convention::FIRST_FLOAT;
+use crate::jit::machine::{Address, Operand, Register, Width};
 
-use super::Emitter;
-use crate::heap::Control;
-use crate::jit::allocate::Place;
-use crate::jit::registers::{FIRST_FLOAT, FLOAT_SCRATCH, Register, SCRATCH};
-
-const ARGUMENTS: i32 = offset_of!(Control, arguments) as i32;
+pub(super) type Assembler = VecAssembler<X64Relocation>;
 
 /// The hardware number of an SSE register.
 pub(super) fn xmm(register: Register) -> u8 {
     register - FIRST_FLOAT
 }
 
-pub(super) fn bytes(words: impl Into<usize>) -> i32 {
-    words.into() as i32 * 8
+/// Writes the REX prefix if one is needed, the opcode, and the ModRM byte with all that belongs to
+/// it. `reg` is a register's number, or the opcode's extension. `rm` is no immediate.
+pub(super) fn instruction(asm: &mut Assembler, width: Width, opcode: &[u8], reg: u8, rm: Operand) {
+    let (base, index) = match rm {
+        Operand::Reg(register) => (register, 0),
+        Operand::Mem(address) => (address.base, address.index.map_or(0, |(index, _)| index)),
+        Operand::Imm(_) => unreachable!("an immediate follows the operands"),
+    };
+    let rex = u8::from(width == Width::Bits64) << 3 | reg >> 3 << 2 | index >> 3 << 1 | base >> 3;
+    // Without a prefix, the byte registers 4 to 7 are `ah` to `bh`.
+    if rex != 0 || width == Width::Bits8 && (reg >= 4 || matches!(rm, Operand::Reg(4..))) {
+        asm.push(0x40 | rex);
+    }
+    asm.extend(opcode);
+    match rm {
+        Operand::Mem(address) => memory(asm, (reg & 7) << 3, address),
+        _ => asm.push(0xc0 | (reg & 7) << 3 | base & 7),
+    }
 }
 
-/// The bits of a constant that fits an instruction.
-pub(super) fn immediate(place: Place) -> Option<i32> {
-    if let Place::Constant(word) = place { (word.bits() as i64).try_into().ok() } else { None }
+fn memory(asm: &mut Assembler, reg_field: u8, Address { base, index, offset }: Address) {
+    /// As a base this number, that of `rsp`, announces an index byte. As an index it means none.
+    const ESCAPE: u8 = 4;
+    /// As a base this number, that of `rbp`, always takes an offset.
+    const NEEDS_OFFSET: u8 = 5;
+    let (mode, offset_bytes) = match offset {
+        0 if base & 7 != NEEDS_OFFSET => (0, 0),
+        -128..=127 => (0x40, 1),
+        _ => (0x80, 4),
+    };
+    if index.is_some() || base & 7 == ESCAPE {
+        let (index, shift) = index.unwrap_or((ESCAPE, 0));
+        asm.extend([mode | reg_field | ESCAPE, shift << 6 | (index & 7) << 3 | base & 7]);
+    } else {
+        asm.push(mode | reg_field | base & 7);
+    }
+    asm.extend(&offset.to_le_bytes()[..offset_bytes]);
 }
 
-/// An integer instruction on a register and any place. May overwrite the scratch register.
-macro_rules! with_operand {
-    // dynasm never picks the form of `cmp` with a one-byte immediate, so that form is encoded here.
-    (@extension add) => { 0 };
-    (@extension sub) => { 5 };
-    (@extension cmp) => { 7 };
-    ($emitter:expr, $mnemonic:ident, $first:expr, $second:expr) => {{
-        let (first, second): (u8, Place) = ($first, $second);
-        match (second, $crate::jit::x64::operands::immediate(second)) {
-            (_, Some(small @ -128..=127)) => {
-                let extension = with_operand!(@extension $mnemonic);
-                $emitter.asm.extend([0x48 | first >> 3, 0x83, 0xc0 | extension << 3 | first & 7, small as u8]);
-            }
-            (_, Some(wide)) => emit!($emitter.asm; $mnemonic Rq(first), wide),
-            (Place::Slot(slot), _) => emit!($emitter.asm; $mnemonic Rq(first), [rsp + i32::from(slot) * 8]),
-            _ => {
-                let second = $emitter.in_register(second, $crate::jit::registers::SCRATCH);
-                emit!($emitter.asm; $mnemonic Rq(first), Rq(second));
-            }
-        }
-    }};
-}
-pub(super) use with_operand;
-
-impl Emitter<'_> {
-    /// The register that the value is in, after loading it into `spare` if it is in none.
-    pub(super) fn in_register(&mut self, place: Place, spare: Register) -> Register {
-        if let Place::Register(register) = place {
-            return register;
-        }
-        self.mov(Place::Register(spare), place);
-        spare
-    }
-
-    /// Leaves the flags as they are.
-    pub(super) fn load_bits(&mut self, to: Register, bits: u64) {
-        match (u32::try_from(bits), i32::try_from(bits as i64)) {
-            (Ok(bits), _) => emit!(self.asm; mov Rd(to), bits as i32),
-            (_, Ok(bits)) => emit!(self.asm; mov Rq(to), bits),
-            _ => emit!(self.asm; mov Rq(to), QWORD bits as i64),
-        }
-    }
-
-    /// Stores at `base + offset`. Only a wide constant overwrites the scratch register.
-    pub(super) fn store(&mut self, base: Register, offset: i32, from: Place) {
-        match (from, immediate(from)) {
-            (_, Some(bits)) => emit!(self.asm; mov QWORD [Rq(base) + offset], bits),
-            (Place::Register(FIRST_FLOAT..) | Place::Slot(_), _) => {
-                let from = self.in_register(from, FLOAT_SCRATCH);
-                emit!(self.asm; movsd [Rq(base) + offset], Rx(xmm(from)));
-            }
-            _ => {
-                let from = self.in_register(from, SCRATCH);
-                emit!(self.asm; mov [Rq(base) + offset], Rq(from));
-            }
-        }
-    }
-
-    /// Leaves the flags as they are. A move between registers and slots also leaves the scratch
-    /// register.
-    pub(super) fn mov(&mut self, to: Place, from: Place) {
-        use Place::{Argument, Constant, Float, Register, Slot};
-        match (to, from) {
-            _ if to == from => {}
-            (Slot(slot), _) => self.store(crate::jit::registers::RSP, bytes(slot), from),
-            (Argument(index), _) => {
-                self.mov(Register(FLOAT_SCRATCH), from);
-                emit!(self.asm; mov r11, [r15 + ARGUMENTS]);
-                self.store(SCRATCH, bytes(index), Register(FLOAT_SCRATCH));
-            }
-            (Register(to @ FIRST_FLOAT..), Register(from @ FIRST_FLOAT..)) => {
-                emit!(self.asm; movaps Rx(xmm(to)), Rx(xmm(from)));
-            }
-            (Register(to @ FIRST_FLOAT..), Slot(slot)) => {
-                emit!(self.asm; movsd Rx(xmm(to)), [rsp + bytes(slot)])
-            }
-            (Register(to @ FIRST_FLOAT..), Float(0)) => {
-                emit!(self.asm; xorps Rx(xmm(to)), Rx(xmm(to)))
-            }
-            (Register(to @ FIRST_FLOAT..), _) => {
-                let from = self.in_register(from, SCRATCH);
-                emit!(self.asm; movq Rx(xmm(to)), Rq(from));
-            }
-            (Register(to), Register(from @ FIRST_FLOAT..)) => {
-                emit!(self.asm; movq Rq(to), Rx(xmm(from)))
-            }
-            (Register(to), Register(from)) => emit!(self.asm; mov Rq(to), Rq(from)),
-            (Register(to), Slot(slot)) => emit!(self.asm; mov Rq(to), [rsp + bytes(slot)]),
-            (Register(to), Argument(index)) => {
-                emit!(self.asm; mov Rq(to), [r15 + ARGUMENTS]; mov Rq(to), [Rq(to) + bytes(index)]);
-            }
-            (Register(to), Constant(word)) => self.load_bits(to, word.bits()),
-            (Register(to), Float(bits)) => self.load_bits(to, bits),
-            (Constant(_) | Float(_), _) => unreachable!("a constant is no destination"),
-        }
-    }
+/// As [`instruction`], with an immediate. `opcodes` are those for one of one byte, and of four.
+pub(super) fn with_immediate(
+    asm: &mut Assembler,
+    width: Width,
+    opcodes: [u8; 2],
+    reg: u8,
+    rm: Operand,
+    immediate: i32,
+) {
+    let is_short = width == Width::Bits8 || i8::try_from(immediate).is_ok();
+    instruction(asm, width, &[opcodes[usize::from(!is_short)]], reg, rm);
+    asm.extend(&immediate.to_le_bytes()[..if is_short { 1 } else { 4 }]);
 }

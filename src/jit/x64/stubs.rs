@@ -2,60 +2,23 @@
 //!
 //! A stub that may collect or look at the stack first stores in `Control::exit_sp` where its own
 //! return address is. A walk starts there, and goes from frame to frame by the size of each
-//! return address's code, until it meets [`Stubs::entry_return`] with an [`EntryRecord`] above it.
-
-use std::mem::offset_of;
+//! return address's code, until it meets [`Stubs::entry_return`] with an `EntryRecord` above it.
 
 use dynasmrt::{DynasmApi, DynasmLabelApi};
 
-use super::conditions::PARAMETERS;
-use super::operands::{bytes, xmm};
-use super::{Assembler, Helpers};
-use crate::heap::{Control, Word};
-use crate::jit::registers::{self, ARGUMENTS, FLOAT, GENERAL};
+use super::convention::{ARGUMENTS, FLOAT, GENERAL, SAVED_BYTES};
+use super::operands::{Assembler, xmm};
+use crate::heap::Word;
+use crate::jit::linkage::{Helpers, PARAMETERS, Stubs, control_offset};
+use crate::jit::machine::members;
 
-pub(super) const MACHINE: i32 = offset_of!(Control, machine) as i32;
-const EXIT_SP: i32 = offset_of!(Control, exit_sp) as i32;
-const BUFFER: i32 = offset_of!(Control, arguments) as i32;
+const MACHINE: i32 = control_offset!(machine);
+const EXIT_SP: i32 = control_offset!(exit_sp);
+const BUFFER: i32 = control_offset!(arguments);
 const FAILED: i32 = Word::FAILED.bits() as i32;
 
-/// A stub that saves registers puts them this far below its return address, in their order.
-pub(in crate::jit) const SAVED_BYTES: usize = (registers::COUNT + 1) * 8;
-
-/// The stubs that machine code reaches through `Control::stubs`.
-#[derive(Clone, Copy)]
-pub(in crate::jit) enum Stub {
-    Deoptimize,
-    Poll,
-    Preserving,
-    Reenter,
-    /// Like [`Stubs::interpret`], with the number of arguments in `eax`.
-    CallWithCount,
-}
-
-impl Stub {
-    pub(super) fn offset(self) -> i8 {
-        (offset_of!(Control, stubs) + self as usize * 8) as i8
-    }
-}
-
-/// What the entry stub pushes last.
-#[repr(C)]
-pub(in crate::jit) struct EntryRecord {
-    pub(in crate::jit) interpreted_frames: usize,
-    pub(in crate::jit) previous_exit_sp: usize,
-}
-
-/// The code, and offsets into it.
-pub(in crate::jit) struct Stubs {
-    pub(in crate::jit) bytes: Vec<u8>,
-    /// See [`Gate`](crate::vm::Gate).
-    pub(in crate::jit) enter: usize,
-    pub(in crate::jit) entry_return: usize,
-    /// The entry of a target that has no machine code.
-    pub(in crate::jit) interpret: usize,
-    /// In the order of [`Stub`].
-    pub(in crate::jit) table: [usize; Control::STUBS],
+fn bytes(words: impl Into<usize>) -> i32 {
+    words.into() as i32 * 8
 }
 
 fn call(asm: &mut Assembler, function: usize) {
@@ -65,13 +28,13 @@ fn call(asm: &mut Assembler, function: usize) {
 /// Also aligns the stack, which a call has just pushed to.
 fn save_registers(asm: &mut Assembler) {
     emit!(asm; sub rsp, SAVED_BYTES as i32);
-    registers::members(GENERAL).for_each(|it| emit!(asm; mov [rsp + bytes(it)], Rq(it)));
-    registers::members(FLOAT).for_each(|it| emit!(asm; movsd [rsp + bytes(it)], Rx(xmm(it))));
+    members(GENERAL).for_each(|it| emit!(asm; mov [rsp + bytes(it)], Rq(it)));
+    members(FLOAT).for_each(|it| emit!(asm; movsd [rsp + bytes(it)], Rx(xmm(it))));
 }
 
 fn restore_registers(asm: &mut Assembler) {
-    registers::members(GENERAL).for_each(|it| emit!(asm; mov Rq(it), [rsp + bytes(it)]));
-    registers::members(FLOAT).for_each(|it| emit!(asm; movsd Rx(xmm(it)), [rsp + bytes(it)]));
+    members(GENERAL).for_each(|it| emit!(asm; mov Rq(it), [rsp + bytes(it)]));
+    members(FLOAT).for_each(|it| emit!(asm; movsd Rx(xmm(it)), [rsp + bytes(it)]));
     emit!(asm; add rsp, SAVED_BYTES as i32);
 }
 
@@ -82,7 +45,7 @@ fn call_guest(asm: &mut Assembler, function: usize) {
     emit!(asm; pop rcx; cmp rax, FAILED; je ->unwind; ret);
 }
 
-pub(in crate::jit) fn assemble(helpers: &Helpers) -> Stubs {
+pub(in crate::jit) fn assemble_stubs(helpers: &Helpers) -> Stubs {
     let mut assembler = Assembler::new(0);
     let asm = &mut assembler;
 
@@ -145,7 +108,7 @@ pub(in crate::jit) fn assemble(helpers: &Helpers) -> Stubs {
     emit!(asm; ret);
 
     // The compiled frame is dropped. If the interpreter had entered it, that interpreter goes on
-    // with the rebuilt frames; a compiled caller waits for a new one, which gets the room that the
+    // with the rebuilt frames; a compiled caller waits for a new one, which gets the depth left that the
     // dropped frame had in its top word.
     let deoptimize = asm.offset().0;
     emit!(asm; mov [r15 + EXIT_SP], rsp);

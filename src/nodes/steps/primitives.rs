@@ -135,7 +135,7 @@ impl Steps {
     /// Exact arithmetic on two integers of any size. Declines if the divisor is zero.
     pub fn integer_arithmetic(&mut self, operation: Arithmetic, a: Term, b: Term) -> Term {
         let inputs = self.inputs("integer_arithmetic", [(a, Kinds::INTEGER), (b, Kinds::INTEGER)]);
-        if matches!(operation, Arithmetic::Divide | Arithmetic::Remainder) {
+        if operation.divides() {
             let zero = self.int(0);
             self.guard(Test::Same, [inputs[1], zero.temp], false);
         }
@@ -146,15 +146,7 @@ impl Steps {
     /// Arithmetic on two floats.
     pub fn float_arithmetic(&mut self, operation: Arithmetic, a: Term, b: Term) -> Term {
         let inputs = self.inputs("float_arithmetic", [(a, Kinds::FLOAT), (b, Kinds::FLOAT)]);
-        if operation != Arithmetic::Remainder {
-            return self.push(Step::Float(operation, inputs));
-        }
-        // The processor has no instruction for it.
-        let native = Native::new(false, move |cx, floats| {
-            let [a, b] = floats.map(|float| float.as_float().unwrap_or(f64::NAN));
-            Ok(cx.float(operation.on_floats(a, b)))
-        });
-        self.own_native(native, Kinds::FLOAT, inputs)
+        self.push(Step::Float(operation, inputs))
     }
 
     /// The float nearest to a [`Kinds::INT`].

@@ -343,7 +343,7 @@ impl Machine {
             let Some(callee) = target.body.get().filter(|callee| {
                 target.heat.get() < target.next_check.get()
                     && count >= parameters
-                    && self.stack.has_room(base + callee.frame_size)
+                    && self.stack.can_push(base + callee.frame_size)
                     && !self.world.heap.control.has_requests()
             }) else {
                 cold_path();

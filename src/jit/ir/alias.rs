@@ -1,16 +1,16 @@
 //! The words of cells that nodes read and write, and their alias classes.
 
-use crate::arena::Pinned;
-use crate::calls::Global;
-use crate::heap::{ShapeId, ShapeSet, Word, layout};
+use super::{CellId, GlobalRef};
+use crate::heap::{Kinds, ShapeId, ShapeSet, layout};
+
 use crate::nodes::Test;
 
 /// A word of a cell. Properties carry their key, since different keys never alias.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::jit) enum Field {
-    Inline(u8, Word),
+    Inline(u8, CellId),
     /// Of the vector of overflow properties.
-    Overflow(u8, Word),
+    Overflow(u8, CellId),
     /// An object's vector.
     Vector,
     /// An object's vector of overflow properties, which is reached through its vector.
@@ -43,6 +43,17 @@ impl Field {
         }
     }
 
+    /// What a load of it can give.
+    pub(super) fn kinds(self) -> Kinds {
+        match self {
+            Self::Inline(..) | Self::Overflow(..) | Self::Variable | Self::Cyclic(_) => Kinds::ANY,
+            Self::Vector | Self::OverflowVector | Self::Sparse | Self::Capture(_) => {
+                Kinds::INTERNAL
+            }
+            Self::Allowance | Self::Capacity => Kinds::INT,
+        }
+    }
+
     /// A vector may grow in place, but only where `Vector` is clobbered too. So its capacity is
     /// constant for each load of `Vector`, which no pass may reuse across such a store.
     pub(in crate::jit) fn is_immutable(self) -> bool {
@@ -50,14 +61,14 @@ impl Field {
     }
 }
 
-/// An alias class: memory that a node can read and others can change.
+/// Memory that a node can read and others can change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::jit) enum Location {
+pub(in crate::jit) enum AliasClass {
     Field(Field),
     Element,
     /// Which keys a sparse table has, and where.
     SparseKeys,
-    Global(Pinned<Global>),
+    Global(GlobalRef),
     /// Whether an object has this shape.
     Shape(ShapeId),
     Shapes(ShapeSet),

@@ -1,4 +1,5 @@
-//! Carries in phis the globals, captured variables and fields that a loop both reads and writes.
+//! Scalar promotion: carries in phis the globals, captured variables and fields that a loop both
+//! reads and writes.
 //!
 //! The stores stay, so memory is always up to date. But the next turn no longer waits for them,
 //! nor tests the value's kind or unboxes it again.
@@ -10,7 +11,7 @@ use super::hoist::MIN_SHARE;
 use super::memory::are_distinct;
 use crate::arena::{BitSet, Id, Map};
 use crate::heap::Kinds;
-use crate::jit::ir::{BlockId, Field, Flow, Graph, Location, Loop, Op, V};
+use crate::jit::ir::{AliasClass, BlockId, Field, Flow, Graph, Loop, Op, V};
 
 /// Each takes a register for the whole loop.
 const MAX_CARRIED: usize = 8;
@@ -19,14 +20,14 @@ const MAX_CANDIDATES: usize = 64;
 
 /// One word of memory.
 #[derive(Clone, Copy, PartialEq)]
-struct Place {
+struct MemoryWord {
     load: Op,
-    location: Location,
+    alias_class: AliasClass,
     /// A global has none.
     cell: Option<V>,
 }
 
-impl Place {
+impl MemoryWord {
     /// What a load reads or a store writes, if it can be carried.
     fn of(graph: &Graph, node: V) -> Option<Self> {
         let (load, cell) = match graph[node].op {
@@ -38,16 +39,16 @@ impl Place {
             }
             _ => return None,
         };
-        Some(Self { load, location: load.reads()?, cell })
+        Some(Self { load, alias_class: load.reads()?, cell })
     }
 
-    /// Whether a write to another place, or to an unknown one, may change this one.
+    /// Whether a write to another word, or to an unknown one, may change this one.
     fn is_clobbered_by(self, graph: &Graph, write: V) -> bool {
         let is_known = |stored: Self| {
             stored == self
                 || stored.cell.zip(self.cell).is_some_and(|(a, b)| are_distinct(graph, a, b))
         };
-        graph[write].op.changes(self.location) && !Self::of(graph, write).is_some_and(is_known)
+        graph[write].op.changes(self.alias_class) && !Self::of(graph, write).is_some_and(is_known)
     }
 }
 
@@ -56,15 +57,15 @@ impl Place {
 pub(super) fn run(graph: &mut Graph, flow: &Flow) -> bool {
     let mut has_changed = false;
     for it in &flow.loops {
-        for place in places_to_carry(graph, it) {
-            carry(graph, flow, it, place);
+        for word in words_to_carry(graph, it) {
+            carry(graph, flow, it, word);
             has_changed = true;
         }
     }
     has_changed
 }
 
-fn places_to_carry(graph: &Graph, it: &Loop) -> Vec<Place> {
+fn words_to_carry(graph: &Graph, it: &Loop) -> Vec<MemoryWord> {
     let min_frequency = graph.blocks[it.header].frequency * MIN_SHARE;
     let (mut read, mut writes) = (Vec::new(), Vec::new());
     // The values that the loop defines, tests or reshapes.
@@ -81,21 +82,21 @@ fn places_to_carry(graph: &Graph, it: &Loop) -> Vec<Place> {
             if op.writes_memory() {
                 writes.push(node);
             } else if block.frequency >= min_frequency && read.len() < MAX_CANDIDATES {
-                read.extend(Place::of(graph, node).filter(|place| !read.contains(place)));
+                read.extend(MemoryWord::of(graph, node).filter(|word| !read.contains(word)));
             }
         }
     }
-    read.retain(|&place| {
-        place.cell.is_none_or(|cell| !unsettled.contains(cell.index()))
-            && writes.iter().any(|&write| Place::of(graph, write) == Some(place))
-            && !writes.iter().any(|&write| place.is_clobbered_by(graph, write))
+    read.retain(|&word| {
+        word.cell.is_none_or(|cell| !unsettled.contains(cell.index()))
+            && writes.iter().any(|&write| MemoryWord::of(graph, write) == Some(word))
+            && !writes.iter().any(|&write| word.is_clobbered_by(graph, write))
     });
     read.truncate(MAX_CARRIED);
     read
 }
 
-fn carry(graph: &mut Graph, flow: &Flow, it: &Loop, place: Place) {
-    let first = graph.add(place.load, place.cell.as_slice());
+fn carry(graph: &mut Graph, flow: &Flow, it: &Loop, word: MemoryWord) {
+    let first = graph.add(word.load, word.cell.as_slice());
     graph.append(it.preheader, first);
     let mut after = Map::<BlockId, V>::from_iter([(it.preheader, first)]);
     let mut loop_phis = Vec::new();
@@ -113,12 +114,12 @@ fn carry(graph: &mut Graph, flow: &Flow, it: &Loop, place: Place) {
         };
         let mut nodes = std::mem::take(&mut graph.blocks[block].nodes);
         nodes.retain(|&node| {
-            let is_access = Place::of(graph, node) == Some(place);
-            let is_load = is_access && graph[node].op == place.load;
+            let is_access = MemoryWord::of(graph, node) == Some(word);
+            let is_load = is_access && graph[node].op == word.load;
             if is_load {
                 graph.replace(node, value);
             } else if is_access {
-                value = graph.resolve(graph[node].inputs[usize::from(place.cell.is_some())]);
+                value = graph.resolve(graph[node].inputs[usize::from(word.cell.is_some())]);
             }
             !is_load
         });

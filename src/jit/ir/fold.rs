@@ -1,15 +1,17 @@
 //! Simplifications that look at one node and its inputs. Constants fold through the same functions
 //! that the interpreter runs.
 
-use super::ir::{Check, Condition, Dependency, Field, Graph, Helper, Inputs, MAX_NARROW, Op, V};
-use crate::calls::Target;
+use super::{
+    CellFacts, Check, Condition, Contents, Field, Graph, Helper, Inputs, Literal, MAX_NARROW, Op, V,
+};
 use crate::heap::{Arithmetic, CellRef, CodeRef, Comparison, Kinds, Word};
+
 use crate::nodes::Test;
 
 /// The largest power of two whose mask fits an instruction.
-pub(super) const MAX_SHIFT: u8 = 29;
+const MAX_SHIFT: u8 = 29;
 
-pub(super) fn power_of_two(int: i64) -> Option<u8> {
+pub(in crate::jit) fn power_of_two(int: i64) -> Option<u8> {
     (int > 1 && int.count_ones() == 1)
         .then_some(int.trailing_zeros() as u8)
         .filter(|&it| it <= MAX_SHIFT)
@@ -17,11 +19,15 @@ pub(super) fn power_of_two(int: i64) -> Option<u8> {
 
 impl Graph {
     /// Rewrites a condition to a simpler one with the same answer.
-    pub(super) fn simplify_condition(&mut self, condition: &mut Condition, inputs: &mut Inputs) {
+    pub(in crate::jit) fn simplify_condition(
+        &mut self,
+        condition: &mut Condition,
+        inputs: &mut Inputs,
+    ) {
         let Check::Test(test) = condition.check else { return };
         match (test, self[inputs[0]].op) {
             // One that reads memory could have another answer by now.
-            (Test::Truthy, Op::Test(inner)) if inner.location().is_none() => {
+            (Test::Truthy, Op::Test(inner)) if inner.alias_class().is_none() => {
                 *inputs = self[inputs[0]].inputs.iter().map(|&input| self.resolve(input)).collect();
                 *condition = inner.when(condition.outcome);
             }
@@ -44,7 +50,7 @@ impl Graph {
     }
 
     /// Whether the condition holds, if its inputs tell. `kinds` are those of the first two.
-    pub(super) fn decide(
+    pub(in crate::jit) fn decide(
         &mut self,
         condition: Condition,
         inputs: &[V],
@@ -59,7 +65,7 @@ impl Graph {
                 None => (self.as_int(last) == Some(0)).then_some(false),
             },
             Check::Overflows(operation) => match (operation, self.as_int(last)) {
-                (Arithmetic::Remainder, _) => Some(false),
+                _ if !operation.can_overflow() => Some(false),
                 (Arithmetic::Divide, Some(divisor)) if divisor != -1 => Some(false),
                 _ => {
                     self.int_constants(first, last).map(|(a, b)| operation.on_ints(a, b).is_none())
@@ -67,13 +73,15 @@ impl Graph {
             },
             Check::Shapes(_) => (!kinds[0].intersects(Kinds::OBJECT)).then_some(false),
             Check::StringsEqual => {
-                let text = |string: V| self.as_constant(string)?.as_string()?.flat_text();
+                let text = |string: V| self.as_cell(string)?.text();
                 text(first).zip(text(last)).map(|(a, b)| a == b).or((first == last).then_some(true))
             }
-            Check::TextWithin(bytes) => match self.as_constant(first).and_then(Word::as_string) {
-                Some(string) => Some(string.len() <= bytes as usize),
-                None => kinds[0].is_within(Kinds::INT).then_some(true),
-            },
+            Check::TextWithin(bytes) => {
+                match self.as_cell(first).and_then(CellFacts::string_length) {
+                    Some(length) => Some(length <= bytes as usize),
+                    None => kinds[0].is_within(Kinds::INT).then_some(true),
+                }
+            }
             Check::Narrow => ints.map(|(int, _)| (0..=MAX_NARROW.into()).contains(&int)),
             Check::MultipleOfPower(shift) => {
                 ints.map(|(int, _)| int.trailing_zeros() >= shift.into())
@@ -91,7 +99,9 @@ impl Graph {
             (Test::Floats(_), ..) => None,
             _ if !kinds[0].intersects(test.implied_kinds(true)) => Some(false),
             _ if !kinds[0].intersects(test.implied_kinds(false)) => Some(true),
-            (Test::Truthy, Op::Constant(word), _) => Some(word.is_truthy()),
+            (Test::Truthy, Op::Constant(_), _) => {
+                Some(self.as_immediate(a).is_none_or(Word::is_truthy))
+            }
             (Test::Same, ..) if a == b => Some(true),
             (Test::Same, ..) if !kinds[0].intersects(kinds[1]) => Some(false),
             (Test::Same, Op::Constant(_), Op::Constant(_)) => Some(false),
@@ -102,26 +112,31 @@ impl Graph {
             (Test::Room(slot), Op::Allocate(header), _) => {
                 Some(slot < CellRef::header_room(header))
             }
-            (Test::Room(_), Op::Constant(word), _) => Some(test.holds(word, word)),
+            (Test::Room(slot), Op::Constant(_), _) => {
+                Some(matches!(self.as_cell(a)?.contents, Contents::Object(room) if slot < room))
+            }
             (Test::Code(code), ..) => Some(self.code_of(a)? == code),
-            (Test::Parameters(count), ..) => Some(self.code_of(a)?.callee().parameters == count),
+            (Test::Parameters(count), ..) => {
+                let code = self.code_of(a)?;
+                Some(self.targets[&code].parameters == count)
+            }
             _ => None,
         }
     }
 
     /// The code of a function that is a constant or made here.
-    pub(super) fn code_of(&mut self, function: V) -> Option<CodeRef> {
+    pub(in crate::jit) fn code_of(&mut self, function: V) -> Option<CodeRef> {
         if matches!(self[function].op, Op::Allocate(_)) && self[function].kinds == Kinds::FUNCTION {
-            return self.closure_codes.get(&self.as_constant(self[function].inputs[0])?).copied();
+            return self.closure_codes.get(&self.as_immediate(self[function].inputs[0])?).copied();
         }
-        let code = self.as_constant(function)?.as_function()?.code();
-        self.dependencies.insert(Dependency::Binding(Target::of(code)), ());
+        let Contents::Function(code, _) = self.as_cell(function)?.contents else { return None };
+        self.bindings.insert(code, ());
         Some(code)
     }
 
     /// Dead code may apply integer operations to other constants.
     fn int_constants(&self, a: V, b: V) -> Option<(Word, Word)> {
-        self.as_constant(a).zip(self.as_constant(b)).filter(|(a, b)| a.is_int() && b.is_int())
+        self.as_immediate(a).zip(self.as_immediate(b)).filter(|(a, b)| a.is_int() && b.is_int())
     }
 
     fn pair(&self, node: V) -> [V; 2] {
@@ -129,7 +144,7 @@ impl Graph {
     }
 
     /// Another value that the node is equal to. Otherwise the node may have been made cheaper.
-    pub(super) fn fold(&mut self, node: V) -> Option<V> {
+    pub(in crate::jit) fn fold(&mut self, node: V) -> Option<V> {
         let first = *self[node].inputs.first()?;
         match (self[node].op, self[first].op) {
             (Op::Int(operation) | Op::CheckedInt(operation, _), _) => {
@@ -137,21 +152,34 @@ impl Graph {
             }
             (Op::Float(operation), Op::FloatConstant(a)) => {
                 let Op::FloatConstant(b) = self[self[node].inputs[1]].op else { return None };
-                Some(self.float_constant(operation.on_floats(f64::from_bits(a), f64::from_bits(b))))
+                Some(self.float_constant(
+                    operation.meaning().on_floats(f64::from_bits(a), f64::from_bits(b)),
+                ))
             }
-            (Op::IntToFloat, Op::Constant(int)) => Some(self.float_constant(int.as_int()? as f64)),
-            (Op::Unbox, Op::Constant(float)) => Some(self.float_constant(float.as_float()?)),
+            (Op::IntToFloat, Op::Constant(_)) => {
+                Some(self.float_constant(self.as_int(first)? as f64))
+            }
+            (Op::Unbox, Op::Constant(Literal::Immediate(word))) => {
+                Some(self.float_constant(word.as_immediate_float()?))
+            }
+            (Op::Unbox, Op::Constant(Literal::Cell(cell))) => {
+                let Contents::Float(float) = self.cells[cell].contents else { return None };
+                Some(self.float_constant(float))
+            }
             (Op::Box, Op::FloatConstant(bits)) => {
                 Some(self.constant(Word::immediate_float(f64::from_bits(bits))?))
             }
             (Op::Helper(Helper::IsConstant), Op::Constant(_)) => Some(self.constant(Word::TRUE)),
             (Op::Unbox, Op::Box) => Some(self.resolve(self[first].inputs[0])),
-            (Op::Load(Field::Capture(index)), Op::Constant(function)) => Some(
-                self.constant(function.as_function()?.captures().get(usize::from(index)).copied()?),
-            ),
+            (Op::Load(Field::Capture(index)), Op::Constant(_)) => {
+                let Contents::Function(_, captures) = &self.as_cell(first)?.contents else {
+                    return None;
+                };
+                Some(self.literal(Literal::Cell(*captures.get(usize::from(index))?)))
+            }
             (Op::Load(field @ Field::Capture(_)), Op::Allocate(_)) => {
                 let cell = self.resolve(*self[first].inputs.get(field.word_index() - 1)?);
-                (self.as_constant(cell) != Some(Word::HOLE)).then_some(cell)
+                (self.as_immediate(cell) != Some(Word::HOLE)).then_some(cell)
             }
             _ => None,
         }
@@ -159,7 +187,7 @@ impl Graph {
 
     fn fold_ints(&mut self, node: V, operation: Arithmetic) -> Option<V> {
         use Arithmetic::{Add, Divide, Multiply, Remainder, Subtract};
-        if matches!(operation, Add | Multiply) && self.as_constant(self[node].inputs[0]).is_some() {
+        if matches!(operation, Add | Multiply) && self.is_constant(self[node].inputs[0]) {
             self[node].inputs.swap(0, 1);
         }
         let [a, b] = self.pair(node);
@@ -192,7 +220,7 @@ impl Graph {
         None
     }
 
-    pub(super) fn make_unchecked(&mut self, node: V, operation: Arithmetic) {
+    pub(in crate::jit) fn make_unchecked(&mut self, node: V, operation: Arithmetic) {
         (self[node].op, self[node].state) = (Op::Int(operation), None);
     }
 }

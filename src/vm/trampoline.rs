@@ -8,20 +8,20 @@ use crate::calls::Target;
 use crate::heap::{Control, Word};
 
 /// The backend's entry stub. It takes the control block, the target, its function and arguments,
-/// the number of interpreted frames, the code to run, and the room under the depth limit.
+/// the number of interpreted frames, the code to run, and how many more activations the depth limit allows.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub(crate) struct Gate(
+pub(crate) struct EntryTrampoline(
     unsafe extern "C" fn(*const Control, usize, *const Word, usize, usize, usize) -> Word,
 );
 
-impl Gate {
+impl EntryTrampoline {
     /// How many words the stub reads: the function, and the arguments that go in registers.
     pub(crate) const WORDS: usize = 7;
 
     /// # Safety
     /// `code` must be valid code of this machine's backend, for `target`. `arguments` must point to
-    /// [`Gate::WORDS`] words, and the backend's buffer hold any further ones.
+    /// [`EntryTrampoline::WORDS`] words, and the backend's buffer hold any further ones.
     #[inline(always)]
     pub(crate) unsafe fn enter(
         self,
@@ -32,13 +32,13 @@ impl Gate {
     ) -> Word {
         let (control, frames) =
             (&raw const *machine.world.heap.control, machine.stack.frames.len());
-        let room = machine.room();
+        let depth_left = machine.depth_left();
         // SAFETY: passed on to the caller. Machine code reaches the machine only through this
         // pointer, and the one before is restored for the frames below.
         unsafe {
             let before = (*control).machine.load(Relaxed);
             (*control).machine.store(std::ptr::from_mut(machine).expose_provenance(), Relaxed);
-            let result = (self.0)(control, target, arguments, frames, code, room);
+            let result = (self.0)(control, target, arguments, frames, code, depth_left);
             (*control).machine.store(before, Relaxed);
             result
         }
@@ -53,7 +53,7 @@ unsafe impl Send for Machine {}
 impl Machine {
     /// As [`Machine::call`], but a compiled target gets its arguments without the interpreter's
     /// stack, the backend's table or any call on the way. `words` has the function, `count`
-    /// arguments, and then nulls to make at least [`Gate::WORDS`].
+    /// arguments, and then nulls to make at least [`EntryTrampoline::WORDS`].
     #[inline(always)]
     pub(crate) fn call_with(
         &mut self,
@@ -61,11 +61,11 @@ impl Machine {
         words: &[Word],
         count: usize,
     ) -> Word {
-        assert!(words.len() >= Gate::WORDS);
+        assert!(words.len() >= EntryTrampoline::WORDS);
         let is_open = target.is_compiled.get()
-            && (target.callee.parameters as usize) < Gate::WORDS
+            && (target.callee.parameters as usize) < EntryTrampoline::WORDS
             && self.can_enter_machine_code();
-        let Some(gate) = self.gate.filter(|_| is_open) else {
+        let Some(trampoline) = self.trampoline.filter(|_| is_open) else {
             return self.call_through_stack(target, &words[..=count]);
         };
         target.calls.update(|calls| calls + 1);
@@ -73,7 +73,7 @@ impl Machine {
         target.heat.update(|heat| heat + 1);
         let (floor, code) = (self.stack.frames.len(), target.callee.entry.get());
         // SAFETY: a target's entry is always valid, and all its parameters are among the words.
-        match unsafe { gate.enter(self, target.address(), code, words.as_ptr()) } {
+        match unsafe { trampoline.enter(self, target.address(), code, words.as_ptr()) } {
             Word::RESUME => self.run(floor),
             result => result,
         }

@@ -4,14 +4,14 @@
 //! table's rows again. With the bet those loads can be hoisted, and a guard before each store
 //! checks that it goes to another object. That guard can often be hoisted too.
 
-use crate::calls::{Speculation, Target};
-use crate::jit::ir::{BlockId, Condition, Field, Graph, Loop, Op, Reason, StateId, V};
+use crate::calls::Speculation;
+use crate::jit::ir::{BlockId, Condition, Field, Graph, Loop, LostBets, Op, Reason, StateId, V};
 use crate::nodes::Test;
 
 /// Each guard is for one object and one store.
 const MAX_GUARDS: usize = 12;
 
-pub(super) struct Unwritten {
+pub(super) struct NoAlias {
     entry: StateId,
     /// The loop's [`Op::BeforeStore`] nodes.
     stores: Vec<(BlockId, V)>,
@@ -19,7 +19,7 @@ pub(super) struct Unwritten {
     objects: Vec<(V, Option<Speculation>)>,
 }
 
-impl Unwritten {
+impl NoAlias {
     pub(super) fn in_loop(graph: &Graph, it: &Loop, entry: StateId) -> Self {
         let blocks = graph.order[it.span.clone()].iter();
         let nodes =
@@ -30,7 +30,7 @@ impl Unwritten {
 
     /// Whether a load with invariant inputs may be taken to be unchanged by the loop's stores of
     /// elements.
-    pub(super) fn bet_on(&mut self, graph: &Graph, target: &Target, load: V) -> bool {
+    pub(super) fn bet_on(&mut self, graph: &Graph, lost: &LostBets, load: V) -> bool {
         let first_input = |node: V| graph.resolve(graph[node].inputs[0]);
         let vector = if graph[load].op == Op::LoadElement { first_input(load) } else { load };
         if graph[vector].op != Op::Load(Field::Vector) {
@@ -41,13 +41,13 @@ impl Unwritten {
             return bet.is_some();
         }
         let frame = &graph.states[self.entry].frame;
-        let bet = Speculation::Unwritten(frame.body.address(), frame.pc, self.objects.len() as u8);
+        let bet = Speculation::NoAlias(frame.body_address, frame.pc, self.objects.len() as u8);
         let can_guard = |&(_, store): &(BlockId, V)| {
             graph[store].state.is_some() && first_input(store) != object
         };
         let bets = (1..=MAX_GUARDS).contains(&((self.objects.len() + 1) * self.stores.len()))
             && self.stores.iter().all(can_guard)
-            && target.may_speculate(bet);
+            && lost.allows(bet);
         self.objects.push((object, bets.then_some(bet)));
         bets
     }

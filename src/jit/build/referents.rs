@@ -1,0 +1,91 @@
+//! The engine's half of a compilation: what the job's ids stand for, and what it assumes.
+
+use super::{Builder, MAX_ARGUMENTS};
+use crate::arena::{Id, Map, Pinned};
+use crate::calls::{Assumption, Body, Global, Registry, Target};
+use crate::heap::{CodeRef, Word};
+use crate::jit::ir::{
+    CellFacts, CellId, Contents, GlobalRef, Literal, MAX_KNOWN_TEXT_BYTES, TargetFacts, V,
+};
+
+#[derive(Default)]
+pub(in crate::jit) struct Referents {
+    /// In the order of their ids. None is young, so none moves.
+    pub(in crate::jit) cells: Map<Word, ()>,
+    /// What the code may come to rely on, with how often it had changed when the job was made.
+    pub(in crate::jit) versions: Map<Dependency, u64>,
+}
+
+/// An assumption that code can be valid under.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(in crate::jit) enum Dependency {
+    Binding(Pinned<Target>),
+    Constancy(Pinned<Global>),
+    Rewriting(Pinned<Body>),
+    /// That the heap is not full, so that stores need not be judged.
+    FreeStores,
+}
+
+impl Dependency {
+    pub(in crate::jit) fn assumption<'a>(&'a self, registry: &'a Registry) -> &'a Assumption {
+        match self {
+            Self::Binding(target) => &target.binding,
+            Self::Constancy(global) => &global.constancy,
+            Self::Rewriting(body) => &body.rewriting,
+            Self::FreeStores => &registry.free_stores,
+        }
+    }
+}
+
+pub(super) fn global_ref(global: Pinned<Global>) -> GlobalRef {
+    GlobalRef(global.address() + std::mem::offset_of!(Global, value))
+}
+
+impl Builder<'_> {
+    pub(super) fn assume(&mut self, dependency: Dependency) {
+        let version = dependency.assumption(self.registry).renewals.get();
+        self.referents.versions.insert(dependency, version);
+    }
+
+    /// Any word that never moves, as a constant.
+    pub(super) fn constant(&mut self, word: Word) -> V {
+        let literal = if word.is_pointer() {
+            Literal::Cell(self.cell(word))
+        } else {
+            Literal::Immediate(word)
+        };
+        self.graph.literal(literal)
+    }
+
+    pub(super) fn cell(&mut self, cell: Word) -> CellId {
+        if let Some(index) = self.referents.cells.get_index_of(&cell) {
+            return CellId::from_index(index);
+        }
+        let contents = self.contents_of(cell);
+        self.referents.cells.insert(cell, ());
+        self.graph.cells.push(CellFacts { kinds: cell.kinds(), contents })
+    }
+
+    fn contents_of(&mut self, cell: Word) -> Contents {
+        if let Some(string) = cell.as_string() {
+            let text = string.flat_text().filter(|text| text.len() <= MAX_KNOWN_TEXT_BYTES);
+            Contents::String { length: string.len(), text: text.map(Box::from) }
+        } else if let Some(function) = cell.as_function() {
+            let target = Target::of(function.code());
+            self.assume(Dependency::Binding(target));
+            let captures = function.captures().iter().take(MAX_ARGUMENTS);
+            Contents::Function(self.target(target), captures.map(|&cell| self.cell(cell)).collect())
+        } else if let Some(object) = cell.as_object() {
+            Contents::Object(object.room())
+        } else {
+            cell.as_float().map_or(Contents::Other, Contents::Float)
+        }
+    }
+
+    pub(super) fn target(&mut self, target: Pinned<Target>) -> CodeRef {
+        let callee = &target.callee;
+        let facts = || TargetFacts { parameters: callee.parameters, root: callee.root.clone() };
+        self.graph.targets.entry(target.code()).or_insert_with(facts);
+        target.code()
+    }
+}

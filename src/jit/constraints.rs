@@ -1,0 +1,120 @@
+//! What the code for each node needs of the register allocator. `lower` relies on all of it.
+
+use super::cpu::{ARGUMENTS, FLOAT, GENERAL, PRESERVED, RESULT, RUST_ARGUMENTS, TEMPORARIES};
+use super::ir::{Check, Graph, Node, Op, Representation, power_of_two};
+use super::machine::{Register, Registers};
+use super::place::Place;
+use crate::heap::Arithmetic;
+
+/// The registers that some nodes overwrite without being calls.
+pub(super) const CONTESTED: Registers = 1 << TEMPORARIES[0] | 1 << TEMPORARIES[1];
+
+/// Where an input must be.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Need {
+    Register,
+    RegisterOrConstant,
+    Anywhere,
+    /// A copy in this place, which the node may overwrite.
+    Copy(Place),
+}
+
+/// The registers that can hold the node's value.
+pub(super) fn register_class(op: Op) -> Registers {
+    match op.representation() {
+        Some(Representation::Float) => FLOAT,
+        Some(Representation::Tagged) | None => GENERAL,
+    }
+}
+
+pub(super) fn argument_place(index: usize) -> Place {
+    ARGUMENTS
+        .get(index)
+        .map_or(Place::Argument(index as u16), |&register| Place::Register(register))
+}
+
+/// A register is always enough for code that does not call, so that is the default.
+pub(super) fn need(graph: &Graph, node: &Node, index: usize) -> Need {
+    let input = node.inputs[index];
+    let int = graph.as_int(input);
+    match (node.op, index) {
+        (Op::Call(_) | Op::CallIndirect, _) => Need::Copy(argument_place(index)),
+        (Op::Native { .. } | Op::Reenter(_), _) => Need::Copy(Place::Slot(index as u16)),
+        // The world comes first.
+        (Op::Helper(_), _) => Need::Copy(Place::Register(RUST_ARGUMENTS[1 + index])),
+        (Op::Return, _) => Need::Copy(Place::Register(RESULT)),
+        (Op::Int(operation), _) if operation.divides() => match int {
+            Some(2.. | ..=-2) if index == 1 => Need::Anywhere,
+            _ => Need::Register,
+        },
+        // There is only one scratch register for wide constants.
+        (Op::Int(_) | Op::CheckedInt(..), 0)
+            if node.inputs.iter().all(|&input| graph.is_constant(input)) =>
+        {
+            Need::Register
+        }
+        (Op::Select(_), 1)
+            if graph.is_constant(input) && int.is_none_or(|int| int.abs() >= 1 << 30) =>
+        {
+            Need::Register
+        }
+        (Op::Int(_) | Op::CheckedInt(..) | Op::Allocate(_) | Op::Float(_), _) => Need::Anywhere,
+        (Op::Select(_), 1..) => Need::Anywhere,
+        (Op::LoadElement | Op::StoreElement, 1)
+            if int.is_some_and(|index| (0..1 << 24).contains(&index)) =>
+        {
+            Need::Anywhere
+        }
+        (Op::Store(_), 1) | (Op::StoreElement, 2) | (Op::StoreGlobal(_), _) => {
+            Need::RegisterOrConstant
+        }
+        (op, 1)
+            if op.condition().is_some_and(|it| {
+                !matches!(it.check, Check::Overflows(_) | Check::StringsEqual)
+            }) =>
+        {
+            Need::Anywhere
+        }
+        _ => Need::Register,
+    }
+}
+
+/// The registers that the node's code changes, besides its result and the scratch registers.
+pub(super) fn overwritten(graph: &Graph, node: &Node) -> Registers {
+    match node.op {
+        op if op.runs_guest_code() => GENERAL | FLOAT,
+        op if is_call(op) => (GENERAL | FLOAT) & !PRESERVED,
+        Op::Int(operation) if operation.divides() => {
+            if graph.as_int(node.inputs[1]).and_then(power_of_two).is_some() {
+                0
+            } else {
+                CONTESTED
+            }
+        }
+        _ => 0,
+    }
+}
+
+pub(super) fn is_call(op: Op) -> bool {
+    op.runs_guest_code() || matches!(op, Op::Native { .. } | Op::Helper(_))
+}
+
+/// Where a call's value arrives.
+pub(super) fn call_result(op: Op) -> Option<Register> {
+    op.has_value().then_some(RESULT)
+}
+
+/// How many of the node's first inputs may share their register with its result. A node that can
+/// leave must be able to undo that, so it shares only its first input's.
+pub(super) fn reusable_inputs(node: &Node) -> usize {
+    match node.op {
+        Op::Allocate(_) | Op::Probe | Op::Select(_) => 0,
+        Op::CheckedInt(..) | Op::Int(Arithmetic::Subtract) | Op::Float(_) => 1,
+        _ => node.inputs.len(),
+    }
+}
+
+/// How many of the frame's first slots the node uses for its operands.
+pub(super) fn stack_operands(node: &Node) -> usize {
+    if matches!(node.op, Op::Native { .. } | Op::Reenter(_)) { node.inputs.len() } else { 0 }
+}

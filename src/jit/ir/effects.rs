@@ -1,0 +1,305 @@
+//! The one table that describes every kind of node, and the questions that passes ask of it.
+
+#![deny(clippy::wildcard_enum_match_arm)]
+
+use super::{AliasClass, Condition, ExitKind, Field, Helper, Literal, Op, Reason};
+use crate::heap::{CellRef, Kinds, ShapeId};
+use crate::nodes::Retains;
+
+/// How a value is held, in a register or a slot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::jit) enum Representation {
+    /// A word, which stack maps list if it can be a pointer.
+    Tagged,
+    /// The 64 bits of a float, which the collector never sees.
+    Float,
+}
+
+struct Description {
+    output: Output,
+    inputs: Representation,
+    role: Role,
+    /// The memory that it reads and that others can change.
+    reads: Option<AliasClass>,
+    writes: Writes,
+    state: State,
+    retains: Retains,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Output {
+    None,
+    Tagged(Kinds),
+    Float,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    /// It is in no block.
+    Unscheduled,
+    /// With the same inputs and the same memory to read, it gives the same value.
+    Function,
+    /// Each one gives a value of its own, and can go if nothing uses that.
+    Fresh,
+    /// It stays even if nothing uses its value.
+    Effect,
+    Terminator,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Writes {
+    Nothing,
+    Class(AliasClass),
+    /// An object's shape, from the first to the second.
+    Shape(ShapeId, ShapeId),
+    /// Any object's elements, and the vectors that hold them.
+    Elements,
+    /// Any object, but no global, function or captured variable.
+    Objects,
+    /// It runs guest code.
+    Anything,
+}
+
+/// What a node has a frame state for.
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    None,
+    Exit(ExitKind),
+    /// It may have one, for guards that a pass puts in its place.
+    ForGuards,
+}
+
+impl Description {
+    fn new(role: Role, output: Output) -> Self {
+        Self {
+            output,
+            inputs: Representation::Tagged,
+            role,
+            reads: None,
+            writes: Writes::Nothing,
+            state: State::None,
+            retains: Retains::Nothing,
+        }
+    }
+
+    fn store(writes: Writes) -> Self {
+        Self { writes, ..Self::new(Role::Effect, Output::None) }
+    }
+
+    fn load(class: AliasClass, kinds: Kinds) -> Self {
+        Self { reads: Some(class), ..Self::new(Role::Function, Output::Tagged(kinds)) }
+    }
+
+    fn guest_call() -> Self {
+        Self { output: Output::Tagged(Kinds::ANY), ..Self::store(Writes::Anything) }
+            .leaving(ExitKind::Call)
+    }
+
+    fn of_floats(self) -> Self {
+        Self { inputs: Representation::Float, ..self }
+    }
+
+    #[inline(always)]
+    fn asking(self, condition: Condition) -> Self {
+        let check = condition.check.describe();
+        Self { inputs: check.inputs, reads: check.reads, retains: check.retains, ..self }
+    }
+
+    fn leaving(self, exit: ExitKind) -> Self {
+        Self { state: State::Exit(exit), ..self }
+    }
+
+    fn retaining(self, retains: Retains) -> Self {
+        Self { retains, ..self }
+    }
+}
+
+impl Op {
+    /// Inlined, so that each question below computes only its own column.
+    #[inline(always)]
+    fn describe(self) -> Description {
+        use Description as D;
+        use Output::{Float, Tagged};
+        use Role::{Effect, Fresh, Function, Terminator, Unscheduled};
+        let cell = |role, header| {
+            let shape = CellRef::header_shape(header);
+            D::new(role, Tagged(Kinds::of_shape(shape))).retaining(Retains::Shape(shape))
+        };
+        let marker = |role| D { state: State::ForGuards, ..D::new(role, Output::None) };
+        let check = |exit| D::new(Effect, Output::None).leaving(exit);
+        match self {
+            Self::Constant(Literal::Immediate(word)) => D::new(Unscheduled, Tagged(word.kinds())),
+            Self::Constant(Literal::Cell(_)) => D::new(Unscheduled, Tagged(Kinds::POINTERS)),
+            Self::FloatConstant(_) => D::new(Unscheduled, Float),
+            Self::Virtual(header) => cell(Unscheduled, header),
+            Self::VirtualText => D::new(Unscheduled, Tagged(Kinds::STRING)),
+            Self::Parameter(_) | Self::Phi => D::new(Fresh, Tagged(Kinds::ALL)),
+            Self::FloatPhi => D::new(Fresh, Float).of_floats(),
+
+            Self::Guard(condition, reason) => check(ExitKind::Guard(reason)).asking(condition),
+            Self::Test(condition) => D::new(Function, Tagged(Kinds::BOOL)).asking(condition),
+            Self::Select(_) => D::new(Function, Tagged(Kinds::ALL)),
+            Self::Int(_) | Self::ShiftRight(_) => D::new(Function, Tagged(Kinds::INT)),
+            Self::CheckedInt(_, reason) => {
+                D::new(Function, Tagged(Kinds::INT)).leaving(ExitKind::Guard(reason))
+            }
+            Self::Float(_) => D::new(Function, Float).of_floats(),
+            Self::IntToFloat | Self::Unbox => D::new(Function, Float),
+            Self::Box => D::new(Function, Tagged(Kinds::FLOAT)).of_floats(),
+
+            Self::Allocate(header) => cell(Fresh, header),
+            Self::Load(field) if field.is_immutable() => D::new(Function, Tagged(field.kinds())),
+            Self::Load(field) => D::load(AliasClass::Field(field), field.kinds()),
+            Self::Store(field) => D::store(Writes::Class(AliasClass::Field(field))),
+            Self::LoadElement => D::load(AliasClass::Element, Kinds::ANY | Kinds::HOLE),
+            Self::StoreElement => D::store(Writes::Class(AliasClass::Element)),
+            Self::Probe => D::load(AliasClass::SparseKeys, Kinds::INT),
+            Self::BeforeStore | Self::BeforeConcatenation => marker(Effect),
+            Self::Transition(from, to) => {
+                D::store(Writes::Shape(from, to)).retaining(Retains::Shape(to))
+            }
+            Self::LoadGlobal(global) => D::load(AliasClass::Global(global), Kinds::ANY),
+            Self::StoreGlobal(global) => D::store(Writes::Class(AliasClass::Global(global))),
+
+            Self::Helper(helper) => {
+                let call = match helper {
+                    Helper::SetElement(_) => D::store(Writes::Elements),
+                    Helper::SetProperty(_) | Helper::CountCall(_) => D::store(Writes::Objects),
+                    Helper::Property(_) => D::new(Fresh, Tagged(Kinds::ANY | Kinds::HOLE)),
+                    Helper::LongStringsEqual(_) => D::new(Fresh, Tagged(Kinds::BOOL)),
+                    Helper::ClassOf => D::new(Function, Tagged(Kinds::OBJECT | Kinds::NULL)),
+                    Helper::IsConstant => D::new(Function, Tagged(Kinds::BOOL)),
+                };
+                let exit = helper.retry().map(ExitKind::Failure);
+                D { state: exit.map_or(State::None, State::Exit), ..call }
+            }
+            Self::Native { writes, result, retry, index: _ } => {
+                let writes = if writes { Writes::Objects } else { Writes::Nothing };
+                D { writes, ..D::new(Effect, Tagged(result)) }.leaving(ExitKind::Failure(retry))
+            }
+            Self::Reenter(_) | Self::CallIndirect => D::guest_call(),
+            Self::Call(target) => D::guest_call().retaining(Retains::Code(target)),
+            Self::CheckDepth(_) => check(ExitKind::Guard(Reason::Depth)),
+            Self::Poll => check(ExitKind::Poll),
+
+            Self::Jump => marker(Terminator),
+            Self::Branch(condition) => D::new(Terminator, Output::None).asking(condition),
+            Self::Return => D::new(Terminator, Output::None),
+            Self::Exit(reason) => D::new(Terminator, Output::None).leaving(ExitKind::Guard(reason)),
+        }
+    }
+
+    /// `None` if it has no value.
+    pub(in crate::jit) fn representation(self) -> Option<Representation> {
+        match self.describe().output {
+            Output::None => None,
+            Output::Tagged(_) => Some(Representation::Tagged),
+            Output::Float => Some(Representation::Float),
+        }
+    }
+
+    pub(in crate::jit) fn has_value(self) -> bool {
+        self.representation().is_some()
+    }
+
+    pub(super) fn input_representation(self) -> Representation {
+        self.describe().inputs
+    }
+
+    pub(super) fn result_kinds(self) -> Kinds {
+        match self.describe().output {
+            Output::Tagged(kinds) => kinds,
+            Output::None | Output::Float => Kinds::NONE,
+        }
+    }
+
+    #[inline]
+    pub(in crate::jit) fn is_scheduled(self) -> bool {
+        self.describe().role != Role::Unscheduled
+    }
+
+    #[inline]
+    pub(in crate::jit) fn is_terminator(self) -> bool {
+        self.describe().role == Role::Terminator
+    }
+
+    /// Whether it can go if nothing uses its value. A guard that it has passed may be relied on.
+    pub(in crate::jit) fn is_removable(self) -> bool {
+        let Description { role, state, .. } = self.describe();
+        !matches!(role, Role::Effect | Role::Terminator)
+            && !matches!(state, State::Exit(ExitKind::Guard(_)))
+    }
+
+    /// Whether the same inputs always give the same value.
+    pub(in crate::jit) fn is_pure(self) -> bool {
+        let Description { role, reads, .. } = self.describe();
+        role == Role::Function && reads.is_none()
+    }
+
+    /// How it can leave machine code, if it can.
+    pub(in crate::jit) fn exit(self) -> Option<ExitKind> {
+        match self.describe().state {
+            State::Exit(exit) => Some(exit),
+            State::None | State::ForGuards => None,
+        }
+    }
+
+    pub(super) fn may_have_state(self) -> bool {
+        self.describe().state != State::None
+    }
+
+    /// Whether it calls a Rust function that may fail.
+    pub(in crate::jit) fn can_fail(self) -> bool {
+        matches!(self.exit(), Some(ExitKind::Failure(_)))
+    }
+
+    /// Such a node is a safepoint, and the code may be invalid when it returns.
+    #[inline]
+    pub(in crate::jit) fn runs_guest_code(self) -> bool {
+        self.describe().writes == Writes::Anything
+    }
+
+    pub(in crate::jit) fn retains(self) -> Retains {
+        self.describe().retains
+    }
+
+    /// The changing memory that a load or a condition reads.
+    pub(in crate::jit) fn reads(self) -> Option<AliasClass> {
+        self.describe().reads
+    }
+
+    #[inline]
+    pub(in crate::jit) fn writes_memory(self) -> bool {
+        self.describe().writes != Writes::Nothing
+    }
+
+    /// Whether it stores without asking the heap limit, which only a heap that is not full allows.
+    pub(in crate::jit) fn stores_inline(self) -> bool {
+        matches!(self.describe().writes, Writes::Class(_))
+    }
+
+    pub(in crate::jit) fn changes(self, class: AliasClass) -> bool {
+        use AliasClass::{Element, Function, Global, Shape, Shapes, SparseKeys};
+        match self.describe().writes {
+            Writes::Nothing => false,
+            // A store to the allowance comes with each new key.
+            Writes::Class(written) => {
+                written == class
+                    || (written, class) == (AliasClass::Field(Field::Allowance), SparseKeys)
+            }
+            Writes::Shape(from, to) => [from, to].into_iter().any(|shape| {
+                class == Shape(shape) || matches!(class, Shapes(set) if set.contains(shape))
+            }),
+            Writes::Elements => matches!(
+                class,
+                Element
+                    | SparseKeys
+                    | AliasClass::Field(Field::Vector | Field::Sparse | Field::Allowance)
+            ),
+            Writes::Objects => {
+                !matches!(class, Global(_) | Function(_) | AliasClass::Field(Field::Variable))
+            }
+            Writes::Anything => true,
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! Arithmetic on tagged integers, which are twice their value.
+
+#![deny(clippy::wildcard_enum_match_arm)]
+
+use super::Lowering;
+use crate::heap::{Arithmetic, ArithmeticClass, Comparison, Word};
+use crate::jit::cpu::{SCRATCH, TEMPORARIES};
+use crate::jit::ir::power_of_two;
+use crate::jit::machine::Operand::{Imm, Reg};
+use crate::jit::machine::Operator::{Add, And, Multiply, Subtract};
+use crate::jit::machine::{
+    Computation, Instruction, Label, Operator, Predicate, Question, Register, Shift,
+};
+use crate::jit::place::Place;
+
+/// Where [`Instruction::Divide`] leaves its results.
+const QUOTIENT: Register = TEMPORARIES[0];
+const REMAINDER: Register = TEMPORARIES[1];
+
+enum Divisor {
+    /// `1 << n`
+    PowerOfTwo(u8),
+    /// At least two in magnitude.
+    Constant(i64),
+    Register(Register),
+}
+
+impl Divisor {
+    fn of(place: Place) -> Self {
+        match place.as_int() {
+            Some(int) => power_of_two(int).map_or(Self::Constant(int), Self::PowerOfTwo),
+            None => Self::Register(place.register()),
+        }
+    }
+}
+
+impl Lowering<'_, '_> {
+    /// With an `overflow` label, jumps there with the inputs as they were.
+    pub(super) fn int_arithmetic(
+        &mut self,
+        operation: Arithmetic,
+        inputs: &[Place],
+        output: Register,
+        overflow: Option<Label>,
+    ) {
+        let (a, b) = (inputs[0], inputs[1]);
+        match operation {
+            Arithmetic::Add if b == Place::Register(output) => {
+                self.sum(Add, b, a, output, overflow)
+            }
+            Arithmetic::Add => self.sum(Add, a, b, output, overflow),
+            Arithmetic::Subtract => self.sum(Subtract, a, b, output, overflow),
+            Arithmetic::Multiply => {
+                let overwrites_input =
+                    overflow.is_some() && inputs.contains(&Place::Register(output));
+                let product = self.product(a, b, if overwrites_input { SCRATCH } else { output });
+                self.finish(product, output, overflow);
+            }
+            Arithmetic::Divide => self.quotient(a.register(), Divisor::of(b), output),
+            Arithmetic::Remainder => self.remainder(a.register(), Divisor::of(b), output),
+        }
+    }
+
+    /// Whether the result would not be small. `no` is for when that is known early.
+    pub(super) fn overflows(
+        &mut self,
+        operation: Arithmetic,
+        a: Register,
+        b: Register,
+        no: Label,
+    ) -> Predicate {
+        let in_scratch = |operator, b| Computation { operator, to: SCRATCH, a, b };
+        let computation = match operation.class() {
+            ArithmeticClass::Sum => {
+                in_scratch(if operation == Arithmetic::Add { Add } else { Subtract }, Reg(b))
+            }
+            ArithmeticClass::Product => {
+                self.product(Place::Register(a), Place::Register(b), SCRATCH)
+            }
+            ArithmeticClass::Division => {
+                assert!(operation.can_overflow(), "the check of any other has folded");
+                // Only the least integer overflows, when it is divided by -1 or lessened by 1.
+                self.branch(!Predicate::equal(Reg(b), Imm(Word::small(-1).bits() as i32)), no);
+                in_scratch(Subtract, Imm(1))
+            }
+        };
+        Question::Overflows(computation).holds()
+    }
+
+    fn finish(&mut self, computation: Computation, output: Register, overflow: Option<Label>) {
+        match overflow {
+            Some(overflow) => self.branch(Question::Overflows(computation).holds(), overflow),
+            None => self.emit(Instruction::Compute(computation)),
+        }
+        self.copy(output, Place::Register(computation.to));
+    }
+
+    fn sum(
+        &mut self,
+        operator: Operator,
+        a: Place,
+        b: Place,
+        output: Register,
+        mut overflow: Option<Label>,
+    ) {
+        let to = if b == Place::Register(output) { SCRATCH } else { output };
+        if let Some(exit) = overflow.filter(|_| a == Place::Register(to)) {
+            overflow = Some(self.out_of_line(exit, |this| {
+                let b = this.operand(b);
+                this.compute(if operator == Add { Subtract } else { Add }, to, to, b);
+            }));
+        }
+        let (a, b) = (self.in_register(a, to), self.operand(b));
+        self.finish(Computation { operator, to, a, b }, output, overflow);
+    }
+
+    /// The last step of a multiplication, which gives its result to `to` or the scratch register.
+    fn product(&mut self, a: Place, b: Place, to: Register) -> Computation {
+        let (a, b) = if matches!(a, Place::Constant(_)) { (b, a) } else { (a, b) };
+        match b.as_int().map(|factor| (factor, i32::try_from(factor))) {
+            Some((_, Ok(2))) => {
+                let a = self.in_register(a, to);
+                return Computation { operator: Add, to, a, b: Reg(a) };
+            }
+            Some((_, Ok(factor))) => {
+                let a = self.in_register(a, SCRATCH);
+                return Computation { operator: Multiply, to, a, b: Imm(factor) };
+            }
+            Some((factor, Err(_))) => self.constant(SCRATCH, factor as u64),
+            None => {
+                let b = self.in_register(b, SCRATCH);
+                self.shift(Shift::RightSigned, SCRATCH, b, 1);
+            }
+        }
+        Computation { operator: Multiply, to: SCRATCH, a: SCRATCH, b: self.operand(a) }
+    }
+
+    pub(super) fn shift_right(&mut self, value: Register, count: u8, output: Register) {
+        self.shift(Shift::RightSigned, output, value, count);
+        self.compute(And, output, output, Imm(!1));
+    }
+
+    /// Puts in the scratch register a value whose shift rounds toward zero.
+    fn bias_toward_zero(&mut self, dividend: Register, count: u8) {
+        self.compute(Add, SCRATCH, dividend, Imm((2 << count) - 1));
+        let when = Predicate::signed(Comparison::GreaterOrEqual, Reg(dividend), Imm(0));
+        self.emit(Instruction::Select { when, to: SCRATCH, from: Reg(dividend) });
+    }
+
+    /// Gives the register of the untagged quotient. It multiplies by the divisor's reciprocal, as
+    /// Granlund and Montgomery describe. The dividend's 63 bits let that fit a word.
+    fn divide_by_constant(&mut self, dividend: Register, divisor: u64) -> Register {
+        let [sign, quotient] = TEMPORARIES;
+        let bits = (divisor - 1).ilog2() + 1;
+        let reciprocal = ((1_u128 << (62 + bits)) / u128::from(divisor) + 1) as u64;
+        self.emit(Instruction::MultiplyHigh { a: dividend, b: reciprocal });
+        self.shift(Shift::RightSigned, quotient, quotient, bits as u8 - 1);
+        self.shift(Shift::RightSigned, sign, dividend, 63);
+        self.compute(Subtract, quotient, quotient, Reg(sign));
+        quotient
+    }
+
+    fn quotient(&mut self, dividend: Register, divisor: Divisor, output: Register) {
+        match divisor {
+            Divisor::PowerOfTwo(count) => {
+                self.bias_toward_zero(dividend, count);
+                self.shift_right(SCRATCH, count, output);
+            }
+            Divisor::Constant(divisor) => {
+                let quotient = self.divide_by_constant(dividend, divisor.unsigned_abs());
+                if divisor < 0 {
+                    self.compute(Multiply, output, quotient, Imm(-2));
+                } else {
+                    self.compute(Add, output, quotient, Reg(quotient));
+                }
+            }
+            Divisor::Register(divisor) => {
+                self.emit(Instruction::Divide { dividend, divisor });
+                self.compute(Add, output, QUOTIENT, Reg(QUOTIENT));
+            }
+        }
+    }
+
+    fn remainder(&mut self, dividend: Register, divisor: Divisor, output: Register) {
+        match divisor {
+            Divisor::PowerOfTwo(count) => {
+                self.bias_toward_zero(dividend, count);
+                self.compute(And, SCRATCH, SCRATCH, Imm(-(2 << count)));
+            }
+            Divisor::Constant(divisor) => {
+                let quotient = self.divide_by_constant(dividend, divisor.unsigned_abs());
+                self.constant(SCRATCH, divisor.unsigned_abs() << 1);
+                self.compute(Multiply, SCRATCH, SCRATCH, Reg(quotient));
+            }
+            Divisor::Register(divisor) => {
+                self.emit(Instruction::Divide { dividend, divisor });
+                return self.copy(output, Place::Register(REMAINDER));
+            }
+        }
+        self.compute(Subtract, output, dividend, Reg(SCRATCH));
+    }
+}

@@ -1,0 +1,191 @@
+//! Conditions, as jumps and as boolean values.
+
+use super::kinds::{Early, shape_is};
+use super::{Lowering, memory};
+use crate::heap::{Comparison, Kinds, ShapeId, Word, layout};
+use crate::jit::cpu::{FLOAT_SCRATCH, GENERAL, SCRATCH};
+use crate::jit::ir::{Check, Condition, MAX_NARROW};
+use crate::jit::linkage::PARAMETERS;
+use crate::jit::machine::Operand::{Imm, Mem, Reg};
+use crate::jit::machine::Width::{Bits8, Bits32, Bits64};
+use crate::jit::machine::{
+    Address, Instruction, Label, Operator, Predicate, Question, Register, Shift, members,
+};
+use crate::jit::place::Place;
+use crate::nodes::Test;
+
+#[deny(clippy::wildcard_enum_match_arm)]
+impl Lowering<'_, '_> {
+    /// `known` are the kinds that the first input can have.
+    pub(super) fn jump_if(
+        &mut self,
+        condition: Condition,
+        known: Kinds,
+        inputs: &[Place],
+        label: Label,
+    ) {
+        let past = self.label();
+        let (passes, fails) = if condition.outcome { (label, past) } else { (past, label) };
+        let last = self.check(condition.check, known, inputs, Early { passes, fails });
+        self.branch(last.when(condition.outcome), label);
+        self.bind(past);
+    }
+
+    pub(super) fn test(
+        &mut self,
+        condition: Condition,
+        known: Kinds,
+        inputs: &[Place],
+        output: Register,
+    ) {
+        const STEP: u64 = Word::TRUE.bits() - Word::FALSE.bits();
+        let done = self.label();
+        let [passes, fails] = [true, false].map(|passes| {
+            self.out_of_line(done, |this| {
+                this.constant(output, Word::bool(passes == condition.outcome).bits())
+            })
+        });
+        let last = self.check(condition.check, known, inputs, Early { passes, fails });
+        self.emit(Instruction::Set(last.when(condition.outcome), SCRATCH));
+        self.shift(Shift::Left, SCRATCH, SCRATCH, STEP.ilog2() as u8);
+        self.compute(Operator::Add, output, SCRATCH, Imm(Word::FALSE.bits() as i32));
+        self.bind(done);
+    }
+
+    /// `output` is in none of the inputs' registers.
+    pub(super) fn select(&mut self, comparison: Comparison, inputs: &[Place], output: Register) {
+        self.copy(output, inputs[3]);
+        let when =
+            Predicate::signed(comparison, Reg(inputs[0].register()), self.operand(inputs[1]));
+        let from = Reg(self.in_register(inputs[2], SCRATCH));
+        self.emit(Instruction::Select { when, to: output, from });
+    }
+
+    /// Jumps where the answer is known early, and returns the last question, which decides the rest.
+    fn check(&mut self, check: Check, known: Kinds, inputs: &[Place], early: Early) -> Predicate {
+        let (a, b) = (inputs[0].register(), inputs[inputs.len() - 1]);
+        match check {
+            Check::Test(test) => self.check_test(test, known, a, b, early),
+            Check::Overflows(operation) => self.overflows(operation, a, b.register(), early.fails),
+            Check::InBounds => {
+                Predicate::unsigned(Comparison::Less, Bits64, Reg(a), self.operand(b))
+            }
+            Check::Narrow => Predicate::is_clear(Reg(a), !(MAX_NARROW * 2)),
+            Check::MultipleOfPower(count) => Predicate::is_clear(Reg(a), (2 << count) - 1),
+            Check::Shapes(shapes) => self.check_shapes(a, known, shapes, early.fails),
+            Check::StringsEqual => self.compare_strings(a, b.register(), early),
+            Check::TextWithin(bytes) => {
+                const { assert!(ShapeId::STRING.bits() == 0 && ShapeId::ROPE.bits() == 1) };
+                if known.intersects(Kinds::INT) {
+                    self.branch(Predicate::is_clear(Reg(a), 1), early.passes);
+                }
+                if !(known - Kinds::INT).is_within(Kinds::STRING) {
+                    self.jump_unless_cell(a, known - Kinds::INT, early.fails);
+                    self.branch(shape_is(Comparison::Greater, a, ShapeId::ROPE), early.fails);
+                }
+                let length = Mem(memory::word(a, layout::STRING_LENGTH));
+                Predicate::unsigned(Comparison::LessOrEqual, Bits32, length, Imm(bytes as i32))
+            }
+        }
+    }
+
+    fn check_test(
+        &mut self,
+        test: Test,
+        known: Kinds,
+        a: Register,
+        b: Place,
+        early: Early,
+    ) -> Predicate {
+        let code = memory::word(a, layout::FUNCTION_CODE);
+        match test {
+            Test::Kinds(wanted) => self.check_kinds(a, known, wanted, early),
+            Test::Truthy => {
+                let mut tested = a;
+                if known.intersects(Kinds::NULL) {
+                    // Null becomes false, and nothing else does.
+                    let difference = Imm((Word::NULL.bits() ^ Word::FALSE.bits()) as i32);
+                    self.compute(Operator::Or, SCRATCH, a, difference);
+                    tested = SCRATCH;
+                }
+                !Predicate::equal(Reg(tested), Imm(Word::FALSE.bits() as i32))
+            }
+            Test::Same => Predicate::equal(Reg(a), self.operand(b)),
+            Test::Ints(comparison) => Predicate::signed(comparison, Reg(a), self.operand(b)),
+            Test::Floats(comparison) => {
+                Question::Floats(comparison, a, self.in_register(b, FLOAT_SCRATCH)).holds()
+            }
+            Test::Shape(shape) => {
+                self.jump_unless_cell(a, known, early.fails);
+                shape_is(Comparison::Equal, a, shape)
+            }
+            Test::Room(slot) => {
+                let room = Mem(memory::header_byte(a, layout::ROOM_BYTE));
+                Predicate::unsigned(Comparison::Greater, Bits8, room, Imm(slot.into()))
+            }
+            Test::Code(wanted) => {
+                if known != Kinds::FUNCTION {
+                    self.jump_unless_cell(a, known, early.fails);
+                    self.branch(shape_is(Comparison::NotEqual, a, ShapeId::FUNCTION), early.fails);
+                }
+                self.constant(SCRATCH, wanted.address() as u64);
+                Predicate::equal(Mem(code), Reg(SCRATCH))
+            }
+            Test::Parameters(count) => {
+                self.load(SCRATCH, code);
+                Predicate::unsigned(
+                    Comparison::Equal,
+                    Bits32,
+                    Mem(Address::at(SCRATCH, PARAMETERS)),
+                    Imm(count as i32),
+                )
+            }
+        }
+    }
+
+    /// Compares flat strings a word at a time, last first: they are padded with zeros to whole words.
+    fn compare_strings(&mut self, a: Register, b: Register, early: Early) -> Predicate {
+        const { assert!(ShapeId::STRING.bits() == 0) };
+        // Either way ends with zero in the scratch register if they are equal.
+        let (has_rope, done) = self.slow_path(|this, _| {
+            let function = this.settings.helpers.strings_equal;
+            this.emit(Instruction::ColdCall { function, arguments: [Reg(a), Reg(b)] });
+            this.compute(Operator::Xor, SCRATCH, SCRATCH, Imm(Word::TRUE.bits() as i32));
+        });
+        let length = |string| memory::word(string, layout::STRING_LENGTH);
+        self.branch(Predicate::equal(Reg(a), Reg(b)), early.passes);
+        self.load_32(SCRATCH, length(a));
+        self.branch(
+            Predicate::unsigned(Comparison::NotEqual, Bits32, Reg(SCRATCH), Mem(length(b))),
+            early.fails,
+        );
+        self.load(SCRATCH, memory::word(a, 0));
+        self.compute(Operator::Or, SCRATCH, SCRATCH, Mem(memory::word(b, 0)));
+        self.branch(
+            Predicate::unsigned(Comparison::NotEqual, Bits32, Reg(SCRATCH), Imm(0)),
+            has_rope,
+        );
+
+        // A second register is borrowed for the offset. Its value waits in the float scratch register.
+        let offset = members(GENERAL & !(1 << a | 1 << b)).next().expect("there are more than two");
+        let word_before =
+            |string| memory::word(string, layout::STRING_BYTES - 1).indexed(offset, 0);
+        let (next_word, compared) = (self.label(), self.label());
+        self.copy(FLOAT_SCRATCH, Place::Register(offset));
+        self.load_32(offset, length(a));
+        self.compute(Operator::Add, offset, offset, Imm(7));
+        self.compute(Operator::And, offset, offset, Imm(!7));
+        self.constant(SCRATCH, 0);
+        self.branch(Predicate::equal(Reg(offset), Imm(0)), compared);
+        self.bind(next_word);
+        self.load(SCRATCH, word_before(a));
+        self.compute(Operator::Xor, SCRATCH, SCRATCH, Mem(word_before(b)));
+        self.branch(!Predicate::equal(Reg(SCRATCH), Imm(0)), compared);
+        self.compute(Operator::Subtract, offset, offset, Imm(8));
+        self.branch(!Predicate::equal(Reg(offset), Imm(0)), next_word);
+        self.bind(compared);
+        self.copy(offset, Place::Register(FLOAT_SCRATCH));
+        self.bind(done);
+        Predicate::equal(Reg(SCRATCH), Imm(0))
+    }
+}

@@ -1,0 +1,85 @@
+//! Orders the blocks, and the jumps between them.
+
+use super::{Lowering, block_label, control};
+use crate::heap::Kinds;
+use crate::jit::cpu::SCRATCH;
+use crate::jit::ir::{BlockId, Condition, Flow, Op};
+use crate::jit::linkage::control_offset;
+use crate::jit::machine::{Instruction, Operand, Operator};
+use crate::jit::place::Place;
+
+impl Lowering<'_, '_> {
+    pub(super) fn blocks(&mut self, flow: &Flow) {
+        let (graph, mut order, mut aligned) = (self.graph, self.graph.order.clone(), Vec::new());
+        let is_emitted = |block: &BlockId| self.destination(*block) == *block;
+        for (index, it) in flow.loops.iter().enumerate().rev() {
+            // With its test at the bottom, a loop takes one jump in each turn instead of two.
+            let leaves = |next: &BlockId| !it.span.contains(&flow.position[*next]);
+            if graph.blocks[it.header].successors.iter().any(leaves) {
+                order[it.span.clone()].rotate_left(1);
+            }
+            if flow.loops.get(index + 1).is_none_or(|next| !it.span.contains(&next.span.start)) {
+                aligned.extend(order[it.span.clone()].iter().copied().find(is_emitted));
+            }
+        }
+        order.retain(is_emitted);
+        order.sort_by_key(|&block| flow.is_cold(graph, block));
+        for (index, &block) in order.iter().enumerate() {
+            let (next, successors) =
+                (order.get(index + 1).copied(), &graph.blocks[block].successors);
+            if aligned.contains(&block) {
+                self.emit(Instruction::AlignLoop);
+            }
+            self.bind(block_label(block));
+            if self.settings.counts_work {
+                let (work, nodes) =
+                    (control(control_offset!(work)), graph.blocks[block].nodes.len());
+                self.load(SCRATCH, work);
+                self.compute(Operator::Add, SCRATCH, SCRATCH, Operand::Imm(nodes as i32));
+                self.store(work, Place::Register(SCRATCH));
+            }
+
+            let mut actions = self.allocation.actions[block].iter().copied().peekable();
+            while let Some(action) = actions.next() {
+                if actions.next_if(|&second| self.float_pair(action, second)).is_none() {
+                    self.action(action, successors, next);
+                }
+            }
+            if graph[graph.terminator(block)].op == Op::Jump {
+                self.go_to(successors[0], next);
+            }
+        }
+    }
+
+    pub(super) fn branch_to_blocks(
+        &mut self,
+        condition: Condition,
+        known: Kinds,
+        inputs: &[Place],
+        successors: &[BlockId],
+        next: Option<BlockId>,
+    ) {
+        // Where neither side is next, the likelier one is reached with one jump.
+        let falls_to = |side: usize| Some(self.destination(successors[side])) == next;
+        let frequency = |side: usize| self.graph.blocks[successors[side]].frequency;
+        let falls_to_first = falls_to(0) || !falls_to(1) && frequency(0) < frequency(1);
+        let label = block_label(self.destination(successors[usize::from(falls_to_first)]));
+        self.jump_if(condition.when(!falls_to_first), known, inputs, label);
+        self.go_to(successors[usize::from(!falls_to_first)], next);
+    }
+
+    /// Skips blocks that would only jump. No cycle is made of them, since a loop polls or branches.
+    fn destination(&self, mut block: BlockId) -> BlockId {
+        while self.allocation.actions[block].is_empty() && block != self.graph.order[0] {
+            block = self.graph.blocks[block].successors[0];
+        }
+        block
+    }
+
+    fn go_to(&mut self, to: BlockId, next: Option<BlockId>) {
+        let to = self.destination(to);
+        if Some(to) != next {
+            self.jump(block_label(to));
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! Allocation, loads, stores and the write barrier.
+
+use super::moves::bytes;
+use super::{Lowering, control};
+use crate::heap::{Comparison, Kinds, ShapeId, flag, layout};
+use crate::jit::cpu::{FLOAT_SCRATCH, SCRATCH};
+use crate::jit::ir::{Field, GlobalRef, V};
+use crate::jit::linkage::control_offset;
+use crate::jit::machine::Operand::{Imm, Mem, Reg};
+use crate::jit::machine::Width::{Bits8, Bits32, Bits64};
+use crate::jit::machine::{Address, Instruction, Label, Operator, Predicate, Register, Shift};
+use crate::jit::place::Place;
+
+/// What a pointer has in its low bits.
+const POINTER_TAG: i32 = 1;
+
+/// A word of a cell, given its tagged pointer.
+pub(super) fn word(cell: Register, index: usize) -> Address {
+    Address::at(cell, bytes(index) - POINTER_TAG)
+}
+
+pub(super) fn header_byte(cell: Register, offset: usize) -> Address {
+    Address::at(cell, offset as i32 - POINTER_TAG)
+}
+
+pub(super) fn field(cell: Register, field: Field) -> Address {
+    word(cell, field.word_index())
+}
+
+/// A tagged index is twice its value, so it counts halves of words.
+pub(super) fn element(vector: Register, index: Place) -> Address {
+    let first = word(vector, layout::VECTOR_ELEMENTS);
+    match index.immediate() {
+        Some(index) => Address::at(vector, first.offset + index * 4),
+        None => first.indexed(index.register(), 2),
+    }
+}
+
+fn has_flag(cell: Register, flag: u8) -> Predicate {
+    !Predicate::is_clear(Mem(header_byte(cell, layout::FLAGS_BYTE)), flag.into())
+}
+
+impl Lowering<'_, '_> {
+    pub(super) fn load_field(&mut self, mut cell: Register, loaded: Field, output: Register) {
+        if loaded == Field::OverflowVector {
+            self.load(output, field(cell, Field::Vector));
+            cell = output;
+        }
+        self.load(output, field(cell, loaded));
+    }
+
+    pub(super) fn set_shape(&mut self, object: Register, shape: ShapeId) {
+        self.emit(Instruction::Store {
+            width: Bits32,
+            to: word(object, 0),
+            from: Imm(shape.bits() as i32),
+        });
+    }
+
+    pub(super) fn load_global(&mut self, GlobalRef(address): GlobalRef, output: Register) {
+        self.constant(output, address as u64);
+        self.load(output, Address::at(output, 0));
+    }
+
+    /// A global that varies is a root of every collection, so it needs no barrier.
+    pub(super) fn store_global(&mut self, GlobalRef(address): GlobalRef, mut value: Place) {
+        if value.immediate().is_none() {
+            value = Place::Register(self.in_register(value, FLOAT_SCRATCH));
+        }
+        self.constant(SCRATCH, address as u64);
+        self.store(Address::at(SCRATCH, 0), value);
+    }
+
+    /// Bumps the nursery's pointer.
+    pub(super) fn allocate(&mut self, header: u64, words: &[Place], output: Register) {
+        let size = 1 + words.len();
+        let (slow, back) = self.slow_path(|this, _| this.allocate_slowly(header, size, output));
+        let (top, end) =
+            (control(control_offset!(nursery_top)), control(control_offset!(nursery_end)));
+        self.load(output, top);
+        self.compute(Operator::Add, SCRATCH, output, Imm(bytes(size)));
+        self.branch(Predicate::unsigned(Comparison::Greater, Bits64, Reg(SCRATCH), Mem(end)), slow);
+        self.store(top, Place::Register(SCRATCH));
+        self.constant(SCRATCH, header);
+        self.store(Address::at(output, 0), Place::Register(SCRATCH));
+        self.bind(back);
+        for (index, &word) in (1_usize..).zip(words) {
+            self.store(Address::at(output, bytes(index)), word);
+        }
+        self.tag_pointer(output);
+    }
+
+    /// Puts in `output` the untagged address of a cell that has its header. It never collects.
+    pub(super) fn allocate_slowly(&mut self, header: u64, words: usize, output: Register) {
+        self.constant(SCRATCH, header);
+        let function = self.settings.helpers.allocate;
+        self.emit(Instruction::ColdCall { function, arguments: [Reg(SCRATCH), Imm(words as i32)] });
+        self.copy(output, Place::Register(SCRATCH));
+    }
+
+    pub(super) fn tag_pointer(&mut self, address: Register) {
+        self.compute(Operator::Add, address, address, Imm(POINTER_TAG));
+    }
+
+    /// Tells the collector if an old cell now points to a young one. Constants are old.
+    pub(super) fn write_barrier(
+        &mut self,
+        store: V,
+        cell: Register,
+        index: Option<Place>,
+        value: Place,
+    ) {
+        let (Place::Register(value), node) = (value, &self.graph[store]) else { return };
+        let stored = node.inputs[node.inputs.len() - 1];
+        if !(node.known & self.graph[stored].kinds).intersects(Kinds::POINTERS) {
+            return;
+        }
+        let (slow, back) = self.slow_path(|this, back| {
+            // An integer or float can look like an address in the nursery.
+            this.jump_unless_cell(value, Kinds::ALL, back);
+            if let Some(index) = index {
+                this.mark_card(cell, index, back);
+            }
+            this.remember(cell);
+        });
+        self.jump_unless_barrier(cell, back);
+        let (start, size) =
+            (control(control_offset!(nursery_start)), control(control_offset!(nursery_size)));
+        self.compute(Operator::Subtract, SCRATCH, value, Mem(start));
+        self.branch(Predicate::unsigned(Comparison::Less, Bits64, Reg(SCRATCH), Mem(size)), slow);
+        self.bind(back);
+    }
+
+    /// Jumps if the collector need not hear of a store in this cell.
+    pub(super) fn jump_unless_barrier(&mut self, cell: Register, label: Label) {
+        self.branch(!has_flag(cell, flag::WATCHED), label);
+    }
+
+    /// Adds the cell to the remembered set.
+    pub(super) fn remember(&mut self, cell: Register) {
+        let function = self.settings.helpers.remember;
+        self.emit(Instruction::ColdCall { function, arguments: [Reg(cell); 2] });
+    }
+
+    /// Goes to `done` if the vector has cards and is remembered already.
+    fn mark_card(&mut self, vector: Register, index: Place, done: Label) {
+        let uncarded = self.label();
+        self.branch(!has_flag(vector, flag::CARDED), uncarded);
+        let index = self.in_register(index, SCRATCH);
+        self.compute(Operator::Add, SCRATCH, index, Imm(2 * layout::VECTOR_ELEMENTS as i32));
+        self.shift(Shift::Right, SCRATCH, SCRATCH, layout::CARD_SHIFT as u8 + 1);
+        // Card `n` is the byte `n + 1` below the header, and `!n` is `-(n + 1)`.
+        self.compute(Operator::Xor, SCRATCH, SCRATCH, Imm(!0));
+        self.emit(Instruction::Store {
+            width: Bits8,
+            to: word(vector, 0).indexed(SCRATCH, 0),
+            from: Imm(1),
+        });
+        self.branch(has_flag(vector, flag::REMEMBERED), done);
+        self.bind(uncarded);
+    }
+}

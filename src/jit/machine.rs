@@ -1,0 +1,251 @@
+//! Machine-level instructions: what `lower` makes of the graph, and all that an encoder must know.
+//!
+//! They work on registers and memory, and know nothing of values. None changes a register that it
+//! does not name, unless its comment says so. The processor's convention gives the registers' roles.
+
+use super::ir::{CellId, FloatOperator};
+use crate::arena::define_id;
+use crate::heap::Comparison;
+
+pub(super) type Register = u8;
+/// A bit for each register.
+pub(super) type Registers = u64;
+
+pub(super) fn members(mut registers: Registers) -> impl Iterator<Item = Register> {
+    std::iter::from_fn(move || {
+        let first = (registers != 0).then(|| registers.trailing_zeros() as Register)?;
+        registers &= registers - 1;
+        Some(first)
+    })
+}
+
+define_id!(Label, "l");
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Instruction {
+    Label(Label),
+    /// The start of an innermost loop, which may be worth padding.
+    AlignLoop,
+    /// Makes a frame of this many bytes below the return address.
+    Enter(i32),
+    /// Drops such a frame, and returns.
+    Return(i32),
+
+    /// Copies 64 bits, also between a general register and a float register.
+    Move {
+        to: Register,
+        from: Register,
+    },
+    /// A float register can be given only zero.
+    Constant {
+        to: Register,
+        bits: u64,
+    },
+    /// The word of a constant cell, which is filled in when the code is installed.
+    Cell {
+        to: Register,
+        cell: CellId,
+    },
+    /// Extends with zeros.
+    Load {
+        width: Width,
+        to: Register,
+        from: Address,
+    },
+    /// `from` is not in memory.
+    Store {
+        width: Width,
+        to: Address,
+        from: Operand,
+    },
+
+    Compute(Computation),
+    Shift {
+        kind: Shift,
+        to: Register,
+        from: Register,
+        count: u8,
+    },
+    /// Divides signed integers toward zero. The convention's `TEMPORARIES`, which neither input is
+    /// in, get the quotient and the remainder.
+    Divide {
+        dividend: Register,
+        divisor: Register,
+    },
+    /// The second of the `TEMPORARIES` gets the high half of a signed product, and the first is lost.
+    MultiplyHigh {
+        a: Register,
+        b: u64,
+    },
+    /// `to = to operator b`
+    Float {
+        operator: FloatOperator,
+        to: Register,
+        b: Register,
+    },
+    IntToFloat {
+        to: Register,
+        from: Register,
+    },
+
+    Jump(Label),
+    Branch(Predicate, Label),
+    /// One if the predicate holds, and otherwise zero.
+    Set(Predicate, Register),
+    /// A conditional move. The predicate is not about floats, and `from` is no immediate.
+    Select {
+        when: Predicate,
+        to: Register,
+        from: Operand,
+    },
+
+    CallLabel(Label),
+    /// Calls the address in a register or in memory.
+    Call(Operand),
+    /// Calls a Rust function with the machine and two arguments, for a slow path. It changes only
+    /// the scratch register, which gets the result.
+    ColdCall {
+        function: usize,
+        arguments: [Operand; 2],
+    },
+    /// Records that the present address stands for this exit when it is on the stack.
+    ReturnAddress(usize),
+    /// The same, where the code that takes the exit begins. These come in the order of the exits.
+    ExitStart(usize),
+    /// Is never reached.
+    Trap,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Width {
+    Bits8,
+    Bits32,
+    Bits64,
+}
+
+/// `base + (index << shift) + offset`
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Address {
+    pub(super) base: Register,
+    pub(super) index: Option<(Register, u8)>,
+    pub(super) offset: i32,
+}
+
+impl Address {
+    pub(super) const fn at(base: Register, offset: i32) -> Self {
+        Self { base, index: None, offset }
+    }
+
+    pub(super) const fn indexed(self, index: Register, shift: u8) -> Self {
+        Self { index: Some((index, shift)), ..self }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Operand {
+    Reg(Register),
+    /// Its sign is extended.
+    Imm(i32),
+    Mem(Address),
+}
+
+/// `to = a operator b`, on 64 bits. `b` uses `to` only if `a` is `to`.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Computation {
+    pub(super) operator: Operator,
+    pub(super) to: Register,
+    pub(super) a: Register,
+    pub(super) b: Operand,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Operator {
+    Add,
+    Subtract,
+    Multiply,
+    And,
+    Or,
+    Xor,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Shift {
+    Left,
+    Right,
+    RightSigned,
+    RotateLeft,
+}
+
+/// That `question` has this `answer`.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Predicate {
+    pub(super) question: Question,
+    pub(super) answer: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Question {
+    /// `a` is no immediate, and at most one of the two is in memory.
+    Ints {
+        comparison: Comparison,
+        is_signed: bool,
+        width: Width,
+        a: Operand,
+        b: Operand,
+    },
+    /// Whether the operand has none of the mask's bits.
+    MaskIsClear(Operand, i32),
+    /// Whether a constant has the bit that a register numbers, which is below 64.
+    BitIsSet(u64, Register),
+    Floats(Comparison, Register, Register),
+    /// Does a signed addition, subtraction or multiplication, and asks whether it wrapped around.
+    Overflows(Computation),
+}
+
+impl Question {
+    pub(super) fn holds(self) -> Predicate {
+        Predicate { question: self, answer: true }
+    }
+}
+
+impl Predicate {
+    pub(super) fn signed(comparison: Comparison, a: Operand, b: Operand) -> Self {
+        Question::Ints { comparison, is_signed: true, width: Width::Bits64, a, b }.holds()
+    }
+
+    pub(super) fn unsigned(comparison: Comparison, width: Width, a: Operand, b: Operand) -> Self {
+        Question::Ints { comparison, is_signed: false, width, a, b }.holds()
+    }
+
+    pub(super) fn equal(a: Operand, b: Operand) -> Self {
+        Self::signed(Comparison::Equal, a, b)
+    }
+
+    pub(super) fn is_clear(operand: Operand, mask: i32) -> Self {
+        Question::MaskIsClear(operand, mask).holds()
+    }
+
+    /// This predicate if `holds`, and otherwise its opposite.
+    pub(super) fn when(self, holds: bool) -> Self {
+        Self { answer: self.answer == holds, ..self }
+    }
+}
+
+impl std::ops::Not for Predicate {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        self.when(false)
+    }
+}
+
+/// What an encoder makes. It does not depend on its address.
+pub(super) struct MachineCode {
+    pub(super) bytes: Vec<u8>,
+    /// Every return address that can be on the stack, in order, with the index of its exit.
+    pub(super) returns: Vec<(u32, u32)>,
+    /// For each exit, the code that takes it. A call's return address is patched to this.
+    pub(super) exit_offsets: Vec<u32>,
+    /// Where the eight bytes of each constant cell's word belong.
+    pub(super) relocations: Vec<(u32, CellId)>,
+}

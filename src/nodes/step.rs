@@ -1,0 +1,160 @@
+//! The primitives that recipes are made of, and the one table that describes them.
+
+// A forgotten step must not compile: neither one without a row, nor one that nothing can record.
+#![deny(clippy::wildcard_enum_match_arm, dead_code)]
+
+use smallvec::SmallVec;
+
+use super::{Native, Reentrant, Retains, Test};
+use crate::heap::{Arithmetic, CodeRef, Kinds, ShapeId, Slot, Word};
+
+/// A value in a recipe: the operands come first, then the name if there is one, then the steps.
+pub(crate) type Temp = u32;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Step {
+    Immediate(Word),
+    /// A value that the miss saw, kept by the node's cache.
+    Cached(usize),
+    /// Declines unless the test comes out as given.
+    Guard(Test, [Temp; 2], bool),
+    /// Whether the test comes out as given.
+    Test(Test, [Temp; 2], bool),
+    /// Declines if the result is not a small integer.
+    Int(Arithmetic, [Temp; 2]),
+    Float(Arithmetic, [Temp; 2]),
+    FloatConstant(f64),
+    IntToFloat(Temp),
+    NewObject(ShapeId),
+    Field(Temp, Slot),
+    /// Object, value.
+    SetField([Temp; 2], Slot),
+    /// Object, value; from the first shape to the second.
+    AddField([Temp; 2], u8, [ShapeId; 2]),
+    /// Object, integer. Gives the hole if there is no such element.
+    Element([Temp; 2]),
+    /// Object, integer, value.
+    SetElement([Temp; 3]),
+    /// Object, string. Gives the hole if there is no such property.
+    Property([Temp; 2]),
+    /// Object, string, value.
+    SetProperty([Temp; 3]),
+    StringsEqual([Temp; 2]),
+    ClassOf(Temp),
+    /// Whether the compiler knows the value. True in the interpreter.
+    IsConstant(Temp),
+    Native(Native, SmallVec<[Temp; 4]>),
+    Reenter(Reentrant, SmallVec<[Temp; 4]>),
+    /// The function, then the arguments. With code, which a guard has checked, it is direct.
+    Call(Option<CodeRef>, SmallVec<[Temp; 4]>),
+}
+
+/// All that the recipe's verifier and the collector know of a step.
+struct Description {
+    /// The kinds that its value can have.
+    result: Kinds,
+    effect: Effect,
+    retains: Retains,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Effect {
+    /// Nobody could tell if it ran twice.
+    None,
+    /// The same, and it may make its case decline.
+    Declines,
+    /// It changes no object, but a Rust closure may keep state of its own.
+    RunsRust,
+    Writes,
+    RunsGuestCode,
+}
+
+macro_rules! inputs_of {
+    ($step:expr, $one:ident $(, $mutable:tt)?) => {
+        match $step {
+            Step::Immediate(_) | Step::Cached(_) | Step::FloatConstant(_) | Step::NewObject(_) => {
+                &$($mutable)? []
+            }
+            Step::IntToFloat(input) | Step::Field(input, _) | Step::ClassOf(input) | Step::IsConstant(input) => {
+                std::slice::$one(input)
+            }
+            Step::Guard(_, inputs, _)
+            | Step::Test(_, inputs, _)
+            | Step::Int(_, inputs)
+            | Step::Float(_, inputs)
+            | Step::SetField(inputs, _)
+            | Step::AddField(inputs, ..)
+            | Step::Element(inputs)
+            | Step::Property(inputs)
+            | Step::StringsEqual(inputs) => inputs,
+            Step::SetElement(inputs) | Step::SetProperty(inputs) => inputs,
+            Step::Native(_, inputs) | Step::Reenter(_, inputs) | Step::Call(_, inputs) => inputs,
+        }
+    };
+}
+
+impl Step {
+    #[inline]
+    fn describe(&self) -> Description {
+        use Effect::{Declines, None, RunsGuestCode, RunsRust, Writes};
+        use Retains::{Code, Nothing, Shape};
+        let (result, effect, retains) = match *self {
+            Self::Immediate(word) => (word.kinds(), None, Nothing),
+            Self::Cached(_) => (Kinds::ANY, None, Nothing),
+            Self::Guard(test, ..) => (Kinds::ANY, Declines, test.retains()),
+            Self::Test(test, ..) => (Kinds::BOOL, None, test.retains()),
+            Self::Int(..) => (Kinds::INT, Declines, Nothing),
+            Self::Float(..) | Self::FloatConstant(_) | Self::IntToFloat(_) => {
+                (Kinds::FLOAT, None, Nothing)
+            }
+            Self::NewObject(shape) => (Kinds::OBJECT, None, Shape(shape)),
+            Self::Field(..) => (Kinds::ANY, None, Nothing),
+            Self::AddField(_, _, [_, shape]) => (Kinds::ANY, Writes, Shape(shape)),
+            Self::SetField(..) | Self::SetElement(_) | Self::SetProperty(_) => {
+                (Kinds::ANY, Writes, Nothing)
+            }
+            Self::Element(_) | Self::Property(_) => (Kinds::ANY | Kinds::HOLE, None, Nothing),
+            Self::StringsEqual(_) | Self::IsConstant(_) => (Kinds::BOOL, None, Nothing),
+            Self::ClassOf(_) => (Kinds::OBJECT | Kinds::NULL, None, Nothing),
+            Self::Native(ref native, _) if native.writes => (native.result, Writes, Nothing),
+            Self::Native(ref native, _) if native.concatenates => (native.result, None, Nothing),
+            Self::Native(ref native, _) => (native.result, RunsRust, Nothing),
+            Self::Reenter(..) => (Kinds::ANY, RunsGuestCode, Nothing),
+            Self::Call(code, _) => (Kinds::ANY, RunsGuestCode, code.map_or(Nothing, Code)),
+        };
+        Description { result, effect, retains }
+    }
+
+    pub(crate) fn inputs(&self) -> &[Temp] {
+        inputs_of!(self, from_ref)
+    }
+
+    pub(super) fn inputs_mut(&mut self) -> &mut [Temp] {
+        inputs_of!(self, from_mut, mut)
+    }
+
+    pub(super) fn result_kinds(&self) -> Kinds {
+        self.describe().result
+    }
+
+    pub(super) fn can_decline(&self) -> bool {
+        self.describe().effect == Effect::Declines
+    }
+
+    /// Whether nobody could tell if it ran twice.
+    pub(super) fn is_repeatable(&self) -> bool {
+        matches!(self.describe().effect, Effect::None | Effect::Declines)
+    }
+
+    pub(super) fn writes(&self) -> bool {
+        self.describe().effect == Effect::Writes
+    }
+
+    pub(super) fn runs_guest_code(&self) -> bool {
+        self.describe().effect == Effect::RunsGuestCode
+    }
+
+    pub(crate) fn retains(&self) -> Retains {
+        self.describe().retains
+    }
+}

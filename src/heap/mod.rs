@@ -10,98 +10,65 @@
 //!
 //! Words never reach users. They get values that borrow a context, or rooted [`Handle`]s.
 
-mod admission;
-mod allocate;
-mod block;
 mod budget;
-mod cell;
-mod census;
-mod collect;
-mod confined;
 mod control;
-mod dictionary;
-mod digits;
-mod elements;
-mod entries;
-mod foreign;
-mod function;
-mod handle;
-mod huge_pages;
-mod integer_cost;
-mod join;
-mod kind;
-mod loan;
-mod meter;
-mod number;
+mod gc;
+mod host;
 mod object;
-mod old_space;
-mod policy;
-
-mod properties;
-mod reservation;
-mod shape;
-mod shape_set;
-mod sparse;
 mod string;
-mod symbols;
-mod system;
-mod text_key;
-mod vector;
-mod verify;
-mod word;
+mod value;
 
 use std::hash::BuildHasher;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-pub(crate) use admission::{Growth, Payment};
 pub(crate) use budget::Shortage;
-pub(crate) use cell::{CellRef, flag, layout};
-pub(crate) use collect::{CodeTracer, Tracer};
-pub(crate) use confined::{Confined, ConfinedRecord};
+pub(crate) use budget::admission::{Growth, Payment};
+pub use budget::reservation::Reservation;
 pub(crate) use control::{Control, Request};
-pub(crate) use elements::Stored;
-pub(crate) use entries::Entries;
-pub(crate) use foreign::{Borrowed, Class, ClassOf, View};
-pub(crate) use function::{Code, CodeRef};
-pub use handle::Handle;
-pub use huge_pages::HugePageAllocator;
-pub(crate) use integer_cost::IntegerCost;
-pub(crate) use join::JoinError;
-pub use kind::{Kind, Kinds};
-pub(crate) use loan::{Lease, lending};
-pub use number::{Arithmetic, Comparison};
+pub(crate) use gc::collect::{CodeTracer, Tracer};
+pub use gc::huge_pages::HugePageAllocator;
+pub(crate) use host::confined::{Confined, ConfinedRecord};
+pub(crate) use host::foreign::{Borrowed, Class, ClassOf, View};
+pub use host::handle::Handle;
+pub(crate) use host::loan::{Lease, lending};
+pub(crate) use object::elements::Stored;
+pub(crate) use object::entries::Entries;
+pub(crate) use object::shape::{ShapeId, Slot};
+pub(crate) use object::shape_set::ShapeSet;
+pub(crate) use object::sparse::SPARSE_HASH_SHIFT;
+pub(crate) use object::vector::{VectorRef, dense_index};
 pub(crate) use object::{AllocationSite, ObjectRef};
-
-pub use reservation::Reservation;
-pub(crate) use shape::{ShapeId, Slot};
-pub(crate) use shape_set::ShapeSet;
-pub(crate) use sparse::SPARSE_HASH_SHIFT;
+pub(crate) use string::join::JoinError;
 pub(crate) use string::{MAX_STRING_BYTES, StringRef};
-pub(crate) use vector::{VectorRef, dense_index};
-pub(crate) use word::Word;
+pub(crate) use value::cell::{CellRef, flag, layout};
+pub(crate) use value::function::{Code, CodeRef};
+pub(crate) use value::integer_cost::IntegerCost;
+pub use value::kind::{Kind, Kinds};
+pub use value::number::{Arithmetic, Comparison};
+pub(crate) use value::word::Word;
 
 pub(crate) struct Heap {
     pub(crate) control: Arc<Control>,
-    nursery: allocate::Nursery,
-    old: old_space::OldSpace,
+    nursery: gc::allocate::Nursery,
+    old: gc::old_space::OldSpace,
     /// Old cells that may point into the nursery.
     remembered: Vec<CellRef>,
     /// Nursery cells that own Rust data.
     young_owners: Vec<CellRef>,
-    pub(crate) shapes: shape::Shapes,
-    symbols: symbols::Symbols,
+    pub(crate) shapes: object::shape::Shapes,
+    symbols: string::symbols::Symbols,
     hasher: foldhash::fast::RandomState,
     sites: object::SiteSizes,
-    handles: handle::Handles,
-    loans: loan::Loans,
-    policy: policy::Policy,
+    handles: host::handle::Handles,
+    loans: host::loan::Loans,
+    policy: gc::policy::Policy,
     budget: budget::Budget,
     /// About how much the latest store that was judged would add.
     wanted_bytes: usize,
     /// The latest rope that was read but could not keep its text, with that text.
     unkept_text: Option<(StringRef, StringRef)>,
-    meter: Option<Box<meter::Meter>>,
+    meter: Option<Box<budget::meter::Meter>>,
     /// Whether a full collection is under way.
     is_marked: bool,
     pub(crate) collections: u64,
@@ -115,17 +82,17 @@ impl Heap {
         control.sparse_seed.store(hasher.hash_one(0) | 1, Relaxed);
         Self {
             control,
-            nursery: allocate::Nursery::default(),
-            old: old_space::OldSpace::default(),
+            nursery: gc::allocate::Nursery::default(),
+            old: gc::old_space::OldSpace::default(),
             remembered: Vec::new(),
             young_owners: Vec::new(),
-            shapes: shape::Shapes::new(),
-            symbols: symbols::Symbols::default(),
+            shapes: object::shape::Shapes::new(),
+            symbols: string::symbols::Symbols::default(),
             hasher,
             sites: object::SiteSizes::default(),
-            handles: handle::Handles::default(),
-            loans: loan::Loans::default(),
-            policy: policy::Policy::new(max_bytes, stress),
+            handles: host::handle::Handles::default(),
+            loans: host::loan::Loans::default(),
+            policy: gc::policy::Policy::new(max_bytes, stress),
             budget: budget::Budget::new(max_bytes),
             wanted_bytes: 0,
             unkept_text: None,

@@ -1,0 +1,302 @@
+//! The generational collector.
+//!
+//! A young collection copies what is alive in the nursery to old space. Its roots are the
+//! caller's, the new handles and shapes, and the old cells that the write barrier remembered. A
+//! full collection marks both generations, collects the young one, and sweeps. Neither recurses.
+//!
+//! Marking comes first so that dead old cells keep no young ones alive. In a linked queue they
+//! would keep all of them, so where much is copied and little lives on, every collection is full.
+//!
+//! Code is collected too, but the heap does not know what it is: marking hands each function's
+//! code to a [`CodeTracer`], which traces what that code holds.
+
+use std::cell::Cell;
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use crate::heap::{CellRef, CodeRef, Heap, Request, ShapeId, Word, flag, layout};
+
+const FEW_WORDS: usize = 8;
+const RUN_WORDS: usize = 32;
+/// A large vector is scanned in slices that each find this many cells, to keep the work list short.
+const SLICE_CELLS: usize = 1024;
+
+/// The part of a full collection that knows about code.
+pub(crate) trait CodeTracer {
+    fn trace_roots(&mut self, tracer: &mut Tracer<'_>);
+    fn trace_code(&mut self, code: CodeRef, tracer: &mut Tracer<'_>);
+}
+
+/// Is shown each place that holds a value, and updates it if the value moves.
+pub(crate) struct Tracer<'h> {
+    heap: &'h mut Heap,
+    is_full: bool,
+    unscanned: Vec<CellRef>,
+    /// The rest of each vector whose scan was put off.
+    unscanned_slices: Vec<(CellRef, Range<usize>)>,
+    unscanned_code: Vec<CodeRef>,
+    visited_roots: usize,
+}
+
+impl Tracer<'_> {
+    #[inline]
+    pub(crate) fn word(&mut self, word: &mut Word) {
+        self.visited_roots += 1;
+        *word = self.visit(*word);
+    }
+
+    #[inline]
+    pub(crate) fn cell(&mut self, cell: &Cell<Word>) {
+        cell.set(self.visit(cell.get()));
+    }
+
+    #[inline]
+    pub(crate) fn shape(&mut self, shape: ShapeId) {
+        if self.is_full && shape.is_object() {
+            self.mark_shape(shape);
+        }
+    }
+
+    fn mark_shape(&mut self, shape: ShapeId) {
+        let mut next = Some(shape);
+        while let Some((parent, holds)) = next.and_then(|shape| self.heap.shapes.mark(shape)) {
+            self.visit(holds);
+            next = parent;
+        }
+    }
+
+    pub(crate) fn code(&mut self, code: CodeRef) {
+        if self.is_full && self.unscanned_code.last() != Some(&code) {
+            self.unscanned_code.push(code);
+        }
+    }
+
+    /// Keeps `word` alive, and returns where it now is.
+    #[inline(always)]
+    pub(crate) fn visit(&mut self, word: Word) -> Word {
+        match word.as_cell() {
+            Some(cell) if self.is_full && !cell.has(flag::MARKED) => {
+                cell.change_flags(flag::MARKED, 0);
+                self.unscanned.push(cell);
+                word
+            }
+            Some(cell) if !self.is_full && self.heap.is_young(word) => self.promote(cell),
+            _ => word,
+        }
+    }
+
+    #[inline]
+    fn promote(&mut self, cell: CellRef) -> Word {
+        if cell.shape() == ShapeId::FORWARDED {
+            // SAFETY: forwarding left the copy's word there.
+            return unsafe { cell.get(1) };
+        }
+        let words = cell.extent().0;
+        let copy = self.heap.old.allocate(cell.header_bits(), words);
+        // SAFETY: both cells have `words` words, at least two. The original is read again only
+        // for its forwarding word.
+        unsafe {
+            if words <= FEW_WORDS {
+                // Volatile only so that this short loop does not become a call.
+                (1..words).for_each(|it| {
+                    copy.place::<MaybeUninit<u64>>(it)
+                        .write_volatile(cell.place::<MaybeUninit<u64>>(it).read())
+                });
+            } else {
+                cell.place::<u64>(1).copy_to_nonoverlapping(copy.place(1), words - 1);
+            }
+            cell.set_header(CellRef::header(ShapeId::FORWARDED, 0, 0));
+            cell.initialize(1, copy.word());
+        }
+        self.unscanned.push(copy);
+        copy.word()
+    }
+
+    fn drain(&mut self) {
+        loop {
+            self.drain_cells();
+            let Some((cell, rest)) = self.unscanned_slices.pop() else { return };
+            self.scan_runs(cell, rest);
+        }
+    }
+
+    fn drain_cells(&mut self) {
+        while let Some(cell) = self.unscanned.pop() {
+            let waiting = self.unscanned.len();
+            self.scan(cell);
+            // The first child goes next, so that a tree is copied in the order that walks read it.
+            self.unscanned[waiting..].reverse();
+        }
+    }
+
+    #[inline]
+    fn scan(&mut self, cell: CellRef) {
+        self.scan_values(cell, cell.extent().1);
+        if cell.shape().is_object() {
+            self.shape(cell.shape());
+        } else if let Some(function) = cell.word().as_function() {
+            self.code(function.code());
+        } else if let Some(dictionary) = cell.word().as_dictionary() {
+            dictionary.trace(self.is_full, self);
+        }
+    }
+
+    #[inline]
+    fn scan_values(&mut self, cell: CellRef, indices: Range<usize>) {
+        if indices.len() < RUN_WORDS {
+            self.visit_values(cell, indices);
+        } else {
+            self.scan_runs(cell, indices);
+        }
+    }
+
+    /// Most large vectors hold only numbers and holes, which this passes over a run at a time.
+    #[inline(never)]
+    fn scan_runs(&mut self, cell: CellRef, mut indices: Range<usize>) {
+        let most_waiting = self.unscanned.len() + SLICE_CELLS;
+        while indices.len() >= RUN_WORDS {
+            if self.unscanned.len() > most_waiting {
+                return self.unscanned_slices.push((cell, indices));
+            }
+            let run = indices.start..indices.start + RUN_WORDS;
+            indices.start = run.end;
+            // SAFETY: the indices are within `extent`, and the reference ends before any store.
+            if Word::any_is_pointer(unsafe { &*cell.place::<[Word; RUN_WORDS]>(run.start) }) {
+                self.visit_values(cell, run);
+            }
+        }
+        self.visit_values(cell, indices);
+    }
+
+    #[inline(always)]
+    fn visit_values(&mut self, cell: CellRef, indices: Range<usize>) {
+        for index in indices {
+            // SAFETY: the indices are within `extent`, and `visit` returns no young word.
+            unsafe {
+                let word = cell.get(index);
+                let moved = self.visit(word);
+                if moved != word {
+                    cell.initialize(index, moved);
+                }
+            }
+        }
+    }
+
+    fn scan_remembered(&mut self, cell: CellRef) {
+        cell.change_flags(flag::WATCHED, flag::REMEMBERED);
+        if !cell.has(flag::CARDED) {
+            return self.scan(cell);
+        }
+        let values = cell.extent().1;
+        for first in (0..values.end).step_by(1 << layout::CARD_SHIFT) {
+            // SAFETY: a carded cell has a card for each of its words.
+            if unsafe { cell.card(first).replace(0) } != 0 {
+                let end = first + (1 << layout::CARD_SHIFT);
+                self.scan_values(cell, first.max(values.start)..end.min(values.end));
+            }
+        }
+    }
+}
+
+impl Heap {
+    fn tracer(&mut self, is_full: bool) -> Tracer<'_> {
+        Tracer {
+            heap: self,
+            is_full,
+            unscanned: Vec::new(),
+            unscanned_slices: Vec::new(),
+            unscanned_code: Vec::new(),
+            visited_roots: 0,
+        }
+    }
+
+    /// Empties the nursery.
+    ///
+    /// # Safety
+    /// `roots` must show the tracer every place outside the heap whose word may be young and is
+    /// used again.
+    pub(crate) unsafe fn collect_young(&mut self, roots: impl FnOnce(&mut Tracer<'_>)) {
+        self.note_look(0, 0);
+        self.unkept_text = None;
+        let old_bytes = self.old.bytes;
+        let (remembered, mut handles) =
+            (std::mem::take(&mut self.remembered), std::mem::take(&mut self.handles));
+        let mut tracer = self.tracer(false);
+        roots(&mut tracer);
+        handles.trace(false, &mut tracer);
+        while let Some((shape, class)) = tracer.heap.shapes.pop_young_class() {
+            let class = tracer.visit(class);
+            tracer.heap.shapes.move_class(shape, class);
+        }
+        remembered.into_iter().for_each(|cell| tracer.scan_remembered(cell));
+        tracer.drain();
+        let root_bytes = tracer.visited_roots * 8;
+        self.handles = handles;
+        if !self.is_marked {
+            self.policy.promoted_bytes = self.old.bytes - old_bytes;
+        }
+        let work = self.old.bytes - old_bytes + root_bytes;
+        self.finalize_young_owners();
+        self.restart_nursery(work);
+        self.collections += 1;
+        self.rebase_meter();
+        self.control.take(Request::Collect);
+    }
+
+    fn finalize_young_owners(&mut self) {
+        for cell in self.young_owners.drain(..) {
+            // SAFETY: a forwarded cell names its copy, which took over the data. Any other is dead.
+            unsafe {
+                if cell.shape() == ShapeId::FORWARDED {
+                    self.old.bytes += cell.get(1).as_cell().map_or(0, CellRef::owned_bytes);
+                } else {
+                    cell.finalize();
+                }
+            }
+        }
+    }
+
+    /// Begins a full collection.
+    ///
+    /// # Safety
+    /// `code` must trace every word and shape that is used again, and [`Self::collect_young`] and
+    /// [`Self::sweep`] must follow with nothing in between.
+    pub(crate) unsafe fn mark(&mut self, code: &mut dyn CodeTracer) {
+        let mut handles = std::mem::take(&mut self.handles);
+        let mut tracer = self.tracer(true);
+        tracer.shape(ShapeId::PLAIN);
+        handles.trace(true, &mut tracer);
+        code.trace_roots(&mut tracer);
+        tracer.drain();
+        while let Some(next) = tracer.unscanned_code.pop() {
+            code.trace_code(next, &mut tracer);
+            tracer.drain();
+        }
+        (self.handles, self.is_marked) = (handles, true);
+        self.remembered.retain(|cell| cell.has(flag::MARKED));
+    }
+
+    /// Frees the old cells, shapes and symbols that are not marked.
+    ///
+    /// # Safety
+    /// See [`Self::mark`].
+    pub(crate) unsafe fn sweep(&mut self) {
+        self.is_marked = false;
+        self.symbols.sweep();
+        self.shapes.sweep();
+        self.old.sweep();
+        if cfg!(debug_assertions) {
+            self.verify();
+        }
+        self.full_collections += 1;
+        self.control.take(Request::Collect);
+    }
+
+    /// Ends a full collection, once the dead code has been freed too. `has_temporaries` tells that a
+    /// call is under way.
+    pub(crate) fn finish_collection(&mut self, has_temporaries: bool) {
+        self.review_budget(has_temporaries);
+        self.plan_next_full_collection();
+        self.rebase_meter();
+    }
+}

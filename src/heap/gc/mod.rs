@@ -1,0 +1,9 @@
+//! Allocation and the generational collector.
+
+pub(super) mod allocate;
+pub(super) mod block;
+pub(super) mod collect;
+pub(super) mod huge_pages;
+pub(super) mod old_space;
+pub(super) mod policy;
+pub(super) mod verify;

@@ -1,0 +1,125 @@
+//! When to collect, and how large the nursery is.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::heap::Heap;
+
+/// The nursery doubles at each collection up to this size, which caches still hold.
+const USUAL_NURSERY_BYTES: usize = 256 << 10;
+/// It grows on to this size while much of it survives.
+const MAX_NURSERY_BYTES: usize = 16 << 20;
+const MIN_OLD_BYTES: usize = 1 << 20;
+/// About what a full collection costs besides marking the heap, in bytes copied.
+const FULL_COLLECTION_OVERHEAD: usize = 64 << 10;
+/// Garbage that only trickles into old space is collected sooner, so that memory levels off early:
+/// once there is this much of it, and this many young collections have paid for a full one.
+const MIN_TRICKLED_BYTES: usize = 64 << 10;
+const COLLECTIONS_PER_EARLY_FULL: u64 = 64;
+const STRESSED_COLLECTIONS_PER_FULL: u64 = 16;
+
+pub(in crate::heap) struct Policy {
+    next_full_at: usize,
+    /// The count of collections at the latest full one.
+    latest_full: u64,
+    stress_interval: Option<u32>,
+    allocations: u32,
+    pub(in crate::heap) young_owned_bytes: usize,
+    /// What `add_pressure` has added since the latest full collection.
+    pub(in crate::heap) pressure_bytes: usize,
+    /// Bytes that went to old space since the last collection, for want of room in the nursery.
+    pub(in crate::heap) overflowed_bytes: usize,
+    /// What the latest young collection on its own copied. It fades while there is none.
+    pub(in crate::heap) promoted_bytes: usize,
+    /// What the latest full collection left.
+    live_bytes: Option<usize>,
+}
+
+impl Policy {
+    pub(in crate::heap) fn new(max_bytes: usize, stress_interval: Option<u32>) -> Self {
+        Self {
+            next_full_at: MIN_OLD_BYTES.min(latest_full_at(max_bytes, max_bytes)),
+            latest_full: 0,
+            stress_interval,
+            allocations: 0,
+            young_owned_bytes: 0,
+            pressure_bytes: 0,
+            overflowed_bytes: 0,
+            promoted_bytes: 0,
+            live_bytes: None,
+        }
+    }
+
+    pub(in crate::heap) fn is_stressed(&self) -> bool {
+        self.stress_interval.is_some()
+    }
+
+    pub(in crate::heap) fn stress_is_due(&mut self) -> bool {
+        let Some(interval) = self.stress_interval else { return false };
+        self.allocations = (self.allocations + 1) % interval;
+        self.allocations == 0
+    }
+}
+
+/// A full collection comes a little before `allowed` is reached, so that the nursery keeps some room.
+fn latest_full_at(allowed: usize, limit: usize) -> usize {
+    allowed - limit / 32
+}
+
+impl Heap {
+    /// Sizes the nursery so that the `work` of a collection, in bytes, is a small part of it.
+    pub(in crate::heap) fn restart_nursery(&mut self, work: usize) {
+        let size = self.nursery.size();
+        let used = self.control.nursery_top.load(Relaxed) - self.nursery.start;
+        if cfg!(debug_assertions) || self.policy.is_stressed() {
+            self.nursery.poison(used);
+        }
+        let overflowed = std::mem::take(&mut self.policy.overflowed_bytes);
+        let demand = used + overflowed + std::mem::take(&mut self.policy.young_owned_bytes);
+        let is_costly = size < USUAL_NURSERY_BYTES || work + overflowed > size / 16;
+        let can_grow = size * 2 <= MAX_NURSERY_BYTES.min(self.budget.limit / 8);
+        let grows = demand >= size && is_costly && can_grow && self.ask_system(size * 2).is_ok();
+        self.reset_nursery(if grows { size * 2 } else { size });
+    }
+
+    /// All that a full collection would look at.
+    fn reclaimable_bytes(&self) -> usize {
+        self.tenured_bytes() + self.policy.pressure_bytes
+    }
+
+    pub(crate) fn old_space_is_due(&self) -> bool {
+        self.reclaimable_bytes() > self.policy.next_full_at
+    }
+
+    pub(crate) fn wants_full_collection(&self) -> bool {
+        self.old_space_is_due()
+            || self.has_trickled_garbage()
+            || self.copies_what_is_dead()
+            || self.policy.is_stressed()
+                && (self.collections + 1).is_multiple_of(STRESSED_COLLECTIONS_PER_FULL)
+    }
+
+    fn has_trickled_garbage(&self) -> bool {
+        let live_bytes = self.policy.live_bytes.unwrap_or(0);
+        self.reclaimable_bytes() > live_bytes + live_bytes.max(MIN_TRICKLED_BYTES)
+            && self.collections >= self.policy.latest_full + COLLECTIONS_PER_EARLY_FULL
+    }
+
+    /// Whether young collections copy much more than a full one would mark, as in a linked queue.
+    fn copies_what_is_dead(&self) -> bool {
+        let Policy { promoted_bytes, live_bytes, .. } = self.policy;
+        live_bytes.is_some_and(|live| promoted_bytes / 4 > live + FULL_COLLECTION_OVERHEAD)
+    }
+
+    /// To be called when old space has been swept.
+    pub(in crate::heap) fn plan_next_full_collection(&mut self) {
+        let live = self.tenured_bytes();
+        let headroom = live.max(MIN_OLD_BYTES).max(self.nursery.size());
+        let latest = latest_full_at(self.budget.allowed(), self.budget.limit).max(live);
+        self.policy.next_full_at = (live + headroom).min(latest.min(self.budget.allowed()));
+        (self.policy.live_bytes, self.policy.pressure_bytes) = (Some(live), 0);
+
+        self.policy.promoted_bytes -= self.policy.promoted_bytes / 32;
+        self.policy.latest_full = self.collections;
+        self.limit_nursery();
+    }
+}

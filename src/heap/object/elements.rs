@@ -1,0 +1,185 @@
+//! An object's integer keys, and when they are dense rather than sparse.
+//!
+//! A key within the vector's capacity lives there, and any other in its sparse table.
+
+use super::sparse::SparseRef;
+use crate::heap::{Growth, Heap, ObjectRef, Payment, VectorRef, Word, dense_index};
+
+/// Elements stay dense while at least one in so many is present.
+const MAX_SPARSENESS: usize = 8;
+/// A lower key is dense however few there are, unless a sparse table's allowance takes it first.
+const LOW_KEYS: usize = 64;
+const MIN_CAPACITY: usize = 4;
+
+/// Where an element's key was.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Stored {
+    /// Within the vector's capacity, present or not.
+    Dense,
+    Sparse,
+    /// Absent, and taken from the sparse table's allowance.
+    AddedSparse,
+    Added,
+}
+
+impl Heap {
+    /// The hole for an absent key.
+    #[inline]
+    pub(crate) fn element(&self, object: ObjectRef, key: i64) -> Word {
+        let vector = object.vector();
+        let dense = vector.elements().get(dense_index(key)).copied();
+        dense.unwrap_or_else(|| self.sparse_element(vector, Word::from_doubled(key * 2)))
+    }
+
+    /// An index without an element, which is zero or follows one with an element. It is never far
+    /// beyond what the object has room for.
+    pub(crate) fn border(&self, object: ObjectRef) -> usize {
+        let vector = object.vector();
+        let mut present = vector.elements().partition_point(|&element| element != Word::HOLE);
+        let is_absent = |index: usize| self.element(object, index as i64) == Word::HOLE;
+        if is_absent(present) {
+            return present;
+        }
+        // The elements go on in the sparse table, which has too few keys to reach this unbroken.
+        let mut absent = present + 2 * vector.sparse().len();
+        if !is_absent(absent) {
+            return (present..absent).find(|&index| is_absent(index)).unwrap_or(absent);
+        }
+        while absent - present > 1 {
+            let middle = present.midpoint(absent);
+            if is_absent(middle) {
+                absent = middle;
+            } else {
+                present = middle;
+            }
+        }
+        absent
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_element(
+        &mut self,
+        object: ObjectRef,
+        key: i64,
+        value: Word,
+        payment: Payment,
+    ) -> Result<Stored, Growth> {
+        if self.store_dense(object.vector(), dense_index(key), value) {
+            Ok(Stored::Dense)
+        } else if object.vector() == VectorRef::empty() && (0..MIN_CAPACITY as i64).contains(&key) {
+            Ok(self.add_first_element(object, key, value))
+        } else {
+            self.set_beyond_capacity(object, key, value, payment)
+        }
+    }
+
+    /// Gives an object that has no elements these, from key 0 on.
+    pub(crate) fn fill(
+        &mut self,
+        object: ObjectRef,
+        elements: impl ExactSizeIterator<Item = Word>,
+    ) {
+        if elements.len() == 0 {
+            return;
+        }
+        self.count_work(elements.len());
+        let vector = self.resize_vector(object, elements.len().next_multiple_of(MIN_CAPACITY));
+        for (index, element) in elements.enumerate() {
+            self.store_dense(vector, index, element);
+        }
+    }
+
+    #[inline(never)]
+    fn add_first_element(&mut self, object: ObjectRef, key: i64, value: Word) -> Stored {
+        // Many objects are short tuples, which need no more than this.
+        let vector = self.grown_vector(VectorRef::empty(), MIN_CAPACITY);
+        self.store_dense(vector, dense_index(key), value);
+        self.set_vector(object, vector);
+        Stored::Added
+    }
+
+    /// Stores only if that allocates nothing and adds no sparse key. Returns whether it did.
+    #[inline]
+    pub(crate) fn set_covered_element(&mut self, object: ObjectRef, key: i64, value: Word) -> bool {
+        self.store_dense(object.vector(), dense_index(key), value)
+            || self.replace_sparse(object.vector(), key, value).is_ok()
+    }
+
+    #[inline(always)]
+    fn set_beyond_capacity(
+        &mut self,
+        object: ObjectRef,
+        key: i64,
+        value: Word,
+        payment: Payment,
+    ) -> Result<Stored, Growth> {
+        let Err(slot) = self.replace_sparse(object.vector(), key, value) else {
+            return Ok(Stored::Sparse);
+        };
+        if self.occupy_sparse(slot, value) {
+            return Ok(Stored::AddedSparse);
+        }
+        self.add_element(object, key, value, payment).map(|()| Stored::Added)
+    }
+
+    /// Adds an absent element beyond the vector's capacity.
+    #[inline(never)]
+    fn add_element(
+        &mut self,
+        object: ObjectRef,
+        key: i64,
+        value: Word,
+        payment: Payment,
+    ) -> Result<(), Growth> {
+        let (old, sparse_bytes) = (object.vector(), object.vector().sparse().0.bytes());
+        let capacity = (!object.must_stay_packed()).then(|| dense_capacity(old, key));
+        let Some(capacity) = capacity.flatten() else {
+            payment.covers(old.sparse().bytes_to_add_key(), sparse_bytes)?;
+            let vector = self.own_vector(object);
+            self.add_sparse(vector, Word::from_doubled(key * 2), value);
+            return Ok(());
+        };
+        // The sparse keys that stay sparse get a new table, about as large as the old one at most.
+        payment.covers(capacity * 8 + sparse_bytes, old.bytes() + sparse_bytes)?;
+
+        let vector = self.resize_vector(object, capacity);
+        object.note_growth();
+        if vector.sparse() != SparseRef::empty() {
+            self.make_dense(vector);
+        }
+        self.store_dense(vector, dense_index(key), value);
+        Ok(())
+    }
+
+    pub(crate) fn remove_element(&mut self, object: ObjectRef, key: i64) -> Word {
+        let removed = self.element(object, key);
+        if self.store_dense(object.vector(), dense_index(key), Word::HOLE) {
+            object.note_hole();
+        } else {
+            self.remove_sparse(object.vector(), Word::from_doubled(key * 2));
+        }
+        removed
+    }
+}
+
+/// The capacity to grow to for a key beyond the present one, unless that would be too sparse.
+fn dense_capacity(vector: VectorRef, key: i64) -> Option<usize> {
+    let (index, sparse) = (usize::try_from(key).ok()?, vector.sparse());
+    let covering =
+        |index: usize| (index + 1).max(vector.capacity() * 2).next_multiple_of(MIN_CAPACITY);
+    if index < LOW_KEYS {
+        return Some(covering(index));
+    }
+    // An array that is filled in order needs no more than a look at its end.
+    let (needed, elements) = (index / MAX_SPARSENESS, vector.elements());
+    let end = elements.len().checked_sub(needed).map(|start| &elements[start..]);
+    if sparse.len() == 0 && end.is_some_and(|end| !end.contains(&Word::HOLE)) {
+        return Some(covering(index));
+    }
+    if !sparse.is_count_due() {
+        return None;
+    }
+    let reach = (vector.present_count() + sparse.len() + 1) * MAX_SPARSENESS;
+    let keys = sparse.iter().filter_map(|(key, _)| usize::try_from(key).ok());
+    (index < reach).then(|| covering(keys.filter(|&key| key < reach).fold(index, usize::max)))
+}

@@ -1,0 +1,226 @@
+//! Objects, whose keys are strings and small integers.
+//!
+//! This has their cells and fields; `properties` and `elements` find their keys, and give the hole
+//! for an absent one.
+
+pub(super) mod census;
+pub(super) mod dictionary;
+pub(super) mod elements;
+pub(super) mod entries;
+pub(super) mod properties;
+pub(super) mod shape;
+pub(super) mod shape_set;
+pub(super) mod sparse;
+pub(super) mod vector;
+
+use self::dictionary::DictionaryRef;
+use super::{CellRef, Heap, ShapeId, Slot, VectorRef, Word, layout};
+
+/// The most properties that an object holds inline.
+const MAX_ROOM: u8 = 16;
+/// A site gives this many objects all the room, while it learns what they grow to.
+const GENEROUS_ALLOCATIONS: u8 = 32;
+
+/// Names the place that made an object, so that the next ones get the room that it needed. Ids
+/// wrap around; sites that share one only size their objects less well.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct AllocationSite(pub(crate) u16);
+
+#[derive(Default)]
+pub(super) struct SiteSizes {
+    sites: Vec<SiteSize>,
+    last: u16,
+}
+
+#[derive(Clone, Copy, Default)]
+struct SiteSize {
+    allocations: u8,
+    grown_to: u8,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct ObjectRef(pub(super) CellRef);
+
+impl Word {
+    #[inline]
+    pub(crate) fn as_object(self) -> Option<ObjectRef> {
+        self.as_cell().filter(|cell| cell.shape().is_object()).map(ObjectRef)
+    }
+
+    /// This word as an object, if it has `shape`, which is an object's.
+    #[inline]
+    pub(crate) fn as_object_of(self, shape: ShapeId) -> Option<ObjectRef> {
+        debug_assert!(shape.is_object());
+        self.as_cell_of(shape).map(ObjectRef)
+    }
+}
+
+impl ObjectRef {
+    #[inline]
+    pub(crate) fn word(self) -> Word {
+        self.0.word()
+    }
+
+    #[inline]
+    pub(crate) fn shape(self) -> ShapeId {
+        self.0.shape()
+    }
+
+    /// How many properties fit inline.
+    #[inline]
+    pub(crate) fn room(self) -> u8 {
+        self.0.room()
+    }
+
+    #[inline]
+    pub(crate) fn vector(self) -> VectorRef {
+        // SAFETY: every object points to a vector.
+        VectorRef(unsafe { self.0.get(layout::OBJECT_VECTOR).as_cell().unwrap_unchecked() })
+    }
+
+    #[inline]
+    pub(super) fn dictionary(self) -> Option<DictionaryRef> {
+        self.vector().dictionary().as_dictionary()
+    }
+
+    #[inline]
+    fn inline_index(self, slot: u8) -> usize {
+        assert!(slot < self.room());
+        layout::OBJECT_SLOTS + usize::from(slot)
+    }
+
+    #[inline]
+    fn overflow(self) -> VectorRef {
+        self.vector().overflow().as_vector().unwrap_or(VectorRef::empty())
+    }
+
+    #[inline]
+    pub(crate) fn field(self, slot: Slot) -> Word {
+        match slot {
+            // SAFETY: `inline_index` checks the slot.
+            Slot::Inline(slot) => unsafe { self.0.get(self.inline_index(slot)) },
+            Slot::Overflow(slot) => self.overflow().element(slot.into()),
+        }
+    }
+}
+
+impl Heap {
+    pub(crate) fn new_allocation_site(&mut self) -> AllocationSite {
+        self.sites.last = self.sites.last.wrapping_add(1).max(1);
+        let index = usize::from(self.sites.last);
+        if self.sites.sites.len() <= index {
+            self.sites.sites.resize(index + 1, SiteSize::default());
+        }
+        self.sites.sites[index] = SiteSize::default();
+        AllocationSite(self.sites.last)
+    }
+
+    /// The room that the site's objects have needed so far.
+    pub(crate) fn room_needed(&self, site: AllocationSite) -> u8 {
+        self.sites.sites.get(usize::from(site.0)).map_or(0, |size| size.grown_to)
+    }
+
+    /// An object with an empty `shape`. The default site, for objects that Rust makes, gives a
+    /// little room.
+    #[inline]
+    pub(crate) fn object(&mut self, shape: ShapeId, site: AllocationSite) -> ObjectRef {
+        let room = match self.sites.sites.get_mut(usize::from(site.0)).filter(|_| site.0 != 0) {
+            Some(size) if size.allocations == GENEROUS_ALLOCATIONS => size.grown_to,
+            Some(size) => {
+                size.allocations += 1;
+                MAX_ROOM
+            }
+            None => 4,
+        };
+        let words = layout::OBJECT_SLOTS + usize::from(room);
+        let cell = self.allocate(CellRef::header(shape, room, site.0), words);
+        // SAFETY: the cell is new and has these words.
+        unsafe {
+            cell.initialize(layout::OBJECT_VECTOR, VectorRef::empty().word());
+            (layout::OBJECT_SLOTS..words).for_each(|index| cell.initialize(index, Word::small(0)));
+        }
+        ObjectRef(cell)
+    }
+
+    /// The shape of the empty objects whose class is `class`.
+    pub(crate) fn instance_shape(&mut self, class: ObjectRef) -> ShapeId {
+        let dictionary = self.own_dictionary(class);
+        let shape = dictionary.instance_shape.get();
+        let shape = shape.unwrap_or_else(|| self.shapes.add_root(class.word()));
+        dictionary.instance_shape.set(Some(shape));
+        shape
+    }
+
+    #[inline]
+    pub(crate) fn set_field(&mut self, object: ObjectRef, slot: Slot, value: Word) {
+        match slot {
+            // SAFETY: `inline_index` checks the slot.
+            Slot::Inline(slot) => unsafe { self.store(object.0, object.inline_index(slot), value) },
+            Slot::Overflow(slot) => {
+                assert!(self.store_dense(object.overflow(), slot.into(), value))
+            }
+        }
+    }
+
+    /// Moves an object to the `shape` that [`self::shape::Shapes::extended`] gave with `slot`.
+    #[inline]
+    pub(crate) fn add_field(&mut self, object: ObjectRef, shape: ShapeId, slot: Slot, value: Word) {
+        let count = match slot {
+            Slot::Inline(slot) => slot + 1,
+            Slot::Overflow(slot) => {
+                self.reserve_overflow(object, slot.into());
+                self.shapes.property_count(shape).min(MAX_ROOM)
+            }
+        };
+        if let Some(size) = self.sites.sites.get_mut(usize::from(object.0.extra())) {
+            size.grown_to = size.grown_to.max(count);
+        }
+        self.set_field(object, slot, value);
+        // SAFETY: the object now has the one property that the new shape adds.
+        unsafe { object.0.set_shape(shape) };
+    }
+
+    fn reserve_overflow(&mut self, object: ObjectRef, slot: usize) {
+        if slot >= object.overflow().capacity() {
+            let overflow = self.grown_vector(object.overflow(), (slot * 2).max(4));
+            let vector = self.own_vector(object);
+            self.set_link(vector, layout::VECTOR_OVERFLOW, overflow.word());
+        }
+    }
+
+    pub(super) fn resize_vector(&mut self, object: ObjectRef, capacity: usize) -> VectorRef {
+        if self.extend_vector(object.vector(), capacity) {
+            return object.vector();
+        }
+        let vector = self.grown_vector(object.vector(), capacity);
+        self.set_vector(object, vector);
+        vector
+    }
+
+    #[inline]
+    pub(super) fn set_vector(&mut self, object: ObjectRef, vector: VectorRef) {
+        // SAFETY: every object has this word.
+        unsafe { self.store(object.0, layout::OBJECT_VECTOR, vector.word()) };
+    }
+
+    pub(super) fn own_vector(&mut self, object: ObjectRef) -> VectorRef {
+        let vector = object.vector();
+        if vector == VectorRef::empty() { self.resize_vector(object, 0) } else { vector }
+    }
+
+    #[inline]
+    pub(super) fn own_dictionary(&mut self, object: ObjectRef) -> DictionaryRef {
+        object.dictionary().unwrap_or_else(|| {
+            let (vector, dictionary) = (self.own_vector(object), self.new_dictionary());
+            self.set_link(vector, layout::VECTOR_DICTIONARY, dictionary.word());
+            dictionary
+        })
+    }
+
+    pub(crate) fn entry_count(&self, object: ObjectRef) -> usize {
+        self.count_work(object.words_to_count());
+        let elements = object.element_count();
+        let others = object.dictionary().map_or(0, |dictionary| dictionary.count());
+        elements + usize::from(self.shapes.property_count(object.shape())) + others
+    }
+}

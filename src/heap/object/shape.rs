@@ -1,0 +1,259 @@
+//! Shapes: which properties an object has, and where.
+//!
+//! Shapes form a tree for each class. Only symbols become keys, a shape has a bounded number of
+//! them, and a heap a bounded number of shapes with keys; any other key goes to the object's dictionary,
+//! which *seals* its shape against more. Full collections free the shapes that nothing uses.
+
+use std::fmt;
+
+use crate::arena::Map;
+use crate::heap::Word;
+
+const MAX_PROPERTIES: u8 = 64;
+const MAX_SHAPES: usize = 1 << 16;
+const CACHE_ENTRIES: usize = 256;
+
+/// The first word of every cell. Small numbers tell the kinds of cell that are not objects.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct ShapeId(u32);
+
+impl ShapeId {
+    pub(crate) const STRING: Self = Self(0);
+    pub(crate) const ROPE: Self = Self(1);
+    pub(crate) const FUNCTION: Self = Self(2);
+    pub(crate) const UNDEFINED_FUNCTION: Self = Self(3);
+    pub(crate) const BIG_INT: Self = Self(4);
+    pub(crate) const FLOAT: Self = Self(5);
+    pub(crate) const FOREIGN: Self = Self(6);
+    pub(crate) const VARIABLE: Self = Self(7);
+    pub(crate) const VECTOR: Self = Self(8);
+    pub(in crate::heap) const DICTIONARY: Self = Self(9);
+    /// Free memory in old space.
+    pub(in crate::heap) const GAP: Self = Self(10);
+    /// A nursery cell that has been copied.
+    pub(in crate::heap) const FORWARDED: Self = Self(11);
+    /// An empty object with no class, and the first of all objects' shapes.
+    pub(crate) const PLAIN: Self = Self(12);
+
+    #[inline]
+    pub(crate) const fn bits(self) -> u32 {
+        self.0
+    }
+
+    #[inline]
+    pub(crate) const fn from_bits(bits: u32) -> Self {
+        Self(bits)
+    }
+
+    #[inline]
+    pub(crate) const fn is_object(self) -> bool {
+        self.0 >= Self::PLAIN.0
+    }
+
+    fn index(self) -> usize {
+        (self.0 - Self::PLAIN.0) as usize
+    }
+}
+
+impl fmt::Debug for ShapeId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "s{}", self.0)
+    }
+}
+
+/// Where a property's value is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Slot {
+    Inline(u8),
+    Overflow(u8),
+}
+
+#[derive(Clone, Copy)]
+struct Shape {
+    parent: Option<ShapeId>,
+    root: ShapeId,
+    /// A root's class; otherwise the key that this shape adds, or null if it only seals.
+    holds: Word,
+    slot: Option<Slot>,
+    inline_count: u8,
+    overflow_count: u8,
+    is_sealed: bool,
+    is_marked: bool,
+}
+
+pub(crate) struct Shapes {
+    shapes: Vec<Option<Shape>>,
+    free: Vec<ShapeId>,
+    transitions: Map<(ShapeId, Word, Option<Slot>), ShapeId>,
+    /// Roots whose class may be in the nursery.
+    young: Vec<ShapeId>,
+    /// Recent look-ups, for sites that see too many shapes to cache their own.
+    cache: Vec<(ShapeId, Word, Option<Slot>)>,
+}
+
+impl Shapes {
+    pub(in crate::heap) fn new() -> Self {
+        let mut shapes = Self {
+            shapes: Vec::new(),
+            free: Vec::new(),
+            transitions: Map::default(),
+            young: Vec::new(),
+            cache: Vec::new(),
+        };
+        shapes.add_root(Word::NULL);
+        shapes
+    }
+
+    /// About the memory of the shapes that are in use, with their transitions.
+    #[inline]
+    pub(in crate::heap) fn bytes(&self) -> usize {
+        const TRANSITION_BYTES: usize = 48;
+        (self.shapes.len() - self.free.len()) * (size_of::<Shape>() + TRANSITION_BYTES)
+    }
+
+    #[inline]
+    fn get(&self, id: ShapeId) -> &Shape {
+        self.shapes[id.index()].as_ref().expect("a shape in use is traced")
+    }
+
+    fn add(&mut self, make: impl FnOnce(ShapeId) -> Shape) -> ShapeId {
+        let id = self.free.pop().unwrap_or_else(|| {
+            self.shapes.push(None);
+            ShapeId(ShapeId::PLAIN.0 + self.shapes.len() as u32 - 1)
+        });
+        self.shapes[id.index()] = Some(make(id));
+        id
+    }
+
+    pub(in crate::heap) fn add_root(&mut self, class: Word) -> ShapeId {
+        let id = self.add(|root| Shape {
+            parent: None,
+            root,
+            holds: class,
+            slot: None,
+            inline_count: 0,
+            overflow_count: 0,
+            is_sealed: false,
+            is_marked: false,
+        });
+        self.young.push(id);
+        id
+    }
+
+    fn child(&mut self, parent: ShapeId, holds: Word, slot: Option<Slot>) -> ShapeId {
+        if let Some(&child) = self.transitions.get(&(parent, holds, slot)) {
+            return child;
+        }
+        let mut shape = Shape { parent: Some(parent), holds, slot, ..*self.get(parent) };
+        match slot {
+            Some(Slot::Inline(_)) => shape.inline_count += 1,
+            Some(Slot::Overflow(_)) => shape.overflow_count += 1,
+            None => shape.is_sealed = true,
+        }
+        let child = self.add(|_| shape);
+        self.transitions.insert((parent, holds, slot), child);
+        child
+    }
+
+    /// The shape after adding the absent `symbol` to an object with this much room, and where its
+    /// value goes. `None` if it belongs in the dictionary.
+    pub(crate) fn extended(
+        &mut self,
+        id: ShapeId,
+        symbol: Word,
+        room: u8,
+    ) -> Option<(ShapeId, Slot)> {
+        let shape = self.get(id);
+        let slot = match shape.overflow_count {
+            0 if shape.inline_count < room => Slot::Inline(shape.inline_count),
+            count => Slot::Overflow(count),
+        };
+        let is_full = self.shapes.len() - self.free.len() >= MAX_SHAPES
+            && !self.transitions.contains_key(&(id, symbol, Some(slot)));
+        if shape.is_sealed || self.property_count(id) == MAX_PROPERTIES || is_full {
+            return None;
+        }
+        Some((self.child(id, symbol, Some(slot)), slot))
+    }
+
+    pub(in crate::heap) fn sealed(&mut self, id: ShapeId) -> ShapeId {
+        if self.is_sealed(id) { id } else { self.child(id, Word::NULL, None) }
+    }
+
+    /// Whether an object of this shape may have string keys in its dictionary.
+    #[inline]
+    pub(crate) fn is_sealed(&self, id: ShapeId) -> bool {
+        self.get(id).is_sealed
+    }
+
+    #[inline]
+    pub(in crate::heap) fn property_count(&self, id: ShapeId) -> u8 {
+        self.get(id).inline_count + self.get(id).overflow_count
+    }
+
+    pub(in crate::heap) fn root(&self, id: ShapeId) -> ShapeId {
+        self.get(id).root
+    }
+
+    pub(crate) fn class(&self, id: ShapeId) -> Word {
+        self.get(self.root(id)).holds
+    }
+
+    /// The properties, newest first.
+    pub(in crate::heap) fn properties(&self, id: ShapeId) -> impl Iterator<Item = (Word, Slot)> {
+        std::iter::successors(Some(self.get(id)), |shape| shape.parent.map(|id| self.get(id)))
+            .filter_map(|shape| Some((shape.holds, shape.slot?)))
+    }
+
+    pub(crate) fn key_at(&self, id: ShapeId, slot: Slot) -> Option<Word> {
+        self.properties(id).find(|&(_, it)| it == slot).map(|(key, _)| key)
+    }
+
+    #[inline]
+    pub(crate) fn find(&mut self, id: ShapeId, symbol: Word) -> Option<Slot> {
+        let index = (id.0 as usize * 31 + (symbol.bits() >> 3) as usize) % CACHE_ENTRIES;
+        match self.cache.get(index) {
+            Some(&(shape, key, slot)) if shape == id && key == symbol => slot,
+            _ => self.find_and_cache(id, symbol, index),
+        }
+    }
+
+    fn find_and_cache(&mut self, id: ShapeId, symbol: Word, index: usize) -> Option<Slot> {
+        let slot = self.properties(id).find(|&(key, _)| key == symbol).map(|(_, slot)| slot);
+        self.cache.resize(CACHE_ENTRIES, (ShapeId::GAP, Word::NULL, None));
+        self.cache[index] = (id, symbol, slot);
+        slot
+    }
+
+    pub(in crate::heap) fn pop_young_class(&mut self) -> Option<(ShapeId, Word)> {
+        self.young.pop().map(|root| (root, self.class(root)))
+    }
+
+    pub(in crate::heap) fn move_class(&mut self, root: ShapeId, class: Word) {
+        if let Some(shape) = &mut self.shapes[root.index()] {
+            shape.holds = class;
+        }
+    }
+
+    /// Marks a shape. If it was not marked yet, returns its parent and the word that it holds.
+    #[inline]
+    pub(in crate::heap) fn mark(&mut self, id: ShapeId) -> Option<(Option<ShapeId>, Word)> {
+        let shape = self.shapes[id.index()].as_mut().filter(|shape| !shape.is_marked)?;
+        shape.is_marked = true;
+        Some((shape.parent, shape.holds))
+    }
+
+    pub(in crate::heap) fn sweep(&mut self) {
+        for (id, entry) in (ShapeId::PLAIN.0..).zip(&mut self.shapes) {
+            if entry.take_if(|shape| !std::mem::take(&mut shape.is_marked)).is_some() {
+                self.free.push(ShapeId(id));
+            }
+        }
+        self.transitions.retain(|_, child| self.shapes[child.index()].is_some());
+        self.cache.clear();
+    }
+
+    pub(in crate::heap) fn live_inline_count(&self, id: ShapeId) -> Option<u8> {
+        self.shapes[id.index()].map(|shape| shape.inline_count)
+    }
+}

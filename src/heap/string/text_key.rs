@@ -1,0 +1,268 @@
+//! Strings as the keys of tables, and their hashes.
+//!
+//! A short key is its text, so a table neither visits its string nor keeps that alive.
+//!
+//! The low bits of a key's last byte are added to its hash rather than mixed in. So keys that
+//! count, such as `row17` and `row18`, share cache lines in a large table, in runs of at most 16.
+
+use std::cell::Cell;
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::hint::select_unpredictable;
+
+use foldhash::fast::{FoldHasher, RandomState};
+use indexmap::{Equivalent, IndexMap};
+
+use crate::heap::{Heap, StringRef, Tracer, Word};
+
+const MAX_SHORT_BYTES: usize = 15;
+/// The bits that tell a key's place in its run.
+const PLACE: u8 = 0xf;
+/// In place of a short key's length.
+const LONG: u8 = 0xfe;
+const TOMBSTONE: u8 = 0xff;
+
+/// What each entry of a table's capacity costs, its share of the index included.
+pub(in crate::heap) const ENTRY_BYTES: usize = 44;
+
+pub(in crate::heap) type TextMap<V> = IndexMap<TextKey, V, RunHashing>;
+
+/// | Last byte | The rest |
+/// |---|---|
+/// | a short length | the text, padded with zeros |
+/// | `LONG` | a flat string, which the collector updates in place, and its hash |
+/// | `TOMBSTONE` | an index |
+pub(in crate::heap) struct TextKey {
+    first: Cell<u64>,
+    second: u64,
+}
+
+impl TextKey {
+    #[inline]
+    fn new(first: u64, second: u64, last_byte: u8) -> Self {
+        Self { first: first.into(), second: second | u64::from(last_byte) << 56 }
+    }
+
+    /// Holds the place of the removed entry at `index`, and equals no other key.
+    pub(in crate::heap) fn tombstone(index: usize) -> Self {
+        Self::new(index as u64, 0, TOMBSTONE)
+    }
+
+    #[inline]
+    fn last_byte(&self) -> u8 {
+        (self.second >> 56) as u8
+    }
+
+    /// The string of a long key.
+    #[inline]
+    pub(in crate::heap) fn string(&self) -> Option<Word> {
+        // SAFETY: a long key has a word there, and its table traces it.
+        (self.last_byte() == LONG).then(|| unsafe { Word::from_bits(self.first.get()) })
+    }
+
+    fn long_text(&self) -> Option<&str> {
+        self.string()?.as_string()?.flat_text()
+    }
+
+    #[inline(never)]
+    fn has_long_text_of(&self, other: &Self) -> bool {
+        self.long_text() == other.long_text()
+    }
+
+    #[inline]
+    fn bits(&self) -> u128 {
+        u128::from(self.second) << 64 | u128::from(self.first.get())
+    }
+
+    /// For a few distinct keys. A scan that stopped at the right one would be mispredicted.
+    #[inline(always)]
+    pub(in crate::heap) fn position_among<'k>(
+        &self,
+        mut keys: impl Iterator<Item = &'k Self>,
+    ) -> Option<usize> {
+        if self.last_byte() == LONG {
+            return keys.position(|it| it == self);
+        }
+        let pick = |found, (count, it): (usize, &Self)| {
+            select_unpredictable(it.bits() == self.bits(), count, found)
+        };
+        (1..).zip(keys).fold(0_usize, pick).checked_sub(1)
+    }
+
+    #[inline]
+    pub(in crate::heap) fn trace(&self, tracer: &mut Tracer<'_>) {
+        self.string().inspect(|&string| self.first.set(tracer.visit(string).bits()));
+    }
+}
+
+impl Heap {
+    /// The string as a key of a table.
+    #[inline(always)]
+    pub(in crate::heap) fn text_key(&mut self, string: StringRef) -> TextKey {
+        let flat = self.flatten(string);
+        let words = flat.words().iter().copied();
+        self.key_of(flat.len(), words, flat.word(), |compute| flat.hash_or(compute))
+    }
+
+    /// Finds a key in a table without making a string.
+    pub(in crate::heap) fn text_probe<'t>(&self, text: &'t str) -> TextProbe<'t> {
+        let word = |chunk: &[u8]| {
+            u64::from_ne_bytes(std::array::from_fn(|it| chunk.get(it).copied().unwrap_or(0)))
+        };
+        let words = text.as_bytes().chunks(8).map(word);
+        TextProbe { key: self.key_of(text.len(), words, Word::NULL, |compute| compute()), text }
+    }
+
+    /// `words` are the text's, padded. `cached` may know a long text's hash.
+    #[inline(always)]
+    fn key_of(
+        &self,
+        length: usize,
+        words: impl ExactSizeIterator<Item = u64> + Clone,
+        string: Word,
+        cached: impl FnOnce(&dyn Fn() -> u32) -> u32,
+    ) -> TextKey {
+        let mut words = words.map(u64::from_le);
+        if length <= MAX_SHORT_BYTES {
+            return TextKey::new(
+                words.next().unwrap_or(0),
+                words.next().unwrap_or(0),
+                length as u8,
+            );
+        }
+        let hash = cached(&|| self.hash_long(length, words.clone()));
+        TextKey::new(string.bits(), hash.into(), LONG)
+    }
+
+    /// Never zero. Its low bits are the text's place in its run.
+    fn hash_long(&self, length: usize, mut words: impl ExactSizeIterator<Item = u64>) -> u32 {
+        let mut hasher = self.hasher.build_hasher();
+        hasher.write_usize(length);
+        let whole = words.len() - 1;
+        words.by_ref().take(whole).for_each(|word| hasher.write_u64(word));
+        let (last, shift) = (words.next().unwrap_or(0), (length - 1) % 8 * 8);
+        hasher.write_u64(last & !(u64::from(PLACE) << shift));
+        let run = (hasher.finish() as u32).max(1 + u32::from(PLACE)) & !u32::from(PLACE);
+        run | u32::from((last >> shift) as u8 & PLACE)
+    }
+
+    /// A string with the key's text. The key must be no tombstone.
+    pub(in crate::heap) fn string_of(&mut self, key: &TextKey) -> Word {
+        key.string().unwrap_or_else(|| {
+            let bytes = &key.bits().to_le_bytes()[..key.last_byte().into()];
+            self.string(str::from_utf8(bytes).expect("a short key is a whole text"))
+        })
+    }
+}
+
+impl PartialEq for TextKey {
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        self.second == other.second
+            && (self.first == other.first
+                || self.last_byte() == LONG && self.has_long_text_of(other))
+    }
+}
+
+impl Eq for TextKey {}
+
+impl Hash for TextKey {
+    /// Writes the key's run, and then its place in that.
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let (bits, byte) = match self.last_byte() {
+            LONG => (self.second.into(), 0),
+            TOMBSTONE => (self.bits(), 0),
+            length => (self.bits(), length.saturating_sub(1)),
+        };
+        let shift = byte * 8;
+        state.write_u128(bits & !(u128::from(PLACE) << shift));
+        state.write_u8((bits >> shift) as u8 & PLACE);
+    }
+}
+
+pub(in crate::heap) struct TextProbe<'a> {
+    /// A long one has no string.
+    key: TextKey,
+    text: &'a str,
+}
+
+impl Hash for TextProbe<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.key.hash(state);
+    }
+}
+
+impl Equivalent<TextKey> for TextProbe<'_> {
+    fn equivalent(&self, key: &TextKey) -> bool {
+        key.long_text().map_or_else(|| self.key == *key, |text| self.text == text)
+    }
+}
+
+/// Seeded for each table.
+#[derive(Clone, Default)]
+pub(in crate::heap) struct RunHashing(RandomState);
+
+impl BuildHasher for RunHashing {
+    type Hasher = RunHasher;
+
+    #[inline]
+    fn build_hasher(&self) -> RunHasher {
+        RunHasher { run: self.0.build_hasher(), place: 0 }
+    }
+}
+
+pub(in crate::heap) struct RunHasher {
+    run: FoldHasher<'static>,
+    place: u64,
+}
+
+impl Hasher for RunHasher {
+    fn write(&mut self, bytes: &[u8]) {
+        self.run.write(bytes);
+    }
+
+    #[inline]
+    fn write_u128(&mut self, run: u128) {
+        self.run.write_u128(run);
+    }
+
+    #[inline]
+    fn write_u8(&mut self, place: u8) {
+        self.place = place.into();
+    }
+
+    /// The table tells neighbours apart by the top bits, of a hash as wide as a pointer.
+    #[inline]
+    fn finish(&self) -> u64 {
+        self.run.finish().wrapping_add(self.place | self.place << (usize::BITS - 4))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_of_any_length_finds_only_its_own_text_and_gives_it_back() {
+        let (mut heap, mut table) = (Heap::new(usize::MAX, None), TextMap::default());
+        let texts: Vec<_> = (0..40)
+            .flat_map(|length| {
+                ["", "a", "q", "b", "\0\u{f}", "é"].map(|end| "\0".repeat(length) + end)
+            })
+            .collect();
+        let key = |heap: &mut Heap, text: &str| {
+            let string = heap.string(text).as_string().unwrap();
+            heap.text_key(string)
+        };
+        for (index, text) in texts.iter().enumerate() {
+            assert_eq!(table.insert(key(&mut heap, text), text), None);
+            assert_eq!(table.insert(TextKey::tombstone(index), text), None);
+        }
+        for text in &texts {
+            assert_eq!(table.get(&heap.text_probe(text)), Some(&text));
+            let (found, value) = table.get_key_value(&key(&mut heap, text)).unwrap();
+            let string = heap.string_of(found).as_string().unwrap();
+            assert_eq!((string.flat_text(), *value), (Some(&text[..]), text));
+        }
+    }
+}

@@ -1,0 +1,266 @@
+//! The layout of heap cells.
+//!
+//! A cell is a header word and at least one more. The header's shape says what follows:
+//!
+//! | Shape | Words after the header |
+//! |---|---|
+//! | an object's | its vector, then `room` inline properties |
+//! | `VECTOR` | capacity, overflow properties, dictionary, sparse elements, then the elements |
+//! | `STRING` | length and hash, then the bytes |
+//! | `ROPE` | length, left, right; once flattened, left is the text and right the hole |
+//! | `FUNCTION` | code, then `extra` captured variables |
+//! | `UNDEFINED_FUNCTION` | name |
+//! | `VARIABLE`, `FLOAT` | the value |
+//! | `BIG_INT`, `DICTIONARY`, `FOREIGN` | Rust data, dropped when the cell dies |
+
+use std::ops::Range;
+use std::ptr::NonNull;
+
+use dashu_int::IBig;
+
+use crate::heap::host::foreign::Foreign;
+use crate::heap::object::dictionary::Dictionary;
+use crate::heap::{ShapeId, Word};
+
+/// Word indices within cells, and byte offsets within the header.
+pub(crate) mod layout {
+    pub(crate) const FLAGS_BYTE: usize = 4;
+    pub(crate) const ROOM_BYTE: usize = 5;
+    pub(crate) const EXTRA_BYTE: usize = 6;
+    /// The one word of a variable, a boxed float or an undefined function.
+    pub(crate) const PAYLOAD: usize = 1;
+    pub(crate) const OBJECT_VECTOR: usize = 1;
+    pub(crate) const OBJECT_SLOTS: usize = 2;
+    pub(crate) const VECTOR_CAPACITY: usize = 1;
+    pub(crate) const VECTOR_OVERFLOW: usize = 2;
+    pub(crate) const VECTOR_DICTIONARY: usize = 3;
+    pub(crate) const VECTOR_SPARSE: usize = 4;
+    pub(crate) const VECTOR_ELEMENTS: usize = 5;
+    /// The vector that is a table of sparse elements has counts in place of its links.
+    pub(crate) const SPARSE_LENGTH: usize = VECTOR_OVERFLOW;
+    pub(crate) const SPARSE_ADDITIONS: usize = VECTOR_DICTIONARY;
+    pub(crate) const SPARSE_ALLOWANCE: usize = VECTOR_SPARSE;
+    pub(crate) const FUNCTION_CODE: usize = 1;
+    pub(crate) const FUNCTION_CAPTURES: usize = 2;
+    pub(crate) const STRING_LENGTH: usize = 1;
+    pub(crate) const STRING_BYTES: usize = 2;
+    pub(crate) const ROPE_LEFT: usize = 2;
+    pub(crate) const ROPE_RIGHT: usize = 3;
+    /// A card covers `1 << CARD_SHIFT` words. Card `n` is the byte `n + 1` below the header.
+    pub(crate) const CARD_SHIFT: usize = 6;
+}
+
+pub(crate) mod flag {
+    /// Storing a young pointer here must tell the collector.
+    pub(crate) const WATCHED: u8 = 1;
+    pub(crate) const REMEMBERED: u8 = 2;
+    /// A large vector: it stays watched, and records stores in cards.
+    pub(crate) const CARDED: u8 = 4;
+    pub(crate) const MARKED: u8 = 8;
+    /// An interned string.
+    pub(crate) const SYMBOL: u8 = 16;
+    /// Found alive in a full heap; see `heap::admission`.
+    pub(crate) const COUNTED: u8 = 32;
+}
+
+/// A pointer to a live cell.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct CellRef(NonNull<u64>);
+
+impl Word {
+    #[inline]
+    pub(crate) fn as_cell(self) -> Option<CellRef> {
+        // SAFETY: a valid word with the pointer tag is one more than a live cell's address.
+        self.is_pointer().then(|| unsafe { CellRef::at(self.bits() as usize - 1) })
+    }
+
+    #[inline]
+    pub(crate) fn as_cell_of(self, shape: ShapeId) -> Option<CellRef> {
+        self.as_cell().filter(|cell| cell.shape() == shape)
+    }
+}
+
+impl CellRef {
+    /// The header of a new cell.
+    #[inline]
+    pub(crate) const fn header(shape: ShapeId, room: u8, extra: u16) -> u64 {
+        shape.bits() as u64
+            | (room as u64) << (8 * layout::ROOM_BYTE)
+            | (extra as u64) << (8 * layout::EXTRA_BYTE)
+    }
+
+    pub(crate) const fn header_shape(header: u64) -> ShapeId {
+        ShapeId::from_bits(header as u32)
+    }
+
+    pub(crate) const fn header_room(header: u64) -> u8 {
+        (header >> (8 * layout::ROOM_BYTE)) as u8
+    }
+
+    pub(crate) const fn header_with_shape(header: u64, shape: ShapeId) -> u64 {
+        header >> 32 << 32 | shape.bits() as u64
+    }
+
+    /// # Safety
+    /// `address` must be that of a cell, or of memory that is about to become one.
+    #[inline]
+    pub(in crate::heap) unsafe fn at(address: usize) -> Self {
+        // SAFETY: no cell is at address zero.
+        Self(unsafe { NonNull::new_unchecked(std::ptr::with_exposed_provenance_mut(address)) })
+    }
+
+    #[inline]
+    pub(in crate::heap) fn address(self) -> usize {
+        self.0.as_ptr().expose_provenance()
+    }
+
+    #[inline]
+    pub(crate) fn word(self) -> Word {
+        // SAFETY: this is how a pointer to a live cell is tagged.
+        unsafe { Word::from_bits(self.address() as u64 + 1) }
+    }
+
+    #[inline]
+    pub(in crate::heap) fn header_bits(self) -> u64 {
+        // SAFETY: every cell starts with a header.
+        unsafe { self.0.read() }
+    }
+
+    /// # Safety
+    /// The header must describe the cell's contents by the next time that it is read.
+    #[inline]
+    pub(in crate::heap) unsafe fn set_header(self, header: u64) {
+        // SAFETY: every cell starts with a header; the caller keeps it truthful.
+        unsafe { self.0.write(header) }
+    }
+
+    #[inline]
+    pub(crate) fn shape(self) -> ShapeId {
+        Self::header_shape(self.header_bits())
+    }
+
+    /// # Safety
+    /// The cell's contents must suit `shape`, and its size must stay the same.
+    #[inline]
+    pub(in crate::heap) unsafe fn set_shape(self, shape: ShapeId) {
+        // SAFETY: passed on to the caller.
+        unsafe { self.set_header(Self::header_with_shape(self.header_bits(), shape)) }
+    }
+
+    #[inline]
+    pub(in crate::heap) fn has(self, flag: u8) -> bool {
+        (self.header_bits() >> (8 * layout::FLAGS_BYTE)) as u8 & flag != 0
+    }
+
+    #[inline]
+    pub(in crate::heap) fn change_flags(self, set: u8, clear: u8) {
+        let place = |flags: u8| u64::from(flags) << (8 * layout::FLAGS_BYTE);
+        // SAFETY: flags say nothing of the contents.
+        unsafe { self.set_header(self.header_bits() & !place(clear) | place(set)) }
+    }
+
+    #[inline]
+    pub(in crate::heap) fn room(self) -> u8 {
+        Self::header_room(self.header_bits())
+    }
+
+    #[inline]
+    pub(in crate::heap) fn extra(self) -> u16 {
+        (self.header_bits() >> (8 * layout::EXTRA_BYTE)) as u16
+    }
+
+    /// Where word `index` of the cell is, as a `T`.
+    #[inline]
+    pub(in crate::heap) fn place<T>(self, index: usize) -> *mut T {
+        self.0.as_ptr().wrapping_add(index).cast()
+    }
+
+    /// # Safety
+    /// Word `index` must be in the cell and hold a value.
+    #[inline]
+    pub(in crate::heap) unsafe fn get(self, index: usize) -> Word {
+        // SAFETY: passed on to the caller.
+        unsafe { self.place::<Word>(index).read() }
+    }
+
+    /// Writes without a barrier.
+    ///
+    /// # Safety
+    /// Word `index` must be in the cell, and the cell new or `value` not young.
+    #[inline]
+    pub(crate) unsafe fn initialize(self, index: usize, value: Word) {
+        // SAFETY: passed on to the caller.
+        unsafe { self.place::<Word>(index).write(value) }
+    }
+
+    /// The cell's size in words, and which of them hold values.
+    #[inline]
+    pub(in crate::heap) fn extent(self) -> (usize, Range<usize>) {
+        let shape = self.shape();
+        if shape.is_object() {
+            let size = layout::OBJECT_SLOTS + usize::from(self.room());
+            return (size, 1..size);
+        }
+        // SAFETY: every cell but a gap has a second word; a gap is not asked for it.
+        let second = || unsafe { self.place::<u64>(1).read() };
+        let (size, first_value) = match shape {
+            ShapeId::GAP => ((self.header_bits() >> 32) as usize, None),
+            ShapeId::STRING => {
+                (layout::STRING_BYTES + (second() as u32).div_ceil(8) as usize, None)
+            }
+            ShapeId::ROPE => (layout::ROPE_RIGHT + 1, Some(layout::ROPE_LEFT)),
+            ShapeId::VECTOR => {
+                (layout::VECTOR_ELEMENTS + (second() >> 1) as usize, Some(layout::VECTOR_OVERFLOW))
+            }
+            ShapeId::FUNCTION => {
+                let first = layout::FUNCTION_CAPTURES;
+                (first + usize::from(self.extra()), Some(first))
+            }
+            ShapeId::VARIABLE | ShapeId::UNDEFINED_FUNCTION => (2, Some(layout::PAYLOAD)),
+            ShapeId::BIG_INT => (Self::owner_size::<IBig>(), None),
+            ShapeId::DICTIONARY => (Self::owner_size::<Dictionary>(), None),
+            ShapeId::FOREIGN => (Self::owner_size::<Foreign>(), None),
+            _ => (2, None),
+        };
+        (size, first_value.unwrap_or(size)..size)
+    }
+
+    /// The size in words of a cell that holds a `T`.
+    pub(in crate::heap) const fn owner_size<T>() -> usize {
+        const { assert!(align_of::<T>() <= 8 && size_of::<T>() > 0) };
+        1 + size_of::<T>().div_ceil(8)
+    }
+
+    /// Bytes of Rust data that the cell keeps alive.
+    #[inline]
+    pub(in crate::heap) fn owned_bytes(self) -> usize {
+        match self.shape() {
+            ShapeId::BIG_INT => self.word().as_big_int().map_or(0, super::number::owned_bytes),
+            ShapeId::DICTIONARY => self.word().as_dictionary().map_or(0, |it| it.owned_bytes()),
+            ShapeId::FOREIGN => self.word().foreign_bytes(),
+            _ => 0,
+        }
+    }
+
+    /// Its size with the Rust data that it owns, but not the cells that it points to.
+    pub(in crate::heap) fn own_bytes(self) -> usize {
+        self.extent().0 * 8 + self.owned_bytes()
+    }
+
+    /// Drops the Rust data that the cell owns, if any.
+    ///
+    /// # Safety
+    /// The cell must be dead, and be finalized only once.
+    #[inline]
+    pub(in crate::heap) unsafe fn finalize(self) {
+        // SAFETY: the shape says what the payload is, and nobody reads it again.
+        unsafe {
+            match self.shape() {
+                ShapeId::BIG_INT => self.place::<IBig>(1).drop_in_place(),
+                ShapeId::DICTIONARY => self.place::<Dictionary>(1).drop_in_place(),
+                ShapeId::FOREIGN => crate::arena::discard(self.place::<Foreign>(1).read()),
+                _ => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! Kinds of value, and sets of them for guards and the compiler's types.
+
+use std::fmt;
+use std::ops::{BitAnd, BitOr, Sub};
+
+use crate::heap::{ShapeId, Word};
+
+/// What sort of thing a value is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Kind {
+    /// The absence of a value.
+    Null,
+    /// `true` or `false`.
+    Bool,
+    /// An integer that the runtime keeps without allocating: at least every `i32`.
+    Int,
+    /// Any other integer.
+    BigInt,
+    /// A 64-bit float.
+    Float,
+    /// Immutable text.
+    String,
+    /// A function or closure that can be called.
+    Function,
+    /// A function that is named somewhere but not defined yet. Defining it makes it a
+    /// [`Kind::Function`], for everyone who holds it.
+    UndefinedFunction,
+    /// An object with properties.
+    Object,
+    /// Rust data.
+    Foreign,
+}
+
+/// A set of [`Kind`]s; combine sets with `|`, `&` and `-`.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Kinds(u16);
+
+const KINDS: [Kind; 10] = [
+    Kind::Null,
+    Kind::Bool,
+    Kind::Int,
+    Kind::BigInt,
+    Kind::Float,
+    Kind::String,
+    Kind::Function,
+    Kind::UndefinedFunction,
+    Kind::Object,
+    Kind::Foreign,
+];
+
+impl Kinds {
+    /// Just [`Kind::Null`].
+    pub const NULL: Self = Self::of(Kind::Null);
+    /// Just [`Kind::Bool`].
+    pub const BOOL: Self = Self::of(Kind::Bool);
+    /// Just [`Kind::Int`].
+    pub const INT: Self = Self::of(Kind::Int);
+    /// Just [`Kind::BigInt`].
+    pub const BIG_INT: Self = Self::of(Kind::BigInt);
+    /// Just [`Kind::Float`].
+    pub const FLOAT: Self = Self::of(Kind::Float);
+    /// Just [`Kind::String`].
+    pub const STRING: Self = Self::of(Kind::String);
+    /// Just [`Kind::Function`].
+    pub const FUNCTION: Self = Self::of(Kind::Function);
+    /// Just [`Kind::UndefinedFunction`].
+    pub const UNDEFINED_FUNCTION: Self = Self::of(Kind::UndefinedFunction);
+    /// Just [`Kind::Object`].
+    pub const OBJECT: Self = Self::of(Kind::Object);
+    /// Just [`Kind::Foreign`].
+    pub const FOREIGN: Self = Self::of(Kind::Foreign);
+    /// Integers of any size.
+    pub const INTEGER: Self = Self::INT.union(Self::BIG_INT);
+    /// Every kind.
+    pub const ANY: Self = Self((1 << KINDS.len()) - 1);
+
+    pub(crate) const NONE: Self = Self(0);
+    pub(crate) const HOLE: Self = Self(1 << KINDS.len());
+    /// Cells that guests never see: vectors, dictionaries and captured variables.
+    pub(crate) const INTERNAL: Self = Self(2 << KINDS.len());
+    /// Every word, whether or not a guest can see it.
+    pub(crate) const ALL: Self = Self::ANY.union(Self::HOLE).union(Self::INTERNAL);
+
+    /// The kinds whose words can be pointers.
+    pub(crate) const POINTERS: Self =
+        Self(Self::ALL.0 & !(Self::NULL.0 | Self::BOOL.0 | Self::INT.0 | Self::HOLE.0));
+
+    const fn of(kind: Kind) -> Self {
+        Self(1 << kind as u16)
+    }
+
+    /// `self | other`, for constants.
+    pub const fn union(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    /// Whether `kind` is in the set.
+    pub const fn contains(self, kind: Kind) -> bool {
+        self.intersects(Self::of(kind))
+    }
+
+    pub(crate) const fn bits(self) -> u16 {
+        self.0
+    }
+
+    pub(crate) const fn intersects(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+
+    pub(crate) const fn is_within(self, other: Self) -> bool {
+        self.0 & !other.0 == 0
+    }
+
+    /// The kind of the cells whose header has `shape`.
+    #[inline]
+    pub(crate) fn of_shape(shape: ShapeId) -> Self {
+        match shape {
+            _ if shape.is_object() => Self::OBJECT,
+            ShapeId::STRING | ShapeId::ROPE => Self::STRING,
+            ShapeId::FUNCTION => Self::FUNCTION,
+            ShapeId::UNDEFINED_FUNCTION => Self::UNDEFINED_FUNCTION,
+            ShapeId::BIG_INT => Self::BIG_INT,
+            ShapeId::FLOAT => Self::FLOAT,
+            ShapeId::FOREIGN => Self::FOREIGN,
+            _ => Self::INTERNAL,
+        }
+    }
+}
+
+impl From<Kind> for Kinds {
+    fn from(kind: Kind) -> Self {
+        Self::of(kind)
+    }
+}
+
+impl BitOr for Kinds {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        self.union(other)
+    }
+}
+
+impl BitAnd for Kinds {
+    type Output = Self;
+
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+}
+
+impl Sub for Kinds {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+}
+
+impl fmt::Debug for Kinds {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut names = Vec::new();
+        if Self::ANY.is_within(*self) {
+            names.push("Any".to_owned());
+        } else {
+            let members = KINDS.iter().filter(|&&kind| self.contains(kind));
+            names.extend(members.map(|kind| format!("{kind:?}")));
+        }
+        for (kinds, name) in [(Self::HOLE, "Hole"), (Self::INTERNAL, "Internal")] {
+            names.extend(self.intersects(kinds).then(|| name.to_owned()));
+        }
+        f.write_str(&names.join("|"))
+    }
+}
+
+impl Word {
+    /// The set that holds just this word's kind.
+    #[inline]
+    pub(crate) fn kinds(self) -> Kinds {
+        if self.is_int() {
+            return Kinds::INT;
+        }
+        match (self.as_cell(), self) {
+            (Some(cell), _) => Kinds::of_shape(cell.shape()),
+            (_, Self::NULL) => Kinds::NULL,
+            (_, Self::TRUE | Self::FALSE) => Kinds::BOOL,
+            _ if self.as_immediate_float().is_some() => Kinds::FLOAT,
+            _ => Kinds::HOLE,
+        }
+    }
+
+    /// The kind of a word that guests can see.
+    #[inline]
+    pub(crate) fn kind(self) -> Kind {
+        KINDS[self.kinds().0.trailing_zeros() as usize]
+    }
+}

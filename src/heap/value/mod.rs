@@ -1,0 +1,8 @@
+//! The value word, the layout of the cells that it points to, numbers and functions.
+
+pub(super) mod cell;
+pub(super) mod function;
+pub(super) mod integer_cost;
+pub(super) mod kind;
+pub(super) mod number;
+pub(super) mod word;

@@ -1,0 +1,178 @@
+//! Small integers, big integers and floats: their cells, and the one meaning of arithmetic and
+//! comparisons that all tiers share.
+
+use std::cmp::Ordering;
+
+use dashu_int::IBig;
+
+use crate::heap::{CellRef, Heap, ShapeId, Word, layout};
+
+/// An operation on two numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Arithmetic {
+    /// `a + b`
+    Add,
+    /// `a - b`
+    Subtract,
+    /// `a * b`
+    Multiply,
+    /// `a / b`; on integers it truncates toward zero.
+    Divide,
+    /// What is left by a division that truncates toward zero.
+    Remainder,
+}
+
+/// A comparison of two numbers. With NaN, only `NotEqual` holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Comparison {
+    /// `a == b`
+    Equal,
+    /// `a != b`
+    NotEqual,
+    /// `a < b`
+    Less,
+    /// `a <= b`
+    LessOrEqual,
+    /// `a > b`
+    Greater,
+    /// `a >= b`
+    GreaterOrEqual,
+}
+
+impl Arithmetic {
+    /// On two small integers. `None` if the result is not small, or the divisor zero.
+    #[inline(always)]
+    pub(crate) fn on_ints(self, a: Word, b: Word) -> Option<Word> {
+        let (a, b) = (a.bits() as i64, b.bits() as i64);
+        let doubled = match self {
+            Self::Add => a.checked_add(b),
+            Self::Subtract => a.checked_sub(b),
+            Self::Multiply => a.checked_mul(b >> 1),
+            Self::Divide => a.checked_div(b)?.checked_mul(2),
+            Self::Remainder => a.checked_rem(b),
+        };
+        doubled.map(Word::from_doubled)
+    }
+
+    #[inline(always)]
+    pub(crate) fn on_floats(self, a: f64, b: f64) -> f64 {
+        match self {
+            Self::Add => a + b,
+            Self::Subtract => a - b,
+            Self::Multiply => a * b,
+            Self::Divide => a / b,
+            Self::Remainder => a % b,
+        }
+    }
+
+    /// `None` if the divisor is zero.
+    pub(crate) fn on_big_ints(self, a: &IBig, b: &IBig) -> Option<IBig> {
+        match self {
+            Self::Add => Some(a + b),
+            Self::Subtract => Some(a - b),
+            Self::Multiply => Some(a * b),
+            Self::Divide => (!b.is_zero()).then(|| a / b),
+            Self::Remainder => (!b.is_zero()).then(|| a % b),
+        }
+    }
+}
+
+impl Comparison {
+    /// Whether the comparison holds for two values that are ordered so.
+    pub(crate) fn holds_for(self, ordering: Ordering) -> bool {
+        self.holds(ordering, Ordering::Equal)
+    }
+
+    /// The same comparison with its operands swapped.
+    pub(crate) fn mirrored(self) -> Self {
+        match self {
+            Self::Less => Self::Greater,
+            Self::LessOrEqual => Self::GreaterOrEqual,
+            Self::Greater => Self::Less,
+            Self::GreaterOrEqual => Self::LessOrEqual,
+            Self::Equal | Self::NotEqual => self,
+        }
+    }
+
+    /// For integers: this comparison if `holds`, and otherwise its opposite.
+    pub(crate) fn when(self, holds: bool) -> Self {
+        match self {
+            _ if holds => self,
+            Self::Equal => Self::NotEqual,
+            Self::NotEqual => Self::Equal,
+            Self::Less => Self::GreaterOrEqual,
+            Self::LessOrEqual => Self::Greater,
+            Self::Greater => Self::LessOrEqual,
+            Self::GreaterOrEqual => Self::Less,
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn holds<T: PartialOrd>(self, a: T, b: T) -> bool {
+        match self {
+            Self::Equal => a == b,
+            Self::NotEqual => a != b,
+            Self::Less => a < b,
+            Self::LessOrEqual => a <= b,
+            Self::Greater => a > b,
+            Self::GreaterOrEqual => a >= b,
+        }
+    }
+}
+
+impl Word {
+    #[inline]
+    pub(crate) fn as_float(self) -> Option<f64> {
+        self.as_immediate_float().or_else(|| {
+            // SAFETY: the shape says what the cell holds.
+            Some(unsafe { self.as_cell_of(ShapeId::FLOAT)?.place::<f64>(layout::PAYLOAD).read() })
+        })
+    }
+
+    /// The reference is good until the next safepoint.
+    pub(crate) fn as_big_int<'a>(self) -> Option<&'a IBig> {
+        // SAFETY: the shape says what the cell holds, and it is immutable.
+        Some(unsafe { &*self.as_cell_of(ShapeId::BIG_INT)?.place::<IBig>(layout::PAYLOAD) })
+    }
+
+    /// An integer of either size. The reference is good until the next safepoint.
+    pub(crate) fn as_integer<'a>(self) -> Option<std::borrow::Cow<'a, IBig>> {
+        match self.as_int() {
+            Some(int) => Some(std::borrow::Cow::Owned(int.into())),
+            None => self.as_big_int().map(std::borrow::Cow::Borrowed),
+        }
+    }
+}
+
+pub(in crate::heap) fn owned_bytes(integer: &IBig) -> usize {
+    // dashu allocates an eighth more than it needs, and the allocator adds a header.
+    let digits = size_of_val(integer.as_sign_words().1);
+    if digits <= size_of::<u128>() { 0 } else { digits + digits / 8 + 32 }
+}
+
+impl Heap {
+    #[inline]
+    pub(crate) fn float(&mut self, value: f64) -> Word {
+        Word::immediate_float(value).unwrap_or_else(|| self.boxed_float(value))
+    }
+
+    #[cold]
+    fn boxed_float(&mut self, value: f64) -> Word {
+        let cell = self.allocate(CellRef::header(ShapeId::FLOAT, 0, 0), 2);
+        // SAFETY: the cell is new and has this word.
+        unsafe { cell.place::<f64>(layout::PAYLOAD).write(value) };
+        cell.word()
+    }
+
+    #[inline]
+    pub(crate) fn int(&mut self, value: i64) -> Word {
+        Word::int(value).unwrap_or_else(|| self.integer(value.into()))
+    }
+
+    /// An integer that fits a small one always is one.
+    pub(crate) fn integer(&mut self, value: IBig) -> Word {
+        let small = i64::try_from(&value).ok().and_then(Word::int);
+        small.unwrap_or_else(|| self.allocate_owner(ShapeId::BIG_INT, value).word())
+    }
+}

@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use super::{InliningPlan, Planned};
+use super::plan::{InliningPlan, Planned};
+use super::survey::calls_in;
 use crate::bytecode::Pc;
-use crate::calls::survey::calls_in;
 use crate::calls::{EventKind, Events, InliningDecision, TargetId};
 
 /// A direct call site that a compilation met, in the compiled target or in one that it inlined.

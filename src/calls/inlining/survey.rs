@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::{Body, Case, Profile};
 use crate::arena::{Map, Pinned};
 use crate::bytecode::{Instruction, Pc};
+use crate::calls::{Body, Case, Profile};
 use crate::nodes::Step;
 
 /// A call costs next to nothing beside one that runs this many instructions, its own calls included.

@@ -1,6 +1,5 @@
 //! Owns an engine's targets, bodies and globals, and links roots to them.
 
-mod globals;
 mod tracing;
 
 use std::cell::{Cell, OnceCell};
@@ -22,16 +21,16 @@ use crate::nodes::{Constant, Node};
 pub(crate) struct Registry {
     pub(crate) targets: Pool<Target>,
     pub(crate) bodies: Pool<Body>,
-    globals: Pool<Global>,
-    global_names: Map<Arc<str>, Pinned<Global>>,
+    pub(super) globals: Pool<Global>,
+    pub(super) global_names: Map<Arc<str>, Pinned<Global>>,
     /// For the names that guests' code has added. A global is never freed.
-    name_charge: Option<Reservation>,
+    pub(super) name_charge: Option<Reservation>,
     /// That the heap is not full. Machine code that stores inline relies on it.
     pub(crate) free_stores: Assumption,
     pub(super) libraries: Vec<Arc<super::Library>>,
     /// The bodies and globals that may hold young values.
     watched_bodies: Vec<Pinned<Body>>,
-    watched_globals: Vec<Pinned<Global>>,
+    pub(super) watched_globals: Vec<Pinned<Global>>,
     /// What compiled code calls to have a target interpreted; zero until there is such code.
     interpreter_entry: usize,
     targets_made: u64,

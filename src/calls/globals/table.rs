@@ -3,9 +3,8 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::Registry;
 use crate::arena::Pinned;
-use crate::calls::{Compiled, Global};
+use crate::calls::{Compiled, Global, Registry};
 use crate::heap::{Heap, Word};
 
 impl Registry {

@@ -3,18 +3,14 @@
 //! Sites are taken best first, by how often they run for the size that they add, until the budget
 //! is spent. Inlining a site offers the callee's own sites. Forced sites come first.
 
-mod record;
-
 use std::ops::Range;
 use std::rc::Rc;
 
-pub use record::PlannedCall;
-
-use super::policy::inlinable_body;
 use super::survey::{Survey, is_operation};
-use super::{Body, Case, InliningDecision, Policy, Profile, reference_inlining};
 use crate::arena::{Map, Pinned};
 use crate::bytecode::Pc;
+use crate::calls::policy::inlinable_body;
+use crate::calls::{Body, Case, InliningDecision, Policy, Profile};
 
 const MAX_DEPTH: usize = 12;
 /// A callee this small costs about as much as the call, so it is inlined even where it is rare.
@@ -30,7 +26,7 @@ pub(crate) struct InliningPlan {
     /// About how many instructions they have.
     pub(crate) size: usize,
     /// For each site, by its activation and its case.
-    decisions: Map<(usize, *const Case), InliningDecision>,
+    pub(super) decisions: Map<(usize, *const Case), InliningDecision>,
 }
 
 pub(crate) struct Planned {
@@ -61,7 +57,7 @@ impl InliningPlan {
             size,
         };
         if policy.follows_reference {
-            let mut pending = vec![(0, reference_inlining::plan(policy, body, span))];
+            let mut pending = vec![(0, super::reference::plan(policy, body, span))];
             while let Some((caller, sites)) = pending.pop() {
                 for decided in sites {
                     plan.decide(caller, decided.site.case(), decided.decision);
@@ -124,7 +120,7 @@ impl InliningPlan {
     }
 
     /// The activation and its callers.
-    fn path(&self, activation: usize) -> impl Iterator<Item = &Planned> {
+    pub(super) fn path(&self, activation: usize) -> impl Iterator<Item = &Planned> {
         std::iter::successors(Some(&self.activations[activation]), |planned| {
             planned.caller.as_ref().map(|&(caller, _)| &self.activations[caller])
         })

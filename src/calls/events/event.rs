@@ -3,8 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::splitting::Refusal;
-use super::{InliningDecision, TargetId};
+use crate::calls::splitting::Refusal;
+use crate::calls::{InliningDecision, TargetId};
 use crate::diagnostics::Location;
 
 /// One thing that the runtime did to a call target. It displays as a line of a trace.
@@ -97,7 +97,7 @@ pub enum EventKind {
     /// The target could not be compiled, and stays interpreted.
     CompileFailure,
     /// A compilation of the target met the call at the event's location. These come just before
-    /// the code's [`Listing`](super::Listing) and its [`Compile`](Self::Compile).
+    /// the code's [`Listing`](crate::calls::Listing) and its [`Compile`](Self::Compile).
     #[non_exhaustive]
     Inlining {
         /// The target that holds the call: the compiled one, or one that is inlined in it.

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::Assumption;
+use crate::calls::Assumption;
 use crate::heap::Word;
 
 #[repr(C)]
@@ -15,11 +15,11 @@ pub(crate) struct Global {
     /// The function of this name, once something has named it; until then the hole.
     pub(crate) function: Cell<Word>,
     /// Whether young collections trace the value.
-    pub(super) is_watched: Cell<bool>,
+    pub(in crate::calls) is_watched: Cell<bool>,
 }
 
 impl Global {
-    pub(super) fn new() -> Self {
+    pub(in crate::calls) fn new() -> Self {
         Self {
             value: Cell::new(Word::HOLE),
             varies: Cell::new(false),

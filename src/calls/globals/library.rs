@@ -5,9 +5,9 @@
 
 use std::sync::Arc;
 
-use super::Registry;
 use crate::arena::Map;
 use crate::bytecode::Routine;
+use crate::calls::Registry;
 use crate::heap::Heap;
 use crate::nodes::{Constant, Tree};
 
@@ -46,7 +46,7 @@ impl Registry {
     }
 
     /// Resolves every name that the tree uses.
-    pub(super) fn resolve_all(&mut self, heap: &mut Heap, tree: &Tree) {
+    pub(in crate::calls) fn resolve_all(&mut self, heap: &mut Heap, tree: &Tree) {
         let functions = tree.constants.iter().filter_map(|constant| match constant {
             Constant::Function(name) => Some(name),
             _ => None,

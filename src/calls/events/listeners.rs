@@ -2,8 +2,8 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::{Event, EventKind, Listing, Target};
 use crate::arena::discard;
+use crate::calls::{Event, EventKind, Listing, Target};
 use crate::diagnostics::Location;
 use crate::nodes::catch_panic;
 

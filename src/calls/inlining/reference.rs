@@ -5,10 +5,10 @@
 
 use std::ops::Range;
 
-use super::policy::inlinable_body;
-use super::{Body, InliningDecision, Policy, SiteRef, Target};
 use crate::arena::{Map, Pinned};
 use crate::bytecode::Pc;
+use crate::calls::policy::inlinable_body;
+use crate::calls::{Body, InliningDecision, Policy, SiteRef, Target};
 
 const MAX_PATH: usize = 15;
 const MAX_SITE_FACTOR: usize = 10;

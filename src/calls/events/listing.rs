@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::TargetId;
+use crate::calls::TargetId;
 use crate::diagnostics::Location;
 
 /// Machine code that has just been made. See

@@ -1,0 +1,11 @@
+//! Inlining: which direct calls a compilation builds in place, and why.
+
+mod decision;
+mod plan;
+mod record;
+mod reference;
+mod survey;
+
+pub use decision::InliningDecision;
+pub(crate) use plan::InliningPlan;
+pub use record::PlannedCall;

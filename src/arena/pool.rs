@@ -4,16 +4,20 @@
 //! change through `Cell`s only. The collector decides when one is dead: see [`Pool::sweep`].
 
 use std::cell::Cell;
+use std::mem::MaybeUninit;
 use std::ops::Deref;
 use std::ptr::NonNull;
 
-/// An engine has few records of most kinds, so a pool starts small and grows by a quarter.
-const MIN_CHUNK_RECORDS: usize = 4;
+use typed_arena::Arena;
+
+/// An idle engine has few records of most kinds. Each further chunk of the arena doubles.
+const FIRST_CHUNK_RECORDS: usize = 3;
 
 pub(crate) struct Pool<T> {
-    /// Each is empty: the records are in its spare capacity, which only raw pointers reach.
-    chunks: Vec<Vec<T>>,
+    /// Made for the first record. It only provides slots: the pool drops the records in them.
+    arena: Option<Arena<MaybeUninit<T>>>,
     live: Vec<Pinned<T>>,
+    /// The slots whose records have been dropped.
     free: Vec<NonNull<T>>,
 }
 
@@ -24,27 +28,23 @@ pub(crate) trait Marked {
 
 impl<T> Default for Pool<T> {
     fn default() -> Self {
-        Self { chunks: Vec::new(), live: Vec::new(), free: Vec::new() }
+        Self { arena: None, live: Vec::new(), free: Vec::new() }
     }
 }
 
 impl<T> Pool<T> {
     pub(crate) fn insert(&mut self, record: T) -> Pinned<T> {
-        let place = self.free.pop().unwrap_or_else(|| self.grow());
-        // SAFETY: the place is new, or `sweep` dropped what it held.
-        unsafe { place.write(record) };
-        self.live.push(Pinned(place));
-        Pinned(place)
+        let slot = self.free.pop().unwrap_or_else(|| self.new_slot());
+        // SAFETY: the arena keeps the slot in place for as long as the pool lives. The slot is
+        // new, or `retain` dropped its record.
+        unsafe { slot.write(record) };
+        self.live.push(Pinned(slot));
+        Pinned(slot)
     }
 
-    /// Adds a chunk, and takes its first place.
-    #[cold]
-    fn grow(&mut self) -> NonNull<T> {
-        let count = (self.live.len() / 4).max(MIN_CHUNK_RECORDS);
-        let first = self.chunks.push_mut(Vec::with_capacity(count)).as_mut_ptr();
-        let place = |index| NonNull::new(first.wrapping_add(index)).expect("it is allocated");
-        self.free.extend((1..count).rev().map(place));
-        place(0)
+    fn new_slot(&mut self) -> NonNull<T> {
+        let arena = self.arena.get_or_insert_with(|| Arena::with_capacity(FIRST_CHUNK_RECORDS));
+        NonNull::from(arena.alloc(MaybeUninit::uninit())).cast()
     }
 
     /// The records, oldest first.

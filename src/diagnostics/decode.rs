@@ -1,5 +1,7 @@
 //! Turns a file's bytes into source text, or says why it cannot.
 
+use encoding_rs::{DecoderResult, UTF_8, UTF_16LE};
+
 use super::{Error, ErrorKind, Source, Span};
 
 impl Source {
@@ -11,14 +13,7 @@ impl Source {
     pub fn decode(name: impl Into<String>, bytes: &[u8]) -> Result<Self, Error> {
         let name = name.into();
         Self::check_size(&name, bytes.len())?;
-        let (text, fault) = match bytes {
-            [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => {
-                (String::new(), Some("the file is UTF-32".to_owned()))
-            }
-            [0xff, 0xfe, rest @ ..] => decode_utf16(rest, u16::from_le_bytes),
-            [0xfe, 0xff, rest @ ..] => decode_utf16(rest, u16::from_be_bytes),
-            _ => decode_utf8(bytes),
-        };
+        let (text, fault) = decode_until_fault(bytes);
         let source = Self::new(name, text);
         let Some(fault) = fault else { return Ok(source) };
         let location = source.location(Span::new(source.text().len(), source.text().len()));
@@ -28,20 +23,34 @@ impl Source {
 }
 
 /// The text up to the first fault, and that fault.
-fn decode_utf8(bytes: &[u8]) -> (String, Option<String>) {
-    let Some(chunk) = bytes.utf8_chunks().next() else { return (String::new(), None) };
-    if let Some((before, _)) = chunk.valid().split_once('\0') {
-        let fault = "a zero byte, as in UTF-16 without its byte order mark";
+fn decode_until_fault(bytes: &[u8]) -> (String, Option<String>) {
+    // This decoder changes to UTF-16 if the bytes start with its byte order mark.
+    let mut decoder = UTF_8.new_decoder();
+    let most_bytes = decoder.max_utf8_buffer_length_without_replacement(bytes.len());
+    let mut text = String::with_capacity(most_bytes.expect("the size has been checked"));
+    let (result, read) = decoder.decode_to_string_without_replacement(bytes, &mut text, true);
+    text.shrink_to_fit();
+
+    // Wider encodings can decode without an error, to text that is full of zeros.
+    let encoding = decoder.encoding();
+    if encoding == UTF_16LE && text.starts_with('\0') {
+        return (String::new(), Some("the file is UTF-32".to_owned()));
+    }
+    if encoding == UTF_8
+        && let Some((before, _)) = text.split_once('\0')
+    {
+        let fault = "a zero byte, as in UTF-16 without its byte order mark, or in UTF-32";
         return (before.to_owned(), Some(fault.to_owned()));
     }
-    let describe = |byte| format!("byte {byte:#04X} is not UTF-8, so the encoding is another one");
-    (chunk.valid().to_owned(), chunk.invalid().first().map(describe))
-}
 
-fn decode_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> (String, Option<String>) {
-    let (pairs, odd) = bytes.as_chunks();
-    let characters = char::decode_utf16(pairs.iter().copied().map(unit));
-    let text: String = characters.map_while(Result::ok).collect();
-    let is_whole = odd.is_empty() && text.encode_utf16().count() == pairs.len();
-    (text, (!is_whole).then(|| "half of a UTF-16 character".to_owned()))
+    let fault = match result {
+        DecoderResult::InputEmpty => None,
+        DecoderResult::Malformed(length, read_after) if encoding == UTF_8 => {
+            let byte = bytes[read - usize::from(read_after) - usize::from(length)];
+            Some(format!("byte {byte:#04X} is not UTF-8, so the encoding is another one"))
+        }
+        DecoderResult::Malformed(..) => Some("half of a UTF-16 character".to_owned()),
+        DecoderResult::OutputFull => unreachable!("the text had capacity for the worst case"),
+    };
+    (text, fault)
 }

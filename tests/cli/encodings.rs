@@ -37,11 +37,16 @@ fn a_tab_is_one_column() {
 #[test]
 fn another_encoding_is_named_with_the_place() {
     let utf32: Vec<_> = "\u{feff}f".chars().flat_map(|it| u32::from(it).to_le_bytes()).collect();
-    let cases: [(&[u8], &str); 4] = [
+    let cases: [(&[u8], &str); 8] = [
         (b"function main() {\n println(\"caf\xe9\"); }", "line 2 col 14: byte 0xE9 is not UTF-8"),
         (&utf16(PROGRAM, u16::to_le_bytes), "line 1 col 2: a zero byte, as in UTF-16 without"),
         (&utf32, "line 1 col 1: the file is UTF-32"),
         (b"\xff\xfef\0u", "line 1 col 2: half of a UTF-16 character"),
+        (b"\0\0\xfe\xff\0\0\0f", "line 1 col 1: a zero byte"),
+        // These start as a byte order mark does.
+        (b"\xef\xbbf", "line 1 col 1: byte 0xEF is not UTF-8"),
+        (b"\xff", "line 1 col 1: byte 0xFF is not UTF-8"),
+        (b"\xef\xbb\xbff\xe2\x82", "line 1 col 2: byte 0xE2 is not UTF-8"),
     ];
     for (bytes, cause) in cases {
         let ended = run(bytes, &[]);

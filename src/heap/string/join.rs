@@ -5,7 +5,6 @@
 
 use std::mem::MaybeUninit;
 
-use super::digits::digits;
 use crate::heap::gc::block::OVERREAD_BYTES;
 use crate::heap::{CellRef, Heap, MAX_STRING_BYTES, ShapeId, StringRef, Word, layout};
 
@@ -190,9 +189,21 @@ impl Draft {
     fn add(&mut self, part: Word) -> bool {
         match part.as_cell_of(ShapeId::STRING).map(StringRef) {
             Some(string) => self.add_words(string.words(), string.len()),
-            None => (part.as_int().and_then(digits))
-                .is_some_and(|(word, length)| self.add_words(&[word.to_le()], length)),
+            None => part.as_int().is_some_and(|int| self.add_integer(int)),
         }
+    }
+
+    /// Takes only an integer that has no sign, and whose digits fit in one word.
+    #[inline(always)]
+    fn add_integer(&mut self, int: i64) -> bool {
+        if !(0..100_000_000).contains(&int) {
+            return false;
+        }
+        let mut buffer = itoa::Buffer::new();
+        let digits = buffer.format(int as u32);
+        // Byte by byte: one load of the whole word would wait for the stores that made the digits.
+        let word = digits.bytes().rfold(0, |word, digit| word << 8 | u64::from(digit));
+        self.add_words(&[word.to_le()], digits.len())
     }
 
     /// `words` are the fewest that hold `length` bytes, padded with zeros.

@@ -3,7 +3,6 @@
 //! A flat string is padded with zeros to whole words, so short ones are joined, compared and hashed
 //! a word at a time.
 
-pub(super) mod digits;
 pub(super) mod join;
 pub(super) mod symbols;
 pub(super) mod text_key;

@@ -10,10 +10,13 @@
 //! Code is collected too, but the heap does not know what it is: marking hands each function's
 //! code to a [`CodeTracer`], which traces what that code holds.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
+use crate::heap::value::cell_kind::{AlsoTraces, CellKind};
 use crate::heap::{CellRef, CodeRef, Heap, Request, ShapeId, Word, flag, layout};
 
 const FEW_WORDS: usize = 8;
@@ -133,11 +136,28 @@ impl Tracer<'_> {
     fn scan(&mut self, cell: CellRef) {
         self.scan_values(cell, cell.extent().1);
         if cell.shape().is_object() {
-            self.shape(cell.shape());
-        } else if let Some(function) = cell.word().as_function() {
-            self.code(function.code());
-        } else if let Some(dictionary) = cell.word().as_dictionary() {
-            dictionary.trace(self.is_full, self);
+            // As in `CellRef::extent`, the constant spares objects the look-up.
+            self.scan_others(cell, const { CellKind::Object.describe().also_traces });
+        } else {
+            self.scan_others(cell, cell.description().also_traces);
+        }
+    }
+
+    #[inline(always)]
+    fn scan_others(&mut self, cell: CellRef, others: AlsoTraces) {
+        match others {
+            AlsoTraces::Nothing => {}
+            AlsoTraces::Shape => self.shape(cell.shape()),
+            AlsoTraces::Code => {
+                if let Some(function) = cell.word().as_function() {
+                    self.code(function.code());
+                }
+            }
+            AlsoTraces::DictionaryEntries => {
+                if let Some(dictionary) = cell.word().as_dictionary() {
+                    dictionary.trace(self.is_full, self);
+                }
+            }
         }
     }
 

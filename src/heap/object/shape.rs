@@ -8,32 +8,36 @@ use std::fmt;
 
 use crate::arena::Map;
 use crate::heap::Word;
+use crate::heap::value::cell_kind::CellKind;
 
 const MAX_PROPERTIES: u8 = 64;
 const MAX_SHAPES: usize = 1 << 16;
 const CACHE_ENTRIES: usize = 256;
 
-/// The first word of every cell. Small numbers tell the kinds of cell that are not objects.
+/// The low half of every cell's header: an object's shape, or the [`CellKind`] of any other cell.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct ShapeId(u32);
 
 impl ShapeId {
-    pub(crate) const STRING: Self = Self(0);
-    pub(crate) const ROPE: Self = Self(1);
-    pub(crate) const FUNCTION: Self = Self(2);
-    pub(crate) const UNDEFINED_FUNCTION: Self = Self(3);
-    pub(crate) const BIG_INT: Self = Self(4);
-    pub(crate) const FLOAT: Self = Self(5);
-    pub(crate) const FOREIGN: Self = Self(6);
-    pub(crate) const VARIABLE: Self = Self(7);
-    pub(crate) const VECTOR: Self = Self(8);
-    pub(in crate::heap) const DICTIONARY: Self = Self(9);
-    /// Free memory in old space.
-    pub(in crate::heap) const GAP: Self = Self(10);
-    /// A nursery cell that has been copied.
-    pub(in crate::heap) const FORWARDED: Self = Self(11);
+    pub(crate) const STRING: Self = Self::of(CellKind::String);
+    pub(crate) const ROPE: Self = Self::of(CellKind::Rope);
+    pub(crate) const FUNCTION: Self = Self::of(CellKind::Function);
+    pub(crate) const UNDEFINED_FUNCTION: Self = Self::of(CellKind::UndefinedFunction);
+    pub(crate) const BIG_INT: Self = Self::of(CellKind::BigInt);
+    pub(crate) const FLOAT: Self = Self::of(CellKind::Float);
+    pub(crate) const FOREIGN: Self = Self::of(CellKind::Foreign);
+    pub(crate) const VARIABLE: Self = Self::of(CellKind::Variable);
+    pub(crate) const VECTOR: Self = Self::of(CellKind::Vector);
+    pub(in crate::heap) const DICTIONARY: Self = Self::of(CellKind::Dictionary);
+    pub(in crate::heap) const GAP: Self = Self::of(CellKind::Gap);
+    pub(in crate::heap) const FORWARDED: Self = Self::of(CellKind::Forwarded);
     /// An empty object with no class, and the first of all objects' shapes.
-    pub(crate) const PLAIN: Self = Self(12);
+    pub(crate) const PLAIN: Self = Self::of(CellKind::Object);
+
+    const fn of(kind: CellKind) -> Self {
+        assert!(kind as u32 <= CellKind::Object as u32, "higher numbers are objects' shapes");
+        Self(kind as u32)
+    }
 
     #[inline]
     pub(crate) const fn bits(self) -> u32 {

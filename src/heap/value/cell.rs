@@ -1,25 +1,15 @@
 //! The layout of heap cells.
 //!
-//! A cell is a header word and at least one more. The header's shape says what follows:
-//!
-//! | Shape | Words after the header |
-//! |---|---|
-//! | an object's | its vector, then `room` inline properties |
-//! | `VECTOR` | capacity, overflow properties, dictionary, sparse elements, then the elements |
-//! | `STRING` | length and hash, then the bytes |
-//! | `ROPE` | length, left, right; once flattened, left is the text and right the hole |
-//! | `FUNCTION` | code, then `extra` captured variables |
-//! | `UNDEFINED_FUNCTION` | name |
-//! | `VARIABLE`, `FLOAT` | the value |
-//! | `BIG_INT`, `DICTIONARY`, `FOREIGN` | Rust data, dropped when the cell dies |
+//! A cell is a header word and at least one more. The header has a shape in its low half, and
+//! above that a byte of flags, an object's `room` for inline properties, and 16 `extra` bits. The
+//! shape tells the [`CellKind`], which says what follows the header.
+
+#![deny(clippy::wildcard_enum_match_arm)]
 
 use std::ops::Range;
 use std::ptr::NonNull;
 
-use dashu_int::IBig;
-
-use crate::heap::host::foreign::Foreign;
-use crate::heap::object::dictionary::Dictionary;
+use super::cell_kind::{CellKind, Description, Tail};
 use crate::heap::{ShapeId, Word};
 
 /// Word indices within cells, and byte offsets within the header.
@@ -27,7 +17,7 @@ pub(crate) mod layout {
     pub(crate) const FLAGS_BYTE: usize = 4;
     pub(crate) const ROOM_BYTE: usize = 5;
     pub(crate) const EXTRA_BYTE: usize = 6;
-    /// The one word of a variable, a boxed float or an undefined function.
+    /// The one word of a variable, a boxed float or an undefined function, or where Rust data starts.
     pub(crate) const PAYLOAD: usize = 1;
     pub(crate) const OBJECT_VECTOR: usize = 1;
     pub(crate) const OBJECT_SLOTS: usize = 2;
@@ -193,36 +183,36 @@ impl CellRef {
         unsafe { self.place::<Word>(index).write(value) }
     }
 
+    #[inline]
+    pub(in crate::heap) fn description(self) -> &'static Description {
+        Description::of(self.shape().bits())
+    }
+
     /// The cell's size in words, and which of them hold values.
     #[inline]
     pub(in crate::heap) fn extent(self) -> (usize, Range<usize>) {
-        let shape = self.shape();
-        if shape.is_object() {
-            let size = layout::OBJECT_SLOTS + usize::from(self.room());
-            return (size, 1..size);
+        // Most cells are objects. With their description as a constant, nothing is looked up.
+        if self.shape().is_object() {
+            self.extent_by(&const { CellKind::Object.describe() })
+        } else {
+            self.extent_by(self.description())
         }
-        // SAFETY: every cell but a gap has a second word; a gap is not asked for it.
-        let second = || unsafe { self.place::<u64>(1).read() };
-        let (size, first_value) = match shape {
-            ShapeId::GAP => ((self.header_bits() >> 32) as usize, None),
-            ShapeId::STRING => {
-                (layout::STRING_BYTES + (second() as u32).div_ceil(8) as usize, None)
-            }
-            ShapeId::ROPE => (layout::ROPE_RIGHT + 1, Some(layout::ROPE_LEFT)),
-            ShapeId::VECTOR => {
-                (layout::VECTOR_ELEMENTS + (second() >> 1) as usize, Some(layout::VECTOR_OVERFLOW))
-            }
-            ShapeId::FUNCTION => {
-                let first = layout::FUNCTION_CAPTURES;
-                (first + usize::from(self.extra()), Some(first))
-            }
-            ShapeId::VARIABLE | ShapeId::UNDEFINED_FUNCTION => (2, Some(layout::PAYLOAD)),
-            ShapeId::BIG_INT => (Self::owner_size::<IBig>(), None),
-            ShapeId::DICTIONARY => (Self::owner_size::<Dictionary>(), None),
-            ShapeId::FOREIGN => (Self::owner_size::<Foreign>(), None),
-            _ => (2, None),
+    }
+
+    #[inline(always)]
+    fn extent_by(self, description: &Description) -> (usize, Range<usize>) {
+        // SAFETY: only vectors and strings are asked, and both have their size in this word.
+        let raw_word = |index| unsafe { self.place::<u64>(index).read() };
+        let tail_words = match description.tail {
+            Tail::None => 0,
+            Tail::InlineProperties => usize::from(self.room()),
+            Tail::Captures => usize::from(self.extra()),
+            Tail::Elements => (raw_word(layout::VECTOR_CAPACITY) >> 1) as usize,
+            Tail::Bytes => (raw_word(layout::STRING_LENGTH) as u32).div_ceil(8) as usize,
+            Tail::FreeWords => (self.header_bits() >> 32) as usize,
         };
-        (size, first_value.unwrap_or(size)..size)
+        let size = description.fixed_words + tail_words;
+        (size, description.first_value.unwrap_or(size)..size)
     }
 
     /// The size in words of a cell that holds a `T`.
@@ -234,12 +224,7 @@ impl CellRef {
     /// Bytes of Rust data that the cell keeps alive.
     #[inline]
     pub(in crate::heap) fn owned_bytes(self) -> usize {
-        match self.shape() {
-            ShapeId::BIG_INT => self.word().as_big_int().map_or(0, super::number::owned_bytes),
-            ShapeId::DICTIONARY => self.word().as_dictionary().map_or(0, |it| it.owned_bytes()),
-            ShapeId::FOREIGN => self.word().foreign_bytes(),
-            _ => 0,
-        }
+        self.description().rust_data.map_or(0, |data| (data.owned_bytes)(self))
     }
 
     /// Its size with the Rust data that it owns, but not the cells that it points to.
@@ -253,14 +238,9 @@ impl CellRef {
     /// The cell must be dead, and be finalized only once.
     #[inline]
     pub(in crate::heap) unsafe fn finalize(self) {
-        // SAFETY: the shape says what the payload is, and nobody reads it again.
-        unsafe {
-            match self.shape() {
-                ShapeId::BIG_INT => self.place::<IBig>(1).drop_in_place(),
-                ShapeId::DICTIONARY => self.place::<Dictionary>(1).drop_in_place(),
-                ShapeId::FOREIGN => crate::arena::discard(self.place::<Foreign>(1).read()),
-                _ => {}
-            }
+        if let Some(data) = self.description().rust_data {
+            // SAFETY: this is the destructor of the cell's own kind; the caller promises the rest.
+            unsafe { (data.destructor)(self) }
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::ops::{BitAnd, BitOr, Sub};
 
+use super::cell_kind::Description;
 use crate::heap::{ShapeId, Word};
 
 /// What sort of thing a value is.
@@ -115,16 +116,7 @@ impl Kinds {
     /// The kind of the cells whose header has `shape`.
     #[inline]
     pub(crate) fn of_shape(shape: ShapeId) -> Self {
-        match shape {
-            _ if shape.is_object() => Self::OBJECT,
-            ShapeId::STRING | ShapeId::ROPE => Self::STRING,
-            ShapeId::FUNCTION => Self::FUNCTION,
-            ShapeId::UNDEFINED_FUNCTION => Self::UNDEFINED_FUNCTION,
-            ShapeId::BIG_INT => Self::BIG_INT,
-            ShapeId::FLOAT => Self::FLOAT,
-            ShapeId::FOREIGN => Self::FOREIGN,
-            _ => Self::INTERNAL,
-        }
+        Description::of(shape.bits()).kinds
     }
 }
 

@@ -1,6 +1,7 @@
 //! The value word, the layout of the cells that it points to, numbers and functions.
 
 pub(super) mod cell;
+pub(super) mod cell_kind;
 pub(super) mod function;
 pub(super) mod integer_cost;
 pub(super) mod kind;

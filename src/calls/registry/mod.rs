@@ -120,7 +120,10 @@ impl Registry {
 
     /// Lets go of what the host has dropped its handles to. A site that no root adopted ends here.
     pub(crate) fn prune_holds(&mut self) {
-        self.held_targets.prune(drop);
+        // A target is freed only by a full collection, which prunes first, so this can wait.
+        if self.held_targets.is_mostly_dropped() {
+            self.held_targets.prune(drop);
+        }
         self.held_sites.prune(|site| {
             if site.owner.get().is_none() {
                 site.discard();

@@ -40,6 +40,7 @@ impl Registry {
     /// Marks the targets and bodies that a full collection reaches. `roots` traces the words, and
     /// lists the bodies, that are in use outside the heap and this registry.
     pub(crate) fn marker<'m, 'r>(&'m mut self, roots: &'m mut TraceRoots<'r>) -> Marker<'m, 'r> {
+        self.held_targets.prune(drop);
         self.prune_holds();
         Marker { registry: self, roots, bodies: Vec::new() }
     }

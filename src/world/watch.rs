@@ -120,7 +120,6 @@ impl Watch {
 
     /// Refuses work that cannot be stopped once it has begun, if it would end after a time limit.
     #[cold]
-
     pub(super) fn check_time_for(&mut self, duration: Duration) -> Result<(), Error> {
         if self.timeout.is_none() && self.deadline.is_none() {
             return Ok(());

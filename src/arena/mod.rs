@@ -1,4 +1,5 @@
-//! What every other module builds on: typed ids, tables and sets indexed by them, and two guards.
+//! What every other module builds on: typed ids, tables and sets indexed by them, pools of records that
+//! never move, and guards against stack overflow and panicking destructors.
 
 mod bit_set;
 mod guard;

@@ -11,7 +11,7 @@ use std::ptr::NonNull;
 use typed_arena::Arena;
 
 /// An idle engine has few records of most kinds. Each further chunk of the arena doubles.
-const FIRST_CHUNK_RECORDS: usize = 3;
+const FIRST_CHUNK_RECORDS: usize = 2;
 
 pub(crate) struct Pool<T> {
     /// Made for the first record. It only provides slots: the pool drops the records in them.
@@ -33,6 +33,15 @@ impl<T> Default for Pool<T> {
 }
 
 impl<T> Pool<T> {
+    /// Sizes a pool that has had no record yet for about `count`, and a few more.
+    ///
+    /// Doubling from a small chunk could leave half of the slots unused. The first two chunks
+    /// share the expected records, so that a pool which outgrows them little more than doubles.
+    pub(crate) fn size_for(&mut self, count: usize) {
+        let expected = count + count / 4 + FIRST_CHUNK_RECORDS;
+        self.arena.get_or_insert_with(|| Arena::with_capacity(expected.div_ceil(3)));
+    }
+
     pub(crate) fn insert(&mut self, record: T) -> Pinned<T> {
         let slot = self.free.pop().unwrap_or_else(|| self.new_slot());
         // SAFETY: the arena keeps the slot in place for as long as the pool lives. The slot is

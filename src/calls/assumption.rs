@@ -1,28 +1,30 @@
 //! Facts that machine code relies on without checking them.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::rc::{Rc, Weak};
 
 use super::Compiled;
 
-/// The code that must stop when some fact changes.
+/// A fact that compiled code relies on, with the code that must be invalidated when it changes.
 #[derive(Default)]
 pub(crate) struct Assumption {
-    dependents: RefCell<Vec<Weak<Compiled>>>,
+    dependents: Cell<Vec<Weak<Compiled>>>,
     /// How often the fact has changed.
     pub(crate) renewals: Cell<u64>,
 }
 
 impl Assumption {
     pub(crate) fn add_dependent(&self, code: &Rc<Compiled>) {
-        let mut dependents = self.dependents.borrow_mut();
+        let mut dependents = self.dependents.take();
         if dependents.len() == dependents.capacity() {
             dependents.retain(|dependent| dependent.strong_count() > 0);
         }
         dependents.push(Rc::downgrade(code));
+        self.dependents.set(dependents);
     }
 
-    /// The code that relied on the fact. The assumption starts afresh, for its next value.
+    /// To be called when the fact changes. Returns the code that relied on it; new code can rely on
+    /// its new value.
     #[must_use = "the code must be invalidated"]
     pub(crate) fn renew(&self) -> Vec<Rc<Compiled>> {
         self.renewals.update(|count| count + 1);

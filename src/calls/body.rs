@@ -1,24 +1,25 @@
 //! A target's own copy of its tree and bytecode, with all that running them has taught.
 
-use std::cell::{Cell, OnceCell, Ref, RefCell};
+use std::cell::{Cell, Ref, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::splitting::ParameterFlow;
+use super::strategy_state::StrategyStates;
 use super::{Assumption, Case, Compiled, Global, Owner, SiteRef, Target};
 use crate::arena::{Pinned, Table};
 use crate::bytecode::{Bytecode, Packed, Pc};
 use crate::heap::{Heap, Reservation, Tracer, Word};
 use crate::nodes::{ConstantId, GlobalId, Node, NodeCost, NodeIndex, NodeState};
 
-/// What a root's tables stand for in one engine. A target's clones share it.
+/// The constants, globals and closures that a root names, resolved in one engine. A target's clones
+/// share them.
 pub(crate) struct Links {
     pub(crate) constants: Table<ConstantId, Cell<Word>>,
     pub(crate) globals: Table<GlobalId, Pinned<Global>>,
     /// The targets of the closures that the root makes.
     pub(crate) nested: Vec<Pinned<Target>>,
-    pub(super) flow: OnceCell<ParameterFlow>,
+    pub(super) strategy_states: StrategyStates,
 }
 
 /// An activation holds its body, so a target can be given a new one while the old one runs.
@@ -37,16 +38,17 @@ pub(crate) struct Body {
     pool: RefCell<Vec<Vec<Rc<Case>>>>,
     /// Counts the changes to the pool.
     pub(crate) version: Cell<u32>,
-    /// That no node is replaced, and no site given another target or due to choose one.
+    /// The assumption that no node is replaced, and that no site changes its target or is due to.
     pub(crate) rewriting: Assumption,
     /// The sites that Rust code has made part of the root.
     adopted: RefCell<Vec<SiteRef>>,
     loop_code: RefCell<Vec<Rc<Compiled>>>,
-    /// In code that a guest loaded, for what its [`CodeCharge`](super::CodeCharge) does not cover.
+    /// Present if a guest loaded the code. It counts toward the heap limit what the
+    /// [`CodeCharge`](super::CodeCharge) does not cover: copies and inline caches.
     reservation: Option<RefCell<Reservation>>,
     pub(super) is_marked: Cell<bool>,
-    /// Whether the next young collection traces it.
-    pub(super) is_watched: Cell<bool>,
+    /// Whether it is in the registry's remembered set, which the next young collection traces.
+    pub(super) is_remembered: Cell<bool>,
 }
 
 impl Body {
@@ -73,7 +75,7 @@ impl Body {
             loop_code: RefCell::default(),
             reservation: target.charge.as_ref().map(|_| heap.reservation().into()),
             is_marked: Cell::new(false),
-            is_watched: Cell::new(false),
+            is_remembered: Cell::new(false),
         }
     }
 
@@ -156,15 +158,15 @@ impl Body {
     /// The sites in its nodes, but for those that have moved on to a newer body.
     pub(crate) fn node_sites(&self) -> Vec<SiteRef> {
         let is_own =
-            |site: &SiteRef| site.owner.get().is_some_and(|it| std::ptr::eq(&*it.body, self));
+            |site: &SiteRef| site.owner.get().is_some_and(|owner| std::ptr::eq(&*owner.body, self));
         self.pool.borrow().iter().flatten().filter_map(SiteRef::of).filter(is_own).collect()
     }
 
-    /// Those of them that are in these instructions.
+    /// The sites in the nodes of these instructions.
     pub(super) fn sites_in(&self, span: Range<Pc>) -> Vec<SiteRef> {
         let mut sites = self.node_sites();
         sites.retain(|site| {
-            site.owner.get().and_then(|it| it.pc).is_some_and(|pc| span.contains(&pc))
+            site.owner.get().and_then(|owner| owner.pc).is_some_and(|pc| span.contains(&pc))
         });
         sites
     }
@@ -177,7 +179,7 @@ impl Body {
     }
 
     pub(super) fn remove_site(&self, pc: Option<Pc>, site: &SiteRef) {
-        let Some(pc) = pc else { return self.adopted.borrow_mut().retain(|it| it != site) };
+        let Some(pc) = pc else { return self.adopted.borrow_mut().retain(|other| other != site) };
         let is_site = |case: &Rc<Case>| Rc::ptr_eq(case, site.case());
         if self.cases(pc).iter().any(is_site) {
             self.respecialize(pc, |_, cases| cases.retain(|case| !is_site(case)));
@@ -198,16 +200,26 @@ impl Body {
     }
 
     pub(super) fn trace_values(&self, tracer: &mut Tracer<'_>) {
-        self.links.constants.iter().for_each(|constant| tracer.cell(constant));
-        self.pool.borrow().iter().flatten().for_each(|case| case.trace(tracer));
-        self.adopted.borrow().iter().for_each(|site| site.trace(tracer));
+        for constant in self.links.constants.iter() {
+            tracer.cell(constant);
+        }
+        for case in self.pool.borrow().iter().flatten() {
+            case.trace(tracer);
+        }
+        for site in self.adopted.borrow().iter() {
+            site.trace(tracer);
+        }
     }
 
     pub(super) fn trace_fully(&self, tracer: &mut Tracer<'_>, bodies: &mut Vec<Pinned<Body>>) {
         self.trace_values(tracer);
         tracer.code(self.target.code());
-        self.links.nested.iter().for_each(|target| tracer.code(target.code()));
-        self.loop_code.borrow().iter().for_each(|code| code.trace(tracer, bodies));
+        for target in self.links.nested.iter() {
+            tracer.code(target.code());
+        }
+        for code in self.loop_code.borrow().iter() {
+            code.trace(tracer, bodies);
+        }
     }
 }
 

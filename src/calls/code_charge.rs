@@ -77,5 +77,7 @@ fn tree_bytes(tree: &Tree) -> usize {
     let locals = tree.locals.iter().map(|local| &local.name);
     let names = locals.chain(&tree.captures).chain(tree.globals.iter()).chain([&tree.name]);
     let entries = constants.chain(names.map(|name| name.len()));
-    TREE_BYTES + tree.nodes.len() * NODE_BYTES + entries.map(|it| ENTRY_BYTES + it).sum::<usize>()
+    TREE_BYTES
+        + tree.nodes.len() * NODE_BYTES
+        + entries.map(|text| ENTRY_BYTES + text).sum::<usize>()
 }

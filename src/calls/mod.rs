@@ -1,6 +1,20 @@
-//! Call targets and what they learn: their arenas, inline caches and call sites, the assumptions
-//! that compiled code makes about them, the globals that name them, the policies for splitting,
-//! compiling and inlining, and the events that tell of all this.
+//! Call targets and what they learn as they run.
+//!
+//! The files at the top are the records. A [`Target`] has a [`Body`], whose nodes have [`Case`]s; a
+//! case may have a [`Site`], which calls a target again. Those, with [`Global`], [`Compiled`] and
+//! [`Assumption`], point to each other. The rest is built on them, in this order:
+//!
+//! | Module | Its job |
+//! |---|---|
+//! | `globals` | Finds globals by name; libraries |
+//! | `events` | Tells listeners what happens |
+//! | `policy` | When to compile |
+//! | `registry` | Owns the records, links them, and shows them to the collector |
+//! | `inlining` | Plans which calls a compilation inlines |
+//! | `splitting` | Gives call sites clones of their targets |
+//!
+//! Earlier modules take from the last two only plain data, such as [`Refusal`] and the settings,
+//! from files that import nothing back.
 
 mod assumption;
 mod body;
@@ -18,7 +32,9 @@ mod registry;
 mod site;
 mod speculation;
 mod splitting;
+mod strategy_state;
 mod target;
+mod target_id;
 mod value_profile;
 
 pub(crate) use assumption::Assumption;
@@ -41,5 +57,5 @@ pub(crate) use speculation::Speculation;
 pub(crate) use splitting::{Polymorphism, Report, Splitter};
 pub use splitting::{Refusal, Splitting};
 pub(crate) use target::Target;
-pub use target::TargetId;
+pub use target_id::TargetId;
 pub use value_profile::Profiled;

@@ -2,9 +2,8 @@
 
 use std::num::NonZeroU32;
 
-use super::splitting::{Splitting, SplittingPolicy, Strategy};
-use super::{Body, Case, InliningDecision, Target};
-use crate::arena::Pinned;
+use super::splitting::SplittingPolicy;
+use super::{Body, Target};
 
 /// Each invalidation after the first few lengthens the next wait, up to this many doublings.
 const MAX_BACK_OFF: u32 = 16;
@@ -92,10 +91,6 @@ impl Policy {
         }
     }
 
-    pub(crate) fn strategy(&self) -> &'static dyn Strategy {
-        if self.optimizes { self.splitting.strategy } else { Splitting::Off }.strategy()
-    }
-
     pub(crate) fn allows_cloning(&self, target: &Target) -> bool {
         self.optimizes && target.allows_cloning.get()
     }
@@ -124,20 +119,6 @@ impl Policy {
         let mut included = parts.filter(|part| !part.starts_with('~')).peekable();
         (included.peek().is_none() || included.any(|part| name.contains(part)))
             && !excluded.any(|part| name.contains(part))
-    }
-
-    fn can_inline(&self, callee: &Body) -> bool {
-        callee.code.len() <= self.max_compiled_size && !callee.target.cannot_be_compiled.get()
-    }
-
-    /// Whether to put off compiling the body, since machine code runs no strategy. Each site is
-    /// waited for once: it may never be called again.
-    pub(crate) fn awaits_splitting(&self, body: &Body) -> bool {
-        let mut sites = body.node_sites();
-        sites.retain(|site| {
-            self.strategy().is_pending(&self.splitting, site) && !site.was_awaited.replace(true)
-        });
-        !sites.is_empty()
     }
 
     /// Whether to compile the target now. If not, sets when to ask again.
@@ -182,24 +163,9 @@ impl Policy {
     }
 }
 
-/// Raises the target's thresholds as far as it takes to leave this many calls, and this much heat.
+/// Keeps the target in the interpreter for at least this many more calls, and this much more heat.
 fn reprofile(target: &Target, calls: u32, heat: u32) {
     let (calls, heat) =
         (target.calls.get() + u64::from(calls), target.heat.get() + u64::from(heat));
     target.reprofile_until.update(|until| (until.0.max(calls), until.1.max(heat)));
-}
-
-/// The body that a calling case runs, unless no set of rules could inline it.
-pub(super) fn inlinable_body(
-    policy: &Policy,
-    case: &Case,
-) -> Result<Pinned<Body>, InliningDecision> {
-    let site = case.site.as_ref().ok_or(InliningDecision::Indirect)?;
-    match site.current.get().body.get() {
-        _ if !policy.inlines => Err(InliningDecision::Disabled),
-        _ if case.is_stale() => Err(InliningDecision::Redefined),
-        None => Err(InliningDecision::NeverRan),
-        Some(body) if !policy.can_inline(&body) => Err(InliningDecision::TooLarge),
-        Some(body) => Ok(body),
-    }
 }

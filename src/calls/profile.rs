@@ -19,8 +19,9 @@ impl Profile {
             body.target.calls.get().saturating_sub(body.target.calls_to_code.get()).max(1);
         let mut counts = vec![0; bytecode.instructions.len()];
         counts[0] = entries;
-        for it in &bytecode.loops {
-            counts[it.header] += u64::from(body.code[it.repeat].get().repeat_counts().0);
+        for each_loop in &bytecode.loops {
+            counts[each_loop.header] +=
+                u64::from(body.code[each_loop.repeat].get().repeat_counts().0);
         }
         for (pc, instruction) in bytecode.instructions.iter().enumerate() {
             let flows = match instruction {
@@ -28,7 +29,9 @@ impl Profile {
                 Instruction::Repeat { .. } => continue,
                 _ => [counts[pc], 0],
             };
-            instruction.successors(pc).zip(flows).for_each(|(next, flow)| counts[next] += flow);
+            for (next, flow) in instruction.successors(pc).zip(flows) {
+                counts[next] += flow;
+            }
         }
         Self { counts, entries }
     }
@@ -62,7 +65,9 @@ impl Profile {
         let mut hits: SmallVec<[_; 4]> = cases.iter().map(|case| case.hits.get()).collect();
         // A quickened instruction runs the first case without counting.
         let uncounted = self.counts[pc].saturating_sub(hits.iter().sum());
-        hits.iter_mut().take(1).for_each(|first| *first += uncounted);
+        if let Some(first) = hits.first_mut() {
+            *first += uncounted;
+        }
         let total = hits.iter().sum::<u64>().max(1) as f32;
         hits.into_iter().map(|hits| hits as f32 / total).collect()
     }

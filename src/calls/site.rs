@@ -4,19 +4,19 @@
 //! current target, and of no other. That list keeps nothing alive: the registry discards the sites
 //! of a body before it frees the body.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 use std::rc::Rc;
 
-use super::splitting::{ArgumentStamp, release_stamped};
+use super::strategy_state::StrategyStates;
 use super::{Body, Case, Target};
 use crate::arena::Pinned;
 use crate::bytecode::Pc;
 use crate::diagnostics::Location;
 use crate::heap::Tracer;
 
-/// A place that always calls the same code.
+/// A direct call site: a place that always calls one target, or a clone of it.
 pub(crate) struct Site {
     /// The target that the called function has.
     pub(crate) original: Pinned<Target>,
@@ -34,12 +34,13 @@ pub(crate) struct Site {
     pub(crate) is_inlining_forced: Cell<bool>,
     /// What the latest compilation that met the site did with it.
     pub(crate) is_inlined: Cell<bool>,
-    /// Whether a compilation has been put off for its decision already.
+    /// Whether a compilation has already been put off once, to let the strategy decide about it.
     pub(crate) was_awaited: Cell<bool>,
     pub(super) decision: Cell<Decision>,
-    pub(super) stamp: RefCell<ArgumentStamp>,
+    pub(super) strategy_states: StrategyStates,
 }
 
+/// Where a site is.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Owner {
     pub(crate) body: Pinned<Body>,
@@ -50,6 +51,7 @@ pub(crate) struct Owner {
 /// How far the strategy has got with a site.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Decision {
+    /// The strategy may still move it.
     Open,
     /// It has left the clone of its first context for that of another.
     Revised,
@@ -75,7 +77,7 @@ impl Site {
             is_inlined: Cell::new(false),
             was_awaited: Cell::new(false),
             decision: Cell::new(Decision::Open),
-            stamp: RefCell::default(),
+            strategy_states: StrategyStates::default(),
         }
     }
 
@@ -100,7 +102,7 @@ impl Site {
     pub(super) fn trace(&self, tracer: &mut Tracer<'_>) {
         tracer.code(self.original.code());
         tracer.code(self.current.get().code());
-        self.stamp.borrow().trace(tracer);
+        self.strategy_states.trace(tracer);
     }
 }
 
@@ -131,8 +133,7 @@ impl SiteRef {
     pub(super) fn move_to(&self, target: Pinned<Target>) {
         let left = self.current.replace(target);
         target.add_site(self);
-        left.remove_site(self);
-        discard_all(release_stamped(left));
+        discard_all(left.remove_site(self));
     }
 
     /// Takes the site out of its target's count and out of its owner.
@@ -150,8 +151,7 @@ fn discard_all(mut sites: Vec<SiteRef>) {
         if let Some(owner) = site.owner.take() {
             owner.body.remove_site(owner.pc, &site);
         }
-        site.current.get().remove_site(&site);
-        sites.extend(release_stamped(site.current.get()));
+        sites.extend(site.current.get().remove_site(&site));
     }
 }
 

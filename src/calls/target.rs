@@ -4,21 +4,21 @@ use std::cell::{Cell, LazyCell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::splitting::{Sharing, Stamping};
+use super::strategy_state::StrategyStates;
 use super::value_profile::ValueProfile;
 use super::{
-    Assumption, Body, CallCounts, CallKind, CodeCharge, Compiled, PlannedCall, SiteRef, Speculation,
+    Assumption, Body, CallCounts, CallKind, CodeCharge, Compiled, PlannedCall, SiteRef,
+    Speculation, TargetId,
 };
 use crate::arena::{Map, Pinned};
 use crate::bytecode::Routine;
 use crate::heap::{Code, CodeRef};
 use crate::nodes::{Callee, NodeCost, NodeState};
 
-/// Tells the call targets of one engine apart. No number is used twice.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct TargetId(pub(super) u64);
-
 /// One root, made runnable in one engine.
+///
+/// Many targets are never called, and an idle engine consists largely of them. So the parts that
+/// only splitting or compiling use are boxed, and made at their first use.
 #[repr(C)]
 pub(crate) struct Target {
     pub(crate) callee: Callee,
@@ -33,7 +33,7 @@ pub(crate) struct Target {
     /// From this heat on, a call takes the slow path, which makes the body, compiles, and enters
     /// machine code.
     pub(crate) next_check: Cell<u64>,
-    /// The counts below which it is not compiled, since it lost its code.
+    /// The calls and the heat that it must reach before it is compiled again.
     pub(crate) reprofile_until: Cell<(u64, u64)>,
     /// The uninitialized tree and bytecode, which clones are copied from.
     pub(crate) routine: Arc<Routine>,
@@ -44,24 +44,22 @@ pub(crate) struct Target {
     pub(crate) cannot_be_compiled: Cell<bool>,
     /// How often its code, or that of its loops, was thrown away.
     pub(crate) invalidations: Cell<u32>,
-    /// That a function which has this target keeps it.
-    pub(crate) binding: Assumption,
-    pub(crate) failed_speculations: RefCell<Vec<Speculation>>,
+    /// The assumption that a function which has this target is not redefined.
+    pub(crate) binding: LazyCell<Box<Assumption>>,
+    pub(crate) failed_speculations: LazyCell<Box<RefCell<Vec<Speculation>>>>,
     pub(crate) values: ValueProfile,
     /// The sites that its latest compilation met.
-    pub(crate) plan: RefCell<Vec<PlannedCall>>,
+    pub(crate) plan: LazyCell<Box<RefCell<Vec<PlannedCall>>>>,
     pub(crate) counts: Option<Rc<CallCounts>>,
     pub(crate) id: TargetId,
     /// Present in a clone.
-    pub(crate) lineage: Option<Lineage>,
+    pub(crate) lineage: Option<Box<Lineage>>,
     pub(super) clones_made: Cell<u64>,
     pub(crate) allows_cloning: Cell<bool>,
-    pub(crate) needs_split: Cell<bool>,
     has_had_several_sites: Cell<bool>,
-    // Made at their first use, since many targets are never called.
+    /// The sites that call it. They are not kept alive by this.
     sites: LazyCell<Box<RefCell<Map<SiteRef, ()>>>>,
-    pub(super) stamping: LazyCell<Box<Stamping>>,
-    pub(super) sharing: LazyCell<Box<Sharing>>,
+    pub(super) strategy_states: StrategyStates,
     pub(super) is_marked: Cell<bool>,
 }
 
@@ -86,6 +84,7 @@ pub(crate) struct Lineage {
     pub(super) cloned_for: Cell<Option<TargetId>>,
     /// What freeing it gives back to the budget.
     pub(super) refund: Cell<usize>,
+    /// Whether the splitting summary has counted it as wasted.
     pub(super) is_wasted: Cell<bool>,
 }
 
@@ -119,19 +118,17 @@ impl Target {
             is_compiled: Cell::new(false),
             cannot_be_compiled: Cell::new(false),
             invalidations: Cell::new(0),
-            binding: Assumption::default(),
-            failed_speculations: RefCell::default(),
+            binding: LazyCell::new(Box::default),
+            failed_speculations: LazyCell::new(Box::default),
             values: ValueProfile::default(),
-            plan: RefCell::default(),
+            plan: LazyCell::new(Box::default),
             counts: None,
             id,
             lineage: None,
             clones_made: Cell::new(0),
-            needs_split: Cell::new(false),
             sites: LazyCell::new(Box::default),
             has_had_several_sites: Cell::new(false),
-            stamping: LazyCell::new(Box::default),
-            sharing: LazyCell::new(Box::default),
+            strategy_states: StrategyStates::default(),
             is_marked: Cell::new(false),
         }
     }
@@ -174,13 +171,17 @@ impl Target {
 
     pub(crate) fn name(&self) -> String {
         let compiled = if self.is_compiled.get() { " <opt>" } else { "" };
-        let split =
-            self.lineage.as_ref().map(|it| format!(" <split-{}-{}>", it.index, self.stamp()));
-        format!("{}{compiled}{}", self.callee.root.name(), split.unwrap_or_default())
+        let split = match &self.lineage {
+            Some(lineage) => format!(" <split-{}-{}>", lineage.index, self.argument_summary()),
+            None => String::new(),
+        };
+        format!("{}{compiled}{split}", self.callee.root.name())
     }
 
-    pub(crate) fn stamp(&self) -> String {
-        self.stamping.stamp.borrow().to_string()
+    /// What a strategy has noted of its arguments; `U`, for unseen, if none has.
+    pub(crate) fn argument_summary(&self) -> String {
+        let summary = self.strategy_states.iter().find_map(|state| state.argument_summary());
+        summary.unwrap_or_else(|| "U".to_owned())
     }
 
     /// How many nodes it was made with, the root included.
@@ -193,7 +194,7 @@ impl Target {
         let body = self.body.get();
         let tree = &body.as_ref().map_or(&self.callee.root, |body| &body.bytecode.root).0;
         let cost = |node| {
-            body.map_or_else(|| tree.cost(node, NodeState::default(), 0), |it| it.cost(node))
+            body.map_or_else(|| tree.cost(node, NodeState::default(), 0), |body| body.cost(node))
         };
         tree.preorder().filter(|&node| cost(node) >= least).take(limit).count()
     }
@@ -203,7 +204,8 @@ impl Target {
         1 + self.count_nodes(NodeCost::Monomorphic, usize::MAX)
     }
 
-    /// Whether that is more than `max`, without walking all of a large tree for each of its sites.
+    /// Whether [`Self::non_trivial_size`] exceeds `max`. It looks at no more of a large tree than
+    /// it must, since this is asked for each site.
     pub(super) fn is_larger_than(&self, max: usize) -> bool {
         self.count_nodes(NodeCost::Monomorphic, max) == max
     }
@@ -232,8 +234,14 @@ impl Target {
         self.has_had_several_sites.update(|had| had || self.known_site_count() > 1);
     }
 
-    pub(super) fn remove_site(&self, site: &SiteRef) {
+    /// Returns the sites that must be discarded in turn: the target's own, if that was its last
+    /// caller and a strategy has no more use for it.
+    #[must_use]
+    pub(super) fn remove_site(&self, site: &SiteRef) -> Vec<SiteRef> {
         self.sites.borrow_mut().swap_remove(site);
+        let is_released = self.known_site_count() == 0
+            && self.strategy_states.iter().any(|state| state.release());
+        if is_released { self.own_sites() } else { Vec::new() }
     }
 
     #[inline]

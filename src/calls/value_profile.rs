@@ -48,7 +48,8 @@ impl ValueProfile {
         let mut profile = self.arguments.borrow_mut();
         match &mut *profile {
             Profiled::Unseen => {
-                *profile = Profiled::Seen(arguments.iter().map(|it| Some(it.kind())).collect());
+                *profile =
+                    Profiled::Seen(arguments.iter().map(|value| Some(value.kind())).collect());
             }
             Profiled::Seen(kinds) if kinds.len() == arguments.len() => {
                 for (kind, argument) in kinds.iter_mut().zip(arguments) {

@@ -23,12 +23,16 @@ impl Error {
         let stack = self.stack();
         let (top, rest) = stack.split_at(SHOWN_ENTRIES.0.min(stack.len()));
         let (folded, bottom) = rest.split_at(rest.len().saturating_sub(SHOWN_ENTRIES.1));
-        top.iter().for_each(|entry| write_entry(&mut report, entry));
+        for entry in top {
+            write_entry(&mut report, entry);
+        }
         if !folded.is_empty() {
             let count = folded.iter().map(StackEntry::count).sum::<usize>() + self.omitted_calls();
             _ = writeln!(report, "  ... {count} more calls");
         }
-        bottom.iter().for_each(|entry| write_entry(&mut report, entry));
+        for entry in bottom {
+            write_entry(&mut report, entry);
+        }
         report
     }
 }

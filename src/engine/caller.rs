@@ -30,13 +30,16 @@ impl Caller<'_> {
         let mut charges =
             if machine.is_running() { machine.charge_for(program)? } else { Vec::new() }
                 .into_iter();
+        machine.registry.size_for(program.0.functions.len());
         for routine in &program.0.functions {
             machine.define(routine, charges.next());
         }
 
         for library in &program.0.libraries {
-            let awaited = machine.registry.add_library(library.as_library());
-            awaited.iter().for_each(|routine| machine.define(routine, None));
+            let awaited = machine.registry.globals.add_library(library.as_library());
+            for routine in &awaited {
+                machine.define(routine, None);
+            }
         }
         let Some(entry) = &program.0.entry else { return Ok(Handle::NULL) };
         let target =

@@ -12,27 +12,27 @@ use crate::vm::Machine;
 impl Machine {
     pub(super) fn defined_global(&mut self, name: &str) -> Option<Pinned<Global>> {
         self.registry.resolve(&mut self.world.heap, name);
-        self.registry.find_global(name).filter(|global| global.value.get() != Word::HOLE)
+        self.registry.globals.find(name).filter(|global| global.value.get() != Word::HOLE)
     }
 
     pub(super) fn defines(&self, name: &str) -> bool {
-        match self.registry.find_global(name) {
+        match self.registry.globals.find(name) {
             Some(global) => global.value.get() != Word::HOLE,
-            None => self.registry.library_function(name).is_some(),
+            None => self.registry.globals.library_function(name).is_some(),
         }
     }
 
     pub(super) fn define(&mut self, routine: &Arc<Routine>, charge: Option<Rc<CodeCharge>>) {
         let (name, heap) = (&routine.root.0.name, &mut self.world.heap);
-        let known_names = self.registry.name_count();
-        let function = self.registry.function(heap, name);
+        let known_names = self.registry.globals.count();
+        let function = self.registry.globals.function(heap, name);
         if charge.is_some() {
-            self.registry.charge_names_from(known_names, heap);
+            self.registry.globals.charge_names_from(known_names, heap);
         }
         heap.note_release();
         let replaced = function.as_function().map(|function| Target::of(function.code()));
         function.redefine(self.registry.new_target(heap, Arc::clone(routine), charge).code());
-        let global = self.registry.global(name);
+        let global = self.registry.globals.find_or_add(name);
         let mut dependents = self.registry.assign(global, function);
         dependents.extend(replaced.iter().flat_map(|target| target.binding.renew()));
         self.invalidate(dependents, format_args!("`{name}` was redefined"));

@@ -52,7 +52,7 @@ pub(crate) struct Heap {
     pub(crate) control: Arc<Control>,
     nursery: gc::allocate::Nursery,
     old: gc::old_space::OldSpace,
-    /// Old cells that may point into the nursery.
+    /// The remembered set: old cells that may point into the nursery.
     remembered: Vec<CellRef>,
     /// Nursery cells that own Rust data.
     young_owners: Vec<CellRef>,
@@ -64,9 +64,9 @@ pub(crate) struct Heap {
     loans: host::loan::Loans,
     policy: gc::policy::Policy,
     budget: budget::Budget,
-    /// About how much the latest store that was judged would add.
+    /// About how many bytes the latest store that `admission` checked would add.
     wanted_bytes: usize,
-    /// The latest rope that was read but could not keep its text, with that text.
+    /// The latest rope that was flattened but could not store the flat text, with that text.
     unkept_text: Option<(StringRef, StringRef)>,
     meter: Option<Box<budget::meter::Meter>>,
     /// Whether a full collection is under way.

@@ -61,7 +61,9 @@ impl<L> Listeners<L> {
 
     /// Returns whether it was there.
     pub(crate) fn remove(&mut self, id: ListenerId) -> bool {
-        self.0.extract_if(.., |it| it.0 == id).next().map(discard).is_some()
+        let Some(index) = self.0.iter().position(|(own, _)| *own == id) else { return false };
+        discard(self.0.remove(index));
+        true
     }
 
     /// Drops a listener that panics, since machine code may be on the stack.

@@ -1,4 +1,4 @@
-//! An engine's global variables.
+//! One global variable.
 
 use std::cell::Cell;
 
@@ -11,21 +11,22 @@ pub(crate) struct Global {
     pub(crate) value: Cell<Word>,
     /// Whether the guest has changed its value. Until then compiled code takes it as a constant.
     pub(crate) varies: Cell<bool>,
+    /// The assumption that it keeps its value.
     pub(crate) constancy: Assumption,
     /// The function of this name, once something has named it; until then the hole.
     pub(crate) function: Cell<Word>,
-    /// Whether young collections trace the value.
-    pub(in crate::calls) is_watched: Cell<bool>,
+    /// Whether it is in the remembered set, which young collections trace.
+    pub(super) is_remembered: Cell<bool>,
 }
 
 impl Global {
-    pub(in crate::calls) fn new() -> Self {
+    pub(super) fn new() -> Self {
         Self {
             value: Cell::new(Word::HOLE),
             varies: Cell::new(false),
             constancy: Assumption::default(),
             function: Cell::new(Word::HOLE),
-            is_watched: Cell::new(false),
+            is_remembered: Cell::new(false),
         }
     }
 }

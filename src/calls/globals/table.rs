@@ -3,48 +3,67 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::arena::Pinned;
-use crate::calls::{Compiled, Global, Registry};
-use crate::heap::{Heap, Word};
+use super::global::Global;
+use crate::arena::{Map, Pinned, Pool};
+use crate::bytecode::Routine;
+use crate::calls::Compiled;
+use crate::heap::{Heap, Reservation, Tracer, Word};
 
-impl Registry {
-    pub(crate) fn global(&mut self, name: &Arc<str>) -> Pinned<Global> {
-        let entry = self.global_names.entry(Arc::clone(name));
-        *entry.or_insert_with(|| self.globals.insert(Global::new()))
+/// Functions that an engine defines only when something first names them.
+///
+/// A program uses few of its language's builtins, and their targets would be most of a new
+/// engine's memory. A name that has a global is never looked up in a library again.
+pub(crate) type Library = Map<Arc<str>, Arc<Routine>>;
+
+/// All the globals of one engine. None is ever freed.
+#[derive(Default)]
+pub(crate) struct Globals {
+    pool: Pool<Global>,
+    by_name: Map<Arc<str>, Pinned<Global>>,
+    /// Counts toward the heap limit the names that guests' code has added.
+    name_charge: Option<Reservation>,
+    /// The remembered set: the globals that may hold young values.
+    remembered: Vec<Pinned<Global>>,
+    /// In the order in which they are searched.
+    libraries: Vec<Arc<Library>>,
+}
+
+impl Globals {
+    pub(in crate::calls) fn size_for(&mut self, count: usize) {
+        self.pool.size_for(count);
     }
 
-    pub(crate) fn name_count(&self) -> usize {
-        self.global_names.len()
+    pub(crate) fn find(&self, name: &str) -> Option<Pinned<Global>> {
+        self.by_name.get(name).copied()
+    }
+
+    pub(crate) fn find_or_add(&mut self, name: &Arc<str>) -> Pinned<Global> {
+        let entry = self.by_name.entry(Arc::clone(name));
+        *entry.or_insert_with(|| self.pool.insert(Global::new()))
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.by_name.len()
     }
 
     /// Counts toward the heap limit the names that were added after the first `known`.
     pub(crate) fn charge_names_from(&mut self, known: usize, heap: &mut Heap) {
-        const ENTRY_BYTES: usize = size_of::<Global>() + 112;
-        let added: usize =
-            self.global_names[known..].keys().map(|name| ENTRY_BYTES + name.len()).sum();
+        const ENTRY_BYTES: usize = size_of::<Global>() + 120;
+        let added: usize = self.by_name[known..].keys().map(|name| ENTRY_BYTES + name.len()).sum();
         let charge = self.name_charge.get_or_insert_with(|| heap.reservation());
         charge.resize(charge.bytes() + added);
         heap.note_growth();
     }
 
-    pub(crate) fn find_global(&self, name: &str) -> Option<Pinned<Global>> {
-        self.global_names.get(name).copied()
-    }
-
-    pub(in crate::calls) fn unassigned_globals(&self) -> impl Iterator<Item = &str> {
-        let globals = self.global_names.iter().filter(|(_, it)| it.value.get() == Word::HOLE);
-        globals.map(|(name, _)| &**name)
-    }
-
     /// The defined functions that have a name.
     pub(crate) fn named_functions(&self) -> impl Iterator<Item = (&str, Word)> {
-        let functions = self.global_names.iter().map(|(name, it)| (&**name, it.function.get()));
+        let functions = self.by_name.iter().map(|(name, global)| (&**name, global.function.get()));
         functions.filter(|(_, function)| function.as_function().is_some())
     }
 
-    /// The function of this name, which is made undefined if there is none.
+    /// The function of this name. If there is none yet, makes an undefined one.
     pub(crate) fn function(&mut self, heap: &mut Heap, name: &Arc<str>) -> Word {
-        let global = self.global(name);
+        let global = self.find_or_add(name);
         let function =
             global.function.get().present().unwrap_or_else(|| heap.undefined_function(name));
         global.function.set(function);
@@ -53,11 +72,55 @@ impl Registry {
 
     /// Sets a global, and returns the code that took its old value as a constant.
     #[must_use = "the code must be invalidated"]
-    pub(crate) fn assign(&mut self, global: Pinned<Global>, value: Word) -> Vec<Rc<Compiled>> {
+    pub(in crate::calls) fn assign(
+        &mut self,
+        global: Pinned<Global>,
+        value: Word,
+    ) -> Vec<Rc<Compiled>> {
         let old = global.value.replace(value);
-        if !global.is_watched.replace(true) {
-            self.watched_globals.push(global);
+        if !global.is_remembered.replace(true) {
+            self.remembered.push(global);
         }
         if old == value { Vec::new() } else { global.constancy.renew() }
+    }
+
+    pub(in crate::calls) fn trace_young(&mut self, tracer: &mut Tracer<'_>) {
+        // Both tiers store to a global that varies without a write barrier, so it stays in the set.
+        self.remembered.retain(|global| {
+            tracer.cell(&global.value);
+            global.is_remembered.set(global.varies.get());
+            global.varies.get()
+        });
+    }
+
+    pub(in crate::calls) fn trace_all(&self, tracer: &mut Tracer<'_>) {
+        for global in self.pool.records() {
+            tracer.cell(&global.value);
+            tracer.cell(&global.function);
+        }
+    }
+}
+
+/// Libraries.
+impl Globals {
+    /// Offers the library's functions, after those of earlier ones. Returns those that are named
+    /// already and have no value, which the caller must define.
+    pub(crate) fn add_library(&mut self, library: &Arc<Library>) -> Vec<Arc<Routine>> {
+        if self.libraries.iter().any(|known| Arc::ptr_eq(known, library)) {
+            return Vec::new();
+        }
+        if library.keys().any(|name| self.library_function(name).is_none()) {
+            self.libraries.push(Arc::clone(library));
+        }
+        let unassigned = self.by_name.iter().filter(|(_, global)| global.value.get() == Word::HOLE);
+        unassigned.filter_map(|(name, _)| library.get(name)).cloned().collect()
+    }
+
+    pub(crate) fn library_function(&self, name: &str) -> Option<&Arc<Routine>> {
+        self.libraries.iter().find_map(|library| library.get(name))
+    }
+
+    pub(crate) fn library_names(&self) -> impl Iterator<Item = &str> {
+        self.libraries.iter().flat_map(|library| library.keys()).map(|name| &**name)
     }
 }

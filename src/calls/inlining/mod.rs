@@ -2,10 +2,11 @@
 
 mod decision;
 mod plan;
+mod planned_call;
 mod record;
 mod reference;
 mod survey;
 
 pub use decision::InliningDecision;
 pub(crate) use plan::InliningPlan;
-pub use record::PlannedCall;
+pub use planned_call::PlannedCall;

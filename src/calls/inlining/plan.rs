@@ -6,16 +6,16 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::survey::{Survey, is_operation};
+use super::survey::{Survey, inlinable_body, is_operation};
 use crate::arena::{Map, Pinned};
 use crate::bytecode::Pc;
-use crate::calls::policy::inlinable_body;
 use crate::calls::{Body, Case, InliningDecision, Policy, Profile};
 
 const MAX_DEPTH: usize = 12;
 /// A callee this small costs about as much as the call, so it is inlined even where it is rare.
 const TRIVIAL_SIZE: usize = 8;
-/// A site must run this often, for each run of the hottest site, times the callee's size.
+/// A site is cold if its frequency, divided by its callee's size, is below this share of the hottest
+/// site's frequency.
 const MIN_BENEFIT: f32 = 1.0 / 2000.0;
 /// Recursion offers sites without end, so it gets only this part of the budget.
 const RECURSION_SHARE: usize = 3;
@@ -71,8 +71,12 @@ impl InliningPlan {
         }
         let mut candidates = plan.candidates(policy, 0, span, 1.0, &mut survey);
         let mut hottest = if loop_header.is_some() { 0.0 } else { 1.0_f32 };
-        let score = |it: &Candidate| {
-            if it.is_forced { f32::INFINITY } else { it.frequency / it.size as f32 }
+        let score = |candidate: &Candidate| {
+            if candidate.is_forced {
+                f32::INFINITY
+            } else {
+                candidate.frequency / candidate.size as f32
+            }
         };
         while let Some(best) = (0..candidates.len())
             .max_by(|&a, &b| score(&candidates[a]).total_cmp(&score(&candidates[b])))
@@ -115,7 +119,10 @@ impl InliningPlan {
     /// The activation for the site of `case` in `caller`, if it is inlined.
     pub(crate) fn callee(&self, caller: usize, case: &Rc<Case>) -> Option<usize> {
         self.activations.iter().position(|planned| {
-            planned.caller.as_ref().is_some_and(|it| it.0 == caller && Rc::ptr_eq(&it.1, case))
+            planned
+                .caller
+                .as_ref()
+                .is_some_and(|(index, own)| *index == caller && Rc::ptr_eq(own, case))
         })
     }
 

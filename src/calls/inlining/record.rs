@@ -5,38 +5,7 @@ use std::rc::Rc;
 use super::plan::{InliningPlan, Planned};
 use super::survey::calls_in;
 use crate::bytecode::Pc;
-use crate::calls::{EventKind, Events, InliningDecision, TargetId};
-
-/// A direct call site that a compilation met, in the compiled target or in one that it inlined.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct PlannedCall {
-    pub(crate) caller: TargetId,
-    pub(crate) callee: TargetId,
-    pub(crate) depth: usize,
-    pub(crate) is_inlined: bool,
-}
-
-impl PlannedCall {
-    /// The target that holds the site.
-    pub fn caller(&self) -> TargetId {
-        self.caller
-    }
-
-    /// The site's original target.
-    pub fn callee(&self) -> TargetId {
-        self.callee
-    }
-
-    /// One for a site of the compiled target, and one more for each inlined call around it.
-    pub fn depth(&self) -> usize {
-        self.depth
-    }
-
-    /// Whether the call was inlined.
-    pub fn is_inlined(&self) -> bool {
-        self.is_inlined
-    }
-}
+use crate::calls::{EventKind, Events, InliningDecision, PlannedCall};
 
 impl InliningPlan {
     /// Tells the sites, the target and the listeners that this plan is the one being compiled.
@@ -55,7 +24,8 @@ impl InliningPlan {
                 }
                 events.emit(&compiled, || {
                     let callee = case.site.as_ref().map(|site| site.current.get());
-                    let (callee, callee_name) = callee.map(|it| (it.id, it.name())).unzip();
+                    let (callee, callee_name) =
+                        callee.map(|target| (target.id, target.name())).unzip();
                     let kind = EventKind::Inlining { caller, callee, callee_name, depth, decision };
                     (kind, Some(body.bytecode.location(pc)))
                 });

@@ -5,9 +5,9 @@
 
 use std::ops::Range;
 
+use super::survey::inlinable_body;
 use crate::arena::{Map, Pinned};
 use crate::bytecode::Pc;
-use crate::calls::policy::inlinable_body;
 use crate::calls::{Body, InliningDecision, Policy, SiteRef, Target};
 
 const MAX_PATH: usize = 15;
@@ -61,12 +61,13 @@ impl Planner<'_> {
         let mut sites: Vec<_> =
             sites.map(|site| self.explore(site, size_of_callers + total)).collect();
         let owner_calls = owner.target.calls.get().max(1) as f64;
-        let score =
-            |it: &Decided| it.site.calls.get().max(1) as f64 / owner_calls / it.deep_size as f64;
+        let score = |decided: &Decided| {
+            decided.site.calls.get().max(1) as f64 / owner_calls / decided.deep_size as f64
+        };
         sites.sort_by(|a, b| score(b).total_cmp(&score(a)));
-        for it in sites.iter_mut().filter(|it| it.decision.is_inlined()) {
-            it.decision = self.judge(&it.site, it.deep_size, total);
-            total += if it.decision.is_inlined() { it.deep_size } else { 0 };
+        for decided in sites.iter_mut().filter(|decided| decided.decision.is_inlined()) {
+            decided.decision = self.judge(&decided.site, decided.deep_size, total);
+            total += if decided.decision.is_inlined() { decided.deep_size } else { 0 };
         }
         self.path.pop();
         sites
@@ -88,8 +89,8 @@ impl Planner<'_> {
                 if is_too_deep { InliningDecision::TooDeep } else { InliningDecision::OverBudget };
             body.sites_in(span).into_iter().map(|site| Decided::kept(site, why)).collect()
         };
-        let inlined = inner.iter().filter(|it| it.decision.is_inlined());
-        let deep_size = size + inlined.map(|it| it.deep_size).sum::<usize>();
+        let inlined = inner.iter().filter(|decided| decided.decision.is_inlined());
+        let deep_size = size + inlined.map(|decided| decided.deep_size).sum::<usize>();
         Decided { site, decision: InliningDecision::Worthwhile, inner, deep_size }
     }
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use crate::arena::{Map, Pinned};
 use crate::bytecode::{Instruction, Pc};
-use crate::calls::{Body, Case, Profile};
+use crate::calls::{Body, Case, InliningDecision, Policy, Profile};
 use crate::nodes::Step;
 
 /// A call costs next to nothing beside one that runs this many instructions, its own calls included.
@@ -40,8 +40,11 @@ impl Survey {
         has_compiled_loops && size > MAX_LOOPING_SIZE || self.work_of(callee) > MAX_WORK
     }
 
-    /// A recursion is worth unrolling in its own functions, which run at each level. From outside
-    /// it is one long call, once it has code of its own.
+    /// About how many instructions one call runs, those of its callees included.
+    ///
+    /// A recursive call counts as nothing if the compiled function is itself recursive, since
+    /// inlining then unrolls the recursion. Otherwise it counts as endless, once its target has
+    /// machine code of its own.
     fn work_of(&mut self, body: Pinned<Body>) -> f32 {
         if let Some(&work) = self.work.get(&body) {
             let is_long = work.is_none() && body.target.is_compiled.get() && !self.is_recursive();
@@ -72,7 +75,7 @@ impl Survey {
         *self.is_recursive.insert(is_recursive)
     }
 
-    /// Those that it has called directly, with about how often for each of its own calls.
+    /// The functions that `body` has called directly, each with about how often in one call of `body`.
     fn callees(&mut self, body: Pinned<Body>) -> Vec<(Pinned<Body>, f32)> {
         let (profile, calls) = (self.profile(body), calls_in(&body, body.bytecode.span(None)));
         let callee = |(pc, case): (Pc, Rc<Case>)| {
@@ -95,4 +98,24 @@ pub(super) fn calls_in(body: &Body, span: Range<Pc>) -> Vec<(Pc, Rc<Case>)> {
         calls.extend(body.cases(pc).iter().filter(is_call).map(|case| (pc, Rc::clone(case))));
     }
     calls
+}
+
+/// The body that a calling case runs, unless no set of rules could inline it.
+pub(super) fn inlinable_body(
+    policy: &Policy,
+    case: &Case,
+) -> Result<Pinned<Body>, InliningDecision> {
+    let site = case.site.as_ref().ok_or(InliningDecision::Indirect)?;
+    match site.current.get().body.get() {
+        _ if !policy.inlines => Err(InliningDecision::Disabled),
+        _ if case.is_stale() => Err(InliningDecision::Redefined),
+        None => Err(InliningDecision::NeverRan),
+        Some(body)
+            if body.code.len() > policy.max_compiled_size
+                || body.target.cannot_be_compiled.get() =>
+        {
+            Err(InliningDecision::TooLarge)
+        }
+        Some(body) => Ok(body),
+    }
 }

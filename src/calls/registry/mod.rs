@@ -1,43 +1,41 @@
 //! Owns an engine's targets, bodies and globals, and links roots to them.
 
+mod link;
 mod tracing;
 
-use std::cell::{Cell, OnceCell};
+use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::globals::Globals;
 use super::holds::Holds;
-use super::splitting::{Instance, Ledger};
+use super::splitting::Ledger;
 use super::target::Lineage;
 use super::{
-    Assumption, Body, CallCounts, CodeCharge, Global, Links, Policy, SiteRef, Target, TargetId,
+    Assumption, Body, CallCounts, CodeCharge, Compiled, Global, Links, Policy, SiteRef, Target,
+    TargetId,
 };
 use crate::arena::{Map, Pinned, Pool};
 use crate::bytecode::{Bytecode, Routine};
-use crate::heap::{Heap, Reservation, Word};
-use crate::nodes::{Constant, Node};
+use crate::heap::{Heap, Word};
+use crate::nodes::Node;
 
 #[derive(Default)]
 pub(crate) struct Registry {
     pub(crate) targets: Pool<Target>,
     pub(crate) bodies: Pool<Body>,
-    pub(super) globals: Pool<Global>,
-    pub(super) global_names: Map<Arc<str>, Pinned<Global>>,
-    /// For the names that guests' code has added. A global is never freed.
-    pub(super) name_charge: Option<Reservation>,
-    /// That the heap is not full. Machine code that stores inline relies on it.
+    pub(crate) globals: Globals,
+    /// The assumption that the heap is not full. Machine code that stores inline relies on it.
     pub(crate) free_stores: Assumption,
-    pub(super) libraries: Vec<Arc<super::Library>>,
-    /// The bodies and globals that may hold young values.
-    watched_bodies: Vec<Pinned<Body>>,
-    pub(super) watched_globals: Vec<Pinned<Global>>,
+    /// The remembered set: the bodies, and the places in strategies' state, that may have taken a
+    /// young value since the last young collection.
+    remembered_bodies: Vec<Pinned<Body>>,
+    remembered_places: Vec<Rc<Cell<Word>>>,
     /// What compiled code calls to have a target interpreted; zero until there is such code.
     interpreter_entry: usize,
     targets_made: u64,
     /// The clones that have not been freed, oldest first.
     clones: Map<TargetId, Pinned<Target>>,
-    /// The values that stamps have taken since the last young collection.
-    watched_instances: Vec<Instance>,
     pub(crate) ledger: Ledger,
     pub(crate) held_targets: Holds<Pinned<Target>>,
     pub(crate) held_sites: Holds<SiteRef>,
@@ -47,6 +45,12 @@ pub(crate) struct Registry {
 }
 
 impl Registry {
+    /// Sizes the pools of a new engine for its first program, which has this many functions.
+    pub(crate) fn size_for(&mut self, functions: usize) {
+        self.targets.size_for(functions);
+        self.globals.size_for(functions);
+    }
+
     pub(crate) fn new_target(
         &mut self,
         heap: &mut Heap,
@@ -75,7 +79,7 @@ impl Registry {
         source: Pinned<Target>,
     ) -> Pinned<Target> {
         let mut clone = self.blank_target(Arc::clone(&source.routine));
-        clone.lineage = Some(Lineage::next_of(source));
+        clone.lineage = Some(Box::new(Lineage::next_of(source)));
         clone.counts.clone_from(&source.counts);
         clone.charge.clone_from(&source.charge);
         clone.allows_cloning.set(true);
@@ -88,7 +92,7 @@ impl Registry {
             Rc::new(self.link(heap, &clone, bytecode, &model.links.nested))
         };
         let body = self.install_body(heap, clone, bytecode, links);
-        body.charge(heap, size_of::<Target>() + body.copied_bytes());
+        body.charge(heap, size_of::<Target>() + size_of::<Lineage>() + body.copied_bytes());
         self.ledger.note_clone(clone.size());
         self.clones.insert(clone.id, clone);
         clone
@@ -111,11 +115,19 @@ impl Registry {
         self.clones.get(&id).copied()
     }
 
+    /// Sets a global, and returns the code that took its old value as a constant.
+    #[must_use = "the code must be invalidated"]
+    pub(crate) fn assign(&mut self, global: Pinned<Global>, value: Word) -> Vec<Rc<Compiled>> {
+        self.globals.assign(global, value)
+    }
+
     /// To be called with the first policy, and whenever it changes.
     pub(crate) fn follow(&mut self, policy: &Policy) {
         self.ledger.growth = policy.splitting.growth_limit;
         self.counts_calls = policy.counts_calls;
-        self.targets.records().iter().for_each(|target| target.next_check.set(0));
+        for target in self.targets.records().iter() {
+            target.next_check.set(0);
+        }
     }
 
     /// Lets go of what the host has dropped its handles to. A site that no root adopted ends here.
@@ -138,7 +150,9 @@ impl Registry {
     /// To be called before anything is compiled.
     pub(crate) fn set_interpreter_entry(&mut self, entry: usize) {
         self.interpreter_entry = entry;
-        self.targets.records().iter().for_each(|target| target.callee.entry.set(entry));
+        for target in self.targets.records().iter() {
+            target.callee.entry.set(entry);
+        }
     }
 
     /// The target's body, which its first call makes.
@@ -172,44 +186,7 @@ impl Registry {
     ) -> Pinned<Body> {
         let body = self.bodies.insert(Body::new(heap, target, bytecode, links));
         target.body.set(Some(body));
-        self.watch_body(body);
+        self.remember_body(body);
         body
-    }
-
-    /// `nested` has the targets of the first closures, if they exist already.
-    fn link(
-        &mut self,
-        heap: &mut Heap,
-        target: &Target,
-        bytecode: &Bytecode,
-        nested: &[Pinned<Target>],
-    ) -> Links {
-        let (tree, known_names) = (&bytecode.root.0, self.name_count());
-        self.resolve_all(heap, tree);
-        let mut value = |constant: &Constant| match constant {
-            Constant::Null => Word::NULL,
-            Constant::Bool(value) => Word::bool(*value),
-            Constant::Integer(value) => heap.integer(value.clone()),
-            Constant::Float(bits) => heap.float(f64::from_bits(*bits)),
-            Constant::String(text) => heap.intern(text),
-            Constant::Function(name) => self.function(heap, name),
-        };
-        let links = Links {
-            constants: tree.constants.iter().map(|constant| Cell::new(value(constant))).collect(),
-            globals: tree.globals.iter().map(|name| self.global(name)).collect(),
-            nested: (bytecode.nested.iter().enumerate())
-                .map(|(index, routine)| {
-                    let existing = nested.get(index).copied();
-                    existing.unwrap_or_else(|| {
-                        self.new_target(heap, Arc::clone(routine), target.charge.clone())
-                    })
-                })
-                .collect(),
-            flow: OnceCell::new(),
-        };
-        if target.charge.is_some() {
-            self.charge_names_from(known_names, heap);
-        }
-        links
     }
 }

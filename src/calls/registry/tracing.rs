@@ -1,40 +1,35 @@
 //! Shows the collector what targets, bodies and globals hold, and forgets the dead.
 
-use std::cell::{Cell, LazyCell};
+use std::cell::Cell;
+use std::rc::Rc;
 
 use super::Registry;
 use crate::arena::{Marked, Pinned};
-use crate::calls::splitting::{Instance, Sharing, Stamping};
-use crate::calls::{Body, SiteRef, Target};
-use crate::heap::{CodeRef, CodeTracer, Tracer};
+use crate::calls::{Body, Target};
+use crate::heap::{CodeRef, CodeTracer, Tracer, Word};
 
 impl Registry {
     /// To be called when a body has taken a value that may be young.
-    pub(crate) fn watch_body(&mut self, body: Pinned<Body>) {
-        if !body.is_watched.replace(true) {
-            self.watched_bodies.push(body);
+    pub(crate) fn remember_body(&mut self, body: Pinned<Body>) {
+        if !body.is_remembered.replace(true) {
+            self.remembered_bodies.push(body);
         }
     }
 
-    pub(in crate::calls) fn watch_instances<'i>(
-        &mut self,
-        instances: impl Iterator<Item = &'i Instance>,
-    ) {
-        self.watched_instances.extend(instances.cloned());
+    /// The same for a place in a strategy's state.
+    pub(in crate::calls) fn remember_place(&mut self, place: &Rc<Cell<Word>>) {
+        self.remembered_places.push(Rc::clone(place));
     }
 
     pub(crate) fn trace_young(&mut self, tracer: &mut Tracer<'_>) {
-        self.watched_instances.drain(..).for_each(|instance| instance.trace(tracer));
-        for body in self.watched_bodies.drain(..) {
-            body.is_watched.set(false);
+        for place in self.remembered_places.drain(..) {
+            tracer.cell(&place);
+        }
+        for body in self.remembered_bodies.drain(..) {
+            body.is_remembered.set(false);
             body.trace_values(tracer);
         }
-        // Both tiers store to a global that varies without a barrier, so it stays watched.
-        self.watched_globals.retain(|global| {
-            tracer.cell(&global.value);
-            global.is_watched.set(global.varies.get());
-            global.varies.get()
-        });
+        self.globals.trace_young(tracer);
     }
 
     /// Marks the targets and bodies that a full collection reaches. `roots` traces the words, and
@@ -48,13 +43,17 @@ impl Registry {
     /// Clears the references that keep nothing alive: known sites, and tables of clones.
     pub(crate) fn forget_unmarked(&mut self) {
         for body in self.bodies.records().iter().filter(|body| !body.is_marked.get()) {
-            body.sites().iter().for_each(SiteRef::discard);
+            for site in body.sites() {
+                site.discard();
+            }
         }
         self.clones.retain(|_, clone| {
             if !clone.is_marked.get() {
-                Sharing::unlist(clone);
-                Stamping::unlist(*clone);
-                self.ledger.used -= clone.lineage.as_ref().map_or(0, |it| it.refund.get());
+                for state in clone.strategy_states.iter() {
+                    state.forget();
+                }
+                self.ledger.used -=
+                    clone.lineage.as_ref().map_or(0, |lineage| lineage.refund.get());
             }
             clone.is_marked.get()
         });
@@ -94,12 +93,13 @@ impl Marker<'_, '_> {
 
 impl CodeTracer for Marker<'_, '_> {
     fn trace_roots(&mut self, tracer: &mut Tracer<'_>) {
-        self.registry.held_targets.records().for_each(|target| tracer.code(target.code()));
-        self.registry.held_sites.records().for_each(|site| site.trace(tracer));
-        for global in self.registry.globals.records() {
-            tracer.cell(&global.value);
-            tracer.cell(&global.function);
+        for target in self.registry.held_targets.records() {
+            tracer.code(target.code());
         }
+        for site in self.registry.held_sites.records() {
+            site.trace(tracer);
+        }
+        self.registry.globals.trace_all(tracer);
         (self.roots)(tracer, &mut self.bodies);
         self.trace_bodies(tracer);
     }
@@ -108,9 +108,13 @@ impl CodeTracer for Marker<'_, '_> {
         let target = Target::of(code);
         if !target.is_marked.replace(true) {
             self.bodies.extend(target.body.get());
-            target.source().inspect(|source| tracer.code(source.code()));
-            LazyCell::get(&target.stamping).inspect(|stamping| stamping.trace(tracer));
-            target.compiled().inspect(|code| code.trace(tracer, &mut self.bodies));
+            if let Some(source) = target.source() {
+                tracer.code(source.code());
+            }
+            target.strategy_states.trace(tracer);
+            if let Some(code) = target.compiled() {
+                code.trace(tracer, &mut self.bodies);
+            }
             self.trace_bodies(tracer);
         }
     }

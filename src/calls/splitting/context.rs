@@ -61,16 +61,22 @@ impl Key {
 
     pub(super) fn context(self, arguments: &[Word]) -> Context {
         let argument = |index: usize| arguments.get(index).copied().unwrap_or(Word::NULL);
-        self.parameters.iter().map(|it| self.narrow(it, Facet::of(argument(it)))).collect()
+        self.parameters
+            .iter()
+            .map(|index| self.relevant_part(index, Facet::of(argument(index))))
+            .collect()
     }
 
     /// Whether a value with this facet in `parameter` belongs to another context.
     pub(super) fn contradicts(self, context: &Context, parameter: usize, facet: Facet) -> bool {
         let mut expected = self.parameters.iter().zip(context);
-        expected.any(|(it, &expected)| it == parameter && expected != self.narrow(it, facet))
+        expected.any(|(index, &expected)| {
+            index == parameter && expected != self.relevant_part(index, facet)
+        })
     }
 
-    fn narrow(self, parameter: usize, facet: Facet) -> Facet {
+    /// The facet without its shape or code, unless those count for this parameter.
+    fn relevant_part(self, parameter: usize, facet: Facet) -> Facet {
         if self.is_typed(parameter) { facet } else { Facet::of_kind(facet.kind) }
     }
 }

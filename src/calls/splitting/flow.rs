@@ -1,7 +1,8 @@
 //! Which parameters each node's value may be a copy of.
 //!
-//! Only copies count: through locals, branches and blocks. What an operation makes of a parameter
-//! is not fixed by the parameter's context, and where it is, that operation reports by itself.
+//! Only copies count: through locals, branches and blocks. An operation's result is not traced back
+//! to its operands, since their context does not in general decide the result's kind. Where it
+//! does, that operation becomes polymorphic too, and makes its own report.
 
 use std::ops::BitOr;
 
@@ -30,7 +31,8 @@ impl Parameters {
     }
 
     pub(super) fn iter(self) -> impl Iterator<Item = usize> {
-        (0..(u32::BITS - self.0.leading_zeros()) as usize).filter(move |&it| self.contains(it))
+        (0..(u32::BITS - self.0.leading_zeros()) as usize)
+            .filter(move |&index| self.contains(index))
     }
 }
 
@@ -43,7 +45,7 @@ impl BitOr for Parameters {
 }
 
 /// Ignores the order of statements: a local has the sources of everything assigned to it.
-pub(crate) struct ParameterFlow {
+pub(super) struct ParameterFlow {
     /// For each node, and then for each local.
     sources: Vec<u32>,
 }
@@ -77,7 +79,7 @@ impl ParameterFlow {
             }
         }
         copies.sort_unstable();
-        let mut changed: Vec<_> = (0..sources.len()).filter(|&it| sources[it] != 0).collect();
+        let mut changed: Vec<_> = (0..sources.len()).filter(|&index| sources[index] != 0).collect();
         while let Some(from) = changed.pop() {
             let onward = &copies[copies.partition_point(|copy| copy.0 < from)..];
             for &(_, to) in onward.iter().take_while(|copy| copy.0 == from) {

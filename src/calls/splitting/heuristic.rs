@@ -1,7 +1,8 @@
 //! Truffle's first strategy: at its second call, a site of a small callee gets its own clone.
 
 use super::splitter::require;
-use super::{Refusal, Splitter, SplittingPolicy, Strategy};
+use super::strategy::Strategy;
+use super::{Refusal, Splitter, SplittingPolicy};
 use crate::calls::site::Decision;
 use crate::calls::{Site, SiteRef};
 use crate::heap::Word;

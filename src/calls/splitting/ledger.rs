@@ -37,7 +37,7 @@ impl Ledger {
 
     /// The budget that clones must stay below.
     pub(crate) fn limit(&self, policy: &super::SplittingPolicy) -> usize {
-        let has_base = policy.strategy.strategy().has_renewable_budget();
+        let has_base = policy.strategy.has_renewable_budget();
         self.earned.saturating_add(if has_base { policy.base_budget } else { 0 })
     }
 }

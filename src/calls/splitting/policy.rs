@@ -1,6 +1,37 @@
-//! The limits and switches of splitting.
+//! The choice of a strategy, and the limits and switches of splitting.
 
-use super::Splitting;
+/// How an engine picks the call sites that get clones. Parses from and displays as its name in
+/// lower case.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Splitting {
+    /// Only where the language forces it.
+    Off,
+    /// Each site of a small callee that is a leaf or polymorphic, at the site's second call.
+    Heuristic,
+    /// Sites share a clone for each summary of all their arguments.
+    Stamps,
+    /// Each site of a callee that has reported polymorphism.
+    Polymorphism,
+    /// Sites share a clone for each context: the kinds, shapes or functions in just those
+    /// parameters that reported polymorphism traces back to.
+    #[default]
+    Shared,
+}
+
+impl Splitting {
+    /// Every strategy.
+    pub const ALL: &[Self] =
+        &[Self::Off, Self::Heuristic, Self::Stamps, Self::Polymorphism, Self::Shared];
+
+    /// Whether the budget has a base, and takes back what a freed clone cost.
+    pub(super) fn has_renewable_budget(self) -> bool {
+        match self {
+            Self::Off | Self::Heuristic | Self::Stamps | Self::Shared => true,
+            Self::Polymorphism => false,
+        }
+    }
+}
 
 /// The settings of all strategies. `engine::targets::settings` names them.
 #[derive(Clone, Debug)]

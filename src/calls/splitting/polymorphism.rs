@@ -2,7 +2,8 @@
 //! callers, and each site of a flagged target gets its own clone.
 
 use super::splitter::require;
-use super::{Refusal, Report, Splitter, SplittingPolicy, Strategy};
+use super::strategy::Strategy;
+use super::{Refusal, Report, Splitter, SplittingPolicy};
 use crate::arena::Pinned;
 use crate::calls::site::Decision;
 use crate::calls::{Site, SiteRef, Target};
@@ -19,20 +20,22 @@ impl Strategy for Marking {
     }
 
     fn is_pending(&self, _: &SplittingPolicy, site: &Site) -> bool {
-        site.decision.get() == Decision::Open && site.current.get().needs_split.get()
+        site.decision.get() == Decision::Open && site.current.get().needs_split()
     }
 
     fn report(&self, splitter: &mut Splitter<'_>, report: &Report) {
         let max_depth = splitter.settings().max_propagation_depth;
         for target in to_flag(report.body.target, max_depth).unwrap_or_default() {
             splitter.flag(&target, Vec::new);
-            // Compiled callers are not worth losing for a sure refusal.
+            // Watching a site again invalidates its owner's code, in vain if no clone is allowed.
             if splitter.check_allowed(&target).is_err() {
                 continue;
             }
-            let sites = target.known_sites();
-            let open = sites.iter().filter(|site| site.decision.get() == Decision::Open);
-            open.for_each(|site| splitter.watch_again(site));
+            for site in target.known_sites() {
+                if site.decision.get() == Decision::Open {
+                    splitter.watch_again(&site);
+                }
+            }
         }
     }
 
@@ -47,10 +50,6 @@ impl Strategy for Marking {
         splitter.split_by_force(site);
         Ok(())
     }
-
-    fn has_renewable_budget(&self) -> bool {
-        false
-    }
 }
 
 fn check(splitter: &Splitter<'_>, site: &Site) -> Result<(), Refusal> {
@@ -64,7 +63,7 @@ fn check(splitter: &Splitter<'_>, site: &Site) -> Result<(), Refusal> {
 /// several sites. Otherwise one caller brings all the polymorphism, and no clone would help.
 fn to_flag(mut target: Pinned<Target>, max_depth: usize) -> Option<Vec<Pinned<Target>>> {
     let mut chain = Vec::new();
-    while !target.needs_split.get() {
+    while !target.needs_split() {
         let is_unshared = target.known_site_count() == 0 || target.calls.get() == 1;
         if chain.len() > max_depth || is_unshared || chain.contains(&target) {
             return None;

@@ -10,16 +10,18 @@
 //! function's spoiled clones are renewed a bounded number of times, and the budget bounds the
 //! clones that are alive.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, Ref, RefCell};
 
 use super::context::{Context, Facet, Key};
 use super::flow::{ParameterFlow, Parameters};
 use super::report::Culprit;
 use super::splitter::require;
+use super::strategy::Strategy;
 use super::variety::Variety;
-use super::{Refusal, Report, Splitter, Strategy};
+use super::{Refusal, Report, Splitter};
 use crate::arena::{Map, Pinned};
 use crate::calls::site::Decision;
+use crate::calls::strategy_state::StrategyState;
 use crate::calls::{Body, Owner, SiteRef, Target};
 use crate::heap::Word;
 use crate::nodes::{NodeIndex, Step};
@@ -31,28 +33,51 @@ pub(super) struct Shared;
 
 /// What this strategy keeps in a target.
 #[derive(Default)]
-pub(crate) struct Sharing {
+struct Sharing {
     key: Cell<Key>,
     /// The clone for each context of the key. This keeps none of them alive.
     clones: RefCell<Map<Context, Pinned<Target>>>,
+    /// How many clones were replaced because a site passed them another context.
     renewals: Cell<u8>,
     variety: RefCell<Variety>,
     /// Whether sites were left to the original because it had only one context.
     has_waiting_sites: Cell<bool>,
     /// Whether this strategy made the target, so that its reports are about its source.
     is_shared: Cell<bool>,
-    /// The context of a clone, while it is in its source's table.
-    context: RefCell<Option<Context>>,
+    /// Present while the target is in its source's table of clones.
+    entry: RefCell<Option<TableEntry>>,
+}
+
+struct TableEntry {
+    source: Pinned<Target>,
+    context: Context,
 }
 
 impl Sharing {
+    fn of(target: &Target) -> &Self {
+        target.strategy_states.get_or_insert_with(Self::default)
+    }
+
+    /// The context that a listed clone is for.
+    fn context(&self) -> Option<Ref<'_, Context>> {
+        Ref::filter_map(self.entry.borrow(), |entry| Some(&entry.as_ref()?.context)).ok()
+    }
+
     /// Takes a clone out of its source's table.
-    pub(crate) fn unlist(clone: &Target) {
-        if let (Some(context), Some(source)) = (clone.sharing.context.take(), clone.source()) {
-            source.sharing.clones.borrow_mut().swap_remove(&context);
+    fn unlist(&self) {
+        if let Some(TableEntry { source, context }) = self.entry.take() {
+            Self::of(&source).clones.borrow_mut().swap_remove(&context);
         }
     }
 }
+
+impl StrategyState for Sharing {
+    fn forget(&self) {
+        self.unlist();
+    }
+}
+
+impl StrategyState for ParameterFlow {}
 
 impl Strategy for Shared {
     fn meet(&self, splitter: &mut Splitter<'_>, site: &SiteRef) {
@@ -61,17 +86,17 @@ impl Strategy for Shared {
 
     fn route(&self, splitter: &mut Splitter<'_>, site: &SiteRef, arguments: &[Word]) {
         let (callee, decision) = (site.original, site.decision.get());
-        let key = callee.sharing.key.get();
+        let key = Sharing::of(&callee).key.get();
         observe(splitter, site, arguments);
         if key == Key::default() || !matches!(decision, Decision::Open | Decision::Revised) {
             return;
         }
-        if !callee.sharing.variety.borrow().has_second_context(key) {
-            callee.sharing.has_waiting_sites.set(true);
+        if !Sharing::of(&callee).variety.borrow().has_second_context(key) {
+            Sharing::of(&callee).has_waiting_sites.set(true);
             return;
         }
         let context = key.context(arguments);
-        let is_same = site.current.get().sharing.context.borrow().as_ref().map(|it| *it == context);
+        let is_same = Sharing::of(&site.current.get()).context().map(|current| *current == context);
         match (is_same, decision) {
             (Some(true), _) => return,
             (Some(false), Decision::Revised) => {
@@ -82,13 +107,15 @@ impl Strategy for Shared {
             (Some(false), _) => site.decision.set(Decision::Revised),
             (None, _) => {}
         }
-        let listed = callee.sharing.clones.borrow().get(&context).copied();
+        let listed = Sharing::of(&callee).clones.borrow().get(&context).copied();
         if let Some(clone) = listed.filter(|_| splitter.check_allowed(&callee).is_ok()) {
             splitter.share(site, clone);
         } else if let Some(clone) = splitter.split_if(site, check(splitter, &callee)) {
-            clone.sharing.is_shared.set(true);
-            clone.sharing.context.replace(Some(context.clone()));
-            callee.sharing.clones.borrow_mut().insert(context, clone);
+            Sharing::of(&clone).is_shared.set(true);
+            Sharing::of(&clone)
+                .entry
+                .replace(Some(TableEntry { source: callee, context: context.clone() }));
+            Sharing::of(&callee).clones.borrow_mut().insert(context, clone);
         } else {
             give_up(splitter, site);
         }
@@ -100,7 +127,7 @@ impl Strategy for Shared {
             let all = Parameters::first(function.callee.parameters as usize);
             return flag_all(splitter, vec![(function, Key::default().with(all, true))]);
         };
-        // Within one activation, no caller is to blame.
+        // Polymorphism within the first call does not come from callers that differ.
         if body.target.calls.get() <= 1 || culprits.is_empty() {
             return;
         }
@@ -110,15 +137,20 @@ impl Strategy for Shared {
         for culprit in culprits {
             // An earlier case took another value of this parameter, perhaps in an unwatched call.
             if let Some(parameter) = flow(&body).only_parameter(culprit.operand) {
-                function.sharing.variety.borrow_mut().see_second(parameter, !culprit.is_typed);
+                Sharing::of(&function)
+                    .variety
+                    .borrow_mut()
+                    .see_second(parameter, !culprit.is_typed);
             }
         }
         flag_all(splitter, vec![(function, key)]);
         reopen_waiting_sites(splitter, function, None);
-        if function.sharing.renewals.get() < MAX_RENEWALS && is_spoiled(&body, culprits) {
-            function.sharing.renewals.update(|count| count + 1);
-            Sharing::unlist(&body.target);
-            body.target.known_sites().iter().for_each(|site| reopen(splitter, site));
+        if Sharing::of(&function).renewals.get() < MAX_RENEWALS && is_spoiled(&body, culprits) {
+            Sharing::of(&function).renewals.update(|count| count + 1);
+            Sharing::of(&body.target).unlist();
+            for site in body.target.known_sites().iter() {
+                reopen(splitter, site);
+            }
         }
     }
 }
@@ -128,17 +160,17 @@ fn observe(splitter: &mut Splitter<'_>, site: &SiteRef, arguments: &[Word]) {
     let callee = site.original;
     let facet = |index: usize| Facet::of(arguments.get(index).copied().unwrap_or(Word::NULL));
     for parameter in Parameters::first(callee.callee.parameters as usize).iter() {
-        callee.sharing.variety.borrow_mut().see(parameter, facet(parameter));
+        Sharing::of(&callee).variety.borrow_mut().see(parameter, facet(parameter));
     }
     reopen_waiting_sites(splitter, callee, Some(site));
 
     // The caller may have got its second context in a call that nobody watched.
     let Some(Owner { body, .. }) = site.owner.get() else { return };
     let caller = function_of(body.target);
-    for parameter in callee.sharing.key.get().parameters.iter() {
+    for parameter in Sharing::of(&callee).key.get().parameters.iter() {
         let source = argument(site, parameter).and_then(|node| flow(&body).only_parameter(node));
         if let Some(source) = source {
-            caller.sharing.variety.borrow_mut().see(source, facet(parameter));
+            Sharing::of(&caller).variety.borrow_mut().see(source, facet(parameter));
         }
     }
     reopen_waiting_sites(splitter, caller, Some(site));
@@ -151,7 +183,7 @@ fn reopen_waiting_sites(
     function: Pinned<Target>,
     calling: Option<&SiteRef>,
 ) {
-    let sharing = &function.sharing;
+    let sharing = Sharing::of(&function);
     if sharing.has_waiting_sites.get()
         && sharing.variety.borrow().has_second_context(sharing.key.get())
     {
@@ -176,21 +208,22 @@ fn give_up(splitter: &mut Splitter<'_>, site: &SiteRef) {
     splitter.share(site, site.original);
 }
 
+/// The target that holds the key and the clones: the source of a shared clone, or else itself.
 fn function_of(target: Pinned<Target>) -> Pinned<Target> {
-    target.source().filter(|_| target.sharing.is_shared.get()).unwrap_or(target)
+    target.source().filter(|_| Sharing::of(&target).is_shared.get()).unwrap_or(target)
 }
 
 fn flow(body: &Body) -> &ParameterFlow {
-    body.links.flow.get_or_init(|| ParameterFlow::of(&body.bytecode.root.0))
+    body.links.strategy_states.get_or_insert_with(|| ParameterFlow::of(&body.bytecode.root.0))
 }
 
 /// Whether the body is a clone's that has been passed another context than its own.
 fn is_spoiled(body: &Body, culprits: &[Culprit]) -> bool {
-    let key = function_of(body.target).sharing.key.get();
-    body.target.sharing.context.borrow().as_ref().is_some_and(|context| {
+    let key = Sharing::of(&function_of(body.target)).key.get();
+    Sharing::of(&body.target).context().is_some_and(|context| {
         culprits.iter().any(|culprit| {
             let parameter = flow(body).only_parameter(culprit.operand);
-            parameter.is_some_and(|parameter| key.contradicts(context, parameter, culprit.facet))
+            parameter.is_some_and(|parameter| key.contradicts(&context, parameter, culprit.facet))
         })
     })
 }
@@ -198,18 +231,19 @@ fn is_spoiled(body: &Body, culprits: &[Culprit]) -> bool {
 /// Adds to the key of each function, and of the callers that forward to it.
 fn flag_all(splitter: &mut Splitter<'_>, mut pending: Vec<(Pinned<Target>, Key)>) {
     while let Some((function, addition)) = pending.pop() {
-        let key = function.sharing.key.get().union(addition);
-        if key == function.sharing.key.get() || splitter.check_allowed(&function).is_err() {
+        let key = Sharing::of(&function).key.get().union(addition);
+        if key == Sharing::of(&function).key.get() || splitter.check_allowed(&function).is_err() {
             continue;
         }
-        function.sharing.key.set(key);
-        function.sharing.has_waiting_sites.set(false);
+        Sharing::of(&function).key.set(key);
+        Sharing::of(&function).has_waiting_sites.set(false);
         let locals = &function.callee.root.0.locals;
-        let names = || key.parameters.iter().map(|it| locals[it].name.to_string()).collect();
+        let names =
+            || key.parameters.iter().map(|parameter| locals[parameter].name.to_string()).collect();
         splitter.flag(&function, names);
         let mut sites = function.known_sites();
-        for clone in function.sharing.clones.take().into_values() {
-            clone.sharing.context.take();
+        for clone in Sharing::of(&function).clones.take().into_values() {
+            Sharing::of(&clone).entry.take();
             sites.extend(clone.known_sites());
         }
         for site in sites {
@@ -221,7 +255,7 @@ fn flag_all(splitter: &mut Splitter<'_>, mut pending: Vec<(Pinned<Target>, Key)>
 
 /// The site's owner, with the parameters that it passes on to those of its callee's key.
 fn forwarding_caller(site: &SiteRef) -> Option<(Pinned<Target>, Key)> {
-    let key = Some(site.original.sharing.key.get()).filter(|&key| key != Key::default())?;
+    let key = Some(Sharing::of(&site.original).key.get()).filter(|&key| key != Key::default())?;
     let Owner { body, .. } = site.owner.get()?;
     let forwarded = key.parameters.iter().fold(Key::default(), |forwarded, parameter| {
         let sources = argument(site, parameter).map(|operand| flow(&body).parameters(operand));

@@ -3,11 +3,12 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::{Refusal, Report, SplittingPolicy, Strategy};
+use super::{Refusal, SplittingPolicy};
 use crate::arena::Pinned;
 use crate::calls::site::Decision;
+use crate::calls::strategy_state::StrategyState;
 use crate::calls::{Compiled, EventKind, Events, Owner, Policy, Registry, Site, SiteRef, Target};
-use crate::heap::{Heap, Word};
+use crate::heap::Heap;
 
 /// A chain of clones may pass through one function this often.
 const MAX_RECURSIVE_CLONES: usize = 3;
@@ -22,44 +23,8 @@ pub(crate) struct Splitter<'m> {
     pub(crate) outdated: Vec<Rc<Compiled>>,
 }
 
-/// What the rest of the runtime asks for.
 impl<'m> Splitter<'m> {
-    pub(crate) fn add_site(&mut self, site: &SiteRef, owner: Option<Owner>) {
-        site.register(owner);
-        self.strategy().meet(self, site);
-    }
-
-    pub(crate) fn route(&mut self, site: &SiteRef, arguments: &[Word]) {
-        if site.is_registered() {
-            self.strategy().route(self, site, arguments);
-        }
-    }
-
-    pub(crate) fn report(&mut self, report: &Report) {
-        let tree = &report.body.bytecode.root.0;
-        let node = || report.node.map_or("root".into(), |it| tree.describe(tree.nodes[it].kind));
-        self.events.emit(&report.body.target, || {
-            (EventKind::Report { node: node() }, report.node.map(|node| tree.location(node)))
-        });
-        if self.settings().keeps_summary {
-            let operation = report.node.and_then(|node| tree.operation(node));
-            let name = operation.map_or_else(node, |operation| operation.name().to_owned());
-            *self.registry.ledger.reports_by_node.entry(name).or_default() += 1;
-        }
-        self.strategy().report(self, report);
-    }
-
-    /// Whether the site has a clone now, or gets one at its next call.
-    pub(crate) fn force(&mut self, site: &SiteRef) -> bool {
-        if !self.policy.allows_cloning(&site.original) || !site.is_registered() {
-            self.refuse(site, Refusal::NotAllowed);
-            return false;
-        }
-        site.is_cloned()
-            || self.strategy().force(self, site).map_err(|why| self.refuse(site, why)).is_ok()
-    }
-
-    /// Drops the code that has the site's owner in it, as replacing the site's node would.
+    /// Outdates the machine code that contains the site's owner, as replacing the site's node would.
     pub(crate) fn note_change(&mut self, site: &Site) {
         if let Some(Owner { body, .. }) = site.owner.get() {
             self.outdated.extend(body.rewriting.renew());
@@ -67,12 +32,19 @@ impl<'m> Splitter<'m> {
         }
     }
 
-    fn strategy(&self) -> &'static dyn Strategy {
-        self.policy.strategy()
-    }
-
     pub(super) fn settings(&self) -> &'m SplittingPolicy {
         &self.policy.splitting
+    }
+}
+
+/// Present in a target that reports of polymorphism have flagged.
+struct NeedsSplit;
+
+impl StrategyState for NeedsSplit {}
+
+impl Target {
+    pub(crate) fn needs_split(&self) -> bool {
+        self.strategy_states.get::<NeedsSplit>().is_some()
     }
 }
 
@@ -83,7 +55,8 @@ impl Splitter<'_> {
         require(self.policy.allows_cloning(callee), Refusal::NotAllowed)
     }
 
-    /// Walks from the site's owner to the owner of the site that it was cloned for, and so on.
+    /// Refuses to clone a recursion without end. It counts the callee's clones on the way from the
+    /// site's owner to the owner of the site that this was cloned for, and so on.
     pub(super) fn check_recursion(&self, site: &Site) -> Result<(), Refusal> {
         let owners = std::iter::successors(site.owning_target(), |owner| {
             self.registry.find_clone(owner.lineage.as_ref()?.cloned_for.get()?)
@@ -110,7 +83,10 @@ impl Splitter<'_> {
         site: &SiteRef,
         checks: Result<(), Refusal>,
     ) -> Option<Pinned<Target>> {
-        checks.map_err(|reason| self.refuse(site, reason)).ok()?;
+        if let Err(reason) = checks {
+            self.refuse(site, reason);
+            return None;
+        }
         Some(self.split(site, false))
     }
 
@@ -125,7 +101,8 @@ impl Splitter<'_> {
         let clone = self.registry.clone_target(self.heap, source);
         if let Some(lineage) = &clone.lineage {
             lineage.cloned_for.set(site.owning_target().map(|owner| owner.id));
-            lineage.refund.set(if self.strategy().has_renewable_budget() { size } else { 0 });
+            let is_refunded = self.settings().strategy.has_renewable_budget();
+            lineage.refund.set(if is_refunded { size } else { 0 });
         }
         self.registry.ledger.used += size;
         self.registry.ledger.splits += 1;
@@ -142,13 +119,14 @@ impl Splitter<'_> {
         clone
     }
 
-    /// The clones below a callee's sites are of no use to a clone of it, which starts afresh.
+    /// Counts as wasted the clones that the callee's own sites call, and those that theirs call. A
+    /// new clone of the callee starts with no sites, so it does not use them.
     fn tally_waste(&mut self, callee: Pinned<Target>) {
         let mut owners = vec![callee];
         while let Some(owner) = owners.pop() {
-            for clone in owner.own_sites().iter().filter(|it| it.is_cloned()) {
-                let clone = clone.current.get();
-                if clone.lineage.as_ref().is_some_and(|it| !it.is_wasted.replace(true)) {
+            for site in owner.own_sites().iter().filter(|site| site.is_cloned()) {
+                let clone = site.current.get();
+                if clone.lineage.as_ref().is_some_and(|lineage| !lineage.is_wasted.replace(true)) {
                     self.registry.ledger.wasted_targets += 1;
                     self.registry.ledger.wasted_nodes += clone.size() as u64;
                     owners.push(clone);
@@ -186,7 +164,7 @@ impl Splitter<'_> {
 
     /// Sets the target's needs-split flag.
     pub(super) fn flag(&mut self, target: &Target, parameters: impl FnOnce() -> Vec<String>) {
-        target.needs_split.set(true);
+        target.strategy_states.get_or_insert_with(|| NeedsSplit);
         self.events.emit(target, || (EventKind::Flag { parameters: parameters() }, None));
     }
 }

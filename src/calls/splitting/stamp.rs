@@ -15,21 +15,15 @@ const MAX_STAMPED_ARGUMENTS: usize = 10;
 
 /// A value that stamps keep alive, and follow when it moves.
 #[derive(Clone, PartialEq, Eq)]
-pub(crate) struct Instance(Rc<Cell<Word>>);
-
-impl Instance {
-    pub(crate) fn trace(&self, tracer: &mut Tracer<'_>) {
-        tracer.cell(&self.0);
-    }
-}
+pub(super) struct Instance(pub(super) Rc<Cell<Word>>);
 
 impl Hash for Instance {
-    /// Its address may change while it is in a key.
+    /// Hashes nothing, since the collector may move the value while it is in a table's key.
     fn hash<H: Hasher>(&self, _: &mut H) {}
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) enum Stamp {
+pub(super) enum Stamp {
     Instance(Instance, Facet),
     Type(Facet),
     Class(Kind),
@@ -69,7 +63,7 @@ impl Stamp {
 
 /// The stamp of argument lists.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub(crate) enum ArgumentStamp {
+pub(super) enum ArgumentStamp {
     #[default]
     Unseen,
     /// The length is `None` if the lists have differed in it.
@@ -78,7 +72,8 @@ pub(crate) enum ArgumentStamp {
 
 impl ArgumentStamp {
     pub(super) fn of(arguments: &[Word], policy: &SplittingPolicy) -> Self {
-        let first = arguments.iter().take(MAX_STAMPED_ARGUMENTS).map(|&it| Stamp::of(it, policy));
+        let first =
+            arguments.iter().take(MAX_STAMPED_ARGUMENTS).map(|&value| Stamp::of(value, policy));
         Self::Seen { first: first.collect(), length: Some(arguments.len()) }
     }
 
@@ -94,11 +89,16 @@ impl ArgumentStamp {
 
     pub(super) fn instances(&self) -> impl Iterator<Item = &Instance> {
         let first = if let Self::Seen { first, .. } = self { &first[..] } else { &[] };
-        first.iter().filter_map(|it| if let Stamp::Instance(it, _) = it { Some(it) } else { None })
+        first.iter().filter_map(|stamp| match stamp {
+            Stamp::Instance(instance, _) => Some(instance),
+            Stamp::Type(_) | Stamp::Class(_) | Stamp::Generic => None,
+        })
     }
 
-    pub(crate) fn trace(&self, tracer: &mut Tracer<'_>) {
-        self.instances().for_each(|instance| instance.trace(tracer));
+    pub(super) fn trace(&self, tracer: &mut Tracer<'_>) {
+        for instance in self.instances() {
+            tracer.cell(&instance.0);
+        }
     }
 }
 

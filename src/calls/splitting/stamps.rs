@@ -2,38 +2,74 @@
 
 use std::cell::RefCell;
 
-use super::{ArgumentStamp, Refusal, Splitter, SplittingPolicy, Strategy};
+use super::stamp::ArgumentStamp;
+use super::strategy::Strategy;
+use super::{Refusal, Splitter, SplittingPolicy};
 use crate::arena::{Map, Pinned};
 use crate::calls::site::Decision;
+use crate::calls::strategy_state::StrategyState;
 use crate::calls::{Site, SiteRef, Target};
 use crate::heap::{Tracer, Word};
 
 pub(super) struct Stamps;
 
-/// What this strategy keeps in a target.
+/// What this strategy keeps in a site: the stamp of all that the site has passed.
 #[derive(Default)]
-pub(crate) struct Stamping {
+struct SiteStamp(RefCell<ArgumentStamp>);
+
+impl StrategyState for SiteStamp {
+    fn trace(&self, tracer: &mut Tracer<'_>) {
+        self.0.borrow().trace(tracer);
+    }
+}
+
+/// What it keeps in a target.
+#[derive(Default)]
+struct Stamping {
     /// All that the target has been called with.
-    pub(crate) stamp: RefCell<ArgumentStamp>,
+    stamp: RefCell<ArgumentStamp>,
     /// The clones that its sites share. This keeps none of them alive.
     clones: RefCell<Map<ArgumentStamp, Pinned<Target>>>,
-    /// The key of a clone in its source's table, while it is there.
-    key: RefCell<Option<ArgumentStamp>>,
+    /// Present while the target is in its source's table of clones.
+    entry: RefCell<Option<TableEntry>>,
+}
+
+struct TableEntry {
+    source: Pinned<Target>,
+    key: ArgumentStamp,
 }
 
 impl Stamping {
-    /// Takes a clone out of its source's table, and says whether it was there.
-    pub(crate) fn unlist(clone: Pinned<Target>) -> bool {
-        let (Some(key), Some(source)) = (clone.stamping.key.take(), clone.source()) else {
-            return false;
-        };
-        source.stamping.clones.borrow_mut().swap_remove(&key);
-        true
+    fn of(target: &Target) -> &Self {
+        target.strategy_states.get_or_insert_with(Self::default)
     }
 
-    pub(crate) fn trace(&self, tracer: &mut Tracer<'_>) {
+    /// Takes a clone out of its source's table, and says whether it was there.
+    fn unlist(&self) -> bool {
+        let Some(TableEntry { source, key }) = self.entry.take() else { return false };
+        Self::of(&source).clones.borrow_mut().swap_remove(&key);
+        true
+    }
+}
+
+impl StrategyState for Stamping {
+    fn trace(&self, tracer: &mut Tracer<'_>) {
         self.stamp.borrow().trace(tracer);
-        self.key.borrow().iter().for_each(|key| key.trace(tracer));
+        if let Some(entry) = &*self.entry.borrow() {
+            entry.key.trace(tracer);
+        }
+    }
+
+    fn release(&self) -> bool {
+        self.unlist()
+    }
+
+    fn forget(&self) {
+        self.unlist();
+    }
+
+    fn argument_summary(&self) -> Option<String> {
+        Some(self.stamp.borrow().to_string())
     }
 }
 
@@ -47,12 +83,15 @@ impl Strategy for Stamps {
 
     fn route(&self, splitter: &mut Splitter<'_>, site: &SiteRef, arguments: &[Word]) {
         let settings = splitter.settings();
-        let old = site.stamp.take();
+        let SiteStamp(site_stamp) = site.strategy_states.get_or_insert_with(SiteStamp::default);
+        let old = site_stamp.take();
         let new = old.join(&ArgumentStamp::of(arguments, settings));
         if new != old {
-            splitter.registry.watch_instances(new.instances());
+            for instance in new.instances() {
+                splitter.registry.remember_place(&instance.0);
+            }
         }
-        site.stamp.replace(new.clone());
+        site_stamp.replace(new.clone());
         let is_allowed = splitter.check_allowed(&site.original).is_ok();
         match site.decision.get() {
             Decision::Private => {}
@@ -69,7 +108,7 @@ impl Strategy for Stamps {
             }
             _ => {}
         }
-        site.current.get().stamping.stamp.replace_with(|stamp| stamp.join(&new));
+        Stamping::of(&site.current.get()).stamp.replace_with(|stamp| stamp.join(&new));
     }
 
     fn is_pending(&self, policy: &SplittingPolicy, site: &Site) -> bool {
@@ -92,12 +131,13 @@ impl Strategy for Stamps {
 
 fn choose(splitter: &mut Splitter<'_>, site: &SiteRef, old: &ArgumentStamp, new: &ArgumentStamp) {
     let (original, current) = (site.original, site.current.get());
-    let has =
-        |target: Pinned<Target>, stamp: &ArgumentStamp| *target.stamping.stamp.borrow() == *stamp;
+    let has = |target: Pinned<Target>, stamp: &ArgumentStamp| {
+        *Stamping::of(&target).stamp.borrow() == *stamp
+    };
     if has(current, new) {
         return;
     }
-    let listed = original.stamping.clones.borrow().get(new).copied();
+    let listed = Stamping::of(&original).clones.borrow().get(new).copied();
     if has(original, new) {
         splitter.share(site, original);
     } else if current.known_site_count() == 1 && has(current, old) {
@@ -114,19 +154,13 @@ fn choose(splitter: &mut Splitter<'_>, site: &SiteRef, old: &ArgumentStamp, new:
 }
 
 fn list(source: Pinned<Target>, clone: Pinned<Target>, key: &ArgumentStamp) {
-    // The table's key must be the very one that its clone traces.
-    let displaced = source.stamping.clones.borrow().get(key).copied();
-    displaced.into_iter().chain([clone]).for_each(|it| _ = Stamping::unlist(it));
-    clone.stamping.key.replace(Some(key.clone()));
-    source.stamping.clones.borrow_mut().insert(key.clone(), clone);
-}
-
-/// Takes a stamped clone that has lost its last site out of the table. Returns the sites in it,
-/// which must be discarded in turn.
-pub(crate) fn release_stamped(target: Pinned<Target>) -> Vec<SiteRef> {
-    if target.known_site_count() == 0 && Stamping::unlist(target) {
-        target.own_sites()
-    } else {
-        Vec::new()
+    // Only the clone traces its key. An insertion would keep an equal key that is in the table
+    // already, whose instances nobody would trace, so that entry is removed first.
+    let displaced = Stamping::of(&source).clones.borrow().get(key).copied();
+    if let Some(displaced) = displaced {
+        Stamping::of(&displaced).unlist();
     }
+    Stamping::of(&clone).unlist();
+    Stamping::of(&clone).entry.replace(Some(TableEntry { source, key: key.clone() }));
+    Stamping::of(&source).clones.borrow_mut().insert(key.clone(), clone);
 }

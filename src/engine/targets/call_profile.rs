@@ -102,7 +102,9 @@ impl fmt::Display for CallProfile {
         line("Call target", COLUMNS.map(String::from))?;
         let mut totals = [0; COLUMNS.len()];
         for row in &self.rows {
-            totals.iter_mut().zip(row.columns()).for_each(|(total, count)| *total += count);
+            for (total, count) in totals.iter_mut().zip(row.columns()) {
+                *total += count;
+            }
             line(&row.name, row.columns().map(|count| count.to_string()))?;
         }
         line("Total", totals.map(|count| count.to_string()))

@@ -112,7 +112,7 @@ impl Targets<'_> {
     /// The functions that programs have defined under their names, sorted by name.
     pub fn named_functions(&mut self) -> Vec<(String, Handle)> {
         let machine = self.machine();
-        let functions = machine.registry.named_functions();
+        let functions = machine.registry.globals.named_functions();
         let mut functions: Vec<_> = functions
             .map(|(name, function)| (name.to_owned(), machine.world.heap.keep(function)))
             .collect();

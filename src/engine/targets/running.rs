@@ -27,7 +27,9 @@ impl Targets<'_> {
 
     /// As [`TargetView::report_loop_count`](super::TargetView::report_loop_count), for the running target.
     pub fn report_loop_count(&mut self, turns: u32) {
-        self.activation().inspect(|activation| activation.body.target.add_turns(turns));
+        if let Some(activation) = self.activation() {
+            activation.body.target.add_turns(turns);
+        }
     }
 
     /// If the running node is in machine code, throws that code away and returns true. The node's

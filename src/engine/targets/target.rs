@@ -185,7 +185,7 @@ impl TargetView<'_> {
 
     /// Whether reports of polymorphism have flagged it, so that its sites get clones.
     pub fn needs_split(&self) -> bool {
-        self.target.needs_split.get()
+        self.target.needs_split()
     }
 
     /// Reports by hand that one of its nodes has become more polymorphic.
@@ -197,7 +197,7 @@ impl TargetView<'_> {
     /// The summary of its arguments under [`Splitting::Stamps`](super::Splitting::Stamps): `U`
     /// before any call, or else a letter for each argument and their number, as in `[CI].2`.
     pub fn stamp(&self) -> String {
-        self.target.stamp()
+        self.target.argument_summary()
     }
 }
 

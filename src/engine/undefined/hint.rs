@@ -25,7 +25,7 @@ pub(super) fn hint<'n>(
     let loaded = registry.targets().iter().take(MAX_CANDIDATES).map(|it| it.callee.root.name());
     // Closures and entries have targets too, but cannot be reached by their names.
     let loaded =
-        loaded.filter(|name| name.len() <= MAX_NAME_BYTES && registry.find_global(name).is_some());
-    let known = locals.chain(registry.library_names()).chain(unloaded).chain(loaded);
+        loaded.filter(|name| name.len() <= MAX_NAME_BYTES && registry.globals.find(name).is_some());
+    let known = locals.chain(registry.globals.library_names()).chain(unloaded).chain(loaded);
     nearest_name(name, known).map_or(NameHint::None, |near| NameHint::Near(near.to_owned()))
 }

@@ -132,11 +132,11 @@ impl Search<'_> {
             return Some(root.clone());
         }
         let registry = &self.engine.machine.registry;
-        if let Some(value) = registry.find_global(name).and_then(|it| it.value.get().present()) {
+        if let Some(value) = registry.globals.find(name).and_then(|it| it.value.get().present()) {
             return Some(value.as_function()?.code().callee().root.clone());
         }
         let mut libraries = self.program.0.libraries.iter();
-        let routine = registry.library_function(name);
+        let routine = registry.globals.library_function(name);
         let routine = routine.or_else(|| libraries.find_map(|it| it.as_library().get(name)))?;
         Some(routine.root.clone())
     }

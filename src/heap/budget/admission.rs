@@ -1,7 +1,7 @@
 //! Judges a store before it is made, so that data which outlives a call stays within the limit.
 //!
 //! In a full heap, the cells that the latest collection found alive are *counted*. A store that adds
-//! a key or a new cell to a counted one needs room under the limit. Any other store is free, so a
+//! a key or a new cell to a counted one needs space under the limit. Any other store is free, so a
 //! guest can still read, remove, relink what it has, and use temporary objects.
 
 use super::Shortage;
@@ -104,7 +104,7 @@ impl Heap {
         self.budget.full?.live.filter(|_| !self.handles.has_dropped_old())
     }
 
-    /// Whether a full collection could make room for what was refused last. Otherwise each call
+    /// Whether a full collection could make space for what was refused last. Otherwise each call
     /// that a full heap refuses would pay for one.
     pub(crate) fn may_collection_help(&self) -> bool {
         // Nor is it worth collecting again and again to fill the last of the limit.

@@ -1,4 +1,4 @@
-//! Measures, for tests, how much is done between two looks at the limits.
+//! Measures, for tests, how much is done between two checks of the limits.
 //!
 //! Work is counted where it is done, and memory by how much the heap has grown. Both are set against
 //! what was charged beforehand, so a forgotten poll or charge shows as a large difference.
@@ -79,7 +79,7 @@ impl Heap {
         }
     }
 
-    /// The most work, and the most bytes, that were spent between two looks without being charged.
+    /// The most work, and the most bytes, that were spent between two checks without being charged.
     pub(crate) fn most_unpaid(&self) -> Option<(usize, usize)> {
         self.meter.as_ref().map(|meter| (meter.work.most_unpaid, meter.bytes.most_unpaid))
     }

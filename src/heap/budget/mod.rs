@@ -99,7 +99,7 @@ impl Heap {
         self.tenured_bytes() + young + self.policy.young_owned_bytes
     }
 
-    /// The memory that the engine occupies, with room to copy the whole nursery to old space.
+    /// The memory that the engine occupies, with space to copy the whole nursery to old space.
     fn footprint(&self) -> usize {
         self.tenured_bytes()
             + self.policy.young_owned_bytes

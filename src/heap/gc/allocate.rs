@@ -31,7 +31,7 @@ impl Heap {
     }
 
     /// # Safety
-    /// The nursery must have room for the cell, which must be filled before the next safepoint.
+    /// The nursery must have space for the cell, which must be filled before the next safepoint.
     #[inline]
     pub(in crate::heap) unsafe fn bump(&mut self, header: u64, words: usize) -> CellRef {
         let top = self.control.nursery_top.load(Relaxed);
@@ -44,7 +44,7 @@ impl Heap {
         }
     }
 
-    /// Gives the newest cell of the nursery `more` words, if there is room. Returns whether it did.
+    /// Gives the newest cell of the nursery `more` words, if there is space. Returns whether it did.
     ///
     /// # Safety
     /// The cell must have `words` words. Before the next safepoint the new ones must be filled, and
@@ -95,7 +95,9 @@ impl Heap {
         self.policy.overflowed_bytes += words * 8;
         let cell = self.allocate_old(header, words);
         if cell.has(flag::CARDED) {
-            (0..words).step_by(1 << layout::CARD_SHIFT).for_each(|index| cell.mark_card(index));
+            for index in (0..words).step_by(1 << layout::CARD_SHIFT) {
+                cell.mark_card(index);
+            }
         }
         self.remember(cell);
         cell
@@ -166,7 +168,7 @@ impl Heap {
     pub(in crate::heap) unsafe fn store(&mut self, cell: CellRef, index: usize, value: Word) {
         // SAFETY: passed on to the caller; the barrier follows.
         unsafe { cell.place::<Word>(index).write(value) };
-        if cell.has(flag::WATCHED) && self.is_young(value) {
+        if cell.has(flag::NEEDS_BARRIER) && self.is_young(value) {
             self.remember_store(cell, index);
         }
     }
@@ -179,11 +181,12 @@ impl Heap {
         self.remember(cell);
     }
 
-    /// Has the next collection look at this old cell, or at its marked cards.
+    /// Adds an old cell to the remembered set. The next young collection scans it, or just its
+    /// marked cards.
     pub(crate) fn remember(&mut self, cell: CellRef) {
         if !cell.has(flag::REMEMBERED) {
-            let unwatch = if cell.has(flag::CARDED) { 0 } else { flag::WATCHED };
-            cell.change_flags(flag::REMEMBERED, unwatch);
+            let cleared = if cell.has(flag::CARDED) { 0 } else { flag::NEEDS_BARRIER };
+            cell.change_flags(flag::REMEMBERED, cleared);
             self.remembered.push(cell);
         }
     }

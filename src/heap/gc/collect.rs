@@ -30,7 +30,7 @@ pub(crate) trait CodeTracer {
     fn trace_code(&mut self, code: CodeRef, tracer: &mut Tracer<'_>);
 }
 
-/// Is shown each place that holds a value, and updates it if the value moves.
+/// Visits each place that holds a value: keeps the value alive, and updates the place if it moves.
 pub(crate) struct Tracer<'h> {
     heap: &'h mut Heap,
     is_full: bool,
@@ -101,10 +101,10 @@ impl Tracer<'_> {
         unsafe {
             if words <= FEW_WORDS {
                 // Volatile only so that this short loop does not become a call.
-                (1..words).for_each(|it| {
-                    copy.place::<MaybeUninit<u64>>(it)
-                        .write_volatile(cell.place::<MaybeUninit<u64>>(it).read())
-                });
+                for index in 1..words {
+                    let word = cell.place::<MaybeUninit<u64>>(index).read();
+                    copy.place::<MaybeUninit<u64>>(index).write_volatile(word);
+                }
             } else {
                 cell.place::<u64>(1).copy_to_nonoverlapping(copy.place(1), words - 1);
             }
@@ -203,7 +203,7 @@ impl Tracer<'_> {
     }
 
     fn scan_remembered(&mut self, cell: CellRef) {
-        cell.change_flags(flag::WATCHED, flag::REMEMBERED);
+        cell.change_flags(flag::NEEDS_BARRIER, flag::REMEMBERED);
         if !cell.has(flag::CARDED) {
             return self.scan(cell);
         }
@@ -248,7 +248,9 @@ impl Heap {
             let class = tracer.visit(class);
             tracer.heap.shapes.move_class(shape, class);
         }
-        remembered.into_iter().for_each(|cell| tracer.scan_remembered(cell));
+        for cell in remembered {
+            tracer.scan_remembered(cell);
+        }
         tracer.drain();
         let root_bytes = tracer.visited_roots * 8;
         self.handles = handles;

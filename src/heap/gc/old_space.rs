@@ -41,7 +41,7 @@ impl OldSpace {
         }
         let address = self.current[class].start;
         self.current[class].start += words * 8;
-        // SAFETY: the run had room for the cell.
+        // SAFETY: the run had space for the cell.
         unsafe { new_cell(address, header, 0) }
     }
 
@@ -138,14 +138,14 @@ impl OldSpace {
 }
 
 /// # Safety
-/// There must be room for the cell at `address`.
+/// There must be space for the cell at `address`.
 #[inline]
 unsafe fn new_cell(address: usize, header: u64, flags: u8) -> CellRef {
     // SAFETY: passed on to the caller, whose own caller fills the cell.
     let cell = unsafe { CellRef::at(address) };
     // SAFETY: as above.
     unsafe { cell.set_header(header) };
-    cell.change_flags(flag::WATCHED | flags, 0);
+    cell.change_flags(flag::NEEDS_BARRIER | flags, 0);
     cell
 }
 

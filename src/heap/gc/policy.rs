@@ -26,7 +26,7 @@ pub(in crate::heap) struct Policy {
     pub(in crate::heap) young_owned_bytes: usize,
     /// What `add_pressure` has added since the latest full collection.
     pub(in crate::heap) pressure_bytes: usize,
-    /// Bytes that went to old space since the last collection, for want of room in the nursery.
+    /// Bytes that went to old space since the last collection, for want of space in the nursery.
     pub(in crate::heap) overflowed_bytes: usize,
     /// What the latest young collection on its own copied. It fades while there is none.
     pub(in crate::heap) promoted_bytes: usize,
@@ -60,7 +60,7 @@ impl Policy {
     }
 }
 
-/// A full collection comes a little before `allowed` is reached, so that the nursery keeps some room.
+/// A full collection comes a little before `allowed` is reached, so that the nursery keeps some space.
 fn latest_full_at(allowed: usize, limit: usize) -> usize {
     allowed - limit / 32
 }

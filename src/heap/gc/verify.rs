@@ -1,7 +1,7 @@
 //! Checks old space after a full collection, in debug builds:
 //!
 //! - every pointer in a cell leads to a cell;
-//! - every cell is watched, and neither marked nor remembered;
+//! - every cell needs the write barrier, and is neither marked nor remembered;
 //! - every object's shape is alive and fits its room.
 
 use std::collections::HashSet;
@@ -14,7 +14,7 @@ impl Heap {
             self.old.cells().map(|cell| cell.word()).collect();
         cells.extend([VectorRef::empty().word(), VectorRef::empty().sparse().0.word()]);
         for cell in self.old.cells() {
-            assert!(cell.has(flag::WATCHED) && !cell.has(flag::MARKED | flag::REMEMBERED));
+            assert!(cell.has(flag::NEEDS_BARRIER) && !cell.has(flag::MARKED | flag::REMEMBERED));
             for index in cell.extent().1 {
                 // SAFETY: the index is within `extent`.
                 let word = unsafe { cell.get(index) };

@@ -101,6 +101,7 @@ impl Handles {
     pub(in crate::heap) fn has_dropped_old(&self) -> bool {
         self.old.iter().any(|root| Arc::strong_count(root) == 1)
     }
+
     pub(in crate::heap) fn trace(&mut self, is_full: bool, tracer: &mut Tracer<'_>) {
         for roots in [&mut self.new].into_iter().chain(is_full.then_some(&mut self.old)) {
             roots.retain(|root| Arc::strong_count(root) > 1);
@@ -111,7 +112,9 @@ impl Handles {
             }
         }
         if !is_full {
-            self.new.drain(..).for_each(|root| add_root(&mut self.old, root));
+            for root in self.new.drain(..) {
+                add_root(&mut self.old, root);
+            }
         }
     }
 }

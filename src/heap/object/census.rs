@@ -16,6 +16,7 @@ const ELEMENTS_PER_ADDITION: usize = 8;
 /// The most that a key takes in a sparse table and in the smaller ones that it grew from.
 const SPARSE_BYTES_PER_KEY: usize = 128;
 
+/// What is known about the holes in the vector of an object that gets counted.
 #[derive(Clone, Copy)]
 pub(in crate::heap) enum Census {
     /// The vector may have holes, and has been scanned this often.
@@ -23,7 +24,7 @@ pub(in crate::heap) enum Census {
     /// It has none, and must not grow before the sparse table has had this many additions.
     Packed { grows_at: usize },
     /// It was packed, and has lost an element. It is likely to lose more.
-    Pierced,
+    HoleAfterPacking,
 }
 
 impl Default for Census {
@@ -55,7 +56,7 @@ impl ObjectRef {
     }
 
     pub(in crate::heap) fn note_hole(self) {
-        self.unpack(Census::Pierced);
+        self.unpack(Census::HoleAfterPacking);
     }
 
     fn census(self) -> Census {
@@ -67,7 +68,11 @@ impl ObjectRef {
     }
 
     fn unpack(self, census: Census) {
-        self.dictionary().filter(|_| self.is_packed()).inspect(|it| it.census.set(census));
+        if let Some(dictionary) = self.dictionary()
+            && self.is_packed()
+        {
+            dictionary.census.set(census);
+        }
     }
 }
 
@@ -88,9 +93,13 @@ impl Heap {
             Census::Scanned(scans) if scans < SCANS_BEFORE_PACKING => Census::Scanned(scans + 1),
             Census::Scanned(_) => {
                 let elements = object.vector().elements().iter();
-                self.pack(object, elements.take_while(|&&it| it != Word::HOLE).count(), payment)?
+                self.pack(
+                    object,
+                    elements.take_while(|&&element| element != Word::HOLE).count(),
+                    payment,
+                )?
             }
-            Census::Pierced => self.pack(object, 0, payment)?,
+            Census::HoleAfterPacking => self.pack(object, 0, payment)?,
         };
         self.own_dictionary(object).census.set(census);
         Ok(())

@@ -125,10 +125,17 @@ impl Dictionary {
             entry.map(|(key, value)| (key.trace(tracer), *value = tracer.visit(*value)))
         };
         if is_full {
-            (0..).map_while(|index| trace_entry(index, tracer)).for_each(drop);
-            self.instance_shape.get().into_iter().for_each(|shape| tracer.shape(shape));
+            let mut index = 0;
+            while trace_entry(index, tracer).is_some() {
+                index += 1;
+            }
+            if let Some(shape) = self.instance_shape.get() {
+                tracer.shape(shape);
+            }
         } else {
-            self.young.take().into_iter().for_each(|index| _ = trace_entry(index, tracer));
+            for index in self.young.take() {
+                trace_entry(index, tracer);
+            }
         }
     }
 }

@@ -32,7 +32,7 @@ impl Heap {
     }
 
     /// An index without an element, which is zero or follows one with an element. It is never far
-    /// beyond what the object has room for.
+    /// beyond what the object has space for.
     pub(crate) fn border(&self, object: ObjectRef) -> usize {
         let vector = object.vector();
         let mut present = vector.elements().partition_point(|&element| element != Word::HOLE);

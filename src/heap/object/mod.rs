@@ -18,7 +18,7 @@ use super::{CellRef, Heap, ShapeId, Slot, VectorRef, Word, layout};
 
 /// The most properties that an object holds inline.
 const MAX_ROOM: u8 = 16;
-/// A site gives this many objects all the room, while it learns what they grow to.
+/// A site's first objects, this many, get `MAX_ROOM` while the site learns how large they grow.
 const GENEROUS_ALLOCATIONS: u8 = 32;
 
 /// Names the place that made an object, so that the next ones get the room that it needed. Ids
@@ -66,7 +66,7 @@ impl ObjectRef {
         self.0.shape()
     }
 
-    /// How many properties fit inline.
+    /// Its inline capacity: how many properties fit in the cell itself.
     #[inline]
     pub(crate) fn room(self) -> u8 {
         self.0.room()
@@ -137,7 +137,9 @@ impl Heap {
         // SAFETY: the cell is new and has these words.
         unsafe {
             cell.initialize(layout::OBJECT_VECTOR, VectorRef::empty().word());
-            (layout::OBJECT_SLOTS..words).for_each(|index| cell.initialize(index, Word::small(0)));
+            for index in layout::OBJECT_SLOTS..words {
+                cell.initialize(index, Word::small(0));
+            }
         }
         ObjectRef(cell)
     }
@@ -162,7 +164,7 @@ impl Heap {
         }
     }
 
-    /// Moves an object to the `shape` that [`self::shape::Shapes::extended`] gave with `slot`.
+    /// Moves an object to the `shape` that [`shape::Shapes::extended`] gave with `slot`.
     #[inline]
     pub(crate) fn add_field(&mut self, object: ObjectRef, shape: ShapeId, slot: Slot, value: Word) {
         let count = match slot {

@@ -210,7 +210,7 @@ impl Shapes {
     }
 
     pub(crate) fn key_at(&self, id: ShapeId, slot: Slot) -> Option<Word> {
-        self.properties(id).find(|&(_, it)| it == slot).map(|(key, _)| key)
+        self.properties(id).find(|&(_, own)| own == slot).map(|(key, _)| key)
     }
 
     #[inline]

@@ -47,8 +47,8 @@ impl SparseRef {
     }
 
     fn set_counts(self, length: usize, additions: usize) {
-        let room = if length == 0 { 0 } else { self.slots() / 2 - length };
-        let allowance = room.min(additions_before_count(additions));
+        let space = if length == 0 { 0 } else { self.slots() / 2 - length };
+        let allowance = space.min(additions_before_count(additions));
         self.0.set_count(layout::SPARSE_LENGTH, length + allowance);
         self.0.set_count(layout::SPARSE_ADDITIONS, additions + allowance);
         self.0.set_count(layout::SPARSE_ALLOWANCE, allowance);
@@ -63,7 +63,7 @@ impl SparseRef {
         (self.len() + 1) * 2 <= self.slots()
     }
 
-    /// The size of the table that another key would need, or zero if this one has room.
+    /// The size of the table that another key would need, or zero if this one has space.
     pub(in crate::heap) fn bytes_to_add_key(self) -> usize {
         if self.has_room() { 0 } else { slots_for(self.len()) * 2 * size_of::<Word>() }
     }
@@ -215,7 +215,7 @@ impl Heap {
         }
     }
 
-    /// Gives the vector a new table of the `length` entries that are kept, with room for at least
+    /// Gives the vector a new table of the `length` entries that are kept, with space for at least
     /// half as many again.
     fn rebuild_sparse(
         &mut self,

@@ -243,7 +243,7 @@ impl Heap {
 /// Makes these elements holes, and the vector's last.
 ///
 /// # Safety
-/// The cell must be a vector with room for just so many, whose earlier elements are written.
+/// The cell must be a vector with space for just so many, whose earlier elements are written.
 #[inline(always)]
 unsafe fn end_with_holes(cell: CellRef, holes: Range<usize>) {
     // SAFETY: passed on to the caller.

@@ -144,7 +144,7 @@ struct Draft {
 
 impl Draft {
     /// # Safety
-    /// `words` must have room for `SCRATCH_WORDS`, which nothing else uses meanwhile.
+    /// `words` must have space for `SCRATCH_WORDS`, which nothing else uses meanwhile.
     #[inline(always)]
     unsafe fn at(words: *mut u64) -> Self {
         // SAFETY: passed on to the caller.

@@ -299,7 +299,7 @@ impl Heap {
 /// Copies short text without calling `memcpy`.
 ///
 /// # Safety
-/// `to` must have room for the text, apart from it.
+/// `to` must have space for the text, apart from it.
 #[inline(always)]
 unsafe fn copy_text(text: &str, to: *mut u8) {
     let (from, length) = (text.as_ptr(), text.len());

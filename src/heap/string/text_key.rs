@@ -90,7 +90,9 @@ impl TextKey {
 
     #[inline]
     pub(in crate::heap) fn trace(&self, tracer: &mut Tracer<'_>) {
-        self.string().inspect(|&string| self.first.set(tracer.visit(string).bits()));
+        if let Some(string) = self.string() {
+            self.first.set(tracer.visit(string).bits());
+        }
     }
 }
 

@@ -41,15 +41,17 @@ pub(crate) mod layout {
 }
 
 pub(crate) mod flag {
-    /// Storing a young pointer here must tell the collector.
-    pub(crate) const WATCHED: u8 = 1;
+    /// An old cell: a store of a young pointer to it must go through the write barrier.
+    pub(crate) const NEEDS_BARRIER: u8 = 1;
+    /// In the remembered set, which the next young collection scans.
     pub(crate) const REMEMBERED: u8 = 2;
-    /// A large vector: it stays watched, and records stores in cards.
+    /// A large vector. It needs the barrier even while it is remembered, to mark each store's card.
     pub(crate) const CARDED: u8 = 4;
+    /// Reached by the full collection that is under way.
     pub(crate) const MARKED: u8 = 8;
     /// An interned string.
     pub(crate) const SYMBOL: u8 = 16;
-    /// Found alive in a full heap; see `heap::admission`.
+    /// Found alive in a full heap; see `budget::admission`.
     pub(crate) const COUNTED: u8 = 32;
 }
 

@@ -7,7 +7,7 @@ use crate::heap::{CellRef, Heap, ShapeId, StringRef, Word, layout};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct CodeRef(usize);
 
-/// Says what a [`CodeRef`] points to, which this module cannot name. There can be only one answer.
+/// Lets `calls` name the type behind a [`CodeRef`] without `heap` importing it.
 pub(crate) trait Code {
     type Record;
 }

@@ -143,7 +143,7 @@ impl Emitter<'_> {
     }
 
     pub(super) fn jump_unless_watched(&mut self, cell: Register, label: Label) {
-        emit!(self.asm; test BYTE [BYTE Rq(cell) + FLAGS as i8], flag::WATCHED as i8; jz =>label);
+        emit!(self.asm; test BYTE [BYTE Rq(cell) + FLAGS as i8], flag::NEEDS_BARRIER as i8; jz =>label);
     }
 
     pub(super) fn remember(&mut self, cell: Register) {

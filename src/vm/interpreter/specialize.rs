@@ -54,7 +54,7 @@ impl Machine {
                 cases.insert(position, Rc::clone(&case));
             });
             if case.cached.iter().any(|value| self.world.heap.is_young(value.get())) {
-                self.registry.watch_body(body);
+                self.registry.remember_body(body);
             }
             self.world.heap.note_growth();
             self.note_specialization(&body, pc, Some(&specialization.name));

@@ -6,7 +6,7 @@
 //! in use is in a place that the caller traces. Allocating never collects: when the nursery is
 //! full it takes old space and asks for a safepoint through the [`Control`] block.
 //!
-//! The same goes for a [`Pinned`] pointer to a record, which only a full collection frees.
+//! The same goes for a [`Pinned`](crate::arena::Pinned) pointer to a record, which only a full collection frees.
 //!
 //! Words never reach users. They get values that borrow a context, or rooted [`Handle`]s.
 

@@ -57,7 +57,7 @@ impl Dictionary {
     #[inline(always)]
     pub(in crate::heap) fn text(&self, key: &TextKey) -> Word {
         let texts = self.texts.borrow();
-        let has_key = |index: &usize| texts.get_index(*index).is_some_and(|it| it.0 == key);
+        let has_key = |index: &usize| texts.get_index(*index).is_some_and(|(own, _)| own == key);
         let found = match texts.len() {
             0..=MAX_SCANNED_ENTRIES => {
                 Some(self.recent.get()).filter(has_key).or_else(|| key.position_among(texts.keys()))
@@ -73,7 +73,9 @@ impl Dictionary {
     fn insert(&self, key: TextKey, value: Word) -> (usize, Option<Word>) {
         let (mut texts, recent) = (self.texts.borrow_mut(), self.recent.get());
         match texts.get_index_mut(recent) {
-            Some((it, present)) if *it == key => (recent, Some(std::mem::replace(present, value))),
+            Some((own, present)) if *own == key => {
+                (recent, Some(std::mem::replace(present, value)))
+            }
             _ => {
                 // By itself a map would take two steps from its first size to this one.
                 let length = texts.len();
@@ -152,7 +154,7 @@ impl Heap {
         key: TextKey,
         value: Word,
     ) {
-        let has_young_key = key.string().is_some_and(|it| self.is_young(it));
+        let has_young_key = key.string().is_some_and(|string| self.is_young(string));
         let (index, replaced) = dictionary.insert(key, value);
         let is_young = self.is_young(value) || replaced.is_none() && has_young_key;
         self.note_store(dictionary, index, is_young, replaced);
@@ -216,11 +218,11 @@ impl Heap {
             dictionary.charged_capacity.set(texts.capacity());
             dictionary.removed_texts.set(0);
             let is_young = |(_, (key, value)): &(usize, (&TextKey, &Word))| {
-                key.string().is_some_and(|it| self.is_young(it)) || self.is_young(**value)
+                key.string().is_some_and(|string| self.is_young(string)) || self.is_young(**value)
             };
-            dictionary
-                .young
-                .replace(texts.iter().enumerate().filter(is_young).map(|it| it.0).collect());
+            dictionary.young.replace(
+                texts.iter().enumerate().filter(is_young).map(|(index, _)| index).collect(),
+            );
         }
         removed
     }

@@ -14,7 +14,7 @@ impl Symbols {
         self.0.capacity() * ENTRY_BYTES
     }
     pub(in crate::heap) fn sweep(&mut self) {
-        self.0.retain(|_, symbol| symbol.as_cell().is_some_and(|it| it.has(flag::MARKED)));
+        self.0.retain(|_, symbol| symbol.as_cell().is_some_and(|cell| cell.has(flag::MARKED)));
         self.0.shrink_to(self.0.len() * 4);
     }
 }

@@ -80,10 +80,10 @@ impl TextKey {
         mut keys: impl Iterator<Item = &'k Self>,
     ) -> Option<usize> {
         if self.last_byte() == LONG {
-            return keys.position(|it| it == self);
+            return keys.position(|other| other == self);
         }
-        let pick = |found, (count, it): (usize, &Self)| {
-            select_unpredictable(it.bits() == self.bits(), count, found)
+        let pick = |found, (count, other): (usize, &Self)| {
+            select_unpredictable(other.bits() == self.bits(), count, found)
         };
         (1..).zip(keys).fold(0_usize, pick).checked_sub(1)
     }
@@ -108,7 +108,7 @@ impl Heap {
     /// Finds a key in a table without making a string.
     pub(in crate::heap) fn text_probe<'t>(&self, text: &'t str) -> TextProbe<'t> {
         let word = |chunk: &[u8]| {
-            u64::from_ne_bytes(std::array::from_fn(|it| chunk.get(it).copied().unwrap_or(0)))
+            u64::from_ne_bytes(std::array::from_fn(|index| chunk.get(index).copied().unwrap_or(0)))
         };
         let words = text.as_bytes().chunks(8).map(word);
         TextProbe { key: self.key_of(text.len(), words, Word::NULL, |compute| compute()), text }

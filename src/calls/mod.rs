@@ -1,6 +1,20 @@
-//! Call targets and what they learn: their arenas, inline caches and call sites, the assumptions
-//! that compiled code makes about them, the globals that name them, the policies for splitting,
-//! compiling and inlining, and the events that tell of all this.
+//! Call targets and what they learn as they run.
+//!
+//! The files at the top are the records. A [`Target`] has a [`Body`], whose nodes have [`Case`]s; a
+//! case may have a [`Site`], which calls a target again. Those, with [`Global`], [`Compiled`] and
+//! [`Assumption`], point to each other. The rest is built on them, in this order:
+//!
+//! | Module | Its job |
+//! |---|---|
+//! | `globals` | Finds globals by name; libraries |
+//! | `events` | Tells listeners what happens |
+//! | `policy` | When to compile |
+//! | `registry` | Owns the records, links them, and shows them to the collector |
+//! | `inlining` | Plans which calls a compilation inlines |
+//! | `splitting` | Gives call sites clones of their targets |
+//!
+//! Earlier modules take from the last two only plain data, such as [`Refusal`] and the settings,
+//! from files that import nothing back.
 
 mod assumption;
 mod body;
@@ -9,22 +23,18 @@ mod case;
 mod code_charge;
 mod compiled;
 mod events;
-mod global;
+mod globals;
 mod holds;
 mod inlining;
-mod inlining_decision;
-mod library;
-mod listeners;
-mod listing;
 mod policy;
 mod profile;
-mod reference_inlining;
 mod registry;
 mod site;
 mod speculation;
 mod splitting;
-mod survey;
+mod strategy_state;
 mod target;
+mod target_id;
 mod value_profile;
 
 pub(crate) use assumption::Assumption;
@@ -33,16 +43,12 @@ pub(crate) use call_counts::{CallCounts, CallKind};
 pub(crate) use case::{Case, ElementProfile};
 pub(crate) use code_charge::{CodeCharge, CodeEstimate};
 pub(crate) use compiled::{Compiled, Retained};
-pub use events::{Event, EventKind};
-pub(crate) use global::Global;
+pub(crate) use events::Events;
+pub use events::{Event, EventKind, ListenerId, Listing};
+pub(crate) use globals::{Global, Library};
 pub(crate) use holds::Hold;
 pub(crate) use inlining::InliningPlan;
-pub use inlining::PlannedCall;
-pub use inlining_decision::InliningDecision;
-pub(crate) use library::Library;
-pub(crate) use listeners::Events;
-pub use listeners::ListenerId;
-pub use listing::Listing;
+pub use inlining::{InliningDecision, PlannedCall};
 pub(crate) use policy::Policy;
 pub(crate) use profile::Profile;
 pub(crate) use registry::Registry;
@@ -51,5 +57,5 @@ pub(crate) use speculation::Speculation;
 pub(crate) use splitting::{Polymorphism, Report, Splitter};
 pub use splitting::{Refusal, Splitting};
 pub(crate) use target::Target;
-pub use target::TargetId;
+pub use target_id::TargetId;
 pub use value_profile::Profiled;

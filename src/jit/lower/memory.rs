@@ -133,7 +133,7 @@ impl Lowering<'_, '_> {
 
     /// Jumps if the collector need not hear of a store in this cell.
     pub(super) fn jump_unless_barrier(&mut self, cell: Register, label: Label) {
-        self.branch(!has_flag(cell, flag::WATCHED), label);
+        self.branch(!has_flag(cell, flag::NEEDS_BARRIER), label);
     }
 
     /// Adds the cell to the remembered set.

@@ -7,6 +7,8 @@
 mod instruction;
 mod liveness;
 mod lower;
+mod opcode;
+mod operators;
 mod packed;
 mod print;
 mod verify;
@@ -15,7 +17,9 @@ use std::sync::{Arc, OnceLock};
 
 pub(crate) use instruction::{Instruction, Operand, Pc, Register};
 pub(crate) use liveness::Liveness;
-pub(crate) use packed::{Opcode, Packed};
+pub(crate) use opcode::{Forms, Opcode};
+pub(crate) use operators::{any_operator, with_operators};
+pub(crate) use packed::Packed;
 
 use crate::diagnostics::Location;
 use crate::nodes::{NodeIndex, Operation, Root};
@@ -34,8 +38,9 @@ impl Routine {
     pub(crate) fn bytecode(&self) -> &Arc<Bytecode> {
         self.bytecode.get_or_init(|| {
             let bytecode = lower::lower(&self.root);
+            bytecode.verify_bounds();
             if cfg!(debug_assertions) {
-                bytecode.verify();
+                bytecode.verify_loops();
             }
             Arc::new(bytecode)
         })
@@ -79,6 +84,15 @@ impl Bytecode {
             .0
             .operation(self.origins[pc])
             .expect("only an operation's node is lowered to `Operate`")
+    }
+
+    /// The operands of the `Operate` instruction at `pc`.
+    #[inline]
+    pub(crate) fn operands(&self, pc: Pc) -> &[Operand] {
+        match &self.instructions[pc] {
+            Instruction::Operate { operands, .. } => operands,
+            other => unreachable!("{other:?} is no operation"),
+        }
     }
 
     /// The instructions that a compilation covers: one loop's, or all.

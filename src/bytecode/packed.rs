@@ -1,112 +1,6 @@
 //! The form of bytecode that the interpreter dispatches on and rewrites.
 
-use super::{Instruction, Pc};
-
-/// In the comments, `a`, `b` and `c` are registers unless said otherwise.
-///
-/// An opcode from `AddInts` on is a quickened operation, which puts its result in `a`. If its
-/// checks fail it does nothing, and the instruction runs as `General`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u8)]
-pub(crate) enum Opcode {
-    /// Runs the [`Instruction`] at this place.
-    General,
-    /// `a = b`
-    Move,
-    /// `a = wide`, a word that never moves.
-    Load,
-    CheckAssigned,
-    /// `wide` is the address of the global.
-    LoadGlobal,
-    StoreGlobal,
-    /// `a` is the value and `b` the cell.
-    LoadCell,
-    StoreCell,
-    /// `b` is the index.
-    LoadCapture,
-    Jump,
-    /// Jumps if the truth of `a` is `small`. Counts in `wide`: see [`Packed::branch_counts`].
-    Branch,
-    /// Counts in `wide`: see [`Packed::repeat_counts`].
-    Repeat,
-    Return,
-
-    /// `b + c`; an opcode that ends in `Word` has the word `wide` in place of `c`.
-    AddInts,
-    AddIntWord,
-    SubtractInts,
-    SubtractIntWord,
-    MultiplyInts,
-    MultiplyIntWord,
-    DivideInts,
-    DivideIntWord,
-    /// A division that also runs the next two instructions, with which it is `b - b / c * c`.
-    RemainderInts,
-    RemainderIntWord,
-    AddFloats,
-    AddFloatWord,
-    SubtractFloats,
-    SubtractFloatWord,
-    MultiplyFloats,
-    MultiplyFloatWord,
-    DivideFloats,
-    DivideFloatWord,
-    /// `small` has a bit for each order of `b` and `c` that makes the result true: less, equal,
-    /// greater, unordered. The `Branch` forms instead take the branch that follows on those.
-    CompareInts,
-    CompareIntWord,
-    CompareFloats,
-    CompareFloatWord,
-    BranchFloats,
-    BranchFloatWord,
-    /// These take the branch that follows if the integers compare so.
-    BranchLess,
-    BranchAtMost,
-    BranchEqual,
-    BranchUnequal,
-    BranchLessWord,
-    BranchGreaterWord,
-    BranchEqualWord,
-    BranchUnequalWord,
-    /// Of the object `b`, with the shape in `wide` and the inline slot in `small`.
-    LoadField,
-    StoreField,
-    /// The same, with the next shape in the high half of `wide`.
-    AddField,
-    /// `b[c]`
-    LoadElement,
-    LoadElementWord,
-    /// `b[c] = wide`, a register.
-    StoreElement,
-    /// The same for a key in the sparse table, or with `small` among the dense elements too.
-    LoadSparse,
-    StoreSparse,
-    /// Calls the function `b` with the `c` registers after it. `wide` is the address of the case.
-    CallCode,
-    /// The same, if `b` is the case's first cached value.
-    CallFunction,
-    /// Calls the case's first cached value with `c` registers from `b` on, if the register `b`
-    /// has the case's shape.
-    CallMethod,
-    /// `LoadField` for `small` cases, whose list `wide` points to.
-    LoadFields,
-    /// `CallFunction` for such a list.
-    CallFunctions,
-    /// These stand for a builtin, if `b` is that function: see `CallFunction`. One makes a plain
-    /// object. The other says whether the register after `b` has one of the kinds in `c`.
-    CallNewObject,
-    CallIs,
-    /// `a = b`, if that is a boolean.
-    MoveBool,
-    /// Takes the branch that follows if the boolean `b` is `small`.
-    BranchBool,
-    /// Whether `b` and `c` are the same, or with `small` not, if `c` has one of the kinds in `wide`.
-    Same,
-    BranchSame,
-    /// Whether the strings `b` and `c` are equal, or with `small` not.
-    EqualStrings,
-    EqualStringWord,
-}
+use super::{Instruction, Opcode, Pc, any_operator, with_operators};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C)]
@@ -147,6 +41,39 @@ impl Packed {
             }
             _ => general,
         }
+    }
+
+    /// The highest register that its handler reads or writes, or some higher one.
+    #[deny(clippy::wildcard_enum_match_arm)]
+    pub(crate) fn highest_register(&self) -> usize {
+        use Opcode::*;
+        let [a, b, c] = [self.a, self.b, self.c].map(usize::from);
+        let others = match self.opcode {
+            General | Load | CheckAssigned | LoadGlobal | StoreGlobal | LoadCapture | Jump
+            | Branch | Repeat | Return | Evaluate => 0,
+            Move | LoadCell | StoreCell | LoadField | LoadFields | CallNewObject | MoveBool
+            | BranchBool => b,
+            with_operators!(any_operator! {})
+            | EvaluatePair
+            | FusedRemainderInts
+            | FusedRemainderIntWord
+            | StoreField
+            | AddField
+            | LoadElement
+            | LoadElementWord
+            | LoadSparse
+            | Same
+            | BranchSame
+            | EqualStrings
+            | EqualStringWord => b.max(c),
+            StoreElement | StoreSparse => b.max(c).max(self.wide as usize),
+            CallIs => b + 1,
+            CallCode | CallFunction | CallFunctions => b + c,
+            EvaluateRange => (b + c).saturating_sub(1),
+            // It also writes the register before `b`.
+            CallMethod => b.checked_sub(1).map_or(usize::MAX, |function| b.max(function + c)),
+        };
+        a.max(others)
     }
 
     /// How far a jump goes.

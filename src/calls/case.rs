@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Site, Target};
 use crate::arena::Pinned;
 use crate::heap::{AllocationSite, CodeRef, Heap, ShapeId, Tracer, Word};
-use crate::nodes::{Recipe, Step, Temp, Test};
+use crate::nodes::{Recipe, Step, Test};
 
 pub(crate) struct Case {
     /// Its index among the operation's specializations.
@@ -19,8 +19,6 @@ pub(crate) struct Case {
     pub(crate) shape: ShapeId,
     /// The same for a function's code.
     pub(crate) code: Option<CodeRef>,
-    /// The input that must be the first cached value, if the recipe begins by guarding that.
-    pinned_input: Option<Temp>,
     pub(crate) allocation_site: AllocationSite,
     /// How often it accepted, not counting runs of a quickened instruction.
     pub(crate) hits: Cell<u64>,
@@ -58,19 +56,12 @@ impl Case {
             Step::Guard(Test::Code(code), ..) => Some(code),
             _ => None,
         };
-        let pinned_input = match recipe.steps[..] {
-            [Step::Cached(0), Step::Guard(Test::Same, [input, cached], true), ..] => {
-                (input < recipe.inputs && cached == recipe.inputs).then_some(input)
-            }
-            _ => None,
-        };
         Self {
             specialization,
             cached: cached.iter().copied().map(Cell::new).collect(),
             site: recipe.direct_callee().map(|code| Site::new(Target::of(code))),
             shape: recipe.steps.iter().find_map(guarded_shape).unwrap_or(ShapeId::PLAIN),
             code: recipe.steps.iter().find_map(guarded_code),
-            pinned_input,
             allocation_site: if allocates {
                 heap.new_allocation_site()
             } else {
@@ -86,28 +77,21 @@ impl Case {
     /// About its memory, with its places in the lists of cases and of sites. Its recipe is taken to
     /// be its own.
     pub(super) fn bytes(&self) -> usize {
-        const LISTS_BYTES: usize = 224;
+        const LISTS_BYTES: usize = 184;
         let inputs: usize = self.recipe.steps.iter().map(|step| size_of_val(step.inputs())).sum();
         let steps = self.recipe.steps.capacity() * size_of::<Step>() + inputs;
-        size_of::<Self>() + size_of_val(&*self.cached) + steps + LISTS_BYTES
-    }
-
-    /// Whether the recipe's first guard shows, with no need to evaluate it, that it would decline.
-    #[inline]
-    pub(crate) fn pins_other_than(&self, inputs: &[Word]) -> bool {
-        self.pinned_input.is_some_and(|input| inputs[input as usize] != self.cached[0].get())
+        size_of::<Self>() + size_of::<Recipe>() + size_of_val(&*self.cached) + steps + LISTS_BYTES
     }
 
     /// A case that is never evaluated, and only holds a site.
     pub(super) fn calling(target: Pinned<Target>) -> Self {
         Self {
             specialization: 0,
-            recipe: Arc::new(Recipe { inputs: 1, steps: Vec::new(), result: 0 }),
+            recipe: Arc::new(Recipe::new(1, Vec::new(), 0)),
             cached: Box::default(),
             site: Some(Site::new(target)),
             shape: ShapeId::PLAIN,
             code: None,
-            pinned_input: None,
             allocation_site: AllocationSite::default(),
             hits: Cell::new(0),
             elements: Cell::default(),

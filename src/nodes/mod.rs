@@ -42,6 +42,7 @@ mod node;
 mod operation;
 mod panics;
 mod print;
+mod prologue;
 mod recipe;
 mod root;
 mod step;

@@ -7,6 +7,7 @@
 //!   compiled guard that fails, leaves nothing to undo;
 //! - a step that runs guest code is the last, and gives the result.
 
+use super::prologue::Prologue;
 use super::{Step, Temp};
 use crate::heap::CodeRef;
 use crate::world::Retry;
@@ -17,9 +18,18 @@ pub(crate) struct Recipe {
     pub(crate) inputs: u32,
     pub(crate) steps: Vec<Step>,
     pub(crate) result: Temp,
+    pub(crate) prologue: Prologue,
+    /// How many words evaluating it takes: its temps, and then the operands of a Rust function.
+    pub(crate) width: usize,
 }
 
 impl Recipe {
+    pub(crate) fn new(inputs: u32, steps: Vec<Step>, result: Temp) -> Self {
+        let operands = steps.iter().map(|step| step.inputs().len()).max().unwrap_or(0);
+        let width = inputs as usize + steps.len() + operands;
+        Self { inputs, prologue: Prologue::of(inputs, &steps), steps, result, width }
+    }
+
     /// The step that gives this temp, unless it is an input.
     pub(crate) fn step(&self, temp: Temp) -> Option<&Step> {
         self.steps.get(temp.checked_sub(self.inputs)? as usize)

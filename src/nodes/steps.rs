@@ -159,7 +159,7 @@ impl Steps {
         }
         let inputs = self.input_count() as u32;
         self.steps.shrink_to_fit();
-        self.mistake.map_or(Ok(Recipe { inputs, steps: self.steps, result }), Err)
+        self.mistake.map_or(Ok(Recipe::new(inputs, self.steps, result)), Err)
     }
 }
 

@@ -3,7 +3,8 @@
 //! The loop keeps the top frame's instruction and registers in raw pointers. They are sound because:
 //!
 //! - lowering keeps every register below the frame size and every jump within the code, and ends
-//!   the code with a return (`bytecode::verify`);
+//!   the code with a return. `Bytecode::verify_bounds` checks that, and `quicken` checks the registers
+//!   of each instruction that it writes;
 //! - the stack has registers for every frame, and the loop reloads both pointers after anything
 //!   that can push a frame, collect, or run guest code;
 //! - an instruction's `wide` field holds what `quicken` or `general` put there for its opcode, and
@@ -13,8 +14,8 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use crate::arena::Pinned;
-use crate::bytecode::{Opcode, Packed};
-use crate::calls::Case;
+use crate::bytecode::{Opcode, Packed, Pc};
+use crate::calls::{Body, Case};
 use crate::heap::{Arithmetic, ShapeId, Word};
 
 /// The top frame, in machine registers.
@@ -45,6 +46,11 @@ impl Cursor {
     pub(super) fn packed<'a>(self) -> &'a Packed {
         // SAFETY: see the module's comment. No reference is used after its instruction is rewritten.
         unsafe { &*self.instruction.cast() }
+    }
+
+    #[inline(always)]
+    pub(super) fn pc_in(self, body: &Body) -> Pc {
+        (self.instruction.addr() - body.code.as_ptr().addr()) / size_of::<Packed>()
     }
 
     /// Adds one to the low or the high half of `wide`.

@@ -5,10 +5,11 @@ use std::hint::cold_path;
 use super::cursor::Cursor;
 use super::fast_paths::{field_by_shape, site_target, target_by_function};
 use super::general::Next;
+use super::operate::Tried;
 use crate::arena::Pinned;
-use crate::bytecode::Opcode;
+use crate::bytecode::{Opcode, any_operator, with_operators};
 use crate::calls::{Body, Case, Global};
-use crate::heap::{Arithmetic, ShapeId, Slot, Word, dense_index};
+use crate::heap::{Arithmetic, Comparison, ShapeId, Slot, Word, dense_index};
 use crate::vm::Machine;
 use crate::vm::stack::Frame;
 
@@ -96,15 +97,56 @@ impl Machine {
                     continue 'next;
                 }};
             }
-            /// As `finish!`, for what often ends a loop's turn.
-            macro_rules! step {
-                ($result:expr) => {
-                    if let Some(result) = $result {
+            /// Finishes with a comparison's boolean, if it has one.
+            macro_rules! give {
+                ($holds:expr) => {
+                    finish!($holds.map(Word::bool))
+                };
+            }
+            /// Finishes with an integer. A sum often ends a loop's turn, so it looks for the back edge.
+            macro_rules! compute {
+                ($operation:ident, $second:expr) => {
+                    if let Some(result) = at.on_ints(Arithmetic::$operation, $second) {
                         at.finish(result);
-                        if at.packed().opcode == Opcode::Repeat {
+                        if Arithmetic::$operation == Arithmetic::Add
+                            && at.packed().opcode == Opcode::Repeat
+                        {
                             repeat!();
                         }
                         continue 'next;
+                    }
+                };
+            }
+            /// The handlers of the opcodes that `with_operators` lists.
+            macro_rules! run_operator {
+                (
+                    { $opcode:expr }
+                    arithmetic {
+                        $($operation:ident: [$ints:ident $int:ident $floats:ident $float:ident])*
+                    }
+                    comparisons { $($comparison:ident: $gives:tt $branches:tt)* }
+                ) => {
+                    run_operator! { $opcode; $($operation $ints $int $floats $float)*;
+                        $($comparison give $gives $comparison branch $branches)* }
+                };
+                (
+                    $opcode:expr; $($operation:ident $ints:ident $int:ident $floats:ident $float:ident)*;
+                    $($comparison:ident $take:ident [$a:ident $b:ident $c:ident $d:ident])*
+                ) => {
+                    match $opcode {
+                        $(
+                            Opcode::$ints => compute!($operation, at.c()),
+                            Opcode::$int => compute!($operation, at.word()),
+                            Opcode::$floats => finish!(at.on_floats(Arithmetic::$operation, at.c())),
+                            Opcode::$float => finish!(at.on_floats(Arithmetic::$operation, at.word())),
+                        )*
+                        $(
+                            Opcode::$a => $take!(at.compare_ints(Comparison::$comparison, at.c())),
+                            Opcode::$b => $take!(at.compare_int_word(Comparison::$comparison)),
+                            Opcode::$c => $take!(at.compare_floats(Comparison::$comparison, at.c())),
+                            Opcode::$d => $take!(at.compare_floats(Comparison::$comparison, at.word())),
+                        )*
+                        _ => unreachable!("only the table's opcodes come here"),
                     }
                 };
             }
@@ -113,209 +155,208 @@ impl Machine {
             }
             let packed = at.packed();
             let (target, first, count) = 'call: {
-                match packed.opcode {
-                    Opcode::General => {}
-                    Opcode::Move | Opcode::Load => {
-                        at.finish(if packed.opcode == Opcode::Move { at.b() } else { at.word() });
-                        at.finish_moves();
-                        if at.packed().opcode == Opcode::CallFunction
-                            && let Some(target) = at.pinned_target()
-                        {
-                            break 'call (target, at.packed().b.into(), at.packed().c.into());
-                        }
-                        continue 'next;
-                    }
-                    Opcode::CheckAssigned => finish!(at.get(packed.a).present()),
-                    Opcode::LoadGlobal => finish!(at.record::<Global>().value.get().present()),
-                    // A full heap judges each store, on the general path.
-                    Opcode::StoreGlobal
-                    | Opcode::StoreCell
-                    | Opcode::StoreField
-                    | Opcode::AddField
-                    | Opcode::StoreElement
-                    | Opcode::StoreSparse
-                        if self.world.heap.is_full() => {}
-                    Opcode::StoreGlobal => {
-                        at.record::<Global>().value.set(at.get(packed.a));
-                        finish!(Some(at.get(packed.a)));
-                    }
-                    Opcode::LoadCell => finish!(Some(at.b().variable_value())),
-                    Opcode::StoreCell => {
-                        self.world.heap.set_variable(at.b(), at.get(packed.a));
-                        finish!(Some(at.get(packed.a)));
-                    }
-                    Opcode::LoadCapture => {
-                        finish!(
-                            at.get(0).as_function().map(|it| it.captures()[usize::from(packed.b)])
-                        );
-                    }
-                    Opcode::Jump => {
-                        at.advance(packed.offset());
-                        continue 'next;
-                    }
-                    Opcode::Branch => {
-                        at.branch(at.get(packed.a).is_truthy() == (packed.small != 0));
-                        continue 'next;
-                    }
-                    Opcode::Repeat => repeat!(),
-                    Opcode::Return => {
-                        let result = at.get(packed.a);
-                        self.stack.frames.pop();
-                        if self.stack.frames.len() == floor
-                            || self.world.heap.control.has_requests()
-                        {
-                            cold_path();
-                            return result;
-                        }
-                        (at, body) = self.cursor();
-                        finish!(Some(result));
-                    }
-                    Opcode::AddInts => step!(at.on_ints(Arithmetic::Add, at.c())),
-                    Opcode::AddIntWord => step!(at.on_ints(Arithmetic::Add, at.word())),
-                    Opcode::SubtractInts => finish!(at.on_ints(Arithmetic::Subtract, at.c())),
-                    Opcode::SubtractIntWord => finish!(at.on_ints(Arithmetic::Subtract, at.word())),
-                    Opcode::MultiplyInts => finish!(at.on_ints(Arithmetic::Multiply, at.c())),
-                    Opcode::MultiplyIntWord => finish!(at.on_ints(Arithmetic::Multiply, at.word())),
-                    Opcode::DivideInts => finish!(at.on_ints(Arithmetic::Divide, at.c())),
-                    Opcode::DivideIntWord => finish!(at.on_ints(Arithmetic::Divide, at.word())),
-                    Opcode::RemainderInts => {
-                        if at.finish_remainder(at.c(), Opcode::MultiplyInts) {
+                let next = 'general: {
+                    let opcode = packed.opcode;
+                    match opcode {
+                        Opcode::General => {}
+                        Opcode::Move | Opcode::Load => {
+                            at.finish(if packed.opcode == Opcode::Move {
+                                at.b()
+                            } else {
+                                at.word()
+                            });
+                            at.finish_moves();
+                            if at.packed().opcode == Opcode::CallFunction
+                                && let Some(target) = at.pinned_target()
+                            {
+                                break 'call (target, at.packed().b.into(), at.packed().c.into());
+                            }
                             continue 'next;
                         }
-                    }
-                    Opcode::RemainderIntWord => {
-                        if at.finish_remainder(at.word(), Opcode::MultiplyIntWord) {
-                            continue 'next;
+                        Opcode::CheckAssigned => finish!(at.get(packed.a).present()),
+                        Opcode::LoadGlobal => finish!(at.record::<Global>().value.get().present()),
+                        // A full heap judges each store, on the general path.
+                        Opcode::StoreGlobal
+                        | Opcode::StoreCell
+                        | Opcode::StoreField
+                        | Opcode::AddField
+                        | Opcode::StoreElement
+                        | Opcode::StoreSparse
+                            if self.world.heap.is_full() => {}
+                        Opcode::StoreGlobal => {
+                            at.record::<Global>().value.set(at.get(packed.a));
+                            finish!(Some(at.get(packed.a)));
                         }
-                    }
-                    Opcode::AddFloats => finish!(at.on_floats(Arithmetic::Add, at.c())),
-                    Opcode::AddFloatWord => finish!(at.on_floats(Arithmetic::Add, at.word())),
-                    Opcode::SubtractFloats => finish!(at.on_floats(Arithmetic::Subtract, at.c())),
-                    Opcode::SubtractFloatWord => {
-                        finish!(at.on_floats(Arithmetic::Subtract, at.word()))
-                    }
-                    Opcode::MultiplyFloats => finish!(at.on_floats(Arithmetic::Multiply, at.c())),
-                    Opcode::MultiplyFloatWord => {
-                        finish!(at.on_floats(Arithmetic::Multiply, at.word()))
-                    }
-                    Opcode::DivideFloats => finish!(at.on_floats(Arithmetic::Divide, at.c())),
-                    Opcode::DivideFloatWord => finish!(at.on_floats(Arithmetic::Divide, at.word())),
-                    Opcode::CompareInts => finish!(at.compare_ints(at.c()).map(Word::bool)),
-                    Opcode::CompareIntWord => finish!(at.compare_ints(at.word()).map(Word::bool)),
-                    Opcode::CompareFloats => finish!(at.compare_floats(at.c()).map(Word::bool)),
-                    Opcode::CompareFloatWord => {
-                        finish!(at.compare_floats(at.word()).map(Word::bool))
-                    }
-                    Opcode::BranchLess => branch!(at.is_less()),
-                    Opcode::BranchAtMost => branch!(at.is_at_most()),
-                    Opcode::BranchEqual => branch!(at.ints().map(|(a, b)| a == b)),
-                    Opcode::BranchUnequal => branch!(at.ints().map(|(a, b)| a != b)),
-                    Opcode::BranchLessWord => branch!(at.int_and_wide().map(|(a, b)| a < b)),
-                    Opcode::BranchGreaterWord => branch!(at.is_above_wide()),
-                    Opcode::BranchEqualWord => branch!(at.int_and_wide().map(|(a, b)| a == b)),
-                    Opcode::BranchUnequalWord => branch!(at.int_and_wide().map(|(a, b)| a != b)),
-                    Opcode::BranchFloats => branch!(at.compare_floats(at.c())),
-                    Opcode::BranchFloatWord => branch!(at.compare_floats(at.word())),
-                    Opcode::LoadField => {
-                        let object = at.b().as_object_of(at.shape());
-                        finish!(object.map(|object| object.field(Slot::Inline(packed.small))));
-                    }
-                    Opcode::StoreField => {
-                        if let Some(object) = at.b().as_object_of(at.shape()) {
-                            self.world.heap.set_field(object, Slot::Inline(packed.small), at.c());
-                            finish!(Some(at.c()));
+                        Opcode::LoadCell => finish!(Some(at.b().variable_value())),
+                        Opcode::StoreCell => {
+                            self.world.heap.set_variable(at.b(), at.get(packed.a));
+                            finish!(Some(at.get(packed.a)));
                         }
-                    }
-                    Opcode::AddField => {
-                        let object = at.b().as_object_of(at.shape());
-                        if let Some(object) = object.filter(|object| packed.small < object.room()) {
-                            let next = ShapeId::from_bits((packed.wide >> 32) as u32);
-                            self.world.heap.add_field(
-                                object,
-                                next,
-                                Slot::Inline(packed.small),
-                                at.c(),
-                            );
-                            finish!(Some(at.c()));
-                        }
-                    }
-                    Opcode::LoadElement => finish!(at.element(at.c())),
-                    Opcode::LoadElementWord => finish!(at.element(at.word())),
-                    Opcode::StoreElement => {
-                        let value = at.get(packed.wide as u16);
-                        if let (Some(object), Some(key)) = (at.b().as_object(), at.c().as_int()) {
+                        Opcode::LoadCapture => {
                             finish!(
-                                self.world
-                                    .heap
-                                    .store_dense(object.vector(), dense_index(key), value)
-                                    .then_some(value)
+                                at.get(0)
+                                    .as_function()
+                                    .map(|it| it.captures()[usize::from(packed.b)])
                             );
                         }
-                    }
-                    Opcode::LoadSparse => {
-                        let heap = &self.world.heap;
-                        finish!(
-                            at.sparse_key().and_then(|(of, key)| heap.element(of, key).present())
-                        );
-                    }
-                    Opcode::StoreSparse => {
-                        if let Some((object, key)) = at.sparse_key() {
-                            let (heap, value) = (&mut self.world.heap, at.get(packed.wide as u16));
-                            finish!(heap.set_covered_element(object, key, value).then_some(value));
+                        Opcode::Jump => {
+                            at.advance(packed.offset());
+                            continue 'next;
+                        }
+                        Opcode::Branch => {
+                            at.branch(at.get(packed.a).is_truthy() == (packed.small != 0));
+                            continue 'next;
+                        }
+                        Opcode::Repeat => repeat!(),
+                        Opcode::Return => {
+                            let result = at.get(packed.a);
+                            self.stack.frames.pop();
+                            if self.stack.frames.len() == floor
+                                || self.world.heap.control.has_requests()
+                            {
+                                cold_path();
+                                return result;
+                            }
+                            (at, body) = self.cursor();
+                            finish!(Some(result));
+                        }
+                        with_operators!(any_operator! {}) => {
+                            with_operators!(run_operator! { opcode })
+                        }
+                        Opcode::Evaluate | Opcode::EvaluatePair | Opcode::EvaluateRange => {
+                            let tried = self.try_listed_cases(body, at);
+                            if let Tried::Finished(result) = tried
+                                && result != Word::FAILED
+                                && !self.world.heap.control.has_requests()
+                            {
+                                at.finish(result);
+                                continue 'next;
+                            }
+                            self.stack.frame().instruction = at.instruction;
+                            break 'general self.conclude(tried);
+                        }
+                        Opcode::FusedRemainderInts => {
+                            if at.finish_remainder(at.c(), Opcode::MultiplyInts) {
+                                continue 'next;
+                            }
+                        }
+                        Opcode::FusedRemainderIntWord => {
+                            if at.finish_remainder(at.word(), Opcode::MultiplyIntWord) {
+                                continue 'next;
+                            }
+                        }
+                        Opcode::LoadField => {
+                            let object = at.b().as_object_of(at.shape());
+                            finish!(object.map(|object| object.field(Slot::Inline(packed.small))));
+                        }
+                        Opcode::StoreField => {
+                            if let Some(object) = at.b().as_object_of(at.shape()) {
+                                self.world.heap.set_field(
+                                    object,
+                                    Slot::Inline(packed.small),
+                                    at.c(),
+                                );
+                                finish!(Some(at.c()));
+                            }
+                        }
+                        Opcode::AddField => {
+                            let object = at.b().as_object_of(at.shape());
+                            if let Some(object) =
+                                object.filter(|object| packed.small < object.room())
+                            {
+                                let next = ShapeId::from_bits((packed.wide >> 32) as u32);
+                                self.world.heap.add_field(
+                                    object,
+                                    next,
+                                    Slot::Inline(packed.small),
+                                    at.c(),
+                                );
+                                finish!(Some(at.c()));
+                            }
+                        }
+                        Opcode::LoadElement => finish!(at.element(at.c())),
+                        Opcode::LoadElementWord => finish!(at.element(at.word())),
+                        Opcode::StoreElement => {
+                            let value = at.get(packed.wide as u16);
+                            if let (Some(object), Some(key)) = (at.b().as_object(), at.c().as_int())
+                            {
+                                finish!(
+                                    self.world
+                                        .heap
+                                        .store_dense(object.vector(), dense_index(key), value)
+                                        .then_some(value)
+                                );
+                            }
+                        }
+                        Opcode::LoadSparse => {
+                            let heap = &self.world.heap;
+                            finish!(
+                                at.sparse_key()
+                                    .and_then(|(of, key)| heap.element(of, key).present())
+                            );
+                        }
+                        Opcode::StoreSparse => {
+                            if let Some((object, key)) = at.sparse_key() {
+                                let (heap, value) =
+                                    (&mut self.world.heap, at.get(packed.wide as u16));
+                                finish!(
+                                    heap.set_covered_element(object, key, value).then_some(value)
+                                );
+                            }
+                        }
+                        Opcode::CallNewObject => {
+                            let heap = &mut self.world.heap;
+                            if let Some(case) =
+                                at.pinning_case().filter(|_| !heap.control.has_requests())
+                            {
+                                finish!(Some(
+                                    heap.object(ShapeId::PLAIN, case.allocation_site).word()
+                                ));
+                            }
+                        }
+                        Opcode::CallIs => {
+                            let holds = |_| at.get(packed.b + 1).kinds().bits() & packed.c != 0;
+                            finish!(at.pinning_case().map(holds).map(Word::bool));
+                        }
+                        Opcode::EqualStrings => finish!(at.equal_strings(at.c())),
+                        Opcode::EqualStringWord => finish!(at.equal_strings(at.word())),
+                        Opcode::CallCode => {
+                            if let Some(target) = site_target(&at.record(), at.b()) {
+                                break 'call (target, packed.b.into(), packed.c.into());
+                            }
+                        }
+                        Opcode::CallFunction => {
+                            if let Some(target) = at.pinned_target() {
+                                break 'call (target, packed.b.into(), packed.c.into());
+                            }
+                        }
+                        Opcode::LoadFields => finish!(field_by_shape(at.cases(), at.b())),
+                        Opcode::CallFunctions => {
+                            if let Some(target) = target_by_function(at.cases(), at.b()) {
+                                break 'call (target, packed.b.into(), packed.c.into());
+                            }
+                        }
+                        Opcode::MoveBool => finish!(at.b().as_bool().map(|_| at.b())),
+                        Opcode::BranchBool => {
+                            branch!(at.b().as_bool().map(|it| it == (packed.small != 0)))
+                        }
+                        Opcode::Same => finish!(at.same().map(Word::bool)),
+                        Opcode::BranchSame => branch!(at.same()),
+                        Opcode::CallMethod => {
+                            let case = at.record::<Case>();
+                            if at.b().as_object_of(case.shape).is_some()
+                                && let Some(target) = site_target(&case, case.cached[0].get())
+                            {
+                                at.set(packed.b - 1, case.cached[0].get());
+                                break 'call (target, usize::from(packed.b) - 1, packed.c.into());
+                            }
                         }
                     }
-                    Opcode::CallNewObject => {
-                        let heap = &mut self.world.heap;
-                        if let Some(case) =
-                            at.pinning_case().filter(|_| !heap.control.has_requests())
-                        {
-                            finish!(Some(heap.object(ShapeId::PLAIN, case.allocation_site).word()));
-                        }
-                    }
-                    Opcode::CallIs => {
-                        let holds = |_| at.get(packed.b + 1).kinds().bits() & packed.c != 0;
-                        finish!(at.pinning_case().map(holds).map(Word::bool));
-                    }
-                    Opcode::EqualStrings => finish!(at.equal_strings(at.c())),
-                    Opcode::EqualStringWord => finish!(at.equal_strings(at.word())),
-                    Opcode::CallCode => {
-                        if let Some(target) = site_target(&at.record(), at.b()) {
-                            break 'call (target, packed.b.into(), packed.c.into());
-                        }
-                    }
-                    Opcode::CallFunction => {
-                        if let Some(target) = at.pinned_target() {
-                            break 'call (target, packed.b.into(), packed.c.into());
-                        }
-                    }
-                    Opcode::LoadFields => finish!(field_by_shape(at.cases(), at.b())),
-                    Opcode::CallFunctions => {
-                        if let Some(target) = target_by_function(at.cases(), at.b()) {
-                            break 'call (target, packed.b.into(), packed.c.into());
-                        }
-                    }
-                    Opcode::MoveBool => finish!(at.b().as_bool().map(|_| at.b())),
-                    Opcode::BranchBool => {
-                        branch!(at.b().as_bool().map(|it| it == (packed.small != 0)))
-                    }
-                    Opcode::Same => finish!(at.same().map(Word::bool)),
-                    Opcode::BranchSame => branch!(at.same()),
-                    Opcode::CallMethod => {
-                        let case = at.record::<Case>();
-                        if at.b().as_object_of(case.shape).is_some()
-                            && let Some(target) = site_target(&case, case.cached[0].get())
-                        {
-                            at.set(packed.b - 1, case.cached[0].get());
-                            break 'call (target, usize::from(packed.b) - 1, packed.c.into());
-                        }
-                    }
-                }
-                // Without this, each fast opcode's checks jump away on success.
-                cold_path();
-                let frame = self.stack.frame();
-                frame.instruction = at.instruction;
-                let (pc, frame_base) = (frame.pc(), frame.base);
-                let next = self.run_general(body, pc, frame_base);
+                    // Without this, each fast opcode's checks jump away on success.
+                    cold_path();
+                    self.stack.frame().instruction = at.instruction;
+                    self.run_general(body, at.pc_in(&body))
+                };
                 (at, body) = self.cursor();
                 match next {
                     Next::Value(Word::FAILED) => return Word::FAILED,
@@ -328,7 +369,7 @@ impl Machine {
                         return result;
                     }
                     Next::Call { target, base, count } => {
-                        break 'call (target, base - frame_base, count);
+                        break 'call (target, base - self.stack.frame().base, count);
                     }
                 }
                 continue 'next;

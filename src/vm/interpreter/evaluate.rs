@@ -1,5 +1,7 @@
 //! Runs one case's recipe.
 
+use std::hint::cold_path;
+
 use crate::calls::{Case, ElementProfile};
 use crate::heap::{ObjectRef, Slot, Stored, StringRef, Word};
 use crate::nodes::{Recipe, Step, Temp};
@@ -16,7 +18,7 @@ pub(super) enum Outcome {
 }
 
 /// The values of a recipe. Its verifier made sure of the kinds that the accessors expect.
-struct Temps<'t>(&'t mut Vec<Word>);
+struct Temps<'t>(&'t mut [Word]);
 
 impl Temps<'_> {
     #[inline(always)]
@@ -45,6 +47,16 @@ impl Temps<'_> {
     }
 }
 
+/// The buffer only grows, so that its length is no work to keep.
+#[inline(always)]
+pub(super) fn at_least(temps: &mut Vec<Word>, count: usize) -> &mut [Word] {
+    if temps.len() < count {
+        cold_path();
+        temps.resize(count, Word::NULL);
+    }
+    temps
+}
+
 fn note_element(case: &Case, is_dense: bool, is_present: bool) {
     case.elements.update(|seen| match (is_dense, is_present) {
         (true, _) => ElementProfile { dense: true, ..seen },
@@ -62,12 +74,16 @@ fn failure(recipe: &Recipe, index: usize) -> Outcome {
 }
 
 /// `temps` starts with the recipe's inputs, and receives the value of each step.
-#[inline]
+#[inline(always)]
+#[deny(clippy::wildcard_enum_match_arm)]
 pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) -> Outcome {
     let recipe = &*case.recipe;
-    temps.truncate(recipe.inputs as usize);
-    let temps = Temps(temps);
-    for (index, step) in recipe.steps.iter().enumerate() {
+    let inputs = recipe.inputs as usize;
+    let temps = Temps(at_least(temps, recipe.width));
+    if !recipe.prologue.accepts(temps.0, inputs, || case.cached[0].get()) {
+        return Outcome::Declined;
+    }
+    for (index, step) in recipe.steps.iter().enumerate().skip(recipe.prologue.length) {
         /// The value of a step that the limits may refuse.
         macro_rules! charged {
             ($result:expr) => {
@@ -154,21 +170,20 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
             }
             Step::ClassOf(object) => value = heap.shapes.class(temps.object(object).shape()),
             Step::IsConstant(_) => value = Word::TRUE,
-            Step::Native(ref native, ref inputs) => {
-                // The operands stand after the temps meanwhile, which spares a copy.
-                let count = temps.0.len();
-                for &input in inputs {
-                    temps.0.push(temps.word(input));
+            Step::Native(ref native, ref operands) => {
+                let (own, spare) = temps.0.split_at_mut(inputs + index);
+                let arguments = &mut spare[..operands.len()];
+                for (argument, &operand) in arguments.iter_mut().zip(operands) {
+                    *argument = own[operand as usize];
                 }
-                value = native.call(world, &temps.0[count..]);
-                temps.0.truncate(count);
+                value = native.call(world, arguments);
                 if value == Word::FAILED {
                     return failure(recipe, index);
                 }
             }
             Step::Reenter(..) | Step::Call(..) => return Outcome::Transfers,
         }
-        temps.0.push(value);
+        temps.0[inputs + index] = value;
     }
     Outcome::Finished(temps.word(recipe.result))
 }

@@ -6,52 +6,47 @@ use super::cursor::Cursor;
 use crate::arena::Pinned;
 use crate::bytecode::Opcode;
 use crate::calls::{Case, Target};
-use crate::heap::{Arithmetic, ObjectRef, Word};
+use crate::heap::{Arithmetic, Comparison, ObjectRef, Word};
 use crate::nodes::Step;
 use crate::world::SHORT_TEXT_BYTES;
 
 impl Cursor {
-    /// `b` and `c`, still tagged, if they are integers.
+    /// `b` and `second` must both be small integers. Those compare as their words do.
     #[inline(always)]
-    pub(super) fn ints(self) -> Option<(i64, i64)> {
-        self.int_and(self.c())
-    }
-
-    #[inline(always)]
-    fn int_and(self, second: Word) -> Option<(i64, i64)> {
+    pub(super) fn compare_ints(self, comparison: Comparison, second: Word) -> Option<bool> {
         let (a, b) = (self.b().bits() as i64, second.bits() as i64);
-        ((a | b) & 1 == 0).then_some((a, b))
+        ((a | b) & 1 == 0).then(|| comparison.holds(a, b))
     }
 
-    /// The same for `b` and `wide`, which need not be a word.
+    /// The same for `b` and `wide`, which is known to be one.
     #[inline(always)]
-    pub(super) fn int_and_wide(self) -> Option<(i64, i64)> {
-        self.b().is_int().then(|| (self.b().bits() as i64, self.packed().wide as i64))
+    pub(super) fn compare_int_word(self, comparison: Comparison) -> Option<bool> {
+        self.b()
+            .is_int()
+            .then(|| comparison.holds(self.b().bits() as i64, self.packed().wide as i64))
     }
 
+    /// Whether the comparison has the outcome in `small`.
     #[inline(always)]
-    pub(super) fn is_less(self) -> Option<bool> {
-        self.ints().map(|(a, b)| a < b)
-    }
-
-    #[inline(always)]
-    pub(super) fn is_at_most(self) -> Option<bool> {
-        self.ints().map(|(a, b)| a <= b)
-    }
-
-    #[inline(always)]
-    pub(super) fn is_above_wide(self) -> Option<bool> {
-        self.int_and_wide().map(|(a, b)| a > b)
+    pub(super) fn compare_floats(self, comparison: Comparison, second: Word) -> Option<bool> {
+        let (a, b) = (self.b().as_immediate_float()?, second.as_immediate_float()?);
+        Some(comparison.holds(a, b) == (self.packed().small != 0))
     }
 
     /// Whether the branch that follows jumps, if this is one of the tests that end a rising loop.
     #[inline(always)]
     pub(super) fn loop_test(self) -> Option<bool> {
-        match self.packed().opcode {
-            Opcode::BranchAtMost => self.is_at_most(),
-            Opcode::BranchLess => self.is_less(),
-            Opcode::BranchGreaterWord => self.is_above_wide(),
-            _ => None,
+        let opcode = self.packed().opcode;
+        if opcode == Opcode::BranchGreaterOrEqualInts {
+            self.compare_ints(Comparison::GreaterOrEqual, self.c())
+        } else if opcode == Opcode::BranchGreaterOrEqualIntWord {
+            self.compare_int_word(Comparison::GreaterOrEqual)
+        } else if opcode == Opcode::BranchGreaterInts {
+            self.compare_ints(Comparison::Greater, self.c())
+        } else if opcode == Opcode::BranchGreaterIntWord {
+            self.compare_int_word(Comparison::Greater)
+        } else {
+            None
         }
     }
 
@@ -96,20 +91,6 @@ impl Cursor {
         (self.b() == case.cached.first()?.get()
             && Some(self.b().as_function()?.code()) == case.code)
             .then_some(case)
-    }
-
-    /// Whether the order of two integers is one that the instruction asks for.
-    #[inline(always)]
-    pub(super) fn compare_ints(self, second: Word) -> Option<bool> {
-        let (a, b) = self.int_and(second)?;
-        Some(self.packed().small >> (u8::from(a >= b) + u8::from(a > b)) & 1 != 0)
-    }
-
-    #[inline(always)]
-    pub(super) fn compare_floats(self, second: Word) -> Option<bool> {
-        let (a, b) = (self.b().as_immediate_float()?, second.as_immediate_float()?);
-        let order = a.partial_cmp(&b).map_or(3, |order| order as i8 + 1);
-        Some(self.packed().small >> order & 1 != 0)
     }
 
     #[inline(always)]

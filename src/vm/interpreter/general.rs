@@ -26,11 +26,11 @@ pub(super) enum Next {
 }
 
 impl Machine {
-    /// Runs the instruction at `pc` of the top frame, which has this body and base.
+    /// Runs the instruction at `pc` of the top frame, which has this body.
     #[inline(never)]
-    pub(super) fn run_general(&mut self, body: Pinned<Body>, pc: Pc, base: usize) -> Next {
+    pub(super) fn run_general(&mut self, body: Pinned<Body>, pc: Pc) -> Next {
         match &body.bytecode.instructions[pc] {
-            Instruction::Operate { operands, .. } => self.operate(body, pc, base, operands),
+            Instruction::Operate { .. } => self.operate(body, pc),
             instruction => self.run_structural(body, pc, instruction),
         }
     }

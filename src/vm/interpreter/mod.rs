@@ -12,5 +12,7 @@ mod general;
 mod operate;
 mod quicken;
 mod specialize;
+#[cfg(test)]
+mod tests;
 
 pub(super) use quicken::quicken_unless_watched;

@@ -4,83 +4,136 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::evaluate::{Outcome, evaluate};
+use super::cursor::Cursor;
+use super::evaluate::{Outcome, at_least, evaluate};
 use super::general::Next;
 use super::quicken::quicken_unless_watched;
 use crate::arena::Pinned;
-use crate::bytecode::{Operand, Pc};
+use crate::bytecode::{Opcode, Operand, Pc};
 use crate::calls::{Body, CallKind, Case, Report, Target};
 use crate::heap::Word;
 use crate::nodes::{Caller, Reentrant, Step};
 use crate::vm::Machine;
 
+/// What came of an operation's cases.
+pub(super) enum Tried {
+    /// The result, or [`Word::FAILED`].
+    Finished(Word),
+    /// This one has accepted, and its last step is to run guest code.
+    Transfers(Rc<Case>),
+    /// One has failed, with its error pending, before anything had an effect.
+    Refused,
+    AllDeclined,
+}
+
 impl Machine {
+    /// Runs the `Operate` instruction at `pc` of the top frame.
     #[inline]
-    pub(super) fn operate(
-        &mut self,
-        body: Pinned<Body>,
-        pc: Pc,
-        base: usize,
-        operands: &[Operand],
-    ) -> Next {
-        let mut has_collected = false;
-        loop {
-            if let Some(next) = self.try_cases(body, pc, base, operands) {
-                return next;
+    pub(super) fn operate(&mut self, body: Pinned<Body>, pc: Pc) -> Next {
+        let tried = self.try_own_cases(body, pc);
+        self.conclude(tried)
+    }
+
+    fn try_own_cases(&mut self, body: Pinned<Body>, pc: Pc) -> Tried {
+        self.load_operands(body, pc);
+        self.try_cases(body, pc, &body.cases(pc))
+    }
+
+    /// Tries the cases of an `Evaluate` opcode. The frames and their registers stay in place.
+    #[inline(never)]
+    pub(super) fn try_listed_cases(&mut self, body: Pinned<Body>, at: Cursor) -> Tried {
+        let (packed, pc) = (at.packed(), at.pc_in(&body));
+        match packed.opcode {
+            Opcode::EvaluatePair => {
+                at_least(&mut self.temps, 2)[..2].copy_from_slice(&[at.b(), at.c()])
             }
-            if std::mem::replace(&mut has_collected, true) || !self.collect_to_retry() {
-                return Next::Value(Word::FAILED);
+            Opcode::EvaluateRange => {
+                let temps = at_least(&mut self.temps, packed.c.into());
+                for (temp, offset) in temps.iter_mut().zip(0..packed.c) {
+                    *temp = at.get(packed.b + offset);
+                }
             }
+            _ => self.load_operands(body, pc),
+        }
+        self.try_cases(body, pc, at.cases())
+    }
+
+    #[inline(always)]
+    fn load_operands(&mut self, body: Pinned<Body>, pc: Pc) {
+        let (operands, base) = (body.bytecode.operands(pc), self.stack.frame().base);
+        for (temp, &operand) in at_least(&mut self.temps, operands.len()).iter_mut().zip(operands) {
+            *temp = match operand {
+                Operand::Register(register) => self.stack.registers[base + register.index()],
+                Operand::Constant(constant) => body.links.constants[constant].get(),
+            };
         }
     }
 
-    /// `None` if the operation has failed with no effect.
     #[inline(always)]
-    fn try_cases(
-        &mut self,
-        body: Pinned<Body>,
-        pc: Pc,
-        base: usize,
-        operands: &[Operand],
-    ) -> Option<Next> {
-        self.temps.clear();
-        self.temps.extend(operands.iter().map(|operand| match *operand {
-            Operand::Register(register) => self.stack.registers[base + register.index()],
-            Operand::Constant(constant) => body.links.constants[constant].get(),
-        }));
-        let cases = body.cases(pc);
-        for case in cases.iter() {
-            if case.pins_other_than(&self.temps) {
-                continue;
-            }
+    fn try_cases(&mut self, body: Pinned<Body>, pc: Pc, cases: &[Rc<Case>]) -> Tried {
+        for case in cases {
             let elements = case.elements.get();
             let outcome = evaluate(&mut self.world, case, &mut self.temps);
             if case.elements.get() != elements {
                 quicken_unless_watched(&body, pc);
             }
-            if matches!(outcome, Outcome::Declined) {
-                continue;
-            }
+            let tried = match outcome {
+                Outcome::Declined => continue,
+                Outcome::Finished(result) => Tried::Finished(result),
+                Outcome::Refused => Tried::Refused,
+                // Guest code may respecialize this very node, and so drop the case.
+                Outcome::Transfers => Tried::Transfers(Rc::clone(case)),
+            };
             case.hits.update(|hits| hits + 1);
-            match outcome {
-                Outcome::Finished(result) => return Some(Next::Value(result)),
-                Outcome::Refused => return None,
-                Outcome::Declined | Outcome::Transfers => {}
-            }
-            // Guest code may respecialize this very node.
-            let case = Rc::clone(case);
-            drop(cases);
-            return Some(self.transfer(&case));
+            return tried;
         }
-        drop(cases);
-        let (specialized, report) = self.specialize(body, pc, operands.len());
+        Tried::AllDeclined
+    }
+
+    /// Does the rest of the top frame's operation.
+    #[inline]
+    pub(super) fn conclude(&mut self, tried: Tried) -> Next {
+        match tried {
+            Tried::Finished(result) => Next::Value(result),
+            Tried::Transfers(case) => self.transfer(&case),
+            Tried::Refused | Tried::AllDeclined => self.conclude_slowly(tried),
+        }
+    }
+
+    /// Specializes the node if no case has accepted. What the heap limit refuses gets a second try,
+    /// after a collection.
+    #[cold]
+    fn conclude_slowly(&mut self, mut tried: Tried) -> Next {
+        let (body, pc) = (self.stack.frame().body, self.stack.frame().pc());
+        let mut has_collected = false;
+        loop {
+            let next = match tried {
+                Tried::AllDeclined => self.specialize_and_run(body, pc),
+                Tried::Refused => None,
+                Tried::Finished(_) | Tried::Transfers(_) => Some(self.conclude(tried)),
+            };
+            if let Some(next) = next {
+                return next;
+            }
+            if std::mem::replace(&mut has_collected, true) || !self.collect_to_retry() {
+                return Next::Value(Word::FAILED);
+            }
+            tried = self.try_own_cases(body, pc);
+        }
+    }
+
+    /// `None` if the new case has failed with no effect.
+    fn specialize_and_run(&mut self, body: Pinned<Body>, pc: Pc) -> Option<Next> {
+        let (specialized, report) = self.specialize(body, pc, body.bytecode.operands(pc).len());
         let result = match specialized {
             Ok((_, Outcome::Finished(result))) => Some(result),
             Ok((_, Outcome::Refused)) => None,
             Ok((case, _)) => return Some(self.transfer_and_report(&case, report)),
             Err(error) => Some(self.world.fail(error)),
         };
-        report.inspect(|report| self.split(|splitter| splitter.report(report)));
+        if let Some(report) = report {
+            self.split(|splitter| splitter.report(&report));
+        }
         result.map(Next::Value)
     }
 

@@ -1,16 +1,16 @@
 //! Rewrites an operation's instruction to the opcode of its first case's one primitive, or to one
-//! that searches its leading cases if they all load a field or all call a function.
+//! that searches its leading cases if they all load a field or all call a function. Any other gets an
+//! opcode that evaluates its cases.
 //!
 //! An opcode may check more than the recipe does, since a failed check only leads to the general
 //! path; it must never check less.
 
 use std::cell::Cell;
-use std::cmp::Ordering;
 use std::rc::Rc;
 
-use crate::bytecode::{Instruction, Opcode, Operand, Packed, Pc};
+use crate::bytecode::{Forms, Instruction, Opcode, Operand, Packed, Pc, Register};
 use crate::calls::{Body, Case, ElementProfile};
-use crate::heap::{Arithmetic, Comparison, Kinds, ShapeId, Slot};
+use crate::heap::{Kinds, ShapeId, Slot};
 use crate::nodes::{Step, Temp, Test};
 
 /// A site whose calls are watched stays on the general path.
@@ -25,17 +25,44 @@ fn quicken(body: &Body, pc: Pc) {
     let Instruction::Operate { operands, .. } = &body.bytecode.instructions[pc] else { return };
     let cases = body.cases(pc);
     let mut forms = cases.iter().map(|case| Pattern { body, pc, operands, case }.packed());
-    let Some(first) = forms.next().flatten() else { return };
-    let alike = forms.take_while(|form| form.is_some_and(|it| it.opcode == first.opcode));
-    let small = 1 + alike.take(usize::from(u8::MAX - 1)).count() as u8;
-    let list =
-        |opcode| Packed { opcode, small, wide: cases.as_ptr().expose_provenance() as u64, ..first };
-    body.code[pc].set(match first.opcode {
-        Opcode::LoadField if small > 1 => list(Opcode::LoadFields),
-        Opcode::CallFunction if small > 1 => list(Opcode::CallFunctions),
-        _ => first,
-    });
+    let list = cases.as_ptr().expose_provenance() as u64;
+    let packed = match forms.next().flatten() {
+        Some(first) => {
+            let alike = forms.take_while(|form| form.is_some_and(|it| it.opcode == first.opcode));
+            let small = 1 + alike.take(usize::from(u8::MAX - 1)).count() as u8;
+            let searching = |opcode| Packed { opcode, small, wide: list, ..first };
+            match first.opcode {
+                Opcode::LoadField if small > 1 => searching(Opcode::LoadFields),
+                Opcode::CallFunction if small > 1 => searching(Opcode::CallFunctions),
+                _ => first,
+            }
+        }
+        None => {
+            let Ok(small) = u8::try_from(cases.len()) else { return };
+            Packed { small, wide: list, ..evaluating(&body.bytecode.instructions[pc], operands) }
+        }
+    };
+    assert!(packed.highest_register() < body.frame_size, "{packed:?}");
+    body.code[pc].set(packed);
     fuse_remainder(body, pc);
+}
+
+/// The form of `Evaluate` that finds these operands fastest.
+fn evaluating(instruction: &Instruction, operands: &[Operand]) -> Packed {
+    let is_range_from = |first: u16| {
+        (first..)
+            .map(|index| Operand::Register(Register(index)))
+            .take(operands.len())
+            .eq(operands.iter().copied())
+    };
+    let (opcode, b, c) = match *operands {
+        [Operand::Register(b), Operand::Register(c)] => (Opcode::EvaluatePair, b.0, c.0),
+        [Operand::Register(first), ..] if is_range_from(first.0) => {
+            (Opcode::EvaluateRange, first.0, operands.len() as u16)
+        }
+        _ => (Opcode::Evaluate, 0, 0),
+    };
+    Packed { opcode, b, c, ..Packed::general(instruction) }
 }
 
 /// If the instruction at `pc` ends `a - a / b * b`, has the division do all three steps.
@@ -43,8 +70,10 @@ fn fuse_remainder(body: &Body, pc: Pc) {
     let Some([divide, multiply, subtract]) = body.code[..=pc].last_chunk() else { return };
     let [first, second, third] = [divide, multiply, subtract].map(Cell::get);
     let opcode = match (first.opcode, second.opcode) {
-        (Opcode::DivideInts, Opcode::MultiplyInts) if first.a != first.c => Opcode::RemainderInts,
-        (Opcode::DivideIntWord, Opcode::MultiplyIntWord) => Opcode::RemainderIntWord,
+        (Opcode::DivideInts, Opcode::MultiplyInts) if first.a != first.c => {
+            Opcode::FusedRemainderInts
+        }
+        (Opcode::DivideIntWord, Opcode::MultiplyIntWord) => Opcode::FusedRemainderIntWord,
         _ => return,
     };
     if ![first.a, second.a].contains(&first.b)
@@ -100,38 +129,24 @@ impl Pattern<'_> {
         let shape = self.case.shape;
         let shape_guard = (Test::Shape(shape), [0, 0], true);
         match *action {
-            Step::Int(operation, [0, 1]) => self.binary(
-                Kinds::INT,
-                match operation {
-                    Arithmetic::Add => [AddInts, AddIntWord],
-                    Arithmetic::Subtract => [SubtractInts, SubtractIntWord],
-                    Arithmetic::Multiply => [MultiplyInts, MultiplyIntWord],
-                    Arithmetic::Divide => [DivideInts, DivideIntWord],
-                    Arithmetic::Remainder => return None,
-                },
-            ),
-            Step::Float(operation, [0, 1]) => self.binary(
-                Kinds::FLOAT,
-                match operation {
-                    Arithmetic::Add => [AddFloats, AddFloatWord],
-                    Arithmetic::Subtract => [SubtractFloats, SubtractFloatWord],
-                    Arithmetic::Multiply => [MultiplyFloats, MultiplyFloatWord],
-                    Arithmetic::Divide => [DivideFloats, DivideFloatWord],
-                    Arithmetic::Remainder => return None,
-                },
-            ),
-            Step::Test(Test::Ints(comparison), [0, 1], outcome) => match self.branches_when() {
-                Some(when) => self.int_branch(comparison.when(outcome == when)),
-                None => {
-                    self.comparison(Kinds::INT, comparison, outcome, [CompareInts, CompareIntWord])
-                }
-            },
+            Step::Int(operation, [0, 1]) => {
+                self.binary(Kinds::INT, Forms::of_arithmetic(operation).on_ints)
+            }
+            Step::Float(operation, [0, 1]) => {
+                self.binary(Kinds::FLOAT, Forms::of_arithmetic(operation).on_floats)
+            }
+            Step::Test(Test::Ints(comparison), [0, 1], outcome) => {
+                let (outcome, branches) = self.with_branch(outcome);
+                self.binary(
+                    Kinds::INT,
+                    Forms::of_comparison(comparison.when(outcome), branches).on_ints,
+                )
+            }
             Step::Test(Test::Floats(comparison), [0, 1], outcome) => {
-                let (outcome, opcodes) = match self.branches_when() {
-                    Some(when) => (outcome == when, [BranchFloats, BranchFloatWord]),
-                    None => (outcome, [CompareFloats, CompareFloatWord]),
-                };
-                self.comparison(Kinds::FLOAT, comparison, outcome, opcodes)
+                let (outcome, branches) = self.with_branch(outcome);
+                let packed = self
+                    .binary(Kinds::FLOAT, Forms::of_comparison(comparison, branches).on_floats)?;
+                Some(Packed { small: outcome.into(), ..packed })
             }
             Step::StringsEqual([0, 1]) => self.equal_strings(true),
             Step::NewObject(ShapeId::PLAIN) => self.builtin(CallNewObject),
@@ -145,9 +160,8 @@ impl Pattern<'_> {
                     Step::Guard(Test::Kinds(kinds), [1, _], true) => Some(kinds),
                     _ => None,
                 })?;
-                let (opcode, outcome) = self
-                    .branches_when()
-                    .map_or((Same, outcome), |when| (BranchSame, outcome == when));
+                let (outcome, branches) = self.with_branch(outcome);
+                let opcode = if branches { BranchSame } else { Same };
                 let left = Kinds::ANY - Kinds::UNDEFINED_FUNCTION;
                 let packed = self.checking(opcode, &[left, kinds], &[])?;
                 let (small, wide) = (u8::from(!outcome), kinds.bits().into());
@@ -248,28 +262,10 @@ impl Pattern<'_> {
         }
     }
 
-    fn int_branch(&self, jumps_if: Comparison) -> Option<Packed> {
-        use Opcode::*;
-        let packed = self.binary(Kinds::INT, [BranchLess, BranchLessWord])?;
-        let swapped = Packed { b: packed.c, c: packed.b, ..packed };
-        // No tagged integer is odd, so the word just beside one makes a comparison strict.
-        let beside = |offset| Packed { wide: packed.wide.wrapping_add_signed(offset), ..packed };
-        let (opcode, packed) = match (packed.opcode == BranchLessWord, jumps_if) {
-            (false, Comparison::Less) => (BranchLess, packed),
-            (false, Comparison::LessOrEqual) => (BranchAtMost, packed),
-            (false, Comparison::Greater) => (BranchLess, swapped),
-            (false, Comparison::GreaterOrEqual) => (BranchAtMost, swapped),
-            (false, Comparison::Equal) => (BranchEqual, packed),
-            (false, Comparison::NotEqual) => (BranchUnequal, packed),
-            (true, Comparison::Less) => (BranchLessWord, packed),
-            (true, Comparison::LessOrEqual) => (BranchLessWord, beside(1)),
-            (true, Comparison::Greater) => (BranchGreaterWord, packed),
-            (true, Comparison::GreaterOrEqual) if packed.wide as i64 == i64::MIN => return None,
-            (true, Comparison::GreaterOrEqual) => (BranchGreaterWord, beside(-1)),
-            (true, Comparison::Equal) => (BranchEqualWord, packed),
-            (true, Comparison::NotEqual) => (BranchUnequalWord, packed),
-        };
-        Some(Packed { opcode, ..packed })
+    /// For a test whose result is true on `outcome`: the outcome that its opcode looks for, and whether
+    /// that opcode takes the branch that follows.
+    fn with_branch(&self, outcome: bool) -> (bool, bool) {
+        self.branches_when().map_or((outcome, false), |when| (outcome == when, true))
     }
 
     fn equal_strings(&self, outcome: bool) -> Option<Packed> {
@@ -286,22 +282,6 @@ impl Pattern<'_> {
         let packed = self.checking(opcode, &[Kinds::FUNCTION], &guards)?;
         let wide = Rc::as_ptr(self.case).expose_provenance() as u64;
         matches!(recipe.steps[0], Step::Cached(0)).then_some(Packed { wide, ..packed })
-    }
-
-    fn comparison(
-        &self,
-        kinds: Kinds,
-        comparison: Comparison,
-        wanted: bool,
-        opcodes: [Opcode; 2],
-    ) -> Option<Packed> {
-        let orders = [Ordering::Less, Ordering::Equal, Ordering::Greater];
-        let holds = orders
-            .map(|it| comparison.holds_for(it))
-            .into_iter()
-            .chain([comparison.holds(0.0, f64::NAN)]);
-        let small = holds.enumerate().map(|(bit, holds)| u8::from(holds == wanted) << bit).sum();
-        Some(Packed { small, ..self.binary(kinds, opcodes)? })
     }
 
     fn call(&self, code: Test, inputs: &[Temp]) -> Option<Packed> {

@@ -1,0 +1,131 @@
+//! What the interpreter dispatches on.
+//!
+//! In the comments, `a`, `b` and `c` are registers unless said otherwise. An opcode whose name ends in
+//! `Word` has the word `wide` in place of `c`.
+//!
+//! An opcode from `Evaluate` on is a quickened operation, which puts its result in `a`. If its checks
+//! fail it does nothing, and the instruction runs as `General`.
+
+use super::with_operators;
+use crate::heap::{Arithmetic, Comparison};
+
+/// The four forms of one operator.
+#[derive(Clone, Copy)]
+pub(crate) struct Forms {
+    /// With the second operand in a register, and as a word.
+    pub(crate) on_ints: [Opcode; 2],
+    pub(crate) on_floats: [Opcode; 2],
+}
+
+macro_rules! define_opcodes {
+    (
+        { $($(#[$comment:meta])* $written:ident,)* }
+        arithmetic { $($operation:ident: [$($computes:ident)*])* }
+        comparisons { $($comparison:ident: [$($compares:ident)*] [$($branches:ident)*])* }
+    ) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[repr(u8)]
+        pub(crate) enum Opcode {
+            $($(#[$comment])* $written,)*
+            $($($computes,)*)*
+            $($($compares,)* $($branches,)*)*
+        }
+
+        impl Forms {
+            #[cfg(test)]
+            pub(crate) const ARITHMETIC: &[Arithmetic] = &[$(Arithmetic::$operation),*];
+            #[cfg(test)]
+            pub(crate) const COMPARISONS: &[Comparison] = &[$(Comparison::$comparison),*];
+
+            pub(crate) fn of_arithmetic(operation: Arithmetic) -> Self {
+                match operation {
+                    $(Arithmetic::$operation => Self::new([$(Opcode::$computes),*]),)*
+                }
+            }
+
+            pub(crate) fn of_comparison(comparison: Comparison, branches: bool) -> Self {
+                match comparison {
+                    $(Comparison::$comparison if branches => Self::new([$(Opcode::$branches),*]),)*
+                    $(Comparison::$comparison => Self::new([$(Opcode::$compares),*]),)*
+                }
+            }
+        }
+    };
+}
+
+impl Forms {
+    fn new([ints, int_word, floats, float_word]: [Opcode; 4]) -> Self {
+        Self { on_ints: [ints, int_word], on_floats: [floats, float_word] }
+    }
+}
+
+with_operators!(define_opcodes! {
+    /// Runs the [`Instruction`](super::Instruction) at this place.
+    General,
+    /// `a = b`
+    Move,
+    /// `a = wide`, a word that never moves.
+    Load,
+    CheckAssigned,
+    /// `wide` is the address of the global.
+    LoadGlobal,
+    StoreGlobal,
+    /// `a` is the value and `b` the cell.
+    LoadCell,
+    StoreCell,
+    /// `b` is the index.
+    LoadCapture,
+    Jump,
+    /// Jumps if the truth of `a` is `small`. Counts in `wide`: see `Packed::branch_counts`.
+    Branch,
+    /// Counts in `wide`: see `Packed::repeat_counts`.
+    Repeat,
+    Return,
+
+    /// These evaluate the `small` cases that `wide` points to, whatever their recipes. The operands
+    /// are those of the [`Instruction`](super::Instruction), or `b` and `c`, or `c` registers from `b` on.
+    Evaluate,
+    EvaluatePair,
+    EvaluateRange,
+    /// A division that also runs the next two instructions, with which it is `b - b / c * c`.
+    FusedRemainderInts,
+    FusedRemainderIntWord,
+    /// Of the object `b`, with the shape in `wide` and the inline slot in `small`.
+    LoadField,
+    StoreField,
+    /// The same, with the next shape in the high half of `wide`.
+    AddField,
+    /// `b[c]`
+    LoadElement,
+    LoadElementWord,
+    /// `b[c] = wide`, a register.
+    StoreElement,
+    /// The same for a key in the sparse table, or with `small` among the dense elements too.
+    LoadSparse,
+    StoreSparse,
+    /// Calls the function `b` with the `c` registers after it. `wide` is the address of the case.
+    CallCode,
+    /// The same, if `b` is the case's first cached value.
+    CallFunction,
+    /// Calls the case's first cached value with `c` registers from `b` on, if the register `b`
+    /// has the case's shape.
+    CallMethod,
+    /// `LoadField` for `small` cases, whose list `wide` points to.
+    LoadFields,
+    /// `CallFunction` for such a list.
+    CallFunctions,
+    /// These stand for a builtin, if `b` is that function: see `CallFunction`. One makes a plain
+    /// object. The other says whether the register after `b` has one of the kinds in `c`.
+    CallNewObject,
+    CallIs,
+    /// `a = b`, if that is a boolean.
+    MoveBool,
+    /// Takes the branch that follows if the boolean `b` is `small`.
+    BranchBool,
+    /// Whether `b` and `c` are the same, or with `small` not, if `c` has one of the kinds in `wide`.
+    Same,
+    BranchSame,
+    /// Whether the strings `b` and `c` are equal, or with `small` not.
+    EqualStrings,
+    EqualStringWord,
+});

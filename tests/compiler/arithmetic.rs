@@ -1,5 +1,8 @@
 //! Compiled integer arithmetic against Rust's, at the edges of what is small.
 
+use tuber::Program;
+use tuber::nodes::{Arithmetic, Kinds, Operation, Root, Specialization};
+
 use crate::Guest;
 
 const LARGEST: i64 = (1 << 62) - 1;
@@ -15,10 +18,21 @@ fn literal(int: i64) -> String {
     if int < 0 { format!("(0 - {})", -int) } else { int.to_string() }
 }
 
+/// SL has no operator for it.
+fn floor_modulo() -> Program {
+    let ints = Specialization::new("ints", |steps| {
+        let [a, b] = steps.expect_operands([Kinds::INT; 2]);
+        steps.int_arithmetic(Arithmetic::FloorModulo, a, b)
+    });
+    let operation = Operation::builder("floorModulo", 2).with(ints).build().unwrap();
+    Program::builder().function(Root::builtin(&operation).unwrap()).build().unwrap()
+}
+
 /// Checks `expression`, of `a` and `b`, in code that was compiled for small operands alone.
 fn check(expression: &str, operands: &[(i64, i64)], expected: fn(i128, i128) -> i128) {
     let source = format!("function f(a, b) {{ return {expression}; }}");
     let mut guest = Guest::eager(&source);
+    guest.0.load(&floor_modulo()).unwrap();
     let mut invalidations = None;
     for &(a, b) in operands {
         if invalidations != Some(guest.0.stats().invalidations()) {
@@ -33,14 +47,15 @@ fn check(expression: &str, operands: &[(i64, i64)], expected: fn(i128, i128) -> 
     }
 }
 
-type Operation = (&'static str, fn(i128, i128) -> i128);
+type Case = (&'static str, fn(i128, i128) -> i128);
 
-const OPERATIONS: [Operation; 5] = [
+const OPERATIONS: [Case; 6] = [
     ("a + b", |a, b| a + b),
     ("a - b", |a, b| a - b),
     ("a * b", |a, b| a * b),
     ("a / b", |a, b| a / b),
     ("a - a / b * b", |a, b| a % b),
+    ("floorModulo(a, b)", |a, b| (a % b + b) % b),
 ];
 
 #[test]
@@ -118,4 +133,44 @@ fn a_loop_in_strips_takes_every_turn_at_both_ends_of_the_small_integers() {
         }
     }
     assert!(guest.0.stats().compilations() >= 2);
+}
+
+#[test]
+fn floor_modulo_has_the_divisors_sign_on_big_integers_and_floats() {
+    let mut guest = Guest::new("");
+    let big = |cx: &tuber::Context<'_>, a: &str, b: &str| {
+        let [a, b] = [a, b].map(|digits| cx.parse_integer(digits).unwrap().unwrap());
+        cx.integer_arithmetic(Arithmetic::FloorModulo, a, b).ok()?.integer_text()
+    };
+    guest.0.scope(|cx| {
+        assert_eq!(big(cx, "-100000000000000000001", "10").unwrap(), "9");
+        assert_eq!(big(cx, "1", "-100000000000000000000").unwrap(), "-99999999999999999999");
+        assert_eq!(big(cx, "-100000000000000000000", "10").unwrap(), "0");
+        assert_eq!(big(cx, "100000000000000000000", "0"), None);
+    });
+    let floats = Specialization::new("floats", |steps| {
+        let [a, b] = steps.expect_operands([Kinds::FLOAT; 2]);
+        steps.float_arithmetic(Arithmetic::FloorModulo, a, b)
+    });
+    let operation = Operation::builder("modulo", 2).with(floats).build().unwrap();
+    let mut guest = Guest::eager("function f(a, b) { return modulo(a, b); }");
+    guest
+        .0
+        .load(&Program::builder().function(Root::builtin(&operation).unwrap()).build().unwrap())
+        .unwrap();
+    let f = guest.0.function::<(f64, f64), f64>("f").unwrap();
+    let infinity = f64::INFINITY;
+    let cases = [
+        (5.5, 2.0, 1.5),
+        (-5.5, 2.0, 0.5),
+        (5.5, -2.0, -0.5),
+        (4.0, -2.0, 0.0),
+        (-1.0, infinity, infinity),
+        (1.0, infinity, 1.0),
+    ];
+    for (a, b, expected) in cases.repeat(2) {
+        assert_eq!(f.call(&mut guest.0, (a, b)).unwrap(), expected, "{a} and {b}");
+    }
+    assert!(f.call(&mut guest.0, (1.0, 0.0)).unwrap().is_nan());
+    assert!(guest.0.stats().compilations() > 0);
 }

@@ -4,6 +4,7 @@
 #![deny(clippy::wildcard_enum_match_arm)]
 
 use std::cmp::Ordering;
+use std::ops::Add;
 
 use dashu_int::IBig;
 
@@ -23,6 +24,8 @@ pub enum Arithmetic {
     Divide,
     /// What is left by a division that truncates toward zero.
     Remainder,
+    /// What is left by a division that rounds down. It has the divisor's sign, as `%` has in Lua and Python.
+    FloorModulo,
 }
 
 /// A comparison of two numbers. With NaN, only `NotEqual` holds.
@@ -56,7 +59,7 @@ impl Arithmetic {
         match self {
             Self::Add | Self::Subtract => ArithmeticClass::Sum,
             Self::Multiply => ArithmeticClass::Product,
-            Self::Divide | Self::Remainder => ArithmeticClass::Division,
+            Self::Divide | Self::Remainder | Self::FloorModulo => ArithmeticClass::Division,
         }
     }
 
@@ -68,7 +71,7 @@ impl Arithmetic {
     pub(crate) fn can_overflow(self) -> bool {
         match self {
             Self::Add | Self::Subtract | Self::Multiply | Self::Divide => true,
-            Self::Remainder => false,
+            Self::Remainder | Self::FloorModulo => false,
         }
     }
 
@@ -82,6 +85,7 @@ impl Arithmetic {
             Self::Multiply => a.checked_mul(b >> 1),
             Self::Divide => a.checked_div(b)?.checked_mul(2),
             Self::Remainder => a.checked_rem(b),
+            Self::FloorModulo => a.checked_rem(b).map(|rest| with_sign_of(b, rest)),
         };
         doubled.map(Word::from_doubled)
     }
@@ -94,6 +98,7 @@ impl Arithmetic {
             Self::Multiply => a * b,
             Self::Divide => a / b,
             Self::Remainder => a % b,
+            Self::FloorModulo => with_sign_of(b, a % b),
         }
     }
 
@@ -105,8 +110,16 @@ impl Arithmetic {
             Self::Multiply => Some(a * b),
             Self::Divide => (!b.is_zero()).then(|| a / b),
             Self::Remainder => (!b.is_zero()).then(|| a % b),
+            Self::FloorModulo => (!b.is_zero()).then(|| with_sign_of(b.clone(), a % b)),
         }
     }
+}
+
+/// Turns the remainder of a division toward zero into that of one that rounds down.
+#[inline(always)]
+fn with_sign_of<T: Default + PartialOrd + Add<Output = T>>(divisor: T, rest: T) -> T {
+    let zero = T::default();
+    if rest != zero && (rest < zero) != (divisor < zero) { rest + divisor } else { rest }
 }
 
 impl Comparison {

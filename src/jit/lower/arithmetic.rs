@@ -7,7 +7,7 @@ use crate::heap::{Arithmetic, ArithmeticClass, Comparison, Word};
 use crate::jit::cpu::{SCRATCH, TEMPORARIES};
 use crate::jit::ir::power_of_two;
 use crate::jit::machine::Operand::{Imm, Reg};
-use crate::jit::machine::Operator::{Add, And, Multiply, Subtract};
+use crate::jit::machine::Operator::{Add, And, Multiply, Subtract, Xor};
 use crate::jit::machine::{
     Computation, Instruction, Label, Operator, Predicate, Question, Register, Shift,
 };
@@ -58,6 +58,7 @@ impl Lowering<'_, '_> {
             }
             Arithmetic::Divide => self.quotient(a.register(), Divisor::of(b), output),
             Arithmetic::Remainder => self.remainder(a.register(), Divisor::of(b), output),
+            Arithmetic::FloorModulo => self.floor_modulo(a.register(), b, output),
         }
     }
 
@@ -198,5 +199,22 @@ impl Lowering<'_, '_> {
             }
         }
         self.compute(Subtract, output, dividend, Reg(SCRATCH));
+    }
+
+    /// Adds the divisor to a remainder of the other sign, with no branch.
+    fn floor_modulo(&mut self, dividend: Register, divisor: Place, output: Register) {
+        if let Divisor::PowerOfTwo(count) = Divisor::of(divisor) {
+            return self.compute(And, output, dividend, Imm((2 << count) - 1));
+        }
+        let [adjusted, rest] = TEMPORARIES;
+        self.remainder(dividend, Divisor::of(divisor), rest);
+        let divisor = self.operand(divisor);
+        self.compute(Xor, adjusted, rest, divisor);
+        self.shift(Shift::RightSigned, adjusted, adjusted, 63);
+        self.compute(And, adjusted, adjusted, divisor);
+        self.compute(Add, adjusted, adjusted, Reg(rest));
+        let when = !Predicate::equal(Reg(rest), Imm(0));
+        self.emit(Instruction::Select { when, to: rest, from: Reg(adjusted) });
+        self.copy(output, Place::Register(rest));
     }
 }

@@ -236,6 +236,7 @@ fn result(operation: Arithmetic, a: Range, b: Range) -> Range {
             corners.into_iter().fold(corners[0], Range::join)
         }
         Arithmetic::Divide => signed(a.magnitude() / b.0.max(1), a.0 < 0 || b.0 < 0),
+        Arithmetic::FloorModulo => Range((b.0 + 1).min(0), (b.1 - 1).max(0)),
         Arithmetic::Remainder => signed(a.magnitude().min(b.magnitude() - 1).max(0), a.0 < 0),
     }
 }

@@ -1,6 +1,6 @@
 //! Expressions of a wanted type.
 
-use tuber::nodes::Arithmetic::{Add, Divide, Multiply, Remainder, Subtract};
+use tuber::nodes::Arithmetic::{Add, Divide, FloorModulo, Multiply, Remainder, Subtract};
 use tuber::nodes::Comparison::{Equal, Greater, GreaterOrEqual, Less, LessOrEqual, NotEqual};
 
 use super::super::syntax::{Form, Name, Node, Op, TEXTS};
@@ -149,7 +149,12 @@ impl Generator<'_> {
                 arithmetic(Multiply, left, self.expression(Type::Int, depth)),
                 int(1_000_003),
             ),
-            9 | 10 => arithmetic(self.choices.pick(&[Divide, Remainder]), left, self.divisor()),
+            9 | 10 => {
+                // SL has no floor modulo.
+                let divisions =
+                    &[Divide, Remainder, FloorModulo][..2 + usize::from(self.has_nodes)];
+                arithmetic(self.choices.pick(divisions), left, self.divisor())
+            }
             11 | 12 => {
                 let crossing = self.crossing();
                 arithmetic(

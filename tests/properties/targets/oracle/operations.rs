@@ -36,7 +36,10 @@ impl Oracle<'_> {
             ) => Value::Text((self.text(a) + &self.text(b)).into()),
             (Op::Arithmetic(operation), [Value::Int(a), Value::Int(b)]) => {
                 if *b == IBig::ZERO
-                    && matches!(operation, Arithmetic::Divide | Arithmetic::Remainder)
+                    && matches!(
+                        operation,
+                        Arithmetic::Divide | Arithmetic::Remainder | Arithmetic::FloorModulo
+                    )
                 {
                     return Err(refuse());
                 }
@@ -202,13 +205,20 @@ impl Oracle<'_> {
 
 fn calculate<T>(operation: Arithmetic, a: T, b: T) -> T
 where
-    T: Add<Output = T> + Sub<Output = T> + Mul<Output = T> + Div<Output = T> + Rem<Output = T>,
+    T: Clone
+        + Add<Output = T>
+        + Sub<Output = T>
+        + Mul<Output = T>
+        + Div<Output = T>
+        + Rem<Output = T>,
 {
     match operation {
         Arithmetic::Add => a + b,
         Arithmetic::Subtract => a - b,
         Arithmetic::Multiply => a * b,
         Arithmetic::Divide => a / b,
+        // Exact only for integers, which is all that it is generated for.
+        Arithmetic::FloorModulo => (a % b.clone() + b.clone()) % b,
         _ => a % b,
     }
 }

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::{Bytecode, Handler, Instruction, Loop, Operand, Packed, Pc, Register, Routine};
 use crate::arena::{BitSet, with_stack};
-use crate::nodes::{NodeIndex, NodeKind, Place, Root, Tree};
+use crate::nodes::{NodeIndex, NodeKind, Root, Tree, VariableSlot};
 
 pub(super) fn lower(root: &Root) -> Bytecode {
     let tree = &*root.0;
@@ -128,18 +128,20 @@ impl Lowering<'_> {
     }
 
     /// The slot of a local that lives in its register rather than in a cell.
-    fn plain_local(&self, place: Place) -> Option<u16> {
+    fn plain_local(&self, place: VariableSlot) -> Option<u16> {
         match place {
-            Place::Local(slot) if !self.tree.locals[usize::from(slot)].is_captured => Some(slot),
+            VariableSlot::Local(slot) if !self.tree.locals[usize::from(slot)].is_captured => {
+                Some(slot)
+            }
             _ => None,
         }
     }
 
     /// The register that holds a captured variable's cell.
-    fn cell(&mut self, origin: NodeIndex, place: Place) -> Register {
+    fn cell(&mut self, origin: NodeIndex, place: VariableSlot) -> Register {
         match place {
-            Place::Local(slot) => Register::local(slot),
-            Place::Capture(index) => {
+            VariableSlot::Local(slot) => Register::local(slot),
+            VariableSlot::Capture(index) => {
                 let to = self.temporary();
                 self.emit(origin, Instruction::LoadCapture { to, index });
                 to
@@ -208,7 +210,7 @@ impl Lowering<'_> {
                 (None, None) => {}
             },
             NodeKind::Set(place) => self.assign(node, place, to),
-            NodeKind::Declare(slot) => self.assign(node, Place::Local(slot), to),
+            NodeKind::Declare(slot) => self.assign(node, VariableSlot::Local(slot), to),
             NodeKind::GetGlobal(global) => {
                 let to = to.unwrap_or_else(|| self.temporary());
                 self.emit(node, Instruction::LoadGlobal { to, global });
@@ -253,7 +255,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn assign(&mut self, node: NodeIndex, place: Place, to: Option<Register>) {
+    fn assign(&mut self, node: NodeIndex, place: VariableSlot, to: Option<Register>) {
         let [value] = self.children(node);
         // These write their register last, so a local can take the result directly.
         let writes_last = matches!(
@@ -274,7 +276,7 @@ impl Lowering<'_> {
         self.copy(node, to, from);
     }
 
-    fn store(&mut self, node: NodeIndex, place: Place, from: Register) {
+    fn store(&mut self, node: NodeIndex, place: VariableSlot, from: Register) {
         if let Some(slot) = self.plain_local(place) {
             self.copy(node, Some(Register::local(slot)), from);
             return self.note_assigned(slot);

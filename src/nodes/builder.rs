@@ -14,7 +14,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::root::Local;
-use super::{Constant, Node, NodeIndex, NodeKind, NodeState, Place, Root, Tree, Unassigned};
+use super::{Constant, Node, NodeIndex, NodeKind, NodeState, Root, Tree, Unassigned, VariableSlot};
 use crate::arena::{Id, Map, Table};
 use crate::diagnostics::{Error, Source, Span};
 
@@ -31,7 +31,7 @@ pub struct NodeId {
 /// A parameter, a local or a captured variable of one [`RootBuilder`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Variable {
-    place: Place,
+    place: VariableSlot,
     builder: u32,
 }
 
@@ -152,16 +152,16 @@ impl RootBuilder {
     /// A new local. Reading it before it is assigned is an error, unless a closure captures it:
     /// then it starts as null.
     pub fn local(&mut self, name: &str) -> Variable {
-        let slot = self.narrow(self.tree.locals.len(), "locals");
+        let slot = self.checked_count(self.tree.locals.len(), "locals");
         self.tree.locals.push(Local { name: name.into(), is_captured: false });
-        Variable { place: Place::Local(slot), builder: self.tag }
+        Variable { place: VariableSlot::Local(slot), builder: self.tag }
     }
 
     /// The next variable that this function shares with the one that makes its closures.
     pub fn capture(&mut self, name: &str) -> Variable {
-        let index = self.narrow(self.tree.captures.len(), "captured variables");
+        let index = self.checked_count(self.tree.captures.len(), "captured variables");
         self.tree.captures.push(name.into());
-        Variable { place: Place::Capture(index), builder: self.tag }
+        Variable { place: VariableSlot::Capture(index), builder: self.tag }
     }
 
     /// The function that evaluates `body` and returns its value.
@@ -173,7 +173,7 @@ impl RootBuilder {
         if subtree.leaves_loop {
             self.refuse("`break` or `continue` is outside a loop's body");
         }
-        self.narrow(self.tree.locals.len() + subtree.temporaries, "locals and temporaries");
+        self.checked_count(self.tree.locals.len() + subtree.temporaries, "locals and temporaries");
         if let Some(mistake) = self.mistake {
             return Err(mistake);
         }
@@ -203,9 +203,9 @@ impl RootBuilder {
 
     /// The parameters, the other locals, and then the captured variables.
     pub(super) fn variables(&self) -> impl Iterator<Item = Variable> + use<> {
-        let locals = (0..self.tree.locals.len() as u16).map(Place::Local);
+        let locals = (0..self.tree.locals.len() as u16).map(VariableSlot::Local);
         let (captures, builder) =
-            ((0..self.tree.captures.len() as u16).map(Place::Capture), self.tag);
+            ((0..self.tree.captures.len() as u16).map(VariableSlot::Capture), self.tag);
         locals.chain(captures).map(move |place| Variable { place, builder })
     }
 
@@ -257,19 +257,19 @@ impl RootBuilder {
         Some(child.index)
     }
 
-    fn place(&mut self, variable: Variable) -> Place {
+    fn place(&mut self, variable: Variable) -> VariableSlot {
         let exists = match variable.place {
-            Place::Local(slot) => usize::from(slot) < self.tree.locals.len(),
-            Place::Capture(index) => usize::from(index) < self.tree.captures.len(),
+            VariableSlot::Local(slot) => usize::from(slot) < self.tree.locals.len(),
+            VariableSlot::Capture(index) => usize::from(index) < self.tree.captures.len(),
         };
         if variable.builder == self.tag && exists {
             return variable.place;
         }
         self.refuse("a variable comes from another builder");
-        Place::Capture(0)
+        VariableSlot::Capture(0)
     }
 
-    fn narrow(&mut self, count: usize, what: &str) -> u16 {
+    fn checked_count(&mut self, count: usize, what: &str) -> u16 {
         if count > MAX_FRAME_SLOTS {
             self.refuse(format!("it has more than {MAX_FRAME_SLOTS} {what}"));
         }

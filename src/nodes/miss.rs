@@ -68,7 +68,7 @@ impl<'m, 'a> Miss<'m, 'a> {
         // The one change of kind: defining a function.
         let kinds = value.0.kinds();
         let later = value.0.undefined_function_name().map(|_| super::Kinds::FUNCTION);
-        self.steps.narrow(term.temp, kinds | later.unwrap_or(kinds));
+        self.steps.refine(term.temp, kinds | later.unwrap_or(kinds));
         self.known.push((term.temp, value.0));
         self.fixed.push(term.temp);
         term

@@ -63,7 +63,7 @@ pub use info::{NodeCost, NodeInfo};
 pub use miss::Miss;
 pub(crate) use native::Native;
 pub(crate) use node::{
-    Constant, ConstantId, GlobalId, Node, NodeIndex, NodeKind, NodeState, Place,
+    Constant, ConstantId, GlobalId, Node, NodeIndex, NodeKind, NodeState, VariableSlot,
 };
 pub(crate) use operation::Maker;
 pub use operation::{Failure, Operation, OperationBuilder, Specialization};

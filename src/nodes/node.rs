@@ -42,7 +42,7 @@ pub(crate) struct NodeState {
 
 /// Where a variable is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Place {
+pub(crate) enum VariableSlot {
     Local(u16),
     Capture(u16),
 }
@@ -51,9 +51,9 @@ pub(crate) enum Place {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum NodeKind {
     Constant(ConstantId),
-    Get(Place),
+    Get(VariableSlot),
     /// The value.
-    Set(Place),
+    Set(VariableSlot),
     /// The value.
     Declare(u16),
     GetGlobal(GlobalId),

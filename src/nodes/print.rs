@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Constant, NodeKind, Place, Root, Tree};
+use super::{Constant, NodeKind, Root, Tree, VariableSlot};
 
 /// Deeper nodes are indented no further, so that a long chain prints in linear space.
 const MAX_INDENT: usize = 40;
@@ -27,15 +27,15 @@ impl fmt::Display for Root {
 impl Tree {
     pub(crate) fn describe(&self, kind: NodeKind) -> String {
         let name = |place| match place {
-            Place::Local(slot) => &self.locals[usize::from(slot)].name,
-            Place::Capture(index) => &self.captures[usize::from(index)],
+            VariableSlot::Local(slot) => &self.locals[usize::from(slot)].name,
+            VariableSlot::Capture(index) => &self.captures[usize::from(index)],
         };
         match kind {
             NodeKind::Constant(id) => self.constants[id].to_string(),
             NodeKind::Get(place) => format!("get {}", name(place)),
             NodeKind::Set(place) => format!("set {}", name(place)),
-            NodeKind::Declare(slot) => format!("declare {}", name(Place::Local(slot))),
-            NodeKind::Try(slot) => format!("try, catching {}", name(Place::Local(slot))),
+            NodeKind::Declare(slot) => format!("declare {}", name(VariableSlot::Local(slot))),
+            NodeKind::Try(slot) => format!("try, catching {}", name(VariableSlot::Local(slot))),
             NodeKind::GetGlobal(global) => format!("get global {}", self.globals[global]),
             NodeKind::SetGlobal { global, defines } => {
                 let verb = if defines { "define" } else { "set" };

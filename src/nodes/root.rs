@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Constant, ConstantId, GlobalId, Node, NodeIndex, Operation, Place, Unassigned};
+use super::{Constant, ConstantId, GlobalId, Node, NodeIndex, Operation, Unassigned, VariableSlot};
 use crate::arena::{Map, Table, with_stack};
 use crate::diagnostics::{Error, Location, Source};
 
@@ -30,7 +30,7 @@ pub(crate) struct Tree {
     pub(crate) globals: Table<GlobalId, Arc<str>>,
     pub(crate) operations: Vec<Operation>,
     /// The roots of closures, with the variables of this root that each captures.
-    pub(crate) nested: Vec<(Root, Vec<Place>)>,
+    pub(crate) nested: Vec<(Root, Vec<VariableSlot>)>,
     pub(crate) allows_cloning: bool,
     pub(crate) is_observable: bool,
     /// Whether [`Root::builtin`] made this root, of its one operation.

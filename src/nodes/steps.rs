@@ -82,14 +82,14 @@ impl Steps {
             self.note("`set_by_key` comes after a Rust function or a step that changes something");
         }
         if let Step::Guard(test, [input, _], outcome) = step {
-            self.narrow(input, test.implied_kinds(outcome));
+            self.refine(input, test.implied_kinds(outcome));
         }
         self.kinds.push(step.result_kinds());
         self.steps.push(step);
         self.term(self.kinds.len() - 1)
     }
 
-    pub(super) fn narrow(&mut self, temp: Temp, kinds: Kinds) {
+    pub(super) fn refine(&mut self, temp: Temp, kinds: Kinds) {
         self.kinds[temp as usize] = self.kinds[temp as usize] & kinds;
     }
 

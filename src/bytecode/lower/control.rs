@@ -2,7 +2,7 @@
 
 use super::{Label, Lowering, OpenLoop};
 use crate::bytecode::{Handler, Instruction, Loop, Pc, Register};
-use crate::nodes::{Constant, NodeIndex, NodeKind, Place};
+use crate::nodes::{Constant, NodeIndex, NodeKind, VariableSlot};
 
 impl Lowering<'_> {
     pub(super) fn jump(&mut self, origin: NodeIndex) -> Pc {
@@ -120,7 +120,7 @@ impl Lowering<'_> {
             this.scoped(|this| {
                 let caught = this.temporary();
                 this.handlers.push(Handler { covers: first..to_end, start: to_end + 1, caught });
-                this.store(node, Place::Local(slot), caught);
+                this.store(node, VariableSlot::Local(slot), caught);
             });
             this.lower(handler, to);
         });

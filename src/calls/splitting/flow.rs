@@ -7,7 +7,7 @@
 use std::ops::BitOr;
 
 use crate::arena::Id;
-use crate::nodes::{NodeIndex, NodeKind, Place, Tree};
+use crate::nodes::{NodeIndex, NodeKind, Tree, VariableSlot};
 
 /// A set of the first parameters of a function. Later ones never tell clones apart.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -62,8 +62,8 @@ impl ParameterFlow {
             let (to, children) = (node.index(), tree.nodes.children(node).map(Id::index));
             let into_node = |from| (from, to);
             match tree.nodes[node].kind {
-                NodeKind::Get(Place::Local(slot)) => copies.push((local(slot), to)),
-                NodeKind::Set(Place::Local(slot)) | NodeKind::Declare(slot) => {
+                NodeKind::Get(VariableSlot::Local(slot)) => copies.push((local(slot), to)),
+                NodeKind::Set(VariableSlot::Local(slot)) | NodeKind::Declare(slot) => {
                     copies.extend(children.map(into_node).chain([(to, local(slot))]));
                 }
                 NodeKind::And | NodeKind::Or => copies.extend(children.map(into_node)),

@@ -6,7 +6,7 @@
 use std::cell::UnsafeCell;
 use std::sync::Arc;
 
-use self::sealed::{Closure, Code, Direct, Outcome, Parameter, Place, Reentering, Step};
+use self::sealed::{Closure, Code, Definition, Direct, Outcome, Parameter, Reentering, Step};
 use super::HostType;
 use crate::bytecode::Routine;
 use crate::diagnostics::Error;
@@ -77,7 +77,7 @@ pub(super) mod sealed {
     }
 
     /// What a closure is installed as.
-    pub struct Place<'p> {
+    pub struct Definition<'p> {
         pub(in crate::engine::host) name: &'p str,
         pub(in crate::engine::host) engine: &'p Arc<Control>,
     }
@@ -85,7 +85,7 @@ pub(super) mod sealed {
     /// A signature is `(mode, (parameter, (parameter, ...)))`, where each parameter is a pair of
     /// its type and how it is passed.
     pub trait Closure<S>: Send + 'static {
-        fn into_code(self, place: Place<'_>) -> Code;
+        fn into_code(self, place: Definition<'_>) -> Code;
     }
 
     pub trait Parameter<M> {
@@ -103,7 +103,7 @@ impl Caller<'_> {
     /// As [`Engine::define`](crate::Engine::define).
     pub fn define<S>(&mut self, name: &str, function: impl HostFunction<S>) {
         let engine = &self.machine().world.heap.control;
-        let root = builtin(name, function.into_code(Place { name, engine }).0);
+        let root = builtin(name, function.into_code(Definition { name, engine }).0);
         let machine = self.machine();
         machine.collect_for_host();
         machine.define(&Routine::new(root), None);
@@ -135,7 +135,7 @@ struct Installed<F> {
 }
 
 impl<F> Installed<F> {
-    fn new(function: F, place: Place<'_>) -> Self {
+    fn new(function: F, place: Definition<'_>) -> Self {
         Self { function: Confined::new(function, place.engine), name: place.name.into() }
     }
 
@@ -205,7 +205,7 @@ macro_rules! closure {
         where
             F: FnMut($($A),*) -> R + for<'a> FnMut($($A::Value<'a>),*) -> R + Send + 'static,
         {
-            fn into_code(self, place: Place<'_>) -> Code {
+            fn into_code(self, place: Definition<'_>) -> Code {
                 #[inline]
                 fn apply<R, $($A),*>(mut function: impl FnMut($($A),*) -> R, _all: ($($A,)*)) -> R {
                     function($(_all.$index),*)
@@ -226,7 +226,7 @@ macro_rules! closure {
         where
             F: Fn(&mut Caller<'_>, $($A),*) -> R + Send + 'static,
         {
-            fn into_code(self, place: Place<'_>) -> Code {
+            fn into_code(self, place: Definition<'_>) -> Code {
                 let this = Installed::new(self, place);
                 let function = move |caller: &mut Caller<'_>, _handles: &[Handle]| {
                     let world = &mut caller.machine().world;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::HostFunction;
 use super::choices::Choices;
-use super::function::sealed::{Direct, Place, Step};
+use super::function::sealed::{Definition, Direct, Step};
 use crate::arena::Map;
 use crate::diagnostics::Error;
 use crate::engine::convert::passing::ByReference;
@@ -146,7 +146,8 @@ impl<T: HostType> Members<'_, T> {
         name: &str,
         method: impl HostFunction<(Direct, ((&'static T, ByReference), S))>,
     ) -> &mut Self {
-        let Step::Direct(call) = method.into_code(Place { name, engine: self.engine }).0 else {
+        let Step::Direct(call) = method.into_code(Definition { name, engine: self.engine }).0
+        else {
             unreachable!("the signature is that of a direct function");
         };
         let index = self.table.get_index_of(name).unwrap_or(self.table.len()) as u32;

@@ -6,7 +6,8 @@ use super::hint::hint;
 use super::named_function;
 use crate::engine::{Engine, Program};
 use crate::nodes::{
-    NameWording, NodeIndex, NodeKind, Operation, Place, Root, Tree, UndefinedName, shortened_name,
+    NameWording, NodeIndex, NodeKind, Operation, Root, Tree, UndefinedName, VariableSlot,
+    shortened_name,
 };
 
 impl Engine {
@@ -58,7 +59,7 @@ impl Search<'_> {
         for node in tree.nodes.ids() {
             for (operand, wording) in self.refused_operands(tree, node) {
                 let mentions = match tree.nodes[operand].kind {
-                    NodeKind::Get(Place::Local(slot)) => held[usize::from(slot)].take(),
+                    NodeKind::Get(VariableSlot::Local(slot)) => held[usize::from(slot)].take(),
                     _ => self.mention(tree, operand).map(|mention| vec![mention]),
                 };
                 for (mention, name) in mentions.unwrap_or_default() {
@@ -96,7 +97,7 @@ impl Search<'_> {
         }
         for node in tree.nodes.iter() {
             let (slot, mention) = match node.kind {
-                NodeKind::Set(Place::Local(slot)) | NodeKind::Declare(slot) => {
+                NodeKind::Set(VariableSlot::Local(slot)) | NodeKind::Declare(slot) => {
                     (slot, node.first_child.and_then(|value| self.mention(tree, value)))
                 }
                 NodeKind::Try(slot) => (slot, None),

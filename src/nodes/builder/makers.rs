@@ -8,7 +8,7 @@ use dashu_int::IBig;
 use super::{NodeId, RootBuilder, Variable};
 use crate::arena::{Id, Map};
 use crate::heap::MAX_STRING_BYTES;
-use crate::nodes::{Constant, ConstantId, GlobalId, NodeKind, Operation, Place, Root};
+use crate::nodes::{Constant, ConstantId, GlobalId, NodeKind, Operation, Root, VariableSlot};
 
 /// About the default limit on an integer's size. Reading digits takes more than linear time.
 const MAX_DIGITS: usize = 5_000_000;
@@ -104,7 +104,7 @@ impl RootBuilder {
         }
         let places: Vec<_> = captured.iter().map(|&variable| self.place(variable)).collect();
         for place in &places {
-            if let Place::Local(slot) = *place {
+            if let VariableSlot::Local(slot) = *place {
                 self.tree.locals[usize::from(slot)].is_captured = true;
             }
         }
@@ -200,7 +200,7 @@ impl RootBuilder {
         if index == self.tree.operations.len() {
             self.tree.operations.push(operation.clone());
         }
-        let operation = self.narrow(index, "different operations");
+        let operation = self.checked_count(index, "different operations");
         self.node(NodeKind::Operation { operation, name }, operands)
     }
 
@@ -219,7 +219,7 @@ impl RootBuilder {
     }
 
     fn local_slot(&mut self, variable: Variable) -> u16 {
-        let Place::Local(slot) = self.place(variable) else {
+        let VariableSlot::Local(slot) = self.place(variable) else {
             self.refuse("only a local can be declared");
             return 0;
         };

@@ -20,7 +20,7 @@ pub(crate) enum Retry {
 
 impl World {
     /// The string in one piece. The first time, that copies a rope's text.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn flatten(&mut self, string: StringRef) -> Result<StringRef, Error> {
         match self.heap.flat_form(string) {
             Some(flat) => Ok(flat),
@@ -71,6 +71,21 @@ impl World {
         retry: Retry,
     ) -> Result<(), Error> {
         let key = self.scanned(key)?;
+        if !self.heap.is_full() && self.heap.set_property(object, key, value, Payment::Due).is_ok()
+        {
+            return Ok(());
+        }
+        self.set_property_near_limits(object, key, value, retry)
+    }
+
+    #[cold]
+    fn set_property_near_limits(
+        &mut self,
+        object: ObjectRef,
+        key: StringRef,
+        value: Word,
+        retry: Retry,
+    ) -> Result<(), Error> {
         if self.heap.is_full() {
             let old = self.heap.property(object, key);
             self.admit_store(Some(object.word()), old, value)?;

@@ -137,12 +137,11 @@ fn a_loop_in_strips_takes_every_turn_at_both_ends_of_the_small_integers() {
 
 #[test]
 fn floor_modulo_has_the_divisors_sign_on_big_integers_and_floats() {
-    let mut guest = Guest::new("");
     let big = |cx: &tuber::Context<'_>, a: &str, b: &str| {
         let [a, b] = [a, b].map(|digits| cx.parse_integer(digits).unwrap().unwrap());
         cx.integer_arithmetic(Arithmetic::FloorModulo, a, b).ok()?.integer_text()
     };
-    guest.0.scope(|cx| {
+    tuber::Engine::default().scope(|cx| {
         assert_eq!(big(cx, "-100000000000000000001", "10").unwrap(), "9");
         assert_eq!(big(cx, "1", "-100000000000000000000").unwrap(), "-99999999999999999999");
         assert_eq!(big(cx, "-100000000000000000000", "10").unwrap(), "0");

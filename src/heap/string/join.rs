@@ -4,6 +4,7 @@
 //! that spans several recent stores would wait for every earlier instruction to finish.
 
 use std::mem::MaybeUninit;
+use std::sync::LazyLock;
 
 use crate::heap::gc::block::OVERREAD_BYTES;
 use crate::heap::{CellRef, Heap, MAX_STRING_BYTES, ShapeId, StringRef, Word, layout};
@@ -196,14 +197,13 @@ impl Draft {
     /// Takes only an integer that has no sign, and whose digits fit in one word.
     #[inline(always)]
     fn add_integer(&mut self, int: i64) -> bool {
-        if !(0..100_000_000).contains(&int) {
-            return false;
-        }
-        let mut buffer = itoa::Buffer::new();
-        let digits = buffer.format(int as u32);
-        // Byte by byte: one load of the whole word would wait for the stores that made the digits.
-        let word = digits.bytes().rfold(0, |word, digit| word << 8 | u64::from(digit));
-        self.add_words(&[word.to_le()], digits.len())
+        let digits = match SMALL_DIGITS.get(int as usize) {
+            Some(&digits) => u64::from(digits),
+            None if (0..100_000_000).contains(&int) => digits_of(int as u32),
+            None => return false,
+        };
+        // No digit is a zero byte.
+        self.add_words(&[digits.to_le()], 8 - digits.leading_zeros() as usize / 8)
     }
 
     /// `words` are the fewest that hold `length` bytes, padded with zeros.
@@ -230,6 +230,16 @@ impl Draft {
         self.length += length;
         true
     }
+}
+
+/// Formatting branches on the number of digits, which is mispredicted for keys made from data. That
+/// took a third longer in a loop that counts such keys, so the commonest integers are looked up.
+static SMALL_DIGITS: LazyLock<Box<[u32]>> =
+    LazyLock::new(|| (0..10_000).map(|int| digits_of(int) as u32).collect());
+
+/// At most eight digits in one word, the first of them lowest.
+fn digits_of(int: u32) -> u64 {
+    itoa::Buffer::new().format(int).bytes().rfold(0, |word, digit| word << 8 | u64::from(digit))
 }
 
 #[cfg(test)]

@@ -17,8 +17,8 @@ use crate::jit::ir::{BlockId, Flow, Graph, Loop, Op, V};
 
 /// How many nodes a strip may run.
 const STRIP_NODES: usize = 2048;
-/// In a larger loop one poll is not worth saving.
-const MAX_LOOP_NODES: usize = 32;
+/// In a larger loop one poll costs less than the mispredicted end of each short strip.
+const MAX_LOOP_NODES: usize = 16;
 /// A loop that takes fewer turns would lose more on the outer loop than it saves.
 const MIN_TURNS: f32 = 24.0;
 

@@ -53,7 +53,7 @@ impl<'a> Context<'a> {
     ///
     /// # Errors
     /// If the string was joined from others, and the limits leave no room to copy it into one piece.
-    #[inline]
+    #[inline(always)]
     pub fn try_text(&self, string: Value<'a>) -> Result<Option<&'a str>, Error> {
         let Some(string) = string.0.as_string() else { return Ok(None) };
         Ok(self.world().flatten(string)?.flat_text())

@@ -234,8 +234,8 @@ impl Draft {
 
 /// Formatting branches on the number of digits, which is mispredicted for keys made from data. That
 /// took a third longer in a loop that counts such keys, so the commonest integers are looked up.
-static SMALL_DIGITS: LazyLock<Box<[u32]>> =
-    LazyLock::new(|| (0..10_000).map(|int| digits_of(int) as u32).collect());
+static SMALL_DIGITS: LazyLock<[u32; 10_000]> =
+    LazyLock::new(|| std::array::from_fn(|int| digits_of(int as u32) as u32));
 
 /// At most eight digits in one word, the first of them lowest.
 fn digits_of(int: u32) -> u64 {

@@ -35,6 +35,10 @@ use crate::nodes::Value;
 /// });
 /// ```
 pub trait FromGuest: Sized {
+    /// Whether converting copies nothing that the limits must count.
+    #[doc(hidden)]
+    const IS_SCALAR: bool = false;
+
     /// Converts the value.
     ///
     /// # Errors
@@ -63,6 +67,8 @@ pub(in crate::engine) fn mismatch(expected: &str, found: Value<'_>) -> Error {
 macro_rules! convert {
     ($($type:ty),* => |$value:pat_param, $reader:pat_param| $body:expr) => {$(
         impl FromGuest for $type {
+            const IS_SCALAR: bool = !std::mem::needs_drop::<Self>();
+
             #[inline]
             #[allow(clippy::useless_conversion, clippy::unnecessary_fallible_conversions)]
             fn from_guest<'a>($value: Value<'a>, $reader: &Reader<'a>) -> Result<Self, Error> {

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::fmt;
+use std::mem::ManuallyDrop;
 use std::ops::Deref;
 
 use super::{FromGuest, mismatch};
@@ -36,15 +37,17 @@ impl<'a> Context<'a> {
     /// As [`FromGuest::from_guest`].
     #[inline]
     pub fn convert<T: FromGuest>(&self, value: Value<'a>) -> Result<T, Error> {
-        T::from_guest(
-            value,
-            &Reader {
-                context: self.alias(),
-                copied_bytes: Cell::new(0),
-                reservation: RefCell::new(None),
-                depth: Cell::new(0),
-            },
-        )
+        let reader = Reader {
+            context: self.alias(),
+            copied_bytes: Cell::new(0),
+            reservation: RefCell::new(None),
+            depth: Cell::new(0),
+        };
+        if T::IS_SCALAR {
+            // It reserves nothing. With no destructor to run, the reader is optimized away.
+            return T::from_guest(value, &ManuallyDrop::new(reader));
+        }
+        T::from_guest(value, &reader)
     }
 }
 

@@ -30,7 +30,9 @@ impl Lowering<'_, '_> {
     pub(super) fn call_rust(&mut self, function: usize, exit: Option<usize>) {
         let world = RUST_ARGUMENTS[0];
         self.load(world, control(control_offset!(machine)));
-        self.compute(Operator::Add, world, world, Imm(WORLD));
+        if WORLD != 0 {
+            self.compute(Operator::Add, world, world, Imm(WORLD));
+        }
         self.constant(SCRATCH, function as u64);
         self.emit(Instruction::Call(Reg(SCRATCH)));
         if let Some(exit) = exit {

@@ -70,11 +70,12 @@ pub use diagnostics::{Error, ErrorKind, Limit, Location, Source, Span, StackEntr
 #[cfg(feature = "serde")]
 pub use engine::Serde;
 pub use engine::{
-    Arguments, AsCaller, Engine, Frame, FromGuest, Function, HostFunction, HostType,
-    InterruptHandle, Lender, Members, Options, Program, ProgramBuilder, Reader, Stats, Tier,
-    ToGuest, UndefinedCall, targets,
+    Arguments, AsCaller, Engine, Frame, FrameView, FromGuest, Function, HostFunction, HostType,
+    InterruptHandle, Lender, Members, Options, Program, ProgramBuilder, Reader, Stats, Strand,
+    Tier, ToGuest, UndefinedCall, targets,
 };
 pub use heap::{Handle, HugePageAllocator};
+pub use vm::Unyieldable;
 // What a host needs of `nodes`.
 #[doc(no_inline)]
 pub use nodes::{Caller, Context, Kind, Value};

@@ -109,10 +109,16 @@ pub(crate) enum Instruction {
     Repeat {
         header: Pc,
     },
+    /// If it `is_tail`, it follows an operation whose callee may replace this activation.
     Return {
         from: Register,
+        is_tail: bool,
     },
     Throw {
+        from: Register,
+    },
+    /// Raises again the error that a cleanup's handler has saved.
+    Rethrow {
         from: Register,
     },
 }
@@ -141,8 +147,9 @@ impl Instruction {
             | Self::NewCell { from, .. }
             | Self::LoadCell { cell: from, .. }
             | Self::Branch { condition: from, .. }
-            | Self::Return { from }
-            | Self::Throw { from } => read(*from),
+            | Self::Return { from, .. }
+            | Self::Throw { from }
+            | Self::Rethrow { from } => read(*from),
             Self::StoreCell { cell, from } => [*cell, *from].into_iter().for_each(read),
             Self::LoadCapture { .. } => read(Register::FUNCTION),
             Self::Closure { cells, .. } => cells.iter().copied().for_each(read),
@@ -162,7 +169,7 @@ impl Instruction {
         let both = match *self {
             Self::Jump { target } | Self::Repeat { header: target } => [Some(target), None],
             Self::Branch { target, .. } => [Some(pc + 1), Some(target)],
-            Self::Return { .. } | Self::Throw { .. } => [None, None],
+            Self::Return { .. } | Self::Throw { .. } | Self::Rethrow { .. } => [None, None],
             _ => [Some(pc + 1), None],
         };
         both.into_iter().flatten()

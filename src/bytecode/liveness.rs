@@ -1,16 +1,22 @@
 //! Which registers hold a value that may still be read.
 
+use super::Instruction;
 use super::{Bytecode, Pc, Register};
 use crate::arena::BitSet;
 
 pub(crate) struct Liveness {
     before: Vec<BitSet>,
+    /// The locals that are kept alive at each operation, if scopes count.
+    in_scope: Vec<BitSet>,
 }
 
 impl Liveness {
-    pub(super) fn of(bytecode: &Bytecode) -> Self {
+    pub(super) fn of(bytecode: &Bytecode, keeps_scopes: bool) -> Self {
         let nothing = BitSet::new(bytecode.frame_size);
-        let mut liveness = Self { before: vec![nothing; bytecode.instructions.len()] };
+        let mut liveness = Self {
+            before: vec![nothing; bytecode.instructions.len()],
+            in_scope: if keeps_scopes { scopes_of(bytecode) } else { Vec::new() },
+        };
         let mut has_changed = true;
         while std::mem::take(&mut has_changed) {
             for (pc, instruction) in bytecode.instructions.iter().enumerate().rev() {
@@ -39,10 +45,22 @@ impl Liveness {
         if let Some(written) = instruction.written() {
             live.remove(written.index());
         }
-        if let Some(handler) = bytecode.handler_at(pc) {
+        // Closing a coroutine passes over the handlers that catch.
+        let first_cleanup = bytecode.handlers_at(pc).find(|handler| handler.saved.is_some());
+        for handler in bytecode.handlers_at(pc).take(1).chain(first_cleanup) {
             let mut in_handler = self.before[handler.start].clone();
-            in_handler.remove(handler.caught.index());
+            handler
+                .saved
+                .iter()
+                .chain([&handler.caught])
+                .for_each(|it| in_handler.remove(it.index()));
             live.union_with(&in_handler);
+        }
+        if let Some(in_scope) = self.in_scope.get(pc) {
+            live.union_with(in_scope);
+        }
+        if tree.keeps_function {
+            live.insert(Register::FUNCTION.index());
         }
         if tree.is_observable {
             (0..tree.locals.len() as u16)
@@ -50,4 +68,21 @@ impl Liveness {
         }
         live
     }
+}
+
+fn scopes_of(bytecode: &Bytecode) -> Vec<BitSet> {
+    let tree = &bytecode.root.0;
+    let is_operation = |pc: &Pc| matches!(bytecode.instructions[*pc], Instruction::Operate { .. });
+    let start = |pc: Pc| tree.nodes[bytecode.origins[pc]].span.start();
+    let mut operations: Vec<_> = (0..bytecode.instructions.len()).filter(is_operation).collect();
+    operations.sort_by_key(|&pc| start(pc));
+    let mut in_scope = vec![BitSet::new(bytecode.frame_size); bytecode.instructions.len()];
+    for &(slot, scope) in &tree.scopes {
+        let [first, end] = [scope.start(), scope.end()]
+            .map(|offset| operations.partition_point(|&pc| start(pc) < offset));
+        for &pc in &operations[first..end] {
+            in_scope[pc].insert(Register::local(slot).index());
+        }
+    }
+    in_scope
 }

@@ -1,11 +1,10 @@
 //! Lowers a verified tree to bytecode.
 //!
 //! Temporaries are a stack. An operand that is a local is used in place, unless a later operand
-//! could assign it. A read is checked only where the local may still be unassigned.
+//! could assign it. A read is checked only where the local may still be unassigned, and a captured
+//! local gets a cell at the start only if it may be used before it is declared.
 
 mod control;
-
-use std::sync::OnceLock;
 
 use smallvec::SmallVec;
 
@@ -15,23 +14,10 @@ use crate::nodes::{NodeIndex, NodeKind, Root, Tree, VariableSlot};
 
 pub(super) fn lower(root: &Root) -> Bytecode {
     let tree = &*root.0;
-    let first_temporary = Register::local(tree.locals.len() as u16);
-    let mut lowering = Lowering {
-        tree,
-        instructions: Vec::new(),
-        origins: Vec::new(),
-        loops: Vec::new(),
-        handlers: Vec::new(),
-        open_loops: Vec::new(),
-        last_header: None,
-        first_temporary,
-        top: first_temporary.0,
-        frame_size: first_temporary.0,
-        assigned: BitSet::new(tree.locals.len()),
-        assigned_in_order: Vec::new(),
-    };
-    lowering.prologue();
-    lowering.return_value(tree.body, tree.body);
+    let mut lowering = Lowering::of(tree, BitSet::new(tree.locals.len()));
+    if lowering.early_cells.iter().next().is_some() {
+        lowering = Lowering::of(tree, lowering.early_cells);
+    }
     let Lowering { instructions, origins, mut loops, handlers, frame_size, .. } = lowering;
     loops.sort_by_key(|it| it.header);
     Bytecode {
@@ -43,7 +29,7 @@ pub(super) fn lower(root: &Root) -> Bytecode {
         loops,
         handlers,
         nested: tree.nested.iter().map(|(root, _)| Routine::new(root.clone())).collect(),
-        liveness: OnceLock::new(),
+        liveness: Default::default(),
     }
 }
 
@@ -62,6 +48,12 @@ struct Lowering<'t> {
     loops: Vec<Loop>,
     handlers: Vec<Handler>,
     open_loops: Vec<OpenLoop>,
+    /// The jumps to the end of the innermost node that has each label.
+    exits: Vec<Label>,
+    /// How many handlers cover the present place.
+    open_handlers: usize,
+    /// The captured locals that may be used before they are declared.
+    early_cells: BitSet,
     last_header: Option<Pc>,
     first_temporary: Register,
     /// The first temporary that is not in use.
@@ -72,18 +64,45 @@ struct Lowering<'t> {
     assigned_in_order: Vec<u16>,
 }
 
-impl Lowering<'_> {
+impl<'t> Lowering<'t> {
+    fn of(tree: &'t Tree, early_cells: BitSet) -> Self {
+        let first_temporary = Register::local(tree.locals.len() as u16);
+        let mut lowering = Self {
+            tree,
+            instructions: Vec::new(),
+            origins: Vec::new(),
+            loops: Vec::new(),
+            handlers: Vec::new(),
+            open_loops: Vec::new(),
+            exits: vec![Label::new(); tree.labels as usize],
+            open_handlers: 0,
+            early_cells,
+            last_header: None,
+            first_temporary,
+            top: first_temporary.0,
+            frame_size: first_temporary.0,
+            assigned: BitSet::new(tree.locals.len()),
+            assigned_in_order: Vec::new(),
+        };
+        lowering.prologue();
+        lowering.return_value(tree.body, tree.body, false);
+        lowering
+    }
+
     fn prologue(&mut self) {
         let (tree, origin) = (self.tree, self.tree.body);
         for (slot, local) in (0..).zip(&tree.locals) {
             let (register, is_parameter) = (Register::local(slot), slot < tree.parameters);
-            if local.is_captured && !is_parameter {
+            let is_early = local.is_captured
+                && !is_parameter
+                && (tree.is_observable || self.early_cells.contains(slot.into()));
+            if is_early {
                 self.emit(origin, Instruction::Null { to: register });
             }
-            if local.is_captured {
+            if is_early || local.is_captured && is_parameter {
                 self.emit(origin, Instruction::NewCell { to: register, from: register });
             }
-            if is_parameter {
+            if is_early || is_parameter {
                 self.note_assigned(slot);
             }
         }
@@ -140,7 +159,12 @@ impl Lowering<'_> {
     /// The register that holds a captured variable's cell.
     fn cell(&mut self, origin: NodeIndex, place: VariableSlot) -> Register {
         match place {
-            VariableSlot::Local(slot) => Register::local(slot),
+            VariableSlot::Local(slot) => {
+                if !self.assigned.contains(slot.into()) {
+                    self.early_cells.insert(slot.into());
+                }
+                Register::local(slot)
+            }
             VariableSlot::Capture(index) => {
                 let to = self.temporary();
                 self.emit(origin, Instruction::LoadCapture { to, index });
@@ -183,9 +207,12 @@ impl Lowering<'_> {
         to
     }
 
-    fn return_value(&mut self, origin: NodeIndex, value: NodeIndex) {
+    fn return_value(&mut self, origin: NodeIndex, value: NodeIndex, wants_tail: bool) {
         let from = self.scoped(|this| this.register(value));
-        self.emit(origin, Instruction::Return { from });
+        let gives_list =
+            self.tree.operation(value).is_some_and(|operation| !operation.0.has_one_result);
+        let is_tail = wants_tail && gives_list && self.open_handlers == 0;
+        self.emit(origin, Instruction::Return { from, is_tail });
     }
 
     /// Evaluates a node into `to`, or for its effects alone.
@@ -245,12 +272,22 @@ impl Lowering<'_> {
                 if kind == NodeKind::Break { &mut open.breaks } else { &mut open.continues }
                     .push(jump);
             }
-            NodeKind::Return => self.return_value(node, self.children::<1>(node)[0]),
+            NodeKind::Labelled(label) => {
+                self.labelled(node, label);
+                self.null(node, to);
+            }
+            NodeKind::Exit(label) => {
+                let jump = self.jump(node);
+                self.exits[label as usize].push(jump);
+            }
+            kind @ (NodeKind::Return | NodeKind::TailCall) => {
+                self.return_value(node, self.children::<1>(node)[0], kind == NodeKind::TailCall)
+            }
             NodeKind::Throw => {
                 let from = self.register(self.children::<1>(node)[0]);
                 self.emit(node, Instruction::Throw { from });
             }
-            NodeKind::Try(slot) => self.try_catch(node, slot, to),
+            NodeKind::Try(slot) | NodeKind::Cleanup(slot) => self.try_catch(node, slot, to),
             NodeKind::Operation { .. } => self.operation_chain(node, to),
         }
     }
@@ -281,11 +318,16 @@ impl Lowering<'_> {
             self.copy(node, Some(Register::local(slot)), from);
             return self.note_assigned(slot);
         }
-        let cell = self.cell(node, place);
-        match self.tree.nodes[node].kind {
-            NodeKind::Set(_) => self.emit(node, Instruction::StoreCell { cell, from }),
-            _ => self.emit(node, Instruction::NewCell { to: cell, from }),
-        };
+        match (self.tree.nodes[node].kind, place) {
+            (NodeKind::Set(_), _) | (_, VariableSlot::Capture(_)) => {
+                let cell = self.cell(node, place);
+                self.emit(node, Instruction::StoreCell { cell, from });
+            }
+            (_, VariableSlot::Local(slot)) => {
+                self.emit(node, Instruction::NewCell { to: Register::local(slot), from });
+                self.note_assigned(slot);
+            }
+        }
     }
 
     /// Lowers an operation, and without recursing the chain of operations that are each the first

@@ -59,7 +59,8 @@ pub(crate) struct Bytecode {
     /// Inner ones first.
     pub(crate) handlers: Vec<Handler>,
     pub(crate) nested: Vec<Arc<Routine>>,
-    liveness: OnceLock<Liveness>,
+    /// Without and with the scopes of locals.
+    liveness: [OnceLock<Arc<Liveness>>; 2],
 }
 
 /// Control enters a loop only at its header, and goes back there only from its one `Repeat`.
@@ -75,6 +76,8 @@ pub(crate) struct Handler {
     pub(crate) start: Pc,
     /// Receives what was thrown.
     pub(crate) caught: Register,
+    /// For a cleanup, receives the error to raise again.
+    pub(crate) saved: Option<Register>,
 }
 
 impl Bytecode {
@@ -108,12 +111,36 @@ impl Bytecode {
         self.root.0.location(self.origins[pc])
     }
 
-    pub(crate) fn handler_at(&self, pc: Pc) -> Option<&Handler> {
-        self.handlers.iter().find(|handler| handler.covers.contains(&pc))
+    /// Innermost first.
+    pub(crate) fn handlers_at(&self, pc: Pc) -> impl Iterator<Item = &Handler> {
+        self.handlers.iter().filter(move |handler| handler.covers.contains(&pc))
     }
 
-    /// Takes space for every register at every instruction, so ask only of code worth compiling.
-    pub(crate) fn liveness(&self) -> &Liveness {
-        self.liveness.get_or_init(|| Liveness::of(self))
+    /// Whether a handler that is no cleanup covers this instruction.
+    pub(crate) fn catches_at(&self, pc: Pc) -> bool {
+        self.handlers_at(pc).any(|handler| handler.saved.is_none())
+    }
+
+    /// Whether a call by the `Operate` instruction at `pc` may replace its activation.
+    pub(crate) fn is_tail_call(&self, pc: Pc) -> bool {
+        matches!(self.instructions[pc + 1], Instruction::Return { is_tail: true, .. })
+    }
+
+    /// Whether the `Operate` instruction at `pc` takes only the first of a call's results.
+    #[inline]
+    pub(crate) fn takes_first(&self, pc: Pc) -> bool {
+        self.operation(pc).0.has_one_result
+    }
+
+    /// Takes space for every register at every instruction, so ask only if [`Self::is_liveness_small`].
+    /// With `keeps_scopes`, a local is also live wherever its root keeps it alive.
+    pub(crate) fn liveness(&self, keeps_scopes: bool) -> &Arc<Liveness> {
+        let keeps_scopes = keeps_scopes && !self.root.0.scopes.is_empty();
+        self.liveness[usize::from(keeps_scopes)]
+            .get_or_init(|| Arc::new(Liveness::of(self, keeps_scopes)))
+    }
+
+    pub(crate) fn is_liveness_small(&self) -> bool {
+        self.instructions.len() * self.frame_size <= 1 << 24
     }
 }

@@ -81,6 +81,8 @@ with_operators!(define_opcodes! {
     /// Counts in `wide`: see `Packed::repeat_counts`.
     Repeat,
     Return,
+    /// The same, and it tells the call before it to replace the frame.
+    TailReturn,
 
     /// These evaluate the `small` cases that `wide` points to, whatever their recipes. The operands
     /// are those of the [`Instruction`](super::Instruction), or `b` and `c`, or `c` registers from `b` on.

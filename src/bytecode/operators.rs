@@ -16,8 +16,8 @@ macro_rules! with_operators {
                 Multiply: [MultiplyInts MultiplyIntWord MultiplyFloats MultiplyFloatWord]
                 Divide: [DivideInts DivideIntWord DivideFloats DivideFloatWord]
                 Remainder: [RemainderInts RemainderIntWord RemainderFloats RemainderFloatWord]
-                FloorModulo: [FloorModuloInts FloorModuloIntWord
-                        FloorModuloFloats FloorModuloFloatWord]
+                FloorModulo: [FloorModuloInts FloorModuloIntWord FloorModuloFloats FloorModuloFloatWord]
+                FloorDivide: [FloorDivideInts FloorDivideIntWord FloorDivideFloats FloorDivideFloatWord]
             }
             comparisons {
                 Equal: [EqualInts EqualIntWord EqualFloats EqualFloatWord]

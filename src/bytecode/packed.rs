@@ -34,6 +34,7 @@ impl Packed {
             Instruction::LoadCell { to, cell } => of(Opcode::LoadCell, to.0, cell.0),
             Instruction::StoreCell { cell, from } => of(Opcode::StoreCell, from.0, cell.0),
             Instruction::LoadCapture { to, index } => of(Opcode::LoadCapture, to.0, index),
+            Instruction::Return { from, is_tail: true } => of(Opcode::TailReturn, from.0, 0),
             Instruction::Jump { target } => jump(Opcode::Jump, target),
             Instruction::Repeat { header } => jump(Opcode::Repeat, header),
             Instruction::Branch { condition, when, target, .. } => {
@@ -50,7 +51,7 @@ impl Packed {
         let [a, b, c] = [self.a, self.b, self.c].map(usize::from);
         let others = match self.opcode {
             General | Load | CheckAssigned | LoadGlobal | StoreGlobal | LoadCapture | Jump
-            | Branch | Repeat | Return | Evaluate => 0,
+            | Branch | Repeat | Return | TailReturn | Evaluate => 0,
             Move | LoadCell | StoreCell | LoadField | LoadFields | CallNewObject | MoveBool
             | BranchBool => b,
             with_operators!(any_operator! {})

@@ -52,7 +52,9 @@ impl Bytecode {
                 format!("jump @{target} {} {condition:?}", if *when { "if" } else { "unless" })
             }
             Instruction::Repeat { header } => format!("repeat @{header}"),
-            Instruction::Return { from } => format!("return {from:?}"),
+            Instruction::Return { from, is_tail: false } => format!("return {from:?}"),
+            Instruction::Return { from, is_tail: true } => format!("tail return {from:?}"),
+            Instruction::Rethrow { from } => format!("rethrow {from:?}"),
             Instruction::Throw { from } => format!("throw {from:?}"),
         }
     }

@@ -17,6 +17,7 @@ impl Bytecode {
         }
         for handler in &self.handlers {
             check(handler.caught);
+            handler.saved.into_iter().for_each(check);
             assert!(handler.start < self.instructions.len(), "{self}");
         }
     }

@@ -199,26 +199,26 @@ impl Body {
         self.loop_code.borrow_mut().retain(|code| code.loop_header != Some(header));
     }
 
-    pub(super) fn trace_values(&self, tracer: &mut Tracer<'_>) {
+    /// Shows `visit` the cases of all its nodes.
+    pub(super) fn for_each_case(&self, visit: impl FnMut(&Rc<Case>)) {
+        self.pool.borrow().iter().flatten().for_each(visit);
+    }
+
+    pub(crate) fn all_loop_code(&self) -> Vec<Rc<Compiled>> {
+        self.loop_code.borrow().clone()
+    }
+
+    /// Traces all but its cases and its machine code.
+    pub(super) fn trace_links(&self, tracer: &mut Tracer<'_>) {
         for constant in self.links.constants.iter() {
             tracer.cell(constant);
-        }
-        for case in self.pool.borrow().iter().flatten() {
-            case.trace(tracer);
         }
         for site in self.adopted.borrow().iter() {
             site.trace(tracer);
         }
-    }
-
-    pub(super) fn trace_fully(&self, tracer: &mut Tracer<'_>, bodies: &mut Vec<Pinned<Body>>) {
-        self.trace_values(tracer);
         tracer.code(self.target.code());
         for target in self.links.nested.iter() {
             tracer.code(target.code());
-        }
-        for code in self.loop_code.borrow().iter() {
-            code.trace(tracer, bodies);
         }
     }
 }

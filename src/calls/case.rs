@@ -47,7 +47,10 @@ impl Case {
         recipe: Arc<Recipe>,
         cached: &[Word],
     ) -> Self {
-        let allocates = recipe.steps.iter().any(|step| matches!(step, Step::NewObject(_)));
+        let allocates = recipe
+            .steps
+            .iter()
+            .any(|step| matches!(step, Step::NewObject(_) | Step::NewSequence(_)));
         let guarded_shape = |step: &Step| match *step {
             Step::Guard(Test::Shape(shape), ..) => Some(shape),
             _ => None,
@@ -99,14 +102,19 @@ impl Case {
         }
     }
 
-    /// Whether the case expects a cached function to have code that it no longer has, so that it
-    /// can never accept again.
+    /// Whether the case expects a cached value to have code or a shape that it no longer has, so that
+    /// it will not accept again.
     pub(crate) fn is_stale(&self) -> bool {
         self.recipe.steps.iter().any(|step| {
-            let &Step::Guard(test @ Test::Code(_), [function, _], _) = step else { return false };
-            matches!(self.recipe.step(function), Some(&Step::Cached(index))
-                if !test.holds(self.cached[index].get(), Word::NULL))
-        })
+        let &Step::Guard(test @ (Test::Code(_) | Test::Shape(_)), [input, _], _) = step else { return false };
+        matches!(self.recipe.step(input), Some(&Step::Cached(index)) if !test.holds(self.cached[index].get(), Word::NULL))
+    })
+    }
+
+    /// Whether marking has reached all that the case would keep alive, and a guest could miss.
+    pub(super) fn is_alive(&self, tracer: &Tracer<'_>) -> bool {
+        self.cached.iter().all(|value| tracer.is_alive(value.get()))
+            && self.recipe.steps.iter().all(|step| step.retains().is_alive(tracer))
     }
 
     pub(super) fn trace(&self, tracer: &mut Tracer<'_>) {

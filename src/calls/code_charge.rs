@@ -72,7 +72,8 @@ fn tree_bytes(tree: &Tree) -> usize {
     let constants = tree.constants.iter().map(|constant| match constant {
         Constant::String(text) | Constant::Function(text) => text.len(),
         Constant::Integer(integer) => size_of_val(integer.as_sign_words().1),
-        Constant::Null | Constant::Bool(_) | Constant::Float(_) => 0,
+        Constant::Bytes(bytes) => bytes.len(),
+        Constant::Null | Constant::EmptyTuple | Constant::Bool(_) | Constant::Float(_) => 0,
     });
     let locals = tree.locals.iter().map(|local| &local.name);
     let names = locals.chain(&tree.captures).chain(tree.globals.iter()).chain([&tree.name]);

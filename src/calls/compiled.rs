@@ -39,8 +39,14 @@ impl Compiled {
         true
     }
 
+    /// Whether marking has reached all that the code would keep alive, and a guest could miss.
+    pub(super) fn is_alive(&self, tracer: &Tracer<'_>) -> bool {
+        self.retained.cells.iter().all(|&cell| tracer.is_alive(cell))
+            && self.retained.shapes_and_targets.iter().all(|named| named.is_alive(tracer))
+    }
+
     /// For a full collection.
-    pub(crate) fn trace(&self, tracer: &mut Tracer<'_>, bodies: &mut Vec<Pinned<Body>>) {
+    pub(crate) fn trace(&self, tracer: &mut Tracer<'_>) {
         let retained = &self.retained;
         for &cell in &retained.cells {
             tracer.visit(cell);
@@ -49,6 +55,8 @@ impl Compiled {
             named.trace(tracer);
         }
 
-        bodies.extend(retained.bodies.iter().chain([&self.body]));
+        for &body in retained.bodies.iter().chain([&self.body]) {
+            tracer.body(body);
+        }
     }
 }

@@ -65,6 +65,7 @@ pub(crate) struct Target {
 
 impl Code for CodeRef {
     type Record = Target;
+    type Body = Body;
 }
 
 impl AsRef<Callee> for Target {
@@ -105,7 +106,7 @@ impl Target {
         let root = routine.root.clone();
         Self {
             allows_cloning: Cell::new(root.0.allows_cloning),
-            callee: Callee { entry: Cell::new(entry), parameters: root.0.parameters.into(), root },
+            callee: Callee::new(root, entry),
             body: Cell::new(None),
             calls: Cell::new(0),
             calls_to_code: Cell::new(0),
@@ -153,6 +154,13 @@ impl Target {
         self.callee.entry.set(interpreter_entry);
         self.is_compiled.set(false);
         self.code.take();
+    }
+
+    /// Counts a call that enters it through the interpreter.
+    #[inline]
+    pub(crate) fn count_entry(&self) {
+        self.calls.update(|calls| calls + 1);
+        self.heat.update(|heat| heat + 1);
     }
 
     /// Counts the turns of a loop that the interpreter did not run.

@@ -44,6 +44,17 @@ struct Details {
     omitted_calls: usize,
     thrown: Option<Handle>,
     cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
+    progress: Progress,
+}
+
+/// What has been done about an error on its way out.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Progress {
+    pub(crate) is_intercepted: bool,
+    /// Whether it is known not to end the coroutine that it is in.
+    pub(crate) is_routed: bool,
+    /// Whether it closes a coroutine, so that only cleanups see it.
+    pub(crate) skips_catches: bool,
 }
 
 /// The cause of an [`Error`]. A guest can catch only [`ErrorKind::Guest`].
@@ -126,7 +137,16 @@ impl Error {
             message = shortened(&message, MAX_MESSAGE_BYTES - 32).into_owned();
         }
         let (location, stack, thrown, cause) = (None, None, None, None);
-        Self(Box::new(Details { kind, message, location, stack, omitted_calls: 0, thrown, cause }))
+        Self(Box::new(Details {
+            kind,
+            message,
+            location,
+            stack,
+            omitted_calls: 0,
+            thrown,
+            cause,
+            progress: Progress::default(),
+        }))
     }
 
     /// An error of kind [`ErrorKind::Host`] with the message of `error`. If that is an [`Error`]
@@ -195,6 +215,41 @@ impl Error {
     pub fn throwing(mut self, value: Handle) -> Self {
         self.0.thrown = Some(value);
         self
+    }
+
+    /// Attaches a value for [`Error::host_error`] to find, such as the details that a language's
+    /// [interceptor](crate::Caller::intercept_errors) needs.
+    #[must_use]
+    pub fn caused_by(mut self, cause: impl std::error::Error + Send + Sync + 'static) -> Self {
+        self.0.cause = Some(Arc::new(cause));
+        self
+    }
+
+    /// Makes this an error that a guest can catch, with another message. It keeps its cause.
+    #[must_use]
+    pub fn into_guest(mut self, message: impl Into<String>) -> Self {
+        let mut error = Self::guest(message);
+        error.0.cause = self.0.cause.take();
+        error
+    }
+
+    /// Keeps the engine from recording the guest stack, for an error that is sure to be caught.
+    #[must_use]
+    pub fn without_stack(mut self) -> Self {
+        self.0.stack.get_or_insert_default();
+        self
+    }
+
+    pub(crate) fn progress(&mut self) -> &mut Progress {
+        &mut self.0.progress
+    }
+
+    pub(crate) fn skips_catches(&self) -> bool {
+        self.0.progress.skips_catches
+    }
+
+    pub(crate) fn take_thrown(&mut self) -> Option<Handle> {
+        self.0.thrown.take()
     }
 
     pub(crate) fn definition(message: impl Into<String>) -> Self {

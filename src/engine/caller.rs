@@ -50,7 +50,7 @@ impl Caller<'_> {
     /// As [`Engine::global`](crate::Engine::global).
     pub fn global(&mut self, name: &str) -> Option<Handle> {
         let machine = self.machine();
-        machine.defined_global(name).map(|global| machine.world.heap.keep(global.value.get()))
+        machine.global_value(name).map(|value| machine.world.heap.keep(value))
     }
 
     /// As [`Engine::call`](crate::Engine::call).

@@ -61,15 +61,23 @@ pub struct Function<A, R> {
 enum Callee {
     /// An engine never frees a global.
     Global(ConfinedRecord<Global>),
+    /// An object of globals, and a symbol.
+    Property([Handle; 2]),
     Value(Handle),
 }
 
 impl Callee {
     #[inline]
-    fn value(&self, world: &World) -> Result<Word, Error> {
+    fn value(&self, world: &mut World) -> Result<Word, Error> {
         match self {
             Self::Global(global) => {
                 Ok(global.get(&world.heap).ok_or_else(Error::wrong_engine)?.value.get())
+            }
+            Self::Property([object, key]) => {
+                let place = world.open(object)?.as_object().zip(world.open(key)?.as_string());
+                Ok(place
+                    .and_then(|(object, key)| world.heap.property(object, key).present())
+                    .unwrap_or(Word::NULL))
             }
             Self::Value(handle) => world.open(handle),
         }
@@ -83,11 +91,17 @@ impl Caller<'_> {
     /// If no function has this name.
     pub fn function<A, R>(&mut self, name: &str) -> Result<Function<A, R>, Error> {
         let machine = self.machine();
-        let global =
-            machine.defined_global(name).filter(|it| it.value.get().as_function().is_some());
-        let global =
-            global.ok_or_else(|| Error::usage(format!("There is no function `{name}`")))?;
-        let callee = Callee::Global(ConfinedRecord::new(global, &machine.world.heap));
+        let missing = || Error::usage(format!("There is no function `{name}`"));
+        machine.global_value(name).and_then(Word::as_function).ok_or_else(missing)?;
+        let callee = match machine.place_of_global(name) {
+            Some((object, key)) => {
+                Callee::Property([object.word(), key.word()].map(|it| machine.world.heap.keep(it)))
+            }
+            None => Callee::Global(ConfinedRecord::new(
+                machine.defined_global(name).ok_or_else(missing)?,
+                &machine.world.heap,
+            )),
+        };
         Ok(Function { callee, signature: PhantomData })
     }
 }
@@ -107,7 +121,7 @@ impl<A, R> Function<A, R> {
     {
         let mut caller = engine.enter(Private(()));
         let machine = caller.machine();
-        let function = self.callee.value(&machine.world)?;
+        let function = self.callee.value(&mut machine.world)?;
         let Some(code) = function.as_function().map(|function| function.code()) else {
             return Err(mismatch("a function", Value::new(function)));
         };
@@ -137,9 +151,9 @@ fn call<'h, M, A: Arguments<M> + 'h, R: FromGuest>(
     target.count_call(CallKind::Direct);
     match machine.call_with(target, &words.0, A::COUNT) {
         Word::FAILED => Err(machine.take_failure()),
-        result => machine
-            .world
-            .scope(|cx| cx.convert(Value::new(result)).map_err(|error| error.within("the result"))),
+        result => machine.world.scope(|cx| {
+            cx.convert(Value::new(result.pick(0))).map_err(|error| error.within("the result"))
+        }),
     }
 }
 
@@ -166,6 +180,6 @@ impl<A, R> FromGuest for Function<A, R> {
 
 impl<A, R> ToGuest for Function<A, R> {
     fn to_guest<'h, 'a>(&'h self, lender: &Lender<'h, 'a>) -> Result<Value<'a>, Error> {
-        self.callee.value(&lender.world()).map(Value::new)
+        self.callee.value(&mut lender.world()).map(Value::new)
     }
 }

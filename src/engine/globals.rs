@@ -1,5 +1,6 @@
 //! Defines functions under their names, and looks names up.
 
+use crate::heap::{ObjectRef, Payment, StringRef};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -36,5 +37,33 @@ impl Machine {
         let mut dependents = self.registry.assign(global, function);
         dependents.extend(replaced.iter().flat_map(|target| target.binding.renew()));
         self.invalidate(dependents, format_args!("`{name}` was redefined"));
+        self.publish(name);
+    }
+
+    /// Puts a global in the language's own object of globals, if it has one.
+    pub(super) fn publish(&mut self, name: &str) {
+        let value =
+            self.registry.globals.find(name).and_then(|global| global.value.get().present());
+        if let (Some((object, key)), Some(value)) = (self.place_of_global(name), value)
+            && !self.world.heap.add_named_field(object, key, value)
+        {
+            let stored = self.world.heap.set_property(object, key, value, Payment::Made);
+            debug_assert!(stored.is_ok());
+        }
+    }
+
+    /// That object, and the name as its key.
+    pub(super) fn place_of_global(&mut self, name: &str) -> Option<(ObjectRef, StringRef)> {
+        let object = self.world.heap.open(self.globals_object.as_ref()?)?.as_object()?;
+        Some((object, self.world.heap.intern(name).as_string()?))
+    }
+
+    pub(super) fn global_value(&mut self, name: &str) -> Option<Word> {
+        match self.place_of_global(name) {
+            Some((object, key)) => {
+                self.world.heap.property(object, key).present().filter(|&it| it != Word::NULL)
+            }
+            None => self.defined_global(name).map(|global| global.value.get()),
+        }
     }
 }

@@ -10,11 +10,13 @@ mod function;
 mod globals;
 mod host;
 mod interrupt;
+mod language;
 mod options;
 mod program;
 mod stats;
 pub mod targets;
 mod undefined;
+mod walk;
 
 use std::fmt;
 use std::io::{BufRead, Write};
@@ -33,6 +35,7 @@ pub use options::{Options, Tier};
 pub use program::{Program, ProgramBuilder};
 pub use stats::Stats;
 pub use undefined::UndefinedCall;
+pub use walk::{FrameView, Strand};
 
 use crate::diagnostics::Error;
 use crate::heap::{Handle, Heap};

@@ -10,6 +10,9 @@ pub(crate) enum Request {
     Interrupt = 2,
     /// Never withdrawn, so that every safepoint is counted.
     Stress = 4,
+    /// A collection has done what a guest can see: queued finalizers, or cleared weak entries. Machine
+    /// code may have hoisted loads across its poll, so only the interpreter withdraws this.
+    Finalize = 8,
 }
 
 /// Machine code keeps this block's address in a register. Other threads touch only `limit` and

@@ -12,6 +12,7 @@
 
 mod budget;
 mod control;
+mod conventions;
 mod gc;
 mod host;
 mod object;
@@ -28,13 +29,15 @@ pub use budget::reservation::Reservation;
 pub(crate) use control::{Control, Request};
 pub(crate) use gc::collect::{CodeTracer, Tracer};
 pub use gc::huge_pages::HugePageAllocator;
+pub use gc::weak::Weakness;
 pub(crate) use host::confined::{Confined, ConfinedRecord};
 pub(crate) use host::foreign::{Borrowed, Class, ClassOf, View};
 pub use host::handle::Handle;
 pub(crate) use host::loan::{Lease, lending};
-pub(crate) use object::elements::Stored;
+pub(crate) use object::cursor::Advance;
+pub(crate) use object::elements::{Stored, capacity_for};
 pub(crate) use object::entries::Entries;
-pub(crate) use object::shape::{ShapeId, Slot};
+pub(crate) use object::shape::{KeyOrigin, ShapeId, Slot};
 pub(crate) use object::shape_set::ShapeSet;
 pub(crate) use object::sparse::SPARSE_HASH_SHIFT;
 pub(crate) use object::vector::{VectorRef, dense_index};
@@ -42,12 +45,16 @@ pub(crate) use object::{AllocationSite, ObjectRef};
 pub(crate) use string::join::JoinError;
 pub(crate) use string::{MAX_STRING_BYTES, StringRef};
 pub(crate) use value::cell::{CellRef, flag, layout};
+pub use value::coroutine::CoroutineStatus;
+pub(crate) use value::coroutine::{CoroutineRef, SuspendedFrames};
 pub(crate) use value::function::{Code, CodeRef};
 pub(crate) use value::integer_cost::IntegerCost;
 pub use value::kind::{Kind, Kinds};
+pub use value::math::Math;
 pub(crate) use value::number::ArithmeticClass;
 pub use value::number::{Arithmetic, Comparison};
 pub(crate) use value::word::Word;
+pub use value::wrapping::Wrapping;
 
 pub(crate) struct Heap {
     pub(crate) control: Arc<Control>,
@@ -63,6 +70,12 @@ pub(crate) struct Heap {
     sites: object::SiteSizes,
     handles: host::handle::Handles,
     loans: host::loan::Loans,
+    pub(crate) conventions: conventions::Conventions,
+    /// The coroutines that are active, innermost last.
+    pub(crate) active_coroutines: Vec<Word>,
+    identities: gc::identity::Identities,
+    finalization: gc::finalize::Finalization,
+    weakness_rule: Option<gc::weak::WeaknessRule>,
     policy: gc::policy::Policy,
     budget: budget::Budget,
     /// About how many bytes the latest store that `admission` checked would add.
@@ -93,6 +106,11 @@ impl Heap {
             sites: object::SiteSizes::default(),
             handles: host::handle::Handles::default(),
             loans: host::loan::Loans::default(),
+            conventions: conventions::Conventions::default(),
+            active_coroutines: Vec::new(),
+            identities: gc::identity::Identities::default(),
+            finalization: gc::finalize::Finalization::default(),
+            weakness_rule: None,
             policy: gc::policy::Policy::new(max_bytes, stress),
             budget: budget::Budget::new(max_bytes),
             wanted_bytes: 0,

@@ -1,5 +1,6 @@
 //! What the code for each node needs of the register allocator. `lower` relies on all of it.
 
+use super::cpu::RUST_FLOATS;
 use super::cpu::{ARGUMENTS, FLOAT, GENERAL, PRESERVED, RESULT, RUST_ARGUMENTS, TEMPORARIES};
 use super::ir::{Check, Graph, Node, Op, Representation, power_of_two};
 use super::machine::{Register, Registers};
@@ -23,7 +24,7 @@ pub(super) enum Need {
 pub(super) fn register_class(op: Op) -> Registers {
     match op.representation() {
         Some(Representation::Float) => FLOAT,
-        Some(Representation::Tagged) | None => GENERAL,
+        Some(Representation::Tagged | Representation::Int64) | None => GENERAL,
     }
 }
 
@@ -38,7 +39,8 @@ pub(super) fn need(graph: &Graph, node: &Node, index: usize) -> Need {
     let input = node.inputs[index];
     let int = graph.as_int(input);
     match (node.op, index) {
-        (Op::Call(_) | Op::CallIndirect, _) => Need::Copy(argument_place(index)),
+        (Op::Call(..) | Op::TailCall(_), _) => Need::Copy(argument_place(index)),
+        (Op::FloatCall(_), _) => Need::Copy(Place::Register(RUST_FLOATS[index])),
         (Op::Native { .. } | Op::Reenter(_), _) => Need::Copy(Place::Slot(index as u16)),
         // The world comes first.
         (Op::Helper(_), _) => Need::Copy(Place::Register(RUST_ARGUMENTS[1 + index])),
@@ -47,6 +49,8 @@ pub(super) fn need(graph: &Graph, node: &Node, index: usize) -> Need {
             Some(2.. | ..=-2) if index == 1 => Need::Anywhere,
             _ => Need::Register,
         },
+        (Op::Wrapping(operation), 1) if !operation.divides() => Need::RegisterOrConstant,
+        (Op::Bits(_), 1) => Need::Anywhere,
         // There is only one scratch register for wide constants.
         (Op::Int(_) | Op::CheckedInt(..), 0)
             if node.inputs.iter().all(|&input| graph.is_constant(input)) =>
@@ -91,25 +95,30 @@ pub(super) fn overwritten(graph: &Graph, node: &Node) -> Registers {
                 CONTESTED
             }
         }
+        Op::Wrapping(operation) if operation.divides() => CONTESTED,
         _ => 0,
     }
 }
 
 pub(super) fn is_call(op: Op) -> bool {
-    op.runs_guest_code() || matches!(op, Op::Native { .. } | Op::Helper(_))
+    op.runs_guest_code() || matches!(op, Op::Native { .. } | Op::Helper(_) | Op::FloatCall(_))
 }
 
 /// Where a call's value arrives.
 pub(super) fn call_result(op: Op) -> Option<Register> {
-    op.has_value().then_some(RESULT)
+    op.representation().map(|it| if it == Representation::Float { RUST_FLOATS[0] } else { RESULT })
 }
 
 /// How many of the node's first inputs may share their register with its result. A node that can
 /// leave must be able to undo that, so it shares only its first input's.
 pub(super) fn reusable_inputs(node: &Node) -> usize {
     match node.op {
-        Op::Allocate(_) | Op::Probe | Op::Select(_) => 0,
-        Op::CheckedInt(..) | Op::Int(Arithmetic::Subtract) | Op::Float(_) => 1,
+        Op::Allocate(_) | Op::Probe | Op::Select(_) | Op::BoxInt64 => 0,
+        Op::Bits(_)
+        | Op::Wrapping(_)
+        | Op::CheckedInt(..)
+        | Op::Int(Arithmetic::Subtract)
+        | Op::Float(_) => 1,
         _ => node.inputs.len(),
     }
 }

@@ -40,8 +40,12 @@ pub(super) enum Source {
     /// These two hold an unboxed float.
     FloatRegister(u8),
     FloatSlot(u16),
+    /// These two hold an unboxed integer.
+    Int64Register(u8),
+    Int64Slot(u16),
     Constant(Literal),
     Float(u64),
+    Int64(i64),
     /// An index into [`Exit::objects`].
     Object(u16),
 }

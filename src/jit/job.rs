@@ -18,6 +18,8 @@ pub(super) struct Job {
     pub(super) lost_bets: LostBets,
     /// No limit refuses a string of up to this many bytes.
     pub(super) longest_string: usize,
+    /// Whether the guest can see what dies.
+    pub(super) is_heap_observed: bool,
     pub(super) settings: Settings,
 }
 
@@ -36,10 +38,13 @@ const _: () = {
 };
 
 impl Job {
-    /// `None` if the function is too large.
+    /// `None` if the function is too large, or has a loop that must stay interpreted.
     pub(super) fn compile(self) -> Option<Artifact> {
-        let Self { mut graph, settings, .. } = self.optimized();
+        let Self { mut graph, settings, is_heap_observed, .. } = self.optimized();
         let flow = Flow::of(&mut graph);
+        if is_heap_observed && passes::has_endless_loop(&graph, &flow) {
+            return None;
+        }
         let scratch = Bump::with_capacity(graph.nodes.len() * SCRATCH_BYTES_PER_NODE);
         let allocation = allocate::allocate(&graph, &flow, &scratch);
         if allocation.slots > MAX_FRAME_SLOTS {

@@ -18,6 +18,12 @@ pub(super) use control_offset;
 /// Offsets within a target.
 pub(super) const ENTRY: i32 = offset_of!(Callee, entry) as i32;
 pub(super) const PARAMETERS: i32 = offset_of!(Callee, parameters) as i32;
+pub(super) const LEAST_ARGUMENTS: i32 = offset_of!(Callee, least_arguments) as i32;
+pub(super) const KEEPS_CALLER: i32 = offset_of!(Callee, keeps_caller) as i32;
+/// In place of a call's number of arguments: its one argument is the list of them.
+pub(super) const LISTED: u32 = u32::MAX;
+/// The same: it has exactly the target's parameters.
+pub(super) const ADAPTED: u32 = u32::MAX - 1;
 /// The offset of the world within the machine.
 pub(super) const WORLD: i32 = offset_of!(Machine, world) as i32;
 
@@ -28,6 +34,10 @@ pub(super) struct Helpers {
     pub(super) remember: usize,
     pub(super) strings_equal: usize,
     pub(super) primitive: fn(Helper) -> usize,
+    pub(super) math: usize,
+    pub(super) float_arithmetic: usize,
+    pub(super) adapt: usize,
+    pub(super) thawed: usize,
     pub(super) call: usize,
     pub(super) reenter: usize,
     pub(super) poll: usize,
@@ -44,7 +54,7 @@ pub(super) enum Stub {
     /// Saves every register around a cold call.
     Preserving,
     Reenter,
-    /// Like [`Stubs::interpret`], for a call that says how many arguments it has.
+    /// Adapts the arguments of a call that says how many it has, and goes on to the target.
     CallWithCount,
 }
 
@@ -63,6 +73,9 @@ pub(super) struct Stubs {
     pub(super) entry_return: usize,
     /// The entry of a target that has no machine code.
     pub(super) interpret: usize,
+    /// Code for the entry trampoline that copies frames onto the stack, and calls back from above them.
+    /// It takes a [`Thaw`].
+    pub(super) thaw: usize,
     /// In the order of [`Stub`].
     pub(super) table: [usize; Control::STUBS],
 }
@@ -72,4 +85,17 @@ pub(super) struct Stubs {
 pub(super) struct EntryRecord {
     pub(super) interpreted_frames: usize,
     pub(super) previous_exit_sp: usize,
+}
+
+/// What the stub that thaws frames gets in place of a function and its arguments.
+#[repr(C)]
+pub(super) struct Thaw {
+    pub(super) _function: usize,
+    pub(super) frames: *const u64,
+    /// The address of a `&mut dyn FnMut(&mut Machine) -> Word`.
+    pub(super) callee: usize,
+    pub(super) depth_left: usize,
+    /// Of the frames; not zero.
+    pub(super) bytes: usize,
+    pub(super) _unused: [usize; 2],
 }

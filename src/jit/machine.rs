@@ -28,8 +28,9 @@ pub(super) enum Instruction {
     AlignLoop,
     /// Makes a frame of this many bytes below the return address.
     Enter(i32),
-    /// Drops such a frame, and returns.
-    Return(i32),
+    /// Drops such a frame.
+    Leave(i32),
+    Return,
 
     /// Copies 64 bits, also between a general register and a float register.
     Move {
@@ -66,6 +67,12 @@ pub(super) enum Instruction {
         from: Register,
         count: u8,
     },
+    /// The count is from 0 to 63, and not in `to`.
+    ShiftBy {
+        kind: Shift,
+        to: Register,
+        count: Register,
+    },
     /// Divides signed integers toward zero. The convention's `TEMPORARIES`, which neither input is
     /// in, get the quotient and the remainder.
     Divide {
@@ -87,6 +94,21 @@ pub(super) enum Instruction {
         to: Register,
         from: Register,
     },
+    /// Rounds toward zero. A float that is out of range gives any integer.
+    FloatToInt {
+        to: Register,
+        from: Register,
+    },
+    SquareRoot {
+        to: Register,
+        from: Register,
+    },
+    /// To a whole number, down or up.
+    Round {
+        is_up: bool,
+        to: Register,
+        from: Register,
+    },
 
     Jump(Label),
     Branch(Predicate, Label),
@@ -99,6 +121,8 @@ pub(super) enum Instruction {
         from: Operand,
     },
 
+    /// Jumps to the address in memory.
+    JumpTo(Address),
     CallLabel(Label),
     /// Calls the address in a register or in memory.
     Call(Operand),

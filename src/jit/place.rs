@@ -11,15 +11,18 @@ pub(super) enum Place {
     /// A word of the buffer for arguments.
     Argument(u16),
     Constant(Literal),
-    /// An unboxed float's bits.
-    Float(u64),
+    /// The bits of an unboxed float or integer.
+    Unboxed(u64),
 }
 
 impl Place {
     /// The bits of a constant that fits an instruction.
     pub(super) fn immediate(self) -> Option<i32> {
-        let Self::Constant(Literal::Immediate(word)) = self else { return None };
-        (word.bits() as i64).try_into().ok()
+        match self {
+            Self::Constant(Literal::Immediate(word)) => (word.bits() as i64).try_into().ok(),
+            Self::Unboxed(bits) => (bits as i64).try_into().ok(),
+            _ => None,
+        }
     }
 
     pub(super) fn as_int(self) -> Option<i64> {

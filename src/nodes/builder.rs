@@ -3,10 +3,13 @@
 //! - every node and variable comes from this builder, and a node has one parent;
 //! - an operation has the operands and the name that it takes, a closure its captures;
 //! - `break` and `continue` are inside a loop's body;
+//! - an exit is inside the node that has its label;
 //! - the frame has room for the locals and the deepest expression.
 
 mod builtin;
+mod exits;
 mod makers;
+mod traits;
 
 use std::fmt;
 use std::hash::Hash;
@@ -14,7 +17,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::root::Local;
-use super::{Constant, Node, NodeIndex, NodeKind, NodeState, Root, Tree, Unassigned, VariableSlot};
+use super::{Constant, Node, NodeIndex, NodeKind, NodeState, Root, Tree, VariableSlot};
 use crate::arena::{Id, Map, Table};
 use crate::diagnostics::{Error, Source, Span};
 
@@ -33,6 +36,20 @@ pub struct NodeId {
 pub struct Variable {
     place: VariableSlot,
     builder: u32,
+}
+
+/// The name of a node that [`RootBuilder::exit`] can leave.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Label {
+    index: u32,
+    builder: u32,
+}
+
+impl Variable {
+    /// A parameter's or a local's index among [`Root::slots`]. `None` for a captured variable.
+    pub fn slot(self) -> Option<usize> {
+        if let VariableSlot::Local(slot) = self.place { Some(slot.into()) } else { None }
+    }
 }
 
 /// A number that tells the ids of one builder from those of others.
@@ -98,6 +115,13 @@ impl RootBuilder {
             globals: Table::default(),
             operations: Vec::new(),
             nested: Vec::new(),
+            labels: 0,
+            scopes: Vec::new(),
+            data: None,
+            is_variadic: false,
+            keeps_caller: false,
+            keeps_function: false,
+            forbids_yields: false,
             allows_cloning: false,
             is_observable: false,
             is_builtin: false,
@@ -115,25 +139,6 @@ impl RootBuilder {
         }
     }
 
-    /// Lets the runtime give call sites their own clones of this function.
-    pub fn allow_cloning(&mut self) -> &mut Self {
-        self.tree.allows_cloning = true;
-        self
-    }
-
-    /// Keeps every local for whoever inspects the stack. Otherwise a compiled activation leaves
-    /// out those that it has no more use for, and may show a copy of an object that it made.
-    pub fn keep_locals_observable(&mut self) -> &mut Self {
-        self.tree.is_observable = true;
-        self
-    }
-
-    /// Words the error for reading a local or global before it is assigned.
-    pub fn on_unassigned(&mut self, error: fn(&Unassigned<'_>) -> Error) -> &mut Self {
-        self.tree.unassigned = error;
-        self
-    }
-
     /// Sets the span of the nodes that are made from now on.
     pub fn at(&mut self, span: Span) -> &mut Self {
         self.span = span;
@@ -145,8 +150,18 @@ impl RootBuilder {
         if self.tree.locals.len() != usize::from(self.tree.parameters) {
             self.refuse(format!("parameter `{name}` comes after a local"));
         }
+        if self.tree.is_variadic {
+            self.refuse(format!("parameter `{name}` comes after the rest"));
+        }
         self.tree.parameters = self.tree.parameters.saturating_add(1);
         self.local(name)
+    }
+
+    /// The last parameter, which gets a tuple of all the arguments that are left.
+    pub fn rest_parameter(&mut self, name: &str) -> Variable {
+        let rest = self.parameter(name);
+        self.tree.is_variadic = true;
+        rest
     }
 
     /// A new local. Reading it before it is assigned is an error, unless a closure captures it:
@@ -172,6 +187,9 @@ impl RootBuilder {
         let subtree = self.adopt(body).map_or_else(Subtree::default, |it| self.subtrees[it]);
         if subtree.leaves_loop {
             self.refuse("`break` or `continue` is outside a loop's body");
+        }
+        if self.mistake.is_none() {
+            self.check_exits(body.index);
         }
         self.checked_count(self.tree.locals.len() + subtree.temporaries, "locals and temporaries");
         if let Some(mistake) = self.mistake {
@@ -216,7 +234,10 @@ impl RootBuilder {
             first_child: None,
             next_sibling: None,
             span: self.span,
-            assigns: matches!(kind, NodeKind::Set(_) | NodeKind::Declare(_) | NodeKind::Try(_)),
+            assigns: matches!(
+                kind,
+                NodeKind::Set(_) | NodeKind::Declare(_) | NodeKind::Try(_) | NodeKind::Cleanup(_)
+            ),
             operates: is_operation,
             state: NodeState::default(),
         };
@@ -237,6 +258,7 @@ impl RootBuilder {
             let held = match child_node.kind {
                 NodeKind::Operation { .. } if is_operation && position == 0 => 0,
                 _ if is_operation => position + 2,
+                _ if matches!(kind, NodeKind::Cleanup(_)) => 3,
                 _ => 1,
             };
             subtree.temporaries = subtree.temporaries.max(held + below.temporaries);

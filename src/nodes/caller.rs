@@ -57,9 +57,26 @@ impl Reentrant {
     }
 }
 
-impl fmt::Debug for Reentrant {
+/// What a step does that leaves the guest's frames to the runtime's Rust code.
+#[derive(Clone)]
+pub(crate) enum Reentry {
+    Function(Reentrant),
+    /// Coroutine, list.
+    Resume,
+    /// List.
+    Yield,
+    /// Coroutine.
+    Close,
+}
+
+impl fmt::Debug for Reentry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("reentering")
+        f.write_str(match self {
+            Self::Function(_) => "reentering",
+            Self::Resume => "resume",
+            Self::Yield => "yield",
+            Self::Close => "close",
+        })
     }
 }
 

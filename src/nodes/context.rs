@@ -3,9 +3,12 @@
 mod characters;
 mod charges;
 mod integers;
+mod lifetimes;
+mod lists;
 mod objects;
 mod streams;
 mod strings;
+mod traversal;
 
 use std::any::Any;
 use std::cell::{RefCell, RefMut};

@@ -54,7 +54,9 @@ impl Replacement {
             }
         }
         let edited = &edit.builder.tree;
-        if (edited.parameters, edited.captures.len()) != (tree.parameters, tree.captures.len()) {
+        let signature =
+            |it: &Tree| (it.parameters, it.captures.len(), it.keeps_caller, it.keeps_function);
+        if signature(edited) != signature(tree) {
             edit.builder.refuse("a replacement cannot add parameters or captured variables");
         }
         let root = edit.builder.finish(copies[&tree.body])?;

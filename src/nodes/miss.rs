@@ -1,5 +1,6 @@
 //! Builds a specialization from the values that a node has just seen.
 
+use crate::heap::{KeyOrigin, Kinds, ShapeId};
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
@@ -67,7 +68,7 @@ impl<'m, 'a> Miss<'m, 'a> {
         let term = self.steps.push(step);
         // The one change of kind: defining a function.
         let kinds = value.0.kinds();
-        let later = value.0.undefined_function_name().map(|_| super::Kinds::FUNCTION);
+        let later = value.0.undefined_function_name().map(|_| Kinds::FUNCTION);
         self.steps.refine(term.temp, kinds | later.unwrap_or(kinds));
         self.known.push((term.temp, value.0));
         self.fixed.push(term.temp);
@@ -86,19 +87,130 @@ impl<'m, 'a> Miss<'m, 'a> {
         Some(constant)
     }
 
-    /// Guards the object's shape, and gives its class, which is null if it has none.
+    /// Guards the object's shape, and gives its class, which is null if it has none. A class that was
+    /// assigned is pinned too.
     pub fn class(&mut self, object: Term) -> Option<Value<'a>> {
-        let object = self.guard_shape(object)?;
-        Some(self.context.class_of(Value::new(object.word())))
+        let seen = self.guard_shape(object)?;
+        if self.has_assigned_class(object)? {
+            self.assigned_class(object).and_then(|class| self.pin(class))?;
+        }
+        Some(self.context.class_of(Value::new(seen.word())))
+    }
+
+    /// Guards the object's shape, which tells whether it has ever been
+    /// [assigned a class](Context::set_class).
+    pub fn has_assigned_class(&mut self, object: Term) -> Option<bool> {
+        let seen = self.guard_shape(object)?;
+        Some(self.context.heap().shapes.class_slot(seen.shape()).is_some())
+    }
+
+    /// Guards the object's shape, and loads the class that it was last assigned, which may be null. `None`
+    /// if it never was.
+    pub fn assigned_class(&mut self, object: Term) -> Option<Term> {
+        let seen = self.guard_shape(object)?;
+        let slot = self.context.heap().shapes.class_slot(seen.shape())?;
+        Some(self.load(object, seen, slot))
+    }
+
+    /// Guards the object's shape, and assigns its class, as [`Context::set_class`] does.
+    pub fn set_class(&mut self, object: Term, class: Term) -> Option<()> {
+        let seen = self.guard_shape(object).filter(|_| !self.fresh.contains(&object.temp))?;
+        let class = self.steps.expect(class, Kinds::OBJECT | Kinds::NULL);
+        let inputs = [object.temp, self.steps.temp(class)];
+        let present = self.context.heap().shapes.class_slot(seen.shape());
+        if let Some(slot) = present {
+            self.steps.push(Step::SetField(inputs, slot));
+        } else if let (shape, Slot::Inline(slot)) =
+            self.context.heap().shapes.with_class_slot(seen.shape(), seen.room())
+        {
+            self.add_field(inputs, slot, [seen.shape(), shape]);
+        } else {
+            self.steps.writing([object, class], |cx, [object, class]| {
+                cx.set_class(object, class).map(|()| class)
+            });
+        }
+        self.forget_objects();
+        Some(())
+    }
+
+    /// Guards how many values a [list](Steps::count) has, and gives them. `None` if they are more than `most`.
+    pub fn spread(&mut self, list: Term, most: u16) -> Option<Vec<Term>> {
+        let word = self.value(list)?.0;
+        let Some(values) = word.as_tuple() else {
+            return Some(vec![self.steps.expect(list, Kinds::ANY - Kinds::TUPLE)]);
+        };
+        let length = u16::try_from(values.len()).ok().filter(|&length| length <= most)?;
+        self.steps.expect(list, Kinds::TUPLE);
+        let (count, expected) = (self.steps.count(list), self.steps.int(length.into()));
+        self.steps.guard(Test::Same, [count.temp, expected.temp], true);
+        let pick = |(index, &value)| {
+            let term = self.steps.pick(list, index);
+            self.known.push((term.temp, value));
+            term
+        };
+        Some((0..).zip(values).map(pick).collect())
+    }
+
+    /// Pins the object, and loads a field with no guard on its shape, so that the case stays good when the
+    /// object gets more keys. `None` if its shape does not hold the key, or without
+    /// [`Context::use_table_conventions`], under which alone a field never moves.
+    pub fn lasting_field(&mut self, object: Term, key: Term) -> Option<Term> {
+        let (object, seen, slot) = self.find_lasting(object, key)?;
+        Some(self.load(object, seen, slot))
+    }
+
+    /// The same, to set such a field.
+    pub fn set_lasting_field(&mut self, object: Term, key: Term, value: Term) -> Option<()> {
+        let (object, _, slot) = self.find_lasting(object, key)?;
+        let inputs = [object.temp, self.steps.temp(value)];
+        self.steps.push(Step::SetField(inputs, slot));
+        self.forget_objects();
+        Some(())
+    }
+
+    /// Makes a [dense element](Steps::dense_element) absent, and declines for any other key. `None` without
+    /// [`Context::use_table_conventions`].
+    pub fn clear_element(&mut self, object: Term, index: Term) -> Option<()> {
+        self.context.heap().conventions.null_is_absent.then_some(())?;
+        let terms =
+            [self.steps.expect(object, Kinds::OBJECT), self.steps.expect(index, Kinds::INT)];
+        let inputs = terms.map(|term| self.steps.temp(term));
+        self.steps.push(Step::ExpectDense(inputs));
+        self.steps.push(Step::ClearElement(inputs));
+        Some(())
+    }
+
+    fn load(&mut self, object: Term, seen: ObjectRef, slot: Slot) -> Term {
+        let field = self.steps.push(Step::Field(object.temp, slot));
+        self.known.push((field.temp, seen.field(slot)));
+        field
+    }
+
+    fn add_field(&mut self, inputs: [Temp; 2], slot: u8, shapes: [ShapeId; 2]) {
+        self.steps.guard(Test::Room(slot), [inputs[0]; 2], true);
+        self.steps.push(Step::AddField(inputs, slot, shapes));
+    }
+
+    /// What was read of objects before a store may no longer hold.
+    fn forget_objects(&mut self) {
+        self.known.retain(|(temp, word)| word.as_object().is_none() || self.fresh.contains(temp));
+    }
+
+    /// The object as a constant, its present value, and the key's slot.
+    fn find_lasting(&mut self, object: Term, key: Term) -> Option<(Term, ObjectRef, Slot)> {
+        self.context.heap().conventions.null_is_absent.then_some(())?;
+        let (seen, symbol) = (self.value(object)?.0.as_object()?, self.symbol(key)?);
+        let slot = self.context.heap().shapes.find(seen.shape(), symbol)?;
+        let object = self.pin(object)?;
+        self.steps.push(Step::LastingFields(object.temp, seen.shape()));
+        Some((object, seen, slot))
     }
 
     /// Guards the object's shape, and loads the property with this string key from where that
     /// shape has it. `None` if the shape does not hold the key.
     pub fn field(&mut self, object: Term, key: Term) -> Option<Term> {
         let (seen, _, slot) = self.find(object, key)?;
-        let field = self.steps.push(Step::Field(object.temp, slot?));
-        self.known.push((field.temp, seen.field(slot?)));
-        Some(field)
+        Some(self.load(object, seen, slot?))
     }
 
     /// Guards the object's shape, if that shape proves that it has no property with this key.
@@ -117,18 +229,32 @@ impl<'m, 'a> Miss<'m, 'a> {
         let is_fresh = self.fresh.contains(&object.temp);
         if let Some(slot) = slot {
             self.steps.push(Step::SetField(inputs, slot));
-        } else if !is_fresh
-            && let (shape, Slot::Inline(slot)) =
-                self.context.heap().shapes.extended(seen.shape(), symbol, seen.room())?
-        {
-            self.steps.guard(Test::Room(slot), [object.temp; 2], true);
-            self.steps.push(Step::AddField(inputs, slot, [seen.shape(), shape]));
         } else {
-            let key = self.constant(Value::new(symbol));
-            self.steps.push(Step::SetProperty([object.temp, key.temp, inputs[1]]));
+            let extended = self.context.heap().shapes.extended(
+                seen.shape(),
+                symbol,
+                seen.room(),
+                KeyOrigin::Any,
+            );
+            let keeps_order = !self.context.heap().conventions.null_is_absent;
+            match extended {
+                Some((shape, Slot::Inline(slot))) if !is_fresh => {
+                    self.add_field(inputs, slot, [seen.shape(), shape])
+                }
+                None if !is_fresh && keeps_order => return None,
+                None if !is_fresh => {
+                    let key = self.constant(Value::new(symbol));
+                    self.steps.writing([object, key, value], |cx, entry| {
+                        cx.set_named(entry).map(|()| Value::NULL)
+                    });
+                }
+                _ => {
+                    let key = self.constant(Value::new(symbol));
+                    self.steps.push(Step::SetProperty([object.temp, key.temp, inputs[1]]));
+                }
+            }
         }
-        // What was read of objects before this store may no longer hold.
-        self.known.retain(|(temp, word)| word.as_object().is_none() || self.fresh.contains(temp));
+        self.forget_objects();
         Some(())
     }
 
@@ -186,17 +312,18 @@ impl<'m, 'a> Miss<'m, 'a> {
 
     /// The object's present value, the key as a symbol, and its slot in the object's shape.
     fn find(&mut self, object: Term, key: Term) -> Option<(ObjectRef, Word, Option<Slot>)> {
-        let text = self.value(key)?.0.as_string()?;
-        let symbol = if self.fixed.contains(&key.temp) {
-            let text = self.context.world().flatten(text).ok()?.flat_text()?;
-            self.context.heap().intern(text)
-        } else {
-            // A key that is made from data is seldom the same string twice.
-            text.is_symbol().then(|| self.pin(key)).flatten()?;
-            text.word()
-        };
-        let seen = self.guard_shape(object)?;
+        let (symbol, seen) = (self.symbol(key)?, self.guard_shape(object)?);
         Some((seen, symbol, self.context.heap().shapes.find(seen.shape(), symbol)))
+    }
+
+    fn symbol(&mut self, key: Term) -> Option<Word> {
+        let text = self.value(key)?.0.as_string()?;
+        if self.fixed.contains(&key.temp) {
+            let bytes = self.context.world().flatten(text).ok()?.flat_bytes()?;
+            return Some(self.context.heap().intern(bytes));
+        }
+        // A key that is made from data is seldom the same string twice.
+        text.is_symbol().then(|| self.pin(key)).flatten().map(|_| text.word())
     }
 }
 

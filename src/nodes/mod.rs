@@ -52,10 +52,10 @@ mod unassigned;
 mod undefined_name;
 mod value;
 
-pub use builder::{NodeId, RootBuilder, Variable};
+pub use builder::{Label, NodeId, RootBuilder, Variable};
 pub(crate) use callee::Callee;
 pub use caller::Caller;
-pub(crate) use caller::Reentrant;
+pub(crate) use caller::{Reentrant, Reentry};
 pub use context::Context;
 pub(crate) use context::longest_string;
 pub use edit::Replacement;
@@ -80,4 +80,6 @@ pub use undefined_name::{UndefinedName, nearest_name, shortened_name};
 pub use value::Value;
 
 pub use crate::arena::with_stack;
-pub use crate::heap::{Arithmetic, Comparison, Kind, Kinds, Reservation};
+pub use crate::heap::{
+    Arithmetic, Comparison, CoroutineStatus, Kind, Kinds, Math, Reservation, Weakness, Wrapping,
+};

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::panics::{Shared, catch_panic};
 use super::{Context, Value};
 use crate::diagnostics::Error;
-use crate::heap::{Arithmetic, Kinds, Word};
+use crate::heap::{Kinds, Word};
 use crate::world::{Retry, World};
 
 /// A Rust function that does not run guest code, so that no collection happens during it.
@@ -51,15 +51,6 @@ impl Native {
     pub(crate) fn concatenation<const N: usize>() -> Self {
         let native = Self::new::<N, _>(false, |cx, parts| cx.concatenate_all(parts));
         Self { result: Kinds::STRING, concatenates: true, ..native }
-    }
-
-    /// For an operation that processors have no instruction for.
-    pub(crate) fn float_arithmetic(operation: Arithmetic) -> Self {
-        let native = Self::new(false, move |cx, floats| {
-            let [a, b] = floats.map(|float| float.as_float().unwrap_or(f64::NAN));
-            Ok(cx.float(operation.on_floats(a, b)))
-        });
-        Self { result: Kinds::FLOAT, ..native }
     }
 
     /// Lets the function return the hole, which makes its step decline.

@@ -76,12 +76,19 @@ pub(crate) enum NodeKind {
     Loop,
     Break,
     Continue,
+    /// The body.
+    Labelled(u32),
+    Exit(u32),
+    /// An operation.
+    TailCall,
     /// The value.
     Return,
     /// The value.
     Throw,
     /// Body, handler. The local receives what was thrown.
     Try(u16),
+    /// The same, and the error goes on after the handler.
+    Cleanup(u16),
     /// The operands. `operation` is an index into the root's operations.
     Operation {
         operation: u16,
@@ -98,6 +105,9 @@ pub(crate) enum Constant {
     /// The float's bits.
     Float(u64),
     String(Arc<str>),
+    /// A string that is not UTF-8.
+    Bytes(Arc<[u8]>),
+    EmptyTuple,
     /// The engine's function of this name, defined or not.
     Function(Arc<str>),
 }

@@ -52,6 +52,7 @@ pub(crate) struct Definition {
     pub(crate) arity: usize,
     pub(crate) is_variadic: bool,
     pub(crate) is_named: bool,
+    pub(crate) has_one_result: bool,
     pub(crate) reports_polymorphism: bool,
     pub(crate) is_excluded: bool,
     pub(super) info: NodeInfo,
@@ -160,6 +161,7 @@ impl Operation {
             arity,
             is_variadic: false,
             is_named: false,
+            has_one_result: false,
             reports_polymorphism: false,
             is_excluded: false,
             info: NodeInfo::default(),
@@ -218,6 +220,14 @@ impl OperationBuilder {
     #[must_use]
     pub fn named(mut self) -> Self {
         self.0.is_named = true;
+        self
+    }
+
+    /// If a node ends in a step that runs guest code, it gives the first value of that step's
+    /// [list](Steps::count), or null. Otherwise it gives the list, which may be a tuple.
+    #[must_use]
+    pub fn one_result(mut self) -> Self {
+        self.0.has_one_result = true;
         self
     }
 

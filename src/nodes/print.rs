@@ -36,6 +36,10 @@ impl Tree {
             NodeKind::Set(place) => format!("set {}", name(place)),
             NodeKind::Declare(slot) => format!("declare {}", name(VariableSlot::Local(slot))),
             NodeKind::Try(slot) => format!("try, catching {}", name(VariableSlot::Local(slot))),
+            NodeKind::Cleanup(slot) => {
+                format!("try, cleaning up with {}", name(VariableSlot::Local(slot)))
+            }
+            NodeKind::TailCall => "tail call".to_owned(),
             NodeKind::GetGlobal(global) => format!("get global {}", self.globals[global]),
             NodeKind::SetGlobal { global, defines } => {
                 let verb = if defines { "define" } else { "set" };
@@ -61,6 +65,8 @@ impl fmt::Display for Constant {
             Self::Integer(value) => write!(f, "{value}"),
             Self::Float(bits) => write!(f, "{:?}", f64::from_bits(*bits)),
             Self::String(text) => write!(f, "{text:?}"),
+            Self::Bytes(bytes) => write!(f, "\"{}\"", bytes.escape_ascii()),
+            Self::EmptyTuple => f.write_str("()"),
             Self::Function(name) => write!(f, "function {name}"),
         }
     }

@@ -1,5 +1,7 @@
 //! A finished, verified tree.
 
+use crate::diagnostics::Span;
+use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
@@ -31,6 +33,15 @@ pub(crate) struct Tree {
     pub(crate) operations: Vec<Operation>,
     /// The roots of closures, with the variables of this root that each captures.
     pub(crate) nested: Vec<(Root, Vec<VariableSlot>)>,
+    pub(crate) labels: u32,
+    /// Where in the source each of these locals stays alive.
+    pub(crate) scopes: Vec<(u16, Span)>,
+    pub(crate) data: Option<Arc<dyn Any + Send + Sync>>,
+    /// Whether the last parameter takes the extra arguments.
+    pub(crate) is_variadic: bool,
+    pub(crate) keeps_caller: bool,
+    pub(crate) keeps_function: bool,
+    pub(crate) forbids_yields: bool,
     pub(crate) allows_cloning: bool,
     pub(crate) is_observable: bool,
     /// Whether [`Root::builtin`] made this root, of its one operation.
@@ -59,6 +70,11 @@ impl Root {
     /// How many parameters it has. A missing argument is null, and extra ones are dropped.
     pub fn parameter_count(&self) -> usize {
         self.0.parameters.into()
+    }
+
+    /// What the language [attached](super::RootBuilder::attach) to it, if that is a `T`.
+    pub fn data<T: Any>(&self) -> Option<&T> {
+        self.0.data.as_ref()?.downcast_ref()
     }
 
     /// The frame descriptor: the names of the parameters, and then of the other locals. A clone's

@@ -3,9 +3,10 @@
 // A forgotten step must not compile: neither one without a row, nor one that nothing can record.
 #![deny(clippy::wildcard_enum_match_arm, dead_code)]
 
+use crate::heap::{Math, Wrapping};
 use smallvec::SmallVec;
 
-use super::{Native, Reentrant, Retains, Test};
+use super::{Native, Reentry, Retains, Test};
 use crate::heap::{Arithmetic, CodeRef, Kinds, ShapeId, Slot, Word};
 
 /// A value in a recipe: the operands come first, then the name if there is one, then the steps.
@@ -22,10 +23,22 @@ pub(crate) enum Step {
     Test(Test, [Temp; 2], bool),
     /// Declines if the result is not a small integer.
     Int(Arithmetic, [Temp; 2]),
+    /// On integers of 64 bits. Declines if the operation does not take the second.
+    Wrapping(Wrapping, [Temp; 2]),
+    /// A bitwise one on small integers.
+    Bits(Wrapping, [Temp; 2]),
     Float(Arithmetic, [Temp; 2]),
+    /// A function of one float has it as both inputs.
+    Math(Math, [Temp; 2]),
+    /// Declines unless the float is a small integer.
+    FloatToInt(Temp),
     FloatConstant(f64),
     IntToFloat(Temp),
     NewObject(ShapeId),
+    /// A plain object with these elements.
+    NewSequence(SmallVec<[Temp; 4]>),
+    /// Tells that the object's fields are where this shape has them, whatever its shape is now.
+    LastingFields(Temp, ShapeId),
     Field(Temp, Slot),
     /// Object, value.
     SetField([Temp; 2], Slot),
@@ -35,18 +48,33 @@ pub(crate) enum Step {
     Element([Temp; 2]),
     /// Object, integer, value.
     SetElement([Temp; 3]),
+    /// Object, integer. Declines unless that key belongs among the dense elements.
+    ExpectDense([Temp; 2]),
+    /// Object, and an integer that is known to be such a key.
+    ClearElement([Temp; 2]),
+    Border(Temp),
     /// Object, string. Gives the hole if there is no such property.
     Property([Temp; 2]),
     /// Object, string, value.
     SetProperty([Temp; 3]),
     StringsEqual([Temp; 2]),
+    StringLength(Temp),
+    /// String, integer. Declines for an index beyond it, or a rope that has not been flattened.
+    Byte([Temp; 2]),
+    Tuple(SmallVec<[Temp; 4]>),
+    /// How many values a list has.
+    Count(Temp),
+    /// One value of a list, or null.
+    Pick(Temp, u16),
     ClassOf(Temp),
     /// Whether the compiler knows the value. True in the interpreter.
     IsConstant(Temp),
     Native(Native, SmallVec<[Temp; 4]>),
-    Reenter(Reentrant, SmallVec<[Temp; 4]>),
+    Reenter(Reentry, SmallVec<[Temp; 4]>),
     /// The function, then the arguments. With code, which a guard has checked, it is direct.
     Call(Option<CodeRef>, SmallVec<[Temp; 4]>),
+    /// The function, and the list of its arguments.
+    Apply([Temp; 2]),
 }
 
 /// All that the recipe's verifier and the collector know of a step.
@@ -75,12 +103,26 @@ macro_rules! inputs_of {
             Step::Immediate(_) | Step::Cached(_) | Step::FloatConstant(_) | Step::NewObject(_) => {
                 &$($mutable)? []
             }
-            Step::IntToFloat(input) | Step::Field(input, _) | Step::ClassOf(input) | Step::IsConstant(input) => {
+            Step::IntToFloat(input)
+            | Step::FloatToInt(input)
+            | Step::LastingFields(input, _)
+            | Step::Border(input)
+            | Step::StringLength(input)
+            | Step::Count(input)
+            | Step::Pick(input, _)
+            | Step::Field(input, _) | Step::ClassOf(input) | Step::IsConstant(input) => {
                 std::slice::$one(input)
             }
             Step::Guard(_, inputs, _)
             | Step::Test(_, inputs, _)
             | Step::Int(_, inputs)
+            | Step::Wrapping(_, inputs)
+            | Step::Bits(_, inputs)
+            | Step::Math(_, inputs)
+            | Step::ExpectDense(inputs)
+            | Step::ClearElement(inputs)
+            | Step::Byte(inputs)
+            | Step::Apply(inputs)
             | Step::Float(_, inputs)
             | Step::SetField(inputs, _)
             | Step::AddField(inputs, ..)
@@ -88,6 +130,7 @@ macro_rules! inputs_of {
             | Step::Property(inputs)
             | Step::StringsEqual(inputs) => inputs,
             Step::SetElement(inputs) | Step::SetProperty(inputs) => inputs,
+            Step::NewSequence(inputs) | Step::Tuple(inputs) => inputs,
             Step::Native(_, inputs) | Step::Reenter(_, inputs) | Step::Call(_, inputs) => inputs,
         }
     };
@@ -103,23 +146,33 @@ impl Step {
             Self::Cached(_) => (Kinds::ANY, None, Nothing),
             Self::Guard(test, ..) => (Kinds::ANY, Declines, test.retains()),
             Self::Test(test, ..) => (Kinds::BOOL, None, test.retains()),
-            Self::Int(..) => (Kinds::INT, Declines, Nothing),
-            Self::Float(..) | Self::FloatConstant(_) | Self::IntToFloat(_) => {
+            Self::Int(..) | Self::FloatToInt(_) | Self::Byte(_) => (Kinds::INT, Declines, Nothing),
+            Self::Wrapping(..) => (Kinds::INT64, Declines, Nothing),
+            Self::Bits(..) | Self::Border(_) | Self::StringLength(_) | Self::Count(_) => {
+                (Kinds::INT, None, Nothing)
+            }
+            Self::NewSequence(_) => (Kinds::OBJECT, None, Nothing),
+            Self::LastingFields(_, shape) => (Kinds::ANY, None, Shape(shape)),
+            Self::ExpectDense(_) => (Kinds::ANY, Declines, Nothing),
+            Self::Tuple(_) => (Kinds::TUPLE, None, Nothing),
+            Self::Pick(..) => (Kinds::ANY, None, Nothing),
+            Self::Float(..) | Self::Math(..) | Self::FloatConstant(_) | Self::IntToFloat(_) => {
                 (Kinds::FLOAT, None, Nothing)
             }
             Self::NewObject(shape) => (Kinds::OBJECT, None, Shape(shape)),
             Self::Field(..) => (Kinds::ANY, None, Nothing),
             Self::AddField(_, _, [_, shape]) => (Kinds::ANY, Writes, Shape(shape)),
-            Self::SetField(..) | Self::SetElement(_) | Self::SetProperty(_) => {
-                (Kinds::ANY, Writes, Nothing)
-            }
+            Self::SetField(..)
+            | Self::SetElement(_)
+            | Self::ClearElement(_)
+            | Self::SetProperty(_) => (Kinds::ANY, Writes, Nothing),
             Self::Element(_) | Self::Property(_) => (Kinds::ANY | Kinds::HOLE, None, Nothing),
             Self::StringsEqual(_) | Self::IsConstant(_) => (Kinds::BOOL, None, Nothing),
             Self::ClassOf(_) => (Kinds::OBJECT | Kinds::NULL, None, Nothing),
             Self::Native(ref native, _) if native.writes => (native.result, Writes, Nothing),
             Self::Native(ref native, _) if native.concatenates => (native.result, None, Nothing),
             Self::Native(ref native, _) => (native.result, RunsRust, Nothing),
-            Self::Reenter(..) => (Kinds::ANY, RunsGuestCode, Nothing),
+            Self::Reenter(..) | Self::Apply(_) => (Kinds::ANY, RunsGuestCode, Nothing),
             Self::Call(code, _) => (Kinds::ANY, RunsGuestCode, code.map_or(Nothing, Code)),
         };
         Description { result, effect, retains }

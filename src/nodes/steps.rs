@@ -1,6 +1,9 @@
 //! Writes down a specialization, and verifies it on the way; see [`super::recipe`] for the rules.
 
+mod calls;
+mod numbers;
 mod primitives;
+mod sequences;
 
 use std::fmt;
 

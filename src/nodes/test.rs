@@ -12,6 +12,8 @@ pub(crate) enum Test {
     Same,
     /// Of two small integers.
     Ints(Comparison),
+    /// Of two integers that fit 64 bits.
+    Int64s(Comparison),
     /// Of two floats.
     Floats(Comparison),
     /// Any value is an object of this shape.
@@ -22,6 +24,8 @@ pub(crate) enum Test {
     Code(CodeRef),
     /// A function has this many parameters.
     Parameters(u32),
+    /// A tail call of a function keeps its caller.
+    KeepsCaller,
 }
 
 impl Test {
@@ -32,6 +36,8 @@ impl Test {
             Self::Truthy => a.is_truthy(),
             Self::Same => a == b,
             Self::Ints(comparison) => comparison.holds(a.bits() as i64, b.bits() as i64),
+            Self::Int64s(comparison) => comparison.holds(a.as_int64(), b.as_int64()),
+            Self::KeepsCaller => a.as_function().is_some_and(|it| it.code().callee().keeps_caller),
             Self::Floats(comparison) => comparison.holds(a.as_float(), b.as_float()),
             Self::Shape(shape) => a.as_object_of(shape).is_some(),
             Self::Room(slot) => a.as_object().is_some_and(|object| slot < object.room()),
@@ -49,9 +55,13 @@ impl Test {
             Self::Truthy => (Kinds::ALL - Kinds::NULL, Kinds::NULL | Kinds::BOOL),
             Self::Shape(_) => (Kinds::OBJECT, Kinds::ALL),
             Self::Code(_) => (Kinds::FUNCTION, Kinds::ALL),
-            Self::Same | Self::Ints(_) | Self::Floats(_) | Self::Room(_) | Self::Parameters(_) => {
-                (Kinds::ALL, Kinds::ALL)
-            }
+            Self::Same
+            | Self::Ints(_)
+            | Self::Int64s(_)
+            | Self::KeepsCaller
+            | Self::Floats(_)
+            | Self::Room(_)
+            | Self::Parameters(_) => (Kinds::ALL, Kinds::ALL),
         };
         if outcome { if_true } else { if_false }
     }
@@ -64,6 +74,8 @@ impl Test {
             | Self::Truthy
             | Self::Same
             | Self::Ints(_)
+            | Self::Int64s(_)
+            | Self::KeepsCaller
             | Self::Floats(_)
             | Self::Room(_)
             | Self::Parameters(_) => Retains::Nothing,
@@ -81,6 +93,15 @@ pub(crate) enum Retains {
 }
 
 impl Retains {
+    /// Whether marking has reached the classes of the shapes that it names.
+    pub(crate) fn is_alive(self, tracer: &Tracer<'_>) -> bool {
+        match self {
+            Self::Nothing | Self::Code(_) => true,
+            Self::Shape(shape) => tracer.is_shape_alive(shape),
+            Self::Shapes(shapes) => shapes.members().all(|shape| tracer.is_shape_alive(shape)),
+        }
+    }
+
     pub(crate) fn trace(self, tracer: &mut Tracer<'_>) {
         match self {
             Self::Nothing => {}

@@ -1,5 +1,7 @@
 //! A guest value, as a Rust function sees it.
 
+use super::Root;
+use crate::heap::CoroutineStatus;
 use std::fmt;
 use std::marker::PhantomData;
 
@@ -52,7 +54,7 @@ impl<'a> Value<'a> {
     /// The value, if it is an integer that fits.
     #[inline]
     pub fn as_int(self) -> Option<i64> {
-        self.0.as_int().or_else(|| self.0.as_big_int()?.try_into().ok())
+        self.0.as_int64()
     }
 
     /// The value, if it is a float.
@@ -64,8 +66,8 @@ impl<'a> Value<'a> {
     /// The float nearest to a number of any kind.
     #[inline]
     pub fn to_float(self) -> Option<f64> {
-        let small = || self.0.as_int().map(|int| int as f64);
-        self.as_float().or_else(small).or_else(|| Some(self.0.as_big_int()?.to_f64().value()))
+        let small = || self.0.as_int64().map(|int| int as f64);
+        self.as_float().or_else(small).or_else(|| Some(self.0.as_huge_int()?.to_f64().value()))
     }
 
     /// The decimal digits of an integer of any size, for a host. They can take seconds to make, so
@@ -84,6 +86,58 @@ impl<'a> Value<'a> {
     pub fn function_name(self) -> Option<String> {
         let defined = self.0.as_function().map(|it| it.code().callee().root.name().to_owned());
         defined.or_else(|| Some(self.0.undefined_function_name()?.flat_text()?.to_owned()))
+    }
+
+    /// The root that a function runs.
+    pub fn root(self) -> Option<Root> {
+        Some(self.0.as_function()?.code().callee().root.clone())
+    }
+
+    /// Whether a condition takes its first branch: everything but `false` and null does.
+    #[inline]
+    pub fn is_truthy(self) -> bool {
+        self.0.is_truthy()
+    }
+
+    /// How many bytes a string has.
+    #[inline]
+    pub fn byte_count(self) -> Option<usize> {
+        Some(self.0.as_string()?.len())
+    }
+
+    /// The values of a tuple.
+    #[inline]
+    pub fn as_tuple(self) -> Option<&'a [Self]> {
+        let words = self.0.as_tuple()?;
+        // SAFETY: a value is laid out as its word, and nothing is collected during `'a`.
+        #[expect(unsafe_code, reason = "views words as values")]
+        Some(unsafe { std::slice::from_raw_parts(words.as_ptr().cast(), words.len()) })
+    }
+
+    /// The values of a *list*: those of a tuple, or else this value alone.
+    #[inline]
+    pub fn as_list(&self) -> &[Self] {
+        self.as_tuple().unwrap_or(std::slice::from_ref(self))
+    }
+
+    #[inline]
+    pub(crate) fn words(values: &[Self]) -> &[Word] {
+        // SAFETY: a value is laid out as its word.
+        #[expect(unsafe_code, reason = "views values as words")]
+        unsafe {
+            std::slice::from_raw_parts(values.as_ptr().cast(), values.len())
+        }
+    }
+
+    /// Where a coroutine is in its life.
+    #[inline]
+    pub fn coroutine_status(self) -> Option<CoroutineStatus> {
+        Some(self.0.as_coroutine()?.status.get())
+    }
+
+    /// The value of a variable that a function has captured.
+    pub fn captured(self, index: usize) -> Option<Self> {
+        Some(Self::new(self.0.as_function()?.captures().get(index)?.variable_value()))
     }
 
     /// How many parameters a function has.

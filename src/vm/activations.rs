@@ -1,13 +1,13 @@
 //! The guest stack as one list, whichever tier each activation runs in.
 
-use std::ops::ControlFlow;
-use std::sync::Arc;
-
-use super::{Machine, NativeFrame};
+use super::Machine;
+use super::stack::Frame;
 use crate::arena::Pinned;
 use crate::bytecode::{Pc, Register};
 use crate::calls::Body;
-use crate::heap::Word;
+use crate::heap::{CoroutineRef, Word};
+use std::ops::ControlFlow;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Good until guest code runs again.
 #[derive(Clone, Copy)]
@@ -15,85 +15,89 @@ pub(crate) struct Activation {
     pub(crate) body: Pinned<Body>,
     pub(crate) pc: Pc,
     pub(crate) storage: Storage,
+    pub(crate) is_tail_called: bool,
 }
 
 #[derive(Clone, Copy)]
 pub(crate) enum Storage {
-    Interpreted { base: usize },
-    Compiled { address: usize, depth: usize },
+    Interpreted {
+        base: usize,
+    },
+    /// In the compiled frame at `address`; `depth` counts from its innermost activation.
+    Compiled {
+        address: usize,
+        depth: usize,
+    },
+    /// Among the registers of a coroutine that is not running.
+    Frozen {
+        coroutine: CoroutineRef,
+        base: usize,
+    },
+}
+
+/// A height of both stacks. The default is their bottom.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct StackMark {
+    pub(super) frames: usize,
+    pub(super) exit_sp: usize,
+}
+
+impl Activation {
+    pub(super) fn of(frame: &Frame, storage: Storage) -> Self {
+        Self { body: frame.body, pc: frame.pc(), storage, is_tail_called: frame.is_tail_called }
+    }
 }
 
 impl Machine {
+    #[inline]
+    pub(super) fn stack_mark(&self) -> StackMark {
+        StackMark {
+            frames: self.stack.frames.len(),
+            exit_sp: self.world.heap.control.exit_sp.load(Relaxed),
+        }
+    }
+
     /// Shows `visit` the activations, innermost first and without builtins, until it breaks. It must
     /// neither collect nor run guest code.
     pub(crate) fn walk_stack<B>(
         &mut self,
+        visit: impl FnMut(&mut Self, Activation) -> ControlFlow<B>,
+    ) -> Option<B> {
+        self.walk_between([self.stack_mark(), StackMark::default()], visit)
+    }
+
+    /// The same, from one height down to another.
+    pub(crate) fn walk_between<B>(
+        &mut self,
+        [mut top, bottom]: [StackMark; 2],
         mut visit: impl FnMut(&mut Self, Activation) -> ControlFlow<B>,
     ) -> Option<B> {
-        let (mut outcome, mut unvisited) = (None, self.stack.frames.len());
+        let (backend, mut outcome) = (self.backend.clone(), None);
         let mut show = |machine: &mut Self, activation: Activation| {
             if !activation.body.bytecode.root.0.is_builtin {
                 outcome = visit(machine, activation).break_value();
             }
             if outcome.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
-        // The interpreter's frames above an entry's count are newer than the compiled frames that lead
-        // to that entry, so the counts are needed first.
-        let mut floors = self.entry_floors().into_iter();
-        let mut is_new_run = true;
-        let (backend, control) = (self.backend.clone(), Arc::clone(&self.world.heap.control));
-        let mut on_native_frame = |frame: NativeFrame| {
-            if std::mem::take(&mut is_new_run) {
-                let floor = floors.next().unwrap_or(0).min(unvisited);
-                for index in (floor..std::mem::replace(&mut unvisited, floor)).rev() {
-                    let activation = self.interpreted_activation(index);
-                    show(self, activation)?;
-                }
+        let mut newer_exits = self.exits.len();
+        let mut walk = || loop {
+            let backend = backend.as_ref().filter(|_| top.exit_sp != bottom.exit_sp);
+            // A run that has not called out of machine code has no newer frames of the interpreter's.
+            let exit =
+                self.exits[..newer_exits].iter().rposition(|exit| exit.exit_sp == top.exit_sp);
+            newer_exits = exit.unwrap_or(newer_exits);
+            let floor = backend
+                .map_or(bottom.frames, |_| exit.map_or(top.frames, |exit| self.exits[exit].frames));
+            for index in (floor..top.frames).rev() {
+                let frame = self.stack.frames[index];
+                show(self, Activation::of(&frame, Storage::Interpreted { base: frame.base() }))?;
             }
-            match frame {
-                NativeFrame::Activation { body, pc, address, depth } => show(
-                    self,
-                    Activation { body, pc, storage: Storage::Compiled { address, depth } },
-                ),
-                NativeFrame::Entry { .. } => {
-                    is_new_run = true;
-                    ControlFlow::Continue(())
-                }
-            }
+            let Some(backend) = backend else { return ControlFlow::Continue(()) };
+            let end = backend.walk_run(top.exit_sp, &mut |activation| show(self, activation))?;
+            top = StackMark { frames: floor.min(top.frames), exit_sp: end.next };
         };
-        let walked = backend.map_or(ControlFlow::Continue(()), |backend| {
-            backend.walk(&control, &mut on_native_frame)
-        });
-        if walked.is_continue() {
-            _ = (0..unvisited).rev().try_for_each(|index| {
-                let activation = self.interpreted_activation(index);
-                show(self, activation)
-            });
-        }
+        _ = walk();
         outcome
-    }
-
-    /// For each entry into machine code, newest first, how many frames the interpreter had then.
-    fn entry_floors(&self) -> Vec<usize> {
-        let mut floors = Vec::new();
-        if let Some(backend) = &self.backend {
-            _ = backend.walk(&self.world.heap.control, &mut |frame| {
-                if let NativeFrame::Entry { interpreted } = frame {
-                    floors.push(interpreted);
-                }
-                ControlFlow::Continue(())
-            });
-        }
-        floors
-    }
-
-    fn interpreted_activation(&self, index: usize) -> Activation {
-        let frame = self.stack.frames[index];
-        Activation {
-            body: frame.body,
-            pc: frame.pc(),
-            storage: Storage::Interpreted { base: frame.base },
-        }
     }
 
     /// The activation that has `depth` newer ones.
@@ -107,31 +111,40 @@ impl Machine {
         })
     }
 
-    /// What each local's register holds: its value or cell, or the hole.
-    fn local_registers(&mut self, activation: Activation) -> Vec<Word> {
-        let count = activation.body.locals;
-        self.world.heap.count_work(1 + count);
+    /// What the function's register holds, and each local's: its value or cell, or the hole.
+    fn registers_of(&mut self, activation: Activation) -> Vec<Word> {
+        let count = 1 + activation.body.locals;
+        self.world.heap.count_work(count);
         match activation.storage {
-            Storage::Interpreted { base } => self.stack.registers[base + 1..][..count].to_vec(),
+            Storage::Interpreted { base } => self.stack.registers[base..][..count].to_vec(),
+            Storage::Frozen { coroutine, base } => {
+                self.with_frozen(coroutine, |_, frozen| frozen.registers[base..][..count].to_vec())
+            }
             Storage::Compiled { address, depth } => {
-                let mut locals = vec![Word::HOLE; count];
+                let mut registers = vec![Word::HOLE; count];
                 let heap = &mut self.world.heap;
                 for (register, value) in
                     self.backend.iter().flat_map(|it| it.read_registers(heap, address, depth))
                 {
-                    if let Some(local) = locals.get_mut(register.index().wrapping_sub(1)) {
-                        *local = value;
+                    if let Some(place) = registers.get_mut(register.index()) {
+                        *place = value;
                     }
                 }
-                locals
+                registers
             }
         }
+    }
+
+    /// The function that is running, unless the compiler dropped it.
+    pub(crate) fn read_function(&mut self, activation: Activation) -> Option<Word> {
+        Some(self.registers_of(activation)[Register::FUNCTION.index()])
+            .filter(|it| it.as_function().is_some())
     }
 
     /// Each local's value, or the hole if it is unassigned or the compiler dropped it.
     pub(crate) fn read_locals(&mut self, activation: Activation) -> Vec<Word> {
         let value = |word: Word| if word.is_variable() { word.variable_value() } else { word };
-        self.local_registers(activation).into_iter().map(value).collect()
+        self.registers_of(activation).into_iter().skip(1).map(value).collect()
     }
 
     /// Returns false for a captured local of a root that is not observable, whose cell the
@@ -139,7 +152,7 @@ impl Machine {
     pub(crate) fn write_local(&mut self, activation: Activation, slot: u16, value: Word) -> bool {
         let (tree, register) = (&activation.body.bytecode.root.0, Register::local(slot));
         if tree.locals[usize::from(slot)].is_captured {
-            let cell = self.local_registers(activation)[usize::from(slot)];
+            let cell = self.registers_of(activation)[register.index()];
             let can_write = tree.is_observable && cell.is_variable();
             if can_write {
                 self.world.heap.set_variable(cell, value);
@@ -150,6 +163,9 @@ impl Machine {
             (Storage::Interpreted { base }, _) => {
                 self.stack.registers[base + register.index()] = value
             }
+            (Storage::Frozen { coroutine, base }, _) => self.with_frozen(coroutine, |_, frozen| {
+                frozen.registers[base + register.index()] = value
+            }),
             (Storage::Compiled { address, depth }, Some(backend)) => {
                 let code = backend.write_register(address, depth, register, value);
                 self.invalidate(vec![code], "one of its locals was set from outside");

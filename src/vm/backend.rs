@@ -1,5 +1,6 @@
 //! The seam between the interpreter and the compiler.
 
+use super::Activation;
 use std::ops::ControlFlow;
 use std::rc::Rc;
 
@@ -9,12 +10,47 @@ use crate::bytecode::{Pc, Register};
 use crate::calls::{Body, Compiled, Target};
 use crate::heap::{Control, Heap, Tracer, Word};
 
-/// One step of a walk down the native stack.
-pub(crate) enum NativeFrame {
-    /// One guest activation of the compiled frame at `address`; `depth` counts from the innermost.
-    Activation { body: Pinned<Body>, pc: Pc, address: usize, depth: usize },
-    /// Where Rust entered machine code, when the interpreter had this many frames.
-    Entry { interpreted: usize },
+/// Where a *run* ends: the compiled frames that one entry from Rust has led to.
+#[derive(Clone, Copy)]
+pub(crate) struct RunEnd {
+    /// How many frames the interpreter had at that entry.
+    pub(crate) interpreted: usize,
+    /// Where the next older run starts, or zero.
+    pub(crate) next: usize,
+}
+
+/// A compiled activation, as the interpreter would have it.
+pub(crate) struct RebuiltFrame {
+    pub(crate) body: Pinned<Body>,
+    pub(crate) pc: Pc,
+    pub(crate) is_tail_called: bool,
+    pub(crate) registers: Vec<(Register, Word)>,
+}
+
+/// A copy of a run, in a suspended coroutine. It keeps its code from being freed.
+pub(crate) trait FrozenCode {
+    fn activations(&self) -> usize;
+
+    /// How much native stack it takes. `None` if it cannot go back there.
+    fn stack_bytes(&self) -> Option<usize>;
+
+    /// About its memory.
+    fn bytes(&self) -> usize;
+
+    fn forbids_yields(&self) -> bool;
+
+    fn trace(&mut self, tracer: &mut Tracer<'_>);
+
+    /// Its activations, outermost first.
+    fn rebuild(&self, heap: &mut Heap) -> Vec<RebuiltFrame>;
+
+    /// Puts it back on the native stack, and runs `callee` as the call that its newest frame waits for.
+    /// Returns as [`Backend::enter`] does.
+    fn thaw(
+        self: Box<Self>,
+        machine: &mut Machine,
+        callee: &mut dyn FnMut(&mut Machine) -> Word,
+    ) -> Word;
 }
 
 pub(crate) trait Backend: std::any::Any {
@@ -30,29 +66,39 @@ pub(crate) trait Backend: std::any::Any {
     /// Runs a compiled target, with the function and exactly its parameters in the stack's
     /// registers from `base` on. Besides a value it can return [`Word::FAILED`] and
     /// [`Word::RESUME`].
-    fn enter(&self, machine: &mut Machine, target: Pinned<Target>, base: usize) -> Word;
+    fn enter(
+        &self,
+        machine: &mut Machine,
+        target: Pinned<Target>,
+        base: usize,
+        is_tail_called: bool,
+    ) -> Word;
 
     /// The same for a loop's code, which takes over the registers of a frame that was just popped.
-    fn enter_loop(&self, machine: &mut Machine, code: Rc<Compiled>, base: usize) -> Word;
+    fn enter_loop(
+        &self,
+        machine: &mut Machine,
+        code: Rc<Compiled>,
+        base: usize,
+        is_tail_called: bool,
+    ) -> Word;
 
     /// Makes each frame of invalid code continue in the interpreter when it is returned to, and
     /// frees the code that nothing can run any more.
     fn evict(&self, control: &Control);
 
-    /// Traces the values in compiled frames, and with `bodies` also what their code holds.
-    fn trace(
-        &self,
-        control: &Control,
-        tracer: &mut Tracer<'_>,
-        bodies: Option<&mut Vec<Pinned<Body>>>,
-    );
+    /// Traces the values in compiled frames, and in a full collection also what their code holds.
+    fn trace(&self, control: &Control, tracer: &mut Tracer<'_>);
 
-    /// The compiled activations, newest first, until `visit` breaks.
-    fn walk(
+    /// The activations of the run whose newest frame is at `start`, newest first, until `visit` breaks.
+    fn walk_run(
         &self,
-        control: &Control,
-        visit: &mut dyn FnMut(NativeFrame) -> ControlFlow<()>,
-    ) -> ControlFlow<()>;
+        start: usize,
+        visit: &mut dyn FnMut(Activation) -> ControlFlow<()>,
+    ) -> ControlFlow<(), RunEnd>;
+
+    /// Copies that run, unless it has no frame.
+    fn freeze(&self, start: usize) -> (Option<Box<dyn FrozenCode>>, RunEnd);
 
     /// The registers that a compiled activation has kept.
     fn read_registers(

@@ -19,6 +19,12 @@ const MAX_SEGMENT_BYTES: usize = 8 << 20;
 /// What moving to another segment takes from the guest's share, so that it cannot do so without end.
 const SWITCH_BYTES: usize = 4 << 10;
 
+/// A run of compiled frames that is thawed needs this much more for the Rust frames around it.
+const RUN_OVERHEAD_BYTES: usize = 2 << 10;
+/// What the interceptor of a stack overflow may use beyond the limits.
+const SPARE_DEPTH: usize = 200;
+const SPARE_STACK_BYTES: usize = 256 << 10;
+
 /// The native stack that the guest runs on.
 #[derive(Clone, Copy, Default)]
 pub(super) struct NativeStack {
@@ -30,6 +36,8 @@ pub(super) struct NativeStack {
     bound_to: (usize, Option<StackBounds>),
     /// How much the guest has left if a Rust function calls back on another stack.
     left_for_callback: usize,
+    /// Whether this is the spare stack.
+    is_spare: bool,
 }
 
 impl Machine {
@@ -52,7 +60,13 @@ impl Machine {
         let whole = roomy.unwrap_or_default();
         let end = (whole.low + RESERVED_STACK_BYTES).max(here.saturating_sub(share));
         let bound_to = (here, stack);
-        self.use_native_stack(NativeStack { whole, end, bound_to, left_for_callback: share });
+        self.use_native_stack(NativeStack {
+            whole,
+            end,
+            bound_to,
+            left_for_callback: share,
+            is_spare: false,
+        });
     }
 
     fn use_native_stack(&mut self, stack: NativeStack) {
@@ -81,7 +95,12 @@ impl Machine {
         }
         let result = on_new_segment(bytes, |whole| {
             let end = whole.low + RESERVED_STACK_BYTES;
-            self.use_native_stack(NativeStack { whole, end, ..NativeStack::default() });
+            self.use_native_stack(NativeStack {
+                whole,
+                end,
+                is_spare: before.is_spare,
+                ..NativeStack::default()
+            });
             call(self)
         });
         self.use_native_stack(before);
@@ -93,9 +112,41 @@ impl Machine {
     pub(super) fn with_callbacks<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
         let left = stack_pointer().saturating_sub(self.native_stack.end);
         let before = std::mem::replace(&mut self.native_stack.left_for_callback, left);
+        self.callbacks += 1;
         let result = work(self);
+        self.callbacks -= 1;
         self.native_stack.left_for_callback = before;
         result
+    }
+
+    /// Runs `work` with a little more depth and native stack than the limits allow, unless it has that already.
+    #[cold]
+    pub(super) fn with_spare_stack<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
+        let (before, bytes) = (self.native_stack, RESERVED_STACK_BYTES + SPARE_STACK_BYTES);
+        if before.is_spare || self.world.heap.ask_system(bytes).is_err() {
+            return work(self);
+        }
+        self.stack.max_frames += SPARE_DEPTH;
+        let result = on_new_segment(bytes, |whole| {
+            let end = whole.low + RESERVED_STACK_BYTES;
+            self.use_native_stack(NativeStack {
+                whole,
+                end,
+                is_spare: true,
+                ..NativeStack::default()
+            });
+            work(self)
+        });
+        self.use_native_stack(before);
+        self.stack.max_frames -= SPARE_DEPTH;
+        result
+    }
+
+    /// Whether this many runs of compiled frames, of this size together, fit on the native stack.
+    #[inline]
+    pub(super) fn has_stack_for_runs(&self, count: usize, bytes: usize) -> bool {
+        let needed = HANDOVER_STACK_BYTES + ENTRY_STACK_BYTES + count * RUN_OVERHEAD_BYTES + bytes;
+        (self.native_stack.end + needed..self.native_stack.whole.high).contains(&stack_pointer())
     }
 
     /// The lowest address of the native stack that the newest guest frames are on.
@@ -110,7 +161,7 @@ impl Machine {
 
     /// How many more activations the depth limit allows.
     #[inline]
-    pub(super) fn depth_left(&self) -> usize {
+    pub(crate) fn depth_left(&self) -> usize {
         self.stack.max_frames - self.stack.frames.len()
     }
 
@@ -123,7 +174,9 @@ impl Machine {
     ) -> Word {
         let before = self.stack.max_frames;
         self.stack.max_frames = self.stack.frames.len() + depth_left;
+        self.exits.push(self.stack_mark());
         let result = work(self);
+        self.exits.pop();
         self.stack.max_frames = before;
         result
     }
@@ -131,8 +184,7 @@ impl Machine {
     /// Once the native stack is used up, the interpreter makes all further calls on its own stack.
     #[inline]
     pub(super) fn has_stack_for_machine_code(&self) -> bool {
-        let lowest = self.native_stack.end + HANDOVER_STACK_BYTES + ENTRY_STACK_BYTES;
-        (lowest..self.native_stack.whole.high).contains(&stack_pointer())
+        self.has_stack_for_runs(0, 0)
     }
 
     /// Whether a compiled target can be entered with no safepoint first.

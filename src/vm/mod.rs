@@ -6,6 +6,9 @@
 mod activations;
 mod backend;
 mod call;
+mod coroutine;
+mod finalize;
+mod frozen;
 mod interpreter;
 mod invalidate;
 mod limits;
@@ -21,14 +24,18 @@ mod tiering;
 mod trampoline;
 mod unwind;
 
+use crate::heap::Handle;
+use crate::nodes::Reentrant;
 use std::rc::Rc;
 use std::time::Duration;
 
 pub(crate) use activations::{Activation, Storage};
-pub(crate) use backend::{Backend, NativeFrame};
-pub(crate) use trampoline::EntryTrampoline;
+pub(crate) use backend::{Backend, FrozenCode, RebuiltFrame, RunEnd};
+pub(crate) use trampoline::{EntryTrampoline, TAIL_CALLED};
 
+pub use coroutine::Unyieldable;
 pub(crate) use stack::Stack;
+pub(crate) use unwind::Interceptor;
 
 use crate::calls::{Events, Policy, Registry};
 use crate::heap::{Heap, Request, Word};
@@ -48,6 +55,16 @@ pub(crate) struct Machine {
     pub(crate) events: Events,
     /// Whether the calls that the host makes through its present `Targets` have one timeout together.
     pub(crate) shares_timeout: bool,
+    pub(crate) interceptor: Option<Interceptor>,
+    pub(crate) finalizer: Option<Reentrant>,
+    /// The object whose keys are the language's globals, if it keeps them in one.
+    pub(crate) globals_object: Option<Handle>,
+    is_finalizing: bool,
+    coroutines: coroutine::Coroutines,
+    /// How many Rust functions that may call back are running.
+    callbacks: usize,
+    /// Where each run of compiled frames has called out of machine code, oldest first.
+    exits: Vec<activations::StackMark>,
     native_stack: limits::NativeStack,
 
     /// The values of the recipe that is being evaluated. They are not roots.
@@ -98,6 +115,13 @@ impl Machine {
             counters: Counters::default(),
             events: Events::default(),
             shares_timeout: false,
+            interceptor: None,
+            finalizer: None,
+            globals_object: None,
+            is_finalizing: false,
+            coroutines: coroutine::Coroutines::default(),
+            callbacks: 0,
+            exits: Vec::new(),
             native_stack: limits::NativeStack::default(),
             temps: Vec::new(),
         }

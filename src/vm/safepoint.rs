@@ -3,6 +3,8 @@
 //! At a safepoint every value in use is in a frame's registers, a compiled frame's stack map, a
 //! handle or the registry.
 
+use super::interpreter::drop_dead_cases;
+use crate::heap::Tracer;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Machine;
@@ -61,7 +63,7 @@ impl Machine {
             self.world.heap.collect_young(|tracer| {
                 self.stack.trace(tracer);
                 self.registry.trace_young(tracer);
-                self.backend.iter().for_each(|backend| backend.trace(&control, tracer, None));
+                self.backend.iter().for_each(|backend| backend.trace(&control, tracer));
             });
         }
     }
@@ -75,21 +77,30 @@ impl Machine {
     pub(super) fn collect_fully(&mut self, has_temporaries: bool) {
         self.stack.shrink();
         let control = std::sync::Arc::clone(&self.world.heap.control);
-        // SAFETY: as above. The marker adds all that marked code holds, so nothing reaches the records that it leaves unmarked.
-        unsafe {
-            self.world.heap.mark(&mut self.registry.marker(&mut |tracer, bodies| {
-                self.stack.trace(tracer);
-                bodies.extend(self.stack.frames.iter().map(|frame| frame.body));
-                if let Some(backend) = &self.backend {
-                    backend.trace(&control, tracer, Some(bodies));
-                }
-            }));
+        let is_observed = self.world.heap.is_observed();
+        if is_observed {
+            self.stack.clear_dead_registers();
+        }
+        let mut roots = |tracer: &mut Tracer<'_>| {
+            self.stack.trace(tracer);
+            self.stack.frames.iter().for_each(|frame| tracer.body(frame.body));
+            self.backend.iter().for_each(|backend| backend.trace(&control, tracer));
+        };
+        let mut marker = self.registry.marker(&mut roots, is_observed);
+        // SAFETY: as above. The marker adds all that marked code holds, and the caches that it did not trace
+        // are dropped before any guest code runs. So nothing reaches the records that it leaves unmarked.
+        let dead = unsafe {
+            self.world.heap.mark(&mut marker);
+            let dead = marker.doubtful;
+            drop_dead_cases(dead.cases);
             self.collect_young();
             self.world.heap.sweep();
             self.registry.forget_unmarked();
             self.registry.bodies.sweep();
             self.registry.targets.sweep();
-        }
+            dead.code
+        };
+        self.invalidate(dead, "a value that it held has died");
         if let Some(backend) = &self.backend {
             backend.evict(&control);
             self.world.heap.set_machine_code_bytes(backend.memory_bytes());

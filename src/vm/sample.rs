@@ -17,7 +17,7 @@ impl Machine {
         let caller = innermost.filter(is_at_entry).and_then(|_| self.activation_at(1));
         let running = caller.or(innermost);
 
-        if let Some(Activation { body, pc, storage }) = running {
+        if let Some(Activation { body, pc, storage, .. }) = running {
             let is_compiled = matches!(storage, Storage::Compiled { .. });
             self.events.emit(&body.target, || {
                 (EventKind::Sample { time, is_compiled }, Some(body.bytecode.location(pc)))

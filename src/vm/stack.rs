@@ -25,10 +25,28 @@ pub(crate) struct Frame {
     pub(crate) body: Pinned<Body>,
     /// The running instruction; for the top frame, as of the last time that it left the loop.
     pub(super) instruction: *const Cell<Packed>,
-    pub(crate) base: usize,
+    base: u32,
+    /// Whether it has replaced its caller.
+    pub(crate) is_tail_called: bool,
 }
 
 impl Frame {
+    #[inline]
+    pub(super) fn new(body: Pinned<Body>, base: usize, is_tail_called: bool) -> Self {
+        Self { body, instruction: body.code.as_ptr(), base: base as u32, is_tail_called }
+    }
+
+    /// The index of its first register.
+    #[inline]
+    pub(crate) fn base(&self) -> usize {
+        self.base as usize
+    }
+
+    #[inline]
+    pub(super) fn moved_to(self, base: usize) -> Self {
+        Self { base: base as u32, ..self }
+    }
+
     #[inline]
     pub(crate) fn pc(&self) -> Pc {
         (self.instruction.addr() - self.body.code.as_ptr().addr()) / size_of::<Packed>()
@@ -40,9 +58,19 @@ impl Frame {
         self.instruction = self.body.code.as_ptr().wrapping_add(pc);
     }
 
+    /// What the running instruction takes of the list that its call has returned.
     #[inline]
-    fn end(&self) -> usize {
-        self.base + self.body.frame_size
+    pub(super) fn taken_from(&self, list: Word) -> Word {
+        if list.as_tuple().is_some() && self.body.bytecode.takes_first(self.pc()) {
+            list.pick(0)
+        } else {
+            list
+        }
+    }
+
+    #[inline]
+    pub(super) fn end(&self) -> usize {
+        self.base() + self.body.frame_size
     }
 }
 
@@ -58,6 +86,8 @@ pub(crate) struct Stack {
 
 impl Stack {
     pub(super) fn new(max_frames: usize, reservation: Reservation) -> Self {
+        // Machine code counts the depth in 32 bits.
+        let max_frames = max_frames.min(i32::MAX as usize);
         Self { frames: Vec::new(), registers: Vec::new(), max_frames, reservation }
     }
 
@@ -112,6 +142,7 @@ impl Stack {
     #[cold]
     pub(super) fn grow(&mut self, end: usize) {
         let (registers, frames) = self.grown_sizes(end);
+        assert!(u32::try_from(registers).is_ok(), "calls check the number of registers");
         self.registers.reserve_exact(registers - self.registers.len());
         self.registers.resize(registers, Word::default());
         self.frames.reserve_exact(frames - self.frames.len());
@@ -143,9 +174,37 @@ impl Stack {
         base
     }
 
+    /// Pops the top frame, and moves the function and `count` arguments from `base` down to where it began.
+    /// Returns that place.
+    #[inline]
+    pub(super) fn replace_frame(&mut self, base: usize, count: usize) -> usize {
+        let own = self.frames.pop().map_or(base, |frame| frame.base());
+        let registers = &mut self.registers[own..=base + count];
+        for index in 0..=count {
+            registers[index] = registers[base - own + index];
+        }
+        own
+    }
+
+    /// Pushes frames whose registers are in place, `offset` above where they say.
+    pub(super) fn push_frames(&mut self, frames: &[Frame], offset: usize) {
+        let capacity = self.frames.capacity();
+        self.frames.extend(frames.iter().map(|frame| frame.moved_to(frame.base() + offset)));
+        if self.frames.capacity() != capacity {
+            self.count_bytes();
+        }
+    }
+
     /// Pushes a frame at `pc`, with the locals after the first `kept` unassigned.
-    pub(crate) fn push_frame(&mut self, body: Pinned<Body>, pc: Pc, base: usize, kept: usize) {
-        let mut frame = Frame { body, instruction: std::ptr::null(), base };
+    pub(crate) fn push_frame(
+        &mut self,
+        body: Pinned<Body>,
+        pc: Pc,
+        base: usize,
+        kept: usize,
+        is_tail_called: bool,
+    ) {
+        let mut frame = Frame::new(body, base, is_tail_called);
         frame.set_pc(pc);
         if frame.end() + SLACK > self.registers.len() || self.frames.len() == self.frames.capacity()
         {
@@ -157,13 +216,13 @@ impl Stack {
 
     #[inline]
     pub(crate) fn get(&mut self, register: Register) -> Word {
-        let base = self.frame().base;
+        let base = self.frame().base();
         self.registers[base + register.index()]
     }
 
     #[inline]
     pub(crate) fn set(&mut self, register: Register, value: Word) {
-        let base = self.frame().base;
+        let base = self.frame().base();
         self.registers[base + register.index()] = value;
     }
 
@@ -171,8 +230,30 @@ impl Stack {
     #[inline]
     pub(crate) fn complete(&mut self, result: Word) {
         let frame = *self.frame();
-        self.set(Register(frame.body.code[frame.pc()].get().a), result);
+        self.set(Register(frame.body.code[frame.pc()].get().a), frame.taken_from(result));
         self.frame().set_pc(frame.pc() + 1);
+    }
+
+    /// Clears the registers that hold neither a local in its scope nor a value that is read again, in
+    /// the frames of the roots that have scopes.
+    pub(super) fn clear_dead_registers(&mut self) {
+        for (index, frame) in self.frames.iter().enumerate() {
+            let bytecode = &frame.body.bytecode;
+            if bytecode.root.0.scopes.is_empty() || !bytecode.is_liveness_small() {
+                continue;
+            }
+            let end = self
+                .frames
+                .get(index + 1)
+                .map_or(frame.end(), |callee| callee.base().min(frame.end()));
+            let live = bytecode.liveness(true).before(frame.pc());
+            for (register, word) in self.registers[frame.base()..end].iter_mut().enumerate().skip(1)
+            {
+                if !live.contains(register) && word.is_pointer() {
+                    *word = Word::NULL;
+                }
+            }
+        }
     }
 
     /// Traces the registers of all frames.

@@ -1,5 +1,6 @@
 //! Compiles targets and running loops when they get hot.
 
+use crate::heap::Request;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -11,9 +12,6 @@ use crate::heap::Word;
 
 /// The count at which a loop that cannot be compiled is next looked at.
 const NEVER: u32 = u32::MAX - 1;
-/// Liveness takes a bit for each register at each instruction of the whole function.
-const MAX_LIVENESS_BITS: usize = 1 << 24;
-
 impl Machine {
     /// Whether the body's target has code, after compiling it if that is due. A safepoint.
     pub(super) fn compile_if_hot(&mut self, body: Pinned<Body>) -> bool {
@@ -42,7 +40,7 @@ impl Machine {
         let backend = self.backend.clone()?;
         let (mut code, mut time) = (None, Duration::ZERO);
         let is_too_large = body.bytecode.span(loop_header).len() > self.policy.max_compiled_size;
-        if !is_too_large && body.code.len() * body.frame_size <= MAX_LIVENESS_BITS {
+        if !is_too_large && body.bytecode.is_liveness_small() {
             // Machine code embeds only values that never move.
             self.collect_young();
             let start = Instant::now();
@@ -77,7 +75,7 @@ impl Machine {
         let header = frame.pc().wrapping_add_signed(back_edge.offset());
         self.stack.frame().set_pc(header);
         let (turns, next_check) = back_edge.repeat_counts();
-        if turns < next_check {
+        if turns < next_check || self.world.heap.control.is_requested(Request::Finalize) {
             return Word::RESUME;
         }
         // Halving keeps the count from reaching the half of the word above it.
@@ -100,7 +98,7 @@ impl Machine {
         };
         self.counters.osr_entries += 1;
         self.stack.frames.pop();
-        backend.enter_loop(self, code, frame.base)
+        backend.enter_loop(self, code, frame.base(), frame.is_tail_called)
     }
 
     /// Has the loops that have no code profile some more before they are compiled.

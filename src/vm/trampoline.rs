@@ -7,6 +7,9 @@ use crate::arena::Pinned;
 use crate::calls::Target;
 use crate::heap::{Control, Word};
 
+/// Added to the depth that is left, for an activation that has replaced its caller.
+pub(crate) const TAIL_CALLED: usize = 1 << (usize::BITS - 1);
+
 /// The backend's entry stub. It takes the control block, the target, its function and arguments,
 /// the number of interpreted frames, the code to run, and how many more activations the depth limit allows.
 #[derive(Clone, Copy)]
@@ -29,10 +32,11 @@ impl EntryTrampoline {
         target: usize,
         code: usize,
         arguments: *const Word,
+        is_tail_called: bool,
     ) -> Word {
         let (control, frames) =
             (&raw const *machine.world.heap.control, machine.stack.frames.len());
-        let depth_left = machine.depth_left();
+        let depth_left = machine.depth_left() | if is_tail_called { TAIL_CALLED } else { 0 };
         // SAFETY: passed on to the caller. Machine code reaches the machine only through this
         // pointer, and the one before is restored for the frames below.
         unsafe {
@@ -63,17 +67,16 @@ impl Machine {
     ) -> Word {
         assert!(words.len() >= EntryTrampoline::WORDS);
         let is_open = target.is_compiled.get()
-            && (target.callee.parameters as usize) < EntryTrampoline::WORDS
+            && (target.callee.least_arguments as usize) < EntryTrampoline::WORDS
             && self.can_enter_machine_code();
         let Some(trampoline) = self.trampoline.filter(|_| is_open) else {
             return self.call_through_stack(target, &words[..=count]);
         };
-        target.calls.update(|calls| calls + 1);
+        target.count_entry();
         target.calls_to_code.update(|calls| calls + 1);
-        target.heat.update(|heat| heat + 1);
         let (floor, code) = (self.stack.frames.len(), target.callee.entry.get());
         // SAFETY: a target's entry is always valid, and all its parameters are among the words.
-        match unsafe { trampoline.enter(self, target.address(), code, words.as_ptr()) } {
+        match unsafe { trampoline.enter(self, target.address(), code, words.as_ptr(), false) } {
             Word::RESUME => self.run(floor),
             result => result,
         }

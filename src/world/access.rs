@@ -3,6 +3,7 @@
 
 use super::World;
 use crate::diagnostics::Error;
+use crate::heap::Advance;
 use crate::heap::{Growth, ObjectRef, Payment, Stored, StringRef, Word};
 
 /// A string up to this long is compared or hashed without a look at the limits.
@@ -36,7 +37,7 @@ impl World {
 
     /// A flat string that is about to be hashed or compared.
     #[inline(always)]
-    fn scanned(&mut self, string: StringRef) -> Result<StringRef, Error> {
+    pub(crate) fn scanned(&mut self, string: StringRef) -> Result<StringRef, Error> {
         if string.len() <= SHORT_TEXT_BYTES { Ok(string) } else { self.scanned_long(string) }
     }
 
@@ -75,11 +76,11 @@ impl World {
         {
             return Ok(());
         }
-        self.set_property_near_limits(object, key, value, retry)
+        self.set_property_with_admission(object, key, value, retry)
     }
 
     #[cold]
-    fn set_property_near_limits(
+    fn set_property_with_admission(
         &mut self,
         object: ObjectRef,
         key: StringRef,
@@ -117,6 +118,64 @@ impl World {
         }
     }
 
+    /// For a key that is neither a string nor a small integer.
+    pub(crate) fn set_other_entry(
+        &mut self,
+        object: ObjectRef,
+        key: Word,
+        value: Word,
+        retry: Retry,
+    ) -> Result<(), Error> {
+        if self.heap.is_full() {
+            self.admit_store(Some(object.word()), self.heap.other_entry(object, key), value)?;
+        }
+        let mut payment = Payment::Due;
+        while let Err(growth) = self.heap.set_other_entry(object, key, value, payment) {
+            payment = self.pay_for(object, growth, retry)?;
+        }
+        Ok(())
+    }
+
+    /// Stores elements from the key `first` on. A vector that is filled in batches doubles.
+    pub(crate) fn fill(
+        &mut self,
+        object: ObjectRef,
+        first: usize,
+        elements: &[Word],
+    ) -> Result<(), Error> {
+        let (end, capacity) =
+            (first.saturating_add(elements.len()), object.vector().bytes() / size_of::<Word>());
+        if self.heap.is_full() {
+            for &element in elements {
+                self.admit_store(Some(object.word()), Word::HOLE, element)?;
+            }
+        }
+        if end > capacity && !elements.is_empty() {
+            let bytes = end.max(capacity * 2).saturating_mul(size_of::<Word>());
+            self.charge(bytes, bytes)?;
+            self.heap.reserve_elements(object, bytes / size_of::<Word>());
+        }
+        self.heap.fill(object, first, elements.iter().copied());
+        Ok(())
+    }
+
+    /// The cursor of the next key, if there is one.
+    #[inline]
+    pub(crate) fn advance(
+        &mut self,
+        object: ObjectRef,
+        mut cursor: i64,
+    ) -> Result<Option<i64>, Error> {
+        loop {
+            cursor = match self.heap.advance(object, cursor) {
+                Advance::Found(next) => return Ok(Some(next)),
+                Advance::Ended => return Ok(None),
+                Advance::Paused(last) => last,
+            };
+            self.poll()?;
+        }
+    }
+
     /// To be called before `holder`, or a global if there is none, gets `new` in place of `old`.
     #[inline]
     pub(crate) fn admit_store(
@@ -148,10 +207,17 @@ impl World {
     /// Returns the value that the key had, or the hole.
     pub(crate) fn remove(&mut self, object: ObjectRef, key: Word) -> Result<Word, Error> {
         self.heap.note_release();
+        if self.heap.conventions.null_is_absent {
+            let key =
+                key.as_string().map_or(Ok(key), |key| self.scanned(key).map(StringRef::word))?;
+            return Ok(self.heap.clear(object, key));
+        }
         if let Some(index) = key.as_int() {
             return Ok(self.heap.remove_element(object, index));
         }
-        let Some(key) = key.as_string() else { return Ok(Word::HOLE) };
+        let Some(key) = key.as_string() else {
+            return Ok(self.heap.remove_other_entry(object, key));
+        };
         let key = self.scanned(key)?;
         if let Err(growth) = self.heap.growth_to_remove(object, key) {
             self.charge(growth.bytes, growth.bytes)?;

@@ -38,11 +38,10 @@ impl Lowering<'_> {
     fn branch(&mut self, node: NodeIndex, when: bool, label: &mut Label) {
         let tree = self.tree;
         self.scoped(|this| match tree.nodes[node].kind {
-            NodeKind::Constant(constant) => {
-                let truth =
-                    !matches!(tree.constants[constant], Constant::Null | Constant::Bool(false));
-                label.extend((truth == when).then(|| this.jump(node)));
+            NodeKind::Constant(_) => {
+                label.extend((this.truth_of(node) == Some(when)).then(|| this.jump(node)));
             }
+            NodeKind::If => this.branch_on_choice(node, when, label),
             kind @ (NodeKind::And | NodeKind::Or) => {
                 let (stops_on, mut past) = (kind == NodeKind::Or, Label::new());
                 this.short_circuit_operands(node, |this, operand, is_last| {
@@ -62,6 +61,28 @@ impl Lowering<'_> {
                 );
             }
         });
+    }
+
+    fn truth_of(&self, node: NodeIndex) -> Option<bool> {
+        let NodeKind::Constant(constant) = self.tree.nodes[node].kind else { return None };
+        Some(!matches!(self.tree.constants[constant], Constant::Null | Constant::Bool(false)))
+    }
+
+    /// The same for an `if`, so that a negation, which chooses between constants, needs no code.
+    fn branch_on_choice(&mut self, node: NodeIndex, when: bool, label: &mut Label) {
+        let [condition, then, otherwise] = self.children(node);
+        if let (Some(first), Some(second)) = (self.truth_of(then), self.truth_of(otherwise))
+            && first != second
+        {
+            return self.branch(condition, when == first, label);
+        }
+        let mut to_otherwise = Label::new();
+        self.branch(condition, false, &mut to_otherwise);
+        self.conditional(|this| this.branch(then, when, label));
+        let to_end = self.jump(node);
+        self.bind(to_otherwise);
+        self.conditional(|this| this.branch(otherwise, when, label));
+        self.bind([to_end]);
     }
 
     pub(super) fn short_circuit(&mut self, node: NodeIndex, stops_on: bool, to: Option<Register>) {
@@ -114,16 +135,36 @@ impl Lowering<'_> {
     pub(super) fn try_catch(&mut self, node: NodeIndex, slot: u16, to: Option<Register>) {
         let [body, handler] = self.children(node);
         let first = self.instructions.len();
+        self.open_handlers += 1;
         self.conditional(|this| this.lower(body, to));
+        self.open_handlers -= 1;
         let to_end = self.jump(node);
+        let saved =
+            (self.tree.nodes[node].kind == NodeKind::Cleanup(slot)).then(|| self.temporary());
         self.conditional(|this| {
             this.scoped(|this| {
                 let caught = this.temporary();
-                this.handlers.push(Handler { covers: first..to_end, start: to_end + 1, caught });
+                this.handlers.push(Handler {
+                    covers: first..to_end,
+                    start: to_end + 1,
+                    caught,
+                    saved,
+                });
                 this.store(node, VariableSlot::Local(slot), caught);
             });
-            this.lower(handler, to);
+            this.lower(handler, to.filter(|_| saved.is_none()));
         });
+        if let Some(from) = saved {
+            self.emit(node, Instruction::Rethrow { from });
+        }
         self.bind([to_end]);
+    }
+
+    pub(super) fn labelled(&mut self, node: NodeIndex, label: u32) {
+        let ([body], outer) =
+            (self.children(node), std::mem::take(&mut self.exits[label as usize]));
+        self.conditional(|this| this.lower(body, None));
+        let exits = std::mem::replace(&mut self.exits[label as usize], outer);
+        self.bind(exits);
     }
 }

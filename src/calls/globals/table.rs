@@ -42,6 +42,10 @@ impl Globals {
         *entry.or_insert_with(|| self.pool.insert(Global::new()))
     }
 
+    pub(crate) fn names(&self) -> Vec<Arc<str>> {
+        self.by_name.keys().cloned().collect()
+    }
+
     pub(crate) fn count(&self) -> usize {
         self.by_name.len()
     }

@@ -27,7 +27,9 @@ impl Registry {
             Constant::Bool(value) => Word::bool(*value),
             Constant::Integer(value) => heap.integer(value.clone()),
             Constant::Float(bits) => heap.float(f64::from_bits(*bits)),
-            Constant::String(text) => heap.intern(text),
+            Constant::String(text) => heap.intern(&**text),
+            Constant::Bytes(bytes) => heap.intern(bytes),
+            Constant::EmptyTuple => Word::empty_tuple(),
             Constant::Function(name) => self.globals.function(heap, name),
         };
         let links = Links {

@@ -27,6 +27,8 @@ pub(crate) struct Registry {
     pub(crate) globals: Globals,
     /// The assumption that the heap is not full. Machine code that stores inline relies on it.
     pub(crate) free_stores: Assumption,
+    /// The assumption that no function is given another variable to share. All machine code relies on it.
+    pub(crate) fixed_captures: Assumption,
     /// The remembered set: the bodies, and the places in strategies' state, that may have taken a
     /// young value since the last young collection.
     remembered_bodies: Vec<Pinned<Body>>,

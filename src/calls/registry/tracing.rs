@@ -1,5 +1,6 @@
 //! Shows the collector what targets, bodies and globals hold, and forgets the dead.
 
+use crate::calls::{Case, Compiled};
 use std::cell::Cell;
 use std::rc::Rc;
 
@@ -27,17 +28,23 @@ impl Registry {
         }
         for body in self.remembered_bodies.drain(..) {
             body.is_remembered.set(false);
-            body.trace_values(tracer);
+            body.trace_links(tracer);
+            body.for_each_case(|case| case.trace(tracer));
         }
         self.globals.trace_young(tracer);
     }
 
-    /// Marks the targets and bodies that a full collection reaches. `roots` traces the words, and
-    /// lists the bodies, that are in use outside the heap and this registry.
-    pub(crate) fn marker<'m, 'r>(&'m mut self, roots: &'m mut TraceRoots<'r>) -> Marker<'m, 'r> {
+    /// Marks the targets and bodies that a full collection reaches. `roots` traces the words and the
+    /// bodies that are in use outside the heap and this registry. If `has_weak_caches`, no case or
+    /// machine code keeps an object or a function alive.
+    pub(crate) fn marker<'m, 'r>(
+        &'m mut self,
+        roots: &'m mut TraceRoots<'r>,
+        has_weak_caches: bool,
+    ) -> Marker<'m, 'r> {
         self.held_targets.prune(drop);
         self.prune_holds();
-        Marker { registry: self, roots, bodies: Vec::new() }
+        Marker { registry: self, roots, has_weak_caches, doubtful: DoubtfulCaches::default() }
     }
 
     /// Clears the references that keep nothing alive: known sites, and tables of clones.
@@ -72,21 +79,29 @@ impl Marked for Body {
     }
 }
 
-type TraceRoots<'r> = dyn FnMut(&mut Tracer<'_>, &mut Vec<Pinned<Body>>) + 'r;
+type TraceRoots<'r> = dyn FnMut(&mut Tracer<'_>) + 'r;
 
 pub(crate) struct Marker<'m, 'r> {
     registry: &'m Registry,
     roots: &'m mut TraceRoots<'r>,
-    /// Reached, and perhaps not traced yet.
-    bodies: Vec<Pinned<Body>>,
+    has_weak_caches: bool,
+    pub(crate) doubtful: DoubtfulCaches,
+}
+
+/// The caches that hold a value which marking has not reached. Those that are left at its end were
+/// not traced, and must be dropped.
+#[derive(Default)]
+pub(crate) struct DoubtfulCaches {
+    pub(crate) cases: Vec<(Pinned<Body>, Rc<Case>)>,
+    pub(crate) code: Vec<Rc<Compiled>>,
 }
 
 impl Marker<'_, '_> {
-    fn trace_bodies(&mut self, tracer: &mut Tracer<'_>) {
-        while let Some(body) = self.bodies.pop() {
-            if !body.is_marked.replace(true) {
-                body.trace_fully(tracer, &mut self.bodies);
-            }
+    fn trace_compiled(&mut self, code: Rc<Compiled>, tracer: &mut Tracer<'_>) {
+        if self.has_weak_caches && !code.is_alive(tracer) {
+            self.doubtful.code.push(code);
+        } else {
+            code.trace(tracer);
         }
     }
 }
@@ -100,22 +115,48 @@ impl CodeTracer for Marker<'_, '_> {
             site.trace(tracer);
         }
         self.registry.globals.trace_all(tracer);
-        (self.roots)(tracer, &mut self.bodies);
-        self.trace_bodies(tracer);
+        (self.roots)(tracer);
     }
 
     fn trace_code(&mut self, code: CodeRef, tracer: &mut Tracer<'_>) {
         let target = Target::of(code);
         if !target.is_marked.replace(true) {
-            self.bodies.extend(target.body.get());
+            if let Some(body) = target.body.get() {
+                tracer.body(body);
+            }
             if let Some(source) = target.source() {
                 tracer.code(source.code());
             }
             target.strategy_states.trace(tracer);
             if let Some(code) = target.compiled() {
-                code.trace(tracer, &mut self.bodies);
+                self.trace_compiled(code, tracer);
             }
-            self.trace_bodies(tracer);
         }
+    }
+
+    fn trace_body(&mut self, body: Pinned<Body>, tracer: &mut Tracer<'_>) {
+        if body.is_marked.replace(true) {
+            return;
+        }
+        body.trace_links(tracer);
+        body.for_each_case(|case| {
+            if self.has_weak_caches && !case.is_alive(tracer) {
+                self.doubtful.cases.push((body, Rc::clone(case)));
+            } else {
+                case.trace(tracer);
+            }
+        });
+        for code in body.all_loop_code() {
+            self.trace_compiled(code, tracer);
+        }
+    }
+
+    fn trace_live_caches(&mut self, tracer: &mut Tracer<'_>) -> bool {
+        let DoubtfulCaches { cases, code } = &mut self.doubtful;
+        let cases: Vec<_> = cases.extract_if(.., |(_, case)| case.is_alive(tracer)).collect();
+        let code: Vec<_> = code.extract_if(.., |code| code.is_alive(tracer)).collect();
+        cases.iter().for_each(|(_, case)| case.trace(tracer));
+        code.iter().for_each(|code| code.trace(tracer));
+        !cases.is_empty() || !code.is_empty()
     }
 }

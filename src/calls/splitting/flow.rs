@@ -71,7 +71,7 @@ impl ParameterFlow {
                 NodeKind::Block if tree.nodes[node].first_child.is_some() => {
                     copies.extend(children.last().map(into_node));
                 }
-                NodeKind::Try(slot) => {
+                NodeKind::Try(slot) | NodeKind::Cleanup(slot) => {
                     sources[local(slot)] |= OTHER;
                     copies.extend(children.map(into_node));
                 }

@@ -55,6 +55,8 @@ pub(in crate::engine) fn mismatch(expected: &str, found: Value<'_>) -> Error {
         Kind::Function => "a function",
         Kind::UndefinedFunction => "an undefined function",
         Kind::Object => "an object",
+        Kind::Tuple => "a tuple",
+        Kind::Coroutine => "a coroutine",
         Kind::Foreign => match found.0.as_view() {
             Some(view) => &format!("a `{}`", (view.class().name)()),
             None => "foreign data",
@@ -108,7 +110,7 @@ convert!(i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize => |valu
 #[cold]
 #[inline(never)]
 fn large_integer<T: for<'i> TryFrom<&'i dashu_int::IBig>>(value: Value<'_>) -> Result<T, Error> {
-    let fitting = value.0.as_big_int().and_then(|big| big.try_into().ok());
+    let fitting = value.0.as_integer().and_then(|big| (&*big).try_into().ok());
     let expected = || format!("an integer that fits `{}`", std::any::type_name::<T>());
     fitting.ok_or_else(|| mismatch(&expected(), value))
 }

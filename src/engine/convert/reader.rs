@@ -132,7 +132,7 @@ impl<'a> Reader<'a> {
         }
         let mut elements = Vec::new();
         self.for_each_entry(value, |key, element| {
-            if key.as_int() != Some(elements.len() as i64) {
+            if key.as_int() != Some(i64::from(self.first_index()) + elements.len() as i64) {
                 return Err(mismatch("an array", value));
             }
             self.charge(element_bytes.max(size_of_val(&element)))?;

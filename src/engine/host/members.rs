@@ -111,7 +111,9 @@ impl<T: HostType> Members<'_, T> {
                     return lend_part(cx, &whole, &*field);
                 };
                 let texts = texts.0.as_object().expect("the step passes the texts");
-                Ok(Value::new(texts.vector().element(choices.find(text))))
+                Ok(Value::new(
+                    texts.vector().element(cx.first_index() as usize + choices.find(text)),
+                ))
             })
         };
         self.add(name, Member { get, compare: Some(Box::new(compare)), method: None })

@@ -100,7 +100,7 @@ impl Search<'_> {
                 NodeKind::Set(VariableSlot::Local(slot)) | NodeKind::Declare(slot) => {
                     (slot, node.first_child.and_then(|value| self.mention(tree, value)))
                 }
-                NodeKind::Try(slot) => (slot, None),
+                NodeKind::Try(slot) | NodeKind::Cleanup(slot) => (slot, None),
                 _ => continue,
             };
             match (&mut held[usize::from(slot)], mention) {

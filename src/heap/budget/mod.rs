@@ -90,7 +90,11 @@ impl Heap {
 
     /// What counts toward the limit outside the nursery. After a full collection all of it is alive.
     pub(crate) fn tenured_bytes(&self) -> usize {
-        self.old.bytes + self.budget.reserved.total() + self.shapes.bytes() + self.symbols.bytes()
+        self.old.bytes
+            + self.budget.reserved.total()
+            + self.shapes.bytes()
+            + self.symbols.bytes()
+            + self.identities.bytes()
     }
 
     /// All that counts toward the limit, garbage included.

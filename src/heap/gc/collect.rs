@@ -12,6 +12,9 @@
 
 #![deny(clippy::wildcard_enum_match_arm)]
 
+use super::weak::WeakState;
+use crate::heap::object::dictionary::DictionaryRef;
+use crate::heap::value::function::BodyRef;
 use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::ops::Range;
@@ -28,16 +31,26 @@ const SLICE_CELLS: usize = 1024;
 pub(crate) trait CodeTracer {
     fn trace_roots(&mut self, tracer: &mut Tracer<'_>);
     fn trace_code(&mut self, code: CodeRef, tracer: &mut Tracer<'_>);
+
+    fn trace_body(&mut self, body: BodyRef, tracer: &mut Tracer<'_>);
+
+    /// Traces the caches that hold their values weakly, where those have turned out to be alive.
+    /// Returns whether there was one.
+    fn trace_live_caches(&mut self, tracer: &mut Tracer<'_>) -> bool;
 }
 
 /// Visits each place that holds a value: keeps the value alive, and updates the place if it moves.
 pub(crate) struct Tracer<'h> {
-    heap: &'h mut Heap,
+    pub(super) heap: &'h mut Heap,
     is_full: bool,
+    /// Whether this is a full collection in a heap that may have weak objects.
+    has_weakness: bool,
+    pub(super) weak: WeakState,
     unscanned: Vec<CellRef>,
     /// The rest of each vector whose scan was put off.
     unscanned_slices: Vec<(CellRef, Range<usize>)>,
     unscanned_code: Vec<CodeRef>,
+    unscanned_bodies: Vec<BodyRef>,
     visited_roots: usize,
 }
 
@@ -71,6 +84,35 @@ impl Tracer<'_> {
     pub(crate) fn code(&mut self, code: CodeRef) {
         if self.is_full && self.unscanned_code.last() != Some(&code) {
             self.unscanned_code.push(code);
+        }
+    }
+
+    pub(crate) fn body(&mut self, body: BodyRef) {
+        if self.is_full && self.unscanned_bodies.last() != Some(&body) {
+            self.unscanned_bodies.push(body);
+        }
+    }
+
+    pub(crate) fn is_full(&self) -> bool {
+        self.is_full
+    }
+
+    /// Whether the class that is fixed in this shape, if it has one, has been marked.
+    pub(crate) fn is_shape_alive(&self, shape: ShapeId) -> bool {
+        !shape.is_object() || self.is_alive(self.heap.shapes.fixed_class(shape))
+    }
+
+    /// Marks until nothing more can be reached.
+    fn finish_marking(&mut self, code: &mut dyn CodeTracer) {
+        loop {
+            self.drain();
+            if let Some(next) = self.unscanned_code.pop() {
+                code.trace_code(next, self);
+            } else if let Some(next) = self.unscanned_bodies.pop() {
+                code.trace_body(next, self);
+            } else if !self.trace_next_weak() && !code.trace_live_caches(self) {
+                return;
+            }
         }
     }
 
@@ -115,6 +157,12 @@ impl Tracer<'_> {
         copy.word()
     }
 
+    fn trace_active_coroutines(&mut self) {
+        for index in 0..self.heap.active_coroutines.len() {
+            self.heap.active_coroutines[index] = self.visit(self.heap.active_coroutines[index]);
+        }
+    }
+
     fn drain(&mut self) {
         loop {
             self.drain_cells();
@@ -126,9 +174,34 @@ impl Tracer<'_> {
     fn drain_cells(&mut self) {
         while let Some(cell) = self.unscanned.pop() {
             let waiting = self.unscanned.len();
-            self.scan(cell);
+            if !self.has_weakness || !self.scan_weakly(cell) {
+                self.scan(cell);
+            }
             // The first child goes next, so that a tree is copied in the order that walks read it.
             self.unscanned[waiting..].reverse();
+        }
+    }
+
+    /// Traces the ephemerons that wait for this cell. Returns whether it is a weak object, which is
+    /// not to be scanned.
+    #[inline(never)]
+    fn scan_weakly(&mut self, cell: CellRef) -> bool {
+        for value in self.weak.ephemerons.swap_remove(&cell.word()).unwrap_or_default() {
+            self.visit(value);
+        }
+        cell.word().as_object().is_some_and(|object| self.defer_if_weak(object))
+    }
+
+    fn mark_entries(&mut self, dictionary: DictionaryRef) {
+        dictionary.for_each_present(|key, value| {
+            self.visit(key.unwrap_or(Word::NULL));
+            self.visit(value);
+        });
+        if let Some(shape) = dictionary.instance_shape.get() {
+            self.shape(shape);
+        }
+        if dictionary.has_vacancies() {
+            self.weak.dictionaries.push(dictionary);
         }
     }
 
@@ -153,9 +226,14 @@ impl Tracer<'_> {
                     self.code(function.code());
                 }
             }
-            AlsoTraces::DictionaryEntries => {
-                if let Some(dictionary) = cell.word().as_dictionary() {
-                    dictionary.trace(self.is_full, self);
+            AlsoTraces::DictionaryEntries => match cell.word().as_dictionary() {
+                Some(dictionary) if self.is_full => self.mark_entries(dictionary),
+                Some(dictionary) => dictionary.trace_young(self),
+                None => {}
+            },
+            AlsoTraces::SuspendedFrames => {
+                if let Some(coroutine) = cell.word().as_coroutine() {
+                    coroutine.trace(self);
                 }
             }
         }
@@ -221,11 +299,14 @@ impl Tracer<'_> {
 impl Heap {
     fn tracer(&mut self, is_full: bool) -> Tracer<'_> {
         Tracer {
+            has_weakness: is_full && self.weakness_rule.is_some(),
+            weak: WeakState::default(),
             heap: self,
             is_full,
             unscanned: Vec::new(),
             unscanned_slices: Vec::new(),
             unscanned_code: Vec::new(),
+            unscanned_bodies: Vec::new(),
             visited_roots: 0,
         }
     }
@@ -241,9 +322,12 @@ impl Heap {
         let old_bytes = self.old.bytes;
         let (remembered, mut handles) =
             (std::mem::take(&mut self.remembered), std::mem::take(&mut self.handles));
+        let mut finalization = std::mem::take(&mut self.finalization);
         let mut tracer = self.tracer(false);
         roots(&mut tracer);
         handles.trace(false, &mut tracer);
+        tracer.trace_active_coroutines();
+        finalization.trace_young(&mut tracer);
         while let Some((shape, class)) = tracer.heap.shapes.pop_young_class() {
             let class = tracer.visit(class);
             tracer.heap.shapes.move_class(shape, class);
@@ -253,7 +337,8 @@ impl Heap {
         }
         tracer.drain();
         let root_bytes = tracer.visited_roots * 8;
-        self.handles = handles;
+        (self.handles, self.finalization) = (handles, finalization);
+        self.identities.follow_promotions();
         if !self.is_marked {
             self.policy.promoted_bytes = self.old.bytes - old_bytes;
         }
@@ -285,16 +370,25 @@ impl Heap {
     /// [`Self::sweep`] must follow with nothing in between.
     pub(crate) unsafe fn mark(&mut self, code: &mut dyn CodeTracer) {
         let mut handles = std::mem::take(&mut self.handles);
+        let (mut finalization, rule) = (std::mem::take(&mut self.finalization), self.weakness_rule);
         let mut tracer = self.tracer(true);
         tracer.shape(ShapeId::PLAIN);
+        tracer.visit(rule.map_or(Word::NULL, |rule| rule.key));
         handles.trace(true, &mut tracer);
+        tracer.trace_active_coroutines();
+        finalization.trace_due(&mut tracer);
         code.trace_roots(&mut tracer);
-        tracer.drain();
-        while let Some(next) = tracer.unscanned_code.pop() {
-            code.trace_code(next, &mut tracer);
-            tracer.drain();
+        tracer.finish_marking(code);
+        // A finalizer finds its object gone from weak values, but still among weak keys.
+        tracer.clear_weak_entries(false);
+        let has_finalizers = finalization.resurrect(&mut tracer);
+        tracer.finish_marking(code);
+        tracer.clear_weak_entries(true);
+        tracer.bury_dead_keys();
+        if has_finalizers || tracer.weak.has_cleared {
+            self.control.request(Request::Finalize);
         }
-        (self.handles, self.is_marked) = (handles, true);
+        (self.handles, self.finalization, self.is_marked) = (handles, finalization, true);
         self.remembered.retain(|cell| cell.has(flag::MARKED));
     }
 
@@ -305,6 +399,7 @@ impl Heap {
     pub(crate) unsafe fn sweep(&mut self) {
         self.is_marked = false;
         self.symbols.sweep();
+        self.identities.sweep();
         self.shapes.sweep();
         self.old.sweep();
         if cfg!(debug_assertions) {

@@ -3,7 +3,10 @@
 pub(super) mod allocate;
 pub(super) mod block;
 pub(super) mod collect;
+pub(super) mod finalize;
 pub(super) mod huge_pages;
+pub(super) mod identity;
 pub(super) mod old_space;
 pub(super) mod policy;
 pub(super) mod verify;
+pub(super) mod weak;

@@ -1,5 +1,6 @@
 //! When to collect, and how large the nursery is.
 
+use crate::heap::Request;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::heap::Heap;
@@ -16,6 +17,10 @@ const FULL_COLLECTION_OVERHEAD: usize = 64 << 10;
 const MIN_TRICKLED_BYTES: usize = 64 << 10;
 const COLLECTIONS_PER_EARLY_FULL: u64 = 64;
 const STRESSED_COLLECTIONS_PER_FULL: u64 = 16;
+/// Where a guest can see what dies, even short-lived garbage brings on a full collection: once there
+/// has been this many times the live data of it, and at least this much.
+const OBSERVED_GARBAGE_FACTOR: usize = 16;
+const MIN_OBSERVED_GARBAGE_BYTES: usize = 8 << 20;
 
 pub(in crate::heap) struct Policy {
     next_full_at: usize,
@@ -32,6 +37,11 @@ pub(in crate::heap) struct Policy {
     pub(in crate::heap) promoted_bytes: usize,
     /// What the latest full collection left.
     live_bytes: Option<usize>,
+    /// What has been allocated in the nursery since then.
+    allocated_bytes: usize,
+    /// Whether there have been weak objects or finalizers, by which a guest can see what dies.
+    pub(in crate::heap) is_observed: bool,
+    is_paused: bool,
 }
 
 impl Policy {
@@ -46,6 +56,9 @@ impl Policy {
             overflowed_bytes: 0,
             promoted_bytes: 0,
             live_bytes: None,
+            allocated_bytes: 0,
+            is_observed: false,
+            is_paused: false,
         }
     }
 
@@ -75,8 +88,13 @@ impl Heap {
         }
         let overflowed = std::mem::take(&mut self.policy.overflowed_bytes);
         let demand = used + overflowed + std::mem::take(&mut self.policy.young_owned_bytes);
+        self.policy.allocated_bytes += demand;
+        let largest = MAX_NURSERY_BYTES.min(self.budget.limit / 8);
+        if self.policy.is_paused && size < largest && self.ask_system(largest).is_ok() {
+            return self.reset_nursery(largest & !7);
+        }
         let is_costly = size < USUAL_NURSERY_BYTES || work + overflowed > size / 16;
-        let can_grow = size * 2 <= MAX_NURSERY_BYTES.min(self.budget.limit / 8);
+        let can_grow = size * 2 <= largest;
         let grows = demand >= size && is_costly && can_grow && self.ask_system(size * 2).is_ok();
         self.reset_nursery(if grows { size * 2 } else { size });
     }
@@ -91,11 +109,39 @@ impl Heap {
     }
 
     pub(crate) fn wants_full_collection(&self) -> bool {
-        self.old_space_is_due()
-            || self.has_trickled_garbage()
+        let is_worthwhile = self.has_trickled_garbage()
             || self.copies_what_is_dead()
+            || self.has_observed_garbage();
+        self.old_space_is_due()
+            || is_worthwhile && !self.policy.is_paused
             || self.policy.is_stressed()
                 && (self.collections + 1).is_multiple_of(STRESSED_COLLECTIONS_PER_FULL)
+    }
+
+    /// Whether a guest can see what dies.
+    pub(crate) fn is_observed(&self) -> bool {
+        self.policy.is_observed
+    }
+
+    /// While it is paused, the heap collects only when the largest nursery is full, and old space
+    /// only near the limit.
+    pub(crate) fn set_paused(&mut self, is_paused: bool) {
+        self.policy.is_paused = is_paused;
+        self.policy.next_full_at = self.next_full_at(self.policy.live_bytes.unwrap_or(0));
+        self.control.request(Request::Collect);
+    }
+
+    fn has_observed_garbage(&self) -> bool {
+        let due = self.policy.live_bytes.unwrap_or(0).saturating_mul(OBSERVED_GARBAGE_FACTOR);
+        self.policy.is_observed && self.policy.allocated_bytes > due.max(MIN_OBSERVED_GARBAGE_BYTES)
+    }
+
+    fn next_full_at(&self, live: usize) -> usize {
+        let headroom = live.max(MIN_OLD_BYTES).max(self.nursery.size());
+        let latest = latest_full_at(self.budget.allowed(), self.budget.limit)
+            .max(live)
+            .min(self.budget.allowed());
+        if self.policy.is_paused { latest } else { (live + headroom).min(latest) }
     }
 
     fn has_trickled_garbage(&self) -> bool {
@@ -113,9 +159,8 @@ impl Heap {
     /// To be called when old space has been swept.
     pub(in crate::heap) fn plan_next_full_collection(&mut self) {
         let live = self.tenured_bytes();
-        let headroom = live.max(MIN_OLD_BYTES).max(self.nursery.size());
-        let latest = latest_full_at(self.budget.allowed(), self.budget.limit).max(live);
-        self.policy.next_full_at = (live + headroom).min(latest.min(self.budget.allowed()));
+        self.policy.next_full_at = self.next_full_at(live);
+        self.policy.allocated_bytes = 0;
         (self.policy.live_bytes, self.policy.pressure_bytes) = (Some(live), 0);
 
         self.policy.promoted_bytes -= self.policy.promoted_bytes / 32;

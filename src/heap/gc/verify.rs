@@ -4,6 +4,7 @@
 //! - every cell needs the write barrier, and is neither marked nor remembered;
 //! - every object's shape is alive and fits its room.
 
+use crate::heap::Word;
 use std::collections::HashSet;
 
 use crate::heap::{Heap, VectorRef, flag};
@@ -12,7 +13,11 @@ impl Heap {
     pub(in crate::heap) fn verify(&self) {
         let mut cells: HashSet<_, foldhash::fast::RandomState> =
             self.old.cells().map(|cell| cell.word()).collect();
-        cells.extend([VectorRef::empty().word(), VectorRef::empty().sparse().0.word()]);
+        cells.extend([
+            VectorRef::empty().word(),
+            VectorRef::empty().sparse().0.word(),
+            Word::empty_tuple(),
+        ]);
         for cell in self.old.cells() {
             assert!(cell.has(flag::NEEDS_BARRIER) && !cell.has(flag::MARKED | flag::REMEMBERED));
             for index in cell.extent().1 {

@@ -1,9 +1,12 @@
-//! The properties of an object with string keys that its shape does not hold.
+//! The properties that an object has neither in its shape nor among its elements.
+//!
+//! An entry whose value is the hole is *vacant*. Removing a key leaves a tombstone in its place.
+//! Clearing one leaves the key, so that a traversal can go on from there, but does not keep it alive.
 
 use std::cell::{Cell, RefCell};
 
 use super::census::Census;
-use crate::heap::string::text_key::{ENTRY_BYTES, TextKey, TextMap};
+use crate::heap::string::key::{ENTRY_BYTES, Key, KeyMap};
 use crate::heap::{CellRef, Growth, Heap, Payment, ShapeId, Tracer, Word, layout};
 
 /// Comparing with this many keys is quicker than hashing one.
@@ -13,9 +16,9 @@ const FEW_ENTRIES: usize = 1024;
 
 #[derive(Default)]
 pub(in crate::heap) struct Dictionary {
-    /// In order of insertion. A removed entry stays as a tombstone until half of them are.
-    texts: RefCell<TextMap<Word>>,
-    removed_texts: Cell<usize>,
+    /// In order of insertion. Vacant entries stay until half of them are.
+    entries: RefCell<KeyMap<Word>>,
+    vacancies: Cell<usize>,
     /// The capacity that the heap has counted.
     charged_capacity: Cell<usize>,
     /// The entry that was found last.
@@ -28,7 +31,7 @@ pub(in crate::heap) struct Dictionary {
 }
 
 #[derive(Clone, Copy)]
-pub(in crate::heap) struct DictionaryRef(CellRef);
+pub(in crate::heap) struct DictionaryRef(pub(in crate::heap) CellRef);
 
 impl Word {
     #[inline]
@@ -55,90 +58,137 @@ impl Dictionary {
     /// A small table first tries the key that was used last. A large one tries the next, since
     /// programs often read keys in the order that they were added, as a loop over the keys does.
     #[inline(always)]
-    pub(in crate::heap) fn text(&self, key: &TextKey) -> Word {
-        let texts = self.texts.borrow();
-        let has_key = |index: &usize| texts.get_index(*index).is_some_and(|(own, _)| own == key);
-        let found = match texts.len() {
-            0..=MAX_SCANNED_ENTRIES => {
-                Some(self.recent.get()).filter(has_key).or_else(|| key.position_among(texts.keys()))
-            }
-            length if length <= FEW_ENTRIES => texts.get_index_of(key),
-            _ => Some(self.recent.get() + 1).filter(has_key).or_else(|| texts.get_index_of(key)),
+    pub(in crate::heap) fn get(&self, key: &Key) -> Word {
+        let entries = self.entries.borrow();
+        let has_key = |index: &usize| entries.get_index(*index).is_some_and(|(own, _)| own == key);
+        let found = match entries.len() {
+            0..=MAX_SCANNED_ENTRIES => Some(self.recent.get())
+                .filter(has_key)
+                .or_else(|| key.position_among(entries.keys())),
+            length if length <= FEW_ENTRIES => entries.get_index_of(key),
+            _ => Some(self.recent.get() + 1).filter(has_key).or_else(|| entries.get_index_of(key)),
         };
-        found.inspect(|&index| self.recent.set(index)).map_or(Word::HOLE, |index| texts[index])
+        found.inspect(|&index| self.recent.set(index)).map_or(Word::HOLE, |index| entries[index])
     }
 
     /// A key that is written has often just been read.
     #[inline]
-    fn insert(&self, key: TextKey, value: Word) -> (usize, Option<Word>) {
-        let (mut texts, recent) = (self.texts.borrow_mut(), self.recent.get());
-        match texts.get_index_mut(recent) {
+    fn insert(&self, key: Key, value: Word) -> (usize, Option<Word>) {
+        let (mut entries, recent) = (self.entries.borrow_mut(), self.recent.get());
+        match entries.get_index_mut(recent) {
             Some((own, present)) if *own == key => {
                 (recent, Some(std::mem::replace(present, value)))
             }
             _ => {
                 // By itself a map would take two steps from its first size to this one.
-                let length = texts.len();
-                if length == texts.capacity() && (1..MAX_SCANNED_ENTRIES).contains(&length) {
-                    texts.reserve_exact(MAX_SCANNED_ENTRIES - length);
+                let length = entries.len();
+                if length == entries.capacity() && (1..MAX_SCANNED_ENTRIES).contains(&length) {
+                    entries.reserve_exact(MAX_SCANNED_ENTRIES - length);
                 }
-                texts.insert_full(key, value)
+                entries.insert_full(key, value)
             }
         }
     }
 
     pub(in crate::heap) fn count(&self) -> usize {
-        self.texts.borrow().len() - self.removed_texts.get()
+        self.entries.borrow().len() - self.vacancies.get()
     }
 
     /// How many places there are for [`Self::entry_at`], tombstones included.
     pub(in crate::heap) fn places(&self) -> usize {
-        self.texts.borrow().len()
+        self.entries.borrow().len()
     }
 
-    /// `None` for a tombstone. A short key is made a string.
+    pub(in crate::heap) fn place_of(&self, key: &Key) -> Option<usize> {
+        let (entries, recent) = (self.entries.borrow(), self.recent.get());
+        let is_recent = entries.get_index(recent).is_some_and(|(own, _)| own == key);
+        if is_recent { Some(recent) } else { entries.get_index_of(key) }
+    }
+
+    /// The hole for a place that is vacant or beyond the last.
+    #[inline]
+    pub(in crate::heap) fn value_at(&self, index: usize) -> Word {
+        self.entries.borrow().get_index(index).map_or(Word::HOLE, |(_, &value)| value)
+    }
+
+    /// `None` for a vacant place. A short key is made a string.
     pub(in crate::heap) fn entry_at(&self, heap: &mut Heap, index: usize) -> Option<(Word, Word)> {
-        let texts = self.texts.borrow();
-        let (key, value) = texts.get_index(index)?;
-        value.present().map(|value| (heap.string_of(key), value))
+        let entries = self.entries.borrow();
+        let (key, value) = entries.get_index(index)?;
+        self.recent.set(index);
+        value.present().map(|value| (heap.value_of(key), value))
     }
 
     /// Refuses a key that would make the table grow by more than has been paid for.
     #[inline]
-    pub(in crate::heap) fn check_growth(
-        &self,
-        key: &TextKey,
-        payment: Payment,
-    ) -> Result<(), Growth> {
-        let texts = self.texts.borrow();
-        if texts.len() < texts.capacity() {
+    pub(in crate::heap) fn check_growth(&self, key: &Key, payment: Payment) -> Result<(), Growth> {
+        let entries = self.entries.borrow();
+        if entries.len() < entries.capacity() {
             return Ok(());
         }
-        let bytes = texts.len() * ENTRY_BYTES;
+        let bytes = entries.len() * ENTRY_BYTES;
         payment
             .covers(2 * bytes, bytes)
-            .or_else(|growth| if texts.contains_key(key) { Ok(()) } else { Err(growth) })
+            .or_else(|growth| if entries.contains_key(key) { Ok(()) } else { Err(growth) })
     }
 
-    pub(in crate::heap) fn trace(&self, is_full: bool, tracer: &mut Tracer<'_>) {
-        let mut texts = self.texts.borrow_mut();
-        let mut trace_entry = |index: usize, tracer: &mut Tracer<'_>| {
-            let entry = texts.get_index_mut(index);
-            entry.map(|(key, value)| (key.trace(tracer), *value = tracer.visit(*value)))
-        };
-        if is_full {
-            let mut index = 0;
-            while trace_entry(index, tracer).is_some() {
-                index += 1;
-            }
-            if let Some(shape) = self.instance_shape.get() {
-                tracer.shape(shape);
-            }
-        } else {
-            for index in self.young.take() {
-                trace_entry(index, tracer);
+    pub(in crate::heap) fn trace_young(&self, tracer: &mut Tracer<'_>) {
+        let mut entries = self.entries.borrow_mut();
+        for index in self.young.take() {
+            let Some((key, value)) = entries.get_index_mut(index) else { continue };
+            *value = tracer.visit(*value);
+            if let Some(moved) = key.trace(tracer) {
+                let is_unique = entries.replace_index(index, moved).is_ok();
+                debug_assert!(is_unique, "no key is at the address of a cell that was just copied");
             }
         }
+    }
+
+    /// For marking: shows `visit` the word that each present key holds, if any, and its value.
+    #[inline]
+    pub(in crate::heap) fn for_each_present(&self, mut visit: impl FnMut(Option<Word>, Word)) {
+        for (key, &value) in self.entries.borrow().iter().filter(|(_, value)| **value != Word::HOLE)
+        {
+            visit(key.word(), value);
+        }
+    }
+
+    pub(in crate::heap) fn has_vacancies(&self) -> bool {
+        self.vacancies.get() > 0
+    }
+
+    /// Clears the entries that `is_dead` picks, given what [`Self::for_each_present`] shows.
+    /// Returns whether there was one.
+    pub(in crate::heap) fn clear_where(
+        &self,
+        is_dead: impl Fn(Option<Word>, Word) -> bool,
+    ) -> bool {
+        let before = self.vacancies.get();
+        for (key, value) in self.entries.borrow_mut().iter_mut() {
+            if *value != Word::HOLE && is_dead(key.word(), *value) {
+                *value = Word::HOLE;
+                self.vacancies.update(|count| count + 1);
+            }
+        }
+        self.vacancies.get() > before
+    }
+
+    /// Puts tombstones in place of the cleared keys that are about to be freed.
+    pub(in crate::heap) fn bury_keys(&self, is_dead: impl Fn(Word) -> bool) {
+        let mut entries = self.entries.borrow_mut();
+        for index in 0..entries.len() {
+            if entries.get_index(index).and_then(|(key, _)| key.word()).is_some_and(&is_dead) {
+                let is_unique = entries.replace_index(index, Key::tombstone(index)).is_ok();
+                debug_assert!(is_unique && entries[index] == Word::HOLE);
+            }
+        }
+    }
+
+    pub(in crate::heap) fn clear(&self, key: &Key) -> Word {
+        let Some(index) = self.place_of(key) else { return Word::HOLE };
+        let cleared = std::mem::replace(&mut self.entries.borrow_mut()[index], Word::HOLE);
+        self.vacancies.update(|count| count + usize::from(cleared != Word::HOLE));
+        cleared
     }
 }
 
@@ -148,14 +198,15 @@ impl Heap {
     }
 
     #[inline]
-    pub(in crate::heap) fn set_text(
-        &mut self,
-        dictionary: DictionaryRef,
-        key: TextKey,
-        value: Word,
-    ) {
-        let has_young_key = key.string().is_some_and(|string| self.is_young(string));
+    pub(in crate::heap) fn set_entry(&mut self, dictionary: DictionaryRef, key: Key, value: Word) {
+        let has_young_key = key.word().is_some_and(|string| self.is_young(string));
+        if dictionary.vacancies.get() * 2 > dictionary.places() {
+            self.make_space_for(dictionary, &key);
+        }
         let (index, replaced) = dictionary.insert(key, value);
+        if replaced == Some(Word::HOLE) {
+            dictionary.vacancies.update(|count| count - 1);
+        }
         let is_young = self.is_young(value) || replaced.is_none() && has_young_key;
         self.note_store(dictionary, index, is_young, replaced);
     }
@@ -163,7 +214,7 @@ impl Heap {
     #[inline]
     fn note_store(&mut self, at: DictionaryRef, entry: usize, is_young: bool, old: Option<Word>) {
         if old.is_none() && at.places() > at.charged_capacity.get() {
-            let capacity = at.texts.borrow().capacity();
+            let capacity = at.entries.borrow().capacity();
             self.count_work(at.places());
             self.charge(at.0, (capacity - at.charged_capacity.replace(capacity)) * ENTRY_BYTES);
         }
@@ -182,49 +233,60 @@ impl Heap {
     }
 
     /// Puts new keys before all others.
-    pub(in crate::heap) fn prepend_texts(
+    pub(in crate::heap) fn prepend_entries(
         &mut self,
         dictionary: DictionaryRef,
-        first: Vec<(TextKey, Word)>,
+        first: Vec<(Key, Word)>,
     ) {
-        let later = dictionary.texts.take();
-        dictionary.removed_texts.set(0);
+        let later = dictionary.entries.take();
+        dictionary.vacancies.set(0);
         dictionary.young.take();
-        dictionary.texts.borrow_mut().reserve_exact(first.len() + later.len());
+        dictionary.entries.borrow_mut().reserve_exact(first.len() + later.len());
         dictionary.charged_capacity.set(0);
         self.count_work(later.len());
         for (key, value) in first.into_iter().chain(later) {
             if value != Word::HOLE {
-                self.set_text(dictionary, key, value);
+                self.set_entry(dictionary, key, value);
             }
         }
     }
 
-    pub(in crate::heap) fn remove_text(
-        &mut self,
-        dictionary: DictionaryRef,
-        key: &TextKey,
-    ) -> Word {
-        let mut texts = dictionary.texts.borrow_mut();
-        let Some((index, _, value)) = texts.get_full_mut(key) else { return Word::HOLE };
+    pub(in crate::heap) fn remove_entry(&mut self, dictionary: DictionaryRef, key: &Key) -> Word {
+        let mut entries = dictionary.entries.borrow_mut();
+        let Some((index, _, value)) = entries.get_full_mut(key) else { return Word::HOLE };
         let removed = std::mem::replace(value, Word::HOLE);
-        let is_unique = texts.replace_index(index, TextKey::tombstone(index)).is_ok();
+        let is_unique = entries.replace_index(index, Key::tombstone(index)).is_ok();
         debug_assert!(is_unique);
-        dictionary.removed_texts.update(|count| count + 1);
-        if dictionary.removed_texts.get() * 2 > texts.len() {
-            texts.retain(|_, value| *value != Word::HOLE);
-            let length = texts.len();
-            texts.shrink_to(length * 2);
-            dictionary.charged_capacity.set(texts.capacity());
-            dictionary.removed_texts.set(0);
-            let is_young = |(_, (key, value)): &(usize, (&TextKey, &Word))| {
-                key.string().is_some_and(|string| self.is_young(string)) || self.is_young(**value)
-            };
-            dictionary.young.replace(
-                texts.iter().enumerate().filter(is_young).map(|(index, _)| index).collect(),
-            );
+        dictionary.vacancies.update(|count| count + 1);
+        drop(entries);
+        if dictionary.vacancies.get() * 2 > dictionary.places() {
+            self.compact(dictionary);
         }
         removed
+    }
+
+    /// Only a new key may move the others, and it does so rather than make the table grow.
+    #[cold]
+    fn make_space_for(&mut self, dictionary: DictionaryRef, key: &Key) {
+        let is_full = dictionary.places() == dictionary.entries.borrow().capacity();
+        if is_full && dictionary.place_of(key).is_none() {
+            self.compact(dictionary);
+        }
+    }
+
+    fn compact(&mut self, dictionary: DictionaryRef) {
+        let mut entries = dictionary.entries.borrow_mut();
+        entries.retain(|_, value| *value != Word::HOLE);
+        let length = entries.len();
+        entries.shrink_to(length * 2);
+        dictionary.charged_capacity.set(entries.capacity());
+        dictionary.vacancies.set(0);
+        let is_young = |(_, (key, value)): &(usize, (&Key, &Word))| {
+            key.word().is_some_and(|word| self.is_young(word)) || self.is_young(**value)
+        };
+        dictionary
+            .young
+            .replace(entries.iter().enumerate().filter(is_young).map(|(index, _)| index).collect());
     }
 }
 

@@ -31,31 +31,6 @@ impl Heap {
         dense.unwrap_or_else(|| self.sparse_element(vector, Word::from_doubled(key * 2)))
     }
 
-    /// An index without an element, which is zero or follows one with an element. It is never far
-    /// beyond what the object has space for.
-    pub(crate) fn border(&self, object: ObjectRef) -> usize {
-        let vector = object.vector();
-        let mut present = vector.elements().partition_point(|&element| element != Word::HOLE);
-        let is_absent = |index: usize| self.element(object, index as i64) == Word::HOLE;
-        if is_absent(present) {
-            return present;
-        }
-        // The elements go on in the sparse table, which has too few keys to reach this unbroken.
-        let mut absent = present + 2 * vector.sparse().len();
-        if !is_absent(absent) {
-            return (present..absent).find(|&index| is_absent(index)).unwrap_or(absent);
-        }
-        while absent - present > 1 {
-            let middle = present.midpoint(absent);
-            if is_absent(middle) {
-                absent = middle;
-            } else {
-                present = middle;
-            }
-        }
-        absent
-    }
-
     #[inline(always)]
     pub(crate) fn set_element(
         &mut self,
@@ -73,20 +48,42 @@ impl Heap {
         }
     }
 
-    /// Gives an object that has no elements these, from key 0 on.
+    /// Gives an object these elements from key `first` on, and takes them to be its sequence.
     pub(crate) fn fill(
         &mut self,
         object: ObjectRef,
+        first: usize,
         elements: impl ExactSizeIterator<Item = Word>,
     ) {
         if elements.len() == 0 {
             return;
         }
         self.count_work(elements.len());
-        let vector = self.resize_vector(object, elements.len().next_multiple_of(MIN_CAPACITY));
-        for (index, element) in elements.enumerate() {
-            self.store_dense(vector, index, element);
+        let end = first + elements.len();
+        let vector = self.reserve_elements(object, end);
+        for (index, element) in (first..).zip(elements) {
+            self.store_dense(vector, index, self.as_element(element));
         }
+        vector.set_end_hint(end);
+    }
+
+    /// What stands for a value among the elements.
+    #[inline]
+    fn as_element(&self, value: Word) -> Word {
+        if value == Word::NULL && self.conventions.null_is_absent { Word::HOLE } else { value }
+    }
+
+    /// Makes the keys below `end` dense.
+    pub(crate) fn reserve_elements(&mut self, object: ObjectRef, end: usize) -> VectorRef {
+        if end <= object.vector().capacity() {
+            return object.vector();
+        }
+        let vector = self.resize_vector(object, capacity_for(end));
+        object.note_growth();
+        if vector.sparse() != SparseRef::empty() {
+            self.make_dense(vector);
+        }
+        vector
     }
 
     #[inline(never)]
@@ -151,6 +148,13 @@ impl Heap {
         Ok(())
     }
 
+    /// As [`Self::remove_element`], but no other element moves.
+    pub(super) fn clear_element(&mut self, object: ObjectRef, key: i64) -> Word {
+        let cleared = self.element(object, key);
+        self.set_covered_element(object, key, Word::HOLE);
+        cleared
+    }
+
     pub(crate) fn remove_element(&mut self, object: ObjectRef, key: i64) -> Word {
         let removed = self.element(object, key);
         if self.store_dense(object.vector(), dense_index(key), Word::HOLE) {
@@ -160,6 +164,11 @@ impl Heap {
         }
         removed
     }
+}
+
+/// The capacity of a vector that is made for the keys below `end`.
+pub(crate) fn capacity_for(end: usize) -> usize {
+    end.next_multiple_of(MIN_CAPACITY)
 }
 
 /// The capacity to grow to for a key beyond the present one, unless that would be too sparse.

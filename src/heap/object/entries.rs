@@ -6,7 +6,7 @@ use std::vec::IntoIter;
 
 use crate::heap::{Heap, ObjectRef, Word};
 
-/// Integer keys come in ascending order, and then strings in order of insertion. Good until the
+/// Integer keys come in ascending order, and then the others in order of insertion. Good until the
 /// next safepoint; if the object changes meanwhile, keys may be left out or repeated.
 pub(crate) struct Entries {
     object: ObjectRef,
@@ -48,8 +48,9 @@ impl Entries {
         if let Some(index) = self.dense.next() {
             return Some(element(index as i64, self.object.vector().element(index)));
         }
-        if let Some(field) = self.fields.next() {
-            return Some(Some(field));
+        if let Some((key, value)) = self.fields.next() {
+            let is_absent = value == Word::NULL && heap.conventions.null_is_absent;
+            return Some((!is_absent).then_some((key, value)));
         }
         let index = self.texts.next()?;
         Some(self.object.dictionary()?.entry_at(heap, index))

@@ -1,9 +1,11 @@
-//! Objects, whose keys are strings and small integers.
+//! Objects, whose keys are any values.
 //!
 //! This has their cells and fields; `properties` and `elements` find their keys, and give the hole
 //! for an absent one.
 
+pub(super) mod border;
 pub(super) mod census;
+pub(super) mod cursor;
 pub(super) mod dictionary;
 pub(super) mod elements;
 pub(super) mod entries;
@@ -90,7 +92,7 @@ impl ObjectRef {
     }
 
     #[inline]
-    fn overflow(self) -> VectorRef {
+    pub(super) fn overflow(self) -> VectorRef {
         self.vector().overflow().as_vector().unwrap_or(VectorRef::empty())
     }
 
@@ -223,6 +225,9 @@ impl Heap {
         self.count_work(object.words_to_count());
         let elements = object.element_count();
         let others = object.dictionary().map_or(0, |dictionary| dictionary.count());
-        elements + usize::from(self.shapes.property_count(object.shape())) + others
+        let class = self.shapes.class_slot(object.shape());
+        let fields =
+            usize::from(self.shapes.property_count(object.shape())) - usize::from(class.is_some());
+        elements + fields + others
     }
 }

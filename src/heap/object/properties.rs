@@ -1,10 +1,13 @@
-//! An object's string keys: in its shape or, if that is sealed, perhaps in its dictionary.
+//! An object's keys other than small integers. A string is in its shape or, if that is sealed,
+//! perhaps in its dictionary. Any other key is in the dictionary.
 
+use super::shape::{KeyOrigin, class_key};
+use crate::heap::string::key::Key;
 use crate::heap::{Growth, Heap, ObjectRef, Payment, Slot, StringRef, Word};
 
 impl Heap {
     #[inline(always)]
-    fn slot_of(&mut self, object: ObjectRef, key: StringRef) -> Option<Slot> {
+    pub(super) fn slot_of(&mut self, object: ObjectRef, key: StringRef) -> Option<Slot> {
         if self.shapes.property_count(object.shape()) == 0 {
             return None;
         }
@@ -17,7 +20,7 @@ impl Heap {
         if let Some(slot) = self.slot_of(object, key) {
             return object.field(slot);
         }
-        object.dictionary().map_or(Word::HOLE, |dictionary| dictionary.text(&self.text_key(key)))
+        object.dictionary().map_or(Word::HOLE, |dictionary| dictionary.get(&self.text_key(key)))
     }
 
     #[inline]
@@ -34,7 +37,9 @@ impl Heap {
         }
         if !self.shapes.is_sealed(object.shape()) {
             let symbol = self.find_symbol(key);
-            let extend = |symbol| self.shapes.extended(object.shape(), symbol, object.room());
+            let extend = |symbol| {
+                self.shapes.extended(object.shape(), symbol, object.room(), KeyOrigin::Any)
+            };
             if let Some((shape, slot)) = symbol.and_then(extend) {
                 self.add_field(object, shape, slot, value);
                 return Ok(());
@@ -45,8 +50,84 @@ impl Heap {
         }
         let (dictionary, key) = (self.own_dictionary(object), self.text_key(key));
         dictionary.check_growth(&key, payment)?;
-        self.set_text(dictionary, key, value);
+        self.set_entry(dictionary, key, value);
         Ok(())
+    }
+
+    /// Adds a field for a symbol that the object does not have, if a shape can take it as a name.
+    pub(crate) fn add_named_field(
+        &mut self,
+        object: ObjectRef,
+        key: StringRef,
+        value: Word,
+    ) -> bool {
+        let place = object.dictionary().and_then(|it| it.place_of(&self.text_key(key)));
+        if !key.is_symbol() || place.is_some() || self.slot_of(object, key).is_some() {
+            return false;
+        }
+        let added =
+            self.shapes.extended(object.shape(), key.word(), object.room(), KeyOrigin::Named);
+        added.map(|(shape, slot)| self.add_field(object, shape, slot, value)).is_some()
+    }
+
+    /// For a key that is neither a string nor a small integer.
+    #[inline]
+    pub(crate) fn other_entry(&self, object: ObjectRef, key: Word) -> Word {
+        object.dictionary().map_or(Word::HOLE, |dictionary| dictionary.get(&Key::of_other(key)))
+    }
+
+    pub(crate) fn set_other_entry(
+        &mut self,
+        object: ObjectRef,
+        key: Word,
+        value: Word,
+        payment: Payment,
+    ) -> Result<(), Growth> {
+        let (dictionary, key) = (self.own_dictionary(object), Key::of_other(key));
+        dictionary.check_growth(&key, payment)?;
+        self.set_entry(dictionary, key, value);
+        Ok(())
+    }
+
+    pub(crate) fn remove_other_entry(&mut self, object: ObjectRef, key: Word) -> Word {
+        let Some(dictionary) = object.dictionary() else { return Word::HOLE };
+        self.remove_entry(dictionary, &Key::of_other(key))
+    }
+
+    /// Makes a key absent without moving any, for an engine where null means that. Returns the value
+    /// that it had.
+    pub(crate) fn clear(&mut self, object: ObjectRef, key: Word) -> Word {
+        if let Some(index) = key.as_int() {
+            return self.clear_element(object, index);
+        }
+        if let Some(slot) = key.as_string().and_then(|key| self.slot_of(object, key)) {
+            let cleared = object.field(slot);
+            self.set_field(object, slot, Word::NULL);
+            return cleared;
+        }
+        object.dictionary().map_or(Word::HOLE, |dictionary| dictionary.clear(&self.key_for(key)))
+    }
+
+    /// For any value but a small integer.
+    pub(super) fn key_for(&mut self, key: Word) -> Key {
+        key.as_string().map_or_else(|| Key::of_other(key), |string| self.text_key(string))
+    }
+
+    /// Null if it has none.
+    #[inline]
+    pub(crate) fn class_of(&self, object: ObjectRef) -> Word {
+        match self.shapes.class_slot(object.shape()) {
+            Some(slot) => object.field(slot),
+            None => self.shapes.fixed_class(object.shape()),
+        }
+    }
+
+    pub(crate) fn set_class(&mut self, object: ObjectRef, class: Word) {
+        if let Some(slot) = self.shapes.class_slot(object.shape()) {
+            return self.set_field(object, slot, class);
+        }
+        let (shape, slot) = self.shapes.with_class_slot(object.shape(), object.room());
+        self.add_field(object, shape, slot, class);
     }
 
     /// What removing this key needs first: a field can go only when all have moved to the dictionary.
@@ -68,11 +149,12 @@ impl Heap {
             self.move_fields_to_dictionary(object);
         }
         let key = self.text_key(key);
-        object.dictionary().map_or(Word::HOLE, |dictionary| self.remove_text(dictionary, &key))
+        object.dictionary().map_or(Word::HOLE, |dictionary| self.remove_entry(dictionary, &key))
     }
 
     fn move_fields_to_dictionary(&mut self, object: ObjectRef) {
         let (fields, dictionary) = (self.fields(object), self.own_dictionary(object));
+        let class = self.shapes.class_slot(object.shape()).map(|slot| object.field(slot));
         for (_, slot) in self.shapes.properties(object.shape()).collect::<Vec<_>>() {
             self.set_field(object, slot, Word::small(0));
         }
@@ -81,16 +163,19 @@ impl Heap {
             entries
                 .push((self.text_key(key.as_string().expect("a field's key is a string")), value));
         }
-        self.prepend_texts(dictionary, entries);
+        self.prepend_entries(dictionary, entries);
 
         let shape = self.shapes.sealed(self.shapes.root(object.shape()));
         // SAFETY: the new shape has no properties.
         unsafe { object.0.set_shape(shape) };
+        if let Some(class) = class {
+            self.set_class(object, class);
+        }
     }
 
     /// The properties that the shape holds, in order of insertion.
     pub(in crate::heap) fn fields(&self, object: ObjectRef) -> Vec<(Word, Word)> {
-        let fields = self.shapes.properties(object.shape());
+        let fields = self.shapes.properties(object.shape()).filter(|&(key, _)| key != class_key());
         let mut entries: Vec<_> = fields.map(|(key, slot)| (key, object.field(slot))).collect();
         entries.reverse();
         entries

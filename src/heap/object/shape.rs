@@ -3,6 +3,8 @@
 //! Shapes form a tree for each class. Only symbols become keys, a shape has a bounded number of
 //! them, and a heap a bounded number of shapes with keys; any other key goes to the object's dictionary,
 //! which *seals* its shape against more. Full collections free the shapes that nothing uses.
+//!
+//! A class that can change is not in the shape, but in a field with a key that no guest has.
 
 use std::fmt;
 
@@ -10,9 +12,12 @@ use crate::arena::Map;
 use crate::heap::Word;
 use crate::heap::value::cell_kind::CellKind;
 
+/// A key that is made from data goes to the dictionary once a shape has this many.
 const MAX_PROPERTIES: u8 = 64;
+const MAX_NAMED_PROPERTIES: u8 = 250;
 const MAX_SHAPES: usize = 1 << 16;
 const CACHE_ENTRIES: usize = 256;
+const KEY_LISTS: usize = 64;
 
 /// The low half of every cell's header: an object's shape, or the [`CellKind`] of any other cell.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -24,6 +29,9 @@ impl ShapeId {
     pub(crate) const FUNCTION: Self = Self::of(CellKind::Function);
     pub(crate) const UNDEFINED_FUNCTION: Self = Self::of(CellKind::UndefinedFunction);
     pub(crate) const BIG_INT: Self = Self::of(CellKind::BigInt);
+    pub(crate) const WIDE_INT: Self = Self::of(CellKind::WideInt);
+    pub(crate) const TUPLE: Self = Self::of(CellKind::Tuple);
+    pub(crate) const COROUTINE: Self = Self::of(CellKind::Coroutine);
     pub(crate) const FLOAT: Self = Self::of(CellKind::Float);
     pub(crate) const FOREIGN: Self = Self::of(CellKind::Foreign);
     pub(crate) const VARIABLE: Self = Self::of(CellKind::Variable);
@@ -72,6 +80,20 @@ pub(crate) enum Slot {
     Overflow(u8),
 }
 
+/// Where a key comes from, which decides how far a shape stretches for it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum KeyOrigin {
+    Any,
+    /// It is written in the program, and its place among the keys does not matter.
+    Named,
+}
+
+/// The key of the field that holds a class which can change.
+#[inline]
+pub(in crate::heap) fn class_key() -> Word {
+    Word::empty_tuple()
+}
+
 #[derive(Clone, Copy)]
 struct Shape {
     parent: Option<ShapeId>,
@@ -79,6 +101,7 @@ struct Shape {
     /// A root's class; otherwise the key that this shape adds, or null if it only seals.
     holds: Word,
     slot: Option<Slot>,
+    class_slot: Option<Slot>,
     inline_count: u8,
     overflow_count: u8,
     is_sealed: bool,
@@ -93,6 +116,8 @@ pub(crate) struct Shapes {
     young: Vec<ShapeId>,
     /// Recent look-ups, for sites that see too many shapes to cache their own.
     cache: Vec<(ShapeId, Word, Option<Slot>)>,
+    /// The keys of the shapes that were traversed lately, oldest first.
+    key_lists: Vec<(ShapeId, Vec<Word>)>,
 }
 
 impl Shapes {
@@ -103,6 +128,7 @@ impl Shapes {
             transitions: Map::default(),
             young: Vec::new(),
             cache: Vec::new(),
+            key_lists: Vec::new(),
         };
         shapes.add_root(Word::NULL);
         shapes
@@ -135,6 +161,7 @@ impl Shapes {
             root,
             holds: class,
             slot: None,
+            class_slot: None,
             inline_count: 0,
             overflow_count: 0,
             is_sealed: false,
@@ -154,6 +181,9 @@ impl Shapes {
             Some(Slot::Overflow(_)) => shape.overflow_count += 1,
             None => shape.is_sealed = true,
         }
+        if holds == class_key() {
+            shape.class_slot = slot;
+        }
         let child = self.add(|_| shape);
         self.transitions.insert((parent, holds, slot), child);
         child
@@ -166,18 +196,70 @@ impl Shapes {
         id: ShapeId,
         symbol: Word,
         room: u8,
+        origin: KeyOrigin,
     ) -> Option<(ShapeId, Slot)> {
-        let shape = self.get(id);
-        let slot = match shape.overflow_count {
-            0 if shape.inline_count < room => Slot::Inline(shape.inline_count),
-            count => Slot::Overflow(count),
+        let (slot, count) = (self.next_slot(id, room), self.property_count(id));
+        let fits = match origin {
+            KeyOrigin::Any => count < MAX_PROPERTIES && !self.is_sealed(id),
+            KeyOrigin::Named => count < MAX_NAMED_PROPERTIES,
         };
         let is_full = self.shapes.len() - self.free.len() >= MAX_SHAPES
             && !self.transitions.contains_key(&(id, symbol, Some(slot)));
-        if shape.is_sealed || self.property_count(id) == MAX_PROPERTIES || is_full {
-            return None;
+        (fits && !is_full).then(|| (self.child(id, symbol, Some(slot)), slot))
+    }
+
+    /// The same for the field of a class, which always fits.
+    pub(crate) fn with_class_slot(&mut self, id: ShapeId, room: u8) -> (ShapeId, Slot) {
+        let slot = self.next_slot(id, room);
+        (self.child(id, class_key(), Some(slot)), slot)
+    }
+
+    fn next_slot(&self, id: ShapeId, room: u8) -> Slot {
+        let shape = self.get(id);
+        match shape.overflow_count {
+            0 if shape.inline_count < room => Slot::Inline(shape.inline_count),
+            count => Slot::Overflow(count),
         }
-        Some((self.child(id, symbol, Some(slot)), slot))
+    }
+
+    #[inline]
+    pub(crate) fn class_slot(&self, id: ShapeId) -> Option<Slot> {
+        self.get(id).class_slot
+    }
+
+    /// The slot of the property that was added after `position` others.
+    #[inline]
+    pub(in crate::heap) fn slot_at(&self, id: ShapeId, position: usize) -> Option<Slot> {
+        let (shape, position) = (self.get(id), u8::try_from(position).ok()?);
+        match position.checked_sub(shape.inline_count) {
+            None => Some(Slot::Inline(position)),
+            Some(slot) => (slot < shape.overflow_count).then_some(Slot::Overflow(slot)),
+        }
+    }
+
+    pub(in crate::heap) fn position_of(&self, id: ShapeId, slot: Slot) -> usize {
+        match slot {
+            Slot::Inline(slot) => slot.into(),
+            Slot::Overflow(slot) => usize::from(self.get(id).inline_count) + usize::from(slot),
+        }
+    }
+
+    /// The keys, by their positions.
+    #[inline]
+    pub(in crate::heap) fn keys(&mut self, id: ShapeId) -> &[Word] {
+        let index = id.index() % KEY_LISTS;
+        if self.key_lists.get(index).is_none_or(|(shape, _)| *shape != id) {
+            self.list_keys(id, index);
+        }
+        &self.key_lists[index].1
+    }
+
+    #[cold]
+    fn list_keys(&mut self, id: ShapeId, index: usize) {
+        let mut keys: Vec<_> = self.properties(id).map(|(key, _)| key).collect();
+        keys.reverse();
+        self.key_lists.resize(KEY_LISTS, (ShapeId::GAP, Vec::new()));
+        self.key_lists[index] = (id, keys);
     }
 
     pub(in crate::heap) fn sealed(&mut self, id: ShapeId) -> ShapeId {
@@ -191,7 +273,7 @@ impl Shapes {
     }
 
     #[inline]
-    pub(in crate::heap) fn property_count(&self, id: ShapeId) -> u8 {
+    pub(crate) fn property_count(&self, id: ShapeId) -> u8 {
         self.get(id).inline_count + self.get(id).overflow_count
     }
 
@@ -199,7 +281,7 @@ impl Shapes {
         self.get(id).root
     }
 
-    pub(crate) fn class(&self, id: ShapeId) -> Word {
+    pub(crate) fn fixed_class(&self, id: ShapeId) -> Word {
         self.get(self.root(id)).holds
     }
 
@@ -230,7 +312,7 @@ impl Shapes {
     }
 
     pub(in crate::heap) fn pop_young_class(&mut self) -> Option<(ShapeId, Word)> {
-        self.young.pop().map(|root| (root, self.class(root)))
+        self.young.pop().map(|root| (root, self.fixed_class(root)))
     }
 
     pub(in crate::heap) fn move_class(&mut self, root: ShapeId, class: Word) {
@@ -255,6 +337,7 @@ impl Shapes {
         }
         self.transitions.retain(|_, child| self.shapes[child.index()].is_some());
         self.cache.clear();
+        self.key_lists.clear();
     }
 
     pub(in crate::heap) fn live_inline_count(&self, id: ShapeId) -> Option<u8> {

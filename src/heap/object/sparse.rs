@@ -3,7 +3,8 @@
 //! The table is an ordinary vector, so the collector and the write barrier need not know of it,
 //! and machine code probes it inline. Each key sits just before its value, and a vacant slot has
 //! the hole for both. There is a power of two of slots, at most half of them in use, and probing
-//! is linear from a hash that is seeded for each engine.
+//! is linear from a hash that is seeded for each engine. A key that is cleared stays, with the hole
+//! for its value, and counts until the table is rebuilt.
 //!
 //! A table has an allowance: how many keys it can take before the heap must decide anything. Its
 //! other counts include those keys in advance, so adding one only lowers the allowance. That is
@@ -71,7 +72,13 @@ impl SparseRef {
     /// In no particular order.
     pub(in crate::heap) fn iter(self) -> impl Iterator<Item = (i64, Word)> {
         let pairs = self.0.elements().as_chunks().0.iter();
-        pairs.filter_map(|&[key, value]| Some((key.as_int()?, value)))
+        pairs.filter_map(|&[key, value]| Some((key.as_int()?, value.present()?)))
+    }
+
+    /// The key and the value in one slot.
+    #[inline]
+    pub(in crate::heap) fn entry_at(self, slot: usize) -> Option<[Word; 2]> {
+        self.0.elements().as_chunks().0.get(slot).copied()
     }
 }
 
@@ -128,6 +135,12 @@ impl Heap {
     pub(crate) fn sparse_element(&self, vector: VectorRef, key: Word) -> Word {
         let table = vector.sparse();
         table.0.element(self.probe(table, key).index + 1)
+    }
+
+    /// The slot that has this key.
+    pub(in crate::heap) fn sparse_place(&self, vector: VectorRef, key: Word) -> Option<usize> {
+        let slot = self.probe(vector.sparse(), key);
+        slot.is_taken.then_some(slot.index / 2)
     }
 
     /// For an absent key, does nothing and gives the vacant slot.
@@ -199,7 +212,7 @@ impl Heap {
 
     fn resize_sparse(&mut self, vector: VectorRef) {
         let table = vector.sparse();
-        self.rebuild_sparse(vector, table.len(), table.additions(), |_| true);
+        self.rebuild_sparse(vector, table.iter().count(), table.additions(), |_| true);
     }
 
     /// Moves the entries that now lie within the vector's capacity there.
@@ -298,7 +311,7 @@ mod tests {
                     prop_assert_eq!(heap.remove_element(object, key).present(), model.remove(&key));
                 }
                 prop_assert_eq!(heap.entry_count(object), model.len());
-                let border = heap.border(object) as i64;
+                let border = heap.border(object.vector()) as i64;
                 prop_assert!(!model.contains_key(&border));
                 prop_assert!(border == 0 || model.contains_key(&(border - 1)));
                 let table = object.vector().sparse();

@@ -41,7 +41,7 @@ pub(in crate::heap) static NO_SPARSE_ELEMENTS: Shared<2> =
 
 impl<const N: usize> Shared<N> {
     const fn new(link: Word, sparse: *const u8) -> Self {
-        let marked = (flag::MARKED as u64) << (8 * layout::FLAGS_BYTE);
+        let marked = CellRef::header_flags(flag::MARKED);
         Self {
             header: CellRef::header(ShapeId::VECTOR, 0, 0) | marked,
             capacity: Word::small(N as i32),
@@ -69,7 +69,7 @@ pub(crate) struct VectorRef(pub(in crate::heap) CellRef);
 
 impl Word {
     #[inline]
-    pub(in crate::heap) fn as_vector(self) -> Option<VectorRef> {
+    pub(crate) fn as_vector(self) -> Option<VectorRef> {
         self.as_cell_of(ShapeId::VECTOR).map(VectorRef)
     }
 }
@@ -156,6 +156,10 @@ impl VectorRef {
         SparseRef(Self(unsafe { self.0.get(layout::VECTOR_SPARSE).as_cell().unwrap_unchecked() }))
     }
 
+    pub(crate) fn sparse_table(self) -> Word {
+        self.sparse().0.word()
+    }
+
     /// One of the counts that a table of sparse elements has.
     #[inline]
     pub(in crate::heap) fn count(self, place: usize) -> usize {
@@ -183,7 +187,7 @@ impl Heap {
     ) -> VectorRef {
         let kept = if source == VectorRef::empty() { 0 } else { source.capacity() };
         assert!(capacity >= kept);
-        let header = CellRef::header(ShapeId::VECTOR, 0, 0);
+        let header = VectorRef::header_with_end(source.end_hint());
         let cell = self.allocate(header, layout::VECTOR_ELEMENTS + capacity);
         // SAFETY: the cell is new, was sized for `capacity` elements, and all are written.
         unsafe {

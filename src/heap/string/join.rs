@@ -3,6 +3,7 @@
 //! Their text is written straight to the free part of the nursery, and only in whole words: a load
 //! that spans several recent stores would wait for every earlier instruction to finish.
 
+use crate::heap::flag;
 use std::mem::MaybeUninit;
 use std::sync::LazyLock;
 
@@ -73,10 +74,10 @@ impl Heap {
 
     #[inline(never)]
     fn decimal(&mut self, integer: Word) -> Result<StringRef, JoinError> {
-        if let Some(int) = integer.as_int() {
+        if let Some(int) = integer.as_int64() {
             return Ok(self.copy_of(itoa::Buffer::new().format(int)));
         }
-        let big = integer.as_big_int().ok_or(JoinError::NoText(integer))?;
+        let big = integer.as_huge_int().ok_or(JoinError::NoText(integer))?;
         if big.as_sign_words().1.len() > MAX_JOINED_INTEGER_WORDS {
             return Err(JoinError::LongInteger);
         }
@@ -113,13 +114,11 @@ impl Heap {
         unsafe {
             if in_nursery.is_none() {
                 let bytes = std::slice::from_raw_parts(words.cast(), text.length);
-                return Some((
-                    self.copy_out_of_line(str::from_utf8_unchecked(bytes)),
-                    &parts[count..],
-                ));
+                return Some((self.copy_out_of_line(bytes), &parts[count..]));
             }
             let size = layout::STRING_BYTES + text.length.div_ceil(8);
-            let cell = self.bump(CellRef::header(ShapeId::STRING, 0, 0), size);
+            let raw = text.headers & CellRef::header_flags(flag::RAW);
+            let cell = self.bump(CellRef::header(ShapeId::STRING, 0, 0) | raw, size);
             cell.place::<u64>(layout::STRING_LENGTH).write(text.length as u64);
             Some((StringRef(cell), &parts[count..]))
         }
@@ -132,8 +131,8 @@ impl Heap {
     }
 
     #[cold]
-    fn copy_out_of_line(&mut self, text: &str) -> StringRef {
-        self.copy_of(text)
+    fn copy_out_of_line(&mut self, bytes: &[u8]) -> StringRef {
+        self.copy_to_space(bytes, flag::RAW, false)
     }
 }
 
@@ -141,6 +140,8 @@ impl Heap {
 struct Draft {
     words: *mut u64,
     length: usize,
+    /// The headers of its strings together, which tell whether any is raw.
+    headers: u64,
 }
 
 impl Draft {
@@ -150,7 +151,7 @@ impl Draft {
     unsafe fn at(words: *mut u64) -> Self {
         // SAFETY: passed on to the caller.
         unsafe { words.write(0) };
-        Self { words, length: 0 }
+        Self { words, length: 0, headers: 0 }
     }
 
     /// As [`Self::add`], for the first part. Its length changes with each append, so a loop over
@@ -181,7 +182,7 @@ impl Draft {
             }
             self.words.add(string.len().div_ceil(8)).write(0);
         }
-        self.length = string.len();
+        (self.length, self.headers) = (string.len(), string.0.header_bits());
         true
     }
 
@@ -189,7 +190,10 @@ impl Draft {
     #[inline(always)]
     fn add(&mut self, part: Word) -> bool {
         match part.as_cell_of(ShapeId::STRING).map(StringRef) {
-            Some(string) => self.add_words(string.words(), string.len()),
+            Some(string) => {
+                self.headers |= string.0.header_bits();
+                self.add_words(string.words(), string.len())
+            }
             None => part.as_int().is_some_and(|int| self.add_integer(int)),
         }
     }

@@ -1,11 +1,11 @@
-//! Strings: flat UTF-8, and ropes that make repeated concatenation linear.
+//! Strings: flat bytes, and ropes that make repeated concatenation linear.
 //!
 //! A flat string is padded with zeros to whole words, so short ones are joined, compared and hashed
-//! a word at a time.
+//! a word at a time. A string is UTF-8 unless it has the flag `RAW`, which says that nobody has checked.
 
 pub(super) mod join;
+pub(super) mod key;
 pub(super) mod symbols;
-pub(super) mod text_key;
 
 use smallvec::SmallVec;
 
@@ -52,12 +52,30 @@ impl StringRef {
 
     /// `None` for a rope. The reference is good until the next safepoint.
     #[inline]
-    pub(crate) fn flat_text<'a>(self) -> Option<&'a str> {
-        // SAFETY: a flat string holds `len` bytes of UTF-8, which never change.
+    pub(crate) fn flat_bytes<'a>(self) -> Option<&'a [u8]> {
+        // SAFETY: a flat string holds `len` bytes, which never change.
         (self.0.shape() == ShapeId::STRING).then(|| unsafe {
-            let bytes = std::slice::from_raw_parts(self.0.place(layout::STRING_BYTES), self.len());
-            std::str::from_utf8_unchecked(bytes)
+            std::slice::from_raw_parts(self.0.place(layout::STRING_BYTES), self.len())
         })
+    }
+
+    /// Whether reading it as text must first check all of it.
+    #[inline]
+    pub(crate) fn is_raw(self) -> bool {
+        self.0.has(flag::RAW)
+    }
+
+    /// The same, and also `None` for bytes that are not UTF-8.
+    #[inline]
+    pub(crate) fn flat_text<'a>(self) -> Option<&'a str> {
+        let bytes = self.flat_bytes()?;
+        if self.is_raw() {
+            std::hint::cold_path();
+            str::from_utf8(bytes).ok()?;
+            self.0.change_flags(0, flag::RAW);
+        }
+        // SAFETY: a string without the flag is UTF-8.
+        Some(unsafe { str::from_utf8_unchecked(bytes) })
     }
 
     /// The padded bytes of a flat string, and none of a rope. Good until the next safepoint.
@@ -76,7 +94,7 @@ impl StringRef {
         }
         match (self.words(), other.words()) {
             ([a], [b]) => Some(a == b),
-            _ => Some(self.flat_text()? == other.flat_text()?),
+            _ => Some(self.flat_bytes()? == other.flat_bytes()?),
         }
     }
 
@@ -99,8 +117,8 @@ impl StringRef {
         let count = || {
             let (mut count, mut pending) = (0, SmallVec::<[_; 8]>::from_elem(self, 1));
             while let Some(part) = pending.pop() {
-                match (part.flat_text(), part.length_and_hash() >> 32) {
-                    (Some(text), _) => count += text.chars().count() as u32,
+                match (part.flat_bytes(), part.length_and_hash() >> 32) {
+                    (Some(bytes), _) => count += part.flat_characters(bytes) as u32,
                     (None, 0) => pending.extend(part.halves().into_iter().flatten()),
                     (None, known) => count += known as u32,
                 }
@@ -110,16 +128,27 @@ impl StringRef {
         (self.0.shape() == ShapeId::ROPE).then(|| self.hash_or(count) as usize)
     }
 
-    /// The first whole characters that fit in `max_bytes`, without flattening a rope.
+    /// A part of a rope may end in the middle of a character, so its first bytes are counted.
+    fn flat_characters(self, bytes: &[u8]) -> usize {
+        let starts = || bytes.iter().filter(|&&byte| byte & 0xc0 != 0x80).count();
+        self.flat_text().map_or_else(starts, |text| text.chars().count())
+    }
+
+    /// The first whole characters that fit in `max_bytes`, without flattening a rope. What is not
+    /// UTF-8 is replaced.
     pub(crate) fn prefix(self, max_bytes: usize) -> String {
-        let (mut prefix, mut pending) = (String::new(), vec![self]);
+        let (mut prefix, mut pending) = (Vec::new(), vec![self]);
         while let Some(part) = pending.pop() {
             let left_over = max_bytes - prefix.len();
-            match part.flat_text() {
-                Some(text) if text.len() > left_over => {
-                    return prefix + &text[..text.floor_char_boundary(left_over)];
+            match part.flat_bytes() {
+                Some(bytes) if bytes.len() > left_over => {
+                    let end = part
+                        .flat_text()
+                        .map_or(left_over, |text| text.floor_char_boundary(left_over));
+                    prefix.extend(&bytes[..end]);
+                    break;
                 }
-                Some(text) => prefix += text,
+                Some(bytes) => prefix.extend(bytes),
                 None => {
                     let [left, right] = part.halves();
                     pending
@@ -128,7 +157,7 @@ impl StringRef {
                 }
             }
         }
-        prefix
+        String::from_utf8_lossy(&prefix).into_owned()
     }
 
     /// At most how many bytes [`Self::rope_characters`] has to read.
@@ -140,6 +169,21 @@ impl StringRef {
         }
         let halves = self.both_halves().into_iter().flatten();
         self.len() - halves.filter(is_counted).map(Self::len).sum::<usize>()
+    }
+
+    /// `None` beyond its end, or for a rope that has not been flattened.
+    #[inline]
+    pub(crate) fn byte(self, index: i64) -> Option<u8> {
+        self.flattened()?.flat_bytes()?.get(usize::try_from(index).ok()?).copied()
+    }
+
+    /// The string itself if it is flat, or the text of a rope that has been flattened.
+    #[inline]
+    pub(crate) fn flattened(self) -> Option<Self> {
+        if self.0.shape() == ShapeId::STRING {
+            return Some(self);
+        }
+        if let [flat, None] = self.halves() { flat } else { None }
     }
 
     /// Of a rope that has not been flattened.
@@ -161,10 +205,12 @@ impl StringRef {
 impl Heap {
     /// A flat string whose bytes the caller must fill.
     #[inline]
-    fn blank_string(&mut self, length: usize, is_old: bool) -> (StringRef, *mut u8) {
+    fn blank_string(&mut self, length: usize, flags: u8, is_old: bool) -> (StringRef, *mut u8) {
         assert!(length <= MAX_STRING_BYTES);
-        let (header, words) =
-            (CellRef::header(ShapeId::STRING, 0, 0), layout::STRING_BYTES + length.div_ceil(8));
+        let (header, words) = (
+            CellRef::header(ShapeId::STRING, 0, 0) | CellRef::header_flags(flags),
+            layout::STRING_BYTES + length.div_ceil(8),
+        );
         let cell =
             if is_old { self.allocate_old(header, words) } else { self.allocate(header, words) };
         // SAFETY: the cell is new. Its last word is cleared first, so that no byte is undefined.
@@ -181,28 +227,36 @@ impl Heap {
         self.copy_of(text).word()
     }
 
+    /// The same for any bytes.
+    #[inline]
+    pub(crate) fn raw_string(&mut self, bytes: &[u8]) -> Word {
+        match *bytes {
+            [only] => self.byte_symbol(only),
+            _ => self.copy_to_space(bytes, flag::RAW, false).word(),
+        }
+    }
+
     #[inline]
     pub(super) fn copy_of(&mut self, text: &str) -> StringRef {
-        self.copy_to_space(text, false)
+        self.copy_to_space(text.as_bytes(), 0, false)
     }
 
     /// A string that never moves.
     pub(crate) fn old_string(&mut self, text: &str) -> StringRef {
-        self.copy_to_space(text, true)
+        self.copy_to_space(text.as_bytes(), 0, true)
     }
 
     /// A string in old space that is marked as interned.
-    pub(super) fn new_symbol(&mut self, text: &str) -> StringRef {
-        let symbol = self.old_string(text);
-        symbol.0.change_flags(flag::SYMBOL, 0);
-        symbol
+    pub(super) fn new_symbol(&mut self, bytes: &[u8]) -> StringRef {
+        self.copy_to_space(bytes, flag::SYMBOL | flag::RAW, true)
     }
 
+    /// Bytes that are not UTF-8 must be given the flag `RAW`.
     #[inline]
-    fn copy_to_space(&mut self, text: &str, is_old: bool) -> StringRef {
-        let (string, bytes) = self.blank_string(text.len(), is_old);
-        // SAFETY: the string was sized for the text.
-        unsafe { copy_text(text, bytes) };
+    fn copy_to_space(&mut self, bytes: &[u8], flags: u8, is_old: bool) -> StringRef {
+        let (string, place) = self.blank_string(bytes.len(), flags, is_old);
+        // SAFETY: the string was sized for the bytes.
+        unsafe { copy_bytes(bytes, place) };
         string
     }
 
@@ -224,7 +278,9 @@ impl Heap {
             }
             _ => [left, right],
         };
-        let cell = self.allocate(CellRef::header(ShapeId::ROPE, 0, 0), layout::ROPE_RIGHT + 1);
+        let raw = (left.0.header_bits() | right.0.header_bits()) & CellRef::header_flags(flag::RAW);
+        let cell =
+            self.allocate(CellRef::header(ShapeId::ROPE, 0, 0) | raw, layout::ROPE_RIGHT + 1);
         // SAFETY: the cell is new and has these words.
         unsafe {
             cell.place::<u64>(layout::STRING_LENGTH).write(length as u64);
@@ -236,8 +292,8 @@ impl Heap {
 
     /// The reference is good until the next safepoint.
     #[inline]
-    pub(crate) fn text<'a>(&mut self, string: StringRef) -> &'a str {
-        self.flatten(string).flat_text().unwrap_or_default()
+    pub(crate) fn bytes<'a>(&mut self, string: StringRef) -> &'a [u8] {
+        self.flatten(string).flat_bytes().unwrap_or_default()
     }
 
     #[inline]
@@ -248,14 +304,10 @@ impl Heap {
     /// The flat string with the same text, if there is one already.
     #[inline]
     pub(crate) fn flat_form(&self, string: StringRef) -> Option<StringRef> {
-        if string.0.shape() == ShapeId::STRING {
-            return Some(string);
-        }
-        match (string.halves(), self.unkept_text) {
-            ([Some(flat), None], _) => Some(flat),
-            (_, Some((rope, flat))) if rope.0 == string.0 => Some(flat),
-            _ => None,
-        }
+        string.flattened().or_else(|| {
+            let (rope, flat) = self.unkept_text?;
+            (rope.0 == string.0).then_some(flat)
+        })
     }
 
     fn flatten_rope(&mut self, rope: StringRef) -> StringRef {
@@ -263,15 +315,16 @@ impl Heap {
             return flat;
         }
         self.count_work(rope.len() / 8);
-        let (flat, bytes) = self.blank_string(rope.len(), false);
+        let (flat, bytes) =
+            self.blank_string(rope.len(), if rope.is_raw() { flag::RAW } else { 0 }, false);
         // Filling from the end keeps the stack short for ropes that were built by appending.
         let (mut end, mut pending) = (rope.len(), vec![rope]);
         while let Some(part) = pending.pop() {
-            match part.flat_text() {
+            match part.flat_bytes() {
                 Some(text) => {
                     end -= text.len();
                     // SAFETY: a rope's length is the sum of its parts'.
-                    unsafe { copy_text(text, bytes.add(end)) };
+                    unsafe { copy_bytes(text, bytes.add(end)) };
                 }
                 None => pending.extend(part.halves().into_iter().flatten()),
             }
@@ -292,7 +345,7 @@ impl Heap {
     #[inline]
     pub(crate) fn strings_equal(&mut self, a: StringRef, b: StringRef) -> bool {
         self.count_work(if a.len() == b.len() { a.len() / 8 } else { 0 });
-        a.equals(b).unwrap_or_else(|| self.text(a) == self.text(b))
+        a.equals(b).unwrap_or_else(|| self.bytes(a) == self.bytes(b))
     }
 }
 
@@ -301,7 +354,7 @@ impl Heap {
 /// # Safety
 /// `to` must have space for the text, apart from it.
 #[inline(always)]
-unsafe fn copy_text(text: &str, to: *mut u8) {
+unsafe fn copy_bytes(text: &[u8], to: *mut u8) {
     let (from, length) = (text.as_ptr(), text.len());
     // SAFETY: each arm's pieces lie within the first `length` bytes.
     unsafe {

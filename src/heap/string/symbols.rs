@@ -1,34 +1,55 @@
 //! The interned strings.
 
-use super::text_key::{ENTRY_BYTES, TextMap};
+use super::key::{ENTRY_BYTES, KeyMap};
 use crate::heap::{Heap, StringRef, Word, flag};
 
 /// The table does not keep them alive.
 #[derive(Default)]
-pub(in crate::heap) struct Symbols(TextMap<Word>);
+pub(in crate::heap) struct Symbols {
+    table: KeyMap<Word>,
+    /// Those of one byte, by that byte. Empty until one is asked for, and after each sweep.
+    of_bytes: Vec<Option<Word>>,
+}
 
 impl Symbols {
     /// The memory of the table, without the strings.
     #[inline]
     pub(in crate::heap) fn bytes(&self) -> usize {
-        self.0.capacity() * ENTRY_BYTES
+        self.table.capacity() * ENTRY_BYTES
     }
     pub(in crate::heap) fn sweep(&mut self) {
-        self.0.retain(|_, symbol| symbol.as_cell().is_some_and(|cell| cell.has(flag::MARKED)));
-        self.0.shrink_to(self.0.len() * 4);
+        self.table.retain(|_, symbol| symbol.as_cell().is_some_and(|cell| cell.has(flag::MARKED)));
+        self.table.shrink_to(self.table.len() * 4);
+        self.of_bytes.clear();
     }
 }
 
 impl Heap {
     /// The one old string with this text that is a symbol.
-    pub(crate) fn intern(&mut self, text: &str) -> Word {
-        if let Some(&symbol) = self.symbols.0.get(&self.text_probe(text)) {
+    pub(crate) fn intern(&mut self, text: impl AsRef<[u8]>) -> Word {
+        let text = text.as_ref();
+        if let Some(&symbol) = self.symbols.table.get(&self.text_probe(text)) {
             return symbol;
         }
         let symbol = self.new_symbol(text);
         let key = self.text_key(symbol);
-        self.symbols.0.insert(key, symbol.word());
+        self.symbols.table.insert(key, symbol.word());
         symbol.word()
+    }
+
+    /// Programs that take text apart make these all the time, and look them up in tables.
+    #[inline]
+    pub(crate) fn byte_symbol(&mut self, byte: u8) -> Word {
+        let known = self.symbols.of_bytes.get(usize::from(byte)).copied().flatten();
+        known.unwrap_or_else(|| self.add_byte_symbol(byte))
+    }
+
+    #[cold]
+    fn add_byte_symbol(&mut self, byte: u8) -> Word {
+        let symbol = self.intern([byte]);
+        self.symbols.of_bytes.resize(256, None);
+        self.symbols.of_bytes[usize::from(byte)] = Some(symbol);
+        symbol
     }
 
     /// The symbol with this string's text, if there is one.
@@ -40,6 +61,6 @@ impl Heap {
     #[inline(never)]
     fn symbol_with_text_of(&mut self, string: StringRef) -> Option<Word> {
         let key = self.text_key(string);
-        self.symbols.0.get(&key).copied()
+        self.symbols.table.get(&key).copied()
     }
 }

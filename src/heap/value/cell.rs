@@ -17,7 +17,7 @@ pub(crate) mod layout {
     pub(crate) const FLAGS_BYTE: usize = 4;
     pub(crate) const ROOM_BYTE: usize = 5;
     pub(crate) const EXTRA_BYTE: usize = 6;
-    /// The one word of a variable, a boxed float or an undefined function, or where Rust data starts.
+    /// The one word of a variable, a boxed number or an undefined function, or where Rust data starts.
     pub(crate) const PAYLOAD: usize = 1;
     pub(crate) const OBJECT_VECTOR: usize = 1;
     pub(crate) const OBJECT_SLOTS: usize = 2;
@@ -30,6 +30,9 @@ pub(crate) mod layout {
     pub(crate) const SPARSE_LENGTH: usize = VECTOR_OVERFLOW;
     pub(crate) const SPARSE_ADDITIONS: usize = VECTOR_DICTIONARY;
     pub(crate) const SPARSE_ALLOWANCE: usize = VECTOR_SPARSE;
+    pub(crate) const TUPLE_LENGTH: usize = VECTOR_CAPACITY;
+    pub(crate) const TUPLE_VALUES: usize = 2;
+
     pub(crate) const FUNCTION_CODE: usize = 1;
     pub(crate) const FUNCTION_CAPTURES: usize = 2;
     pub(crate) const STRING_LENGTH: usize = 1;
@@ -53,6 +56,10 @@ pub(crate) mod flag {
     pub(crate) const SYMBOL: u8 = 16;
     /// Found alive in a full heap; see `budget::admission`.
     pub(crate) const COUNTED: u8 = 32;
+    /// A string that is not known to be UTF-8.
+    pub(crate) const RAW: u8 = 64;
+    /// Listed for finalization; see `gc::finalize`.
+    pub(crate) const FINALIZABLE: u8 = 128;
 }
 
 /// A pointer to a live cell.
@@ -79,6 +86,11 @@ impl CellRef {
         shape.bits() as u64
             | (room as u64) << (8 * layout::ROOM_BYTE)
             | (extra as u64) << (8 * layout::EXTRA_BYTE)
+    }
+
+    /// The bits that these flags have in a header.
+    pub(in crate::heap) const fn header_flags(flags: u8) -> u64 {
+        (flags as u64) << (8 * layout::FLAGS_BYTE)
     }
 
     pub(crate) const fn header_shape(header: u64) -> ShapeId {
@@ -146,9 +158,9 @@ impl CellRef {
 
     #[inline]
     pub(in crate::heap) fn change_flags(self, set: u8, clear: u8) {
-        let place = |flags: u8| u64::from(flags) << (8 * layout::FLAGS_BYTE);
+        let (set, clear) = (Self::header_flags(set), Self::header_flags(clear));
         // SAFETY: flags say nothing of the contents.
-        unsafe { self.set_header(self.header_bits() & !place(clear) | place(set)) }
+        unsafe { self.set_header(self.header_bits() & !clear | set) }
     }
 
     #[inline]
@@ -203,7 +215,7 @@ impl CellRef {
 
     #[inline(always)]
     fn extent_by(self, description: &Description) -> (usize, Range<usize>) {
-        // SAFETY: only vectors and strings are asked, and both have their size in this word.
+        // SAFETY: only vectors, tuples and strings are asked, and all have their size in this word.
         let raw_word = |index| unsafe { self.place::<u64>(index).read() };
         let tail_words = match description.tail {
             Tail::None => 0,

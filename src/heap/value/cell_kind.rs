@@ -4,6 +4,7 @@
 
 #![deny(clippy::wildcard_enum_match_arm)]
 
+use super::coroutine::Coroutine;
 use dashu_int::IBig;
 
 use super::cell::{CellRef, layout};
@@ -24,11 +25,17 @@ pub(in crate::heap) enum CellKind {
     Function,
     /// The name of a function that has no code yet.
     UndefinedFunction,
+    /// An integer that does not fit an `i64`.
     BigInt,
+    /// One that does, but does not fit in a word.
+    WideInt,
     /// A float that does not fit in a word.
     Float,
     /// The host's Rust data.
     Foreign,
+    /// Length, then the values.
+    Tuple,
+    Coroutine,
     /// A variable that a closure has captured.
     Variable,
     /// Capacity, overflow properties, dictionary, sparse elements, then the dense elements.
@@ -65,7 +72,7 @@ pub(super) enum Tail {
     InlineProperties,
     /// Counted by the header's `extra`.
     Captures,
-    /// Counted by the vector's capacity.
+    /// Counted by a vector's capacity, or a tuple's length.
     Elements,
     /// Counted by the string's length, in bytes.
     Bytes,
@@ -80,6 +87,7 @@ pub(in crate::heap) enum AlsoTraces {
     Shape,
     Code,
     DictionaryEntries,
+    SuspendedFrames,
 }
 
 /// For a cell whose payload is a Rust value.
@@ -118,8 +126,11 @@ impl CellKind {
         Self::Function,
         Self::UndefinedFunction,
         Self::BigInt,
+        Self::WideInt,
         Self::Float,
         Self::Foreign,
+        Self::Tuple,
+        Self::Coroutine,
         Self::Variable,
         Self::Vector,
         Self::Dictionary,
@@ -163,15 +174,23 @@ impl CellKind {
                 rust_data: None,
             },
             Self::BigInt => Description {
-                kinds: Kinds::BIG_INT,
+                kinds: Kinds::HUGE_INT,
                 fixed_words: CellRef::owner_size::<IBig>(),
                 tail: Tail::None,
                 first_value: None,
                 also_traces: AlsoTraces::Nothing,
                 rust_data: Some(RustData {
-                    owned_bytes: |cell| cell.word().as_big_int().map_or(0, number::owned_bytes),
+                    owned_bytes: |cell| cell.word().as_huge_int().map_or(0, number::owned_bytes),
                     destructor: drop_payload::<IBig>,
                 }),
+            },
+            Self::WideInt => Description {
+                kinds: Kinds::WIDE_INT,
+                fixed_words: layout::PAYLOAD + 1,
+                tail: Tail::None,
+                first_value: None,
+                also_traces: AlsoTraces::Nothing,
+                rust_data: None,
             },
             Self::Float => Description {
                 kinds: Kinds::FLOAT,
@@ -190,6 +209,25 @@ impl CellKind {
                 rust_data: Some(RustData {
                     owned_bytes: |cell| cell.word().foreign_bytes(),
                     destructor: drop_foreign,
+                }),
+            },
+            Self::Tuple => Description {
+                kinds: Kinds::TUPLE,
+                fixed_words: layout::TUPLE_VALUES,
+                tail: Tail::Elements,
+                first_value: Some(layout::TUPLE_VALUES),
+                also_traces: AlsoTraces::Nothing,
+                rust_data: None,
+            },
+            Self::Coroutine => Description {
+                kinds: Kinds::COROUTINE,
+                fixed_words: CellRef::owner_size::<Coroutine>(),
+                tail: Tail::None,
+                first_value: None,
+                also_traces: AlsoTraces::SuspendedFrames,
+                rust_data: Some(RustData {
+                    owned_bytes: |cell| cell.word().as_coroutine().map_or(0, |it| it.owned_bytes()),
+                    destructor: drop_payload::<Coroutine>,
                 }),
             },
             Self::Variable => Description {

@@ -10,9 +10,12 @@ pub(crate) struct CodeRef(usize);
 /// Lets `calls` name the type behind a [`CodeRef`] without `heap` importing it.
 pub(crate) trait Code {
     type Record;
+    /// What an activation runs, which suspended frames must keep alive.
+    type Body;
 }
 
 type Record = <CodeRef as Code>::Record;
+pub(in crate::heap) type BodyRef = Pinned<<CodeRef as Code>::Body>;
 
 impl CodeRef {
     #[inline]
@@ -90,11 +93,11 @@ impl FunctionRef {
         CodeRef(unsafe { self.0.place::<usize>(layout::FUNCTION_CODE).read() })
     }
 
-    /// The slice is good until the next safepoint.
+    /// The slice is good until the next safepoint, or until a capture is set.
     #[inline]
     pub(crate) fn captures<'a>(self) -> &'a [Word] {
         let (first, count) = (self.0.place(layout::FUNCTION_CAPTURES), self.0.extra().into());
-        // SAFETY: the header counts the captures, which never change.
+        // SAFETY: the header counts the captures, which only `Heap::set_capture` changes.
         unsafe { std::slice::from_raw_parts(first, count) }
     }
 }
@@ -111,6 +114,14 @@ impl Heap {
             first.copy_from_nonoverlapping(captures.as_ptr(), captures.len());
         }
         cell.word()
+    }
+
+    /// Makes a function share another variable. Machine code takes captures for constants, so the
+    /// caller must invalidate it.
+    pub(crate) fn set_capture(&mut self, function: FunctionRef, index: usize, variable: Word) {
+        assert!(index < function.captures().len() && variable.is_variable());
+        // SAFETY: just checked.
+        unsafe { self.store(function.0, layout::FUNCTION_CAPTURES + index, variable) }
     }
 
     /// A function in old space that has no code yet.

@@ -20,7 +20,7 @@ pub enum Kind {
     BigInt,
     /// A 64-bit float.
     Float,
-    /// Immutable text.
+    /// An immutable string of bytes. It is text if they are UTF-8.
     String,
     /// A function or closure that can be called.
     Function,
@@ -31,13 +31,19 @@ pub enum Kind {
     Object,
     /// Rust data.
     Foreign,
+    /// An immutable list that stands for several values, or none: the results of a function, or the
+    /// extra arguments of a variadic one.
+    Tuple,
+    /// A call that can be suspended and resumed.
+    Coroutine,
 }
 
 /// A set of [`Kind`]s; combine sets with `|`, `&` and `-`.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Kinds(u16);
 
-const KINDS: [Kind; 10] = [
+/// By their bits. Big integers have two: see [`Kinds::WIDE_INT`].
+const KINDS: [Kind; 13] = [
     Kind::Null,
     Kind::Bool,
     Kind::Int,
@@ -48,6 +54,9 @@ const KINDS: [Kind; 10] = [
     Kind::UndefinedFunction,
     Kind::Object,
     Kind::Foreign,
+    Kind::Tuple,
+    Kind::Coroutine,
+    Kind::BigInt,
 ];
 
 impl Kinds {
@@ -71,12 +80,24 @@ impl Kinds {
     pub const OBJECT: Self = Self::of(Kind::Object);
     /// Just [`Kind::Foreign`].
     pub const FOREIGN: Self = Self::of(Kind::Foreign);
+    /// Just [`Kind::Tuple`].
+    pub const TUPLE: Self = Self::of(Kind::Tuple);
+    /// Just [`Kind::Coroutine`].
+    pub const COROUTINE: Self = Self::of(Kind::Coroutine);
+    /// The integers that fit an `i64`: every [`Kind::Int`], and the smallest big integers.
+    pub const INT64: Self = Self::INT.union(Self::WIDE_INT);
     /// Integers of any size.
     pub const INTEGER: Self = Self::INT.union(Self::BIG_INT);
     /// Every kind.
     pub const ANY: Self = Self((1 << KINDS.len()) - 1);
 
     pub(crate) const NONE: Self = Self(0);
+    /// The big integers that fit an `i64`.
+    pub(crate) const WIDE_INT: Self = Self(1 << (KINDS.len() - 1));
+    pub(crate) const HUGE_INT: Self = Self(1 << Kind::BigInt as u16);
+    /// The kinds whose values are equal only to themselves, and so can be held weakly.
+    pub(crate) const WITH_IDENTITY: Self =
+        Self::OBJECT.union(Self::FUNCTION).union(Self::FOREIGN).union(Self::COROUTINE);
     pub(crate) const HOLE: Self = Self(1 << KINDS.len());
     /// Cells that guests never see: vectors, dictionaries and captured variables.
     pub(crate) const INTERNAL: Self = Self(2 << KINDS.len());
@@ -88,7 +109,10 @@ impl Kinds {
         Self(Self::ALL.0 & !(Self::NULL.0 | Self::BOOL.0 | Self::INT.0 | Self::HOLE.0));
 
     const fn of(kind: Kind) -> Self {
-        Self(1 << kind as u16)
+        match kind {
+            Kind::BigInt => Self::HUGE_INT.union(Self::WIDE_INT),
+            _ => Self(1 << kind as u16),
+        }
     }
 
     /// `self | other`, for constants.
@@ -156,8 +180,11 @@ impl fmt::Debug for Kinds {
         if Self::ANY.is_within(*self) {
             names.push("Any".to_owned());
         } else {
-            let members = KINDS.iter().filter(|&&kind| self.contains(kind));
-            names.extend(members.map(|kind| format!("{kind:?}")));
+            let members = KINDS[..KINDS.len() - 1].iter().filter(|&&kind| self.contains(kind));
+            names.extend(members.map(|&kind| match kind {
+                Kind::BigInt if !self.intersects(Self::HUGE_INT) => "WideInt".to_owned(),
+                _ => format!("{kind:?}"),
+            }));
         }
         for (kinds, name) in [(Self::HOLE, "Hole"), (Self::INTERNAL, "Internal")] {
             names.extend(self.intersects(kinds).then(|| name.to_owned()));

@@ -3,6 +3,8 @@
 
 #![deny(clippy::wildcard_enum_match_arm)]
 
+use dashu_int::ops::DivRem;
+use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::ops::Add;
 
@@ -13,6 +15,7 @@ use crate::heap::{CellRef, Heap, ShapeId, Word, layout};
 /// An operation on two numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[repr(u8)]
 pub enum Arithmetic {
     /// `a + b`
     Add,
@@ -26,6 +29,8 @@ pub enum Arithmetic {
     Remainder,
     /// What is left by a division that rounds down. It has the divisor's sign, as `%` has in Lua and Python.
     FloorModulo,
+    /// A division that rounds down, as `//` does in Lua and Python.
+    FloorDivide,
 }
 
 /// A comparison of two numbers. With NaN, only `NotEqual` holds.
@@ -59,7 +64,9 @@ impl Arithmetic {
         match self {
             Self::Add | Self::Subtract => ArithmeticClass::Sum,
             Self::Multiply => ArithmeticClass::Product,
-            Self::Divide | Self::Remainder | Self::FloorModulo => ArithmeticClass::Division,
+            Self::Divide | Self::Remainder | Self::FloorModulo | Self::FloorDivide => {
+                ArithmeticClass::Division
+            }
         }
     }
 
@@ -70,7 +77,7 @@ impl Arithmetic {
     /// Whether two small integers can give a result that is not small.
     pub(crate) fn can_overflow(self) -> bool {
         match self {
-            Self::Add | Self::Subtract | Self::Multiply | Self::Divide => true,
+            Self::Add | Self::Subtract | Self::Multiply | Self::Divide | Self::FloorDivide => true,
             Self::Remainder | Self::FloorModulo => false,
         }
     }
@@ -86,6 +93,9 @@ impl Arithmetic {
             Self::Divide => a.checked_div(b)?.checked_mul(2),
             Self::Remainder => a.checked_rem(b),
             Self::FloorModulo => a.checked_rem(b).map(|rest| with_sign_of(b, rest)),
+            Self::FloorDivide => {
+                (a.checked_div(b)? - i64::from(was_rounded_up(&b, &(a % b)))).checked_mul(2)
+            }
         };
         doubled.map(Word::from_doubled)
     }
@@ -99,6 +109,7 @@ impl Arithmetic {
             Self::Divide => a / b,
             Self::Remainder => a % b,
             Self::FloorModulo => with_sign_of(b, a % b),
+            Self::FloorDivide => (a / b).floor(),
         }
     }
 
@@ -111,6 +122,10 @@ impl Arithmetic {
             Self::Divide => (!b.is_zero()).then(|| a / b),
             Self::Remainder => (!b.is_zero()).then(|| a % b),
             Self::FloorModulo => (!b.is_zero()).then(|| with_sign_of(b.clone(), a % b)),
+            Self::FloorDivide => (!b.is_zero()).then(|| {
+                let (quotient, rest) = a.div_rem(b);
+                &quotient - u8::from(was_rounded_up(b, &rest))
+            }),
         }
     }
 }
@@ -118,8 +133,14 @@ impl Arithmetic {
 /// Turns the remainder of a division toward zero into that of one that rounds down.
 #[inline(always)]
 fn with_sign_of<T: Default + PartialOrd + Add<Output = T>>(divisor: T, rest: T) -> T {
+    if was_rounded_up(&divisor, &rest) { rest + divisor } else { rest }
+}
+
+/// Whether a division toward zero that left `rest` went up.
+#[inline(always)]
+fn was_rounded_up<T: Default + PartialOrd>(divisor: &T, rest: &T) -> bool {
     let zero = T::default();
-    if rest != zero && (rest < zero) != (divisor < zero) { rest + divisor } else { rest }
+    *rest != zero && (*rest < zero) != (*divisor < zero)
 }
 
 impl Comparison {
@@ -174,17 +195,28 @@ impl Word {
         })
     }
 
-    /// The reference is good until the next safepoint.
-    pub(crate) fn as_big_int<'a>(self) -> Option<&'a IBig> {
+    /// An integer that fits 64 bits, small or not.
+    #[inline]
+    pub(crate) fn as_int64(self) -> Option<i64> {
+        self.as_int().or_else(|| {
+            // SAFETY: the shape says what the cell holds.
+            Some(unsafe {
+                self.as_cell_of(ShapeId::WIDE_INT)?.place::<i64>(layout::PAYLOAD).read()
+            })
+        })
+    }
+
+    /// An integer that does not fit 64 bits. The reference is good until the next safepoint.
+    pub(crate) fn as_huge_int<'a>(self) -> Option<&'a IBig> {
         // SAFETY: the shape says what the cell holds, and it is immutable.
         Some(unsafe { &*self.as_cell_of(ShapeId::BIG_INT)?.place::<IBig>(layout::PAYLOAD) })
     }
 
-    /// An integer of either size. The reference is good until the next safepoint.
-    pub(crate) fn as_integer<'a>(self) -> Option<std::borrow::Cow<'a, IBig>> {
-        match self.as_int() {
-            Some(int) => Some(std::borrow::Cow::Owned(int.into())),
-            None => self.as_big_int().map(std::borrow::Cow::Borrowed),
+    /// An integer of any size. The reference is good until the next safepoint.
+    pub(crate) fn as_integer<'a>(self) -> Option<Cow<'a, IBig>> {
+        match self.as_int64() {
+            Some(int) => Some(Cow::Owned(int.into())),
+            None => self.as_huge_int().map(Cow::Borrowed),
         }
     }
 }
@@ -211,12 +243,22 @@ impl Heap {
 
     #[inline]
     pub(crate) fn int(&mut self, value: i64) -> Word {
-        Word::int(value).unwrap_or_else(|| self.integer(value.into()))
+        Word::int(value).unwrap_or_else(|| self.wide_int(value))
     }
 
-    /// An integer that fits a small one always is one.
+    #[inline(never)]
+    fn wide_int(&mut self, value: i64) -> Word {
+        let cell = self.allocate(CellRef::header(ShapeId::WIDE_INT, 0, 0), 2);
+        // SAFETY: the cell is new and has this word.
+        unsafe { cell.place::<i64>(layout::PAYLOAD).write(value) };
+        cell.word()
+    }
+
+    /// An integer always has the smallest form that holds it.
     pub(crate) fn integer(&mut self, value: IBig) -> Word {
-        let small = i64::try_from(&value).ok().and_then(Word::int);
-        small.unwrap_or_else(|| self.allocate_owner(ShapeId::BIG_INT, value).word())
+        match i64::try_from(&value) {
+            Ok(int) => self.int(int),
+            Err(_) => self.allocate_owner(ShapeId::BIG_INT, value).word(),
+        }
     }
 }

@@ -76,6 +76,18 @@ impl Word {
         Self(doubled as u64 & !1)
     }
 
+    /// For the length of something in memory.
+    #[inline]
+    pub(crate) const fn from_length(length: usize) -> Self {
+        Self((length as u64) << 1)
+    }
+
+    /// The small integer that equals the float.
+    #[inline]
+    pub(crate) fn exactly(float: f64) -> Option<Self> {
+        Self::int(float as i64).filter(|_| float as i64 as f64 == float)
+    }
+
     /// The float as an immediate, if it can tag itself.
     #[inline]
     pub(crate) const fn immediate_float(value: f64) -> Option<Self> {
@@ -138,7 +150,7 @@ impl Word {
 /// Prints no address, so that dumps are stable.
 impl fmt::Debug for Word {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(int) = self.as_int() {
+        if let Some(int) = self.as_int64() {
             write!(f, "{int}")
         } else if let Some(float) = self.as_float() {
             write!(f, "{float:?}")

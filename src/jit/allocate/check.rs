@@ -28,7 +28,7 @@ use crate::jit::place::Place;
 enum Name {
     Value(V),
     Constant(Literal),
-    Float(u64),
+    Unboxed(u64),
 }
 
 /// A place holds several when a phi has taken its input's place.
@@ -94,7 +94,8 @@ impl Checker<'_> {
     fn name(&self, value: V) -> Name {
         match self.graph[value].op {
             Op::Constant(literal) => Name::Constant(literal),
-            Op::FloatConstant(bits) => Name::Float(bits),
+            Op::FloatConstant(bits) => Name::Unboxed(bits),
+            Op::Int64Constant(int) => Name::Unboxed(int as u64),
             _ => Name::Value(value),
         }
     }
@@ -110,14 +111,14 @@ impl Checker<'_> {
                 cpu::COUNT + usize::from(slot)
             }
             Place::Argument(index) => cpu::COUNT + self.allocation.slots + usize::from(index),
-            Place::Constant(_) | Place::Float(_) => unreachable!("a constant is no destination"),
+            Place::Constant(_) | Place::Unboxed(_) => unreachable!("a constant is no destination"),
         }
     }
 
     fn get(&self, place: Place) -> Names {
         match place {
             Place::Constant(literal) => Names::from_elem(Name::Constant(literal), 1),
-            Place::Float(bits) => Names::from_elem(Name::Float(bits), 1),
+            Place::Unboxed(bits) => Names::from_elem(Name::Unboxed(bits), 1),
             _ => self.now.get(self.index(place)).cloned().unwrap_or_default(),
         }
     }
@@ -191,7 +192,7 @@ impl Checker<'_> {
                             register_class(graph[input].op) & !lost & 1 << register != 0
                                 && (is_reusable || Some(register) != output)
                         }
-                        Place::Constant(_) | Place::Float(_) => need != Need::Register,
+                        Place::Constant(_) | Place::Unboxed(_) => need != Need::Register,
                         Place::Slot(_) => need == Need::Anywhere,
                         Place::Argument(_) => false,
                     };
@@ -255,7 +256,7 @@ impl Checker<'_> {
                     graph[value].op.representation() == Some(Representation::Tagged)
                 }
                 Name::Constant(_) => true,
-                Name::Float(_) => false,
+                Name::Unboxed(_) => false,
             };
             let place = match root {
                 Source::Register(register) => Place::Register(register),
@@ -287,7 +288,12 @@ impl Checker<'_> {
                     (Place::Register(register), Representation::Float)
                 }
                 Source::FloatSlot(slot) => (Place::Slot(slot), Representation::Float),
-                Source::Float(bits) => (Place::Float(bits), Representation::Float),
+                Source::Float(bits) => (Place::Unboxed(bits), Representation::Float),
+                Source::Int64Register(register) => {
+                    (Place::Register(register), Representation::Int64)
+                }
+                Source::Int64Slot(slot) => (Place::Slot(slot), Representation::Int64),
+                Source::Int64(int) => (Place::Unboxed(int as u64), Representation::Int64),
                 Source::Object(index) => {
                     ensure(state.objects.get(usize::from(index)) == Some(&value), || {
                         format!("{source:?} is not {value:?}")

@@ -13,14 +13,21 @@ impl Allocator<'_, '_> {
         if let Some(object) = state.objects.iter().position(|&object| object == value) {
             return Source::Object(object as u16);
         }
-        let is_float = self.graph[value].op.representation() == Some(Representation::Float);
+        let representation = self.graph[value].op.representation();
+        let (is_float, is_int64) = (
+            representation == Some(Representation::Float),
+            representation == Some(Representation::Int64),
+        );
         match self.place(value) {
             Place::Register(register) if is_float => Source::FloatRegister(register),
+            Place::Register(register) if is_int64 => Source::Int64Register(register),
             Place::Register(register) => Source::Register(register),
             Place::Slot(slot) if is_float => Source::FloatSlot(slot),
+            Place::Slot(slot) if is_int64 => Source::Int64Slot(slot),
             Place::Slot(slot) => Source::Slot(slot),
             Place::Constant(literal) => Source::Constant(literal),
-            Place::Float(bits) => Source::Float(bits),
+            Place::Unboxed(bits) if is_float => Source::Float(bits),
+            Place::Unboxed(bits) => Source::Int64(bits as i64),
             Place::Argument(_) => unreachable!("no value stays in the buffer"),
         }
     }

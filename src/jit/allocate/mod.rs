@@ -163,7 +163,8 @@ impl Allocator<'_, '_> {
     fn place_in(&self, assignment: &Assignment, value: V) -> Place {
         match (self.graph[value].op, assignment.register_of(value)) {
             (Op::Constant(literal), _) => Place::Constant(literal),
-            (Op::FloatConstant(bits), _) => Place::Float(bits),
+            (Op::FloatConstant(bits), _) => Place::Unboxed(bits),
+            (Op::Int64Constant(int), _) => Place::Unboxed(int as u64),
             (_, Some(register)) => Place::Register(register),
             _ => {
                 debug_assert!(assignment.stored.contains(value.index()), "{value:?} is nowhere");

@@ -159,7 +159,7 @@ impl<'a> Allocator<'_, 'a> {
         let (this, scratch) = (&self.graph[node], self.scratch);
         let places =
             this.inputs.iter().enumerate().map(|(index, &input)| match self.place(input) {
-                from @ (Place::Constant(_) | Place::Float(_))
+                from @ (Place::Constant(_) | Place::Unboxed(_))
                     if need(self.graph, this, index) == Need::Register =>
                 {
                     let register = self.take_register(input);

@@ -56,7 +56,7 @@ fn a_register_that_is_clobbered_before_its_use_is_caught() {
             }
         }
         let &(block, index, to) = uses.get(number)?;
-        allocation.actions[block].insert(index, Action::Move { to, from: Place::Float(7) });
+        allocation.actions[block].insert(index, Action::Move { to, from: Place::Unboxed(7) });
         Some(())
     });
     assert_all_caught(&verdicts, "does not hold");
@@ -72,7 +72,10 @@ fn a_lost_move_is_caught() {
                     pair
                     && matches!(
                         graph[node].op,
-                        Op::CallIndirect | Op::Return | Op::Guard(..) | Op::Load(_)
+                        Op::Call(crate::jit::ir::Destination::Function, false)
+                            | Op::Return
+                            | Op::Guard(..)
+                            | Op::Load(_)
                     )
                 {
                     loads.push((block, index));

@@ -7,6 +7,7 @@ use super::{Activation, Builder};
 use crate::bytecode::{Instruction, Register};
 use crate::calls::{Speculation, Target};
 use crate::heap::Kind;
+use crate::jit::ir::Destination;
 use crate::jit::ir::{Condition, Op, Reason};
 use crate::nodes::Test;
 
@@ -14,7 +15,7 @@ impl Builder<'_> {
     /// At the start of the compiled function.
     pub(super) fn bet_on_arguments(&mut self, activation: &mut Activation) {
         let target = activation.body.target;
-        for slot in 0..target.callee.parameters as u16 {
+        for slot in 0..target.callee.parameters as u16 - u16::from(target.callee.is_variadic()) {
             let kind = target.values.argument_kind(slot.into());
             self.bet(activation, Register::local(slot), kind, Speculation::ArgumentKinds);
         }
@@ -23,7 +24,11 @@ impl Builder<'_> {
     /// Just after `done`, in case it was a direct call that is not inlined.
     pub(super) fn bet_on_result(&mut self, activation: &mut Activation, done: &Instruction) {
         let &Instruction::Operate { to, .. } = done else { return };
-        let Op::Call(callee) = self.graph[activation.registers[to.index()]].op else { return };
+        let result = &self.graph[activation.registers[to.index()]];
+        let is_first =
+            result.op == Op::Pick(0) && activation.body.bytecode.takes_first(activation.pc - 1);
+        let call = if is_first { &self.graph[result.inputs[0]] } else { result };
+        let Op::Call(Destination::Target(callee), _) = call.op else { return };
         let callee = Target::of(callee);
         let next = &activation.body.bytecode.instructions[activation.pc];
         if !matches!(next, Instruction::Return { .. }) {
@@ -45,7 +50,7 @@ impl Builder<'_> {
         bet: Speculation,
     ) {
         if let Some(kind @ (Kind::Int | Kind::Float)) = kind
-            && activation.body.bytecode.liveness().before(activation.pc).contains(on.index())
+            && activation.liveness.before(activation.pc).contains(on.index())
             && self.plan.activations[0].body.target.may_speculate(bet)
         {
             let (condition, value) =

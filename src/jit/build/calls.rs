@@ -1,5 +1,7 @@
 //! Translates a call: in place if it was planned so, or else direct or indirect.
 
+use crate::jit::ir::{Condition, Destination};
+use crate::nodes::Test;
 use std::rc::Rc;
 
 use super::{Activation, Builder, MAX_ARGUMENTS, TooLarge};
@@ -10,9 +12,64 @@ use crate::jit::ir::{Helper, Inputs, Op, V};
 use crate::world::Retry;
 
 impl Builder<'_> {
+    /// Gives what the instruction takes of the results.
     pub(super) fn emit_call(&mut self, activation: &Activation, op: Op, inputs: &[V]) -> V {
         let state = self.state_during(activation);
-        self.emit_leaving(op, inputs, state)
+        let list = self.emit_leaving(op, inputs, state);
+        if activation.body.bytecode.takes_first(activation.pc) {
+            self.emit(Op::Pick(0), &[list])
+        } else {
+            list
+        }
+    }
+
+    /// Each return picks its own first value, so that no tuple reaches a phi for that.
+    pub(super) fn return_inlined(&mut self, activation: &mut Activation, list: V) {
+        let result = if activation.gives_first { self.emit(Op::Pick(0), &[list]) } else { list };
+        activation.returns.extend(self.current.take().map(|block| (block, result)));
+    }
+
+    fn emit_tail_call(
+        &mut self,
+        activation: &mut Activation,
+        destination: Destination,
+        inputs: &[V],
+    ) {
+        let Some(callers) = activation.callers else {
+            self.emit(Op::TailCall(destination), inputs);
+            return;
+        };
+        let list = self.emit_leaving(Op::Call(destination, true), inputs, callers);
+        self.return_inlined(activation, list);
+    }
+
+    /// For a callee that is not known, which may keep its caller even in a tail call.
+    pub(super) fn call_unknown(
+        &mut self,
+        activation: &mut Activation,
+        destination: Destination,
+        inputs: &[V],
+    ) -> V {
+        self.depth = self.depth.max(activation.depth + 1);
+        if activation.body.bytecode.is_tail_call(activation.pc) {
+            let kept = self.split(Condition::test(Test::KeepsCaller, false), &inputs[..1], 0.5);
+            self.emit_tail_call(activation, destination, inputs);
+            self.current = kept;
+        }
+        self.emit_call(activation, Op::Call(destination, false), inputs)
+    }
+
+    /// Makes the arguments exactly the target's parameters.
+    fn adapt_arguments(&mut self, target: Pinned<Target>, inputs: &mut Inputs) {
+        let (callee, null) = (&target.callee, self.graph.constant(Word::NULL));
+        let fixed = 1 + callee.parameters as usize - usize::from(callee.is_variadic());
+        let rest =
+            callee.is_variadic().then(|| self.tuple(inputs.get(fixed..).unwrap_or_default()));
+        inputs.resize(fixed, null);
+        inputs.extend(rest);
+        if callee.root.0.captures.is_empty() && !callee.root.0.keeps_function {
+            inputs[0] = null;
+        }
     }
 
     /// Calls a Rust function that may fail.
@@ -54,7 +111,7 @@ impl Builder<'_> {
     /// `inputs` are the function and the arguments.
     pub(super) fn call(
         &mut self,
-        activation: &Activation,
+        activation: &mut Activation,
         case: &Rc<Case>,
         mut inputs: Inputs,
     ) -> Result<V, TooLarge> {
@@ -72,25 +129,33 @@ impl Builder<'_> {
         let target = direct.or_else(|| self.graph.code_of(inputs[0]).map(Target::of));
         let fits = |target: &Pinned<Target>| (target.callee.parameters as usize) < MAX_ARGUMENTS;
         let Some(target) = target.filter(fits) else {
-            return Ok(self.emit_call(activation, Op::CallIndirect, &inputs));
+            return Ok(self.call_unknown(activation, Destination::Function, &inputs));
         };
-        let null = self.graph.constant(Word::NULL);
-        inputs.resize(1 + target.callee.parameters as usize, null);
-        if target.callee.root.0.captures.is_empty() {
-            inputs[0] = null;
-        }
+        self.adapt_arguments(target, &mut inputs);
+        let bytecode = &activation.body.bytecode;
+        let is_tail = bytecode.is_tail_call(activation.pc) && !target.callee.keeps_caller;
+        let gives_first =
+            if is_tail { activation.gives_first } else { bytecode.takes_first(activation.pc) };
         let (Some(planned), Some(block)) = (planned, self.current) else {
-            let call = Op::Call(self.target(target));
-            return Ok(self.emit_call(activation, call, &inputs));
+            let destination = Destination::Target(self.target(target));
+            if is_tail {
+                self.emit_tail_call(activation, destination, &inputs);
+                return Ok(inputs[0]);
+            }
+            return Ok(self.emit_call(activation, Op::Call(destination, false), &inputs));
         };
-        let callers = self.state_during(activation);
-        let mut callee =
-            self.activation(planned, Some(callers), self.graph.blocks[block].frequency);
+        let callers =
+            if is_tail { activation.callers } else { Some(self.state_during(activation)) };
+        let mut callee = self.activation(planned, callers, self.graph.blocks[block].frequency);
+        (callee.is_tail_called, callee.gives_first) = (is_tail, gives_first);
         callee.registers[..inputs.len()].copy_from_slice(&inputs);
         self.inlined_calls += 1;
         let has_called_rust = std::mem::take(&mut self.has_called_rust);
         self.run(&mut callee)?;
         self.has_called_rust = has_called_rust;
+        if is_tail {
+            activation.returns.append(&mut callee.returns);
+        }
         Ok(self.join_results(&callee.returns))
     }
 }

@@ -77,7 +77,7 @@ impl Builder<'_> {
         let edges: Vec<_> = activation.edges.extract_if(.., |edge| edge.target == pc).collect();
         self.join(&edges.iter().map(|edge| edge.block).collect::<Vec<_>>());
         let Some(block) = self.current else { return };
-        for register in activation.body.bytecode.liveness().before(pc).iter() {
+        for register in std::sync::Arc::clone(&activation.liveness).before(pc).iter() {
             let values: Inputs = edges.iter().map(|edge| edge.registers[register]).collect();
             activation.registers[register] = self.graph.merge_values(block, &values);
         }
@@ -92,7 +92,7 @@ impl Builder<'_> {
         let header = self.graph.add_block(frequency.max(self.graph.blocks[preheader].frequency));
         let (entry, jump) = (self.state_before(activation), self.jump(preheader, header));
         self.graph[jump].state = Some(entry);
-        let live = body.bytecode.liveness().before(pc).iter();
+        let live = activation.liveness.before(pc).iter();
         let registers: Vec<_> = live.filter(|&register| written.contains(register)).collect();
         for &register in &registers {
             activation.registers[register] =
@@ -141,7 +141,7 @@ impl Builder<'_> {
     ) -> Option<Vec<(BlockId, V)>> {
         let (block, phi) =
             (&self.graph.blocks[self.current?], activation.registers[register.index()]);
-        let live = activation.body.bytecode.liveness().before(activation.pc);
+        let live = activation.liveness.before(activation.pc);
         let is_shared = live
             .iter()
             .any(|other| other != register.index() && activation.registers[other] == phi)

@@ -23,11 +23,8 @@ impl Builder<'_> {
         seen.dense |= !seen.sparse || !can_leave;
         seen.absent |= !can_leave;
         let (key, is_store) = (inputs[1], inputs.len() == 3);
-        if is_store && can_leave {
-            let state = self.state_before(activation);
-            self.emit_leaving(Op::BeforeStore, &inputs[..1], state);
-        } else if is_store {
-            self.emit(Op::BeforeStore, &inputs[..1]);
+        if is_store {
+            self.before_store(activation, can_leave, inputs[0]);
         }
         let vector = self.emit(Op::Load(Field::Vector), &inputs[..1]);
         let bounds = [key, self.emit(Op::Load(Field::Capacity), &[vector])];
@@ -59,6 +56,15 @@ impl Builder<'_> {
             results.push((block, key));
         }
         self.join_results(&results)
+    }
+
+    pub(super) fn before_store(&mut self, activation: &mut Activation, can_leave: bool, object: V) {
+        if can_leave {
+            let state = self.state_before(activation);
+            self.emit_leaving(Op::BeforeStore, &[object], state);
+        } else {
+            self.emit(Op::BeforeStore, &[object]);
+        }
     }
 
     /// Goes on where the element is present. Returns the block where it is not, if that is

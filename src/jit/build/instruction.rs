@@ -92,17 +92,17 @@ impl Builder<'_> {
                 }
                 result
             }
-            Instruction::Return { from } if activation.callers.is_none() => {
+            Instruction::Return { from, .. } if activation.callers.is_none() => {
                 let (result, state) = (read(from), self.state_before(activation));
                 self.emit_leaving(Op::Poll, &[], state);
                 self.emit(Op::Return, &[result])
             }
-            Instruction::Return { from } => {
+            Instruction::Return { from, .. } => {
                 let result = read(from);
-                activation.returns.extend(self.current.take().map(|block| (block, result)));
+                self.return_inlined(activation, result);
                 result
             }
-            Instruction::Throw { .. } => {
+            Instruction::Throw { .. } | Instruction::Rethrow { .. } => {
                 self.exit(activation, raises);
                 return Ok(());
             }

@@ -10,8 +10,10 @@ mod calls;
 mod control;
 mod elements;
 mod instruction;
+mod numbers;
 mod operation;
 mod referents;
+mod sequences;
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -22,7 +24,7 @@ pub(super) use referents::{Dependency, Referents};
 
 use super::ir::{BlockId, Condition, FrameShape, Graph, Inputs, Op, Reason, State, StateId, V};
 use crate::arena::{BitSet, Pinned};
-use crate::bytecode::{Pc, Register};
+use crate::bytecode::{Liveness, Pc, Register};
 use crate::calls::{Body, InliningPlan, Profile, Registry};
 use crate::heap::{Heap, Kinds, Word};
 
@@ -67,7 +69,7 @@ pub(super) fn build(
     let mut activation = builder.activation(0, None, 1.0);
     let body = activation.body;
     let registers = match loop_header {
-        Some(header) => entry_registers(&body, header),
+        Some(header) => entry_registers(heap, &body, header),
         None => (0..=body.target.callee.parameters as u16).map(Register).collect(),
     };
     if registers.len() > MAX_ARGUMENTS {
@@ -95,13 +97,19 @@ pub(super) fn build(
         depth => builder.graph[depth_check].op = Op::CheckDepth(depth),
     }
     builder.assume(Dependency::FreeStores);
+    builder.assume(Dependency::FixedCaptures);
     let Builder { graph, referents, inlined_calls, .. } = builder;
     Ok(Built { graph, referents, inlined_calls })
 }
 
 /// The registers that a loop's code takes as its parameters.
-pub(super) fn entry_registers(body: &Body, header: Pc) -> Vec<Register> {
-    body.bytecode.liveness().before(header).iter().map(|index| Register(index as u16)).collect()
+pub(super) fn entry_registers(heap: &Heap, body: &Body, header: Pc) -> Vec<Register> {
+    body.bytecode
+        .liveness(heap.is_observed())
+        .before(header)
+        .iter()
+        .map(|index| Register(index as u16))
+        .collect()
 }
 
 struct Builder<'b> {
@@ -133,6 +141,11 @@ struct Activation {
     depth: usize,
     body: Pinned<Body>,
     profile: Rc<Profile>,
+    liveness: Arc<Liveness>,
+    /// Whether it is inlined in place of the activation that called it.
+    is_tail_called: bool,
+    /// Whether it is inlined in a call that takes only the first of its results.
+    gives_first: bool,
     /// How often it runs for each entry into the code.
     frequency: f32,
     /// The state of its callers, stopped at their calls.
@@ -165,6 +178,9 @@ impl Builder<'_> {
                 .map_or(0, |callers| self.graph.states[callers].frame.chain().count()),
             body,
             profile: Rc::clone(&self.plan.activations[planned].profile),
+            liveness: Arc::clone(body.bytecode.liveness(self.heap.is_observed())),
+            is_tail_called: false,
+            gives_first: false,
             frequency,
             callers,
             pc: 0,
@@ -297,16 +313,16 @@ impl Builder<'_> {
 
     /// For running the present instruction again.
     fn state_before(&mut self, activation: &mut Activation) -> StateId {
-        let state = activation.state.unwrap_or_else(|| {
-            self.state(activation, activation.body.bytecode.liveness().before(activation.pc))
-        });
+        let state = activation
+            .state
+            .unwrap_or_else(|| self.state(activation, activation.liveness.before(activation.pc)));
         *activation.state.insert(state)
     }
 
     /// For going on after the present instruction, or failing in it.
     fn state_during(&mut self, activation: &Activation) -> StateId {
         let bytecode = &activation.body.bytecode;
-        self.state(activation, &bytecode.liveness().during(bytecode, activation.pc))
+        self.state(activation, &activation.liveness.during(bytecode, activation.pc))
     }
 
     fn state(&mut self, activation: &Activation, live: &BitSet) -> StateId {
@@ -324,6 +340,8 @@ impl Builder<'_> {
             activation: activation.planned,
             body_address: activation.body.address(),
             is_observable: activation.body.bytecode.root.0.is_observable,
+            keeps_function: activation.body.bytecode.root.0.keeps_function,
+            is_tail_called: activation.is_tail_called,
             pc: activation.pc,
             registers,
             first_value: outer.len(),

@@ -1,5 +1,6 @@
 //! Translates an operation's active cases, step by step.
 
+use crate::jit::ir::Destination;
 use std::rc::Rc;
 
 use smallvec::SmallVec;
@@ -8,24 +9,22 @@ use super::alternatives::Alternative;
 use super::{Activation, Builder, MAX_ARGUMENTS, TooLarge};
 use crate::bytecode::Operand;
 use crate::calls::Case;
-use crate::heap::{Arithmetic, CellRef, Kinds, ShapeId, ShapeSet, Slot, VectorRef, Word};
-use crate::jit::ir::{
-    BlockId, Check, Condition, Field, FloatOperator, Helper, Inputs, Op, Reason, V,
-};
+use crate::heap::{Kinds, ShapeId, ShapeSet, Slot, VectorRef, Word};
+use crate::jit::ir::{BlockId, Check, Condition, Field, Helper, Inputs, Op, Reason, V};
 use crate::nodes::{Native, Step, Temp, Test};
 use crate::world::{Retry, SHORT_TEXT_BYTES};
 
 /// One case being translated.
-struct Attempt<'a> {
-    activation: &'a mut Activation,
-    case: &'a Rc<Case>,
+pub(super) struct Attempt<'a> {
+    pub(super) activation: &'a mut Activation,
+    pub(super) case: &'a Rc<Case>,
     temps: SmallVec<[V; 12]>,
     /// Stands for the shape that the case guards.
     accepted_shapes: Option<ShapeSet>,
     /// The shape that each object was last known to have.
     shapes: SmallVec<[(Temp, ShapeId); 2]>,
     /// Where control goes when the case declines: on to the next case, or else to the interpreter.
-    declined: Result<Vec<BlockId>, Reason>,
+    pub(super) declined: Result<Vec<BlockId>, Reason>,
     /// The probability that its next guard passes. The first undecided guard gets the case's whole
     /// failure rate.
     acceptance: f32,
@@ -33,7 +32,7 @@ struct Attempt<'a> {
 
 impl Attempt<'_> {
     /// Leaving runs the whole case again, which is wrong once that may have had an effect.
-    fn can_leave(&self) -> bool {
+    pub(super) fn can_leave(&self) -> bool {
         self.case.recipe.can_restart_at(self.step_index())
     }
 
@@ -115,7 +114,12 @@ impl Builder<'_> {
     }
 
     /// Declines unless the condition holds.
-    fn require(&mut self, attempt: &mut Attempt<'_>, condition: Condition, inputs: &[V]) {
+    pub(super) fn require(
+        &mut self,
+        attempt: &mut Attempt<'_>,
+        condition: Condition,
+        inputs: &[V],
+    ) {
         match &mut attempt.declined {
             Ok(declined) => {
                 let fails = self.split(condition, inputs, attempt.acceptance);
@@ -129,6 +133,9 @@ impl Builder<'_> {
         match test {
             Test::Floats(_) => {
                 [a, b].map(|float| self.emit(Op::Unbox, &[float])).into_iter().collect()
+            }
+            Test::Int64s(_) => {
+                [a, b].map(|int| self.emit(Op::UnboxInt64, &[int])).into_iter().collect()
             }
             Test::Same | Test::Ints(_) => Inputs::from_slice(&[a, b]),
             _ => Inputs::from_slice(&[a]),
@@ -163,13 +170,11 @@ impl Builder<'_> {
                 }
             }
             Step::Int(operation, _) => self.int_arithmetic(attempt, operation, &inputs),
-            Step::Float(operation, _) => match FloatOperator::of(operation) {
-                Some(operator) => {
-                    let floats = [0, 1].map(|index| self.emit(Op::Unbox, &[inputs[index]]));
-                    self.emit_boxed(Op::Float(operator), &floats)
-                }
-                None => self.native(attempt, Native::float_arithmetic(operation), &inputs),
-            },
+            Step::Wrapping(operation, _) => self.wrapping(attempt, operation, &inputs),
+            Step::Bits(operation, _) => self.emit(Op::Bits(operation), &inputs),
+            Step::Float(operation, _) => self.float_arithmetic(operation, &inputs),
+            Step::Math(function, _) => self.math(function, &inputs[..function.arity()]),
+            Step::FloatToInt(_) => self.float_to_int(attempt, inputs[0]),
             Step::FloatConstant(float) => {
                 let float = self.graph.float_constant(float);
                 self.emit(Op::Box, &[float])
@@ -177,12 +182,25 @@ impl Builder<'_> {
             Step::IntToFloat(_) => self.emit_boxed(Op::IntToFloat, &inputs),
             Step::NewObject(shape) => {
                 attempt.shapes.push((attempt.temps.len() as Temp, shape));
-                let site = attempt.case.allocation_site;
-                let room = self.heap.room_needed(site);
-                let mut words = vec![self.graph.constant(Word::small(0)); 1 + usize::from(room)];
-                words[0] = self.constant(VectorRef::empty().word());
-                self.emit(Op::Allocate(CellRef::header(shape, room, site.0)), &words)
+                let vector = self.constant(VectorRef::empty().word());
+                self.new_object(attempt, shape, vector)
             }
+            Step::NewSequence(_) => self.new_sequence(attempt, &inputs)?,
+            Step::LastingFields(object, shape) => {
+                attempt.shapes.push((object, shape));
+                inputs[0]
+            }
+            Step::ExpectDense(_) => self.expect_dense(attempt, &inputs),
+            Step::ClearElement(_) => self.clear_element(attempt, &inputs),
+            Step::Border(_) => {
+                let vector = self.emit(Op::Load(Field::Vector), &inputs);
+                self.emit(Op::Helper(Helper::Border), &[vector])
+            }
+            Step::StringLength(_) => self.emit(Op::StringLength, &inputs),
+            Step::Byte(_) => self.byte(attempt, &inputs),
+            Step::Tuple(_) => self.tuple(&inputs),
+            Step::Count(_) => self.emit(Op::Count, &inputs),
+            Step::Pick(_, index) => self.emit(Op::Pick(index), &inputs),
             Step::Field(object, slot) => {
                 let (cell, field) = self.field(attempt, object, slot);
                 self.emit(Op::Load(field), &[cell])
@@ -220,6 +238,9 @@ impl Builder<'_> {
                 )
             }
             Step::Call(..) => self.call(attempt.activation, attempt.case, inputs)?,
+            Step::Apply(_) => {
+                self.call_unknown(attempt.activation, Destination::Application, &inputs)
+            }
         })
     }
 
@@ -249,28 +270,6 @@ impl Builder<'_> {
             self.guard(attempt.activation, is_short, &inputs[1..], Reason::Unforeseen);
         }
         self.emit(Op::Test(Condition::new(Check::StringsEqual, true)), inputs)
-    }
-
-    fn emit_boxed(&mut self, op: Op, inputs: &[V]) -> V {
-        let float = self.emit(op, inputs);
-        self.emit(Op::Box, &[float])
-    }
-
-    fn int_arithmetic(
-        &mut self,
-        attempt: &mut Attempt<'_>,
-        operation: Arithmetic,
-        inputs: &[V],
-    ) -> V {
-        if operation.divides() {
-            let zero = self.graph.constant(Word::small(0));
-            self.require(attempt, Condition::test(Test::Same, false), &[inputs[1], zero]);
-        } else if let Err(reason) = attempt.declined {
-            let state = self.state_before(attempt.activation);
-            return self.emit_leaving(Op::CheckedInt(operation, reason), inputs, state);
-        }
-        self.require(attempt, Condition::new(Check::Overflows(operation), false), inputs);
-        self.emit(Op::Int(operation), inputs)
     }
 
     /// The cell that holds a property, and its place in it.

@@ -24,6 +24,7 @@ pub(in crate::jit) enum Dependency {
     Rewriting(Pinned<Body>),
     /// That the heap is not full, so that stores need not be judged.
     FreeStores,
+    FixedCaptures,
 }
 
 impl Dependency {
@@ -33,6 +34,7 @@ impl Dependency {
             Self::Constancy(global) => &global.constancy,
             Self::Rewriting(body) => &body.rewriting,
             Self::FreeStores => &registry.free_stores,
+            Self::FixedCaptures => &registry.fixed_captures,
         }
     }
 }
@@ -68,7 +70,9 @@ impl Builder<'_> {
 
     fn contents_of(&mut self, cell: Word) -> Contents {
         if let Some(string) = cell.as_string() {
-            let text = string.flat_text().filter(|text| text.len() <= MAX_KNOWN_TEXT_BYTES);
+            let text = Some(string)
+                .filter(|it| it.len() <= MAX_KNOWN_TEXT_BYTES)
+                .and_then(|it| it.flat_text());
             Contents::String { length: string.len(), text: text.map(Box::from) }
         } else if let Some(function) = cell.as_function() {
             let target = Target::of(function.code());
@@ -77,6 +81,10 @@ impl Builder<'_> {
             Contents::Function(self.target(target), captures.map(|&cell| self.cell(cell)).collect())
         } else if let Some(object) = cell.as_object() {
             Contents::Object(object.room())
+        } else if let Some(int) = cell.as_int64() {
+            Contents::WideInt(int)
+        } else if cell == Word::empty_tuple() {
+            Contents::EmptyTuple
         } else {
             cell.as_float().map_or(Contents::Other, Contents::Float)
         }

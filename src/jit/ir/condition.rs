@@ -16,7 +16,7 @@ pub(in crate::jit) struct Condition {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::jit) enum Check {
-    /// With an input for each value that it is about. Floats are unboxed.
+    /// With an input for each value that it is about. Floats and 64-bit integers are unboxed.
     Test(Test),
     /// An index is within a capacity.
     InBounds,
@@ -91,8 +91,10 @@ impl Check {
         };
         match self {
             Self::Test(test) => CheckDescription {
-                inputs: if matches!(test, Test::Floats(_)) {
+                inputs: if let Test::Floats(_) = test {
                     Representation::Float
+                } else if let Test::Int64s(_) = test {
+                    Representation::Int64
                 } else {
                     Representation::Tagged
                 },
@@ -122,13 +124,18 @@ impl Check {
 fn read_by(test: Test) -> Option<AliasClass> {
     match test {
         Test::Shape(shape) => Some(AliasClass::Shape(shape)),
-        Test::Code(_) | Test::Parameters(_) => Some(AliasClass::Function(test)),
+        Test::Code(_) | Test::Parameters(_) | Test::KeepsCaller => Some(AliasClass::Function(test)),
         // Defining a function changes its kind.
         Test::Kinds(kinds) => {
             let tells_apart =
                 kinds.intersects(Kinds::FUNCTION) != kinds.intersects(Kinds::UNDEFINED_FUNCTION);
             tells_apart.then_some(AliasClass::Function(test))
         }
-        Test::Truthy | Test::Same | Test::Ints(_) | Test::Floats(_) | Test::Room(_) => None,
+        Test::Truthy
+        | Test::Same
+        | Test::Ints(_)
+        | Test::Int64s(_)
+        | Test::Floats(_)
+        | Test::Room(_) => None,
     }
 }

@@ -2,6 +2,7 @@
 
 #![deny(clippy::wildcard_enum_match_arm)]
 
+use super::Destination;
 use super::{AliasClass, Condition, ExitKind, Field, Helper, Literal, Op, Reason};
 use crate::heap::{CellRef, Kinds, ShapeId};
 use crate::nodes::Retains;
@@ -13,6 +14,8 @@ pub(in crate::jit) enum Representation {
     Tagged,
     /// The 64 bits of a float, which the collector never sees.
     Float,
+    /// The same for an integer.
+    Int64,
 }
 
 struct Description {
@@ -31,6 +34,7 @@ enum Output {
     None,
     Tagged(Kinds),
     Float,
+    Int64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -99,6 +103,10 @@ impl Description {
         Self { inputs: Representation::Float, ..self }
     }
 
+    fn of_int64s(self) -> Self {
+        Self { inputs: Representation::Int64, ..self }
+    }
+
     #[inline(always)]
     fn asking(self, condition: Condition) -> Self {
         let check = condition.check.describe();
@@ -114,12 +122,21 @@ impl Description {
     }
 }
 
+impl Destination {
+    fn retains(self) -> Retains {
+        match self {
+            Self::Target(target) => Retains::Code(target),
+            Self::Function | Self::Application => Retains::Nothing,
+        }
+    }
+}
+
 impl Op {
     /// Inlined, so that each question below computes only its own column.
     #[inline(always)]
     fn describe(self) -> Description {
         use Description as D;
-        use Output::{Float, Tagged};
+        use Output::{Float, Int64, Tagged};
         use Role::{Effect, Fresh, Function, Terminator, Unscheduled};
         let cell = |role, header| {
             let shape = CellRef::header_shape(header);
@@ -131,19 +148,34 @@ impl Op {
             Self::Constant(Literal::Immediate(word)) => D::new(Unscheduled, Tagged(word.kinds())),
             Self::Constant(Literal::Cell(_)) => D::new(Unscheduled, Tagged(Kinds::POINTERS)),
             Self::FloatConstant(_) => D::new(Unscheduled, Float),
+            Self::Int64Constant(_) => D::new(Unscheduled, Int64),
             Self::Virtual(header) => cell(Unscheduled, header),
             Self::VirtualText => D::new(Unscheduled, Tagged(Kinds::STRING)),
             Self::Parameter(_) | Self::Phi => D::new(Fresh, Tagged(Kinds::ALL)),
             Self::FloatPhi => D::new(Fresh, Float).of_floats(),
 
+            Self::Int64Phi => D::new(Fresh, Int64).of_int64s(),
             Self::Guard(condition, reason) => check(ExitKind::Guard(reason)).asking(condition),
             Self::Test(condition) => D::new(Function, Tagged(Kinds::BOOL)).asking(condition),
             Self::Select(_) => D::new(Function, Tagged(Kinds::ALL)),
-            Self::Int(_) | Self::ShiftRight(_) => D::new(Function, Tagged(Kinds::INT)),
+            Self::Int(_)
+            | Self::ShiftRight(_)
+            | Self::Bits(_)
+            | Self::StringLength
+            | Self::StringByte
+            | Self::Count => D::new(Function, Tagged(Kinds::INT)),
             Self::CheckedInt(_, reason) => {
                 D::new(Function, Tagged(Kinds::INT)).leaving(ExitKind::Guard(reason))
             }
-            Self::Float(_) => D::new(Function, Float).of_floats(),
+            Self::Float(_) | Self::FloatUnary(_) | Self::FloatCall(_) => {
+                D::new(Function, Float).of_floats()
+            }
+            Self::FloatToInt => D::new(Function, Tagged(Kinds::INT)).of_floats(),
+            Self::Wrapping(_) => D::new(Function, Int64).of_int64s(),
+            Self::BoxInt64 => D::new(Function, Tagged(Kinds::INT64)).of_int64s(),
+            Self::UnboxInt64 => D::new(Function, Int64),
+            Self::FlatString => D::new(Function, Tagged(Kinds::STRING | Kinds::HOLE)),
+            Self::Pick(_) => D::new(Function, Tagged(Kinds::ANY)),
             Self::IntToFloat | Self::Unbox => D::new(Function, Float),
             Self::Box => D::new(Function, Tagged(Kinds::FLOAT)).of_floats(),
 
@@ -167,7 +199,8 @@ impl Op {
                     Helper::SetProperty(_) | Helper::CountCall(_) => D::store(Writes::Objects),
                     Helper::Property(_) => D::new(Fresh, Tagged(Kinds::ANY | Kinds::HOLE)),
                     Helper::LongStringsEqual(_) => D::new(Fresh, Tagged(Kinds::BOOL)),
-                    Helper::ClassOf => D::new(Function, Tagged(Kinds::OBJECT | Kinds::NULL)),
+                    Helper::ClassOf => D::new(Fresh, Tagged(Kinds::OBJECT | Kinds::NULL)),
+                    Helper::Border => D::load(AliasClass::Element, Kinds::INT),
                     Helper::IsConstant => D::new(Function, Tagged(Kinds::BOOL)),
                 };
                 let exit = helper.retry().map(ExitKind::Failure);
@@ -177,8 +210,10 @@ impl Op {
                 let writes = if writes { Writes::Objects } else { Writes::Nothing };
                 D { writes, ..D::new(Effect, Tagged(result)) }.leaving(ExitKind::Failure(retry))
             }
-            Self::Reenter(_) | Self::CallIndirect => D::guest_call(),
-            Self::Call(target) => D::guest_call().retaining(Retains::Code(target)),
+            Self::Reenter(_) => D::guest_call(),
+            Self::Call(destination, _) => D::guest_call().retaining(destination.retains()),
+            Self::TailCall(destination) => D { role: Terminator, ..D::store(Writes::Anything) }
+                .retaining(destination.retains()),
             Self::CheckDepth(_) => check(ExitKind::Guard(Reason::Depth)),
             Self::Poll => check(ExitKind::Poll),
 
@@ -195,6 +230,7 @@ impl Op {
             Output::None => None,
             Output::Tagged(_) => Some(Representation::Tagged),
             Output::Float => Some(Representation::Float),
+            Output::Int64 => Some(Representation::Int64),
         }
     }
 
@@ -209,7 +245,7 @@ impl Op {
     pub(super) fn result_kinds(self) -> Kinds {
         match self.describe().output {
             Output::Tagged(kinds) => kinds,
-            Output::None | Output::Float => Kinds::NONE,
+            Output::None | Output::Float | Output::Int64 => Kinds::NONE,
         }
     }
 
@@ -253,7 +289,7 @@ impl Op {
         matches!(self.exit(), Some(ExitKind::Failure(_)))
     }
 
-    /// Such a node is a safepoint, and the code may be invalid when it returns.
+    /// Unless it is a tail call, such a node is a safepoint, and the code may be invalid when it returns.
     #[inline]
     pub(in crate::jit) fn runs_guest_code(self) -> bool {
         self.describe().writes == Writes::Anything

@@ -34,6 +34,8 @@ pub(in crate::jit) enum Contents {
         text: Option<Box<str>>,
     },
     Float(f64),
+    WideInt(i64),
+    EmptyTuple,
     /// Its code, as long as that target's binding holds, and its captured variables.
     Function(CodeRef, Box<[CellId]>),
     /// How many inline properties it has room for.

@@ -5,6 +5,7 @@ use super::{
     CellFacts, Check, Condition, Contents, Field, Graph, Helper, Inputs, Literal, MAX_NARROW, Op, V,
 };
 use crate::heap::{Arithmetic, CellRef, CodeRef, Comparison, Kinds, Word};
+use crate::heap::{ShapeId, Wrapping};
 
 use crate::nodes::Test;
 
@@ -32,6 +33,10 @@ impl Graph {
                 *condition = inner.when(condition.outcome);
             }
             (Test::Same, Op::Constant(_)) => inputs.swap(0, 1),
+            (Test::Int64s(comparison), Op::Int64Constant(_)) => {
+                inputs.swap(0, 1);
+                condition.check = Check::Test(Test::Int64s(comparison.mirrored()));
+            }
             (Test::Ints(comparison), Op::Constant(_)) => {
                 inputs.swap(0, 1);
                 condition.check = Check::Test(Test::Ints(comparison.mirrored()));
@@ -66,7 +71,9 @@ impl Graph {
             },
             Check::Overflows(operation) => match (operation, self.as_int(last)) {
                 _ if !operation.can_overflow() => Some(false),
-                (Arithmetic::Divide, Some(divisor)) if divisor != -1 => Some(false),
+                (Arithmetic::Divide | Arithmetic::FloorDivide, Some(divisor)) if divisor != -1 => {
+                    Some(false)
+                }
                 _ => {
                     self.int_constants(first, last).map(|(a, b)| operation.on_ints(a, b).is_none())
                 }
@@ -96,7 +103,10 @@ impl Graph {
             (Test::Floats(comparison), Op::FloatConstant(a), Op::FloatConstant(b)) => {
                 Some(comparison.holds(f64::from_bits(a), f64::from_bits(b)))
             }
-            (Test::Floats(_), ..) => None,
+            (Test::Int64s(comparison), Op::Int64Constant(a), Op::Int64Constant(b)) => {
+                Some(comparison.holds(a, b))
+            }
+            (Test::Floats(_) | Test::Int64s(_), ..) => None,
             _ if !kinds[0].intersects(test.implied_kinds(true)) => Some(false),
             _ if !kinds[0].intersects(test.implied_kinds(false)) => Some(true),
             (Test::Truthy, Op::Constant(_), _) => {
@@ -116,6 +126,10 @@ impl Graph {
                 Some(matches!(self.as_cell(a)?.contents, Contents::Object(room) if slot < room))
             }
             (Test::Code(code), ..) => Some(self.code_of(a)? == code),
+            (Test::KeepsCaller, ..) => {
+                let code = self.code_of(a)?;
+                Some(self.targets[&code].root.0.keeps_caller)
+            }
             (Test::Parameters(count), ..) => {
                 let code = self.code_of(a)?;
                 Some(self.targets[&code].parameters == count)
@@ -170,6 +184,30 @@ impl Graph {
                 Some(self.constant(Word::immediate_float(f64::from_bits(bits))?))
             }
             (Op::Helper(Helper::IsConstant), Op::Constant(_)) => Some(self.constant(Word::TRUE)),
+            (Op::FloatUnary(operator), Op::FloatConstant(a)) => {
+                Some(self.float_constant(operator.meaning().apply(f64::from_bits(a), 0.0)))
+            }
+            (Op::FloatToInt, Op::FloatConstant(a)) => {
+                Some(self.constant(Word::exactly(f64::from_bits(a))?))
+            }
+            (Op::Bits(_) | Op::Wrapping(_) | Op::BoxInt64 | Op::UnboxInt64, _) => {
+                self.fold_int64s(node)
+            }
+            (Op::Count | Op::Pick(_), _) => self.fold_list(node),
+            (Op::StringLength, Op::Constant(_)) => {
+                Some(self.constant(Word::from_length(self.as_cell(first)?.string_length()?)))
+            }
+            (Op::FlatString, Op::Constant(_)) => self.as_cell(first)?.text().map(|_| first),
+            (Op::Select(Comparison::Equal), _) => {
+                let [a, b] = self.pair(node);
+                (!self[a].kinds.intersects(self[b].kinds))
+                    .then(|| self.resolve(self[node].inputs[3]))
+            }
+            (Op::Load(Field::Capacity), Op::Allocate(header))
+                if CellRef::header_shape(header) == ShapeId::VECTOR =>
+            {
+                Some(self[first].inputs[0])
+            }
             (Op::Unbox, Op::Box) => Some(self.resolve(self[first].inputs[0])),
             (Op::Load(Field::Capture(index)), Op::Constant(_)) => {
                 let Contents::Function(_, captures) = &self.as_cell(first)?.contents else {
@@ -205,7 +243,9 @@ impl Graph {
                 .map(|it| graph.pair(it[0]))
         };
         match (operation, self.as_int(b)) {
-            (Add | Subtract, Some(0)) | (Multiply | Divide, Some(1)) => return Some(a),
+            (Add | Subtract, Some(0)) | (Multiply | Divide | Arithmetic::FloorDivide, Some(1)) => {
+                return Some(a);
+            }
             (Multiply, Some(0)) | (Remainder, Some(1 | -1)) => {
                 return Some(self.constant(Word::small(0)));
             }
@@ -218,6 +258,64 @@ impl Graph {
             _ => {}
         }
         None
+    }
+
+    fn fold_int64s(&mut self, node: V) -> Option<V> {
+        let (first, last) = (self[node].inputs[0], *self[node].inputs.last()?);
+        match (self[node].op, self[first].op) {
+            (Op::Bits(operation), _) => {
+                let result = operation.apply(self.as_int(first)?, self.as_int(last)?)?;
+                Some(self.constant(Word::int(result)?))
+            }
+            (Op::Wrapping(operation), _) => {
+                let result = operation.apply(self.as_int64(first)?, self.as_int64(last)?)?;
+                Some(self.int64_constant(result))
+            }
+            (Op::BoxInt64, Op::Int64Constant(int)) => Some(self.constant(Word::int(int)?)),
+            (Op::BoxInt64, Op::Wrapping(operation)) => {
+                let is_small = |int: i64| (0..=Word::MAX_INT).contains(&int);
+                let [a, b] = self.pair(first).map(|input| self.as_int64(input));
+                let stays_small = match operation {
+                    Wrapping::And => a.or(b).is_some_and(is_small),
+                    Wrapping::FloorModulo => b.is_some_and(is_small),
+                    Wrapping::ShiftRight => b.is_some_and(|count| count >= 2),
+                    _ => false,
+                };
+                if stays_small {
+                    self[node].kinds = Kinds::INT;
+                }
+                None
+            }
+            (Op::UnboxInt64, Op::BoxInt64) => Some(self.resolve(self[first].inputs[0])),
+            (Op::UnboxInt64, Op::Constant(_)) => {
+                match self.as_cell(first).map(|cell| &cell.contents) {
+                    Some(&Contents::WideInt(int)) => Some(self.int64_constant(int)),
+                    _ => Some(self.int64_constant(self.as_int(first)?)),
+                }
+            }
+            _ => None,
+        }
+    }
+
+    fn fold_list(&mut self, node: V) -> Option<V> {
+        let list = self[node].inputs[0];
+        let values = match self.as_cell(list).map(|cell| &cell.contents) {
+            Some(Contents::EmptyTuple) => Inputs::new(),
+            _ if !(self[list].kinds & self[node].known).intersects(Kinds::TUPLE) => {
+                Inputs::from_elem(list, 1)
+            }
+            _ => Inputs::from_slice(self.tuple_values(list)?),
+        };
+        Some(self.of_list(self[node].op, &values))
+    }
+
+    /// What a `Count` or a `Pick` gives for a list of these values.
+    pub(in crate::jit) fn of_list(&mut self, op: Op, values: &[V]) -> V {
+        let Op::Pick(index) = op else { return self.constant(Word::from_length(values.len())) };
+        values
+            .get(usize::from(index))
+            .map(|&value| self.resolve(value))
+            .unwrap_or_else(|| self.constant(Word::NULL))
     }
 
     pub(in crate::jit) fn make_unchecked(&mut self, node: V, operation: Arithmetic) {

@@ -26,12 +26,14 @@ pub(super) use facts::{
 };
 pub(super) use flow::{Flow, Loop};
 pub(super) use fold::power_of_two;
-pub(super) use op::{ExitKind, FloatOperator, Helper, Op, Reason};
+pub(super) use op::{
+    Destination, ExitKind, FloatFunction, FloatOperator, FloatUnary, Helper, Op, Reason,
+};
 pub(super) use state::{FrameShape, State};
 
 use crate::arena::{Id, Map, Table, define_id};
-use crate::heap::{CodeRef, Kinds, Word};
-use crate::nodes::{Native, Reentrant};
+use crate::heap::{CellRef, CodeRef, Kinds, ShapeId, Word};
+use crate::nodes::{Native, Reentry};
 
 define_id!(
     /// A node, and the value that it gives.
@@ -47,7 +49,7 @@ pub(super) struct Node {
     pub(super) inputs: Inputs,
     /// What the value can be, everywhere.
     pub(super) kinds: Kinds,
-    /// What a condition's first input, or a store's value, can be at this node.
+    /// What the first input of a condition or a conversion, or a store's value, can be at this node.
     pub(super) known: Kinds,
     pub(super) state: Option<StateId>,
 }
@@ -74,7 +76,7 @@ pub(super) struct Graph {
     pub(super) states: Table<StateId, State>,
     pub(super) natives: Vec<Native>,
     /// Machine code has their addresses, so the vector does not grow once it is emitted.
-    pub(super) reentrants: Vec<Reentrant>,
+    pub(super) reentrants: Vec<Reentry>,
     pub(super) cells: Table<CellId, CellFacts>,
     /// Those that it calls, tests for or makes closures of, and those of its constant functions.
     pub(super) targets: Map<CodeRef, TargetFacts>,
@@ -83,8 +85,8 @@ pub(super) struct Graph {
     /// The targets that constant functions are assumed to keep.
     pub(super) bindings: Map<CodeRef, ()>,
     literals: Map<Literal, V>,
-    /// By their bits.
-    floats: Map<u64, V>,
+    /// By their bits, and whether they are floats.
+    unboxed: Map<(u64, bool), V>,
     /// What each node has been replaced by, or itself.
     replacements: Table<V, V>,
 }
@@ -213,11 +215,35 @@ impl Graph {
     }
 
     pub(super) fn float_constant(&mut self, value: f64) -> V {
-        self.floats.get(&value.to_bits()).copied().unwrap_or_else(|| {
-            let node = self.add(Op::FloatConstant(value.to_bits()), &[]);
-            self.floats.insert(value.to_bits(), node);
+        self.unboxed_constant((value.to_bits(), true), Op::FloatConstant(value.to_bits()))
+    }
+
+    pub(super) fn int64_constant(&mut self, value: i64) -> V {
+        self.unboxed_constant((value as u64, false), Op::Int64Constant(value))
+    }
+
+    fn unboxed_constant(&mut self, key: (u64, bool), op: Op) -> V {
+        self.unboxed.get(&key).copied().unwrap_or_else(|| {
+            let node = self.add(op, &[]);
+            self.unboxed.insert(key, node);
             node
         })
+    }
+
+    #[inline]
+    pub(super) fn as_int64(&self, node: V) -> Option<i64> {
+        if let Op::Int64Constant(int) = self[node].op { Some(int) } else { None }
+    }
+
+    /// The words of a tuple that is made here.
+    pub(super) fn tuple_values(&self, node: V) -> Option<&[V]> {
+        let Op::Allocate(header) = self[node].op else { return None };
+        // The hole stands for a value that a cycle stores later.
+        let values = self[node]
+            .inputs
+            .get(1..)
+            .filter(|_| CellRef::header_shape(header) == ShapeId::TUPLE)?;
+        values.iter().all(|&value| self.as_immediate(value) != Some(Word::HOLE)).then_some(values)
     }
 
     /// A constant string that is made when the code is installed.

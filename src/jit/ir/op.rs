@@ -3,6 +3,7 @@
 use super::{Condition, Field, GlobalRef, Literal};
 use crate::calls::{CallKind, Speculation};
 use crate::heap::{Arithmetic, CodeRef, Comparison, Kinds, ShapeId};
+use crate::heap::{Math, Wrapping};
 use crate::world::Retry;
 
 /// The comments list the inputs. A node with a state can leave for the interpreter.
@@ -11,6 +12,7 @@ pub(in crate::jit) enum Op {
     Constant(Literal),
     /// An unboxed float's bits.
     FloatConstant(u64),
+    Int64Constant(i64),
     /// A cell with this header that exists only in frame states. Its words.
     Virtual(u64),
     /// A string that exists only in frame states. Its parts, which are not too long to join.
@@ -19,6 +21,7 @@ pub(in crate::jit) enum Op {
     Parameter(u16),
     Phi,
     FloatPhi,
+    Int64Phi,
 
     /// Leaves unless the condition holds.
     Guard(Condition, Reason),
@@ -34,9 +37,31 @@ pub(in crate::jit) enum Op {
     ShiftRight(u8),
     /// On unboxed floats.
     Float(FloatOperator),
+    /// An unboxed float.
+    FloatUnary(FloatUnary),
+    /// One or two unboxed floats, for a Rust function that has no effect.
+    FloatCall(FloatFunction),
     IntToFloat,
+    /// Some small integer, which equals the unboxed float if any does.
+    FloatToInt,
     Box,
     Unbox,
+    /// A bitwise operation on two small integers.
+    Bits(Wrapping),
+    /// On unboxed integers, of which the operation takes the second.
+    Wrapping(Wrapping),
+    BoxInt64,
+    UnboxInt64,
+    /// String.
+    StringLength,
+    /// String. Gives a flat one with the same bytes, or the hole if there may be none.
+    FlatString,
+    /// Flat string, index within it.
+    StringByte,
+    /// List.
+    Count,
+    /// List.
+    Pick(u16),
 
     /// A cell with this header. Its other words.
     Allocate(u64),
@@ -70,9 +95,11 @@ pub(in crate::jit) enum Op {
     },
     /// One of `Graph::reentrants`.
     Reenter(u32),
-    /// Function, arguments.
-    Call(CodeRef),
-    CallIndirect,
+    /// Function, arguments. With `true` it stands for the tail call of an inlined activation, whose callers
+    /// are its state.
+    Call(Destination, bool),
+    /// The same inputs. It drops the frame and jumps.
+    TailCall(Destination),
     /// Leaves unless the depth limit allows this many more activations, the code's own included.
     CheckDepth(u8),
     /// The safepoint of a prologue, a loop, a return, or the instruction after a Rust function.
@@ -83,6 +110,16 @@ pub(in crate::jit) enum Op {
     Branch(Condition),
     Return,
     Exit(Reason),
+}
+
+/// What a call knows of its callee.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::jit) enum Destination {
+    /// This target, which gets exactly its parameters.
+    Target(CodeRef),
+    Function,
+    /// Any function, and the one argument is the list of its arguments.
+    Application,
 }
 
 /// Why machine code leaves for the interpreter, which runs the state's instruction again.
@@ -111,6 +148,8 @@ pub(in crate::jit) enum Helper {
     SetProperty(Retry),
     LongStringsEqual(Retry),
     ClassOf,
+    /// It takes the object's vector.
+    Border,
     /// False, since it has not folded to true.
     IsConstant,
     /// Adds a call of the function to the call profile.
@@ -125,7 +164,7 @@ impl Helper {
             | Self::Property(retry)
             | Self::SetProperty(retry)
             | Self::LongStringsEqual(retry) => Some(retry),
-            Self::ClassOf | Self::IsConstant | Self::CountCall(_) => None,
+            Self::ClassOf | Self::Border | Self::IsConstant | Self::CountCall(_) => None,
         }
     }
 }
@@ -196,4 +235,43 @@ impl FloatOperator {
             Self::Divide => Arithmetic::Divide,
         }
     }
+}
+
+/// What processors can do to one float with no call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::jit) enum FloatUnary {
+    Negate,
+    Absolute,
+    Floor,
+    Ceiling,
+    SquareRoot,
+}
+
+impl FloatUnary {
+    const ALL: [Self; 5] =
+        [Self::Negate, Self::Absolute, Self::Floor, Self::Ceiling, Self::SquareRoot];
+
+    pub(in crate::jit) fn of(function: Math) -> Option<Self> {
+        Self::ALL.into_iter().find(|operator| operator.meaning() == function)
+    }
+
+    pub(in crate::jit) fn rounds(self) -> bool {
+        matches!(self, Self::Floor | Self::Ceiling)
+    }
+
+    pub(super) fn meaning(self) -> Math {
+        match self {
+            Self::Negate => Math::Negate,
+            Self::Absolute => Math::Absolute,
+            Self::Floor => Math::Floor,
+            Self::Ceiling => Math::Ceiling,
+            Self::SquareRoot => Math::SquareRoot,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::jit) enum FloatFunction {
+    Math(Math),
+    Arithmetic(Arithmetic),
 }

@@ -1,5 +1,6 @@
 //! Prints a graph, with its values numbered in order and no addresses.
 
+use super::Destination;
 use std::fmt::{self, Write};
 
 use super::{CellFacts, Check, Condition, Contents, Field, Graph, Literal, Op, V};
@@ -47,6 +48,7 @@ impl Printer<'_> {
             (Op::Constant(Literal::Immediate(word)), _) => format!("{word:?}"),
             (Op::Constant(Literal::Cell(cell)), _) => describe_cell(&self.graph.cells[cell]),
             (Op::FloatConstant(bits), _) => format!("{:?}", f64::from_bits(bits)),
+            (Op::Int64Constant(int), _) => format!("{int}i64"),
             (Op::Virtual(header), _) => format!("virtual {:?}", CellRef::header_shape(header)),
             (Op::VirtualText, _) => "virtual text".into(),
             (_, Some(number)) => format!("v{number}"),
@@ -93,6 +95,11 @@ fn describe(graph: &Graph, op: Op) -> String {
             if let Check::Test(test) = check { format!("{test:?}") } else { format!("{check:?}") };
         if outcome { check } else { format!("not {check}") }
     };
+    let callee = |destination| match destination {
+        Destination::Target(target) => format!(" {}", graph.targets[&target].root.name()),
+        Destination::Function => "Indirect".to_owned(),
+        Destination::Application => "WithList".to_owned(),
+    };
     let field = |field| match field {
         Field::Inline(_, key) | Field::Overflow(_, key) => describe_cell(&graph.cells[key]),
         _ => format!("{field:?}"),
@@ -107,7 +114,8 @@ fn describe(graph: &Graph, op: Op) -> String {
         Op::Allocate(header) => format!("Allocate {:?}", CellRef::header_shape(header)),
         Op::Load(it) => format!("Load {}", field(it)),
         Op::Store(it) => format!("Store {}", field(it)),
-        Op::Call(target) => format!("Call {}", graph.targets[&target].root.name()),
+        Op::Call(destination, _) => format!("Call{}", callee(destination)),
+        Op::TailCall(destination) => format!("TailCall{}", callee(destination)),
         Op::Native { .. } => "Native".into(),
         Op::Exit(_) => "Exit".into(),
         _ => format!("{op:?}"),

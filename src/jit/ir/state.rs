@@ -18,6 +18,10 @@ pub(in crate::jit) struct FrameShape {
     pub(in crate::jit) body_address: usize,
     /// Whether a guest can inspect its locals.
     pub(in crate::jit) is_observable: bool,
+    /// Whether a guest can ask which function it runs.
+    pub(in crate::jit) keeps_function: bool,
+    /// Whether it is inlined in place of the activation that called it.
+    pub(in crate::jit) is_tail_called: bool,
     pub(in crate::jit) pc: Pc,
     pub(in crate::jit) registers: SmallVec<[Register; 16]>,
     /// Where this activation's values start in a state's, after those of its callers.

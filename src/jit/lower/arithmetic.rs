@@ -6,6 +6,7 @@ use super::Lowering;
 use crate::heap::{Arithmetic, ArithmeticClass, Comparison, Word};
 use crate::jit::cpu::{SCRATCH, TEMPORARIES};
 use crate::jit::ir::power_of_two;
+use crate::jit::machine::Operand;
 use crate::jit::machine::Operand::{Imm, Reg};
 use crate::jit::machine::Operator::{Add, And, Multiply, Subtract, Xor};
 use crate::jit::machine::{
@@ -59,6 +60,7 @@ impl Lowering<'_, '_> {
             Arithmetic::Divide => self.quotient(a.register(), Divisor::of(b), output),
             Arithmetic::Remainder => self.remainder(a.register(), Divisor::of(b), output),
             Arithmetic::FloorModulo => self.floor_modulo(a.register(), b, output),
+            Arithmetic::FloorDivide => self.floor_quotient(a.register(), b, output),
         }
     }
 
@@ -199,6 +201,37 @@ impl Lowering<'_, '_> {
             }
         }
         self.compute(Subtract, output, dividend, Reg(SCRATCH));
+    }
+
+    fn floor_quotient(&mut self, dividend: Register, divisor: Place, output: Register) {
+        match Divisor::of(divisor) {
+            Divisor::PowerOfTwo(count) => self.shift_right(dividend, count, output),
+            Divisor::Constant(constant) => {
+                let quotient = self.divide_by_constant(dividend, constant.unsigned_abs());
+                self.compute(Multiply, QUOTIENT, quotient, Imm(constant.signum() as i32));
+                let divisor = self.operand(divisor);
+                self.compute(Multiply, REMAINDER, QUOTIENT, divisor);
+                self.compute(Xor, REMAINDER, REMAINDER, Imm(!0));
+                self.compute(Add, REMAINDER, REMAINDER, Reg(dividend));
+                self.compute(Add, REMAINDER, REMAINDER, Imm(1));
+                self.round_down(divisor, output);
+            }
+            Divisor::Register(divisor) => {
+                self.emit(Instruction::Divide { dividend, divisor });
+                self.round_down(Reg(divisor), output);
+            }
+        }
+    }
+
+    /// Tags the quotient, less one if the remainder has not the divisor's sign.
+    fn round_down(&mut self, divisor: Operand, output: Register) {
+        let exact = self.label();
+        self.branch(Predicate::equal(Reg(REMAINDER), Imm(0)), exact);
+        self.compute(Xor, REMAINDER, REMAINDER, divisor);
+        self.shift(Shift::RightSigned, REMAINDER, REMAINDER, 63);
+        self.compute(Add, QUOTIENT, QUOTIENT, Reg(REMAINDER));
+        self.bind(exact);
+        self.compute(Add, output, QUOTIENT, Reg(QUOTIENT));
     }
 
     /// Adds the divisor to a remainder of the other sign, with no branch.

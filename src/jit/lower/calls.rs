@@ -1,15 +1,17 @@
 //! Calls of guest code and of Rust, and polls. A call's inputs are in place already.
 
 use super::{Lowering, control, memory};
-use crate::heap::{CodeRef, Comparison, Word, layout};
+use crate::heap::{Comparison, Word, layout};
 use crate::jit::cpu::{
     ARGUMENT_COUNT, ARGUMENTS, DEPTH_LEFT, RESULT, RUST_ARGUMENTS, SCRATCH, STACK,
 };
-use crate::jit::linkage::{ENTRY, PARAMETERS, Stub, WORLD, control_offset};
+use crate::jit::ir::{Destination, FloatFunction};
+use crate::jit::linkage::{ENTRY, LEAST_ARGUMENTS, LISTED, Stub, WORLD, control_offset};
 use crate::jit::machine::Operand::{Imm, Mem, Reg};
 use crate::jit::machine::Width::{Bits32, Bits64};
 use crate::jit::machine::{Address, Instruction, Operator, Predicate};
 use crate::jit::place::Place;
+use crate::vm::TAIL_CALLED;
 
 impl Lowering<'_, '_> {
     /// `exit` describes the frame for as long as the stub runs.
@@ -50,46 +52,90 @@ impl Lowering<'_, '_> {
 
     pub(super) fn reenter(&mut self, index: u32, operands: usize, exit: usize) {
         let function = &raw const self.graph.reentrants[index as usize];
-        self.pass_depth_left(exit);
+        self.pass_depth_left(exit, false);
         self.constant(RUST_ARGUMENTS[1], function.expose_provenance() as u64);
         self.copy(RUST_ARGUMENTS[2], Place::Register(STACK));
         self.constant(RUST_ARGUMENTS[3], operands as u64);
         self.call_stub(Stub::Reenter, exit);
     }
 
-    pub(super) fn call_target(&mut self, target: CodeRef, exit: usize) {
-        self.pass_depth_left(exit);
-        if Some(target) == self.settings.own_target {
-            self.emit(Instruction::CallLabel(self.start_label()));
-        } else {
-            self.constant(SCRATCH, target.address() as u64);
-            self.emit(Instruction::Call(Mem(Address::at(SCRATCH, ENTRY))));
-        }
-        self.emit(Instruction::ReturnAddress(exit));
+    pub(super) fn call_float_function(&mut self, function: FloatFunction) {
+        let (address, which) = match function {
+            FloatFunction::Math(math) => (self.settings.helpers.math, math as u8),
+            FloatFunction::Arithmetic(operation) => {
+                (self.settings.helpers.float_arithmetic, operation as u8)
+            }
+        };
+        self.constant(RUST_ARGUMENTS[0], which.into());
+        self.constant(SCRATCH, address as u64);
+        self.emit(Instruction::Call(Reg(SCRATCH)));
     }
 
-    pub(super) fn call_function(&mut self, arguments: usize, exit: usize) {
-        // With too few arguments, the stub has the interpreter's call path add the rest.
-        let (too_few, back) = self.slow_path(|this, _| {
-            this.constant(ARGUMENT_COUNT, arguments as u64);
-            this.call_stub(Stub::CallWithCount, exit);
-        });
-        self.pass_depth_left(exit);
-        self.load(SCRATCH, memory::word(ARGUMENTS[0], layout::FUNCTION_CODE));
-        let parameters = Mem(Address::at(SCRATCH, PARAMETERS));
-        self.branch(
-            Predicate::unsigned(Comparison::Greater, Bits32, parameters, Imm(arguments as i32)),
-            too_few,
-        );
-        self.emit(Instruction::Call(Mem(Address::at(SCRATCH, ENTRY))));
-        self.emit(Instruction::ReturnAddress(exit));
-        self.bind(back);
+    /// The callee gets the depth that this frame was entered with.
+    pub(super) fn tail_call(&mut self, destination: Destination, arguments: usize) {
+        self.load(DEPTH_LEFT, self.depth_left());
+        self.mark_tail_called();
+        self.emit(Instruction::Leave(self.frame_bytes));
+        self.call(destination, arguments, None);
+    }
+
+    /// Without an exit to return to, it jumps.
+    pub(super) fn call(&mut self, destination: Destination, arguments: usize, exit: Option<usize>) {
+        let go = move |this: &mut Self, address: Address| match exit {
+            Some(exit) => {
+                this.emit(Instruction::Call(Mem(address)));
+                this.emit(Instruction::ReturnAddress(exit));
+            }
+            None => this.emit(Instruction::JumpTo(address)),
+        };
+        let adapt = move |this: &mut Self, count: u64| {
+            this.constant(ARGUMENT_COUNT, count);
+            go(this, control(Stub::CallWithCount.offset()));
+        };
+        let (entry, code) =
+            (Address::at(SCRATCH, ENTRY), memory::word(ARGUMENTS[0], layout::FUNCTION_CODE));
+        match destination {
+            Destination::Target(target) if Some(target) == self.settings.own_target => match exit {
+                Some(exit) => {
+                    self.emit(Instruction::CallLabel(self.start_label()));
+                    self.emit(Instruction::ReturnAddress(exit));
+                }
+                None => self.jump(self.start_label()),
+            },
+            Destination::Target(target) => {
+                self.constant(SCRATCH, target.address() as u64);
+                go(self, entry);
+            }
+            Destination::Function => {
+                let (unfit, back) = self.slow_path(|this, _| adapt(this, arguments as u64));
+                self.load(SCRATCH, code);
+                let least = Mem(Address::at(SCRATCH, LEAST_ARGUMENTS));
+                self.branch(
+                    Predicate::unsigned(Comparison::Greater, Bits32, least, Imm(arguments as i32)),
+                    unfit,
+                );
+                go(self, entry);
+                self.bind(back);
+            }
+            Destination::Application => {
+                self.load(SCRATCH, code);
+                adapt(self, LISTED.into());
+            }
+        }
     }
 
     /// Each activation of this frame, inlined or not, counts toward the depth limit.
-    fn pass_depth_left(&mut self, exit: usize) {
+    pub(super) fn pass_depth_left(&mut self, exit: usize, is_tail: bool) {
         let activations = self.allocation.exits[exit].frame.chain().count() as i32;
-        self.load(DEPTH_LEFT, self.depth_left());
+        self.load_32(DEPTH_LEFT, self.depth_left());
         self.compute(Operator::Subtract, DEPTH_LEFT, DEPTH_LEFT, Imm(activations));
+        if is_tail {
+            self.mark_tail_called();
+        }
+    }
+
+    fn mark_tail_called(&mut self) {
+        self.constant(SCRATCH, TAIL_CALLED as u64);
+        self.compute(Operator::Or, DEPTH_LEFT, DEPTH_LEFT, Reg(SCRATCH));
     }
 }

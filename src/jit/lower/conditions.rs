@@ -5,6 +5,7 @@ use super::{Lowering, memory};
 use crate::heap::{Comparison, Kinds, ShapeId, Word, layout};
 use crate::jit::cpu::{FLOAT_SCRATCH, GENERAL, SCRATCH};
 use crate::jit::ir::{Check, Condition, MAX_NARROW};
+use crate::jit::linkage::KEEPS_CALLER;
 use crate::jit::linkage::PARAMETERS;
 use crate::jit::machine::Operand::{Imm, Mem, Reg};
 use crate::jit::machine::Width::{Bits8, Bits32, Bits64};
@@ -111,7 +112,13 @@ impl Lowering<'_, '_> {
                 !Predicate::equal(Reg(tested), Imm(Word::FALSE.bits() as i32))
             }
             Test::Same => Predicate::equal(Reg(a), self.operand(b)),
-            Test::Ints(comparison) => Predicate::signed(comparison, Reg(a), self.operand(b)),
+            Test::KeepsCaller => {
+                self.load(SCRATCH, code);
+                !Predicate::is_clear(Mem(Address::at(SCRATCH, KEEPS_CALLER)), 1)
+            }
+            Test::Ints(comparison) | Test::Int64s(comparison) => {
+                Predicate::signed(comparison, Reg(a), self.operand(b))
+            }
             Test::Floats(comparison) => {
                 Question::Floats(comparison, a, self.in_register(b, FLOAT_SCRATCH)).holds()
             }

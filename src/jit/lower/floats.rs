@@ -6,8 +6,10 @@ use super::{Lowering, control, memory};
 use crate::heap::{CellRef, Comparison, Kinds, ShapeId, Word, layout};
 use crate::jit::allocate::Action;
 use crate::jit::cpu::{FLOAT_SCRATCH, SCRATCH};
+use crate::jit::ir::FloatUnary;
 use crate::jit::ir::{Condition, FloatOperator, Op};
 use crate::jit::linkage::control_offset;
+
 use crate::jit::machine::Operand::{Imm, Mem, Reg};
 use crate::jit::machine::{Address, Instruction, Label, Operator, Predicate, Register, Shift};
 use crate::jit::place::Place;
@@ -26,6 +28,32 @@ impl Lowering<'_, '_> {
         let b = self.in_register(inputs[1], FLOAT_SCRATCH);
         self.copy(output, inputs[0]);
         self.emit(Instruction::Float { operator, to: output, b });
+    }
+
+    pub(super) fn float_unary(&mut self, operator: FloatUnary, from: Register, to: Register) {
+        match operator {
+            FloatUnary::SquareRoot => self.emit(Instruction::SquareRoot { to, from }),
+            FloatUnary::Floor => self.emit(Instruction::Round { is_up: false, to, from }),
+            FloatUnary::Ceiling => self.emit(Instruction::Round { is_up: true, to, from }),
+            FloatUnary::Negate | FloatUnary::Absolute => {
+                // The sign is rotated to where an immediate reaches it.
+                self.copy(SCRATCH, Place::Register(from));
+                self.shift(Shift::RotateLeft, SCRATCH, SCRATCH, 1);
+                let (operator, mask) = if operator == FloatUnary::Negate {
+                    (Operator::Xor, 1)
+                } else {
+                    (Operator::And, !1)
+                };
+                self.compute(operator, SCRATCH, SCRATCH, Imm(mask));
+                self.shift(Shift::RotateLeft, SCRATCH, SCRATCH, 63);
+                self.copy(to, Place::Register(SCRATCH));
+            }
+        }
+    }
+
+    pub(super) fn float_to_int(&mut self, float: Register, output: Register) {
+        self.emit(Instruction::FloatToInt { to: output, from: float });
+        self.compute(Operator::Add, output, output, Reg(output));
     }
 
     pub(super) fn int_to_float(&mut self, int: Register, output: Register) {

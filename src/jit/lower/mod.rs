@@ -7,10 +7,12 @@ mod arithmetic;
 mod calls;
 mod conditions;
 mod floats;
+mod int64s;
 mod kinds;
 mod layout;
 mod memory;
 mod moves;
+mod sequences;
 mod sparse;
 
 use bumpalo::Bump;
@@ -18,7 +20,7 @@ use bumpalo::collections::Vec as BumpVec;
 
 use super::allocate::{Action, Allocation};
 use super::cpu::{self, CONTROL, DEPTH_LEFT, SCRATCH, STACK};
-use super::ir::{BlockId, Flow, Graph, Op};
+use super::ir::{BlockId, Flow, Graph, Op, V};
 use super::linkage::{Helpers, Stub, control_offset};
 use super::machine::Operand::{Imm, Mem, Reg};
 use super::machine::Width::{Bits32, Bits64};
@@ -27,7 +29,7 @@ use super::machine::{
 };
 use super::place::Place;
 use crate::arena::Id;
-use crate::heap::{CodeRef, Comparison};
+use crate::heap::{CodeRef, Comparison, Kinds};
 
 /// What the lowering needs to know besides the graph.
 pub(super) struct Settings {
@@ -147,9 +149,15 @@ impl<'a> Lowering<'_, 'a> {
         self.emit(Instruction::Load { width: Bits32, to, from });
     }
 
-    /// Where the frame keeps how many more activations the depth limit allowed when it was entered.
+    /// Where the frame keeps how many more activations the depth limit allowed when it was entered. The
+    /// word's top bit tells whether that was by a tail call.
     fn depth_left(&self) -> Address {
         Address::at(STACK, self.frame_bytes - 8)
+    }
+
+    /// What the node's first input can be there.
+    fn kinds_of_input(&self, node: V) -> Kinds {
+        self.graph[node].known & self.graph[self.graph[node].inputs[0]].kinds
     }
 
     /// The instructions that `code` emits.
@@ -210,7 +218,10 @@ impl<'a> Lowering<'_, 'a> {
                 self.branch_to_blocks(condition, node.known, inputs, successors, next)
             }
             Op::Exit(_) => self.jump(self.exit_label(exit())),
-            Op::Return => self.emit(Instruction::Return(self.frame_bytes)),
+            Op::Return => {
+                self.emit(Instruction::Leave(self.frame_bytes));
+                self.emit(Instruction::Return);
+            }
 
             Op::Int(operation) => self.int_arithmetic(operation, inputs, output(), None),
             Op::CheckedInt(operation, _) => {
@@ -218,6 +229,19 @@ impl<'a> Lowering<'_, 'a> {
             }
             Op::ShiftRight(count) => self.shift_right(first(), count, output()),
             Op::Float(operator) => self.float_arithmetic(operator, inputs, output()),
+            Op::FloatUnary(operator) => self.float_unary(operator, first(), output()),
+            Op::FloatCall(function) => self.call_float_function(function),
+            Op::FloatToInt => self.float_to_int(first(), output()),
+            Op::Bits(operation) | Op::Wrapping(operation) => {
+                self.wrapping(operation, first(), inputs[1], output())
+            }
+            Op::BoxInt64 => self.box_int64(first(), node.kinds, output()),
+            Op::UnboxInt64 => self.unbox_int64(first(), self.kinds_of_input(id), output()),
+            Op::StringLength => self.string_length(first(), output()),
+            Op::FlatString => self.flat_string(first(), output()),
+            Op::StringByte => self.string_byte(first(), inputs[1].register(), output()),
+            Op::Count => self.count(first(), self.kinds_of_input(id), output()),
+            Op::Pick(index) => self.pick(first(), self.kinds_of_input(id), index, output()),
             Op::IntToFloat => self.int_to_float(first(), output()),
             Op::Box => self.box_float(first(), output(), None),
             Op::Unbox => self.unbox_float(first(), output(), None),
@@ -244,12 +268,15 @@ impl<'a> Lowering<'_, 'a> {
             ),
             Op::Native { index, .. } => self.call_native(index, exit()),
             Op::Reenter(index) => self.reenter(index, node.inputs.len(), exit()),
-            Op::Call(target) => self.call_target(target, exit()),
-            Op::CallIndirect => self.call_function(node.inputs.len() - 1, exit()),
+            Op::Call(destination, is_tail) => {
+                self.pass_depth_left(exit(), is_tail);
+                self.call(destination, node.inputs.len() - 1, Some(exit()));
+            }
+            Op::TailCall(destination) => self.tail_call(destination, node.inputs.len() - 1),
             Op::CheckDepth(depth) => {
                 let is_too_deep = Predicate::unsigned(
                     Comparison::Less,
-                    Bits64,
+                    Bits32,
                     Mem(self.depth_left()),
                     Imm(depth.into()),
                 );
@@ -264,6 +291,8 @@ impl<'a> Lowering<'_, 'a> {
             | Op::Parameter(_)
             | Op::Phi
             | Op::FloatPhi
+            | Op::Int64Phi
+            | Op::Int64Constant(_)
             | Op::Jump
             | Op::BeforeStore
             | Op::BeforeConcatenation => {

@@ -49,7 +49,7 @@ impl Lowering<'_, '_> {
             Place::Register(from) if from == to => {}
             Place::Register(from) => self.emit(Instruction::Move { to, from }),
             Place::Slot(index) => self.load(to, slot(index)),
-            Place::Float(0) => self.constant(to, 0),
+            Place::Unboxed(0) => self.constant(to, 0),
             _ if is_float(to) => {
                 self.copy(SCRATCH, from);
                 self.emit(Instruction::Move { to, from: SCRATCH });
@@ -60,7 +60,7 @@ impl Lowering<'_, '_> {
             }
             Place::Constant(Literal::Immediate(word)) => self.constant(to, word.bits()),
             Place::Constant(Literal::Cell(cell)) => self.emit(Instruction::Cell { to, cell }),
-            Place::Float(bits) => self.constant(to, bits),
+            Place::Unboxed(bits) => self.constant(to, bits),
         }
     }
 
@@ -74,7 +74,7 @@ impl Lowering<'_, '_> {
                 self.load(SCRATCH, control(control_offset!(arguments)));
                 self.store(Address::at(SCRATCH, bytes(index)), Place::Register(FLOAT_SCRATCH));
             }
-            Place::Constant(_) | Place::Float(_) => unreachable!("a constant is no destination"),
+            Place::Constant(_) | Place::Unboxed(_) => unreachable!("a constant is no destination"),
         }
     }
 }

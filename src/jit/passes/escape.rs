@@ -7,6 +7,8 @@
 
 use crate::arena::{Id, Map, Table, with_stack};
 use crate::heap::{CellRef, Word};
+use crate::heap::{ShapeId, layout};
+use crate::jit::ir::FrameShape;
 use crate::jit::ir::{
     BlockId, Check, Condition, Field, Flow, Graph, Inputs, Op, State, StateId, V,
 };
@@ -109,13 +111,21 @@ impl Escape<'_> {
                 return false;
             }
             (Op::Load(field), Some(Cell::Virtual(_, words))) if is_own_word(field, words) => {
-                let word = words[field.word_index() - 1];
-                if word.index() < self.last_use.len() {
-                    self.last_use[word] = self.last_use[word].max(self.last_use[node]);
+                return self.forward(node, words[field.word_index() - 1]);
+            }
+            (Op::Count | Op::Pick(_), Some(Cell::Virtual(header, words))) => {
+                let is_tuple = CellRef::header_shape(*header) == ShapeId::TUPLE;
+                let word = self.graph.of_list(op, if is_tuple { &words[1..] } else { &inputs });
+                return self.forward(node, word);
+            }
+            (Op::LoadElement, Some(Cell::Virtual(_, words))) => {
+                let index =
+                    self.graph.as_int(inputs[1]).and_then(|index| usize::try_from(index).ok());
+                if let Some(&word) =
+                    index.and_then(|index| words.get(layout::VECTOR_ELEMENTS - 1 + index))
+                {
+                    return self.forward(node, word);
                 }
-                self.graph.replace(node, word);
-                self.has_simplified = true;
-                return false;
             }
             (Op::Store(field), Some(Cell::Virtual(_, words))) if is_own_word(field, words) => {
                 words[field.word_index() - 1] = inputs[1];
@@ -144,6 +154,16 @@ impl Escape<'_> {
             self.graph[node].state = Some(self.describe_state(state, cells));
         }
         true
+    }
+
+    /// Replaces a load by the word that it would give. Returns false, since the load does not stay.
+    fn forward(&mut self, load: V, word: V) -> bool {
+        if word.index() < self.last_use.len() {
+            self.last_use[word] = self.last_use[word].max(self.last_use[load]);
+        }
+        self.graph.replace(load, word);
+        self.has_simplified = true;
+        false
     }
 
     fn decide(&mut self, condition: Condition, inputs: &[V], cells: &Cells) -> Option<bool> {
@@ -209,9 +229,14 @@ impl Escape<'_> {
     ) {
         let State { frame, values, .. } = &self.graph.states[state];
         let is_spent = self.described_words > MAX_DESCRIBED_WORDS;
-        let observable = frame.chain().filter(|frame| is_spent || is_call && frame.is_observable);
-        let values: Vec<_> = observable
-            .flat_map(|it| &values[it.first_value..][..it.registers.len()])
+        let observable = |it: &FrameShape| match () {
+            () if is_spent || is_call && it.is_observable => it.registers.len(),
+            // The function's register is the first.
+            () => usize::from(is_call && it.keeps_function),
+        };
+        let values: Vec<_> = frame
+            .chain()
+            .flat_map(|it| &values[it.first_value..][..observable(it)])
             .copied()
             .collect();
         values

@@ -12,7 +12,6 @@ use super::promote_scalars;
 use super::speculate_no_alias::NoAlias;
 use crate::arena::{BitSet, Id};
 use crate::calls::Speculation;
-use crate::heap::Arithmetic;
 use crate::jit::ir::{
     Check, Condition, Flow, Graph, Helper, Loop, LostBets, Op, Reason, StateId, V,
 };
@@ -102,11 +101,13 @@ impl Hoisting<'_> {
         let op = self.graph[node].op;
         let can_move = match op {
             // These are cheapest where they are used.
-            Op::Test(_) | Op::Box | Op::Branch(_) => false,
+            Op::Test(_) | Op::Box | Op::BoxInt64 | Op::Branch(_) => false,
             _ => op.is_pure() || op.reads().is_some() || matches!(op, Op::Guard(..)),
         };
-        let needs_range = matches!(op, Op::LoadElement | Op::Int(_))
-            || op.condition().is_some_and(|it| it.check == Check::Overflows(Arithmetic::Divide));
+        let needs_range = matches!(op, Op::LoadElement | Op::StringByte | Op::Int(_))
+            || op.condition().is_some_and(
+                |it| matches!(it.check, Check::Overflows(operation) if operation.divides()),
+            );
         let is_pinned = |input: &V| {
             self.varying.contains(input.index())
                 || self.kind_tested.contains(input.index())
@@ -194,8 +195,9 @@ impl Hoisting<'_> {
         };
         // What is tested of a constant matters only if it is an index or a cell.
         let is_bounds = this.op.condition().is_some_and(|it| it.check == Check::InBounds);
-        let inputs =
-            this.inputs.iter().filter(|&&input| is_bounds || self.graph.as_int(input).is_none());
+        let is_number =
+            |input: V| self.graph.as_int(input).or(self.graph.as_int64(input)).is_some();
+        let inputs = this.inputs.iter().filter(|&&input| is_bounds || !is_number(input));
         inputs.for_each(|input| _ = tested.insert(input.index()));
     }
 }

@@ -4,6 +4,7 @@ mod bounds;
 mod concatenate;
 mod counted;
 mod dead_code;
+mod endless;
 mod escape;
 mod facts;
 mod hoist;
@@ -21,6 +22,8 @@ mod strip_mine;
 #[cfg(test)]
 mod tests;
 mod unbox;
+
+pub(super) use endless::has_endless_loop;
 
 use super::ir::{Graph, LostBets, Op};
 

@@ -18,7 +18,7 @@ pub(super) fn run(graph: &mut Graph) -> bool {
     let mut work_at_end: Table<BlockId, usize> = vec![0; graph.blocks.len()].into();
     for (position, &id) in graph.order.iter().enumerate() {
         let block = &mut graph.blocks[id];
-        let must_poll = position == 0 && calls || flow.loops.iter().any(|it| it.header == id);
+        let must_poll = position == 0 && calls || flow.loop_at(id).is_some();
         let earlier = block.predecessors.iter().map(|&predecessor| work_at_end[predecessor]);
         let mut work = if must_poll { usize::MAX } else { earlier.max().unwrap_or(0) };
         block.nodes.retain(|&node| match graph.nodes[node].op {
@@ -40,6 +40,6 @@ pub(super) fn run(graph: &mut Graph) -> bool {
 /// What allocates is never brief: the collection that it asks for must come within the same call,
 /// which is the one to fail if too much is alive.
 pub(super) fn is_brief(op: Op) -> bool {
-    let allocates = matches!(op, Op::Allocate(_) | Op::Box) || op.can_fail();
+    let allocates = matches!(op, Op::Allocate(_) | Op::Box | Op::BoxInt64) || op.can_fail();
     !allocates && !op.runs_guest_code()
 }

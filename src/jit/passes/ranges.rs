@@ -4,7 +4,9 @@
 
 use super::facts::Facts;
 use crate::arena::Table;
+use crate::heap::Wrapping;
 use crate::heap::{Arithmetic, Comparison, Kinds, Word};
+use crate::jit::ir::Helper;
 use crate::jit::ir::power_of_two;
 use crate::jit::ir::{BlockId, Check, Condition, Field, Flow, Graph, MAX_NARROW, Op, V};
 use crate::nodes::Test;
@@ -144,7 +146,15 @@ impl Ranges<'_> {
         match self.graph[node].op {
             Op::Guard(condition, _) if self.always_holds(condition, node) => return false,
             Op::Guard(condition, _) => self.assume(condition, node),
-            Op::Load(Field::Capacity) => self.ranges[node] = CAPACITY,
+            Op::StringByte => self.ranges[node] = Range(0, u8::MAX.into()),
+            Op::Bits(operation) => {
+                let [a, b] = [0, 1].map(|index| self.range(self.graph[node].inputs[index]));
+                self.ranges[node] = bitwise(operation, a, b);
+            }
+            Op::Load(Field::Capacity)
+            | Op::StringLength
+            | Op::Count
+            | Op::Helper(Helper::Border) => self.ranges[node] = CAPACITY,
             Op::Int(operation) | Op::CheckedInt(operation, _) => self.arithmetic(node, operation),
             _ => {}
         }
@@ -176,7 +186,9 @@ impl Ranges<'_> {
         let [first, second] = self.graph[node].inputs[..] else { return false };
         let (a, b) = (self.range(first), self.range(second));
         match (condition.check, condition.outcome) {
-            (Check::Overflows(Arithmetic::Divide), false) => !b.has(-1) || !a.has(ANY.0),
+            (Check::Overflows(Arithmetic::Divide | Arithmetic::FloorDivide), false) => {
+                !b.has(-1) || !a.has(ANY.0)
+            }
             (Check::Test(Test::Same), false) => self.graph.as_int(second).is_some() && !a.has(b.0),
             (Check::Test(Test::Ints(comparison)), outcome) => match comparison.when(outcome) {
                 Comparison::Less => a.1 < b.0,
@@ -222,6 +234,17 @@ impl Ranges<'_> {
     }
 }
 
+fn bitwise(operation: Wrapping, a: Range, b: Range) -> Range {
+    let bounds = [a, b].into_iter().filter(|range| range.0 >= 0).map(|range| range.1.max(0));
+    match (operation, bounds.clone().min(), bounds.max()) {
+        (Wrapping::And, Some(least), _) => Range(0, least),
+        (_, _, Some(most)) if a.0 >= 0 && b.0 >= 0 => {
+            Range(0, (most.cast_unsigned() + 1).next_power_of_two().cast_signed() - 1)
+        }
+        _ => ANY,
+    }
+}
+
 /// The exact result's range, which may go beyond small integers.
 #[deny(clippy::wildcard_enum_match_arm)]
 fn result(operation: Arithmetic, a: Range, b: Range) -> Range {
@@ -236,6 +259,8 @@ fn result(operation: Arithmetic, a: Range, b: Range) -> Range {
             corners.into_iter().fold(corners[0], Range::join)
         }
         Arithmetic::Divide => signed(a.magnitude() / b.0.max(1), a.0 < 0 || b.0 < 0),
+        Arithmetic::FloorDivide if a.0 >= 0 && b.0 >= 0 => Range(0, a.1 / b.0.max(1)),
+        Arithmetic::FloorDivide => signed(a.magnitude(), true),
         Arithmetic::FloorModulo => Range((b.0 + 1).min(0), (b.1 - 1).max(0)),
         Arithmetic::Remainder => signed(a.magnitude().min(b.magnitude() - 1).max(0), a.0 < 0),
     }

@@ -124,6 +124,10 @@ impl Walk<'_> {
         if let Some(condition) = op.condition() {
             return self.reduce_condition(node, condition);
         }
+        if let Op::UnboxInt64 | Op::Count | Op::Pick(_) = op {
+            let input = self.graph[node].inputs[0];
+            self.graph[node].known = self.kinds_in(input, self.block);
+        }
         let equal = match op.reads() {
             Some(alias_class) => self.memory.load(self.graph, node, alias_class),
             None if op.is_pure() => self.graph.fold(node).or_else(|| self.number(node)),

@@ -110,15 +110,15 @@ fn a_load_takes_the_stored_value_past_a_store_to_another_key() {
         &source,
         "p = point(0); p.y = 0; f(p, p);",
         expect![[r#"
-        b0:
-          v0 = Parameter(1)
-          v1 = Parameter(2)
-          Guard Shape(s14) v0
-          Store "x" v0, 1
-          Guard Shape(s14) v1
-          Store "y" v1, 2
-          Return 1
-    "#]],
+            b0:
+              v0 = Parameter(1)
+              v1 = Parameter(2)
+              Guard Shape(s17) v0
+              Store "x" v0, 1
+              Guard Shape(s17) v1
+              Store "y" v1, 2
+              Return 1
+        "#]],
     );
 }
 
@@ -129,16 +129,16 @@ fn a_load_stays_after_a_store_that_may_alias() {
         &source,
         "f(point(0), point(0));",
         expect![[r#"
-        b0:
-          v0 = Parameter(1)
-          v1 = Parameter(2)
-          Guard Shape(s13) v0
-          Store "x" v0, 1
-          Guard Shape(s13) v1
-          Store "x" v1, 2
-          v2 = Load "x" v0
-          Return v2
-    "#]],
+            b0:
+              v0 = Parameter(1)
+              v1 = Parameter(2)
+              Guard Shape(s16) v0
+              Store "x" v0, 1
+              Guard Shape(s16) v1
+              Store "x" v1, 2
+              v2 = Load "x" v0
+              Return v2
+        "#]],
     );
 }
 
@@ -156,7 +156,7 @@ fn an_object_is_allocated_only_on_the_path_where_it_escapes() {
               Guard Kinds(Int) v0
               Branch not Ints(Less) v0, 0 b2 b1
             b1:
-              v1 = Allocate s13 <Internal>, v0
+              v1 = Allocate s16 <Internal>, v0
               Return v1
             b2:
               Return v0
@@ -175,7 +175,7 @@ fn invariant_loads_leave_a_loop_and_its_counter_needs_no_check() {
         expect![[r#"
             b0:
               v0 = Parameter(1)
-              Guard Shape(s13) v0
+              Guard Shape(s16) v0
               v1 = Load "x" v0
               Guard Kinds(Int) v1
               v2 = Load Vector v0
@@ -209,8 +209,8 @@ fn a_load_stays_in_a_loop_that_stores_to_it() {
             b0:
               v0 = Parameter(1)
               v1 = Parameter(2)
-              Guard Shape(s13) v0
-              Guard Shape(s13) v1
+              Guard Shape(s16) v0
+              Guard Shape(s16) v1
               v2 = Load "x" v1
               Guard Kinds(Int) v2
               Jump b1
@@ -287,12 +287,12 @@ fn one_guard_serves_the_shapes_that_have_a_field_in_one_place() {
         &source,
         "p = point(0); f(p); p.y = 1; f(p); p.z = 2; f(p);",
         expect![[r#"
-        b0:
-          v0 = Parameter(1)
-          Guard Shapes({s13, s14}) v0
-          v1 = Load "x" v0
-          Return v1
-    "#]],
+            b0:
+              v0 = Parameter(1)
+              Guard Shapes({s16, s17}) v0
+              v1 = Load "x" v0
+              Return v1
+        "#]],
     );
 }
 
@@ -528,7 +528,7 @@ fn a_concatenation_stays_if_it_has_two_users_or_one_in_a_loop() {
               Poll
               v3 = Concatenate v0, "c"
               Poll
-              Guard Shape(s13) v1
+              Guard Shape(s16) v1
               Guard TextWithin(1024) v0
               v4 = Load "s" v1
               Guard Kinds(String) v4

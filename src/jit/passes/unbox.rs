@@ -1,10 +1,10 @@
-//! Keeps floats unboxed across merges and loops, and boxes them only where a word is needed.
+//! Keeps floats and 64-bit integers unboxed across merges and loops, and boxes them only where a word is needed.
 
 use crate::arena::{Map, Table};
 use crate::heap::Kinds;
 use crate::jit::ir::{BlockId, Graph, Op, V};
 
-/// Replaces each phi of floats by a box of a phi of unboxed ones, for the next reduction to cancel
+/// Replaces each phi of such numbers by a box of a phi of unboxed ones, for the next reduction to cancel
 /// against the unboxing at its uses. Returns whether there was one.
 pub(super) fn unbox_phis(graph: &mut Graph) -> bool {
     let mut has_changed = false;
@@ -12,18 +12,23 @@ pub(super) fn unbox_phis(graph: &mut Graph) -> bool {
         let block = graph.order[position];
         for index in 0..graph.blocks[block].phis.len() {
             let phi = graph.blocks[block].phis[index];
-            if graph[phi].kinds != Kinds::FLOAT {
-                continue;
-            }
-            let unboxed = graph.add(Op::FloatPhi, &[]);
+            let is_boxed = |&input: &V| graph[graph.resolve(input)].op == Op::BoxInt64;
+            let [unboxed_phi, unbox, rebox] = match graph[phi].kinds {
+                Kinds::FLOAT => [Op::FloatPhi, Op::Unbox, Op::Box],
+                Kinds::INT64 if graph[phi].inputs.iter().any(is_boxed) => {
+                    [Op::Int64Phi, Op::UnboxInt64, Op::BoxInt64]
+                }
+                _ => continue,
+            };
+            let unboxed = graph.add(unboxed_phi, &[]);
             for (input, from) in
                 graph[phi].inputs.clone().into_iter().zip(graph.blocks[block].predecessors.clone())
             {
-                let float = graph.add(Op::Unbox, &[input]);
-                graph.append(from, float);
-                graph[unboxed].inputs.push(float);
+                let number = graph.add(unbox, &[input]);
+                graph.append(from, number);
+                graph[unboxed].inputs.push(number);
             }
-            let boxed = graph.add(Op::Box, &[unboxed]);
+            let boxed = graph.add(rebox, &[unboxed]);
             graph.blocks[block].phis[index] = unboxed;
             graph.blocks[block].nodes.insert(0, boxed);
             graph.replace(phi, boxed);
@@ -33,15 +38,15 @@ pub(super) fn unbox_phis(graph: &mut Graph) -> bool {
     has_changed
 }
 
-/// Gives states the unboxed floats, and boxes again in each block that uses a box and runs no more
+/// Gives states the unboxed numbers, and boxes again in each block that uses a box and runs no more
 /// often than the one that made it. Dead code removal takes the boxes that are left unused.
 pub(super) fn sink_boxes(graph: &mut Graph) -> bool {
-    if !super::has(graph, |op| op == Op::Box) {
+    if !super::has(graph, is_box) {
         return false;
     }
     let unboxed = |graph: &Graph, value: V| {
         let value = graph.resolve(value);
-        if graph[value].op == Op::Box { graph.resolve(graph[value].inputs[0]) } else { value }
+        if is_box(graph[value].op) { graph.resolve(graph[value].inputs[0]) } else { value }
     };
     for id in graph.states.ids() {
         graph.states[id].values =
@@ -60,9 +65,10 @@ pub(super) fn sink_boxes(graph: &mut Graph) -> bool {
             frequency_of[node] = frequency;
             for (user, index) in uses_at(graph, block, node) {
                 let boxed = graph.resolve(graph[user].inputs[index]);
-                if graph[boxed].op == Op::Box && frequency <= frequency_of[boxed] {
+                if is_box(graph[boxed].op) && frequency <= frequency_of[boxed] {
                     graph[user].inputs[index] = *copies.entry(boxed).or_insert_with(|| {
-                        let copy = graph.add(Op::Box, &[unboxed(graph, boxed)]);
+                        let copy = graph.add(graph[boxed].op, &[unboxed(graph, boxed)]);
+                        graph[copy].kinds = graph[boxed].kinds;
                         nodes.push(copy);
                         copy
                     });
@@ -73,6 +79,10 @@ pub(super) fn sink_boxes(graph: &mut Graph) -> bool {
         graph.blocks[block].nodes = nodes;
     }
     true
+}
+
+fn is_box(op: Op) -> bool {
+    matches!(op, Op::Box | Op::BoxInt64)
 }
 
 /// The inputs that are read at a node: its own, or at a jump those of the successor's phis.

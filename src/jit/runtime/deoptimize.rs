@@ -3,6 +3,9 @@
 //! The innermost resumes *at* its instruction, which has had no effect yet, unless the exit is a
 //! call's. The others are stopped at their calls, and go on after them. Nothing here collects.
 
+use super::Override;
+use crate::heap::{Heap, Request};
+use crate::vm::{Activation, RebuiltFrame};
 use std::fmt;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -18,25 +21,40 @@ use crate::jit::ir::{ExitKind, Reason};
 use crate::vm::Machine;
 use crate::world::Retry;
 
-impl Runtime {
-    /// The live registers of one activation, given the values of its frame's state.
+impl Frame {
+    /// The live registers of one activation, given the values of the frame's state.
     pub(super) fn registers_of(
         &self,
-        frame: &Frame,
         depth: usize,
         values: &[Word],
+        overrides: &[Override],
     ) -> Vec<(Register, Word)> {
-        let activation = frame.exit().frame.chain().nth(depth).expect("a walk gave the depth");
+        let activation = self.exit().frame.chain().nth(depth).expect("a walk gave the depth");
         let kept = activation
             .registers
             .iter()
             .copied()
             .zip(values[activation.first_value..].iter().copied());
-        let overrides = self.overrides.borrow();
-        let set = overrides.iter().filter(|it| it.address == frame.address && it.depth == depth);
+        let set = overrides.iter().filter(|it| it.address == self.address && it.depth == depth);
         kept.chain(set.map(|it| (it.register, it.value))).collect()
     }
 
+    /// Its activations as the interpreter would have them, outermost first.
+    pub(super) fn rebuild(&self, heap: &mut Heap, overrides: &[Override]) -> Vec<RebuiltFrame> {
+        let values = self.values(heap);
+        let rebuild = |(depth, Activation { body, pc, is_tail_called, .. })| RebuiltFrame {
+            body,
+            pc,
+            is_tail_called,
+            registers: self.registers_of(depth, &values, overrides),
+        };
+        let mut rebuilt: Vec<_> = self.activations().enumerate().map(rebuild).collect();
+        rebuilt.reverse();
+        rebuilt
+    }
+}
+
+impl Runtime {
     /// Forgets what was set in the frames below `address`, which are gone.
     fn drop_overrides_below(&self, machine: &Machine, address: usize) {
         // Older frames may be on another stack, anywhere in memory.
@@ -49,17 +67,10 @@ impl Runtime {
     pub(super) fn deoptimize(&self, machine: &mut Machine) -> usize {
         let frame = self.frame_at(machine.world.heap.control.exit_sp.load(Relaxed));
         let (exit, floor) = (frame.exit(), machine.stack.frames.len());
-        let values = frame.values(&mut machine.world.heap);
-        let activations: Vec<_> = exit.frame.chain().collect();
-        for (depth, activation) in activations.iter().enumerate().rev() {
-            machine.stack.push_frame(
-                frame.code.body_of(activation),
-                activation.pc,
-                machine.stack.top(),
-                0,
-            );
-            let registers = self.registers_of(&frame, depth, &values);
-            registers.into_iter().for_each(|(register, value)| machine.stack.set(register, value));
+        let activations = frame.rebuild(&mut machine.world.heap, &self.overrides.borrow());
+        for RebuiltFrame { body, pc, is_tail_called, registers } in &activations {
+            machine.stack.push_frame(*body, *pc, machine.stack.top(), 0, *is_tail_called);
+            registers.iter().for_each(|&(register, value)| machine.stack.set(register, value));
         }
         if exit.kind == ExitKind::Call && machine.world.pending.is_none() {
             machine.stack.complete(frame.word(Source::Register(RESULT)));
@@ -82,8 +93,9 @@ impl Runtime {
         counters.deepest_deoptimization =
             counters.deepest_deoptimization.max(activations.len() as u64);
         let (body, has_failed) = (frame.code.body_of(&exit.frame), machine.world.pending.is_some());
+        let is_finalizing = machine.world.heap.control.is_requested(Request::Finalize);
         let reason = fmt::from_fn(|f| {
-            explain(f, &body, exit, has_failed, frame.code.compiled.is_valid.get())
+            explain(f, &body, exit, [has_failed, frame.code.compiled.is_valid.get(), is_finalizing])
         });
         machine.note_deoptimization(&body, exit.frame.pc, reason);
         let compiled = Rc::clone(&frame.code.compiled);
@@ -112,16 +124,11 @@ impl Runtime {
     /// The place of the return address that the pending error goes to: that of the newest frame
     /// with a handler, made to leave, or else the entry's.
     pub(super) fn find_handler(&self, machine: &mut Machine) -> usize {
-        let is_catchable = machine.is_error_catchable();
         let has_handler = |frame: &Frame| {
-            frame
-                .exit()
-                .frame
-                .chain()
-                .any(|it| frame.code.body_of(it).bytecode.handler_at(it.pc).is_some())
+            frame.activations().any(|it| machine.handler_for(&it.body.bytecode, it.pc).is_some())
         };
         let catcher = self.frames(&machine.world.heap.control).find(|walked| match walked {
-            Walked::Frame(frame) => is_catchable && has_handler(frame),
+            Walked::Frame(frame) => has_handler(frame),
             Walked::Entry { .. } => true,
         });
         let address = match catcher.expect("compiled frames end at an entry") {
@@ -143,8 +150,7 @@ fn explain(
     f: &mut fmt::Formatter<'_>,
     body: &Body,
     exit: &Exit,
-    has_failed: bool,
-    is_valid: bool,
+    [has_failed, is_valid, is_finalizing]: [bool; 3],
 ) -> fmt::Result {
     let bytecode = &body.bytecode;
     let tree = &bytecode.root.0;
@@ -156,6 +162,7 @@ fn explain(
         ExitKind::Guard(Reason::Depth) => f.write_str("calls are nested almost to the limit"),
         _ if has_failed => f.write_str("an error is on its way"),
         ExitKind::Failure(_) => f.write_str("the heap is at its limit"),
+        ExitKind::Poll if is_finalizing => f.write_str("the collector has news for the guest"),
         ExitKind::Poll if is_valid => f.write_str("the native stack is used up"),
         _ => f.write_str("its code was invalidated"),
     }

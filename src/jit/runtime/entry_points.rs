@@ -3,6 +3,10 @@
 //! Each takes the machine, or its world, that [`Runtime::run`] lent to the code, and words that
 //! the graph's guards have checked.
 
+use crate::heap::{Arithmetic, Math, Request};
+use crate::jit::build::MAX_ARGUMENTS;
+use crate::jit::linkage::{ADAPTED, LISTED};
+use crate::vm::TAIL_CALLED;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Runtime;
@@ -11,7 +15,7 @@ use crate::calls::{CallKind, Target};
 use crate::heap::{ObjectRef, StringRef, Word};
 use crate::jit::ir::Helper;
 use crate::jit::linkage::Helpers;
-use crate::nodes::Reentrant;
+use crate::nodes::Reentry;
 use crate::vm::Machine;
 use crate::world::{Retry, World};
 
@@ -21,6 +25,10 @@ pub(super) fn helpers() -> Helpers {
         remember: remember as *const () as usize,
         strings_equal: strings_equal as *const () as usize,
         primitive,
+        math: math as *const () as usize,
+        float_arithmetic: float_arithmetic as *const () as usize,
+        adapt: adapt as *const () as usize,
+        thawed: thawed as *const () as usize,
         call: call as *const () as usize,
         reenter: reenter as *const () as usize,
         poll: poll as *const () as usize,
@@ -47,53 +55,142 @@ extern "C" fn strings_equal(machine: &mut Machine, a: Word, b: Word) -> Word {
     Word::bool(machine.world.heap.strings_equal(string(a), string(b)))
 }
 
+extern "C" fn math(function: Math, a: f64, b: f64) -> f64 {
+    function.apply(a, b)
+}
+
+extern "C" fn float_arithmetic(operation: Arithmetic, a: f64, b: f64) -> f64 {
+    operation.on_floats(a, b)
+}
+
+/// Makes the arguments in the buffer exactly the target's parameters. Returns false if those do not fit.
+///
 /// # Safety
-/// `words` must point to the function and `count` arguments.
+/// `words` must be the buffer, with the function and `count` arguments, or with [`LISTED`] their list.
+unsafe extern "C" fn adapt(
+    machine: &mut Machine,
+    target: Pinned<Target>,
+    words: *mut Word,
+    count: u32,
+) -> bool {
+    let (parameters, is_variadic) =
+        (target.callee.parameters as usize, target.callee.is_variadic());
+    if parameters > MAX_ARGUMENTS {
+        return false;
+    }
+    // SAFETY: the buffer has this many words after the function, and nothing else uses it meanwhile.
+    let arguments = unsafe { std::slice::from_raw_parts_mut(words.add(1), MAX_ARGUMENTS) };
+    let (fixed, heap) = (parameters - usize::from(is_variadic), &mut machine.world.heap);
+    if count == LISTED {
+        let list = arguments[0];
+        for (index, argument) in arguments[..fixed].iter_mut().enumerate() {
+            *argument = list.pick(index);
+        }
+        if is_variadic {
+            arguments[fixed] = heap.rest_of(list, fixed);
+        }
+    } else {
+        let count = count as usize;
+        arguments[count.min(fixed)..fixed].fill(Word::NULL);
+        if is_variadic {
+            arguments[fixed] = heap.tuple(&arguments[fixed..count.max(fixed)]);
+        }
+    }
+    true
+}
+
+/// # Safety
+/// `words` must point to the function and the arguments that `count` tells of.
 unsafe extern "C" fn call(
     machine: &mut Machine,
     target: Pinned<Target>,
     words: *const Word,
-    count: usize,
-    depth_left: usize,
+    count: u32,
+    depth_word: usize,
 ) -> Word {
+    let given = match count {
+        ADAPTED => target.callee.parameters,
+        LISTED => 1,
+        count => count,
+    } as usize;
     // SAFETY: passed on to the caller.
     let (function, arguments) =
-        unsafe { (words.read(), std::slice::from_raw_parts(words.add(1), count)) };
-    let base = machine.stack.push_call(function, arguments);
-    machine.with_depth_left(depth_left, |machine| machine.call(target, base, count))
+        unsafe { (words.read(), std::slice::from_raw_parts(words.add(1), given)) };
+    let base = match count {
+        LISTED => machine.push_application(function, arguments[0]).1,
+        _ => machine.stack.push_call(function, arguments),
+    };
+    if count < ADAPTED {
+        machine.adapt_arguments(target, base, given);
+    }
+    let is_tail_called = depth_word & TAIL_CALLED != 0;
+    // A tail call that has left no compiled frame goes back to the interpreter that entered. Otherwise
+    // calls that alternate between the tiers would nest without end.
+    if is_tail_called && Runtime::of(machine).has_only_entry(&machine.world.heap.control) {
+        target.count_entry();
+        return run_guest(machine, depth_word, |machine| machine.start_call(target, base, true));
+    }
+    run_guest(machine, depth_word, |machine| machine.call_adapted(target, base, is_tail_called))
+}
+
+/// Runs `work` above the compiled frames. If it fails they are still there, for whoever looks at the error.
+#[inline]
+fn run_guest(
+    machine: &mut Machine,
+    depth_word: usize,
+    work: impl FnOnce(&mut Machine) -> Word,
+) -> Word {
+    machine.with_depth_left(depth_word & !TAIL_CALLED, |machine| {
+        let result = work(machine);
+        if result == Word::FAILED {
+            machine.route_error();
+        }
+        result
+    })
+}
+
+extern "C" fn thawed(
+    machine: &mut Machine,
+    callee: &mut &mut dyn FnMut(&mut Machine) -> Word,
+    depth_left: usize,
+) -> Word {
+    run_guest(machine, depth_left, callee)
 }
 
 /// # Safety
 /// `operands` must point to `count` words.
 unsafe extern "C" fn reenter(
     machine: &mut Machine,
-    function: &Reentrant,
+    function: &Reentry,
     operands: *const Word,
     count: usize,
     depth_left: usize,
 ) -> Word {
     // SAFETY: passed on to the caller.
     let operands = unsafe { std::slice::from_raw_parts(operands, count) };
-    machine.with_depth_left(depth_left, |machine| machine.reenter(function, operands))
+    run_guest(machine, depth_left, |machine| machine.reenter(function, operands))
 }
 
 /// Returns whether the code can go on.
 extern "C" fn poll(machine: &mut Machine) -> bool {
     let outcome = machine.safepoint().map_err(|error| machine.world.fail(error));
     let (heap, frame) = (&machine.world.heap, machine.world.heap.control.exit_sp.load(Relaxed));
-    // A collection that finds the heap full invalidates code, perhaps this very code.
-    let is_invalid =
-        heap.is_full() && !Runtime::of(machine).frame_at(frame).code.compiled.is_valid.get();
-    outcome.is_ok() && !is_invalid && frame >= heap.control.stack_floor()
+    // A collection that finds the heap full, or a cached value dead, invalidates code, perhaps this very code.
+    let is_invalid = (heap.is_full() || heap.is_observed())
+        && !Runtime::of(machine).frame_at(frame).code.compiled.is_valid.get();
+    outcome.is_ok()
+        && !is_invalid
+        && !heap.control.is_requested(Request::Finalize)
+        && frame >= heap.control.stack_floor()
 }
 
 extern "C" fn deoptimize(machine: &mut Machine) -> usize {
     Runtime::of(machine).deoptimize(machine)
 }
 
-extern "C" fn resume(machine: &mut Machine, floor: usize, depth_left: usize) -> Word {
+extern "C" fn resume(machine: &mut Machine, floor: usize, depth_word: usize) -> Word {
     let rebuilt = machine.stack.frames.len() - floor;
-    machine.with_depth_left(depth_left - rebuilt, |machine| machine.run(floor))
+    machine.with_depth_left((depth_word & !TAIL_CALLED) - rebuilt, |machine| machine.run(floor))
 }
 
 extern "C" fn find_handler(machine: &mut Machine) -> usize {
@@ -141,7 +238,10 @@ fn primitive(helper: Helper) -> usize {
         world.strings_equal(string(a), string(b)).map_or_else(|error| world.fail(error), Word::bool)
     }
     extern "C" fn class_of(world: &mut World, of: Word) -> Word {
-        world.heap.shapes.class(object(of).shape())
+        world.heap.class_of(object(of))
+    }
+    extern "C" fn border(world: &mut World, vector: Word) -> Word {
+        Word::from_length(world.heap.border(vector.as_vector().expect("an object has one")))
     }
     extern "C" fn is_constant(_: &mut World, _: Word) -> Word {
         Word::FALSE
@@ -157,6 +257,7 @@ fn primitive(helper: Helper) -> usize {
         Helper::SetProperty(Retry::Never) => set_property::<false> as *const (),
         Helper::LongStringsEqual(_) => long_strings_equal as *const (),
         Helper::ClassOf => class_of as *const (),
+        Helper::Border => border as *const (),
         Helper::IsConstant => is_constant as *const (),
         Helper::CountCall(kind) => {
             [count_call::<0>, count_call::<1>, count_call::<2>][kind as usize] as *const ()

@@ -4,6 +4,8 @@
 //! above that, and the registers that a stub saved just below. That layout, and the exits that
 //! the allocator recorded, are what the unsafe code here relies on.
 
+use super::CodeSpace;
+use crate::vm::{Activation, RunEnd, Storage, TAIL_CALLED};
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -23,10 +25,10 @@ pub(super) struct Frame {
 
 pub(super) enum Walked {
     Frame(Frame),
-    /// Where Rust entered, when the interpreter had this many frames.
+    /// Where Rust entered.
     Entry {
         address: usize,
-        interpreted: usize,
+        end: RunEnd,
     },
 }
 
@@ -40,18 +42,35 @@ fn place<T>(address: usize) -> *mut T {
     std::ptr::with_exposed_provenance_mut(address)
 }
 
+impl CodeSpace {
+    /// For a place that holds a return address, by `exit_sp` or by the size of the frame before: whether
+    /// that leads to Rust.
+    pub(super) fn is_entry(&self, address: usize) -> bool {
+        // SAFETY: see above.
+        unsafe { place::<usize>(address).read() == self.entry_return }
+    }
+}
+
 impl Runtime {
     /// Newest first.
     pub(super) fn frames(&self, control: &Control) -> impl Iterator<Item = Walked> {
-        let (mut address, mut recent) = (control.exit_sp.load(Relaxed), None);
+        self.frames_from(control.exit_sp.load(Relaxed))
+    }
+
+    /// The same from a place where a run starts.
+    pub(super) fn frames_from(&self, mut address: usize) -> impl Iterator<Item = Walked> {
+        let mut recent = None;
         std::iter::from_fn(move || {
             let space = self.space().filter(|_| address != 0)?;
-            // SAFETY: a return address is here, by `exit_sp` or by the size of the frame before.
-            if unsafe { place::<usize>(address).read() } == space.entry_return {
+            if space.is_entry(address) {
                 // SAFETY: the entry stub pushed its record just before it called.
                 let record = unsafe { place::<EntryRecord>(address + 8).read() };
                 let address = std::mem::replace(&mut address, record.previous_exit_sp);
-                return Some(Walked::Entry { address, interpreted: record.interpreted_frames });
+                let end = RunEnd {
+                    interpreted: record.interpreted_frames,
+                    next: record.previous_exit_sp,
+                };
+                return Some(Walked::Entry { address, end });
             }
             let frame = self.frame_near(address, recent.take());
             (address, recent) = (frame.caller_address(), Some(Rc::clone(&frame.code)));
@@ -89,6 +108,23 @@ impl Frame {
         self.address + 8 + self.code.frame_bytes
     }
 
+    /// Its top word: the depth that was left when it was entered, and whether that was by a tail call.
+    pub(super) fn depth_word(&self) -> *mut usize {
+        place(self.caller_address() - 8)
+    }
+
+    /// Its activations, innermost first.
+    pub(super) fn activations(&self) -> impl Iterator<Item = Activation> {
+        // SAFETY: every frame has this word.
+        let was_jumped_to = unsafe { self.depth_word().read() } & TAIL_CALLED != 0;
+        self.exit().frame.chain().enumerate().map(move |(depth, it)| Activation {
+            body: self.code.body_of(it),
+            pc: it.pc,
+            storage: Storage::Compiled { address: self.address, depth },
+            is_tail_called: it.is_tail_called || it.caller.is_none() && was_jumped_to,
+        })
+    }
+
     /// Makes a frame that waits for a call take that call's exit.
     pub(super) fn leave_on_return(&self) {
         let exit = self.code.compiled.address + self.code.exit_offsets[self.exit] as usize;
@@ -99,10 +135,12 @@ impl Frame {
     /// Where a register or slot is. Only an exit whose stub saves registers names one.
     fn place_of(&self, source: Source) -> *mut u64 {
         place(match source {
-            Source::Register(it) | Source::FloatRegister(it) => {
+            Source::Register(it) | Source::FloatRegister(it) | Source::Int64Register(it) => {
                 self.address - SAVED_BYTES + usize::from(it) * 8
             }
-            Source::Slot(it) | Source::FloatSlot(it) => self.address + 8 + usize::from(it) * 8,
+            Source::Slot(it) | Source::FloatSlot(it) | Source::Int64Slot(it) => {
+                self.address + 8 + usize::from(it) * 8
+            }
             _ => unreachable!("{source:?} is not on the stack"),
         })
     }
@@ -120,7 +158,7 @@ impl Frame {
         }
     }
 
-    /// The values of the frame state, with floats boxed and removed cells built.
+    /// The values of the frame state, with numbers boxed and removed cells built.
     pub(super) fn values(&self, heap: &mut Heap) -> Vec<Word> {
         let exit = self.exit();
         let make = |removed: &Removed| match removed {
@@ -152,6 +190,11 @@ impl Frame {
                 // SAFETY: see the module's comment.
                 heap.float(f64::from_bits(unsafe { self.place_of(source).read() }))
             }
+            Source::Int64Register(_) | Source::Int64Slot(_) => {
+                // SAFETY: see the module's comment.
+                heap.int(unsafe { self.place_of(source).read() } as i64)
+            }
+            Source::Int64(int) => heap.int(int),
             Source::Constant(Literal::Immediate(word)) => word,
             Source::Constant(Literal::Cell(cell)) => {
                 self.code.compiled.retained.cells[cell.index()]

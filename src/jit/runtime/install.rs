@@ -39,6 +39,7 @@ pub(in crate::jit) fn prepare(
         graph,
         lost_bets: LostBets(body.target.failed_speculations.borrow().clone()),
         longest_string: longest_string(heap),
+        is_heap_observed: heap.is_observed(),
         settings: Settings {
             helpers: entry_points::helpers(),
             own_target: loop_header.is_none().then(|| body.target.code()),
@@ -55,7 +56,7 @@ impl Pending {
         let is_relied_on = |dependency: Dependency| match dependency {
             Dependency::Binding(target) => graph.bindings.contains_key(&target.code()),
             Dependency::FreeStores => graph.scheduled().any(|node| graph[node].op.stores_inline()),
-            Dependency::Constancy(_) | Dependency::Rewriting(_) => true,
+            Dependency::Constancy(_) | Dependency::Rewriting(_) | Dependency::FixedCaptures => true,
         };
         let versions =
             self.referents.versions.iter().filter(|(dependency, _)| is_relied_on(**dependency));
@@ -125,8 +126,9 @@ impl Runtime {
             exits,
             exit_offsets: code.exit_offsets,
             entry_registers: loop_header
-                .map(|header| entry_registers(&body, header))
+                .map(|header| entry_registers(&machine.world.heap, &body, header))
                 .unwrap_or_default(),
+            frozen_frames: Cell::new(0),
             _functions: (graph.natives, graph.reentrants),
         };
         machine.world.heap.add_pressure(code.size);

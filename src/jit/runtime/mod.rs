@@ -4,6 +4,7 @@ mod code_memory;
 mod deoptimize;
 mod entry_points;
 mod frames;
+mod frozen;
 mod install;
 
 use std::any::Any;
@@ -23,8 +24,8 @@ use crate::arena::Pinned;
 use crate::bytecode::{Pc, Register};
 use crate::calls::{Body, Compiled, Target};
 use crate::heap::{Control, Heap, Tracer, Word};
-use crate::nodes::{Native, Reentrant};
-use crate::vm::{Backend, EntryTrampoline, Machine, NativeFrame};
+use crate::nodes::{Native, Reentry};
+use crate::vm::{Activation, Backend, EntryTrampoline, FrozenCode, Machine, RunEnd};
 use code_memory::CodeMemory;
 use frames::Walked;
 
@@ -45,6 +46,7 @@ struct CodeSpace {
     memory: RefCell<CodeMemory>,
     trampoline: EntryTrampoline,
     entry_return: usize,
+    thaw: usize,
     arguments: Box<[Cell<Word>]>,
 }
 
@@ -60,8 +62,10 @@ struct Code {
     exit_offsets: Vec<u32>,
     /// For a loop's code, the registers that it takes.
     entry_registers: Vec<Register>,
+    /// How many of its frames suspended coroutines have.
+    frozen_frames: Cell<usize>,
     /// The Rust functions that it calls.
-    _functions: (Vec<Native>, Vec<Reentrant>),
+    _functions: (Vec<Native>, Vec<Reentry>),
 }
 
 impl Code {
@@ -70,6 +74,7 @@ impl Code {
     }
 }
 
+#[derive(Clone, Copy)]
 struct Override {
     /// The frame, by the place of its return address.
     address: usize,
@@ -87,6 +92,11 @@ impl Runtime {
     #[inline]
     fn space(&self) -> Option<&CodeSpace> {
         self.space.get()?.as_ref()
+    }
+
+    /// Whether the newest run has no frame.
+    fn has_only_entry(&self, control: &Control) -> bool {
+        self.space().is_some_and(|space| space.is_entry(control.exit_sp.load(Relaxed)))
     }
 
     /// Where the system refuses executable memory, this turns the compiler off.
@@ -120,6 +130,7 @@ impl Runtime {
             memory: RefCell::new(memory),
             trampoline,
             entry_return: base + stubs.entry_return,
+            thaw: base + stubs.thaw,
             arguments,
         })
     }
@@ -136,7 +147,13 @@ impl Backend for Runtime {
         self.install(machine, pending, job.compile()?)
     }
 
-    fn enter(&self, machine: &mut Machine, target: Pinned<Target>, base: usize) -> Word {
+    fn enter(
+        &self,
+        machine: &mut Machine,
+        target: Pinned<Target>,
+        base: usize,
+        is_tail_called: bool,
+    ) -> Word {
         let space = self.space().expect("the target was compiled");
         let count = 1 + target.callee.parameters as usize;
         let arguments = &machine.stack.registers[base..][..count.max(ARGUMENTS.len())];
@@ -150,11 +167,23 @@ impl Backend for Runtime {
         let arguments = arguments.as_ptr();
         // SAFETY: a target's entry is always valid, and the slice above is long enough.
         unsafe {
-            space.trampoline.enter(machine, target.address(), target.callee.entry.get(), arguments)
+            space.trampoline.enter(
+                machine,
+                target.address(),
+                target.callee.entry.get(),
+                arguments,
+                is_tail_called,
+            )
         }
     }
 
-    fn enter_loop(&self, machine: &mut Machine, code: Rc<Compiled>, base: usize) -> Word {
+    fn enter_loop(
+        &self,
+        machine: &mut Machine,
+        code: Rc<Compiled>,
+        base: usize,
+        is_tail_called: bool,
+    ) -> Word {
         let (space, address) = (self.space().expect("the loop was compiled"), code.address);
         assert!(code.is_valid.get());
         drop(code);
@@ -164,7 +193,15 @@ impl Backend for Runtime {
             place.set(machine.stack.registers[base + register.index()]);
         }
         // SAFETY: the code is valid, takes no target, and has all its arguments in the buffer.
-        unsafe { space.trampoline.enter(machine, 0, address, space.arguments.as_ptr().cast()) }
+        unsafe {
+            space.trampoline.enter(
+                machine,
+                0,
+                address,
+                space.arguments.as_ptr().cast(),
+                is_tail_called,
+            )
+        }
     }
 
     fn evict(&self, control: &Control) {
@@ -179,7 +216,7 @@ impl Backend for Runtime {
         // A target or a body holds code that can still be entered.
         self.codes.borrow_mut().retain(|&address, code| {
             let is_held = code.compiled.is_valid.get() && Rc::strong_count(&code.compiled) > 1;
-            let stays = is_held || running.contains_key(&address);
+            let stays = is_held || code.frozen_frames.get() > 0 || running.contains_key(&address);
             if !stays {
                 space.memory.borrow_mut().free(address, code.size);
                 self.memory_bytes.update(|bytes| bytes - code.memory_bytes);
@@ -188,45 +225,33 @@ impl Backend for Runtime {
         });
     }
 
-    fn trace(
-        &self,
-        control: &Control,
-        tracer: &mut Tracer<'_>,
-        mut bodies: Option<&mut Vec<Pinned<Body>>>,
-    ) {
+    fn trace(&self, control: &Control, tracer: &mut Tracer<'_>) {
         let mut traced = crate::arena::Map::default();
         for frame in self.frames(control).filter_map(Walked::frame) {
             frame.trace(tracer);
-            if let Some(bodies) = &mut bodies
-                && traced.insert(frame.code.compiled.address, ()).is_none()
-            {
-                frame.code.compiled.trace(tracer, bodies);
+            if tracer.is_full() && traced.insert(frame.code.compiled.address, ()).is_none() {
+                frame.code.compiled.trace(tracer);
             }
         }
         self.overrides.borrow_mut().iter_mut().for_each(|it| tracer.word(&mut it.value));
     }
 
-    fn walk(
+    fn walk_run(
         &self,
-        control: &Control,
-        visit: &mut dyn FnMut(NativeFrame) -> ControlFlow<()>,
-    ) -> ControlFlow<()> {
-        for walked in self.frames(control) {
+        start: usize,
+        visit: &mut dyn FnMut(Activation) -> ControlFlow<()>,
+    ) -> ControlFlow<(), RunEnd> {
+        for walked in self.frames_from(start) {
             match walked {
-                Walked::Entry { interpreted, .. } => visit(NativeFrame::Entry { interpreted })?,
-                Walked::Frame(frame) => {
-                    for (depth, it) in frame.exit().frame.chain().enumerate() {
-                        visit(NativeFrame::Activation {
-                            body: frame.code.body_of(it),
-                            pc: it.pc,
-                            address: frame.address,
-                            depth,
-                        })?;
-                    }
-                }
+                Walked::Frame(frame) => frame.activations().try_for_each(&mut *visit)?,
+                Walked::Entry { end, .. } => return ControlFlow::Continue(end),
             }
         }
-        ControlFlow::Continue(())
+        unreachable!("compiled frames end at an entry")
+    }
+
+    fn freeze(&self, start: usize) -> (Option<Box<dyn FrozenCode>>, RunEnd) {
+        self.freeze_run(start)
     }
 
     fn read_registers(
@@ -236,7 +261,7 @@ impl Backend for Runtime {
         depth: usize,
     ) -> Vec<(Register, Word)> {
         let frame = self.frame_at(address);
-        self.registers_of(&frame, depth, &frame.values(heap))
+        frame.registers_of(depth, &frame.values(heap), &self.overrides.borrow())
     }
 
     fn write_register(

@@ -4,7 +4,7 @@
 use crate::jit::machine::{Register, Registers};
 
 pub(super) const RAX: Register = 0;
-const RCX: Register = 1;
+pub(super) const RCX: Register = 1;
 const RDX: Register = 2;
 const RBP: Register = 5;
 const RSI: Register = 6;
@@ -26,13 +26,15 @@ pub(in crate::jit) const TEMPORARIES: [Register; 2] = [RAX, RDX];
 
 /// The function and its first arguments. Any more are in the control block's buffer.
 pub(in crate::jit) const ARGUMENTS: [Register; 7] = [10, RDI, RSI, RDX, RCX, 8, 9];
-/// How many arguments there are, for a stub that must add the missing ones.
+/// How many arguments there are, for the stub that adapts them.
 pub(in crate::jit) const ARGUMENT_COUNT: Register = RAX;
 /// How many more activations the depth limit allows, when a function is called.
 pub(in crate::jit) const DEPTH_LEFT: Register = RBP;
 /// Of a compiled function, and of a Rust function.
 pub(in crate::jit) const RESULT: Register = RAX;
 pub(in crate::jit) const RUST_ARGUMENTS: [Register; 4] = [RDI, RSI, RDX, RCX];
+/// The floats that a Rust function takes. It gives its own in the first.
+pub(in crate::jit) const RUST_FLOATS: [Register; 2] = [FIRST_FLOAT, FIRST_FLOAT + 1];
 /// Those that a Rust function leaves as they were. A compiled function preserves none.
 pub(in crate::jit) const PRESERVED: Registers = 1 << 3 | 1 << RBP | 1 << 12 | 1 << 13 | 1 << 14;
 
@@ -47,4 +49,9 @@ pub(in crate::jit) fn frame_bytes(words: usize) -> i32 {
 
 pub(in crate::jit) fn is_float(register: Register) -> bool {
     register >= FIRST_FLOAT
+}
+
+/// Whether this processor has an instruction that rounds a float up or down.
+pub(in crate::jit) fn can_round() -> bool {
+    std::arch::is_x86_feature_detected!("sse4.1")
 }

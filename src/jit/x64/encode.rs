@@ -2,6 +2,7 @@
 
 #![deny(clippy::wildcard_enum_match_arm)]
 
+use super::convention::RCX;
 use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
 
 use super::convention::{CONTROL, RAX, SCRATCH, STACK, is_float};
@@ -101,10 +102,8 @@ impl Encoder {
                 }
             }
             Instruction::Enter(bytes) => self.arithmetic(5, Bits64, Reg(STACK), Imm(bytes)),
-            Instruction::Return(bytes) => {
-                self.arithmetic(0, Bits64, Reg(STACK), Imm(bytes));
-                emit!(self.asm; ret);
-            }
+            Instruction::Leave(bytes) => self.arithmetic(0, Bits64, Reg(STACK), Imm(bytes)),
+            Instruction::Return => emit!(asm; ret),
             Instruction::Move { to, from } => self.mov(to, from),
             Instruction::Constant { to, bits } => self.constant(to, bits),
             Instruction::Cell { to, cell } => {
@@ -124,6 +123,7 @@ impl Encoder {
                     Shift::RotateLeft => emit!(self.asm; rol Rq(to), count),
                 }
             }
+            Instruction::ShiftBy { kind, to, count } => self.shift_by(kind, to, count),
             Instruction::Divide { dividend, divisor } => {
                 emit!(asm; mov rax, Rq(dividend); cqo; idiv Rq(divisor))
             }
@@ -141,6 +141,17 @@ impl Encoder {
             Instruction::IntToFloat { to, from } => {
                 emit!(asm; xorps Rx(xmm(to)), Rx(xmm(to)); cvtsi2sd Rx(xmm(to)), Rq(from))
             }
+            Instruction::FloatToInt { to, from } => emit!(asm; cvttsd2si Rq(to), Rx(xmm(from))),
+            // These keep the upper half too, so they work in place.
+            Instruction::SquareRoot { to, from } => {
+                self.mov(to, from);
+                emit!(self.asm; sqrtsd Rx(xmm(to)), Rx(xmm(to)));
+            }
+            Instruction::Round { is_up, to, from } => {
+                self.mov(to, from);
+                emit!(self.asm; roundsd Rx(xmm(to)), Rx(xmm(to)), if is_up { 10 } else { 9 });
+            }
+            Instruction::JumpTo(address) => instruction(asm, Bits32, &[0xff], 4, Mem(address)),
             Instruction::Jump(label) => emit!(asm; jmp =>self.labels[label]),
             Instruction::Branch(predicate, label) => self.branch(predicate, self.labels[label]),
             Instruction::Set(predicate, to) => self.set(predicate, to),
@@ -180,6 +191,24 @@ impl Encoder {
             (true, false) => emit!(self.asm; movq Rx(xmm(to)), Rq(from)),
             (true, true) => emit!(self.asm; movaps Rx(xmm(to)), Rx(xmm(from))),
         }
+    }
+
+    /// The count must be in `cl`, so the two registers trade places meanwhile.
+    fn shift_by(&mut self, kind: Shift, to: Register, count: Register) {
+        let swap = |asm: &mut Assembler| {
+            if count != RCX {
+                emit!(asm; xchg rcx, Rq(count))
+            }
+        };
+        let to = if to == RCX { count } else { to };
+        swap(&mut self.asm);
+        match kind {
+            Shift::Left => emit!(self.asm; shl Rq(to), cl),
+            Shift::Right => emit!(self.asm; shr Rq(to), cl),
+            Shift::RightSigned => emit!(self.asm; sar Rq(to), cl),
+            Shift::RotateLeft => emit!(self.asm; rol Rq(to), cl),
+        }
+        swap(&mut self.asm);
     }
 
     fn constant(&mut self, to: Register, bits: u64) {

@@ -9,7 +9,7 @@ use dynasmrt::{DynasmApi, DynasmLabelApi};
 use super::convention::{ARGUMENTS, FLOAT, GENERAL, SAVED_BYTES};
 use super::operands::{Assembler, xmm};
 use crate::heap::Word;
-use crate::jit::linkage::{Helpers, PARAMETERS, Stubs, control_offset};
+use crate::jit::linkage::{ADAPTED, ENTRY, Helpers, Stubs, control_offset};
 use crate::jit::machine::members;
 
 const MACHINE: i32 = control_offset!(machine);
@@ -70,13 +70,29 @@ pub(in crate::jit) fn assemble_stubs(helpers: &Helpers) -> Stubs {
         ; ret
     );
 
-    let interpret = asm.offset().0;
-    emit!(asm; mov eax, [r11 + PARAMETERS]);
+    let spill_arguments = |asm: &mut Assembler| {
+        emit!(asm; mov rbx, [r15 + BUFFER]);
+        (0_usize..)
+            .zip(ARGUMENTS)
+            .for_each(|(index, it)| emit!(asm; mov [rbx + bytes(index)], Rq(it)));
+    };
     let call_with_count = asm.offset().0;
-    emit!(asm; mov rbx, [r15 + BUFFER]);
-    (0_usize..).zip(ARGUMENTS).for_each(|(index, it)| emit!(asm; mov [rbx + bytes(index)], Rq(it)));
-    emit!(asm; mov rsi, r11; mov rdx, rbx; mov ecx, eax; mov r8, rbp);
+    spill_arguments(asm);
+    emit!(asm; mov r12, r11; mov r13d, eax; mov rsi, r11; mov rdx, rbx; mov ecx, eax; push rax);
+    call(asm, helpers.adapt);
+    emit!(asm; pop rcx; mov r11, r12; test al, al; mov eax, r13d; jz ->call_in_rust);
+    (0_usize..).zip(ARGUMENTS).for_each(|(index, it)| emit!(asm; mov Rq(it), [rbx + bytes(index)]));
+    emit!(asm; jmp QWORD [r11 + ENTRY]);
+
+    let interpret = asm.offset().0;
+    spill_arguments(asm);
+    emit!(asm; mov eax, ADAPTED as i32; ->call_in_rust:; mov rsi, r11; mov rdx, rbx; mov ecx, eax; mov r8, rbp);
     call_guest(asm, helpers.call);
+
+    // From the top down, so that the stack's pages are touched in order.
+    let thaw = asm.offset().0;
+    emit!(asm; sub rsp, rcx; next:; mov rax, [rdi + rcx - 8]; mov [rsp + rcx - 8], rax; sub rcx, 8; jnz <next);
+    call_guest(asm, helpers.thawed);
 
     let reenter = asm.offset().0;
     emit!(asm; mov r8, rbp);
@@ -133,6 +149,7 @@ pub(in crate::jit) fn assemble_stubs(helpers: &Helpers) -> Stubs {
         enter,
         entry_return,
         interpret,
+        thaw,
         table: [deoptimize, poll, preserving, reenter, call_with_count],
     }
 }

@@ -53,6 +53,21 @@ impl RootBuilder {
         self.constant(Constant::String(text))
     }
 
+    /// A string of any bytes.
+    pub fn byte_string(&mut self, bytes: &[u8]) -> NodeId {
+        match str::from_utf8(bytes) {
+            Err(_) if bytes.len() <= MAX_STRING_BYTES => {
+                self.constant(Constant::Bytes(bytes.into()))
+            }
+            _ => self.string(&String::from_utf8_lossy(bytes)),
+        }
+    }
+
+    /// The tuple of no values.
+    pub fn empty_tuple(&mut self) -> NodeId {
+        self.constant(Constant::EmptyTuple)
+    }
+
     /// The engine's function called `name`. It is a value even before a program defines it, and
     /// stays the same value when one redefines it.
     pub fn function(&mut self, name: &str) -> NodeId {
@@ -218,7 +233,7 @@ impl RootBuilder {
         self.node(NodeKind::Constant(id), &[])
     }
 
-    fn local_slot(&mut self, variable: Variable) -> u16 {
+    pub(super) fn local_slot(&mut self, variable: Variable) -> u16 {
         let VariableSlot::Local(slot) = self.place(variable) else {
             self.refuse("only a local can be declared");
             return 0;

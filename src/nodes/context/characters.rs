@@ -14,7 +14,7 @@ impl<'a> Context<'a> {
     /// If counting them would reach a limit.
     pub fn character_count(&self, string: Value<'a>) -> Result<Option<usize>, Error> {
         let Some(pieces) = string.0.as_string() else { return Ok(None) };
-        if pieces.flat_text().is_none() {
+        if pieces.flat_bytes().is_none() {
             self.charge_work(pieces.uncounted_bytes() / 2)?;
             return Ok(pieces.rope_characters());
         }

@@ -60,7 +60,7 @@ impl<'a> Context<'a> {
     /// # Errors
     /// If making them would reach a limit, which [`Value::integer_text`] does not ask.
     pub fn try_integer_text(&self, value: Value<'a>) -> Result<Option<String>, Error> {
-        if let Some(big) = value.0.as_big_int() {
+        if let Some(big) = value.0.as_huge_int() {
             self.charge_integers(IntegerCost::of_printing(big.bit_len()))?;
         }
         Ok(value.integer_text())

@@ -27,15 +27,16 @@ impl<'a> Context<'a> {
         Ok(Value::new(self.heap().object(shape, AllocationSite::default()).word()))
     }
 
-    /// An array: an object with these elements from key 0 on, which knows that it is one. This is
-    /// how a host passes a sequence, whatever the language.
+    /// An array: an object with these elements from the first index on, which knows that it is one.
+    /// This is how a host passes a sequence, whatever the language.
     pub fn new_array(&self, elements: &[Value<'a>]) -> Value<'a> {
         let class = self.state::<ArrayClass>().0.get_or_init(|| self.keep(self.new_object()));
         let class = self.heap().open(class).and_then(Word::as_object).expect("kept by this engine");
         let shape = self.heap().instance_shape(class);
         let mut heap = self.heap();
         let array = heap.object(shape, AllocationSite::default());
-        heap.fill(array, elements.iter().map(|element| element.0));
+        let first = heap.conventions.first_index;
+        heap.fill(array, first, elements.iter().map(|element| element.0));
         Value::new(array.word())
     }
 
@@ -52,7 +53,7 @@ impl<'a> Context<'a> {
     /// An object with these keys and values, and no class.
     ///
     /// # Errors
-    /// If a key is no string or [`Kind::Int`](crate::nodes::Kind::Int).
+    /// If a key is null, or the heap limit has no room.
     pub fn new_record(&self, entries: &[(Value<'a>, Value<'a>)]) -> Result<Value<'a>, Error> {
         // Nobody else has the object yet, so filling it changes nothing that the compiler knows.
         let (record, mut context) = (self.new_object(), self.alias());
@@ -70,30 +71,85 @@ impl<'a> Context<'a> {
     }
 
     /// The number of elements, if the value is an array. Once a guest has left gaps in it, this
-    /// is the index of one of them.
+    /// counts up to one of them.
     pub fn array_length(&self, array: Value<'a>) -> Option<usize> {
-        let class = self.state::<ArrayClass>().0.get()?;
-        let class = self.heap().open(class)?;
-        let array = array.0.as_object().filter(|_| self.class_of(array).0 == class)?;
-        Some(self.heap().border(array))
+        let (array, class) = (array.0.as_object()?, self.state::<ArrayClass>().0.get());
+        let heap = self.heap();
+        let is_marked = class.and_then(|class| heap.open(class))
+            == Some(heap.shapes.fixed_class(array.shape()));
+        // Where null is absent, a guest has no other way to make an array than to fill an object.
+        let is_array =
+            is_marked || heap.conventions.null_is_absent && heap.has_only_sequence(array);
+        is_array.then(|| heap.border(array.vector()))
     }
 
     /// An object's class; null if it has none or is no object.
     pub fn class_of(&self, object: Value<'a>) -> Value<'a> {
-        let class = |object: ObjectRef| Value::new(self.heap().shapes.class(object.shape()));
+        let class = |object: ObjectRef| Value::new(self.heap().class_of(object));
         object.0.as_object().map_or(Value::NULL, class)
     }
 
-    /// A property's value. Keys are strings and [`Kind::Int`](crate::nodes::Kind::Int)s, and no string is
-    /// the same key as an integer. For a key that a guest chooses, use [`Context::try_get`].
+    /// The class that [`Context::set_class`] gave an object; otherwise null.
+    #[inline]
+    pub fn assigned_class(&self, object: Value<'a>) -> Value<'a> {
+        let class = object
+            .0
+            .as_object()
+            .and_then(|it| Some(it.field(self.heap().shapes.class_slot(it.shape())?)));
+        class.map_or(Value::NULL, Value::new)
+    }
+
+    /// Gives an object a class, or with null none, in place of any that it has.
+    ///
+    /// Such a class is a field, not part of the shape. So objects that each have a class of their own
+    /// still share their shapes, and [`Miss::assigned_class`](crate::nodes::Miss::assigned_class) loads it.
+    ///
+    /// # Errors
+    /// If `target` is no object, `class` neither an object nor null, or the heap limit has no room.
+    pub fn set_class(&mut self, target: Value<'a>, class: Value<'a>) -> Result<(), Error> {
+        let target = object(target)?;
+        if !class.is(Value::NULL) {
+            object(class)?;
+        }
+        let mut world = self.world();
+        world.admit_store(Some(target.word()), Word::NULL, class.0)?;
+        world.heap.set_class(target, class.0);
+        Ok(())
+    }
+
+    /// Sets the conventions of a language like Lua, for the whole engine and for good: sequences start at
+    /// key 1, and storing null removes a key. A key that is removed so can still be the place from which a
+    /// [traversal](Context::advance) goes on.
+    pub fn use_table_conventions(&mut self) {
+        let conventions = &mut self.heap().conventions;
+        (conventions.first_index, conventions.null_is_absent) = (1, true);
+    }
+
+    /// The key of a sequence's first element.
+    pub fn first_index(&self) -> i32 {
+        self.heap().conventions.first_index as i32
+    }
+
+    /// A property's value. Strings, floats and integers of up to 64 bits are the same key if they have
+    /// the same kind and the same bytes or bits. Any other key goes by its identity. For a key that a
+    /// guest chooses, use [`Context::try_get`].
     #[inline]
     pub fn get(&self, object: Value<'a>, key: Value<'a>) -> Option<Value<'a>> {
         let object = object.0.as_object()?;
-        let value = match key.0.as_int() {
-            Some(index) => self.heap().element(object, index),
-            None => self.heap().property(object, key.0.as_string()?),
+        let value = match (key.0.as_int(), key.0.as_string()) {
+            (Some(index), _) => self.heap().element(object, index),
+            (_, Some(name)) => self.heap().property(object, name),
+            _ => self.heap().other_entry(object, key.0),
         };
-        value.present().map(Value::new)
+        self.if_present(value)
+    }
+
+    #[inline]
+    pub(super) fn if_present(&self, value: Word) -> Option<Value<'a>> {
+        value
+            .present()
+            .filter(|&it| it != Word::NULL || !self.heap().conventions.null_is_absent)
+            .map(Value::new)
     }
 
     /// As [`Context::get`], for a key that may be very long.
@@ -105,13 +161,14 @@ impl<'a> Context<'a> {
         let (Some(holder), Some(name)) = (object.0.as_object(), key.0.as_string()) else {
             return Ok(self.get(object, key));
         };
-        Ok(self.world().property(holder, name)?.present().map(Value::new))
+        let value = self.world().property(holder, name)?;
+        Ok(self.if_present(value))
     }
 
     /// Sets or adds a property.
     ///
     /// # Errors
-    /// If `target` is no object, `key` no key, or the heap limit has no room for the change.
+    /// If `target` is no object, `key` is null, or the heap limit has no room for the change.
     #[inline]
     pub fn set(
         &mut self,
@@ -130,11 +187,27 @@ impl<'a> Context<'a> {
         retry: Retry,
     ) -> Result<(), Error> {
         let target = object(target)?;
+        if value.is(Value::NULL) && self.heap().conventions.null_is_absent {
+            return self.world().remove(target, key.0).map(drop);
+        }
         match (key.0.as_int(), key.0.as_string()) {
             (Some(index), _) => self.world().set_element(target, index, value.0, retry).map(drop),
             (_, Some(name)) => self.world().set_property(target, name, value.0, retry),
-            _ => Err(misuse("a string or a small integer", key)),
+            _ if key.is(Value::NULL) => Err(misuse("a key", key)),
+            _ => self.world().set_other_entry(target, key.0, value.0, retry),
         }
+    }
+
+    /// As [`Context::set`], for a symbol that a program names. Even a large object gives it a field.
+    pub(crate) fn set_named(&mut self, [target, key, value]: [Value<'a>; 3]) -> Result<(), Error> {
+        let (holder, mut heap) = (object(target)?, self.heap());
+        if !heap.is_full()
+            && key.0.as_string().is_some_and(|key| heap.add_named_field(holder, key, value.0))
+        {
+            return Ok(());
+        }
+        drop(heap);
+        self.set(target, key, value)
     }
 
     /// Removes a property, and returns the value that it had.
@@ -147,10 +220,11 @@ impl<'a> Context<'a> {
         key: Value<'a>,
     ) -> Result<Option<Value<'a>>, Error> {
         let Some(object) = object.0.as_object() else { return Ok(None) };
-        Ok(self.world().remove(object, key.0)?.present().map(Value::new))
+        let removed = self.world().remove(object, key.0)?;
+        Ok(self.if_present(removed))
     }
 
-    /// An object's keys and values, for a host: integers in ascending order, then strings oldest
+    /// An object's keys and values, for a host: integers in ascending order, then others oldest
     /// first. A function that guests call uses [`Context::for_each_entry`], which keeps to the limits.
     pub fn entries(&self, object: Value<'a>) -> Vec<(Value<'a>, Value<'a>)> {
         let Some(object) = object.0.as_object() else { return Vec::new() };
@@ -189,6 +263,9 @@ impl<'a> Context<'a> {
     /// # Errors
     /// If counting would reach a limit.
     pub fn entry_count(&mut self, object: Value<'a>) -> Result<Option<usize>, Error> {
+        if object.0.as_object().is_some() && self.heap().conventions.null_is_absent {
+            return self.count_by_traversal(object).map(Some);
+        }
         let is_array = self.array_length(object).is_some();
         let Some(object) = object.0.as_object() else { return Ok(None) };
         let mut world = self.world();
@@ -205,6 +282,6 @@ impl<'a> Context<'a> {
 struct ArrayClass(OnceCell<Handle>);
 
 #[inline]
-fn object(value: Value<'_>) -> Result<ObjectRef, Error> {
+pub(super) fn object(value: Value<'_>) -> Result<ObjectRef, Error> {
     value.0.as_object().ok_or_else(|| misuse("an object", value))
 }

@@ -1,5 +1,6 @@
 //! The output, the input and the clock that the host has granted.
 
+use std::io::Write;
 use std::io::{BufRead, Read};
 use std::time::Duration;
 
@@ -15,8 +16,37 @@ impl Context<'_> {
     /// # Errors
     /// If writing fails, or the guest runs out of time in a long text.
     pub fn write(&self, text: &str) -> Result<(), Error> {
+        self.write_bytes(text.as_bytes())
+    }
+
+    /// Flushes the output that the host granted.
+    ///
+    /// # Errors
+    /// If that fails.
+    pub fn flush(&self) -> Result<(), Error> {
+        Ok(self.world().output.as_mut().map_or(Ok(()), Write::flush)?)
+    }
+
+    /// Lends `work` the input that the host granted, if it did. The output is flushed before `work` can
+    /// wait for more, so that a prompt shows. `work` must not use this context.
+    ///
+    /// # Errors
+    /// If flushing or `work` fails.
+    pub fn with_input<R>(
+        &self,
+        work: impl FnOnce(&mut dyn BufRead) -> std::io::Result<R>,
+    ) -> Result<Option<R>, Error> {
+        self.flush()?;
+        Ok(self.world().input.as_mut().map(|input| work(input)).transpose()?)
+    }
+
+    /// As [`Context::write`], for any bytes.
+    ///
+    /// # Errors
+    /// As there.
+    pub fn write_bytes(&self, bytes: &[u8]) -> Result<(), Error> {
         let mut world = self.world();
-        for (index, piece) in text.as_bytes().chunks(PIECE_BYTES).enumerate() {
+        for (index, piece) in bytes.chunks(PIECE_BYTES).enumerate() {
             if index > 0 {
                 world.poll()?;
             }

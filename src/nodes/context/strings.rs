@@ -1,5 +1,6 @@
 //! Makes, reads and joins strings, within the limits on their length.
 
+use crate::heap::StringRef;
 use dashu_int::ops::BitTest;
 
 use super::{Context, misuse};
@@ -32,6 +33,26 @@ impl<'a> Context<'a> {
         Ok(Value::new(self.heap().string(text)))
     }
 
+    /// A string of any bytes.
+    ///
+    /// # Errors
+    /// If it is longer than a string or the heap may be.
+    #[inline]
+    pub fn byte_string(&self, bytes: &[u8]) -> Result<Value<'a>, Error> {
+        self.check_length(bytes.len())?;
+        Ok(Value::new(self.heap().raw_string(bytes)))
+    }
+
+    /// A string's bytes, or `None` for any other value.
+    ///
+    /// # Errors
+    /// If the string was joined from others, and the limits leave no room to copy it into one piece.
+    #[inline(always)]
+    pub fn bytes(&self, string: Value<'a>) -> Result<Option<&'a [u8]>, Error> {
+        let Some(string) = string.0.as_string() else { return Ok(None) };
+        Ok(self.world().flatten(string)?.flat_bytes())
+    }
+
     /// A string for a property's name that the language knows, as opposed to one made from data.
     /// Such keys become part of shapes, where inline caches find them, as those in trees do.
     ///
@@ -42,21 +63,33 @@ impl<'a> Context<'a> {
         Ok(Value::new(self.heap().intern(text)))
     }
 
-    /// A string's text, for a host. A string that was joined from others is copied into one piece
+    /// A string's text if it is UTF-8, for a host. A string that was joined from others is copied into one piece
     /// first, whatever the limits; a function that guests call uses [`Context::try_text`].
     #[inline]
     pub fn text(&self, string: Value<'a>) -> Option<&'a str> {
-        Some(self.heap().text(string.0.as_string()?))
+        self.heap().flatten(string.0.as_string()?).flat_text()
     }
 
     /// A string's text, or `None` for any other value.
     ///
     /// # Errors
-    /// If the string was joined from others, and the limits leave no room to copy it into one piece.
+    /// If the string is not UTF-8, or was joined from others and the limits leave no room to copy it
+    /// into one piece.
     #[inline(always)]
     pub fn try_text(&self, string: Value<'a>) -> Result<Option<&'a str>, Error> {
         let Some(string) = string.0.as_string() else { return Ok(None) };
-        Ok(self.world().flatten(string)?.flat_text())
+        let flat = self.world().flatten(string)?;
+        if flat.is_raw() {
+            return self.checked_text(flat).map(Some);
+        }
+        Ok(flat.flat_text())
+    }
+
+    #[cold]
+    fn checked_text(&self, flat: StringRef) -> Result<&'a str, Error> {
+        self.charge_work(flat.len())?;
+        flat.flat_text()
+            .ok_or_else(|| Error::conversion("Expected text, found bytes that are not UTF-8"))
     }
 
     /// The text of a string or an integer as a message should show it: whole if it is short, and
@@ -64,7 +97,7 @@ impl<'a> Context<'a> {
     pub fn excerpt(&self, value: Value<'a>, max_bytes: usize) -> Option<String> {
         if let Some(string) = value.0.as_string() {
             let start = string.prefix(max_bytes);
-            let is_whole = start.len() == string.len();
+            let is_whole = string.len() <= max_bytes;
             return Some(if is_whole {
                 start
             } else {

@@ -1,11 +1,9 @@
 //! The guards and primitives that a specialization can record.
 
-use std::sync::Arc;
-
 use super::{Steps, Term};
 use crate::diagnostics::Error;
-use crate::heap::{Arithmetic, Comparison, Handle, Kinds, ShapeId, Word};
-use crate::nodes::{Caller, Context, Native, Reentrant, Step, Temp, Test, Value};
+use crate::heap::{Kinds, ShapeId, Word};
+use crate::nodes::{Context, Native, Step, Temp, Test, Value};
 use crate::world::Retry;
 
 impl Steps {
@@ -99,60 +97,10 @@ impl Steps {
         self.push(Step::IsConstant(temp))
     }
 
-    /// Compares two [`Kinds::INT`]s.
-    pub fn compare_ints(&mut self, comparison: Comparison, a: Term, b: Term) -> Term {
-        let inputs = self.inputs("compare_ints", [(a, Kinds::INT), (b, Kinds::INT)]);
-        self.push(Step::Test(Test::Ints(comparison), inputs, true))
-    }
-
-    /// Compares two floats.
-    pub fn compare_floats(&mut self, comparison: Comparison, a: Term, b: Term) -> Term {
-        let inputs = self.inputs("compare_floats", [(a, Kinds::FLOAT), (b, Kinds::FLOAT)]);
-        self.push(Step::Test(Test::Floats(comparison), inputs, true))
-    }
-
-    /// Compares two integers of any size.
-    pub fn compare_integers(&mut self, comparison: Comparison, a: Term, b: Term) -> Term {
-        let inputs = self.inputs("compare_integers", [(a, Kinds::INTEGER), (b, Kinds::INTEGER)]);
-        let native = Native::new(false, move |cx, [a, b]| {
-            Ok(cx.compare_integers(a, b).is_some_and(|order| comparison.holds_for(order)).into())
-        });
-        self.own_native(native, Kinds::BOOL, inputs)
-    }
-
-    /// Whether two strings have the same text.
+    /// Whether two strings have the same bytes.
     pub fn strings_equal(&mut self, a: Term, b: Term) -> Term {
         let inputs = self.inputs("strings_equal", [(a, Kinds::STRING), (b, Kinds::STRING)]);
         self.push(Step::StringsEqual(inputs))
-    }
-
-    /// Arithmetic on two [`Kinds::INT`]s. Declines if the result is not one, or the divisor zero.
-    pub fn int_arithmetic(&mut self, operation: Arithmetic, a: Term, b: Term) -> Term {
-        let inputs = self.inputs("int_arithmetic", [(a, Kinds::INT), (b, Kinds::INT)]);
-        self.push(Step::Int(operation, inputs))
-    }
-
-    /// Exact arithmetic on two integers of any size. Declines if the divisor is zero.
-    pub fn integer_arithmetic(&mut self, operation: Arithmetic, a: Term, b: Term) -> Term {
-        let inputs = self.inputs("integer_arithmetic", [(a, Kinds::INTEGER), (b, Kinds::INTEGER)]);
-        if operation.divides() {
-            let zero = self.int(0);
-            self.guard(Test::Same, [inputs[1], zero.temp], false);
-        }
-        let native = Native::new(false, move |cx, [a, b]| cx.integer_arithmetic(operation, a, b));
-        self.own_native(native, Kinds::INTEGER, inputs)
-    }
-
-    /// Arithmetic on two floats.
-    pub fn float_arithmetic(&mut self, operation: Arithmetic, a: Term, b: Term) -> Term {
-        let inputs = self.inputs("float_arithmetic", [(a, Kinds::FLOAT), (b, Kinds::FLOAT)]);
-        self.push(Step::Float(operation, inputs))
-    }
-
-    /// The float nearest to a [`Kinds::INT`].
-    pub fn int_to_float(&mut self, int: Term) -> Term {
-        let [int] = self.inputs("int_to_float", [(int, Kinds::INT)]);
-        self.push(Step::IntToFloat(int))
     }
 
     /// Joins two values that are each a string or an integer; see [`Context::concatenate`].
@@ -172,7 +120,7 @@ impl Steps {
         self.push(Step::NewObject(ShapeId::PLAIN))
     }
 
-    /// An object's class, or null.
+    /// An object's class, or null; see [`Context::class_of`].
     pub fn class_of(&mut self, object: Term) -> Term {
         let [object] = self.inputs("class_of", [(object, Kinds::OBJECT)]);
         self.push(Step::ClassOf(object))
@@ -182,6 +130,13 @@ impl Steps {
     pub fn element(&mut self, object: Term, index: Term) -> Term {
         let inputs = self.inputs("element", [(object, Kinds::OBJECT), (index, Kinds::INT)]);
         self.look_up(Step::Element(inputs), true)
+    }
+
+    /// Declines if the object has a property with this [`Kinds::INT`] key.
+    pub fn expect_no_element(&mut self, object: Term, index: Term) {
+        let inputs =
+            self.inputs("expect_no_element", [(object, Kinds::OBJECT), (index, Kinds::INT)]);
+        self.look_up(Step::Element(inputs), false);
     }
 
     /// Sets or adds a property with a [`Kinds::INT`] key.
@@ -232,46 +187,7 @@ impl Steps {
         self.own_native(native, Kinds::ANY, inputs);
     }
 
-    /// Calls any function. Such a call is never split or inlined, as one from
-    /// [`Miss::call`](crate::nodes::Miss::call) can be. It must be the last step and give the result.
-    pub fn call_indirect(&mut self, function: Term, arguments: &[Term]) -> Term {
-        self.inputs("call_indirect", [(function, Kinds::FUNCTION)]);
-        let inputs = self.temps(std::iter::once(&function).chain(arguments));
-        self.push(Step::Call(None, inputs))
-    }
-
-    /// Calls a Rust function that changes no object. If a later step declines, it may be called
-    /// again for the same operands.
-    pub fn reading<const N: usize, F>(&mut self, inputs: [Term; N], function: F) -> Term
-    where
-        F: for<'a> Fn(&Context<'a>, [Value<'a>; N]) -> Result<Value<'a>, Error>,
-        F: Send + Sync + 'static,
-    {
-        let inputs = self.temps(&inputs);
-        self.push(Step::Native(Native::new(false, move |cx, values| function(cx, values)), inputs))
-    }
-
-    /// Calls a Rust function that may change objects.
-    pub fn writing<const N: usize, F>(&mut self, inputs: [Term; N], function: F) -> Term
-    where
-        F: for<'a> Fn(&mut Context<'a>, [Value<'a>; N]) -> Result<Value<'a>, Error>,
-        F: Send + Sync + 'static,
-    {
-        let inputs = self.temps(&inputs);
-        self.push(Step::Native(Native::new(true, function), inputs))
-    }
-
-    /// Calls a Rust function that may run guest code, load programs or inspect the stack. It must
-    /// be the last step and give the result.
-    pub fn reentering<F>(&mut self, inputs: &[Term], function: F) -> Term
-    where
-        F: Fn(&mut Caller<'_>, &[Handle]) -> Result<Handle, Error> + Send + Sync + 'static,
-    {
-        let inputs = self.temps(inputs);
-        self.push(Step::Reenter(Reentrant::new(Arc::new(function)), inputs))
-    }
-
-    fn own_native<const N: usize>(
+    pub(super) fn own_native<const N: usize>(
         &mut self,
         mut native: Native,
         result: Kinds,
@@ -281,23 +197,9 @@ impl Steps {
         self.push(Step::Native(native, inputs.into_iter().collect()))
     }
 
-    fn look_up(&mut self, step: Step, must_exist: bool) -> Term {
+    pub(super) fn look_up(&mut self, step: Step, must_exist: bool) -> Term {
         let found = self.push(step);
         self.guard(Test::Kinds(Kinds::HOLE), [found.temp; 2], !must_exist);
         found
-    }
-}
-
-impl Steps {
-    /// Calls `native`. As in a guest's call, a missing input is null and extra ones are dropped.
-    pub(crate) fn native(&mut self, native: &Native, inputs: &[Term]) -> Term {
-        let input = |index| inputs.get(index).copied().unwrap_or_else(|| self.null());
-        let inputs: Vec<_> = (0..native.arity).map(input).collect();
-        let inputs = self.temps(&inputs);
-        let result = self.push(Step::Native(native.clone(), inputs));
-        if native.result.intersects(Kinds::HOLE) {
-            self.guard(Test::Kinds(Kinds::HOLE), [result.temp; 2], false);
-        }
-        result
     }
 }

@@ -53,6 +53,13 @@ impl Cursor {
         (self.instruction.addr() - body.code.as_ptr().addr()) / size_of::<Packed>()
     }
 
+    /// Whether the running instruction, which is an operation, is a tail call.
+    #[inline(always)]
+    pub(super) fn is_before_tail_return(mut self) -> bool {
+        self.advance(1);
+        self.packed().opcode == Opcode::TailReturn
+    }
+
     /// Adds one to the low or the high half of `wide`.
     #[inline(always)]
     fn count(self, is_high: bool) {

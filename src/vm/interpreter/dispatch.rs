@@ -16,9 +16,9 @@ use crate::vm::stack::Frame;
 impl Machine {
     #[inline(always)]
     fn cursor(&mut self) -> (Cursor, Pinned<Body>) {
-        let Frame { body, instruction, base } = *self.stack.frame();
-        let registers = self.stack.registers.as_mut_ptr().wrapping_add(base);
-        (Cursor { instruction, registers }, body)
+        let frame = *self.stack.frame();
+        let registers = self.stack.registers.as_mut_ptr().wrapping_add(frame.base());
+        (Cursor { instruction: frame.instruction, registers }, frame.body)
     }
 
     /// Runs the frames above `floor` until the lowest returns, and gives its result or
@@ -26,7 +26,7 @@ impl Machine {
     pub(crate) fn run(&mut self, floor: usize) -> Word {
         loop {
             if self.world.pending.is_none()
-                && let Err(error) = self.safepoint()
+                && let Err(error) = self.safepoint().and_then(|()| self.finalize_if_due())
             {
                 self.world.fail(error);
             }
@@ -208,7 +208,7 @@ impl Machine {
                             continue 'next;
                         }
                         Opcode::Repeat => repeat!(),
-                        Opcode::Return => {
+                        Opcode::Return | Opcode::TailReturn => {
                             let result = at.get(packed.a);
                             self.stack.frames.pop();
                             if self.stack.frames.len() == floor
@@ -218,7 +218,7 @@ impl Machine {
                                 return result;
                             }
                             (at, body) = self.cursor();
-                            finish!(Some(result));
+                            finish!(Some(self.stack.frame().taken_from(result)));
                         }
                         with_operators!(any_operator! {}) => {
                             with_operators!(run_operator! { opcode })
@@ -369,7 +369,7 @@ impl Machine {
                         return result;
                     }
                     Next::Call { target, base, count } => {
-                        break 'call (target, base - self.stack.frame().base, count);
+                        break 'call (target, base - self.stack.frame().base(), count);
                     }
                 }
                 continue 'next;
@@ -377,30 +377,36 @@ impl Machine {
 
             let frame = self.stack.frame();
             frame.instruction = at.instruction;
-            let base = frame.base + first;
-            target.calls.update(|calls| calls + 1);
-            target.heat.update(|heat| heat + 1);
+            let mut base = frame.base() + first;
+            target.count_entry();
+            let is_tail = at.is_before_tail_return() && !target.callee.keeps_caller;
+            self.adapt_arguments(target, base, count);
             let parameters = target.callee.parameters as usize;
+            if is_tail {
+                base = self.stack.replace_frame(base, parameters);
+            }
             let Some(callee) = target.body.get().filter(|callee| {
                 target.heat.get() < target.next_check.get()
-                    && count >= parameters
                     && self.stack.can_push(base + callee.frame_size)
                     && !self.world.heap.control.has_requests()
             }) else {
                 cold_path();
-                return self.start_call(target, base, count);
+                return self.start_call(target, base, is_tail);
             };
-            if let Some(result) = callee.constant_result.get().present() {
+            if let Some(result) = callee.constant_result.get().present()
+                && !is_tail
+            {
+                (at, _) = self.cursor();
                 at.finish(result);
                 continue 'next;
             }
             body = callee;
             at = Cursor {
                 instruction: body.code.as_ptr(),
-                registers: at.registers.wrapping_add(first),
+                registers: self.stack.registers.as_mut_ptr().wrapping_add(base),
             };
             (parameters..body.locals).for_each(|local| at.set(local as u16 + 1, Word::HOLE));
-            self.stack.frames.push(Frame { body, instruction: at.instruction, base });
+            self.stack.frames.push(Frame::new(body, base, is_tail));
         }
     }
 }

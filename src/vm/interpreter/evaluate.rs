@@ -1,5 +1,6 @@
 //! Runs one case's recipe.
 
+use crate::heap::{ShapeId, dense_index};
 use std::hint::cold_path;
 
 use crate::calls::{Case, ElementProfile};
@@ -26,9 +27,25 @@ impl Temps<'_> {
         self.0[temp as usize]
     }
 
+    /// Copies these temps to the spare words from `first` on.
+    #[inline(always)]
+    fn gather(&mut self, first: usize, temps: &[Temp]) -> &[Word] {
+        let (own, spare) = self.0.split_at_mut(first);
+        let gathered = &mut spare[..temps.len()];
+        for (word, &temp) in gathered.iter_mut().zip(temps) {
+            *word = own[temp as usize];
+        }
+        gathered
+    }
+
     #[inline(always)]
     fn int(&self, temp: Temp) -> i64 {
         self.word(temp).as_int().expect("guarded")
+    }
+
+    #[inline(always)]
+    fn int64(&self, temp: Temp) -> i64 {
+        self.word(temp).as_int64().expect("guarded")
     }
 
     #[inline(always)]
@@ -79,7 +96,7 @@ fn failure(recipe: &Recipe, index: usize) -> Outcome {
 pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) -> Outcome {
     let recipe = &*case.recipe;
     let inputs = recipe.inputs as usize;
-    let temps = Temps(at_least(temps, recipe.width));
+    let mut temps = Temps(at_least(temps, recipe.width));
     if !recipe.prologue.accepts(temps.0, inputs, || case.cached[0].get()) {
         return Outcome::Declined;
     }
@@ -117,9 +134,55 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
             Step::Float(operation, [a, b]) => {
                 value = heap.float(operation.on_floats(temps.float(a), temps.float(b)));
             }
+            Step::Wrapping(operation, [a, b]) | Step::Bits(operation, [a, b]) => {
+                match operation.apply(temps.int64(a), temps.int64(b)) {
+                    Some(result) => value = heap.int(result),
+                    None => return Outcome::Declined,
+                }
+            }
+            Step::Math(function, [a, b]) => {
+                value = heap.float(function.apply(temps.float(a), temps.float(b)))
+            }
+            Step::FloatToInt(float) => match Word::exactly(temps.float(float)) {
+                Some(int) => value = int,
+                None => return Outcome::Declined,
+            },
             Step::FloatConstant(float) => value = heap.float(float),
             Step::IntToFloat(int) => value = heap.float(temps.int(int) as f64),
             Step::NewObject(shape) => value = heap.object(shape, case.allocation_site).word(),
+            Step::NewSequence(ref elements) => {
+                let (object, first) = (
+                    heap.object(ShapeId::PLAIN, case.allocation_site),
+                    heap.conventions.first_index,
+                );
+                heap.fill(object, first, elements.iter().map(|&element| temps.word(element)));
+                value = object.word();
+            }
+            Step::LastingFields(..) => {}
+            Step::ExpectDense([object, key]) => {
+                if !temps.object(object).vector().covers(temps.int(key)) {
+                    return Outcome::Declined;
+                }
+            }
+            Step::ClearElement([object, key]) => {
+                heap.note_release();
+                heap.store_dense(
+                    temps.object(object).vector(),
+                    dense_index(temps.int(key)),
+                    Word::HOLE,
+                );
+            }
+            Step::Border(object) => {
+                value = Word::from_length(heap.border(temps.object(object).vector()))
+            }
+            Step::StringLength(string) => value = Word::from_length(temps.string(string).len()),
+            Step::Byte([string, index]) => match temps.string(string).byte(temps.int(index)) {
+                Some(byte) => value = Word::small(byte.into()),
+                None => return Outcome::Declined,
+            },
+            Step::Tuple(ref values) => value = heap.tuple(temps.gather(inputs + index, values)),
+            Step::Count(list) => value = Word::from_length(temps.word(list).as_list().len()),
+            Step::Pick(list, index) => value = temps.word(list).pick(index.into()),
             Step::Field(object, slot) => value = temps.object(object).field(slot),
             Step::SetField([object, stored], slot) => {
                 let (object, stored) = (temps.object(object), temps.word(stored));
@@ -168,20 +231,15 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
                 }
                 value = Word::bool(charged!(world.strings_equal(a, b)));
             }
-            Step::ClassOf(object) => value = heap.shapes.class(temps.object(object).shape()),
+            Step::ClassOf(object) => value = heap.class_of(temps.object(object)),
             Step::IsConstant(_) => value = Word::TRUE,
             Step::Native(ref native, ref operands) => {
-                let (own, spare) = temps.0.split_at_mut(inputs + index);
-                let arguments = &mut spare[..operands.len()];
-                for (argument, &operand) in arguments.iter_mut().zip(operands) {
-                    *argument = own[operand as usize];
-                }
-                value = native.call(world, arguments);
+                value = native.call(world, temps.gather(inputs + index, operands));
                 if value == Word::FAILED {
                     return failure(recipe, index);
                 }
             }
-            Step::Reenter(..) | Step::Call(..) => return Outcome::Transfers,
+            Step::Reenter(..) | Step::Call(..) | Step::Apply(_) => return Outcome::Transfers,
         }
         temps.0[inputs + index] = value;
     }

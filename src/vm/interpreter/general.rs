@@ -21,7 +21,8 @@ pub(super) enum Next {
     Continue,
     /// Ends, with this result.
     Return(Word),
-    /// Calls a target, with the function and `count` arguments in the registers from `base`.
+    /// Calls a target, with the function and `count` arguments in the registers from `base`. The count
+    /// is `usize::MAX` if they are adapted already.
     Call { target: Pinned<Target>, base: usize, count: usize },
 }
 
@@ -99,12 +100,20 @@ impl Machine {
                 let thrown = self.world.heap.keep(value);
                 self.world.fail(Error::guest(message).throwing(thrown))
             }
-            Instruction::Return { from } => {
+            Instruction::Rethrow { from } => {
+                let saved = self.stack.get(from);
+                self.rethrow(saved)
+            }
+            Instruction::Return { from, .. } => {
                 let result = self.stack.get(from);
                 if !self.watch_result(body.target, result) {
                     body.code[pc].update(|it| Packed { opcode: Opcode::Return, a: from.0, ..it });
                     let first = body.code[0].get();
-                    if pc == 1 && first.opcode == Opcode::Load && first.a == from.0 {
+                    if pc == 1
+                        && first.opcode == Opcode::Load
+                        && first.a == from.0
+                        && result.as_tuple().is_none()
+                    {
                         body.constant_result.set(result);
                     }
                 }

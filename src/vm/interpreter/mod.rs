@@ -16,3 +16,4 @@ mod specialize;
 mod tests;
 
 pub(super) use quicken::quicken_unless_watched;
+pub(super) use specialize::drop_dead_cases;

@@ -1,5 +1,6 @@
 //! Runs an operation's cases, and the call that one ends in.
 
+use crate::nodes::Reentry;
 use std::rc::Rc;
 
 use smallvec::SmallVec;
@@ -60,7 +61,7 @@ impl Machine {
 
     #[inline(always)]
     fn load_operands(&mut self, body: Pinned<Body>, pc: Pc) {
-        let (operands, base) = (body.bytecode.operands(pc), self.stack.frame().base);
+        let (operands, base) = (body.bytecode.operands(pc), self.stack.frame().base());
         for (temp, &operand) in at_least(&mut self.temps, operands.len()).iter_mut().zip(operands) {
             *temp = match operand {
                 Operand::Register(register) => self.stack.registers[base + register.index()],
@@ -141,13 +142,18 @@ impl Machine {
     #[cold]
     fn transfer_and_report(&mut self, case: &Rc<Case>, report: Option<Report>) -> Next {
         let Some(report) = report else { return self.transfer(case) };
-        if !self.policy.strategy().hears_reports_late() || !self.has_stack_for_machine_code() {
+        let frame = *self.stack.frame();
+        let can_wait =
+            self.has_stack_for_machine_code() && !frame.body.bytecode.is_tail_call(frame.pc());
+        if !self.policy.strategy().hears_reports_late() || !can_wait {
             self.split(|splitter| splitter.report(&report));
             return self.transfer(case);
         }
         // The report's body outlives the call, since its frame stays on the stack.
         let next = match self.transfer(case) {
-            Next::Call { target, base, count } => Next::Value(self.call(target, base, count)),
+            Next::Call { target, base, count } => {
+                Next::Value(frame.taken_from(self.call(target, base, count)))
+            }
             next => next,
         };
         self.split(|splitter| splitter.report(&report));
@@ -182,23 +188,41 @@ impl Machine {
                 };
                 Next::Call { target, base, count }
             }
-            Some(Step::Reenter(function, inputs)) => {
+            Some(&Step::Apply([function, list])) => {
+                let (target, base) =
+                    self.push_application(self.temps[function as usize], self.temps[list as usize]);
+                self.note_indirect_call(target);
+                Next::Call { target, base, count: usize::MAX }
+            }
+            Some(Step::Reenter(reentry, inputs)) => {
                 let operands: SmallVec<[_; 4]> =
                     inputs.iter().map(|&it| self.temps[it as usize]).collect();
-                Next::Value(self.reenter(function, &operands))
+                let result = self.reenter(reentry, &operands);
+                Next::Value(self.stack.frame().taken_from(result))
             }
             _ => unreachable!("only these steps transfer control"),
         }
     }
 
-    /// Calls a Rust function that may run guest code.
-    pub(crate) fn reenter(&mut self, function: &Reentrant, operands: &[Word]) -> Word {
+    /// Takes a step in which the runtime or a Rust function may run guest code.
+    pub(crate) fn reenter(&mut self, reentry: &Reentry, operands: &[Word]) -> Word {
+        let coroutine = || operands[0].as_coroutine().expect("guarded");
+        match reentry {
+            Reentry::Function(function) => self.call_back(function, operands),
+            Reentry::Resume => self.resume(coroutine(), operands[1]),
+            Reentry::Yield => self.suspend(operands[0]),
+            Reentry::Close => self.close(coroutine()),
+        }
+    }
+
+    fn call_back(&mut self, function: &Reentrant, operands: &[Word]) -> Word {
         let handles: SmallVec<[_; 4]> =
             operands.iter().map(|&word| self.world.heap.keep(word)).collect();
         let result =
             self.with_callbacks(|machine| function.call(&mut Caller { machine }, &handles));
-        result
-            .and_then(|handle| self.world.open(&handle))
-            .unwrap_or_else(|error| self.world.fail(error))
+        result.and_then(|handle| self.world.open(&handle)).unwrap_or_else(|mut error| {
+            error.progress().is_routed = false;
+            self.world.fail(error)
+        })
     }
 }

@@ -1,5 +1,7 @@
 //! What a node does when none of its cases accepts its operands.
 
+use crate::arena::Map;
+use crate::bytecode::Instruction;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -137,4 +139,21 @@ fn drop_cases(body: Pinned<Body>, pc: Pc, is_dropped: impl Fn(&Case) -> bool) {
     body.respecialize(pc, |_, cases| dropped.extend(cases.extract_if(.., |case| is_dropped(case))));
     let is_own = |site: &SiteRef| site.owner.get().is_some_and(|owner| owner.body == body);
     dropped.iter().filter_map(SiteRef::of).filter(is_own).for_each(|site| site.discard());
+}
+
+/// For the cases, listed with their bodies, that hold a value which is about to be freed.
+pub(in crate::vm) fn drop_dead_cases(cases: Vec<(Pinned<Body>, Rc<Case>)>) {
+    let dead: Map<_, ()> = cases.iter().map(|(_, case)| (Rc::as_ptr(case), ())).collect();
+    let bodies: Map<_, ()> = cases.iter().map(|&(body, _)| (body, ())).collect();
+    let is_dead = |case: &Case| dead.contains_key(&std::ptr::from_ref(case));
+    for &body in bodies.keys() {
+        for (pc, instruction) in body.bytecode.instructions.iter().enumerate() {
+            if matches!(instruction, Instruction::Operate { .. })
+                && body.cases(pc).iter().any(|case| is_dead(case))
+            {
+                drop_cases(body, pc, is_dead);
+                quicken_unless_watched(&body, pc);
+            }
+        }
+    }
 }

@@ -1,4 +1,4 @@
-//! Strings as the keys of tables, and their hashes.
+//! The keys of hash tables: strings, and any other value but a small integer.
 //!
 //! A short key is its text, so a table neither visits its string nor keeps that alive.
 //!
@@ -20,23 +20,28 @@ const PLACE: u8 = 0xf;
 /// In place of a short key's length.
 const LONG: u8 = 0xfe;
 const TOMBSTONE: u8 = 0xff;
+const IDENTITY: u8 = 0xfd;
+const FLOAT: u8 = 0xfc;
+const WIDE_INT: u8 = 0xfb;
 
 /// What each entry of a table's capacity costs, its share of the index included.
 pub(in crate::heap) const ENTRY_BYTES: usize = 44;
 
-pub(in crate::heap) type TextMap<V> = IndexMap<TextKey, V, RunHashing>;
+pub(in crate::heap) type KeyMap<V> = IndexMap<Key, V, RunHashing>;
 
 /// | Last byte | The rest |
 /// |---|---|
 /// | a short length | the text, padded with zeros |
 /// | `LONG` | a flat string, which the collector updates in place, and its hash |
+/// | `IDENTITY` | any word. It is hashed by its address, so it is entered anew when it moves |
+/// | `FLOAT`, `WIDE_INT` | the bits of the number |
 /// | `TOMBSTONE` | an index |
-pub(in crate::heap) struct TextKey {
+pub(in crate::heap) struct Key {
     first: Cell<u64>,
     second: u64,
 }
 
-impl TextKey {
+impl Key {
     #[inline]
     fn new(first: u64, second: u64, last_byte: u8) -> Self {
         Self { first: first.into(), second: second | u64::from(last_byte) << 56 }
@@ -52,15 +57,26 @@ impl TextKey {
         (self.second >> 56) as u8
     }
 
-    /// The string of a long key.
+    /// For a value that is neither a string nor a small integer.
     #[inline]
-    pub(in crate::heap) fn string(&self) -> Option<Word> {
-        // SAFETY: a long key has a word there, and its table traces it.
-        (self.last_byte() == LONG).then(|| unsafe { Word::from_bits(self.first.get()) })
+    pub(in crate::heap) fn of_other(value: Word) -> Self {
+        match (value.as_float(), value.as_int64()) {
+            (Some(float), _) => Self::new(float.to_bits(), 0, FLOAT),
+            (_, Some(int)) => Self::new(int as u64, 0, WIDE_INT),
+            _ => Self::new(value.bits(), 0, IDENTITY),
+        }
     }
 
-    fn long_text(&self) -> Option<&str> {
-        self.string()?.as_string()?.flat_text()
+    /// The string of a long key, or the value of one that goes by identity.
+    #[inline]
+    pub(in crate::heap) fn word(&self) -> Option<Word> {
+        // SAFETY: such a key has a word there, and its table traces it.
+        matches!(self.last_byte(), LONG | IDENTITY)
+            .then(|| unsafe { Word::from_bits(self.first.get()) })
+    }
+
+    fn long_text(&self) -> Option<&[u8]> {
+        self.word()?.as_string()?.flat_bytes()
     }
 
     #[inline(never)]
@@ -88,29 +104,34 @@ impl TextKey {
         (1..).zip(keys).fold(0_usize, pick).checked_sub(1)
     }
 
+    /// Returns the key that must take this one's place, if its hash has changed.
     #[inline]
-    pub(in crate::heap) fn trace(&self, tracer: &mut Tracer<'_>) {
-        if let Some(string) = self.string() {
-            self.first.set(tracer.visit(string).bits());
+    pub(in crate::heap) fn trace(&self, tracer: &mut Tracer<'_>) -> Option<Self> {
+        let word = self.word()?;
+        let moved = tracer.visit(word);
+        if self.last_byte() == LONG {
+            self.first.set(moved.bits());
+            return None;
         }
+        (moved != word).then(|| Self::new(moved.bits(), 0, IDENTITY))
     }
 }
 
 impl Heap {
     /// The string as a key of a table.
     #[inline(always)]
-    pub(in crate::heap) fn text_key(&mut self, string: StringRef) -> TextKey {
+    pub(in crate::heap) fn text_key(&mut self, string: StringRef) -> Key {
         let flat = self.flatten(string);
         let words = flat.words().iter().copied();
         self.key_of(flat.len(), words, flat.word(), |compute| flat.hash_or(compute))
     }
 
     /// Finds a key in a table without making a string.
-    pub(in crate::heap) fn text_probe<'t>(&self, text: &'t str) -> TextProbe<'t> {
+    pub(in crate::heap) fn text_probe<'t>(&self, text: &'t [u8]) -> TextProbe<'t> {
         let word = |chunk: &[u8]| {
             u64::from_ne_bytes(std::array::from_fn(|index| chunk.get(index).copied().unwrap_or(0)))
         };
-        let words = text.as_bytes().chunks(8).map(word);
+        let words = text.chunks(8).map(word);
         TextProbe { key: self.key_of(text.len(), words, Word::NULL, |compute| compute()), text }
     }
 
@@ -122,17 +143,13 @@ impl Heap {
         words: impl ExactSizeIterator<Item = u64> + Clone,
         string: Word,
         cached: impl FnOnce(&dyn Fn() -> u32) -> u32,
-    ) -> TextKey {
+    ) -> Key {
         let mut words = words.map(u64::from_le);
         if length <= MAX_SHORT_BYTES {
-            return TextKey::new(
-                words.next().unwrap_or(0),
-                words.next().unwrap_or(0),
-                length as u8,
-            );
+            return Key::new(words.next().unwrap_or(0), words.next().unwrap_or(0), length as u8);
         }
         let hash = cached(&|| self.hash_long(length, words.clone()));
-        TextKey::new(string.bits(), hash.into(), LONG)
+        Key::new(string.bits(), hash.into(), LONG)
     }
 
     /// Never zero. Its low bits are the text's place in its run.
@@ -147,16 +164,17 @@ impl Heap {
         run | u32::from((last >> shift) as u8 & PLACE)
     }
 
-    /// A string with the key's text. The key must be no tombstone.
-    pub(in crate::heap) fn string_of(&mut self, key: &TextKey) -> Word {
-        key.string().unwrap_or_else(|| {
-            let bytes = &key.bits().to_le_bytes()[..key.last_byte().into()];
-            self.string(str::from_utf8(bytes).expect("a short key is a whole text"))
+    /// A value that has this key, which must be no tombstone.
+    pub(in crate::heap) fn value_of(&mut self, key: &Key) -> Word {
+        key.word().unwrap_or_else(|| match key.last_byte() {
+            FLOAT => self.float(f64::from_bits(key.first.get())),
+            WIDE_INT => self.int(key.first.get() as i64),
+            length => self.raw_string(&key.bits().to_le_bytes()[..length.into()]),
         })
     }
 }
 
-impl PartialEq for TextKey {
+impl PartialEq for Key {
     #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
         self.second == other.second
@@ -165,15 +183,15 @@ impl PartialEq for TextKey {
     }
 }
 
-impl Eq for TextKey {}
+impl Eq for Key {}
 
-impl Hash for TextKey {
+impl Hash for Key {
     /// Writes the key's run, and then its place in that.
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
         let (bits, byte) = match self.last_byte() {
             LONG => (self.second.into(), 0),
-            TOMBSTONE => (self.bits(), 0),
+            TOMBSTONE | IDENTITY | FLOAT | WIDE_INT => (self.bits(), 0),
             length => (self.bits(), length.saturating_sub(1)),
         };
         let shift = byte * 8;
@@ -184,8 +202,8 @@ impl Hash for TextKey {
 
 pub(in crate::heap) struct TextProbe<'a> {
     /// A long one has no string.
-    key: TextKey,
-    text: &'a str,
+    key: Key,
+    text: &'a [u8],
 }
 
 impl Hash for TextProbe<'_> {
@@ -194,8 +212,8 @@ impl Hash for TextProbe<'_> {
     }
 }
 
-impl Equivalent<TextKey> for TextProbe<'_> {
-    fn equivalent(&self, key: &TextKey) -> bool {
+impl Equivalent<Key> for TextProbe<'_> {
+    fn equivalent(&self, key: &Key) -> bool {
         key.long_text().map_or_else(|| self.key == *key, |text| self.text == text)
     }
 }
@@ -246,7 +264,7 @@ mod tests {
 
     #[test]
     fn a_key_of_any_length_finds_only_its_own_text_and_gives_it_back() {
-        let (mut heap, mut table) = (Heap::new(usize::MAX, None), TextMap::default());
+        let (mut heap, mut table) = (Heap::new(usize::MAX, None), KeyMap::default());
         let texts: Vec<_> = (0..40)
             .flat_map(|length| {
                 ["", "a", "q", "b", "\0\u{f}", "é"].map(|end| "\0".repeat(length) + end)
@@ -258,12 +276,12 @@ mod tests {
         };
         for (index, text) in texts.iter().enumerate() {
             assert_eq!(table.insert(key(&mut heap, text), text), None);
-            assert_eq!(table.insert(TextKey::tombstone(index), text), None);
+            assert_eq!(table.insert(Key::tombstone(index), text), None);
         }
         for text in &texts {
-            assert_eq!(table.get(&heap.text_probe(text)), Some(&text));
+            assert_eq!(table.get(&heap.text_probe(text.as_bytes())), Some(&text));
             let (found, value) = table.get_key_value(&key(&mut heap, text)).unwrap();
-            let string = heap.string_of(found).as_string().unwrap();
+            let string = heap.value_of(found).as_string().unwrap();
             assert_eq!((string.flat_text(), *value), (Some(&text[..]), text));
         }
     }

@@ -1,0 +1,129 @@
+//! What a language sets up in an engine, and its control over errors, closures and the collector.
+
+use std::sync::Arc;
+
+use crate::diagnostics::Error;
+use crate::heap::{Handle, Word};
+use crate::nodes::{Caller, Reentrant};
+use crate::vm::Machine;
+
+impl Caller<'_> {
+    /// Has `interceptor` see each error once, where it is raised and before any frame is dropped. The
+    /// error that it returns goes on in its place. So it can add the place to a message, run a guest's
+    /// filter, or make an error [one that guests catch](Error::into_guest).
+    ///
+    /// For a stack overflow it gets a little spare stack. It never sees an exit, an interruption, or the
+    /// limits on time and memory.
+    pub fn intercept_errors(&mut self, interceptor: fn(&mut Caller<'_>, Error) -> Error) {
+        self.machine().interceptor = Some(interceptor);
+    }
+
+    /// Sets the function that gets the values of
+    /// [`Context::finalize_when_dead`](crate::Context::finalize_when_dead). It runs between two nodes
+    /// of the guest, and its error is raised there. Dropping an engine runs no finalizer.
+    pub fn set_finalizer(&mut self, finalizer: fn(&mut Caller<'_>, &Handle) -> Result<(), Error>) {
+        let call = move |caller: &mut Caller<'_>, dead: &[Handle]| {
+            finalizer(caller, &dead[0]).map(|()| Handle::NULL)
+        };
+        self.machine().finalizer = Some(Reentrant::new(Arc::new(call)));
+    }
+
+    /// Frees all that is unreachable, and runs the finalizers that are then due.
+    ///
+    /// # Errors
+    /// If a finalizer fails, or a limit is reached.
+    pub fn collect_garbage(&mut self) -> Result<(), Error> {
+        let machine = self.machine();
+        machine.world.poll()?;
+        machine.collect();
+        machine.finalize()
+    }
+
+    /// Finalizes every value that waits for that, dead or not, as when a program ends.
+    ///
+    /// # Errors
+    /// If a finalizer fails.
+    pub fn finalize_all(&mut self) -> Result<(), Error> {
+        let machine = self.machine();
+        machine.world.heap.queue_all_finalizable();
+        machine.finalize()
+    }
+
+    /// Whether the guest that called this Rust function could yield: a coroutine is running, and neither
+    /// a Rust function nor one that forbids it has been called since that was resumed.
+    pub fn can_yield(&mut self) -> bool {
+        self.machine().could_yield()
+    }
+
+    /// Has the host find and define globals as the keys of this object, for a language that keeps them
+    /// in one. The functions that are defined already are put there too.
+    ///
+    /// # Errors
+    /// If it is no object of this engine.
+    pub fn keep_globals_in(&mut self, object: &Handle) -> Result<(), Error> {
+        let machine = self.machine();
+        machine
+            .world
+            .open(object)?
+            .as_object()
+            .ok_or_else(|| Error::usage("Expected an object"))?;
+        machine.globals_object = Some(object.clone());
+        for name in machine.registry.globals.names() {
+            machine.publish(&name);
+        }
+        Ok(())
+    }
+
+    /// Sets a variable that a function has captured. Returns false if it has none at that index.
+    ///
+    /// # Errors
+    /// If a handle belongs to another engine, or the heap limit has no room for the value.
+    pub fn set_captured(
+        &mut self,
+        function: &Handle,
+        index: usize,
+        value: &Handle,
+    ) -> Result<bool, Error> {
+        let machine = self.machine();
+        let Some(variable) = machine.captured_variable(function, index)? else { return Ok(false) };
+        let value = machine.world.open(value)?;
+        machine.world.admit_store(Some(variable), variable.variable_value(), value)?;
+        machine.world.heap.set_variable(variable, value);
+        Ok(true)
+    }
+
+    /// Makes a function share a variable of another, each by its index, in place of its own. Returns false
+    /// if either has none there. This throws away all machine code.
+    ///
+    /// # Errors
+    /// If a handle belongs to another engine.
+    pub fn share_captured(
+        &mut self,
+        (function, index): (&Handle, usize),
+        (other, other_index): (&Handle, usize),
+    ) -> Result<bool, Error> {
+        let machine = self.machine();
+        let own = machine
+            .captured_variable(function, index)?
+            .and(machine.world.open(function)?.as_function());
+        let (Some(function), Some(variable)) =
+            (own, machine.captured_variable(other, other_index)?)
+        else {
+            return Ok(false);
+        };
+        machine.world.heap.set_capture(function, index, variable);
+        let outdated = machine.registry.fixed_captures.renew();
+        machine.invalidate(outdated, "a function was given another variable to share");
+        Ok(true)
+    }
+}
+
+impl Machine {
+    fn captured_variable(&self, function: &Handle, index: usize) -> Result<Option<Word>, Error> {
+        Ok(self
+            .world
+            .open(function)?
+            .as_function()
+            .and_then(|it| it.captures().get(index).copied()))
+    }
+}

@@ -1,0 +1,162 @@
+//! Objects that hold their keys or values weakly. Only a full collection clears those.
+//!
+//! Only values with an identity are ever cleared. Under a weak key a value is an *ephemeron*: it is
+//! alive only if its key is. Such values wait in a table until their key is marked, so that chains of
+//! them take linear time.
+
+use smallvec::SmallVec;
+
+use crate::arena::Map;
+use crate::heap::object::dictionary::DictionaryRef;
+use crate::heap::{Heap, Kinds, ObjectRef, Tracer, VectorRef, Word, flag, layout};
+
+/// What an object holds weakly.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Weakness {
+    /// An entry goes when nothing else reaches its key. Its own value does not count.
+    pub keys: bool,
+    /// An entry goes when nothing else reaches its value.
+    pub values: bool,
+}
+
+/// An object's weakness follows from the string that its class has under `key`.
+#[derive(Clone, Copy)]
+pub(in crate::heap) struct WeaknessRule {
+    /// A symbol.
+    pub(super) key: Word,
+    read: fn(&[u8]) -> Weakness,
+}
+
+/// What one full collection has found.
+#[derive(Default)]
+pub(super) struct WeakState {
+    objects: Vec<(ObjectRef, Weakness)>,
+    /// How many of those have had their entries traced.
+    traced: usize,
+    /// The values that wait, by their keys.
+    pub(super) ephemerons: Map<Word, SmallVec<[Word; 1]>>,
+    /// Those that may have keys which nothing keeps alive.
+    pub(super) dictionaries: Vec<DictionaryRef>,
+    pub(super) has_cleared: bool,
+}
+
+/// Whether marking has not reached it so far.
+pub(super) fn is_dead(word: Word) -> bool {
+    word.as_cell().is_some_and(|cell| !cell.has(flag::MARKED))
+}
+
+fn can_be_weak(word: Word) -> bool {
+    word.kinds().intersects(Kinds::WITH_IDENTITY)
+}
+
+impl Heap {
+    pub(crate) fn set_weakness_rule(&mut self, key: &str, read: fn(&[u8]) -> Weakness) {
+        self.weakness_rule = Some(WeaknessRule { key: self.intern(key), read });
+        self.policy.is_observed = true;
+    }
+
+    fn weakness_of(&mut self, object: ObjectRef) -> Option<Weakness> {
+        let (rule, class) = (self.weakness_rule?, self.class_of(object).as_object()?);
+        let mode = self.property(class, rule.key.as_string()?).as_string()?.flattened()?;
+        Some((rule.read)(mode.flat_bytes()?)).filter(|it| it.keys || it.values)
+    }
+
+    /// The vectors that hold an object's values: those of its elements and of its overflow fields.
+    fn vectors_of(object: ObjectRef) -> [VectorRef; 3] {
+        [object.vector(), object.vector().sparse().0, object.overflow()]
+    }
+}
+
+impl Tracer<'_> {
+    /// Whether a word is alive, or is no reason to drop what holds it weakly.
+    pub(crate) fn is_alive(&self, word: Word) -> bool {
+        !can_be_weak(word) || !is_dead(word)
+    }
+
+    /// If the object is weak, marks its parts without what they hold, and returns true.
+    #[cold]
+    pub(super) fn defer_if_weak(&mut self, object: ObjectRef) -> bool {
+        let Some(weakness) = self.heap.weakness_of(object) else { return false };
+        self.shape(object.shape());
+        self.visit(self.heap.class_of(object));
+        let vectors = Heap::vectors_of(object).map(|vector| vector.0);
+        for part in vectors.into_iter().chain(object.dictionary().map(|it| it.0)) {
+            if !part.has(flag::MARKED) {
+                part.change_flags(flag::MARKED, 0);
+            }
+        }
+        self.weak.objects.push((object, weakness));
+        true
+    }
+
+    /// Traces the strong entries of the next weak object. Returns false if there is none.
+    pub(super) fn trace_next_weak(&mut self) -> bool {
+        let Some(&(object, weakness)) = self.weak.objects.get(self.weak.traced) else {
+            return false;
+        };
+        self.weak.traced += 1;
+        let inline = (0..object.room()).map(|slot| object.field(crate::heap::Slot::Inline(slot)));
+        let others = Heap::vectors_of(object).into_iter().flat_map(|it| it.elements()).copied();
+        for value in inline.chain(others) {
+            self.trace_entry(None, value, weakness);
+        }
+        if let Some(dictionary) = object.dictionary() {
+            dictionary.for_each_present(|key, value| self.trace_entry(key, value, weakness));
+            dictionary.instance_shape.get().into_iter().for_each(|shape| self.shape(shape));
+            self.weak.dictionaries.push(dictionary);
+        }
+        true
+    }
+
+    fn trace_entry(&mut self, key: Option<Word>, value: Word, weakness: Weakness) {
+        let weak_key = key.filter(|&key| weakness.keys && can_be_weak(key));
+        if let (Some(key), None) = (key, weak_key) {
+            self.visit(key);
+        }
+        if !value.is_pointer() || weakness.values && can_be_weak(value) {
+            return;
+        }
+        match weak_key.filter(|&key| is_dead(key)) {
+            Some(key) => self.weak.ephemerons.entry(key).or_default().push(value),
+            None => _ = self.visit(value),
+        }
+    }
+
+    /// Clears the entries whose weak values are dead, and with `keys` those whose weak keys are.
+    pub(super) fn clear_weak_entries(&mut self, keys: bool) {
+        for index in 0..self.weak.objects.len() {
+            let (object, weakness) = self.weak.objects[index];
+            let is_cleared = |value: Word| weakness.values && can_be_weak(value) && is_dead(value);
+            let [elements, sparse, overflow] = Heap::vectors_of(object);
+            let places = [
+                (object.0, layout::OBJECT_SLOTS, Word::NULL),
+                (overflow.0, layout::VECTOR_ELEMENTS, Word::NULL),
+                (elements.0, layout::VECTOR_ELEMENTS, Word::HOLE),
+                (sparse.0, layout::VECTOR_ELEMENTS, Word::HOLE),
+            ];
+            for (cell, first, absent) in places.into_iter().filter(|_| weakness.values) {
+                for index in first..cell.extent().0 {
+                    // SAFETY: these words of the cell hold values. A shared vector has no pointer
+                    // there, and what is stored needs no barrier.
+                    unsafe {
+                        if is_cleared(cell.get(index)) {
+                            cell.initialize(index, absent);
+                            self.weak.has_cleared = true;
+                        }
+                    }
+                }
+            }
+            if let Some(dictionary) = object.dictionary() {
+                self.weak.has_cleared |= dictionary.clear_where(|key, value| {
+                    is_cleared(value) || keys && key.is_some_and(is_dead)
+                });
+            }
+        }
+    }
+
+    pub(super) fn bury_dead_keys(&mut self) {
+        for dictionary in self.weak.dictionaries.drain(..) {
+            dictionary.bury_keys(is_dead);
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Traverses an object by a cursor: a small integer that names one of its places.
+//!
+//! The dense elements come first, and there a cursor is the key. Sparse elements, fields and the
+//! dictionary follow. Setting or clearing a key that exists moves nothing. After any other change a
+//! cursor is still safe to use, but keys may be left out or repeated.
+
+use super::shape::class_key;
+use crate::heap::{Heap, ObjectRef, Word};
+
+const INDEX_BITS: u32 = 48;
+const SPARSE: i64 = 1 << INDEX_BITS;
+const FIELDS: i64 = 2 << INDEX_BITS;
+const DICTIONARY: i64 = 3 << INDEX_BITS;
+/// How many vacant places one step looks at, so that its caller can check the limits in between.
+const MAX_SCANNED: usize = 4096;
+
+/// What a step of a traversal comes to.
+pub(crate) enum Advance {
+    Found(i64),
+    /// The search must go on after this place.
+    Paused(i64),
+    Ended,
+}
+
+fn split(cursor: i64) -> (i64, usize) {
+    (
+        cursor >> INDEX_BITS << INDEX_BITS,
+        usize::try_from(cursor & (SPARSE - 1)).unwrap_or(usize::MAX),
+    )
+}
+
+impl Heap {
+    /// Looks for the next key. A negative cursor is before the first.
+    #[inline]
+    pub(crate) fn advance(&self, object: ObjectRef, cursor: i64) -> Advance {
+        let mut next = cursor.saturating_add(1).max(0);
+        for _ in 0..MAX_SCANNED {
+            next = match self.place_value(object, next) {
+                Some(Word::HOLE) => next + 1,
+                Some(_) => return Advance::Found(next),
+                None if next >= DICTIONARY => return Advance::Ended,
+                None => split(next).0 + SPARSE,
+            };
+        }
+        self.count_work(MAX_SCANNED);
+        Advance::Paused(next - 1)
+    }
+
+    /// The hole for a place that is vacant or does not exist.
+    #[inline]
+    pub(crate) fn value_at(&self, object: ObjectRef, cursor: i64) -> Word {
+        self.place_value(object, cursor).unwrap_or(Word::HOLE)
+    }
+
+    /// `None` beyond the last place of its part.
+    #[inline(always)]
+    fn place_value(&self, object: ObjectRef, cursor: i64) -> Option<Word> {
+        let (vector, (part, index)) = (object.vector(), split(cursor));
+        let value = match part {
+            0 => *vector.elements().get(index)?,
+            SPARSE => vector.sparse().entry_at(index)?[1],
+            FIELDS => {
+                let slot = self.shapes.slot_at(object.shape(), index)?;
+                let is_class = self.shapes.class_slot(object.shape()) == Some(slot);
+                if is_class { Word::HOLE } else { object.field(slot) }
+            }
+            DICTIONARY => object.dictionary().filter(|it| index < it.places())?.value_at(index),
+            _ => return None,
+        };
+        Some(if value == Word::NULL && self.conventions.null_is_absent {
+            Word::HOLE
+        } else {
+            value
+        })
+    }
+
+    /// `None` for a place that has no key.
+    #[inline]
+    pub(crate) fn key_at(&mut self, object: ObjectRef, cursor: i64) -> Option<Word> {
+        match split(cursor) {
+            (0, _) => Word::int(cursor),
+            (SPARSE, index) => object.vector().sparse().entry_at(index)?[0].present(),
+            (FIELDS, index) => {
+                self.shapes.keys(object.shape()).get(index).copied().filter(|&it| it != class_key())
+            }
+            (DICTIONARY, index) => Some(object.dictionary()?.entry_at(self, index)?.0),
+            _ => None,
+        }
+    }
+
+    /// Whether it has at least one element from the first index on, and no key of another kind.
+    pub(crate) fn has_only_sequence(&self, object: ObjectRef) -> bool {
+        let mut cursor = FIELDS - 1;
+        loop {
+            cursor = match self.advance(object, cursor) {
+                Advance::Found(_) => return false,
+                Advance::Ended => return self.border(object.vector()) > 0,
+                Advance::Paused(last) => last,
+            };
+        }
+    }
+
+    /// The place of a key that is present, or was cleared since the last new key was added.
+    pub(crate) fn cursor_of(&mut self, object: ObjectRef, key: Word) -> Option<i64> {
+        if let Some(index) = key.as_int() {
+            let vector = object.vector();
+            if vector.covers(index) {
+                return Some(index);
+            }
+            return Some(SPARSE + self.sparse_place(vector, key)? as i64);
+        }
+        if let Some(slot) = key.as_string().and_then(|key| self.slot_of(object, key)) {
+            return Some(FIELDS + self.shapes.position_of(object.shape(), slot) as i64);
+        }
+        Some(DICTIONARY + object.dictionary()?.place_of(&self.key_for(key))? as i64)
+    }
+}

@@ -1,0 +1,64 @@
+//! Functions of floats, and the one meaning that they have in all tiers.
+
+/// A function of one or two floats.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[repr(u8)]
+pub enum Math {
+    /// `-x`, which differs from `0 - x` for zeros.
+    Negate,
+    /// `x` without its sign.
+    Absolute,
+    /// The greatest whole number that is at most `x`.
+    Floor,
+    /// The least whole number that is at least `x`.
+    Ceiling,
+    /// The square root.
+    SquareRoot,
+    /// `e` to the power `x`.
+    Exponential,
+    /// The natural logarithm.
+    Logarithm,
+    /// Of radians.
+    Sine,
+    /// Of radians.
+    Cosine,
+    /// Of radians.
+    Tangent,
+    /// In radians.
+    ArcSine,
+    /// In radians.
+    ArcCosine,
+    /// The angle of the point whose height is the first input, and whose width is the second.
+    ArcTangent,
+    /// The first input to the power of the second.
+    Power,
+}
+
+impl Math {
+    /// How many inputs it takes.
+    pub fn arity(self) -> usize {
+        if matches!(self, Self::ArcTangent | Self::Power) { 2 } else { 1 }
+    }
+
+    /// The result. A function of one input ignores `b`.
+    #[inline]
+    pub fn apply(self, a: f64, b: f64) -> f64 {
+        match self {
+            Self::Negate => -a,
+            Self::Absolute => a.abs(),
+            Self::Floor => a.floor(),
+            Self::Ceiling => a.ceil(),
+            Self::SquareRoot => a.sqrt(),
+            Self::Exponential => a.exp(),
+            Self::Logarithm => a.ln(),
+            Self::Sine => a.sin(),
+            Self::Cosine => a.cos(),
+            Self::Tangent => a.tan(),
+            Self::ArcSine => a.asin(),
+            Self::ArcCosine => a.acos(),
+            Self::ArcTangent => a.atan2(b),
+            Self::Power => a.powf(b),
+        }
+    }
+}

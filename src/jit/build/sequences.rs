@@ -1,0 +1,80 @@
+//! Translates the steps that make objects and tuples, and those on bytes and dense elements.
+
+use super::operation::Attempt;
+use super::{Builder, MAX_ARGUMENTS, TooLarge};
+use crate::heap::{CellRef, Comparison, Kinds, ShapeId, VectorRef, Word, capacity_for, layout};
+use crate::jit::ir::{Check, Condition, Field, Inputs, Op, V};
+use crate::nodes::Test;
+
+impl Builder<'_> {
+    pub(super) fn new_object(&mut self, attempt: &Attempt<'_>, shape: ShapeId, vector: V) -> V {
+        let site = attempt.case.allocation_site;
+        let room = self.heap.room_needed(site);
+        let mut words = vec![self.graph.constant(Word::small(0)); 1 + usize::from(room)];
+        words[0] = vector;
+        self.emit(Op::Allocate(CellRef::header(shape, room, site.0)), &words)
+    }
+
+    pub(super) fn new_sequence(
+        &mut self,
+        attempt: &Attempt<'_>,
+        elements: &[V],
+    ) -> Result<V, TooLarge> {
+        let (first, empty) = (self.heap.conventions.first_index, VectorRef::empty());
+        let (end, capacity) = (first + elements.len(), capacity_for(first + elements.len()));
+        if layout::VECTOR_ELEMENTS + capacity > MAX_ARGUMENTS {
+            return Err(TooLarge);
+        }
+        let [null, hole] = [Word::NULL, Word::HOLE].map(|word| self.graph.constant(word));
+        let length = self.graph.constant(Word::from_length(capacity));
+        let mut words = vec![length, null, null, self.constant(empty.sparse_table())];
+        words.resize(words.len() + first, hole);
+        for &element in elements {
+            let is_absent = [element, null, hole, element];
+            words.push(match self.heap.conventions.null_is_absent {
+                true => self.emit(Op::Select(Comparison::Equal), &is_absent),
+                false => element,
+            });
+        }
+        words.resize(layout::VECTOR_ELEMENTS - 1 + capacity, hole);
+        let vector = match elements {
+            [] => self.constant(empty.word()),
+            _ => self.emit(Op::Allocate(VectorRef::header_with_end(end)), &words),
+        };
+        Ok(self.new_object(attempt, ShapeId::PLAIN, vector))
+    }
+
+    pub(super) fn tuple(&mut self, values: &[V]) -> V {
+        if values.is_empty() {
+            return self.constant(Word::empty_tuple());
+        }
+        let length = self.graph.constant(Word::from_length(values.len()));
+        let words: Inputs = std::iter::once(length).chain(values.iter().copied()).collect();
+        self.emit(Op::Allocate(CellRef::header(ShapeId::TUPLE, 0, 0)), &words)
+    }
+
+    /// `inputs` are the object and the key.
+    pub(super) fn expect_dense(&mut self, attempt: &mut Attempt<'_>, inputs: &[V]) -> V {
+        let vector = self.emit(Op::Load(Field::Vector), &inputs[..1]);
+        let bounds = [inputs[1], self.emit(Op::Load(Field::Capacity), &[vector])];
+        self.require(attempt, Condition::new(Check::InBounds, true), &bounds);
+        vector
+    }
+
+    pub(super) fn clear_element(&mut self, attempt: &mut Attempt<'_>, inputs: &[V]) -> V {
+        let can_leave = attempt.can_leave();
+        self.before_store(attempt.activation, can_leave, inputs[0]);
+        let vector = self.emit(Op::Load(Field::Vector), &inputs[..1]);
+        let hole = self.graph.constant(Word::HOLE);
+        self.emit(Op::StoreElement, &[vector, inputs[1], hole])
+    }
+
+    /// `inputs` are the string and the index.
+    pub(super) fn byte(&mut self, attempt: &mut Attempt<'_>, inputs: &[V]) -> V {
+        let flat = self.emit(Op::FlatString, &inputs[..1]);
+        self.require(attempt, Condition::test(Test::Kinds(Kinds::HOLE), false), &[flat]);
+        let bounds = [inputs[1], self.emit(Op::StringLength, &inputs[..1])];
+        self.require(attempt, Condition::new(Check::InBounds, true), &bounds);
+        self.emit(Op::StringByte, &[flat, inputs[1]])
+    }
+}

@@ -1,0 +1,94 @@
+//! Unboxed integers of 64 bits: their operations, and the way to words and back.
+
+use super::{Lowering, memory};
+use crate::heap::{CellRef, Kinds, ShapeId, Wrapping, layout};
+use crate::jit::cpu::{SCRATCH, TEMPORARIES};
+use crate::jit::machine::Operand::Reg;
+use crate::jit::machine::{
+    Computation, Instruction, Operator, Predicate, Question, Register, Shift,
+};
+use crate::jit::place::Place;
+
+impl Lowering<'_, '_> {
+    /// The bitwise operations work on tagged integers too. `output` is not `b`, unless that is `a`.
+    #[deny(clippy::wildcard_enum_match_arm)]
+    pub(super) fn wrapping(
+        &mut self,
+        operation: Wrapping,
+        a: Register,
+        b: Place,
+        output: Register,
+    ) {
+        let operator = match operation {
+            Wrapping::Add => Operator::Add,
+            Wrapping::Subtract => Operator::Subtract,
+            Wrapping::Multiply => Operator::Multiply,
+            Wrapping::And => Operator::And,
+            Wrapping::Or => Operator::Or,
+            Wrapping::Xor => Operator::Xor,
+            Wrapping::ShiftLeft => return self.shift_by(Shift::Left, a, b, output),
+            Wrapping::ShiftRight => return self.shift_by(Shift::Right, a, b, output),
+            Wrapping::FloorDivide | Wrapping::FloorModulo => {
+                return self.divide_down(operation, a, b.register(), output);
+            }
+        };
+        let b = self.operand(b);
+        self.compute(operator, output, a, b);
+    }
+
+    fn shift_by(&mut self, kind: Shift, value: Register, count: Place, output: Register) {
+        // In code that its guard has made dead, a constant count can be out of range.
+        if let Place::Unboxed(count) = count {
+            return self.shift(kind, output, value, count as u8 & 63);
+        }
+        self.copy(SCRATCH, Place::Register(value));
+        self.emit(Instruction::ShiftBy { kind, to: SCRATCH, count: count.register() });
+        self.copy(output, Place::Register(SCRATCH));
+    }
+
+    /// The divisor is positive, so just a negative remainder needs a correction.
+    fn divide_down(
+        &mut self,
+        operation: Wrapping,
+        dividend: Register,
+        divisor: Register,
+        output: Register,
+    ) {
+        let [quotient, rest] = TEMPORARIES;
+        self.emit(Instruction::Divide { dividend, divisor });
+        self.shift(Shift::RightSigned, SCRATCH, rest, 63);
+        if operation == Wrapping::FloorDivide {
+            return self.compute(Operator::Add, output, quotient, Reg(SCRATCH));
+        }
+        self.compute(Operator::And, SCRATCH, SCRATCH, Reg(divisor));
+        self.compute(Operator::Add, output, rest, Reg(SCRATCH));
+    }
+
+    /// `kinds` are those that the result can have. `output` is another register.
+    pub(super) fn box_int64(&mut self, int: Register, kinds: Kinds, output: Register) {
+        let doubling = Computation { operator: Operator::Add, to: output, a: int, b: Reg(int) };
+        if kinds == Kinds::INT {
+            return self.emit(Instruction::Compute(doubling));
+        }
+        let (wide, back) = self.slow_path(|this, _| {
+            this.allocate(
+                CellRef::header(ShapeId::WIDE_INT, 0, 0),
+                &[Place::Register(int)],
+                output,
+            );
+        });
+        self.branch(Question::Overflows(doubling).holds(), wide);
+        self.bind(back);
+    }
+
+    pub(super) fn unbox_int64(&mut self, word: Register, known: Kinds, output: Register) {
+        if known == Kinds::INT {
+            return self.shift(Shift::RightSigned, output, word, 1);
+        }
+        let (wide, back) =
+            self.slow_path(|this, _| this.load(output, memory::word(word, layout::PAYLOAD)));
+        self.branch(!Predicate::is_clear(Reg(word), 1), wide);
+        self.shift(Shift::RightSigned, output, word, 1);
+        self.bind(back);
+    }
+}

@@ -1,0 +1,78 @@
+//! Reads strings and lists.
+
+use super::kinds::shape_is;
+use super::{Lowering, memory};
+use crate::heap::{Comparison, Kinds, ShapeId, Word, layout};
+use crate::jit::cpu::SCRATCH;
+use crate::jit::machine::Operand::{Imm, Mem, Reg};
+use crate::jit::machine::{Instruction, Label, Operator, Predicate, Register, Shift, Width};
+use crate::jit::place::Place;
+
+impl Lowering<'_, '_> {
+    pub(super) fn string_length(&mut self, string: Register, output: Register) {
+        self.load_32(output, memory::word(string, layout::STRING_LENGTH));
+        self.compute(Operator::Add, output, output, Reg(output));
+    }
+
+    pub(super) fn flat_string(&mut self, string: Register, output: Register) {
+        let (rope, back) = self.slow_path(|this, back| {
+            this.load(SCRATCH, memory::word(string, layout::ROPE_RIGHT));
+            this.load(output, memory::word(string, layout::ROPE_LEFT));
+            this.branch(Predicate::equal(Reg(SCRATCH), Imm(Word::HOLE.bits() as i32)), back);
+            this.constant(output, Word::HOLE.bits());
+        });
+        self.branch(shape_is(Comparison::NotEqual, string, ShapeId::STRING), rope);
+        self.copy(output, Place::Register(string));
+        self.bind(back);
+    }
+
+    pub(super) fn string_byte(&mut self, string: Register, index: Register, output: Register) {
+        self.shift(Shift::Right, SCRATCH, index, 1);
+        let from = memory::word(string, layout::STRING_BYTES).indexed(SCRATCH, 0);
+        self.emit(Instruction::Load { width: Width::Bits8, to: output, from });
+        self.compute(Operator::Add, output, output, Reg(output));
+    }
+
+    pub(super) fn count(&mut self, list: Register, known: Kinds, output: Register) {
+        let (single, back) = self.slow_path(|this, _| this.constant(output, Word::small(1).bits()));
+        self.jump_unless_tuple(list, known, single);
+        self.load(output, memory::word(list, layout::TUPLE_LENGTH));
+        self.bind(back);
+    }
+
+    /// The first value is mostly asked of a list that is no tuple, and the others of a tuple.
+    pub(super) fn pick(&mut self, list: Register, known: Kinds, index: u16, output: Register) {
+        let (absent, back) = self.slow_path(|this, _| this.constant(output, Word::NULL.bits()));
+        let load = |this: &mut Self| {
+            let (length, position) =
+                (memory::word(list, layout::TUPLE_LENGTH), Word::small(index.into()));
+            this.branch(
+                Predicate::signed(
+                    Comparison::LessOrEqual,
+                    Mem(length),
+                    Imm(position.bits() as i32),
+                ),
+                absent,
+            );
+            this.load(output, memory::word(list, layout::TUPLE_VALUES + usize::from(index)));
+        };
+        if index == 0 && known != Kinds::TUPLE {
+            let (tuple, single) = (self.out_of_line(back, load), self.label());
+            self.jump_unless_cell(list, known, single);
+            self.branch(shape_is(Comparison::Equal, list, ShapeId::TUPLE), tuple);
+            self.bind(single);
+            self.copy(output, Place::Register(list));
+        } else {
+            self.jump_unless_tuple(list, known, absent);
+            load(self);
+        }
+        self.bind(back);
+    }
+
+    fn jump_unless_tuple(&mut self, value: Register, known: Kinds, label: Label) {
+        if known != Kinds::TUPLE {
+            self.jump_unless_cell(value, known, label);
+            self.branch(shape_is(Comparison::NotEqual, value, ShapeId::TUPLE), label);
+        }
+    }
+}

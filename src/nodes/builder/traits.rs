@@ -1,0 +1,64 @@
+//! What a language can say about a function as a whole.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use super::{RootBuilder, Variable};
+use crate::diagnostics::{Error, Span};
+use crate::nodes::Unassigned;
+
+impl RootBuilder {
+    /// Lets the runtime give call sites their own clones of this function.
+    pub fn allow_cloning(&mut self) -> &mut Self {
+        self.tree.allows_cloning = true;
+        self
+    }
+
+    /// Keeps every local for whoever inspects the stack. Otherwise a compiled activation leaves
+    /// out those that it has no more use for, and may show a copy of an object that it made.
+    pub fn keep_locals_observable(&mut self) -> &mut Self {
+        self.tree.is_observable = true;
+        self
+    }
+
+    /// Words the error for reading a local or global before it is assigned.
+    pub fn on_unassigned(&mut self, error: fn(&Unassigned<'_>) -> Error) -> &mut Self {
+        self.tree.unassigned = error;
+        self
+    }
+
+    /// Keeps the running function for whoever [walks the stack](crate::Caller::walk_frames). Otherwise a
+    /// compiled activation may leave it out.
+    pub fn keep_function_observable(&mut self) -> &mut Self {
+        self.tree.keeps_function = true;
+        self
+    }
+
+    /// Keeps a local's value alive while nodes that start within `scope` run, even if it is never read
+    /// again. Outside its scopes, a value that is not read again does not stay alive. That matters only
+    /// where a guest can tell, so it costs nothing until the engine has a weak object or a finalizer.
+    pub fn keep_alive(&mut self, local: Variable, scope: Span) -> &mut Self {
+        let slot = self.local_slot(local);
+        self.tree.scopes.push((slot, scope));
+        self
+    }
+
+    /// Makes a [tail call](RootBuilder::tail_call) of this function an ordinary call. A builtin needs
+    /// that to report errors at its caller's place.
+    pub fn keep_caller(&mut self) -> &mut Self {
+        self.tree.keeps_caller = true;
+        self
+    }
+
+    /// Keeps a coroutine from yielding while it has an activation of this function.
+    pub fn forbid_yields(&mut self) -> &mut Self {
+        self.tree.forbids_yields = true;
+        self
+    }
+
+    /// Attaches the language's own data, for [`Root::data`](crate::nodes::Root::data).
+    pub fn attach(&mut self, data: impl Any + Send + Sync) -> &mut Self {
+        self.tree.data = Some(Arc::new(data));
+        self
+    }
+}

@@ -1,0 +1,27 @@
+//! Lua's patterns: compiled once to a list of items, then matched by backtracking.
+
+mod set;
+
+mod item;
+
+mod parse;
+
+mod compile;
+
+mod meter;
+
+mod matcher;
+
+mod search;
+
+mod replacement;
+
+#[cfg(test)]
+mod tests;
+
+pub(crate) use compile::{BYTES_PER_PATTERN_BYTE, Pattern};
+pub(crate) use matcher::Capture;
+pub(crate) use meter::MatchError;
+pub(crate) use parse::has_specials;
+pub(crate) use replacement::{Part, replacement_parts};
+pub(crate) use search::Match;

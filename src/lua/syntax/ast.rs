@@ -1,0 +1,272 @@
+//! The tree of a chunk. All of it lives in an arena.
+//!
+//! Nesting is bounded, with one exception: a chain that leans left (`a + b + c`, `a.b.c`, `f()()`)
+//! can be as deep as the text is long. Walk those in a loop. For the same reason, expressions
+//! derive neither `Debug` nor `PartialEq`.
+
+use crate::lua::text::number::Number;
+
+/// Bytes of the normalized text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Range {
+    pub(crate) start: u32,
+    pub(crate) end: u32,
+}
+
+impl Range {
+    pub(super) fn new(start: usize, end: usize) -> Self {
+        Self { start: start as u32, end: end as u32 }
+    }
+
+    /// From the start of this range to the end of `last`.
+    pub(crate) fn to(self, last: Self) -> Self {
+        Self { start: self.start, end: last.end }
+    }
+
+    pub(crate) fn of(self, text: &[u8]) -> &[u8] {
+        &text[self.start as usize..self.end as usize]
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Function<'a> {
+    /// The chunk is 0, and the rest count up in the order of their `function` keywords.
+    pub(crate) id: u32,
+    /// How many of the first locals are parameters, `self` included.
+    pub(crate) parameters: u32,
+    pub(crate) is_variadic: bool,
+    /// One for each declaration, in the order that they come into scope.
+    pub(crate) locals: &'a [Local<'a>],
+    /// In the order of first use. The chunk has only `_ENV`.
+    pub(crate) upvalues: &'a [Upvalue<'a>],
+    pub(crate) labels: &'a [Label],
+    pub(crate) body: Block<'a>,
+    pub(crate) range: Range,
+    /// 0 for the chunk.
+    pub(crate) line_defined: u32,
+    /// The line of `end`, or 0 for the chunk.
+    pub(crate) last_line: u32,
+    /// The `end` token, or the end of the text.
+    pub(crate) end: Range,
+    /// For profiles: such as `a.b:c`, or the variable or field that it is directly assigned to.
+    pub(crate) name: Option<&'a str>,
+}
+
+/// An index into [`Function::locals`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct LocalId(pub(crate) u32);
+
+/// A `<const>` variable whose value is a literal is not one of these: its uses are that literal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Local<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) attribute: Attribute,
+    pub(crate) is_captured: bool,
+    /// Whether it is assigned after its declaration, here or in an inner function.
+    pub(crate) is_assigned: bool,
+    /// Where it is visible.
+    pub(crate) scope: Range,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Attribute {
+    None,
+    Const,
+    Close,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Upvalue<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) source: UpvalueSource,
+}
+
+/// Where the enclosing function has the variable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum UpvalueSource {
+    Local(LocalId),
+    Upvalue(u32),
+}
+
+/// An index into [`Function::labels`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct LabelId(pub(crate) u32);
+
+/// A label that some goto names. The others are left out of the tree.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Label {
+    /// Whether a goto before it jumps to it.
+    pub(crate) is_forward_target: bool,
+    /// Whether a goto after it jumps to it.
+    pub(crate) is_backward_target: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Expression<'a> {
+    pub(crate) kind: ExpressionKind<'a>,
+    pub(crate) range: Range,
+    /// Where a run-time error of this operation is reported: its operator, key or opening bracket.
+    /// Where PUC Lua reports a later line, it is an empty range on that line.
+    ///
+    /// No two operations of a chunk have the same range here, though they can have the same start.
+    /// Literals and variables are not operations.
+    pub(crate) at: Range,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum ExpressionKind<'a> {
+    Nil,
+    Bool(bool),
+    Number(Number),
+    String(&'a [u8]),
+    Varargs,
+    Function(&'a Function<'a>),
+    Variable(Variable),
+    /// A field of `_ENV`, which is a variable or, if it was declared `<const>`, maybe a literal.
+    Global {
+        environment: &'a Expression<'a>,
+        name: &'a str,
+    },
+    Index {
+        table: &'a Expression<'a>,
+        key: &'a Expression<'a>,
+    },
+    Call {
+        function: &'a Expression<'a>,
+        arguments: &'a [Expression<'a>],
+    },
+    MethodCall {
+        receiver: &'a Expression<'a>,
+        name: &'a str,
+        name_at: Range,
+        arguments: &'a [Expression<'a>],
+    },
+    /// Never around a literal.
+    Parenthesized(&'a Expression<'a>),
+    Unary(UnaryOperator, &'a Expression<'a>),
+    Binary(BinaryOperator, &'a Expression<'a>, &'a Expression<'a>),
+    And(&'a Expression<'a>, &'a Expression<'a>),
+    Or(&'a Expression<'a>, &'a Expression<'a>),
+    Table(&'a [Field<'a>]),
+}
+
+impl ExpressionKind<'_> {
+    pub(crate) fn is_literal(&self) -> bool {
+        matches!(self, Self::Nil | Self::Bool(_) | Self::Number(_) | Self::String(_))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Variable {
+    Local(LocalId),
+    /// An index into [`Function::upvalues`].
+    Upvalue(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum UnaryOperator {
+    Negate,
+    Not,
+    Length,
+    Complement,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum BinaryOperator {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    FloorDivide,
+    Modulo,
+    Power,
+    Concat,
+    BitAnd,
+    BitOr,
+    BitXor,
+    ShiftLeft,
+    ShiftRight,
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Field<'a> {
+    Positional(Expression<'a>),
+    /// `[key] = value`, or `name = value` with a string as its key.
+    Keyed {
+        key: Expression<'a>,
+        value: Expression<'a>,
+        at: Range,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Block<'a> {
+    pub(crate) statements: &'a [Statement<'a>],
+    /// All that is between the tokens around it.
+    pub(crate) range: Range,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Statement<'a> {
+    pub(crate) kind: StatementKind<'a>,
+    pub(crate) range: Range,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum StatementKind<'a> {
+    Local {
+        locals: &'a [LocalId],
+        values: &'a [Expression<'a>],
+    },
+    LocalFunction {
+        local: LocalId,
+        function: &'a Function<'a>,
+    },
+    /// Also `function a.b() end`. A target is a `Variable`, a `Global` or an `Index`.
+    Assign {
+        targets: &'a [Expression<'a>],
+        values: &'a [Expression<'a>],
+    },
+    Call(Expression<'a>),
+    Do(Block<'a>),
+    If {
+        branches: &'a [(Expression<'a>, Block<'a>)],
+        otherwise: Option<Block<'a>>,
+    },
+    While {
+        condition: &'a Expression<'a>,
+        body: Block<'a>,
+    },
+    /// The condition sees the locals of the body.
+    Repeat {
+        body: Block<'a>,
+        condition: &'a Expression<'a>,
+    },
+    NumericFor {
+        variable: LocalId,
+        start: &'a Expression<'a>,
+        limit: &'a Expression<'a>,
+        step: Option<&'a Expression<'a>>,
+        body: Block<'a>,
+        /// Where a bad start, limit or step is reported.
+        at: Range,
+    },
+    GenericFor {
+        variables: &'a [LocalId],
+        values: &'a [Expression<'a>],
+        body: Block<'a>,
+        /// Where a bad iterator is reported.
+        at: Range,
+    },
+    Return(&'a [Expression<'a>]),
+    Break,
+    Goto(LabelId),
+    /// If only labels follow it in its block, a goto can reach it past declarations of locals.
+    Label(LabelId),
+}

@@ -1,6 +1,7 @@
 //! How much native stack and call depth is left.
 
 use super::Machine;
+use super::activations::StackMark;
 use crate::arena::{StackBounds, on_new_segment, stack_pointer};
 use crate::diagnostics::{Error, Limit};
 use crate::heap::Word;
@@ -166,15 +167,17 @@ impl Machine {
     }
 
     /// Runs `work` above compiled frames, after which the depth limit allows this many more activations.
+    /// The interpreter's frames from `floor` on are among those.
     #[inline]
     pub(crate) fn with_depth_left(
         &mut self,
+        floor: usize,
         depth_left: usize,
         work: impl FnOnce(&mut Self) -> Word,
     ) -> Word {
         let before = self.stack.max_frames;
-        self.stack.max_frames = self.stack.frames.len() + depth_left;
-        self.exits.push(self.stack_mark());
+        self.stack.max_frames = floor + depth_left;
+        self.exits.push(StackMark { frames: floor, ..self.stack_mark() });
         let result = work(self);
         self.exits.pop();
         self.stack.max_frames = before;

@@ -4,6 +4,7 @@ mod caches;
 mod closures;
 mod control;
 mod exceptions;
+mod frames;
 mod generated;
 mod guide;
 mod lisp;

@@ -140,7 +140,7 @@ fn run_guest(
     depth_word: usize,
     work: impl FnOnce(&mut Machine) -> Word,
 ) -> Word {
-    machine.with_depth_left(depth_word & !TAIL_CALLED, |machine| {
+    machine.with_depth_left(machine.stack.frames.len(), depth_word & !TAIL_CALLED, |machine| {
         let result = work(machine);
         if result == Word::FAILED {
             machine.route_error();
@@ -189,8 +189,7 @@ extern "C" fn deoptimize(machine: &mut Machine) -> usize {
 }
 
 extern "C" fn resume(machine: &mut Machine, floor: usize, depth_word: usize) -> Word {
-    let rebuilt = machine.stack.frames.len() - floor;
-    machine.with_depth_left((depth_word & !TAIL_CALLED) - rebuilt, |machine| machine.run(floor))
+    machine.with_depth_left(floor, depth_word & !TAIL_CALLED, |machine| machine.run(floor))
 }
 
 extern "C" fn find_handler(machine: &mut Machine) -> usize {

@@ -3,9 +3,12 @@
 //! A text is the body of an entry. `(def (name parameters...) body...)` defines a global function,
 //! and `(fn (parameters...) body...)` makes a closure. `(let name value)` declares a local for the
 //! rest of its function. A name that is no variable is a global, and `'word` is a string. Forms
-//! that are not in `Translator::form` are the operations of `operations.rs`, or else calls.
+//! that are not in `Translator::form` are the operations of the modules here, or else calls.
 
+mod lifetimes;
+mod lists;
 mod operations;
+mod strands;
 
 use tuber::nodes::{NodeId, Root, RootBuilder, Variable};
 use tuber::{Program, Source, Span};
@@ -162,6 +165,17 @@ impl Translator<'_> {
                     (self.node(body), self.local(name), self.node(handler));
                 self.tree().try_catch(body, caught, handler)
             }
+            [Atom("cleanup"), body, Atom(name), cleanup] => {
+                let (body, caught, cleanup) =
+                    (self.node(body), self.local(name), self.node(cleanup));
+                self.tree().try_cleanup(body, caught, cleanup)
+            }
+            // Keeps a local alive while this form runs, and no longer.
+            [Atom("keeping"), Atom(name), body @ ..] => {
+                let local = Self::resolve(&mut self.functions, name).expect("it is a local");
+                self.tree().keep_alive(local, span);
+                self.block(body)
+            }
             [Atom(head), Atom(name), rest @ ..] if head.starts_with('.') => {
                 let operands = self.nodes(rest);
                 self.tree().at(span).named_operation(
@@ -191,6 +205,7 @@ impl Translator<'_> {
             ("break", [], _) => tree.break_loop(),
             ("continue", [], _) => tree.continue_loop(),
             ("return", &[value], _) => tree.return_value(value),
+            ("tail", &[call], _) => tree.tail_call(call),
             ("throw", &[value], _) => tree.throw(value),
             (.., Some(operation)) => tree.operation(operation, operands),
             (.., None) => {

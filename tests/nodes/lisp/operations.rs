@@ -7,15 +7,19 @@ use tuber::nodes::{
 };
 use tuber::{Error, ErrorKind, Handle};
 
+use super::{lifetimes, lists, strands};
+
 pub(super) fn find(name: &str) -> Option<&'static Operation> {
     static ALL: LazyLock<Vec<Operation>> = LazyLock::new(|| {
         let operations = numbers().into_iter().chain(objects()).chain(calls()).chain(failures());
+        let operations =
+            operations.chain(lists::all()).chain(strands::all()).chain(lifetimes::all());
         operations.map(|operation| operation.report_polymorphism().build().unwrap()).collect()
     });
     ALL.iter().find(|operation| operation.name() == name)
 }
 
-fn only(name: &str, arity: usize, describe: fn(&mut Steps) -> Term) -> OperationBuilder {
+pub(super) fn only(name: &str, arity: usize, describe: fn(&mut Steps) -> Term) -> OperationBuilder {
     Operation::builder(name, arity).with(Specialization::new("only", describe))
 }
 

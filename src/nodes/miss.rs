@@ -23,11 +23,17 @@ pub struct Miss<'m, 'a> {
     /// The objects that these steps make. Their known values are stand-ins of the right shape.
     fresh: Vec<Temp>,
     cached: Vec<Word>,
+    has_one_result: bool,
 }
 
 impl<'m, 'a> Miss<'m, 'a> {
     /// `inputs` are the operands, and then the name if `is_named`.
-    pub(crate) fn new(context: &'m Context<'a>, inputs: &[Word], is_named: bool) -> Self {
+    pub(crate) fn new(
+        context: &'m Context<'a>,
+        inputs: &[Word],
+        is_named: bool,
+        has_one_result: bool,
+    ) -> Self {
         let operand_count = inputs.len() - usize::from(is_named);
         let steps = Steps::new(operand_count, is_named);
         Self {
@@ -38,6 +44,7 @@ impl<'m, 'a> Miss<'m, 'a> {
             fixed: is_named.then_some(operand_count as Temp).into_iter().collect(),
             fresh: Vec::new(),
             cached: Vec::new(),
+            has_one_result,
         }
     }
 
@@ -281,7 +288,13 @@ impl<'m, 'a> Miss<'m, 'a> {
             && rest.iter().all(|it| it.refused_operand.is_some())
             && let Maker::Fixed(recipe) = &only.maker
         {
-            return Some(self.splice(recipe, arguments));
+            // Only a step that runs guest code is cut to one result, and only as this node asks.
+            if !recipe.steps.last().is_some_and(Step::runs_guest_code) {
+                let list = self.splice(recipe, arguments);
+                return Some(if self.has_one_result { self.steps.pick(list, 0) } else { list });
+            } else if !tree.operations[0].0.has_one_result {
+                return Some(self.splice(recipe, arguments));
+            }
         }
         let inputs = self.steps.temps(std::iter::once(&function).chain(arguments));
         Some(self.steps.push(Step::Call(Some(code), inputs)))

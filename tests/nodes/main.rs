@@ -8,6 +8,7 @@ mod frames;
 mod generated;
 mod guide;
 mod lisp;
+mod lists;
 mod malformed_operations;
 mod malformed_trees;
 mod run;

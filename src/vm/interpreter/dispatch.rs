@@ -56,8 +56,8 @@ impl Machine {
         self.dispatch::<true>(floor)
     }
 
-    /// Runs until something needs [`Self::run`]: an error, new frames, or the result of the top
-    /// frame's instruction, which may be that of a frame that has been popped.
+    /// Runs until something needs [`Self::run`]: an error, new frames, a request, or the result
+    /// of a call, which may be that of a frame that has been popped.
     fn dispatch<const IS_METERED: bool>(&mut self, floor: usize) -> Word {
         let (mut at, mut body) = self.cursor();
         at.align_dispatch();
@@ -361,7 +361,11 @@ impl Machine {
                 match next {
                     Next::Value(Word::FAILED) => return Word::FAILED,
                     // It may have allocated, and no call or loop need follow.
-                    Next::Value(result) if self.world.heap.control.has_requests() => return result,
+                    Next::Value(result) if self.world.heap.control.has_requests() => {
+                        at.finish(result);
+                        self.stack.frame().instruction = at.instruction;
+                        return Word::RESUME;
+                    }
                     Next::Value(result) => at.finish(result),
                     Next::Continue => at.advance(1),
                     Next::Return(result) => {

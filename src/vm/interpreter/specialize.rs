@@ -103,7 +103,7 @@ impl Machine {
                 Ok(Some((Arc::new(recipe), Vec::new())))
             }
             Maker::Cached { build, .. } => self.world.scope(|cx| {
-                let mut miss = Miss::new(cx, inputs, operation.is_named);
+                let mut miss = Miss::new(cx, inputs, operation.is_named, operation.has_one_result);
                 let Some(result) = build(&mut miss) else { return Ok(None) };
                 let (recipe, cached) = miss.finish(result).map_err(malformed)?;
                 Ok(Some((Arc::new(recipe), cached)))

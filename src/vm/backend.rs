@@ -31,6 +31,9 @@ pub(crate) struct RebuiltFrame {
 pub(crate) trait FrozenCode {
     fn activations(&self) -> usize;
 
+    /// The most activations that the code of one of its frames has taken to be allowed, since it was entered.
+    fn checked_depth(&self) -> usize;
+
     /// How much native stack it takes. `None` if it cannot go back there.
     fn stack_bytes(&self) -> Option<usize>;
 

@@ -103,16 +103,20 @@ impl Machine {
 
     /// Makes room on the stacks for a suspended coroutine's frames. Returns false if that has failed.
     pub(super) fn prepare_to_thaw(&mut self, frozen: &mut Frozen) -> bool {
+        let compiled: usize = frozen.runs.iter().map(|(_, run)| run.activations()).sum();
+        let depth = frozen.frames.len() + compiled;
+        // Machine code checked the depth limit for its calls when it was entered, perhaps far from it.
+        let margin = frozen.runs.iter().map(|(_, run)| run.checked_depth()).max().unwrap_or(0);
         let stack_bytes = frozen.runs.iter().map(|(_, run)| run.stack_bytes());
-        if !stack_bytes
-            .sum::<Option<usize>>()
-            .is_some_and(|bytes| self.has_stack_for_runs(frozen.runs.len(), bytes))
+        if depth + margin > self.depth_left()
+            || !stack_bytes
+                .sum::<Option<usize>>()
+                .is_some_and(|bytes| self.has_stack_for_runs(frozen.runs.len(), bytes))
         {
             frozen.rebuild(&mut self.world.heap);
         }
-        let compiled: usize = frozen.runs.iter().map(|(_, run)| run.activations()).sum();
         let end = self.stack.top() + frozen.registers.len();
-        if frozen.frames.len() + compiled > self.depth_left() || end > MAX_REGISTERS {
+        if depth > self.depth_left() || end > MAX_REGISTERS {
             self.overflow();
             return false;
         }

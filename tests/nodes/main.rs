@@ -3,6 +3,7 @@
 mod caches;
 mod closures;
 mod control;
+mod coroutines;
 mod exceptions;
 mod frames;
 mod generated;

@@ -78,6 +78,10 @@ impl FrozenCode for FrozenRun {
         self.activations
     }
 
+    fn checked_depth(&self) -> usize {
+        self.frames.iter().map(|frame| frame.code.checked_depth.into()).max().unwrap_or(0)
+    }
+
     fn stack_bytes(&self) -> Option<usize> {
         self.overrides.is_empty().then(|| self.frame_bytes())
     }

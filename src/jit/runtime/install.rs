@@ -12,7 +12,7 @@ use crate::calls::{Body, Compiled, InliningPlan, Listing, Retained};
 use crate::heap::{Heap, Word};
 use crate::jit::build::{Built, Dependency, Referents, build, entry_registers};
 use crate::jit::exit::Exit;
-use crate::jit::ir::{Graph, LostBets};
+use crate::jit::ir::{Graph, LostBets, Op};
 use crate::jit::job::{Artifact, Job};
 use crate::jit::lower::Settings;
 use crate::nodes::{Retains, longest_string};
@@ -117,6 +117,10 @@ impl Runtime {
             graph: &graph,
         });
         machine.counters.inlined_calls += inlined_calls;
+        let checked_depth = graph.nodes.iter().find_map(|node| match node.op {
+            Op::CheckDepth(depth) => Some(depth),
+            _ => None,
+        });
         let code = Code {
             compiled: Rc::clone(&compiled),
             size: code.bytes.len(),
@@ -128,6 +132,7 @@ impl Runtime {
             entry_registers: loop_header
                 .map(|header| entry_registers(&machine.world.heap, &body, header))
                 .unwrap_or_default(),
+            checked_depth: checked_depth.unwrap_or(1),
             frozen_frames: Cell::new(0),
             _functions: (graph.natives, graph.reentrants),
         };

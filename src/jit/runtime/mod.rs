@@ -62,6 +62,8 @@ struct Code {
     exit_offsets: Vec<u32>,
     /// For a loop's code, the registers that it takes.
     entry_registers: Vec<Register>,
+    /// How many activations it makes sure of where it is entered, for the calls that it makes.
+    checked_depth: u8,
     /// How many of its frames suspended coroutines have.
     frozen_frames: Cell<usize>,
     /// The Rust functions that it calls.

@@ -85,7 +85,7 @@ impl Machine {
     }
     /// Collects where no error can be given.
     pub(super) fn collect_for_host(&mut self) {
-        let was_full = self.collect_if_due();
+        let was_full = self.collect_if_due(true);
         // The guest's next safepoint must then collect again, and fails.
         if was_full && self.is_running() && self.world.heap.check_live_data().is_err() {
             self.world.heap.control.request(Request::Collect);

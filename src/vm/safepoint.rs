@@ -20,11 +20,22 @@ impl Machine {
     /// Serves the pending requests.
     #[inline]
     pub(crate) fn safepoint(&mut self) -> Result<(), Error> {
-        if self.world.heap.control.has_requests() { self.serve_requests() } else { Ok(()) }
+        if self.world.heap.control.has_requests() { self.serve_requests(true) } else { Ok(()) }
+    }
+
+    /// The same for a loop or an entry in machine code, which may hold a value that it loaded from a weak
+    /// object long ago. Returns false if it must leave, for the interpreter to collect without that value.
+    #[cfg(compiler)]
+    pub(crate) fn safepoint_in_code(&mut self) -> Result<bool, Error> {
+        let may_collect_fully = !self.world.heap.has_weak_objects();
+        if self.world.heap.control.has_requests() {
+            self.serve_requests(may_collect_fully)?;
+        }
+        Ok(may_collect_fully || !self.world.heap.control.is_requested(Request::Collect))
     }
 
     #[cold]
-    fn serve_requests(&mut self) -> Result<(), Error> {
+    fn serve_requests(&mut self, may_collect_fully: bool) -> Result<(), Error> {
         self.world.heap.control.settle();
         self.world.heap.note_safepoint();
         self.world.check_time()?;
@@ -35,14 +46,15 @@ impl Machine {
                 self.world.heap.control.request(Request::Collect);
             }
         }
-        if self.collect_if_due() {
+        if self.collect_if_due(may_collect_fully) {
             self.world.heap.check_live_data().map_err(|shortage| self.shortage_error(shortage))?;
         }
         Ok(())
     }
 
-    /// Collects if that was asked for. Returns whether old space was collected too.
-    pub(crate) fn collect_if_due(&mut self) -> bool {
+    /// Collects if that was asked for. Returns whether old space was collected too. If that is due but
+    /// not allowed, the request stays.
+    pub(crate) fn collect_if_due(&mut self, may_collect_fully: bool) -> bool {
         if !self.world.heap.control.is_requested(Request::Collect) {
             return false;
         }
@@ -52,8 +64,12 @@ impl Machine {
                 return false;
             }
         }
-        self.collect();
-        true
+        if may_collect_fully {
+            self.collect();
+        } else {
+            self.world.heap.control.request(Request::Collect);
+        }
+        may_collect_fully
     }
 
     pub(super) fn collect_young(&mut self) {

@@ -72,6 +72,6 @@ proptest! {
 }
 
 /// Few by default, to be quick; `PROPTEST_CASES` asks for more.
-fn cases() -> u32 {
+pub(crate) fn cases() -> u32 {
     std::env::var("PROPTEST_CASES").map_or(40, |count| count.parse().unwrap())
 }

@@ -55,6 +55,11 @@ impl Heap {
         self.policy.is_observed = true;
     }
 
+    #[cfg(compiler)]
+    pub(crate) fn has_weak_objects(&self) -> bool {
+        self.weakness_rule.is_some()
+    }
+
     fn weakness_of(&mut self, object: ObjectRef) -> Option<Weakness> {
         let (rule, class) = (self.weakness_rule?, self.class_of(object).as_object()?);
         let mode = self.property(class, rule.key.as_string()?).as_string()?.flattened()?;

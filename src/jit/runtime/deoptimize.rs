@@ -93,7 +93,9 @@ impl Runtime {
         counters.deepest_deoptimization =
             counters.deepest_deoptimization.max(activations.len() as u64);
         let (body, has_failed) = (frame.code.body_of(&exit.frame), machine.world.pending.is_some());
-        let is_finalizing = machine.world.heap.control.is_requested(Request::Finalize);
+        let heap = &machine.world.heap;
+        let is_finalizing = heap.control.is_requested(Request::Finalize)
+            || heap.has_weak_objects() && heap.control.is_requested(Request::Collect);
         let reason = fmt::from_fn(|f| {
             explain(f, &body, exit, [has_failed, frame.code.compiled.is_valid.get(), is_finalizing])
         });

@@ -173,12 +173,12 @@ unsafe extern "C" fn reenter(
 
 /// Returns whether the code can go on.
 extern "C" fn poll(machine: &mut Machine) -> bool {
-    let outcome = machine.safepoint().map_err(|error| machine.world.fail(error));
+    let outcome = machine.safepoint_in_code().map_err(|error| machine.world.fail(error));
     let (heap, frame) = (&machine.world.heap, machine.world.heap.control.exit_sp.load(Relaxed));
     // A collection that finds the heap full, or a cached value dead, invalidates code, perhaps this very code.
     let is_invalid = (heap.is_full() || heap.is_observed())
         && !Runtime::of(machine).frame_at(frame).code.compiled.is_valid.get();
-    outcome.is_ok()
+    outcome == Ok(true)
         && !is_invalid
         && !heap.control.is_requested(Request::Finalize)
         && frame >= heap.control.stack_floor()

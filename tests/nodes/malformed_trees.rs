@@ -47,6 +47,33 @@ fn a_node_of_another_builder() {
 }
 
 #[test]
+fn a_label_of_another_builder() {
+    let foreign = builder().label();
+    refused("a label comes from another builder", |tree| {
+        let (own, exit) = (tree.label(), tree.exit(foreign));
+        tree.labelled(own, exit)
+    });
+}
+
+#[test]
+fn an_exit_outside_its_label() {
+    refused("an exit is outside the node that has its label", |tree| {
+        let (label, body) = (tree.label(), tree.null());
+        let nodes = [tree.labelled(label, body), tree.exit(label)];
+        tree.block(&nodes)
+    });
+}
+
+#[test]
+fn a_parameter_after_the_rest() {
+    refused("parameter `late` comes after the rest", |tree| {
+        tree.rest_parameter("rest");
+        tree.parameter("late");
+        tree.null()
+    });
+}
+
+#[test]
 fn a_node_with_two_parents() {
     refused("node n0 is used twice", |tree| {
         let node = tree.null();

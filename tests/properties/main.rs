@@ -7,6 +7,7 @@
 mod targets;
 
 use std::cell::RefCell;
+use std::ops::RangeInclusive;
 use std::path::Path;
 use std::{env, fs};
 
@@ -56,6 +57,10 @@ fn bytes(most: usize) -> impl Strategy<Value = Vec<u8>> {
     vec(any::<u8>(), 0..most)
 }
 
+fn starting_with(first: RangeInclusive<u8>) -> impl Strategy<Value = Vec<u8>> {
+    (first, bytes(768)).prop_map(|(first, rest)| [vec![first], rest].concat())
+}
+
 /// Keeps a generator from going stale.
 fn assert_compiler_is_exercised(results: &[Stats]) {
     let mut tally = Tally::default();
@@ -74,7 +79,14 @@ fn assert_compiler_is_exercised(results: &[Stats]) {
 
 #[test]
 fn node_trees_agree_with_the_oracle() {
-    assert_compiler_is_exercised(&check("node_trees", 250, bytes(768), targets::node_trees));
+    let inputs = starting_with(0..=targets::EXTENDED - 1);
+    assert_compiler_is_exercised(&check("node_trees", 250, inputs, targets::node_trees));
+}
+
+#[test]
+fn extended_node_trees_agree_with_the_oracle() {
+    let inputs = starting_with(targets::EXTENDED..=u8::MAX);
+    assert_compiler_is_exercised(&check("node_trees", 250, inputs, targets::node_trees));
 }
 
 #[test]

@@ -25,7 +25,7 @@ pub(crate) fn compare(script: &Script, dialect: Dialect) -> Result<Stats, String
         Dialect::Sl => {
             sl::parse(&Source::new("generated.sl", render::program(script))).map(Subject::Sl)
         }
-        Dialect::Nodes => Trees::of(script).map(Subject::Nodes),
+        Dialect::Nodes | Dialect::Extended => Trees::of(script).map(Subject::Nodes),
     };
     let subject = subject.map_err(|error| error.report())?;
     let expected = oracle::run(script);

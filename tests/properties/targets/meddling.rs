@@ -33,7 +33,9 @@ impl Meddling {
                 let replaced = view.replace(node, "meddling", |tree| {
                     let operands = tree.children();
                     let same = tree.operation(node.operation().unwrap(), &operands);
-                    tree.block(&[same])
+                    // In a block, a tail call would become an ordinary one.
+                    let may_be_tail = node.operation().unwrap().name().starts_with("List(Call");
+                    if may_be_tail { same } else { tree.block(&[same]) }
                 });
                 // An operation that takes a name is refused, and must leave the target as it was.
                 assert!(replaced.err().is_none_or(|it| it.kind() == ErrorKind::Definition));

@@ -24,9 +24,13 @@ pub use sl_source::sl_source;
 pub use tally::Tally;
 use tuber::Stats;
 
+/// From this first byte on, an input of [`node_trees`] also has coroutines, tuples, tables and more.
+pub const EXTENDED: u8 = 128;
+
 /// Well-formed trees and call graphs give what the oracle gives. Returns what the engine did.
 pub fn node_trees(bytes: &[u8]) -> Stats {
-    agrees_with_the_oracle(bytes, Dialect::Nodes)
+    let is_extended = bytes.first().is_some_and(|&first| first >= EXTENDED);
+    agrees_with_the_oracle(bytes, if is_extended { Dialect::Extended } else { Dialect::Nodes })
 }
 
 /// The same of generated SL.

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use tuber::nodes::{Arithmetic, Comparison};
 
-use super::syntax::{FAT_KEYS, Form, Function, Node, Op, Script, Step, TEXTS};
+use super::syntax::{FAT_KEYS, Form, Function, Node, Op, Script, Step, TEXTS, Traits};
 
 /// A program whose `main` calls `define`, `setup`, and `stepN` for each step.
 ///
@@ -59,11 +59,14 @@ struct Writer<'s> {
 
 impl Writer<'_> {
     fn function(&self) -> String {
-        let Function { name, variables, captures, parameters, body } = self.function;
+        let Function { name, variables, captures, parameters, traits, body } = self.function;
         let parameters = variables[*captures..][..*parameters].join(", ");
         let mut body = self.block(body, 0);
         if self.is_quoted && self.script.is_observable {
             body.insert_str(1, " stacktrace;");
+        }
+        if *traits != Traits::default() {
+            body.insert_str(0, &format!("/* {traits:?} */ "));
         }
         format!("function {name}({parameters}) {body}")
     }
@@ -81,7 +84,9 @@ impl Writer<'_> {
             Form::Block => {
                 return node.children.iter().map(|it| self.statements(it, depth)).collect();
             }
-            Form::If | Form::Loop | Form::Try(_) => self.node(node, depth),
+            Form::If | Form::Loop | Form::Try(_) | Form::Cleanup(_) | Form::Labelled(_) => {
+                self.node(node, depth)
+            }
             _ => self.node(node, depth) + ";",
         };
         self.new_line(depth) + &text
@@ -124,6 +129,12 @@ impl Writer<'_> {
             Form::Return => format!("return {}", child(0)),
             Form::Throw => format!("throw {}", child(0)),
             Form::Try(caught) => format!("try {} catch ({}) {}", block(0), name(caught), block(1)),
+            Form::Cleanup(caught) => {
+                format!("try {} cleanup ({}) {}", block(0), name(caught), block(1))
+            }
+            Form::Labelled(label) => format!("label{label}: {}", block(0)),
+            Form::Exit(label) => format!("exit label{label}"),
+            Form::TailCall => format!("become {}", child(0)),
             Form::Apply(op) => operation(*op, &all()),
         }
     }
@@ -144,6 +155,7 @@ fn operation(op: Op, operands: &[String]) -> String {
         Op::Arithmetic(Arithmetic::Subtract) => infix("-"),
         Op::Arithmetic(Arithmetic::Multiply) => infix("*"),
         Op::Arithmetic(Arithmetic::Divide) => infix("/"),
+        Op::Arithmetic(Arithmetic::FloorDivide) => infix("//"),
         Op::Arithmetic(_) => call("rem"),
         Op::Compare(Comparison::Equal) => infix("=="),
         Op::Compare(Comparison::NotEqual) => infix("!="),

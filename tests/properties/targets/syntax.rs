@@ -1,6 +1,6 @@
 //! A generated program: plain data, which the oracle walks, and which becomes nodes or SL.
 
-use tuber::nodes::{Arithmetic, Comparison};
+use tuber::nodes::{Arithmetic, Comparison, Math, Wrapping};
 
 use super::meddling::Meddling;
 use super::setting::Setting;
@@ -30,6 +30,8 @@ pub(crate) const TEXTS: [&str; 17] = [
 ];
 /// How many properties [`Op::Fatten`] adds: more than a shape holds.
 pub(crate) const FAT_KEYS: usize = 70;
+/// How many labels a function has.
+pub(crate) const LABELS: usize = 3;
 
 #[derive(Clone)]
 pub(crate) struct Script {
@@ -40,6 +42,9 @@ pub(crate) struct Script {
     pub(crate) steps: Vec<Step>,
     /// Whether functions may inspect the stack, so that all must keep their locals.
     pub(crate) is_observable: bool,
+    pub(crate) has_table_conventions: bool,
+    /// Whether each error prints the running strand's frames, and passes through `filter`.
+    pub(crate) intercepts_errors: bool,
     pub(crate) setting: Setting,
 }
 
@@ -63,7 +68,16 @@ pub(crate) struct Function {
     pub(crate) variables: Vec<String>,
     pub(crate) captures: usize,
     pub(crate) parameters: usize,
+    pub(crate) traits: Traits,
     pub(crate) body: Node,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Traits {
+    /// Whether the last parameter takes the arguments that are left.
+    pub(crate) is_variadic: bool,
+    pub(crate) keeps_caller: bool,
+    pub(crate) forbids_yields: bool,
 }
 
 #[derive(Clone)]
@@ -100,6 +114,10 @@ pub(crate) enum Form {
     Return,
     Throw,
     Try(usize),
+    Cleanup(usize),
+    Labelled(usize),
+    Exit(usize),
+    TailCall,
     Apply(Op),
 }
 
@@ -149,7 +167,99 @@ pub(crate) enum Op {
     Keys,
     /// How many keys an object has.
     Length,
+    List(ListOp),
+    Scalar(ScalarOp),
+    Table(TableOp),
+    Strand(StrandOp),
 }
+
+/// Tuples, and the calls that take and give them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum ListOp {
+    Tuple,
+    Count,
+    Pick(u16),
+    /// A tuple of a value, and then the values of a list.
+    Prepend,
+    /// The only call that is put in a tail call. If it `spreads`, a list has the arguments.
+    Call {
+        spreads: bool,
+        has_one_result: bool,
+    },
+}
+
+/// Numbers and byte strings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum ScalarOp {
+    Wrapping(Wrapping),
+    Compare(Comparison),
+    Math(Math),
+    /// Null if no small integer equals the float.
+    FloatToInt,
+    /// The string of an integer's lowest byte.
+    Character,
+    Join,
+    ByteCount,
+    /// Null outside the string.
+    Byte,
+    /// A small integer that depends on the text of any value.
+    Digest,
+}
+
+/// Objects with keys of any kind, in which null stands for absence. Only these operations touch them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum TableOp {
+    Sequence,
+    Get,
+    /// Gives null.
+    Put,
+    /// As `Get` and `Put`, for a node that mostly sees one table.
+    GetLasting,
+    PutLasting,
+    /// Any border, so a script may only check that it is one.
+    Border,
+    /// Gives null after the last key. Cursors and their order are unspecified.
+    Advance,
+    KeyAt,
+    ValueAt,
+    CursorOf,
+    /// Gives null.
+    SetClass,
+    Class,
+}
+
+/// Coroutines and their frames.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum StrandOp {
+    Create,
+    Resume {
+        has_one_result: bool,
+    },
+    Suspend {
+        has_one_result: bool,
+    },
+    Close,
+    /// The name of the status.
+    Status,
+    IsSuspended,
+    /// How many coroutines are active.
+    Depth,
+    CanYield,
+    /// Prints the frames of a coroutine, for null of the running strand, and otherwise of the main one.
+    Walk,
+}
+
+macro_rules! families {
+    ($($variant:ident($family:ty)),*) => {$(
+        impl $family {
+            pub(crate) fn of(self, operands: impl Into<Vec<Node>>) -> Node {
+                Op::$variant(self).of(operands)
+            }
+        }
+    )*};
+}
+
+families!(List(ListOp), Scalar(ScalarOp), Table(TableOp), Strand(StrandOp));
 
 impl Form {
     pub(crate) fn of(self, children: impl Into<Vec<Node>>) -> Node {

@@ -8,7 +8,7 @@ use super::super::syntax::{Form, Function, Node, Op, Step};
 use super::library::define;
 use super::{Generator, Type, arithmetic, compare, function, get, int, print, set, when};
 
-fn call(name: &str, arguments: impl IntoIterator<Item = Node>) -> Node {
+pub(super) fn call(name: &str, arguments: impl IntoIterator<Item = Node>) -> Node {
     Op::Call.of(std::iter::once(function(name)).chain(arguments).collect::<Vec<_>>())
 }
 

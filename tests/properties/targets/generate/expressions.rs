@@ -43,6 +43,9 @@ impl Generator<'_> {
             8 => Some(self.choice(kind, below)),
             9 => self.assignment(kind, below),
             10 if self.has_nodes => Some(self.compound(kind, below)),
+            11..=13 if self.features.scalars => self.scalar(kind, below),
+            14 | 15 if self.features.coroutines && kind == Type::Int => Some(self.yielded(below)),
+            16 | 17 if self.features.lists => Some(self.through_list(kind, below)),
             _ => None,
         };
         special.unwrap_or_else(|| match kind {
@@ -199,7 +202,7 @@ impl Generator<'_> {
         }
     }
 
-    fn divisor(&mut self) -> Node {
+    pub(super) fn divisor(&mut self) -> Node {
         match self.choices.below(16) {
             0..=10 => int(self.choices.pick(&[2, 3, 1, -1, 4, 7, -2, 8, 10, -7, 1024, 1000])),
             11 => self.edge(1),

@@ -1,7 +1,7 @@
 //! The functions that every script has: those that make its objects, and `setup`.
 
-use super::super::syntax::{Form, Function, Name, Node, Op};
-use super::{Type, function, get, int, set};
+use super::super::syntax::{Form, Function, Name, Node, Op, Traits};
+use super::{Features, Type, coroutines, exits, function, get, int, set, tables};
 
 pub(super) const FIELDS: [(Name, Type); 5] = [
     ("a", Type::Int),
@@ -46,11 +46,12 @@ pub(super) fn define(
         variables,
         captures: 0,
         parameters,
+        traits: Traits::default(),
         body: Form::Block.of(body),
     }
 }
 
-pub(super) fn functions(has_nodes: bool) -> Vec<Function> {
+pub(super) fn functions(has_nodes: bool, features: Features) -> Vec<Function> {
     let fields = fields(has_nodes);
     let initializer = |shape: usize| {
         let parameters: Vec<_> =
@@ -61,7 +62,16 @@ pub(super) fn functions(has_nodes: bool) -> Vec<Function> {
         body.push(Form::Return.of([get(0)]));
         define(&format!("init{shape}"), &parameters, parameters.len(), body)
     };
-    vec![initializer(0), initializer(1), initializer(2), list(), choose(), setup(has_nodes)]
+    let mut all = vec![
+        initializer(0),
+        initializer(1),
+        initializer(2),
+        list(),
+        choose(),
+        setup(has_nodes, features),
+    ];
+    all.extend(features.interceptor.then(exits::filter));
+    all
 }
 
 fn list() -> Function {
@@ -82,7 +92,7 @@ fn choose() -> Function {
     )
 }
 
-fn setup(has_nodes: bool) -> Function {
+fn setup(has_nodes: bool, features: Features) -> Function {
     let mut body = Vec::new();
     for class in CLASSES.into_iter().filter(|_| has_nodes) {
         body.push(
@@ -99,6 +109,8 @@ fn setup(has_nodes: bool) -> Function {
     }
     let constants = CONSTANTS.into_iter().filter(|_| has_nodes);
     body.extend(constants.map(|name| Form::DefineGlobal(name).of([int(7)])));
+    body.extend(features.tables.then(tables::globals));
+    body.extend(features.coroutines.then(coroutines::globals));
     body.push(Form::Return.of([get(0)]));
     define("setup", &["o"], 0, body)
 }

@@ -6,17 +6,22 @@
 
 mod callees;
 mod collections;
+mod coroutines;
+mod exits;
 mod expressions;
 mod library;
+mod lists;
 mod motifs;
+mod scalars;
 mod statements;
+mod tables;
 
 use tuber::nodes::{Arithmetic, Comparison};
 
 use super::choices::Choices;
 use super::meddling::Meddling;
 use super::setting::Setting;
-use super::syntax::{Form, Function, Node, Op, Script, Step};
+use super::syntax::{Form, Function, Node, Op, Script, Step, Traits};
 
 /// The time runs from zero to about this.
 const END_OF_TIME: usize = 40;
@@ -27,6 +32,29 @@ pub(crate) enum Dialect {
     Sl,
     /// Also floats, globals, closures, classes, throw and catch, and statements as operands.
     Nodes,
+    /// Also some of [`Features`].
+    Extended,
+}
+
+/// What a script of [`Dialect::Extended`] has. Each has only some, so that those meet often.
+#[derive(Clone, Copy, Default)]
+struct Features {
+    lists: bool,
+    exits: bool,
+    scalars: bool,
+    tables: bool,
+    table_conventions: bool,
+    coroutines: bool,
+    interceptor: bool,
+}
+
+impl Features {
+    fn choose(choices: &mut Choices<'_>) -> Self {
+        let [lists, exits, coroutines] = [0; 3].map(|_| choices.one_in(2));
+        let [scalars, tables, interceptor] = [0; 3].map(|_| choices.one_in(3));
+        let table_conventions = tables && !choices.one_in(4);
+        Self { lists, exits, scalars, tables, table_conventions, coroutines, interceptor }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,6 +102,8 @@ struct Scope {
     /// How many of the functions it may call. They are the earlier ones, so calls end.
     callees: usize,
     may_break: bool,
+    /// The labels of the nodes around the present place.
+    labels: Vec<usize>,
     may_recurse: bool,
     /// How often the present place runs in one call.
     turns: usize,
@@ -83,6 +113,7 @@ struct Scope {
 struct Generator<'b> {
     choices: Choices<'b>,
     has_nodes: bool,
+    features: Features,
     is_observable: bool,
     /// Whether integers mostly stay small. Otherwise few operations keep their fast case for long.
     is_tame: bool,
@@ -102,8 +133,14 @@ pub(crate) fn script(bytes: &[u8], dialect: Dialect) -> Script {
     // Turns for each unit of time.
     let pace = choices.pick(&[1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 5]);
     let setting = Setting::choose(&mut choices, pace);
+    let features = if dialect == Dialect::Extended {
+        Features::choose(&mut choices)
+    } else {
+        Features::default()
+    };
     let mut generator = Generator {
-        has_nodes: dialect == Dialect::Nodes,
+        has_nodes: dialect != Dialect::Sl,
+        features,
         is_observable: choices.one_in(5),
         is_tame: !choices.one_in(4),
         revisions: choices.pick(&[0, 0, 1, 3]),
@@ -130,7 +167,7 @@ pub(crate) fn script(bytes: &[u8], dialect: Dialect) -> Script {
     ]);
     let (mut steps, span) = generator.steps(drivers);
     steps.extend(setting.max_depth.into_iter().flat_map(|limit| generator.dives(limit as i32)));
-    let mut functions = library::functions(generator.has_nodes);
+    let mut functions = library::functions(generator.has_nodes, features);
     for index in 0..count {
         let mut signature = generator.signature(index);
         functions.push(generator.function(&signature, index, Vec::new()));
@@ -146,7 +183,17 @@ pub(crate) fn script(bytes: &[u8], dialect: Dialect) -> Script {
     let Generator { helpers, helper_revisions, is_observable, .. } = generator;
     functions.extend(helpers);
     revisions.extend(helper_revisions);
-    Script { functions, revisions, steps, is_observable, setting }
+    let (has_table_conventions, intercepts_errors) =
+        (features.table_conventions, features.interceptor);
+    Script {
+        functions,
+        revisions,
+        steps,
+        is_observable,
+        has_table_conventions,
+        intercepts_errors,
+        setting,
+    }
 }
 
 fn int(value: impl TryInto<i128>) -> Node {
@@ -280,7 +327,12 @@ impl Generator<'_> {
         let mut body = self.locals(locals);
         body.extend((0..size).map(|_| self.statement(2)));
         body.extend(self.conclusion(signature.result));
-        self.finish(&signature.name, signature.parameters.len(), body)
+        let traits = Traits {
+            is_variadic: false,
+            keeps_caller: self.features.exits && self.choices.one_in(8),
+            forbids_yields: self.features.coroutines && self.choices.one_in(16),
+        };
+        Function { traits, ..self.finish(&signature.name, signature.parameters.len(), body) }
     }
 
     /// A function of the time and an object, with the loop that counts the time up.
@@ -302,6 +354,7 @@ impl Generator<'_> {
                     body.push(if is_guarded { this.guarded(call, int(0)) } else { call });
                 }
             }
+            body.extend(this.feature_motif(2).map(|motif| this.guarded(motif, int(0))));
             body.extend((0..this.choices.pick(&[0, 0, 1, 1, 2])).map(|_| this.statement(2)));
             if !this.choices.one_in(3) {
                 let fields = library::fields(this.has_nodes).iter();
@@ -312,7 +365,12 @@ impl Generator<'_> {
             Form::Block.of(body)
         }));
         body.extend(self.conclusion(Type::Int));
-        self.finish(&format!("drive{index}"), 2, body)
+        let driver = self.finish(&format!("drive{index}"), 2, body);
+        if self.features.coroutines && self.choices.one_in(2) {
+            self.as_coroutine(driver)
+        } else {
+            driver
+        }
     }
 
     fn locals(&mut self, count: usize) -> Vec<Node> {
@@ -354,7 +412,7 @@ impl Generator<'_> {
             statements.push(Op::SetField("b").of([self.expression(Type::Object, 0), value]));
             value = self.expression(result, 2);
         }
-        statements.push(Form::Return.of([value]));
+        statements.push(self.leave(result, value));
         statements
     }
 
@@ -372,6 +430,7 @@ impl Generator<'_> {
             variables,
             captures: *captures,
             parameters,
+            traits: Traits::default(),
             body: Form::Block.of(body),
         }
     }

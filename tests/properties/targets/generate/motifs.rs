@@ -4,7 +4,7 @@
 use tuber::nodes::Arithmetic::{Add, Divide, Multiply, Remainder, Subtract};
 use tuber::nodes::Comparison::{Equal, Greater, GreaterOrEqual, Less, LessOrEqual, NotEqual};
 
-use super::super::syntax::{Form, Function, Node, Op, TEXTS};
+use super::super::syntax::{Form, Function, Node, Op, TEXTS, Traits};
 use super::library::CONSTANTS;
 use super::{Generator, Type, arithmetic, compare, function, get, int, print, set, when};
 
@@ -12,6 +12,10 @@ const EXTRA_FIELDS: [&str; 3] = ["e0", "e1", "e2"];
 
 impl Generator<'_> {
     pub(super) fn motif(&mut self) -> Node {
+        if self.features.table_conventions {
+            // These motifs tell a key that has null from one that is absent.
+            return self.table_motif(0);
+        }
         self.scope.cost += 40 * self.scope.turns;
         match self.choices.below(20 + usize::from(self.has_nodes)) {
             0 => self.aliased_store(),
@@ -112,6 +116,7 @@ impl Generator<'_> {
             1 if self.has_nodes => {
                 let variables = vec!["held".to_owned()];
                 let keeper = Function {
+                    traits: Traits::default(),
                     name: "keeper".to_owned(),
                     variables,
                     captures: 1,

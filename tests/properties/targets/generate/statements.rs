@@ -4,12 +4,18 @@ use tuber::nodes::{Arithmetic, Comparison};
 
 use super::super::syntax::{Form, Node, Op};
 use super::library::{self, GLOBALS};
-use super::{Generator, Type, arithmetic, compare, get, int, set, when};
+use super::{Features, Generator, Type, arithmetic, compare, get, int, set, when};
 
 const EXTRA_FIELDS: [&str; 8] = ["e0", "e1", "e2", "e3", "e4", "e5", "e6", "e7"];
 
-impl Generator<'_> {
+/// Takes the depth of the statements that the motif may have.
+type MotifMaker<'b> = fn(&mut Generator<'b>, usize) -> Node;
+
+impl<'b> Generator<'b> {
     pub(super) fn statement(&mut self, depth: usize) -> Node {
+        if let Some(statement) = self.feature_statement(depth) {
+            return statement;
+        }
         let (kind, below) = (self.value_type(), depth.saturating_sub(1));
         let statement = match self.choices.below(if depth == 0 { 14 } else { 33 }) {
             0..=5 => self.assignment(kind, 2),
@@ -37,7 +43,41 @@ impl Generator<'_> {
         statement.unwrap_or_else(|| self.store(Type::Int, 1).expect("objects have integers"))
     }
 
-    fn block(&mut self, depth: usize) -> Node {
+    /// At times, a statement that uses one of the script's features.
+    fn feature_statement(&mut self, depth: usize) -> Option<Node> {
+        let Features { exits, coroutines, interceptor, .. } = self.features;
+        if self.motif_makers().is_empty() {
+            return None;
+        }
+        match self.choices.below(12) {
+            1 | 2 if exits && !self.scope.labels.is_empty() => Some(self.exit_to_label()),
+            3 if exits || coroutines || interceptor => Some(self.walk()),
+            4 | 5 if coroutines => Some(self.yield_statement()),
+            6..=8 if depth > 0 => self.feature_motif(depth),
+            _ => None,
+        }
+    }
+
+    fn motif_makers(&self) -> Vec<MotifMaker<'b>> {
+        let Features { lists, exits, scalars, tables, coroutines, .. } = self.features;
+        let all: [(bool, MotifMaker<'b>); 6] = [
+            (lists, Self::list_motif),
+            (exits, Self::exit_motif),
+            (scalars, Self::scalar_motif),
+            (tables, Self::table_motif),
+            (coroutines, Self::coroutine_motif),
+            (coroutines, Self::cleanup),
+        ];
+        all.into_iter().filter_map(|(has, maker)| has.then_some(maker)).collect()
+    }
+
+    pub(super) fn feature_motif(&mut self, depth: usize) -> Option<Node> {
+        let maker = self.choices.pick_any(&self.motif_makers())?;
+        self.scope.cost += 40 * self.scope.turns;
+        Some(maker(self, depth - 1))
+    }
+
+    pub(super) fn block(&mut self, depth: usize) -> Node {
         Form::Block
             .of((0..1 + self.choices.below(3)).map(|_| self.statement(depth)).collect::<Vec<_>>())
     }
@@ -87,7 +127,7 @@ impl Generator<'_> {
     }
 
     /// Something that breaks what compiled code assumes.
-    fn change(&mut self) -> Node {
+    pub(super) fn change(&mut self) -> Node {
         let object = self.expression(Type::Object, 1);
         match self.choices.below(14) {
             12 | 13 if self.has_nodes => Op::Meddle(self.meddling()).of([]),
@@ -98,7 +138,9 @@ impl Generator<'_> {
                 Op::Poke(if self.has_nodes { self.choices.below(3) } else { 0 }).of([])
             }
             7 if self.choices.one_in(3) => Op::Fatten.of([object]),
-            8 if self.has_nodes => Op::Remove(self.choices.pick(&["m", "e0", "e1"])).of([object]),
+            8 if self.has_nodes && !self.features.table_conventions => {
+                Op::Remove(self.choices.pick(&["m", "e0", "e1"])).of([object])
+            }
             9 | 10 if self.has_nodes => {
                 let holder = if self.choices.one_in(3) { object } else { self.class() };
                 Op::SetField("m").of([holder, self.expression(Type::Callback, 1)])
@@ -170,13 +212,16 @@ impl Generator<'_> {
             (0..=2, _) if self.scope.may_break => Form::Continue.leaf(),
             (3..=5, Some(_)) if self.scope.may_break => Form::Break.leaf(),
             (6, _) if self.has_nodes => return self.throw(),
-            (_, Some(result)) => Form::Return.of([self.stored(result, 1)]),
+            (_, Some(result)) => {
+                let value = self.stored(result, 1);
+                self.leave(result, value)
+            }
             _ => return Form::Block.leaf(),
         };
         when(self.expression(Type::Bool, 1), jump)
     }
 
-    fn throw(&mut self) -> Node {
+    pub(super) fn throw(&mut self) -> Node {
         when(self.trigger(), Form::Throw.of([self.expression(Type::Any, 1)]))
     }
 

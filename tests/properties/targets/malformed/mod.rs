@@ -1,10 +1,11 @@
 //! Arbitrary calls of the builders, which follow the rules only most of the time.
 
+mod extended_steps;
 mod steps;
 
 use std::cell::Cell;
 
-use tuber::nodes::{NodeId, Operation, Root, RootBuilder, Specialization, Value, Variable};
+use tuber::nodes::{Label, NodeId, Operation, Root, RootBuilder, Specialization, Value, Variable};
 use tuber::{Engine, Error, ErrorKind, Handle, Options, Program, Source, Span, Tier};
 
 use super::choices::Choices;
@@ -20,6 +21,7 @@ pub fn malformed_trees(bytes: &[u8]) -> usize {
     let mut choices = Choices(bytes);
     // With several specializations that need not agree, a result depends on a node's history.
     let is_determined = !choices.one_in(3);
+    let has_tables = choices.one_in(2);
     let operations =
         (0..6).filter_map(|_| accepted(steps::operation(&mut choices, is_determined))).collect();
     let mut workshop = Workshop { choices, operations, roots: Vec::new(), stranger: None };
@@ -33,8 +35,8 @@ pub fn malformed_trees(bytes: &[u8]) -> usize {
         workshop.roots.push((root, captures));
     }
     let Some(program) = accepted(program.build()) else { return 0 };
-    let expected = run(&program, &Options::default().tier(Tier::Interpreter));
-    let actual = run(&program, &Options::default().tier(Tier::Eager).gc_stress(3));
+    let expected = run(&program, &Options::default().tier(Tier::Interpreter), has_tables);
+    let actual = run(&program, &Options::default().tier(Tier::Eager).gc_stress(3), has_tables);
     if let (Some(expected), Some(actual), true) = (expected, actual, is_determined) {
         assert_eq!(
             expected,
@@ -51,20 +53,29 @@ fn accepted<T>(built: Result<T, Error>) -> Option<T> {
 }
 
 /// What each call gives, unless one reaches a limit, which tiers may do at different points.
-fn run(program: &Program, options: &Options) -> Option<Vec<String>> {
+fn run(program: &Program, options: &Options, has_tables: bool) -> Option<Vec<String>> {
     let mut engine = Engine::new(&options.clone().max_heap_bytes(1 << 20).max_integer_bits(4096));
     engine.load(program).expect("it has no entry");
     let functions: Vec<_> = NAMES.iter().filter_map(|name| engine.global(name)).collect();
     let mut values = engine.scope(|cx| {
-        let string = cx.string("a").expect("it is short");
-        [cx.int(3), cx.int(1), cx.new_object(), cx.float(0.5), string, cx.int(i64::MAX >> 1)]
+        if has_tables {
+            cx.use_table_conventions();
+        }
+        let (string, wide) = (cx.string("a").expect("it is short"), cx.int(i64::MIN));
+        let table = cx.new_record(&[(string, wide), (cx.int(1), string)]).expect("it is small");
+        let tuple = cx.tuple(&[table, cx.int(3)]).expect("it is small");
+        [cx.int(3), cx.int(1), table, string, cx.float(0.5), cx.int(i64::MAX >> 1), wide, tuple]
             .map(|it| cx.keep(it))
             .to_vec()
     });
-    values.extend(functions.iter().cloned().chain([Handle::NULL]));
+    for function in &functions {
+        let coroutine = engine.scope(|cx| cx.coroutine(cx.value(function)?).map(|it| cx.keep(it)));
+        values.extend([function.clone(), coroutine.expect("it is a function")]);
+    }
+    values.push(Handle::NULL);
     let mut results = Vec::new();
     for call in 0..40_usize {
-        let arguments = [0, 1, 2].map(|index| values[(call / 4 + index) % values.len()].clone());
+        let arguments = [0, 1, 2].map(|index| values[(call / 2 + index) % values.len()].clone());
         for function in &functions {
             results.push(match engine.call(function, &arguments) {
                 Ok(value) => {
@@ -106,13 +117,14 @@ struct Workshop<'b> {
     operations: Vec<steps::Shape>,
     /// Each with its number of captures.
     roots: Vec<(Root, usize)>,
-    /// A node and a variable of the previous builder.
-    stranger: Option<(NodeId, Variable)>,
+    /// A node, a variable and a label of the previous builder.
+    stranger: Option<(NodeId, Variable, Label)>,
 }
 
 struct Draft {
     tree: RootBuilder,
     variables: Vec<Variable>,
+    labels: [Label; 2],
     orphans: Vec<NodeId>,
     last: NodeId,
 }
@@ -128,16 +140,27 @@ impl Workshop<'_> {
         let mut variables: Vec<_> = (0..captures).map(|_| tree.capture("captured")).collect();
         variables
             .extend((0..self.choices.pick(&[3, 1, 0, 9])).map(|_| tree.parameter("parameter")));
+        variables.extend(self.choices.one_in(4).then(|| tree.rest_parameter("rest")));
         variables.push(tree.local("local"));
-        let last = tree.null();
-        let mut draft = Draft { tree, variables, orphans: Vec::new(), last };
+        match self.choices.below(12) {
+            1 => _ = tree.keep_caller(),
+            2 => _ = tree.forbid_yields(),
+            3 => _ = tree.keep_function_observable(),
+            _ => {}
+        }
+        let (last, labels) = (tree.null(), [tree.label(), tree.label()]);
+        let mut draft = Draft { tree, variables, labels, orphans: Vec::new(), last };
         for _ in 0..self.choices.below(32) {
             draft.last = self.node(&mut draft);
             draft.orphans.push(draft.last);
         }
-        self.stranger = Some((draft.last, draft.variables[0]));
+        self.stranger = Some((draft.last, draft.variables[0], draft.labels[0]));
         draft.orphans.insert(0, burn(&mut draft.tree));
-        let body = draft.tree.block(&draft.orphans);
+        let (body, result) = (draft.tree.block(&draft.orphans), draft.tree.local("result"));
+        let body = draft.tree.set(result, body);
+        // So an exit to the first label is always inside it, and one to the second only by chance.
+        let body = [draft.tree.labelled(draft.labels[0], body), draft.tree.get(result)];
+        let body = draft.tree.block(&body);
         accepted(draft.tree.finish(body)).map(|root| (root, captures))
     }
 
@@ -145,6 +168,11 @@ impl Workshop<'_> {
         self.stranger
             .filter(|_| self.errs())
             .map_or_else(|| self.choices.pick(&draft.variables), |it| it.1)
+    }
+
+    fn label(&mut self, draft: &Draft) -> Label {
+        let own = draft.labels[usize::from(self.choices.one_in(6))];
+        self.stranger.filter(|_| self.errs()).map_or(own, |it| it.2)
     }
 
     fn child(&mut self, draft: &mut Draft) -> NodeId {
@@ -173,10 +201,10 @@ impl Workshop<'_> {
             6 => draft.tree.global(name),
             7 | 8 => draft.tree.get(variable),
             9 => {
-                let new = if self.choices.one_in(8) {
-                    draft.tree.parameter(name)
-                } else {
-                    draft.tree.local(name)
+                let new = match self.choices.below(16) {
+                    14 => draft.tree.parameter(name),
+                    15 => draft.tree.rest_parameter(name),
+                    _ => draft.tree.local(name),
                 };
                 draft.variables.push(new);
                 draft.tree.null()
@@ -187,6 +215,10 @@ impl Workshop<'_> {
                 } else {
                     draft.tree.continue_loop()
                 }
+            }
+            10 => {
+                let label = self.label(draft);
+                draft.tree.exit(label)
             }
             11 | 12 if !self.roots.is_empty() => {
                 let (root, captures) = self.choices.pick(&self.roots);
@@ -218,7 +250,7 @@ impl Workshop<'_> {
 
     fn structure(&mut self, draft: &mut Draft, name: &str, variable: Variable) -> NodeId {
         let first = self.child(draft);
-        match self.choices.below(14) {
+        match self.choices.below(20) {
             0..=2 => draft.tree.set(variable, first),
             3 => draft.tree.declare(variable, first),
             4 => draft.tree.set_global(name, first),
@@ -228,6 +260,19 @@ impl Workshop<'_> {
             8 | 9 => {
                 let handler = self.child(draft);
                 draft.tree.try_catch(first, variable, handler)
+            }
+            14 | 15 => {
+                let cleanup = self.child(draft);
+                draft.tree.try_cleanup(first, variable, cleanup)
+            }
+            16 | 17 => draft.tree.tail_call(first),
+            18 => {
+                let label = self.label(draft);
+                draft.tree.labelled(label, first)
+            }
+            19 => {
+                draft.tree.keep_alive(variable, Span::new(0, self.choices.below(16)));
+                first
             }
             choice => {
                 let [second, third] = [0; 2].map(|_| self.child(draft));

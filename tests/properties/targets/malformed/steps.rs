@@ -8,7 +8,7 @@ use tuber::{Error, Handle};
 use super::super::choices::Choices;
 use super::NAMES;
 
-const KINDS: [Kinds; 9] = [
+const KINDS: [Kinds; 12] = [
     Kinds::INT,
     Kinds::FLOAT,
     Kinds::OBJECT,
@@ -18,6 +18,9 @@ const KINDS: [Kinds; 9] = [
     Kinds::BOOL,
     Kinds::NULL,
     Kinds::ANY,
+    Kinds::INT64,
+    Kinds::TUPLE,
+    Kinds::COROUTINE,
 ];
 
 /// An operation, and what its nodes need.
@@ -34,6 +37,7 @@ pub(super) fn operation(choices: &mut Choices<'_>, is_determined: bool) -> Resul
     let mut builder = Operation::builder("arbitrary", arity).report_polymorphism();
     builder = if is_variadic { builder.variadic() } else { builder };
     builder = if is_named { builder.named() } else { builder };
+    builder = if choices.one_in(3) { builder.one_result() } else { builder };
     let stranger = Arc::new(OnceLock::new());
     for index in 0..if is_determined { 1 } else { choices.pick(&[1, 2, 3, 3, 0, 17]) } {
         let bytes: Vec<_> = (0..choices.below(32)).map(|_| choices.below(256) as u8).collect();
@@ -55,9 +59,9 @@ pub(super) fn operation(choices: &mut Choices<'_>, is_determined: bool) -> Resul
     Ok(Shape { operation: builder.build()?, arity, is_variadic, is_named })
 }
 
-struct Writer<'b> {
-    choices: Choices<'b>,
-    terms: Vec<Term>,
+pub(super) struct Writer<'b> {
+    pub(super) choices: Choices<'b>,
+    pub(super) terms: Vec<Term>,
     /// A term of the first steps that the operation recorded.
     stranger: Term,
 }
@@ -69,7 +73,7 @@ impl<'b> Writer<'b> {
     }
 
     /// A term, most often with the guard that it has these kinds.
-    fn term(&mut self, steps: &mut Steps, kinds: Kinds) -> Term {
+    pub(super) fn term(&mut self, steps: &mut Steps, kinds: Kinds) -> Term {
         let term = self.choices.pick(&self.terms);
         match self.choices.below(64) {
             63 => self.stranger,
@@ -89,7 +93,7 @@ impl<'b> Writer<'b> {
     fn cache(mut self, miss: &mut Miss<'_, '_>) -> Option<Term> {
         while !self.choices.is_exhausted() {
             let [a, b, c] = [0; 3].map(|_| self.term(miss, Kinds::ANY));
-            let made = match self.choices.below(10) {
+            let made = match self.choices.below(16) {
                 0 => miss.pin(a),
                 1 => miss.value(a).map(|value| miss.constant(value)),
                 2 => miss.class(a).map(|class| miss.constant(class)),
@@ -98,6 +102,7 @@ impl<'b> Writer<'b> {
                 5 => miss.set_field(a, b, c).and(None),
                 6 => miss.value(a).and_then(|class| miss.new_instance(class)),
                 7 => return miss.call(a, &[b, c]),
+                8..=12 => self.extended_cache_step(miss, [a, b, c]),
                 _ => self.step(miss),
             };
             self.terms.extend(made);
@@ -106,12 +111,15 @@ impl<'b> Writer<'b> {
     }
 
     fn step(&mut self, steps: &mut Steps) -> Option<Term> {
-        use Arithmetic::{Add, Divide, Multiply, Remainder, Subtract};
+        use Arithmetic::{Add, Divide, FloorDivide, Multiply, Remainder, Subtract};
         use Comparison::{Equal, Greater, LessOrEqual, NotEqual};
+        if self.choices.one_in(2) {
+            return Some(self.extended_step(steps));
+        }
         let (choice, variant) = (self.choices.below(28), self.choices.below(180));
-        let arithmetic = [Add, Subtract, Multiply, Divide, Remainder][variant % 5];
+        let arithmetic = [Add, Subtract, Multiply, Divide, Remainder, FloorDivide][variant % 6];
         let (comparison, kinds) =
-            ([Equal, NotEqual, Greater, LessOrEqual][variant % 4], KINDS[variant % 9]);
+            ([Equal, NotEqual, Greater, LessOrEqual][variant % 4], KINDS[variant % 12]);
         let needs = match choice {
             0..=2 => [Kinds::INT; 2],
             3 | 4 => [Kinds::INTEGER; 2],

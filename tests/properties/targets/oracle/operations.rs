@@ -23,17 +23,28 @@ impl Oracle<'_> {
             Value::Float(value) => format!("{value:?}"),
             Value::Text(text) => text.to_string(),
             Value::Function(function) => self.functions[*function].code.name.clone(),
-            Value::Object(_) => "[foreign object]".to_owned(),
+            Value::Object(_) | Value::Coroutine(_) => "[foreign object]".to_owned(),
+            Value::Bytes(bytes) => format!("{bytes:?}"),
+            Value::Tuple(values) => {
+                format!("{:?}", values.iter().map(|it| self.text(it)).collect::<Vec<_>>())
+            }
         }
     }
 
     pub(super) fn apply(&mut self, op: Op, operands: &[Value]) -> Flow {
         let refuse = || fail(&op.refusal());
         let value = match (op, operands) {
+            (Op::List(op), _) => self.list_operation(op, operands).ok_or_else(refuse)??,
+            (Op::Scalar(op), _) => self.scalar_operation(op, operands).ok_or_else(refuse)?,
+            (Op::Table(op), _) => self.table_operation(op, operands).ok_or_else(refuse)?,
+            (Op::Strand(op), _) => self.strand_operation(op, operands).ok_or_else(refuse)??,
             (
                 Op::Arithmetic(Arithmetic::Add),
                 [a @ Value::Text(_), b] | [a, b @ Value::Text(_)],
             ) => Value::Text((self.text(a) + &self.text(b)).into()),
+            (Op::Arithmetic(Arithmetic::FloorDivide), [a, b]) => {
+                floor_divide(a, b).ok_or_else(refuse)?
+            }
             (Op::Arithmetic(operation), [Value::Int(a), Value::Int(b)]) => {
                 if *b == IBig::ZERO
                     && matches!(
@@ -94,7 +105,10 @@ impl Oracle<'_> {
                 });
                 Value::Null
             }
-            (Op::Call | Op::Reenter, [Value::Function(function), arguments @ ..]) => {
+            (Op::Reenter, [Value::Function(function), arguments @ ..]) => {
+                self.in_rust(|this| this.call(*function, arguments.to_vec()))?
+            }
+            (Op::Call, [Value::Function(function), arguments @ ..]) => {
                 self.call(*function, arguments.to_vec())?
             }
             (Op::Construct, [Value::Function(function), Value::Object(class), arguments @ ..]) => {
@@ -138,7 +152,7 @@ impl Oracle<'_> {
         }
     }
 
-    fn new_object(&mut self, class: Option<usize>) -> Value {
+    pub(super) fn new_object(&mut self, class: Option<usize>) -> Value {
         self.objects.push(Object { class, ..Object::default() });
         Value::Object(self.objects.len() - 1)
     }
@@ -169,7 +183,7 @@ impl Oracle<'_> {
         array
     }
 
-    fn print(&mut self, line: &str) {
+    pub(super) fn print(&mut self, line: &str) {
         self.fuel = self.fuel.saturating_sub(line.len() / 8);
         _ = writeln!(self.output, "{line}");
     }
@@ -223,6 +237,15 @@ where
     }
 }
 
+fn floor_divide(a: &Value, b: &Value) -> Option<Value> {
+    let (Value::Int(a), Value::Int(b)) = (a, b) else {
+        return Some(Value::Float((float(a)? / float(b)?).floor()));
+    };
+    let rest =
+        (*b != IBig::ZERO).then(|| calculate(Arithmetic::FloorModulo, a.clone(), b.clone()))?;
+    Some(Value::Int((a - rest) / b))
+}
+
 fn float(value: &Value) -> Option<f64> {
     match value {
         Value::Int(integer) => Some(integer.to_f64().value()),
@@ -231,7 +254,7 @@ fn float(value: &Value) -> Option<f64> {
     }
 }
 
-fn compare(comparison: Comparison, a: &Value, b: &Value) -> Option<bool> {
+pub(super) fn compare(comparison: Comparison, a: &Value, b: &Value) -> Option<bool> {
     let is_equality = matches!(comparison, Comparison::Equal | Comparison::NotEqual);
     let order = match (a, b) {
         (Value::Int(a), Value::Int(b)) => Some(a.cmp(b)),

@@ -1,18 +1,24 @@
 //! Builds a script's functions as trees of nodes.
 
+mod lists;
 mod operations;
+mod scalars;
+mod strands;
+mod tables;
 
 use std::collections::HashMap;
 
-use tuber::nodes::{NodeId, Operation, Root, RootBuilder, Variable};
+use tuber::nodes::{Label, NodeId, Operation, Root, RootBuilder, Variable};
 use tuber::{Engine, Error, Program, Source, Span};
 
-use super::syntax::{Form, Function, Node, Op, Script, TEXTS};
+use super::syntax::{Form, Function, LABELS, Node, Op, Script, TEXTS};
 use operations::Revisions;
 pub(super) use operations::text;
 
 pub(super) struct Trees {
     program: Program,
+    has_table_conventions: bool,
+    intercepts_errors: bool,
     pub(super) revisions: Vec<Program>,
 }
 
@@ -22,11 +28,23 @@ impl Trees {
         let mut builder = Builder { script, source, operations: HashMap::new(), offset: 0 };
         let program = builder.program(&script.functions)?;
         let revisions = script.revisions.chunks(1).map(|it| builder.program(it));
-        Ok(Self { program, revisions: revisions.collect::<Result<_, _>>()? })
+        let &Script { has_table_conventions, intercepts_errors, .. } = script;
+        Ok(Self {
+            program,
+            has_table_conventions,
+            intercepts_errors,
+            revisions: revisions.collect::<Result<_, _>>()?,
+        })
     }
 
     pub(super) fn load(&self, engine: &mut Engine) -> Result<(), Error> {
         engine.scope(|cx| _ = cx.state::<Revisions>().0.set(self.revisions.clone()));
+        if self.has_table_conventions {
+            engine.scope(|cx| cx.use_table_conventions());
+        }
+        if self.intercepts_errors {
+            engine.as_one_call(|caller| caller.intercept_errors(strands::intercept));
+        }
         engine.load(&self.program).map(drop)
     }
 }
@@ -55,13 +73,23 @@ impl Builder<'_> {
         if self.script.is_observable {
             tree.keep_locals_observable();
         }
+        if function.traits.keeps_caller {
+            tree.keep_caller();
+        }
+        if function.traits.forbids_yields {
+            tree.forbid_yields();
+        }
         let declare = |(slot, name): (usize, &String)| match slot.checked_sub(function.captures) {
             None => tree.capture(name),
+            Some(slot) if function.traits.is_variadic && slot + 1 == function.parameters => {
+                tree.rest_parameter(name)
+            }
             Some(slot) if slot < function.parameters => tree.parameter(name),
             Some(_) => tree.local(name),
         };
         let variables: Vec<_> = function.variables.iter().enumerate().map(declare).collect();
-        let body = self.node(&mut tree, &variables, &function.body)?;
+        let labels = [0; LABELS].map(|_| tree.label());
+        let body = self.node(&mut tree, &variables, &labels, &function.body)?;
         tree.finish(body)
     }
 
@@ -69,9 +97,10 @@ impl Builder<'_> {
         &mut self,
         tree: &mut RootBuilder,
         variables: &[Variable],
+        labels: &[Label],
         node: &Node,
     ) -> Result<NodeId, Error> {
-        let children = node.children.iter().map(|child| self.node(tree, variables, child));
+        let children = node.children.iter().map(|child| self.node(tree, variables, labels, child));
         let children = children.collect::<Result<Vec<_>, _>>()?;
         self.offset += 1;
         tree.at(Span::new(self.offset, self.offset + 1));
@@ -103,6 +132,10 @@ impl Builder<'_> {
             Form::Return => tree.return_value(children[0]),
             Form::Throw => tree.throw(children[0]),
             Form::Try(caught) => tree.try_catch(children[0], variables[*caught], children[1]),
+            Form::Cleanup(caught) => tree.try_cleanup(children[0], variables[*caught], children[1]),
+            Form::Labelled(label) => tree.labelled(labels[*label], children[0]),
+            Form::Exit(label) => tree.exit(labels[*label]),
+            Form::TailCall => tree.tail_call(children[0]),
             Form::Apply(op) => {
                 let operation =
                     self.operations.entry(*op).or_insert_with(|| operations::operation(*op));

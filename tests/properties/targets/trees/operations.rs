@@ -9,8 +9,9 @@ use tuber::nodes::{
 use tuber::{Error, Handle, Program};
 
 use super::super::syntax::{FAT_KEYS, Op};
+use super::{lists, scalars, strands, tables};
 
-const CACHE_LIMIT: usize = 3;
+pub(super) const CACHE_LIMIT: usize = 3;
 const NUMBER: Kinds = Kinds::INTEGER.union(Kinds::FLOAT);
 const BY_IDENTITY: Kinds =
     Kinds::NULL.union(Kinds::BOOL).union(Kinds::OBJECT).union(Kinds::FUNCTION);
@@ -20,6 +21,12 @@ const BY_IDENTITY: Kinds =
 pub(super) struct Revisions(pub(super) OnceCell<Vec<Program>>);
 
 pub(in super::super) fn text<'a>(cx: &Context<'a>, value: Value<'a>) -> String {
+    if let Some(values) = value.as_tuple() {
+        return format!("{:?}", values.iter().map(|&it| text(cx, it)).collect::<Vec<_>>());
+    }
+    if let (None, Ok(Some(bytes))) = (cx.text(value), cx.bytes(value)) {
+        return format!("{bytes:?}");
+    }
     let number = || value.integer_text().or_else(|| value.as_float().map(|it| format!("{it:?}")));
     let known = cx.text(value).map(str::to_owned).or_else(number).or_else(|| value.function_name());
     let other = || if value.kind() == Kind::Null { "NULL" } else { "[foreign object]" }.to_owned();
@@ -27,7 +34,7 @@ pub(in super::super) fn text<'a>(cx: &Context<'a>, value: Value<'a>) -> String {
 }
 
 /// A specialization for operands of these kinds.
-fn case<const N: usize>(
+pub(super) fn case<const N: usize>(
     kinds: [Kinds; N],
     describe: impl Fn(&mut Steps, [Term; N]) -> Term + Send + Sync + 'static,
 ) -> Specialization {
@@ -40,6 +47,10 @@ fn case<const N: usize>(
 pub(super) fn operation(op: Op) -> Operation {
     let start = |arity| Operation::builder(&format!("{op:?}"), arity);
     let builder = match op {
+        Op::List(op) => lists::operation(op, start),
+        Op::Scalar(op) => scalars::operation(op, start),
+        Op::Table(op) => tables::operation(op, start),
+        Op::Strand(op) => strands::operation(op, start),
         Op::Arithmetic(operation) => arithmetic(start(2), operation),
         Op::Compare(comparison) => compare(start(2), comparison),
         Op::Not => start(1).with(case([Kinds::ANY], |steps, [value]| steps.not(value))),
@@ -257,7 +268,7 @@ fn set_key(builder: OperationBuilder) -> OperationBuilder {
         .with(store(Kinds::STRING, Steps::set_property))
 }
 
-fn call(builder: OperationBuilder) -> OperationBuilder {
+pub(super) fn call(builder: OperationBuilder) -> OperationBuilder {
     let by_identity = Specialization::cached("by identity", 1, |miss| {
         let operands = miss.operands();
         miss.pin(operands[0]).and_then(|function| miss.call(function, &operands[1..]))

@@ -66,6 +66,9 @@ pub mod tools;
 
 pub mod sl;
 
+#[cfg(feature = "lua")]
+pub mod lua;
+
 pub use diagnostics::{Error, ErrorKind, Limit, Location, Source, Span, StackEntry};
 #[cfg(feature = "serde")]
 pub use engine::Serde;

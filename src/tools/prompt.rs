@@ -30,6 +30,7 @@ pub struct Prompt<'p> {
     is_incomplete: Box<dyn Fn(&str) -> bool + 'p>,
     evaluate: Box<Evaluate<'p>>,
     history: Option<PathBuf>,
+    continuation: &'p str,
 }
 
 type Evaluate<'p> = dyn FnMut(&mut Engine, &Source) -> Result<Option<String>, Error> + 'p;
@@ -41,13 +42,24 @@ impl<'p> Prompt<'p> {
         is_incomplete: impl Fn(&str) -> bool + 'p,
         evaluate: impl FnMut(&mut Engine, &Source) -> Result<Option<String>, Error> + 'p,
     ) -> Self {
-        Self { is_incomplete: Box::new(is_incomplete), evaluate: Box::new(evaluate), history: None }
+        Self {
+            is_incomplete: Box::new(is_incomplete),
+            evaluate: Box::new(evaluate),
+            history: None,
+            continuation: ". ",
+        }
     }
 
     /// Keeps the history in this file from one run to the next, if it can be written.
     #[must_use]
     pub fn history(self, file: impl Into<PathBuf>) -> Self {
         Self { history: Some(file.into()), ..self }
+    }
+
+    /// Shows this sign before each further line of an input, in place of `. `.
+    #[must_use]
+    pub fn continuation(self, sign: &'p str) -> Self {
+        Self { continuation: sign, ..self }
     }
 
     /// Evaluates inputs until standard input ends. An input's error goes to standard error, and
@@ -90,7 +102,7 @@ impl<'p> Prompt<'p> {
     ) -> Result<Option<String>, Error> {
         let mut text = String::new();
         loop {
-            let sign = if text.is_empty() { "> " } else { ". " };
+            let sign = if text.is_empty() { "> " } else { self.continuation };
             match next_line(editor, unread, sign) {
                 Ok(line) if text.is_empty() && line.trim().is_empty() => {}
                 Ok(line) => {

@@ -6,8 +6,8 @@ use std::process::ExitCode;
 
 use tuber::{Engine, Error, Source, sl, tools};
 
-use crate::failure::Failure;
-use crate::input::read_source;
+use crate::guest::Text;
+use crate::shared::failure::Failure;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -35,14 +35,19 @@ pub(crate) fn check(arguments: &Arguments) -> ExitCode {
 }
 
 fn mistakes_in(file: &Path, has_runtime_builtins: bool) -> Result<Vec<Error>, Failure> {
-    let mut source = read_source(file)?;
-    if file != Path::new("-") {
-        // Files in different folders may have one name.
-        source = Source::new(file.display().to_string(), source.text());
+    // Files in different folders may have one name.
+    let name = file.display().to_string();
+    match Text::read(file, &name)? {
+        Text::Sl(source) => mistakes_in_sl(&source, has_runtime_builtins),
+        #[cfg(feature = "lua")]
+        Text::Lua(bytes) => Ok(Vec::from_iter(tuber::lua::parse_file(&name, &bytes).err())),
     }
+}
+
+fn mistakes_in_sl(source: &Source, has_runtime_builtins: bool) -> Result<Vec<Error>, Failure> {
     let mut engine = Engine::default();
     if has_runtime_builtins {
         engine.load(sl::runtime_builtins::program())?;
     }
-    Ok(sl::parse(&source).map_or_else(|error| vec![error], |it| tools::check(&mut engine, &it)))
+    Ok(sl::parse(source).map_or_else(|error| vec![error], |it| tools::check(&mut engine, &it)))
 }

@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use tuber::Error;
 use tuber::tools::Stage;
 
-use crate::failure::Failure;
-use crate::readiness::Stream;
-use crate::session::{self, Run};
+use crate::guest::{self, Guest};
+use crate::shared::failure::Failure;
+use crate::shared::readiness::Stream;
 use crate::watch::watch;
 
 #[derive(clap::Args)]
@@ -17,7 +17,7 @@ pub(crate) struct DumpArguments {
     stage: StageName,
 
     #[command(flatten)]
-    run: session::Arguments,
+    run: guest::Arguments,
 
     /// Print only this function and its clones, or one clone, such as `fold <split-2>`
     function: Option<String>,
@@ -36,16 +36,15 @@ enum StageName {
 }
 
 pub(crate) fn dump(arguments: &DumpArguments) -> Result<(), Failure> {
-    let mut run = Run::prepare(&arguments.run)?;
-    let program = run.parse()?;
+    let mut guest = Guest::prepare(&arguments.run)?;
     let stage = match arguments.stage {
         StageName::Tree => Stage::Tree,
         StageName::Bytecode => Stage::Bytecode,
         StageName::Ir => Stage::Ir,
         StageName::Asm => Stage::Asm,
     };
-    run.print_to(Stream::Error);
-    watch(run, &program, |inspection| {
+    guest.run.print_to(Stream::Error);
+    watch(guest, |inspection| {
         let listing = inspection.listing(stage, arguments.function.as_deref());
         let listing = listing.map_err(|error| Failure::Usage(error.to_string()))?;
         Ok(io::stdout().write_all(listing.as_bytes()).map_err(Error::from)?)

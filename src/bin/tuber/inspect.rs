@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use crate::failure::Failure;
-use crate::output::OutputFile;
-use crate::readiness::Stream;
-use crate::session::{self, Run};
+use crate::guest::{self, Guest};
+use crate::shared::failure::Failure;
+use crate::shared::output::OutputFile;
+use crate::shared::readiness::Stream;
 use crate::watch::watch;
 
 #[derive(clap::Args)]
@@ -16,19 +16,18 @@ pub(crate) struct PageArguments {
     output: PathBuf,
 
     #[command(flatten)]
-    run: session::Arguments,
+    run: guest::Arguments,
 }
 
 pub(crate) fn inspect(arguments: &PageArguments) -> Result<(), Failure> {
-    let mut run = Run::prepare(&arguments.run)?;
-    let program = run.parse()?;
+    let mut guest = Guest::prepare(&arguments.run)?;
     let page = OutputFile::open(&arguments.output, &arguments.run.file)?;
-    if let Some(stats) = &run.stats_file {
+    if let Some(stats) = &guest.run.stats_file {
         page.refuse_if_same(stats, "the file of --stats")?;
     }
-    let title = run.source.name().to_owned();
-    run.print_to(Stream::Output);
-    watch(run, &program, |inspection| {
+    let title = guest.title.clone();
+    guest.run.print_to(Stream::Output);
+    watch(guest, |inspection| {
         page.write(&inspection.to_html(&title))?;
         _ = writeln!(io::stderr(), "Wrote {}", arguments.output.display());
         Ok(())

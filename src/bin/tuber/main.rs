@@ -2,22 +2,12 @@
 
 mod check;
 mod dump;
-mod exit;
-mod failure;
-mod input;
+mod guest;
 mod inspect;
-mod limits;
-mod output;
-mod readiness;
 mod repl;
 mod run;
-mod session;
-mod signal;
-mod stats;
-mod stop;
-mod streams;
-mod trace;
-mod tuning;
+#[path = "../shared/mod.rs"]
+mod shared;
 mod watch;
 
 use std::process::ExitCode;
@@ -27,7 +17,7 @@ use clap::{Parser, Subcommand};
 #[global_allocator]
 static ALLOCATOR: tuber::HugePageAllocator = tuber::HugePageAllocator;
 
-/// Runs SimpleLanguage programs, and compiles what is hot to machine code.
+/// Runs Lua and SimpleLanguage programs, and compiles what is hot to machine code.
 #[derive(Parser)]
 #[command(name = "tuber", version)]
 struct CommandLine {
@@ -39,8 +29,8 @@ struct CommandLine {
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {
-    /// Runs a program's `main` function
-    Run(session::Arguments),
+    /// Runs a Lua script, or the `main` function of a SimpleLanguage program
+    Run(guest::Arguments),
     /// Runs a program, and writes a page that shows what the runtime did with it
     Inspect(inspect::PageArguments),
     /// Runs a program, and prints its functions' trees, bytecode, graphs or machine code
@@ -59,5 +49,5 @@ fn main() -> ExitCode {
         Command::Check(arguments) => return check::check(&arguments),
         Command::Repl(arguments) => repl::repl(&arguments),
     };
-    outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
+    outcome.map_or_else(shared::failure::Failure::report, |()| ExitCode::SUCCESS)
 }

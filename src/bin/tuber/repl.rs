@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use tuber::tools::Prompt;
 use tuber::{Engine, Error, sl};
 
-use crate::failure::Failure;
-use crate::signal::stop_guest_on_ctrl_c;
-use crate::trace::Trace;
-use crate::tuning::Tuning;
+use crate::shared::failure::Failure;
+use crate::shared::signal::stop_guest_on_ctrl_c;
+use crate::shared::trace::Trace;
+use crate::shared::tuning::Tuning;
 
 const GREETING: &str = concat!(
     "tuber ",

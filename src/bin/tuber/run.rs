@@ -1,11 +1,10 @@
 //! `tuber run`.
 
-use crate::failure::Failure;
-use crate::session::{Arguments, Run};
+use crate::guest::{Arguments, Guest};
+use crate::shared::failure::Failure;
 
 pub(crate) fn run(arguments: &Arguments) -> Result<(), Failure> {
-    let mut run = Run::prepare(arguments)?;
-    let program = run.parse()?;
-    run.print_to_stdout_quickly();
-    run.execute(&program)
+    let mut guest = Guest::prepare(arguments)?;
+    guest.run.print_to_stdout_quickly();
+    guest.execute()
 }

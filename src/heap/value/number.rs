@@ -100,8 +100,9 @@ impl Arithmetic {
         doubled.map(Word::from_doubled)
     }
 
+    /// The result for two floats.
     #[inline(always)]
-    pub(crate) fn on_floats(self, a: f64, b: f64) -> f64 {
+    pub fn on_floats(self, a: f64, b: f64) -> f64 {
         match self {
             Self::Add => a + b,
             Self::Subtract => a - b,

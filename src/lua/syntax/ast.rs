@@ -4,6 +4,7 @@
 //! can be as deep as the text is long. Walk those in a loop. For the same reason, expressions
 //! derive neither `Debug` nor `PartialEq`.
 
+use crate::lua::arithmetic::Operator;
 use crate::lua::text::number::Number;
 
 /// Bytes of the normalized text.
@@ -30,11 +31,14 @@ impl Range {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Function<'a> {
-    /// The chunk is 0, and the rest count up in the order of their `function` keywords.
-    pub(crate) id: u32,
     /// How many of the first locals are parameters, `self` included.
     pub(crate) parameters: u32,
     pub(crate) is_variadic: bool,
+    pub(crate) is_method: bool,
+    /// The offset of the bracket before its parameters.
+    pub(crate) signature: u32,
+    /// The literals that enclosing functions declare `<const>`, and that it uses.
+    pub(crate) constants: &'a [(&'a str, ExpressionKind<'a>)],
     /// One for each declaration, in the order that they come into scope.
     pub(crate) locals: &'a [Local<'a>],
     /// In the order of first use. The chunk has only `_ENV`.
@@ -165,27 +169,15 @@ pub(crate) enum Variable {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum UnaryOperator {
-    Negate,
+    Arithmetic(Operator),
     Not,
     Length,
-    Complement,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum BinaryOperator {
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-    FloorDivide,
-    Modulo,
-    Power,
+    Arithmetic(Operator),
     Concat,
-    BitAnd,
-    BitOr,
-    BitXor,
-    ShiftLeft,
-    ShiftRight,
     Equal,
     NotEqual,
     Less,

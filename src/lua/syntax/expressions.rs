@@ -5,6 +5,7 @@ use super::error::Parsed;
 use super::fold;
 use super::parser::{Parser, finish};
 use super::token::{Kind, Value};
+use crate::lua::arithmetic::Operator;
 
 #[derive(Clone, Copy)]
 enum Infix {
@@ -28,19 +29,19 @@ fn infix(kind: Kind) -> Option<(Infix, u8)> {
         Kind::LessOrEqual => (LessOrEqual, COMPARISON),
         Kind::Greater => (Greater, COMPARISON),
         Kind::GreaterOrEqual => (GreaterOrEqual, COMPARISON),
-        Kind::Bar => (BitOr, 4),
-        Kind::Tilde => (BitXor, 5),
-        Kind::Ampersand => (BitAnd, 6),
-        Kind::ShiftLeft => (ShiftLeft, 7),
-        Kind::ShiftRight => (ShiftRight, 7),
+        Kind::Bar => (Arithmetic(Operator::BitOr), 4),
+        Kind::Tilde => (Arithmetic(Operator::BitXor), 5),
+        Kind::Ampersand => (Arithmetic(Operator::BitAnd), 6),
+        Kind::ShiftLeft => (Arithmetic(Operator::ShiftLeft), 7),
+        Kind::ShiftRight => (Arithmetic(Operator::ShiftRight), 7),
         Kind::TwoDots => (Concat, 8),
-        Kind::Plus => (Add, 9),
-        Kind::Minus => (Subtract, 9),
-        Kind::Star => (Multiply, 10),
-        Kind::Slash => (Divide, 10),
-        Kind::TwoSlashes => (FloorDivide, 10),
-        Kind::Percent => (Modulo, 10),
-        Kind::Caret => (Power, 12),
+        Kind::Plus => (Arithmetic(Operator::Add), 9),
+        Kind::Minus => (Arithmetic(Operator::Subtract), 9),
+        Kind::Star => (Arithmetic(Operator::Multiply), 10),
+        Kind::Slash => (Arithmetic(Operator::Divide), 10),
+        Kind::TwoSlashes => (Arithmetic(Operator::FloorDivide), 10),
+        Kind::Percent => (Arithmetic(Operator::Modulo), 10),
+        Kind::Caret => (Arithmetic(Operator::Power), 12),
         _ => return None,
     };
     Some((Infix::Binary(operator), precedence))
@@ -48,10 +49,10 @@ fn infix(kind: Kind) -> Option<(Infix, u8)> {
 
 fn prefix(kind: Kind) -> Option<UnaryOperator> {
     match kind {
-        Kind::Minus => Some(UnaryOperator::Negate),
+        Kind::Minus => Some(UnaryOperator::Arithmetic(Operator::Negate)),
         Kind::Not => Some(UnaryOperator::Not),
         Kind::Hash => Some(UnaryOperator::Length),
-        Kind::Tilde => Some(UnaryOperator::Complement),
+        Kind::Tilde => Some(UnaryOperator::Arithmetic(Operator::Complement)),
         _ => None,
     }
 }
@@ -87,6 +88,10 @@ impl<'a> Parser<'a> {
 
     /// An expression whose operators all have at least the precedence `lowest`.
     fn operation(&mut self, lowest: u8) -> Parsed<Expression<'a>> {
+        tuber::nodes::with_stack(|| self.operation_here(lowest))
+    }
+
+    fn operation_here(&mut self, lowest: u8) -> Parsed<Expression<'a>> {
         self.descend()?;
         let mut left = match prefix(self.tokens.current.kind) {
             Some(operator) => self.unary(operator)?,

@@ -13,7 +13,8 @@ const MAX_NAME: usize = 200;
 /// What is known of a function before its body.
 #[derive(Default)]
 struct Header<'a> {
-    id: u32,
+    is_method: bool,
+    signature: u32,
     parameters: u32,
     start: u32,
     line: u32,
@@ -95,12 +96,15 @@ impl<'a> Parser<'a> {
         let Mark { range, line, .. } = keyword;
         self.scopes.enter_function(line).map_err(|message| self.misuse((range, message)))?;
         self.jumps.enter_function();
-        self.last_function_id += 1;
-        let id = self.last_function_id;
+        let signature = self.tokens.current.range.start;
         let parameters = self.parameters(is_method)?;
         let body = self.open_block()?;
         let end = self.tokens.close(Kind::End, keyword)?;
-        self.finish_function(&Header { id, parameters, start: range.start, line, name }, body, end)
+        self.finish_function(
+            &Header { is_method, signature, parameters, start: range.start, line, name },
+            body,
+            end,
+        )
     }
 
     fn parameters(&mut self, is_method: bool) -> Parsed<u32> {
@@ -136,7 +140,9 @@ impl<'a> Parser<'a> {
         // The locals last through `end`, where the function returns.
         let scope = self.scopes.leave_function(end.range.end);
         Ok(self.arena.alloc(Function {
-            id: header.id,
+            is_method: header.is_method,
+            signature: header.signature,
+            constants: self.arena.alloc_slice_fill_iter(scope.constants.into_values()),
             parameters: header.parameters,
             is_variadic: scope.is_variadic,
             locals: self.arena.alloc_slice_copy(&scope.locals),

@@ -16,7 +16,7 @@ pub(super) struct Parser<'a> {
     pub(super) tokens: Cursor<'a>,
     pub(super) scopes: Scopes<'a>,
     pub(super) jumps: Jumps<'a>,
-    pub(super) last_function_id: u32,
+
     // Unfinished lists, the innermost last. Each moves to the arena once its length is known.
     pub(super) expressions: Vec<Expression<'a>>,
     pub(super) fields: Vec<Field<'a>>,
@@ -38,7 +38,7 @@ impl<'a> Parser<'a> {
             tokens: Cursor::new(arena, text)?,
             scopes: Scopes::new(),
             jumps,
-            last_function_id: 0,
+
             expressions: Vec::new(),
             fields: Vec::new(),
             statements: Vec::new(),

@@ -2,6 +2,8 @@
 //!
 //! An error here is only a message, to which the parser adds the place.
 
+use std::collections::BTreeMap;
+
 use foldhash::HashMap;
 
 use super::ast::{
@@ -48,6 +50,8 @@ pub(super) struct FunctionScope<'a> {
     pub(super) locals: Vec<Local<'a>>,
     pub(super) upvalues: Vec<Upvalue<'a>>,
     pub(super) is_variadic: bool,
+    /// The literals of enclosing functions that it uses, by their bindings.
+    pub(super) constants: BTreeMap<usize, (&'a str, ExpressionKind<'a>)>,
     /// The binding of each upvalue.
     captured: Vec<usize>,
     first_binding: usize,
@@ -183,7 +187,15 @@ impl<'a> Scopes<'a> {
             Meaning::Variable(variable) => {
                 Some(ExpressionKind::Variable(self.capture(binding, variable)?))
             }
-            Meaning::Literal(value) => Some(value),
+            Meaning::Literal(value) => {
+                let Binding { name, owner, .. } = self.bindings[binding];
+                for function in self.functions[owner + 1..].iter_mut().rev() {
+                    if function.constants.insert(binding, (name, value)).is_some() {
+                        break;
+                    }
+                }
+                Some(value)
+            }
             Meaning::Hidden => None,
         })
     }

@@ -28,7 +28,7 @@ impl<'a> Parser<'a> {
                 kind if kind.ends_block() => break,
                 Kind::Semicolon | Kind::TwoColons => self.labels(start)?,
                 Kind::Return => break self.statement()?,
-                _ => self.statement()?,
+                _ => tuber::nodes::with_stack(|| self.statement())?,
             }
         }
         if self.jumps.height() > outer_labels {

@@ -10,5 +10,5 @@ mod quote;
 mod tests;
 
 pub(crate) use quote::{QUOTED_BYTES_PER_BYTE, quote_number, quote_string};
-pub(crate) use spec::{Piece, Spec, Takes, pieces};
+pub(crate) use spec::{Piece, Takes, pieces};
 pub(crate) use write::MAX_NUMBER_BYTES;

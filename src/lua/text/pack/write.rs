@@ -3,18 +3,21 @@
 use super::layout::{Faults, Field, Kind, Layout, MAX_INTEGER_SIZE};
 
 /// The values to pack. The first has position 2, since the format is argument 1.
-pub(crate) trait Arguments: Faults {
+pub(crate) trait Arguments<'t>: Faults {
     fn integer(&mut self, position: usize) -> Result<i64, Self::Error>;
 
     fn float(&mut self, position: usize) -> Result<f64, Self::Error>;
 
-    fn bytes(&mut self, position: usize) -> Result<Vec<u8>, Self::Error>;
+    fn bytes(&mut self, position: usize) -> Result<&'t [u8], Self::Error>;
 
     /// Asks to let the output grow to this total, which at least doubles from call to call.
     fn charge(&mut self, bytes: usize) -> Result<(), Self::Error>;
 }
 
-pub(crate) fn pack<A: Arguments>(format: &[u8], arguments: &mut A) -> Result<Vec<u8>, A::Error> {
+pub(crate) fn pack<'t, A: Arguments<'t>>(
+    format: &[u8],
+    arguments: &mut A,
+) -> Result<Vec<u8>, A::Error> {
     let mut packer = Packer { out: Vec::new(), charged: 0, position: 1, arguments };
     let mut layout = Layout::new(format);
     while let Some(field) = layout.next(packer.out.len(), packer.arguments)? {
@@ -32,7 +35,7 @@ struct Packer<'a, A> {
     arguments: &'a mut A,
 }
 
-impl<A: Arguments> Packer<'_, A> {
+impl<'t, A: Arguments<'t>> Packer<'_, A> {
     fn field(&mut self, field: Field) -> Result<(), A::Error> {
         self.position += usize::from(field.kind != Kind::Filler);
         let bits = 8 * field.size.min(8) as u32;
@@ -59,7 +62,7 @@ impl<A: Arguments> Packer<'_, A> {
             Kind::FixedString => {
                 let text = self.arguments.bytes(self.position)?;
                 self.require(text.len() <= field.size, "string longer than given size")?;
-                self.append(&text)?;
+                self.append(text)?;
                 self.zeros(field.size - text.len())
             }
             Kind::CountedString => {
@@ -67,12 +70,12 @@ impl<A: Arguments> Packer<'_, A> {
                 let length = text.len() as i128;
                 self.require(length >> bits == 0, "string length does not fit in given size")?;
                 self.integer(field, length)?;
-                self.append(&text)
+                self.append(text)
             }
             Kind::ZeroEndedString => {
                 let text = self.arguments.bytes(self.position)?;
                 self.require(!text.contains(&0), "string contains zeros")?;
-                self.append(&text)?;
+                self.append(text)?;
                 self.zeros(1)
             }
         }

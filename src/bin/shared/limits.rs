@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use tuber::{Engine, Options};
 
-use crate::exit;
-use crate::stop::Stop;
+use super::exit;
+use super::stop::Stop;
 
 /// How long after its time a program that cannot be stopped takes the process with it.
 const GRACE: Duration = Duration::from_secs(2);

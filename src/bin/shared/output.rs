@@ -5,8 +5,8 @@ use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::exit;
-use crate::failure::Failure;
+use super::exit;
+use super::failure::Failure;
 
 /// Checked before the run, so that a wrong path does not waste one. Nothing at the path changes
 /// until there is something to put there.

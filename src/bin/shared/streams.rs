@@ -7,8 +7,8 @@ use std::io::{self, Read, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use crate::readiness::{READY_BYTES, Stream, read_input, wait_until_ready};
-use crate::stop::Stop;
+use super::readiness::{READY_BYTES, Stream, read_input, wait_until_ready};
+use super::stop::Stop;
 
 /// Not in the engine, so that the thread which ends the process can reach it.
 static PRINTED: Mutex<Printed> = Mutex::new(Printed { stream: Stream::Output, bytes: Vec::new() });

@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use tuber::Engine;
 
-use crate::exit;
-use crate::failure::Failure;
-use crate::stop::Stop;
+use super::exit;
+use super::failure::Failure;
+use super::stop::Stop;
 
 /// What a shell reports for a process that Ctrl-C has ended.
 const INTERRUPTED: i32 = 130;

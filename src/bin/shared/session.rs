@@ -2,28 +2,25 @@
 
 use std::io::{self, BufReader, BufWriter, IsTerminal};
 use std::mem::ManuallyDrop;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
-use tuber::{Engine, Program, Source, sl, tools};
+use tuber::{Engine, Error, tools};
 
-use crate::failure::Failure;
-use crate::input::read_source;
-use crate::limits::Limits;
-use crate::output::{OutputFile, create_perf_map};
-use crate::readiness::Stream;
-use crate::stats;
-use crate::stop::Stop;
-use crate::streams::{GuestInput, GuestOutput};
-use crate::trace::Trace;
-use crate::tuning::Tuning;
+use super::failure::Failure;
+
+use super::limits::Limits;
+use super::output::{OutputFile, create_perf_map};
+use super::readiness::Stream;
+use super::stats;
+use super::stop::Stop;
+use super::streams::{GuestInput, GuestOutput};
+use super::trace::Trace;
+use super::tuning::Tuning;
 
 #[derive(clap::Args)]
-pub(crate) struct Arguments {
-    /// The program, or `-` for standard input
-    pub(crate) file: PathBuf,
-
+pub(crate) struct Flags {
     #[command(flatten)]
     tuning: Tuning,
 
@@ -33,9 +30,10 @@ pub(crate) struct Arguments {
     #[command(flatten)]
     trace: Trace,
 
-    /// Define the builtins that test the runtime, such as `isOptimized` and `isInlined`
+    /// Let Lua programs use `debug.sethook` and `debug.getlocal`. They run several times slower
+    #[cfg(feature = "lua")]
     #[arg(long)]
-    runtime_builtins: bool,
+    pub(crate) debug: bool,
 
     /// Write counts of what the runtime did to FILE, as JSON
     #[arg(long, value_name = "FILE")]
@@ -50,7 +48,7 @@ pub(crate) struct Arguments {
 pub(crate) struct Run<'a> {
     /// The system frees the heap faster than dropping it does.
     pub(crate) engine: ManuallyDrop<Engine>,
-    pub(crate) source: Source,
+
     pub(crate) stop: Arc<Stop>,
     pub(crate) stats_file: Option<OutputFile<'a>>,
     limits: &'a Limits,
@@ -58,25 +56,21 @@ pub(crate) struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub(crate) fn prepare(arguments: &'a Arguments) -> Result<Self, Failure> {
-        let source = read_source(&arguments.file)?;
+    /// `program` is the file that no output may replace.
+    pub(crate) fn prepare(arguments: &'a Flags, program: &Path) -> Result<Self, Failure> {
         let mut engine = Engine::new(&arguments.limits.apply(arguments.tuning.options()?));
-        let stats_file =
-            arguments.stats.as_deref().map(|path| OutputFile::open(path, &arguments.file));
+        let stats_file = arguments.stats.as_deref().map(|path| OutputFile::open(path, program));
         let stats_file = stats_file.transpose()?;
         arguments.trace.start(&mut engine)?;
         if arguments.perf_map {
             tools::write_perf_map(&mut engine, create_perf_map()?);
         }
-        if arguments.runtime_builtins {
-            engine.load(sl::runtime_builtins::program())?;
-        }
+
         engine.grant_clock();
         let stop = Stop::new(&engine);
         engine.grant_input(BufReader::new(GuestInput(Arc::clone(&stop))));
         Ok(Self {
             engine: ManuallyDrop::new(engine),
-            source,
             stop,
             stats_file,
             limits: &arguments.limits,
@@ -99,15 +93,17 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Starts the time, since parsing counts towards the limit.
-    pub(crate) fn parse(&mut self) -> Result<Program, Failure> {
+    /// To be called before parsing, which counts towards the limit.
+    pub(crate) fn start_time(&mut self) {
         self.watchdog = self.limits.start(&mut self.engine, &self.stop);
-        Ok(sl::parse(&self.source)?)
     }
 
-    pub(crate) fn execute(&mut self, program: &Program) -> Result<(), Failure> {
+    pub(crate) fn execute(
+        &mut self,
+        run: impl FnOnce(&mut Engine) -> Result<(), Error>,
+    ) -> Result<(), Failure> {
         let engine = &mut *self.engine;
-        let outcome = sl::run(engine, program).map_err(|error| self.stop.explain(error));
+        let outcome = run(engine).map_err(|error| self.stop.explain(error));
         self.watchdog = None;
         let flushed = engine.flush_output();
         Trace::finish(engine);

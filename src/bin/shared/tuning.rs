@@ -3,7 +3,7 @@
 use tuber::targets::{Preset, Splitting};
 use tuber::{Options, Tier};
 
-use crate::failure::Failure;
+use super::failure::Failure;
 
 #[derive(clap::Args)]
 pub(crate) struct Tuning {

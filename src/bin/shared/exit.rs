@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::streams;
+use super::streams;
 
 static PERMISSION: Mutex<()> = Mutex::new(());
 

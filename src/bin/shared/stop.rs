@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use tuber::{Engine, Error, ErrorKind, InterruptHandle, Limit};
 
-use crate::readiness::{Stream, wait_until_ready};
+use super::readiness::{Stream, wait_until_ready};
 
 /// How often a wait looks for a reason to end.
 const LOOK_EVERY: Duration = Duration::from_millis(20);

@@ -1,0 +1,286 @@
+//! The basic functions.
+
+use std::cell::Cell;
+
+use tuber::nodes::{Kinds, Miss, Term};
+use tuber::{Caller, Context, Error, Handle, Kind, Strand, Value};
+
+use super::collector;
+use super::module::{Entry, Intrinsic, Module, native, pure, reading};
+use super::stream::write_standard_error;
+use crate::lua::operations::cache::{self, kind_of, lacks};
+use crate::lua::runtime::Outcome;
+use crate::lua::runtime::arguments::{Args, make, nothing, require};
+use crate::lua::runtime::buffer::joined;
+use crate::lua::runtime::builtin::{Builtin, CallSite, Native};
+use crate::lua::runtime::event::Event;
+use crate::lua::runtime::fault::{Blame, bad_operation, failure, raised};
+use crate::lua::runtime::meta::{display, metamethod, metatable, set_metatable, type_error};
+use crate::lua::runtime::prototype::NameKind;
+use crate::lua::runtime::state::internal;
+use crate::lua::runtime::traceback::traceback;
+use crate::lua::runtime::value::{
+    as_key, from_number, is_nil, is_table, key_to_store, raw_equal, raw_get, to_number, type_of,
+};
+use crate::lua::text::number;
+
+pub(super) const MODULE: Module = Module {
+    name: "_G",
+    prelude: include_str!("prelude/base.lua"),
+    functions: &[FUNCTIONS, collector::FUNCTIONS],
+    intrinsics: &[&[
+        ("display", Intrinsic::Shortcut(to_text)),
+        ("write_output", reading(write_output)),
+        ("flush_output", reading(|args| args.cx.flush().map(|()| Value::NULL))),
+        ("write_warning", reading(write_warning)),
+        ("traceback", Intrinsic::Native(Native::Reentering(with_traceback))),
+    ]],
+    scripted: &[
+        ("_G.tostring", Builtin { shortcut: Some(to_text), ..Builtin::PLAIN }),
+        ("_G.pairs", Builtin { inline: Some(inline_pairs), ..Builtin::PLAIN }),
+        ("_G.xpcall", Builtin { handler: Some(2), ..Builtin::PLAIN }),
+        ("internals.call_traced", Builtin { handler: Some(1), ..Builtin::PLAIN }),
+        (
+            "internals.finalize",
+            Builtin { callee_name: Some((NameKind::Metamethod, "__gc")), ..Builtin::HIDDEN },
+        ),
+        (
+            "internals.call_hook",
+            Builtin { callee_name: Some((NameKind::Hook, "?")), ..Builtin::HIDDEN },
+        ),
+        ("internals.call_negated", Builtin::HIDDEN),
+        ("internals.concat_all", Builtin::HIDDEN),
+    ],
+};
+
+const FUNCTIONS: &[Entry] = &[
+    pure("assert", assert).inlined(inline_assert),
+    native("error", Native::Acting(error)),
+    pure("getmetatable", get_metatable).inlined(inline_get_metatable),
+    pure("ipairs", ipairs).inlined(inline_ipairs),
+    pure("next", next),
+    pure("rawequal", |args| Ok(raw_equal(args.cx, args.any(1)?, args.any(2)?)?.into())),
+    pure("rawget", |args| raw_get(args.cx, args.table(1)?, args.any(2)?)),
+    pure("rawlen", raw_length),
+    native("rawset", Native::Writing(raw_set)),
+    Entry {
+        builtin: Builtin {
+            inline: Some(inline_select),
+            takes_list: true,
+            pure: Some(select),
+            ..Builtin::PLAIN
+        },
+        ..pure("select", select)
+    },
+    native("setmetatable", Native::Writing(set_own_metatable)).inlined(inline_set_metatable),
+    pure("tonumber", tonumber).inlined(inline_tonumber),
+    pure("type", |args| args.cx.symbol(type_of(args.any(1)?).0)).inlined(inline_type),
+    native("warn", Native::Acting(warn)),
+    Entry { builtin: Builtin::HIDDEN, ..native("internals.call_host", Native::Writing(call_host)) },
+];
+
+fn assert<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
+    match (args.any(1)?.is_truthy(), args.values) {
+        (true, values) => args.cx.tuple(values),
+        (false, &[_, message, ..]) => Err(raised(args.cx, message, 0)),
+        (false, _) => Err(failure("assertion failed!")),
+    }
+}
+
+fn inline_assert(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
+    miss.expect_true(*site.arguments.first()?);
+    Some(site.results(miss, site.arguments))
+}
+
+fn error<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
+    Err(raised(args.cx, args.get(1), args.integer_or(2, 1)?.max(0) as usize))
+}
+
+fn get_metatable<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
+    let value = args.any(1)?;
+    Ok(metamethod(args.cx, value, Event::Metatable).unwrap_or_else(|| metatable(args.cx, value)))
+}
+
+fn inline_get_metatable(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
+    let Some(metatable) = cache::metatable(miss, *site.arguments.first()?)? else {
+        return Some(miss.null());
+    };
+    Some(cache::metafield(miss, metatable, Event::Metatable)?.unwrap_or(metatable))
+}
+
+fn set_own_metatable<'a>(cx: &mut Context<'a>, values: &[Value<'a>]) -> Outcome<'a> {
+    let args = Args::new(cx, values);
+    let (table, metatable) = (args.table(1)?, args.get(2));
+    if values.len() < 2 || !is_nil(metatable) && !is_table(metatable) {
+        return Err(args.mismatch(2, "nil or table"));
+    }
+    if metamethod(cx, table, Event::Metatable).is_some() {
+        return Err(failure("cannot change a protected metatable"));
+    }
+    set_metatable(cx, table, metatable).map(|()| table)
+}
+
+fn inline_set_metatable(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
+    let &[table, metatable] = site.arguments else { return None };
+    (kind_of(miss, table)? == Kind::Object).then_some(())?;
+    lacks(miss, table, Event::Metatable)?;
+    for event in [Event::Finalize, Event::Mode] {
+        cache::metafield(miss, metatable, event)?.is_none().then_some(())?;
+    }
+    miss.set_class(table, metatable).map(|()| table)
+}
+
+fn ipairs<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
+    args.cx.tuple(&[internal(args.cx, "next_element"), args.any(1)?, 0.into()])
+}
+
+fn inline_ipairs(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
+    let results = [
+        miss.constant(internal(miss.context(), "next_element")),
+        *site.arguments.first()?,
+        miss.int(0),
+    ];
+    Some(site.results(miss, &results))
+}
+
+fn inline_pairs(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
+    let table = *site.arguments.first()?;
+    lacks(miss, table, Event::Pairs)?;
+    let results = [miss.constant(internal(miss.context(), "next")), table, miss.null()];
+    Some(site.results(miss, &results))
+}
+
+fn next<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
+    let (cx, table, key) = (args.cx, args.table(1)?, args.get(2));
+    let cursor = if is_nil(key) { Some(-1) } else { cx.cursor_of(table, as_key(cx, key))? };
+    let cursor = cursor.ok_or_else(|| bad_operation("invalid key to 'next'", Blame::Nothing))?;
+    let entry = cx
+        .advance(table, cursor)?
+        .and_then(|next| cx.key_at(table, next).zip(cx.value_at(table, next)));
+    entry.map_or(Ok(Value::NULL), |(key, value)| cx.tuple(&[key, value]))
+}
+
+fn raw_length<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
+    let length = args.cx.border(args.get(1)).or(args.get(1).byte_count());
+    Ok(args.cx.int(length.ok_or_else(|| args.mismatch(1, "table or string"))? as i64))
+}
+
+fn raw_set<'a>(cx: &mut Context<'a>, values: &[Value<'a>]) -> Outcome<'a> {
+    let args = Args::new(cx, values);
+    let (table, key, value) = (args.table(1)?, args.any(2)?, args.any(3)?);
+    cx.set(table, key_to_store(cx, key)?, value).map(|()| table)
+}
+
+fn is_count_request<'a>(cx: &Context<'a>, selector: Value<'a>) -> Result<bool, Error> {
+    Ok(cx.bytes(selector)?.is_some_and(|text| text.starts_with(b"#")))
+}
+
+fn select<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
+    let values = args.from(2);
+    if is_count_request(args.cx, args.get(1))? {
+        return Ok(args.cx.int(values.len() as i64));
+    }
+    let selected = selected(values, args.integer(1)?);
+    require(selected.is_some(), 1, "index out of range")?;
+    args.cx.tuple(selected.unwrap_or_default())
+}
+
+fn selected<T>(values: &[T], position: i64) -> Option<&[T]> {
+    let skipped = if position > 0 { position - 1 } else { values.len() as i64 + position };
+    (position != 0 && skipped >= 0).then(|| &values[values.len().min(skipped as usize)..])
+}
+
+/// `select(n, ...)`, which does not copy the list.
+fn inline_select(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
+    let (&[selector], Some(list)) = (site.arguments, site.rest) else { return None };
+    let seen = miss.value(selector)?;
+    if is_count_request(miss.context(), seen).ok()? {
+        return miss.pin(selector).map(|_| miss.count(list));
+    }
+    seen.as_int()?;
+    let needs_one_result = site.needs_one_result;
+    Some(miss.trying([selector, list], move |cx, [position, list]| {
+        let Some(values) =
+            position.as_int().and_then(|position| selected(list.as_list(), position))
+        else {
+            return Ok(None);
+        };
+        if needs_one_result {
+            Ok(Some(values.first().copied().unwrap_or(Value::NULL)))
+        } else {
+            cx.tuple(values).map(Some)
+        }
+    }))
+}
+
+fn tonumber<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
+    let Some(base) = args.optional(2, Args::integer)? else {
+        return Ok(to_number(args.cx, args.any(1)?)?
+            .map_or(Value::NULL, |number| from_number(args.cx, number)));
+    };
+    let digits = args.cx.bytes(args.get(1))?.ok_or_else(|| args.mismatch(1, "string"))?;
+    require((2..=36).contains(&base), 2, "base out of range")?;
+    args.cx.charge_work(2 * digits.len())?;
+    Ok(number::parse_in_base(digits, base as u32).map_or(Value::NULL, |n| args.cx.int(n)))
+}
+
+fn inline_tonumber(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
+    let &[value] = site.arguments else { return None };
+    Some(miss.expect(value, Kinds::INT64 | Kinds::FLOAT))
+}
+
+fn inline_type(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
+    let value = *site.arguments.first()?;
+    let (name, kinds) = type_of(miss.value(value)?);
+    miss.expect(value, kinds);
+    Some(miss.constant(miss.context().symbol(name).ok()?))
+}
+
+fn to_text<'a>(args: Args<'_, 'a>) -> Result<Option<Value<'a>>, Error> {
+    display(args.cx, args.any(1)?)
+}
+
+fn write_output<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
+    (1..=args.values.len()).try_for_each(|position| args.cx.write_bytes(args.bytes(position)?))?;
+    Ok(Value::NULL)
+}
+
+/// Whether `warn` is on.
+#[derive(Default)]
+struct Warnings(Cell<bool>);
+
+fn warn<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
+    let is_on = &args.cx.state::<Warnings>().0;
+    (1..=args.values.len().max(1)).try_for_each(|position| args.bytes(position).map(drop))?;
+    match args.bytes(1)? {
+        [b'@', control @ ..] if args.values.len() == 1 => {
+            is_on.update(|was_on| control == b"on" || was_on && control != b"off")
+        }
+        _ => _ = write_warning(args)?,
+    }
+    nothing(args.cx)
+}
+
+fn write_warning<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
+    if args.cx.state::<Warnings>().0.get() {
+        write_standard_error(args.cx, b"Lua warning: ")?;
+        (1..=args.values.len())
+            .try_for_each(|position| write_standard_error(args.cx, args.bytes(position)?))?;
+        write_standard_error(args.cx, b"\n")?;
+    }
+    Ok(Value::NULL)
+}
+
+/// A message, and after it the stack.
+fn with_traceback(caller: &mut Caller<'_>, list: &Handle) -> Result<Handle, Error> {
+    let stack = traceback(caller, Strand::Running, 0)?;
+    make(caller, |cx| {
+        joined(cx, &[Args::new(cx, cx.value(list)?.as_list()).bytes(1)?, b"\n", &stack])
+    })
+}
+
+fn call_host<'a>(cx: &mut Context<'a>, values: &[Value<'a>]) -> Outcome<'a> {
+    let args = Args::new(cx, values);
+    cx.call_host_method(args.get(1), args.from(2))?
+        .ok_or_else(|| type_error(cx, args.get(1), "call", Blame::Callee))
+}

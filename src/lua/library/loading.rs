@@ -1,0 +1,81 @@
+//! `load`, `loadfile`, `dofile`, `require` and `package`.
+
+use tuber::{Caller, Context, Error, Handle};
+
+use super::module::{Intrinsic, Module, native, reading};
+use super::stream::{Stream, error_text};
+use crate::lua::load;
+use crate::lua::runtime::Outcome;
+use crate::lua::runtime::arguments::{Args, shown, with_args};
+use crate::lua::runtime::buffer::Buffer;
+use crate::lua::runtime::builtin::Native;
+use crate::lua::runtime::state::{Shelf, shelf};
+
+pub(super) const MODULE: Module = Module {
+    name: "package",
+    prelude: include_str!("prelude/package.lua"),
+    functions: &[&[native("internals.loadfile", Native::Reentering(load_file))]],
+    intrinsics: &[&[
+        ("load_text", Intrinsic::Native(Native::Reentering(load_text))),
+        ("load_file", Intrinsic::Native(Native::Reentering(load_file))),
+        ("is_readable", reading(is_readable)),
+        ("registry", reading(|args| Ok(shelf(args.cx, Shelf::Registry)))),
+    ]],
+    scripted: &[],
+};
+
+/// The argument at this position if there is one, even nil, and else the globals.
+fn environment(args: Args<'_, '_>, position: usize) -> Handle {
+    args.cx.keep(
+        args.values.get(position - 1).copied().unwrap_or_else(|| shelf(args.cx, Shelf::Globals)),
+    )
+}
+
+fn load_text(caller: &mut Caller<'_>, list: &Handle) -> Result<Handle, Error> {
+    let (prepared, environment) = with_args(caller, list, |args| {
+        let (mode, text) = (args.bytes_or(3, b"bt")?, args.bytes(1)?);
+        Ok((load::prepare(args.cx, args.bytes_or(2, text)?, text, mode)?, environment(args, 4)))
+    })?;
+    load::results(caller, prepared.map_err(|refusal| refusal.message), &environment)
+}
+
+fn load_file(caller: &mut Caller<'_>, list: &Handle) -> Result<Handle, Error> {
+    let (prepared, environment) = with_args(caller, list, |args| {
+        let (path, mode) = (args.optional(1, Args::bytes)?, args.bytes_or(2, b"bt")?);
+        let prepared = match read_file(args.cx, path)? {
+            Ok(bytes) => {
+                let name = path.map_or(b"=stdin".to_vec(), |path| [b"@", path].concat());
+                match load::file_contents(&shown(&name[1..]), bytes.bytes()) {
+                    Ok(contents) => load::prepare(args.cx, &name, &contents, mode)?
+                        .map_err(|refusal| refusal.message),
+                    Err(error) => Err(error.message().into()),
+                }
+            }
+            Err(message) => Err(message.into()),
+        };
+        Ok((prepared, environment(args, 3)))
+    })?;
+    load::results(caller, prepared, &environment)
+}
+
+/// The inner error is the message for the guest.
+fn read_file(cx: &Context<'_>, path: Option<&[u8]>) -> Result<Result<Buffer, String>, Error> {
+    let message = |action, error| {
+        format!("cannot {action} {}: {}", shown(path.unwrap_or(b"stdin")), error_text(&error))
+    };
+    let mut stream = match path
+        .map_or_else(|| Stream::standard_input(cx), |path| Stream::open(cx, path, b"r"))?
+    {
+        Ok(stream) => stream,
+        Err(error) => return Ok(Err(message("open", error))),
+    };
+    let mut bytes = Buffer::default();
+    Ok(stream
+        .read_until(cx, &mut bytes, None, usize::MAX)?
+        .map(|()| bytes)
+        .map_err(|error| message("read", error)))
+}
+
+fn is_readable<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
+    Ok(Stream::open(args.cx, args.bytes(1)?, b"r")?.is_ok().into())
+}

@@ -1,0 +1,327 @@
+//! `string.find`, `match`, `gmatch` and `gsub`.
+
+use std::cell::RefCell;
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+use tuber::nodes::Reservation;
+use tuber::{Context, Error, Kind, Value};
+
+use super::module::{Entry, Intrinsic, pure, reading};
+use super::string::start_offset;
+use crate::lua::runtime::Outcome;
+use crate::lua::runtime::arguments::{Args, nothing};
+use crate::lua::runtime::buffer::Buffer;
+use crate::lua::runtime::event::Event;
+use crate::lua::runtime::fault::failure;
+use crate::lua::runtime::meta::metamethod;
+use crate::lua::runtime::value::{is_text, raw_get, to_bytes, type_of};
+use crate::lua::text::number::{self, Number};
+use crate::lua::text::pattern::{
+    BYTES_PER_PATTERN_BYTE, Capture, Match, MatchError, Part, Pattern, has_specials,
+    replacement_parts,
+};
+
+pub(super) const FUNCTIONS: &[Entry] = &[pure("find", find), pure("match", first_match)];
+
+pub(super) const INTRINSICS: &[(&str, Intrinsic)] = &[
+    ("substitute", Intrinsic::Shortcut(substitute)),
+    ("start_gmatch", reading(|args| Ok(args.cx.foreign(RefCell::new(Search::for_gmatch(args)?))))),
+    ("start_gsub", reading(|args| Ok(args.cx.foreign(RefCell::new(Search::for_gsub(args)?))))),
+    // These take such a search, and its subject.
+    (
+        "next_match",
+        reading(|args| resumed(args, |search, subject| search.next_captures(args.cx, subject))),
+    ),
+    (
+        "replace_match",
+        reading(|args| {
+            resumed(args, |search, subject| {
+                search.replace(args.cx, subject, args.get(3)).map(|()| Value::NULL)
+            })
+        }),
+    ),
+    (
+        "finish_gsub",
+        reading(|args| {
+            resumed(args, |search, subject| search.finish(args.cx, subject, args.get(2)))
+        }),
+    ),
+];
+
+const NANOSECONDS_PER_STEP: usize = 4;
+const NANOSECONDS_PER_MATCH: usize = 50;
+
+/// A longer pattern is compiled at each use.
+const MAX_CACHED_BYTES: usize = 200;
+const CACHED_PATTERNS: usize = 256;
+
+struct Compiled {
+    text: Box<[u8]>,
+    can_anchor: bool,
+    pattern: Pattern,
+    _memory: Reservation,
+}
+
+/// The latest pattern for each hash.
+#[derive(Default)]
+struct Patterns(RefCell<Vec<Option<Arc<Compiled>>>>);
+
+fn compile(cx: &Context<'_>, text: &[u8], can_anchor: bool) -> Result<Arc<Compiled>, Error> {
+    let anew = || {
+        let _memory = cx.charge_bytes((BYTES_PER_PATTERN_BYTE + 1) * text.len() + 512)?;
+        cx.charge_work(BYTES_PER_PATTERN_BYTE * text.len())?;
+        Ok(Arc::new(Compiled {
+            text: text.into(),
+            can_anchor,
+            pattern: Pattern::compile(text, can_anchor),
+            _memory,
+        }))
+    };
+    if text.len() > MAX_CACHED_BYTES {
+        return anew();
+    }
+    let mut patterns = cx.state::<Patterns>().0.borrow_mut();
+    patterns.resize(CACHED_PATTERNS, None);
+    match &mut patterns[foldhash::fast::FixedState::default().hash_one((text, can_anchor)) as usize
+        % CACHED_PATTERNS]
+    {
+        Some(known) if *known.text == *text && known.can_anchor == can_anchor => {
+            Ok(Arc::clone(known))
+        }
+        place => Ok(Arc::clone(place.insert(anew()?))),
+    }
+}
+
+#[inline]
+fn search(
+    cx: &Context<'_>,
+    pattern: &Pattern,
+    subject: &[u8],
+    start: usize,
+    last_end: Option<usize>,
+) -> Result<Option<Match>, Error> {
+    let found = pattern
+        .find(subject, start, last_end, &mut |steps| cx.charge_work(NANOSECONDS_PER_STEP * steps));
+    found.map_err(|error| match error {
+        MatchError::Pattern(message) => failure(message),
+        MatchError::Stopped(limit) => limit,
+    })
+}
+
+fn capture<'a>(cx: &Context<'a>, subject: &[u8], capture: &Capture) -> Outcome<'a> {
+    match capture {
+        Capture::Text(range) => cx.byte_string(&subject[range.clone()]),
+        Capture::Position(offset) => Ok(cx.int(*offset as i64 + 1)),
+    }
+}
+
+/// The list of the `first` values and the captures.
+fn with_captures<'a>(
+    cx: &Context<'a>,
+    first: &[Value<'a>],
+    subject: &[u8],
+    found: &Match,
+) -> Outcome<'a> {
+    let captures: Result<SmallVec<[_; 4]>, _> =
+        found.captures.iter().map(|it| capture(cx, subject, it)).collect();
+    cx.joined_tuple(first, &captures?)
+}
+
+/// A pattern with no captures has the whole match as its first.
+fn first_capture(found: &Match) -> Capture {
+    found.captures.first().cloned().unwrap_or(Capture::Text(found.start..found.end))
+}
+
+fn captures<'a>(cx: &Context<'a>, subject: &[u8], found: &Match) -> Outcome<'a> {
+    if found.captures.len() > 1 {
+        with_captures(cx, &[], subject, found)
+    } else {
+        capture(cx, subject, &first_capture(found))
+    }
+}
+
+fn subject_and_pattern<'a>(args: Args<'_, 'a>) -> Result<(&'a [u8], &'a [u8], usize), Error> {
+    let (subject, pattern) = (args.bytes(1)?, args.bytes(2)?);
+    Ok((subject, pattern, start_offset(args.integer_or(3, 1)?, subject.len())))
+}
+
+fn find<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
+    let (cx, (subject, pattern, start)) = (args.cx, subject_and_pattern(args)?);
+    let Some(rest) = subject.get(start..) else { return Ok(Value::NULL) };
+    let bounds = |start: usize, end: usize| [cx.int(start as i64 + 1), cx.int(end as i64)];
+    if args.get(4).is_truthy() || !has_specials(pattern) {
+        let offset = if let [byte] = pattern {
+            memchr::memchr(*byte, rest)
+        } else {
+            memchr::memmem::find(rest, pattern)
+        };
+        cx.charge_work(pattern.len() + offset.unwrap_or(rest.len()) / 4)?;
+        return offset.map_or(Ok(Value::NULL), |offset| {
+            cx.tuple(&bounds(start + offset, start + offset + pattern.len()))
+        });
+    }
+    let found = search(cx, &compile(cx, pattern, true)?.pattern, subject, start, None)?;
+    found.map_or(Ok(Value::NULL), |found| {
+        with_captures(cx, &bounds(found.start, found.end), subject, &found)
+    })
+}
+
+fn first_match<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
+    let (subject, pattern, start) = subject_and_pattern(args)?;
+    let found = search(args.cx, &compile(args.cx, pattern, true)?.pattern, subject, start, None)?;
+    found.map_or(Ok(Value::NULL), |found| captures(args.cx, subject, &found))
+}
+
+/// Goes through the matches in one subject, and can build a copy with replacements.
+struct Search {
+    compiled: Arc<Compiled>,
+    /// The latest match, or an empty one where the search starts.
+    found: std::ops::Range<usize>,
+    count: i64,
+    most: i64,
+    copy: Buffer,
+    /// How much of the subject the copy stands for.
+    copied: usize,
+}
+
+fn resumed<'a>(
+    args: Args<'_, 'a>,
+    step: impl FnOnce(&mut Search, &[u8]) -> Outcome<'a>,
+) -> Outcome<'a> {
+    let search =
+        args.get(1).as_foreign::<RefCell<Search>>().ok_or_else(|| args.mismatch(1, "search"))?;
+    step(&mut search.borrow_mut(), args.bytes(2)?)
+}
+
+impl Search {
+    fn new(compiled: Arc<Compiled>, start: usize, most: i64) -> Self {
+        Self { compiled, found: start..start, count: 0, most, copy: Buffer::default(), copied: 0 }
+    }
+
+    fn for_gmatch(args: Args<'_, '_>) -> Result<Self, Error> {
+        let (_, pattern, start) = subject_and_pattern(args)?;
+        Ok(Self::new(compile(args.cx, pattern, false)?, start, i64::MAX))
+    }
+
+    fn for_gsub(args: Args<'_, '_>) -> Result<Self, Error> {
+        let (_, pattern, most) = (args.bytes(1)?, args.bytes(2)?, args.integer_or(4, i64::MAX)?);
+        if !is_text(args.get(3)) && !matches!(args.get(3).kind(), Kind::Function | Kind::Object) {
+            return Err(args.mismatch(3, "string/function/table"));
+        }
+        let compiled = compile(args.cx, pattern, true)?;
+        let most = if compiled.pattern.is_anchored() { most.min(1) } else { most };
+        Ok(Self::new(compiled, 0, most))
+    }
+
+    #[inline]
+    fn next(&mut self, cx: &Context<'_>, subject: &[u8]) -> Result<Option<Match>, Error> {
+        if self.count >= self.most {
+            return Ok(None);
+        }
+        cx.charge_work(NANOSECONDS_PER_MATCH)?;
+        let found = search(
+            cx,
+            &self.compiled.pattern,
+            subject,
+            self.found.end,
+            (self.count > 0).then_some(self.found.end),
+        )?;
+        if let Some(found) = &found {
+            (self.found, self.count) = (found.start..found.end, self.count + 1);
+        }
+        Ok(found)
+    }
+
+    /// An empty list after the last match.
+    fn next_captures<'a>(&mut self, cx: &Context<'a>, subject: &[u8]) -> Outcome<'a> {
+        self.next(cx, subject)?.map_or_else(|| nothing(cx), |found| captures(cx, subject, &found))
+    }
+
+    /// Copies what comes before the latest match, and leaves that out.
+    fn skip_match(&mut self, cx: &Context<'_>, subject: &[u8]) -> Result<(), Error> {
+        let start = std::mem::replace(&mut self.copied, self.found.end);
+        self.copy.push(cx, subject.get(start..self.found.start).unwrap_or_default())
+    }
+
+    fn replace<'a>(
+        &mut self,
+        cx: &Context<'a>,
+        subject: &[u8],
+        replacement: Value<'a>,
+    ) -> Result<(), Error> {
+        if !replacement.is_truthy() {
+            return Ok(());
+        }
+        let invalid =
+            || failure(format!("invalid replacement value (a {})", type_of(replacement).0));
+        let bytes = to_bytes(cx, replacement)?.ok_or_else(invalid)?;
+        self.skip_match(cx, subject)?;
+        self.copy.push(cx, bytes)
+    }
+
+    fn expand(
+        &mut self,
+        cx: &Context<'_>,
+        subject: &[u8],
+        template: &[u8],
+        found: &Match,
+    ) -> Result<(), Error> {
+        self.skip_match(cx, subject)?;
+        cx.charge_work(2 * template.len())?;
+        for part in replacement_parts(template) {
+            let capture = match part.map_err(failure)? {
+                Part::Literal(bytes) => {
+                    self.copy.push(cx, bytes)?;
+                    continue;
+                }
+                Part::Capture(0) => Capture::Text(found.start..found.end),
+                Part::Capture(1) => first_capture(found),
+                Part::Capture(digit) => {
+                    let invalid = || failure(format!("invalid capture index %{digit}"));
+                    found.captures.get(usize::from(digit) - 1).ok_or_else(invalid)?.clone()
+                }
+            };
+            match capture {
+                Capture::Text(range) => self.copy.push(cx, &subject[range])?,
+                Capture::Position(offset) => {
+                    number::write(self.copy.with_room(cx, 32)?, Number::Int(offset as i64 + 1))
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The two results of `gsub`. `whole` is the subject's value.
+    fn finish<'a>(&mut self, cx: &Context<'a>, subject: &[u8], whole: Value<'a>) -> Outcome<'a> {
+        if self.copied == 0 && self.copy.bytes().is_empty() {
+            return cx.tuple(&[whole, cx.int(self.count)]);
+        }
+        self.copy.push(cx, subject.get(self.copied..).unwrap_or_default())?;
+        cx.tuple(&[std::mem::take(&mut self.copy).to_value(cx)?, cx.int(self.count)])
+    }
+}
+
+/// `gsub`, unless its replacement runs guest code.
+pub(super) fn substitute<'a>(args: Args<'_, 'a>) -> Result<Option<Value<'a>>, Error> {
+    let (cx, replacement) = (args.cx, args.get(3));
+    match replacement.kind() {
+        Kind::Function => return Ok(None),
+        Kind::Object if metamethod(cx, replacement, Event::Index).is_some() => return Ok(None),
+        _ => {}
+    }
+    let (mut search, subject, template) =
+        (Search::for_gsub(args)?, args.bytes(1)?, to_bytes(cx, replacement)?);
+    while let Some(found) = search.next(cx, subject)? {
+        match template {
+            Some(template) => search.expand(cx, subject, template, &found)?,
+            None => search.replace(
+                cx,
+                subject,
+                raw_get(cx, replacement, capture(cx, subject, &first_capture(&found))?)?,
+            )?,
+        }
+    }
+    search.finish(cx, subject, args.string(1)?).map(Some)
+}

@@ -1,0 +1,35 @@
+//! The standard library.
+//!
+//! A function that calls back is written in Lua, in `prelude/`. So it can be compiled, cloned for each
+//! caller, and suspended in a coroutine. The others are Rust functions, and the commonest also have steps
+//! that a call site runs in place.
+
+// A module imports only from those above it.
+mod module;
+
+mod intrinsics;
+mod stream;
+
+mod base;
+mod collector;
+mod coroutine;
+mod debug;
+mod formatting;
+mod io;
+#[cfg(unix)]
+mod lfs;
+mod loading;
+mod matching;
+mod math;
+mod os;
+mod packing;
+mod random;
+mod string;
+mod table;
+mod time;
+mod utf8;
+
+mod install;
+
+pub(crate) use install::install;
+pub(crate) use stream::flush_files;

@@ -1,0 +1,108 @@
+//! `string.pack`, `string.unpack` and `string.packsize`.
+
+use tuber::nodes::Reservation;
+use tuber::{Error, Value};
+
+use super::module::{Entry, pure};
+use super::string::start_offset;
+use crate::lua::runtime::Outcome;
+use crate::lua::runtime::arguments::{Args, require};
+use crate::lua::runtime::fault::{bad_argument, failure};
+use crate::lua::runtime::value::{MAX_RESULTS, from_number};
+use crate::lua::text::number::Number;
+use crate::lua::text::pack;
+
+pub(super) const FUNCTIONS: &[Entry] =
+    &[pure("pack", pack), pure("packsize", pack_size), pure("unpack", unpack)];
+
+const NANOSECONDS_PER_OPTION: usize = 20;
+
+/// Below this size, memory needs no reservation.
+const FREE_BYTES: usize = 1024;
+
+struct Call<'r, 'a> {
+    args: Args<'r, 'a>,
+    results: smallvec::SmallVec<[Value<'a>; 8]>,
+    scratch: Option<Reservation>,
+}
+
+fn start<'r, 'a>(args: Args<'r, 'a>) -> Result<(&'a [u8], Call<'r, 'a>), Error> {
+    let format = args.bytes(1)?;
+    args.cx.charge_work(NANOSECONDS_PER_OPTION * format.len())?;
+    Ok((format, Call { args, results: Default::default(), scratch: None }))
+}
+
+fn pack<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
+    let (format, mut call) = start(args)?;
+    args.cx.byte_string(&pack::pack(format, &mut call)?)
+}
+
+fn pack_size<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
+    let (format, mut call) = start(args)?;
+    Ok(args.cx.int(pack::size(format, &mut call)? as i64))
+}
+
+fn unpack<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
+    let ((format, mut call), data) = (start(args)?, args.bytes(2)?);
+    let offset = start_offset(args.integer_or(3, 1)?, data.len());
+    require(offset <= data.len(), 3, "initial position out of string")?;
+    // Each option can give a value, in a list that doubles as it grows.
+    pack::Arguments::charge(&mut call, 16 * format.len().min(MAX_RESULTS))?;
+    let end = pack::unpack(format, data, offset, &mut call)?;
+    args.cx.joined_tuple(&call.results, &[args.cx.int(end as i64 + 1)])
+}
+
+impl pack::Faults for Call<'_, '_> {
+    type Error = Error;
+
+    fn error(&mut self, message: String) -> Error {
+        failure(message)
+    }
+
+    fn bad_argument(&mut self, position: usize, message: String) -> Error {
+        bad_argument(position, message)
+    }
+}
+
+impl<'a> pack::Arguments<'a> for Call<'_, 'a> {
+    fn integer(&mut self, position: usize) -> Result<i64, Error> {
+        self.args.integer(position)
+    }
+
+    fn float(&mut self, position: usize) -> Result<f64, Error> {
+        self.args.float(position)
+    }
+
+    fn bytes(&mut self, position: usize) -> Result<&'a [u8], Error> {
+        self.args.bytes(position)
+    }
+
+    fn charge(&mut self, bytes: usize) -> Result<(), Error> {
+        if bytes > FREE_BYTES {
+            self.args.cx.charge_work(bytes)?;
+            self.scratch = Some(self.args.cx.charge_bytes(bytes)?);
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Call<'_, 'a> {
+    fn add(&mut self, result: Value<'a>) -> Result<(), Error> {
+        self.results.push(result);
+        if self.results.len() < MAX_RESULTS {
+            self.args.cx.charge_work(NANOSECONDS_PER_OPTION)
+        } else {
+            Err(failure("stack overflow (too many results)"))
+        }
+    }
+}
+
+impl pack::Sink for Call<'_, '_> {
+    fn number(&mut self, number: Number) -> Result<(), Error> {
+        self.add(from_number(self.args.cx, number))
+    }
+
+    fn bytes(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        self.add(self.args.cx.byte_string(bytes)?)
+    }
+}

@@ -1,0 +1,3 @@
+local utf8 = ...
+
+utf8.charpattern = "[\0-\x7F\xC2-\xFD][\x80-\xBF]*"

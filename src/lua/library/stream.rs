@@ -1,0 +1,365 @@
+//! Buffered streams over files, other processes and the engine's own input and output.
+
+use std::cell::RefCell;
+use std::fs::{File, OpenOptions};
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::PathBuf;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+use tuber::nodes::Reservation;
+use tuber::{Context, Error, Value};
+
+use crate::lua::runtime::Outcome;
+use crate::lua::runtime::arguments::shown;
+use crate::lua::runtime::buffer::Buffer;
+use crate::lua::runtime::state::grants;
+use crate::lua::runtime::value::FileHandle;
+
+const BUFFER_BYTES: usize = 8192;
+
+/// About what a call of the system takes.
+pub(super) const SYSTEM_NANOSECONDS: usize = 5000;
+
+/// The outer error is a limit, or a failure of the engine's own streams. The inner one is for the guest.
+pub(super) type Attempt<T> = Result<io::Result<T>, Error>;
+
+/// Returns from the function with the inner error of an [`Attempt`], if it has one.
+macro_rules! attempt {
+    ($result:expr) => {
+        match $result {
+            Ok(value) => value,
+            Err(error) => return Ok(Err(error)),
+        }
+    };
+}
+pub(super) use attempt;
+
+enum Device {
+    Input,
+    Output,
+    ErrorOutput,
+    File(File),
+    Process(Child),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Buffering {
+    None,
+    Line,
+    Full,
+}
+
+pub(super) struct Stream {
+    device: Device,
+    can_write: bool,
+    pub(super) buffering: Buffering,
+    /// What has been read ahead, of which the guest has had the `consumed` bytes.
+    ahead: Vec<u8>,
+    consumed: usize,
+    unwritten: Vec<u8>,
+    _memory: Reservation,
+}
+
+pub(super) fn not_granted(what: &str) -> io::Error {
+    io::Error::new(io::ErrorKind::PermissionDenied, format!("the host has not granted {what}"))
+}
+
+fn wrong_direction() -> io::Error {
+    io::Error::from_raw_os_error(9)
+}
+
+fn os_string(bytes: &[u8]) -> std::ffi::OsString {
+    let bytes = &bytes[..bytes.len().min(1 << 20)];
+    #[cfg(unix)]
+    return std::os::unix::ffi::OsStringExt::from_vec(bytes.to_vec());
+    #[cfg(not(unix))]
+    return String::from_utf8_lossy(bytes).into_owned().into();
+}
+
+/// The only way to a path, so that none is used without the grant.
+pub(super) fn path_of(cx: &Context<'_>, bytes: &[u8]) -> Attempt<PathBuf> {
+    cx.charge_work(SYSTEM_NANOSECONDS + bytes.len())?;
+    Ok(if grants(cx).files { Ok(os_string(bytes).into()) } else { Err(not_granted("files")) })
+}
+
+/// The same for a command of the shell. What it prints comes after what the guest has printed.
+pub(super) fn shell(cx: &Context<'_>, line: &[u8]) -> Attempt<Command> {
+    if !grants(cx).processes {
+        return Ok(Err(not_granted("processes")));
+    }
+    cx.charge_work(100 * SYSTEM_NANOSECONDS)?;
+    flush_files(cx)?;
+    let (program, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("/bin/sh", "-c") };
+    let mut command = Command::new(program);
+    command.arg(flag).arg(os_string(line));
+    Ok(Ok(command))
+}
+
+pub(super) fn environment_variable(cx: &Context<'_>, name: &[u8]) -> Option<std::ffi::OsString> {
+    grants(cx).environment.then(|| std::env::var_os(os_string(name)))?
+}
+
+pub(super) fn write_standard_error(cx: &Context<'_>, bytes: &[u8]) -> Result<(), Error> {
+    if grants(cx).standard_error {
+        cx.flush()?;
+        for piece in bytes.chunks(8 * BUFFER_BYTES) {
+            cx.charge_work(SYSTEM_NANOSECONDS)?;
+            io::stderr().write_all(piece)?;
+        }
+    }
+    Ok(())
+}
+
+/// As C words it.
+pub(super) fn error_text(error: &io::Error) -> String {
+    let text = error.to_string();
+    text.split(" (os error ").next().unwrap_or(&text).to_owned()
+}
+
+/// What a function of files gives: the value, or else nil, a message and the system's code.
+pub(super) fn file_results<'a>(
+    cx: &Context<'a>,
+    outcome: io::Result<Value<'a>>,
+    path: Option<&[u8]>,
+) -> Outcome<'a> {
+    outcome.or_else(|error| {
+        let message =
+            path.map_or(String::new(), |path| format!("{}: ", shown(path))) + &error_text(&error);
+        cx.tuple(&[Value::NULL, cx.string(&message)?, error.raw_os_error().unwrap_or(1).into()])
+    })
+}
+
+/// How another process has ended.
+pub(super) fn process_results<'a>(
+    cx: &Context<'a>,
+    outcome: io::Result<ExitStatus>,
+) -> Outcome<'a> {
+    let status = match outcome {
+        Ok(status) => status,
+        Err(error) => return file_results(cx, Err(error), None),
+    };
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        return cx.tuple(&[Value::NULL, cx.symbol("signal")?, signal.into()]);
+    }
+    cx.tuple(&[
+        if status.success() { true.into() } else { Value::NULL },
+        cx.symbol("exit")?,
+        status.code().unwrap_or(1).into(),
+    ])
+}
+
+impl Stream {
+    fn new(cx: &Context<'_>, device: Device, can_write: bool) -> Attempt<Self> {
+        let _memory =
+            cx.charge_bytes(if matches!(device, Device::File(_) | Device::Process(_)) {
+                2 * BUFFER_BYTES
+            } else {
+                0
+            })?;
+        Ok(Ok(Self {
+            device,
+            can_write,
+            buffering: Buffering::Full,
+            ahead: Vec::new(),
+            consumed: 0,
+            unwritten: Vec::new(),
+            _memory,
+        }))
+    }
+
+    pub(super) fn standard_input(cx: &Context<'_>) -> Attempt<Self> {
+        Self::new(cx, Device::Input, false)
+    }
+
+    pub(super) fn standard_output(cx: &Context<'_>, is_for_errors: bool) -> Attempt<Self> {
+        Self::new(cx, if is_for_errors { Device::ErrorOutput } else { Device::Output }, true)
+    }
+
+    /// `mode` is a valid one of C.
+    pub(super) fn open(cx: &Context<'_>, path: &[u8], mode: &[u8]) -> Attempt<Self> {
+        let (path, updates) = (attempt!(path_of(cx, path)?), mode.contains(&b'+'));
+        let [reads, truncates, appends] = [b"r", b"w", b"a"].map(|letter| mode.starts_with(letter));
+        let mut options = OpenOptions::new();
+        options
+            .read(reads || updates)
+            .write(!reads || updates)
+            .truncate(truncates)
+            .append(appends)
+            .create(!reads);
+        let mut file = attempt!(options.open(path));
+        if appends && !updates {
+            _ = file.seek(SeekFrom::End(0));
+        }
+        Self::new(cx, Device::File(file), !reads || updates)
+    }
+
+    pub(super) fn temporary(cx: &Context<'_>) -> Attempt<Self> {
+        let file = attempt!(path_of(cx, b"")?.and_then(|_| tempfile::tempfile()));
+        Self::new(cx, Device::File(file), true)
+    }
+
+    pub(super) fn process(cx: &Context<'_>, line: &[u8], writes: bool) -> Attempt<Self> {
+        let mut command = attempt!(shell(cx, line)?);
+        let child =
+            if writes { command.stdin(Stdio::piped()) } else { command.stdout(Stdio::piped()) }
+                .spawn();
+        Self::new(cx, Device::Process(attempt!(child)), writes)
+    }
+
+    pub(super) fn is_standard(&self) -> bool {
+        !matches!(self.device, Device::File(_) | Device::Process(_))
+    }
+
+    /// The next bytes, which are none only at the end.
+    pub(super) fn peek(&mut self, cx: &Context<'_>) -> Attempt<&[u8]> {
+        if self.consumed == self.ahead.len() {
+            attempt!(self.drain());
+            cx.charge_work(SYSTEM_NANOSECONDS)?;
+            self.ahead.resize(BUFFER_BYTES, 0);
+            let count = match &mut self.device {
+                Device::Input => cx
+                    .with_input(|input| input.read(&mut self.ahead))
+                    .map(|count| Ok(count.unwrap_or(0))),
+                Device::File(file) => Ok(file.read(&mut self.ahead)),
+                Device::Process(Child { stdout: Some(pipe), .. }) => Ok(pipe.read(&mut self.ahead)),
+                _ => Ok(Err(wrong_direction())),
+            };
+            self.consumed = 0;
+            self.ahead.truncate(if let Ok(Ok(count)) = count { count } else { 0 });
+            attempt!(count?);
+        }
+        Ok(Ok(&self.ahead[self.consumed..]))
+    }
+
+    pub(super) fn consume(&mut self, count: usize) {
+        self.consumed += count;
+    }
+
+    /// Reads up to `most` bytes, and through the byte `end` if that comes first.
+    pub(super) fn read_until(
+        &mut self,
+        cx: &Context<'_>,
+        out: &mut Buffer,
+        end: Option<u8>,
+        mut most: usize,
+    ) -> Attempt<()> {
+        while most > 0 {
+            let ahead = attempt!(self.peek(cx)?);
+            let ahead = &ahead[..ahead.len().min(most)];
+            let found = end.and_then(|end| memchr::memchr(end, ahead));
+            let count = found.map_or(ahead.len(), |offset| offset + 1);
+            out.push(cx, &ahead[..count])?;
+            self.consume(count);
+            most = if found.is_some() || count == 0 { 0 } else { most - count };
+        }
+        Ok(Ok(()))
+    }
+
+    pub(super) fn write(&mut self, cx: &Context<'_>, bytes: &[u8]) -> Attempt<()> {
+        match self.device {
+            _ if !self.can_write => return Ok(Err(wrong_direction())),
+            Device::Output => cx.write_bytes(bytes)?,
+            Device::ErrorOutput => write_standard_error(cx, bytes)?,
+            _ => {
+                if self.consumed < self.ahead.len() {
+                    attempt!(self.seek(SeekFrom::Current(0)));
+                }
+                for piece in bytes.chunks(BUFFER_BYTES) {
+                    if self.unwritten.len() + piece.len() > BUFFER_BYTES {
+                        cx.charge_work(SYSTEM_NANOSECONDS)?;
+                        attempt!(self.drain());
+                    }
+                    self.unwritten.extend_from_slice(piece);
+                }
+            }
+        }
+        let is_due = self.buffering == Buffering::None
+            || self.buffering == Buffering::Line && bytes.contains(&b'\n');
+        if is_due { self.flush(cx) } else { Ok(Ok(())) }
+    }
+
+    fn drain(&mut self) -> io::Result<()> {
+        let outcome = match &mut self.device {
+            Device::File(file) => file.write_all(&self.unwritten),
+            Device::Process(Child { stdin: Some(pipe), .. }) => pipe.write_all(&self.unwritten),
+            _ => Ok(()),
+        };
+        self.unwritten.clear();
+        outcome
+    }
+
+    pub(super) fn flush(&mut self, cx: &Context<'_>) -> Attempt<()> {
+        if let Device::Output = self.device {
+            cx.flush()?;
+        }
+        Ok(self.drain())
+    }
+
+    pub(super) fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.drain()?;
+        let Device::File(file) = &mut self.device else {
+            return Err(io::Error::from_raw_os_error(29));
+        };
+        let unread = (self.ahead.len() - self.consumed) as i64;
+        let position = file.seek(if let SeekFrom::Current(offset) = to {
+            SeekFrom::Current(offset.saturating_sub(unread))
+        } else {
+            to
+        })?;
+        self.consumed = self.ahead.len();
+        Ok(position)
+    }
+
+    /// Waits for a process, and tells how it has ended.
+    pub(super) fn finish(&mut self) -> io::Result<Option<ExitStatus>> {
+        let drained = self.drain();
+        let Device::Process(child) = &mut self.device else { return drained.map(|()| None) };
+        child.stdout = None;
+        child.wait().map(Some)
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        _ = self.finish();
+    }
+}
+
+/// A file as the guest holds it. It is `None` once it is closed.
+type Shared = Mutex<Option<Stream>>;
+
+/// The files that can be written, so that what they hold is not lost when the program ends.
+#[derive(Default)]
+struct Writers(RefCell<Vec<Weak<Shared>>>);
+
+pub(super) fn file_value<'a>(cx: &Context<'a>, stream: Stream) -> Value<'a> {
+    let can_write = stream.can_write;
+    let file = Arc::new(Mutex::new(Some(stream)));
+    if can_write {
+        let mut writers = cx.state::<Writers>().0.borrow_mut();
+        if writers.len() == writers.capacity() {
+            writers.retain(|file| file.strong_count() > 0);
+        }
+        writers.push(Arc::downgrade(&file));
+    }
+    cx.foreign(FileHandle(Box::new(file)))
+}
+
+/// `None` if the value is no file.
+pub(super) fn lock<'a>(file: Value<'a>) -> Option<MutexGuard<'a, Option<Stream>>> {
+    let file: &Arc<Shared> = file.as_foreign::<FileHandle>()?.0.downcast_ref()?;
+    Some(file.lock().unwrap_or_else(PoisonError::into_inner))
+}
+
+pub(crate) fn flush_files(cx: &Context<'_>) -> Result<(), Error> {
+    for file in cx.state::<Writers>().0.borrow().iter().filter_map(Weak::upgrade) {
+        if let Ok(mut file) = file.lock()
+            && let Some(stream) = &mut *file
+        {
+            _ = stream.drain();
+        }
+    }
+    cx.flush()
+}

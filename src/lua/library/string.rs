@@ -1,0 +1,181 @@
+//! `string`: the functions that cut and build strings.
+
+use tuber::nodes::{Arithmetic, Kinds, Miss, Term};
+use tuber::{Context, Value};
+
+use super::module::{Entry, Intrinsic, Module, pure, reading};
+use super::{formatting, matching, packing};
+use crate::lua::arithmetic::Operator;
+use crate::lua::dump;
+use crate::lua::runtime::Outcome;
+use crate::lua::runtime::arguments::{Args, require};
+use crate::lua::runtime::buffer::Buffer;
+use crate::lua::runtime::builtin::{Builtin, CallSite, Native};
+use crate::lua::runtime::event::Event;
+use crate::lua::runtime::fault::{failure, undefined};
+use crate::lua::runtime::state::{Shelf, shelf};
+use crate::lua::runtime::value::{MAX_RESULTS, from_number, to_number};
+
+/// The longest string that `string.rep` makes, as in PUC Lua.
+const MAX_REPEATED: usize = i32::MAX as usize;
+
+pub(super) const MODULE: Module = Module {
+    name: "string",
+    prelude: include_str!("prelude/string.lua"),
+    functions: &[FUNCTIONS, matching::FUNCTIONS, packing::FUNCTIONS],
+    intrinsics: &[
+        &[
+            ("arithmetic", reading(arithmetic)),
+            ("set_metatable_of_type", Intrinsic::Native(Native::Writing(shelve_metatable))),
+        ],
+        matching::INTRINSICS,
+        formatting::INTRINSICS,
+    ],
+    scripted: &[
+        ("string.format", Builtin { shortcut: Some(formatting::format), ..Builtin::PLAIN }),
+        (
+            "string.gsub",
+            Builtin {
+                shortcut: Some(matching::substitute),
+                forbids_yields: true,
+                ..Builtin::PLAIN
+            },
+        ),
+    ],
+};
+
+const FUNCTIONS: &[Entry] = &[
+    pure("byte", byte).inlined(inline_byte),
+    pure("char", char),
+    pure("dump", dump),
+    pure("len", |args| Ok(args.cx.int(args.string(1)?.byte_count().unwrap_or(0) as i64)))
+        .inlined(inline_length),
+    pure("lower", |args| changed(args, <[u8]>::make_ascii_lowercase)),
+    pure("rep", repeat),
+    pure("reverse", |args| changed(args, <[u8]>::reverse)),
+    pure("sub", substring),
+    pure("upper", |args| changed(args, <[u8]>::make_ascii_uppercase)),
+];
+
+/// The offset of the byte at a position from 1, or from the end if it is negative. It may be past the end.
+#[inline]
+pub(super) fn start_offset(position: i64, length: usize) -> usize {
+    if position < 0 {
+        length.saturating_sub(position.unsigned_abs() as usize)
+    } else {
+        (position as usize).saturating_sub(1)
+    }
+}
+
+#[inline]
+fn slice(bytes: &[u8], first: i64, last: i64) -> &[u8] {
+    let end = if last < 0 {
+        (bytes.len() + 1).saturating_sub(last.unsigned_abs() as usize)
+    } else {
+        bytes.len().min(last as usize)
+    };
+    bytes.get(start_offset(first, bytes.len())..end).unwrap_or_default()
+}
+
+fn substring<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
+    args.cx.byte_string(slice(args.bytes(1)?, args.integer(2)?, args.integer_or(3, -1)?))
+}
+
+fn byte<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
+    let (bytes, first) = (args.bytes(1)?, args.integer_or(2, 1)?);
+    match slice(bytes, first, args.integer_or(3, first)?) {
+        [only] => Ok(i32::from(*only).into()),
+        bytes if bytes.len() >= MAX_RESULTS => Err(failure("string slice too long")),
+        bytes => {
+            let _scratch =
+                (bytes.len() > 64).then(|| args.cx.charge_bytes(8 * bytes.len())).transpose()?;
+            let codes: smallvec::SmallVec<[Value<'a>; 8]> =
+                bytes.iter().map(|&byte| i32::from(byte).into()).collect();
+            args.cx.tuple(&codes)
+        }
+    }
+}
+
+fn inline_byte(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
+    let (&string, positions) =
+        site.arguments.split_first().filter(|(_, positions)| positions.len() <= 2)?;
+    let one = miss.int(1);
+    let position = miss.expect(positions.first().copied().unwrap_or(one), Kinds::INT);
+    if let [_, last] = *positions {
+        let is_one_byte = miss.same(position, last);
+        miss.expect_true(is_one_byte);
+    }
+    let (string, index) = (
+        miss.expect(string, Kinds::STRING),
+        miss.int_arithmetic(Arithmetic::Subtract, position, one),
+    );
+    Some(miss.byte(string, index))
+}
+
+fn inline_length(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
+    let string = miss.expect(*site.arguments.first()?, Kinds::STRING);
+    Some(miss.byte_count(string))
+}
+
+fn char<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
+    let mut bytes = smallvec::SmallVec::<[u8; 32]>::new();
+    for position in 1..=args.values.len() {
+        let code = args.integer(position)?;
+        require((0..=255).contains(&code), position, "value out of range")?;
+        bytes.push(code as u8);
+    }
+    args.cx.byte_string(&bytes)
+}
+
+fn changed<'a>(args: Args<'_, 'a>, change: fn(&mut [u8])) -> Outcome<'a> {
+    let mut copy = Buffer::default();
+    copy.push(args.cx, args.bytes(1)?)?;
+    change(copy.with_room(args.cx, 0)?);
+    copy.to_value(args.cx)
+}
+
+fn repeat<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
+    let (text, count, separator) =
+        (args.bytes(1)?, args.integer(2)?.max(0) as usize, args.bytes_or(3, b"")?);
+    let total =
+        (text.len() + separator.len()).checked_mul(count).filter(|&total| total <= MAX_REPEATED);
+    let total =
+        total.ok_or_else(|| failure("resulting string too large"))?.saturating_sub(separator.len());
+    let mut buffer = Buffer::default();
+    let out = buffer.with_room(args.cx, total)?;
+    if total > 0 {
+        out.extend_from_slice(text);
+        out.extend_from_slice(&separator[..separator.len().min(total - text.len())]);
+    }
+    while out.len() < total {
+        out.extend_from_within(..out.len().min(total - out.len()));
+    }
+    buffer.to_value(args.cx)
+}
+
+fn dump<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
+    let root = args.function(1)?.root();
+    let prototype = root
+        .as_ref()
+        .and_then(|root| root.data())
+        .ok_or_else(|| failure("unable to dump given function"))?;
+    dump::write(args.cx, prototype, args.get(2).is_truthy())
+}
+
+/// Takes an operator's name and two operands. Gives nil if one neither is a number nor spells one.
+fn arithmetic<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
+    let name = args.bytes(1)?;
+    let operator =
+        Operator::ALL.into_iter().find(|&operator| Event::from(operator).name().as_bytes() == name);
+    let (Some(operator), Some(a), Some(b)) =
+        (operator, to_number(args.cx, args.get(2))?, to_number(args.cx, args.get(3))?)
+    else {
+        return Ok(Value::NULL);
+    };
+    Ok(from_number(args.cx, operator.apply(a, b).map_err(undefined)?))
+}
+
+/// Takes the name of a type, and its metatable.
+fn shelve_metatable<'a>(cx: &mut Context<'a>, values: &[Value<'a>]) -> Outcome<'a> {
+    cx.set(shelf(cx, Shelf::Metatables), values[0], values[1]).map(|()| Value::NULL)
+}

@@ -1,0 +1,136 @@
+//! `table`. Most of it is in the prelude, where metamethods can run.
+
+use tuber::nodes::{Arithmetic, Miss, Term};
+use tuber::{Context, Error, Kind, Value};
+
+use super::intrinsics::argument;
+use super::module::{Intrinsic, Module, native, reading};
+use crate::lua::operations::cache::{kind_of, lacks};
+use crate::lua::runtime::Outcome;
+use crate::lua::runtime::arguments::Args;
+use crate::lua::runtime::buffer::Buffer;
+use crate::lua::runtime::builtin::{Builtin, CallSite, Native};
+use crate::lua::runtime::event::Event;
+use crate::lua::runtime::fault::failure;
+use crate::lua::runtime::meta::{metamethod, metatable};
+use crate::lua::runtime::state::set_field;
+use crate::lua::runtime::value::{MAX_RESULTS, as_number, element, is_table, not_nil, to_integer};
+use crate::lua::text::number;
+
+pub(super) const MODULE: Module = Module {
+    name: "table",
+    prelude: include_str!("prelude/table.lua"),
+    functions: &[&[native("pack", Native::Writing(pack))]],
+    intrinsics: &[&[
+        ("table_argument", reading(table_argument)),
+        ("to_length", reading(to_length)),
+        (
+            "check_results",
+            reading(|args| count_of(args.integer(1)?, args.integer(2)?).map(|_| Value::NULL)),
+        ),
+        ("concat", Intrinsic::Shortcut(concat)),
+        ("unpack", Intrinsic::Shortcut(unpack)),
+    ]],
+    scripted: &[
+        ("table.concat", Builtin { shortcut: Some(concat), ..Builtin::PLAIN }),
+        ("table.insert", Builtin { inline: Some(inline_append), ..Builtin::PLAIN }),
+        ("table.remove", Builtin { inline: Some(inline_pop), ..Builtin::PLAIN }),
+        ("table.sort", Builtin { forbids_yields: true, ..Builtin::PLAIN }),
+        ("table.unpack", Builtin { shortcut: Some(unpack), ..Builtin::PLAIN }),
+    ],
+};
+
+/// Passes any value that has all the metamethods whose keys follow the list and the position.
+fn table_argument<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
+    argument(args, |list, position| {
+        let metatable = metatable(args.cx, list.get(position));
+        let acts_as_one = args.from(3).iter().all(|&key| args.cx.get(metatable, key).is_some());
+        if acts_as_one { Ok(list.get(position)) } else { list.table(position) }
+    })
+}
+
+fn to_length<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
+    Ok(args.cx.int(
+        to_integer(args.cx, args.get(1))?
+            .ok_or_else(|| failure("object length is not an integer"))?,
+    ))
+}
+
+fn pack<'a>(cx: &mut Context<'a>, values: &[Value<'a>]) -> Outcome<'a> {
+    let table = cx.new_sequence(values)?;
+    set_field(cx, table, "n", cx.int(values.len() as i64)).map(|()| table)
+}
+
+/// The first argument and its length, if that is a table whose elements take no metamethod to read.
+fn plain_table<'a>(args: Args<'_, 'a>) -> Option<(Value<'a>, i64)> {
+    let table = args.get(1);
+    let is_plain = is_table(table)
+        && [Event::Index, Event::Length]
+            .iter()
+            .all(|&event| metamethod(args.cx, table, event).is_none());
+    Some((table, args.cx.border(table).filter(|_| is_plain)? as i64))
+}
+
+fn concat<'a>(args: Args<'_, 'a>) -> Result<Option<Value<'a>>, Error> {
+    let Some((table, length)) = plain_table(args) else { return Ok(None) };
+    let (cx, separator, first, last) =
+        (args.cx, args.bytes_or(2, b"")?, args.integer_or(3, 1)?, args.integer_or(4, length)?);
+    let mut text = Buffer::default();
+    for index in first..=last {
+        let part = element(cx, table, index);
+        match (cx.bytes(part)?, as_number(part)) {
+            (Some(bytes), _) => text.push(cx, bytes)?,
+            (_, Some(number)) => number::write(text.with_room(cx, 32)?, number),
+            _ => return Ok(None),
+        }
+        if index < last && !separator.is_empty() {
+            text.push(cx, separator)?;
+        }
+        cx.charge_work(10)?;
+    }
+    text.to_value(cx).map(Some)
+}
+
+fn count_of(first: i64, last: i64) -> Result<usize, Error> {
+    let count = (i128::from(last) - i128::from(first) + 1).max(0);
+    if count < MAX_RESULTS as i128 {
+        Ok(count as usize)
+    } else {
+        Err(failure("too many results to unpack"))
+    }
+}
+
+fn unpack<'a>(args: Args<'_, 'a>) -> Result<Option<Value<'a>>, Error> {
+    let Some((table, length)) = plain_table(args) else { return Ok(None) };
+    let (first, last) = (args.integer_or(2, 1)?, args.integer_or(3, length)?);
+    let count = count_of(first, last)?;
+    let _scratch = (count > 64).then(|| args.cx.charge_bytes(8 * count)).transpose()?;
+    args.cx.charge_work(8 * count)?;
+    let values: smallvec::SmallVec<[_; 8]> =
+        (first..=last).map(|index| element(args.cx, table, index)).collect();
+    args.cx.tuple(&values).map(Some)
+}
+
+/// Guards that the table needs no metamethod to change its end, and gives its length.
+fn plain_length(miss: &mut Miss<'_, '_>, table: Term) -> Option<Term> {
+    (kind_of(miss, table)? == Kind::Object).then_some(())?;
+    lacks(miss, table, Event::Length)?;
+    lacks(miss, table, Event::NewIndex)?;
+    Some(miss.border(table))
+}
+
+fn inline_append(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
+    let &[table, value] = site.arguments else { return None };
+    let (length, one) = (plain_length(miss, table)?, miss.int(1));
+    let (end, value) =
+        (miss.int_arithmetic(Arithmetic::Add, length, one), miss.expect(value, not_nil()));
+    miss.set_element(table, end, value);
+    Some(site.results(miss, &[]))
+}
+
+fn inline_pop(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
+    let &[table] = site.arguments else { return None };
+    let length = plain_length(miss, table)?;
+    let last = miss.element(table, length);
+    miss.clear_element(table, length).map(|()| last)
+}

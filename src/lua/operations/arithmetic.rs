@@ -1,0 +1,166 @@
+//! Arithmetic and bitwise operators.
+
+use tuber::nodes::{
+    Arithmetic, Kinds, Math, Operation, OperationBuilder, Specialization, Steps, Term, Wrapping,
+};
+use tuber::{Context, Error, Kind, Value};
+
+use super::cache::{CACHE_LIMIT, WITH_FLOATS, as_float, call_metamethod, case, delegate, kind_of};
+use crate::lua::arithmetic::Operator;
+use crate::lua::runtime::event::Event;
+use crate::lua::runtime::fault::{Blame, undefined};
+use crate::lua::runtime::meta::{either_metamethod, prepare_call, type_error};
+use crate::lua::runtime::value::{NUMBERS, as_number, from_number};
+
+pub(super) fn operation(operator: Operator) -> OperationBuilder {
+    let event = Event::from(operator);
+    let operation = Operation::builder(event.name(), if operator.is_unary() { 1 } else { 2 });
+    let common = match operator {
+        Operator::Negate => negate(),
+        Operator::Complement => complement(),
+        Operator::Power => power(),
+        _ if operator.is_bitwise() => bitwise(operator),
+        _ => arithmetic(operator),
+    };
+    let numbers = Specialization::new("numbers", move |steps| {
+        let operands = both(steps).map(|operand| steps.expect(operand, NUMBERS));
+        steps.trying(operands, move |cx, [a, b]| {
+            let result =
+                as_number(a).zip(as_number(b)).and_then(|(a, b)| operator.apply(a, b).ok());
+            Ok(result.map(|number| from_number(cx, number)))
+        })
+    });
+    let by_shape = Specialization::cached("metamethod", CACHE_LIMIT, move |miss| {
+        let operands = both(miss);
+        call_metamethod(miss, operands, event, NUMBERS)
+    });
+    let any = Specialization::new("any metamethod", move |steps| {
+        let operands = both(steps);
+        delegate(steps, operands, move |cx, operands| {
+            let is_defined = match operands.map(as_number) {
+                [Some(a), Some(b)] => !operator.is_bitwise() || operator.apply(a, b).is_ok(),
+                _ => false,
+            };
+            let handler = either_metamethod(cx, operands, event).filter(|_| !is_defined);
+            handler.map(|handler| prepare_call(cx, handler, &operands)).transpose()
+        })
+    });
+    let specializations = common.into_iter().chain([numbers, by_shape, any.megamorphic()]);
+    specializations.fold(operation, OperationBuilder::with).fallback(move |cx, failure| {
+        let operands = failure.operands();
+        error(cx, operator, [operands[0], operands[operands.len() - 1]])
+    })
+}
+
+/// A unary operator's metamethod gets its operand twice.
+fn both(steps: &mut Steps) -> [Term; 2] {
+    let operands = steps.operands();
+    [operands[0], operands[operands.len() - 1]]
+}
+
+fn error<'a>(cx: &Context<'a>, operator: Operator, operands: [Value<'a>; 2]) -> Error {
+    let [a, b] = operands.map(as_number);
+    if let Some(Err(why)) = a.zip(b).map(|(a, b)| operator.apply(a, b)) {
+        return undefined(why);
+    }
+    let action = if operator.is_bitwise() {
+        "perform bitwise operation on"
+    } else {
+        "perform arithmetic on"
+    };
+    let culprit = u8::from(a.is_some());
+    type_error(cx, operands[usize::from(culprit)], action, Blame::Operand(culprit))
+}
+
+fn arithmetic(operator: Operator) -> Vec<Specialization> {
+    let primitive = operator.arithmetic().expect("the others have their own cases");
+    let on_floats = move |(name, kinds): (&str, [Kinds; 2])| {
+        case(name, kinds, move |steps, [a, b]| {
+            let (a, b) = (as_float(steps, a, kinds[0]), as_float(steps, b, kinds[1]));
+            steps.float_arithmetic(primitive, a, b)
+        })
+    };
+    let on_ints = match operator.wrapping() {
+        None => vec![on_floats(("ints", [Kinds::INT; 2]))],
+        Some(wrapping) => {
+            let wide = case("64 bits", [Kinds::INT64; 2], move |steps, [a, b]| {
+                steps.wrapping(wrapping, a, b)
+            });
+            let takes_all = wrapping.apply(0, -1).is_some();
+            vec![
+                case("ints", [Kinds::INT; 2], move |steps, [a, b]| {
+                    steps.int_arithmetic(primitive, a, b)
+                }),
+                if takes_all { wide.replaces("ints") } else { wide }.exclude_from_reports(),
+            ]
+        }
+    };
+    on_ints
+        .into_iter()
+        .chain(WITH_FLOATS.map(|pair| on_floats(pair).exclude_from_reports()))
+        .collect()
+}
+
+fn power() -> Vec<Specialization> {
+    let mut specializations = Vec::new();
+    for (name, kinds) in [("float squared", Kinds::FLOAT), ("int squared", Kinds::INT)] {
+        specializations.push(case(name, [kinds, Kinds::INT], move |steps, [base, exponent]| {
+            let two = steps.int(2);
+            let is_two = steps.same(exponent, two);
+            steps.expect_true(is_two);
+            let base = as_float(steps, base, kinds);
+            steps.float_arithmetic(Arithmetic::Multiply, base, base)
+        }));
+    }
+    for (name, kinds) in WITH_FLOATS.into_iter().chain([("ints", [Kinds::INT; 2])]) {
+        specializations.push(case(name, kinds, move |steps, [a, b]| {
+            let floats = [as_float(steps, a, kinds[0]), as_float(steps, b, kinds[1])];
+            steps.math(Math::Power, &floats)
+        }));
+    }
+    specializations.into_iter().map(Specialization::exclude_from_reports).collect()
+}
+
+fn negate() -> Vec<Specialization> {
+    vec![
+        case("int", [Kinds::INT], |steps, [a]| {
+            let zero = steps.int(0);
+            steps.int_arithmetic(Arithmetic::Subtract, zero, a)
+        }),
+        case("float", [Kinds::FLOAT], |steps, [a]| steps.math(Math::Negate, &[a])),
+    ]
+}
+
+fn complement() -> Vec<Specialization> {
+    let on = |name, kinds| {
+        case(name, [kinds], |steps, [a]| {
+            let ones = steps.int(-1);
+            steps.wrapping(Wrapping::Xor, a, ones)
+        })
+    };
+    vec![on("int", Kinds::INT), on("64 bits", Kinds::INT64).replaces("int").exclude_from_reports()]
+}
+
+fn bitwise(operator: Operator) -> Vec<Specialization> {
+    let primitive = operator.wrapping().expect("each binary one has a primitive");
+    let on =
+        |name, kinds| case(name, [kinds; 2], move |steps, [a, b]| steps.wrapping(primitive, a, b));
+    let whole_floats = Specialization::cached("whole floats", 3, move |miss| {
+        let mut operands = both(miss);
+        operands.iter().any(|&it| kind_of(miss, it) == Some(Kind::Float)).then_some(())?;
+        for operand in &mut operands {
+            *operand = if kind_of(miss, *operand)? == Kind::Float {
+                let float = miss.expect(*operand, Kinds::FLOAT);
+                miss.float_to_int(float)
+            } else {
+                miss.expect(*operand, Kinds::INT64)
+            };
+        }
+        Some(miss.wrapping(primitive, operands[0], operands[1]))
+    });
+    vec![
+        on("ints", Kinds::INT),
+        on("64 bits", Kinds::INT64).replaces("ints").exclude_from_reports(),
+        whole_floats.exclude_from_reports(),
+    ]
+}

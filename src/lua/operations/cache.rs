@@ -1,0 +1,162 @@
+//! Lookups for inline caches. Each records the guards under which its answer holds.
+
+use tuber::nodes::{Comparison, Kinds, Math, Miss, Specialization, Steps, Term};
+use tuber::{Context, Error, Kind, Value};
+
+use crate::lua::runtime::event::Event;
+use crate::lua::runtime::state::{Shelf, event_key, shelf};
+use crate::lua::runtime::value::{NUMBERS, is_nil, not_nil, type_of};
+
+/// How many shapes or functions one node tells apart.
+pub(crate) const CACHE_LIMIT: usize = 4;
+
+/// The longest list that is spread over the steps of a case.
+pub(crate) const MAX_SPREAD: u16 = 8;
+
+/// `None` if the answer cannot be cached, and `Some(None)` if it is nil.
+pub(crate) type Found = Option<Option<Term>>;
+
+pub(crate) fn kind_of(miss: &Miss<'_, '_>, term: Term) -> Option<Kind> {
+    miss.value(term).map(Value::kind)
+}
+
+pub(super) fn unless_nil(miss: &mut Miss<'_, '_>, term: Term) -> Found {
+    let is_nil = is_nil(miss.value(term)?);
+    miss.expect(term, if is_nil { Kinds::NULL } else { not_nil() });
+    Some((!is_nil).then_some(term))
+}
+
+/// A table's own value for a string or a small integer.
+pub(crate) fn own_entry(miss: &mut Miss<'_, '_>, table: Term, key: Term) -> Found {
+    let (holder, seen) =
+        (miss.value(table).filter(|it| it.kind() == Kind::Object)?, miss.value(key)?);
+    let is_present = miss.context().try_get(holder, seen).ok()?.is_some();
+    if seen.kind() == Kind::Int {
+        miss.expect(table, Kinds::OBJECT);
+        miss.expect(key, Kinds::INT);
+        if !is_present {
+            miss.expect_no_element(table, key);
+        }
+        return Some(is_present.then(|| miss.element(table, key)));
+    }
+    (seen.kind() == Kind::String).then_some(())?;
+    if let Some(field) = miss.field(table, key) {
+        return unless_nil(miss, field);
+    }
+    if miss.lacks(table, key).is_some() {
+        return Some(None);
+    }
+    miss.expect(table, Kinds::OBJECT);
+    miss.expect(key, Kinds::STRING);
+    if !is_present {
+        miss.expect_no_property(table, key);
+        return Some(None);
+    }
+    let value = miss.property(table, key);
+    Some(Some(miss.expect(value, not_nil())))
+}
+
+/// The same for a table that is always this one, such as a class. The case outlasts new keys.
+pub(super) fn pinned_entry(miss: &mut Miss<'_, '_>, table: Term, key: Term) -> Found {
+    if let Some(field) = miss.lasting_field(table, key) {
+        return unless_nil(miss, field);
+    }
+    let table = miss.pin(table)?;
+    own_entry(miss, table, key)
+}
+
+pub(crate) fn metatable(miss: &mut Miss<'_, '_>, value: Term) -> Found {
+    let (cx, seen) = (miss.context(), miss.value(value)?);
+    match seen.kind() {
+        Kind::Object if miss.has_assigned_class(value)? => {
+            let metatable = miss.assigned_class(value)?;
+            unless_nil(miss, metatable)
+        }
+        Kind::Object => Some(None),
+        Kind::Foreign => None,
+        _ => {
+            let (name, kinds) = type_of(seen);
+            miss.expect(value, kinds);
+            let shelf = miss.constant(shelf(cx, Shelf::Metatables));
+            let name = miss.constant(cx.symbol(name).ok()?);
+            pinned_entry(miss, shelf, name)
+        }
+    }
+}
+
+pub(crate) fn metafield(miss: &mut Miss<'_, '_>, metatable: Term, event: Event) -> Found {
+    let key = miss.constant(event_key(miss.context(), event));
+    own_entry(miss, metatable, key)
+}
+
+pub(crate) fn metamethod(miss: &mut Miss<'_, '_>, value: Term, event: Event) -> Found {
+    metatable(miss, value)?.map_or(Some(None), |metatable| metafield(miss, metatable, event))
+}
+
+/// Guards that the value has no such metamethod.
+pub(crate) fn lacks(miss: &mut Miss<'_, '_>, value: Term, event: Event) -> Option<()> {
+    metamethod(miss, value, event)?.is_none().then_some(())
+}
+
+/// Calls the metamethod of the first operand, or else of the second, unless both are of the `plain` kinds.
+pub(super) fn call_metamethod(
+    miss: &mut Miss<'_, '_>,
+    [a, b]: [Term; 2],
+    event: Event,
+    plain: Kinds,
+) -> Option<Term> {
+    let odd = [a, b]
+        .into_iter()
+        .find(|&it| kind_of(miss, it).is_some_and(|kind| !plain.contains(kind)))?;
+    miss.expect(odd, Kinds::ANY - plain);
+    let handler = metamethod(miss, a, event)?.or_else(|| metamethod(miss, b, event)?)?;
+    miss.call(handler, &[a, b])
+}
+
+/// Makes the call that `prepare` gives, as [`prepare_call`](crate::lua::runtime::meta::prepare_call) does.
+pub(super) fn delegate<const N: usize, F>(steps: &mut Steps, inputs: [Term; N], prepare: F) -> Term
+where
+    F: for<'a> Fn(&Context<'a>, [Value<'a>; N]) -> Result<Option<Value<'a>>, Error>,
+    F: Send + Sync + 'static,
+{
+    let call = steps.trying(inputs, prepare);
+    let (function, arguments) = (steps.pick(call, 0), steps.pick(call, 1));
+    steps.expect(function, Kinds::FUNCTION);
+    steps.apply(function, arguments)
+}
+
+/// A specialization for operands of these kinds.
+pub(crate) fn case<const N: usize>(
+    name: &str,
+    kinds: [Kinds; N],
+    describe: impl Fn(&mut Steps, [Term; N]) -> Term + Send + Sync + 'static,
+) -> Specialization {
+    Specialization::new(name, move |steps| {
+        let operands = steps.expect_operands(kinds);
+        describe(steps, operands)
+    })
+}
+
+/// The pairs of numbers that the primitives of floats can take.
+pub(super) const WITH_FLOATS: [(&str, [Kinds; 2]); 3] = [
+    ("floats", [Kinds::FLOAT, Kinds::FLOAT]),
+    ("float and int", [Kinds::FLOAT, Kinds::INT]),
+    ("int and float", [Kinds::INT, Kinds::FLOAT]),
+];
+
+pub(super) fn as_float(steps: &mut Steps, number: Term, kinds: Kinds) -> Term {
+    debug_assert!(kinds & NUMBERS == kinds);
+    if kinds == Kinds::INT { steps.int_to_float(number) } else { number }
+}
+
+/// Declines for an integer so large that its float might differ.
+pub(crate) fn exact_float(steps: &mut Steps, number: Term, kinds: Kinds) -> Term {
+    let float = as_float(steps, number, kinds);
+    if kinds == Kinds::INT {
+        let (size, bound) =
+            (steps.math(Math::Absolute, &[float]), steps.float((1_u64 << 53) as f64));
+        let is_exact = steps.compare_floats(Comparison::Less, size, bound);
+        steps.expect_true(is_exact);
+    }
+    float
+}

@@ -1,0 +1,150 @@
+//! Reading `t.name`, `t[key]` and `#t`.
+
+use tuber::nodes::{Kinds, Miss, Operation, OperationBuilder, Specialization, Steps, Term};
+use tuber::{Kind, Value};
+
+use super::cache::{
+    CACHE_LIMIT, case, delegate, kind_of, lacks, metamethod, own_entry, pinned_entry, unless_nil,
+};
+use crate::lua::runtime::event::Event;
+use crate::lua::runtime::fault::Blame;
+use crate::lua::runtime::meta::{self, End, follow_index, prepare_call, type_error};
+use crate::lua::runtime::value::not_nil;
+
+/// How many `__index` tables one case goes through.
+const MAX_LINKS: usize = 8;
+
+/// The table and the key of an access.
+type Access = fn(&mut Steps) -> [Term; 2];
+
+pub(super) const NAMED: Access = |steps| [steps.operand(0), steps.name()];
+pub(super) const KEYED: Access = |steps| [steps.operand(0), steps.operand(1)];
+
+pub(super) fn global() -> OperationBuilder {
+    let same_table = Specialization::cached("same table", 1, |miss| {
+        let [table, name] = NAMED(miss);
+        let value = miss.lasting_field(table, name)?;
+        Some(unless_nil(miss, value)?).flatten()
+    });
+    by_name(Operation::builder("global", 1).with(same_table))
+}
+
+pub(super) fn field() -> OperationBuilder {
+    by_name(Operation::builder(".", 1))
+}
+
+fn by_name(operation: OperationBuilder) -> OperationBuilder {
+    let chain = |name, pins_holders| {
+        Specialization::cached(name, CACHE_LIMIT, move |miss| {
+            let [value, name] = NAMED(miss);
+            follow(miss, value, name, pins_holders)
+        })
+    };
+    let host_member = Specialization::cached("host member", CACHE_LIMIT, |miss| {
+        let [value, name] = NAMED(miss);
+        miss.host_member(value, name)
+    });
+    with_general_cases(
+        operation
+            .named()
+            .with(chain("by holder", true))
+            .with(chain("by shape", false))
+            .with(host_member),
+        NAMED,
+    )
+}
+
+pub(super) fn key() -> OperationBuilder {
+    let element = case("element", [Kinds::OBJECT, Kinds::INT], |steps, [table, index]| {
+        steps.element(table, index)
+    });
+    let chain = |name, kind, limit| {
+        Specialization::cached(name, limit, move |miss| {
+            let [value, key] = KEYED(miss);
+            (kind_of(miss, key)? == kind).then(|| follow(miss, value, key, false))?
+        })
+    };
+    let any_name = case("any name", [Kinds::OBJECT, Kinds::STRING], |steps, [table, key]| {
+        let value = steps.property(table, key);
+        steps.expect(value, not_nil())
+    });
+    let operation = Operation::builder("[]", 2)
+        .with(element)
+        .with(chain("no element", Kind::Int, CACHE_LIMIT).exclude_from_reports())
+        .with(chain("by shape", Kind::String, 2))
+        .with(any_name.replaces("by shape").exclude_from_reports());
+    with_general_cases(operation, KEYED)
+}
+
+/// A class is seldom replaced, but often gets more methods. So with `pins_holders`, a table that is reached
+/// through `__index` is guarded by its identity and not by its shape.
+fn follow(miss: &mut Miss<'_, '_>, mut value: Term, key: Term, pins_holders: bool) -> Option<Term> {
+    for links in 0..MAX_LINKS {
+        let is_table = kind_of(miss, value)? == Kind::Object;
+        let look_up = if pins_holders && links > 0 { pinned_entry } else { own_entry };
+        if is_table && let Some(found) = look_up(miss, value, key)? {
+            return Some(found);
+        }
+        let Some(handler) = metamethod(miss, value, Event::Index)? else {
+            return is_table.then(|| miss.null());
+        };
+        if kind_of(miss, handler)? == Kind::Function {
+            return miss.call(handler, &[value, key]);
+        }
+        value = handler;
+    }
+    None
+}
+
+fn with_general_cases(operation: OperationBuilder, access: Access) -> OperationBuilder {
+    let any = Specialization::new("any", move |steps| {
+        let inputs = access(steps);
+        steps.trying(inputs, |cx, [value, key]| match follow_index(cx, value, key)? {
+            End::Value(value) => Ok(Some(value)),
+            End::Handler(..) => Ok(None),
+        })
+    });
+    let any_metamethod = Specialization::new("any metamethod", move |steps| {
+        let inputs = access(steps);
+        delegate(steps, inputs, |cx, [value, key]| match follow_index(cx, value, key)? {
+            End::Value(_) => Ok(None),
+            End::Handler(handler, owner) => prepare_call(cx, handler, &[owner, key]).map(Some),
+        })
+    });
+    operation.with(any.megamorphic()).with(any_metamethod.megamorphic())
+}
+
+pub(super) fn length() -> OperationBuilder {
+    let table = Specialization::cached("table", CACHE_LIMIT, |miss| {
+        let [table] = miss.expect_operands([Kinds::OBJECT]);
+        lacks(miss, table, Event::Length)?;
+        Some(miss.border(table))
+    });
+    let by_shape = Specialization::cached("metamethod", CACHE_LIMIT, |miss| {
+        let [table] = miss.expect_operands([Kinds::OBJECT]);
+        let handler = metamethod(miss, table, Event::Length)??;
+        miss.call(handler, &[table, table])
+    });
+    let any_table = case("any table", [Kinds::OBJECT], |steps, [table]| {
+        steps.trying([table], |cx, [table]| {
+            Ok(meta::metamethod(cx, table, Event::Length).is_none().then_some(Value::NULL))
+        });
+        steps.border(table)
+    });
+    let any_metamethod = case("any metamethod", [Kinds::ANY - Kinds::STRING], |steps, operand| {
+        delegate(steps, operand, |cx, [value]| {
+            meta::metamethod(cx, value, Event::Length)
+                .map(|handler| prepare_call(cx, handler, &[value, value]))
+                .transpose()
+        })
+    });
+    Operation::builder("#", 1)
+        .with(case("string", [Kinds::STRING], |steps, [string]| steps.byte_count(string)))
+        .with(table)
+        .with(by_shape)
+        .with(any_table.megamorphic())
+        .with(any_metamethod.megamorphic())
+        .fallback(|cx, failure| {
+            type_error(cx, failure.operands()[0], "get length of", Blame::Operand(0))
+        })
+}

@@ -1,0 +1,125 @@
+//! Writing `t.name` and `t[key]`. The value is the last operand.
+
+use tuber::nodes::{Kinds, Miss, Operation, OperationBuilder, Specialization, Steps, Term};
+use tuber::{Kind, Value};
+
+use super::cache::{
+    CACHE_LIMIT, case, delegate, kind_of, lacks, metamethod, own_entry, unless_nil,
+};
+use crate::lua::runtime::event::Event;
+use crate::lua::runtime::meta::{End, allow_weak_tables, follow_new_index, prepare_call};
+use crate::lua::runtime::state::event_key;
+use crate::lua::runtime::value::{key_to_store, not_nil};
+
+/// The table, the key and the value of a store.
+type Store = fn(&mut Steps) -> [Term; 3];
+
+const NAMED: Store = |steps| [steps.operand(0), steps.name(), steps.operand(1)];
+const KEYED: Store = |steps| [0, 1, 2].map(|index| steps.operand(index));
+
+pub(super) fn global() -> OperationBuilder {
+    let same_table = Specialization::cached("same table", 1, |miss| {
+        let [table, name, value] = NAMED(miss);
+        let old = miss.lasting_field(table, name)?;
+        unless_nil(miss, old)??;
+        miss.set_lasting_field(table, name, value).map(|()| value)
+    });
+    by_name(Operation::builder("global =", 2).with(same_table))
+}
+
+pub(super) fn field() -> OperationBuilder {
+    by_name(Operation::builder(".=", 2))
+}
+
+fn by_name(operation: OperationBuilder) -> OperationBuilder {
+    with_general_cases(operation.named().with(by_shape(NAMED, 2 * CACHE_LIMIT)), NAMED)
+}
+
+fn by_shape(store: Store, limit: usize) -> Specialization {
+    Specialization::cached("by shape", limit, move |miss| {
+        let ([table, key, value], cx) = (store(miss), miss.context());
+        if miss.value(key)?.is(event_key(cx, Event::Mode)) {
+            allow_weak_tables(cx).ok()?;
+        }
+        (kind_of(miss, key)? == Kind::String).then_some(())?;
+        let is_own = !miss.has_assigned_class(table)? || own_entry(miss, table, key)?.is_some();
+        if !is_own {
+            lacks(miss, table, Event::NewIndex)?;
+        }
+        miss.set_field(table, key, value).map(|()| value)
+    })
+}
+
+pub(super) fn key() -> OperationBuilder {
+    let element = Specialization::cached("element", CACHE_LIMIT, |miss| {
+        let [table, index, value] = miss.expect_operands([Kinds::OBJECT, Kinds::INT, Kinds::ANY]);
+        lacks(miss, table, Event::NewIndex)?;
+        if unless_nil(miss, value)?.is_some() {
+            miss.set_element(table, index, value);
+        } else {
+            miss.clear_element(table, index)?;
+        }
+        Some(value)
+    });
+    let own_element = case(
+        "own element",
+        [Kinds::OBJECT, Kinds::INT, not_nil()],
+        |steps, [table, index, value]| {
+            steps.element(table, index);
+            steps.set_element(table, index, value);
+            value
+        },
+    );
+    let operation = Operation::builder("[]=", 3)
+        .with(element.exclude_from_reports())
+        .with(own_element)
+        .with(by_shape(KEYED, 2));
+    with_general_cases(operation, KEYED)
+}
+
+fn call_metamethod(miss: &mut Miss<'_, '_>, [table, key, value]: [Term; 3]) -> Option<Term> {
+    own_entry(miss, table, key)?.is_none().then_some(())?;
+    let handler = metamethod(miss, table, Event::NewIndex)??;
+    miss.call(handler, &[table, key, value])
+}
+
+fn with_general_cases(operation: OperationBuilder, store: Store) -> OperationBuilder {
+    let by_shape = Specialization::cached("metamethod", CACHE_LIMIT, move |miss| {
+        let inputs = store(miss);
+        call_metamethod(miss, inputs)
+    });
+    let raw = Specialization::new("no metatable", move |steps| {
+        let [table, key, value] = store(steps);
+        steps.expect(table, Kinds::OBJECT);
+        let class = steps.class_of(table);
+        steps.expect(class, Kinds::NULL);
+        steps.set_by_key(table, key, value, key_to_store);
+        value
+    });
+    let any = Specialization::new("any", move |steps| {
+        let [table, key, value] = store(steps);
+        let holder = steps.trying([table, key], |cx, [table, key]| {
+            match follow_new_index(cx, table, key)? {
+                End::Value(holder) => Ok(Some(holder)),
+                End::Handler(..) => Ok(None),
+            }
+        });
+        steps.writing([holder, key, value], |cx, [holder, key, value]| {
+            cx.set(holder, key_to_store(cx, key)?, value).map(|()| Value::NULL)
+        })
+    });
+    let any_metamethod = Specialization::new("any metamethod", move |steps| {
+        let inputs = store(steps);
+        delegate(steps, inputs, |cx, [table, key, value]| match follow_new_index(cx, table, key)? {
+            End::Value(_) => Ok(None),
+            End::Handler(handler, owner) => {
+                prepare_call(cx, handler, &[owner, key, value]).map(Some)
+            }
+        })
+    });
+    operation
+        .with(by_shape)
+        .with(raw.exclude_from_reports())
+        .with(any.megamorphic())
+        .with(any_metamethod.megamorphic())
+}

@@ -1,0 +1,68 @@
+//! Builds a string within the guest's limits.
+
+use tuber::nodes::Reservation;
+use tuber::{Context, Error};
+
+use super::Outcome;
+
+/// This much needs no charge.
+const FREE_BYTES: usize = 1024;
+
+#[derive(Default)]
+pub(crate) struct Buffer {
+    bytes: Vec<u8>,
+    charged: usize,
+    reservation: Option<Reservation>,
+}
+
+impl Buffer {
+    /// The bytes so far, to which up to `more` may be added.
+    #[inline]
+    pub(crate) fn with_room(
+        &mut self,
+        cx: &Context<'_>,
+        more: usize,
+    ) -> Result<&mut Vec<u8>, Error> {
+        if self.bytes.len().saturating_add(more) > self.charged {
+            self.grow(cx, more)?;
+        }
+        Ok(&mut self.bytes)
+    }
+
+    fn grow(&mut self, cx: &Context<'_>, more: usize) -> Result<(), Error> {
+        let needed = self.bytes.len().saturating_add(more);
+        let room = needed.max(self.charged + self.charged / 2).max(FREE_BYTES / 2);
+        if room > FREE_BYTES {
+            match &mut self.reservation {
+                Some(reservation) => cx.charge_more(reservation, room - self.charged)?,
+                None => self.reservation = Some(cx.charge_bytes(room)?),
+            }
+            cx.charge_work(room - self.charged)?;
+        }
+        self.bytes.reserve_exact(room - self.bytes.len());
+        self.charged = room;
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn push(&mut self, cx: &Context<'_>, bytes: &[u8]) -> Result<(), Error> {
+        self.with_room(cx, bytes.len())?.extend_from_slice(bytes);
+        Ok(())
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub(crate) fn to_value<'a>(&self, cx: &Context<'a>) -> Outcome<'a> {
+        cx.byte_string(&self.bytes)
+    }
+}
+
+/// The parts as one string.
+pub(crate) fn joined<'a>(cx: &Context<'a>, parts: &[&[u8]]) -> Outcome<'a> {
+    let mut buffer = Buffer::default();
+    let out = buffer.with_room(cx, parts.iter().map(|part| part.len()).sum())?;
+    parts.iter().for_each(|part| out.extend_from_slice(part));
+    buffer.to_value(cx)
+}

@@ -1,0 +1,210 @@
+//! Metatables: finds metamethods, and follows chains of them as far as no guest code must run.
+
+use std::borrow::Cow;
+
+use smallvec::SmallVec;
+use tuber::nodes::Weakness;
+use tuber::{Context, Error, Kind, Value};
+
+use super::Outcome;
+use super::buffer::joined;
+use super::event::Event;
+use super::fault::{Blame, bad_operation};
+use super::state::{Shelf, event_key, field, internal, shelf};
+use super::value::{
+    FileHandle, UpvalueId, address, is_function, is_nil, is_table, raw_get, to_string, type_of,
+};
+
+/// How many tables one access may go through.
+const MAX_CHAIN: usize = 2000;
+
+/// The name under which the value's metatable is shelved, unless it is a table.
+pub(crate) fn metatable_owner(value: Value<'_>) -> &'static str {
+    if value.as_foreign::<FileHandle>().is_some() { "FILE*" } else { type_of(value).0 }
+}
+
+#[inline]
+pub(crate) fn metatable<'a>(cx: &Context<'a>, value: Value<'a>) -> Value<'a> {
+    if is_table(value) {
+        cx.assigned_class(value)
+    } else {
+        field(cx, shelf(cx, Shelf::Metatables), metatable_owner(value))
+    }
+}
+
+#[inline]
+pub(crate) fn metamethod<'a>(
+    cx: &Context<'a>,
+    value: Value<'a>,
+    event: Event,
+) -> Option<Value<'a>> {
+    let metatable = metatable(cx, value);
+    if is_nil(metatable) { None } else { cx.get(metatable, event_key(cx, event)) }
+}
+
+/// The metamethod of the first operand, or else of the second.
+pub(crate) fn either_metamethod<'a>(
+    cx: &Context<'a>,
+    [a, b]: [Value<'a>; 2],
+    event: Event,
+) -> Option<Value<'a>> {
+    metamethod(cx, a, event).or_else(|| metamethod(cx, b, event))
+}
+
+pub(crate) fn set_metatable<'a>(
+    cx: &mut Context<'a>,
+    table: Value<'a>,
+    metatable: Value<'a>,
+) -> Result<(), Error> {
+    cx.set_class(table, metatable)?;
+    if cx.get(metatable, event_key(cx, Event::Finalize)).is_some() {
+        cx.finalize_when_dead(table);
+    }
+    if cx.get(metatable, event_key(cx, Event::Mode)).is_some() {
+        allow_weak_tables(cx)?;
+    }
+    Ok(())
+}
+
+/// Collections cost more from then on, so this waits until a program mentions `__mode`.
+pub(crate) fn allow_weak_tables(cx: &Context<'_>) -> Result<(), Error> {
+    cx.allow_weak_objects(Event::Mode.key(), |mode| {
+        let mode = &mode[..mode.len().min(40)];
+        Weakness { keys: mode.contains(&b'k'), values: mode.contains(&b'v') }
+    })
+}
+
+fn own_type_name<'a>(cx: &Context<'a>, value: Value<'a>) -> Option<Value<'a>> {
+    let can_have_one = matches!(value.kind(), Kind::Object | Kind::Foreign);
+    metamethod(cx, value, Event::Name).filter(|name| can_have_one && name.kind() == Kind::String)
+}
+
+/// The type as a message names it.
+pub(crate) fn type_name<'a>(cx: &Context<'a>, value: Value<'a>) -> Cow<'static, str> {
+    match own_type_name(cx, value).and_then(|name| cx.excerpt(name, 200)) {
+        Some(name) => name.into(),
+        None if value.as_foreign::<UpvalueId>().is_some() => "light userdata".into(),
+        None => type_of(value).0.into(),
+    }
+}
+
+#[cold]
+pub(crate) fn type_error<'a>(
+    cx: &Context<'a>,
+    value: Value<'a>,
+    action: &str,
+    blame: Blame,
+) -> Error {
+    bad_operation(format!("attempt to {action} a {} value", type_name(cx, value)), blame)
+}
+
+/// What `tostring` gives, or `None` if that takes a metamethod.
+#[inline]
+pub(crate) fn display<'a>(cx: &Context<'a>, value: Value<'a>) -> Result<Option<Value<'a>>, Error> {
+    if metamethod(cx, value, Event::ToString).is_some() {
+        return Ok(None);
+    }
+    if let Some(string) = to_string(cx, value)? {
+        return Ok(Some(string));
+    }
+    let Some(address) = address(cx, value)? else {
+        return cx
+            .symbol(value.as_bool().map_or("nil", |it| if it { "true" } else { "false" }))
+            .map(Some);
+    };
+    let name = own_type_name(cx, value).map_or(Ok(None), |name| cx.bytes(name))?;
+    joined(cx, &[name.unwrap_or(type_of(value).0.as_bytes()), b": ", address.as_bytes()]).map(Some)
+}
+
+/// Where a chain of `__index` or `__newindex` ends.
+pub(crate) enum End<'a> {
+    /// The value that was read, or the table to store in.
+    Value(Value<'a>),
+    /// A function, and the owner of the metatable that has it.
+    Handler(Value<'a>, Value<'a>),
+}
+
+#[inline]
+pub(crate) fn follow_index<'a>(
+    cx: &Context<'a>,
+    value: Value<'a>,
+    key: Value<'a>,
+) -> Result<End<'a>, Error> {
+    follow(cx, value, key, Event::Index, |_, found| found)
+}
+
+pub(crate) fn follow_new_index<'a>(
+    cx: &Context<'a>,
+    value: Value<'a>,
+    key: Value<'a>,
+) -> Result<End<'a>, Error> {
+    follow(cx, value, key, Event::NewIndex, |table, _| table)
+}
+
+#[inline(always)]
+fn follow<'a>(
+    cx: &Context<'a>,
+    mut value: Value<'a>,
+    key: Value<'a>,
+    event: Event,
+    conclude: fn(Value<'a>, Value<'a>) -> Value<'a>,
+) -> Result<End<'a>, Error> {
+    for links in 0..MAX_CHAIN {
+        let found = raw_get(cx, value, key)?;
+        let handler = if is_nil(found) { metamethod(cx, value, event) } else { None };
+        match handler {
+            None if is_table(value) => return Ok(End::Value(conclude(value, found))),
+            None => {
+                let blame = if links == 0 { Blame::Operand(0) } else { Blame::Nothing };
+                return host_member(cx, value, key, event, blame).map(End::Value);
+            }
+            Some(handler) if is_function(handler) => return Ok(End::Handler(handler, value)),
+            Some(next) => value = next,
+        }
+        cx.charge_work(20)?;
+    }
+    Err(bad_operation(format!("'{}' chain too long; possible loop", event.key()), Blame::Nothing))
+}
+
+/// Reads a member of one of the host's types. Any other access to what is no table is an error.
+fn host_member<'a>(
+    cx: &Context<'a>,
+    value: Value<'a>,
+    key: Value<'a>,
+    event: Event,
+    blame: Blame,
+) -> Outcome<'a> {
+    if event == Event::Index
+        && let Some(name) = cx.bytes(key)?.filter(|name| name.len() <= 1024)
+        && let Some(member) = cx.host_member(value, &String::from_utf8_lossy(name))?
+    {
+        return Ok(member);
+    }
+    match (cx.host_member_names(value)?, event) {
+        (None, _) => Err(type_error(cx, value, "index", blame)),
+        (Some(_), Event::Index) => Ok(Value::NULL),
+        (Some(_), _) => Err(type_error(cx, value, "assign to a field of", blame)),
+    }
+}
+
+/// A tuple of the function that calling `callee` runs, and the tuple of its arguments.
+pub(crate) fn prepare_call<'a>(
+    cx: &Context<'a>,
+    mut callee: Value<'a>,
+    arguments: &[Value<'a>],
+) -> Outcome<'a> {
+    let mut callables = SmallVec::<[_; 2]>::new();
+    while !is_function(callee) {
+        callables.push(callee);
+        callee = match metamethod(cx, callee, Event::Call) {
+            _ if callables.len() > MAX_CHAIN => {
+                return Err(bad_operation("'__call' chain too long", Blame::Nothing));
+            }
+            Some(handler) => handler,
+            None if callee.kind() == Kind::Foreign => internal(cx, "call_host"),
+            None => return Err(type_error(cx, callee, "call", Blame::Callee)),
+        };
+    }
+    callables.reverse();
+    cx.tuple(&[callee, cx.joined_tuple(&callables, arguments)?])
+}

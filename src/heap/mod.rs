@@ -35,7 +35,7 @@ pub(crate) use host::foreign::{Borrowed, Class, ClassOf, View};
 pub use host::handle::Handle;
 pub(crate) use host::loan::{Lease, lending};
 pub(crate) use object::cursor::Advance;
-pub(crate) use object::elements::{Stored, capacity_for};
+pub(crate) use object::elements::Stored;
 pub(crate) use object::entries::Entries;
 pub(crate) use object::shape::{KeyOrigin, ShapeId, Slot};
 pub(crate) use object::shape_set::ShapeSet;

@@ -234,12 +234,11 @@ impl Stack {
         self.frame().set_pc(frame.pc() + 1);
     }
 
-    /// Clears the registers that hold neither a local in its scope nor a value that is read again, in
-    /// the frames of the roots that have scopes.
+    /// Clears the registers that hold neither a local in its scope nor a value that is read again.
     pub(super) fn clear_dead_registers(&mut self) {
         for (index, frame) in self.frames.iter().enumerate() {
             let bytecode = &frame.body.bytecode;
-            if bytecode.root.0.scopes.is_empty() || !bytecode.is_liveness_small() {
+            if !bytecode.is_liveness_small() {
                 continue;
             }
             let end = self

@@ -78,7 +78,7 @@ impl Heap {
         if end <= object.vector().capacity() {
             return object.vector();
         }
-        let vector = self.resize_vector(object, capacity_for(end));
+        let vector = self.resize_vector(object, end);
         object.note_growth();
         if vector.sparse() != SparseRef::empty() {
             self.make_dense(vector);
@@ -164,11 +164,6 @@ impl Heap {
         }
         removed
     }
-}
-
-/// The capacity of a vector that is made for the keys below `end`.
-pub(crate) fn capacity_for(end: usize) -> usize {
-    end.next_multiple_of(MIN_CAPACITY)
 }
 
 /// The capacity to grow to for a key beyond the present one, unless that would be too sparse.

@@ -2,7 +2,7 @@
 
 use super::operation::Attempt;
 use super::{Builder, MAX_ARGUMENTS, TooLarge};
-use crate::heap::{CellRef, Comparison, Kinds, ShapeId, VectorRef, Word, capacity_for, layout};
+use crate::heap::{CellRef, Comparison, Kinds, ShapeId, VectorRef, Word, layout};
 use crate::jit::ir::{Check, Condition, Field, Inputs, Op, V};
 use crate::nodes::Test;
 
@@ -21,7 +21,7 @@ impl Builder<'_> {
         elements: &[V],
     ) -> Result<V, TooLarge> {
         let (first, empty) = (self.heap.conventions.first_index, VectorRef::empty());
-        let (end, capacity) = (first + elements.len(), capacity_for(first + elements.len()));
+        let capacity = first + elements.len();
         if layout::VECTOR_ELEMENTS + capacity > MAX_ARGUMENTS {
             return Err(TooLarge);
         }
@@ -36,10 +36,10 @@ impl Builder<'_> {
                 false => element,
             });
         }
-        words.resize(layout::VECTOR_ELEMENTS - 1 + capacity, hole);
+
         let vector = match elements {
             [] => self.constant(empty.word()),
-            _ => self.emit(Op::Allocate(VectorRef::header_with_end(end)), &words),
+            _ => self.emit(Op::Allocate(VectorRef::header_with_end(capacity)), &words),
         };
         Ok(self.new_object(attempt, ShapeId::PLAIN, vector))
     }

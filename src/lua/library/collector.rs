@@ -15,7 +15,8 @@ pub(super) const FUNCTIONS: &[Entry] =
 /// The least that one step pays toward a collection, in kilobytes.
 const STEP: i64 = 64;
 
-/// The mode and the two parameters are only kept, since the runtime has one collector and paces it itself.
+/// The runtime has one collector and paces it itself. So the mode matters only to `step`, and the pause and
+/// the multiplier are only kept.
 struct Settings {
     is_running: Cell<bool>,
     mode: Cell<&'static str>,
@@ -66,11 +67,12 @@ fn collect_garbage(caller: &mut Caller<'_>, list: &Handle) -> Result<Handle, Err
                 cx.pause_collection(option == "stop");
                 0.into()
             }
-            // A collection is whole, so it waits until the steps have paid for it.
+            // A collection is whole. An incremental step only pays toward one, as it would do a part.
             "step" => {
                 let bytes = (args.integer_or(2, 0)?.max(STEP) as usize).saturating_mul(1024);
                 settings.paid.update(|paid| paid.saturating_add(bytes));
-                collects = settings.paid.get() >= cx.heap_bytes() / 2;
+                collects = settings.mode.get() == "generational"
+                    || settings.paid.get() >= cx.heap_bytes() / 2;
                 collects.into()
             }
             _ => {

@@ -151,11 +151,9 @@ pub(crate) fn order<'a>(
 
 /// What stands for the value's address in messages. `None` for a value that has no identity.
 pub(crate) fn address<'a>(cx: &Context<'a>, value: Value<'a>) -> Result<Option<String>, Error> {
-    let number = match cx.bytes(value)? {
-        // A program cannot tell equal strings apart, so they get one address.
-        Some(bytes) => cx
-            .charge_work(bytes.len())
-            .map(|()| Some(1 << 40 | u64::from(crc32fast::hash(bytes))))?,
+    // Short strings are copied and shared freely, so equal ones get one address.
+    let number = match cx.bytes(value)?.filter(|bytes| bytes.len() <= 40) {
+        Some(bytes) => Some(1 << 40 | u64::from(crc32fast::hash(bytes))),
         None if as_number(value).is_some() => None,
         None => cx.identity(value).map(|identity| 0x1000_0000 + 16 * identity),
     };

@@ -127,7 +127,7 @@ fn captures_pass_through_each_function() {
     let upvalues = |f: &Function| list(f.upvalues, |it| format!("{}:{:?}", it.name, it.source));
     let ExpressionKind::Function(outer) = returned(chunk)[0].kind else { panic!() };
     let ExpressionKind::Function(inner) = returned(outer)[0].kind else { panic!() };
-    assert_eq!((outer.id, outer.parameters, inner.id), (1, 1, 2));
+    assert_eq!((outer.parameters, inner.parameters), (1, 0));
     assert_eq!(upvalues(outer), "b:Local(LocalId(1)) _ENV:Upvalue(0) a:Local(LocalId(0))");
     assert_eq!(upvalues(inner), "b:Upvalue(0) _ENV:Upvalue(1) p:Local(LocalId(0)) a:Upvalue(2)");
 }

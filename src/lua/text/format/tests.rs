@@ -1,4 +1,5 @@
 use super::super::number::Number;
+use super::spec::Spec;
 use super::*;
 
 fn written(write: impl FnOnce(&mut Vec<u8>)) -> String {

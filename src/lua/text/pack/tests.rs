@@ -20,7 +20,7 @@ impl Faults for Values {
     }
 }
 
-impl Arguments for Values {
+impl Arguments<'static> for Values {
     fn integer(&mut self, position: usize) -> Result<i64, String> {
         Ok(self.values[position - 2].parse().unwrap())
     }
@@ -29,8 +29,8 @@ impl Arguments for Values {
         Ok(self.values[position - 2].parse().unwrap())
     }
 
-    fn bytes(&mut self, position: usize) -> Result<Vec<u8>, String> {
-        Ok(self.values[position - 2].clone().into())
+    fn bytes(&mut self, position: usize) -> Result<&'static [u8], String> {
+        Ok(self.values[position - 2].clone().leak().as_bytes())
     }
 
     fn charge(&mut self, bytes: usize) -> Result<(), String> {

@@ -62,7 +62,7 @@ impl Liveness {
         if tree.keeps_function {
             live.insert(Register::FUNCTION.index());
         }
-        if tree.is_observable {
+        if tree.is_observable && tree.scopes.is_empty() {
             (0..tree.locals.len() as u16)
                 .for_each(|it| _ = live.insert(Register::local(it).index()));
         }

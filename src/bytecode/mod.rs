@@ -135,7 +135,8 @@ impl Bytecode {
     /// Takes space for every register at every instruction, so ask only if [`Self::is_liveness_small`].
     /// With `keeps_scopes`, a local is also live wherever its root keeps it alive.
     pub(crate) fn liveness(&self, keeps_scopes: bool) -> &Arc<Liveness> {
-        let keeps_scopes = keeps_scopes && !self.root.0.scopes.is_empty();
+        let keeps_scopes =
+            (keeps_scopes || self.root.0.is_observable) && !self.root.0.scopes.is_empty();
         self.liveness[usize::from(keeps_scopes)]
             .get_or_init(|| Arc::new(Liveness::of(self, keeps_scopes)))
     }

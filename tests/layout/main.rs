@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// These name the crate `tuber`, as its users do. Their own tests compile them outside it.
-const OUTSIDERS: [&str; 2] = ["tools", "sl"];
+const OUTSIDERS: [&str; 3] = ["tools", "sl", "lua"];
 
 fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)

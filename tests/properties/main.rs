@@ -110,13 +110,8 @@ fn arbitrary_builder_calls_give_an_error_or_a_sound_tree() {
     assert!(built.iter().any(|&count| count < 2), "hardly anything is refused");
 }
 
-/// A seed of `sl_source` with a few pieces cut out, repeated or overwritten.
-fn damaged_source() -> impl Strategy<Value = Vec<u8>> {
-    let seeds: [&[u8]; 3] = [
-        include_bytes!("../../fuzz/seeds/sl_source/loops.sl"),
-        include_bytes!("../../fuzz/seeds/sl_source/objects.sl"),
-        include_bytes!("../../fuzz/seeds/sl_source/redefinition.sl"),
-    ];
+/// One of the seeds with a few pieces cut out, repeated or overwritten.
+fn damaged(seeds: &[&'static [u8]]) -> impl Strategy<Value = Vec<u8>> + use<> {
     let damages = vec((any::<Index>(), 1..12_usize, 0..3, any::<u8>()), 1..3);
     (select(seeds.to_vec()), damages).prop_map(|(seed, damages)| {
         let mut source = seed.to_vec();
@@ -131,11 +126,45 @@ fn damaged_source() -> impl Strategy<Value = Vec<u8>> {
 
 #[test]
 fn any_source_parses_or_fails_cleanly() {
+    let seeds: [&[u8]; 3] = [
+        include_bytes!("../../fuzz/seeds/sl_source/loops.sl"),
+        include_bytes!("../../fuzz/seeds/sl_source/objects.sl"),
+        include_bytes!("../../fuzz/seeds/sl_source/redefinition.sl"),
+    ];
     let parsed = check(
         "sl_source",
         1500,
-        prop_oneof![1 => bytes(64), 9 => damaged_source()],
+        prop_oneof![1 => bytes(64), 9 => damaged(&seeds)],
         targets::sl_source,
     );
     assert!(parsed.contains(&true) && parsed.contains(&false));
+}
+
+#[cfg(feature = "lua")]
+#[test]
+fn any_bytes_are_lua_or_fail_cleanly() {
+    let seeds: [&[u8]; 4] = [
+        include_bytes!("../../fuzz/seeds/lua_source/mixed.lua"),
+        include_bytes!("../../fuzz/seeds/lua_source/format"),
+        include_bytes!("../../fuzz/seeds/lua_source/pack"),
+        include_bytes!("../../fuzz/seeds/lua_source/pattern"),
+    ];
+    let parsed = check(
+        "lua_source",
+        600,
+        prop_oneof![1 => bytes(64), 9 => damaged(&seeds)],
+        targets::lua_source,
+    );
+    assert!(parsed.contains(&true) && parsed.contains(&false));
+}
+
+#[cfg(feature = "lua")]
+#[test]
+fn generated_lua_gives_the_same_in_both_tiers() {
+    assert_compiler_is_exercised(&check(
+        "lua_differential",
+        40,
+        bytes(768),
+        targets::lua_differential,
+    ));
 }

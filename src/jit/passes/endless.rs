@@ -1,15 +1,22 @@
 //! Finds loops that nothing inside them can end.
 //!
 //! A loop may wait for a finalizer or a weak entry, and make garbage to bring that on. Once its
-//! allocations are removed and its test is hoisted, it would wait for ever.
+//! allocations are removed and the loads of its test are hoisted, it would wait for ever.
 
+use crate::arena::{BitSet, Id};
 use crate::jit::ir::{Flow, Graph, Op};
 
 pub(in crate::jit) fn has_endless_loop(graph: &Graph, flow: &Flow) -> bool {
     flow.loops.iter().any(|it| {
-        let mut nodes =
-            graph.order[it.span.clone()].iter().flat_map(|&block| &graph.blocks[block].nodes);
-        !nodes
-            .any(|&node| matches!(graph[node].op, Op::Guard(..) | Op::Branch(_) | Op::Allocate(_)))
+        let blocks = graph.order[it.span.clone()].iter().map(|&block| &graph.blocks[block]);
+        let mut nodes = blocks.flat_map(|block| block.phis.iter().chain(&block.nodes));
+        let mut varying = BitSet::new(graph.nodes.len());
+        nodes.clone().for_each(|node| _ = varying.insert(node.index()));
+        !nodes.any(|&node| match graph[node].op {
+            Op::Guard(..) | Op::Branch(_) => {
+                graph[node].inputs.iter().any(|input| varying.contains(input.index()))
+            }
+            op => matches!(op, Op::Allocate(_)),
+        })
     })
 }

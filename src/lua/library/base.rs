@@ -82,7 +82,7 @@ const FUNCTIONS: &[Entry] = &[
 fn assert<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
     match (args.any(1)?.is_truthy(), args.values) {
         (true, values) => args.cx.tuple(values),
-        (false, &[_, message, ..]) => Err(raised(args.cx, message, 0)),
+        (false, &[_, message, ..]) => Err(raised(args.cx, message, 1)),
         (false, _) => Err(failure("assertion failed!")),
     }
 }

@@ -29,6 +29,12 @@ fn show(value: &Expression) -> String {
             format!("{}:{name}({})", show(receiver), list(arguments, show))
         }
         E::Parenthesized(inner) => format!("({})", show(inner)),
+        E::Unary(UnaryOperator::Arithmetic(operator), operand) => {
+            format!("({operator:?} {})", show(operand))
+        }
+        E::Binary(BinaryOperator::Arithmetic(operator), a, b) => {
+            format!("({operator:?} {} {})", show(a), show(b))
+        }
         E::Unary(operator, operand) => format!("({operator:?} {})", show(operand)),
         E::Binary(operator, a, b) => format!("({operator:?} {} {})", show(a), show(b)),
         E::And(a, b) => format!("(And {} {})", show(a), show(b)),

@@ -117,6 +117,9 @@ impl<'a> Translator<'_, 'a> {
             self.bind(id, parameter);
         }
         self.varargs = function.is_variadic.then(|| self.tree.rest_parameter("..."));
+        if let Some(varargs) = self.varargs {
+            self.tree.keep_alive(varargs, span(function.range));
+        }
         let start = Range { start: function.body.range.start, end: function.body.range.start };
         let mut nodes = Vec::from_iter(self.tell_hook(HookEvent::Call, start));
         self.last_line =

@@ -165,12 +165,13 @@ impl<'t, 'a> Translator<'t, 'a> {
     pub(super) fn bind(&mut self, id: LocalId, slot: Variable) {
         let local = self.local(id);
         self.variables[id.0 as usize] = Some(slot);
-        self.tree.keep_alive(slot, span(local.scope));
+
         self.show_local(local.name, local.scope, slot);
     }
 
-    /// Lists a local for `debug.getlocal`.
+    /// Keeps a local alive through its scope, and lists it for `debug.getlocal`.
     pub(super) fn show_local(&mut self, name: &str, scope: Range, slot: Variable) {
+        self.tree.keep_alive(slot, span(scope));
         if self.unit.has_hooks || self.locals.len() < self.function.parameters as usize {
             let (scope, slot) =
                 (scope.start as usize..scope.end as usize, slot.slot().unwrap_or(0));

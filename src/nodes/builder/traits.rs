@@ -15,7 +15,8 @@ impl RootBuilder {
     }
 
     /// Keeps every local for whoever inspects the stack. Otherwise a compiled activation leaves
-    /// out those that it has no more use for, and may show a copy of an object that it made.
+    /// out those that it has no more use for, and may show a copy of an object that it made. If any
+    /// local has a [scope](RootBuilder::keep_alive), each is kept only within its own.
     pub fn keep_locals_observable(&mut self) -> &mut Self {
         self.tree.is_observable = true;
         self

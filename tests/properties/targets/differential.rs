@@ -79,7 +79,7 @@ fn transcript(record: &Record) -> String {
     format!("{}{:?}", record.output, record.result)
 }
 
-fn difference(expected: &str, actual: &str) -> Option<String> {
+pub(super) fn difference(expected: &str, actual: &str) -> Option<String> {
     if expected == actual {
         return None;
     }

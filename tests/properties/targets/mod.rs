@@ -4,6 +4,12 @@
 mod choices;
 pub(crate) mod differential;
 pub(crate) mod generate;
+#[cfg(feature = "lua")]
+mod lua_differential;
+#[cfg(feature = "lua")]
+mod lua_generate;
+#[cfg(feature = "lua")]
+mod lua_source;
 mod malformed;
 mod meddling;
 mod oracle;
@@ -18,6 +24,10 @@ mod tally;
 mod trees;
 
 use generate::Dialect;
+#[cfg(feature = "lua")]
+pub use lua_differential::lua_differential;
+#[cfg(feature = "lua")]
+pub use lua_source::lua_source;
 pub use malformed::malformed_trees;
 pub use sl_limits::sl_limits;
 pub use sl_source::sl_source;

@@ -17,7 +17,11 @@ impl Output {
 
     /// What was printed since the last time.
     pub(crate) fn take(&self) -> String {
-        String::from_utf8(std::mem::take(&mut self.0.lock().unwrap())).unwrap()
+        String::from_utf8(self.take_bytes()).unwrap()
+    }
+
+    pub(crate) fn take_bytes(&self) -> Vec<u8> {
+        std::mem::take(&mut self.0.lock().unwrap())
     }
 }
 

@@ -51,7 +51,7 @@ pub fn sl_source(bytes: &[u8]) -> bool {
     true
 }
 
-fn mentions(source: &[u8], words: &[&[u8]]) -> bool {
+pub(super) fn mentions(source: &[u8], words: &[&[u8]]) -> bool {
     words.iter().any(|word| source.windows(word.len()).any(|it| it == *word))
 }
 

@@ -1,0 +1,177 @@
+//! What passes between a host and Lua, and what a guest can reach.
+
+use tuber::lua::{self, Grants};
+use tuber::{Engine, ErrorKind, Function, HostType, Members};
+
+use crate::run;
+
+fn with(grants: Grants) -> Engine {
+    let mut engine = Engine::default();
+    lua::open(&mut engine, grants).unwrap();
+    engine
+}
+
+#[test]
+fn a_guest_reaches_nothing_until_it_is_granted() {
+    let text = r#"
+        print(io.open("Cargo.toml"))
+        print(loadfile("Cargo.toml"))
+        print(os.remove("absent"))
+        print(os.rename("absent", "other"))
+        print(io.tmpfile())
+        print((pcall(os.tmpname)), (pcall(io.lines, "Cargo.toml")), (pcall(require, "lfs")), (pcall(require, "debug")))
+        print(package.searchpath("Cargo", "?.toml"))
+        print(os.execute(), os.execute("true"))
+        print(io.popen("true"))
+        print(os.getenv("PATH"), debug, io.read())
+        print(select(2, pcall(os.time)), (pcall(os.clock)), (pcall(os.date)), os.date("%H %Z", 0))"#;
+    let expected = "\
+        nil\tCargo.toml: the host has not granted files\t1\n\
+        nil\tcannot open Cargo.toml: the host has not granted files\n\
+        nil\tabsent: the host has not granted files\t1\n\
+        nil\tthe host has not granted files\t1\n\
+        nil\tthe host has not granted files\t1\n\
+        false\tfalse\tfalse\tfalse\n\
+        nil\tno file 'Cargo.toml'\n\
+        false\tnil\tthe host has not granted processes\t1\n\
+        nil\ttrue: the host has not granted processes\t1\n\
+        nil\tnil\tnil\n\
+        the host has not granted a clock\tfalse\tfalse\t00 UTC\n";
+    assert_eq!(run(&mut Engine::default(), text).unwrap(), expected);
+}
+
+#[test]
+fn each_grant_gives_only_its_own() {
+    let text = r#"print(io.open("Cargo.toml") ~= nil, os.execute(), os.getenv("PATH") ~= nil, debug ~= nil)"#;
+    let none = Grants::default();
+    for (index, grants) in
+        [none.files(), none.processes(), none.environment(), none.debug()].into_iter().enumerate()
+    {
+        let expected = [0, 1, 2, 3].map(|granted| (granted == index).to_string()).join("\t");
+        assert_eq!(run(&mut with(grants), text).unwrap().trim_end(), expected);
+    }
+}
+
+#[test]
+fn grants_cannot_come_after_a_program() {
+    let mut engine = Engine::default();
+    run(&mut engine, "").unwrap();
+    assert_eq!(lua::open(&mut engine, Grants::all()).unwrap_err().kind(), ErrorKind::Usage);
+}
+
+#[test]
+fn hooks_and_locals_name_the_flag_that_they_need() {
+    let text = r#"
+        local lines, secret = {}, 7
+        debug.sethook(function(_, line) lines[#lines + 1] = line end, "l")
+        for _ = 1, 2 do
+          secret = secret * 2
+        end
+        debug.sethook()
+        print(table.concat(lines, " "), debug.getlocal(1, 2))"#;
+    let mut engine = with(Grants::default().hooks());
+    let output = crate::Output::of(&mut engine);
+    engine
+        .as_one_call(|caller| {
+            lua::load(caller, "=t", text.as_bytes()).and_then(|chunk| caller.call(&chunk, &[]))
+        })
+        .unwrap();
+    assert_eq!(output.take(), "4 5 4 5 4 7\tsecret\t28\n");
+    for text in [text, "debug.getlocal(1, 1)"] {
+        assert!(
+            run(&mut with(Grants::default().debug()), text)
+                .unwrap_err()
+                .message()
+                .contains("--debug")
+        );
+    }
+}
+
+#[test]
+fn the_hosts_functions_are_globals_and_its_sequences_start_at_one() {
+    let mut engine = Engine::default();
+    engine.define("before", |numbers: Vec<i64>| numbers.into_iter().rev().collect::<Vec<_>>());
+    run(&mut engine, "function ends(t) t = before(t) return t[1] * after() + t[#t], 'ignored' end")
+        .unwrap();
+    engine.define("after", || 10);
+    let ends: Function<(Vec<i64>,), i64> = engine.function("ends").unwrap();
+    assert_eq!(ends.call(&mut engine, (vec![2, 3, 4],)).unwrap(), 42);
+    run(&mut engine, "function ends() return math.maxinteger end").unwrap();
+    assert_eq!(ends.call(&mut engine, (Vec::new(),)).unwrap(), i64::MAX);
+}
+
+struct Order {
+    amount: i64,
+}
+
+impl HostType for Order {
+    fn describe(members: &mut Members<Self>) {
+        members
+            .field("amount", |order| &order.amount)
+            .method("share", |order: &Self, parts: i64| order.amount / parts);
+    }
+}
+
+#[test]
+fn a_hosts_value_has_fields_and_methods_and_cannot_be_changed() {
+    let mut engine = Engine::default();
+    let text = "function rule(order)
+        assert(type(order) == 'userdata' and order.absent == nil and not pcall(function() order.amount = 1 end))
+        return order.amount + order:share(2) + order.share(4) + select(2, pcall(order.share, 8))
+    end";
+    run(&mut engine, text).unwrap();
+    let rule: Function<(&Order,), i64> = engine.function("rule").unwrap();
+    for amount in (1..3000).map(|n| 8 * n) {
+        assert_eq!(rule.call(&mut engine, (&Order { amount },)).unwrap(), amount * 15 / 8);
+    }
+}
+
+#[test]
+fn a_guest_can_catch_the_hosts_error_and_otherwise_the_host_gets_it_back() {
+    let mut engine = Engine::default();
+    engine.define("port", |text: &str| text.parse::<u16>());
+    assert_eq!(
+        run(&mut engine, "print(pcall(function() port('x') end))").unwrap(),
+        "false\ttest.lua:1: invalid digit found in string\n"
+    );
+    assert!(
+        run(&mut engine, "port('x')")
+            .unwrap_err()
+            .host_error::<std::num::ParseIntError>()
+            .is_some()
+    );
+}
+
+#[test]
+fn an_error_has_its_value_and_its_place() {
+    let mut engine = Engine::default();
+    let error = run(&mut engine, "\nerror({code = 42})").unwrap_err();
+    assert_eq!(
+        (error.message(), error.location().unwrap().line()),
+        ("(error object is a table value)", 2)
+    );
+    let code = engine
+        .scope(|cx| cx.get(cx.value(error.thrown()?).ok()?, cx.symbol("code").ok()?)?.as_int());
+    assert_eq!(code, Some(42));
+    assert_eq!(run(&mut engine, "pcall(os.exit, 3)").unwrap_err().kind(), ErrorKind::Exit(3));
+}
+
+#[test]
+fn an_engine_with_suspended_coroutines_moves_to_another_thread() {
+    let mut engine = Engine::default();
+    let text = "count = coroutine.wrap(function() for i = 1, 1e9 do coroutine.yield(i) end end) for _ = 1, 9999 do count() end";
+    run(&mut engine, text).unwrap();
+    assert_eq!(
+        std::thread::spawn(move || run(&mut engine, "print(count())").unwrap()).join().unwrap(),
+        "10000\n"
+    );
+}
+
+#[test]
+fn closing_runs_the_finalizers_that_are_left() {
+    let mut engine = Engine::default();
+    run(&mut engine, "kept = setmetatable({}, {__gc = function() print('bye') end})").unwrap();
+    let output = crate::Output::of(&mut engine);
+    engine.as_one_call(lua::close).unwrap();
+    assert_eq!(output.take(), "bye\n");
+}

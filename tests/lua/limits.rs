@@ -1,0 +1,49 @@
+//! No program can catch or outlast the limits on time and memory.
+
+use std::time::Duration;
+
+use tuber::{Engine, ErrorKind, Limit, Options, Tier};
+
+use crate::run;
+
+#[test]
+fn runaway_programs_are_stopped_and_leave_their_engine_usable() {
+    for path in crate::files_in("tests/lua/runaway") {
+        for &tier in Tier::ALL {
+            let mut engine = Engine::new(&Options::default().tier(tier).max_heap_bytes(8 << 20));
+            engine.set_timeout(Duration::from_millis(50));
+            let error = run(&mut engine, &std::fs::read_to_string(&path).unwrap()).unwrap_err();
+            assert!(
+                matches!(error.kind(), ErrorKind::Limit(Limit::Time | Limit::Heap)),
+                "{}: {error:?}",
+                path.display()
+            );
+            // The guest's finalizers may still run, and be stopped again.
+            if !path.to_string_lossy().contains("finalizer") {
+                engine.set_timeout(None);
+                assert_eq!(run(&mut engine, "print(6 * 7)").unwrap(), "42\n", "{}", path.display());
+            }
+        }
+    }
+}
+
+#[test]
+fn a_stack_overflow_is_the_guests_to_catch_and_otherwise_a_limit() {
+    let mut engine = Engine::new(&Options::default().max_call_depth(100));
+    assert_eq!(
+        run(&mut engine, "function f() f() end print(pcall(f))").unwrap(),
+        "false\ttest.lua:1: stack overflow\n"
+    );
+    assert_eq!(run(&mut engine, "f()").unwrap_err().kind(), ErrorKind::Limit(Limit::CallDepth));
+}
+
+#[test]
+fn a_suspended_coroutine_takes_less_than_a_kilobyte() {
+    let text = "local all = {}
+        for i = 1, 20000 do all[i] = coroutine.wrap(function(n) while true do n = coroutine.yield(n) end end) all[i](i) end
+        print(#all)";
+    assert_eq!(
+        run(&mut Engine::new(&Options::default().max_heap_bytes(20_000_000)), text).unwrap(),
+        "20000\n"
+    );
+}

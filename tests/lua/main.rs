@@ -1,0 +1,43 @@
+//! Lua, as `docs/lua.md` describes it.
+
+#![cfg(feature = "lua")]
+
+#[cfg(feature = "cli")]
+mod command;
+mod dumps;
+mod embedding;
+mod files;
+mod limits;
+/// Lua's source, compiled here outside the crate, where only the public API is in reach.
+#[path = "../../src/lua/mod.rs"]
+#[allow(dead_code, unreachable_pub, reason = "Lua's own API is private here")]
+mod lua;
+#[path = "../properties/targets/output.rs"]
+mod output;
+mod programs;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use tuber::{Engine, Error, Source};
+
+use output::Output;
+
+/// What a chunk prints.
+fn run(engine: &mut Engine, text: &str) -> Result<String, Error> {
+    let output = Output::of(engine);
+    engine.load(&tuber::lua::parse(&Source::new("test.lua", text))?).map(|_| output.take())
+}
+
+fn files_in(folder: &str) -> Vec<PathBuf> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder);
+    let files: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    assert!(!files.is_empty());
+    files
+}
+
+#[test]
+fn lua_needs_only_the_public_api() {
+    let program = lua::parse(&Source::new("outside.lua", "return #('x'):rep(42)")).unwrap();
+    assert_eq!(Engine::default().load(&program).unwrap().as_int(), Some(42));
+}

@@ -1,0 +1,33 @@
+local values, keys = setmetatable({}, {__mode = "v"}), setmetatable({}, {__mode = "k"})
+local kept = {}
+values.kept, values.lost, values.text = kept, {}, "stays"
+do
+  local lost = {}
+  keys[kept], keys[lost] = {kept}, {lost}
+end
+collectgarbage()
+assert(values.kept == kept and values.lost == nil and values.text == "stays")
+assert(next(keys) == kept and next(keys, kept) == nil)
+
+local order = {}
+local function leave_three()
+  local alive = {}
+  for i = 1, 3 do alive[i] = setmetatable({}, {__gc = function() order[#order + 1] = i end}) end
+end
+leave_three()
+collectgarbage()
+assert(table.concat(order) == "321")
+
+-- The compiler removes the garbage of these loops, which is all that could end them.
+for _ = 1, 3 do
+  local done, turns = false, 0
+  setmetatable({}, {__gc = function() done = true end})
+  repeat
+    local _ = function() return turns end
+  until done
+  values.gone = {}
+  repeat
+    local _ = {}
+    turns = turns + 1
+  until not values.gone
+end

@@ -1,0 +1,47 @@
+local max, min = math.maxinteger, math.mininteger
+
+local function same(a, b) return a == b and math.type(a) == math.type(b) end
+
+local function repeated(f) for _ = 1, 30 do f() end end
+
+repeated(function()
+  local function add(a, b) return a + b end
+  assert(same(add(1, 2), 3) and same(add(1, 2.0), 3.0) and same(add("1", 2), 3))
+  assert(same(add(1 << 62, 1 << 61), 0x6000000000000000) and same(add(max, 1), min))
+  local function divide(a, b) return a // b, a % b end
+  for _, case in ipairs {
+    {7, 2, 3, 1}, {-7, 2, -4, 1}, {7, -2, -4, -1}, {-7, -2, 3, -1}, {min, -1, min, 0},
+    {7.5, 2, 3.0, 1.5}, {-1, math.huge, -0.0, math.huge}, {max, min, -1, -1},
+  } do
+    local quotient, rest = divide(case[1], case[2])
+    assert(same(quotient, case[3]) and same(rest, case[4]))
+  end
+  local function shift(a, b) return a << b, a >> b end
+  assert(select("#", shift(1, 1)) == 2 and shift(1, 63) == min and shift(1, 64) == 0 and shift(8, -2) == 2)
+  assert(select(2, shift(-1, 1)) == max and select(2, shift(2.0, -1)) == 4 and shift(1, min) == 0)
+  local function less(a, b) return a < b end
+  assert(less(1, 1.5) and less(max, 2.0 ^ 63) and not less(2.0 ^ 63, max) and less((1 << 53) + 0.0, (1 << 53) + 1))
+  assert(not less(0 / 0, 1) and not less(1, 0 / 0) and less("a", "b") and less("a", "a\0"))
+end)
+
+local hash = 0xcbf29ce484222325
+for i = 1, 1000 do hash = (hash ~ i & 255) * 0x100000001b3 end
+assert(hash == 0x5c761ee45dd99ccd)
+
+local function turns(first, last, step)
+  local count = 0
+  for _ = first, last, step do count = count + 1 end
+  return count
+end
+repeated(function()
+  assert(turns(1, 10, 3) == 4 and turns(10, 1, -4) == 3 and turns(1, 0, 1) == 0 and turns(0, 1, 0.25) == 5)
+  assert(turns(max - 2, math.huge, 1) == 3 and turns(min + 1, -math.huge, -1) == 2 and turns(1, 0 / 0, 1) == 0)
+  assert(turns(min, max, max) == 3 and turns(max, math.huge, -1) == 0)
+end)
+
+assert(tostring(1e15) == "1e+15" and tostring(-0.0) == "-0.0" and tostring(2 ^ 53) == "9.007199254741e+15")
+assert(same(tonumber("0x10"), 16) and same(tonumber(" 1e1 "), 10.0) and tonumber("z", 36) == 35 and not tonumber("1e"))
+assert(same(math.floor(-0.5), -1) and same(math.max(1, 2.0, 2), 2.0) and same(math.abs(min), min))
+assert(math.ldexp(1, -1074) > 0 and select(2, math.frexp(math.ldexp(1, -1074))) == -1073)
+math.randomseed(42)
+assert(math.random(1000) == 742)

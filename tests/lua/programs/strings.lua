@@ -1,0 +1,22 @@
+for _ = 1, 10 do
+  assert(("key = value"):match("^(%w+)%s*=%s*(%w+)$") == "key" and ("a.b"):find(".", 1, true) == 2)
+  assert(("abc"):gsub("", "-") == "-a-b-c-" and ("abc"):gsub("%w", {a = 1, b = false}) == "1bc")
+  assert(("one two"):gsub("(%w+)", string.upper, 1) == "ONE two" and ("ab"):gsub("(a)(b)", "%2%1%%") == "ba%")
+  local words = {}
+  for position, word in ("x yy zzz"):gmatch("()(%a+)") do words[#words + 1] = position .. word end
+  assert(table.concat(words, " ") == "1x 3yy 6zzz")
+  local named = setmetatable({}, {__tostring = function() return "it" end})
+  assert(("%5s|%-4d|%.2f|%x|%q"):format(named, 7, 1 / 3, 255, "\n") == '   it|7   |0.33|ff|"\\\n"')
+  assert(("\xff\0a"):reverse() == "a\0\xff" and #("\xff" .. 1.5) == 4 and ("hello"):sub(-3, -2) == "ll")
+  assert(("ab"):rep(3, ",") == "ab,ab,ab" and select("#", ("abc"):byte(1, -1)) == 3 and not ("a"):byte(2))
+  assert(select(2, string.unpack("<i2z", string.pack("<i2z", -2, "text"))) == "text")
+  assert(utf8.len("né€") == 3 and utf8.offset("né€", 3) == 4 and utf8.char(8364) == "€" and not utf8.len("\xff"))
+end
+
+local base <const> = 40
+local step = 0
+local function bump(by) step = (step or base) + by return step end
+local copy = load(string.dump(bump), "copy", "b", nil)
+assert(copy(2) == 42 and step == 0 and debug.getinfo(copy).linedefined == debug.getinfo(bump).linedefined)
+
+assert(os.date("!%Y-%m-%d %H:%M", 86400 * 365) == "1971-01-01 00:00")

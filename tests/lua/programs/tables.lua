@@ -1,0 +1,63 @@
+local function count(t)
+  local n = 0
+  for _ in pairs(t) do n = n + 1 end
+  return n
+end
+
+for _ = 1, 30 do
+  local key, t = {}, {10, 20, nil, 40, name = "x", [2.5] = "half", [true] = "yes"}
+  t[key], t[5.0], t[1 << 62] = "table", 50, "wide"
+  assert(#t == 5 and t[5] == 50 and t[2 ^ 62] == "wide" and t[key] == "table" and count(t) == 9)
+  for k in pairs(t) do t[k] = nil end
+  assert(next(t) == nil)
+
+  local order = {}
+  local function note(x) order[#order + 1] = x return x end
+  local mixed = {note(1), {a = note(2)}, k = note(3), ({note(4)})[1], [1] = note(5), table.unpack {6, 7}}
+  assert(table.concat(order) == "12345" and mixed[1] == 1 and mixed[2].a == 2 and mixed[3] == 4 and #mixed == 5)
+end
+
+local Base = {}
+Base.__index = Base
+function Base:name() return "base" end
+local Derived = setmetatable({}, Base)
+Derived.__index = Derived
+local object = setmetatable({}, Derived)
+local names = {}
+for i = 1, 250 do
+  if i == 51 then function Derived:name() return "derived" end end
+  if i == 101 then object.name = function() return "own" end end
+  if i == 151 then object.name, Derived.name = nil, nil end
+  if i == 201 then setmetatable(object, {__index = function() return function() return "any" end end}) end
+  names[object:name()] = (names[object:name()] or 0) + 1
+end
+assert(names.base == 100 and names.derived == 50 and names.own == 50 and names.any == 50)
+
+local stored, guarded = {}, setmetatable({}, {})
+for i = 1, 100 do
+  if i == 51 then getmetatable(guarded).__newindex = stored end
+  guarded[i], guarded.last = i, i
+  guarded.last = nil
+end
+assert(#guarded == 50 and stored[51] == 51 and count(stored) == 50)
+
+local Vector = {}
+local function vector(x) return setmetatable({x = x}, Vector) end
+function Vector.__add(a, b) return vector(a.x + (tonumber(b) or b.x)) end
+function Vector.__eq(a, b) return a.x == b.x and 1 or nil end
+function Vector.__lt(a, b) return a.x < b.x end
+function Vector.__len(a) return a.x end
+function Vector.__call(a, ...) return a.x, ... end
+function Vector.__concat(a, b) return (type(a) == "table" and a.x or a) .. (type(b) == "table" and b.x or b) end
+for i = 1, 50 do
+  local v = vector(i)
+  assert((v + 1 == vector(i + 1)) == true and (v == vector(0)) == false and v < v + v and v <= v and #v == i)
+  assert(select("#", v(nil, nil)) == 3 and "<" .. 1 .. v .. ">" .. 2 == "<1" .. i .. ">2")
+end
+
+local list = {}
+for i = 1, 300 do table.insert(list, i % 2 == 0 and 1 or #list + 1, i * 7919 % 301) end
+table.sort(list, function(a, b) return a > b end)
+for i = 2, #list do assert(list[i - 1] > list[i]) end
+assert(table.remove(list, 1) == 300 and table.remove(list) == 1 and #list == 298)
+assert(table.concat(table.move({1, 2, 3}, 1, 3, 2), ",") == "1,1,2,3" and table.pack(nil, nil).n == 2)

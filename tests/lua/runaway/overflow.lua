@@ -1,0 +1,2 @@
+local function dive() pcall(dive) pcall(dive) end
+dive()

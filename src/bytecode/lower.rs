@@ -20,6 +20,12 @@ pub(super) fn lower(root: &Root) -> Bytecode {
     }
     let Lowering { instructions, origins, mut loops, handlers, frame_size, .. } = lowering;
     loops.sort_by_key(|it| it.header);
+    let mut takes_first = BitSet::new(instructions.len());
+    for (pc, &origin) in origins.iter().enumerate() {
+        if tree.operation(origin).is_some_and(|operation| operation.0.has_one_result) {
+            takes_first.insert(pc);
+        }
+    }
     Bytecode {
         root: root.clone(),
         packed: instructions.iter().enumerate().map(|(pc, it)| Packed::new(it, pc)).collect(),
@@ -29,6 +35,7 @@ pub(super) fn lower(root: &Root) -> Bytecode {
         loops,
         handlers,
         nested: tree.nested.iter().map(|(root, _)| Routine::new(root.clone())).collect(),
+        takes_first,
         liveness: Default::default(),
     }
 }

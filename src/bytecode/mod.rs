@@ -13,6 +13,7 @@ mod packed;
 mod print;
 mod verify;
 
+use crate::arena::BitSet;
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use instruction::{Instruction, Operand, Pc, Register};
@@ -60,6 +61,7 @@ pub(crate) struct Bytecode {
     pub(crate) handlers: Vec<Handler>,
     pub(crate) nested: Vec<Arc<Routine>>,
     /// Without and with the scopes of locals.
+    takes_first: BitSet,
     liveness: [OnceLock<Arc<Liveness>>; 2],
 }
 
@@ -129,7 +131,7 @@ impl Bytecode {
     /// Whether the `Operate` instruction at `pc` takes only the first of a call's results.
     #[inline]
     pub(crate) fn takes_first(&self, pc: Pc) -> bool {
-        self.operation(pc).0.has_one_result
+        self.takes_first.contains(pc)
     }
 
     /// Takes space for every register at every instruction, so ask only if [`Self::is_liveness_small`].

@@ -73,8 +73,9 @@ with_operators!(define_opcodes! {
     /// `a` is the value and `b` the cell.
     LoadCell,
     StoreCell,
-    /// `b` is the index.
+    /// `b` is the index. It also runs a `LoadCell` that follows.
     LoadCapture,
+    NewCell,
     Jump,
     /// Jumps if the truth of `a` is `small`. Counts in `wide`: see `Packed::branch_counts`.
     Branch,
@@ -95,14 +96,22 @@ with_operators!(define_opcodes! {
     /// Of the object `b`, with the shape in `wide` and the inline slot in `small`.
     LoadField,
     StoreField,
-    /// The same, with the next shape in the high half of `wide`.
+    /// The same two, if the field is not null.
+    LoadPresentField,
+    StorePresentField,
+    /// Of the object `b` if that is the first cached value of the case in `wide`, from the inline slot in
+    /// `small` or with `c` set that one of the overflow, if it is not null.
+    LoadLastingField,
+    /// `StoreField` that adds the field, with the next shape in the high half of `wide`.
     AddField,
     /// `b[c]`
     LoadElement,
     LoadElementWord,
     /// `b[c] = wide`, a register.
     StoreElement,
-    /// The same for a key in the sparse table, or with `small` among the dense elements too.
+    /// The same, if `b` has the shape in the high half of `wide` and the value is not null.
+    StoreElementByShape,
+    /// `LoadElement` and `StoreElement` for a key in the sparse table, or with `small` among the dense elements too.
     LoadSparse,
     StoreSparse,
     /// Calls the function `b` with the `c` registers after it. `wide` is the address of the case.
@@ -116,10 +125,19 @@ with_operators!(define_opcodes! {
     LoadFields,
     /// `CallFunction` for such a list.
     CallFunctions,
+    /// `CallCode` for such a list.
+    CallCodes,
+    /// Calls any function `b`, with the `c` registers after it.
+    CallIndirect,
     /// These stand for a builtin, if `b` is that function: see `CallFunction`. One makes a plain
     /// object. The other says whether the register after `b` has one of the kinds in `c`.
     CallNewObject,
     CallIs,
+    /// Whether `b` has one of the kinds in `c`. The second takes the branch that follows if it has.
+    Is,
+    BranchIs,
+    /// The value at index `c` of the list `b`.
+    Pick,
     /// `a = b`, if that is a boolean.
     MoveBool,
     /// Takes the branch that follows if the boolean `b` is `small`.

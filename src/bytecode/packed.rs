@@ -33,6 +33,7 @@ impl Packed {
             Instruction::CheckAssigned { local } => of(Opcode::CheckAssigned, local.0, 0),
             Instruction::LoadCell { to, cell } => of(Opcode::LoadCell, to.0, cell.0),
             Instruction::StoreCell { cell, from } => of(Opcode::StoreCell, from.0, cell.0),
+            Instruction::NewCell { to, from } => of(Opcode::NewCell, to.0, from.0),
             Instruction::LoadCapture { to, index } => of(Opcode::LoadCapture, to.0, index),
             Instruction::Return { from, is_tail: true } => of(Opcode::TailReturn, from.0, 0),
             Instruction::Jump { target } => jump(Opcode::Jump, target),
@@ -52,13 +53,16 @@ impl Packed {
         let others = match self.opcode {
             General | Load | CheckAssigned | LoadGlobal | StoreGlobal | LoadCapture | Jump
             | Branch | Repeat | Return | TailReturn | Evaluate => 0,
-            Move | LoadCell | StoreCell | LoadField | LoadFields | CallNewObject | MoveBool
-            | BranchBool => b,
+            Move | LoadCell | StoreCell | NewCell | Is | BranchIs | Pick | LoadPresentField
+            | LoadLastingField | LoadField | LoadFields | CallNewObject | MoveBool | BranchBool => {
+                b
+            }
             with_operators!(any_operator! {})
             | EvaluatePair
             | FusedRemainderInts
             | FusedRemainderIntWord
             | StoreField
+            | StorePresentField
             | AddField
             | LoadElement
             | LoadElementWord
@@ -68,8 +72,9 @@ impl Packed {
             | EqualStrings
             | EqualStringWord => b.max(c),
             StoreElement | StoreSparse => b.max(c).max(self.wide as usize),
+            StoreElementByShape => b.max(c).max(usize::from(self.wide as u16)),
             CallIs => b + 1,
-            CallCode | CallFunction | CallFunctions => b + c,
+            CallCode | CallFunction | CallFunctions | CallCodes | CallIndirect => b + c,
             EvaluateRange => (b + c).saturating_sub(1),
             // It also writes the register before `b`.
             CallMethod => b.checked_sub(1).map_or(usize::MAX, |function| b.max(function + c)),

@@ -82,7 +82,9 @@ impl Case {
     pub(super) fn bytes(&self) -> usize {
         const LISTS_BYTES: usize = 184;
         let inputs: usize = self.recipe.steps.iter().map(|step| size_of_val(step.inputs())).sum();
-        let steps = self.recipe.steps.capacity() * size_of::<Step>() + inputs;
+        let steps = self.recipe.steps.capacity() * size_of::<Step>()
+            + size_of_val(&*self.recipe.fused)
+            + inputs;
         size_of::<Self>() + size_of::<Recipe>() + size_of_val(&*self.cached) + steps + LISTS_BYTES
     }
 

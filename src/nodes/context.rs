@@ -11,6 +11,7 @@ mod strings;
 mod traversal;
 
 use std::any::Any;
+
 use std::cell::{RefCell, RefMut};
 use std::fmt;
 
@@ -101,15 +102,18 @@ impl<'a> Context<'a> {
 
     /// The engine's one value of type `T`, made at its first use. A language keeps its own
     /// state here, in cells.
+    #[inline]
     pub fn state<T: Any + Send + Default>(&self) -> &'a T {
-        let find = |World { states, heap, .. }: &World| {
-            states.iter().find_map(|state| Value::new(heap.open(state)?).as_foreign())
-        };
-        if let Some(state) = find(&self.world()) {
-            return state;
-        }
-        let state = self.keep(self.foreign(T::default()));
-        self.world().states.push(state);
+        let found = self.world().states.get::<T>();
+        // SAFETY: the states stay until the engine is dropped, which outlives every context.
+        #[expect(unsafe_code, reason = "lends a state for longer than the borrow of the world")]
+        found.map_or_else(|| self.new_state(), |state| unsafe { state.as_ref() })
+    }
+
+    #[cold]
+    fn new_state<T: Any + Send + Default>(&self) -> &'a T {
+        let state = T::default();
+        self.world().states.add(state);
         self.state()
     }
 }

@@ -7,7 +7,7 @@
 //!   compiled guard that fails, leaves nothing to undo;
 //! - a step that runs guest code is the last, and gives the result.
 
-use super::prologue::Prologue;
+use super::fused::{Fused, fuse};
 use super::{Step, Temp};
 use crate::heap::CodeRef;
 use crate::world::Retry;
@@ -18,7 +18,7 @@ pub(crate) struct Recipe {
     pub(crate) inputs: u32,
     pub(crate) steps: Vec<Step>,
     pub(crate) result: Temp,
-    pub(crate) prologue: Prologue,
+    pub(crate) fused: Box<[Fused]>,
     /// How many words evaluating it takes: its temps, and then the operands of a Rust function.
     pub(crate) width: usize,
 }
@@ -27,7 +27,7 @@ impl Recipe {
     pub(crate) fn new(inputs: u32, steps: Vec<Step>, result: Temp) -> Self {
         let operands = steps.iter().map(|step| step.inputs().len()).max().unwrap_or(0);
         let width = inputs as usize + steps.len() + operands;
-        Self { inputs, prologue: Prologue::of(inputs, &steps), steps, result, width }
+        Self { inputs, fused: fuse(inputs, &steps, result), steps, result, width }
     }
 
     /// The step that gives this temp, unless it is an input.
@@ -47,6 +47,11 @@ impl Recipe {
             _ if self.can_restart_at(index) => Retry::AfterCollection,
             _ => Retry::Never,
         }
+    }
+
+    /// Whether a step or the result needs this temp.
+    pub(crate) fn uses(&self, temp: Temp) -> bool {
+        self.result == temp || self.steps.iter().any(|step| step.inputs().contains(&temp))
     }
 
     /// The code that the recipe calls directly, if it does.

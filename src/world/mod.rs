@@ -5,6 +5,7 @@ mod characters;
 mod charges;
 mod sampling;
 mod short_strings;
+mod states;
 mod timer;
 mod watch;
 
@@ -30,8 +31,7 @@ pub(crate) struct World {
     pub(crate) watch: watch::Watch,
     short_strings: short_strings::ShortStrings,
     cursors: characters::Cursors,
-    /// One value of each type that a language asked for, as foreign data.
-    pub(crate) states: Vec<Handle>,
+    pub(crate) states: states::States,
 }
 
 impl World {
@@ -46,7 +46,7 @@ impl World {
             max_integer_bits,
             short_strings: short_strings::ShortStrings::default(),
             cursors: characters::Cursors::default(),
-            states: Vec::new(),
+            states: states::States::default(),
         }
     }
 

@@ -1,8 +1,10 @@
 //! `string.find`, `match`, `gmatch` and `gsub`.
 
+use crate::lua::runtime::builtin::{CallSite, unless_failed};
 use std::cell::RefCell;
 use std::hash::BuildHasher;
 use std::sync::Arc;
+use tuber::nodes::{Miss, Term};
 
 use smallvec::SmallVec;
 use tuber::nodes::Reservation;
@@ -23,7 +25,11 @@ use crate::lua::text::pattern::{
     replacement_parts,
 };
 
-pub(super) const FUNCTIONS: &[Entry] = &[pure("find", find), pure("match", first_match)];
+pub(super) const FUNCTIONS: &[Entry] = &[
+    pure("find", |args| find(args, None, false)).inlined(|miss, site| inline(miss, site, find)),
+    pure("match", |args| first_match(args, None, false))
+        .inlined(|miss, site| inline(miss, site, first_match)),
+];
 
 pub(super) const INTRINSICS: &[(&str, Intrinsic)] = &[
     ("substitute", Intrinsic::Shortcut(substitute)),
@@ -124,9 +130,11 @@ fn with_captures<'a>(
     subject: &[u8],
     found: &Match,
 ) -> Outcome<'a> {
-    let captures: Result<SmallVec<[_; 4]>, _> =
-        found.captures.iter().map(|it| capture(cx, subject, it)).collect();
-    cx.joined_tuple(first, &captures?)
+    let mut captures = SmallVec::<[_; 8]>::new();
+    for each in &found.captures {
+        captures.push(capture(cx, subject, each)?);
+    }
+    cx.joined_tuple(first, &captures)
 }
 
 /// A pattern with no captures has the whole match as its first.
@@ -142,36 +150,82 @@ fn captures<'a>(cx: &Context<'a>, subject: &[u8], found: &Match) -> Outcome<'a> 
     }
 }
 
+#[inline(always)]
 fn subject_and_pattern<'a>(args: Args<'_, 'a>) -> Result<(&'a [u8], &'a [u8], usize), Error> {
     let (subject, pattern) = (args.bytes(1)?, args.bytes(2)?);
     Ok((subject, pattern, start_offset(args.integer_or(3, 1)?, subject.len())))
 }
 
-fn find<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
-    let (cx, (subject, pattern, start)) = (args.cx, subject_and_pattern(args)?);
+/// `find` or `match`. It may be given its pattern compiled, and be told that one result will do.
+type Finder = for<'a> fn(Args<'_, 'a>, Option<&Compiled>, bool) -> Outcome<'a>;
+
+/// A site whose pattern is a constant keeps that compiled.
+fn inline(miss: &mut Miss<'_, '_>, site: &CallSite<'_>, finder: Finder) -> Option<Term> {
+    let (cx, &pattern) =
+        (miss.context(), site.arguments.get(1).filter(|_| site.arguments.len() <= 3)?);
+    let seen = miss
+        .value(pattern)
+        .filter(|it| it.byte_count().is_some_and(|count| count <= MAX_CACHED_BYTES))?;
+    cx.symbol(cx.text(seen)?).ok().filter(|constant| constant.is(seen))?;
+    miss.pin(pattern)?;
+    let (compiled, needs_one_result) =
+        (compile(cx, cx.bytes(seen).ok()??, true).ok()?, site.needs_one_result);
+    let start = site.arguments.get(2).copied().unwrap_or_else(|| miss.int(1));
+    Some(miss.trying([site.arguments[0], pattern, start], move |cx, values| {
+        unless_failed(finder(Args::new(cx, &values), Some(&compiled), needs_one_result).map(Some))
+    }))
+}
+
+#[inline]
+fn search_once(
+    cx: &Context<'_>,
+    (subject, pattern, start): (&[u8], &[u8], usize),
+    compiled: Option<&Compiled>,
+) -> Result<Option<Match>, Error> {
+    match compiled {
+        Some(compiled) => search(cx, &compiled.pattern, subject, start, None),
+        None => search(cx, &compile(cx, pattern, true)?.pattern, subject, start, None),
+    }
+}
+
+fn find<'a>(
+    args: Args<'_, 'a>,
+    compiled: Option<&Compiled>,
+    needs_one_result: bool,
+) -> Outcome<'a> {
+    let (cx, given @ (subject, pattern, start)) = (args.cx, subject_and_pattern(args)?);
     let Some(rest) = subject.get(start..) else { return Ok(Value::NULL) };
-    let bounds = |start: usize, end: usize| [cx.int(start as i64 + 1), cx.int(end as i64)];
-    if args.get(4).is_truthy() || !has_specials(pattern) {
+    let found = if args.get(4).is_truthy() || !has_specials(pattern) {
         let offset = if let [byte] = pattern {
             memchr::memchr(*byte, rest)
         } else {
             memchr::memmem::find(rest, pattern)
         };
         cx.charge_work(pattern.len() + offset.unwrap_or(rest.len()) / 4)?;
-        return offset.map_or(Ok(Value::NULL), |offset| {
-            cx.tuple(&bounds(start + offset, start + offset + pattern.len()))
-        });
-    }
-    let found = search(cx, &compile(cx, pattern, true)?.pattern, subject, start, None)?;
-    found.map_or(Ok(Value::NULL), |found| {
-        with_captures(cx, &bounds(found.start, found.end), subject, &found)
-    })
+        offset.map(|offset| Match {
+            start: start + offset,
+            end: start + offset + pattern.len(),
+            captures: SmallVec::new(),
+        })
+    } else {
+        search_once(cx, given, compiled)?
+    };
+    let Some(found) = &found else { return Ok(Value::NULL) };
+    let bounds = [cx.int(found.start as i64 + 1), cx.int(found.end as i64)];
+    if needs_one_result { Ok(bounds[0]) } else { with_captures(cx, &bounds, subject, found) }
 }
 
-fn first_match<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
-    let (subject, pattern, start) = subject_and_pattern(args)?;
-    let found = search(args.cx, &compile(args.cx, pattern, true)?.pattern, subject, start, None)?;
-    found.map_or(Ok(Value::NULL), |found| captures(args.cx, subject, &found))
+fn first_match<'a>(
+    args: Args<'_, 'a>,
+    compiled: Option<&Compiled>,
+    needs_one_result: bool,
+) -> Outcome<'a> {
+    let given @ (subject, ..) = subject_and_pattern(args)?;
+    match &search_once(args.cx, given, compiled)? {
+        None => Ok(Value::NULL),
+        Some(found) if needs_one_result => capture(args.cx, subject, &first_capture(found)),
+        Some(found) => captures(args.cx, subject, found),
+    }
 }
 
 /// Goes through the matches in one subject, and can build a copy with replacements.

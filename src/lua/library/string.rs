@@ -1,5 +1,7 @@
 //! `string`: the functions that cut and build strings.
 
+use std::cell::OnceCell;
+use tuber::Handle;
 use tuber::nodes::{Arithmetic, Kinds, Miss, Term};
 use tuber::{Context, Value};
 
@@ -46,14 +48,14 @@ pub(super) const MODULE: Module = Module {
 
 const FUNCTIONS: &[Entry] = &[
     pure("byte", byte).inlined(inline_byte),
-    pure("char", char),
+    pure("char", char).inlined(inline_char),
     pure("dump", dump),
     pure("len", |args| Ok(args.cx.int(args.string(1)?.byte_count().unwrap_or(0) as i64)))
         .inlined(inline_length),
     pure("lower", |args| changed(args, <[u8]>::make_ascii_lowercase)),
     pure("rep", repeat),
     pure("reverse", |args| changed(args, <[u8]>::reverse)),
-    pure("sub", substring),
+    pure("sub", substring).inlined(inline_substring),
     pure("upper", |args| changed(args, <[u8]>::make_ascii_uppercase)),
 ];
 
@@ -110,6 +112,32 @@ fn inline_byte(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
         miss.int_arithmetic(Arithmetic::Subtract, position, one),
     );
     Some(miss.byte(string, index))
+}
+
+/// The string of one byte, which is an element of a table of them all.
+fn string_of(miss: &mut Miss<'_, '_>, byte: Term) -> Option<Term> {
+    #[derive(Default)]
+    struct Strings(OnceCell<Option<Handle>>);
+    let cx = miss.context();
+    let strings = cx.state::<Strings>().0.get_or_init(|| {
+        let strings: Result<Vec<_>, _> =
+            (0..=u8::MAX).map(|byte| cx.byte_string(&[byte])).collect();
+        Some(cx.keep(cx.new_sequence(&strings.ok()?).ok()?))
+    });
+    let (strings, one) = (miss.constant(cx.value(strings.as_ref()?).ok()?), miss.int(1));
+    let index = miss.int_arithmetic(Arithmetic::Add, byte, one);
+    Some(miss.element(strings, index))
+}
+
+fn inline_substring(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
+    let byte = inline_byte(miss, site).filter(|_| site.arguments.len() == 3)?;
+    string_of(miss, byte)
+}
+
+fn inline_char(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
+    let &[code] = site.arguments else { return None };
+    let code = miss.expect(code, Kinds::INT);
+    string_of(miss, code)
 }
 
 fn inline_length(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {

@@ -1,11 +1,11 @@
 //! Calls.
 
 use tuber::nodes::{Kinds, Miss, Operation, OperationBuilder, Specialization, Steps, Term};
-use tuber::{Context, Error, ErrorKind, Kind, Value};
+use tuber::{Context, Error, Kind, Value};
 
 use super::cache::{CACHE_LIMIT, MAX_SPREAD, delegate, kind_of, metamethod};
 use crate::lua::runtime::arguments::Args;
-use crate::lua::runtime::builtin::{Builtin, CallSite, with_array};
+use crate::lua::runtime::builtin::{Builtin, CallSite, unless_failed, with_array};
 use crate::lua::runtime::event::Event;
 use crate::lua::runtime::meta::{self, prepare_call};
 
@@ -147,14 +147,13 @@ fn pinned_builtin(miss: &mut Miss<'_, '_>) -> Option<Builtin> {
     miss.pin(function).map(|_| builtin)
 }
 
-/// An error needs the builtin on the stack, so it makes the site call that.
 #[inline]
 fn attempt<'a>(builtin: &Builtin, args: Args<'_, 'a>) -> Result<Option<Value<'a>>, Error> {
     let outcome = match (builtin.pure, builtin.shortcut) {
         (Some(pure), _) => pure(args).map(Some),
         (_, shortcut) => shortcut.map_or(Ok(None), |shortcut| shortcut(args)),
     };
-    outcome.or_else(|error| if error.kind() == ErrorKind::Guest { Ok(None) } else { Err(error) })
+    unless_failed(outcome)
 }
 
 fn any_call<'a>(

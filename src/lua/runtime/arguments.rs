@@ -93,7 +93,7 @@ impl<'r, 'a> Args<'r, 'a> {
         to_string(self.cx, self.get(position))?.ok_or_else(|| self.mismatch(position, "string"))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn bytes(self, position: usize) -> Result<&'a [u8], Error> {
         self.cx.bytes(self.get(position))?.map_or_else(|| self.converted_bytes(position), Ok)
     }

@@ -1,5 +1,6 @@
 //! What call sites and the stack know of a function of the standard library.
 
+use tuber::ErrorKind;
 use tuber::nodes::{Miss, Steps, Term};
 use tuber::{Caller, Context, Error, Handle, Value};
 
@@ -155,4 +156,10 @@ impl Builtin {
     pub(crate) fn never_inlined(self) -> Self {
         Self { inline: None, pure: None, shortcut: None, ..self }
     }
+}
+
+/// An error needs the builtin on the stack. So a call site that runs one in place declines, and calls it.
+#[inline]
+pub(crate) fn unless_failed<T>(outcome: Result<Option<T>, Error>) -> Result<Option<T>, Error> {
+    outcome.or_else(|error| if error.kind() == ErrorKind::Guest { Ok(None) } else { Err(error) })
 }

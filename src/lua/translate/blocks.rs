@@ -19,6 +19,9 @@ fn label_of(statement: &Statement<'_>) -> Option<LabelId> {
     if let StatementKind::Label(label) = statement.kind { Some(label) } else { None }
 }
 
+/// Gives the way back to the label at an index.
+type WayBack<'f, T> = &'f dyn Fn(&T, usize) -> Target;
+
 impl<'a> Translator<'_, 'a> {
     pub(super) fn block(&mut self, block: &Block<'a>) -> NodeId {
         self.block_and(block, |_| None)
@@ -164,12 +167,12 @@ impl<'a> Translator<'_, 'a> {
         }
     }
 
-    /// Adds the statements to `nodes`. `passed` gives the way back to the label at an index.
+    /// Adds the statements to `nodes`.
     fn run_to_labels(
         &mut self,
         mut nodes: Vec<NodeId>,
         statements: &[Statement<'a>],
-        passed: Option<&dyn Fn(&Self, usize) -> Target>,
+        passed: Option<WayBack<'_, Self>>,
     ) -> Vec<NodeId> {
         for (index, statement) in statements.iter().enumerate() {
             let Some(label) = label_of(statement).map(|label| label.0 as usize) else {

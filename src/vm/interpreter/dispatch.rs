@@ -1,9 +1,10 @@
 //! The dispatch loop.
 
+use crate::calls::Target;
 use std::hint::cold_path;
 
 use super::cursor::Cursor;
-use super::fast_paths::{field_by_shape, site_target, target_by_function};
+use super::fast_paths::{field_by_shape, site_target, target_by_code, target_by_function};
 use super::general::Next;
 use super::operate::Tried;
 use crate::arena::Pinned;
@@ -179,6 +180,8 @@ impl Machine {
                         Opcode::StoreGlobal
                         | Opcode::StoreCell
                         | Opcode::StoreField
+                        | Opcode::StorePresentField
+                        | Opcode::StoreElementByShape
                         | Opcode::AddField
                         | Opcode::StoreElement
                         | Opcode::StoreSparse
@@ -193,12 +196,16 @@ impl Machine {
                             finish!(Some(at.get(packed.a)));
                         }
                         Opcode::LoadCapture => {
-                            finish!(
-                                at.get(0)
-                                    .as_function()
-                                    .map(|it| it.captures()[usize::from(packed.b)])
-                            );
+                            if let Some(function) = at.get(0).as_function() {
+                                at.finish(function.captures()[usize::from(packed.b)]);
+                                if at.packed().opcode == Opcode::LoadCell {
+                                    at.finish(at.b().variable_value());
+                                }
+                                continue 'next;
+                            }
                         }
+                        Opcode::NewCell if self.world.heap.control.has_requests() => {}
+                        Opcode::NewCell => finish!(Some(self.world.heap.variable(at.b()))),
                         Opcode::Jump => {
                             at.advance(packed.offset());
                             continue 'next;
@@ -257,6 +264,52 @@ impl Machine {
                                     at.c(),
                                 );
                                 finish!(Some(at.c()));
+                            }
+                        }
+                        Opcode::LoadPresentField => {
+                            finish!(at.present_field().map(|(_, value)| value))
+                        }
+                        Opcode::StorePresentField => {
+                            if let Some((object, _)) = at.present_field() {
+                                self.world.heap.set_field(
+                                    object,
+                                    Slot::Inline(packed.small),
+                                    at.c(),
+                                );
+                                finish!(Some(at.c()));
+                            }
+                        }
+                        Opcode::LoadLastingField => finish!(at.lasting_field()),
+                        Opcode::StoreElementByShape => {
+                            let (value, shape) = (
+                                at.get(packed.wide as u16),
+                                ShapeId::from_bits((packed.wide >> 32) as u32),
+                            );
+                            if let (Some(object), Some(key)) =
+                                (at.b().as_object_of(shape), at.c().as_int())
+                                && value != Word::NULL
+                            {
+                                finish!(
+                                    self.world
+                                        .heap
+                                        .store_dense(object.vector(), dense_index(key), value)
+                                        .then_some(value)
+                                );
+                            }
+                        }
+                        Opcode::Is => give!(Some(at.has_kinds())),
+                        Opcode::BranchIs => branch!(Some(at.has_kinds())),
+                        Opcode::Pick => finish!(Some(at.b().pick(packed.c.into()))),
+                        Opcode::CallCodes => {
+                            if let Some(target) = target_by_code(at.cases(), at.b()) {
+                                break 'call (target, packed.b.into(), packed.c.into());
+                            }
+                        }
+                        Opcode::CallIndirect => {
+                            if let Some(function) = at.b().as_function() {
+                                let target = Target::of(function.code());
+                                self.note_indirect_call(target);
+                                break 'call (target, packed.b.into(), packed.c.into());
                             }
                         }
                         Opcode::AddField => {

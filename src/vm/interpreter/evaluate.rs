@@ -1,6 +1,7 @@
 //! Runs one case's recipe.
 
 use crate::heap::{ShapeId, dense_index};
+use crate::nodes::Fused;
 use std::hint::cold_path;
 
 use crate::calls::{Case, ElementProfile};
@@ -25,6 +26,35 @@ impl Temps<'_> {
     #[inline(always)]
     fn word(&self, temp: Temp) -> Word {
         self.0[temp as usize]
+    }
+
+    /// Takes a decoded step, and returns false if it declines.
+    #[inline(always)]
+    fn passes(&mut self, fused: Fused, case: &Case) -> bool {
+        let word = |temp: u8| self.word(temp.into());
+        let (to, value, passes) = match fused {
+            Fused::Step(_) => unreachable!("`evaluate` takes those"),
+            Fused::Kinds { of, kinds } => return kinds.intersects(word(of).kinds()),
+            Fused::Int { of } => return word(of).is_int(),
+            Fused::Object { of } => return word(of).as_object().is_some(),
+            Fused::NotNull { of } => return word(of) != Word::NULL,
+            Fused::Shape { of, shape } => return word(of).as_object_of(shape).is_some(),
+            Fused::Cached { to, index } => (to, case.cached[usize::from(index)].get(), true),
+            Fused::Pinned { to, index, of } => {
+                (to, word(of), word(of) == case.cached[usize::from(index)].get())
+            }
+            Fused::PresentField { to, of, slot, shape } => {
+                let value =
+                    word(of).as_object_of(shape).map_or(Word::NULL, |object| object.field(slot));
+                (to, value, value != Word::NULL)
+            }
+            Fused::PresentLastingField { to, of, slot } => {
+                let value = self.object(of.into()).field(slot);
+                (to, value, value != Word::NULL)
+            }
+        };
+        self.0[usize::from(to)] = value;
+        passes
     }
 
     /// Copies these temps to the spare words from `first` on.
@@ -97,10 +127,16 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
     let recipe = &*case.recipe;
     let inputs = recipe.inputs as usize;
     let mut temps = Temps(at_least(temps, recipe.width));
-    if !recipe.prologue.accepts(temps.0, inputs, || case.cached[0].get()) {
-        return Outcome::Declined;
-    }
-    for (index, step) in recipe.steps.iter().enumerate().skip(recipe.prologue.length) {
+    for &fused in &recipe.fused {
+        let Fused::Step(index) = fused else {
+            if temps.passes(fused, case) {
+                continue;
+            }
+            return Outcome::Declined;
+        };
+        let index = index as usize;
+
+        let step = &recipe.steps[index];
         /// The value of a step that the limits may refuse.
         macro_rules! charged {
             ($result:expr) => {

@@ -1,5 +1,6 @@
 //! What the quickened opcodes check and compute. `None` sends one to the general path.
 
+use crate::heap::Slot;
 use std::rc::Rc;
 
 use super::cursor::Cursor;
@@ -84,6 +85,31 @@ impl Cursor {
         (!object.vector().covers(key) || self.packed().small != 0).then_some((object, key))
     }
 
+    /// The object `b` and its field, if it has the shape in `wide` and that field is not null.
+    #[inline(always)]
+    pub(super) fn present_field(self) -> Option<(ObjectRef, Word)> {
+        let object = self.b().as_object_of(self.shape())?;
+        Some((object, object.field(Slot::Inline(self.packed().small))))
+            .filter(|&(_, value)| value != Word::NULL)
+    }
+
+    #[inline(always)]
+    pub(super) fn lasting_field(self) -> Option<Word> {
+        let (pinned, slot) = (self.record::<Case>().cached.first()?.get(), self.packed().small);
+        let object = self.b().as_object().filter(|_| self.b() == pinned)?;
+        Some(object.field(if self.packed().c == 0 {
+            Slot::Inline(slot)
+        } else {
+            Slot::Overflow(slot)
+        }))
+        .filter(|&value| value != Word::NULL)
+    }
+
+    #[inline(always)]
+    pub(super) fn has_kinds(self) -> bool {
+        self.b().kinds().bits() & self.packed().c != 0
+    }
+
     /// The case in `wide`, if `b` is the function that it pins and has the code that it expects.
     #[inline(always)]
     pub(super) fn pinning_case(self) -> Option<Pinned<Case>> {
@@ -133,6 +159,14 @@ pub(super) fn field_by_shape(cases: &[Rc<Case>], object: Word) -> Option<Word> {
 #[inline]
 pub(super) fn target_by_function(cases: &[Rc<Case>], function: Word) -> Option<Pinned<Target>> {
     let case = cases.iter().find(|case| case.cached[0].get() == function)?;
+    case.site.as_ref().filter(|site| !site.is_watched.get())?;
+    site_target(case, function).inspect(|_| case.hits.update(|hits| hits + 1))
+}
+
+#[inline]
+pub(super) fn target_by_code(cases: &[Rc<Case>], function: Word) -> Option<Pinned<Target>> {
+    let code = function.as_function()?.code();
+    let case = cases.iter().find(|case| case.code == Some(code))?;
     case.site.as_ref().filter(|site| !site.is_watched.get())?;
     site_target(case, function).inspect(|_| case.hits.update(|hits| hits + 1))
 }

@@ -125,6 +125,8 @@ impl Machine {
 
     /// `None` if the new case has failed with no effect.
     fn specialize_and_run(&mut self, body: Pinned<Body>, pc: Pc) -> Option<Next> {
+        // A quickened instruction may have left out an operand.
+        self.load_operands(body, pc);
         let (specialized, report) = self.specialize(body, pc, body.bytecode.operands(pc).len());
         let result = match specialized {
             Ok((_, Outcome::Finished(result))) => Some(result),

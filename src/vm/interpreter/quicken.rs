@@ -5,6 +5,7 @@
 //! An opcode may check more than the recipe does, since a failed check only leads to the general
 //! path; it must never check less.
 
+use crate::nodes::Fused;
 use std::cell::Cell;
 use std::rc::Rc;
 
@@ -26,7 +27,12 @@ fn quicken(body: &Body, pc: Pc) {
     let cases = body.cases(pc);
     let mut forms = cases.iter().map(|case| Pattern { body, pc, operands, case }.packed());
     let list = cases.as_ptr().expose_provenance() as u64;
-    let packed = match forms.next().flatten() {
+    // Where a field's first case fails, the others are found sooner in a list than on the general path.
+    let is_alone = |first: &Packed| {
+        cases.len() == 1
+            || !matches!(first.opcode, Opcode::LoadPresentField | Opcode::StorePresentField)
+    };
+    let packed = match forms.next().flatten().filter(is_alone) {
         Some(first) => {
             let alike = forms.take_while(|form| form.is_some_and(|it| it.opcode == first.opcode));
             let small = 1 + alike.take(usize::from(u8::MAX - 1)).count() as u8;
@@ -34,12 +40,19 @@ fn quicken(body: &Body, pc: Pc) {
             match first.opcode {
                 Opcode::LoadField if small > 1 => searching(Opcode::LoadFields),
                 Opcode::CallFunction if small > 1 => searching(Opcode::CallFunctions),
+                Opcode::CallCode if small > 1 => searching(Opcode::CallCodes),
                 _ => first,
             }
         }
         None => {
             let Ok(small) = u8::try_from(cases.len()) else { return };
-            Packed { small, wide: list, ..evaluating(&body.bytecode.instructions[pc], operands) }
+            // Most cases of a named operation have looked the name up for good.
+            let is_unused = |last: usize| cases.iter().all(|case| !case.recipe.uses(last as Temp));
+            let needed = match operands.split_last() {
+                Some((Operand::Constant(_), others)) if is_unused(others.len()) => others,
+                _ => operands,
+            };
+            Packed { small, wide: list, ..evaluating(&body.bytecode.instructions[pc], needed) }
         }
     };
     assert!(packed.highest_register() < body.frame_size, "{packed:?}");
@@ -57,6 +70,7 @@ fn evaluating(instruction: &Instruction, operands: &[Operand]) -> Packed {
     };
     let (opcode, b, c) = match *operands {
         [Operand::Register(b), Operand::Register(c)] => (Opcode::EvaluatePair, b.0, c.0),
+        [Operand::Register(b)] => (Opcode::EvaluatePair, b.0, b.0),
         [Operand::Register(first), ..] if is_range_from(first.0) => {
             (Opcode::EvaluateRange, first.0, operands.len() as u16)
         }
@@ -95,6 +109,66 @@ struct Pattern<'p> {
 
 impl Pattern<'_> {
     fn packed(&self) -> Option<Packed> {
+        self.of_fused_steps().or_else(|| self.of_one_action())
+    }
+
+    /// The forms whose guards are about what they load.
+    fn of_fused_steps(&self) -> Option<Packed> {
+        use Fused::{Int, NotNull, Object, Pinned, PresentField, PresentLastingField, Shape};
+        let (recipe, general) =
+            (&self.case.recipe, Packed::general(&self.body.bytecode.instructions[self.pc]));
+        let of = |opcode, small, c, wide| {
+            Some(Packed { opcode, small, b: self.register(0)?, c, wide, ..general })
+        };
+        let gives = |temp: u8| recipe.result == Temp::from(temp);
+        match (&recipe.fused[..], recipe.steps.last()?) {
+            (&[PresentField { to, of: 0, slot: Slot::Inline(slot), shape }], _) if gives(to) => {
+                of(Opcode::LoadPresentField, slot, 0, shape.bits().into())
+            }
+            (
+                &[
+                    PresentField { of: 0, slot: read @ Slot::Inline(slot), shape, .. },
+                    Fused::Step(_),
+                ],
+                &Step::SetField([0, 1], written),
+            ) if read == written && gives(1) => {
+                of(Opcode::StorePresentField, slot, self.register(1)?, shape.bits().into())
+            }
+            (
+                &[
+                    Pinned { to: table, index: 0, of: 0 },
+                    PresentLastingField { to, of: holder, slot },
+                ],
+                _,
+            ) if holder == table && gives(to) => {
+                let (Slot::Inline(index) | Slot::Overflow(index)) = slot;
+                of(
+                    Opcode::LoadLastingField,
+                    index,
+                    matches!(slot, Slot::Overflow(_)).into(),
+                    Rc::as_ptr(self.case).expose_provenance() as u64,
+                )
+            }
+            (
+                &[
+                    Object { of: 0 },
+                    Int { of: 1 },
+                    Shape { of: 0, shape },
+                    NotNull { of: 2 },
+                    Fused::Step(_),
+                ],
+                Step::SetElement([0, 1, 2]),
+            ) if gives(2) && !self.case.elements.get().sparse => of(
+                Opcode::StoreElementByShape,
+                0,
+                self.register(1)?,
+                u64::from(shape.bits()) << 32 | u64::from(self.register(2)?),
+            ),
+            _ => None,
+        }
+    }
+
+    fn of_one_action(&self) -> Option<Packed> {
         let recipe = &self.case.recipe;
         let is_action = |&(temp, step): &(Temp, &Step)| match step {
             Step::Guard(..) | Step::Cached(_) | Step::Immediate(_) => false,
@@ -154,6 +228,23 @@ impl Pattern<'_> {
                 let kinds = if outcome { kinds } else { Kinds::ALL - kinds };
                 let has_argument = self.register(1) == Some(self.register(0)? + 1);
                 Some(Packed { c: kinds.bits(), ..self.builtin(CallIs).filter(|_| has_argument)? })
+            }
+            Step::Test(Test::Kinds(kinds), [0, _], outcome) => {
+                let (outcome, branches) = self.with_branch(outcome);
+                let packed = self.checking(if branches { BranchIs } else { Is }, &[], &[])?;
+                Some(Packed {
+                    c: if outcome { kinds } else { Kinds::ALL - kinds }.bits(),
+                    ..packed
+                })
+            }
+            Step::Pick(0, c) => Some(Packed { c, ..self.checking(Pick, &[], &[])? }),
+            Step::Call(None, ref inputs) => {
+                let is_plain = self.body.bytecode.operation(self.pc).0.is_variadic
+                    && inputs.iter().copied().eq(0..self.case.recipe.inputs);
+                let packed =
+                    self.checking(CallIndirect, &[Kinds::FUNCTION], &[]).filter(|_| is_plain)?;
+                self.register(inputs.len() as Temp - 1)
+                    .map(|_| Packed { c: inputs.len() as u16 - 1, ..packed })
             }
             Step::Test(Test::Same, [0, 1], outcome) => {
                 let kinds = self.case.recipe.steps.iter().find_map(|step| match *step {

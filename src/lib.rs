@@ -3,7 +3,7 @@
 //!
 //! | To | Start at |
 //! |---|---|
-//! | Run guest programs | [`Engine`], and [`sl`] for SimpleLanguage |
+//! | Run guest programs | [`Engine`], with `lua` for Lua 5.4 or [`sl`] for SimpleLanguage |
 //! | Call a guest | [`Function`] |
 //! | Let a guest call Rust, or read its data | [`Engine::define`], [`HostType`] |
 //! | Limit a guest | [`Options`], [`Engine::set_timeout`], [`InterruptHandle`] |
@@ -26,10 +26,11 @@
 //! | Feature | Default | Gives |
 //! |---|---|---|
 //! | `jit` | Yes | The compiler, on x86-64 Linux. Without it the interpreter runs everything. |
+//! | `lua` | Yes | The module `lua` |
 //! | `serde` | No | `Serde<T>`, which converts any type that serde can |
 //! | `tools` | Yes | The module `tools`: the report, listings, the perf map and the check |
 //! | `prompt` | Yes | `tools::Prompt` |
-//! | `cli` | Yes | The `tuber` command. The library needs none of it. |
+//! | `cli` | Yes | The commands `tuber` and `tuber-lua`. The library needs none of it. |
 
 #![deny(missing_debug_implementations, unsafe_code)]
 // Without the compiler, what only it uses of the other modules is left unused.
@@ -83,6 +84,12 @@ pub use vm::Unyieldable;
 #[doc(no_inline)]
 pub use nodes::{Caller, Context, Kind, Value};
 
-#[cfg(doctest)]
+#[cfg(all(doctest, feature = "lua"))]
 #[doc = include_str!("../README.md")]
 struct Readme;
+
+
+#[cfg(all(doctest, feature = "lua"))]
+#[doc = include_str!("../docs/lua.md")]
+struct LuaManual;
+

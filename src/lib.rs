@@ -88,8 +88,6 @@ pub use nodes::{Caller, Context, Kind, Value};
 #[doc = include_str!("../README.md")]
 struct Readme;
 
-
 #[cfg(all(doctest, feature = "lua"))]
 #[doc = include_str!("../docs/lua.md")]
 struct LuaManual;
-

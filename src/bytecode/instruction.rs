@@ -66,6 +66,7 @@ pub(crate) enum Instruction {
     NewCell {
         to: Register,
         from: Register,
+        is_final: bool,
     },
     LoadCell {
         to: Register,

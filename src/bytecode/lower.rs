@@ -107,12 +107,18 @@ impl<'t> Lowering<'t> {
                 self.emit(origin, Instruction::Null { to: register });
             }
             if is_early || local.is_captured && is_parameter {
-                self.emit(origin, Instruction::NewCell { to: register, from: register });
+                let is_final = is_parameter && self.is_final(slot);
+                self.emit(origin, Instruction::NewCell { to: register, from: register, is_final });
             }
             if is_early || is_parameter {
                 self.note_assigned(slot);
             }
         }
+    }
+
+    /// An observable local can be set from outside.
+    fn is_final(&self, slot: u16) -> bool {
+        self.tree.locals[usize::from(slot)].is_final && !self.tree.is_observable
     }
 
     fn emit(&mut self, origin: NodeIndex, instruction: Instruction) -> Pc {
@@ -331,7 +337,8 @@ impl<'t> Lowering<'t> {
                 self.emit(node, Instruction::StoreCell { cell, from });
             }
             (_, VariableSlot::Local(slot)) => {
-                self.emit(node, Instruction::NewCell { to: Register::local(slot), from });
+                let (to, is_final) = (Register::local(slot), self.is_final(slot));
+                self.emit(node, Instruction::NewCell { to, from, is_final });
                 self.note_assigned(slot);
             }
         }

@@ -33,7 +33,9 @@ impl Packed {
             Instruction::CheckAssigned { local } => of(Opcode::CheckAssigned, local.0, 0),
             Instruction::LoadCell { to, cell } => of(Opcode::LoadCell, to.0, cell.0),
             Instruction::StoreCell { cell, from } => of(Opcode::StoreCell, from.0, cell.0),
-            Instruction::NewCell { to, from } => of(Opcode::NewCell, to.0, from.0),
+            Instruction::NewCell { to, from, is_final } => {
+                Self { small: is_final.into(), ..of(Opcode::NewCell, to.0, from.0) }
+            }
             Instruction::LoadCapture { to, index } => of(Opcode::LoadCapture, to.0, index),
             Instruction::Return { from, is_tail: true } => of(Opcode::TailReturn, from.0, 0),
             Instruction::Jump { target } => jump(Opcode::Jump, target),

@@ -17,6 +17,8 @@ pub(crate) enum Speculation {
     NoAlias(usize, Pc, u8),
     /// That the arguments have the kinds of the target's profile.
     ArgumentKinds,
+    /// That the target runs as one closure only.
+    SoleClosure,
     /// That the results of this callee have the kind of its profile.
     ResultKind(TargetId),
     /// That concatenations take no big integers, and no strings that come near a limit.
@@ -39,6 +41,7 @@ impl fmt::Display for Speculation {
                 f.write_str("no big integer or huge string is concatenated")
             }
             Self::NarrowFactors => f.write_str("no negative or large elements are multiplied"),
+            Self::SoleClosure => f.write_str("the function has one closure"),
             Self::ArgumentKinds => f.write_str("the arguments fit their profile"),
             Self::ResultKind(_) => f.write_str("a callee's results fit its profile"),
         }

@@ -40,6 +40,8 @@ pub(crate) struct Target {
     /// Present if a guest loaded it, so that all it learns counts toward the heap limit too.
     pub(super) charge: Option<Rc<CodeCharge>>,
     code: RefCell<Option<Rc<Compiled>>>,
+    /// How many closures of it the interpreter has made, up to the most that this holds.
+    pub(crate) closures_made: Cell<u8>,
     pub(crate) is_compiled: Cell<bool>,
     pub(crate) cannot_be_compiled: Cell<bool>,
     /// How often its code, or that of its loops, was thrown away.
@@ -116,6 +118,7 @@ impl Target {
             routine,
             charge: None,
             code: RefCell::default(),
+            closures_made: Cell::new(0),
             is_compiled: Cell::new(false),
             cannot_be_compiled: Cell::new(false),
             invalidations: Cell::new(0),

@@ -89,6 +89,11 @@ impl Caller<'_> {
         let value = machine.world.open(value)?;
         machine.world.admit_store(Some(variable), variable.variable_value(), value)?;
         machine.world.heap.set_variable(variable, value);
+        if variable.end_finality() {
+            let outdated = machine.registry.fixed_captures.renew();
+            machine.invalidate(outdated, "a variable that it took as final was set");
+        }
+
         Ok(true)
     }
 
@@ -111,6 +116,8 @@ impl Caller<'_> {
         else {
             return Ok(false);
         };
+        // The function may be one that sets it.
+        variable.end_finality();
         machine.world.heap.set_capture(function, index, variable);
         let outdated = machine.registry.fixed_captures.renew();
         machine.invalidate(outdated, "a function was given another variable to share");

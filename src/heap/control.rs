@@ -13,6 +13,8 @@ pub(crate) enum Request {
     /// A collection has done what a guest can see: queued finalizers, or cleared weak entries. Machine
     /// code may have hoisted loads across its poll, so only the interpreter withdraws this.
     Finalize = 8,
+    /// A field that machine code takes for constant has been overwritten.
+    Invalidate = 16,
 }
 
 /// Machine code keeps this block's address in a register. Other threads touch only `limit` and
@@ -49,7 +51,7 @@ pub(crate) struct Control {
 }
 
 impl Control {
-    pub(crate) const STUBS: usize = 5;
+    pub(crate) const STUBS: usize = 7;
     /// For the hash of sparse keys: a prime near 2^32 divided by the golden ratio. It is
     /// sign-extended, as x86 does with an immediate operand.
     pub(crate) const SPARSE_MULTIPLIER: i32 = 0x9e37_79b1_u32.cast_signed();

@@ -40,6 +40,9 @@ pub(super) struct Helpers {
     pub(super) thawed: usize,
     pub(super) call: usize,
     pub(super) reenter: usize,
+    pub(super) switch_in: usize,
+    pub(super) switch_out: usize,
+    pub(super) finish_switch: usize,
     pub(super) poll: usize,
     pub(super) deoptimize: usize,
     pub(super) resume: usize,
@@ -56,6 +59,9 @@ pub(super) enum Stub {
     Reenter,
     /// Adapts the arguments of a call that says how many it has, and goes on to the target.
     CallWithCount,
+    /// These two switch coroutines if they can, and otherwise go on as `Reenter`.
+    Resume,
+    Yield,
 }
 
 impl Stub {
@@ -98,4 +104,12 @@ pub(super) struct Thaw {
     /// Of the frames; not zero.
     pub(super) bytes: usize,
     pub(super) _unused: [usize; 2],
+}
+
+/// The frames that a switch to a coroutine copies onto the stack.
+#[repr(C)]
+pub(super) struct SwitchedRun {
+    /// Null if there is to be no switch.
+    pub(super) frames: *const u64,
+    pub(super) bytes: usize,
 }

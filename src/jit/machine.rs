@@ -126,6 +126,8 @@ pub(super) enum Instruction {
     CallLabel(Label),
     /// Calls the address in a register or in memory.
     Call(Operand),
+    /// Calls the address in memory, but the processor is to expect no return. It changes the scratch register.
+    CallUnpaired(Address),
     /// Calls a Rust function with the machine and two arguments, for a slow path. It changes only
     /// the scratch register, which gets the result.
     ColdCall {

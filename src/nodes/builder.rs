@@ -168,7 +168,7 @@ impl RootBuilder {
     /// then it starts as null.
     pub fn local(&mut self, name: &str) -> Variable {
         let slot = self.checked_count(self.tree.locals.len(), "locals");
-        self.tree.locals.push(Local { name: name.into(), is_captured: false });
+        self.tree.locals.push(Local { name: name.into(), is_captured: false, is_final: false });
         Variable { place: VariableSlot::Local(slot), builder: self.tag }
     }
 

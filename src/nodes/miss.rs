@@ -126,7 +126,7 @@ impl<'m, 'a> Miss<'m, 'a> {
         let inputs = [object.temp, self.steps.temp(class)];
         let present = self.context.heap().shapes.class_slot(seen.shape());
         if let Some(slot) = present {
-            self.steps.push(Step::SetField(inputs, slot));
+            self.overwrite(inputs, seen, slot);
         } else if let (shape, Slot::Inline(slot)) =
             self.context.heap().shapes.with_class_slot(seen.shape(), seen.room())
         {
@@ -168,9 +168,9 @@ impl<'m, 'a> Miss<'m, 'a> {
 
     /// The same, to set such a field.
     pub fn set_lasting_field(&mut self, object: Term, key: Term, value: Term) -> Option<()> {
-        let (object, _, slot) = self.find_lasting(object, key)?;
+        let (object, seen, slot) = self.find_lasting(object, key)?;
         let inputs = [object.temp, self.steps.temp(value)];
-        self.steps.push(Step::SetField(inputs, slot));
+        self.overwrite(inputs, seen, slot);
         self.forget_objects();
         Some(())
     }
@@ -191,6 +191,11 @@ impl<'m, 'a> Miss<'m, 'a> {
         let field = self.steps.push(Step::Field(object.temp, slot));
         self.known.push((field.temp, seen.field(slot)));
         field
+    }
+
+    fn overwrite(&mut self, inputs: [Temp; 2], seen: ObjectRef, slot: Slot) {
+        self.context.heap().note_overwrite(seen.shape(), slot);
+        self.steps.push(Step::SetField(inputs, slot));
     }
 
     fn add_field(&mut self, inputs: [Temp; 2], slot: u8, shapes: [ShapeId; 2]) {
@@ -235,7 +240,7 @@ impl<'m, 'a> Miss<'m, 'a> {
         let inputs = [object.temp, self.steps.temp(value)];
         let is_fresh = self.fresh.contains(&object.temp);
         if let Some(slot) = slot {
-            self.steps.push(Step::SetField(inputs, slot));
+            self.overwrite(inputs, seen, slot);
         } else {
             let extended = self.context.heap().shapes.extended(
                 seen.shape(),

@@ -54,6 +54,7 @@ pub(crate) struct Local {
     pub(crate) name: Arc<str>,
     /// Whether a closure captures it, so that it lives in a cell.
     pub(crate) is_captured: bool,
+    pub(crate) is_final: bool,
 }
 
 impl Root {

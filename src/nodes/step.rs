@@ -195,11 +195,11 @@ impl Step {
     }
 
     /// Whether nobody could tell if it ran twice.
-    pub(super) fn is_repeatable(&self) -> bool {
+    pub(crate) fn is_repeatable(&self) -> bool {
         matches!(self.describe().effect, Effect::None | Effect::Declines)
     }
 
-    pub(super) fn writes(&self) -> bool {
+    pub(crate) fn writes(&self) -> bool {
         self.describe().effect == Effect::Writes
     }
 

@@ -27,15 +27,31 @@ pub(crate) struct RebuiltFrame {
     pub(crate) registers: Vec<(Register, Word)>,
 }
 
+/// What it takes to put runs back on the native stack.
+#[derive(Clone, Copy)]
+pub(crate) struct RunSize {
+    pub(crate) activations: usize,
+    /// The most activations that the code of one frame has taken to be allowed, since it was entered.
+    pub(crate) checked_depth: usize,
+    /// `None` if they cannot go back there.
+    pub(crate) stack_bytes: Option<usize>,
+}
+
+impl RunSize {
+    pub(crate) const NONE: Self = Self { activations: 0, checked_depth: 0, stack_bytes: Some(0) };
+
+    pub(super) fn and(self, other: Self) -> Self {
+        Self {
+            activations: self.activations + other.activations,
+            checked_depth: self.checked_depth.max(other.checked_depth),
+            stack_bytes: self.stack_bytes.zip(other.stack_bytes).map(|(a, b)| a + b),
+        }
+    }
+}
+
 /// A copy of a run, in a suspended coroutine. It keeps its code from being freed.
 pub(crate) trait FrozenCode {
-    fn activations(&self) -> usize;
-
-    /// The most activations that the code of one of its frames has taken to be allowed, since it was entered.
-    fn checked_depth(&self) -> usize;
-
-    /// How much native stack it takes. `None` if it cannot go back there.
-    fn stack_bytes(&self) -> Option<usize>;
+    fn size(&self) -> RunSize;
 
     /// About its memory.
     fn bytes(&self) -> usize;
@@ -46,6 +62,10 @@ pub(crate) trait FrozenCode {
 
     /// Its activations, outermost first.
     fn rebuild(&self, heap: &mut Heap) -> Vec<RebuiltFrame>;
+
+    /// Readies its frames to go back on the native stack, and lets go of their code. The words stay
+    /// until the next run is frozen or unpacked.
+    fn unpack(self: Box<Self>, machine: &Machine) -> *const [u64];
 
     /// Puts it back on the native stack, and runs `callee` as the call that its newest frame waits for.
     /// Returns as [`Backend::enter`] does.

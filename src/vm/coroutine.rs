@@ -7,6 +7,7 @@ use std::ops::ControlFlow;
 
 use super::activations::StackMark;
 use super::frozen::Frozen;
+use super::switch::Switch;
 use super::{Activation, Machine};
 use crate::diagnostics::Error;
 use crate::heap::{CoroutineRef, CoroutineStatus, Word};
@@ -15,31 +16,45 @@ use crate::heap::{CoroutineRef, CoroutineStatus, Word};
 pub(super) struct Coroutines {
     /// One for each of the heap's active coroutines.
     active: Vec<Resumption>,
+    /// One for each of those that [`Resumption::is_direct`].
+    pub(super) switches: Vec<Switch>,
     /// The error that drops a stopping coroutine's frames. It is used again, so that a yield allocates
     /// none.
     signal: Option<Error>,
 }
 
 #[derive(Clone, Copy)]
-struct Resumption {
+pub(super) struct Resumption {
     /// Where its frames and their registers start.
-    mark: StackMark,
-    base: usize,
+    pub(super) mark: StackMark,
+    pub(super) base: usize,
+    /// Whether machine code has switched to it, and no Rust frame is between the two.
+    pub(super) is_direct: bool,
     /// The count of callbacks under which it can stop. `None` while it is being closed.
     callbacks: Option<usize>,
 }
 
+impl Coroutines {
+    #[inline]
+    pub(super) fn running(&mut self) -> &mut Resumption {
+        self.active.last_mut().expect("a coroutine is active")
+    }
+}
+
 impl Machine {
-    fn running_coroutine(&self) -> CoroutineRef {
+    #[inline]
+    pub(super) fn running_coroutine(&self) -> CoroutineRef {
         let running = self.world.heap.active_coroutines.last().and_then(|it| it.as_coroutine());
         running.expect("a coroutine is active")
     }
 
-    fn enter_coroutine(&mut self, coroutine: CoroutineRef, can_stop: bool) {
+    #[inline]
+    pub(super) fn enter_coroutine(&mut self, coroutine: CoroutineRef, can_stop: bool) {
         let callbacks = can_stop.then_some(self.callbacks);
         self.coroutines.active.push(Resumption {
             mark: self.stack_mark(),
             base: self.stack.top(),
+            is_direct: false,
             callbacks,
         });
         self.world.heap.active_coroutines.push(coroutine.word());
@@ -47,7 +62,8 @@ impl Machine {
     }
 
     /// Returns the coroutine, which may have moved.
-    fn leave_coroutine(&mut self) -> CoroutineRef {
+    #[inline]
+    pub(super) fn leave_coroutine(&mut self) -> CoroutineRef {
         let coroutine = self.running_coroutine();
         self.coroutines.active.pop();
         self.world.heap.active_coroutines.pop();
@@ -86,6 +102,11 @@ impl Machine {
                 )));
             }
         };
+        self.finish_resumption(result)
+    }
+
+    /// Gives the resumer's result, once the running coroutine's frames have given this one.
+    pub(super) fn finish_resumption(&mut self, result: Word) -> Word {
         let coroutine = self.leave_coroutine();
         match coroutine.status.get() {
             CoroutineStatus::Suspended => {
@@ -105,7 +126,8 @@ impl Machine {
     }
 
     /// The running coroutine's, if no Rust function is between that and here.
-    fn stoppable(&self) -> Option<Resumption> {
+    #[inline]
+    pub(super) fn stoppable(&self) -> Option<Resumption> {
         self.coroutines.active.last().copied().filter(|it| it.callbacks == Some(self.callbacks))
     }
 

@@ -10,7 +10,7 @@ use std::ops::ControlFlow;
 use super::activations::StackMark;
 use super::call::MAX_REGISTERS;
 use super::stack::Frame;
-use super::{Activation, FrozenCode, Machine, Storage};
+use super::{Activation, FrozenCode, Machine, RunSize, Storage};
 use crate::diagnostics::Error;
 use crate::heap::{CoroutineRef, Heap, SuspendedFrames, Tracer, Word};
 
@@ -42,6 +42,7 @@ impl SuspendedFrames for Frozen {
 
 impl Frozen {
     /// Takes them out of the coroutine. Nothing traces them until they are put back.
+    #[inline]
     pub(super) fn take(coroutine: CoroutineRef) -> Box<Self> {
         let frames = coroutine.take_frames().map(|frames| frames as Box<dyn Any>);
         frames.and_then(|frames| frames.downcast().ok()).unwrap_or_default()
@@ -50,6 +51,13 @@ impl Frozen {
     pub(super) fn forbids_yields(&self) -> bool {
         self.frames.iter().any(|frame| frame.body.bytecode.root.0.forbids_yields)
             || self.runs.iter().any(|(_, run)| run.forbids_yields())
+    }
+
+    /// For frames that have no run yet.
+    #[inline]
+    pub(super) fn add_newest_run(&mut self, run: Box<dyn FrozenCode>) {
+        self.runs.reserve_exact(1);
+        self.runs.push((self.frames.len(), run));
     }
 
     /// Makes all frames the interpreter's.
@@ -86,6 +94,17 @@ impl Frozen {
 impl Machine {
     /// Copies the frames above `mark`, whose registers start at `base`. They stay on the stacks.
     pub(super) fn freeze(&mut self, frozen: &mut Frozen, mark: StackMark, base: usize) {
+        self.freeze_interpreted(frozen, mark, base);
+        let mut start = self.stack_mark().exit_sp;
+        while let Some(backend) = self.backend.as_ref().filter(|_| start != mark.exit_sp) {
+            let (run, end) = backend.freeze(start);
+            frozen.runs.reserve_exact(run.iter().len());
+            frozen.runs.extend(run.map(|run| (end.interpreted - mark.frames, run)));
+            start = end.next;
+        }
+    }
+
+    pub(super) fn freeze_interpreted(&mut self, frozen: &mut Frozen, mark: StackMark, base: usize) {
         let frames = &self.stack.frames[mark.frames..];
         let end = frames.iter().map(Frame::end).max().unwrap_or(base);
         frozen.frames.reserve_exact(frames.len());
@@ -93,26 +112,31 @@ impl Machine {
         frozen.registers.reserve_exact(end - base);
         frozen.registers.extend_from_slice(self.stack.registers.get(base..end).unwrap_or_default());
         self.world.heap.count_work(end - base);
-        let mut start = self.stack_mark().exit_sp;
-        while let Some(backend) = self.backend.as_ref().filter(|_| start != mark.exit_sp) {
-            let (run, end) = backend.freeze(start);
-            frozen.runs.extend(run.map(|run| (end.interpreted - mark.frames, run)));
-            start = end.next;
-        }
+    }
+
+    /// Whether this many runs fit on the native stack as they are, above `frames` of the interpreter's.
+    #[inline]
+    fn has_room_for(&self, runs: usize, size: RunSize, frames: usize) -> bool {
+        // Machine code checked the depth limit for its calls when it was entered, perhaps far from it.
+        frames + size.activations + size.checked_depth <= self.depth_left()
+            && size.stack_bytes.is_some_and(|bytes| self.has_stack_for_runs(runs, bytes))
+    }
+
+    /// Takes the run out if it is the only one, no frame is newer, and both stacks have room.
+    #[inline]
+    pub(super) fn take_only_run(&self, frozen: &mut Frozen) -> Option<Box<dyn FrozenCode>> {
+        let [(older, run)] = &frozen.runs[..] else { return None };
+        let fits = *older == frozen.frames.len()
+            && self.has_room_for(1, run.size(), *older)
+            && (*older == 0 || self.stack.can_push(self.stack.top() + frozen.registers.len()));
+        frozen.runs.pop_if(|_| fits).map(|(_, run)| run)
     }
 
     /// Makes room on the stacks for a suspended coroutine's frames. Returns false if that has failed.
     pub(super) fn prepare_to_thaw(&mut self, frozen: &mut Frozen) -> bool {
-        let compiled: usize = frozen.runs.iter().map(|(_, run)| run.activations()).sum();
-        let depth = frozen.frames.len() + compiled;
-        // Machine code checked the depth limit for its calls when it was entered, perhaps far from it.
-        let margin = frozen.runs.iter().map(|(_, run)| run.checked_depth()).max().unwrap_or(0);
-        let stack_bytes = frozen.runs.iter().map(|(_, run)| run.stack_bytes());
-        if depth + margin > self.depth_left()
-            || !stack_bytes
-                .sum::<Option<usize>>()
-                .is_some_and(|bytes| self.has_stack_for_runs(frozen.runs.len(), bytes))
-        {
+        let size = frozen.runs.iter().map(|(_, run)| run.size()).fold(RunSize::NONE, RunSize::and);
+        let depth = frozen.frames.len() + size.activations;
+        if !self.has_room_for(frozen.runs.len(), size, frozen.frames.len()) {
             frozen.rebuild(&mut self.world.heap);
         }
         let end = self.stack.top() + frozen.registers.len();
@@ -131,10 +155,16 @@ impl Machine {
         coroutine: CoroutineRef,
         value: Word,
     ) -> Word {
+        let base = self.thaw_registers(&mut frozen);
+        self.thaw_from(Thawing { frozen, coroutine, base, thawed: 0, value })
+    }
+
+    /// Returns where they start.
+    pub(super) fn thaw_registers(&mut self, frozen: &mut Frozen) -> usize {
         let base = self.stack.top();
         self.stack.registers[base..][..frozen.registers.len()].copy_from_slice(&frozen.registers);
         frozen.registers.clear();
-        self.thaw_from(Thawing { frozen, coroutine, base, thawed: 0, value })
+        base
     }
 
     fn thaw_from(&mut self, mut thawing: Thawing) -> Word {
@@ -150,9 +180,14 @@ impl Machine {
         } else {
             // The next yield uses the same memory.
             thawing.frozen.frames.clear();
-            thawing.coroutine.put_empty_frames(thawing.frozen);
+            thawing.coroutine.put_back_frames(thawing.frozen);
             thawing.value
         };
+        self.finish_thawed(floor, outcome)
+    }
+
+    /// Gives the frames above `floor` the outcome of what the newest waits for, and runs them to their end.
+    pub(super) fn finish_thawed(&mut self, floor: usize, outcome: Word) -> Word {
         match outcome {
             result if self.stack.frames.len() == floor => return result,
             Word::RESUME | Word::FAILED => {}

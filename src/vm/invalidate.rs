@@ -6,6 +6,7 @@ use std::rc::Rc;
 use super::Machine;
 use crate::bytecode::Pc;
 use crate::calls::{Body, Compiled, EventKind};
+use crate::heap::Request;
 
 impl Machine {
     /// Stops this code at once, in frames further up the stack too.
@@ -29,6 +30,24 @@ impl Machine {
 }
 
 impl Machine {
+    /// To be called before machine code goes on, after anything that may have overwritten a field.
+    #[inline]
+    pub(super) fn invalidate_if_due(&mut self) {
+        if self.world.heap.control.is_requested(Request::Invalidate) {
+            self.invalidate_for_fields();
+        }
+    }
+
+    #[cold]
+    fn invalidate_for_fields(&mut self) {
+        self.world.heap.control.take(Request::Invalidate);
+        let broken = std::mem::take(&mut self.world.heap.shapes.broken_assumptions);
+        let broken =
+            broken.iter().filter_map(|owner| self.registry.constant_fields.swap_remove(owner));
+        let code = broken.flat_map(|assumption| assumption.renew()).collect();
+        self.invalidate(code, "a field that it took as constant was assigned");
+    }
+
     /// Tells the listeners that machine code has left the activation at `pc` to the interpreter.
     pub(crate) fn note_deoptimization(&mut self, body: &Body, pc: Pc, reason: impl Display) {
         self.events.emit(&body.target, || {

@@ -175,13 +175,23 @@ impl Machine {
         depth_left: usize,
         work: impl FnOnce(&mut Self) -> Word,
     ) -> Word {
-        let before = self.stack.max_frames;
-        self.stack.max_frames = floor + depth_left;
-        self.exits.push(StackMark { frames: floor, ..self.stack_mark() });
+        let before = self.leave_code(floor, depth_left);
         let result = work(self);
-        self.exits.pop();
-        self.stack.max_frames = before;
+        self.return_to_code(before);
         result
+    }
+
+    /// The first half of that. Returns what the second takes.
+    #[inline]
+    pub(super) fn leave_code(&mut self, floor: usize, depth_left: usize) -> usize {
+        self.exits.push(StackMark { frames: floor, ..self.stack_mark() });
+        std::mem::replace(&mut self.stack.max_frames, floor + depth_left)
+    }
+
+    #[inline]
+    pub(super) fn return_to_code(&mut self, max_frames: usize) {
+        self.exits.pop();
+        self.stack.max_frames = max_frames;
     }
 
     /// Once the native stack is used up, the interpreter makes all further calls on its own stack.

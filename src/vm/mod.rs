@@ -19,6 +19,8 @@ mod safepoint;
 mod sample;
 mod sites;
 mod stack;
+mod switch;
+
 mod tiering;
 #[expect(unsafe_code, reason = "enters machine code, from any thread")]
 mod trampoline;
@@ -30,7 +32,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 pub(crate) use activations::{Activation, Storage};
-pub(crate) use backend::{Backend, FrozenCode, RebuiltFrame, RunEnd};
+pub(crate) use backend::{Backend, FrozenCode, RebuiltFrame, RunEnd, RunSize};
 pub(crate) use trampoline::{EntryTrampoline, TAIL_CALLED};
 
 pub use coroutine::Unyieldable;

@@ -38,6 +38,8 @@ impl Machine {
     fn serve_requests(&mut self, may_collect_fully: bool) -> Result<(), Error> {
         self.world.heap.control.settle();
         self.world.heap.note_safepoint();
+        self.invalidate_if_due();
+
         self.world.check_time()?;
         self.sample_if_due();
         if let Some(interval) = self.policy.safepoint_stress {

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::arena::{Map, Pinned, Pool};
 use crate::bytecode::{Bytecode, Routine};
-use crate::heap::{Heap, Word};
+use crate::heap::{Heap, ShapeId, Word};
 use crate::nodes::Node;
 
 #[derive(Default)]
@@ -29,6 +29,8 @@ pub(crate) struct Registry {
     pub(crate) free_stores: Assumption,
     /// The assumption that no function is given another variable to share. All machine code relies on it.
     pub(crate) fixed_captures: Assumption,
+    /// That the field which a shape adds is never overwritten.
+    pub(crate) constant_fields: Map<ShapeId, Assumption>,
     /// The remembered set: the bodies, and the places in strategies' state, that may have taken a
     /// young value since the last young collection.
     remembered_bodies: Vec<Pinned<Body>>,

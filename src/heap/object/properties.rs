@@ -32,7 +32,7 @@ impl Heap {
         payment: Payment,
     ) -> Result<(), Growth> {
         if let Some(slot) = self.slot_of(object, key) {
-            self.set_field(object, slot, value);
+            self.overwrite_field(object, slot, value);
             return Ok(());
         }
         if !self.shapes.is_sealed(object.shape()) {
@@ -102,7 +102,7 @@ impl Heap {
         }
         if let Some(slot) = key.as_string().and_then(|key| self.slot_of(object, key)) {
             let cleared = object.field(slot);
-            self.set_field(object, slot, Word::NULL);
+            self.overwrite_field(object, slot, Word::NULL);
             return cleared;
         }
         object.dictionary().map_or(Word::HOLE, |dictionary| dictionary.clear(&self.key_for(key)))
@@ -124,7 +124,7 @@ impl Heap {
 
     pub(crate) fn set_class(&mut self, object: ObjectRef, class: Word) {
         if let Some(slot) = self.shapes.class_slot(object.shape()) {
-            return self.set_field(object, slot, class);
+            return self.overwrite_field(object, slot, class);
         }
         let (shape, slot) = self.shapes.with_class_slot(object.shape(), object.room());
         self.add_field(object, shape, slot, class);

@@ -106,6 +106,19 @@ struct Shape {
     overflow_count: u8,
     is_sealed: bool,
     is_marked: bool,
+    /// Of the field that it adds, in the objects of this shape and of all that extend it.
+    constancy: Constancy,
+    /// A bit for each of its first fields that is known to vary, to save a search for who adds it.
+    varying: u64,
+}
+
+/// Whether a field has ever been overwritten.
+#[derive(Clone, Copy, PartialEq)]
+enum Constancy {
+    Holds,
+    /// It holds, and machine code relies on that.
+    Assumed,
+    Varies,
 }
 
 pub(crate) struct Shapes {
@@ -114,6 +127,8 @@ pub(crate) struct Shapes {
     transitions: Map<(ShapeId, Word, Option<Slot>), ShapeId>,
     /// Roots whose class may be in the nursery.
     young: Vec<ShapeId>,
+    /// Those whose fields were assumed constant and vary now, until that code is invalidated.
+    pub(crate) broken_assumptions: Vec<ShapeId>,
     /// Recent look-ups, for sites that see too many shapes to cache their own.
     cache: Vec<(ShapeId, Word, Option<Slot>)>,
     /// The keys of the shapes that were traversed lately, oldest first.
@@ -127,6 +142,7 @@ impl Shapes {
             free: Vec::new(),
             transitions: Map::default(),
             young: Vec::new(),
+            broken_assumptions: Vec::new(),
             cache: Vec::new(),
             key_lists: Vec::new(),
         };
@@ -166,6 +182,8 @@ impl Shapes {
             overflow_count: 0,
             is_sealed: false,
             is_marked: false,
+            constancy: Constancy::Holds,
+            varying: 0,
         });
         self.young.push(id);
         id
@@ -175,7 +193,13 @@ impl Shapes {
         if let Some(&child) = self.transitions.get(&(parent, holds, slot)) {
             return child;
         }
-        let mut shape = Shape { parent: Some(parent), holds, slot, ..*self.get(parent) };
+        let mut shape = Shape {
+            parent: Some(parent),
+            holds,
+            slot,
+            constancy: Constancy::Holds,
+            ..*self.get(parent)
+        };
         match slot {
             Some(Slot::Inline(_)) => shape.inline_count += 1,
             Some(Slot::Overflow(_)) => shape.overflow_count += 1,
@@ -237,6 +261,7 @@ impl Shapes {
         }
     }
 
+    #[inline]
     pub(in crate::heap) fn position_of(&self, id: ShapeId, slot: Slot) -> usize {
         match slot {
             Slot::Inline(slot) => slot.into(),
@@ -293,6 +318,46 @@ impl Shapes {
 
     pub(crate) fn key_at(&self, id: ShapeId, slot: Slot) -> Option<Word> {
         self.properties(id).find(|&(_, own)| own == slot).map(|(key, _)| key)
+    }
+
+    fn get_mut(&mut self, id: ShapeId) -> &mut Shape {
+        self.shapes[id.index()].as_mut().expect("a shape in use is traced")
+    }
+
+    /// The shape that added the field in this slot.
+    fn owner(&self, id: ShapeId, slot: Slot) -> Option<ShapeId> {
+        std::iter::successors(Some(id), |&id| self.get(id).parent)
+            .find(|&id| self.get(id).slot == Some(slot))
+    }
+
+    /// The same, unless that field has been overwritten in some object.
+    pub(crate) fn constant_field(&self, id: ShapeId, slot: Slot) -> Option<ShapeId> {
+        self.owner(id, slot).filter(|&owner| self.get(owner).constancy != Constancy::Varies)
+    }
+
+    /// Asks to hear when such a field is overwritten. Returns false if it has been.
+    pub(crate) fn assume_constant(&mut self, owner: ShapeId) -> bool {
+        let constancy = &mut self.get_mut(owner).constancy;
+        if *constancy == Constancy::Holds {
+            *constancy = Constancy::Assumed;
+        }
+        *constancy == Constancy::Assumed
+    }
+
+    /// Returns whether that breaks an assumption.
+    #[inline]
+    pub(in crate::heap) fn note_overwrite(&mut self, id: ShapeId, slot: Slot) -> bool {
+        let bit = 1_u64.unbounded_shl(self.position_of(id, slot) as u32);
+        self.get(id).varying & bit == 0 && self.note_first_overwrite(id, slot, bit)
+    }
+
+    #[cold]
+    fn note_first_overwrite(&mut self, id: ShapeId, slot: Slot, bit: u64) -> bool {
+        self.get_mut(id).varying |= bit;
+        let Some(owner) = self.owner(id, slot) else { return false };
+        let was = std::mem::replace(&mut self.get_mut(owner).constancy, Constancy::Varies);
+        self.broken_assumptions.extend((was == Constancy::Assumed).then_some(owner));
+        was == Constancy::Assumed
     }
 
     #[inline]

@@ -79,12 +79,14 @@ impl Coroutine {
     }
 
     /// Nothing traces the frames until they are put back.
+    #[inline]
     pub(crate) fn take_frames(&self) -> Option<Box<dyn SuspendedFrames>> {
         self.frames.take()
     }
 
-    /// For frames that hold no value.
-    pub(crate) fn put_empty_frames(&self, frames: Box<dyn SuspendedFrames>) {
+    /// For frames that have got no value since they were taken.
+    #[inline]
+    pub(crate) fn put_back_frames(&self, frames: Box<dyn SuspendedFrames>) {
         self.frames.set(Some(frames));
     }
 
@@ -113,7 +115,12 @@ impl Heap {
         self.remember_if_old(coroutine.0);
     }
 
-    pub(crate) fn put_frames(&mut self, coroutine: CoroutineRef, frames: Box<dyn SuspendedFrames>) {
+    #[inline]
+    pub(crate) fn put_frames(
+        &mut self,
+        coroutine: CoroutineRef,
+        frames: Box<impl SuspendedFrames>,
+    ) {
         let more = frames.bytes().saturating_sub(coroutine.charged_bytes.get());
         coroutine.frames.set(Some(frames));
         self.remember_if_old(coroutine.0);
@@ -123,6 +130,7 @@ impl Heap {
         }
     }
 
+    #[inline]
     fn remember_if_old(&mut self, cell: CellRef) {
         if !self.is_young(cell.word()) {
             self.remember(cell);

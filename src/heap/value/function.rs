@@ -17,6 +17,34 @@ pub(crate) trait Code {
 type Record = <CodeRef as Code>::Record;
 pub(in crate::heap) type BodyRef = Pinned<<CodeRef as Code>::Body>;
 
+/// What a captured variable has in its header, where an object has its room.
+#[derive(Clone, Copy)]
+enum Finality {
+    None,
+    /// Its language has promised that a value other than null stays.
+    Promised,
+    Assumed,
+}
+
+impl CellRef {
+    #[inline]
+    pub(crate) fn variable_header(is_final: bool) -> u64 {
+        Self::header(
+            ShapeId::VARIABLE,
+            if is_final { Finality::Promised } else { Finality::None } as u8,
+            0,
+        )
+    }
+
+    fn set_finality(self, finality: Finality) {
+        let shift = 8 * layout::ROOM_BYTE;
+        // SAFETY: this byte says nothing of a variable's size or contents.
+        unsafe {
+            self.set_header(self.header_bits() & !(0xff << shift) | (finality as u64) << shift)
+        }
+    }
+}
+
 impl CodeRef {
     #[inline]
     pub(crate) fn to(record: Pinned<Record>) -> Self {
@@ -64,6 +92,24 @@ impl Word {
     pub(crate) fn variable_value(self) -> Word {
         // SAFETY: such a cell holds one value.
         unsafe { self.expect_variable().get(layout::PAYLOAD) }
+    }
+
+    /// The value of a final variable that has got it, which machine code may hold from now on.
+    pub(crate) fn assume_final_value(self) -> Option<Word> {
+        let cell = self
+            .as_cell_of(ShapeId::VARIABLE)
+            .filter(|cell| cell.room() != Finality::None as u8)?;
+        let value =
+            Some(self.variable_value()).filter(|&it| it != Self::NULL && it != Self::HOLE)?;
+        cell.set_finality(Finality::Assumed);
+        Some(value)
+    }
+
+    /// Lets a variable be set from now on. Returns whether machine code may hold its value.
+    pub(crate) fn end_finality(self) -> bool {
+        let was = self.expect_variable().room();
+        self.expect_variable().set_finality(Finality::None);
+        was == Finality::Assumed as u8
     }
 
     #[inline]
@@ -133,8 +179,8 @@ impl Heap {
         cell.word()
     }
 
-    pub(crate) fn variable(&mut self, value: Word) -> Word {
-        let cell = self.allocate(CellRef::header(ShapeId::VARIABLE, 0, 0), 2);
+    pub(crate) fn variable(&mut self, value: Word, is_final: bool) -> Word {
+        let cell = self.allocate(CellRef::variable_header(is_final), 2);
         // SAFETY: the cell is new and has this word.
         unsafe { cell.initialize(layout::PAYLOAD, value) };
         cell.word()

@@ -108,8 +108,8 @@ impl Arithmetic {
             Self::Subtract => a - b,
             Self::Multiply => a * b,
             Self::Divide => a / b,
-            Self::Remainder => a % b,
-            Self::FloorModulo => with_sign_of(b, a % b),
+            Self::Remainder => float_remainder(a, b),
+            Self::FloorModulo => with_sign_of(b, float_remainder(a, b)),
             Self::FloorDivide => (a / b).floor(),
         }
     }
@@ -129,6 +129,19 @@ impl Arithmetic {
             }),
         }
     }
+}
+
+/// Exactly `a % b`, which the library works out bit by bit.
+#[inline]
+fn float_remainder(a: f64, b: f64) -> f64 {
+    let (dividend, divisor) = (a.abs(), b.abs());
+    let quotient = dividend / divisor;
+    if !(quotient < (1_u64 << 52) as f64 && divisor.is_finite()) {
+        return a % b;
+    }
+    // The rounded quotient is one too large at most, and a fused multiplication rounds nothing away.
+    let rest = (-(quotient as i64 as f64)).mul_add(divisor, dividend);
+    (if rest < 0.0 { rest + divisor } else { rest }).copysign(a)
 }
 
 /// Turns the remainder of a division toward zero into that of one that rounds down.

@@ -1,4 +1,4 @@
-//! Picks the cases that an operation's code tries, and merges those that differ only in a shape.
+//! Picks and orders the cases that an operation's code tries, and merges those that differ only in a shape.
 
 use std::rc::Rc;
 
@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 
 use super::{Activation, Builder};
 use crate::calls::Case;
-use crate::heap::{ShapeSet, Slot, Word};
-use crate::nodes::{Step, Temp, Test};
+use crate::heap::{Kinds, ShapeSet, Slot, Word};
+use crate::nodes::{Recipe, Step, Temp, Test};
 
 pub(super) struct Alternative {
     pub(super) case: Rc<Case>,
@@ -15,6 +15,74 @@ pub(super) struct Alternative {
     pub(super) share: f32,
     /// What it accepts in place of its case's one shape, if it stands for several cases.
     pub(super) shapes: Option<ShapeSet>,
+    /// What its operands are if it accepts them.
+    pub(super) accepts: Known,
+}
+
+/// What guards have shown of an operation's first operands.
+#[derive(Clone, Copy)]
+pub(super) struct Known {
+    kinds: [Kinds; 3],
+    /// A test of shape or code that the first one passes.
+    identity: Option<Test>,
+}
+
+impl Known {
+    pub(super) const NOTHING: Self = Self { kinds: [Kinds::ALL; 3], identity: None };
+
+    /// Only guards count that nothing with an effect comes before.
+    fn accepted_by(recipe: &Recipe) -> Self {
+        let steps = recipe.steps.iter().take_while(|step| step.is_repeatable());
+        steps.fold(Self::NOTHING, |known, step| known.after(recipe, step, true))
+    }
+
+    /// The same once this step has passed, or declined.
+    pub(super) fn after(mut self, recipe: &Recipe, step: &Step, passes: bool) -> Self {
+        if let Step::Guard(test, [temp, _], outcome) = *step
+            && temp < recipe.inputs
+            && let Some(kinds) = self.kinds.get_mut(temp as usize)
+        {
+            *kinds = *kinds & test.implied_kinds(outcome == passes);
+            if temp == 0 && outcome == passes && matches!(test, Test::Shape(_) | Test::Code(_)) {
+                self.identity = Some(test);
+            }
+        }
+        self
+    }
+
+    /// What holds if either does.
+    pub(super) fn or(self, other: Self) -> Self {
+        let kinds = std::array::from_fn(|index| self.kinds[index] | other.kinds[index]);
+        Self { kinds, identity: self.identity.filter(|_| self.identity == other.identity) }
+    }
+
+    pub(super) fn without_identity(self) -> Self {
+        Self { identity: None, ..self }
+    }
+
+    pub(super) fn excludes(&self, other: &Self) -> bool {
+        self.kinds.iter().zip(other.kinds).any(|(own, other)| !own.intersects(other))
+            || self.identity.zip(other.identity).is_some_and(|(own, other)| own != other)
+    }
+}
+
+impl Alternative {
+    /// Whether both start with the same `count` loads and guards, so that either gets as far as the other.
+    pub(super) fn starts_as(&self, other: &Self, count: usize) -> bool {
+        let is_same = |steps: (&Step, &Step)| match steps {
+            (Step::Guard(a, of_a, is_a), Step::Guard(b, of_b, is_b)) => {
+                (a, of_a, is_a) == (b, of_b, is_b)
+            }
+            (Step::Field(a, in_a), Step::Field(b, in_b)) => (a, in_a) == (b, in_b),
+            (Step::Immediate(a), Step::Immediate(b)) => a == b,
+            (&Step::Cached(a), &Step::Cached(b)) => self.case.cached[a] == other.case.cached[b],
+            (Step::LastingFields(..), Step::LastingFields(..)) => true,
+            _ => false,
+        };
+        let pairs = self.case.recipe.steps.iter().zip(&other.case.recipe.steps);
+        self.shapes.or(other.shapes).is_none()
+            && pairs.take(count).take_while(|&pair| is_same(pair)).count() == count
+    }
 }
 
 impl Builder<'_> {
@@ -33,13 +101,28 @@ impl Builder<'_> {
                     Some((it.shapes.unwrap_or(ShapeSet::of(it.case.shape)).with(case.shape)?, it))
                 });
             match merged {
-                Some((shapes, it)) => (it.shapes, it.share) = (Some(shapes), it.share + share),
+                Some((shapes, it)) => {
+                    (it.shapes, it.share) = (Some(shapes), it.share + share);
+                    it.accepts = it.accepts.without_identity();
+                }
                 None if case.is_stale() => {}
                 None => {
-                    alternatives.push(Alternative { case: Rc::clone(case), share, shapes: None })
+                    let (case, accepts) = (Rc::clone(case), Known::accepted_by(&case.recipe));
+                    alternatives.push(Alternative { case, share, shapes: None, accepts })
                 }
             }
         }
+        // A case moves ahead of rarer ones that accept nothing that it does.
+        for index in 1..alternatives.len() {
+            let (earlier, moved) = (&alternatives[..index], &alternatives[index]);
+            let passed = earlier
+                .iter()
+                .rev()
+                .take_while(|it| it.share < moved.share && it.accepts.excludes(&moved.accepts));
+            let place = index - passed.count();
+            alternatives[place..=index].rotate_right(1);
+        }
+
         alternatives
     }
 

@@ -1,4 +1,4 @@
-//! Bets on the profiles of arguments and results.
+//! Bets on the function that runs, and on the profiles of arguments and results.
 //!
 //! A bet is one guard where the value arrives, which spares its uses theirs. That pays for numbers
 //! only. A lost bet is logged, so it costs one deoptimization.
@@ -6,13 +6,28 @@
 use super::{Activation, Builder};
 use crate::bytecode::{Instruction, Register};
 use crate::calls::{Speculation, Target};
-use crate::heap::Kind;
+use crate::heap::{Kind, Word};
 use crate::jit::ir::Destination;
 use crate::jit::ir::{Condition, Op, Reason};
 use crate::nodes::Test;
 
 impl Builder<'_> {
+    /// Where the code starts. Most functions have only one closure, and then their captures are constants.
+    pub(super) fn bet_on_function(&mut self, activation: &mut Activation, function: Word) {
+        let (register, bet) = (Register::FUNCTION.index(), Speculation::SoleClosure);
+        let closure = function.as_function().filter(|it| !it.captures().is_empty());
+        if closure.is_some_and(|it| Target::of(it.code()).closures_made.get() == 1)
+            && activation.liveness.before(activation.pc).contains(register)
+            && activation.body.target.may_speculate(bet)
+        {
+            let inputs = [activation.registers[register], self.constant(function)];
+            self.guard(activation, Condition::test(Test::Same, true), &inputs, Reason::Lost(bet));
+            (activation.registers[register], activation.state) = (inputs[1], None);
+        }
+    }
+
     /// At the start of the compiled function.
+
     pub(super) fn bet_on_arguments(&mut self, activation: &mut Activation) {
         let target = activation.body.target;
         for slot in 0..target.callee.parameters as u16 - u16::from(target.callee.is_variadic()) {

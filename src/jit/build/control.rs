@@ -1,14 +1,18 @@
 //! Follows an activation's branches and loops.
 
+use std::rc::Rc;
+
 use super::{Activation, Builder, MAX_STATE_VALUES, TooLarge};
 use crate::arena::BitSet;
-use crate::bytecode::{Instruction, Loop, Pc, Register};
+use crate::bytecode::{Instruction, Loop, Operand, Pc, Register};
+use crate::calls::Case;
 use crate::heap::{Kinds, Word};
 use crate::jit::ir::{BlockId, Condition, Inputs, Op, Reason, V};
-use crate::nodes::Test;
+use crate::nodes::{Step, Test};
 
 /// Passes visit a block once for each loop around it.
 const MAX_LOOP_DEPTH: usize = 24;
+const MAX_PEELED_INSTRUCTIONS: usize = 80;
 
 /// A block without a terminator yet, that goes on at `target`.
 pub(super) struct Edge {
@@ -47,14 +51,24 @@ impl Builder<'_> {
                 continue;
             }
             if let Ok(index) = bytecode.loops.binary_search_by_key(&pc, |it| it.header) {
-                self.open_loop(activation, bytecode.loops[index]);
+                let it = bytecode.loops[index];
+                if activation.peeled != Some(pc) && self.is_worth_peeling(activation, it) {
+                    activation.peeled = Some(pc);
+                } else {
+                    self.open_loop(activation, it);
+                }
             }
             match bytecode.instructions[pc] {
                 Instruction::Jump { target } => self.go_to(activation, target),
                 Instruction::Branch { condition, when, target, .. } => {
                     self.branch(activation, condition, when, target)
                 }
-                Instruction::Repeat { .. } => self.close_loop(activation),
+                Instruction::Repeat { .. } => {
+                    if !self.close_loop(activation) {
+                        activation.pc = activation.peeled.expect("a loop is entered at its header");
+                        continue;
+                    }
+                }
                 ref instruction => self.instruction(activation, instruction)?,
             }
             activation.pc += 1;
@@ -104,18 +118,41 @@ impl Builder<'_> {
         self.emit_leaving(Op::Poll, &[], state);
     }
 
-    fn close_loop(&mut self, activation: &mut Activation) {
+    /// Whether the loop adds up floats in a variable that may start as an integer. After one turn that is
+    /// a float for good, and can stay unboxed. So that turn is built apart.
+    fn is_worth_peeling(&self, activation: &Activation, Loop { header, repeat }: Loop) -> bool {
+        let (body, live) = (activation.body, activation.liveness.before(header));
+        let instructions = &body.bytecode.instructions[header..repeat];
+        let becomes_float = |(pc, instruction): (Pc, &Instruction)| {
+            let Instruction::Operate { to, operands, .. } = instruction else { return false };
+            let gives_float = |case: &Rc<Case>| {
+                matches!(case.recipe.step(case.recipe.result), Some(Step::Float(..)))
+            };
+            live.contains(to.index())
+                && self.graph[activation.registers[to.index()]].kinds.intersects(Kinds::INT)
+                && operands.iter().any(|it| matches!(it, Operand::Register(from) if from == to))
+                && body.cases(pc).len() > 1
+                && body.cases(pc).iter().all(gives_float)
+        };
+        instructions.len() <= MAX_PEELED_INSTRUCTIONS
+            && !instructions.iter().any(|it| matches!(it, Instruction::Repeat { .. }))
+            && (header..).zip(instructions).any(becomes_float)
+    }
+
+    /// Returns false at the end of a turn that was peeled, when no loop is open yet.
+    fn close_loop(&mut self, activation: &mut Activation) -> bool {
         let pc = activation.pc;
         let (Some(open), Some(latch)) =
             (activation.open_loops.pop_if(|it| it.repeat == pc), self.current)
         else {
-            unreachable!("a loop is entered at its header");
+            return false;
         };
         for (index, register) in open.registers.into_iter().enumerate() {
             let phi = self.graph.blocks[open.header].phis[index];
             self.graph[phi].inputs.push(activation.registers[register]);
         }
         self.jump(latch, open.header);
+        true
     }
 
     fn branch(&mut self, activation: &mut Activation, register: Register, when: bool, target: Pc) {

@@ -52,11 +52,13 @@ impl Builder<'_> {
                 }
                 self.emit(Op::StoreGlobal(global_ref(global)), &[value])
             }
-            Instruction::NewCell { from, .. } => {
-                self.emit(Op::Allocate(CellRef::header(ShapeId::VARIABLE, 0, 0)), &[read(from)])
+            Instruction::NewCell { from, is_final, .. } => {
+                self.emit(Op::Allocate(CellRef::variable_header(is_final)), &[read(from)])
             }
             Instruction::LoadCell { cell, .. } => {
-                self.emit(Op::Load(Field::Variable), &[read(cell)])
+                let cell = read(cell);
+                self.constant_variable(cell)
+                    .unwrap_or_else(|| self.emit(Op::Load(Field::Variable), &[cell]))
             }
             Instruction::StoreCell { cell, from } => {
                 self.emit(Op::Store(Field::Variable), &[read(cell), read(from)])

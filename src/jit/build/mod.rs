@@ -7,6 +7,7 @@
 mod alternatives;
 mod bets;
 mod calls;
+mod constants;
 mod control;
 mod elements;
 mod instruction;
@@ -43,12 +44,14 @@ pub(super) struct Built {
     pub(super) inlined_calls: u64,
 }
 
-/// The nursery must be empty.
+/// `function` is one that runs the body. The nursery must be empty.
+
 pub(super) fn build(
     heap: &Heap,
     registry: &Registry,
     plan: &InliningPlan,
     loop_header: Option<Pc>,
+    function: Option<Word>,
 ) -> Result<Built, TooLarge> {
     let mut graph = Graph::for_instructions(plan.size);
     let entry = graph.add_block(1.0);
@@ -65,6 +68,7 @@ pub(super) fn build(
         repeatable_tests: Vec::new(),
         effects: 0,
         has_called_rust: false,
+        has_unpolled_write: false,
     };
     let mut activation = builder.activation(0, None, 1.0);
     let body = activation.body;
@@ -87,6 +91,7 @@ pub(super) fn build(
     let state = builder.state_before(&mut activation);
     let depth_check = builder.emit_leaving(Op::CheckDepth(1), &[], state);
     builder.emit_leaving(Op::Poll, &[], state);
+    function.into_iter().for_each(|function| builder.bet_on_function(&mut activation, function));
     if loop_header.is_none() {
         builder.bet_on_arguments(&mut activation);
     }
@@ -131,6 +136,9 @@ struct Builder<'b> {
     effects: usize,
     /// Whether the present instruction calls a Rust function.
     has_called_rust: bool,
+    /// Whether a case that is being translated has written, which may break an assumption that only the
+    /// next poll looks at.
+    has_unpolled_write: bool,
 }
 
 /// The compiled function, or a call that is inlined in it.
@@ -159,6 +167,8 @@ struct Activation {
     /// Blocks that go on at a later instruction.
     edges: Vec<control::Edge>,
     open_loops: Vec<control::OpenLoop>,
+    /// The header of the last loop whose first turn was built apart.
+    peeled: Option<Pc>,
     /// Blocks that return to an inlined call, with their results.
     returns: Vec<(BlockId, V)>,
 }
@@ -174,8 +184,7 @@ impl Builder<'_> {
         self.assume(Dependency::Rewriting(body));
         Activation {
             planned,
-            depth: 1 + callers
-                .map_or(0, |callers| self.graph.states[callers].frame.chain().count()),
+            depth: 1 + callers.map_or(0, |callers| self.graph.states[callers].frame.depth),
             body,
             profile: Rc::clone(&self.plan.activations[planned].profile),
             liveness: Arc::clone(body.bytecode.liveness(self.heap.is_observed())),
@@ -189,6 +198,7 @@ impl Builder<'_> {
             state: None,
             edges: Vec::new(),
             open_loops: Vec::new(),
+            peeled: None,
             returns: Vec::new(),
         }
     }
@@ -342,6 +352,9 @@ impl Builder<'_> {
             is_observable: activation.body.bytecode.root.0.is_observable,
             keeps_function: activation.body.bytecode.root.0.keeps_function,
             is_tail_called: activation.is_tail_called,
+            depth: activation.depth,
+            forbids_yields: activation.body.bytecode.root.0.forbids_yields
+                || callers.is_some_and(|callers| callers.frame.forbids_yields),
             pc: activation.pc,
             registers,
             first_value: outer.len(),

@@ -22,7 +22,7 @@ impl Builder<'_> {
         if operation.divides() {
             let zero = self.graph.constant(Word::small(0));
             self.require(attempt, Condition::test(Test::Same, false), &[inputs[1], zero]);
-        } else if let Err(reason) = attempt.declined {
+        } else if let Err(reason) = attempt.on_decline() {
             let state = self.state_before(attempt.activation);
             return self.emit_leaving(Op::CheckedInt(operation, reason), inputs, state);
         }

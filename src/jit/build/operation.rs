@@ -5,11 +5,11 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::alternatives::Alternative;
+use super::alternatives::{Alternative, Known};
 use super::{Activation, Builder, MAX_ARGUMENTS, TooLarge};
 use crate::bytecode::Operand;
 use crate::calls::Case;
-use crate::heap::{Kinds, ShapeId, ShapeSet, Slot, VectorRef, Word};
+use crate::heap::{Kinds, ShapeId, Slot, VectorRef, Word};
 use crate::jit::ir::{BlockId, Check, Condition, Field, Helper, Inputs, Op, Reason, V};
 use crate::nodes::{Native, Step, Temp, Test};
 use crate::world::{Retry, SHORT_TEXT_BYTES};
@@ -19,12 +19,15 @@ pub(super) struct Attempt<'a> {
     pub(super) activation: &'a mut Activation,
     pub(super) case: &'a Rc<Case>,
     temps: SmallVec<[V; 12]>,
-    /// Stands for the shape that the case guards.
-    accepted_shapes: Option<ShapeSet>,
+    /// This case's, and those that come after it.
+    alternatives: &'a [Alternative],
+    /// For each of those, the blocks that go on there, and what they all know.
+    entries: &'a mut [(Vec<BlockId>, Option<Known>)],
+    known: Known,
     /// The shape that each object was last known to have.
     shapes: SmallVec<[(Temp, ShapeId); 2]>,
-    /// Where control goes when the case declines: on to the next case, or else to the interpreter.
-    pub(super) declined: Result<Vec<BlockId>, Reason>,
+    /// Why the code leaves if no case accepts.
+    reason: Reason,
     /// The probability that its next guard passes. The first undecided guard gets the case's whole
     /// failure rate.
     acceptance: f32,
@@ -34,6 +37,23 @@ impl Attempt<'_> {
     /// Leaving runs the whole case again, which is wrong once that may have had an effect.
     pub(super) fn can_leave(&self) -> bool {
         self.case.recipe.can_restart_at(self.step_index())
+    }
+
+    /// Where control goes if the present step declines: to the first of the later cases that might accept,
+    /// with what is known by then, or else to the interpreter.
+    pub(super) fn on_decline(&self) -> Result<(usize, Known), Reason> {
+        let (own, known) = (&self.alternatives[0], self.known_after_step(false));
+        let might_accept = |it: &Alternative| {
+            !known.excludes(&it.accepts) && !own.starts_as(it, self.step_index() + 1)
+        };
+        let next = self.alternatives[1..].iter().position(might_accept);
+        next.map(|next| (1 + next, known)).ok_or(self.reason)
+    }
+
+    fn known_after_step(&self, passes: bool) -> Known {
+        let recipe = &self.case.recipe;
+        let known = self.known.after(recipe, &recipe.steps[self.step_index()], passes);
+        if self.alternatives[0].shapes.is_some() { known.without_identity() } else { known }
     }
 
     fn step_index(&self) -> usize {
@@ -81,20 +101,28 @@ impl Builder<'_> {
             );
         }
         let (mut results, mut remaining) = (SmallVec::<[_; 2]>::new(), 1.0_f32);
-        for (index, Alternative { case, share, shapes }) in cases.iter().enumerate() {
+        let mut entries = SmallVec::<[_; 2]>::from_elem((Vec::new(), None), cases.len());
+        for (index, Alternative { case, share, .. }) in cases.iter().enumerate() {
+            if index > 0 {
+                self.join(&entries[index].0);
+            }
             let mut attempt = Attempt {
                 activation,
                 case,
                 temps: SmallVec::from_slice(&inputs),
-                accepted_shapes: *shapes,
+                alternatives: &cases[index..],
+                known: entries[index].1.unwrap_or(Known::NOTHING),
+                entries: &mut entries[index..],
                 shapes: SmallVec::new(),
-                declined: if index + 1 < cases.len() { Ok(Vec::new()) } else { Err(reason) },
+                reason,
                 acceptance: (share / remaining.max(f32::EPSILON)).clamp(0.001, 0.999),
             };
             remaining -= share;
+            let had_written = self.has_unpolled_write;
             let result = self.case(&mut attempt)?;
-            results.extend(self.current.zip(result));
-            self.join(&attempt.declined.unwrap_or_default());
+            self.has_unpolled_write = had_written;
+
+            results.extend(self.current.take().zip(result));
         }
         Ok(self.join_results(&results))
     }
@@ -108,6 +136,8 @@ impl Builder<'_> {
                 return Ok(None);
             }
             let value = self.step(attempt, step)?;
+            self.has_unpolled_write |= step.writes();
+            attempt.known = attempt.known_after_step(true);
             attempt.temps.push(value);
         }
         Ok(Some(attempt.temps[recipe.result as usize]))
@@ -120,12 +150,15 @@ impl Builder<'_> {
         condition: Condition,
         inputs: &[V],
     ) {
-        match &mut attempt.declined {
-            Ok(declined) => {
-                let fails = self.split(condition, inputs, attempt.acceptance);
-                declined.extend(fails.inspect(|_| attempt.acceptance = 0.999));
+        match attempt.on_decline() {
+            Ok((next, known)) => {
+                let Some(fails) = self.split(condition, inputs, attempt.acceptance) else { return };
+                let (blocks, common) = &mut attempt.entries[next];
+                blocks.push(fails);
+                *common = Some(common.map_or(known, |common| common.or(known)));
+                attempt.acceptance = 0.999;
             }
-            Err(reason) => self.guard(attempt.activation, condition, inputs, *reason),
+            Err(reason) => self.guard(attempt.activation, condition, inputs, reason),
         }
     }
 
@@ -155,7 +188,7 @@ impl Builder<'_> {
             Step::Cached(index) => self.constant(attempt.case.cached[index].get()),
             Step::Guard(test, [temp, _], outcome) => {
                 let inputs = self.test_inputs(test, [inputs[0], inputs[1]]);
-                let check = attempt.accepted_shapes.map_or(Check::Test(test), Check::Shapes);
+                let check = attempt.alternatives[0].shapes.map_or(Check::Test(test), Check::Shapes);
                 self.require(attempt, Condition::new(check, outcome), &inputs);
                 if let Test::Shape(shape) = test {
                     attempt.shapes.push((temp, shape));
@@ -202,8 +235,10 @@ impl Builder<'_> {
             Step::Count(_) => self.emit(Op::Count, &inputs),
             Step::Pick(_, index) => self.emit(Op::Pick(index), &inputs),
             Step::Field(object, slot) => {
-                let (cell, field) = self.field(attempt, object, slot);
-                self.emit(Op::Load(field), &[cell])
+                self.constant_field(inputs[0], slot).unwrap_or_else(|| {
+                    let (cell, field) = self.field(attempt, object, slot);
+                    self.emit(Op::Load(field), &[cell])
+                })
             }
             Step::SetField([object, _], slot) => {
                 let (cell, field) = self.field(attempt, object, slot);
@@ -223,6 +258,8 @@ impl Builder<'_> {
                 self.emit_helper(attempt.activation, Helper::Property(attempt.retry()), &inputs)
             }
             Step::SetProperty(_) => {
+                self.has_called_rust |= self.heap.conventions.null_is_absent;
+
                 self.emit_helper(attempt.activation, Helper::SetProperty(attempt.retry()), &inputs)
             }
             Step::StringsEqual(_) => self.strings_equal(attempt, &inputs),

@@ -3,7 +3,7 @@
 use super::{Builder, MAX_ARGUMENTS};
 use crate::arena::{Id, Map, Pinned};
 use crate::calls::{Assumption, Body, Global, Registry, Target};
-use crate::heap::{CodeRef, Word};
+use crate::heap::{CodeRef, ShapeId, Word};
 use crate::jit::ir::{
     CellFacts, CellId, Contents, GlobalRef, Literal, MAX_KNOWN_TEXT_BYTES, TargetFacts, V,
 };
@@ -14,6 +14,8 @@ pub(in crate::jit) struct Referents {
     pub(in crate::jit) cells: Map<Word, ()>,
     /// What the code may come to rely on, with how often it had changed when the job was made.
     pub(in crate::jit) versions: Map<Dependency, u64>,
+    /// The shapes that add the fields which it takes for constant.
+    pub(in crate::jit) constant_fields: Map<ShapeId, ()>,
 }
 
 /// An assumption that code can be valid under.

@@ -11,6 +11,7 @@ use crate::jit::machine::Operand::{Imm, Mem, Reg};
 use crate::jit::machine::Width::{Bits32, Bits64};
 use crate::jit::machine::{Address, Instruction, Operator, Predicate};
 use crate::jit::place::Place;
+use crate::nodes::Reentry;
 use crate::vm::TAIL_CALLED;
 
 impl Lowering<'_, '_> {
@@ -56,7 +57,14 @@ impl Lowering<'_, '_> {
         self.constant(RUST_ARGUMENTS[1], function.expose_provenance() as u64);
         self.copy(RUST_ARGUMENTS[2], Place::Register(STACK));
         self.constant(RUST_ARGUMENTS[3], operands as u64);
-        self.call_stub(Stub::Reenter, exit);
+        match self.graph.reentrants[index as usize] {
+            Reentry::Resume => self.call_stub(Stub::Resume, exit),
+            Reentry::Yield => {
+                self.emit(Instruction::CallUnpaired(control(Stub::Yield.offset())));
+                self.emit(Instruction::ReturnAddress(exit));
+            }
+            Reentry::Function(_) | Reentry::Close => self.call_stub(Stub::Reenter, exit),
+        }
     }
 
     pub(super) fn call_float_function(&mut self, function: FloatFunction) {
@@ -126,7 +134,7 @@ impl Lowering<'_, '_> {
 
     /// Each activation of this frame, inlined or not, counts toward the depth limit.
     pub(super) fn pass_depth_left(&mut self, exit: usize, is_tail: bool) {
-        let activations = self.allocation.exits[exit].frame.chain().count() as i32;
+        let activations = self.allocation.exits[exit].frame.depth as i32;
         self.load_32(DEPTH_LEFT, self.depth_left());
         self.compute(Operator::Subtract, DEPTH_LEFT, DEPTH_LEFT, Imm(activations));
         if is_tail {

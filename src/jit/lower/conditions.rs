@@ -25,6 +25,9 @@ impl Lowering<'_, '_> {
         inputs: &[Place],
         label: Label,
     ) {
+        if condition.check == Check::Test(Test::Kinds(Kinds::FLOAT)) {
+            return self.jump_if_float(condition.outcome, inputs[0].register(), label);
+        }
         let past = self.label();
         let (passes, fails) = if condition.outcome { (label, past) } else { (past, label) };
         let last = self.check(condition.check, known, inputs, Early { passes, fails });

@@ -84,8 +84,13 @@ impl Lowering<'_, '_> {
             }
             (Op::Box, Op::Store(field), Some(word)) if next_inputs[1] == Place::Register(word) => {
                 let cell = next_inputs[0].register();
-                self.box_float(inputs[0].register(), word, Some(cell));
+                self.box_float(inputs[0].register(), word, Some((cell, None)));
                 self.store(memory::field(cell, field), next_inputs[1]);
+            }
+            (Op::Box, Op::StoreElement, Some(word)) if next_inputs[2] == Place::Register(word) => {
+                let (vector, index) = (next_inputs[0].register(), next_inputs[1]);
+                self.box_float(inputs[0].register(), word, Some((vector, Some(index))));
+                self.store(memory::element(vector, index), next_inputs[2]);
             }
             _ => return false,
         }
@@ -98,12 +103,30 @@ impl Lowering<'_, '_> {
         Predicate::is_clear(Reg(SCRATCH), 3)
     }
 
-    /// `holder` is a cell that is about to hold the word.
+    /// Jumps if the word is a float, or with `false` if it is none.
+    pub(super) fn jump_if_float(&mut self, outcome: bool, word: Register, label: Label) {
+        let past = self.label();
+        let jump_if_boxed = |this: &mut Self, passes: Label, fails: Label| {
+            this.jump_unless_cell(word, Kinds::ALL, fails);
+            this.branch(shape_is(Comparison::Equal, word, ShapeId::FLOAT), passes);
+        };
+        let is_immediate = self.is_immediate_float(word);
+        if outcome {
+            self.branch(is_immediate, label);
+            jump_if_boxed(self, label, past);
+        } else {
+            let other = self.out_of_line(label, |this| jump_if_boxed(this, past, label));
+            self.branch(!is_immediate, other);
+        }
+        self.bind(past);
+    }
+
+    /// `holder` is a cell that is about to hold the word, with the index if it is a vector.
     pub(super) fn box_float(
         &mut self,
         float: Register,
         output: Register,
-        holder: Option<Register>,
+        holder: Option<(Register, Option<Place>)>,
     ) {
         let (boxed, back) = self.slow_path(|this, back| {
             this.allocate_slowly(
@@ -113,8 +136,10 @@ impl Lowering<'_, '_> {
             );
             this.tag_pointer(output);
             this.store(memory::word(output, layout::PAYLOAD), Place::Register(float));
-            if let Some(holder) = holder {
+            if let Some((holder, index)) = holder {
                 this.jump_unless_barrier(holder, back);
+                index.into_iter().for_each(|index| this.mark_card(holder, index, back));
+
                 this.remember(holder);
             }
         });

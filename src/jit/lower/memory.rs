@@ -143,7 +143,7 @@ impl Lowering<'_, '_> {
     }
 
     /// Goes to `done` if the vector has cards and is remembered already.
-    fn mark_card(&mut self, vector: Register, index: Place, done: Label) {
+    pub(super) fn mark_card(&mut self, vector: Register, index: Place, done: Label) {
         let uncarded = self.label();
         self.branch(!has_flag(vector, flag::CARDED), uncarded);
         let index = self.in_register(index, SCRATCH);

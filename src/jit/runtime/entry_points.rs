@@ -5,8 +5,9 @@
 
 use crate::heap::{Arithmetic, Math, Request};
 use crate::jit::build::MAX_ARGUMENTS;
-use crate::jit::linkage::{ADAPTED, LISTED};
+use crate::jit::linkage::{ADAPTED, LISTED, SwitchedRun};
 use crate::vm::TAIL_CALLED;
+use std::mem::MaybeUninit;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Runtime;
@@ -31,6 +32,9 @@ pub(super) fn helpers() -> Helpers {
         thawed: thawed as *const () as usize,
         call: call as *const () as usize,
         reenter: reenter as *const () as usize,
+        switch_in: switch_in as *const () as usize,
+        switch_out: switch_out as *const () as usize,
+        finish_switch: finish_switch as *const () as usize,
         poll: poll as *const () as usize,
         deoptimize: deoptimize as *const () as usize,
         resume: resume as *const () as usize,
@@ -171,12 +175,41 @@ unsafe extern "C" fn reenter(
     run_guest(machine, depth_left, |machine| machine.reenter(function, operands))
 }
 
+/// `interpreted_frames` gets the count for the entry's record.
+extern "C" fn switch_in(
+    machine: &mut Machine,
+    coroutine: Word,
+    depth_left: usize,
+    interpreted_frames: &mut MaybeUninit<usize>,
+) -> SwitchedRun {
+    let coroutine = coroutine.as_coroutine().expect("guarded");
+    let Some(run) = machine.switch_in(coroutine, depth_left) else {
+        return SwitchedRun { frames: std::ptr::null(), bytes: 0 };
+    };
+    interpreted_frames.write(machine.stack.frames.len());
+    let words = run.unpack(machine);
+    SwitchedRun { frames: words.cast(), bytes: words.len() * size_of::<u64>() }
+}
+
+/// Returns the resumer's stack pointer, or zero if there is to be no switch.
+extern "C" fn switch_out(machine: &mut Machine) -> usize {
+    let freeze = |machine: &Machine| {
+        Runtime::of(machine).freeze_run(machine.world.heap.control.exit_sp.load(Relaxed))
+    };
+    machine.switch_out(freeze).unwrap_or(0)
+}
+
+extern "C" fn finish_switch(machine: &mut Machine, outcome: Word) -> Word {
+    machine.finish_switch(outcome)
+}
+
 /// Returns whether the code can go on.
 extern "C" fn poll(machine: &mut Machine) -> bool {
+    let invalidations = machine.counters.invalidations;
+
     let outcome = machine.safepoint_in_code().map_err(|error| machine.world.fail(error));
     let (heap, frame) = (&machine.world.heap, machine.world.heap.control.exit_sp.load(Relaxed));
-    // A collection that finds the heap full, or a cached value dead, invalidates code, perhaps this very code.
-    let is_invalid = (heap.is_full() || heap.is_observed())
+    let is_invalid = machine.counters.invalidations != invalidations
         && !Runtime::of(machine).frame_at(frame).code.compiled.is_valid.get();
     outcome == Ok(true)
         && !is_invalid
@@ -185,7 +218,7 @@ extern "C" fn poll(machine: &mut Machine) -> bool {
 }
 
 extern "C" fn deoptimize(machine: &mut Machine) -> usize {
-    Runtime::of(machine).deoptimize(machine)
+    Runtime::shared(machine).deoptimize(machine)
 }
 
 extern "C" fn resume(machine: &mut Machine, floor: usize, depth_word: usize) -> Word {
@@ -193,7 +226,7 @@ extern "C" fn resume(machine: &mut Machine, floor: usize, depth_word: usize) -> 
 }
 
 extern "C" fn find_handler(machine: &mut Machine) -> usize {
-    Runtime::of(machine).find_handler(machine)
+    Runtime::shared(machine).find_handler(machine)
 }
 
 #[inline(always)]

@@ -17,6 +17,8 @@ use crate::jit::exit::{Exit, Removed, Source};
 use crate::jit::ir::Literal;
 use crate::jit::linkage::EntryRecord;
 
+const RECENT_RETURNS: usize = 128;
+
 pub(super) struct Frame {
     pub(super) address: usize,
     pub(super) code: Rc<Code>,
@@ -49,6 +51,15 @@ impl CodeSpace {
         // SAFETY: see above.
         unsafe { place::<usize>(address).read() == self.entry_return }
     }
+
+    /// What the entry stub recorded, if such a place leads to Rust.
+    #[inline]
+    pub(super) fn end_of_run(&self, address: usize) -> Option<RunEnd> {
+        // SAFETY: the entry stub pushed its record just before it called.
+        let record =
+            self.is_entry(address).then(|| unsafe { place::<EntryRecord>(address + 8).read() })?;
+        Some(RunEnd { interpreted: record.interpreted_frames, next: record.previous_exit_sp })
+    }
 }
 
 impl Runtime {
@@ -59,47 +70,53 @@ impl Runtime {
 
     /// The same from a place where a run starts.
     pub(super) fn frames_from(&self, mut address: usize) -> impl Iterator<Item = Walked> {
-        let mut recent = None;
         std::iter::from_fn(move || {
             let space = self.space().filter(|_| address != 0)?;
-            if space.is_entry(address) {
-                // SAFETY: the entry stub pushed its record just before it called.
-                let record = unsafe { place::<EntryRecord>(address + 8).read() };
-                let address = std::mem::replace(&mut address, record.previous_exit_sp);
-                let end = RunEnd {
-                    interpreted: record.interpreted_frames,
-                    next: record.previous_exit_sp,
-                };
-                return Some(Walked::Entry { address, end });
+            if let Some(end) = space.end_of_run(address) {
+                return Some(Walked::Entry {
+                    address: std::mem::replace(&mut address, end.next),
+                    end,
+                });
             }
-            let frame = self.frame_near(address, recent.take());
-            (address, recent) = (frame.caller_address(), Some(Rc::clone(&frame.code)));
+            let frame = self.frame_at(address);
+            address = frame.caller_address();
             Some(Walked::Frame(frame))
         })
     }
 
     /// The frame that a walk has found at `address`, with no guest code run since.
+    #[inline]
     pub(super) fn frame_at(&self, address: usize) -> Frame {
-        self.frame_near(address, None)
-    }
-
-    /// Deep stacks mostly repeat one function, so `recent` is tried first.
-    fn frame_near(&self, address: usize, recent: Option<Rc<Code>>) -> Frame {
         // SAFETY: a return address into compiled code is there.
         let target = unsafe { place::<usize>(address).read() };
-        let code = recent.filter(|code| target.wrapping_sub(code.compiled.address) < code.size);
-        let code = code
-            .or_else(|| self.codes.borrow().range(..target).next_back().map(|it| Rc::clone(it.1)));
+        let index = (target ^ target >> 8) % RECENT_RETURNS;
+        if let Some(Some((known, code, exit))) = self.recent_returns.borrow().get(index)
+            && *known == target
+        {
+            return Frame { address, code: Rc::clone(code), exit: *exit };
+        }
+        let (code, exit) = self.look_up_return(target, index);
+        Frame { address, code, exit }
+    }
+
+    #[cold]
+    fn look_up_return(&self, target: usize, index: usize) -> (Rc<Code>, usize) {
+        let code = self.codes.borrow().range(..target).next_back().map(|it| Rc::clone(it.1));
         let code = code.expect("code with a frame is not freed");
         let found = code
             .returns
             .binary_search_by_key(&(target - code.compiled.address), |it| it.0 as usize);
         let exit = code.returns[found.expect("every return address is recorded")].1 as usize;
-        Frame { address, code, exit }
+        let mut recent = self.recent_returns.borrow_mut();
+        recent.resize(RECENT_RETURNS, None);
+        recent[index] = Some((target, Rc::clone(&code), exit));
+        (code, exit)
     }
 }
 
 impl Frame {
+    #[inline]
+
     pub(super) fn exit(&self) -> &Exit {
         &self.code.exits[self.exit]
     }

@@ -7,63 +7,79 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::frames::{Frame, Walked};
+use super::frames::Frame;
 use super::{Override, Runtime};
 use crate::heap::{Heap, Tracer, Word};
 use crate::jit::linkage::Thaw;
-use crate::vm::{EntryTrampoline, FrozenCode, Machine, RebuiltFrame, RunEnd, TAIL_CALLED};
+use crate::vm::{EntryTrampoline, FrozenCode, Machine, RebuiltFrame, RunEnd, RunSize, TAIL_CALLED};
 
-struct FrozenRun {
+/// How many copies are kept for reuse, which serves as many coroutines that resume each other.
+const MAX_SPARE_RUNS: usize = 16;
+/// A copy that is reused may have this many more words than twice what it needs.
+const SLACK_WORDS: usize = 32;
+
+pub(super) struct FrozenRun {
     /// From the newest frame's return address to the oldest one's top. Only `frames` read it.
     words: Vec<u64>,
     /// Newest first, with their addresses in `words`.
     frames: SmallVec<[Frame; 2]>,
     /// The same. They keep a run from going back to the native stack.
     overrides: Vec<Override>,
-    activations: usize,
+    size: RunSize,
+    forbids_yields: bool,
 }
 
 impl Runtime {
+    #[inline]
     pub(super) fn freeze_run(&self, start: usize) -> (Option<Box<dyn FrozenCode>>, RunEnd) {
-        let mut frames = SmallVec::<[Frame; 2]>::new();
-        let entry = self.frames_from(start).find_map(|walked| match walked {
-            Walked::Entry { address, end } => Some((address, end)),
-            Walked::Frame(frame) => {
-                frames.push(frame);
-                None
-            }
-        });
-        let (top, end) = entry.expect("compiled frames end at an entry");
-        if frames.is_empty() {
+        let space = self.space().expect("a run has code");
+        if let Some(end) = space.end_of_run(start) {
             return (None, end);
         }
+        let mut run = self.spare_runs.borrow_mut().pop().unwrap_or_else(FrozenRun::empty);
+        (run.size, run.forbids_yields) = (RunSize::NONE, false);
+        let mut top = start;
+        let end = loop {
+            let frame = self.frame_at(top);
+            frame.code.frozen_frames.update(|count| count + 1);
+            run.size.activations += frame.exit().frame.depth;
+            run.size.checked_depth = run.size.checked_depth.max(frame.code.checked_depth.into());
+            run.forbids_yields |= frame.exit().frame.forbids_yields;
+            top = frame.caller_address();
+            run.frames.push(frame);
+            if let Some(end) = space.end_of_run(top) {
+                break end;
+            }
+        };
         let count = (top - start) / size_of::<u64>();
-        let mut words = Vec::<u64>::with_capacity(count);
+        if !(count..=2 * count + SLACK_WORDS).contains(&run.words.capacity()) {
+            run.words = Vec::with_capacity(count);
+            run.frames.shrink_to_fit();
+        }
+        let copy = run.words.as_mut_ptr();
         // SAFETY: the frames are there, and the vector has space for them. Slots that were never written
         // are never read as values.
-        unsafe {
-            words
-                .as_mut_ptr()
-                .copy_from_nonoverlapping(std::ptr::with_exposed_provenance(start), count)
-        };
-        let copy = words.as_mut_ptr().expose_provenance();
-        let moved = |address: usize| address - start + copy;
-        let overrides = self.overrides.borrow();
-        let own = overrides.iter().filter(|it| (start..top).contains(&it.address));
-        let overrides = own.map(|it| Override { address: moved(it.address), ..*it }).collect();
-        let mut activations = 0;
-        for frame in &mut frames {
-            frame.address = moved(frame.address);
-            frame.code.frozen_frames.update(|count| count + 1);
-            activations += frame.exit().frame.chain().count();
+        unsafe { copy.copy_from_nonoverlapping(std::ptr::with_exposed_provenance(start), count) };
+        let moved = |address: usize| address - start + copy.expose_provenance();
+        run.frames.iter_mut().for_each(|frame| frame.address = moved(frame.address));
+        for it in self.overrides.borrow().iter().filter(|it| (start..top).contains(&it.address)) {
+            run.overrides.push(Override { address: moved(it.address), ..*it });
         }
-        (Some(Box::new(FrozenRun { words, frames, overrides, activations })), end)
+        run.size.stack_bytes = run.overrides.is_empty().then_some(top - start);
+        (Some(run), end)
     }
 }
 
 impl FrozenRun {
-    fn frame_bytes(&self) -> usize {
-        self.frames[self.frames.len() - 1].caller_address() - self.frames[0].address
+    #[cold]
+    fn empty() -> Box<Self> {
+        Box::new(Self {
+            words: Vec::new(),
+            frames: SmallVec::new(),
+            overrides: Vec::new(),
+            size: RunSize::NONE,
+            forbids_yields: false,
+        })
     }
 }
 
@@ -74,16 +90,8 @@ impl Drop for FrozenRun {
 }
 
 impl FrozenCode for FrozenRun {
-    fn activations(&self) -> usize {
-        self.activations
-    }
-
-    fn checked_depth(&self) -> usize {
-        self.frames.iter().map(|frame| frame.code.checked_depth.into()).max().unwrap_or(0)
-    }
-
-    fn stack_bytes(&self) -> Option<usize> {
-        self.overrides.is_empty().then(|| self.frame_bytes())
+    fn size(&self) -> RunSize {
+        self.size
     }
 
     fn bytes(&self) -> usize {
@@ -91,10 +99,7 @@ impl FrozenCode for FrozenRun {
     }
 
     fn forbids_yields(&self) -> bool {
-        self.frames
-            .iter()
-            .flat_map(Frame::activations)
-            .any(|it| it.body.bytecode.root.0.forbids_yields)
+        self.forbids_yields
     }
 
     fn trace(&mut self, tracer: &mut Tracer<'_>) {
@@ -114,28 +119,36 @@ impl FrozenCode for FrozenRun {
         self.frames.iter().rev().flat_map(|frame| frame.rebuild(heap, &self.overrides)).collect()
     }
 
-    fn thaw(
-        self: Box<Self>,
-        machine: &mut Machine,
-        callee: &mut dyn FnMut(&mut Machine) -> Word,
-    ) -> Word {
+    fn unpack(mut self: Box<Self>, machine: &Machine) -> *const [u64] {
         let mut depth_left = machine.depth_left();
-        for frame in self.frames.iter().rev() {
+        while let Some(frame) = self.frames.pop() {
             // SAFETY: every frame has this word.
             unsafe {
                 frame.depth_word().write(frame.depth_word().read() & TAIL_CALLED | depth_left)
             };
-            depth_left -= frame.exit().frame.chain().count();
+            depth_left -= frame.exit().frame.depth;
             if !frame.code.compiled.is_valid.get() {
                 frame.leave_on_return();
             }
+            // No code is freed before the frames are on the stack, where they keep it themselves.
+            frame.code.frozen_frames.update(|count| count - 1);
         }
-        let (frames, bytes, mut copy) = (self.words.as_ptr(), self.frame_bytes(), Some(self));
-        // Once the frames are on the stack, they keep their code themselves.
-        let mut callee: &mut dyn FnMut(&mut Machine) -> Word = &mut |machine| {
-            drop(copy.take());
-            callee(machine)
-        };
+        let bytes = self.size.stack_bytes.expect("only such a run is unpacked");
+        let words = std::ptr::slice_from_raw_parts(self.words.as_ptr(), bytes / size_of::<u64>());
+        let mut spare = Runtime::of(machine).spare_runs.borrow_mut();
+        spare.truncate(MAX_SPARE_RUNS - 1);
+        spare.push(self);
+        words
+    }
+
+    fn thaw(
+        self: Box<Self>,
+        machine: &mut Machine,
+        mut callee: &mut dyn FnMut(&mut Machine) -> Word,
+    ) -> Word {
+        let depth_left = machine.depth_left() - self.size.activations;
+        let words = self.unpack(machine);
+        let (frames, bytes) = (words.cast(), words.len() * size_of::<u64>());
         let callee = (&raw mut callee).expose_provenance();
         let thaw = Thaw { _function: 0, frames, callee, depth_left, bytes, _unused: [0; 2] };
         const { assert!(size_of::<Thaw>() == EntryTrampoline::WORDS * size_of::<Word>()) };

@@ -33,8 +33,10 @@ pub(in crate::jit) fn prepare(
     loop_header: Option<Pc>,
 ) -> Option<(Job, Pending)> {
     let (heap, plan) = (&machine.world.heap, InliningPlan::new(&machine.policy, body, loop_header));
+    let running = machine.stack.frames.last().filter(|frame| frame.body == body);
+    let function = running.map(|frame| machine.stack.registers[frame.base()]);
     let Built { graph, referents, inlined_calls } =
-        build(heap, &machine.registry, &plan, loop_header).ok()?;
+        build(heap, &machine.registry, &plan, loop_header, function).ok()?;
     let job = Job {
         graph,
         lost_bets: LostBets(body.target.failed_speculations.borrow().clone()),
@@ -93,6 +95,8 @@ impl Runtime {
     ) -> Option<Rc<Compiled>> {
         let Artifact { mut code, frame_bytes, exits, graph } = artifact;
         let dependencies = pending.dependencies(machine, &graph)?;
+        let (fields, shapes) = (&pending.referents.constant_fields, &mut machine.world.heap.shapes);
+        fields.keys().all(|&owner| shapes.assume_constant(owner)).then_some(())?;
         let space = self.open_code_space(machine)?;
         let retained = pending.retained(&mut machine.world.heap, &graph);
         for &(offset, cell) in &code.relocations {
@@ -101,11 +105,14 @@ impl Runtime {
         }
         let address = space.memory.borrow_mut().install(&code.bytes)?;
 
-        let Pending { plan, loop_header, inlined_calls, .. } = pending;
+        let Pending { plan, loop_header, inlined_calls, referents } = pending;
         let (body, is_valid) = (plan.activations[0].body, Cell::new(true));
         let compiled = Rc::new(Compiled { body, loop_header, address, is_valid, retained });
         for dependency in dependencies {
             dependency.assumption(&machine.registry).add_dependent(&compiled);
+        }
+        for owner in referents.constant_fields.into_keys() {
+            machine.registry.constant_fields.entry(owner).or_default().add_dependent(&compiled);
         }
         plan.record(loop_header, &mut machine.events);
         machine.events.show_code(|| Listing {

@@ -35,6 +35,11 @@ pub(super) struct Runtime {
     space: OnceCell<Option<CodeSpace>>,
     /// By address.
     codes: RefCell<BTreeMap<usize, Rc<Code>>>,
+    /// Return addresses that walks have met lately, each with its code and its exit.
+    recent_returns: RefCell<Vec<Option<(usize, Rc<Code>, usize)>>>,
+    /// Copies of runs that have been thawed, so that a yield allocates nothing.
+    #[expect(clippy::vec_box, reason = "each is handed out as a box")]
+    spare_runs: RefCell<Vec<Box<frozen::FrozenRun>>>,
     /// Registers that were set in compiled activations, which get them when they continue.
     overrides: RefCell<Vec<Override>>,
     /// The sum over `codes`.
@@ -86,7 +91,15 @@ struct Override {
 }
 
 impl Runtime {
-    fn of(machine: &Machine) -> Rc<Self> {
+    #[inline]
+    fn of(machine: &Machine) -> &Self {
+        let backend = machine.backend.as_deref().map(|backend| backend as &dyn Any);
+        backend.and_then(<dyn Any>::downcast_ref).expect("machine code has a runtime")
+    }
+
+    /// The same, for work that changes the machine.
+    #[inline]
+    fn shared(machine: &Machine) -> Rc<Self> {
         let backend = machine.backend.clone().map(|backend| backend as Rc<dyn Any>);
         backend.and_then(|backend| backend.downcast().ok()).expect("machine code has a runtime")
     }
@@ -215,6 +228,8 @@ impl Backend for Runtime {
             }
             running.insert(frame.code.compiled.address, ());
         }
+        self.recent_returns.borrow_mut().clear();
+        self.spare_runs.borrow_mut().clear();
         // A target or a body holds code that can still be entered.
         self.codes.borrow_mut().retain(|&address, code| {
             let is_held = code.compiled.is_valid.get() && Rc::strong_count(&code.compiled) > 1;

@@ -161,6 +161,12 @@ impl Encoder {
             }
             Instruction::CallLabel(label) => emit!(asm; call =>self.labels[label]),
             Instruction::Call(callee) => instruction(asm, Bits32, &[0xff], 2, callee),
+            Instruction::CallUnpaired(address) => {
+                let after = asm.new_dynamic_label();
+                emit!(asm; lea r11, [=>after]; push r11);
+                instruction(asm, Bits32, &[0xff], 4, Mem(address));
+                emit!(asm; =>after);
+            }
             Instruction::ColdCall { function, arguments } => {
                 for argument in arguments {
                     match argument {

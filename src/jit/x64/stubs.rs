@@ -94,8 +94,42 @@ pub(in crate::jit) fn assemble_stubs(helpers: &Helpers) -> Stubs {
     emit!(asm; sub rsp, rcx; next:; mov rax, [rdi + rcx - 8]; mov [rsp + rcx - 8], rax; sub rcx, 8; jnz <next);
     call_guest(asm, helpers.thawed);
 
+    // Both take what `reenter` does, and keep it for that.
+    let try_to_switch = |asm: &mut Assembler, function: usize| {
+        emit!(asm; mov [r15 + EXIT_SP], rsp; mov rbx, rsi; mov r12, rdx; mov r13, rcx);
+        emit!(asm; push rax; mov rsi, [rdx]; mov rdx, rbp; mov rcx, rsp);
+        call(asm, function);
+        emit!(asm; test rax, rax; jz ->no_switch);
+    };
+    // Builds the frame that `enter` would, so that a walk, an error or a return finds an ordinary entry.
+    // Nothing is pushed by a call, so the processor expects the `ret` of a yield to go to the resumer.
+    let resume = asm.offset().0;
+    try_to_switch(asm, helpers.switch_in);
+    emit!(asm
+        ; mov rcx, [rsp]
+        ; lea r11, [>ended]; push r11
+        ; sub rsp, 40; push r15; push rax
+        ; push QWORD [r15 + EXIT_SP]
+        ; push rcx
+        ; lea r11, [->entry_return]; push r11
+        ; sub rsp, rdx
+        ; next:; mov rcx, [rax + rdx - 8]; mov [rsp + rdx - 8], rcx; sub rdx, 8; jnz <next
+        ; mov rax, [r12 + 8]
+        ; pop r11; jmp r11
+        ; ended:
+        ; mov rsi, rax
+    );
+    call(asm, helpers.finish_switch);
+    emit!(asm; pop rcx; cmp rax, FAILED; je ->unwind; ret);
+
+    let suspend = asm.offset().0;
+    try_to_switch(asm, helpers.switch_out);
+    emit!(asm; mov rcx, rax; mov rax, [r12]; mov rsp, rcx; mov [r15 + EXIT_SP], rsp; ret);
+
+    emit!(asm; ->no_switch:; pop rax; mov rsi, rbx; mov rdx, r12; mov rcx, r13);
     let reenter = asm.offset().0;
     emit!(asm; mov r8, rbp);
+
     call_guest(asm, helpers.reenter);
 
     // Drops frames up to one that has a handler, or to the entry, and returns the failure there.
@@ -150,6 +184,6 @@ pub(in crate::jit) fn assemble_stubs(helpers: &Helpers) -> Stubs {
         entry_return,
         interpret,
         thaw,
-        table: [deoptimize, poll, preserving, reenter, call_with_count],
+        table: [deoptimize, poll, preserving, reenter, call_with_count, resume, suspend],
     }
 }

@@ -27,7 +27,18 @@ pub(super) const MODULE: Module = Module {
     ]],
     intrinsics: &[&[
         ("create", reading(create)),
-        ("why_not_resume", reading(why_not_resume)),
+        (
+            "why_not_resume",
+            Intrinsic::Operation(|| {
+                Operation::builder("why not resume", 1).with(case(
+                    "any",
+                    [Kinds::ANY],
+                    |steps, thread| {
+                        steps.reading(thread, |cx, thread| why_not_resume(Args::new(cx, &thread)))
+                    },
+                ))
+            }),
+        ),
         ("check_closing", reading(check_closing)),
         (
             "resume",
@@ -77,7 +88,12 @@ fn status<'a>(cx: &Context<'a>, thread: Value<'a>) -> &'static str {
 }
 
 /// A message, or nil.
+#[inline]
 fn why_not_resume<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
+    let has_yielded = args.get(1).coroutine_status() == Some(CoroutineStatus::Suspended);
+    if has_yielded && args.cx.coroutine_depth() < MAX_NESTING {
+        return Ok(Value::NULL);
+    }
     args.cx.symbol(match status(args.cx, args.get(1)) {
         "suspended" if args.cx.coroutine_depth() < MAX_NESTING => return Ok(Value::NULL),
         "suspended" => "C stack overflow",

@@ -83,6 +83,8 @@ pub(crate) enum Attribute {
 pub(crate) struct Upvalue<'a> {
     pub(crate) name: &'a str,
     pub(crate) source: UpvalueSource,
+    /// False only for the `_ENV` of a chunk that never assigns it.
+    pub(crate) may_change: bool,
 }
 
 /// Where the enclosing function has the variable.

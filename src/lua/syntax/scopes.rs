@@ -74,7 +74,11 @@ impl<'a> Scopes<'a> {
     /// Starts inside the chunk.
     pub(super) fn new() -> Self {
         let chunk = FunctionScope {
-            upvalues: vec![Upvalue { name: ENVIRONMENT, source: UpvalueSource::Upvalue(0) }],
+            upvalues: vec![Upvalue {
+                name: ENVIRONMENT,
+                source: UpvalueSource::Upvalue(0),
+                may_change: false,
+            }],
             is_variadic: true,
             first_binding: 1,
             ..FunctionScope::default()
@@ -223,7 +227,7 @@ impl<'a> Scopes<'a> {
                 return Err(function.too_many("upvalues", MAX_UPVALUES));
             }
             variable = Variable::Upvalue(function.upvalues.len() as u32);
-            function.upvalues.push(Upvalue { name, source });
+            function.upvalues.push(Upvalue { name, source, may_change: true });
             function.captured.push(binding);
         }
         Ok(variable)
@@ -240,7 +244,11 @@ impl<'a> Scopes<'a> {
                 local.attribute != Attribute::None
             }
             Meaning::Literal(_) => true,
-            Meaning::Variable(Variable::Upvalue(_)) | Meaning::Hidden => false,
+            Meaning::Variable(Variable::Upvalue(index)) => {
+                self.functions[owner].upvalues[index as usize].may_change = true;
+                false
+            }
+            Meaning::Hidden => false,
         };
         if is_constant {
             return Err(format!("attempt to assign to const variable '{name}'"));

@@ -22,6 +22,9 @@ pub(crate) fn chunk_entry(
     let root = root(unit, function, Declared::Local)?;
     let upvalues: Vec<_> =
         function.upvalues.iter().map(|upvalue| entry.local(upvalue.name)).collect();
+    if let Some(&first) = upvalues.first().filter(|_| !function.upvalues[0].may_change) {
+        entry.assume_final(first);
+    }
     let nodes = [
         upvalues.first().map_or(environment, |&first| entry.declare(first, environment)),
         entry.closure(&root, &upvalues),

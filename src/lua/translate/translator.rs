@@ -53,8 +53,8 @@ pub(super) struct Translator<'t, 'a> {
     pub(super) upvalues: Vec<Variable>,
     pub(super) varargs: Option<Variable>,
     /// Slots are used again after their scope, to keep frames small. Those of cells are kept apart.
-    free_slots: [Vec<Variable>; 2],
-    taken_slots: Vec<(Variable, bool)>,
+    free_slots: [Vec<Variable>; 3],
+    taken_slots: Vec<(Variable, SlotUsage)>,
     pub(super) depth: usize,
     pub(super) guards: Vec<Guard>,
     /// The slots for the guards that the open blocks have yet to declare.
@@ -127,21 +127,20 @@ impl<'t, 'a> Translator<'t, 'a> {
     pub(super) fn scoped<R>(&mut self, translate: impl FnOnce(&mut Self) -> R) -> R {
         let height = self.taken_slots.len();
         let result = tuber::nodes::with_stack(|| translate(self));
-        for (slot, is_cell) in self.taken_slots.drain(height..).rev() {
-            self.free_slots[usize::from(is_cell)].push(slot);
+        for (slot, usage) in self.taken_slots.drain(height..).rev() {
+            self.free_slots[usage as usize].push(slot);
         }
         result
     }
 
-    fn take_slot(&mut self, name: &str, is_cell: bool) -> Variable {
-        let slot =
-            self.free_slots[usize::from(is_cell)].pop().unwrap_or_else(|| self.tree.local(name));
-        self.taken_slots.push((slot, is_cell));
+    fn take_slot(&mut self, name: &str, usage: SlotUsage) -> Variable {
+        let slot = self.free_slots[usage as usize].pop().unwrap_or_else(|| self.tree.local(name));
+        self.taken_slots.push((slot, usage));
         slot
     }
 
     pub(super) fn temporary(&mut self) -> Variable {
-        self.take_slot("(temporary)", false)
+        self.take_slot("(temporary)", SlotUsage::Plain)
     }
 
     /// Adds the storing of a value in a new temporary to `nodes`.
@@ -157,7 +156,7 @@ impl<'t, 'a> Translator<'t, 'a> {
 
     pub(super) fn new_local(&mut self, id: LocalId) -> Variable {
         let local = self.local(id);
-        let slot = self.take_slot(local.name, local.is_captured);
+        let slot = self.take_slot(local.name, SlotUsage::of(local));
         self.bind(id, slot);
         slot
     }
@@ -165,6 +164,9 @@ impl<'t, 'a> Translator<'t, 'a> {
     pub(super) fn bind(&mut self, id: LocalId, slot: Variable) {
         let local = self.local(id);
         self.variables[id.0 as usize] = Some(slot);
+        if SlotUsage::of(local) == SlotUsage::FinalCell {
+            self.tree.assume_final(slot);
+        }
 
         self.show_local(local.name, local.scope, slot);
     }
@@ -257,5 +259,23 @@ impl<'t, 'a> Translator<'t, 'a> {
             }
             _ => return None,
         })
+    }
+}
+
+/// A slot is reused only by variables that the runtime keeps in the same way.
+#[derive(Clone, Copy, PartialEq)]
+enum SlotUsage {
+    Plain,
+    Cell,
+    FinalCell,
+}
+
+impl SlotUsage {
+    fn of(local: syntax::Local<'_>) -> Self {
+        match (local.is_captured, local.is_assigned) {
+            (false, _) => Self::Plain,
+            (true, true) => Self::Cell,
+            (true, false) => Self::FinalCell,
+        }
     }
 }

@@ -44,6 +44,18 @@ impl RootBuilder {
         self
     }
 
+    /// Promises that once this parameter, or a variable that is [declared](RootBuilder::declare) in this
+    /// local, is not null, it is never set again. Machine code then takes it as a constant in a closure
+    /// that it knows. If the promise is broken, such code goes on with the old value;
+    /// [`Caller::set_captured`](crate::Caller::set_captured) is no breach.
+    pub fn assume_final(&mut self, local: Variable) -> &mut Self {
+        let slot = self.local_slot(local);
+        if let Some(local) = self.tree.locals.get_mut(usize::from(slot)) {
+            local.is_final = true;
+        }
+        self
+    }
+
     /// Makes a [tail call](RootBuilder::tail_call) of this function an ordinary call. A builtin needs
     /// that to report errors at its caller's place.
     pub fn keep_caller(&mut self) -> &mut Self {

@@ -205,7 +205,9 @@ impl Machine {
                             }
                         }
                         Opcode::NewCell if self.world.heap.control.has_requests() => {}
-                        Opcode::NewCell => finish!(Some(self.world.heap.variable(at.b()))),
+                        Opcode::NewCell => {
+                            finish!(Some(self.world.heap.variable(at.b(), packed.small != 0)))
+                        }
                         Opcode::Jump => {
                             at.advance(packed.offset());
                             continue 'next;

@@ -85,11 +85,15 @@ impl Machine {
                 self.world.heap.set_variable(cell, value);
                 return Next::Continue;
             }
-            Instruction::NewCell { from, .. } => self.world.heap.variable(self.stack.get(from)),
+            Instruction::NewCell { from, is_final, .. } => {
+                self.world.heap.variable(self.stack.get(from), is_final)
+            }
             Instruction::Closure { nested, ref cells, .. } => {
                 let cells: SmallVec<[_; 8]> =
                     cells.iter().map(|&cell| self.stack.get(cell)).collect();
-                self.world.heap.closure(body.links.nested[nested as usize].code(), &cells)
+                let target = body.links.nested[nested as usize];
+                target.closures_made.update(|count| count.saturating_add(1));
+                self.world.heap.closure(target.code(), &cells)
             }
             Instruction::Throw { from } => {
                 let value = self.stack.get(from);

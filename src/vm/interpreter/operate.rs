@@ -222,6 +222,8 @@ impl Machine {
             operands.iter().map(|&word| self.world.heap.keep(word)).collect();
         let result =
             self.with_callbacks(|machine| function.call(&mut Caller { machine }, &handles));
+        self.invalidate_if_due();
+
         result.and_then(|handle| self.world.open(&handle)).unwrap_or_else(|mut error| {
             error.progress().is_routed = false;
             self.world.fail(error)

@@ -1,0 +1,29 @@
+//! Folds loads from constant cells, under the assumption that what they load stays as it is.
+
+use super::Builder;
+use crate::arena::Id;
+use crate::heap::{Slot, Word};
+use crate::jit::ir::{Literal, Op, V};
+
+impl Builder<'_> {
+    fn constant_cell(&self, value: V) -> Option<Word> {
+        let Op::Constant(Literal::Cell(cell)) = self.graph[value].op else { return None };
+        self.referents.cells.get_index(cell.index()).map(|(&word, ())| word)
+    }
+
+    /// The value of a field that has never been overwritten. Only under the table conventions does a
+    /// field stay in its slot.
+    pub(super) fn constant_field(&mut self, object: V, slot: Slot) -> Option<V> {
+        let may_fold = self.heap.conventions.null_is_absent && !self.has_unpolled_write;
+        let object = self.constant_cell(object).filter(|_| may_fold)?.as_object()?;
+        let owner = self.heap.shapes.constant_field(object.shape(), slot)?;
+        self.referents.constant_fields.insert(owner, ());
+        Some(self.constant(object.field(slot)))
+    }
+
+    /// The value of a captured variable that is [final](crate::nodes::RootBuilder::assume_final).
+    pub(super) fn constant_variable(&mut self, variable: V) -> Option<V> {
+        let value = self.constant_cell(variable)?.assume_final_value()?;
+        Some(self.constant(value))
+    }
+}

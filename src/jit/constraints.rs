@@ -113,7 +113,7 @@ pub(super) fn call_result(op: Op) -> Option<Register> {
 /// leave must be able to undo that, so it shares only its first input's.
 pub(super) fn reusable_inputs(node: &Node) -> usize {
     match node.op {
-        Op::Allocate(_) | Op::Probe | Op::Select(_) | Op::BoxInt64 => 0,
+        Op::Allocate(_) | Op::Probe | Op::Border(_) | Op::Select(_) | Op::BoxInt64 => 0,
         Op::Bits(_)
         | Op::Wrapping(_)
         | Op::CheckedInt(..)

@@ -32,6 +32,7 @@ pub(super) const WORLD: i32 = offset_of!(Machine, world) as i32;
 pub(super) struct Helpers {
     pub(super) allocate: usize,
     pub(super) remember: usize,
+    pub(super) border: usize,
     pub(super) strings_equal: usize,
     pub(super) primitive: fn(Helper) -> usize,
     pub(super) math: usize,

@@ -32,6 +32,7 @@ impl SuspendedFrames for Frozen {
         self.runs.iter_mut().for_each(|(_, run)| run.trace(tracer));
     }
 
+    #[inline]
     fn bytes(&self) -> usize {
         size_of::<Self>()
             + self.frames.capacity() * size_of::<Frame>()
@@ -42,7 +43,7 @@ impl SuspendedFrames for Frozen {
 
 impl Frozen {
     /// Takes them out of the coroutine. Nothing traces them until they are put back.
-    #[inline]
+    #[inline(always)]
     pub(super) fn take(coroutine: CoroutineRef) -> Box<Self> {
         let frames = coroutine.take_frames().map(|frames| frames as Box<dyn Any>);
         frames.and_then(|frames| frames.downcast().ok()).unwrap_or_default()

@@ -44,6 +44,8 @@ impl Heap {
                 vector.set_end_hint(end + 1);
                 end + 1 - first
             }
+            (Some(false), None) if vector.sparse().len() == 0 && end >= first => end - first,
+            (None, None) if vector == VectorRef::empty() => 0,
             _ => self.search_border(vector, first) - first,
         }
     }

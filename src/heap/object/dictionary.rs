@@ -55,7 +55,7 @@ impl Dictionary {
         self.charged_capacity.get() * ENTRY_BYTES
     }
 
-    /// A small table first tries the key that was used last. A large one tries the next, since
+    /// It first tries the key that was used last. A large table also tries the next, since
     /// programs often read keys in the order that they were added, as a loop over the keys does.
     #[inline(always)]
     pub(in crate::heap) fn get(&self, key: &Key) -> Word {
@@ -65,29 +65,25 @@ impl Dictionary {
             0..=MAX_SCANNED_ENTRIES => Some(self.recent.get())
                 .filter(has_key)
                 .or_else(|| key.position_among(entries.keys())),
-            length if length <= FEW_ENTRIES => entries.get_index_of(key),
-            _ => Some(self.recent.get() + 1).filter(has_key).or_else(|| entries.get_index_of(key)),
+            length if length <= FEW_ENTRIES => {
+                Some(self.recent.get()).filter(has_key).or_else(|| entries.get_index_of(key))
+            }
+            _ => (self.recent.get()..).take(2).find(has_key).or_else(|| entries.get_index_of(key)),
         };
         found.inspect(|&index| self.recent.set(index)).map_or(Word::HOLE, |index| entries[index])
     }
 
-    /// A key that is written has often just been read.
     #[inline]
     fn insert(&self, key: Key, value: Word) -> (usize, Option<Word>) {
-        let (mut entries, recent) = (self.entries.borrow_mut(), self.recent.get());
-        match entries.get_index_mut(recent) {
-            Some((own, present)) if *own == key => {
-                (recent, Some(std::mem::replace(present, value)))
-            }
-            _ => {
-                // By itself a map would take two steps from its first size to this one.
-                let length = entries.len();
-                if length == entries.capacity() && (1..MAX_SCANNED_ENTRIES).contains(&length) {
-                    entries.reserve_exact(MAX_SCANNED_ENTRIES - length);
-                }
-                entries.insert_full(key, value)
-            }
+        let mut entries = self.entries.borrow_mut();
+        // By itself a map would take two steps from its first size to this one.
+        let length = entries.len();
+        if length == entries.capacity() && (1..MAX_SCANNED_ENTRIES).contains(&length) {
+            entries.reserve_exact(MAX_SCANNED_ENTRIES - length);
         }
+        let (index, replaced) = entries.insert_full(key, value);
+        self.recent.set(index);
+        (index, replaced)
     }
 
     pub(in crate::heap) fn count(&self) -> usize {
@@ -209,6 +205,27 @@ impl Heap {
         }
         let is_young = self.is_young(value) || replaced.is_none() && has_young_key;
         self.note_store(dictionary, index, is_young, replaced);
+    }
+
+    /// Sets a key if it is present and the one that was used last. Returns whether it is.
+    #[inline(always)]
+    pub(in crate::heap) fn replace_recent_entry(
+        &mut self,
+        dictionary: DictionaryRef,
+        key: &Key,
+        value: Word,
+    ) -> bool {
+        let recent = dictionary.recent.get();
+        let old = match dictionary.entries.borrow_mut().get_index_mut(recent) {
+            Some((own, present)) if own == key && *present != Word::HOLE => {
+                std::mem::replace(present, value)
+            }
+            _ => return false,
+        };
+        if self.is_young(value) {
+            self.note_store(dictionary, recent, true, Some(old));
+        }
+        true
     }
 
     #[inline]

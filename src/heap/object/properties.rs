@@ -8,7 +8,7 @@ use crate::heap::{Growth, Heap, ObjectRef, Payment, Slot, StringRef, Word};
 impl Heap {
     #[inline(always)]
     pub(super) fn slot_of(&mut self, object: ObjectRef, key: StringRef) -> Option<Slot> {
-        if self.shapes.property_count(object.shape()) == 0 {
+        if !key.is_symbol() && !self.shapes.has_names(object.shape()) {
             return None;
         }
         let symbol = self.find_symbol(key)?;
@@ -17,14 +17,41 @@ impl Heap {
 
     #[inline]
     pub(crate) fn property(&mut self, object: ObjectRef, key: StringRef) -> Word {
+        // A key that is made from data is likelier in the dictionary, and its symbol takes a search too.
+        let dictionary = object.dictionary();
+        if let Some(dictionary) = dictionary.filter(|_| !key.is_symbol()) {
+            let found = dictionary.get(&self.text_key(key));
+            if found != Word::HOLE {
+                return found;
+            }
+        }
         if let Some(slot) = self.slot_of(object, key) {
             return object.field(slot);
         }
-        object.dictionary().map_or(Word::HOLE, |dictionary| dictionary.get(&self.text_key(key)))
+        dictionary
+            .filter(|_| key.is_symbol())
+            .map_or(Word::HOLE, |dictionary| dictionary.get(&self.text_key(key)))
     }
 
     #[inline]
     pub(crate) fn set_property(
+        &mut self,
+        object: ObjectRef,
+        key: StringRef,
+        value: Word,
+        payment: Payment,
+    ) -> Result<(), Growth> {
+        // A key that is written has often just been read.
+        if let Some(dictionary) = object.dictionary() {
+            let key = self.text_key(key);
+            if self.replace_recent_entry(dictionary, &key, value) {
+                return Ok(());
+            }
+        }
+        self.set_any_property(object, key, value, payment)
+    }
+
+    fn set_any_property(
         &mut self,
         object: ObjectRef,
         key: StringRef,
@@ -84,8 +111,10 @@ impl Heap {
         payment: Payment,
     ) -> Result<(), Growth> {
         let (dictionary, key) = (self.own_dictionary(object), Key::of_other(key));
-        dictionary.check_growth(&key, payment)?;
-        self.set_entry(dictionary, key, value);
+        if !self.replace_recent_entry(dictionary, &key, value) {
+            dictionary.check_growth(&key, payment)?;
+            self.set_entry(dictionary, key, value);
+        }
         Ok(())
     }
 

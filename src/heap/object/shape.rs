@@ -16,7 +16,9 @@ use crate::heap::value::cell_kind::CellKind;
 const MAX_PROPERTIES: u8 = 64;
 const MAX_NAMED_PROPERTIES: u8 = 250;
 const MAX_SHAPES: usize = 1 << 16;
-const CACHE_ENTRIES: usize = 256;
+/// The cache of look-ups grows with the shapes, between these sizes.
+const MIN_CACHE_ENTRIES: usize = 256;
+const MAX_CACHE_ENTRIES: usize = 8192;
 const KEY_LISTS: usize = 64;
 
 /// The low half of every cell's header: an object's shape, or the [`CellKind`] of any other cell.
@@ -302,6 +304,12 @@ impl Shapes {
         self.get(id).inline_count + self.get(id).overflow_count
     }
 
+    /// Whether it has any field but that of a class.
+    #[inline]
+    pub(in crate::heap) fn has_names(&self, id: ShapeId) -> bool {
+        self.property_count(id) > u8::from(self.class_slot(id).is_some())
+    }
+
     pub(in crate::heap) fn root(&self, id: ShapeId) -> ShapeId {
         self.get(id).root
     }
@@ -362,16 +370,24 @@ impl Shapes {
 
     #[inline]
     pub(crate) fn find(&mut self, id: ShapeId, symbol: Word) -> Option<Slot> {
-        let index = (id.0 as usize * 31 + (symbol.bits() >> 3) as usize) % CACHE_ENTRIES;
-        match self.cache.get(index) {
+        match self.cache.get(self.cache_index(id, symbol)) {
             Some(&(shape, key, slot)) if shape == id && key == symbol => slot,
-            _ => self.find_and_cache(id, symbol, index),
+            _ => self.find_and_cache(id, symbol),
         }
     }
 
-    fn find_and_cache(&mut self, id: ShapeId, symbol: Word, index: usize) -> Option<Slot> {
+    #[inline]
+    fn cache_index(&self, id: ShapeId, symbol: Word) -> usize {
+        (id.0 as usize * 613 + (symbol.bits() >> 3) as usize) & self.cache.len().wrapping_sub(1)
+    }
+
+    fn find_and_cache(&mut self, id: ShapeId, symbol: Word) -> Option<Slot> {
         let slot = self.properties(id).find(|&(key, _)| key == symbol).map(|(_, slot)| slot);
-        self.cache.resize(CACHE_ENTRIES, (ShapeId::GAP, Word::NULL, None));
+        let entries =
+            self.shapes.len().next_power_of_two().clamp(MIN_CACHE_ENTRIES, MAX_CACHE_ENTRIES);
+        self.cache.resize(entries, (ShapeId::GAP, Word::NULL, None));
+        let index = self.cache_index(id, symbol);
+
         self.cache[index] = (id, symbol, slot);
         slot
     }

@@ -125,6 +125,12 @@ impl Kinds {
         self.intersects(Self::of(kind))
     }
 
+    /// `self - other`, for constants.
+    #[must_use]
+    pub const fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+
     pub(crate) const fn bits(self) -> u16 {
         self.0
     }
@@ -170,7 +176,7 @@ impl Sub for Kinds {
     type Output = Self;
 
     fn sub(self, other: Self) -> Self {
-        Self(self.0 & !other.0)
+        self.without(other)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::Builder;
 use super::operation::Attempt;
-use crate::heap::{Arithmetic, Comparison, Math, Word, Wrapping};
+use crate::heap::{Arithmetic, Comparison, Kinds, Math, Word, Wrapping};
 use crate::jit::cpu;
 use crate::jit::ir::{Check, Condition, FloatFunction, FloatOperator, FloatUnary, Inputs, Op, V};
 use crate::nodes::Test;
@@ -73,7 +73,57 @@ impl Builder<'_> {
         let op = FloatOperator::of(operation)
             .map_or(Op::FloatCall(FloatFunction::Arithmetic(operation)), Op::Float);
         let floats = self.unboxed(inputs);
+        if operation == Arithmetic::FloorModulo && cpu::can_round() {
+            return self.float_modulo(op, [floats[0], floats[1]]);
+        }
         self.emit_boxed(op, &floats)
+    }
+
+    /// `a - floor(a / b) * b` is exact for a positive `a` and a whole, positive `b`, if the product is and
+    /// the quotient was not rounded up to a whole number. Only other operands need the `call`.
+    fn float_modulo(&mut self, call: Op, [a, b]: [V; 2]) -> V {
+        use Comparison::{Equal, Greater, GreaterOrEqual, Less};
+        const FLOOR: Op = Op::FloatUnary(FloatUnary::Floor);
+        let [zero, one, exact_bound] =
+            [0, 1, 1_u64 << 52].map(|it| self.graph.float_constant(it as f64));
+        let mut unusual = Vec::new();
+        let mut expect = |this: &mut Self, comparison, inputs: [V; 2]| {
+            unusual.extend(this.split(
+                Condition::test(Test::Floats(comparison), true),
+                &inputs,
+                0.999,
+            ));
+        };
+        let whole = self.emit(FLOOR, &[b]);
+        expect(self, Equal, [whole, b]);
+        expect(self, GreaterOrEqual, [b, one]);
+        expect(self, Greater, [a, zero]);
+        if self.graph.exact_reciprocal(b).is_none() {
+            expect(self, Less, [a, exact_bound]);
+        }
+        let quotient = self.emit(Op::Float(FloatOperator::Divide), &[a, b]);
+        let quotient = self.emit(FLOOR, &[quotient]);
+        let product = self.emit(Op::Float(FloatOperator::Multiply), &[quotient, b]);
+        let rest = self.emit(Op::Float(FloatOperator::Subtract), &[a, product]);
+        expect(self, GreaterOrEqual, [rest, zero]);
+        let rest = self.emit(Op::Box, &[rest]);
+        let mut results = Vec::from_iter(self.current.zip(Some(rest)));
+        self.join(&unusual);
+        let rest = self.emit_boxed(call, &[a, b]);
+        results.extend(self.current.zip(Some(rest)));
+        self.join_results(&results)
+    }
+
+    /// A bitwise operation on small integers. After one on unboxed integers it stays unboxed.
+    pub(super) fn bits(&mut self, operation: Wrapping, inputs: &[V]) -> V {
+        if inputs.iter().all(|&input| self.graph[input].op != Op::BoxInt64) {
+            return self.emit(Op::Bits(operation), inputs);
+        }
+        let ints = [0, 1].map(|index| self.emit(Op::UnboxInt64, &[inputs[index]]));
+        let result = self.emit(Op::Wrapping(operation), &ints);
+        let result = self.emit(Op::BoxInt64, &[result]);
+        self.graph[result].kinds = self.graph[result].kinds & Kinds::INT;
+        result
     }
 
     pub(super) fn math(&mut self, function: Math, inputs: &[V]) -> V {

@@ -204,7 +204,7 @@ impl Builder<'_> {
             }
             Step::Int(operation, _) => self.int_arithmetic(attempt, operation, &inputs),
             Step::Wrapping(operation, _) => self.wrapping(attempt, operation, &inputs),
-            Step::Bits(operation, _) => self.emit(Op::Bits(operation), &inputs),
+            Step::Bits(operation, _) => self.bits(operation, &inputs),
             Step::Float(operation, _) => self.float_arithmetic(operation, &inputs),
             Step::Math(function, _) => self.math(function, &inputs[..function.arity()]),
             Step::FloatToInt(_) => self.float_to_int(attempt, inputs[0]),
@@ -227,7 +227,7 @@ impl Builder<'_> {
             Step::ClearElement(_) => self.clear_element(attempt, &inputs),
             Step::Border(_) => {
                 let vector = self.emit(Op::Load(Field::Vector), &inputs);
-                self.emit(Op::Helper(Helper::Border), &[vector])
+                self.emit(Op::Border(self.heap.conventions.first_index as u8), &[vector])
             }
             Step::StringLength(_) => self.emit(Op::StringLength, &inputs),
             Step::Byte(_) => self.byte(attempt, &inputs),

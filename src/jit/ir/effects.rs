@@ -185,6 +185,7 @@ impl Op {
             Self::Store(field) => D::store(Writes::Class(AliasClass::Field(field))),
             Self::LoadElement => D::load(AliasClass::Element, Kinds::ANY | Kinds::HOLE),
             Self::StoreElement => D::store(Writes::Class(AliasClass::Element)),
+            Self::Border(_) => D::load(AliasClass::Element, Kinds::INT),
             Self::Probe => D::load(AliasClass::SparseKeys, Kinds::INT),
             Self::BeforeStore | Self::BeforeConcatenation => marker(Effect),
             Self::Transition(from, to) => {
@@ -200,7 +201,7 @@ impl Op {
                     Helper::Property(_) => D::new(Fresh, Tagged(Kinds::ANY | Kinds::HOLE)),
                     Helper::LongStringsEqual(_) => D::new(Fresh, Tagged(Kinds::BOOL)),
                     Helper::ClassOf => D::new(Fresh, Tagged(Kinds::OBJECT | Kinds::NULL)),
-                    Helper::Border => D::load(AliasClass::Element, Kinds::INT),
+
                     Helper::IsConstant => D::new(Function, Tagged(Kinds::BOOL)),
                 };
                 let exit = helper.retry().map(ExitKind::Failure);

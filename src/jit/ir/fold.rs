@@ -2,7 +2,8 @@
 //! that the interpreter runs.
 
 use super::{
-    CellFacts, Check, Condition, Contents, Field, Graph, Helper, Inputs, Literal, MAX_NARROW, Op, V,
+    CellFacts, Check, Condition, Contents, Field, FloatOperator, Graph, Helper, Inputs, Literal,
+    MAX_NARROW, Op, V,
 };
 use crate::heap::{Arithmetic, CellRef, CodeRef, Comparison, Kinds, Word};
 use crate::heap::{ShapeId, Wrapping};
@@ -170,6 +171,12 @@ impl Graph {
                     operation.meaning().on_floats(f64::from_bits(a), f64::from_bits(b)),
                 ))
             }
+            (Op::Float(FloatOperator::Divide), _) => {
+                let reciprocal = self.exact_reciprocal(self[node].inputs[1])?;
+                self[node].inputs[1] = self.float_constant(reciprocal);
+                self[node].op = Op::Float(FloatOperator::Multiply);
+                None
+            }
             (Op::IntToFloat, Op::Constant(_)) => {
                 Some(self.float_constant(self.as_int(first)? as f64))
             }
@@ -221,6 +228,13 @@ impl Graph {
             }
             _ => None,
         }
+    }
+
+    /// Of a constant power of two. Multiplying by it is dividing.
+    pub(in crate::jit) fn exact_reciprocal(&self, float: V) -> Option<f64> {
+        let Op::FloatConstant(bits) = self[float].op else { return None };
+        let is_power = bits.trailing_zeros() >= f64::MANTISSA_DIGITS - 1;
+        Some(f64::from_bits(bits).recip()).filter(|it| is_power && it.is_normal())
     }
 
     fn fold_ints(&mut self, node: V, operation: Arithmetic) -> Option<V> {

@@ -73,6 +73,8 @@ pub(in crate::jit) enum Op {
     LoadElement,
     /// Vector, index within its capacity, value.
     StoreElement,
+    /// Vector. Its border, where sequences start at this index.
+    Border(u8),
     /// Sparse table, integer. The index of that key's value, which is the hole if it is absent.
     Probe,
     /// Object. Comes before each store of an element, with a state if a guard may stand there.
@@ -148,8 +150,7 @@ pub(in crate::jit) enum Helper {
     SetProperty(Retry),
     LongStringsEqual(Retry),
     ClassOf,
-    /// It takes the object's vector.
-    Border,
+
     /// False, since it has not folded to true.
     IsConstant,
     /// Adds a call of the function to the call profile.
@@ -164,7 +165,7 @@ impl Helper {
             | Self::Property(retry)
             | Self::SetProperty(retry)
             | Self::LongStringsEqual(retry) => Some(retry),
-            Self::ClassOf | Self::Border | Self::IsConstant | Self::CountCall(_) => None,
+            Self::ClassOf | Self::IsConstant | Self::CountCall(_) => None,
         }
     }
 }

@@ -4,6 +4,7 @@
 //! write barrier. Hot blocks come first, then cold ones, then slow paths and exits.
 
 mod arithmetic;
+mod border;
 mod calls;
 mod conditions;
 mod floats;
@@ -257,6 +258,7 @@ impl<'a> Lowering<'_, 'a> {
                 self.store(memory::element(first(), inputs[1]), inputs[2]);
                 self.write_barrier(id, first(), Some(inputs[1]), inputs[2]);
             }
+            Op::Border(index) => self.border(first(), index.into(), output()),
             Op::Probe => self.probe(first(), inputs[1].register(), output()),
             Op::Transition(_, shape) => self.set_shape(first(), shape),
             Op::LoadGlobal(global) => self.load_global(global, output()),

@@ -6,7 +6,7 @@ use super::facts::Facts;
 use crate::arena::Table;
 use crate::heap::Wrapping;
 use crate::heap::{Arithmetic, Comparison, Kinds, Word};
-use crate::jit::ir::Helper;
+
 use crate::jit::ir::power_of_two;
 use crate::jit::ir::{BlockId, Check, Condition, Field, Flow, Graph, MAX_NARROW, Op, V};
 use crate::nodes::Test;
@@ -151,10 +151,9 @@ impl Ranges<'_> {
                 let [a, b] = [0, 1].map(|index| self.range(self.graph[node].inputs[index]));
                 self.ranges[node] = bitwise(operation, a, b);
             }
-            Op::Load(Field::Capacity)
-            | Op::StringLength
-            | Op::Count
-            | Op::Helper(Helper::Border) => self.ranges[node] = CAPACITY,
+            Op::Load(Field::Capacity) | Op::StringLength | Op::Count | Op::Border(_) => {
+                self.ranges[node] = CAPACITY
+            }
             Op::Int(operation) | Op::CheckedInt(operation, _) => self.arithmetic(node, operation),
             _ => {}
         }

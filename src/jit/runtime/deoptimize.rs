@@ -110,6 +110,7 @@ impl Runtime {
             ExitKind::Guard(Reason::Raises(version)) => body.version.get() != version,
             _ => false,
         };
+        drop(frame);
         if is_outdated {
             machine.invalidate(vec![compiled], "one of its guards failed");
         }

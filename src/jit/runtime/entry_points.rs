@@ -24,6 +24,7 @@ pub(super) fn helpers() -> Helpers {
     Helpers {
         allocate: allocate as *const () as usize,
         remember: remember as *const () as usize,
+        border: border as *const () as usize,
         strings_equal: strings_equal as *const () as usize,
         primitive,
         math: math as *const () as usize,
@@ -53,6 +54,10 @@ unsafe extern "C" fn allocate(machine: &mut Machine, header: u64, words: usize) 
 
 extern "C" fn remember(machine: &mut Machine, cell: Word) {
     cell.as_cell().into_iter().for_each(|cell| machine.world.heap.remember(cell));
+}
+
+extern "C" fn border(machine: &mut Machine, vector: Word) -> Word {
+    Word::from_length(machine.world.heap.border(vector.as_vector().expect("an object has one")))
 }
 
 extern "C" fn strings_equal(machine: &mut Machine, a: Word, b: Word) -> Word {
@@ -272,9 +277,6 @@ fn primitive(helper: Helper) -> usize {
     extern "C" fn class_of(world: &mut World, of: Word) -> Word {
         world.heap.class_of(object(of))
     }
-    extern "C" fn border(world: &mut World, vector: Word) -> Word {
-        Word::from_length(world.heap.border(vector.as_vector().expect("an object has one")))
-    }
     extern "C" fn is_constant(_: &mut World, _: Word) -> Word {
         Word::FALSE
     }
@@ -289,7 +291,7 @@ fn primitive(helper: Helper) -> usize {
         Helper::SetProperty(Retry::Never) => set_property::<false> as *const (),
         Helper::LongStringsEqual(_) => long_strings_equal as *const (),
         Helper::ClassOf => class_of as *const (),
-        Helper::Border => border as *const (),
+
         Helper::IsConstant => is_constant as *const (),
         Helper::CountCall(kind) => {
             [count_call::<0>, count_call::<1>, count_call::<2>][kind as usize] as *const ()

@@ -14,15 +14,36 @@ use crate::arena::Id;
 use crate::heap::{Control, Heap, Tracer, Word};
 use crate::jit::cpu::SAVED_BYTES;
 use crate::jit::exit::{Exit, Removed, Source};
-use crate::jit::ir::Literal;
+use crate::jit::ir::{FrameShape, Literal};
 use crate::jit::linkage::EntryRecord;
 
 const RECENT_RETURNS: usize = 128;
 
 pub(super) struct Frame {
     pub(super) address: usize,
+    at: Rc<Return>,
+}
+
+/// A return address, with what a walk needs of its code and its exit at hand.
+pub(super) struct Return {
+    target: usize,
+    /// Code that something holds in this way is not freed.
     pub(super) code: Rc<Code>,
     exit: usize,
+    frame_bytes: usize,
+    /// How many activations the frame has.
+    pub(super) depth: usize,
+    pub(super) checked_depth: usize,
+    pub(super) forbids_yields: bool,
+}
+
+impl std::ops::Deref for Frame {
+    type Target = Return;
+
+    #[inline]
+    fn deref(&self) -> &Return {
+        &self.at
+    }
 }
 
 pub(super) enum Walked {
@@ -90,17 +111,16 @@ impl Runtime {
         // SAFETY: a return address into compiled code is there.
         let target = unsafe { place::<usize>(address).read() };
         let index = (target ^ target >> 8) % RECENT_RETURNS;
-        if let Some(Some((known, code, exit))) = self.recent_returns.borrow().get(index)
-            && *known == target
-        {
-            return Frame { address, code: Rc::clone(code), exit: *exit };
-        }
-        let (code, exit) = self.look_up_return(target, index);
-        Frame { address, code, exit }
+        let recent = self
+            .recent_returns
+            .borrow()
+            .get(index)
+            .and_then(|it| it.clone().filter(|it| it.target == target));
+        Frame { address, at: recent.unwrap_or_else(|| self.look_up_return(target, index)) }
     }
 
     #[cold]
-    fn look_up_return(&self, target: usize, index: usize) -> (Rc<Code>, usize) {
+    fn look_up_return(&self, target: usize, index: usize) -> Rc<Return> {
         let code = self.codes.borrow().range(..target).next_back().map(|it| Rc::clone(it.1));
         let code = code.expect("code with a frame is not freed");
         let found = code
@@ -109,8 +129,11 @@ impl Runtime {
         let exit = code.returns[found.expect("every return address is recorded")].1 as usize;
         let mut recent = self.recent_returns.borrow_mut();
         recent.resize(RECENT_RETURNS, None);
-        recent[index] = Some((target, Rc::clone(&code), exit));
-        (code, exit)
+        let FrameShape { depth, forbids_yields, .. } = *code.exits[exit].frame;
+        let (frame_bytes, checked_depth) = (code.frame_bytes, code.checked_depth.into());
+        let found =
+            Return { target, code, exit, frame_bytes, depth, checked_depth, forbids_yields };
+        Rc::clone(recent[index].insert(Rc::new(found)))
     }
 }
 
@@ -121,8 +144,9 @@ impl Frame {
         &self.code.exits[self.exit]
     }
 
+    #[inline]
     pub(super) fn caller_address(&self) -> usize {
-        self.address + 8 + self.code.frame_bytes
+        self.address + 8 + self.frame_bytes
     }
 
     /// Its top word: the depth that was left when it was entered, and whether that was by a tail call.

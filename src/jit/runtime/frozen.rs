@@ -5,8 +5,6 @@
 
 use std::rc::Rc;
 
-use smallvec::SmallVec;
-
 use super::frames::Frame;
 use super::{Override, Runtime};
 use crate::heap::{Heap, Tracer, Word};
@@ -22,7 +20,7 @@ pub(super) struct FrozenRun {
     /// From the newest frame's return address to the oldest one's top. Only `frames` read it.
     words: Vec<u64>,
     /// Newest first, with their addresses in `words`.
-    frames: SmallVec<[Frame; 2]>,
+    frames: Vec<Frame>,
     /// The same. They keep a run from going back to the native stack.
     overrides: Vec<Override>,
     size: RunSize,
@@ -30,21 +28,20 @@ pub(super) struct FrozenRun {
 }
 
 impl Runtime {
-    #[inline]
+    #[inline(always)]
     pub(super) fn freeze_run(&self, start: usize) -> (Option<Box<dyn FrozenCode>>, RunEnd) {
         let space = self.space().expect("a run has code");
         if let Some(end) = space.end_of_run(start) {
             return (None, end);
         }
         let mut run = self.spare_runs.borrow_mut().pop().unwrap_or_else(FrozenRun::empty);
-        (run.size, run.forbids_yields) = (RunSize::NONE, false);
-        let mut top = start;
+        let (mut top, mut activations, mut checked_depth, mut forbids_yields) =
+            (start, 0, 0, false);
         let end = loop {
             let frame = self.frame_at(top);
-            frame.code.frozen_frames.update(|count| count + 1);
-            run.size.activations += frame.exit().frame.depth;
-            run.size.checked_depth = run.size.checked_depth.max(frame.code.checked_depth.into());
-            run.forbids_yields |= frame.exit().frame.forbids_yields;
+            activations += frame.depth;
+            checked_depth = frame.checked_depth.max(checked_depth);
+            forbids_yields |= frame.forbids_yields;
             top = frame.caller_address();
             run.frames.push(frame);
             if let Some(end) = space.end_of_run(top) {
@@ -65,7 +62,9 @@ impl Runtime {
         for it in self.overrides.borrow().iter().filter(|it| (start..top).contains(&it.address)) {
             run.overrides.push(Override { address: moved(it.address), ..*it });
         }
-        run.size.stack_bytes = run.overrides.is_empty().then_some(top - start);
+        let stack_bytes = run.overrides.is_empty().then_some(top - start);
+        (run.size, run.forbids_yields) =
+            (RunSize { activations, checked_depth, stack_bytes }, forbids_yields);
         (Some(run), end)
     }
 }
@@ -75,17 +74,11 @@ impl FrozenRun {
     fn empty() -> Box<Self> {
         Box::new(Self {
             words: Vec::new(),
-            frames: SmallVec::new(),
+            frames: Vec::new(),
             overrides: Vec::new(),
             size: RunSize::NONE,
             forbids_yields: false,
         })
-    }
-}
-
-impl Drop for FrozenRun {
-    fn drop(&mut self) {
-        self.frames.iter().for_each(|frame| frame.code.frozen_frames.update(|count| count - 1));
     }
 }
 
@@ -95,7 +88,9 @@ impl FrozenCode for FrozenRun {
     }
 
     fn bytes(&self) -> usize {
-        size_of::<Self>() + self.words.capacity() * size_of::<u64>() + size_of_val(&*self.frames)
+        size_of::<Self>()
+            + self.words.capacity() * size_of::<u64>()
+            + self.frames.capacity() * size_of::<Frame>()
     }
 
     fn forbids_yields(&self) -> bool {
@@ -121,17 +116,16 @@ impl FrozenCode for FrozenRun {
 
     fn unpack(mut self: Box<Self>, machine: &Machine) -> *const [u64] {
         let mut depth_left = machine.depth_left();
+        // No code is freed before the frames are on the stack, where they keep it themselves.
         while let Some(frame) = self.frames.pop() {
             // SAFETY: every frame has this word.
             unsafe {
                 frame.depth_word().write(frame.depth_word().read() & TAIL_CALLED | depth_left)
             };
-            depth_left -= frame.exit().frame.depth;
+            depth_left -= frame.depth;
             if !frame.code.compiled.is_valid.get() {
                 frame.leave_on_return();
             }
-            // No code is freed before the frames are on the stack, where they keep it themselves.
-            frame.code.frozen_frames.update(|count| count - 1);
         }
         let bytes = self.size.stack_bytes.expect("only such a run is unpacked");
         let words = std::ptr::slice_from_raw_parts(self.words.as_ptr(), bytes / size_of::<u64>());

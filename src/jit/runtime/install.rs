@@ -140,7 +140,7 @@ impl Runtime {
                 .map(|header| entry_registers(&machine.world.heap, &body, header))
                 .unwrap_or_default(),
             checked_depth: checked_depth.unwrap_or(1),
-            frozen_frames: Cell::new(0),
+
             _functions: (graph.natives, graph.reentrants),
         };
         machine.world.heap.add_pressure(code.size);

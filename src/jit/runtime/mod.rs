@@ -35,8 +35,8 @@ pub(super) struct Runtime {
     space: OnceCell<Option<CodeSpace>>,
     /// By address.
     codes: RefCell<BTreeMap<usize, Rc<Code>>>,
-    /// Return addresses that walks have met lately, each with its code and its exit.
-    recent_returns: RefCell<Vec<Option<(usize, Rc<Code>, usize)>>>,
+    /// Return addresses that walks have met lately.
+    recent_returns: RefCell<Vec<Option<Rc<frames::Return>>>>,
     /// Copies of runs that have been thawed, so that a yield allocates nothing.
     #[expect(clippy::vec_box, reason = "each is handed out as a box")]
     spare_runs: RefCell<Vec<Box<frozen::FrozenRun>>>,
@@ -69,8 +69,7 @@ struct Code {
     entry_registers: Vec<Register>,
     /// How many activations it makes sure of where it is entered, for the calls that it makes.
     checked_depth: u8,
-    /// How many of its frames suspended coroutines have.
-    frozen_frames: Cell<usize>,
+
     /// The Rust functions that it calls.
     _functions: (Vec<Native>, Vec<Reentry>),
 }
@@ -230,10 +229,10 @@ impl Backend for Runtime {
         }
         self.recent_returns.borrow_mut().clear();
         self.spare_runs.borrow_mut().clear();
-        // A target or a body holds code that can still be entered.
+        // A target or a body holds code that can still be entered, and a suspended coroutine that of its frames.
         self.codes.borrow_mut().retain(|&address, code| {
             let is_held = code.compiled.is_valid.get() && Rc::strong_count(&code.compiled) > 1;
-            let stays = is_held || code.frozen_frames.get() > 0 || running.contains_key(&address);
+            let stays = is_held || Rc::strong_count(code) > 1 || running.contains_key(&address);
             if !stays {
                 space.memory.borrow_mut().free(address, code.size);
                 self.memory_bytes.update(|bytes| bytes - code.memory_bytes);

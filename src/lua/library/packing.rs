@@ -22,7 +22,7 @@ const FREE_BYTES: usize = 1024;
 
 struct Call<'r, 'a> {
     args: Args<'r, 'a>,
-    results: smallvec::SmallVec<[Value<'a>; 8]>,
+    results: smallvec::SmallVec<[Value<'a>; 32]>,
     scratch: Option<Reservation>,
 }
 
@@ -87,6 +87,7 @@ impl<'a> pack::Arguments<'a> for Call<'_, 'a> {
 }
 
 impl<'a> Call<'_, 'a> {
+    #[inline(always)]
     fn add(&mut self, result: Value<'a>) -> Result<(), Error> {
         self.results.push(result);
         if self.results.len() < MAX_RESULTS {
@@ -98,6 +99,7 @@ impl<'a> Call<'_, 'a> {
 }
 
 impl pack::Sink for Call<'_, '_> {
+    #[inline(always)]
     fn number(&mut self, number: Number) -> Result<(), Error> {
         self.add(from_number(self.args.cx, number))
     }

@@ -130,8 +130,24 @@ fn string_of(miss: &mut Miss<'_, '_>, byte: Term) -> Option<Term> {
 }
 
 fn inline_substring(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
-    let byte = inline_byte(miss, site).filter(|_| site.arguments.len() == 3)?;
-    string_of(miss, byte)
+    let (string, first, last) = match *site.arguments {
+        [string, first] => (string, first, miss.int(-1)),
+        [string, first, last] => (string, first, last),
+        _ => return None,
+    };
+    let is_one_byte = || {
+        let (first, length) = (miss.value(first)?.as_int()?, miss.value(string)?.byte_count()?);
+        Some(miss.value(last)?.as_int()? == first && (1..=length as i64).contains(&first))
+    };
+    if is_one_byte() == Some(true) {
+        return inline_byte(miss, site).and_then(|byte| string_of(miss, byte));
+    }
+    let inputs = [(string, Kinds::STRING), (first, Kinds::INT), (last, Kinds::INT)]
+        .map(|(term, kinds)| miss.expect(term, kinds));
+    Some(miss.reading(inputs, |cx, [string, first, last]| {
+        let [first, last] = [first, last].map(|position| position.as_int().unwrap_or(0));
+        cx.byte_string(slice(cx.bytes(string)?.unwrap_or_default(), first, last))
+    }))
 }
 
 fn inline_char(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {

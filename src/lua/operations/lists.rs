@@ -6,7 +6,7 @@ use tuber::nodes::{Kinds, Operation, OperationBuilder, Specialization};
 use super::cache::{CACHE_LIMIT, MAX_SPREAD, case};
 
 /// How many indices have an operation of their own.
-pub(crate) const MAX_PICKED: usize = 8;
+pub(crate) const MAX_PICKED: usize = 32;
 
 pub(super) fn pick_at(index: u16) -> OperationBuilder {
     Operation::builder(&format!("value {}", index + 1), 1).with(case(

@@ -20,6 +20,14 @@ type Access = fn(&mut Steps) -> [Term; 2];
 pub(super) const NAMED: Access = |steps| [steps.operand(0), steps.name()];
 pub(super) const KEYED: Access = |steps| [steps.operand(0), steps.operand(1)];
 
+/// The kinds of key that each get their own general case.
+pub(super) type KeyGroups = &'static [(&'static str, Kinds)];
+
+pub(super) const ANY_KEY: KeyGroups = &[("any", Kinds::ANY)];
+/// A general case that took integers too would keep them from ever getting their fast ones.
+pub(super) const INTS_APART: KeyGroups =
+    &[("any", Kinds::ANY.without(Kinds::INT)), ("any index", Kinds::INT)];
+
 pub(super) fn global() -> OperationBuilder {
     let same_table = Specialization::cached("same table", 1, |miss| {
         let [table, name] = NAMED(miss);
@@ -51,6 +59,7 @@ fn by_name(operation: OperationBuilder) -> OperationBuilder {
             .with(chain("by shape", false))
             .with(host_member),
         NAMED,
+        ANY_KEY,
     )
 }
 
@@ -73,7 +82,7 @@ pub(super) fn key() -> OperationBuilder {
         .with(chain("no element", Kind::Int, CACHE_LIMIT).exclude_from_reports())
         .with(chain("by shape", Kind::String, 2))
         .with(any_name.replaces("by shape").exclude_from_reports());
-    with_general_cases(operation, KEYED)
+    with_general_cases(operation, KEYED, INTS_APART)
 }
 
 /// A class is seldom replaced, but often gets more methods. So with `pins_holders`, a table that is reached
@@ -96,14 +105,22 @@ fn follow(miss: &mut Miss<'_, '_>, mut value: Term, key: Term, pins_holders: boo
     None
 }
 
-fn with_general_cases(operation: OperationBuilder, access: Access) -> OperationBuilder {
-    let any = Specialization::new("any", move |steps| {
-        let inputs = access(steps);
-        steps.trying(inputs, |cx, [value, key]| match follow_index(cx, value, key)? {
-            End::Value(value) => Ok(Some(value)),
-            End::Handler(..) => Ok(None),
+fn with_general_cases(
+    operation: OperationBuilder,
+    access: Access,
+    keys: KeyGroups,
+) -> OperationBuilder {
+    let any = |&(name, kinds): &(&str, Kinds)| {
+        Specialization::new(name, move |steps| {
+            let inputs = access(steps);
+            steps.expect(inputs[1], kinds);
+
+            steps.trying(inputs, |cx, [value, key]| match follow_index(cx, value, key)? {
+                End::Value(value) => Ok(Some(value)),
+                End::Handler(..) => Ok(None),
+            })
         })
-    });
+    };
     let any_metamethod = Specialization::new("any metamethod", move |steps| {
         let inputs = access(steps);
         delegate(steps, inputs, |cx, [value, key]| match follow_index(cx, value, key)? {
@@ -111,7 +128,11 @@ fn with_general_cases(operation: OperationBuilder, access: Access) -> OperationB
             End::Handler(handler, owner) => prepare_call(cx, handler, &[owner, key]).map(Some),
         })
     });
-    operation.with(any.megamorphic()).with(any_metamethod.megamorphic())
+    keys.iter()
+        .map(any)
+        .map(Specialization::megamorphic)
+        .fold(operation, OperationBuilder::with)
+        .with(any_metamethod.megamorphic())
 }
 
 pub(super) fn length() -> OperationBuilder {

@@ -6,6 +6,7 @@ use tuber::{Kind, Value};
 use super::cache::{
     CACHE_LIMIT, case, delegate, kind_of, lacks, metamethod, own_entry, unless_nil,
 };
+use super::read::{ANY_KEY, INTS_APART, KeyGroups};
 use crate::lua::runtime::event::Event;
 use crate::lua::runtime::meta::{End, allow_weak_tables, follow_new_index, prepare_call};
 use crate::lua::runtime::state::event_key;
@@ -32,7 +33,7 @@ pub(super) fn field() -> OperationBuilder {
 }
 
 fn by_name(operation: OperationBuilder) -> OperationBuilder {
-    with_general_cases(operation.named().with(by_shape(NAMED, 2 * CACHE_LIMIT)), NAMED)
+    with_general_cases(operation.named().with(by_shape(NAMED, 2 * CACHE_LIMIT)), NAMED, ANY_KEY)
 }
 
 fn by_shape(store: Store, limit: usize) -> Specialization {
@@ -74,7 +75,7 @@ pub(super) fn key() -> OperationBuilder {
         .with(element.exclude_from_reports())
         .with(own_element)
         .with(by_shape(KEYED, 2));
-    with_general_cases(operation, KEYED)
+    with_general_cases(operation, KEYED, INTS_APART)
 }
 
 fn call_metamethod(miss: &mut Miss<'_, '_>, [table, key, value]: [Term; 3]) -> Option<Term> {
@@ -83,31 +84,51 @@ fn call_metamethod(miss: &mut Miss<'_, '_>, [table, key, value]: [Term; 3]) -> O
     miss.call(handler, &[table, key, value])
 }
 
-fn with_general_cases(operation: OperationBuilder, store: Store) -> OperationBuilder {
+fn with_general_cases(
+    operation: OperationBuilder,
+    store: Store,
+    keys: KeyGroups,
+) -> OperationBuilder {
     let by_shape = Specialization::cached("metamethod", CACHE_LIMIT, move |miss| {
         let inputs = store(miss);
         call_metamethod(miss, inputs)
     });
-    let raw = Specialization::new("no metatable", move |steps| {
-        let [table, key, value] = store(steps);
-        steps.expect(table, Kinds::OBJECT);
-        let class = steps.class_of(table);
-        steps.expect(class, Kinds::NULL);
-        steps.set_by_key(table, key, value, key_to_store);
-        value
-    });
-    let any = Specialization::new("any", move |steps| {
-        let [table, key, value] = store(steps);
-        let holder = steps.trying([table, key], |cx, [table, key]| {
-            match follow_new_index(cx, table, key)? {
-                End::Value(holder) => Ok(Some(holder)),
-                End::Handler(..) => Ok(None),
-            }
-        });
-        steps.writing([holder, key, value], |cx, [holder, key, value]| {
-            cx.set(holder, key_to_store(cx, key)?, value).map(|()| Value::NULL)
+    let raw = |&(name, kinds): &(&str, Kinds)| {
+        Specialization::new(&format!("{name}, no metatable"), move |steps| {
+            let [table, key, value] = store(steps);
+            steps.expect(key, kinds);
+
+            steps.expect(table, Kinds::OBJECT);
+            let class = steps.class_of(table);
+            steps.expect(class, Kinds::NULL);
+            steps.set_by_key(table, key, value, key_to_store);
+            value
         })
+    };
+    let raw_by_shape = Specialization::cached("any key", 2, move |miss| {
+        let [table, key, value] = store(miss);
+        (kind_of(miss, table)? == Kind::Object).then_some(())?;
+        miss.expect(key, Kinds::ANY - Kinds::INT);
+        lacks(miss, table, Event::NewIndex)?;
+        miss.set_by_key(table, key, value, key_to_store);
+        Some(value)
     });
+    let any = |&(name, kinds): &(&str, Kinds)| {
+        Specialization::new(name, move |steps| {
+            let [table, key, value] = store(steps);
+            steps.expect(key, kinds);
+
+            let holder = steps.trying([table, key], |cx, [table, key]| {
+                match follow_new_index(cx, table, key)? {
+                    End::Value(holder) => Ok(Some(holder)),
+                    End::Handler(..) => Ok(None),
+                }
+            });
+            steps.writing([holder, key, value], |cx, [holder, key, value]| {
+                cx.set(holder, key_to_store(cx, key)?, value).map(|()| Value::NULL)
+            })
+        })
+    };
     let any_metamethod = Specialization::new("any metamethod", move |steps| {
         let inputs = store(steps);
         delegate(steps, inputs, |cx, [table, key, value]| match follow_new_index(cx, table, key)? {
@@ -117,9 +138,12 @@ fn with_general_cases(operation: OperationBuilder, store: Store) -> OperationBui
             }
         })
     });
-    operation
-        .with(by_shape)
-        .with(raw.exclude_from_reports())
-        .with(any.megamorphic())
+    let raw = keys.iter().map(raw).map(Specialization::exclude_from_reports);
+    let general = raw.chain(keys.iter().map(any).map(Specialization::megamorphic));
+    general
+        .fold(
+            operation.with(by_shape).with(raw_by_shape.exclude_from_reports()),
+            OperationBuilder::with,
+        )
         .with(any_metamethod.megamorphic())
 }

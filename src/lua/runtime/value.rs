@@ -110,6 +110,7 @@ pub(crate) fn as_key<'a>(cx: &Context<'a>, key: Value<'a>) -> Value<'a> {
     key.as_float().and_then(|x| Number::Float(x).to_int()).map_or(key, |n| cx.int(n))
 }
 
+#[inline]
 pub(crate) fn key_to_store<'a>(cx: &Context<'a>, key: Value<'a>) -> Outcome<'a> {
     match key.as_float() {
         Some(x) if x.is_nan() => Err(bad_operation("table index is NaN", Blame::Nothing)),
@@ -118,7 +119,7 @@ pub(crate) fn key_to_store<'a>(cx: &Context<'a>, key: Value<'a>) -> Outcome<'a> 
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn raw_get<'a>(cx: &Context<'a>, table: Value<'a>, key: Value<'a>) -> Outcome<'a> {
     Ok(cx.try_get(table, as_key(cx, key))?.unwrap_or(Value::NULL))
 }

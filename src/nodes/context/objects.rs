@@ -156,7 +156,7 @@ impl<'a> Context<'a> {
     ///
     /// # Errors
     /// If reading the key would reach a limit.
-    #[inline]
+    #[inline(always)]
     pub fn try_get(&self, object: Value<'a>, key: Value<'a>) -> Result<Option<Value<'a>>, Error> {
         let (Some(holder), Some(name)) = (object.0.as_object(), key.0.as_string()) else {
             return Ok(self.get(object, key));

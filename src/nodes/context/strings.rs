@@ -37,7 +37,7 @@ impl<'a> Context<'a> {
     ///
     /// # Errors
     /// If it is longer than a string or the heap may be.
-    #[inline]
+    #[inline(always)]
     pub fn byte_string(&self, bytes: &[u8]) -> Result<Value<'a>, Error> {
         self.check_length(bytes.len())?;
         Ok(Value::new(self.heap().raw_string(bytes)))

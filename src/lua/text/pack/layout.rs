@@ -54,7 +54,8 @@ impl<'a> Layout<'a> {
     }
 
     /// The next field, given that the previous one ended at `offset`.
-    #[inline]
+    #[inline(always)]
+
     pub(super) fn next<F: Faults>(
         &mut self,
         offset: usize,
@@ -87,7 +88,8 @@ impl<'a> Layout<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
+
     fn option<F: Faults>(&mut self, letter: u8, faults: &mut F) -> Result<(Kind, usize), F::Error> {
         const NOTHING: (Kind, usize) = (Kind::Filler, 0);
         let integer = if letter.is_ascii_lowercase() { Kind::Signed } else { Kind::Unsigned };
@@ -119,6 +121,7 @@ impl<'a> Layout<'a> {
     }
 
     /// Stops before a digit that could overflow, which then fails as an option.
+    #[inline(always)]
     fn count(&mut self) -> Option<usize> {
         let mut count = None;
         while let [digit @ b'0'..=b'9', rest @ ..] = self.rest
@@ -131,6 +134,7 @@ impl<'a> Layout<'a> {
         count
     }
 
+    #[inline(always)]
     fn integer_size<F: Faults>(
         &mut self,
         default: usize,

@@ -51,6 +51,7 @@ pub(crate) fn unpack<S: Sink>(
     Ok(data.len() - rest.len())
 }
 
+#[inline(always)]
 fn take<'a, F: Faults>(
     rest: &mut &'a [u8],
     count: usize,
@@ -64,7 +65,30 @@ fn bits(field: Field, bytes: &[u8]) -> u128 {
     if field.big_endian { bytes.iter().fold(0, push) } else { bytes.iter().rfold(0, push) }
 }
 
+#[inline(always)]
 fn integer<F: Faults>(field: Field, bytes: &[u8], faults: &mut F) -> Result<i64, F::Error> {
+    let little_endian = match *bytes {
+        [a] => u64::from(a),
+        [a, b] => u16::from_le_bytes([a, b]).into(),
+        [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
+        [a, b, c, d, e, f, g, h] => u64::from_le_bytes([a, b, c, d, e, f, g, h]),
+        _ => return odd_sized_integer(field, bytes, faults),
+    };
+    let unused = 64 - 8 * bytes.len();
+    let high = if field.big_endian { little_endian.swap_bytes() } else { little_endian << unused };
+    Ok(if field.kind == Kind::Signed {
+        high.cast_signed() >> unused
+    } else {
+        (high >> unused).cast_signed()
+    })
+}
+
+#[cold]
+fn odd_sized_integer<F: Faults>(
+    field: Field,
+    bytes: &[u8],
+    faults: &mut F,
+) -> Result<i64, F::Error> {
     let bits = bits(field, bytes);
     let value = if field.kind == Kind::Signed {
         let unused = 128 - 8 * field.size;

@@ -123,6 +123,10 @@ with_operators!(define_opcodes! {
     CallMethod,
     /// `LoadField` for `small` cases, whose list `wide` points to.
     LoadFields,
+        /// `StorePresentField` for such a list.
+    StorePresentFields,
+    /// Follows the chains of such a list from `b`.
+    LoadChains,
     /// `CallFunction` for such a list.
     CallFunctions,
     /// `CallCode` for such a list.
@@ -138,6 +142,16 @@ with_operators!(define_opcodes! {
     BranchIs,
     /// The value at index `c` of the list `b`.
     Pick,
+        /// A plain object, for the allocation site of the case in `wide`.
+    NewObject,
+    /// Of the object `b`, if it has the shape in `wide`.
+    Border,
+    StringLength,
+    /// The one of `Wrapping::BITWISE` at the index `small`, on small integers and with such a result.
+    Bitwise,
+    BitwiseWord,
+    /// `a = b`, if `b` and `c` are small integers.
+    MoveInt,
     /// `a = b`, if that is a boolean.
     MoveBool,
     /// Takes the branch that follows if the boolean `b` is `small`.

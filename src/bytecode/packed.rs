@@ -54,17 +54,19 @@ impl Packed {
         let [a, b, c] = [self.a, self.b, self.c].map(usize::from);
         let others = match self.opcode {
             General | Load | CheckAssigned | LoadGlobal | StoreGlobal | LoadCapture | Jump
-            | Branch | Repeat | Return | TailReturn | Evaluate => 0,
+            | Branch | Repeat | Return | TailReturn | Evaluate | NewObject => 0,
             Move | LoadCell | StoreCell | NewCell | Is | BranchIs | Pick | LoadPresentField
-            | LoadLastingField | LoadField | LoadFields | CallNewObject | MoveBool | BranchBool => {
-                b
-            }
+            | LoadLastingField | LoadField | LoadFields | LoadChains | Border | StringLength
+            | BitwiseWord | CallNewObject | MoveBool | BranchBool => b,
             with_operators!(any_operator! {})
             | EvaluatePair
             | FusedRemainderInts
             | FusedRemainderIntWord
             | StoreField
             | StorePresentField
+            | StorePresentFields
+            | Bitwise
+            | MoveInt
             | AddField
             | LoadElement
             | LoadElementWord

@@ -84,6 +84,7 @@ impl Case {
         let inputs: usize = self.recipe.steps.iter().map(|step| size_of_val(step.inputs())).sum();
         let steps = self.recipe.steps.capacity() * size_of::<Step>()
             + size_of_val(&*self.recipe.fused)
+            + self.recipe.chain.as_ref().map_or(0, |chain| size_of_val(&*chain.links))
             + inputs;
         size_of::<Self>() + size_of::<Recipe>() + size_of_val(&*self.cached) + steps + LISTS_BYTES
     }

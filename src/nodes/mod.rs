@@ -33,6 +33,7 @@
 mod builder;
 mod callee;
 mod caller;
+mod chain;
 mod context;
 mod edit;
 mod fused;

@@ -7,6 +7,7 @@
 //!   compiled guard that fails, leaves nothing to undo;
 //! - a step that runs guest code is the last, and gives the result.
 
+use super::chain::Chain;
 use super::fused::{Fused, fuse};
 use super::{Step, Temp};
 use crate::heap::CodeRef;
@@ -19,6 +20,7 @@ pub(crate) struct Recipe {
     pub(crate) steps: Vec<Step>,
     pub(crate) result: Temp,
     pub(crate) fused: Box<[Fused]>,
+    pub(crate) chain: Option<Chain>,
     /// How many words evaluating it takes: its temps, and then the operands of a Rust function.
     pub(crate) width: usize,
 }
@@ -27,7 +29,8 @@ impl Recipe {
     pub(crate) fn new(inputs: u32, steps: Vec<Step>, result: Temp) -> Self {
         let operands = steps.iter().map(|step| step.inputs().len()).max().unwrap_or(0);
         let width = inputs as usize + steps.len() + operands;
-        Self { inputs, fused: fuse(inputs, &steps, result), steps, result, width }
+        let chain = Chain::of(inputs, &steps, result);
+        Self { inputs, chain, fused: fuse(inputs, &steps, result), steps, result, width }
     }
 
     /// The step that gives this temp, unless it is an input.

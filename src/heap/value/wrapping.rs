@@ -27,6 +27,9 @@ pub enum Wrapping {
 }
 
 impl Wrapping {
+    pub(crate) const BITWISE: [Self; 5] =
+        [Self::And, Self::Or, Self::Xor, Self::ShiftLeft, Self::ShiftRight];
+
     /// The least and the greatest second operand that it takes.
     #[inline(always)]
     pub(crate) fn domain(self) -> (i64, i64) {

@@ -20,9 +20,13 @@ fn expect_sign(steps: &mut Steps, int: Term, sign: Comparison) {
 }
 
 /// Checks all three values, and gives the limit in the type of the counter.
-pub(super) fn limit() -> OperationBuilder {
-    let ints = case("ints", [Kinds::INT; 3], |steps, [_, limit, step]| {
-        expect_sign(steps, step, Comparison::NotEqual);
+pub(super) fn limit(is_step_known: bool) -> OperationBuilder {
+    let ints = case("ints", [Kinds::INT; 2], move |steps, [_, limit]| {
+        if !is_step_known {
+            let step = steps.operand(2);
+            let step = steps.expect(step, Kinds::INT);
+            expect_sign(steps, step, Comparison::NotEqual);
+        }
         limit
     });
     let any = case("any", [Kinds::ANY; 3], |steps, operands| steps.reading(operands, any_limit));

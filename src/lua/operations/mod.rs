@@ -64,6 +64,8 @@ pub(crate) struct Operations {
     pub(crate) joined_list: Operation,
     /// These take a numeric loop's counter, limit and step.
     pub(crate) loop_limit: Operation,
+    /// For a step that is known to be an integer other than zero.
+    pub(crate) loop_limit_of_known_step: Operation,
     pub(crate) loop_test: Operation,
     /// These take its counter and step.
     pub(crate) loop_start: Operation,
@@ -109,7 +111,8 @@ pub(crate) static OPERATIONS: LazyLock<Operations> = LazyLock::new(|| Operations
     append_list: build(lists::append_list()),
     tuple: build(lists::tuple()),
     joined_list: build(lists::joined_list()),
-    loop_limit: build(loops::limit()),
+    loop_limit: build(loops::limit(false)),
+    loop_limit_of_known_step: build(loops::limit(true)),
     loop_test: build(loops::test()),
     loop_start: build(loops::start()),
     loop_step: build(loops::step()),

@@ -89,7 +89,11 @@ impl<'a> Translator<'_, 'a> {
         let mut nodes: Vec<_> =
             slots.into_iter().zip(values).map(|(slot, value)| self.tree.set(slot, value)).collect();
         let mut convert = |this: &mut Self, slot, value| nodes.push(this.tree.set(slot, value));
-        let checked = self.on_slots(&OPERATIONS.loop_limit, slots, at);
+        let check = match known_step {
+            Some(step) if step != 0 => &OPERATIONS.loop_limit_of_known_step,
+            _ => &OPERATIONS.loop_limit,
+        };
+        let checked = self.on_slots(check, slots, at);
         convert(self, last, checked);
         if known_step.and(literal_int(start)).is_none() {
             let first = self.on_slots(&OPERATIONS.loop_start, [counter, stride], at);

@@ -4,7 +4,10 @@ use crate::calls::Target;
 use std::hint::cold_path;
 
 use super::cursor::Cursor;
-use super::fast_paths::{field_by_shape, site_target, target_by_code, target_by_function};
+use super::fast_paths::{
+    field_by_shape, follow_chains, present_field_by_shape, site_target, target_by_code,
+    target_by_function,
+};
 use super::general::Next;
 use super::operate::Tried;
 use crate::arena::Pinned;
@@ -181,6 +184,7 @@ impl Machine {
                         | Opcode::StoreCell
                         | Opcode::StoreField
                         | Opcode::StorePresentField
+                        | Opcode::StorePresentFields
                         | Opcode::StoreElementByShape
                         | Opcode::AddField
                         | Opcode::StoreElement
@@ -386,6 +390,35 @@ impl Machine {
                             }
                         }
                         Opcode::LoadFields => finish!(field_by_shape(at.cases(), at.b())),
+                        Opcode::LoadChains => finish!(follow_chains(at.cases(), at.b())),
+                        Opcode::StorePresentFields => {
+                            if let Some((object, slot)) = present_field_by_shape(at.cases(), at.b())
+                            {
+                                self.world.heap.set_field(object, slot, at.c());
+                                finish!(Some(at.c()));
+                            }
+                        }
+                        Opcode::NewObject if self.world.heap.control.has_requests() => {}
+                        Opcode::NewObject => {
+                            let site = at.record::<Case>().allocation_site;
+                            finish!(Some(self.world.heap.object(ShapeId::PLAIN, site).word()));
+                        }
+                        Opcode::Border => {
+                            let object = at.b().as_object_of(at.shape());
+                            finish!(
+                                object.map(|it| Word::from_length(
+                                    self.world.heap.border(it.vector())
+                                ))
+                            );
+                        }
+                        Opcode::StringLength => {
+                            finish!(at.b().as_string().map(|it| Word::from_length(it.len())))
+                        }
+                        Opcode::Bitwise => finish!(at.wrapping(at.c())),
+                        Opcode::BitwiseWord => finish!(at.wrapping(at.word())),
+                        Opcode::MoveInt => {
+                            finish!((at.b().is_int() && at.c().is_int()).then(|| at.b()))
+                        }
                         Opcode::CallFunctions => {
                             if let Some(target) = target_by_function(at.cases(), at.b()) {
                                 break 'call (target, packed.b.into(), packed.c.into());

@@ -7,7 +7,7 @@ use super::cursor::Cursor;
 use crate::arena::Pinned;
 use crate::bytecode::Opcode;
 use crate::calls::{Case, Target};
-use crate::heap::{Arithmetic, Comparison, ObjectRef, Word};
+use crate::heap::{Arithmetic, Comparison, ObjectRef, Word, Wrapping};
 use crate::nodes::Step;
 use crate::world::SHORT_TEXT_BYTES;
 
@@ -68,7 +68,7 @@ impl Cursor {
     }
 
     /// Ropes and long strings are left to the general path, which charges for them.
-    #[inline]
+    #[inline(always)]
     pub(super) fn equal_strings(self, second: Word) -> Option<Word> {
         let (a, b) = (self.b().as_string()?, second.as_string()?);
         if b.len() > SHORT_TEXT_BYTES {
@@ -126,6 +126,12 @@ impl Cursor {
     }
 
     #[inline(always)]
+    pub(super) fn wrapping(self, second: Word) -> Option<Word> {
+        let operation = Wrapping::BITWISE[usize::from(self.packed().small)];
+        Word::int(operation.apply(self.b().as_int()?, second.as_int()?)?)
+    }
+
+    #[inline(always)]
     pub(super) fn on_floats(self, operation: Arithmetic, second: Word) -> Option<Word> {
         let (a, b) = (self.b().as_immediate_float()?, second.as_immediate_float()?);
         Word::immediate_float(operation.on_floats(a, b))
@@ -154,6 +160,54 @@ pub(super) fn field_by_shape(cases: &[Rc<Case>], object: Word) -> Option<Word> {
     let &Step::Field(_, slot) = case.recipe.steps.last()? else { return None };
     case.hits.update(|hits| hits + 1);
     Some(object.field(slot))
+}
+
+/// The result of the first case that accepts the value. Each must have a chain.
+#[inline(never)]
+pub(super) fn follow_chains(cases: &[Rc<Case>], value: Word) -> Option<Word> {
+    cases.iter().find_map(|case| {
+        let result = follow_chain(case, value)?;
+        case.hits.update(|hits| hits + 1);
+        Some(result)
+    })
+}
+
+#[inline(always)]
+fn follow_chain(case: &Case, mut value: Word) -> Option<Word> {
+    let (chain, cached) =
+        (case.recipe.chain.as_ref()?, |index: u8| case.cached[usize::from(index)].get());
+    if let Some((kinds, start)) = chain.detour {
+        value = kinds.intersects(value.kinds()).then(|| cached(start))?;
+    }
+    for link in &chain.links {
+        let object = value.as_object()?;
+        if link.shape.is_some_and(|shape| shape != object.shape())
+            || link.pinned.is_some_and(|index| cached(index) != value)
+        {
+            return None;
+        }
+        if let Some(slot) = link.field {
+            let field = object.field(slot);
+            ((field == Word::NULL) == link.is_null).then_some(())?;
+            value = if link.is_null { value } else { field };
+        }
+    }
+    Some(if chain.gives_null { Word::NULL } else { value })
+}
+
+/// For cases that each set a field which is not null.
+#[inline]
+pub(super) fn present_field_by_shape(
+    cases: &[Rc<Case>],
+    object: Word,
+) -> Option<(ObjectRef, Slot)> {
+    let object = object.as_object()?;
+    let case = cases.iter().find(|case| case.shape == object.shape())?;
+    let &Step::SetField(_, slot) = case.recipe.steps.last()? else { return None };
+    (object.field(slot) != Word::NULL).then(|| {
+        case.hits.update(|hits| hits + 1);
+        (object, slot)
+    })
 }
 
 #[inline]

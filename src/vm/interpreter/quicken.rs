@@ -11,7 +11,7 @@ use std::rc::Rc;
 
 use crate::bytecode::{Forms, Instruction, Opcode, Operand, Packed, Pc, Register};
 use crate::calls::{Body, Case, ElementProfile};
-use crate::heap::{Kinds, ShapeId, Slot};
+use crate::heap::{Kinds, ShapeId, Slot, Wrapping};
 use crate::nodes::{Step, Temp, Test};
 
 /// A site whose calls are watched stays on the general path.
@@ -27,10 +27,9 @@ fn quicken(body: &Body, pc: Pc) {
     let cases = body.cases(pc);
     let mut forms = cases.iter().map(|case| Pattern { body, pc, operands, case }.packed());
     let list = cases.as_ptr().expose_provenance() as u64;
-    // Where a field's first case fails, the others are found sooner in a list than on the general path.
     let is_alone = |first: &Packed| {
         cases.len() == 1
-            || !matches!(first.opcode, Opcode::LoadPresentField | Opcode::StorePresentField)
+            || !matches!(first.opcode, Opcode::LoadPresentField | Opcode::LoadLastingField)
     };
     let packed = match forms.next().flatten().filter(is_alone) {
         Some(first) => {
@@ -39,6 +38,7 @@ fn quicken(body: &Body, pc: Pc) {
             let searching = |opcode| Packed { opcode, small, wide: list, ..first };
             match first.opcode {
                 Opcode::LoadField if small > 1 => searching(Opcode::LoadFields),
+                Opcode::StorePresentField if small > 1 => searching(Opcode::StorePresentFields),
                 Opcode::CallFunction if small > 1 => searching(Opcode::CallFunctions),
                 Opcode::CallCode if small > 1 => searching(Opcode::CallCodes),
                 _ => first,
@@ -52,7 +52,16 @@ fn quicken(body: &Body, pc: Pc) {
                 Some((Operand::Constant(_), others)) if is_unused(others.len()) => others,
                 _ => operands,
             };
-            Packed { small, wide: list, ..evaluating(&body.bytecode.instructions[pc], needed) }
+            let general =
+                Packed { small, wide: list, ..evaluating(&body.bytecode.instructions[pc], needed) };
+            match operands.first() {
+                Some(&Operand::Register(Register(b)))
+                    if !cases.is_empty() && cases.iter().all(|it| it.recipe.chain.is_some()) =>
+                {
+                    Packed { opcode: Opcode::LoadChains, b, ..general }
+                }
+                _ => general,
+            }
         }
     };
     assert!(packed.highest_register() < body.frame_size, "{packed:?}");
@@ -149,6 +158,11 @@ impl Pattern<'_> {
                     Rc::as_ptr(self.case).expose_provenance() as u64,
                 )
             }
+            (&[Int { of: 0 }, Int { of: 1 }], _) if gives(0) || gives(1) => {
+                let [b, c] =
+                    [recipe.result, 1 - recipe.result].map(|operand| self.register(operand));
+                Some(Packed { opcode: Opcode::MoveInt, b: b?, c: c?, ..general })
+            }
             (
                 &[
                     Object { of: 0 },
@@ -223,7 +237,25 @@ impl Pattern<'_> {
                 Some(Packed { small: outcome.into(), ..packed })
             }
             Step::StringsEqual([0, 1]) => self.equal_strings(true),
+            Step::NewObject(ShapeId::PLAIN) if self.case.recipe.steps.len() == 1 => {
+                let wide = Rc::as_ptr(self.case).expose_provenance() as u64;
+                Some(Packed {
+                    opcode: NewObject,
+                    wide,
+                    ..Packed::general(&self.body.bytecode.instructions[self.pc])
+                })
+            }
             Step::NewObject(ShapeId::PLAIN) => self.builtin(CallNewObject),
+            Step::Border(0) => {
+                let packed = self.checking(Border, &[Kinds::OBJECT], &[shape_guard])?;
+                Some(Packed { wide: shape.bits().into(), ..packed })
+            }
+            Step::StringLength(0) => self.checking(StringLength, &[Kinds::STRING], &[]),
+            Step::Bits(operation, [0, 1]) | Step::Wrapping(operation, [0, 1]) => {
+                let small = Wrapping::BITWISE.iter().position(|&it| it == operation)? as u8;
+                Some(Packed { small, ..self.binary(Kinds::INT, [Bitwise, BitwiseWord])? })
+            }
+
             Step::Test(Test::Kinds(kinds), [1, _], outcome) => {
                 let kinds = if outcome { kinds } else { Kinds::ALL - kinds };
                 let has_argument = self.register(1) == Some(self.register(0)? + 1);

@@ -58,9 +58,20 @@ def fail(message: str) -> NoReturn:
 
 def run_checked(command: Sequence[str], expected: str) -> tuple[float, float]:
     """The wall seconds and peak resident megabytes of one process."""
+    seconds, megabytes, printed = run_process(command)
+    if printed != expected:
+        fail(f"{shlex.join(command)}: printed {printed[:80]!r}, not {expected[:80]!r}")
+    return seconds, megabytes
+
+
+def run_process(
+    command: Sequence[str], folder: Path | None = None, environment: dict[str, str] | None = None
+) -> tuple[float, float, str]:
+    """The same, and what it printed."""
+
     start = time.perf_counter()
     try:
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, cwd=folder, env=environment)
     except OSError as error:
         fail(f"Cannot run {command[0]}: {error.strerror}")
     with process:
@@ -71,9 +82,7 @@ def run_checked(command: Sequence[str], expected: str) -> tuple[float, float]:
         process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         fail(f"{shlex.join(command)}: exit status {process.returncode}")
-    if printed != expected:
-        fail(f"{shlex.join(command)}: printed {printed[:80]!r}, not {expected[:80]!r}")
-    return seconds, usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
+        return seconds, usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10), printed
 
 
 def fastest(runs: Iterable[Run]) -> Run:
@@ -94,7 +103,7 @@ def argument_parser(description: str | None, runs: int) -> argparse.ArgumentPars
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("names", nargs="*", metavar="NAME", help="what to measure (default: everything)")
     parser.add_argument("--tuber", metavar="FILE", help="the binary to time (default: build one with --release)")
-    parser.add_argument("--flags", default="", help="more options for `tuber run`, as in --flags='--splitting off'")
+    parser.add_argument("--flags", default="", help="more options for tuber, as in --flags='--splitting off'")
     parser.add_argument("--runs", type=positive, default=runs, metavar="N", help=f"take the least of N (default: {runs})")
     parser.add_argument("--check", action="store_true", help="exit with status 1 if a bar is missed")
     return parser
@@ -106,8 +115,8 @@ def selected(names: Sequence[str], known: Sequence[str]) -> Sequence[str]:
     return names or known
 
 
-def build_tuber() -> str:
-    command = ["cargo", "build", "--release", "--bin", "tuber", "--message-format=json-render-diagnostics"]
+def build_tuber(binary: str = "tuber") -> str:
+    command = ["cargo", "build", "--release", "--bin", binary, "--message-format=json-render-diagnostics"]
     try:
         build = subprocess.run(command, cwd=PROJECT, stdout=subprocess.PIPE, text=True, check=True)
     except (OSError, subprocess.CalledProcessError) as error:

@@ -13,6 +13,7 @@ const USUAL_HEAT: u64 = 2000;
 /// will inline it. So calls from the interpreter compile it only at a multiple of the usual heat.
 const TINY_SIZE: usize = 6;
 const TINY_DELAY: u64 = 8;
+const LARGE_SIZE: usize = 4000;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Policy {
@@ -65,7 +66,7 @@ impl Default for Policy {
             min_turns: 2500,
             reprofile_count: 500,
             replace_reprofile_count: 10,
-            max_compiled_size: 4000,
+            max_compiled_size: 16_000,
             inlining_budget: 400,
             max_recursive_inlining: 2,
             inlines: true,
@@ -109,7 +110,7 @@ impl Policy {
     /// Compiling a loop takes a few passes over its whole function. In a large one the loop must
     /// pay for them first, or many loops would take quadratic time.
     pub(crate) fn min_turns_in(&self, body: &Body) -> u32 {
-        let size = Some(body.code.len()).filter(|&size| size > self.max_compiled_size);
+        let size = Some(body.code.len()).filter(|&size| size > LARGE_SIZE);
         self.min_turns.max(size.map_or(0, |size| size.min(1 << 30) as u32))
     }
 
@@ -130,6 +131,8 @@ impl Policy {
         // A threshold or a list of functions that the user has chosen is followed exactly.
         let is_usual = self.min_heat == USUAL_HEAT && self.compile_only.is_empty();
         let delay = if is_tiny && is_usual { TINY_DELAY } else { 1 };
+        let size = target.body.get().map_or(0, |body| body.code.len());
+        let heat = if is_usual { heat.max(size as u64) } else { heat };
         let next_check = if can_compile { heat.max(self.min_heat * delay) } else { u64::MAX };
         // The call profile is counted on the slow path.
         target.next_check.set(if target.counts.is_some() { 0 } else { next_check });

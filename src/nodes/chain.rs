@@ -33,27 +33,34 @@ impl Chain {
         };
         let (mut links, mut link, mut object) = (Vec::new(), Link::default(), 0);
         let (mut kinds, mut detour, mut rest) = (None, None, (inputs..).zip(steps));
+        // Once the object is pinned, that constant is another name for it.
+        let mut alias = None;
         while let Some((temp, step)) = rest.next() {
+            let is_object = |of: Temp| of == object || Some(of) == alias;
+
             match *step {
                 Step::Cached(_) | Step::Immediate(_) => {}
                 Step::Guard(Test::Kinds(wanted), [0, _], true) if temp == inputs => {
                     kinds = Some(wanted)
                 }
-                Step::Guard(Test::Shape(shape), [of, _], true) if of == object => {
+                Step::Guard(Test::Shape(shape), [of, _], true) if is_object(of) => {
                     link.shape.replace(shape).is_none_or(|other| other == shape).then_some(())?
                 }
                 Step::Guard(Test::Same, [of, other], true)
-                    if of == object && link.pinned.is_none() =>
+                    if is_object(of) && link.pinned.is_none() =>
                 {
-                    (link.pinned, object) = (Some(cached(other)?), other)
+                    (link.pinned, alias) = (Some(cached(other)?), Some(other))
                 }
-                Step::LastingFields(of, _) if of == object => {}
+                Step::LastingFields(of, _) if is_object(of) => {}
                 Step::LastingFields(of, _)
-                    if links.is_empty() && link.shape.is_none() && object == 0 =>
+                    if links.is_empty()
+                        && link.shape.is_none()
+                        && alias.is_none()
+                        && object == 0 =>
                 {
                     (detour, object) = (Some((kinds.take()?, cached(of)?)), of)
                 }
-                Step::Field(of, slot) if of == object => {
+                Step::Field(of, slot) if is_object(of) => {
                     let &Step::Guard(Test::Kinds(wanted), [checked, _], true) = rest.next()?.1
                     else {
                         return None;
@@ -62,7 +69,9 @@ impl Chain {
                     (checked == temp && (is_null || wanted == Kinds::ANY - Kinds::NULL))
                         .then_some(())?;
                     links.push(Link { field: Some(slot), is_null, ..std::mem::take(&mut link) });
-                    object = if is_null { object } else { temp };
+                    if !is_null {
+                        (object, alias) = (temp, None);
+                    }
                 }
                 _ => return None,
             }

@@ -248,12 +248,15 @@ impl<'m, 'a> Miss<'m, 'a> {
                 seen.room(),
                 KeyOrigin::Any,
             );
+            // A field would come before the keys in the dictionary.
             let keeps_order = !self.context.heap().conventions.null_is_absent;
+            let would_reorder = keeps_order && self.context.heap().shapes.is_sealed(seen.shape());
+
             match extended {
                 Some((shape, Slot::Inline(slot))) if !is_fresh => {
                     self.add_field(inputs, slot, [seen.shape(), shape])
                 }
-                None if !is_fresh && keeps_order => return None,
+                None if !is_fresh && would_reorder => return None,
                 None if !is_fresh => {
                     let key = self.constant(Value::new(symbol));
                     self.steps.writing([object, key, value], |cx, entry| {

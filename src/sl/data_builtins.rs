@@ -117,11 +117,10 @@ fn substring<'a>(cx: &Context<'a>, operands: [Value<'a>; 3]) -> Result<Value<'a>
     let length = length.ok_or_else(|| type_error(cx, "substring", &operands, None))?;
     let index = |index: Value<'a>| usize::try_from(index.as_int()?).ok();
     let range = index(start).zip(if is_open { Some(length) } else { index(end) });
-    let part = range.map(|(start, end)| cx.characters(whole, start..end)).transpose()?;
-    let part = part.flatten().ok_or_else(|| {
+    let part = range.map(|(start, end)| cx.substring(whole, start..end)).transpose()?;
+    part.flatten().ok_or_else(|| {
         let (start, end) =
             (excerpt(cx, start), if is_open { "the end".into() } else { excerpt(cx, end) });
         Error::guest(format!("substring: no range from {start} to {end} in {length} characters"))
-    })?;
-    cx.string(part)
+    })
 }

@@ -215,6 +215,20 @@ fn properties_can_be_tested_listed_and_removed() {
 }
 
 #[test]
+fn a_long_substring_acts_as_any_other_string() {
+    for unit in ["ab", "öß"] {
+        let [whole, rest] = [2000, 1999].map(|count| format!("\"{}\"", unit.repeat(count)));
+        let part = format!("substring({whole}, 2)");
+        assert_values(&[
+            (&format!("{part} == {rest}"), "true"),
+            (&format!("length({part}) + length(substring({part}, 1, 3001) + {part})"), "10996"),
+            (&format!("substring(substring({part}, 1), 2995, 2997)"), unit),
+            (&format!(r#"(o[{part}] = "found") + o[{rest}]"#), "foundfound"),
+        ]);
+    }
+}
+
+#[test]
 fn strings_are_indexed_in_characters() {
     assert_values(&[
         (r#"length("𝄞ö")"#, "2"),

@@ -55,6 +55,12 @@ pub(crate) struct Tracer<'h> {
 }
 
 impl Tracer<'_> {
+    /// Counts the search for a frame's roots, so that a deep stack gets a nursery to match.
+    #[inline]
+    pub(crate) fn note_frame(&mut self) {
+        self.visited_roots += 8;
+    }
+
     #[inline]
     pub(crate) fn word(&mut self, word: &mut Word) {
         self.visited_roots += 1;

@@ -86,7 +86,7 @@ pub(crate) enum Slot {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum KeyOrigin {
     Any,
-    /// It is written in the program, and its place among the keys does not matter.
+    /// It is written in the program, and may come before the keys that are in the dictionary.
     Named,
 }
 

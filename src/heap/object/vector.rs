@@ -127,13 +127,14 @@ impl VectorRef {
     pub(crate) fn element_at(self, key: Word) -> Option<Word> {
         // SAFETY: every vector has a capacity, and that many elements.
         unsafe {
-            let fits = key.is_int() && key.bits() < self.0.get(layout::VECTOR_CAPACITY).bits();
-            fits.then(|| {
+            (key.is_int() && key.bits() < self.0.get(layout::VECTOR_CAPACITY).bits())
+                .then_some(())?;
+            Some(
                 self.0
                     .place::<Word>(layout::VECTOR_ELEMENTS)
                     .byte_add(key.bits() as usize * 4)
-                    .read()
-            })
+                    .read(),
+            )
         }
     }
 

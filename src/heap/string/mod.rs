@@ -1,10 +1,12 @@
-//! Strings: flat bytes, and ropes that make repeated concatenation linear.
+//! Strings: flat bytes, ropes that make repeated concatenation linear, and slices that do the same for
+//! taking the rest of a string. A slice is a rope whose halves are a flat string and an offset into that.
 //!
 //! A flat string is padded with zeros to whole words, so short ones are joined, compared and hashed
 //! a word at a time. A string is UTF-8 unless it has the flag `RAW`, which says that nobody has checked.
 
 pub(super) mod join;
 pub(super) mod key;
+mod slice;
 pub(super) mod symbols;
 
 use smallvec::SmallVec;
@@ -117,7 +119,7 @@ impl StringRef {
         let count = || {
             let (mut count, mut pending) = (0, SmallVec::<[_; 8]>::from_elem(self, 1));
             while let Some(part) = pending.pop() {
-                match (part.flat_bytes(), part.length_and_hash() >> 32) {
+                match (part.contiguous_bytes(), part.length_and_hash() >> 32) {
                     (Some(bytes), _) => count += part.flat_characters(bytes) as u32,
                     (None, 0) => pending.extend(part.halves().into_iter().flatten()),
                     (None, known) => count += known as u32,
@@ -140,7 +142,7 @@ impl StringRef {
         let (mut prefix, mut pending) = (Vec::new(), vec![self]);
         while let Some(part) = pending.pop() {
             let left_over = max_bytes - prefix.len();
-            match part.flat_bytes() {
+            match part.contiguous_bytes() {
                 Some(bytes) if bytes.len() > left_over => {
                     let end = part
                         .flat_text()
@@ -193,12 +195,14 @@ impl StringRef {
         Some([left?, right?])
     }
 
-    /// The halves of a rope. A flattened one has only a left half.
+    /// The halves of a rope. A flattened one has only a left half, and a slice has neither.
     #[inline]
     fn halves(self) -> [Option<StringRef>; 2] {
         assert!(self.0.shape() == ShapeId::ROPE);
         // SAFETY: a rope has both words.
-        [layout::ROPE_LEFT, layout::ROPE_RIGHT].map(|half| unsafe { self.0.get(half) }.as_string())
+        let [left, right] =
+            [layout::ROPE_LEFT, layout::ROPE_RIGHT].map(|half| unsafe { self.0.get(half) });
+        [left.as_string().filter(|_| !right.is_int()), right.as_string()]
     }
 }
 
@@ -320,7 +324,7 @@ impl Heap {
         // Filling from the end keeps the stack short for ropes that were built by appending.
         let (mut end, mut pending) = (rope.len(), vec![rope]);
         while let Some(part) = pending.pop() {
-            match part.flat_bytes() {
+            match part.contiguous_bytes() {
                 Some(text) => {
                     end -= text.len();
                     // SAFETY: a rope's length is the sum of its parts'.

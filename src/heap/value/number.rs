@@ -276,3 +276,26 @@ impl Heap {
         }
     }
 }
+
+#[cfg(test)]
+mod remainder_tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 4000, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn the_remainder_of_floats_is_the_library_s(
+            divisor in prop::num::f64::ANY,
+            times in -(1_i64 << 54)..1 << 54,
+            shift in 0..54,
+            nudge in -2_i64..3,
+        ) {
+            let near_multiple = (divisor * (times >> shift) as f64).to_bits().wrapping_add_signed(nudge);
+            let dividend = f64::from_bits(near_multiple);
+            let (own, expected) = (super::float_remainder(dividend, divisor), dividend % divisor);
+            prop_assert!(own.to_bits() == expected.to_bits() || own.is_nan() && expected.is_nan());
+        }
+    }
+}

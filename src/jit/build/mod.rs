@@ -33,7 +33,7 @@ use crate::heap::{Heap, Kinds, Word};
 /// the most words of a cell that machine code allocates.
 pub(super) const MAX_ARGUMENTS: usize = 255;
 /// A graph whose frame states hold more values than this would take too long to compile.
-const MAX_STATE_VALUES: usize = 150_000;
+const MAX_STATE_VALUES: usize = 1_000_000;
 
 /// The body is too large, in one of the ways above.
 pub(super) struct TooLarge;

@@ -193,6 +193,7 @@ impl Frame {
     }
 
     pub(super) fn trace(&self, tracer: &mut Tracer<'_>) {
+        tracer.note_frame();
         for &root in &self.exit().roots {
             // SAFETY: see the module's comment.
             tracer.word(unsafe { &mut *self.place_of(root).cast() });

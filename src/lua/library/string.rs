@@ -1,9 +1,10 @@
 //! `string`: the functions that cut and build strings.
 
 use std::cell::OnceCell;
-use tuber::Handle;
+use std::ops::Range;
+
 use tuber::nodes::{Arithmetic, Kinds, Miss, Term};
-use tuber::{Context, Value};
+use tuber::{Context, Error, Handle, Value};
 
 use super::module::{Entry, Intrinsic, Module, pure, reading};
 use super::{formatting, matching, packing};
@@ -46,6 +47,8 @@ pub(super) const MODULE: Module = Module {
     ],
 };
 
+const SCAN_OFFSET: usize = 64;
+
 const FUNCTIONS: &[Entry] = &[
     pure("byte", byte).inlined(inline_byte),
     pure("char", char).inlined(inline_char),
@@ -70,22 +73,37 @@ pub(super) fn start_offset(position: i64, length: usize) -> usize {
 }
 
 #[inline]
-fn slice(bytes: &[u8], first: i64, last: i64) -> &[u8] {
+fn offsets(first: i64, last: i64, length: usize) -> Range<usize> {
     let end = if last < 0 {
-        (bytes.len() + 1).saturating_sub(last.unsigned_abs() as usize)
+        (length + 1).saturating_sub(last.unsigned_abs() as usize)
     } else {
-        bytes.len().min(last as usize)
+        length.min(last as usize)
     };
-    bytes.get(start_offset(first, bytes.len())..end).unwrap_or_default()
+    start_offset(first, length).min(end)..end
+}
+
+/// Whoever reads single bytes far into a string is going through it, which is fastest once it is flat.
+#[inline(always)]
+fn prepare_scan<'a>(cx: &Context<'a>, string: Value<'a>, part: &Range<usize>) -> Result<(), Error> {
+    if part.len() == 1 && part.start >= SCAN_OFFSET { cx.flatten(string) } else { Ok(()) }
+}
+
+#[inline(always)]
+fn part_of<'a>(cx: &Context<'a>, string: Value<'a>, first: i64, last: i64) -> Outcome<'a> {
+    let part = offsets(first, last, string.byte_count().unwrap_or(0));
+    prepare_scan(cx, string, &part)?;
+    Ok(cx.slice(string, part)?.unwrap_or(Value::NULL))
 }
 
 fn substring<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
-    args.cx.byte_string(slice(args.bytes(1)?, args.integer(2)?, args.integer_or(3, -1)?))
+    part_of(args.cx, args.string(1)?, args.integer(2)?, args.integer_or(3, -1)?)
 }
 
 fn byte<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
     let (bytes, first) = (args.bytes(1)?, args.integer_or(2, 1)?);
-    match slice(bytes, first, args.integer_or(3, first)?) {
+    let part = offsets(first, args.integer_or(3, first)?, bytes.len());
+    prepare_scan(args.cx, args.get(1), &part)?;
+    match &bytes[part] {
         [only] => Ok(i32::from(*only).into()),
         bytes if bytes.len() >= MAX_RESULTS => Err(failure("string slice too long")),
         bytes => {
@@ -146,7 +164,7 @@ fn inline_substring(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term
         .map(|(term, kinds)| miss.expect(term, kinds));
     Some(miss.reading(inputs, |cx, [string, first, last]| {
         let [first, last] = [first, last].map(|position| position.as_int().unwrap_or(0));
-        cx.byte_string(slice(cx.bytes(string)?.unwrap_or_default(), first, last))
+        part_of(cx, string, first, last)
     }))
 }
 

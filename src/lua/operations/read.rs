@@ -45,7 +45,9 @@ fn by_name(operation: OperationBuilder) -> OperationBuilder {
     let chain = |name, pins_holders| {
         Specialization::cached(name, CACHE_LIMIT, move |miss| {
             let [value, name] = NAMED(miss);
-            follow(miss, value, name, pins_holders)
+            // A field of the table's own has no holder to pin, so the first kind has had its turn at that.
+            let is_own = || miss.context().get(miss.value(value)?, miss.value(name)?);
+            (pins_holders || is_own().is_none()).then(|| follow(miss, value, name, pins_holders))?
         })
     };
     let host_member = Specialization::cached("host member", CACHE_LIMIT, |miss| {
@@ -57,7 +59,8 @@ fn by_name(operation: OperationBuilder) -> OperationBuilder {
             .named()
             .with(chain("by holder", true))
             .with(chain("by shape", false))
-            .with(host_member),
+            .with(host_member)
+            .with(own_name(NAMED).megamorphic()),
         NAMED,
         ANY_KEY,
     )
@@ -73,16 +76,21 @@ pub(super) fn key() -> OperationBuilder {
             (kind_of(miss, key)? == kind).then(|| follow(miss, value, key, false))?
         })
     };
-    let any_name = case("any name", [Kinds::OBJECT, Kinds::STRING], |steps, [table, key]| {
-        let value = steps.property(table, key);
-        steps.expect(value, not_nil())
-    });
     let operation = Operation::builder("[]", 2)
         .with(element)
         .with(chain("no element", Kind::Int, CACHE_LIMIT).exclude_from_reports())
         .with(chain("by shape", Kind::String, 2))
-        .with(any_name.replaces("by shape").exclude_from_reports());
+        .with(own_name(KEYED).replaces("by shape").exclude_from_reports());
     with_general_cases(operation, KEYED, INTS_APART)
+}
+
+fn own_name(access: Access) -> Specialization {
+    Specialization::new("any name", move |steps| {
+        let [table, key] = access(steps);
+        let (table, key) = (steps.expect(table, Kinds::OBJECT), steps.expect(key, Kinds::STRING));
+        let value = steps.property(table, key);
+        steps.expect(value, not_nil())
+    })
 }
 
 /// A class is seldom replaced, but often gets more methods. So with `pins_holders`, a table that is reached

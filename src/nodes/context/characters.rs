@@ -30,14 +30,41 @@ impl<'a> Context<'a> {
         string: Value<'a>,
         range: Range<usize>,
     ) -> Result<Option<&'a str>, Error> {
+        Ok(self.find_characters(string, range)?.and_then(|(text, bytes)| text.get(bytes)))
+    }
+
+    /// The same as a string. A long part is not copied.
+    ///
+    /// # Errors
+    /// If finding or copying them would reach a limit.
+    pub fn substring(
+        &self,
+        string: Value<'a>,
+        range: Range<usize>,
+    ) -> Result<Option<Value<'a>>, Error> {
+        let count = range.len();
+        let found =
+            self.find_characters(string, range)?.filter(|(_, bytes)| bytes.start <= bytes.end);
+        let (Some(whole), Some((text, bytes))) = (string.0.as_string(), found) else {
+            return Ok(None);
+        };
+        let slice = self.heap().slice(whole, bytes.clone(), Some(count));
+        slice.map_or_else(|| self.string(&text[bytes]), |slice| Ok(Value::new(slice))).map(Some)
+    }
+
+    /// The string's text, and the bytes of these characters.
+    fn find_characters(
+        &self,
+        string: Value<'a>,
+        range: Range<usize>,
+    ) -> Result<Option<(&'a str, Range<usize>)>, Error> {
         if string.0.as_string().is_some_and(|string| string.len() > SHORT_TEXT_BYTES) {
             let distance =
                 self.with_cursor(string, |cursor, text| Some(cursor.distance(text, &range)))?;
             self.charge_work(2 * distance.unwrap_or(0))?;
         }
-
         self.with_cursor(string, |cursor, text| {
-            text.get(cursor.seek(text, range.start)?..cursor.seek(text, range.end)?)
+            Some((text, cursor.seek(text, range.start)?..cursor.seek(text, range.end)?))
         })
     }
 

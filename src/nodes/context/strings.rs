@@ -1,6 +1,8 @@
 //! Makes, reads and joins strings, within the limits on their length.
 
 use crate::heap::StringRef;
+use std::ops::Range;
+
 use dashu_int::ops::BitTest;
 
 use super::{Context, misuse};
@@ -50,7 +52,32 @@ impl<'a> Context<'a> {
     #[inline(always)]
     pub fn bytes(&self, string: Value<'a>) -> Result<Option<&'a [u8]>, Error> {
         let Some(string) = string.0.as_string() else { return Ok(None) };
-        Ok(self.world().flatten(string)?.flat_bytes())
+        match string.contiguous_bytes() {
+            None => Ok(self.world().flatten(string)?.flat_bytes()),
+            bytes => Ok(bytes),
+        }
+    }
+
+    /// These bytes of a string, or `None` if it is no string or they are not all in it. A long part is not copied.
+    ///
+    /// # Errors
+    /// If the limits leave no room for a copy.
+    #[inline(always)]
+    pub fn slice(&self, string: Value<'a>, part: Range<usize>) -> Result<Option<Value<'a>>, Error> {
+        let bytes = self.bytes(string)?.and_then(|bytes| bytes.get(part.clone()));
+        let (Some(whole), Some(bytes)) = (string.0.as_string(), bytes) else { return Ok(None) };
+        let slice = self.heap().slice(whole, part, None);
+        slice.map_or_else(|| self.byte_string(bytes), |slice| Ok(Value::new(slice))).map(Some)
+    }
+
+    /// Gives a string that was joined or [sliced](Context::slice) its own copy of its bytes, which
+    /// [`Steps::byte`](crate::nodes::Steps::byte) needs.
+    ///
+    /// # Errors
+    /// If the limits leave no room for that.
+    #[inline]
+    pub fn flatten(&self, string: Value<'a>) -> Result<(), Error> {
+        string.0.as_string().map_or(Ok(()), |string| self.world().flatten(string).map(drop))
     }
 
     /// A string for a property's name that the language knows, as opposed to one made from data.
@@ -78,6 +105,9 @@ impl<'a> Context<'a> {
     #[inline(always)]
     pub fn try_text(&self, string: Value<'a>) -> Result<Option<&'a str>, Error> {
         let Some(string) = string.0.as_string() else { return Ok(None) };
+        if let Some(text) = string.contiguous_text() {
+            return Ok(Some(text));
+        }
         let flat = self.world().flatten(string)?;
         if flat.is_raw() {
             return self.checked_text(flat).map(Some);

@@ -417,7 +417,7 @@ impl Machine {
                         Opcode::Bitwise => finish!(at.wrapping(at.c())),
                         Opcode::BitwiseWord => finish!(at.wrapping(at.word())),
                         Opcode::MoveInt => {
-                            finish!((at.b().is_int() && at.c().is_int()).then(|| at.b()))
+                            finish!((at.b().is_int() && at.c().is_int()).then_some(at.b()))
                         }
                         Opcode::CallFunctions => {
                             if let Some(target) = target_by_function(at.cases(), at.b()) {

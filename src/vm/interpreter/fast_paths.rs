@@ -1,4 +1,6 @@
 //! What the quickened opcodes check and compute. `None` sends one to the general path.
+//!
+//! They pass no closure to `bool::then`, which is not always inlined in a function as large as the loop.
 
 use crate::heap::Slot;
 use std::rc::Rc;
@@ -16,7 +18,7 @@ impl Cursor {
     #[inline(always)]
     pub(super) fn compare_ints(self, comparison: Comparison, second: Word) -> Option<bool> {
         let (a, b) = (self.b().bits() as i64, second.bits() as i64);
-        ((a | b) & 1 == 0).then(|| comparison.holds(a, b))
+        ((a | b) & 1 == 0).then_some(comparison.holds(a, b))
     }
 
     /// The same for `b` and `wide`, which is known to be one.
@@ -24,7 +26,7 @@ impl Cursor {
     pub(super) fn compare_int_word(self, comparison: Comparison) -> Option<bool> {
         self.b()
             .is_int()
-            .then(|| comparison.holds(self.b().bits() as i64, self.packed().wide as i64))
+            .then_some(comparison.holds(self.b().bits() as i64, self.packed().wide as i64))
     }
 
     /// Whether the comparison has the outcome in `small`.
@@ -55,7 +57,7 @@ impl Cursor {
     #[inline(always)]
     pub(super) fn pinned_target(self) -> Option<Pinned<Target>> {
         let case = self.record::<Case>();
-        (self.b() == case.cached.first()?.get()).then(|| site_target(&case, self.b()))?
+        if self.b() == case.cached.first()?.get() { site_target(&case, self.b()) } else { None }
     }
 
     /// Whether `b` and `c` are the same, or with `small` not, if `c` has one of the kinds in `wide`
@@ -64,7 +66,7 @@ impl Cursor {
     pub(super) fn same(self) -> Option<bool> {
         let applies = self.c().kinds().bits() & self.packed().wide as u16 != 0
             && self.b().undefined_function_name().is_none();
-        applies.then(|| (self.b() == self.c()) != (self.packed().small != 0))
+        applies.then_some((self.b() == self.c()) != (self.packed().small != 0))
     }
 
     /// Ropes and long strings are left to the general path, which charges for them.
@@ -122,7 +124,11 @@ impl Cursor {
     #[inline(always)]
     pub(super) fn on_ints(self, operation: Arithmetic, second: Word) -> Option<Word> {
         let first = self.b();
-        ((first.bits() | second.bits()) & 1 == 0).then(|| operation.on_ints(first, second))?
+        if (first.bits() | second.bits()) & 1 == 0 {
+            operation.on_ints(first, second)
+        } else {
+            None
+        }
     }
 
     #[inline(always)]
@@ -147,10 +153,9 @@ impl Cursor {
 #[inline(always)]
 pub(super) fn site_target(case: &Case, function: Word) -> Option<Pinned<Target>> {
     let site = case.site.as_ref()?;
-    (function.as_function()?.code() == site.original.code()).then(|| {
-        site.calls.update(|calls| calls + 1);
-        site.current.get()
-    })
+    (function.as_function()?.code() == site.original.code()).then_some(())?;
+    site.calls.update(|calls| calls + 1);
+    Some(site.current.get())
 }
 
 #[inline]

@@ -45,3 +45,27 @@ assert(same(math.floor(-0.5), -1) and same(math.max(1, 2.0, 2), 2.0) and same(ma
 assert(math.ldexp(1, -1074) > 0 and select(2, math.frexp(math.ldexp(1, -1074))) == -1073)
 math.randomseed(42)
 assert(math.random(1000) == 742)
+
+-- A float's remainder is exact in machine code too, by a constant and by a variable.
+local function floored(a, b)
+  local rest = math.fmod(a, b)
+  return rest ~= 0 and (rest < 0) ~= (b < 0) and rest + b or rest
+end
+local function same(a, b) return ("%a"):format(a) == ("%a"):format(b) or a ~= a and b ~= b end
+local operands = {0.0, -0.0, 0.5, 1.0, 3.0, 5.3, -4.0, 7.0, 2^32, 2^52 - 1, 2^53 + 2, 1e300, 5e-324, 1 / 0, 2^52 - 0.5}
+for _ = 1, 20 do
+  for _, a in ipairs(operands) do
+    assert(same(a % 1.0, floored(a, 1.0)) and same(a % 2^32, floored(a, 2^32)) and same(a % 7.0, floored(a, 7.0)))
+    for _, b in ipairs(operands) do assert(same(a % b, floored(a, b))) end
+  end
+end
+
+-- A sum that starts as an integer stays one until a float is added.
+local function total(list)
+  local sum = 0
+  for i = 1, #list do sum = sum + list[i] end
+  return sum
+end
+for _ = 1, 1500 do
+  assert(math.type(total {}) == "integer" and total {0.5} == 0.5 and total {0.5, 0.25, 1.0} == 1.75)
+end

@@ -20,3 +20,16 @@ local copy = load(string.dump(bump), "copy", "b", nil)
 assert(copy(2) == 42 and step == 0 and debug.getinfo(copy).linedefined == debug.getinfo(bump).linedefined)
 
 assert(os.date("!%Y-%m-%d %H:%M", 86400 * 365) == "1971-01-01 00:00")
+
+-- A long part shares the bytes of its whole, and acts as any other string.
+do
+  local whole = ("é\0xyz"):rep(2000)
+  local rest, copy = whole:sub(7), ("é\0xyz"):rep(1999)
+  local inner = rest:sub(2, -2)
+  assert(rest == copy and ({[copy] = true})[whole:sub(7)] and #inner == #copy - 2)
+  assert(inner:byte(1) == 0xa9 and inner:byte(5000) == copy:byte(5001) and not utf8.len(inner))
+  assert("é\0xyz" .. whole:sub(7) == whole and whole:sub(1, -7) .. "é\0xyz" == whole)
+  local words = 0
+  while #whole > 0 do whole, words = whole:sub(whole:find("z", 1, true) + 1), words + 1 end
+  assert(words == 2000)
+end

@@ -61,3 +61,21 @@ table.sort(list, function(a, b) return a > b end)
 for i = 2, #list do assert(list[i - 1] > list[i]) end
 assert(table.remove(list, 1) == 300 and table.remove(list) == 1 and #list == 298)
 assert(table.concat(table.move({1, 2, 3}, 1, 3, 2), ",") == "1,1,2,3" and table.pack(nil, nil).n == 2)
+
+-- The length follows pushes and pops of any number, whether the elements fill their space or not.
+for _ = 1, 30 do
+  local stack, height = {1, 2, 3}, 3
+  for turn = 1, 120 do
+    for _ = 1, turn % 4 do
+      height = height + 1
+      stack[height] = turn
+    end
+    assert(#stack == height)
+    for _ = 1, math.min(height, turn % 3 + turn // 100 * 20) do
+      stack[height] = nil
+      height = height - 1
+    end
+    assert(#stack == height)
+  end
+  assert(height == 0)
+end

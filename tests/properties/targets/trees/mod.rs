@@ -88,6 +88,10 @@ impl Builder<'_> {
             Some(_) => tree.local(name),
         };
         let variables: Vec<_> = function.variables.iter().enumerate().map(declare).collect();
+        for slot in (function.captures..variables.len()).filter(|&slot| !sets(&function.body, slot))
+        {
+            tree.assume_final(variables[slot]);
+        }
         let labels = [0; LABELS].map(|_| tree.label());
         let body = self.node(&mut tree, &variables, &labels, &function.body)?;
         tree.finish(body)
@@ -148,4 +152,16 @@ impl Builder<'_> {
             }
         })
     }
+}
+
+/// Whether the node, or a closure that it makes, sets this variable.
+fn sets(node: &Node, slot: usize) -> bool {
+    let here = match &node.form {
+        Form::Set(own) | Form::Try(own) | Form::Cleanup(own) => *own == slot,
+        Form::Closure(function, captured) => {
+            (0..).zip(captured).any(|(inner, &outer)| outer == slot && sets(&function.body, inner))
+        }
+        _ => false,
+    };
+    here || node.children.iter().any(|child| sets(child, slot))
 }

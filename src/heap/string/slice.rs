@@ -1,0 +1,85 @@
+//! Long parts of strings, which share the bytes of the whole.
+
+use std::ops::Range;
+
+use super::StringRef;
+use crate::heap::{CellRef, Heap, ShapeId, Word, flag, layout};
+
+/// A shorter part is copied. So is one of less than half of the whole, which would keep too much alive.
+const MIN_SLICE_BYTES: usize = 1 << 10;
+
+impl StringRef {
+    /// The flat string that has all its bytes, and where they start there.
+    #[inline]
+    fn backing(self) -> Option<(Self, usize)> {
+        if self.0.shape() == ShapeId::STRING {
+            return Some((self, 0));
+        }
+        // SAFETY: a rope has both words.
+        let [left, right] =
+            [layout::ROPE_LEFT, layout::ROPE_RIGHT].map(|half| unsafe { self.0.get(half) });
+        let offset = if right == Word::HOLE { 0 } else { right.as_int()? as usize };
+        Some((left.as_string()?, offset))
+    }
+
+    /// `None` for a rope that is still in pieces. Good until the next safepoint.
+    #[inline]
+    pub(crate) fn contiguous_bytes<'a>(self) -> Option<&'a [u8]> {
+        self.flat_bytes().or_else(|| {
+            let (whole, offset) = self.backing()?;
+            Some(&whole.flat_bytes()?[offset..][..self.len()])
+        })
+    }
+
+    /// The same, if they are known to be UTF-8.
+    #[inline]
+    pub(crate) fn contiguous_text<'a>(self) -> Option<&'a str> {
+        let bytes = self.contiguous_bytes().filter(|_| !self.is_raw())?;
+        // SAFETY: a string without the flag is UTF-8.
+        Some(unsafe { str::from_utf8_unchecked(bytes) })
+    }
+
+    /// How many characters a rope or a slice is known to have.
+    pub(crate) fn known_characters(self) -> Option<usize> {
+        let count = (self.length_and_hash() >> 32) as usize;
+        (self.0.shape() == ShapeId::ROPE && count != 0).then_some(count)
+    }
+}
+
+impl Heap {
+    /// `None` if the part should be copied. `characters` is how many it has, if that is known.
+    #[inline]
+    pub(crate) fn slice(
+        &mut self,
+        string: StringRef,
+        part: Range<usize>,
+        characters: Option<usize>,
+    ) -> Option<Word> {
+        (part.len() >= MIN_SLICE_BYTES).then(|| self.long_slice(string, part, characters))?
+    }
+
+    fn long_slice(
+        &mut self,
+        string: StringRef,
+        part: Range<usize>,
+        characters: Option<usize>,
+    ) -> Option<Word> {
+        let (whole, offset) =
+            string.backing().filter(|(whole, _)| part.len() * 2 >= whole.len())?;
+        assert!(part.end <= string.len());
+        let within = offset + part.start..offset + part.end;
+        let is_text =
+            whole.contiguous_text().is_some_and(|text| text.get(within.clone()).is_some());
+        let flags = CellRef::header_flags(if is_text { 0 } else { flag::RAW });
+        let cell =
+            self.allocate(CellRef::header(ShapeId::ROPE, 0, 0) | flags, layout::ROPE_RIGHT + 1);
+        // SAFETY: the cell is new and has these words, and the part is within the whole.
+        unsafe {
+            cell.place::<u64>(layout::STRING_LENGTH)
+                .write((characters.unwrap_or(0) as u64) << 32 | part.len() as u64);
+            cell.initialize(layout::ROPE_LEFT, whole.word());
+            cell.initialize(layout::ROPE_RIGHT, Word::from_length(within.start));
+        }
+        Some(cell.word())
+    }
+}

@@ -1,0 +1,80 @@
+-- What the compiler takes for constant changes under a running loop, by each way that there is.
+local TURNS, CHANGE = 3000, 2800
+
+local function check(read, change, before, after)
+  for turn = 1, TURNS do
+    if turn == CHANGE then change() end
+    assert(read() == (turn < CHANGE and before or after))
+  end
+end
+
+-- Each key is new, since a field that has been overwritten once is never taken for constant again.
+local ways = {
+  "t.KEY = 2",
+  "local name = 'KEY' t[name:sub(1, 2) .. name:sub(3)] = 2",
+  "rawset(t, 'KEY', 2)",
+  "t.KEY = nil setmetatable(t, {__index = {KEY = 2}})",
+  "for name in pairs(t) do t[name] = 2 end",
+  "pcall(function() t.KEY = 2 error() end)",
+  "coroutine.wrap(function() t.KEY = 2 coroutine.yield() end)()",
+  "('x'):gsub('x', function() t.KEY = 2 end)",
+}
+for index, way in ipairs(ways) do
+  local text = [[
+    local check = ...
+    local t = {KEY = 1}
+    check(function() return t.KEY end, function() WAY end, 1, 2)]]
+  assert(load((text:gsub("WAY", way):gsub("KEY", "key" .. index))))(check)
+end
+
+-- The store is compiled too, and has met other objects and keys only.
+do
+  local settings, other, sum = {rate = 1}, {}, 0
+  for turn = 1, TURNS do
+    local target = turn > CHANGE and settings or other
+    local key = turn > CHANGE and "rate" or "k" .. turn % 7
+    target[key] = 2
+    sum = sum + settings.rate
+  end
+  assert(sum == CHANGE + 2 * (TURNS - CHANGE))
+end
+
+function answer() return 1 end
+check(function() return answer() end, function() function answer() return 2 end end, 1, 2)
+
+do
+  local Base = {size = function() return 1 end}
+  local Derived = setmetatable({}, {__index = Base})
+  local object = setmetatable({}, {__index = Derived})
+  local function read() return object:size() end
+  check(read, function() setmetatable(Derived, {__index = {size = function() return 2 end}}) end, 1, 2)
+  check(read, function() function Derived.size() return 3 end end, 2, 3)
+end
+
+-- A coroutine is suspended in code that becomes invalid.
+do
+  local limits = {most = 1}
+  local read = coroutine.wrap(function() while true do coroutine.yield(limits.most) end end)
+  check(read, function() limits.most = 2 end, 1, 2)
+end
+
+-- No statement assigns these variables.
+do
+  local value = 1
+  local function read() return value end
+  check(read, function() debug.setupvalue(read, 1, 2) end, 1, 2)
+end
+do
+  local value, other = 1, 1
+  local function read() return value end
+  local function write() other = 2 end
+  debug.upvaluejoin(write, 1, read, 1)
+  check(read, write, 1, 2)
+end
+
+-- A function gets its second closure late.
+do
+  local function adder(n) return function(x) return x + n end end
+  local add = adder(1)
+  check(function() return add(0) end, function() add = adder(2) end, 1, 2)
+end

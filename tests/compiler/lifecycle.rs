@@ -62,7 +62,7 @@ fn a_loop_is_entered_mid_run() {
 
 #[test]
 fn a_loop_is_compiled_in_a_function_that_is_too_large_to_be() {
-    let filler = "n = n + 1; n = n - 1; ".repeat(5000);
+    let filler = "n = n + 1; n = n - 1; ".repeat(10_000);
     let mut guest = Guest::new(&format!(
         "function sum(n) {{ {filler} i = 0; t = 0; while (i < n) {{ t = t + i; i = i + 1; }} return t; }}"
     ));

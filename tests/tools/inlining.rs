@@ -33,7 +33,7 @@ fn adder(name: &str, additions: usize) -> String {
 #[test]
 fn each_call_is_traced_with_the_rule_that_decided_it() {
     let long = "function long(x) { while (x < 200) { x = x + 1; x = x * 1; x = x - 0; } return x + x * x; }";
-    let sizes = [("tiny", 1), ("hot", 20), ("rare", 20), ("bulky", 100), ("huge", 5000)];
+    let sizes = [("tiny", 1), ("hot", 20), ("rare", 20), ("bulky", 100), ("huge", 20_000)];
     let functions = sizes.map(|(name, size)| adder(name, size)).concat() + long;
     let root = "tiny(n); hot(n); long(0); bulky(n); if (n == 7) { rare(n); huge(n); }";
     assert_eq!(

@@ -17,10 +17,16 @@ pub(in crate::jit) fn has_endless_loop(graph: &Graph, flow: &Flow) -> bool {
         };
         nodes.clone().filter(|node| !asks(node)).for_each(|node| _ = varying.insert(node.index()));
 
+        // From the second turn on, such a variable has a value from outside the loop.
+        let is_settled = |phi: &&V| {
+            graph[**phi].inputs[1..].iter().all(|input| !varying.contains(input.index()))
+        };
+        let settled: Vec<_> = graph.blocks[it.header].phis.iter().filter(is_settled).collect();
         !nodes.any(|&node| match graph[node].op {
-            Op::Guard(..) | Op::Branch(_) => {
-                graph[node].inputs.iter().any(|input| varying.contains(input.index()))
-            }
+            Op::Guard(..) | Op::Branch(_) => graph[node]
+                .inputs
+                .iter()
+                .any(|input| varying.contains(input.index()) && !settled.contains(&input)),
             op => matches!(op, Op::Allocate(_)),
         })
     })

@@ -68,6 +68,7 @@ pub(crate) struct Heap {
     symbols: string::symbols::Symbols,
     hasher: foldhash::fast::RandomState,
     sites: object::SiteSizes,
+    hints: object::dictionary::Hints,
     handles: host::handle::Handles,
     loans: host::loan::Loans,
     pub(crate) conventions: conventions::Conventions,
@@ -117,6 +118,7 @@ impl Heap {
             unkept_text: None,
             meter: None,
             is_marked: false,
+            hints: Default::default(),
             collections: 0,
             full_collections: 0,
         }

@@ -119,6 +119,7 @@ impl World {
     }
 
     /// For a key that is neither a string nor a small integer.
+    #[inline]
     pub(crate) fn set_other_entry(
         &mut self,
         object: ObjectRef,

@@ -14,6 +14,32 @@ const MAX_SCANNED_ENTRIES: usize = 8;
 /// With more entries than this, the index no longer stays in the processor's nearest caches.
 const FEW_ENTRIES: usize = 1024;
 
+/// The most hints, and how many there are for each key of the largest table until then.
+const MAX_HINTS: usize = 1 << 16;
+const HINTS_PER_ENTRY: usize = 8;
+
+/// Where keys were last found, in all of a heap's dictionaries, by a hash that costs one multiplication.
+/// A hint is checked at each use, so nothing has to keep it right.
+#[derive(Default)]
+pub(in crate::heap) struct Hints(Vec<Cell<u16>>);
+
+impl Hints {
+    #[inline(always)]
+    fn of(&self, dictionary: DictionaryRef, entries: usize, key: &Key) -> Option<&Cell<u16>> {
+        let hash =
+            (key.summary() ^ dictionary.word().bits() << 20).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let hint = self.0.get((hash >> 48) as usize & self.0.len().wrapping_sub(1));
+        hint.filter(|_| entries <= MAX_HINTS / 2)
+    }
+
+    fn grow_for(&mut self, entries: usize) {
+        let count = (entries * HINTS_PER_ENTRY).next_power_of_two().min(MAX_HINTS);
+        if entries > MAX_SCANNED_ENTRIES && count > self.0.len() {
+            self.0 = vec![Cell::new(0); count];
+        }
+    }
+}
+
 #[derive(Default)]
 pub(in crate::heap) struct Dictionary {
     /// In order of insertion. Vacant entries stay until half of them are.
@@ -55,22 +81,39 @@ impl Dictionary {
         self.charged_capacity.get() * ENTRY_BYTES
     }
 
-    /// It first tries the key that was used last. A large table also tries the next, since
-    /// programs often read keys in the order that they were added, as a loop over the keys does.
+    /// A small table first tries the key that was used last. Any other tries the place in `hint`.
     #[inline(always)]
-    pub(in crate::heap) fn get(&self, key: &Key) -> Word {
+    fn find(&self, key: &Key, hint: Option<&Cell<u16>>) -> Option<(usize, Word)> {
+        let entries = self.entries.borrow();
+        let is_small = entries.len() <= MAX_SCANNED_ENTRIES;
+        let guess = hint.filter(|_| !is_small).map_or(self.recent.get(), |hint| hint.get().into());
+        let (index, value) = match entries.get_index(guess) {
+            Some((own, &value)) if own == key => (guess, value),
+            _ => {
+                let index = if is_small {
+                    key.position_among(entries.keys())?
+                } else {
+                    self.search(key, hint)?
+                };
+                (index, entries[index])
+            }
+        };
+        self.recent.set(index);
+        Some((index, value))
+    }
+
+    /// A large table first tries the keys at and after the last, since programs often read keys in the order
+    /// that they were added, as a loop over the keys does.
+    #[inline(never)]
+    fn search(&self, key: &Key, hint: Option<&Cell<u16>>) -> Option<usize> {
         let entries = self.entries.borrow();
         let has_key = |index: &usize| entries.get_index(*index).is_some_and(|(own, _)| own == key);
-        let found = match entries.len() {
-            0..=MAX_SCANNED_ENTRIES => Some(self.recent.get())
-                .filter(has_key)
-                .or_else(|| key.position_among(entries.keys())),
-            length if length <= FEW_ENTRIES => {
-                Some(self.recent.get()).filter(has_key).or_else(|| entries.get_index_of(key))
-            }
-            _ => (self.recent.get()..).take(2).find(has_key).or_else(|| entries.get_index_of(key)),
-        };
-        found.inspect(|&index| self.recent.set(index)).map_or(Word::HOLE, |index| entries[index])
+        let nearby = (self.recent.get()..)
+            .take(if entries.len() > FEW_ENTRIES { 2 } else { 0 })
+            .find(has_key);
+        let index = nearby.or_else(|| entries.get_index_of(key))?;
+        hint.inspect(|hint| hint.set(index as u16));
+        Some(index)
     }
 
     #[inline]
@@ -199,7 +242,10 @@ impl Heap {
         if dictionary.vacancies.get() * 2 > dictionary.places() {
             self.make_space_for(dictionary, &key);
         }
+        let hint = self.hints.of(dictionary, dictionary.places(), &key);
         let (index, replaced) = dictionary.insert(key, value);
+        hint.inspect(|hint| hint.set(index as u16));
+
         if replaced == Some(Word::HOLE) {
             dictionary.vacancies.update(|count| count - 1);
         }
@@ -207,23 +253,38 @@ impl Heap {
         self.note_store(dictionary, index, is_young, replaced);
     }
 
-    /// Sets a key if it is present and the one that was used last. Returns whether it is.
+    /// The hole for an absent key.
     #[inline(always)]
-    pub(in crate::heap) fn replace_recent_entry(
+    pub(in crate::heap) fn entry(&self, dictionary: DictionaryRef, key: &Key) -> Word {
+        dictionary
+            .find(key, self.hints.of(dictionary, dictionary.places(), key))
+            .map_or(Word::HOLE, |(_, value)| value)
+    }
+
+    /// Sets a key if it is present, and the one that was used last or that its hint names. Returns whether
+    /// it is.
+    #[inline(always)]
+    pub(in crate::heap) fn replace_known_entry(
         &mut self,
         dictionary: DictionaryRef,
         key: &Key,
         value: Word,
     ) -> bool {
-        let recent = dictionary.recent.get();
-        let old = match dictionary.entries.borrow_mut().get_index_mut(recent) {
-            Some((own, present)) if own == key && *present != Word::HOLE => {
-                std::mem::replace(present, value)
-            }
-            _ => return false,
+        let mut entries = dictionary.entries.borrow_mut();
+        let is_there = |index: &usize| {
+            entries
+                .get_index(*index)
+                .is_some_and(|(own, &present)| own == key && present != Word::HOLE)
         };
+        let hinted =
+            || Some(self.hints.of(dictionary, entries.len(), key)?.get().into()).filter(is_there);
+        let Some(index) = Some(dictionary.recent.get()).filter(is_there).or_else(hinted) else {
+            return false;
+        };
+        let old = std::mem::replace(&mut entries[index], value);
+        drop(entries);
         if self.is_young(value) {
-            self.note_store(dictionary, recent, true, Some(old));
+            self.note_store(dictionary, index, true, Some(old));
         }
         true
     }
@@ -233,6 +294,8 @@ impl Heap {
         if old.is_none() && at.places() > at.charged_capacity.get() {
             let capacity = at.entries.borrow().capacity();
             self.count_work(at.places());
+            self.hints.grow_for(capacity);
+
             self.charge(at.0, (capacity - at.charged_capacity.replace(capacity)) * ENTRY_BYTES);
         }
         // An entry that held a young word is listed already.

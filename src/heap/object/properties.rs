@@ -1,6 +1,7 @@
 //! An object's keys other than small integers. A string is in its shape or, if that is sealed,
 //! perhaps in its dictionary. Any other key is in the dictionary.
 
+use super::dictionary::DictionaryRef;
 use super::shape::{KeyOrigin, class_key};
 use crate::heap::string::key::Key;
 use crate::heap::{Growth, Heap, ObjectRef, Payment, Slot, StringRef, Word};
@@ -20,7 +21,7 @@ impl Heap {
         // A key that is made from data is likelier in the dictionary, and its symbol takes a search too.
         let dictionary = object.dictionary();
         if let Some(dictionary) = dictionary.filter(|_| !key.is_symbol()) {
-            let found = dictionary.get(&self.text_key(key));
+            let found = self.text_entry(dictionary, key);
             if found != Word::HOLE {
                 return found;
             }
@@ -30,7 +31,13 @@ impl Heap {
         }
         dictionary
             .filter(|_| key.is_symbol())
-            .map_or(Word::HOLE, |dictionary| dictionary.get(&self.text_key(key)))
+            .map_or(Word::HOLE, |dictionary| self.text_entry(dictionary, key))
+    }
+
+    #[inline(always)]
+    fn text_entry(&mut self, dictionary: DictionaryRef, key: StringRef) -> Word {
+        let key = self.text_key(key);
+        self.entry(dictionary, &key)
     }
 
     #[inline]
@@ -44,7 +51,7 @@ impl Heap {
         // A key that is written has often just been read.
         if let Some(dictionary) = object.dictionary() {
             let key = self.text_key(key);
-            if self.replace_recent_entry(dictionary, &key, value) {
+            if self.replace_known_entry(dictionary, &key, value) {
                 return Ok(());
             }
         }
@@ -100,9 +107,12 @@ impl Heap {
     /// For a key that is neither a string nor a small integer.
     #[inline]
     pub(crate) fn other_entry(&self, object: ObjectRef, key: Word) -> Word {
-        object.dictionary().map_or(Word::HOLE, |dictionary| dictionary.get(&Key::of_other(key)))
+        object
+            .dictionary()
+            .map_or(Word::HOLE, |dictionary| self.entry(dictionary, &Key::of_other(key)))
     }
 
+    #[inline]
     pub(crate) fn set_other_entry(
         &mut self,
         object: ObjectRef,
@@ -111,7 +121,7 @@ impl Heap {
         payment: Payment,
     ) -> Result<(), Growth> {
         let (dictionary, key) = (self.own_dictionary(object), Key::of_other(key));
-        if !self.replace_recent_entry(dictionary, &key, value) {
+        if !self.replace_known_entry(dictionary, &key, value) {
             dictionary.check_growth(&key, payment)?;
             self.set_entry(dictionary, key, value);
         }

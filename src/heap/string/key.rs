@@ -75,6 +75,13 @@ impl Key {
             .then(|| unsafe { Word::from_bits(self.first.get()) })
     }
 
+    /// The same for equal keys, and mostly not for others.
+    #[inline]
+    pub(in crate::heap) fn summary(&self) -> u64 {
+        let first = if self.last_byte() == LONG { 0 } else { self.first.get() };
+        first ^ first >> 32 ^ self.second.rotate_left(13)
+    }
+
     fn long_text(&self) -> Option<&[u8]> {
         self.word()?.as_string()?.flat_bytes()
     }

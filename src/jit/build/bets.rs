@@ -27,7 +27,6 @@ impl Builder<'_> {
     }
 
     /// At the start of the compiled function.
-
     pub(super) fn bet_on_arguments(&mut self, activation: &mut Activation) {
         let target = activation.body.target;
         for slot in 0..target.callee.parameters as u16 - u16::from(target.callee.is_variadic()) {

@@ -45,7 +45,6 @@ pub(super) struct Built {
 }
 
 /// `function` is one that runs the body. The nursery must be empty.
-
 pub(super) fn build(
     heap: &Heap,
     registry: &Registry,

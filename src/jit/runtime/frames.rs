@@ -139,7 +139,6 @@ impl Runtime {
 
 impl Frame {
     #[inline]
-
     pub(super) fn exit(&self) -> &Exit {
         &self.code.exits[self.exit]
     }

@@ -125,7 +125,14 @@ impl Encoder {
             }
             Instruction::ShiftBy { kind, to, count } => self.shift_by(kind, to, count),
             Instruction::Divide { dividend, divisor } => {
-                emit!(asm; mov rax, Rq(dividend); cqo; idiv Rq(divisor))
+                // On many processors a division of 64 bits takes three times as long as one of 32.
+                let [wide, done] = [(); 2].map(|()| asm.new_dynamic_label());
+                emit!(asm
+                    ; mov rax, Rq(dividend); mov rdx, rax; or rdx, Rq(divisor); shr rdx, 32; jnz =>wide
+                    ; div Rd(divisor); jmp =>done
+                    ; =>wide; cqo; idiv Rq(divisor)
+                    ; =>done
+                )
             }
             Instruction::MultiplyHigh { a, b } => {
                 self.constant(RAX, b);

@@ -3,13 +3,14 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use tuber::nodes::{Arithmetic, Kinds, Miss, Term};
+use tuber::nodes::{Arithmetic, Kinds, Miss, Steps, Term};
 use tuber::{Context, Error, Handle, Value};
 
 use super::module::{Entry, Intrinsic, Module, pure, reading};
 use super::{formatting, matching, packing};
 use crate::lua::arithmetic::Operator;
 use crate::lua::dump;
+use crate::lua::operations::cache::MAX_SPREAD;
 use crate::lua::runtime::Outcome;
 use crate::lua::runtime::arguments::{Args, require};
 use crate::lua::runtime::buffer::Buffer;
@@ -117,19 +118,38 @@ fn byte<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
 }
 
 fn inline_byte(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
+    let bytes = bytes_at(miss, site)?;
+    Some(site.results(miss, &bytes))
+}
+
+/// The bytes that `byte` or `sub` is asked for, if they are few. Guards how many they are.
+fn bytes_at(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Vec<Term>> {
     let (&string, positions) =
         site.arguments.split_first().filter(|(_, positions)| positions.len() <= 2)?;
     let one = miss.int(1);
-    let position = miss.expect(positions.first().copied().unwrap_or(one), Kinds::INT);
+    let first = miss.expect(positions.first().copied().unwrap_or(one), Kinds::INT);
+    let mut span = 0;
     if let [_, last] = *positions {
-        let is_one_byte = miss.same(position, last);
-        miss.expect_true(is_one_byte);
+        span = miss.value(last)?.as_int()?.checked_sub(miss.value(first)?.as_int()?)?;
+        (0..MAX_SPREAD.into()).contains(&span).then_some(())?;
+        let expected = offset_by(miss, first, span);
+        let is_expected = miss.same(expected, last);
+        miss.expect_true(is_expected);
     }
-    let (string, index) = (
-        miss.expect(string, Kinds::STRING),
-        miss.int_arithmetic(Arithmetic::Subtract, position, one),
-    );
-    Some(miss.byte(string, index))
+    let string = miss.expect(string, Kinds::STRING);
+    let byte = |offset| {
+        let index = offset_by(miss, first, offset);
+        miss.byte(string, index)
+    };
+    Some((-1..span).map(byte).collect())
+}
+
+fn offset_by(steps: &mut Steps, int: Term, offset: i64) -> Term {
+    if offset == 0 {
+        return int;
+    }
+    let offset = steps.int(offset as i32);
+    steps.int_arithmetic(Arithmetic::Add, int, offset)
 }
 
 /// The string of one byte, which is an element of a table of them all.
@@ -158,7 +178,7 @@ fn inline_substring(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term
         Some(miss.value(last)?.as_int()? == first && (1..=length as i64).contains(&first))
     };
     if is_one_byte() == Some(true) {
-        return inline_byte(miss, site).and_then(|byte| string_of(miss, byte));
+        return bytes_at(miss, site).and_then(|bytes| string_of(miss, bytes[0]));
     }
     let inputs = [(string, Kinds::STRING), (first, Kinds::INT), (last, Kinds::INT)]
         .map(|(term, kinds)| miss.expect(term, kinds));

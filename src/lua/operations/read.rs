@@ -70,6 +70,11 @@ pub(super) fn key() -> OperationBuilder {
     let element = case("element", [Kinds::OBJECT, Kinds::INT], |steps, [table, index]| {
         steps.element(table, index)
     });
+    let by_float =
+        case("element by float", [Kinds::OBJECT, Kinds::FLOAT], |steps, [table, key]| {
+            let index = steps.float_to_int(key);
+            steps.element(table, index)
+        });
     let chain = |name, kind, limit| {
         Specialization::cached(name, limit, move |miss| {
             let [value, key] = KEYED(miss);
@@ -78,6 +83,7 @@ pub(super) fn key() -> OperationBuilder {
     };
     let operation = Operation::builder("[]", 2)
         .with(element)
+        .with(by_float.exclude_from_reports())
         .with(chain("no element", Kind::Int, CACHE_LIMIT).exclude_from_reports())
         .with(chain("by shape", Kind::String, 2))
         .with(own_name(KEYED).replaces("by shape").exclude_from_reports());

@@ -53,7 +53,11 @@ fn by_shape(store: Store, limit: usize) -> Specialization {
 
 pub(super) fn key() -> OperationBuilder {
     let element = Specialization::cached("element", CACHE_LIMIT, |miss| {
-        let [table, index, value] = miss.expect_operands([Kinds::OBJECT, Kinds::INT, Kinds::ANY]);
+        let is_float = kind_of(miss, miss.operands()[1])? == Kind::Float;
+        let number = if is_float { Kinds::FLOAT } else { Kinds::INT };
+        let [table, key, value] = miss.expect_operands([Kinds::OBJECT, number, Kinds::ANY]);
+        let index = if is_float { miss.float_to_int(key) } else { key };
+
         lacks(miss, table, Event::NewIndex)?;
         if unless_nil(miss, value)?.is_some() {
             miss.set_element(table, index, value);

@@ -55,7 +55,6 @@ impl<'a> Layout<'a> {
 
     /// The next field, given that the previous one ended at `offset`.
     #[inline(always)]
-
     pub(super) fn next<F: Faults>(
         &mut self,
         offset: usize,
@@ -89,7 +88,6 @@ impl<'a> Layout<'a> {
     }
 
     #[inline(always)]
-
     fn option<F: Faults>(&mut self, letter: u8, faults: &mut F) -> Result<(Kind, usize), F::Error> {
         const NOTHING: (Kind, usize) = (Kind::Filler, 0);
         let integer = if letter.is_ascii_lowercase() { Kind::Signed } else { Kind::Unsigned };

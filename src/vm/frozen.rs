@@ -9,7 +9,7 @@ use std::ops::ControlFlow;
 
 use super::activations::StackMark;
 use super::call::MAX_REGISTERS;
-use super::stack::Frame;
+use super::stack::{Frame, clear_dead_registers};
 use super::{Activation, FrozenCode, Machine, RunSize, Storage};
 use crate::diagnostics::Error;
 use crate::heap::{CoroutineRef, Heap, SuspendedFrames, Tracer, Word};
@@ -27,6 +27,9 @@ pub(super) struct Frozen {
 
 impl SuspendedFrames for Frozen {
     fn trace(&mut self, tracer: &mut Tracer<'_>) {
+        if tracer.is_observed() {
+            clear_dead_registers(&self.frames, &mut self.registers);
+        }
         self.registers.iter_mut().for_each(|word| tracer.word(word));
         self.frames.iter().for_each(|frame| tracer.body(frame.body));
         self.runs.iter_mut().for_each(|(_, run)| run.trace(tracer));

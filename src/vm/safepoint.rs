@@ -8,6 +8,7 @@ use crate::heap::Tracer;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Machine;
+use super::stack::clear_dead_registers;
 use crate::diagnostics::Error;
 use crate::heap::Request;
 
@@ -97,7 +98,7 @@ impl Machine {
         let control = std::sync::Arc::clone(&self.world.heap.control);
         let is_observed = self.world.heap.is_observed();
         if is_observed {
-            self.stack.clear_dead_registers();
+            clear_dead_registers(&self.stack.frames, &mut self.stack.registers);
         }
         let mut roots = |tracer: &mut Tracer<'_>| {
             self.stack.trace(tracer);
@@ -119,6 +120,8 @@ impl Machine {
             dead.code
         };
         self.invalidate(dead, "a value that it held has died");
+        self.invalidate_if_due();
+
         if let Some(backend) = &self.backend {
             backend.evict(&control);
             self.world.heap.set_machine_code_bytes(backend.memory_bytes());

@@ -234,27 +234,6 @@ impl Stack {
         self.frame().set_pc(frame.pc() + 1);
     }
 
-    /// Clears the registers that hold neither a local in its scope nor a value that is read again.
-    pub(super) fn clear_dead_registers(&mut self) {
-        for (index, frame) in self.frames.iter().enumerate() {
-            let bytecode = &frame.body.bytecode;
-            if !bytecode.is_liveness_small() {
-                continue;
-            }
-            let end = self
-                .frames
-                .get(index + 1)
-                .map_or(frame.end(), |callee| callee.base().min(frame.end()));
-            let live = bytecode.liveness(true).before(frame.pc());
-            for (register, word) in self.registers[frame.base()..end].iter_mut().enumerate().skip(1)
-            {
-                if !live.contains(register) && word.is_pointer() {
-                    *word = Word::NULL;
-                }
-            }
-        }
-    }
-
     /// Traces the registers of all frames.
     pub(super) fn trace(&mut self, tracer: &mut Tracer<'_>) {
         let top = self.top();
@@ -265,5 +244,23 @@ impl Stack {
         let (used, unused) = self.registers.split_at_mut(top);
         used.iter_mut().for_each(|word| tracer.word(word));
         unused.fill(Word::default());
+    }
+}
+
+/// Clears the registers that hold neither a local in its scope nor a value that is read again.
+pub(super) fn clear_dead_registers(frames: &[Frame], registers: &mut [Word]) {
+    for (index, frame) in frames.iter().enumerate() {
+        let bytecode = &frame.body.bytecode;
+        if !bytecode.is_liveness_small() {
+            continue;
+        }
+        let end =
+            frames.get(index + 1).map_or(frame.end(), |callee| callee.base().min(frame.end()));
+        let live = bytecode.liveness(true).before(frame.pc());
+        for (register, word) in registers[frame.base()..end].iter_mut().enumerate().skip(1) {
+            if !live.contains(register) && word.is_pointer() {
+                *word = Word::NULL;
+            }
+        }
     }
 }

@@ -56,6 +56,8 @@ impl Machine {
         let (run, end) = freeze(self);
         // The interpreter's frames have yielded before, so they allow it.
         let run = run.filter(|run| end.next == resumption.mark.exit_sp && !run.forbids_yields())?;
+        // Registers that were set from outside are forgotten only as frames are unwound.
+        run.size().stack_bytes?;
         let Switch { outer_max_frames, mut frozen } = self.coroutines.switches.pop()?;
         if self.stack.frames.len() > resumption.mark.frames {
             self.freeze_interpreted(&mut frozen, resumption.mark, resumption.base);

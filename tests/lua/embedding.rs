@@ -88,6 +88,47 @@ fn hooks_and_locals_name_the_flag_that_they_need() {
 }
 
 #[test]
+fn a_local_that_is_set_in_one_coroutine_changes_in_no_other() {
+    // So many callees keep the call that yields from being inlined.
+    let text = r#"
+        local function poke(on) if on then debug.setlocal(3, 1, "poked") end end
+        local callees = {}
+        for i = 1, 12 do
+          callees[i] = load("local poke = ... return function(on) poke(on) coroutine.yield() end")(poke)
+        end
+        local pokes, leaves = false, 0
+        local function same(x, i)
+          callees[i % 12 + 1](pokes)
+          if leaves == 1 then leaves = 1.5 end
+          return x
+        end
+        local function new(name)
+          return coroutine.wrap(function()
+            for i = 1, math.huge do
+              if same(i, i) ~= i then print(name, i) end
+            end
+          end)
+        end
+        local poked, other = new("poked"), new("other")
+        local function drive(coroutine) return (coroutine()) end
+        for i = 1, 30001 do
+          pokes = i % 10000 == 0
+          drive(poked)
+          pokes, leaves = false, i % 10000 == 0 and 1 or 0
+          drive(other)
+          leaves = 0
+        end"#;
+    let mut engine = with(Grants::default().hooks());
+    let output = crate::Output::of(&mut engine);
+    engine
+        .as_one_call(|caller| {
+            lua::load(caller, "=t", text.as_bytes()).and_then(|chunk| caller.call(&chunk, &[]))
+        })
+        .unwrap();
+    assert_eq!(output.take(), "poked\t10000\npoked\t20000\npoked\t30000\n");
+}
+
+#[test]
 fn the_hosts_functions_are_globals_and_its_sequences_start_at_one() {
     let mut engine = Engine::default();
     engine.define("before", |numbers: Vec<i64>| numbers.into_iter().rev().collect::<Vec<_>>());

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use crate::arena::Map;
 use crate::heap::object::dictionary::DictionaryRef;
-use crate::heap::{Heap, Kinds, ObjectRef, Tracer, VectorRef, Word, flag, layout};
+use crate::heap::{Heap, Kinds, ObjectRef, Slot, Tracer, VectorRef, Word, flag, layout};
 
 /// What an object holds weakly.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -66,6 +66,31 @@ impl Heap {
         Some((rule.read)(mode.flat_bytes()?)).filter(|it| it.keys || it.values)
     }
 
+    /// Whether a collection may clear this field, as far as its class shows now.
+    #[cfg(compiler)]
+    pub(crate) fn may_clear(&self, object: ObjectRef, slot: Slot) -> bool {
+        let (Some(rule), Some(class)) = (self.weakness_rule, self.class_of(object).as_object())
+        else {
+            return false;
+        };
+        let may_have_mode = self.shapes.is_sealed(class.shape())
+            || self.shapes.properties(class.shape()).any(|(key, _)| key == rule.key);
+        may_have_mode
+            && self.shapes.class_slot(object.shape()) != Some(slot)
+            && can_be_weak(object.field(slot))
+    }
+
+    /// Machine code may have taken these fields for constant before the object became weak.
+    fn note_weak_fields(&mut self, object: ObjectRef) {
+        let (shape, mut position) = (object.shape(), 0);
+        while let Some(slot) = self.shapes.slot_at(shape, position) {
+            if self.shapes.class_slot(shape) != Some(slot) && can_be_weak(object.field(slot)) {
+                self.note_overwrite(shape, slot);
+            }
+            position += 1;
+        }
+    }
+
     /// The vectors that hold an object's values: those of its elements and of its overflow fields.
     fn vectors_of(object: ObjectRef) -> [VectorRef; 3] {
         [object.vector(), object.vector().sparse().0, object.overflow()]
@@ -73,6 +98,11 @@ impl Heap {
 }
 
 impl Tracer<'_> {
+    /// Whether a guest can see what this collection leaves alive.
+    pub(crate) fn is_observed(&self) -> bool {
+        self.is_full() && self.heap.is_observed()
+    }
+
     /// Whether a word is alive, or is no reason to drop what holds it weakly.
     pub(crate) fn is_alive(&self, word: Word) -> bool {
         !can_be_weak(word) || !is_dead(word)
@@ -82,7 +112,11 @@ impl Tracer<'_> {
     #[cold]
     pub(super) fn defer_if_weak(&mut self, object: ObjectRef) -> bool {
         let Some(weakness) = self.heap.weakness_of(object) else { return false };
+        if weakness.values {
+            self.heap.note_weak_fields(object);
+        }
         self.shape(object.shape());
+
         self.visit(self.heap.class_of(object));
         let vectors = Heap::vectors_of(object).map(|vector| vector.0);
         for part in vectors.into_iter().chain(object.dictionary().map(|it| it.0)) {
@@ -100,7 +134,7 @@ impl Tracer<'_> {
             return false;
         };
         self.weak.traced += 1;
-        let inline = (0..object.room()).map(|slot| object.field(crate::heap::Slot::Inline(slot)));
+        let inline = (0..object.room()).map(|slot| object.field(Slot::Inline(slot)));
         let others = Heap::vectors_of(object).into_iter().flat_map(|it| it.elements()).copied();
         for value in inline.chain(others) {
             self.trace_entry(None, value, weakness);

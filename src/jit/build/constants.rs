@@ -16,6 +16,7 @@ impl Builder<'_> {
     pub(super) fn constant_field(&mut self, object: V, slot: Slot) -> Option<V> {
         let may_fold = self.heap.conventions.null_is_absent && !self.has_unpolled_write;
         let object = self.constant_cell(object).filter(|_| may_fold)?.as_object()?;
+        (!self.heap.may_clear(object, slot)).then_some(())?;
         let owner = self.heap.shapes.constant_field(object.shape(), slot)?;
         self.referents.constant_fields.insert(owner, ());
         Some(self.constant(object.field(slot)))

@@ -2,6 +2,7 @@
 
 use super::{Lowering, block_label, control};
 use crate::heap::Kinds;
+use crate::jit::allocate::Action;
 use crate::jit::cpu::SCRATCH;
 use crate::jit::ir::{BlockId, Condition, Flow, Op};
 use crate::jit::linkage::control_offset;
@@ -31,16 +32,11 @@ impl Lowering<'_, '_> {
                 self.emit(Instruction::AlignLoop);
             }
             self.bind(block_label(block));
-            if self.settings.counts_work {
-                let (work, nodes) =
-                    (control(control_offset!(work)), graph.blocks[block].nodes.len());
-                self.load(SCRATCH, work);
-                self.compute(Operator::Add, SCRATCH, SCRATCH, Operand::Imm(nodes as i32));
-                self.store(work, Place::Register(SCRATCH));
-            }
-
             let mut actions = self.allocation.actions[block].iter().copied().peekable();
             while let Some(action) = actions.next() {
+                if self.settings.counts_work && matches!(action, Action::Node { .. }) {
+                    self.count_work();
+                }
                 if actions.next_if(|&second| self.float_pair(action, second)).is_none() {
                     self.action(action, successors, next);
                 }
@@ -49,6 +45,13 @@ impl Lowering<'_, '_> {
                 self.go_to(successors[0], next);
             }
         }
+    }
+
+    fn count_work(&mut self) {
+        let work = control(control_offset!(work));
+        self.load(SCRATCH, work);
+        self.compute(Operator::Add, SCRATCH, SCRATCH, Operand::Imm(1));
+        self.store(work, Place::Register(SCRATCH));
     }
 
     pub(super) fn branch_to_blocks(

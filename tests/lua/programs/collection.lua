@@ -31,3 +31,31 @@ for _ = 1, 3 do
     turns = turns + 1
   until not values.gone
 end
+
+-- Compiled code does not hold a weak field, whether its table was weak from the start or not.
+for _, weak_from in ipairs {1, 2800} do
+  assert(load [[
+    local weak_from = ...
+    local strong = setmetatable({}, {__gc = function(object) revived = object end})
+    local cache = {[weak_from == 1 and "early" or "late"] = strong}
+    local has = coroutine.wrap(function()
+      while true do coroutine.yield((cache.early or cache.late) ~= nil) end
+    end)
+    for turn = 1, 3000 do
+      if turn == weak_from then setmetatable(cache, {__mode = "v"}) end
+      assert(has())
+    end
+    collectgarbage()
+    assert(has())
+    strong = nil
+    collectgarbage()
+    assert(not has() and revived)
+  ]])(weak_from)
+end
+
+-- Nor does a temporary of a suspended coroutine.
+values.passing = {}
+local waiting = coroutine.wrap(function() coroutine.yield(values.passing ~= nil) end)
+waiting()
+collectgarbage()
+assert(values.passing == nil)

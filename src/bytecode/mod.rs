@@ -38,7 +38,7 @@ impl Routine {
 
     pub(crate) fn bytecode(&self) -> &Arc<Bytecode> {
         self.bytecode.get_or_init(|| {
-            let bytecode = lower::lower(&self.root);
+            let bytecode = lower::lower(self.root.whole());
             bytecode.verify_bounds();
             if cfg!(debug_assertions) {
                 bytecode.verify_loops();

@@ -197,7 +197,7 @@ impl Target {
 
     /// How many nodes it was made with, the root included.
     pub(crate) fn size(&self) -> usize {
-        self.callee.root.0.size as usize + 1
+        self.callee.root.whole().0.size as usize + 1
     }
 
     /// How many nodes below the root have a cost of `least` or more now. Stops counting at `limit`.

@@ -65,15 +65,16 @@ pub(crate) fn file_contents<'b>(name: &str, bytes: &'b [u8]) -> Result<Cow<'b, [
 
 /// How a chunk is translated.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Manner {
+pub(crate) struct Manner<'a> {
     pub(crate) has_hooks: bool,
-    pub(crate) prelude: Option<Prelude>,
+    pub(crate) prelude: Option<Prelude<'a>>,
 }
 
 /// A program whose entry gives what `finish` makes of the chunk's function. `environment` makes its first upvalue.
-pub(crate) fn program(
-    chunk: &Dump<'_>,
-    manner: Manner,
+pub(crate) fn program<'a>(
+    arena: &'a Bump,
+    chunk: &Dump<'a>,
+    manner: Manner<'a>,
     environment: impl FnOnce(&mut RootBuilder) -> NodeId,
     finish: impl FnOnce(&mut RootBuilder, NodeId) -> NodeId,
 ) -> Result<Program, Refusal> {
@@ -83,13 +84,16 @@ pub(crate) fn program(
     if chunk.first_line > 1 {
         text.to_mut().splice(..0, std::iter::repeat_n(b'\n', chunk.first_line - 1));
     }
+    let text = match text {
+        Cow::Borrowed(text) => text,
+        Cow::Owned(text) => arena.alloc_slice_copy(&text),
+    };
     let unit = Unit {
-        chunk: Arc::new(Chunk::new(chunk.name, &text, chunk.is_stripped)),
+        chunk: Arc::new(Chunk::new(chunk.name, text, chunk.is_stripped)),
         has_hooks: manner.has_hooks,
         prelude: manner.prelude,
     };
-    let arena = Bump::new();
-    let main = syntax::parse(&arena, &text).map_err(|error| {
+    let main = syntax::parse(arena, text).map_err(|error| {
         let Refusal { message, error: plain, .. } = Refusal::new(
             [&shown, format!(":{}: ", error.line).as_bytes(), &error.message].concat(),
         );
@@ -165,6 +169,7 @@ pub(crate) fn prepare(
         cx.charge_bytes(size * BYTES_PER_BYTE + 16 * chunk.first_line + 2 * chunk.name.len())?;
     cx.charge_work(size * NANOSECONDS_PER_BYTE + 10 * chunk.first_line + chunk.name.len())?;
     Ok(program(
+        &Bump::new(),
         &chunk,
         Manner { has_hooks: grants(cx).hooks, prelude: None },
         RootBuilder::null,

@@ -110,6 +110,7 @@ pub fn parse_file(name: &str, bytes: &[u8]) -> Result<Program, Error> {
     let call = OPERATIONS.call(CallForm { needs_one_result: true, ..CallForm::default() });
     let chunk = load::open(name.as_bytes(), &contents, b"bt")?;
     Ok(load::program(
+        &bumpalo::Bump::new(),
         &chunk,
         Manner::default(),
         |entry| entry.operation(&GLOBALS, &[]),

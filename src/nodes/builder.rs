@@ -7,6 +7,7 @@
 //! - the frame has room for the locals and the deepest expression.
 
 mod builtin;
+mod deferred;
 mod exits;
 mod makers;
 mod traits;
@@ -118,6 +119,7 @@ impl RootBuilder {
             labels: 0,
             scopes: Vec::new(),
             data: None,
+            deferred: None,
             is_variadic: false,
             keeps_caller: false,
             keeps_function: false,

@@ -53,10 +53,7 @@ impl Replacement {
                 return Err(Error::definition("A replacement's builder was swapped for another"));
             }
         }
-        let edited = &edit.builder.tree;
-        let signature =
-            |it: &Tree| (it.parameters, it.captures.len(), it.keeps_caller, it.keeps_function);
-        if signature(edited) != signature(tree) {
+        if edit.builder.tree.signature() != tree.signature() {
             edit.builder.refuse("a replacement cannot add parameters or captured variables");
         }
         let root = edit.builder.finish(copies[&tree.body])?;

@@ -9,7 +9,7 @@ const MAX_INDENT: usize = 40;
 
 impl fmt::Display for Root {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let tree = &*self.0;
+        let tree = &*self.whole().0;
         let parameters = tree.locals[..self.parameter_count()].iter().map(|local| &*local.name);
         writeln!(f, "{}({})", tree.name, parameters.collect::<Vec<_>>().join(", "))?;
         let mut pending = vec![(tree.body, 1)];

@@ -3,8 +3,9 @@
 use crate::diagnostics::Span;
 use std::any::Any;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use super::panics::Shared;
 use super::{Constant, ConstantId, GlobalId, Node, NodeIndex, Operation, Unassigned, VariableSlot};
 use crate::arena::{Map, Table, with_stack};
 use crate::diagnostics::{Error, Location, Source};
@@ -37,6 +38,8 @@ pub(crate) struct Tree {
     /// Where in the source each of these locals stays alive.
     pub(crate) scopes: Vec<(u16, Span)>,
     pub(crate) data: Option<Arc<dyn Any + Send + Sync>>,
+    /// Present if this is only the outline of a tree, with no nodes.
+    pub(super) deferred: Option<Arc<Deferred>>,
     /// Whether the last parameter takes the extra arguments.
     pub(crate) is_variadic: bool,
     pub(crate) keeps_caller: bool,
@@ -57,7 +60,27 @@ pub(crate) struct Local {
     pub(crate) is_final: bool,
 }
 
+/// Makes a whole root of its outline.
+type Completion = Shared<dyn Fn(&Tree) -> Root + Send + Sync>;
+
+pub(super) struct Deferred {
+    complete: Completion,
+    whole: OnceLock<Root>,
+}
+
+impl Deferred {
+    pub(super) fn new(complete: Completion) -> Self {
+        Self { complete, whole: OnceLock::new() }
+    }
+}
+
 impl Root {
+    /// Itself with all its nodes, which a [deferred](super::RootBuilder::finish_later) root gets here.
+    pub(crate) fn whole(&self) -> &Self {
+        let deferred = self.0.deferred.as_ref();
+        deferred.map_or(self, |it| it.whole.get_or_init(|| it.complete.get()(&self.0)))
+    }
+
     /// The name that stack traces show.
     pub fn name(&self) -> &str {
         &self.0.name
@@ -81,7 +104,7 @@ impl Root {
     /// The frame descriptor: the names of the parameters, and then of the other locals. A clone's
     /// frames have the same slots.
     pub fn slots(&self) -> impl ExactSizeIterator<Item = &str> {
-        self.0.locals.iter().map(|local| &*local.name)
+        self.whole().0.locals.iter().map(|local| &*local.name)
     }
 
     /// Whether its call targets start out allowing clones; see
@@ -106,6 +129,17 @@ impl Root {
 }
 
 impl Tree {
+    /// What callers and closures rely on, and so what every version of a function must share.
+    pub(super) fn signature(&self) -> impl PartialEq + use<> {
+        (
+            self.parameters,
+            self.is_variadic,
+            self.captures.len(),
+            self.keeps_caller,
+            self.keeps_function,
+        )
+    }
+
     pub(crate) fn location(&self, node: NodeIndex) -> Location {
         self.source.location(self.nodes[node].span)
     }

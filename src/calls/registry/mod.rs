@@ -72,7 +72,8 @@ impl Registry {
             self.call_counts.push(Rc::clone(&counts));
             target.counts = Some(counts);
         }
-        self.ledger.note_original(target.size());
+        // Asking a deferred root for its size would build it, so that earns next to nothing.
+        self.ledger.note_original(target.callee.root.0.size as usize + 1);
         self.targets.insert(target)
     }
 

@@ -11,6 +11,8 @@ use crate::heap::Word;
 use crate::jit::ir::{Helper, Inputs, Op, V};
 use crate::world::Retry;
 
+const MAX_UNPOLLED_NODES: usize = 2000;
+
 impl Builder<'_> {
     /// Gives what the instruction takes of the results.
     pub(super) fn emit_call(&mut self, activation: &Activation, op: Op, inputs: &[V]) -> V {
@@ -99,9 +101,14 @@ impl Builder<'_> {
         }
     }
 
-    /// Nothing bounds what a Rust function takes, so its result is not used before a safepoint.
-    pub(super) fn poll_after_rust(&mut self, activation: &mut Activation) {
-        if std::mem::take(&mut self.has_called_rust) && self.current.is_some() {
+    /// Nothing bounds what a Rust function takes, so its result is not used before a safepoint. Inlined calls
+    /// have no polls of their own, so a long row of them gets some too.
+    pub(super) fn poll_if_due(&mut self, activation: &mut Activation) {
+        let is_long = self.graph.nodes.len() - self.run_start > MAX_UNPOLLED_NODES;
+        if (std::mem::take(&mut self.has_called_rust) || is_long) && self.current.is_some() {
+            if is_long {
+                self.run_start = self.graph.nodes.len();
+            }
             activation.state = None;
             let state = self.state_before(activation);
             self.emit_leaving(Op::Poll, &[], state);

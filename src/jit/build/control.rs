@@ -72,7 +72,7 @@ impl Builder<'_> {
                 ref instruction => self.instruction(activation, instruction)?,
             }
             activation.pc += 1;
-            self.poll_after_rust(activation);
+            self.poll_if_due(activation);
             self.bet_on_result(activation, &bytecode.instructions[pc]);
         }
     }

@@ -67,6 +67,7 @@ pub(super) fn build(
         repeatable_tests: Vec::new(),
         effects: 0,
         has_called_rust: false,
+        run_start: 0,
         has_unpolled_write: false,
     };
     let mut activation = builder.activation(0, None, 1.0);
@@ -135,6 +136,8 @@ struct Builder<'b> {
     effects: usize,
     /// Whether the present instruction calls a Rust function.
     has_called_rust: bool,
+    /// How many nodes there were at the last poll that was added for their number.
+    run_start: usize,
     /// Whether a case that is being translated has written, which may break an assumption that only the
     /// next poll looks at.
     has_unpolled_write: bool,

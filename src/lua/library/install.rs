@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{LazyLock, Mutex, OnceLock};
 
+use bumpalo::Bump;
 use tuber::nodes::{Kinds, Operation, OperationBuilder, Root, RootBuilder, Specialization};
 use tuber::{Caller, Error, Handle, Program, Source, Value};
 
@@ -15,7 +16,7 @@ use crate::lua::runtime::arguments::{Args, make};
 use crate::lua::runtime::builtin::{Builtin, Native};
 use crate::lua::runtime::intercept::intercept;
 use crate::lua::runtime::state::{Grants, Shelf, State, internal, set_field, shelf};
-use crate::lua::translate::{Declared, Prelude, hooked_builtin};
+use crate::lua::translate::{Declared, Prelude, hooked_builtin, mark_builtin};
 
 const MODULES: &[&Module] = &[
     &base::MODULE,
@@ -101,8 +102,12 @@ fn program(index: usize, has_hooks: bool) -> &'static Program {
     static PROGRAMS: [[OnceLock<Program>; 2]; MODULES.len()] =
         [const { [OnceLock::new(), OnceLock::new()] }; MODULES.len()];
     PROGRAMS[index][usize::from(has_hooks)].get_or_init(|| {
-        let (module, manner) =
-            (MODULES[index], Manner { has_hooks, prelude: Some(Prelude { intrinsic, builtin }) });
+        let prelude =
+            Prelude { intrinsic, builtin, lasting: |unit, function| (unit.clone(), function) };
+        let (module, manner) = (MODULES[index], Manner { has_hooks, prelude: Some(prelude) });
+        let arena = &*Box::leak(Box::new(Bump::new()));
+        // The syntax tree lasts as long as the process. So it points to its arena, for leak checkers.
+        arena.alloc(arena);
         let with_functions = |entry: &mut RootBuilder, prelude| {
             let mut functions = vec![prelude];
             functions.extend(
@@ -110,31 +115,34 @@ fn program(index: usize, has_hooks: bool) -> &'static Program {
             );
             entry.operation(&OPERATIONS.tuple, &functions)
         };
-        let program = load::open(b"=[C]", module.prelude.as_bytes(), b"t")
-            .and_then(|chunk| load::program(&chunk, manner, RootBuilder::null, with_functions));
+        let program = load::open(b"=[C]", module.prelude.as_bytes(), b"t").and_then(|chunk| {
+            load::program(arena, &chunk, manner, RootBuilder::null, with_functions)
+        });
         program.map_err(Error::from).expect("the preludes are well formed")
     })
 }
 
-fn native_root(module: &Module, entry: &Entry, has_hooks: bool) -> Root {
+fn native_root(module: &Module, entry: &'static Entry, has_hooks: bool) -> Root {
     static SOURCE: LazyLock<Source> = LazyLock::new(|| Source::new("[C]", ""));
     let name = match entry.name.strip_prefix("internals.") {
         None if module.name != "_G" => format!("{}.{}", module.name, entry.name),
         name => name.unwrap_or(entry.name).to_owned(),
     };
-    let mut tree = RootBuilder::new(&name, &SOURCE);
-    let arguments = tree.rest_parameter("...");
-    let arguments = tree.get(arguments);
-    let mut body = tree.operation(&build(on_list(&name, entry.native)), &[arguments]);
-    if has_hooks && !entry.builtin.is_hidden {
-        body = hooked_builtin(&mut tree, body);
-    }
-    tree.keep_caller().keep_function_observable().attach(if has_hooks {
-        entry.builtin.never_inlined()
-    } else {
-        entry.builtin
+    let start = move |name: &str| {
+        let mut tree = RootBuilder::new(name, &SOURCE);
+        mark_builtin(&mut tree, entry.builtin, has_hooks);
+        (tree.rest_parameter("..."), tree)
+    };
+    let root = start(&name).1.finish_later(move || {
+        let (arguments, mut tree) = start(&name);
+        let arguments = tree.get(arguments);
+        let mut body = tree.operation(&build(on_list(&name, entry.native)), &[arguments]);
+        if has_hooks && !entry.builtin.is_hidden {
+            body = hooked_builtin(&mut tree, body);
+        }
+        tree.finish(body)
     });
-    tree.finish(body).expect("it is one operation")
+    root.expect("it has one parameter")
 }
 
 fn on_list(name: &str, native: Native) -> OperationBuilder {

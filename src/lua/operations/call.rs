@@ -23,14 +23,6 @@ pub(crate) struct CallForm {
 impl CallForm {
     pub(super) const COUNT: usize = 8;
 
-    pub(super) fn at(index: usize) -> Self {
-        Self {
-            spreads: index & 1 != 0,
-            needs_one_result: index & 2 != 0,
-            is_method: index & 4 != 0,
-        }
-    }
-
     pub(super) fn index(self) -> usize {
         usize::from(self.spreads)
             | usize::from(self.needs_one_result) << 1

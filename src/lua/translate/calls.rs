@@ -53,7 +53,7 @@ impl<'a> Translator<'_, 'a> {
     }
 
     pub(super) fn pick(&mut self, list: NodeId, index: usize) -> NodeId {
-        if let Some(pick) = OPERATIONS.picks.get(index) {
+        if let Some(pick) = OPERATIONS.pick_at(index) {
             return self.tree.operation(pick, &[list]);
         }
         let index = self.tree.int(index as i64);

@@ -187,7 +187,7 @@ impl<'a> Translator<'_, 'a> {
                 let condition = self.condition(operand);
                 return self.boolean(condition, false);
             }
-            UnaryOperator::Length => (&OPERATIONS.length, Event::Length),
+            UnaryOperator::Length => (&*OPERATIONS.length, Event::Length),
             UnaryOperator::Arithmetic(operator) => {
                 (OPERATIONS.arithmetic(operator), operator.into())
             }
@@ -211,11 +211,11 @@ impl<'a> Translator<'_, 'a> {
                 self.name(at, Blame::Operand(1), right);
                 return self.apply(OPERATIONS.arithmetic(operator), left, right, at);
             }
-            BinaryOperator::Less => (&OPERATIONS.less, Event::Less),
-            BinaryOperator::LessOrEqual => (&OPERATIONS.less_or_equal, Event::LessOrEqual),
-            BinaryOperator::Greater => (&OPERATIONS.greater, Event::Less),
-            BinaryOperator::GreaterOrEqual => (&OPERATIONS.greater_or_equal, Event::LessOrEqual),
-            _ => (&OPERATIONS.equal, Event::Equal),
+            BinaryOperator::Less => (&*OPERATIONS.less, Event::Less),
+            BinaryOperator::LessOrEqual => (&*OPERATIONS.less_or_equal, Event::LessOrEqual),
+            BinaryOperator::Greater => (&*OPERATIONS.greater, Event::Less),
+            BinaryOperator::GreaterOrEqual => (&*OPERATIONS.greater_or_equal, Event::LessOrEqual),
+            _ => (&*OPERATIONS.equal, Event::Equal),
         };
         let test = if event == Event::Equal && matches!(right.kind, Kind::Nil) {
             self.tree.at(span(at)).operation(&OPERATIONS.is_nil, &[left.0])

@@ -7,19 +7,20 @@ use tuber::nodes::{NodeId, Root, RootBuilder};
 
 use super::translator::{Declared, Translator, Unit, span};
 use crate::lua::operations::OPERATIONS;
+use crate::lua::runtime::builtin::Builtin;
 use crate::lua::runtime::hooks::HookEvent;
 use crate::lua::runtime::prototype::{Definition, Prototype};
 use crate::lua::syntax::{self, ExpressionKind, Function, LocalId, Range, UpvalueSource};
 use crate::lua::text::format::{quote_number, quote_string};
 
 /// Adds the making of a function whose upvalues are all new. The first gets `environment`, and the others nil.
-pub(crate) fn chunk_entry(
+pub(crate) fn chunk_entry<'a>(
     entry: &mut RootBuilder,
-    unit: &Unit,
-    function: &Function<'_>,
+    unit: &Unit<'a>,
+    function: &Function<'a>,
     environment: NodeId,
 ) -> Result<NodeId, Error> {
-    let root = root(unit, function, Declared::Local)?;
+    let root = root(unit, function, unit.prelude.map(|it| (it.builtin)(Declared::Local)))?;
     let upvalues: Vec<_> =
         function.upvalues.iter().map(|upvalue| entry.local(upvalue.name)).collect();
     if let Some(&first) = upvalues.first().filter(|_| !function.upvalues[0].may_change) {
@@ -50,26 +51,57 @@ fn hook(tree: &mut RootBuilder, event: HookEvent, line: Option<usize>) -> NodeId
     tree.if_else(is_hooked, tell, nothing)
 }
 
-fn root(unit: &Unit, function: &Function<'_>, declared: Declared<'_>) -> Result<Root, Error> {
-    let name = function.name.unwrap_or(if function.line_defined == 0 {
+fn name_of<'a>(function: &Function<'a>) -> &'a str {
+    function.name.unwrap_or(if function.line_defined == 0 {
         "main chunk"
     } else {
         "anonymous function"
-    });
-    let builtin = unit.prelude.map(|prelude| (prelude.builtin)(declared));
-    let mut translator = Translator::new(unit, function, name);
+    })
+}
+
+/// A function of a prelude is translated when it is first called, since a program uses few of them.
+fn nested_root<'a>(
+    unit: &Unit<'a>,
+    function: &'a Function<'a>,
+    declared: Declared<'_>,
+) -> Result<Root, Error> {
+    let Some(prelude) = unit.prelude else { return root(unit, function, None) };
+    let builtin = (prelude.builtin)(declared);
+    let mut outline = RootBuilder::new(name_of(function), &unit.chunk.source);
+    function.upvalues.iter().for_each(|upvalue| _ = outline.capture(upvalue.name));
+    let parameters = &function.locals[..function.parameters as usize];
+    parameters.iter().for_each(|local| _ = outline.parameter(local.name));
+    if function.is_variadic {
+        outline.rest_parameter("...");
+    }
+    mark_builtin(outline.allow_cloning(), builtin, unit.has_hooks);
+    let (unit, function) = (prelude.lasting)(unit, function);
+    outline.finish_later(move || root(&unit, function, Some(builtin)))
+}
+
+pub(crate) fn mark_builtin(tree: &mut RootBuilder, builtin: Builtin, has_hooks: bool) {
+    if builtin.forbids_yields {
+        tree.forbid_yields();
+    }
+    if builtin.handler.is_some() {
+        tree.keep_locals_observable();
+    }
+    tree.keep_caller().keep_function_observable();
+    tree.attach(if has_hooks { builtin.never_inlined() } else { builtin });
+}
+
+fn root<'a>(
+    unit: &Unit<'a>,
+    function: &Function<'a>,
+    builtin: Option<Builtin>,
+) -> Result<Root, Error> {
+    let mut translator = Translator::new(unit, function, name_of(function));
     translator.tells_hooks = unit.has_hooks && !builtin.is_some_and(|builtin| builtin.is_hidden);
     let body = translator.body();
     let Translator { mut tree, mut names, locals, active, varargs, mistake, .. } = translator;
     tree.allow_cloning().keep_function_observable();
     if let Some(builtin) = builtin {
-        if builtin.forbids_yields {
-            tree.forbid_yields();
-        }
-        if builtin.handler.is_some() {
-            tree.keep_locals_observable();
-        }
-        tree.keep_caller().attach(if unit.has_hooks { builtin.never_inlined() } else { builtin });
+        mark_builtin(&mut tree, builtin, unit.has_hooks);
     } else {
         if unit.has_hooks {
             tree.keep_locals_observable();
@@ -137,13 +169,13 @@ impl<'a> Translator<'_, 'a> {
         self.tree.at(span(start)).block(&nodes)
     }
 
-    pub(super) fn closure(&mut self, function: &Function<'a>, declared: Declared<'_>) -> NodeId {
+    pub(super) fn closure(&mut self, function: &'a Function<'a>, declared: Declared<'_>) -> NodeId {
         let source = |upvalue: &syntax::Upvalue<'a>| match upvalue.source {
             UpvalueSource::Local(id) => self.variable(syntax::Variable::Local(id)),
             UpvalueSource::Upvalue(index) => self.upvalues[index as usize],
         };
         let captured: Vec<_> = function.upvalues.iter().map(source).collect();
-        match root(self.unit, function, declared) {
+        match nested_root(self.unit, function, declared) {
             Ok(root) => self.tree.at(span(function.range)).closure(&root, &captured),
             Err(mistake) => {
                 self.mistake.get_or_insert(mistake);

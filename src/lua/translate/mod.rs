@@ -15,5 +15,5 @@ mod functions;
 mod loops;
 mod tables;
 
-pub(crate) use functions::{chunk_entry, hooked_builtin};
+pub(crate) use functions::{chunk_entry, hooked_builtin, mark_builtin};
 pub(crate) use translator::{Declared, Prelude, Unit};

@@ -13,10 +13,11 @@ use crate::lua::syntax::{self, Expression, ExpressionKind, Function, LocalId, Ra
 use crate::lua::text::number::Number;
 
 /// What all the functions of a chunk share.
-pub(crate) struct Unit {
+#[derive(Clone)]
+pub(crate) struct Unit<'a> {
     pub(crate) chunk: Arc<Chunk>,
     pub(crate) has_hooks: bool,
-    pub(crate) prelude: Option<Prelude>,
+    pub(crate) prelude: Option<Prelude<'a>>,
 }
 
 /// For a part of the standard library that is written in Lua. Its functions are builtins, and the globals
@@ -30,10 +31,13 @@ pub(crate) struct Unit {
 /// | `try(body, handler)` | The values of `body`, or if that fails those of `handler` |
 /// | `caught()` | The error, in such a handler |
 #[derive(Clone, Copy)]
-pub(crate) struct Prelude {
+pub(crate) struct Prelude<'a> {
     /// The flag says that its one operand is the list of its arguments.
     pub(crate) intrinsic: fn(&str, bool) -> Option<Operation>,
     pub(crate) builtin: fn(Declared<'_>) -> Builtin,
+    /// Shows that its syntax tree lasts for ever, so that a function can wait for its first call.
+    pub(crate) lasting:
+        fn(&Unit<'a>, &'a Function<'a>) -> (Unit<'static>, &'static Function<'static>),
 }
 
 #[derive(Clone, Copy)]
@@ -45,7 +49,7 @@ pub(crate) enum Declared<'a> {
 }
 
 pub(super) struct Translator<'t, 'a> {
-    pub(super) unit: &'t Unit,
+    pub(super) unit: &'t Unit<'a>,
     pub(super) function: &'t Function<'a>,
     pub(super) tree: RootBuilder,
     /// Of each local that has been declared.
@@ -95,7 +99,7 @@ pub(super) fn span(range: Range) -> Span {
 }
 
 impl<'t, 'a> Translator<'t, 'a> {
-    pub(super) fn new(unit: &'t Unit, function: &'t Function<'a>, name: &str) -> Self {
+    pub(super) fn new(unit: &'t Unit<'a>, function: &'t Function<'a>, name: &str) -> Self {
         let mut tree = RootBuilder::new(name, &unit.chunk.source);
         let upvalues = function.upvalues.iter().map(|upvalue| tree.capture(upvalue.name)).collect();
         Self {

@@ -1,14 +1,13 @@
 //! Translates a call: in place if it was planned so, or else direct or indirect.
 
-use crate::jit::ir::{Condition, Destination};
-use crate::nodes::Test;
 use std::rc::Rc;
 
 use super::{Activation, Builder, MAX_ARGUMENTS, TooLarge};
 use crate::arena::Pinned;
 use crate::calls::{CallKind, Case, Target};
 use crate::heap::Word;
-use crate::jit::ir::{Helper, Inputs, Op, V};
+use crate::jit::ir::{BRIEF_NODES, Condition, Destination, Helper, Inputs, Op, V};
+use crate::nodes::Test;
 use crate::world::Retry;
 
 const MAX_UNPOLLED_NODES: usize = 2000;
@@ -17,6 +16,7 @@ impl Builder<'_> {
     /// Gives what the instruction takes of the results.
     pub(super) fn emit_call(&mut self, activation: &Activation, op: Op, inputs: &[V]) -> V {
         let state = self.state_during(activation);
+        self.work_in_callees += BRIEF_NODES;
         let list = self.emit_leaving(op, inputs, state);
         if activation.body.bytecode.takes_first(activation.pc) {
             self.emit(Op::Pick(0), &[list])
@@ -101,13 +101,14 @@ impl Builder<'_> {
         }
     }
 
-    /// Nothing bounds what a Rust function takes, so its result is not used before a safepoint. Inlined calls
-    /// have no polls of their own, so a long row of them gets some too.
+    /// Nothing bounds what a Rust function takes, so its result is not used before a safepoint. Callees
+    /// that are inlined or brief have no polls of their own, so a long row of calls gets some too.
     pub(super) fn poll_if_due(&mut self, activation: &mut Activation) {
-        let is_long = self.graph.nodes.len() - self.run_start > MAX_UNPOLLED_NODES;
+        let work = self.graph.nodes.len() + self.work_in_callees;
+        let is_long = work - self.run_start > MAX_UNPOLLED_NODES;
         if (std::mem::take(&mut self.has_called_rust) || is_long) && self.current.is_some() {
             if is_long {
-                self.run_start = self.graph.nodes.len();
+                self.run_start = work;
             }
             activation.state = None;
             let state = self.state_before(activation);

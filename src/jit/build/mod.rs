@@ -68,6 +68,7 @@ pub(super) fn build(
         effects: 0,
         has_called_rust: false,
         run_start: 0,
+        work_in_callees: 0,
         has_unpolled_write: false,
     };
     let mut activation = builder.activation(0, None, 1.0);
@@ -136,8 +137,10 @@ struct Builder<'b> {
     effects: usize,
     /// Whether the present instruction calls a Rust function.
     has_called_rust: bool,
-    /// How many nodes there were at the last poll that was added for their number.
+    /// How much work had been translated at the last poll that was added for its amount.
     run_start: usize,
+    /// The most nodes that the calls so far can run after their last polls.
+    work_in_callees: usize,
     /// Whether a case that is being translated has written, which may break an assumption that only the
     /// next poll looks at.
     has_unpolled_write: bool,

@@ -44,6 +44,9 @@ define_id!(StateId, "state");
 
 pub(super) type Inputs = SmallVec<[V; 4]>;
 
+/// A poll is left out if no path to it has more nodes than this since the last one.
+pub(super) const BRIEF_NODES: usize = 64;
+
 pub(super) struct Node {
     pub(super) op: Op,
     pub(super) inputs: Inputs,

@@ -2,14 +2,11 @@
 //!
 //! What stays bounds the work between two polls by the size of the code. Every loop keeps its poll,
 //! however short it was proved to be, and so does the start of code that calls, for the stack's end.
-//! Code that returns has done little since its last poll, so neither a row of calls nor the way out
-//! of a deep recursion adds up.
+//! Code that returns has done little since its last poll, so the way out of a deep recursion does not
+//! add up.
 
 use crate::arena::Table;
-use crate::jit::ir::{BlockId, Flow, Graph, Op};
-
-/// A poll goes if no path to it has more nodes than this since the last one.
-const BRIEF_NODES: usize = 64;
+use crate::jit::ir::{BRIEF_NODES, BlockId, Flow, Graph, Op};
 
 pub(super) fn run(graph: &mut Graph) -> bool {
     let flow = Flow::of(graph);

@@ -4,6 +4,7 @@ mod caches;
 mod closures;
 mod control;
 mod coroutines;
+mod deferred;
 mod exceptions;
 mod frames;
 mod generated;

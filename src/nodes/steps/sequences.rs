@@ -12,7 +12,8 @@ impl Steps {
     }
 
     /// A string's byte at a [`Kinds::INT`] index, from zero. Declines if it has none there, and may
-    /// decline for a string that was joined from others and has not been read yet.
+    /// decline for a string that was joined or sliced from others, until it is
+    /// [flattened](crate::nodes::Context::flatten).
     pub fn byte(&mut self, string: Term, index: Term) -> Term {
         let inputs = self.inputs("byte", [(string, Kinds::STRING), (index, Kinds::INT)]);
         self.push(Step::Byte(inputs))

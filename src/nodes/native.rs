@@ -25,6 +25,9 @@ pub(crate) struct Native {
     pub(crate) result: Kinds,
     /// Whether it is a [`Native::concatenation`], which the compiler may merge with another.
     pub(crate) concatenates: bool,
+    /// Whether its result depends only on its one operand and on which keys that has. It may rearrange the
+    /// operand's elements, and fails only for a limit.
+    pub(crate) measures: bool,
     /// What follows if the heap limit refuses it.
     pub(crate) retry: Retry,
 }
@@ -44,6 +47,7 @@ impl Native {
             writes,
             result: Kinds::ANY,
             concatenates: false,
+            measures: false,
             retry: Retry::Never,
         }
     }

@@ -2,10 +2,11 @@
 //!
 //! Strings are measured and indexed in characters, from zero.
 
+use super::operations::build;
 use tuber::Error;
-use tuber::nodes::{Context, Kind, Root, Value};
+use tuber::nodes::{Context, Kind, Kinds, Operation, Root, Specialization, Steps, Term, Value};
 
-use super::builtin::{builtin, keyed, reading};
+use super::builtin::{keyed, reading};
 use super::errors::type_error;
 use super::text::{excerpt, key, property, text};
 
@@ -16,9 +17,9 @@ pub(super) fn objects() -> Vec<Root> {
             _ => Err(type_error(cx, "remove", &operands, None)),
         })
     });
-    let length = builtin("length", |steps, operands| steps.writing(operands, length));
+
     let has = keyed("has", |steps, operands| steps.reading(operands, has));
-    vec![has, reading("keys", keys), length, remove]
+    vec![has, reading("keys", keys), length(), remove]
 }
 
 pub(super) fn strings() -> Vec<Root> {
@@ -95,16 +96,24 @@ fn index_of<'a>(
 }
 
 /// The characters of a string, the elements of an array, or the properties of anything else.
-fn length<'a>(cx: &mut Context<'a>, [value]: [Value<'a>; 1]) -> Result<Value<'a>, Error> {
-    let length = match value.kind() {
-        Kind::String => cx.character_count(value)?,
-        Kind::Object => match cx.array_length(value) {
-            None => cx.entry_count(value)?,
-            of_array => of_array,
-        },
-        _ => cx.host_member_names(value)?.map(|names| names.len()),
+fn length() -> Root {
+    let of = |name, kinds, measure: fn(&mut Steps, Term) -> Term| {
+        Specialization::new(name, move |steps| {
+            let [value] = steps.expect_operands([kinds]);
+            measure(steps, value)
+        })
     };
-    length.map(|it| cx.int(it as i64)).ok_or_else(|| type_error(cx, "length", &[value], None))
+    let others = Kinds::ANY.without(Kinds::STRING | Kinds::OBJECT);
+    let operation = Operation::builder("length", 1)
+        .with(of("string", Kinds::STRING, Steps::character_count))
+        .with(of("object", Kinds::OBJECT, Steps::length))
+        .with(of("other", others, |steps, value| steps.reading([value], count_members)));
+    Root::builtin(&build(operation)).expect("its arity is fixed")
+}
+
+fn count_members<'a>(cx: &Context<'a>, [value]: [Value<'a>; 1]) -> Result<Value<'a>, Error> {
+    let names = cx.host_member_names(value)?;
+    names.map(|it| cx.int(it.len() as i64)).ok_or_else(|| type_error(cx, "length", &[value], None))
 }
 
 /// From `start` up to `end`, or to the string's end if `end` is null.

@@ -1,6 +1,7 @@
 //! Calls, from Rust and on the interpreter's slow path.
 
 use super::Machine;
+use super::limits::Entrance;
 use crate::arena::Pinned;
 use crate::calls::Target;
 use crate::heap::{Request, Word};
@@ -116,14 +117,15 @@ impl Machine {
             self.stack.frames.pop();
             return self.world.fail(error);
         }
-        if self.has_stack_for_machine_code()
+        if let Some(stack) = self.stack_for_code(Entrance::Call)
             && self.compile_if_hot(body)
             && !self.world.heap.control.is_requested(Request::Finalize)
             && let Some(backend) = self.backend.clone()
         {
             self.stack.frames.pop();
             target.calls_to_code.update(|calls| calls + 1);
-            return backend.enter(self, target, base, is_tail_called);
+            return self
+                .enter_on(stack, |machine| backend.enter(machine, target, base, is_tail_called));
         }
         target.count(|counts| &counts.interpreted);
         Word::RESUME

@@ -20,6 +20,11 @@ const MAX_SEGMENT_BYTES: usize = 8 << 20;
 /// What moving to another segment takes from the guest's share, so that it cannot do so without end.
 const SWITCH_BYTES: usize = 4 << 10;
 
+/// Machine code gets a new segment once the interpreter has stood in for it in this many calls, or in this many
+/// turns of loops. That pays for the mapping.
+const REFUSALS_PER_SEGMENT: [u32; 2] = [1000, 20_000];
+const CODE_SEGMENT_BYTES: usize = 32 << 20;
+
 /// A run of compiled frames that is thawed needs this much more for the Rust frames around it.
 const RUN_OVERHEAD_BYTES: usize = 2 << 10;
 /// What the interceptor of a stack overflow may use beyond the limits.
@@ -37,8 +42,25 @@ pub(super) struct NativeStack {
     bound_to: (usize, Option<StackBounds>),
     /// How much the guest has left if a Rust function calls back on another stack.
     left_for_callback: usize,
+    /// What the guest's share of native stack has beyond this one.
+    unused_share: usize,
+    /// How often machine code was not entered for want of stack, by [`Entrance`], since it last got a segment.
+    refusals: [u32; 2],
     /// Whether this is the spare stack.
     is_spare: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Entrance {
+    Call,
+    Loop,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum CodeStack {
+    Present,
+    /// A new one, which takes this much of the guest's share.
+    Segment(usize),
 }
 
 impl Machine {
@@ -66,7 +88,8 @@ impl Machine {
             end,
             bound_to,
             left_for_callback: share,
-            is_spare: false,
+            unused_share: share.saturating_sub(here.saturating_sub(end)),
+            ..NativeStack::default()
         });
     }
 
@@ -94,18 +117,60 @@ impl Machine {
         if let Err(shortage) = self.world.heap.ask_system(bytes) {
             return self.world.fail(self.world.out_of_memory(shortage));
         }
-        let result = on_new_segment(bytes, |whole| {
+        self.on_segment(share, before.is_spare, call)
+    }
+
+    /// Runs `work` on a new segment, which takes this much of the guest's share.
+    fn on_segment<R>(
+        &mut self,
+        share: usize,
+        is_spare: bool,
+        work: impl FnOnce(&mut Self) -> R,
+    ) -> R {
+        let before = self.native_stack;
+        let unused_share = if is_spare { 0 } else { before.unused_share.saturating_sub(share) };
+        let result = on_new_segment(RESERVED_STACK_BYTES + share, |whole| {
             let end = whole.low + RESERVED_STACK_BYTES;
-            self.use_native_stack(NativeStack {
-                whole,
-                end,
-                is_spare: before.is_spare,
-                ..NativeStack::default()
-            });
-            call(self)
+            let stack =
+                NativeStack { whole, end, unused_share, is_spare, ..NativeStack::default() };
+            self.use_native_stack(stack);
+            work(self)
         });
         self.use_native_stack(before);
         result
+    }
+
+    /// Where machine code can be entered. Where it cannot, the interpreter goes on.
+    #[inline]
+    pub(super) fn stack_for_code(&mut self, entrance: Entrance) -> Option<CodeStack> {
+        if self.has_stack_for_machine_code() {
+            Some(CodeStack::Present)
+        } else {
+            self.due_segment(entrance)
+        }
+    }
+
+    #[cold]
+    fn due_segment(&mut self, entrance: Entrance) -> Option<CodeStack> {
+        let stack = &mut self.native_stack;
+        let refusals = &mut stack.refusals[entrance as usize];
+        *refusals = (*refusals + 1) % REFUSALS_PER_SEGMENT[entrance as usize];
+        let share = stack.unused_share.min(CODE_SEGMENT_BYTES);
+        let is_due = *refusals == 0 && share >= MIN_GUEST_STACK_BYTES;
+        let is_granted = is_due && self.world.heap.ask_system(RESERVED_STACK_BYTES + share).is_ok();
+        is_granted.then_some(CodeStack::Segment(share))
+    }
+
+    #[inline]
+    pub(super) fn enter_on(
+        &mut self,
+        stack: CodeStack,
+        enter: impl FnOnce(&mut Self) -> Word,
+    ) -> Word {
+        match stack {
+            CodeStack::Present => enter(self),
+            CodeStack::Segment(share) => self.on_segment(share, false, enter),
+        }
     }
 
     /// Runs a Rust function that may call back, perhaps on another stack.
@@ -128,17 +193,7 @@ impl Machine {
             return work(self);
         }
         self.stack.max_frames += SPARE_DEPTH;
-        let result = on_new_segment(bytes, |whole| {
-            let end = whole.low + RESERVED_STACK_BYTES;
-            self.use_native_stack(NativeStack {
-                whole,
-                end,
-                is_spare: true,
-                ..NativeStack::default()
-            });
-            work(self)
-        });
-        self.use_native_stack(before);
+        let result = self.on_segment(SPARE_STACK_BYTES, true, work);
         self.stack.max_frames -= SPARE_DEPTH;
         result
     }
@@ -194,7 +249,7 @@ impl Machine {
         self.stack.max_frames = max_frames;
     }
 
-    /// Once the native stack is used up, the interpreter makes all further calls on its own stack.
+    /// Once the native stack is used up, the interpreter makes calls on its own stack.
     #[inline]
     pub(super) fn has_stack_for_machine_code(&self) -> bool {
         self.has_stack_for_runs(0, 0)

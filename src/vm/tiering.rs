@@ -1,5 +1,6 @@
 //! Compiles targets and running loops when they get hot.
 
+use super::limits::Entrance;
 use crate::heap::Request;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -83,9 +84,11 @@ impl Machine {
         let can_compile = self.policy.can_compile_loops(&body.target);
         let next_check = if can_compile { self.policy.min_turns_in(&body) } else { NEVER };
         body.code[frame.pc()].set(back_edge.with_repeat_counts(turns, next_check));
-        if turns < next_check || !self.has_stack_for_machine_code() {
+        let Some(stack) =
+            (turns >= next_check).then(|| self.stack_for_code(Entrance::Loop)).flatten()
+        else {
             return Word::RESUME;
-        }
+        };
         if body.loop_code(header).is_none() && self.must_wait(&body) {
             return Word::RESUME;
         }
@@ -98,7 +101,9 @@ impl Machine {
         };
         self.counters.osr_entries += 1;
         self.stack.frames.pop();
-        backend.enter_loop(self, code, frame.base(), frame.is_tail_called)
+        self.enter_on(stack, |machine| {
+            backend.enter_loop(machine, code, frame.base(), frame.is_tail_called)
+        })
     }
 
     /// Has the loops that have no code profile some more before they are compiled.

@@ -155,7 +155,7 @@ fn an_error_in_machine_code_has_the_whole_stack_and_keeps_the_code() {
 }
 
 #[test]
-fn recursion_goes_on_in_the_interpreter_when_the_native_stack_ends() {
+fn recursion_goes_on_when_the_native_stack_ends() {
     let test = || {
         let mut guest = Guest::eager(
             "function depth(n) { if (n == 0) { return 0; } return 1 + depth(n - 1); }",
@@ -170,6 +170,24 @@ fn recursion_goes_on_in_the_interpreter_when_the_native_stack_ends() {
         assert_eq!(guest.call("depth", &[1000]), "1000");
     };
     std::thread::Builder::new().stack_size(256 << 10).spawn(test).unwrap().join().unwrap();
+}
+
+#[test]
+fn deep_calls_run_as_machine_code_as_far_as_the_heap_limit_allows() {
+    let source = "function depth(n) { if (n == 0) { return 0; } return 1 + depth(n - 1); }";
+    let interpreted_calls = move |max_heap_bytes| {
+        let options = Options::default().max_heap_bytes(max_heap_bytes).tier(Tier::Eager);
+        let mut guest =
+            Guest::with(&options.option("CallTargetProfiling", "true").unwrap(), source);
+        (0..3).for_each(|_| assert_eq!(guest.call("depth", &[10]), "10"));
+        assert_eq!(guest.call("depth", &[200_000]), "200000");
+        guest.0.call_profile().rows().iter().map(|it| it.interpreted()).sum::<u64>()
+    };
+    let test = move || {
+        assert!(interpreted_calls(1 << 30) < 2000);
+        assert!(interpreted_calls(24 << 20) > 2000);
+    };
+    std::thread::Builder::new().stack_size(1 << 20).spawn(test).unwrap().join().unwrap();
 }
 
 #[test]

@@ -4,6 +4,7 @@
 #![cfg(compiler)]
 
 mod arithmetic;
+mod lengths;
 mod lifecycle;
 mod memory;
 mod strings;

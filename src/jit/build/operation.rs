@@ -281,7 +281,9 @@ impl Builder<'_> {
         })
     }
 
-    fn native(&mut self, attempt: &mut Attempt<'_>, native: Native, inputs: &[V]) -> V {
+    fn native(&mut self, attempt: &mut Attempt<'_>, mut native: Native, inputs: &[V]) -> V {
+        // Where null is absent, any store can remove a key.
+        native.measures &= !(native.writes && self.heap.conventions.null_is_absent);
         if native.concatenates && attempt.can_leave() {
             let state = self.state_before(attempt.activation);
             self.emit_leaving(Op::BeforeConcatenation, &[], state);

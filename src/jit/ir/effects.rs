@@ -207,8 +207,12 @@ impl Op {
                 let exit = helper.retry().map(ExitKind::Failure);
                 D { state: exit.map_or(State::None, State::Exit), ..call }
             }
-            Self::Native { writes, result, retry, index: _ } => {
-                let writes = if writes { Writes::Objects } else { Writes::Nothing };
+            Self::Native { writes, measures, result, retry, index: _ } => {
+                let writes = match (writes, measures) {
+                    (false, _) => Writes::Nothing,
+                    (true, true) => Writes::Elements,
+                    (true, false) => Writes::Objects,
+                };
                 D { writes, ..D::new(Effect, Tagged(result)) }.leaving(ExitKind::Failure(retry))
             }
             Self::Reenter(_) => D::guest_call(),

@@ -143,8 +143,8 @@ impl Graph {
     }
 
     pub(super) fn add_native(&mut self, native: Native) -> Op {
-        let Native { writes, result, retry, .. } = native;
-        let op = Op::Native { index: self.natives.len() as u32, writes, result, retry };
+        let Native { writes, measures, result, retry, .. } = native;
+        let op = Op::Native { index: self.natives.len() as u32, writes, measures, result, retry };
         self.natives.push(native);
         op
     }

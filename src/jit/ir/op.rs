@@ -92,6 +92,7 @@ pub(in crate::jit) enum Op {
     Native {
         index: u32,
         writes: bool,
+        measures: bool,
         result: Kinds,
         retry: Retry,
     },

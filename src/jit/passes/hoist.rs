@@ -7,6 +7,7 @@
 //! A guard on a variable of the loop is also copied to the variable's first value, which often
 //! proves its kind for every turn.
 
+use super::key_changes::KeyChanges;
 use super::memory::writes_in;
 use super::promote_scalars;
 use super::speculate_no_alias::NoAlias;
@@ -16,6 +17,7 @@ use crate::jit::ir::{
     Check, Condition, Flow, Graph, Helper, Loop, LostBets, Op, Reason, StateId, V,
 };
 use crate::nodes::Test;
+use crate::world::Retry;
 
 /// Nothing is moved from a block that runs in fewer of the turns than this.
 pub(super) const MIN_SHARE: f32 = 0.05;
@@ -39,11 +41,16 @@ fn hoist_from_all(graph: &mut Graph, flow: &Flow, lost: &LostBets) -> bool {
     let mut has_bet = false;
     for it in flow.loops.iter().rev() {
         let jump = graph.terminator(it.preheader);
-        if let Some(entry) = graph[jump].state {
+        let Some(entry) = graph[jump].state else { continue };
+        let mut no_alias = NoAlias::in_loop(graph, it, entry);
+        // Taking a length is a write, so more can follow one that has moved.
+        let mut has_moved_write = true;
+        while has_moved_write {
             let empty = BitSet::new(graph.nodes.len());
-            let mut hoisting = Hoisting {
+            let hoisting = Hoisting {
                 writes: writes_in(graph, it),
-                no_alias: NoAlias::in_loop(graph, it, entry),
+                key_changes: KeyChanges::in_loop(graph, flow, it),
+                no_alias: &mut no_alias,
                 varying: empty.clone(),
                 kind_tested: empty.clone(),
                 range_tested: empty,
@@ -51,9 +58,9 @@ fn hoist_from_all(graph: &mut Graph, flow: &Flow, lost: &LostBets) -> bool {
                 lost,
                 graph,
             };
-            hoisting.hoist_from(it);
-            has_bet |= hoisting.no_alias.guard_stores(graph);
+            has_moved_write = hoisting.hoist_from(it);
         }
+        has_bet |= no_alias.guard_stores(graph);
     }
     has_bet
 }
@@ -63,7 +70,8 @@ struct Hoisting<'h> {
     lost: &'h LostBets,
     entry: StateId,
     writes: Vec<Op>,
-    no_alias: NoAlias,
+    key_changes: KeyChanges,
+    no_alias: &'h mut NoAlias,
     /// The values that the loop still defines.
     varying: BitSet,
     /// The values whose kind or shape is established inside the loop.
@@ -73,7 +81,9 @@ struct Hoisting<'h> {
 }
 
 impl Hoisting<'_> {
-    fn hoist_from(&mut self, it: &Loop) {
+    /// Returns whether it has moved a write.
+    fn hoist_from(mut self, it: &Loop) -> bool {
+        let mut has_moved_write = false;
         let min_frequency = self.graph.blocks[it.header].frequency * MIN_SHARE;
         for position in it.span.clone() {
             let block = self.graph.order[position];
@@ -87,6 +97,7 @@ impl Hoisting<'_> {
                 self.graph.resolve_inputs(node);
                 if is_frequent && self.is_invariant(node) && self.take_entry_state(node) {
                     self.graph.append(it.preheader, node);
+                    has_moved_write |= self.graph[node].op.writes_memory();
                     return false;
                 }
                 self.guard_first_value(node, it);
@@ -95,6 +106,7 @@ impl Hoisting<'_> {
             });
             self.graph.blocks[block].nodes = nodes;
         }
+        has_moved_write
     }
 
     fn is_invariant(&mut self, node: V) -> bool {
@@ -102,6 +114,7 @@ impl Hoisting<'_> {
         let can_move = match op {
             // These are cheapest where they are used.
             Op::Test(_) | Op::Box | Op::BoxInt64 | Op::Branch(_) => false,
+            Op::Native { measures, .. } => measures,
             _ => op.is_pure() || op.reads().is_some() || matches!(op, Op::Guard(..)),
         };
         let needs_range = matches!(op, Op::LoadElement | Op::StringByte | Op::Int(_))
@@ -116,6 +129,12 @@ impl Hoisting<'_> {
         if !can_move || self.graph[node].inputs.iter().any(is_pinned) {
             return false;
         }
+        if let Op::Native { writes: true, .. } = op {
+            let object = self.graph[node].inputs[0];
+            return self.key_changes == KeyChanges::None
+                || self.key_changes == KeyChanges::Elements
+                    && self.no_alias.bet_on_object(self.graph, self.lost, object);
+        }
         let Some(alias_class) = op.reads() else { return true };
         let mut clobbers = self.writes.iter().filter(|write| write.changes(alias_class)).peekable();
         clobbers.peek().is_none()
@@ -127,6 +146,11 @@ impl Hoisting<'_> {
     /// Makes a node that can leave do so at the loop's entry, unless that bet was lost before.
     fn take_entry_state(&mut self, node: V) -> bool {
         let this = &mut self.graph.nodes[node];
+        if let Op::Native { retry, .. } = &mut this.op {
+            // If there is no room for it, the interpreter runs the loop, which may not need it.
+            (*retry, this.state) = (Retry::AfterCollection, Some(self.entry));
+            return true;
+        }
         let (Op::Guard(_, reason) | Op::CheckedInt(_, reason), Some(state)) =
             (&mut this.op, this.state)
         else {

@@ -8,6 +8,7 @@ mod endless;
 mod escape;
 mod facts;
 mod hoist;
+mod key_changes;
 mod memory;
 mod narrow;
 mod phis;

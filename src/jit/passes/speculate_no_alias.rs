@@ -33,10 +33,13 @@ impl NoAlias {
     pub(super) fn bet_on(&mut self, graph: &Graph, lost: &LostBets, load: V) -> bool {
         let first_input = |node: V| graph.resolve(graph[node].inputs[0]);
         let vector = if graph[load].op == Op::LoadElement { first_input(load) } else { load };
-        if graph[vector].op != Op::Load(Field::Vector) {
-            return false;
-        }
-        let object = first_input(vector);
+        graph[vector].op == Op::Load(Field::Vector)
+            && self.bet_on_object(graph, lost, first_input(vector))
+    }
+
+    /// The same for all the elements of an invariant object.
+    pub(super) fn bet_on_object(&mut self, graph: &Graph, lost: &LostBets, object: V) -> bool {
+        let first_input = |node: V| graph.resolve(graph[node].inputs[0]);
         if let Some((_, bet)) = self.objects.iter().find(|it| it.0 == object) {
             return bet.is_some();
         }

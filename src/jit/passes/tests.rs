@@ -549,3 +549,12 @@ fn a_concatenation_stays_if_it_has_two_users_or_one_in_a_loop() {
         "#]],
     );
 }
+
+#[test]
+fn a_length_is_taken_before_a_loop_that_only_overwrites() {
+    check(
+        "function f(m) { i = 0; while (i < length(m)) { m[i] = m[i] + 1; i = i + 1; } }",
+        "m = new(); m[0] = 1; m[1] = 2; f(m); f(m);",
+        expect![[""]],
+    );
+}

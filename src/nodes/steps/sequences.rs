@@ -2,13 +2,43 @@
 
 use super::{Steps, Term};
 use crate::heap::Kinds;
-use crate::nodes::Step;
+use crate::nodes::{Native, Step, Temp};
 
 impl Steps {
     /// How many bytes a string has.
     pub fn byte_count(&mut self, string: Term) -> Term {
         let [string] = self.inputs("byte_count", [(string, Kinds::STRING)]);
         self.push(Step::StringLength(string))
+    }
+
+    /// As [`Context::character_count`](crate::nodes::Context::character_count). Machine code asks once, before a
+    /// loop.
+    pub fn character_count(&mut self, string: Term) -> Term {
+        let inputs = self.inputs("character_count", [(string, Kinds::STRING)]);
+        let native = Native::new(false, |cx, [string]| {
+            Ok(cx.int(cx.character_count(string)?.expect("guarded") as i64))
+        });
+        self.measure(native, inputs)
+    }
+
+    /// The length of an [array](crate::nodes::Context::array_length), or how many
+    /// [entries](crate::nodes::Context::entry_count) any other object has. Machine code asks once, before a
+    /// loop that adds and removes none.
+    pub fn length(&mut self, object: Term) -> Term {
+        let inputs = self.inputs("length", [(object, Kinds::OBJECT)]);
+        let native = Native::new(true, |cx, [object]| {
+            let length = match cx.array_length(object) {
+                Some(length) => length,
+                None => cx.entry_count(object)?.expect("guarded"),
+            };
+            Ok(cx.int(length as i64))
+        });
+        self.measure(native, inputs)
+    }
+
+    fn measure(&mut self, mut native: Native, inputs: [Temp; 1]) -> Term {
+        native.measures = true;
+        self.own_native(native, Kinds::INT, inputs)
     }
 
     /// A string's byte at a [`Kinds::INT`] index, from zero. Declines if it has none there, and may

@@ -85,12 +85,7 @@ pub(super) fn operation(op: Op) -> Operation {
                 Ok(cx.new_array(&cx.entries(object).iter().map(|it| it.0).collect::<Vec<_>>()))
             })
         })),
-        Op::Length => start(1).with(case([Kinds::OBJECT], |steps, operands| {
-            steps.writing(operands, |cx, [object]| {
-                let count = cx.entry_count(object)?.expect("it is an object");
-                Ok(cx.int(count as i64))
-            })
-        })),
+        Op::Length => start(1).with(case([Kinds::OBJECT], |steps, [object]| steps.length(object))),
         Op::Fatten => {
             start(1).with(case([Kinds::OBJECT], |steps, operands| steps.writing(operands, fatten)))
         }

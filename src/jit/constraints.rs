@@ -69,6 +69,13 @@ pub(super) fn need(graph: &Graph, node: &Node, index: usize) -> Need {
         {
             Need::Anywhere
         }
+        (op, 0)
+            if op.condition().is_some_and(|it| it.check == Check::InBounds)
+                && int.is_some_and(|index| (0..1 << 24).contains(&index))
+                && !graph.is_constant(node.inputs[1]) =>
+        {
+            Need::Anywhere
+        }
         (Op::Store(_), 1) | (Op::StoreElement, 2) | (Op::StoreGlobal(_), _) => {
             Need::RegisterOrConstant
         }

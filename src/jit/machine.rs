@@ -37,7 +37,7 @@ pub(super) enum Instruction {
         to: Register,
         from: Register,
     },
-    /// A float register can be given only zero.
+
     Constant {
         to: Register,
         bits: u64,

@@ -55,6 +55,8 @@ pub(crate) enum Step {
     Border(Temp),
     /// Object, string. Gives the hole if there is no such property.
     Property([Temp; 2]),
+    /// Null for the hole, and else its input.
+    OrNull(Temp),
     /// Object, string, value.
     SetProperty([Temp; 3]),
     StringsEqual([Temp; 2]),
@@ -107,6 +109,7 @@ macro_rules! inputs_of {
             | Step::FloatToInt(input)
             | Step::LastingFields(input, _)
             | Step::Border(input)
+            | Step::OrNull(input)
             | Step::StringLength(input)
             | Step::Count(input)
             | Step::Pick(input, _)
@@ -160,7 +163,7 @@ impl Step {
                 (Kinds::FLOAT, None, Nothing)
             }
             Self::NewObject(shape) => (Kinds::OBJECT, None, Shape(shape)),
-            Self::Field(..) => (Kinds::ANY, None, Nothing),
+            Self::Field(..) | Self::OrNull(_) => (Kinds::ANY, None, Nothing),
             Self::AddField(_, _, [_, shape]) => (Kinds::ANY, Writes, Shape(shape)),
             Self::SetField(..)
             | Self::SetElement(_)

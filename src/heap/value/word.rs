@@ -29,7 +29,9 @@ impl Word {
 
     pub(crate) const MIN_INT: i64 = i64::MIN >> 1;
     pub(crate) const MAX_INT: i64 = i64::MAX >> 1;
-    pub(crate) const FLOAT_BIAS: u64 = 7 << 59;
+    /// A float that tags itself is biased and rotated, which leaves the tag's bits clear.
+    pub(crate) const FLOAT_BIAS: u64 = 1 << 59;
+    pub(crate) const FLOAT_TAG: u64 = 3;
     pub(crate) const FLOAT_ROTATION: u32 = 4;
 
     #[inline]
@@ -92,7 +94,7 @@ impl Word {
     #[inline]
     pub(crate) const fn immediate_float(value: f64) -> Option<Self> {
         let bits = value.to_bits().wrapping_add(Self::FLOAT_BIAS).rotate_left(Self::FLOAT_ROTATION);
-        if bits & 3 == 3 { Some(Self(bits)) } else { None }
+        if bits & Self::FLOAT_TAG == 0 { Some(Self(bits + Self::FLOAT_TAG)) } else { None }
     }
 
     #[inline]
@@ -133,10 +135,11 @@ impl Word {
 
     #[inline]
     pub(crate) const fn as_immediate_float(self) -> Option<f64> {
-        if self.0 & 3 != 3 {
+        let untagged = self.0.wrapping_sub(Self::FLOAT_TAG);
+        if untagged & Self::FLOAT_TAG != 0 {
             return None;
         }
-        let bits = self.0.rotate_right(Self::FLOAT_ROTATION).wrapping_sub(Self::FLOAT_BIAS);
+        let bits = untagged.rotate_right(Self::FLOAT_ROTATION).wrapping_sub(Self::FLOAT_BIAS);
         Some(f64::from_bits(bits))
     }
 

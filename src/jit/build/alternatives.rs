@@ -1,4 +1,5 @@
-//! Picks and orders the cases that an operation's code tries, and merges those that differ only in a shape.
+//! Picks and orders the cases that an operation's code tries, and merges those that differ only in a shape,
+//! or in whether they convert an integer to a float.
 
 use std::rc::Rc;
 
@@ -15,6 +16,8 @@ pub(super) struct Alternative {
     pub(super) share: f32,
     /// What it accepts in place of its case's one shape, if it stands for several cases.
     pub(super) shapes: Option<ShapeSet>,
+    /// The same for its two operands, if it is arithmetic on floats.
+    pub(super) numbers: Option<[Kinds; 2]>,
     /// What its operands are if it accepts them.
     pub(super) accepts: Known,
 }
@@ -67,6 +70,46 @@ impl Known {
 }
 
 impl Alternative {
+    /// One of its case's steps, with a guard as wide as all the cases that it stands for.
+    pub(super) fn widened(&self, step: &Step) -> Option<Step> {
+        let Step::Guard(Test::Kinds(_), inputs @ [operand, _], true) = *step else { return None };
+        Some(Step::Guard(Test::Kinds(self.numbers?[operand as usize]), inputs, true))
+    }
+
+    /// The kinds that it takes and its last step, if it only converts two numbers for a step on floats.
+    fn on_floats(&self) -> Option<([Kinds; 2], &Step)> {
+        let recipe = &self.case.recipe;
+        let [
+            Step::Guard(Test::Kinds(a), [0, _], true),
+            Step::Guard(Test::Kinds(b), [1, _], true),
+            ref conversions @ ..,
+            ref last @ (Step::Float(_, inputs) | Step::Math(_, inputs)),
+        ] = recipe.steps[..]
+        else {
+            return None;
+        };
+        let converted = |temp| match recipe.step(temp) {
+            Some(&Step::IntToFloat(int)) => int,
+            _ => temp,
+        };
+        let is_plain = inputs.map(converted) == [0, 1]
+            && conversions.iter().all(|step| matches!(step, Step::IntToFloat(_)))
+            && recipe.step(recipe.result).is_some_and(|result| std::ptr::eq(result, last));
+        is_plain.then_some((self.numbers.unwrap_or([a, b]), last))
+    }
+
+    /// What it accepts together with `other`, if one case can stand for both.
+    fn numbers_with(&self, other: &Self) -> Option<[Kinds; 2]> {
+        let ((own, step), (others, other_step)) = (self.on_floats()?, other.on_floats()?);
+        let is_same = match (step, other_step) {
+            (Step::Float(a, _), Step::Float(b, _)) => a == b,
+            (Step::Math(a, _), Step::Math(b, _)) => a == b,
+            _ => false,
+        };
+        (is_same && (own[0] == others[0] || own[1] == others[1]))
+            .then(|| [0, 1].map(|it| own[it] | others[it]))
+    }
+
     /// Whether both start with the same `count` loads and guards, so that either gets as far as the other.
     pub(super) fn starts_as(&self, other: &Self, count: usize) -> bool {
         let is_same = |steps: (&Step, &Step)| match steps {
@@ -81,6 +124,7 @@ impl Alternative {
         };
         let pairs = self.case.recipe.steps.iter().zip(&other.case.recipe.steps);
         self.shapes.or(other.shapes).is_none()
+            && self.numbers.or(other.numbers).is_none()
             && pairs.take(count).take_while(|&pair| is_same(pair)).count() == count
     }
 }
@@ -108,10 +152,17 @@ impl Builder<'_> {
                 None if case.is_stale() => {}
                 None => {
                     let (case, accepts) = (Rc::clone(case), Known::accepted_by(&case.recipe));
-                    alternatives.push(Alternative { case, share, shapes: None, accepts })
+                    alternatives.push(Alternative {
+                        case,
+                        share,
+                        shapes: None,
+                        numbers: None,
+                        accepts,
+                    })
                 }
             }
         }
+        merge_numbers(&mut alternatives);
         // A case moves ahead of rarer ones that accept nothing that it does.
         for index in 1..alternatives.len() {
             let (earlier, moved) = (&alternatives[..index], &alternatives[index]);
@@ -137,5 +188,25 @@ impl Builder<'_> {
             _ => return None,
         };
         Some((slot, self.heap.shapes.key_at(case.shape, slot)?, stored, case.recipe.result))
+    }
+}
+
+/// A sum that starts as the integer zero is common. Merged, its cases need no branch and no phi.
+fn merge_numbers(alternatives: &mut SmallVec<[Alternative; 2]>) {
+    for index in (1..alternatives.len()).rev() {
+        let (earlier, moved) = (&alternatives[..index], &alternatives[index]);
+        let mut passed = earlier
+            .iter()
+            .enumerate()
+            .rev()
+            .take_while(|(_, it)| it.accepts.excludes(&moved.accepts));
+        let Some((place, numbers)) =
+            passed.find_map(|(place, it)| Some((place, it.numbers_with(moved)?)))
+        else {
+            continue;
+        };
+        let (moved, it) = (alternatives.remove(index), &mut alternatives[place]);
+        (it.numbers, it.share, it.accepts) =
+            (Some(numbers), it.share + moved.share, it.accepts.or(moved.accepts));
     }
 }

@@ -9,7 +9,7 @@ use super::alternatives::{Alternative, Known};
 use super::{Activation, Builder, MAX_ARGUMENTS, TooLarge};
 use crate::bytecode::Operand;
 use crate::calls::Case;
-use crate::heap::{Kinds, ShapeId, Slot, VectorRef, Word};
+use crate::heap::{Comparison, Kinds, ShapeId, Slot, VectorRef, Word};
 use crate::jit::ir::{BlockId, Check, Condition, Field, Helper, Inputs, Op, Reason, V};
 use crate::nodes::{Native, Step, Temp, Test};
 use crate::world::{Retry, SHORT_TEXT_BYTES};
@@ -52,7 +52,12 @@ impl Attempt<'_> {
 
     fn known_after_step(&self, passes: bool) -> Known {
         let recipe = &self.case.recipe;
-        let known = self.known.after(recipe, &recipe.steps[self.step_index()], passes);
+        let step = &recipe.steps[self.step_index()];
+        let known = self.known.after(
+            recipe,
+            self.alternatives[0].widened(step).as_ref().unwrap_or(step),
+            passes,
+        );
         if self.alternatives[0].shapes.is_some() { known.without_identity() } else { known }
     }
 
@@ -135,7 +140,8 @@ impl Builder<'_> {
             if self.current.is_none() {
                 return Ok(None);
             }
-            let value = self.step(attempt, step)?;
+            let widened = attempt.alternatives[0].widened(step);
+            let value = self.step(attempt, widened.as_ref().unwrap_or(step))?;
             self.has_unpolled_write |= step.writes();
             attempt.known = attempt.known_after_step(true);
             attempt.temps.push(value);
@@ -178,10 +184,16 @@ impl Builder<'_> {
     /// The step's value. For one that has none, any value.
     #[deny(clippy::wildcard_enum_match_arm)]
     fn step(&mut self, attempt: &mut Attempt<'_>, step: &Step) -> Result<V, TooLarge> {
-        let inputs: Inputs =
+        let mut inputs: Inputs =
             step.inputs().iter().map(|&temp| attempt.temps[temp as usize]).collect();
         if inputs.len() > MAX_ARGUMENTS {
             return Err(TooLarge);
+        }
+        if attempt.alternatives[0].numbers.is_some() && !matches!(step, Step::Guard(..)) {
+            inputs.iter_mut().for_each(|it| *it = self.emit_boxed(Op::NumberToFloat, &[*it]));
+            if let Step::IntToFloat(_) = step {
+                return Ok(inputs[0]);
+            }
         }
         Ok(match *step {
             Step::Immediate(word) => self.graph.constant(word),
@@ -261,6 +273,13 @@ impl Builder<'_> {
                 self.has_called_rust |= self.heap.conventions.null_is_absent;
 
                 self.emit_helper(attempt.activation, Helper::SetProperty(attempt.retry()), &inputs)
+            }
+            Step::OrNull(_) => {
+                let [hole, null] = [Word::HOLE, Word::NULL].map(|it| self.graph.constant(it));
+                let value =
+                    self.emit(Op::Select(Comparison::Equal), &[inputs[0], hole, null, inputs[0]]);
+                self.graph[value].kinds = self.graph[value].kinds - Kinds::HOLE;
+                value
             }
             Step::StringsEqual(_) => self.strings_equal(attempt, &inputs),
             Step::ClassOf(_) => self.emit(Op::Helper(Helper::ClassOf), &inputs),

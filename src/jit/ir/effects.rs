@@ -176,7 +176,7 @@ impl Op {
             Self::UnboxInt64 => D::new(Function, Int64),
             Self::FlatString => D::new(Function, Tagged(Kinds::STRING | Kinds::HOLE)),
             Self::Pick(_) => D::new(Function, Tagged(Kinds::ANY)),
-            Self::IntToFloat | Self::Unbox => D::new(Function, Float),
+            Self::IntToFloat | Self::NumberToFloat | Self::Unbox => D::new(Function, Float),
             Self::Box => D::new(Function, Tagged(Kinds::FLOAT)).of_floats(),
 
             Self::Allocate(header) => cell(Fresh, header),

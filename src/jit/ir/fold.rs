@@ -177,6 +177,14 @@ impl Graph {
                 self[node].op = Op::Float(FloatOperator::Multiply);
                 None
             }
+            (Op::NumberToFloat, _) => {
+                self[node].op = match self[first].kinds & self[node].known {
+                    Kinds::INT => Op::IntToFloat,
+                    Kinds::FLOAT => Op::Unbox,
+                    _ => return None,
+                };
+                self.fold(node)
+            }
             (Op::IntToFloat, Op::Constant(_)) => {
                 Some(self.float_constant(self.as_int(first)? as f64))
             }

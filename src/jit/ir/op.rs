@@ -4,6 +4,7 @@ use super::{Condition, Field, GlobalRef, Literal};
 use crate::calls::{CallKind, Speculation};
 use crate::heap::{Arithmetic, CodeRef, Comparison, Kinds, ShapeId};
 use crate::heap::{Math, Wrapping};
+use crate::nodes::Test;
 use crate::world::Retry;
 
 /// The comments list the inputs. A node with a state can leave for the interpreter.
@@ -42,6 +43,8 @@ pub(in crate::jit) enum Op {
     /// One or two unboxed floats, for a Rust function that has no effect.
     FloatCall(FloatFunction),
     IntToFloat,
+    /// A small integer or a float.
+    NumberToFloat,
     /// Some small integer, which equals the unboxed float if any does.
     FloatToInt,
     Box,
@@ -200,6 +203,23 @@ impl Op {
             }
             _ => None,
         }
+    }
+
+    /// What its input must be, if it unboxes a number.
+    pub(in crate::jit) fn unboxed_kinds(self) -> Option<Kinds> {
+        match self {
+            Self::Unbox => Some(Kinds::FLOAT),
+            Self::NumberToFloat => Some(Kinds::FLOAT | Kinds::INT),
+            Self::UnboxInt64 => Some(Kinds::INT64),
+            _ => None,
+        }
+    }
+
+    /// Whether it is a guard of just the kinds that `unboxing` takes.
+    pub(in crate::jit) fn is_guard_for(self, unboxing: Self) -> bool {
+        let wanted =
+            unboxing.unboxed_kinds().map(|kinds| Condition::test(Test::Kinds(kinds), true));
+        matches!(self, Self::Guard(condition, _) if Some(condition) == wanted)
     }
 
     /// The same guard, test or branch with another condition.

@@ -67,6 +67,14 @@ impl Lowering<'_, '_> {
 
     /// Jumps where the answer is known early, and returns the last question, which decides the rest.
     fn check(&mut self, check: Check, known: Kinds, inputs: &[Place], early: Early) -> Predicate {
+        if let (Check::InBounds, Some(index)) = (check, inputs[0].immediate()) {
+            return Predicate::unsigned(
+                Comparison::Greater,
+                Bits64,
+                self.operand(inputs[1]),
+                Imm(index),
+            );
+        }
         let (a, b) = (inputs[0].register(), inputs[inputs.len() - 1]);
         match check {
             Check::Test(test) => self.check_test(test, known, a, b, early),

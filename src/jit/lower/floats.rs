@@ -4,18 +4,17 @@
 use super::kinds::shape_is;
 use super::{Lowering, control, memory};
 use crate::heap::{CellRef, Comparison, Kinds, ShapeId, Word, layout};
-use crate::jit::allocate::Action;
+
 use crate::jit::cpu::{FLOAT_SCRATCH, SCRATCH};
-use crate::jit::ir::FloatUnary;
-use crate::jit::ir::{Condition, FloatOperator, Op};
+use crate::jit::ir::{FloatOperator, FloatUnary};
 use crate::jit::linkage::control_offset;
 
 use crate::jit::machine::Operand::{Imm, Mem, Reg};
 use crate::jit::machine::{Address, Instruction, Label, Operator, Predicate, Register, Shift};
 use crate::jit::place::Place;
-use crate::nodes::Test;
 
 const ROTATION: u8 = Word::FLOAT_ROTATION as u8;
+const TAG: i32 = Word::FLOAT_TAG as i32;
 
 impl Lowering<'_, '_> {
     pub(super) fn float_arithmetic(
@@ -61,46 +60,10 @@ impl Lowering<'_, '_> {
         self.emit(Instruction::IntToFloat { to: output, from: SCRATCH });
     }
 
-    /// Lowers two actions at once if one test of a float's tag serves both: a guard and the
-    /// unboxing, or a boxing and a store, which needs its barrier only for a box.
-    pub(super) fn float_pair(&mut self, first: Action<'_>, second: Action<'_>) -> bool {
-        let (
-            Action::Node { node: first, inputs, output, exit },
-            Action::Node { node: second, inputs: next_inputs, output: next_output, .. },
-        ) = (first, second)
-        else {
-            return false;
-        };
-        let is_float = Condition::test(Test::Kinds(Kinds::FLOAT), true);
-        match (self.graph[first].op, self.graph[second].op, output.or(next_output)) {
-            (Op::Guard(condition, _), Op::Unbox, Some(float))
-                if condition == is_float && inputs == next_inputs =>
-            {
-                self.unbox_float(
-                    inputs[0].register(),
-                    float,
-                    exit.map(|exit| self.exit_label(exit)),
-                );
-            }
-            (Op::Box, Op::Store(field), Some(word)) if next_inputs[1] == Place::Register(word) => {
-                let cell = next_inputs[0].register();
-                self.box_float(inputs[0].register(), word, Some((cell, None)));
-                self.store(memory::field(cell, field), next_inputs[1]);
-            }
-            (Op::Box, Op::StoreElement, Some(word)) if next_inputs[2] == Place::Register(word) => {
-                let (vector, index) = (next_inputs[0].register(), next_inputs[1]);
-                self.box_float(inputs[0].register(), word, Some((vector, Some(index))));
-                self.store(memory::element(vector, index), next_inputs[2]);
-            }
-            _ => return false,
-        }
-        true
-    }
-
-    /// Whether the word is a float that tags itself. The answer stays in the scratch register.
+    /// Whether the word is a float that tags itself. The scratch register gets the word less that tag.
     pub(super) fn is_immediate_float(&mut self, word: Register) -> Predicate {
-        self.compute(Operator::Add, SCRATCH, word, Imm(1));
-        Predicate::is_clear(Reg(SCRATCH), 3)
+        self.compute(Operator::Subtract, SCRATCH, word, Imm(TAG));
+        Predicate::is_clear(Reg(SCRATCH), TAG)
     }
 
     /// Jumps if the word is a float, or with `false` if it is none.
@@ -146,27 +109,36 @@ impl Lowering<'_, '_> {
         self.copy(output, Place::Register(float));
         self.compute(Operator::Add, output, output, Mem(bias()));
         self.shift(Shift::RotateLeft, output, output, ROTATION);
-        let is_immediate = self.is_immediate_float(output);
-        self.branch(!is_immediate, boxed);
+        self.branch(!Predicate::is_clear(Reg(output), TAG), boxed);
+        self.compute(Operator::Add, output, output, Imm(TAG));
         self.bind(back);
     }
 
-    /// Without a label for other values, the word must be a float.
-    pub(super) fn unbox_float(&mut self, word: Register, output: Register, other: Option<Label>) {
-        let (boxed, back) = self.slow_path(|this, _| {
+    /// `kinds` are floats, and perhaps small integers. Without a label for other values, the word must be of those.
+    pub(super) fn unbox_float(
+        &mut self,
+        word: Register,
+        kinds: Kinds,
+        output: Register,
+        other: Option<Label>,
+    ) {
+        let (boxed, back) = self.slow_path(|this, back| {
+            if kinds.intersects(Kinds::INT) {
+                let is_no_int = this.label();
+                this.branch(!Predicate::is_clear(Reg(word), 1), is_no_int);
+                this.int_to_float(word, output);
+                this.jump(back);
+                this.bind(is_no_int);
+            }
             if let Some(other) = other {
                 this.jump_unless_cell(word, Kinds::ALL, other);
                 this.branch(shape_is(Comparison::NotEqual, word, ShapeId::FLOAT), other);
             }
             this.load(output, memory::word(word, layout::PAYLOAD));
         });
-        let is_immediate = match other {
-            Some(_) => self.is_immediate_float(word),
-            // One bit tells a pointer from a float.
-            None => !Predicate::is_clear(Reg(word), 2),
-        };
+        let is_immediate = self.is_immediate_float(word);
         self.branch(!is_immediate, boxed);
-        self.shift(Shift::RotateLeft, SCRATCH, word, 64 - ROTATION);
+        self.shift(Shift::RotateLeft, SCRATCH, SCRATCH, 64 - ROTATION);
         self.compute(Operator::Subtract, SCRATCH, SCRATCH, Mem(bias()));
         self.copy(output, Place::Register(SCRATCH));
         self.bind(back);

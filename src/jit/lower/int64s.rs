@@ -1,11 +1,12 @@
 //! Unboxed integers of 64 bits: their operations, and the way to words and back.
 
+use super::kinds::shape_is;
 use super::{Lowering, memory};
-use crate::heap::{CellRef, Kinds, ShapeId, Wrapping, layout};
+use crate::heap::{CellRef, Comparison, Kinds, ShapeId, Wrapping, layout};
 use crate::jit::cpu::{SCRATCH, TEMPORARIES};
 use crate::jit::machine::Operand::Reg;
 use crate::jit::machine::{
-    Computation, Instruction, Operator, Predicate, Question, Register, Shift,
+    Computation, Instruction, Label, Operator, Predicate, Question, Register, Shift,
 };
 use crate::jit::place::Place;
 
@@ -81,12 +82,24 @@ impl Lowering<'_, '_> {
         self.bind(back);
     }
 
-    pub(super) fn unbox_int64(&mut self, word: Register, known: Kinds, output: Register) {
+    /// Without a label for other values, the word must be such an integer.
+    pub(super) fn unbox_int64(
+        &mut self,
+        word: Register,
+        known: Kinds,
+        output: Register,
+        other: Option<Label>,
+    ) {
         if known == Kinds::INT {
             return self.shift(Shift::RightSigned, output, word, 1);
         }
-        let (wide, back) =
-            self.slow_path(|this, _| this.load(output, memory::word(word, layout::PAYLOAD)));
+        let (wide, back) = self.slow_path(|this, _| {
+            if let Some(other) = other {
+                this.jump_unless_cell(word, Kinds::ALL, other);
+                this.branch(shape_is(Comparison::NotEqual, word, ShapeId::WIDE_INT), other);
+            }
+            this.load(output, memory::word(word, layout::PAYLOAD));
+        });
         self.branch(!Predicate::is_clear(Reg(word), 1), wide);
         self.shift(Shift::RightSigned, output, word, 1);
         self.bind(back);

@@ -37,7 +37,7 @@ impl Lowering<'_, '_> {
                 if self.settings.counts_work && matches!(action, Action::Node { .. }) {
                     self.count_work();
                 }
-                if actions.next_if(|&second| self.float_pair(action, second)).is_none() {
+                if actions.next_if(|&second| self.pair(action, second)).is_none() {
                     self.action(action, successors, next);
                 }
             }

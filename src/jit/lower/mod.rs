@@ -13,6 +13,7 @@ mod kinds;
 mod layout;
 mod memory;
 mod moves;
+mod pairs;
 mod sequences;
 mod sparse;
 
@@ -237,7 +238,7 @@ impl<'a> Lowering<'_, 'a> {
                 self.wrapping(operation, first(), inputs[1], output())
             }
             Op::BoxInt64 => self.box_int64(first(), node.kinds, output()),
-            Op::UnboxInt64 => self.unbox_int64(first(), self.kinds_of_input(id), output()),
+            Op::UnboxInt64 => self.unbox_int64(first(), self.kinds_of_input(id), output(), None),
             Op::StringLength => self.string_length(first(), output()),
             Op::FlatString => self.flat_string(first(), output()),
             Op::StringByte => self.string_byte(first(), inputs[1].register(), output()),
@@ -245,7 +246,10 @@ impl<'a> Lowering<'_, 'a> {
             Op::Pick(index) => self.pick(first(), self.kinds_of_input(id), index, output()),
             Op::IntToFloat => self.int_to_float(first(), output()),
             Op::Box => self.box_float(first(), output(), None),
-            Op::Unbox => self.unbox_float(first(), output(), None),
+            Op::Unbox => self.unbox_float(first(), Kinds::FLOAT, output(), None),
+            Op::NumberToFloat => {
+                self.unbox_float(first(), Kinds::FLOAT | Kinds::INT, output(), None)
+            }
 
             Op::Allocate(header) => self.allocate(header, inputs, output()),
             Op::Load(field) => self.load_field(first(), field, output()),

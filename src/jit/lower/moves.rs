@@ -49,7 +49,7 @@ impl Lowering<'_, '_> {
             Place::Register(from) if from == to => {}
             Place::Register(from) => self.emit(Instruction::Move { to, from }),
             Place::Slot(index) => self.load(to, slot(index)),
-            Place::Unboxed(0) => self.constant(to, 0),
+            Place::Unboxed(bits) => self.constant(to, bits),
             _ if is_float(to) => {
                 self.copy(SCRATCH, from);
                 self.emit(Instruction::Move { to, from: SCRATCH });
@@ -60,7 +60,6 @@ impl Lowering<'_, '_> {
             }
             Place::Constant(Literal::Immediate(word)) => self.constant(to, word.bits()),
             Place::Constant(Literal::Cell(cell)) => self.emit(Instruction::Cell { to, cell }),
-            Place::Unboxed(bits) => self.constant(to, bits),
         }
     }
 

@@ -64,6 +64,7 @@ pub(super) fn optimize(graph: &mut Graph, lost: &LostBets, longest_string: usize
     if run("selection", &mut select::run) {
         run("dead code removal", &mut dead_code::run);
     }
+    run("joining of guards", &mut unbox::join_guards);
     run("strip mining", &mut strip_mine::run);
 }
 

@@ -124,7 +124,7 @@ impl Walk<'_> {
         if let Some(condition) = op.condition() {
             return self.reduce_condition(node, condition);
         }
-        if let Op::UnboxInt64 | Op::Count | Op::Pick(_) = op {
+        if let Op::UnboxInt64 | Op::NumberToFloat | Op::Count | Op::Pick(_) = op {
             let input = self.graph[node].inputs[0];
             self.graph[node].known = self.kinds_in(input, self.block);
         }

@@ -1,5 +1,6 @@
 //! Merges a guard into an earlier, weaker one on the same value in its block, as when an element
-//! is checked to be present and then to be an integer. Leaving sooner is always right, and the
+//! is checked to be present and then to be an integer, or a vector to have one constant index and then
+//! a higher one. Leaving sooner is always right, and the
 //! interpreter still gets to the instruction that has something to learn.
 
 use crate::jit::ir::{Check, Condition, Graph, Op, Reason, V};
@@ -11,6 +12,7 @@ pub(super) fn run(graph: &mut Graph) -> bool {
         let mut nodes = std::mem::take(&mut graph.blocks[block].nodes);
         // The guards of kinds so far, each with whether memory has changed since.
         let mut weak: Vec<(V, bool)> = Vec::new();
+        let mut bounds = Vec::new();
         nodes.retain(|&node| {
             graph.resolve_inputs(node);
             if graph[node].op.writes_memory() {
@@ -19,6 +21,9 @@ pub(super) fn run(graph: &mut Graph) -> bool {
             let Op::Guard(condition, Reason::Unforeseen) = graph[node].op else {
                 return true;
             };
+            if condition == Condition::new(Check::InBounds, true) {
+                return !merge_bounds(graph, node, &mut bounds);
+            }
             let earlier = weak.iter().rposition(|&(guard, is_stale)| {
                 graph[guard].inputs == graph[node].inputs
                     && implies(condition, graph[guard].op)
@@ -34,6 +39,20 @@ pub(super) fn run(graph: &mut Graph) -> bool {
             kept == node
         });
         graph.blocks[block].nodes = nodes;
+    }
+    true
+}
+
+/// `earlier` are the guards of constant indices. Returns whether one of them does this one's work now.
+fn merge_bounds(graph: &mut Graph, guard: V, earlier: &mut Vec<V>) -> bool {
+    let [index, capacity] = graph[guard].inputs[..] else { return false };
+    let Some(wanted @ 0..) = graph.as_int(index) else { return false };
+    let Some(&kept) = earlier.iter().rfind(|&&it| graph[it].inputs[1] == capacity) else {
+        earlier.push(guard);
+        return false;
+    };
+    if graph.as_int(graph[kept].inputs[0]) < Some(wanted) {
+        graph[kept].inputs[0] = index;
     }
     true
 }

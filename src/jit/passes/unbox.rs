@@ -2,7 +2,10 @@
 
 use crate::arena::{Map, Table};
 use crate::heap::Kinds;
-use crate::jit::ir::{BlockId, Graph, Op, V};
+use crate::jit::ir::{BlockId, ExitKind, Graph, Op, V};
+
+/// An unboxing moves up by no more nodes than this, since its result takes a register meanwhile.
+const MAX_GUARD_DISTANCE: usize = 24;
 
 /// Replaces each phi of such numbers by a box of a phi of unboxed ones, for the next reduction to cancel
 /// against the unboxing at its uses. Returns whether there was one.
@@ -75,6 +78,30 @@ pub(super) fn sink_boxes(graph: &mut Graph) -> bool {
                 }
             }
             nodes.push(node);
+        }
+        graph.blocks[block].nodes = nodes;
+    }
+    true
+}
+
+/// Moves each unboxing up to its guard, so that one test of the tag serves both. Needs resolved inputs.
+pub(super) fn join_guards(graph: &mut Graph) -> bool {
+    for position in 0..graph.order.len() {
+        let block = graph.order[position];
+        let mut nodes = std::mem::take(&mut graph.blocks[block].nodes);
+        for index in 0..nodes.len() {
+            let node = &graph[nodes[index]];
+            let Some(kinds) = node.op.unboxed_kinds() else { continue };
+            // A call would spill the number.
+            let earlier =
+                nodes[..index].iter().rev().take(MAX_GUARD_DISTANCE).map(|&it| &graph[it]);
+            let distance = earlier
+                .take_while(|it| it.op.exit().is_none_or(|exit| matches!(exit, ExitKind::Guard(_))))
+                .position(|it| it.op.is_guard_for(node.op) && it.inputs == node.inputs);
+            if let Some(distance) = distance {
+                graph[nodes[index]].known = kinds;
+                nodes[index - distance..=index].rotate_right(1);
+            }
         }
         graph.blocks[block].nodes = nodes;
     }

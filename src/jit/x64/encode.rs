@@ -4,6 +4,7 @@
 
 use super::convention::RCX;
 use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
+use indexmap::IndexMap;
 
 use super::convention::{CONTROL, RAX, SCRATCH, STACK, is_float};
 use super::operands::{Assembler, instruction, with_immediate, xmm};
@@ -71,6 +72,7 @@ pub(in crate::jit) fn encode<'i>(
     let mut asm = Assembler::new_with_capacity(0, labels * 32, 0, 0, labels, 0, labels * 2);
     let mut encoder = Encoder {
         labels: (0..labels).map(|_| asm.new_dynamic_label()).collect(),
+        floats: IndexMap::new(),
         code: MachineCode {
             bytes: Vec::new(),
             returns: Vec::new(),
@@ -82,12 +84,24 @@ pub(in crate::jit) fn encode<'i>(
     for &instruction in instructions {
         encoder.encode(instruction);
     }
+    // Each is the operand of a move that never runs, so that a disassembler stays in step.
+    for (&bits, &label) in &encoder.floats {
+        const MOVE_TO_RAX: [u8; 2] = [0x48, 0xb8];
+        let padding =
+            (encoder.asm.offset().0 + MOVE_TO_RAX.len()).wrapping_neg() % size_of::<u64>();
+        encoder.asm.extend(NOPS[..padding].last().copied().unwrap_or_default());
+        encoder.asm.extend(MOVE_TO_RAX);
+        emit!(encoder.asm; =>label);
+        encoder.asm.push_u64(bits);
+    }
     MachineCode { bytes: encoder.asm.finalize().expect("every label is defined"), ..encoder.code }
 }
 
 struct Encoder {
     asm: Assembler,
     labels: Table<Label, DynamicLabel>,
+    /// The bits of the float constants, which follow the code.
+    floats: IndexMap<u64, DynamicLabel>,
     code: MachineCode,
 }
 
@@ -227,6 +241,11 @@ impl Encoder {
     fn constant(&mut self, to: Register, bits: u64) {
         match (u32::try_from(bits), i32::try_from(bits as i64)) {
             (Ok(0), _) if is_float(to) => emit!(self.asm; xorps Rx(xmm(to)), Rx(xmm(to))),
+            _ if is_float(to) => {
+                let label =
+                    *self.floats.entry(bits).or_insert_with(|| self.asm.new_dynamic_label());
+                emit!(self.asm; movsd Rx(xmm(to)), [=>label])
+            }
             (Ok(bits), _) => emit!(self.asm; mov Rd(to), bits as i32),
             (_, Ok(bits)) => emit!(self.asm; mov Rq(to), bits),
             _ => emit!(self.asm; mov Rq(to), QWORD bits as i64),

@@ -81,12 +81,19 @@ pub(super) fn key() -> OperationBuilder {
             (kind_of(miss, key)? == kind).then(|| follow(miss, value, key, false))?
         })
     };
+    // Counters, sets and caches are asked for names that they lack.
+    let name_or_nil = Specialization::cached("any name or nil", CACHE_LIMIT, |miss| {
+        let [table, key] = miss.expect_operands([Kinds::OBJECT, Kinds::STRING]);
+        lacks(miss, table, Event::Index)?;
+        Some(miss.property_or_null(table, key))
+    });
     let operation = Operation::builder("[]", 2)
         .with(element)
         .with(by_float.exclude_from_reports())
         .with(chain("no element", Kind::Int, CACHE_LIMIT).exclude_from_reports())
         .with(chain("by shape", Kind::String, 2))
-        .with(own_name(KEYED).replaces("by shape").exclude_from_reports());
+        .with(own_name(KEYED).replaces("by shape").exclude_from_reports())
+        .with(name_or_nil.replaces("by shape").exclude_from_reports());
     with_general_cases(operation, KEYED, INTS_APART)
 }
 

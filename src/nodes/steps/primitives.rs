@@ -153,6 +153,14 @@ impl Steps {
         self.look_up(Step::Property(inputs), true)
     }
 
+    /// As [`Steps::property`], but null if it has none.
+    pub fn property_or_null(&mut self, object: Term, key: Term) -> Term {
+        let inputs =
+            self.inputs("property_or_null", [(object, Kinds::OBJECT), (key, Kinds::STRING)]);
+        let found = self.push(Step::Property(inputs));
+        self.push(Step::OrNull(found.temp))
+    }
+
     /// Declines if the object has a property with this string key.
     pub fn expect_no_property(&mut self, object: Term, key: Term) {
         let needs = [(object, Kinds::OBJECT), (key, Kinds::STRING)];

@@ -252,6 +252,7 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
             Step::Property([object, key]) => {
                 value = charged!(world.property(temps.object(object), temps.string(key)))
             }
+            Step::OrNull(found) => value = temps.word(found).present().unwrap_or(Word::NULL),
             Step::SetProperty([object, key, stored]) => {
                 charged!(world.set_property(
                     temps.object(object),

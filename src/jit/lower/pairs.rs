@@ -1,0 +1,44 @@
+//! Lowers two nodes at once where one test of a tag serves both.
+
+use super::{Lowering, memory};
+use crate::heap::Kinds;
+use crate::jit::allocate::Action;
+use crate::jit::ir::Op;
+use crate::jit::place::Place;
+
+impl Lowering<'_, '_> {
+    /// Takes a guard and an unboxing, or a boxing and a store, which needs its barrier only for a box.
+    /// Returns whether these are such.
+    pub(super) fn pair(&mut self, first: Action<'_>, second: Action<'_>) -> bool {
+        let (
+            Action::Node { node: first, inputs, output, exit },
+            Action::Node { node: second, inputs: next_inputs, output: next_output, .. },
+        ) = (first, second)
+        else {
+            return false;
+        };
+        match (self.graph[first].op, self.graph[second].op, output.or(next_output)) {
+            (guard, unboxing, Some(number))
+                if guard.is_guard_for(unboxing) && inputs == next_inputs =>
+            {
+                let (word, other) = (inputs[0].register(), exit.map(|exit| self.exit_label(exit)));
+                match unboxing.unboxed_kinds() {
+                    Some(Kinds::INT64) => self.unbox_int64(word, Kinds::ALL, number, other),
+                    kinds => self.unbox_float(word, kinds.expect("it unboxes"), number, other),
+                }
+            }
+            (Op::Box, Op::Store(field), Some(word)) if next_inputs[1] == Place::Register(word) => {
+                let cell = next_inputs[0].register();
+                self.box_float(inputs[0].register(), word, Some((cell, None)));
+                self.store(memory::field(cell, field), next_inputs[1]);
+            }
+            (Op::Box, Op::StoreElement, Some(word)) if next_inputs[2] == Place::Register(word) => {
+                let (vector, index) = (next_inputs[0].register(), next_inputs[1]);
+                self.box_float(inputs[0].register(), word, Some((vector, Some(index))));
+                self.store(memory::element(vector, index), next_inputs[2]);
+            }
+            _ => return false,
+        }
+        true
+    }
+}

@@ -44,6 +44,10 @@ impl Machine {
         if !is_too_large && body.bytecode.is_liveness_small() {
             // Machine code embeds only values that never move.
             self.collect_young();
+            // The nursery may never fill between compilations, and only a request brings a full collection.
+            if self.world.heap.wants_full_collection() {
+                self.world.heap.control.request(Request::Collect);
+            }
             let start = Instant::now();
             code = with_stack(|| backend.compile(self, body, loop_header));
             time = start.elapsed();

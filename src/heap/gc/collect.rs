@@ -325,7 +325,7 @@ impl Heap {
     pub(crate) unsafe fn collect_young(&mut self, roots: impl FnOnce(&mut Tracer<'_>)) {
         self.note_look(0, 0);
         self.unkept_text = None;
-        let old_bytes = self.old.bytes;
+        let (old_bytes, used_bytes) = (self.old.bytes, self.used_bytes());
         let (remembered, mut handles) =
             (std::mem::take(&mut self.remembered), std::mem::take(&mut self.handles));
         let mut finalization = std::mem::take(&mut self.finalization);
@@ -351,6 +351,7 @@ impl Heap {
         let work = self.old.bytes - old_bytes + root_bytes;
         self.finalize_young_owners();
         self.restart_nursery(work);
+        self.note_freed(used_bytes);
         self.collections += 1;
         self.rebase_meter();
         self.control.take(Request::Collect);

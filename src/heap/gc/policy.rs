@@ -42,6 +42,8 @@ pub(in crate::heap) struct Policy {
     /// Whether there have been weak objects or finalizers, by which a guest can see what dies.
     pub(in crate::heap) is_observed: bool,
     is_paused: bool,
+    /// What young collections have freed during a pause, since the latest full one.
+    freed_in_pause: usize,
 }
 
 impl Policy {
@@ -59,6 +61,7 @@ impl Policy {
             allocated_bytes: 0,
             is_observed: false,
             is_paused: false,
+            freed_in_pause: 0,
         }
     }
 
@@ -127,8 +130,21 @@ impl Heap {
     /// only near the limit.
     pub(crate) fn set_paused(&mut self, is_paused: bool) {
         self.policy.is_paused = is_paused;
+        self.policy.freed_in_pause *= usize::from(is_paused);
         self.policy.next_full_at = self.next_full_at(self.policy.live_bytes.unwrap_or(0));
         self.control.request(Request::Collect);
+    }
+
+    /// To be called after a young collection, with what was in use before it.
+    pub(in crate::heap) fn note_freed(&mut self, used_before: usize) {
+        if self.policy.is_paused {
+            self.policy.freed_in_pause += used_before.saturating_sub(self.used_bytes());
+        }
+    }
+
+    /// What would be in use if a pause had stopped every collection.
+    pub(crate) fn apparent_bytes(&self) -> usize {
+        self.used_bytes() + self.policy.freed_in_pause
     }
 
     fn has_observed_garbage(&self) -> bool {
@@ -160,7 +176,7 @@ impl Heap {
     pub(in crate::heap) fn plan_next_full_collection(&mut self) {
         let live = self.tenured_bytes();
         self.policy.next_full_at = self.next_full_at(live);
-        self.policy.allocated_bytes = 0;
+        (self.policy.allocated_bytes, self.policy.freed_in_pause) = (0, 0);
         (self.policy.live_bytes, self.policy.pressure_bytes) = (Some(live), 0);
 
         self.policy.promoted_bytes -= self.policy.promoted_bytes / 32;

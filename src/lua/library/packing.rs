@@ -91,7 +91,7 @@ impl<'a> Call<'_, 'a> {
     fn add(&mut self, result: Value<'a>) -> Result<(), Error> {
         self.results.push(result);
         if self.results.len() < MAX_RESULTS {
-            self.args.cx.charge_work(NANOSECONDS_PER_OPTION)
+            Ok(())
         } else {
             Err(failure("stack overflow (too many results)"))
         }

@@ -10,7 +10,7 @@ use super::Outcome;
 use super::buffer::joined;
 use super::event::Event;
 use super::fault::{Blame, bad_operation};
-use super::state::{Shelf, event_key, field, internal, shelf};
+use super::state::{event_key, internal, metatable_of_type};
 use super::value::{
     FileHandle, UpvalueId, address, is_function, is_nil, is_table, raw_get, to_string, type_of,
 };
@@ -28,7 +28,7 @@ pub(crate) fn metatable<'a>(cx: &Context<'a>, value: Value<'a>) -> Value<'a> {
     if is_table(value) {
         cx.assigned_class(value)
     } else {
-        field(cx, shelf(cx, Shelf::Metatables), metatable_owner(value))
+        metatable_of_type(cx, metatable_owner(value))
     }
 }
 

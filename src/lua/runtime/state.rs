@@ -91,10 +91,14 @@ pub(crate) struct State {
     pub(crate) is_in_hook: Cell<bool>,
 }
 
+/// Those whose metatables are asked for most. Their names are kept as symbols.
+const COMMON_TYPES: [&str; 3] = ["string", "number", "FILE*"];
+
 struct Opened {
     grants: Grants,
     shelves: [Handle; 5],
     events: [Handle; EVENTS.len()],
+    common_types: [Handle; COMMON_TYPES.len()],
 }
 
 impl State {
@@ -108,14 +112,20 @@ impl State {
     }
 
     pub(crate) fn open(&self, cx: &Context<'_>, grants: Grants) -> Result<(), Error> {
-        let mut events = [Handle::NULL; EVENTS.len()];
-        for (handle, (_, key)) in events.iter_mut().zip(EVENTS) {
-            *handle = cx.keep(cx.symbol(key)?);
-        }
+        let (events, common_types) =
+            (keep_symbols(cx, EVENTS.map(|it| it.1))?, keep_symbols(cx, COMMON_TYPES)?);
         let shelves = std::array::from_fn(|_| cx.keep(cx.new_object()));
-        self.opened.get_or_init(|| Opened { grants, shelves, events });
+        self.opened.get_or_init(|| Opened { grants, shelves, events, common_types });
         Ok(())
     }
+}
+
+fn keep_symbols<const N: usize>(cx: &Context<'_>, names: [&str; N]) -> Result<[Handle; N], Error> {
+    let mut handles = [Handle::NULL; N];
+    for (handle, name) in handles.iter_mut().zip(names) {
+        *handle = cx.keep(cx.symbol(name)?);
+    }
+    Ok(handles)
 }
 
 #[inline]
@@ -140,6 +150,18 @@ pub(crate) fn shelf<'a>(cx: &Context<'a>, shelf: Shelf) -> Value<'a> {
 #[inline]
 pub(crate) fn event_key<'a>(cx: &Context<'a>, event: Event) -> Value<'a> {
     own(cx, &opened(cx).events[event as usize])
+}
+
+/// The metatable that all values of a type share, or nil.
+#[inline]
+pub(crate) fn metatable_of_type<'a>(cx: &Context<'a>, name: &str) -> Value<'a> {
+    let metatables = shelf(cx, Shelf::Metatables);
+    match COMMON_TYPES.iter().position(|&it| it == name) {
+        Some(index) => {
+            cx.get(metatables, own(cx, &opened(cx).common_types[index])).unwrap_or(Value::NULL)
+        }
+        None => field(cx, metatables, name),
+    }
 }
 
 /// A table's field, with no metamethod.

@@ -46,9 +46,11 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// How many bytes count toward the heap limit now, garbage included.
+    /// How many bytes count toward the heap limit now, garbage included. During a
+    /// [pause](Self::pause_collection) it includes what has been freed since, so that a guest can measure what
+    /// it allocates.
     pub fn heap_bytes(&self) -> usize {
-        self.heap().used_bytes()
+        self.heap().apparent_bytes()
     }
 
     /// While collection is paused, the engine collects only once many megabytes have been allocated,

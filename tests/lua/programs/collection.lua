@@ -32,6 +32,23 @@ for _ = 1, 3 do
   until not values.gone
 end
 
+-- Finalizers run though compiling empties the nursery before it is ever full.
+do
+  local done = false
+  setmetatable({}, {__gc = function() done = true end})
+  local churn = "local kept for i = 1, 3000 do kept = {i, i} end return kept"
+  repeat load(churn)() until done
+end
+
+-- While the collector is stopped the count only grows, though compiling needs collections.
+collectgarbage "stop"
+for round = 1, 20 do
+  local before = collectgarbage "count"
+  load "for _ = 1, 3000 do garbage = {} end" ()
+  assert(collectgarbage "count" >= before, round)
+end
+collectgarbage "restart"
+
 -- Compiled code does not hold a weak field, whether its table was weak from the start or not.
 for _, weak_from in ipairs {1, 2800} do
   assert(load [[

@@ -69,3 +69,23 @@ end
 for _ = 1, 1500 do
   assert(math.type(total {}) == "integer" and total {0.5} == 0.5 and total {0.5, 0.25, 1.0} == 1.75)
 end
+
+-- One operation that takes integers and floats on either side, boxed ones too.
+local function mixed(a, b) return a + b, a - b, a * b, a / b, a ^ b end
+local operands = {3, -2, 0, 0.5, 2.0, 1e200, 1e-200, (1 << 53) + 1}
+for round = 1, 40 do
+  for i = 1, #operands do
+    for j = 1, #operands do
+      local a, b = operands[i], operands[j]
+      local are_ints = math.type(a) == "integer" and math.type(b) == "integer"
+      if round > 35 or not are_ints then
+        local x, y = tonumber(("%a"):format(a)), tonumber(("%a"):format(b))
+        local got, wanted = {mixed(a, b)}, {x + y, x - y, x * y, x / y, x ^ y}
+        assert((math.type(got[1]) == "integer") == are_ints)
+        for k = are_ints and 4 or 1, 5 do
+          assert(same(got[k], wanted[k]) or got[k] ~= got[k] and wanted[k] ~= wanted[k])
+        end
+      end
+    end
+  end
+end

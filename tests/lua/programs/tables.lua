@@ -79,3 +79,15 @@ for _ = 1, 30 do
   end
   assert(height == 0)
 end
+
+-- A table of counters gets an `__index` after it has been asked for many names that it lacks.
+do
+  local counts = {}
+  local function bump(name) counts[name] = (counts[name] or 0) + 1 end
+  for i = 1, 6000 do bump("n" .. i % 3000) end
+  assert(counts.n7 == 2)
+  counts.n7 = nil
+  setmetatable(counts, {__index = function() return 10 end})
+  bump "n7"; bump "other"; bump "n8"
+  assert(counts.n7 == 11 and counts.other == 11 and counts.n8 == 3)
+end

@@ -62,6 +62,9 @@ impl<'a> Layout<'a> {
     ) -> Result<Option<Field>, F::Error> {
         let Some(letter) = self.letter() else { return Ok(None) };
         let (kind, size) = self.option(letter, faults)?;
+        if self.max_alignment == 1 && letter != b'X' {
+            return Ok(Some(Field { kind, size, padding: 0, big_endian: self.big_endian }));
+        }
         let wanted = match (letter, kind) {
             (b'X', _) => self.size_of_next_option(faults)?,
             (_, Kind::FixedString) => 1,

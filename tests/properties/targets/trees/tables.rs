@@ -66,7 +66,7 @@ fn get(builder: OperationBuilder, load: Load) -> OperationBuilder {
         .with(field)
         .with(look_up(Kinds::INT, Steps::dense_element))
         .with(look_up(Kinds::INT, Steps::element))
-        .with(look_up(Kinds::STRING, Steps::property))
+        .with(look_up(Kinds::STRING, Steps::property_or_null))
         .with(reading(|cx, [table, key]| cx.try_get(table, key)))
 }
 

@@ -177,11 +177,12 @@ fn deep_calls_run_as_machine_code_as_far_as_the_heap_limit_allows() {
     let source = "function depth(n) { if (n == 0) { return 0; } return 1 + depth(n - 1); }";
     let interpreted_calls = move |max_heap_bytes| {
         let options = Options::default().max_heap_bytes(max_heap_bytes).tier(Tier::Eager);
+        let options = options.option("InliningMaxRecursion", "0").unwrap();
         let mut guest =
             Guest::with(&options.option("CallTargetProfiling", "true").unwrap(), source);
         (0..3).for_each(|_| assert_eq!(guest.call("depth", &[10]), "10"));
         assert_eq!(guest.call("depth", &[200_000]), "200000");
-        guest.0.call_profile().rows().iter().map(|it| it.interpreted()).sum::<u64>()
+        guest.0.targets().call_profile().rows().iter().map(|it| it.interpreted()).sum::<u64>()
     };
     let test = move || {
         assert!(interpreted_calls(1 << 30) < 2000);

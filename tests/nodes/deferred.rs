@@ -57,7 +57,7 @@ fn a_tree_is_built_at_its_first_call_and_once_for_all_engines() {
 
 #[test]
 fn a_build_that_fails_or_panics_fails_each_call() {
-    assert_each_call_fails(&program(|| Err(Error::runtime("out of ink"))), "out of ink");
+    assert_each_call_fails(&program(|| Err(Error::guest("out of ink"))), "out of ink");
     assert_each_call_fails(&program(|| panic!("out of paper")), "out of paper");
 }
 

@@ -114,11 +114,10 @@ impl Heap {
     pub(crate) fn wants_full_collection(&self) -> bool {
         let is_worthwhile = self.has_trickled_garbage()
             || self.copies_what_is_dead()
-            || self.has_observed_garbage();
-        self.old_space_is_due()
-            || is_worthwhile && !self.policy.is_paused
+            || self.has_observed_garbage()
             || self.policy.is_stressed()
-                && (self.collections + 1).is_multiple_of(STRESSED_COLLECTIONS_PER_FULL)
+                && (self.collections + 1).is_multiple_of(STRESSED_COLLECTIONS_PER_FULL);
+        self.old_space_is_due() || is_worthwhile && !self.policy.is_paused
     }
 
     /// Whether a guest can see what dies.

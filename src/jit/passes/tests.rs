@@ -237,25 +237,25 @@ fn a_float_stays_unboxed_around_a_loop() {
         source,
         r#"half = import("half"); f(half, half + half + half);"#,
         expect![[r#"
-        b0:
-          v0 = Parameter(1)
-          v1 = Parameter(2)
-          Guard Kinds(Float) v0
-          Guard Kinds(Float) v1
-          v2 = Unbox v1
-          v3 = Unbox v0
-          Jump b1
-        b1: from b0 b2
-          v4 = FloatPhi v3, v5
-          Poll
-          Branch not Floats(Less) v4, v2 b3 b2
-        b2:
-          v5 = FloatAdd v4, v4
-          Jump b1
-        b3:
-          v6 = Box v4
-          Return v6
-    "#]],
+            b0:
+              v0 = Parameter(1)
+              v1 = Parameter(2)
+              Guard Kinds(Float) v0
+              v2 = Unbox v0
+              Guard Kinds(Float) v1
+              v3 = Unbox v1
+              Jump b1
+            b1: from b0 b2
+              v4 = FloatPhi v2, v5
+              Poll
+              Branch not Floats(Less) v4, v3 b3 b2
+            b2:
+              v5 = FloatAdd v4, v4
+              Jump b1
+            b3:
+              v6 = Box v4
+              Return v6
+        "#]],
     );
 }
 
@@ -555,6 +555,29 @@ fn a_length_is_taken_before_a_loop_that_only_overwrites() {
     check(
         "function f(m) { i = 0; while (i < length(m)) { m[i] = m[i] + 1; i = i + 1; } }",
         "m = new(); m[0] = 1; m[1] = 2; f(m); f(m);",
-        expect![[""]],
+        expect![[r#"
+            b0:
+              v0 = Parameter(1)
+              CheckDepth(2)
+              Guard Kinds(Object) v0
+              v1 = Native v0
+              v2 = Load Vector v0
+              v3 = Load Capacity v2
+              Guard Ints(LessOrEqual) v1, v3
+              Jump b1
+            b1: from b0 b2
+              v4 = Phi 0, v7
+              Poll
+              Branch not Ints(Less) v4, v1 b3 b2
+            b2:
+              v5 = LoadElement v2, v4
+              Guard Kinds(Int) v5
+              v6 = CheckedAdd v5, 1
+              StoreElement v2, v4, v6
+              v7 = Add v4, 1
+              Jump b1
+            b3:
+              Return null
+        "#]],
     );
 }

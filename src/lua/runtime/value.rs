@@ -124,7 +124,7 @@ pub(crate) fn raw_get<'a>(cx: &Context<'a>, table: Value<'a>, key: Value<'a>) ->
     Ok(cx.try_get(table, as_key(cx, key))?.unwrap_or(Value::NULL))
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn element<'a>(cx: &Context<'a>, table: Value<'a>, index: i64) -> Value<'a> {
     cx.get(table, cx.int(index)).unwrap_or(Value::NULL)
 }

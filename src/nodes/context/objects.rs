@@ -133,15 +133,19 @@ impl<'a> Context<'a> {
     /// A property's value. Strings, floats and integers of up to 64 bits are the same key if they have
     /// the same kind and the same bytes or bits. Any other key goes by its identity. For a key that a
     /// guest chooses, use [`Context::try_get`].
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, object: Value<'a>, key: Value<'a>) -> Option<Value<'a>> {
         let object = object.0.as_object()?;
-        let value = match (key.0.as_int(), key.0.as_string()) {
+        let dense = object.vector().element_at(key.0);
+        self.if_present(dense.unwrap_or_else(|| self.look_up(object, key.0)))
+    }
+
+    fn look_up(&self, object: ObjectRef, key: Word) -> Word {
+        match (key.as_int(), key.as_string()) {
             (Some(index), _) => self.heap().element(object, index),
             (_, Some(name)) => self.heap().property(object, name),
-            _ => self.heap().other_entry(object, key.0),
-        };
-        self.if_present(value)
+            _ => self.heap().other_entry(object, key),
+        }
     }
 
     #[inline]

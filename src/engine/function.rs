@@ -67,21 +67,23 @@ enum Callee {
 }
 
 impl Callee {
-    #[inline]
+    #[inline(always)]
     fn value(&self, world: &mut World) -> Result<Word, Error> {
         match self {
             Self::Global(global) => {
                 Ok(global.get(&world.heap).ok_or_else(Error::wrong_engine)?.value.get())
             }
-            Self::Property([object, key]) => {
-                let place = world.open(object)?.as_object().zip(world.open(key)?.as_string());
-                Ok(place
-                    .and_then(|(object, key)| world.heap.property(object, key).present())
-                    .unwrap_or(Word::NULL))
-            }
+            Self::Property(place) => property(world, place),
             Self::Value(handle) => world.open(handle),
         }
     }
+}
+
+fn property(world: &mut World, [object, key]: &[Handle; 2]) -> Result<Word, Error> {
+    let place = world.open(object)?.as_object().zip(world.open(key)?.as_string());
+    Ok(place
+        .and_then(|(object, key)| world.heap.property(object, key).present())
+        .unwrap_or(Word::NULL))
 }
 
 impl Caller<'_> {

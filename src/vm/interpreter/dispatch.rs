@@ -11,7 +11,7 @@ use super::fast_paths::{
 use super::general::Next;
 use super::operate::Tried;
 use crate::arena::Pinned;
-use crate::bytecode::{Opcode, any_operator, with_operators};
+use crate::bytecode::{Opcode, with_operators};
 use crate::calls::{Body, Case, Global};
 use crate::heap::{Arithmetic, Comparison, ShapeId, Slot, Word, dense_index};
 use crate::vm::Machine;
@@ -121,20 +121,27 @@ impl Machine {
                     }
                 };
             }
-            /// The handlers of the opcodes that `with_operators` lists.
+            /// Adds the arms of the opcodes that `with_operators` lists. A `match` of their own would take a
+            /// second jump.
+            macro_rules! and_operators {
+                (match $opcode:ident $others:tt) => {
+                    with_operators!(run_operator! { $opcode $others })
+                };
+            }
             macro_rules! run_operator {
                 (
-                    { $opcode:expr }
+                    { $opcode:ident $others:tt }
                     arithmetic {
                         $($operation:ident: [$ints:ident $int:ident $floats:ident $float:ident])*
                     }
                     comparisons { $($comparison:ident: $gives:tt $branches:tt)* }
                 ) => {
-                    run_operator! { $opcode; $($operation $ints $int $floats $float)*;
+                    run_operator! { $opcode $others; $($operation $ints $int $floats $float)*;
                         $($comparison give $gives $comparison branch $branches)* }
                 };
                 (
-                    $opcode:expr; $($operation:ident $ints:ident $int:ident $floats:ident $float:ident)*;
+                    $opcode:ident { $($others:tt)* };
+                    $($operation:ident $ints:ident $int:ident $floats:ident $float:ident)*;
                     $($comparison:ident $take:ident [$a:ident $b:ident $c:ident $d:ident])*
                 ) => {
                     match $opcode {
@@ -150,7 +157,7 @@ impl Machine {
                             Opcode::$c => $take!(at.compare_floats(Comparison::$comparison, at.c())),
                             Opcode::$d => $take!(at.compare_floats(Comparison::$comparison, at.word())),
                         )*
-                        _ => unreachable!("only the table's opcodes come here"),
+                        $($others)*
                     }
                 };
             }
@@ -161,7 +168,7 @@ impl Machine {
             let (target, first, count) = 'call: {
                 let next = 'general: {
                     let opcode = packed.opcode;
-                    match opcode {
+                    and_operators!(match opcode {
                         Opcode::General => {}
                         Opcode::Move | Opcode::Load => {
                             at.finish(if packed.opcode == Opcode::Move {
@@ -233,9 +240,7 @@ impl Machine {
                             (at, body) = self.cursor();
                             finish!(Some(self.stack.frame().taken_from(result)));
                         }
-                        with_operators!(any_operator! {}) => {
-                            with_operators!(run_operator! { opcode })
-                        }
+
                         Opcode::Evaluate | Opcode::EvaluatePair | Opcode::EvaluateRange => {
                             let tried = self.try_listed_cases(body, at);
                             if let Tried::Finished(result) = tried
@@ -439,7 +444,7 @@ impl Machine {
                                 break 'call (target, usize::from(packed.b) - 1, packed.c.into());
                             }
                         }
-                    }
+                    });
                     // Without this, each fast opcode's checks jump away on success.
                     cold_path();
                     self.stack.frame().instruction = at.instruction;

@@ -322,15 +322,17 @@ impl Heap {
         let (flat, bytes) =
             self.blank_string(rope.len(), if rope.is_raw() { flag::RAW } else { 0 }, false);
         // Filling from the end keeps the stack short for ropes that were built by appending.
-        let (mut end, mut pending) = (rope.len(), vec![rope]);
-        while let Some(part) = pending.pop() {
-            match part.contiguous_bytes() {
-                Some(text) => {
-                    end -= text.len();
-                    // SAFETY: a rope's length is the sum of its parts'.
-                    unsafe { copy_bytes(text, bytes.add(end)) };
-                }
-                None => pending.extend(part.halves().into_iter().flatten()),
+        let (mut end, mut next, mut pending) = (rope.len(), Some(rope), Vec::new());
+        while let Some(part) = next.or_else(|| pending.pop()) {
+            next = None;
+            if let Some(text) = part.contiguous_bytes() {
+                end -= text.len();
+                // SAFETY: a rope's length is the sum of its parts'.
+                unsafe { copy_bytes(text, bytes.add(end)) };
+            } else {
+                let [left, right] = part.halves();
+                pending.extend(left);
+                next = right;
             }
         }
         // Reading must not add to a full heap.

@@ -23,8 +23,6 @@ pub(crate) enum Speculation {
     ResultKind(TargetId),
     /// That concatenations take no big integers, and no strings that come near a limit.
     SmallConcatOperands,
-    /// That the elements which loops multiply are neither negative nor large.
-    NarrowFactors,
 }
 
 impl fmt::Display for Speculation {
@@ -40,7 +38,6 @@ impl fmt::Display for Speculation {
             Self::SmallConcatOperands => {
                 f.write_str("no big integer or huge string is concatenated")
             }
-            Self::NarrowFactors => f.write_str("no negative or large elements are multiplied"),
             Self::SoleClosure => f.write_str("the function has one closure"),
             Self::ArgumentKinds => f.write_str("the arguments fit their profile"),
             Self::ResultKind(_) => f.write_str("a callee's results fit its profile"),

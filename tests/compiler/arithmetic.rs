@@ -113,9 +113,8 @@ fn ranges_turn_only_the_right_divisions_into_shifts() {
     assert!(guest.0.stats().compilations() > 0);
 }
 
-/// The loops are warmed up with many turns, so that they are divided into strips.
 #[test]
-fn a_loop_in_strips_takes_every_turn_at_both_ends_of_the_small_integers() {
+fn a_counted_loop_takes_every_turn_at_both_ends_of_the_small_integers() {
     let mut guest = Guest::new(
         "function below(i, n) { turns = 0; while (i < n) { turns = turns + 1; i = i + 1; } return turns; }
          function upTo(i, n) { turns = 0; while (i <= n) { turns = turns + 1; i = i + 3; } return turns; }",

@@ -4,9 +4,6 @@ use super::{AliasClass, Representation};
 use crate::heap::{Arithmetic, Kinds, ShapeId, ShapeSet};
 use crate::nodes::{Retains, Test};
 
-/// The product of two such integers is small, and a mask for one's tagged form fits an immediate.
-pub(in crate::jit) const MAX_NARROW: i32 = (1 << 30) - 1;
-
 /// That `check` comes out as `outcome`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::jit) struct Condition {
@@ -24,8 +21,6 @@ pub(in crate::jit) enum Check {
     Overflows(Arithmetic),
     /// An integer is a multiple of `1 << n`.
     MultipleOfPower(u8),
-    /// Any value is an integer from zero to [`MAX_NARROW`].
-    Narrow,
     StringsEqual,
     /// Any value is a small integer, or a string of at most this many bytes.
     TextWithin(u32),
@@ -109,7 +104,6 @@ impl Check {
                 kinds_if_true: Kinds::OBJECT,
                 ..of_values
             },
-            Self::Narrow => CheckDescription { kinds_if_true: Kinds::INT, ..of_values },
             Self::InBounds
             | Self::Overflows(_)
             | Self::MultipleOfPower(_)

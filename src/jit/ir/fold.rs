@@ -3,7 +3,7 @@
 
 use super::{
     CellFacts, Check, Condition, Contents, Field, FloatOperator, Graph, Helper, Inputs, Literal,
-    MAX_NARROW, Op, V,
+    Op, V,
 };
 use crate::heap::{Arithmetic, CellRef, CodeRef, Comparison, Kinds, Word};
 use crate::heap::{ShapeId, Wrapping};
@@ -90,7 +90,6 @@ impl Graph {
                     None => kinds[0].is_within(Kinds::INT).then_some(true),
                 }
             }
-            Check::Narrow => ints.map(|(int, _)| (0..=MAX_NARROW.into()).contains(&int)),
             Check::MultipleOfPower(shift) => {
                 ints.map(|(int, _)| int.trailing_zeros() >= shift.into())
             }

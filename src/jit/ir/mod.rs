@@ -19,7 +19,7 @@ mod verify;
 use smallvec::SmallVec;
 
 pub(super) use alias::{AliasClass, Field};
-pub(super) use condition::{Check, Condition, MAX_NARROW};
+pub(super) use condition::{Check, Condition};
 pub(super) use effects::Representation;
 pub(super) use facts::{
     CellFacts, CellId, Contents, GlobalRef, Literal, LostBets, MAX_KNOWN_TEXT_BYTES, TargetFacts,

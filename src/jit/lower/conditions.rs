@@ -4,7 +4,7 @@ use super::kinds::{Early, shape_is};
 use super::{Lowering, memory};
 use crate::heap::{Comparison, Kinds, ShapeId, Word, layout};
 use crate::jit::cpu::{FLOAT_SCRATCH, GENERAL, SCRATCH};
-use crate::jit::ir::{Check, Condition, MAX_NARROW};
+use crate::jit::ir::{Check, Condition};
 use crate::jit::linkage::KEEPS_CALLER;
 use crate::jit::linkage::PARAMETERS;
 use crate::jit::machine::Operand::{Imm, Mem, Reg};
@@ -82,7 +82,6 @@ impl Lowering<'_, '_> {
             Check::InBounds => {
                 Predicate::unsigned(Comparison::Less, Bits64, Reg(a), self.operand(b))
             }
-            Check::Narrow => Predicate::is_clear(Reg(a), !(MAX_NARROW * 2)),
             Check::MultipleOfPower(count) => Predicate::is_clear(Reg(a), (2 << count) - 1),
             Check::Shapes(shapes) => self.check_shapes(a, known, shapes, early.fails),
             Check::StringsEqual => self.compare_strings(a, b.register(), early),

@@ -10,7 +10,6 @@ mod facts;
 mod hoist;
 mod key_changes;
 mod memory;
-mod narrow;
 mod phis;
 mod polls;
 mod promote_scalars;
@@ -19,7 +18,6 @@ mod reduce;
 mod select;
 mod speculate_no_alias;
 mod strengthen;
-mod strip_mine;
 #[cfg(test)]
 mod tests;
 mod unbox;
@@ -56,7 +54,6 @@ pub(super) fn optimize(graph: &mut Graph, lost: &LostBets, longest_string: usize
         run("reduction", &mut reduce::run);
     }
     run("guard strengthening", &mut strengthen::run);
-    run("narrowing", &mut |graph| narrow::run(graph, lost));
     run("range analysis", &mut ranges::run);
     run("sinking", &mut unbox::sink_boxes);
     run("poll removal", &mut polls::run);
@@ -65,7 +62,6 @@ pub(super) fn optimize(graph: &mut Graph, lost: &LostBets, longest_string: usize
         run("dead code removal", &mut dead_code::run);
     }
     run("joining of guards", &mut unbox::join_guards);
-    run("strip mining", &mut strip_mine::run);
 }
 
 fn has(graph: &Graph, wanted: impl Fn(Op) -> bool) -> bool {

@@ -8,7 +8,7 @@ use crate::heap::Wrapping;
 use crate::heap::{Arithmetic, Comparison, Kinds, Word};
 
 use crate::jit::ir::power_of_two;
-use crate::jit::ir::{BlockId, Check, Condition, Field, Flow, Graph, MAX_NARROW, Op, V};
+use crate::jit::ir::{BlockId, Check, Condition, Field, Flow, Graph, Op, V};
 use crate::nodes::Test;
 
 /// How far back through phis and additions a loop's variable is followed.
@@ -206,9 +206,6 @@ impl Ranges<'_> {
         let (a, b) = (inputs[0], inputs[inputs.len() - 1]);
         match (condition.check, condition.outcome) {
             (Check::InBounds, true) => self.facts.add(a, self.block, Fact::Within(CAPACITY)),
-            (Check::Narrow, true) => {
-                self.facts.add(a, self.block, Fact::Within(Range(0, MAX_NARROW.into())))
-            }
             (Check::MultipleOfPower(shift), true) => {
                 self.facts.add(a, self.block, Fact::MultipleOfPower(shift))
             }

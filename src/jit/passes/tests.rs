@@ -36,44 +36,6 @@ fn a_repeated_sum_and_its_guards_are_computed_once() {
 }
 
 #[test]
-fn a_small_loop_of_many_turns_polls_after_each_strip() {
-    let source =
-        "function f(n) { s = 0; i = 0; while (i < n) { s = s + i; i = i + 1; } return s; }";
-    check(
-        source,
-        "f(100);",
-        expect![[r#"
-        b0:
-          v0 = Parameter(1)
-          Guard Kinds(Int) v0
-          Jump b1
-        b1: from b0 b5
-          v1 = Phi 0, v6
-          v2 = Phi 0, v7
-          v3 = Add v2, 409
-          v4 = Select(Less) v3, v0, v3, v0
-          v5 = Select(Less) v3, v2, v0, v4
-          Jump b2
-        b2: from b1 b3
-          v6 = Phi v1, v8
-          v7 = Phi v2, v9
-          Branch not Ints(Less) v7, v5 b4 b3
-        b3:
-          v8 = CheckedAdd v6, v7
-          v9 = Add v7, 1
-          Jump b2
-        b4:
-          Poll
-          Branch not Ints(Less) v7, v0 b6 b5
-        b5:
-          Jump b1
-        b6:
-          Return v6
-    "#]],
-    );
-}
-
-#[test]
 fn constants_fold_through_an_inlined_call_and_decide_its_branch() {
     let source =
         "function g(n) { if (n > 1) { return n * 2; } return 0; } function f() { return g(21); }";
@@ -408,42 +370,6 @@ fn a_new_sparse_key_is_added_inline_and_found_by_a_new_probe() {
               Guard not Kinds(Hole) v14
               Poll
               Return v14
-        "#]],
-    );
-}
-
-#[test]
-fn a_loops_product_of_elements_is_unchecked_behind_narrow_guards() {
-    let source = "function f(a) { s = 0; i = 0; while (i < 2) { s = s + a[i] * a[i + 1]; i = i + 1; } return s; }";
-    check(
-        source,
-        "a = new(); a[0] = 1; a[1] = 2; a[2] = 3; f(a);",
-        expect![[r#"
-            b0:
-              v0 = Parameter(1)
-              Guard Kinds(Object) v0
-              v1 = Load Vector v0
-              v2 = Load Capacity v1
-              Guard Ints(LessOrEqual) 2, v2
-              v3 = Subtract v2, 1
-              Guard Ints(LessOrEqual) 2, v3
-              Jump b1
-            b1: from b0 b2
-              v4 = Phi 0, v10
-              v5 = Phi 0, v7
-              Poll
-              Branch not Ints(Less) v5, 2 b3 b2
-            b2:
-              v6 = LoadElement v1, v5
-              Guard Narrow v6
-              v7 = Add v5, 1
-              v8 = LoadElement v1, v7
-              Guard Narrow v8
-              v9 = Multiply v6, v8
-              v10 = CheckedAdd v4, v9
-              Jump b1
-            b3:
-              Return v4
         "#]],
     );
 }

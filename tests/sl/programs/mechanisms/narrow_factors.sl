@@ -1,4 +1,4 @@
-// Each copy of a dot product is compiled for narrow elements, and then meets the edge of that.
+// Each copy of a dot product is compiled for small elements, and then meets large or negative ones.
 function filled(size) {
   row = new();
   i = 0;

@@ -68,7 +68,6 @@ def run_process(
     command: Sequence[str], folder: Path | None = None, environment: dict[str, str] | None = None
 ) -> tuple[float, float, str]:
     """The same, and what it printed."""
-
     start = time.perf_counter()
     try:
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, cwd=folder, env=environment)
@@ -82,7 +81,7 @@ def run_process(
         process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         fail(f"{shlex.join(command)}: exit status {process.returncode}")
-        return seconds, usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10), printed
+    return seconds, usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10), printed
 
 
 def fastest(runs: Iterable[Run]) -> Run:

@@ -38,3 +38,27 @@ fn when_collections_are_frequent() {
 fn when_translated_for_hooks() {
     all_pass(&Options::default().tier(Tier::Eager), Grants::default().hooks());
 }
+
+#[test]
+fn yields_and_errors_cross_the_stack_segments_of_a_deep_recursion() {
+    let text = "
+        local function down(n, bottom)
+          if n == 0 then return bottom() end
+          local one = {1}
+          return down(n - 1, bottom) + one[1]
+        end
+        for _ = 1, 2 do
+          local task = coroutine.wrap(function()
+            return down(40000, function() return coroutine.yield(1) + coroutine.yield(2) end)
+          end)
+          print(task(), down(30000, function() collectgarbage() return task(10) end), task(20))
+          print(pcall(down, 40000, function() error('deep', 0) end))
+        end";
+    let test = move || {
+        for &tier in Tier::ALL {
+            let printed = crate::run(&mut Engine::new(&Options::default().tier(tier)), text);
+            assert_eq!(printed.unwrap(), "1\t30002\t40030\nfalse\tdeep\n".repeat(2));
+        }
+    };
+    std::thread::Builder::new().stack_size(1 << 20).spawn(test).unwrap().join().unwrap();
+}

@@ -40,7 +40,7 @@ class Runtime:
             return Run(*run_checked([*self.command, source], expected), stats={})
         with tempfile.NamedTemporaryFile() as stats:
             measured = run_checked([*self.command, "--stats", stats.name, source], expected)
-            return Run(*measured, stats=json.load(stats))
+            return Run(*measured, stats=json.loads(Path(stats.name).read_text()))
 
     def start_up(self) -> Run:
         """The fastest run of an empty program."""

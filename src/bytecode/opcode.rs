@@ -123,7 +123,7 @@ with_operators!(define_opcodes! {
     CallMethod,
     /// `LoadField` for `small` cases, whose list `wide` points to.
     LoadFields,
-        /// `StorePresentField` for such a list.
+    /// `StorePresentField` for such a list.
     StorePresentFields,
     /// Follows the chains of such a list from `b`.
     LoadChains,
@@ -142,7 +142,7 @@ with_operators!(define_opcodes! {
     BranchIs,
     /// The value at index `c` of the list `b`.
     Pick,
-        /// A plain object, for the allocation site of the case in `wide`.
+    /// A plain object, for the allocation site of the case in `wide`.
     NewObject,
     /// Of the object `b`, if it has the shape in `wide`.
     Border,

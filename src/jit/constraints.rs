@@ -38,6 +38,7 @@ pub(super) fn argument_place(index: usize) -> Place {
 pub(super) fn need(graph: &Graph, node: &Node, index: usize) -> Need {
     let input = node.inputs[index];
     let int = graph.as_int(input);
+    let is_short_index = int.is_some_and(|index| (0..1 << 24).contains(&index));
     match (node.op, index) {
         (Op::Call(..) | Op::TailCall(_), _) => Need::Copy(argument_place(index)),
         (Op::FloatCall(_), _) => Need::Copy(Place::Register(RUST_FLOATS[index])),
@@ -64,14 +65,10 @@ pub(super) fn need(graph: &Graph, node: &Node, index: usize) -> Need {
         }
         (Op::Int(_) | Op::CheckedInt(..) | Op::Allocate(_) | Op::Float(_), _) => Need::Anywhere,
         (Op::Select(_), 1..) => Need::Anywhere,
-        (Op::LoadElement | Op::StoreElement, 1)
-            if int.is_some_and(|index| (0..1 << 24).contains(&index)) =>
-        {
-            Need::Anywhere
-        }
+        (Op::LoadElement | Op::StoreElement, 1) if is_short_index => Need::Anywhere,
         (op, 0)
             if op.condition().is_some_and(|it| it.check == Check::InBounds)
-                && int.is_some_and(|index| (0..1 << 24).contains(&index))
+                && is_short_index
                 && !graph.is_constant(node.inputs[1]) =>
         {
             Need::Anywhere

@@ -11,6 +11,18 @@ fn with(grants: Grants) -> Engine {
     engine
 }
 
+/// Hooks reach only a chunk that is loaded, not one that is parsed.
+fn printed_with_hooks(text: &str) -> String {
+    let mut engine = with(Grants::default().hooks());
+    let output = crate::Output::of(&mut engine);
+    engine
+        .as_one_call(|caller| {
+            lua::load(caller, "=t", text.as_bytes()).and_then(|chunk| caller.call(&chunk, &[]))
+        })
+        .unwrap();
+    output.take()
+}
+
 #[test]
 fn a_guest_reaches_nothing_until_it_is_granted() {
     let text = r#"
@@ -69,14 +81,7 @@ fn hooks_and_locals_name_the_flag_that_they_need() {
         end
         debug.sethook()
         print(table.concat(lines, " "), debug.getlocal(1, 2))"#;
-    let mut engine = with(Grants::default().hooks());
-    let output = crate::Output::of(&mut engine);
-    engine
-        .as_one_call(|caller| {
-            lua::load(caller, "=t", text.as_bytes()).and_then(|chunk| caller.call(&chunk, &[]))
-        })
-        .unwrap();
-    assert_eq!(output.take(), "4 5 4 5 4 7\tsecret\t28\n");
+    assert_eq!(printed_with_hooks(text), "4 5 4 5 4 7\tsecret\t28\n");
     for text in [text, "debug.getlocal(1, 1)"] {
         assert!(
             run(&mut with(Grants::default().debug()), text)
@@ -118,14 +123,7 @@ fn a_local_that_is_set_in_one_coroutine_changes_in_no_other() {
           drive(other)
           leaves = 0
         end"#;
-    let mut engine = with(Grants::default().hooks());
-    let output = crate::Output::of(&mut engine);
-    engine
-        .as_one_call(|caller| {
-            lua::load(caller, "=t", text.as_bytes()).and_then(|chunk| caller.call(&chunk, &[]))
-        })
-        .unwrap();
-    assert_eq!(output.take(), "poked\t10000\npoked\t20000\npoked\t30000\n");
+    assert_eq!(printed_with_hooks(text), "poked\t10000\npoked\t20000\npoked\t30000\n");
 }
 
 #[test]

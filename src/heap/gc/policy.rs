@@ -129,7 +129,9 @@ impl Heap {
     /// only near the limit.
     pub(crate) fn set_paused(&mut self, is_paused: bool) {
         self.policy.is_paused = is_paused;
-        self.policy.freed_in_pause *= usize::from(is_paused);
+        if !is_paused {
+            self.policy.freed_in_pause = 0;
+        }
         self.policy.next_full_at = self.next_full_at(self.policy.live_bytes.unwrap_or(0));
         self.control.request(Request::Collect);
     }

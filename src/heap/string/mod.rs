@@ -198,11 +198,15 @@ impl StringRef {
     /// The halves of a rope. A flattened one has only a left half, and a slice has neither.
     #[inline]
     fn halves(self) -> [Option<StringRef>; 2] {
+        let [left, right] = self.rope_words();
+        [left.as_string().filter(|_| !right.is_int()), right.as_string()]
+    }
+
+    #[inline]
+    fn rope_words(self) -> [Word; 2] {
         assert!(self.0.shape() == ShapeId::ROPE);
         // SAFETY: a rope has both words.
-        let [left, right] =
-            [layout::ROPE_LEFT, layout::ROPE_RIGHT].map(|half| unsafe { self.0.get(half) });
-        [left.as_string().filter(|_| !right.is_int()), right.as_string()]
+        [layout::ROPE_LEFT, layout::ROPE_RIGHT].map(|half| unsafe { self.0.get(half) })
     }
 }
 

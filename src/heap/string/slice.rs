@@ -15,9 +15,7 @@ impl StringRef {
         if self.0.shape() == ShapeId::STRING {
             return Some((self, 0));
         }
-        // SAFETY: a rope has both words.
-        let [left, right] =
-            [layout::ROPE_LEFT, layout::ROPE_RIGHT].map(|half| unsafe { self.0.get(half) });
+        let [left, right] = self.rope_words();
         let offset = if right == Word::HOLE { 0 } else { right.as_int()? as usize };
         Some((left.as_string()?, offset))
     }

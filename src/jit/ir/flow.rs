@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{BlockId, Graph};
+use super::{BlockId, Graph, V};
 use crate::arena::{BitSet, Id, Table};
 
 /// A block is cold if it runs less than this often, for each turn of its loop or each entry.
@@ -30,6 +30,17 @@ fn positions(graph: &Graph) -> Table<BlockId, usize> {
     let mut position = Table::from(vec![usize::MAX; graph.blocks.len()]);
     graph.order.iter().enumerate().for_each(|(index, &block)| position[block] = index);
     position
+}
+
+impl Loop {
+    /// Its nodes in order, each with its block. Phis are not among them.
+    pub(in crate::jit) fn nodes<'g>(
+        &self,
+        graph: &'g Graph,
+    ) -> impl Iterator<Item = (BlockId, V)> + use<'g> {
+        let blocks = graph.order[self.span.clone()].iter();
+        blocks.flat_map(|&block| graph.blocks[block].nodes.iter().map(move |&node| (block, node)))
+    }
 }
 
 impl Flow {

@@ -130,11 +130,7 @@ impl Lowering<'_, '_> {
                 this.jump(back);
                 this.bind(is_no_int);
             }
-            if let Some(other) = other {
-                this.jump_unless_cell(word, Kinds::ALL, other);
-                this.branch(shape_is(Comparison::NotEqual, word, ShapeId::FLOAT), other);
-            }
-            this.load(output, memory::word(word, layout::PAYLOAD));
+            this.open_box(word, ShapeId::FLOAT, output, other);
         });
         let is_immediate = self.is_immediate_float(word);
         self.branch(!is_immediate, boxed);

@@ -1,8 +1,7 @@
 //! Unboxed integers of 64 bits: their operations, and the way to words and back.
 
-use super::kinds::shape_is;
-use super::{Lowering, memory};
-use crate::heap::{CellRef, Comparison, Kinds, ShapeId, Wrapping, layout};
+use super::Lowering;
+use crate::heap::{CellRef, Kinds, ShapeId, Wrapping};
 use crate::jit::cpu::{SCRATCH, TEMPORARIES};
 use crate::jit::machine::Operand::Reg;
 use crate::jit::machine::{
@@ -93,13 +92,8 @@ impl Lowering<'_, '_> {
         if known == Kinds::INT {
             return self.shift(Shift::RightSigned, output, word, 1);
         }
-        let (wide, back) = self.slow_path(|this, _| {
-            if let Some(other) = other {
-                this.jump_unless_cell(word, Kinds::ALL, other);
-                this.branch(shape_is(Comparison::NotEqual, word, ShapeId::WIDE_INT), other);
-            }
-            this.load(output, memory::word(word, layout::PAYLOAD));
-        });
+        let (wide, back) =
+            self.slow_path(|this, _| this.open_box(word, ShapeId::WIDE_INT, output, other));
         self.branch(!Predicate::is_clear(Reg(word), 1), wide);
         self.shift(Shift::RightSigned, output, word, 1);
         self.bind(back);

@@ -1,7 +1,7 @@
 //! Tests of the kind and the shape of a value.
 
 use super::{Lowering, memory};
-use crate::heap::{Comparison, Kinds, ShapeId, ShapeSet, Word};
+use crate::heap::{Comparison, Kinds, ShapeId, ShapeSet, Word, layout};
 use crate::jit::cpu::SCRATCH;
 use crate::jit::machine::Operand::{Imm, Mem, Reg};
 use crate::jit::machine::Width::Bits32;
@@ -36,6 +36,21 @@ impl Lowering<'_, '_> {
             self.compute(Operator::Subtract, SCRATCH, value, Imm(1));
             self.branch(!Predicate::is_clear(Reg(SCRATCH), 7), label);
         }
+    }
+
+    /// Loads the number in a box of this shape. Without a label for other values, the word must be one.
+    pub(super) fn open_box(
+        &mut self,
+        word: Register,
+        shape: ShapeId,
+        output: Register,
+        other: Option<Label>,
+    ) {
+        if let Some(other) = other {
+            self.jump_unless_cell(word, Kinds::ALL, other);
+            self.branch(shape_is(Comparison::NotEqual, word, shape), other);
+        }
+        self.load(output, memory::word(word, layout::PAYLOAD));
     }
 
     pub(super) fn check_shapes(

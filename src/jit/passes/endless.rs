@@ -3,15 +3,16 @@
 //! A loop may wait for a finalizer or a weak entry, and make garbage to bring that on. Once its
 //! allocations are removed, it would wait for ever.
 
+use super::counted::values_in;
 use crate::arena::{BitSet, Id};
-use crate::jit::ir::{Flow, Graph, Op, V};
+use crate::jit::ir::{Flow, Graph, Loop, Op, V};
 
 pub(in crate::jit) fn has_endless_loop(graph: &Graph, flow: &Flow) -> bool {
     flow.loops.iter().any(|it| {
         let blocks = graph.order[it.span.clone()].iter().map(|&block| &graph.blocks[block]);
         let nodes: Vec<V> =
             blocks.flat_map(|block| block.phis.iter().chain(&block.nodes)).copied().collect();
-        let varying = varying_among(graph, &nodes, &graph.blocks[it.header].phis);
+        let varying = varying_among(graph, it, &nodes);
         !nodes.iter().any(|&node| match graph[node].op {
             Op::Guard(..) | Op::Branch(_) => varying.contains(node.index()),
             op => matches!(op, Op::Allocate(_)) || op.runs_guest_code(),
@@ -20,9 +21,8 @@ pub(in crate::jit) fn has_endless_loop(graph: &Graph, flow: &Flow) -> bool {
 }
 
 /// The nodes of a loop that may come out differently from its second turn on.
-fn varying_among(graph: &Graph, nodes: &[V], header_phis: &[V]) -> BitSet {
-    let mut inside = BitSet::new(graph.nodes.len());
-    nodes.iter().for_each(|node| _ = inside.insert(node.index()));
+fn varying_among(graph: &Graph, it: &Loop, nodes: &[V]) -> BitSet {
+    let (inside, header_phis) = (values_in(graph, it), &graph.blocks[it.header].phis);
     let is_inside = |node: &V| inside.contains(node.index());
     let writes: Vec<V> = nodes.iter().copied().filter(|&it| graph[it].op.writes_memory()).collect();
 

@@ -13,17 +13,16 @@ pub(super) enum KeyChanges {
 
 impl KeyChanges {
     pub(super) fn in_loop(graph: &Graph, flow: &Flow, it: &Loop) -> Self {
-        let nodes = || {
-            let blocks = graph.order[it.span.clone()].iter();
-            blocks.flat_map(|&block| graph.blocks[block].nodes.iter().map(move |&it| (block, it)))
-        };
-        if !nodes().any(|(_, node)| matches!(graph[node].op, Op::Native { measures: true, .. })) {
+        if !it
+            .nodes(graph)
+            .any(|(_, node)| matches!(graph[node].op, Op::Native { measures: true, .. }))
+        {
             return Self::Any;
         }
         let first_input = |node: V| graph.resolve(graph[node].inputs[0]);
         let mut present: Vec<(BlockId, [V; 2])> = Vec::new();
         let mut allocated = Vec::new();
-        let mut changes = |(block, node): (BlockId, V)| match graph[node].op {
+        let changes = |(block, node): (BlockId, V)| match graph[node].op {
             Op::Guard(Condition { check: Check::Test(test), outcome }, _) => {
                 let load = first_input(node);
                 if graph[load].op == Op::LoadElement
@@ -51,7 +50,7 @@ impl KeyChanges {
             op if op.writes_memory() => Self::Any,
             _ => Self::None,
         };
-        nodes().map(&mut changes).max().unwrap_or(Self::None)
+        it.nodes(graph).map(changes).max().unwrap_or(Self::None)
     }
 }
 

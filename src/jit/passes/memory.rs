@@ -25,7 +25,7 @@ fn address(inputs: &[V]) -> [Option<V>; 2] {
 /// The distinct nodes of a loop that write to memory.
 pub(super) fn writes_in(graph: &Graph, it: &Loop) -> Vec<Op> {
     let mut writes = Vec::new();
-    for &node in graph.order[it.span.clone()].iter().flat_map(|&block| &graph.blocks[block].nodes) {
+    for (_, node) in it.nodes(graph) {
         match graph[node].op {
             op if op.runs_guest_code() => return vec![op],
             op if op.writes_memory() && !writes.contains(&op) => writes.push(op),

@@ -21,10 +21,8 @@ pub(super) struct NoAlias {
 
 impl NoAlias {
     pub(super) fn in_loop(graph: &Graph, it: &Loop, entry: StateId) -> Self {
-        let blocks = graph.order[it.span.clone()].iter();
-        let nodes =
-            blocks.flat_map(|&block| graph.blocks[block].nodes.iter().map(move |&it| (block, it)));
-        let stores = nodes.filter(|&(_, node)| graph[node].op == Op::BeforeStore).collect();
+        let stores =
+            it.nodes(graph).filter(|&(_, node)| graph[node].op == Op::BeforeStore).collect();
         Self { entry, stores, objects: Vec::new() }
     }
 

@@ -78,7 +78,7 @@ pub use engine::{
     InterruptHandle, Lender, Members, Options, Program, ProgramBuilder, Reader, Stats, Strand,
     Tier, ToGuest, UndefinedCall, targets,
 };
-pub use heap::{Handle, HugePageAllocator};
+pub use heap::{Handle, HugePageAllocator, Pause};
 pub use vm::Unyieldable;
 // What a host needs of `nodes`.
 #[doc(no_inline)]

@@ -51,7 +51,7 @@ pub(crate) use inlining::InliningPlan;
 pub use inlining::{InliningDecision, PlannedCall};
 pub(crate) use policy::Policy;
 pub(crate) use profile::Profile;
-pub(crate) use registry::Registry;
+pub(crate) use registry::{DoubtfulCaches, Registry};
 pub(crate) use site::{Owner, Site, SiteRef};
 pub(crate) use speculation::Speculation;
 pub(crate) use splitting::{Polymorphism, Report, Splitter};

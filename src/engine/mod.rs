@@ -4,6 +4,7 @@ mod arguments;
 mod arities;
 mod as_caller;
 mod caller;
+mod collection;
 mod convert;
 mod frames;
 mod function;
@@ -72,6 +73,7 @@ impl Engine {
     /// An engine with no functions.
     pub fn new(options: &Options) -> Self {
         let mut heap = Heap::new(options.max_heap_bytes, options.gc_stress);
+        heap.stress_marking(options.marking_stress);
         if options.meters_polls {
             heap.start_meter();
         }
@@ -179,9 +181,11 @@ impl Engine {
         self.caller().scope(work)
     }
 
-    /// Frees all the values and code that are unreachable. The engine also does so by itself.
+    /// Frees all the values and code that are unreachable, which the engine also does by itself, and gives
+    /// back the memory that an idle engine does not need.
     pub fn collect_garbage(&mut self) {
         self.machine.collect();
+        self.machine.world.heap.release_memory();
     }
 
     /// What the engine has done so far.

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::heap::{LongestPauses, Pause};
 use crate::vm::Machine;
 
 /// What an [`Engine`](crate::Engine) has done since it was made.
@@ -26,6 +27,8 @@ pub struct Stats {
     longest_compile_time: Duration,
     collections: u64,
     full_collections: u64,
+    incremental_collections: u64,
+    pauses: LongestPauses,
     heap_bytes: usize,
     code_bytes: usize,
     most_uncharged: Option<(usize, usize)>,
@@ -97,8 +100,18 @@ impl Stats {
         self.full_collections
     }
 
-    /// What counts toward the heap limit, but for the newest values. Right after a full collection,
-    /// all of it is alive.
+    /// Those of the full collections that marked and swept in steps, between which the guest ran.
+    pub fn incremental_collections(&self) -> u64 {
+        self.incremental_collections
+    }
+
+    /// The longest that the collector has stopped the guest for this kind of work.
+    pub fn longest_pause(&self, kind: Pause) -> Duration {
+        self.pauses.of(kind)
+    }
+
+    /// What counts toward the heap limit, but for the newest values. Right after
+    /// [`Engine::collect_garbage`](crate::Engine::collect_garbage), all of it is alive.
     pub fn heap_bytes(&self) -> usize {
         self.heap_bytes
     }
@@ -136,6 +149,8 @@ impl Stats {
             longest_compile_time: counters.longest_compile_time,
             collections: heap.collections,
             full_collections: heap.full_collections,
+            incremental_collections: heap.incremental_collections,
+            pauses: heap.pauses,
             heap_bytes: heap.tenured_bytes(),
             most_uncharged: heap.most_unpaid(),
             code_bytes: machine.backend.as_ref().map_or(0, |backend| backend.code_bytes()),

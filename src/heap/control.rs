@@ -15,6 +15,8 @@ pub(crate) enum Request {
     Finalize = 8,
     /// A field that machine code takes for constant has been overwritten.
     Invalidate = 16,
+    /// A step of an incremental collection is due.
+    Step = 32,
 }
 
 /// Machine code keeps this block's address in a register. Other threads touch only `limit` and
@@ -28,8 +30,9 @@ pub(crate) struct Control {
     pub(crate) nursery_top: AtomicUsize,
     /// Where inline allocation must stop. Zero under stress, so that every allocation is counted.
     pub(crate) nursery_end: AtomicUsize,
-    pub(crate) nursery_start: AtomicUsize,
-    pub(crate) nursery_size: AtomicUsize,
+    /// The addresses whose stores the write barrier lists: the nursery's, or all while marking.
+    pub(crate) watched_start: AtomicUsize,
+    pub(crate) watched_size: AtomicUsize,
     /// Where the newest compiled frame's return address lies, or zero if there is no such frame.
     pub(crate) exit_sp: AtomicUsize,
     /// The machine that entered compiled code, for calls back into Rust.

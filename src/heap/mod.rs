@@ -2,7 +2,7 @@
 //!
 //! Everything here rests on one invariant: **a [`Word`] in use is valid**, that is, it is an
 //! immediate or points at a live cell of this engine's heap. Cells move or die only inside
-//! [`Heap::collect_young`] and [`Heap::sweep`], which run at safepoints, where every word
+//! [`Heap::collect_young`] and [`Heap::end_marking`], which run at safepoints, where every word
 //! in use is in a place that the caller traces. Allocating never collects: when the nursery is
 //! full it takes old space and asks for a safepoint through the [`Control`] block.
 //!
@@ -28,7 +28,10 @@ pub(crate) use budget::admission::{Growth, Payment};
 pub use budget::reservation::Reservation;
 pub(crate) use control::{Control, Request};
 pub(crate) use gc::collect::{CodeTracer, Tracer};
+pub(crate) use gc::cycle::{Phase, STEP_WORK, work_for};
 pub use gc::huge_pages::HugePageAllocator;
+pub(crate) use gc::pauses::LongestPauses;
+pub use gc::pauses::Pause;
 pub use gc::weak::Weakness;
 pub(crate) use host::confined::{Confined, ConfinedRecord};
 pub(crate) use host::foreign::{Borrowed, Class, ClassOf, View};
@@ -60,7 +63,7 @@ pub(crate) struct Heap {
     pub(crate) control: Arc<Control>,
     nursery: gc::allocate::Nursery,
     old: gc::old_space::OldSpace,
-    /// The remembered set: old cells that may point into the nursery.
+    /// The remembered set: old cells that may point into the nursery, or have changed since they were marked.
     remembered: Vec<CellRef>,
     /// Nursery cells that own Rust data.
     young_owners: Vec<CellRef>,
@@ -78,6 +81,7 @@ pub(crate) struct Heap {
     finalization: gc::finalize::Finalization,
     weakness_rule: Option<gc::weak::WeaknessRule>,
     policy: gc::policy::Policy,
+    cycle: gc::cycle::Cycle,
     budget: budget::Budget,
     /// About how many bytes the latest store that `admission` checked would add.
     wanted_bytes: usize,
@@ -88,6 +92,8 @@ pub(crate) struct Heap {
     is_marked: bool,
     pub(crate) collections: u64,
     pub(crate) full_collections: u64,
+    pub(crate) incremental_collections: u64,
+    pub(crate) pauses: LongestPauses,
 }
 
 impl Heap {
@@ -113,6 +119,7 @@ impl Heap {
             finalization: gc::finalize::Finalization::default(),
             weakness_rule: None,
             policy: gc::policy::Policy::new(max_bytes, stress),
+            cycle: gc::cycle::Cycle::default(),
             budget: budget::Budget::new(max_bytes),
             wanted_bytes: 0,
             unkept_text: None,
@@ -121,6 +128,8 @@ impl Heap {
             hints: Default::default(),
             collections: 0,
             full_collections: 0,
+            incremental_collections: 0,
+            pauses: LongestPauses::default(),
         }
     }
 }
@@ -131,7 +140,9 @@ impl Drop for Heap {
             // SAFETY: the heap is going away, and each owner is listed once.
             unsafe { cell.finalize() };
         }
-        // Nothing is marked between collections, so this finalizes and frees every old cell.
-        self.old.sweep();
+        for cell in self.old.cells() {
+            // SAFETY: the same, and a cell that was swept is part of a gap.
+            unsafe { cell.finalize() };
+        }
     }
 }

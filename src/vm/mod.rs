@@ -6,6 +6,8 @@
 mod activations;
 mod backend;
 mod call;
+#[expect(unsafe_code, reason = "vouches to the collector that the frames are all traced")]
+mod collection;
 mod coroutine;
 mod finalize;
 mod frozen;
@@ -14,7 +16,6 @@ mod invalidate;
 mod limits;
 mod memory;
 mod replace;
-#[expect(unsafe_code, reason = "vouches to the collector that the frames are all traced")]
 mod safepoint;
 mod sample;
 mod sites;

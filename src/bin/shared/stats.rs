@@ -1,8 +1,9 @@
 //! The file that `--stats` writes.
 
-use tuber::Stats;
+use tuber::{Pause, Stats};
 
 pub(crate) fn as_json(stats: &Stats) -> String {
+    let pause = |kind| stats.longest_pause(kind).as_micros() as u64;
     let fields = [
         ("compilations", stats.compilations()),
         ("inlined_calls", stats.inlined_calls()),
@@ -16,6 +17,12 @@ pub(crate) fn as_json(stats: &Stats) -> String {
         ("longest_compile_micros", stats.longest_compile_time().as_micros() as u64),
         ("collections", stats.collections()),
         ("full_collections", stats.full_collections()),
+        ("incremental_collections", stats.incremental_collections()),
+        ("longest_young_micros", pause(Pause::Young)),
+        ("longest_marking_micros", pause(Pause::Marking)),
+        ("longest_final_marking_micros", pause(Pause::FinalMarking)),
+        ("longest_sweeping_micros", pause(Pause::Sweeping)),
+        ("longest_full_micros", pause(Pause::Full)),
     ];
     let fields = fields.map(|(name, count)| format!("  \"{name}\": {count}")).join(",\n");
     format!("{{\n{fields}\n}}\n")

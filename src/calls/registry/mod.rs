@@ -7,6 +7,8 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 
+pub(crate) use tracing::DoubtfulCaches;
+
 use super::globals::Globals;
 use super::holds::Holds;
 use super::splitting::Ledger;

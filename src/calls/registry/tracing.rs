@@ -34,17 +34,31 @@ impl Registry {
         self.globals.trace_young(tracer);
     }
 
+    /// To be called before the roots are traced.
+    pub(crate) fn drop_released_roots(&mut self) {
+        self.held_targets.prune(drop);
+        self.prune_holds();
+    }
+
     /// Marks the targets and bodies that a full collection reaches. `roots` traces the words and the
     /// bodies that are in use outside the heap and this registry. If `has_weak_caches`, no case or
     /// machine code keeps an object or a function alive.
     pub(crate) fn marker<'m, 'r>(
-        &'m mut self,
+        &'m self,
         roots: &'m mut TraceRoots<'r>,
         has_weak_caches: bool,
     ) -> Marker<'m, 'r> {
-        self.held_targets.prune(drop);
-        self.prune_holds();
         Marker { registry: self, roots, has_weak_caches, doubtful: DoubtfulCaches::default() }
+    }
+
+    /// For a cycle that is abandoned.
+    pub(crate) fn unmark(&self) {
+        for target in self.targets.records() {
+            target.is_marked.set(false);
+        }
+        for body in self.bodies.records() {
+            body.is_marked.set(false);
+        }
     }
 
     /// Clears the references that keep nothing alive: known sites, and tables of clones.
@@ -53,6 +67,15 @@ impl Registry {
             for site in body.sites() {
                 site.discard();
             }
+            // A dead coroutine holds its machine code until it is swept. Were that code invalidated
+            // meanwhile, its freed body would be read.
+            for code in body.all_loop_code() {
+                code.is_valid.set(false);
+            }
+        }
+        let dead_targets = self.targets.records().iter().filter(|target| !target.is_marked.get());
+        for code in dead_targets.filter_map(|target| target.compiled()) {
+            code.is_valid.set(false);
         }
         self.clones.retain(|_, clone| {
             if !clone.is_marked.get() {
@@ -115,6 +138,10 @@ impl CodeTracer for Marker<'_, '_> {
             site.trace(tracer);
         }
         self.registry.globals.trace_all(tracer);
+        // These are given new code with no barrier.
+        for (_, function) in self.registry.globals.named_functions() {
+            function.as_function().into_iter().for_each(|function| tracer.code(function.code()));
+        }
         (self.roots)(tracer);
     }
 
@@ -149,6 +176,21 @@ impl CodeTracer for Marker<'_, '_> {
         for code in body.all_loop_code() {
             self.trace_compiled(code, tracer);
         }
+    }
+
+    fn retrace_marked(&mut self, tracer: &mut Tracer<'_>) {
+        for target in self.registry.targets.records().iter().filter(|it| it.is_marked.take()) {
+            tracer.code(target.code());
+        }
+        for &body in self.registry.bodies.records().iter().filter(|it| it.is_marked.take()) {
+            tracer.body(body);
+        }
+    }
+
+    fn marked_count(&self) -> usize {
+        let Registry { targets, bodies, .. } = self.registry;
+        targets.records().iter().filter(|target| target.is_marked.get()).count()
+            + bodies.records().iter().filter(|body| body.is_marked.get()).count()
     }
 
     fn trace_live_caches(&mut self, tracer: &mut Tracer<'_>) -> bool {

@@ -72,8 +72,13 @@ impl Budget {
         self.full.map_or(self.limit, |full| full.allowed)
     }
 
+    /// Whether the system has less memory than the host's limit allows.
+    pub(super) fn is_short(&self) -> bool {
+        self.limit < self.configured
+    }
+
     pub(super) fn shortage(&self) -> Shortage {
-        if self.limit < self.configured { Shortage::System } else { Shortage::Limit }
+        if self.is_short() { Shortage::System } else { Shortage::Limit }
     }
 }
 
@@ -99,8 +104,7 @@ impl Heap {
 
     /// All that counts toward the limit, garbage included.
     pub(crate) fn used_bytes(&self) -> usize {
-        let young = self.control.nursery_top.load(Relaxed) - self.nursery.start;
-        self.tenured_bytes() + young + self.policy.young_owned_bytes
+        self.tenured_bytes() + self.young_bytes() + self.policy.young_owned_bytes
     }
 
     /// The memory that the engine occupies, with space to copy the whole nursery to old space.
@@ -162,10 +166,12 @@ impl Heap {
         self.limit_nursery();
     }
 
-    /// Ends the nursery where it would pass the limit, so that a collection comes no later.
+    /// Ends the nursery where it would pass the limit, so that a collection comes no later, or where a
+    /// step is due.
     pub(super) fn limit_nursery(&mut self) {
         let outside = self.tenured_bytes() + self.policy.young_owned_bytes;
         let usable = self.budget.allowed().saturating_sub(outside).min(self.nursery.size());
+        let usable = usable.min(self.nursery_bytes_before_step());
         let end = if self.policy.is_stressed() { 0 } else { self.nursery.start + usable };
         self.control.nursery_end.store(end, Relaxed);
     }

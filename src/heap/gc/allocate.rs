@@ -85,6 +85,7 @@ impl Heap {
         if self.used_bytes() + words * 8 > self.budget.allowed() {
             self.control.request(Request::Collect);
         }
+        self.request_step_if_due(words * 8);
         if self.control.nursery_top.load(Relaxed) + words * 8 <= self.nursery.end {
             // SAFETY: as in `allocate`.
             return unsafe { self.bump(header, words) };
@@ -99,13 +100,14 @@ impl Heap {
                 cell.mark_card(index);
             }
         }
-        self.remember(cell);
+        self.add_to_remembered(cell);
         cell
     }
 
     /// A cell that never moves. The caller must not fill it with young pointers.
     pub(in crate::heap) fn allocate_old(&mut self, header: u64, words: usize) -> CellRef {
         let cell = self.old.allocate(header, words);
+        self.count_allocation(words * 8);
         self.note_growth();
         cell
     }
@@ -132,6 +134,7 @@ impl Heap {
         if self.policy.young_owned_bytes > self.nursery.size() {
             self.control.request(Request::Collect);
         }
+        self.count_allocation(bytes);
         self.note_growth();
     }
 
@@ -139,19 +142,36 @@ impl Heap {
     /// count toward the limit, such as the code of the host's own programs.
     pub(crate) fn add_pressure(&mut self, bytes: usize) {
         self.policy.pressure_bytes += bytes;
+        self.count_allocation(bytes);
         self.note_growth();
     }
 
     /// Empties the nursery and gives it this size.
     pub(in crate::heap) fn reset_nursery(&mut self, bytes: usize) {
+        self.carry_pace_over();
         if bytes != self.nursery.size() {
             self.nursery = Block::new(bytes);
         }
-
-        self.control.nursery_start.store(self.nursery.start, Relaxed);
-        self.control.nursery_size.store(bytes, Relaxed);
         self.control.nursery_top.store(self.nursery.start, Relaxed);
+        self.aim_barrier();
         self.limit_nursery();
+    }
+
+    /// Tells machine code which stores to list, as [`Self::is_watched`] does.
+    pub(super) fn aim_barrier(&mut self) {
+        let (start, size) = if self.is_marking() {
+            (0, usize::MAX)
+        } else {
+            (self.nursery.start, self.nursery.size())
+        };
+        self.control.watched_start.store(start, Relaxed);
+        self.control.watched_size.store(size, Relaxed);
+    }
+
+    /// Whether the collector must hear that an old cell has taken this value.
+    #[inline]
+    pub(in crate::heap) fn is_watched(&self, word: Word) -> bool {
+        word.is_pointer() && (self.is_young(word) || self.is_marking())
     }
 
     #[inline]
@@ -168,22 +188,43 @@ impl Heap {
     pub(in crate::heap) unsafe fn store(&mut self, cell: CellRef, index: usize, value: Word) {
         // SAFETY: passed on to the caller; the barrier follows.
         unsafe { cell.place::<Word>(index).write(value) };
-        if cell.has(flag::NEEDS_BARRIER) && self.is_young(value) {
+        if cell.has(flag::NEEDS_BARRIER) && self.is_watched(value) {
             self.remember_store(cell, index);
         }
     }
 
     #[inline(never)]
     fn remember_store(&mut self, cell: CellRef, index: usize) {
-        if cell.has(flag::CARDED) {
-            cell.mark_card(index);
+        if !cell.has(flag::CARDED) || cell.mark_card(index) {
+            self.remember(cell);
         }
-        self.remember(cell);
+    }
+
+    /// The barrier for a change that only marking cares about, such as of a shape.
+    #[inline]
+    pub(in crate::heap) fn remember_if_marked(&mut self, cell: CellRef) {
+        if cell.has(flag::MARKED) {
+            std::hint::cold_path();
+            self.remember(cell);
+        }
     }
 
     /// Adds an old cell to the remembered set. The next young collection scans it, or just its
-    /// marked cards.
+    /// marked cards. While marking, this must be called for each card that becomes marked.
     pub(crate) fn remember(&mut self, cell: CellRef) {
+        if self.is_marking() {
+            if cell.has(flag::CARDED) {
+                self.count_dirty(1 << layout::CARD_SHIFT);
+            } else if !cell.has(flag::REMEMBERED) {
+                self.count_dirty(cell.extent().0);
+            }
+        }
+        self.add_to_remembered(cell);
+    }
+
+    /// This reads only the header, so the cell may still be blank.
+    #[inline]
+    fn add_to_remembered(&mut self, cell: CellRef) {
         if !cell.has(flag::REMEMBERED) {
             let cleared = if cell.has(flag::CARDED) { 0 } else { flag::NEEDS_BARRIER };
             cell.change_flags(flag::REMEMBERED, cleared);
@@ -213,9 +254,10 @@ impl CellRef {
         }
     }
 
-    fn mark_card(self, index: usize) {
+    /// Returns whether it was unmarked. If not, the cell is remembered already.
+    fn mark_card(self, index: usize) -> bool {
         debug_assert!(self.has(flag::CARDED));
         // SAFETY: `OldSpace::allocate_large` put a card for every word below the header.
-        unsafe { self.card(index).write(1) }
+        unsafe { self.card(index).replace(1) == 0 }
     }
 }

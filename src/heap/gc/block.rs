@@ -17,6 +17,9 @@ pub(in crate::heap) struct Block {
 
 impl Block {
     pub(in crate::heap) fn new(bytes: usize) -> Self {
+        if bytes == 0 {
+            return Self::default();
+        }
         let mut memory =
             Vec::<MaybeUninit<u64>>::with_capacity((bytes + OVERREAD_BYTES).div_ceil(8));
         // A large block is filled at once or soon, so huge pages waste nothing.

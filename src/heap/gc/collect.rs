@@ -7,11 +7,15 @@
 //! Marking comes first so that dead old cells keep no young ones alive. In a linked queue they
 //! would keep all of them, so where much is copied and little lives on, every collection is full.
 //!
+//! A large heap is marked and swept in steps instead; see `incremental`. Its marking ends in the same
+//! [`Heap::mark`], which then finds little left to do.
+//!
 //! Code is collected too, but the heap does not know what it is: marking hands each function's
 //! code to a [`CodeTracer`], which traces what that code holds.
 
 #![deny(clippy::wildcard_enum_match_arm)]
 
+use super::cycle::Phase;
 use super::weak::WeakState;
 use crate::heap::object::dictionary::DictionaryRef;
 use crate::heap::value::function::BodyRef;
@@ -37,6 +41,21 @@ pub(crate) trait CodeTracer {
     /// Traces the caches that hold their values weakly, where those have turned out to be alive.
     /// Returns whether there was one.
     fn trace_live_caches(&mut self, tracer: &mut Tracer<'_>) -> bool;
+
+    /// Has all the code that steps have marked traced again, since it changes with no barrier.
+    fn retrace_marked(&mut self, tracer: &mut Tracer<'_>);
+
+    fn marked_count(&self) -> usize;
+}
+
+/// What is *grey*: reached, but not scanned yet.
+#[derive(Default)]
+pub(super) struct Worklist {
+    pub(super) cells: Vec<CellRef>,
+    /// Words of large cells, and places of dictionaries.
+    pub(super) slices: Vec<(CellRef, Range<usize>)>,
+    pub(super) code: Vec<CodeRef>,
+    pub(super) bodies: Vec<BodyRef>,
 }
 
 /// Visits each place that holds a value: keeps the value alive, and updates the place if it moves.
@@ -44,14 +63,12 @@ pub(crate) struct Tracer<'h> {
     pub(super) heap: &'h mut Heap,
     is_full: bool,
     /// Whether this is a full collection in a heap that may have weak objects.
-    has_weakness: bool,
+    pub(super) has_weakness: bool,
+    /// Whether this is a step of marking, after which the guest goes on.
+    pub(super) is_step: bool,
     pub(super) weak: WeakState,
-    unscanned: Vec<CellRef>,
-    /// The rest of each vector whose scan was put off.
-    unscanned_slices: Vec<(CellRef, Range<usize>)>,
-    unscanned_code: Vec<CodeRef>,
-    unscanned_bodies: Vec<BodyRef>,
-    visited_roots: usize,
+    pub(super) grey: Worklist,
+    pub(super) visited_roots: usize,
 }
 
 impl Tracer<'_> {
@@ -88,14 +105,14 @@ impl Tracer<'_> {
     }
 
     pub(crate) fn code(&mut self, code: CodeRef) {
-        if self.is_full && self.unscanned_code.last() != Some(&code) {
-            self.unscanned_code.push(code);
+        if self.is_full && self.grey.code.last() != Some(&code) {
+            self.grey.code.push(code);
         }
     }
 
     pub(crate) fn body(&mut self, body: BodyRef) {
-        if self.is_full && self.unscanned_bodies.last() != Some(&body) {
-            self.unscanned_bodies.push(body);
+        if self.is_full && self.grey.bodies.last() != Some(&body) {
+            self.grey.bodies.push(body);
         }
     }
 
@@ -109,12 +126,12 @@ impl Tracer<'_> {
     }
 
     /// Marks until nothing more can be reached.
-    fn finish_marking(&mut self, code: &mut dyn CodeTracer) {
+    pub(super) fn finish_marking(&mut self, code: &mut dyn CodeTracer) {
         loop {
             self.drain();
-            if let Some(next) = self.unscanned_code.pop() {
+            if let Some(next) = self.grey.code.pop() {
                 code.trace_code(next, self);
-            } else if let Some(next) = self.unscanned_bodies.pop() {
+            } else if let Some(next) = self.grey.bodies.pop() {
                 code.trace_body(next, self);
             } else if !self.trace_next_weak() && !code.trace_live_caches(self) {
                 return;
@@ -127,8 +144,10 @@ impl Tracer<'_> {
     pub(crate) fn visit(&mut self, word: Word) -> Word {
         match word.as_cell() {
             Some(cell) if self.is_full && !cell.has(flag::MARKED) => {
-                cell.change_flags(flag::MARKED, 0);
-                self.unscanned.push(cell);
+                if !self.is_step || !self.heap.is_young(word) {
+                    cell.change_flags(flag::MARKED, 0);
+                    self.grey.cells.push(cell);
+                }
                 word
             }
             Some(cell) if !self.is_full && self.heap.is_young(word) => self.promote(cell),
@@ -159,8 +178,21 @@ impl Tracer<'_> {
             cell.set_header(CellRef::header(ShapeId::FORWARDED, 0, 0));
             cell.initialize(1, copy.word());
         }
-        self.unscanned.push(copy);
+        self.grey.cells.push(copy);
         copy.word()
+    }
+
+    /// Marks what the engine and its host hold.
+    pub(super) fn trace_roots(&mut self, code: &mut dyn CodeTracer) {
+        self.shape(ShapeId::PLAIN);
+        self.visit(self.heap.weakness_rule.map_or(Word::NULL, |rule| rule.key));
+        let mut handles = std::mem::take(&mut self.heap.handles);
+        let mut finalization = std::mem::take(&mut self.heap.finalization);
+        handles.trace(true, self);
+        finalization.trace_due(self);
+        (self.heap.handles, self.heap.finalization) = (handles, finalization);
+        self.trace_active_coroutines();
+        code.trace_roots(self);
     }
 
     fn trace_active_coroutines(&mut self) {
@@ -172,20 +204,28 @@ impl Tracer<'_> {
     fn drain(&mut self) {
         loop {
             self.drain_cells();
-            let Some((cell, rest)) = self.unscanned_slices.pop() else { return };
-            self.scan_runs(cell, rest);
+            let Some((cell, rest)) = self.grey.slices.pop() else { return };
+            match cell.word().as_dictionary() {
+                Some(dictionary) => self.mark_entries(dictionary, rest),
+                None => self.scan_runs(cell, rest),
+            }
         }
     }
 
     fn drain_cells(&mut self) {
-        while let Some(cell) = self.unscanned.pop() {
-            let waiting = self.unscanned.len();
-            if !self.has_weakness || !self.scan_weakly(cell) {
-                self.scan(cell);
-            }
-            // The first child goes next, so that a tree is copied in the order that walks read it.
-            self.unscanned[waiting..].reverse();
+        while let Some(cell) = self.grey.cells.pop() {
+            self.scan_in_order(cell);
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn scan_in_order(&mut self, cell: CellRef) {
+        let waiting = self.grey.cells.len();
+        if !self.has_weakness || !self.scan_weakly(cell) {
+            self.scan(cell);
+        }
+        // The first child goes next, so that a tree is copied in the order that walks read it.
+        self.grey.cells[waiting..].reverse();
     }
 
     /// Traces the ephemerons that wait for this cell. Returns whether it is a weak object, which is
@@ -198,21 +238,22 @@ impl Tracer<'_> {
         cell.word().as_object().is_some_and(|object| self.defer_if_weak(object))
     }
 
-    fn mark_entries(&mut self, dictionary: DictionaryRef) {
-        dictionary.for_each_present(|key, value| {
-            self.visit(key.unwrap_or(Word::NULL));
-            self.visit(value);
+    pub(super) fn mark_entries(&mut self, dictionary: DictionaryRef, places: Range<usize>) {
+        dictionary.for_each_in(places, |place, key, value| {
+            if value != Word::HOLE {
+                self.visit(key.unwrap_or(Word::NULL));
+                self.visit(value);
+            } else if let Some(key) = key {
+                self.note_cleared_key(dictionary, place, key);
+            }
         });
         if let Some(shape) = dictionary.instance_shape.get() {
             self.shape(shape);
         }
-        if dictionary.has_vacancies() {
-            self.weak.dictionaries.push(dictionary);
-        }
     }
 
     #[inline]
-    fn scan(&mut self, cell: CellRef) {
+    pub(super) fn scan(&mut self, cell: CellRef) {
         self.scan_values(cell, cell.extent().1);
         if cell.shape().is_object() {
             // As in `CellRef::extent`, the constant spares objects the look-up.
@@ -233,7 +274,9 @@ impl Tracer<'_> {
                 }
             }
             AlsoTraces::DictionaryEntries => match cell.word().as_dictionary() {
-                Some(dictionary) if self.is_full => self.mark_entries(dictionary),
+                Some(dictionary) if self.is_full => {
+                    self.mark_entries(dictionary, 0..dictionary.places())
+                }
                 Some(dictionary) => dictionary.trace_young(self),
                 None => {}
             },
@@ -246,7 +289,7 @@ impl Tracer<'_> {
     }
 
     #[inline]
-    fn scan_values(&mut self, cell: CellRef, indices: Range<usize>) {
+    pub(super) fn scan_values(&mut self, cell: CellRef, indices: Range<usize>) {
         if indices.len() < RUN_WORDS {
             self.visit_values(cell, indices);
         } else {
@@ -257,10 +300,10 @@ impl Tracer<'_> {
     /// Most large vectors hold only numbers and holes, which this passes over a run at a time.
     #[inline(never)]
     fn scan_runs(&mut self, cell: CellRef, mut indices: Range<usize>) {
-        let most_waiting = self.unscanned.len() + SLICE_CELLS;
+        let most_waiting = self.grey.cells.len() + SLICE_CELLS;
         while indices.len() >= RUN_WORDS {
-            if self.unscanned.len() > most_waiting {
-                return self.unscanned_slices.push((cell, indices));
+            if self.grey.cells.len() > most_waiting {
+                return self.grey.slices.push((cell, indices));
             }
             let run = indices.start..indices.start + RUN_WORDS;
             indices.start = run.end;
@@ -286,35 +329,67 @@ impl Tracer<'_> {
         }
     }
 
-    fn scan_remembered(&mut self, cell: CellRef) {
+    /// Returns how many words it has looked at.
+    fn scan_remembered(&mut self, cell: CellRef) -> usize {
         cell.change_flags(flag::NEEDS_BARRIER, flag::REMEMBERED);
+        let (values, is_stale) =
+            (cell.extent().1, self.heap.is_marking() && cell.has(flag::MARKED));
         if !cell.has(flag::CARDED) {
-            return self.scan(cell);
+            if is_stale {
+                self.rescan_changes_later(cell);
+            }
+            self.scan(cell);
+            return values.len();
         }
-        let values = cell.extent().1;
-        for first in (0..values.end).step_by(1 << layout::CARD_SHIFT) {
-            // SAFETY: a carded cell has a card for each of its words.
-            if unsafe { cell.card(first).replace(0) } != 0 {
-                let end = first + (1 << layout::CARD_SHIFT);
-                self.scan_values(cell, first.max(values.start)..end.min(values.end));
+        const CARD_WORDS: usize = 1 << layout::CARD_SHIFT;
+        let (cards, mut scanned) = (values.end.div_ceil(CARD_WORDS), 0);
+        for group in (0..cards).step_by(8) {
+            // SAFETY: a carded cell has a card for each of its words, and a multiple of eight of them.
+            let marks =
+                unsafe { cell.card((group + 7) * CARD_WORDS).cast::<[u8; 8]>().replace([0; 8]) };
+            if marks == [0; 8] {
+                continue;
+            }
+            // Cards lie in descending order.
+            for (card, _) in (group..).zip(marks.iter().rev()).filter(|(_, mark)| **mark != 0) {
+                let first = card * CARD_WORDS;
+                let covered = first.max(values.start)..values.end.min(first + CARD_WORDS);
+                if is_stale {
+                    self.rescan_later(cell, covered.clone());
+                }
+                self.scan_values(cell, covered);
+                scanned += CARD_WORDS;
             }
         }
+        scanned
+    }
+}
+
+impl CellRef {
+    /// Whether it keeps nothing alive but the values in its words.
+    pub(super) fn has_only_values(self) -> bool {
+        matches!(self.description().also_traces, AlsoTraces::Nothing)
     }
 }
 
 impl Heap {
-    fn tracer(&mut self, is_full: bool) -> Tracer<'_> {
+    pub(super) fn tracer(&mut self, is_full: bool) -> Tracer<'_> {
         Tracer {
             has_weakness: is_full && self.weakness_rule.is_some(),
+            is_step: false,
             weak: WeakState::default(),
             heap: self,
             is_full,
-            unscanned: Vec::new(),
-            unscanned_slices: Vec::new(),
-            unscanned_code: Vec::new(),
-            unscanned_bodies: Vec::new(),
+            grey: Worklist::default(),
             visited_roots: 0,
         }
+    }
+
+    /// A tracer that takes over what the cycle, if there is one, has left to do.
+    pub(super) fn marking_tracer(&mut self, is_step: bool) -> Tracer<'_> {
+        let (grey, weak) =
+            (std::mem::take(&mut self.cycle.grey), std::mem::take(&mut self.cycle.weak));
+        Tracer { is_step, grey, weak, ..self.tracer(true) }
     }
 
     /// Empties the nursery.
@@ -337,11 +412,15 @@ impl Heap {
         while let Some((shape, class)) = tracer.heap.shapes.pop_young_class() {
             let class = tracer.visit(class);
             tracer.heap.shapes.move_class(shape, class);
-        }
-        for cell in remembered {
-            tracer.scan_remembered(cell);
+            if tracer.heap.is_marking() && tracer.heap.shapes.is_marked(shape) {
+                tracer.heap.shade(class);
+            }
         }
         tracer.drain();
+        let bytes_with_roots = tracer.heap.old.bytes;
+        let scanned: usize = remembered.into_iter().map(|cell| tracer.scan_remembered(cell)).sum();
+        tracer.drain();
+        let stored_work = tracer.heap.old.bytes - bytes_with_roots + scanned * 2;
         let root_bytes = tracer.visited_roots * 8;
         (self.handles, self.finalization) = (handles, finalization);
         self.identities.follow_promotions();
@@ -350,7 +429,7 @@ impl Heap {
         }
         let work = self.old.bytes - old_bytes + root_bytes;
         self.finalize_young_owners();
-        self.restart_nursery(work);
+        self.restart_nursery(work, stored_work);
         self.note_freed(used_bytes);
         self.collections += 1;
         self.rebase_meter();
@@ -370,24 +449,33 @@ impl Heap {
         }
     }
 
-    /// Begins a full collection.
+    /// Makes a cell grey, unless it is marked. It must be old.
+    fn shade(&mut self, word: Word) {
+        if let Some(cell) = word.as_cell().filter(|cell| !cell.has(flag::MARKED)) {
+            cell.change_flags(flag::MARKED, 0);
+            self.cycle.grey.cells.push(cell);
+        }
+    }
+
+    /// Marks all that is alive, in one pause. This begins a full collection, or is a cycle's final pause.
     ///
     /// # Safety
-    /// `code` must trace every word and shape that is used again, and [`Self::collect_young`] and
-    /// [`Self::sweep`] must follow with nothing in between.
+    /// `code` must trace every word and shape that is used again, and [`Self::end_marking`] must follow.
+    /// In a cycle, [`Self::collect_young`] must come right before this, and otherwise between the two.
+    /// Nothing else may happen in between.
     pub(crate) unsafe fn mark(&mut self, code: &mut dyn CodeTracer) {
-        let mut handles = std::mem::take(&mut self.handles);
-        let (mut finalization, rule) = (std::mem::take(&mut self.finalization), self.weakness_rule);
-        let mut tracer = self.tracer(true);
-        tracer.shape(ShapeId::PLAIN);
-        tracer.visit(rule.map_or(Word::NULL, |rule| rule.key));
-        handles.trace(true, &mut tracer);
-        tracer.trace_active_coroutines();
-        finalization.trace_due(&mut tracer);
-        code.trace_roots(&mut tracer);
+        assert!(self.phase() != Phase::Sweeping);
+        let is_cycle = self.is_marking();
+        let mut tracer = self.marking_tracer(false);
+        if is_cycle {
+            code.retrace_marked(&mut tracer);
+            tracer.retrace_weak_objects();
+        }
+        tracer.trace_roots(code);
         tracer.finish_marking(code);
         // A finalizer finds its object gone from weak values, but still among weak keys.
         tracer.clear_weak_entries(false);
+        let mut finalization = std::mem::take(&mut tracer.heap.finalization);
         let has_finalizers = finalization.resurrect(&mut tracer);
         tracer.finish_marking(code);
         tracer.clear_weak_entries(true);
@@ -395,24 +483,35 @@ impl Heap {
         if has_finalizers || tracer.weak.has_cleared {
             self.control.request(Request::Finalize);
         }
-        (self.handles, self.finalization, self.is_marked) = (handles, finalization, true);
+        (self.finalization, self.is_marked) = (finalization, true);
         self.remembered.retain(|cell| cell.has(flag::MARKED));
+        if cfg!(debug_assertions) && is_cycle {
+            self.verify_marking(code);
+        }
     }
 
-    /// Frees the old cells, shapes and symbols that are not marked.
+    /// Frees the shapes and symbols that are not marked, and the cells too: at once, or in a cycle by the
+    /// steps that follow. Nothing can reach those any more.
     ///
     /// # Safety
     /// See [`Self::mark`].
-    pub(crate) unsafe fn sweep(&mut self) {
+    pub(crate) unsafe fn end_marking(&mut self) {
         self.is_marked = false;
         self.symbols.sweep();
         self.identities.sweep();
         self.shapes.sweep();
-        self.old.sweep();
+        self.old.begin_sweep();
+        self.full_collections += 1;
+        if self.is_marking() {
+            self.incremental_collections += 1;
+            (self.cycle.root_scans, self.cycle.rescan_work) = (0, 0);
+            self.enter_phase(Phase::Sweeping);
+            return self.rebase_meter();
+        }
+        self.old.sweep_some(usize::MAX);
         if cfg!(debug_assertions) {
             self.verify();
         }
-        self.full_collections += 1;
         self.control.take(Request::Collect);
     }
 

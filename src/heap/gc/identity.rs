@@ -30,6 +30,11 @@ impl Identities {
         }
     }
 
+    pub(super) fn shrink(&mut self) {
+        self.young.shrink_to_fit();
+        self.old.shrink_to_fit();
+    }
+
     pub(super) fn sweep(&mut self) {
         self.old.retain(|word, _| word.as_cell().is_none_or(|cell| cell.has(flag::MARKED)));
         self.old.shrink_to(self.old.len() * 4);

@@ -3,10 +3,14 @@
 pub(super) mod allocate;
 pub(super) mod block;
 pub(super) mod collect;
+pub(super) mod cycle;
 pub(super) mod finalize;
 pub(super) mod huge_pages;
 pub(super) mod identity;
+pub(super) mod incremental;
 pub(super) mod old_space;
+pub(super) mod pauses;
 pub(super) mod policy;
+pub(super) mod release;
 pub(super) mod verify;
 pub(super) mod weak;

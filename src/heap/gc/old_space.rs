@@ -2,6 +2,9 @@
 //!
 //! Small cells are bump-allocated in the free runs of chunks. Every word of a chunk belongs to a
 //! cell or a gap, the run in use excepted, so sweeping can walk it. Large cells have a block each.
+//!
+//! Sweeping is lazy. Cells are allocated only in memory that has been swept or is new, so they start
+//! unmarked in every phase.
 
 use std::ops::Range;
 
@@ -26,6 +29,14 @@ pub(in crate::heap) struct OldSpace {
     pub(in crate::heap) bytes: usize,
     /// The size of all the runs that are not in use, and of the gaps that are too short to be runs.
     spare_bytes: usize,
+    unswept_chunks: Vec<Block>,
+    unswept_large: Vec<(Block, CellRef)>,
+    /// The part of `bytes` that sweeping has yet to count again.
+    unswept_bytes: usize,
+    /// What the latest sweep has found alive.
+    pub(in crate::heap) surviving_bytes: usize,
+    /// The chunks that have gone back to the allocator, since that was last asked.
+    released_bytes: usize,
 }
 
 impl OldSpace {
@@ -78,49 +89,90 @@ impl OldSpace {
         cell
     }
 
-    /// Finalizes and frees the cells that are not marked, and unmarks the rest.
-    pub(in crate::heap) fn sweep(&mut self) {
-        std::mem::take(&mut self.current).iter().for_each(write_gap);
-        self.short_runs.clear();
-        self.long_runs.clear();
-        let mut bytes = 0;
-        let mut survives = |cell: CellRef, words: usize| {
-            let is_marked = cell.shape() != ShapeId::GAP && cell.has(flag::MARKED);
-            if is_marked {
-                cell.change_flags(0, flag::MARKED);
-                bytes += words * 8 + cell.owned_bytes();
-            } else {
-                // SAFETY: marking did not reach the cell, and it becomes part of a gap.
-                unsafe { cell.finalize() };
-            }
-            is_marked
-        };
-        self.large.retain(|&(_, cell)| survives(cell, cell.extent().0));
-        self.spare_bytes = 0;
-        let mut add_run = |run: Range<usize>| {
+    /// To be called when marking has ended. All that is not marked now will be freed.
+    pub(in crate::heap) fn begin_sweep(&mut self) {
+        for run in std::mem::take(&mut self.current) {
             self.spare_bytes += run.len();
             write_gap(&run);
-            if run.len() >= LARGE_WORDS * 8 {
-                self.long_runs.push(run);
-            } else if run.len() >= MIN_RUN_BYTES {
-                self.short_runs.push(run);
-            }
-        };
-        self.chunks.retain(|chunk| {
-            let mut free_from = chunk.start;
-            for (cell, words) in cells_in(chunk) {
-                if survives(cell, words) {
-                    add_run(free_from..cell.address());
-                    free_from = cell.address() + words * 8;
+        }
+        self.short_runs.clear();
+        self.long_runs.clear();
+        self.unswept_chunks.append(&mut self.chunks);
+        self.unswept_large.append(&mut self.large);
+        (self.unswept_bytes, self.surviving_bytes) = (self.bytes, 0);
+    }
+
+    /// Sweeps about so many bytes. Returns whether nothing is left.
+    pub(in crate::heap) fn sweep_some(&mut self, mut budget: usize) -> bool {
+        let mut swept = Swept::default();
+        while budget > 0 {
+            let cost = if let Some((block, cell)) = self.unswept_large.pop() {
+                let (size, survives) = (block.size(), swept.sweep(cell, cell.extent().0));
+                self.large.extend(survives.then_some((block, cell)));
+                // Only freeing takes time that grows with the size.
+                if survives { LARGE_WORDS } else { size / 4 }
+            } else if let Some(chunk) = self.unswept_chunks.pop() {
+                let size = chunk.size();
+                self.sweep_chunk(chunk, &mut swept);
+                size
+            } else {
+                break;
+            };
+            budget = budget.saturating_sub(cost);
+        }
+        let is_done = self.unswept_large.is_empty() && self.unswept_chunks.is_empty();
+        // Rust data may have shrunk since it was counted, so the last step settles the difference.
+        let counted = if is_done { usize::MAX } else { swept.alive + swept.dead };
+        let counted = counted.min(self.unswept_bytes);
+        self.unswept_bytes -= counted;
+        self.bytes = self.bytes - counted + swept.alive;
+        self.surviving_bytes += swept.alive;
+        is_done
+    }
+
+    fn sweep_chunk(&mut self, chunk: Block, swept: &mut Swept) {
+        let mut free_from = chunk.start;
+        for (cell, words) in cells_in(&chunk) {
+            if cell.shape() == ShapeId::GAP {
+                self.spare_bytes -= words * 8;
+            } else if swept.sweep(cell, words) {
+                if free_from != cell.address() {
+                    self.add_run(free_from..cell.address());
                 }
+                free_from = cell.address() + words * 8;
             }
-            let is_used = free_from != chunk.start;
-            if is_used {
-                add_run(free_from..chunk.end);
-            }
-            is_used
-        });
-        self.bytes = bytes;
+        }
+        if free_from == chunk.start {
+            self.released_bytes += chunk.size();
+        } else {
+            self.add_run(free_from..chunk.end);
+            self.chunks.push(chunk);
+        }
+    }
+
+    fn add_run(&mut self, run: Range<usize>) {
+        self.spare_bytes += run.len();
+        write_gap(&run);
+        if run.len() >= LARGE_WORDS * 8 {
+            self.long_runs.push(run);
+        } else if run.len() >= MIN_RUN_BYTES {
+            self.short_runs.push(run);
+        }
+    }
+
+    pub(in crate::heap) fn unmark(&mut self) {
+        for cell in self.cells() {
+            cell.change_flags(0, flag::MARKED);
+        }
+    }
+
+    /// Shrinks its lists. Returns how much has gone back to the allocator since the last call.
+    pub(in crate::heap) fn release(&mut self) -> usize {
+        self.short_runs.shrink_to_fit();
+        self.long_runs.shrink_to_fit();
+        self.unswept_chunks.shrink_to_fit();
+        self.unswept_large.shrink_to_fit();
+        std::mem::take(&mut self.released_bytes)
     }
 
     /// The memory of chunks that holds no cell.
@@ -131,9 +183,34 @@ impl OldSpace {
     /// Every cell, dead or alive.
     pub(in crate::heap) fn cells(&self) -> impl Iterator<Item = CellRef> {
         self.current.iter().for_each(write_gap);
-        let small = self.chunks.iter().flat_map(cells_in).map(|(cell, _)| cell);
-        let large = self.large.iter().map(|&(_, cell)| cell);
+        let chunks = self.chunks.iter().chain(&self.unswept_chunks);
+        let small = chunks.flat_map(cells_in).map(|(cell, _)| cell);
+        let large = self.large.iter().chain(&self.unswept_large).map(|&(_, cell)| cell);
         small.filter(|cell| cell.shape() != ShapeId::GAP).chain(large)
+    }
+}
+
+/// What has been swept, in bytes, with the Rust data that the cells own.
+#[derive(Default)]
+struct Swept {
+    alive: usize,
+    dead: usize,
+}
+
+impl Swept {
+    /// Unmarks a cell, or finalizes it if it is not marked. Returns whether it lives on.
+    #[inline(always)]
+    fn sweep(&mut self, cell: CellRef, words: usize) -> bool {
+        let (is_marked, bytes) = (cell.has(flag::MARKED), words * 8 + cell.owned_bytes());
+        if is_marked {
+            cell.change_flags(0, flag::MARKED);
+            self.alive += bytes;
+        } else {
+            // SAFETY: marking did not reach the cell, and its memory is about to be freed.
+            unsafe { cell.finalize() };
+            self.dead += bytes;
+        }
+        is_marked
     }
 }
 

@@ -1,15 +1,19 @@
 //! When to collect, and how large the nursery is.
 
-use crate::heap::Request;
-use std::sync::atomic::Ordering::Relaxed;
-
-use crate::heap::Heap;
+use crate::heap::{Heap, Phase, Request};
 
 /// The nursery doubles at each collection up to this size, which caches still hold.
 const USUAL_NURSERY_BYTES: usize = 256 << 10;
 /// It grows on to this size while much of it survives.
 const MAX_NURSERY_BYTES: usize = 16 << 20;
+/// What a young collection should spend on the cells that were stored in old ones, in bytes copied. Those
+/// tend to live long, so a larger nursery would only make the pause longer.
+const MAX_STORED_WORK: usize = 512 << 10;
 const MIN_OLD_BYTES: usize = 1 << 20;
+/// A smaller heap is collected in one pause, which is cheaper and short enough.
+const MIN_INCREMENTAL_BYTES: usize = 4 << 20;
+/// A cycle that lets the heap grow to this many times its size gives way to a full collection.
+const MAX_GROWTH_IN_CYCLE: usize = 4;
 /// About what a full collection costs besides marking the heap, in bytes copied.
 const FULL_COLLECTION_OVERHEAD: usize = 64 << 10;
 /// Garbage that only trickles into old space is collected sooner, so that memory levels off early:
@@ -82,10 +86,10 @@ fn latest_full_at(allowed: usize, limit: usize) -> usize {
 }
 
 impl Heap {
-    /// Sizes the nursery so that the `work` of a collection, in bytes, is a small part of it.
-    pub(in crate::heap) fn restart_nursery(&mut self, work: usize) {
-        let size = self.nursery.size();
-        let used = self.control.nursery_top.load(Relaxed) - self.nursery.start;
+    /// Sizes the nursery so that the `work` of a collection, in bytes, is a small part of it, and the
+    /// `stored_work` that the remembered set alone has caused stays bounded.
+    pub(in crate::heap) fn restart_nursery(&mut self, work: usize, stored_work: usize) {
+        let (size, used) = (self.nursery.size(), self.young_bytes());
         if cfg!(debug_assertions) || self.policy.is_stressed() {
             self.nursery.poison(used);
         }
@@ -97,7 +101,13 @@ impl Heap {
             return self.reset_nursery(largest & !7);
         }
         let is_costly = size < USUAL_NURSERY_BYTES || work + overflowed > size / 16;
-        let can_grow = size * 2 <= largest;
+        let excess = stored_work / MAX_STORED_WORK;
+        if excess > 0 && size > USUAL_NURSERY_BYTES && !self.policy.is_paused {
+            let smaller = size / (excess + 1).next_power_of_two();
+            return self.reset_nursery(smaller.max(USUAL_NURSERY_BYTES) & !7);
+        }
+        let has_slack = size < USUAL_NURSERY_BYTES || stored_work < MAX_STORED_WORK / 3;
+        let can_grow = size * 2 <= largest && has_slack;
         let grows = demand >= size && is_costly && can_grow && self.ask_system(size * 2).is_ok();
         self.reset_nursery(if grows { size * 2 } else { size });
     }
@@ -111,13 +121,57 @@ impl Heap {
         self.reclaimable_bytes() > self.policy.next_full_at
     }
 
+    /// Whether old space should be collected. During a cycle, that it cannot wait for its end.
     pub(crate) fn wants_full_collection(&self) -> bool {
         let is_worthwhile = self.has_trickled_garbage()
             || self.copies_what_is_dead()
             || self.has_observed_garbage()
             || self.policy.is_stressed()
                 && (self.collections + 1).is_multiple_of(STRESSED_COLLECTIONS_PER_FULL);
-        self.old_space_is_due() || is_worthwhile && !self.policy.is_paused
+        self.old_space_is_due()
+            || is_worthwhile && !self.policy.is_paused && self.phase() == Phase::Idle
+    }
+
+    /// Whether a cycle could begin now. Near the limit only a full collection will do, since that alone
+    /// measures the live data.
+    pub(crate) fn can_begin_cycle(&self) -> bool {
+        let limit = self.budget.limit;
+        self.phase() == Phase::Idle
+            && !self.is_full()
+            && !self.budget.is_short()
+            && self.reclaimable_bytes() < limit - limit / 8
+    }
+
+    /// Whether a cycle would serve better than one pause.
+    pub(crate) fn prefers_cycle(&self) -> bool {
+        let is_large =
+            self.reclaimable_bytes() > MIN_INCREMENTAL_BYTES && !self.copies_what_is_dead();
+        self.can_begin_cycle()
+            && !self.policy.is_paused
+            && (is_large || self.cycle.stress.is_some())
+    }
+
+    /// For a host with time to spare: whether old space is most of the way to its next collection.
+    pub(crate) fn old_space_is_nearly_due(&self) -> bool {
+        let (live, due) = (self.policy.live_bytes.unwrap_or(0), self.policy.next_full_at);
+        !self.policy.is_paused && self.reclaimable_bytes() > due - due.saturating_sub(live) / 4
+    }
+
+    /// The same for the nursery.
+    pub(crate) fn nursery_is_nearly_full(&self) -> bool {
+        !self.policy.is_paused && self.young_bytes() > self.nursery.size() / 2
+    }
+
+    pub(super) fn is_paused(&self) -> bool {
+        self.policy.is_paused
+    }
+
+    /// To be called when a cycle begins.
+    pub(super) fn plan_cycle(&mut self) {
+        let size = self.reclaimable_bytes().max(MIN_INCREMENTAL_BYTES).max(self.nursery.size());
+        let latest = latest_full_at(self.budget.allowed(), self.budget.limit);
+        let most = if self.is_paused() { latest } else { size.saturating_mul(MAX_GROWTH_IN_CYCLE) };
+        self.policy.next_full_at = most.min(latest);
     }
 
     /// Whether a guest can see what dies.
@@ -133,6 +187,9 @@ impl Heap {
             self.policy.freed_in_pause = 0;
         }
         self.policy.next_full_at = self.next_full_at(self.policy.live_bytes.unwrap_or(0));
+        if self.phase() != Phase::Idle {
+            self.plan_cycle();
+        }
         self.control.request(Request::Collect);
     }
 
@@ -158,7 +215,14 @@ impl Heap {
         let latest = latest_full_at(self.budget.allowed(), self.budget.limit)
             .max(live)
             .min(self.budget.allowed());
-        if self.policy.is_paused { latest } else { (live + headroom).min(latest) }
+        // A cycle needs space for what is allocated until it ends.
+        let latest_cycle = self.budget.limit / 4 * 3;
+        let has_space = latest_cycle > MIN_INCREMENTAL_BYTES && live < latest_cycle / 4 * 3;
+        match (self.policy.is_paused, has_space) {
+            (true, _) => latest,
+            (false, true) => (live + headroom).min(latest_cycle),
+            (false, false) => (live + headroom).min(latest),
+        }
     }
 
     fn has_trickled_garbage(&self) -> bool {
@@ -175,7 +239,8 @@ impl Heap {
 
     /// To be called when old space has been swept.
     pub(in crate::heap) fn plan_next_full_collection(&mut self) {
-        let live = self.tenured_bytes();
+        // What was promoted during a lazy sweep is not known to be alive.
+        let live = self.tenured_bytes() - self.old.bytes + self.old.surviving_bytes;
         self.policy.next_full_at = self.next_full_at(live);
         (self.policy.allocated_bytes, self.policy.freed_in_pause) = (0, 0);
         (self.policy.live_bytes, self.policy.pressure_bytes) = (Some(live), 0);

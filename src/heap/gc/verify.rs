@@ -3,13 +3,34 @@
 //! - every pointer in a cell leads to a cell;
 //! - every cell needs the write barrier, and is neither marked nor remembered;
 //! - every object's shape is alive and fits its room.
+//!
+//! And when a cycle's marking ends, that no marked cell holds a cell, a shape or code that is not marked.
 
 use crate::heap::Word;
 use std::collections::HashSet;
 
-use crate::heap::{Heap, VectorRef, flag};
+use crate::heap::{CodeTracer, Heap, VectorRef, flag};
 
 impl Heap {
+    /// Scans each marked cell once more, which must mark nothing.
+    pub(super) fn verify_marking(&mut self, code: &mut dyn CodeTracer) {
+        assert!(self.young_bytes() == 0 && self.remembered.is_empty());
+        let marked: Vec<_> = self.old.cells().filter(|cell| cell.has(flag::MARKED)).collect();
+        let (shapes, records) = (self.shapes.marked_count(), code.marked_count());
+        let mut tracer = self.tracer(true);
+        for cell in marked {
+            tracer.scan(cell);
+            if let Some(missed) = tracer.grey.cells.pop() {
+                let (holder, missed) = (cell.shape(), missed.shape());
+                panic!("a marked cell of {holder:?} points at an unmarked one of {missed:?}");
+            }
+        }
+        assert!(!tracer.has_dead_keys(), "a marked dictionary has a key that is not marked");
+        tracer.finish_marking(code);
+        assert_eq!(self.shapes.marked_count(), shapes, "a marked cell has an unmarked shape");
+        assert_eq!(code.marked_count(), records, "a marked cell has unmarked code");
+    }
+
     pub(in crate::heap) fn verify(&self) {
         let mut cells: HashSet<_, foldhash::fast::RandomState> =
             self.old.cells().map(|cell| cell.word()).collect();

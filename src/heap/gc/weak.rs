@@ -3,9 +3,15 @@
 //! Only values with an identity are ever cleared. Under a weak key a value is an *ephemeron*: it is
 //! alive only if its key is. Such values wait in a table until their key is marked, so that chains of
 //! them take linear time.
+//!
+//! A step of marking lists a weak object and traces its strong entries, but leaves its vectors and its
+//! dictionary unmarked, so that a store in them keeps nothing alive. The final pause starts on each afresh.
+
+use std::ops::Range;
 
 use smallvec::SmallVec;
 
+use super::incremental::CELL_WORK;
 use crate::arena::Map;
 use crate::heap::object::dictionary::DictionaryRef;
 use crate::heap::{Heap, Kinds, ObjectRef, Slot, Tracer, VectorRef, Word, flag, layout};
@@ -35,8 +41,12 @@ pub(super) struct WeakState {
     traced: usize,
     /// The values that wait, by their keys.
     pub(super) ephemerons: Map<Word, SmallVec<[Word; 1]>>,
-    /// Those that may have keys which nothing keeps alive.
-    pub(super) dictionaries: Vec<DictionaryRef>,
+    /// The places whose entries were cleared, and whose keys nothing may keep alive.
+    cleared_keys: Vec<(DictionaryRef, Range<usize>)>,
+    /// The weak objects that steps have found.
+    found: Map<Word, Weakness>,
+    /// Where steps have got to: which of those, which of its parts, and the place in that.
+    progress: (usize, usize, usize),
     pub(super) has_cleared: bool,
 }
 
@@ -112,12 +122,15 @@ impl Tracer<'_> {
     #[cold]
     pub(super) fn defer_if_weak(&mut self, object: ObjectRef) -> bool {
         let Some(weakness) = self.heap.weakness_of(object) else { return false };
+        self.shape(object.shape());
+        self.visit(self.heap.class_of(object));
+        if self.is_step {
+            self.weak.found.insert(object.word(), weakness);
+            return true;
+        }
         if weakness.values {
             self.heap.note_weak_fields(object);
         }
-        self.shape(object.shape());
-
-        self.visit(self.heap.class_of(object));
         let vectors = Heap::vectors_of(object).map(|vector| vector.0);
         for part in vectors.into_iter().chain(object.dictionary().map(|it| it.0)) {
             if !part.has(flag::MARKED) {
@@ -140,11 +153,52 @@ impl Tracer<'_> {
             self.trace_entry(None, value, weakness);
         }
         if let Some(dictionary) = object.dictionary() {
-            dictionary.for_each_present(|key, value| self.trace_entry(key, value, weakness));
+            self.trace_entries(dictionary, 0..dictionary.places(), weakness);
             dictionary.instance_shape.get().into_iter().for_each(|shape| self.shape(shape));
-            self.weak.dictionaries.push(dictionary);
+            self.weak.cleared_keys.push((dictionary, 0..dictionary.places()));
         }
         true
+    }
+
+    /// For a step: does the same for at most `count` places, so that the final pause finds most of what they
+    /// reach marked. Returns the work, or `None` if nothing is left.
+    pub(super) fn trace_weak_slice(&mut self, count: usize) -> Option<usize> {
+        let (index, part, start) = self.weak.progress;
+        let (word, &weakness) = self.weak.found.get_index(index)?;
+        let object = word.as_object()?;
+        let slice = |length: usize| start.min(length)..length.min(start + count);
+        let vectors = Heap::vectors_of(object);
+        let places = if let Some(vector) = vectors.get(part) {
+            for &value in &vector.elements()[slice(vector.capacity())] {
+                self.trace_entry(None, value, weakness);
+            }
+            slice(vector.capacity())
+        } else if let Some(dictionary) = object.dictionary().filter(|_| part == vectors.len()) {
+            self.trace_entries(dictionary, slice(dictionary.places()), weakness);
+            slice(dictionary.places())
+        } else {
+            for slot in 0..object.room() {
+                self.trace_entry(None, object.field(Slot::Inline(slot)), weakness);
+            }
+            self.weak.progress = (index + 1, 0, 0);
+            return Some(CELL_WORK + usize::from(object.room()));
+        };
+        self.weak.progress =
+            if places.len() == count { (index, part, places.end) } else { (index, part + 1, 0) };
+        Some(CELL_WORK * (1 + places.len()))
+    }
+
+    /// For the final pause: makes grey again the objects that steps have found weak.
+    pub(super) fn retrace_weak_objects(&mut self) {
+        self.grey.cells.extend(self.weak.found.drain(..).filter_map(|(word, _)| word.as_cell()));
+    }
+
+    fn trace_entries(&mut self, of: DictionaryRef, places: Range<usize>, weakness: Weakness) {
+        of.for_each_in(places, |_, key, value| {
+            if value != Word::HOLE {
+                self.trace_entry(key, value, weakness);
+            }
+        });
     }
 
     fn trace_entry(&mut self, key: Option<Word>, value: Word, weakness: Weakness) {
@@ -156,6 +210,7 @@ impl Tracer<'_> {
             return;
         }
         match weak_key.filter(|&key| is_dead(key)) {
+            Some(_) if self.is_step => {}
             Some(key) => self.weak.ephemerons.entry(key).or_default().push(value),
             None => _ = self.visit(value),
         }
@@ -193,9 +248,29 @@ impl Tracer<'_> {
         }
     }
 
+    /// For the key of a vacant entry, which must get a tombstone if it dies.
+    #[cold]
+    pub(super) fn note_cleared_key(&mut self, dictionary: DictionaryRef, place: usize, key: Word) {
+        if self.is_step && !can_be_weak(key) {
+            // No guest can tell that it lives on, and this spares the final pause.
+            self.visit(key);
+        } else if is_dead(key) {
+            match self.weak.cleared_keys.last_mut() {
+                Some((last, places)) if last.0 == dictionary.0 && places.end == place => {
+                    places.end += 1
+                }
+                _ => self.weak.cleared_keys.push((dictionary, place..place + 1)),
+            }
+        }
+    }
+
+    pub(super) fn has_dead_keys(&self) -> bool {
+        !self.weak.cleared_keys.is_empty()
+    }
+
     pub(super) fn bury_dead_keys(&mut self) {
-        for dictionary in self.weak.dictionaries.drain(..) {
-            dictionary.bury_keys(is_dead);
+        for (dictionary, places) in self.weak.cleared_keys.drain(..) {
+            dictionary.bury_keys(places, is_dead);
         }
     }
 }

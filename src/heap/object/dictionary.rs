@@ -2,15 +2,20 @@
 //!
 //! An entry whose value is the hole is *vacant*. Removing a key leaves a tombstone in its place.
 //! Clearing one leaves the key, so that a traversal can go on from there, but does not keep it alive.
+//!
+//! Once half of the places are vacant the others move together, in a large table a few at each change.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, Ref, RefCell};
+use std::num::NonZeroU32;
+use std::ops::Range;
 
 use super::census::Census;
-use crate::heap::string::key::{ENTRY_BYTES, Key, KeyMap};
+use super::key_table::{KeyTable, MAX_PLACES_AT_ONCE, MAX_SCANNED_ENTRIES, PLACES_PER_CHANGE};
+use crate::heap::string::key::Key;
 use crate::heap::{CellRef, Growth, Heap, Payment, ShapeId, Tracer, Word, layout};
 
-/// Comparing with this many keys is quicker than hashing one.
-const MAX_SCANNED_ENTRIES: usize = 8;
+/// What each entry of a table's capacity costs, with its share of both indices during a rehash.
+const ENTRY_BYTES: usize = 40;
 /// With more entries than this, the index no longer stays in the processor's nearest caches.
 const FEW_ENTRIES: usize = 1024;
 
@@ -43,14 +48,16 @@ impl Hints {
 #[derive(Default)]
 pub(in crate::heap) struct Dictionary {
     /// In order of insertion. Vacant entries stay until half of them are.
-    entries: RefCell<KeyMap<Word>>,
+    entries: RefCell<KeyTable>,
     vacancies: Cell<usize>,
+    /// During a compaction, the tombstones between the entries that have moved and those that will.
+    gap: Cell<Option<(u32, NonZeroU32)>>,
     /// The capacity that the heap has counted.
     charged_capacity: Cell<usize>,
     /// The entry that was found last.
     recent: Cell<usize>,
-    /// The entries that may hold young words, so that a young collection need not scan them all.
-    young: RefCell<Vec<usize>>,
+    /// The entries that have taken a watched word, so that the collector need not scan them all.
+    stored: RefCell<Vec<usize>>,
     /// For an object that serves as a class, the shape of its empty instances.
     pub(in crate::heap) instance_shape: Cell<Option<ShapeId>>,
     pub(in crate::heap) census: Cell<Census>,
@@ -87,15 +94,11 @@ impl Dictionary {
         let entries = self.entries.borrow();
         let is_small = entries.len() <= MAX_SCANNED_ENTRIES;
         let guess = hint.filter(|_| !is_small).map_or(self.recent.get(), |hint| hint.get().into());
-        let (index, value) = match entries.get_index(guess) {
-            Some((own, &value)) if own == key => (guess, value),
+        let (index, value) = match entries.entries().get(guess) {
+            Some((own, value)) if own == key => (guess, *value),
             _ => {
-                let index = if is_small {
-                    key.position_among(entries.keys())?
-                } else {
-                    self.search(key, hint)?
-                };
-                (index, entries[index])
+                let index = if is_small { entries.place_of(key)? } else { self.search(key, hint)? };
+                (index, entries.entries()[index].1)
             }
         };
         self.recent.set(index);
@@ -107,26 +110,12 @@ impl Dictionary {
     #[inline(never)]
     fn search(&self, key: &Key, hint: Option<&Cell<u16>>) -> Option<usize> {
         let entries = self.entries.borrow();
-        let has_key = |index: &usize| entries.get_index(*index).is_some_and(|(own, _)| own == key);
         let nearby = (self.recent.get()..)
             .take(if entries.len() > FEW_ENTRIES { 2 } else { 0 })
-            .find(has_key);
-        let index = nearby.or_else(|| entries.get_index_of(key))?;
+            .find(|&index| entries.has_key_at(index, key));
+        let index = nearby.or_else(|| entries.place_of(key))?;
         hint.inspect(|hint| hint.set(index as u16));
         Some(index)
-    }
-
-    #[inline]
-    fn insert(&self, key: Key, value: Word) -> (usize, Option<Word>) {
-        let mut entries = self.entries.borrow_mut();
-        // By itself a map would take two steps from its first size to this one.
-        let length = entries.len();
-        if length == entries.capacity() && (1..MAX_SCANNED_ENTRIES).contains(&length) {
-            entries.reserve_exact(MAX_SCANNED_ENTRIES - length);
-        }
-        let (index, replaced) = entries.insert_full(key, value);
-        self.recent.set(index);
-        (index, replaced)
     }
 
     pub(in crate::heap) fn count(&self) -> usize {
@@ -140,20 +129,19 @@ impl Dictionary {
 
     pub(in crate::heap) fn place_of(&self, key: &Key) -> Option<usize> {
         let (entries, recent) = (self.entries.borrow(), self.recent.get());
-        let is_recent = entries.get_index(recent).is_some_and(|(own, _)| own == key);
-        if is_recent { Some(recent) } else { entries.get_index_of(key) }
+        if entries.has_key_at(recent, key) { Some(recent) } else { entries.place_of(key) }
     }
 
     /// The hole for a place that is vacant or beyond the last.
     #[inline]
     pub(in crate::heap) fn value_at(&self, index: usize) -> Word {
-        self.entries.borrow().get_index(index).map_or(Word::HOLE, |(_, &value)| value)
+        self.entries.borrow().entries().get(index).map_or(Word::HOLE, |&(_, value)| value)
     }
 
     /// `None` for a vacant place. A short key is made a string.
     pub(in crate::heap) fn entry_at(&self, heap: &mut Heap, index: usize) -> Option<(Word, Word)> {
         let entries = self.entries.borrow();
-        let (key, value) = entries.get_index(index)?;
+        let (key, value) = entries.entries().get(index)?;
         self.recent.set(index);
         value.present().map(|value| (heap.value_of(key), value))
     }
@@ -168,44 +156,52 @@ impl Dictionary {
         let bytes = entries.len() * ENTRY_BYTES;
         payment
             .covers(2 * bytes, bytes)
-            .or_else(|growth| if entries.contains_key(key) { Ok(()) } else { Err(growth) })
+            .or_else(|growth| if entries.place_of(key).is_some() { Ok(()) } else { Err(growth) })
+    }
+
+    /// The places that the next young collection traces, some perhaps twice or beyond the last.
+    pub(in crate::heap) fn stored_places(&self) -> Ref<'_, Vec<usize>> {
+        self.stored.borrow()
     }
 
     pub(in crate::heap) fn trace_young(&self, tracer: &mut Tracer<'_>) {
         let mut entries = self.entries.borrow_mut();
-        for index in self.young.take() {
-            let Some((key, value)) = entries.get_index_mut(index) else { continue };
-            *value = tracer.visit(*value);
-            if let Some(moved) = key.trace(tracer) {
-                let is_unique = entries.replace_index(index, moved).is_ok();
-                debug_assert!(is_unique, "no key is at the address of a cell that was just copied");
+        for index in self.stored.take() {
+            let Some((key, value)) = entries.entries().get(index) else { continue };
+            let (value, moved_key) = (tracer.visit(*value), key.trace(tracer));
+            entries.replace_value(index, value);
+            if let Some(key) = moved_key {
+                entries.replace_key(index, key);
             }
         }
     }
 
-    /// For marking: shows `visit` the word that each present key holds, if any, and its value.
+    /// For marking: shows `visit` each of these places that exists, the word that its key holds, if any,
+    /// and its value.
     #[inline]
-    pub(in crate::heap) fn for_each_present(&self, mut visit: impl FnMut(Option<Word>, Word)) {
-        for (key, &value) in self.entries.borrow().iter().filter(|(_, value)| **value != Word::HOLE)
-        {
-            visit(key.word(), value);
+    pub(in crate::heap) fn for_each_in(
+        &self,
+        places: Range<usize>,
+        mut visit: impl FnMut(usize, Option<Word>, Word),
+    ) {
+        let entries = self.entries.borrow();
+        let rest = entries.entries().get(places.start..).unwrap_or_default();
+        for (place, (key, value)) in places.zip(rest) {
+            visit(place, key.word(), *value);
         }
     }
 
-    pub(in crate::heap) fn has_vacancies(&self) -> bool {
-        self.vacancies.get() > 0
-    }
-
-    /// Clears the entries that `is_dead` picks, given what [`Self::for_each_present`] shows.
+    /// Clears the entries that `is_dead` picks, given the word of their key and their value.
     /// Returns whether there was one.
     pub(in crate::heap) fn clear_where(
         &self,
         is_dead: impl Fn(Option<Word>, Word) -> bool,
     ) -> bool {
-        let before = self.vacancies.get();
-        for (key, value) in self.entries.borrow_mut().iter_mut() {
+        let (before, mut entries) = (self.vacancies.get(), self.entries.borrow_mut());
+        for index in 0..entries.len() {
+            let (key, value) = &entries.entries()[index];
             if *value != Word::HOLE && is_dead(key.word(), *value) {
-                *value = Word::HOLE;
+                entries.replace_value(index, Word::HOLE);
                 self.vacancies.update(|count| count + 1);
             }
         }
@@ -213,21 +209,31 @@ impl Dictionary {
     }
 
     /// Puts tombstones in place of the cleared keys that are about to be freed.
-    pub(in crate::heap) fn bury_keys(&self, is_dead: impl Fn(Word) -> bool) {
+    pub(in crate::heap) fn bury_keys(&self, places: Range<usize>, is_dead: impl Fn(Word) -> bool) {
         let mut entries = self.entries.borrow_mut();
-        for index in 0..entries.len() {
-            if entries.get_index(index).and_then(|(key, _)| key.word()).is_some_and(&is_dead) {
-                let is_unique = entries.replace_index(index, Key::tombstone(index)).is_ok();
-                debug_assert!(is_unique && entries[index] == Word::HOLE);
+        for index in places.start..places.end.min(entries.len()) {
+            let (key, value) = &entries.entries()[index];
+            if *value == Word::HOLE && key.word().is_some_and(&is_dead) {
+                entries.replace_key(index, Key::tombstone(index));
             }
         }
     }
 
     pub(in crate::heap) fn clear(&self, key: &Key) -> Word {
         let Some(index) = self.place_of(key) else { return Word::HOLE };
-        let cleared = std::mem::replace(&mut self.entries.borrow_mut()[index], Word::HOLE);
+        let cleared = self.entries.borrow_mut().replace_value(index, Word::HOLE);
         self.vacancies.update(|count| count + usize::from(cleared != Word::HOLE));
         cleared
+    }
+
+    #[inline]
+    fn is_mostly_vacant(&self) -> bool {
+        self.vacancies.get() * 2 > self.places()
+    }
+
+    #[inline]
+    fn wants_compaction(&self) -> bool {
+        self.is_mostly_vacant() || self.gap.get().is_some()
     }
 }
 
@@ -238,19 +244,22 @@ impl Heap {
 
     #[inline]
     pub(in crate::heap) fn set_entry(&mut self, dictionary: DictionaryRef, key: Key, value: Word) {
-        let has_young_key = key.word().is_some_and(|string| self.is_young(string));
-        if dictionary.vacancies.get() * 2 > dictionary.places() {
+        let has_watched_key = key.word().is_some_and(|word| self.is_watched(word));
+        if dictionary.wants_compaction() {
             self.make_space_for(dictionary, &key);
         }
         let hint = self.hints.of(dictionary, dictionary.places(), &key);
-        let (index, replaced) = dictionary.insert(key, value);
+        let (index, replaced) = dictionary.entries.borrow_mut().insert(key, value);
+        dictionary.recent.set(index);
         hint.inspect(|hint| hint.set(index as u16));
 
         if replaced == Some(Word::HOLE) {
             dictionary.vacancies.update(|count| count - 1);
         }
-        let is_young = self.is_young(value) || replaced.is_none() && has_young_key;
-        self.note_store(dictionary, index, is_young, replaced);
+        // Marking passes over the key of a vacant entry.
+        let is_new = replaced.is_none_or(|old| old == Word::HOLE);
+        let is_watched = self.is_watched(value) || is_new && has_watched_key;
+        self.note_store(dictionary, index, is_watched, replaced);
     }
 
     /// The hole for an absent key.
@@ -272,25 +281,24 @@ impl Heap {
     ) -> bool {
         let mut entries = dictionary.entries.borrow_mut();
         let is_there = |index: &usize| {
-            entries
-                .get_index(*index)
-                .is_some_and(|(own, &present)| own == key && present != Word::HOLE)
+            let entry = entries.entries().get(*index);
+            entry.is_some_and(|(own, present)| own == key && *present != Word::HOLE)
         };
         let hinted =
             || Some(self.hints.of(dictionary, entries.len(), key)?.get().into()).filter(is_there);
         let Some(index) = Some(dictionary.recent.get()).filter(is_there).or_else(hinted) else {
             return false;
         };
-        let old = std::mem::replace(&mut entries[index], value);
+        let old = entries.replace_value(index, value);
         drop(entries);
-        if self.is_young(value) {
+        if self.is_watched(value) {
             self.note_store(dictionary, index, true, Some(old));
         }
         true
     }
 
     #[inline]
-    fn note_store(&mut self, at: DictionaryRef, entry: usize, is_young: bool, old: Option<Word>) {
+    fn note_store(&mut self, at: DictionaryRef, entry: usize, is_watched: bool, old: Option<Word>) {
         if old.is_none() && at.places() > at.charged_capacity.get() {
             let capacity = at.entries.borrow().capacity();
             self.count_work(at.places());
@@ -299,16 +307,34 @@ impl Heap {
             self.charge(at.0, (capacity - at.charged_capacity.replace(capacity)) * ENTRY_BYTES);
         }
         // An entry that held a young word is listed already.
-        if is_young && !old.is_some_and(|old| self.is_young(old)) {
-            at.young.borrow_mut().push(entry);
-            // Charging for the list bounds it, however often an entry is overwritten.
-            self.policy.young_owned_bytes += size_of::<usize>();
-            if self.policy.young_owned_bytes > self.nursery.size() {
-                self.charge(at.0, 0);
-            }
-            if !self.is_young(at.0.word()) {
-                self.remember(at.0);
-            }
+        if is_watched && !old.is_some_and(|old| self.is_young(old)) {
+            self.list_entry(at, entry);
+        }
+    }
+
+    /// A dictionary's write barrier.
+    #[inline]
+    fn list_entry(&mut self, at: DictionaryRef, entry: usize) {
+        at.stored.borrow_mut().push(entry);
+        // Charging for the list bounds it, however often an entry is overwritten.
+        self.policy.young_owned_bytes += size_of::<usize>();
+        if self.policy.young_owned_bytes > self.nursery.size() {
+            self.charge(at.0, 0);
+        }
+        if !self.is_young(at.0.word()) {
+            self.count_dirty(ENTRY_BYTES / 8);
+            self.remember(at.0);
+        }
+    }
+
+    /// The barrier for an entry that has come to this place from another.
+    fn note_move(&mut self, at: DictionaryRef, place: usize) {
+        let mut is_watched = false;
+        at.for_each_in(place..place + 1, |_, key, value| {
+            is_watched = key.is_some_and(|key| self.is_watched(key)) || self.is_watched(value);
+        });
+        if is_watched {
+            self.list_entry(at, place);
         }
     }
 
@@ -318,10 +344,11 @@ impl Heap {
         dictionary: DictionaryRef,
         first: Vec<(Key, Word)>,
     ) {
-        let later = dictionary.entries.take();
+        let later = dictionary.entries.take().into_entries();
         dictionary.vacancies.set(0);
-        dictionary.young.take();
-        dictionary.entries.borrow_mut().reserve_exact(first.len() + later.len());
+        dictionary.gap.set(None);
+        dictionary.stored.take();
+        dictionary.entries.replace(KeyTable::with_capacity(first.len() + later.len()));
         dictionary.charged_capacity.set(0);
         self.count_work(later.len());
         for (key, value) in first.into_iter().chain(later) {
@@ -333,40 +360,69 @@ impl Heap {
 
     pub(in crate::heap) fn remove_entry(&mut self, dictionary: DictionaryRef, key: &Key) -> Word {
         let mut entries = dictionary.entries.borrow_mut();
-        let Some((index, _, value)) = entries.get_full_mut(key) else { return Word::HOLE };
-        let removed = std::mem::replace(value, Word::HOLE);
-        let is_unique = entries.replace_index(index, Key::tombstone(index)).is_ok();
-        debug_assert!(is_unique);
-        dictionary.vacancies.update(|count| count + 1);
+        let Some(index) = entries.place_of(key) else { return Word::HOLE };
+        let removed = entries.replace_value(index, Word::HOLE);
+        entries.replace_key(index, Key::tombstone(index));
+        dictionary.vacancies.update(|count| count + usize::from(removed != Word::HOLE));
         drop(entries);
-        if dictionary.vacancies.get() * 2 > dictionary.places() {
+        if dictionary.wants_compaction() {
             self.compact(dictionary);
         }
         removed
     }
 
-    /// Only a new key may move the others, and it does so rather than make the table grow.
+    /// Only a new key may move the others. In a small table it does so only rather than make that grow.
     #[cold]
     fn make_space_for(&mut self, dictionary: DictionaryRef, key: &Key) {
-        let is_full = dictionary.places() == dictionary.entries.borrow().capacity();
-        if is_full && dictionary.place_of(key).is_none() {
+        let places = dictionary.places();
+        let is_due =
+            places > MAX_PLACES_AT_ONCE || places == dictionary.entries.borrow().capacity();
+        if is_due && dictionary.place_of(key).is_none() {
             self.compact(dictionary);
         }
     }
 
     fn compact(&mut self, dictionary: DictionaryRef) {
-        let mut entries = dictionary.entries.borrow_mut();
-        entries.retain(|_, value| *value != Word::HOLE);
-        let length = entries.len();
-        entries.shrink_to(length * 2);
-        dictionary.charged_capacity.set(entries.capacity());
+        if dictionary.places() > MAX_PLACES_AT_ONCE {
+            return self.compact_some(dictionary);
+        }
+        dictionary.entries.borrow_mut().drop_vacant();
+        dictionary.charged_capacity.set(dictionary.entries.borrow().capacity());
         dictionary.vacancies.set(0);
-        let is_young = |(_, (key, value)): &(usize, (&Key, &Word))| {
-            key.word().is_some_and(|word| self.is_young(word)) || self.is_young(**value)
-        };
-        dictionary
-            .young
-            .replace(entries.iter().enumerate().filter(is_young).map(|(index, _)| index).collect());
+        dictionary.stored.take();
+        for place in 0..dictionary.places() {
+            self.note_move(dictionary, place);
+        }
+    }
+
+    /// Moves the next few entries across the gap, which grows by the vacant ones. At the end it is cut off.
+    fn compact_some(&mut self, dictionary: DictionaryRef) {
+        let (mut to, from) =
+            dictionary.gap.get().map_or((0, 0), |(to, from)| (to as usize, from.get() as usize));
+        let end = dictionary.places().min(from + PLACES_PER_CHANGE);
+        for place in from..end {
+            let mut entries = dictionary.entries.borrow_mut();
+            if place == to && entries.entries()[place].1 != Word::HOLE {
+                to += 1;
+                continue;
+            }
+            let value = entries.replace_value(place, Word::HOLE);
+            let key = entries.replace_key(place, Key::tombstone(place));
+            if value != Word::HOLE {
+                entries.replace_key(to, key);
+                entries.replace_value(to, value);
+                drop(entries);
+                self.note_move(dictionary, to);
+                to += 1;
+            }
+        }
+        if end < dictionary.places() {
+            return dictionary.gap.set(NonZeroU32::new(end as u32).map(|end| (to as u32, end)));
+        }
+        dictionary.entries.borrow_mut().truncate(to);
+        dictionary.charged_capacity.set(dictionary.entries.borrow().capacity());
+        dictionary.vacancies.update(|count| count - (end - to));
+        dictionary.gap.set(None);
     }
 }
 

@@ -9,6 +9,7 @@ pub(super) mod cursor;
 pub(super) mod dictionary;
 pub(super) mod elements;
 pub(super) mod entries;
+mod key_table;
 pub(super) mod properties;
 pub(super) mod shape;
 pub(super) mod shape_set;
@@ -149,10 +150,12 @@ impl Heap {
     /// The shape of the empty objects whose class is `class`.
     pub(crate) fn instance_shape(&mut self, class: ObjectRef) -> ShapeId {
         let dictionary = self.own_dictionary(class);
-        let shape = dictionary.instance_shape.get();
-        let shape = shape.unwrap_or_else(|| self.shapes.add_root(class.word()));
-        dictionary.instance_shape.set(Some(shape));
-        shape
+        dictionary.instance_shape.get().unwrap_or_else(|| {
+            let shape = self.shapes.add_root(class.word());
+            dictionary.instance_shape.set(Some(shape));
+            self.remember_if_marked(dictionary.0);
+            shape
+        })
     }
 
     /// Must come before a field is given a second value, or a case is made that does so.
@@ -197,7 +200,16 @@ impl Heap {
         }
         self.set_field(object, slot, value);
         // SAFETY: the object now has the one property that the new shape adds.
+        unsafe { self.change_shape(object, shape) };
+    }
+
+    /// # Safety
+    /// The object must have the fields that `shape` names.
+    #[inline]
+    unsafe fn change_shape(&mut self, object: ObjectRef, shape: ShapeId) {
+        // SAFETY: passed on to the caller.
         unsafe { object.0.set_shape(shape) };
+        self.remember_if_marked(object.0);
     }
 
     fn reserve_overflow(&mut self, object: ObjectRef, slot: usize) {

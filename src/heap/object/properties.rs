@@ -80,7 +80,7 @@ impl Heap {
             }
             let sealed = self.shapes.sealed(object.shape());
             // SAFETY: sealing adds no property.
-            unsafe { object.0.set_shape(sealed) };
+            unsafe { self.change_shape(object, sealed) };
         }
         let (dictionary, key) = (self.own_dictionary(object), self.text_key(key));
         dictionary.check_growth(&key, payment)?;
@@ -206,7 +206,7 @@ impl Heap {
 
         let shape = self.shapes.sealed(self.shapes.root(object.shape()));
         // SAFETY: the new shape has no properties.
-        unsafe { object.0.set_shape(shape) };
+        unsafe { self.change_shape(object, shape) };
         if let Some(class) = class {
             self.set_class(object, class);
         }

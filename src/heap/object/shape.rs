@@ -410,6 +410,20 @@ impl Shapes {
         Some((shape.parent, shape.holds))
     }
 
+    pub(in crate::heap) fn is_marked(&self, id: ShapeId) -> bool {
+        self.shapes[id.index()].as_ref().is_some_and(|shape| shape.is_marked)
+    }
+
+    pub(in crate::heap) fn marked_count(&self) -> usize {
+        self.shapes.iter().flatten().filter(|shape| shape.is_marked).count()
+    }
+
+    pub(in crate::heap) fn unmark(&mut self) {
+        for shape in self.shapes.iter_mut().flatten() {
+            shape.is_marked = false;
+        }
+    }
+
     pub(in crate::heap) fn sweep(&mut self) {
         for (id, entry) in (ShapeId::PLAIN.0..).zip(&mut self.shapes) {
             if entry.take_if(|shape| !std::mem::take(&mut shape.is_marked)).is_some() {

@@ -81,6 +81,11 @@ impl VectorRef {
     }
 
     #[inline]
+    fn is_shared(self) -> bool {
+        self == Self::empty() || self == SparseRef::empty().0
+    }
+
+    #[inline]
     pub(crate) fn word(self) -> Word {
         self.0.word()
     }
@@ -172,7 +177,7 @@ impl VectorRef {
     #[inline]
     pub(in crate::heap) fn set_count(self, place: usize, count: usize) {
         assert!((layout::SPARSE_LENGTH..=layout::SPARSE_ALLOWANCE).contains(&place));
-        assert!(!self.0.has(flag::MARKED), "a shared vector never changes");
+        assert!(!self.is_shared(), "a shared vector never changes");
         // SAFETY: every vector has this word, and an integer needs no barrier.
         unsafe { self.0.initialize(place, Word::from_doubled(count as i64 * 2)) }
     }
@@ -238,7 +243,7 @@ impl Heap {
 
     /// Sets a link of a vector that is not a shared one.
     pub(in crate::heap) fn set_link(&mut self, vector: VectorRef, link: usize, value: Word) {
-        assert!(!vector.0.has(flag::MARKED), "a shared vector never changes");
+        assert!(!vector.is_shared(), "a shared vector never changes");
         assert!((layout::VECTOR_OVERFLOW..layout::VECTOR_ELEMENTS).contains(&link));
         // SAFETY: just checked.
         unsafe { self.store(vector.0, link, value) }

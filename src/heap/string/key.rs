@@ -53,6 +53,11 @@ impl Key {
     }
 
     #[inline]
+    pub(in crate::heap) fn is_tombstone(&self) -> bool {
+        self.last_byte() == TOMBSTONE
+    }
+
+    #[inline]
     fn last_byte(&self) -> u8 {
         (self.second >> 56) as u8
     }

@@ -4,7 +4,7 @@ use super::moves::bytes;
 use super::{Lowering, control};
 use crate::heap::{Comparison, Kinds, ShapeId, flag, layout};
 use crate::jit::cpu::{FLOAT_SCRATCH, SCRATCH};
-use crate::jit::ir::{Field, GlobalRef, V};
+use crate::jit::ir::{Field, GlobalRef, Literal, V};
 use crate::jit::linkage::control_offset;
 use crate::jit::machine::Operand::{Imm, Mem, Reg};
 use crate::jit::machine::Width::{Bits8, Bits32, Bits64};
@@ -40,6 +40,11 @@ fn has_flag(cell: Register, flag: u8) -> Predicate {
     !Predicate::is_clear(Mem(header_byte(cell, layout::FLAGS_BYTE)), flag.into())
 }
 
+/// Only then does the write barrier watch every address.
+fn is_marking() -> Predicate {
+    Predicate::equal(Mem(control(control_offset!(watched_size))), Imm(-1))
+}
+
 impl Lowering<'_, '_> {
     pub(super) fn load_field(&mut self, mut cell: Register, loaded: Field, output: Register) {
         if loaded == Field::OverflowVector {
@@ -55,6 +60,13 @@ impl Lowering<'_, '_> {
             to: word(object, 0),
             from: Imm(shape.bits() as i32),
         });
+        // Marking may not have reached the new shape.
+        let (marked, back) = self.slow_path(|this, back| {
+            this.jump_unless_barrier(object, back);
+            this.remember(object);
+        });
+        self.branch(has_flag(object, flag::MARKED), marked);
+        self.bind(back);
     }
 
     pub(super) fn load_global(&mut self, GlobalRef(address): GlobalRef, output: Register) {
@@ -102,7 +114,7 @@ impl Lowering<'_, '_> {
         self.compute(Operator::Add, address, address, Imm(POINTER_TAG));
     }
 
-    /// Tells the collector if an old cell now points to a young one. Constants are old.
+    /// Tells the collector if an old cell now points to a young one, or to any cell while it is marking.
     pub(super) fn write_barrier(
         &mut self,
         store: V,
@@ -110,6 +122,9 @@ impl Lowering<'_, '_> {
         index: Option<Place>,
         value: Place,
     ) {
+        if let Place::Constant(Literal::Cell(_)) = value {
+            return self.constant_barrier(cell, index);
+        }
         let (Place::Register(value), node) = (value, &self.graph[store]) else { return };
         let stored = node.inputs[node.inputs.len() - 1];
         if !(node.known & self.graph[stored].kinds).intersects(Kinds::POINTERS) {
@@ -125,9 +140,22 @@ impl Lowering<'_, '_> {
         });
         self.jump_unless_barrier(cell, back);
         let (start, size) =
-            (control(control_offset!(nursery_start)), control(control_offset!(nursery_size)));
+            (control(control_offset!(watched_start)), control(control_offset!(watched_size)));
         self.compute(Operator::Subtract, SCRATCH, value, Mem(start));
         self.branch(Predicate::unsigned(Comparison::Less, Bits64, Reg(SCRATCH), Mem(size)), slow);
+        self.bind(back);
+    }
+
+    /// A constant is old, but the code that keeps it alive may be gone by the time that marking ends.
+    fn constant_barrier(&mut self, cell: Register, index: Option<Place>) {
+        let (marking, back) = self.slow_path(|this, back| {
+            this.jump_unless_barrier(cell, back);
+            if let Some(index) = index {
+                this.mark_card(cell, index, back);
+            }
+            this.remember(cell);
+        });
+        self.branch(is_marking(), marking);
         self.bind(back);
     }
 
@@ -142,7 +170,7 @@ impl Lowering<'_, '_> {
         self.emit(Instruction::ColdCall { function, arguments: [Reg(cell); 2] });
     }
 
-    /// Goes to `done` if the vector has cards and is remembered already.
+    /// Goes to `done` if the vector has cards and the collector need hear no more.
     pub(super) fn mark_card(&mut self, vector: Register, index: Place, done: Label) {
         let uncarded = self.label();
         self.branch(!has_flag(vector, flag::CARDED), uncarded);
@@ -151,11 +179,11 @@ impl Lowering<'_, '_> {
         self.shift(Shift::Right, SCRATCH, SCRATCH, layout::CARD_SHIFT as u8 + 1);
         // Card `n` is the byte `n + 1` below the header, and `!n` is `-(n + 1)`.
         self.compute(Operator::Xor, SCRATCH, SCRATCH, Imm(!0));
-        self.emit(Instruction::Store {
-            width: Bits8,
-            to: word(vector, 0).indexed(SCRATCH, 0),
-            from: Imm(1),
-        });
+        let card = word(vector, 0).indexed(SCRATCH, 0);
+        self.branch(!Predicate::is_clear(Mem(card), 1), done);
+        self.emit(Instruction::Store { width: Bits8, to: card, from: Imm(1) });
+        // While marking, the heap counts the cards.
+        self.branch(is_marking(), uncarded);
         self.branch(has_flag(vector, flag::REMEMBERED), done);
         self.bind(uncarded);
     }

@@ -12,7 +12,7 @@ use crate::lua::runtime::state::State;
 pub(super) const FUNCTIONS: &[Entry] =
     &[native("collectgarbage", Native::Reentering(collect_garbage))];
 
-/// The least that one step pays toward a collection, in kilobytes.
+/// A step of no given size does the work of allocating this many kilobytes.
 const STEP: i64 = 64;
 
 /// The runtime has one collector and paces it itself. So the mode matters only to `step`, and the pause and
@@ -22,8 +22,6 @@ struct Settings {
     mode: Cell<&'static str>,
     pause: Cell<i64>,
     multiplier: Cell<i64>,
-    /// What the steps since the last collection have paid, in bytes.
-    paid: Cell<usize>,
 }
 
 impl Default for Settings {
@@ -33,9 +31,14 @@ impl Default for Settings {
             mode: "incremental".into(),
             pause: 200.into(),
             multiplier: 100.into(),
-            paid: 0.into(),
         }
     }
+}
+
+enum Work {
+    Whole,
+    /// What allocating this many bytes would bring on.
+    Step(usize),
 }
 
 fn collect_garbage(caller: &mut Caller<'_>, list: &Handle) -> Result<Handle, Error> {
@@ -51,10 +54,10 @@ fn collect_garbage(caller: &mut Caller<'_>, list: &Handle) -> Result<Handle, Err
         "step",
         "stop",
     ];
-    let (collects, result) = with_args(caller, list, |args| {
+    let (work, result) = with_args(caller, list, |args| {
         let (cx, settings) = (args.cx, args.cx.state::<Settings>());
         let option = args.choice(1, Some("collect"), OPTIONS)?;
-        let mut collects = false;
+        let mut work = None;
         let result = match option {
             _ if State::of(cx).is_finalizing.get() => Value::NULL,
             "count" => cx.float(cx.heap_bytes() as f64 / 1024.0),
@@ -67,24 +70,23 @@ fn collect_garbage(caller: &mut Caller<'_>, list: &Handle) -> Result<Handle, Err
                 cx.pause_collection(option == "stop");
                 0.into()
             }
-            // A collection is whole. An incremental step only pays toward one, as it would do a part.
             "step" => {
-                let bytes = (args.integer_or(2, 0)?.max(STEP) as usize).saturating_mul(1024);
-                settings.paid.update(|paid| paid.saturating_add(bytes));
-                collects = settings.mode.get() == "generational"
-                    || settings.paid.get() >= cx.heap_bytes() / 2;
-                collects.into()
+                let kilobytes = Some(args.integer_or(2, 0)?).filter(|&it| it > 0).unwrap_or(STEP);
+                let bytes = usize::try_from(kilobytes).unwrap_or(usize::MAX).saturating_mul(1024);
+                let is_whole = settings.mode.get() == "generational";
+                work = Some(if is_whole { Work::Whole } else { Work::Step(bytes) });
+                true.into()
             }
             _ => {
-                collects = true;
+                work = Some(Work::Whole);
                 0.into()
             }
         };
-        settings.paid.update(|paid| if collects { 0 } else { paid });
-        Ok((collects, cx.keep(result)))
+        Ok((work, cx.keep(result)))
     })?;
-    if collects {
-        caller.collect_garbage()?;
+    match work {
+        Some(Work::Step(bytes)) => caller.advance_collection(bytes).map(Handle::from),
+        Some(Work::Whole) => caller.collect_garbage().map(|()| result),
+        None => Ok(result),
     }
-    Ok(result)
 }

@@ -168,3 +168,11 @@ fn generated_lua_gives_the_same_in_both_tiers() {
         targets::lua_differential,
     ));
 }
+
+#[cfg(feature = "lua")]
+#[test]
+fn values_that_move_during_marking_stay_alive() {
+    let results = check("lua_heaps", 60, vec(any::<u8>(), 96), targets::lua_heaps);
+    let cycling = results.iter().filter(|stats| stats.incremental_collections() > 3).count();
+    assert!(4 * cycling > 3 * results.len(), "too few end several cycles");
+}

@@ -29,6 +29,10 @@ pub(crate) struct Tuning {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     gc_stress: Option<u32>,
 
+    /// Collect incrementally all the time, scanning N words after each allocation
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    marking_stress: Option<u32>,
+
     /// Collect garbage at every Nth safepoint
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     safepoint_stress: Option<u32>,
@@ -49,6 +53,7 @@ impl Tuning {
             Options::default().tier(self.tier).splitting(self.splitting).preset(self.preset);
         let options = options
             .gc_stress(self.gc_stress.unwrap_or(0))
+            .marking_stress(self.marking_stress.unwrap_or(0))
             .safepoint_stress(self.safepoint_stress.unwrap_or(0))
             .guard_stress(self.guard_stress.unwrap_or(0));
         let options =

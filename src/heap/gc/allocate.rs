@@ -8,6 +8,7 @@ use crate::heap::{CellRef, Heap, Request, ShapeId, Word, flag, layout};
 pub(in crate::heap) type Nursery = Block;
 
 const FIRST_NURSERY_BYTES: usize = 8 << 10;
+const MAX_EXTENSIBLE_WORDS: usize = 1 << 29;
 
 impl Heap {
     /// A cell of `words` words with this header. The caller fills in the rest before the next
@@ -95,13 +96,55 @@ impl Heap {
         }
         self.policy.overflowed_bytes += words * 8;
         let cell = self.allocate_old(header, words);
+        self.remember_new(cell, words);
+        cell
+    }
+
+    /// As [`Self::allocate`], for a vector that [`Self::extend_old`] can grow. `None` if there can be none.
+    #[cold]
+    pub(in crate::heap) fn allocate_extensible(
+        &mut self,
+        header: u64,
+        words: usize,
+    ) -> Option<CellRef> {
+        let most_words = (self.max_bytes() / 8).min(MAX_EXTENSIBLE_WORDS);
+        let cell = self.old.allocate_extensible(header, words, most_words)?;
+        self.count_allocation(words * 8);
+        self.note_growth();
+        self.remember_new(cell, words);
+        Some(cell)
+    }
+
+    /// As [`Self::extend_newest`], for such a vector.
+    ///
+    /// # Safety
+    /// The same, and the new words must be filled with no pointers.
+    #[cold]
+    pub(in crate::heap) unsafe fn extend_old(
+        &mut self,
+        cell: CellRef,
+        words: usize,
+        more: usize,
+    ) -> bool {
+        let extends = self.old.extend(cell, words, more);
+        if extends {
+            self.count_allocation(more * 8);
+            self.note_growth();
+        }
+        extends
+    }
+
+    /// Lets a new cell in old space be filled with no barrier.
+    fn remember_new(&mut self, cell: CellRef, words: usize) {
         if cell.has(flag::CARDED) {
             for index in (0..words).step_by(1 << layout::CARD_SHIFT) {
                 cell.mark_card(index);
             }
         }
         self.add_to_remembered(cell);
-        cell
+        let last = self.remembered.len() - 1;
+        self.remembered.swap(self.policy.overflowed_cells.min(last), last);
+        self.policy.overflowed_cells += 1;
     }
 
     /// A cell that never moves. The caller must not fill it with young pointers.
@@ -134,7 +177,7 @@ impl Heap {
         if self.policy.young_owned_bytes > self.nursery.size() {
             self.control.request(Request::Collect);
         }
-        self.count_allocation(bytes);
+        self.count_owned(bytes);
         self.note_growth();
     }
 
@@ -142,7 +185,7 @@ impl Heap {
     /// count toward the limit, such as the code of the host's own programs.
     pub(crate) fn add_pressure(&mut self, bytes: usize) {
         self.policy.pressure_bytes += bytes;
-        self.count_allocation(bytes);
+        self.count_owned(bytes);
         self.note_growth();
     }
 

@@ -16,6 +16,7 @@
 #![deny(clippy::wildcard_enum_match_arm)]
 
 use super::cycle::Phase;
+use super::policy::YoungWork;
 use super::weak::WeakState;
 use crate::heap::object::dictionary::DictionaryRef;
 use crate::heap::value::function::BodyRef;
@@ -91,11 +92,12 @@ impl Tracer<'_> {
 
     #[inline]
     pub(crate) fn shape(&mut self, shape: ShapeId) {
-        if self.is_full && shape.is_object() {
+        if self.is_full && shape.is_object() && !self.heap.shapes.is_marked(shape) {
             self.mark_shape(shape);
         }
     }
 
+    #[cold]
     fn mark_shape(&mut self, shape: ShapeId) {
         let mut next = Some(shape);
         while let Some((parent, holds)) = next.and_then(|shape| self.heap.shapes.mark(shape)) {
@@ -142,20 +144,33 @@ impl Tracer<'_> {
     /// Keeps `word` alive, and returns where it now is.
     #[inline(always)]
     pub(crate) fn visit(&mut self, word: Word) -> Word {
+        if self.is_full {
+            self.mark_word(word);
+            return word;
+        }
         match word.as_cell() {
-            Some(cell) if self.is_full && !cell.has(flag::MARKED) => {
-                if !self.is_step || !self.heap.is_young(word) {
-                    cell.change_flags(flag::MARKED, 0);
-                    self.grey.cells.push(cell);
-                }
-                word
-            }
-            Some(cell) if !self.is_full && self.heap.is_young(word) => self.promote(cell),
+            Some(cell) if self.heap.is_young(word) => self.promote_out_of_line(cell),
             _ => word,
         }
     }
 
-    #[inline]
+    #[inline(always)]
+    fn mark_word(&mut self, word: Word) {
+        if let Some(cell) = word.as_cell()
+            && !cell.has(flag::MARKED)
+            && !(self.is_step && self.heap.is_young(word))
+        {
+            cell.change_flags(flag::MARKED, 0);
+            self.grey.cells.push(cell);
+        }
+    }
+
+    #[inline(never)]
+    fn promote_out_of_line(&mut self, cell: CellRef) -> Word {
+        self.promote(cell)
+    }
+
+    #[inline(always)]
     fn promote(&mut self, cell: CellRef) -> Word {
         if cell.shape() == ShapeId::FORWARDED {
             // SAFETY: forwarding left the copy's word there.
@@ -213,27 +228,66 @@ impl Tracer<'_> {
     }
 
     fn drain_cells(&mut self) {
-        while let Some(cell) = self.grey.cells.pop() {
-            self.scan_in_order(cell);
+        if self.is_full {
+            while let Some(cell) = self.grey.cells.pop() {
+                self.mark_children(cell);
+            }
+        } else {
+            self.copy_descendants();
         }
     }
 
-    #[inline(always)]
-    pub(super) fn scan_in_order(&mut self, cell: CellRef) {
-        let waiting = self.grey.cells.len();
-        if !self.has_weakness || !self.scan_weakly(cell) {
-            self.scan(cell);
+    /// The inner loop of a young collection.
+    fn copy_descendants(&mut self) {
+        let (start, size) = (self.heap.nursery.start, self.heap.nursery.size());
+        while let Some(cell) = self.grey.cells.pop() {
+            let (waiting, values) = (self.grey.cells.len(), cell.extent().1);
+            if !cell.shape().is_object() && (values.len() >= RUN_WORDS || !cell.has_only_values()) {
+                self.scan(cell);
+            } else {
+                for index in values {
+                    // SAFETY: the index is within `extent`.
+                    let word = unsafe { cell.get(index) };
+                    if (word.bits() as usize).wrapping_sub(start) < size
+                        && let Some(young) = word.as_cell()
+                    {
+                        // SAFETY: the same, and the copy is old.
+                        unsafe { cell.initialize(index, self.promote(young)) };
+                    }
+                }
+            }
+            // The first child goes next, so that a tree is copied in the order that walks read it.
+            self.grey.cells[waiting..].reverse();
         }
-        // The first child goes next, so that a tree is copied in the order that walks read it.
-        self.grey.cells[waiting..].reverse();
+    }
+
+    /// The body of marking's inner loop.
+    #[inline(always)]
+    pub(super) fn mark_children(&mut self, cell: CellRef) {
+        if self.has_weakness && self.scan_weakly(cell) {
+            return;
+        }
+        let values = cell.extent().1;
+        if cell.shape().is_object() {
+            self.shape(cell.shape());
+        } else if values.len() >= RUN_WORDS || !cell.has_only_values() {
+            return self.scan(cell);
+        }
+        // The first child goes next, which reads memory in the order that it was copied.
+        for index in values.rev() {
+            // SAFETY: the index is within `extent`.
+            self.mark_word(unsafe { cell.get(index) });
+        }
     }
 
     /// Traces the ephemerons that wait for this cell. Returns whether it is a weak object, which is
     /// not to be scanned.
     #[inline(never)]
     fn scan_weakly(&mut self, cell: CellRef) -> bool {
-        for value in self.weak.ephemerons.swap_remove(&cell.word()).unwrap_or_default() {
-            self.visit(value);
+        if !self.weak.ephemerons.is_empty() {
+            for value in self.weak.ephemerons.swap_remove(&cell.word()).unwrap_or_default() {
+                self.visit(value);
+            }
         }
         cell.word().as_object().is_some_and(|object| self.defer_if_weak(object))
     }
@@ -332,11 +386,10 @@ impl Tracer<'_> {
     /// Returns how many words it has looked at.
     fn scan_remembered(&mut self, cell: CellRef) -> usize {
         cell.change_flags(flag::NEEDS_BARRIER, flag::REMEMBERED);
-        let (values, is_stale) =
-            (cell.extent().1, self.heap.is_marking() && cell.has(flag::MARKED));
+        let (values, is_marking) = (cell.extent().1, self.heap.is_marking());
         if !cell.has(flag::CARDED) {
-            if is_stale {
-                self.rescan_changes_later(cell);
+            if is_marking {
+                self.note_changed_cell(cell);
             }
             self.scan(cell);
             return values.len();
@@ -354,8 +407,8 @@ impl Tracer<'_> {
             for (card, _) in (group..).zip(marks.iter().rev()).filter(|(_, mark)| **mark != 0) {
                 let first = card * CARD_WORDS;
                 let covered = first.max(values.start)..values.end.min(first + CARD_WORDS);
-                if is_stale {
-                    self.rescan_later(cell, covered.clone());
+                if is_marking {
+                    self.note_changed_card(cell, covered.clone());
                 }
                 self.scan_values(cell, covered);
                 scanned += CARD_WORDS;
@@ -367,6 +420,7 @@ impl Tracer<'_> {
 
 impl CellRef {
     /// Whether it keeps nothing alive but the values in its words.
+    #[inline]
     pub(super) fn has_only_values(self) -> bool {
         matches!(self.description().also_traces, AlsoTraces::Nothing)
     }
@@ -404,6 +458,7 @@ impl Heap {
         let (remembered, mut handles) =
             (std::mem::take(&mut self.remembered), std::mem::take(&mut self.handles));
         let mut finalization = std::mem::take(&mut self.finalization);
+        let overflowed_cells = std::mem::take(&mut self.policy.overflowed_cells);
         let mut tracer = self.tracer(false);
         roots(&mut tracer);
         handles.trace(false, &mut tracer);
@@ -416,9 +471,13 @@ impl Heap {
                 tracer.heap.shade(class);
             }
         }
+        let (overflowed, stored_in) = remembered.split_at(overflowed_cells.min(remembered.len()));
+        for &cell in overflowed {
+            tracer.scan_remembered(cell);
+        }
         tracer.drain();
         let bytes_with_roots = tracer.heap.old.bytes;
-        let scanned: usize = remembered.into_iter().map(|cell| tracer.scan_remembered(cell)).sum();
+        let scanned: usize = stored_in.iter().map(|&cell| tracer.scan_remembered(cell)).sum();
         tracer.drain();
         let stored_work = tracer.heap.old.bytes - bytes_with_roots + scanned * 2;
         let root_bytes = tracer.visited_roots * 8;
@@ -427,9 +486,13 @@ impl Heap {
         if !self.is_marked {
             self.policy.promoted_bytes = self.old.bytes - old_bytes;
         }
-        let work = self.old.bytes - old_bytes + root_bytes;
+        let work = YoungWork {
+            promoted: self.old.bytes - old_bytes,
+            roots: root_bytes,
+            stored: stored_work,
+        };
         self.finalize_young_owners();
-        self.restart_nursery(work, stored_work);
+        self.restart_nursery(work);
         self.note_freed(used_bytes);
         self.collections += 1;
         self.rebase_meter();
@@ -508,7 +571,7 @@ impl Heap {
             self.enter_phase(Phase::Sweeping);
             return self.rebase_meter();
         }
-        self.old.sweep_some(usize::MAX);
+        self.old.sweep_some(usize::MAX, 0);
         if cfg!(debug_assertions) {
             self.verify();
         }

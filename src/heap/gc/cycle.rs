@@ -16,8 +16,10 @@ const STEP_BYTES: usize = 64 << 10;
 const MARKING_RATE: usize = 4;
 /// Sweeping reads memory in order, so it covers this many times more than marking in the same time.
 pub(super) const SWEEPING_SPEED: usize = 3;
-/// One large allocation pays for at most this many steps.
-const MAX_STEPS_AT_ONCE: usize = 4;
+/// Allocation beyond this between two steps counts for much less, or one large value would bring a long pause.
+const MAX_FULLY_COUNTED_BYTES: usize = 2 * STEP_BYTES;
+/// Marking for that little takes about as long as filling the large value did.
+const EXCESS_DISCOUNT: usize = 16;
 /// While marking, a young collection is due once the write barrier has listed this many words.
 const MAX_DIRTY_WORDS: usize = 64 << 10;
 
@@ -112,6 +114,12 @@ impl Heap {
         }
     }
 
+    /// The same for Rust's memory, which is often only reserved, and so takes no time to get.
+    #[inline]
+    pub(super) fn count_owned(&mut self, bytes: usize) {
+        self.count_allocation(bytes.min(MAX_FULLY_COUNTED_BYTES));
+    }
+
     /// To be called before `bytes` more are taken from the nursery.
     pub(super) fn request_step_if_due(&mut self, bytes: usize) {
         let is_due = self.cycle.stress.is_some()
@@ -148,7 +156,9 @@ impl Heap {
 
     /// Withdraws the request for a step, and returns the work that is due. `None` if collection is paused.
     pub(crate) fn take_due_work(&mut self) -> Option<usize> {
-        let bytes = self.bytes_since_step().clamp(STEP_BYTES, MAX_STEPS_AT_ONCE * STEP_BYTES);
+        let bytes = self.bytes_since_step().max(STEP_BYTES);
+        let excess = bytes.saturating_sub(MAX_FULLY_COUNTED_BYTES);
+        let bytes = bytes - excess + excess / EXCESS_DISCOUNT;
         self.restart_step();
         let work = self.cycle.stress.map_or(work_for(bytes), |work| work as usize);
         (!self.is_paused()).then_some(work)

@@ -36,9 +36,11 @@ impl Finalization {
 
     /// Queues the listed cells that `is_due` picks, newest first.
     fn queue(&mut self, is_due: impl Fn(Word) -> bool) {
+        let are_old = self.old_count == self.listed.len();
         let found: Vec<_> = self.listed.extract_if(.., |word| is_due(*word)).collect();
         self.due.extend(found.iter().rev());
-        (self.old_count, self.has_young_due) = (0, true);
+        self.old_count = if are_old { self.listed.len() } else { 0 };
+        self.has_young_due |= !are_old;
     }
 
     /// Queues what marking has not reached, and brings it back to life. Returns whether any is due.

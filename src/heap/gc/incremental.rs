@@ -15,7 +15,7 @@ use std::ops::Range;
 
 use super::cycle::{Phase, SWEEPING_SPEED};
 use super::weak::WeakState;
-use crate::heap::{CellRef, CodeTracer, Heap, Request, Tracer};
+use crate::heap::{CellRef, CodeTracer, Heap, Request, Tracer, flag, layout};
 
 /// A larger vector or dictionary is scanned in slices of this many places.
 const SLICE_PLACES: usize = if cfg!(debug_assertions) { 16 } else { 512 };
@@ -61,7 +61,7 @@ impl Tracer<'_> {
         } else if values.len() > SLICE_PLACES && cell.has_only_values() {
             return self.scan_slice(cell, values);
         }
-        self.scan_in_order(cell);
+        self.mark_children(cell);
         CELL_WORK + values.len()
     }
 
@@ -82,24 +82,42 @@ impl Tracer<'_> {
         CELL_WORK + if self.grey.cells.len() == waiting { count / 2 } else { count }
     }
 
-    /// For a young collection: has the next steps scan a part of a marked cell again.
-    pub(super) fn rescan_later(&mut self, cell: CellRef, places: Range<usize>) {
+    fn rescan_later(&mut self, cell: CellRef, places: Range<usize>) {
         self.heap.cycle.rescan_work += CELL_WORK * (1 + places.len());
         self.heap.cycle.grey.slices.push((cell, places));
     }
 
-    /// The same for all that may have changed in a cell that has no cards.
+    /// For a young collection during marking: undoes what steps have learned of these words of a vector.
     #[inline(never)]
-    pub(super) fn rescan_changes_later(&mut self, cell: CellRef) {
-        if let Some(dictionary) = cell.word().as_dictionary() {
-            // Even an empty slice traces the shape of the instances.
-            self.rescan_later(cell, 0..0);
-            for &place in dictionary.stored_places().iter() {
-                self.rescan_later(cell, place..place + 1);
-            }
+    pub(super) fn note_changed_card(&mut self, vector: CellRef, words: Range<usize>) {
+        if vector.has(flag::MARKED) {
+            self.rescan_later(vector, words);
         } else {
-            self.heap.cycle.rescan_work += CELL_WORK + cell.own_bytes() / 8;
-            self.heap.cycle.grey.cells.push(cell);
+            let places = words.filter_map(|word| word.checked_sub(layout::VECTOR_ELEMENTS));
+            self.heap.cycle.weak.settled.unsettle(vector, places);
+        }
+    }
+
+    /// The same for a remembered cell that has no cards.
+    #[inline(never)]
+    pub(super) fn note_changed_cell(&mut self, cell: CellRef) {
+        match (cell.word().as_dictionary(), cell.has(flag::MARKED)) {
+            (Some(dictionary), true) => {
+                // Even an empty slice traces the shape of the instances.
+                self.rescan_later(cell, 0..0);
+                for &place in dictionary.stored_places().iter() {
+                    self.rescan_later(cell, place..place + 1);
+                }
+            }
+            (Some(dictionary), false) => {
+                let places = dictionary.stored_places();
+                self.heap.cycle.weak.settled.unsettle(cell, places.iter().copied());
+            }
+            (None, true) => {
+                self.heap.cycle.rescan_work += CELL_WORK + cell.own_bytes() / 8;
+                self.heap.cycle.grey.cells.push(cell);
+            }
+            (None, false) => {}
         }
     }
 }
@@ -138,7 +156,8 @@ impl Heap {
     /// Sweeps for about so much work. Returns whether that has ended the cycle.
     pub(crate) fn sweep_step(&mut self, work: usize) -> bool {
         self.note_look(0, 0);
-        let is_done = self.old.sweep_some(work.saturating_mul(8 * SWEEPING_SPEED));
+        let is_done =
+            self.old.sweep_some(work.saturating_mul(8 * SWEEPING_SPEED), self.bytes_to_keep_free());
         if is_done {
             self.enter_phase(Phase::Idle);
             self.plan_next_full_collection();
@@ -158,7 +177,7 @@ impl Heap {
                 (self.cycle.grey, self.cycle.weak) = (Default::default(), WeakState::default());
                 (self.cycle.root_scans, self.cycle.rescan_work) = (0, 0);
             }
-            Phase::Sweeping => _ = self.old.sweep_some(usize::MAX),
+            Phase::Sweeping => _ = self.old.sweep_some(usize::MAX, 0),
         }
         self.enter_phase(Phase::Idle);
     }

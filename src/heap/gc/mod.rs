@@ -12,5 +12,7 @@ pub(super) mod old_space;
 pub(super) mod pauses;
 pub(super) mod policy;
 pub(super) mod release;
+mod reserve;
+mod settled;
 pub(super) mod verify;
 pub(super) mod weak;

@@ -9,7 +9,9 @@
 use std::ops::Range;
 
 use super::block::Block;
-use crate::heap::{CellRef, ShapeId, flag, layout};
+use super::reserve::Reserve;
+use crate::arena::Map;
+use crate::heap::{CellRef, ShapeId, Word, flag, layout};
 
 const LARGE_WORDS: usize = 512;
 /// Cells above this size take only long runs, so that they do not skip many short ones.
@@ -21,6 +23,9 @@ const CHUNK_BYTES: Range<usize> = LARGE_WORDS * 8..256 << 10;
 pub(in crate::heap) struct OldSpace {
     chunks: Vec<Block>,
     large: Vec<(Block, CellRef)>,
+    /// The memory of the large cells that can grow in place, with the most words that each can have. Their
+    /// blocks are empty.
+    reserves: Map<Word, (Reserve, usize)>,
     /// The runs in use for small and for medium cells.
     current: [Range<usize>; 2],
     short_runs: Vec<Range<usize>>,
@@ -76,9 +81,7 @@ impl OldSpace {
     #[cold]
     fn allocate_large(&mut self, header: u64, words: usize) -> CellRef {
         let is_vector = CellRef::header_shape(header) == ShapeId::VECTOR;
-        // The elements start at a multiple of 16, so no sparse key is a cache line from its value.
-        let cards =
-            if is_vector { (words >> layout::CARD_SHIFT).next_multiple_of(16) + 8 } else { 0 };
+        let cards = if is_vector { card_bytes(words) } else { 0 };
         let block = Block::new(cards + words * 8);
         // SAFETY: the block holds the cards and then the cell.
         let cell = unsafe {
@@ -87,6 +90,39 @@ impl OldSpace {
         };
         self.large.push((block, cell));
         cell
+    }
+
+    /// A vector that can grow in place up to `most_words`, if there is address space for that.
+    pub(in crate::heap) fn allocate_extensible(
+        &mut self,
+        header: u64,
+        words: usize,
+        most_words: usize,
+    ) -> Option<CellRef> {
+        let mut reserve = Reserve::new(card_bytes(most_words), most_words * 8)?;
+        if words > most_words || !reserve.commit(words * 8) {
+            return None;
+        }
+        // SAFETY: the cell's memory and its cards have been committed.
+        let cell = unsafe { new_cell(reserve.cell_address, header, flag::CARDED) };
+        self.bytes += words * 8;
+        self.large.push((Block::default(), cell));
+        self.reserves.insert(cell.word(), (reserve, most_words));
+        Some(cell)
+    }
+
+    pub(in crate::heap) fn can_extend(&self, cell: CellRef, words: usize) -> bool {
+        self.reserves.get(&cell.word()).is_some_and(|&(_, most)| words <= most)
+    }
+
+    /// Gives a cell of `words` words `more`, if it can. The caller must fill them, and update its size.
+    pub(in crate::heap) fn extend(&mut self, cell: CellRef, words: usize, more: usize) -> bool {
+        let extends = self.can_extend(cell, words + more)
+            && self.reserves[&cell.word()].0.commit((words + more) * 8);
+        if extends {
+            self.bytes += more * 8;
+        }
+        extends
     }
 
     /// To be called when marking has ended. All that is not marked now will be freed.
@@ -102,18 +138,24 @@ impl OldSpace {
         (self.unswept_bytes, self.surviving_bytes) = (self.bytes, 0);
     }
 
-    /// Sweeps about so many bytes. Returns whether nothing is left.
-    pub(in crate::heap) fn sweep_some(&mut self, mut budget: usize) -> bool {
+    /// Sweeps about `budget` bytes, and keeps empty chunks while less than `reserve` is free. Returns whether
+    /// nothing is left.
+    pub(in crate::heap) fn sweep_some(&mut self, mut budget: usize, reserve: usize) -> bool {
         let mut swept = Swept::default();
         while budget > 0 {
             let cost = if let Some((block, cell)) = self.unswept_large.pop() {
-                let (size, survives) = (block.size(), swept.sweep(cell, cell.extent().0));
-                self.large.extend(survives.then_some((block, cell)));
-                // Only freeing takes time that grows with the size.
-                if survives { LARGE_WORDS } else { size / 4 }
+                let words = cell.extent().0;
+                if swept.sweep(cell, words) {
+                    self.large.push((block, cell));
+                    LARGE_WORDS
+                } else {
+                    self.reserves.swap_remove(&cell.word());
+                    // Only freeing takes time that grows with the size.
+                    words * 2
+                }
             } else if let Some(chunk) = self.unswept_chunks.pop() {
                 let size = chunk.size();
-                self.sweep_chunk(chunk, &mut swept);
+                self.sweep_chunk(chunk, reserve, &mut swept);
                 size
             } else {
                 break;
@@ -130,7 +172,7 @@ impl OldSpace {
         is_done
     }
 
-    fn sweep_chunk(&mut self, chunk: Block, swept: &mut Swept) {
+    fn sweep_chunk(&mut self, chunk: Block, reserve: usize, swept: &mut Swept) {
         let mut free_from = chunk.start;
         for (cell, words) in cells_in(&chunk) {
             if cell.shape() == ShapeId::GAP {
@@ -142,7 +184,7 @@ impl OldSpace {
                 free_from = cell.address() + words * 8;
             }
         }
-        if free_from == chunk.start {
+        if free_from == chunk.start && self.spare_bytes >= reserve {
             self.released_bytes += chunk.size();
         } else {
             self.add_run(free_from..chunk.end);
@@ -190,6 +232,11 @@ impl OldSpace {
     }
 }
 
+/// The elements then start at a multiple of 16, so no sparse key is a cache line from its value.
+fn card_bytes(words: usize) -> usize {
+    (words >> layout::CARD_SHIFT).next_multiple_of(16) + 8
+}
+
 /// What has been swept, in bytes, with the Rust data that the cells own.
 #[derive(Default)]
 struct Swept {
@@ -201,13 +248,17 @@ impl Swept {
     /// Unmarks a cell, or finalizes it if it is not marked. Returns whether it lives on.
     #[inline(always)]
     fn sweep(&mut self, cell: CellRef, words: usize) -> bool {
-        let (is_marked, bytes) = (cell.has(flag::MARKED), words * 8 + cell.owned_bytes());
+        // Most cells are objects, which own nothing.
+        let (is_marked, may_own) = (cell.has(flag::MARKED), !cell.shape().is_object());
+        let bytes = words * 8 + if may_own { cell.owned_bytes() } else { 0 };
         if is_marked {
             cell.change_flags(0, flag::MARKED);
             self.alive += bytes;
         } else {
-            // SAFETY: marking did not reach the cell, and its memory is about to be freed.
-            unsafe { cell.finalize() };
+            if may_own {
+                // SAFETY: marking did not reach the cell, and its memory is about to be freed.
+                unsafe { cell.finalize() };
+            }
             self.dead += bytes;
         }
         is_marked

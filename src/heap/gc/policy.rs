@@ -8,7 +8,9 @@ const USUAL_NURSERY_BYTES: usize = 256 << 10;
 const MAX_NURSERY_BYTES: usize = 16 << 20;
 /// What a young collection should spend on the cells that were stored in old ones, in bytes copied. Those
 /// tend to live long, so a larger nursery would only make the pause longer.
-const MAX_STORED_WORK: usize = 512 << 10;
+const MAX_STORED_WORK: usize = 768 << 10;
+/// The nursery also shrinks after this many collections in a row that nearly all of it has survived.
+const MAX_FUTILE_COLLECTIONS: u64 = 2;
 const MIN_OLD_BYTES: usize = 1 << 20;
 /// A smaller heap is collected in one pause, which is cheaper and short enough.
 const MIN_INCREMENTAL_BYTES: usize = 4 << 20;
@@ -26,6 +28,15 @@ const STRESSED_COLLECTIONS_PER_FULL: u64 = 16;
 const OBSERVED_GARBAGE_FACTOR: usize = 16;
 const MIN_OBSERVED_GARBAGE_BYTES: usize = 8 << 20;
 
+/// What a young collection has done, in bytes.
+#[derive(Clone, Copy)]
+pub(super) struct YoungWork {
+    pub(super) promoted: usize,
+    pub(super) roots: usize,
+    /// Scanning the remembered set, and copying what only that has kept alive.
+    pub(super) stored: usize,
+}
+
 pub(in crate::heap) struct Policy {
     next_full_at: usize,
     /// The count of collections at the latest full one.
@@ -37,6 +48,11 @@ pub(in crate::heap) struct Policy {
     pub(in crate::heap) pressure_bytes: usize,
     /// Bytes that went to old space since the last collection, for want of space in the nursery.
     pub(in crate::heap) overflowed_bytes: usize,
+    /// How many cells those are. They come first in the remembered set.
+    pub(in crate::heap) overflowed_cells: usize,
+    /// The size that the nursery would have if pauses did not matter.
+    wanted_nursery_bytes: usize,
+    futile_collections: u64,
     /// What the latest young collection on its own copied. It fades while there is none.
     pub(in crate::heap) promoted_bytes: usize,
     /// What the latest full collection left.
@@ -60,6 +76,9 @@ impl Policy {
             young_owned_bytes: 0,
             pressure_bytes: 0,
             overflowed_bytes: 0,
+            overflowed_cells: 0,
+            wanted_nursery_bytes: 0,
+            futile_collections: 0,
             promoted_bytes: 0,
             live_bytes: None,
             allocated_bytes: 0,
@@ -86,9 +105,9 @@ fn latest_full_at(allowed: usize, limit: usize) -> usize {
 }
 
 impl Heap {
-    /// Sizes the nursery so that the `work` of a collection, in bytes, is a small part of it, and the
-    /// `stored_work` that the remembered set alone has caused stays bounded.
-    pub(in crate::heap) fn restart_nursery(&mut self, work: usize, stored_work: usize) {
+    /// Sizes the nursery so that the work of a collection is a small part of it, unless that only makes
+    /// the pauses longer.
+    pub(super) fn restart_nursery(&mut self, work: YoungWork) {
         let (size, used) = (self.nursery.size(), self.young_bytes());
         if cfg!(debug_assertions) || self.policy.is_stressed() {
             self.nursery.poison(used);
@@ -100,16 +119,38 @@ impl Heap {
         if self.policy.is_paused && size < largest && self.ask_system(largest).is_ok() {
             return self.reset_nursery(largest & !7);
         }
-        let is_costly = size < USUAL_NURSERY_BYTES || work + overflowed > size / 16;
-        let excess = stored_work / MAX_STORED_WORK;
-        if excess > 0 && size > USUAL_NURSERY_BYTES && !self.policy.is_paused {
-            let smaller = size / (excess + 1).next_power_of_two();
-            return self.reset_nursery(smaller.max(USUAL_NURSERY_BYTES) & !7);
+        let is_costly = work.promoted + work.roots + overflowed > size / 16;
+        let wants_more = demand >= size && (size < USUAL_NURSERY_BYTES || is_costly);
+        let wanted = self.policy.wanted_nursery_bytes.max(size);
+        self.policy.wanted_nursery_bytes =
+            if wants_more { largest.min(wanted + size) } else { wanted };
+        let most = largest.min(self.nursery_bytes_for_short_pauses(work, used));
+        if most < size.min(largest) {
+            return self.reset_nursery(most & !7);
         }
-        let has_slack = size < USUAL_NURSERY_BYTES || stored_work < MAX_STORED_WORK / 3;
-        let can_grow = size * 2 <= largest && has_slack;
-        let grows = demand >= size && is_costly && can_grow && self.ask_system(size * 2).is_ok();
+        let grows = wants_more && size * 2 <= most && self.ask_system(size * 2).is_ok();
         self.reset_nursery(if grows { size * 2 } else { size });
+    }
+
+    /// The most that the nursery should have, after this collection of `used` bytes.
+    fn nursery_bytes_for_short_pauses(&mut self, work: YoungWork, used: usize) -> usize {
+        let (size, policy) = (self.nursery.size(), &mut self.policy);
+        let is_futile = work.promoted > MAX_STORED_WORK.max(used - used / 8);
+        policy.futile_collections = if is_futile { policy.futile_collections + 1 } else { 0 };
+        // In a small heap little can survive, and `copies_what_is_dead` needs a large nursery to see.
+        if policy.is_paused || policy.live_bytes.unwrap_or(0) < MIN_INCREMENTAL_BYTES {
+            return usize::MAX;
+        }
+        let most = if work.stored >= MAX_STORED_WORK {
+            size / (work.stored / MAX_STORED_WORK + 1).next_power_of_two()
+        } else if policy.futile_collections > MAX_FUTILE_COLLECTIONS {
+            size / 2
+        } else if is_futile || work.stored >= MAX_STORED_WORK / 3 {
+            size
+        } else {
+            usize::MAX
+        };
+        most.max(USUAL_NURSERY_BYTES)
     }
 
     /// All that a full collection would look at.
@@ -210,8 +251,24 @@ impl Heap {
         self.policy.is_observed && self.policy.allocated_bytes > due.max(MIN_OBSERVED_GARBAGE_BYTES)
     }
 
+    /// How much old space may grow between two collections. It gets the memory that the nursery goes without.
+    fn headroom(&self, live: usize) -> usize {
+        let wanted = self.policy.wanted_nursery_bytes.max(self.nursery.size());
+        live.max(MIN_OLD_BYTES).max(wanted) + (wanted - self.nursery.size())
+    }
+
+    /// Free memory that a lazy sweep keeps, since it would soon be asked for again.
+    pub(super) fn bytes_to_keep_free(&self) -> usize {
+        self.headroom(self.policy.live_bytes.unwrap_or(0)).min(self.budget.limit / 8)
+    }
+
+    /// To be called when the nursery has been given back.
+    pub(super) fn forget_nursery_size(&mut self) {
+        self.policy.wanted_nursery_bytes = 0;
+    }
+
     fn next_full_at(&self, live: usize) -> usize {
-        let headroom = live.max(MIN_OLD_BYTES).max(self.nursery.size());
+        let headroom = self.headroom(live);
         let latest = latest_full_at(self.budget.allowed(), self.budget.limit)
             .max(live)
             .min(self.budget.allowed());

@@ -13,6 +13,7 @@ impl Heap {
         }
         let freed_bytes = self.old.release() + self.nursery.size();
         self.reset_nursery(0);
+        self.forget_nursery_size();
         self.remembered.shrink_to_fit();
         self.young_owners.shrink_to_fit();
         self.identities.shrink();

@@ -6,17 +6,21 @@
 //!
 //! And when a cycle's marking ends, that no marked cell holds a cell, a shape or code that is not marked.
 
-use crate::heap::Word;
 use std::collections::HashSet;
 
-use crate::heap::{CodeTracer, Heap, VectorRef, flag};
+use super::weak::is_dead;
+use crate::heap::{CodeTracer, Heap, VectorRef, Word, flag};
 
 impl Heap {
     /// Scans each marked cell once more, which must mark nothing.
     pub(super) fn verify_marking(&mut self, code: &mut dyn CodeTracer) {
         assert!(self.young_bytes() == 0 && self.remembered.is_empty());
         let marked: Vec<_> = self.old.cells().filter(|cell| cell.has(flag::MARKED)).collect();
-        let (shapes, records) = (self.shapes.marked_count(), code.marked_count());
+        let (shapes, records) = (self.shapes.marked().count(), code.marked_count());
+        for (parent, holds) in self.shapes.marked() {
+            let is_sound = !is_dead(holds) && parent.is_none_or(|it| self.shapes.is_marked(it));
+            assert!(is_sound, "a marked shape has an unmarked parent, key or class");
+        }
         let mut tracer = self.tracer(true);
         for cell in marked {
             tracer.scan(cell);
@@ -27,7 +31,7 @@ impl Heap {
         }
         assert!(!tracer.has_dead_keys(), "a marked dictionary has a key that is not marked");
         tracer.finish_marking(code);
-        assert_eq!(self.shapes.marked_count(), shapes, "a marked cell has an unmarked shape");
+        assert_eq!(self.shapes.marked().count(), shapes, "a marked cell has an unmarked shape");
         assert_eq!(code.marked_count(), records, "a marked cell has unmarked code");
     }
 

@@ -5,16 +5,21 @@
 //! them take linear time.
 //!
 //! A step of marking lists a weak object and traces its strong entries, but leaves its vectors and its
-//! dictionary unmarked, so that a store in them keeps nothing alive. The final pause starts on each afresh.
+//! dictionary unmarked, so that a store in them keeps nothing alive. The final pause traces each again,
+//! but for the places that have `settled`.
 
 use std::ops::Range;
 
 use smallvec::SmallVec;
 
 use super::incremental::CELL_WORK;
+use super::settled::SettledPlaces;
 use crate::arena::Map;
 use crate::heap::object::dictionary::DictionaryRef;
-use crate::heap::{Heap, Kinds, ObjectRef, Slot, Tracer, VectorRef, Word, flag, layout};
+use crate::heap::{CellRef, Heap, Kinds, ObjectRef, Slot, Tracer, VectorRef, Word, flag, layout};
+
+/// How often steps go over the weak objects. Each round settles what has changed during the one before.
+const ROUNDS: u32 = 3;
 
 /// What an object holds weakly.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -47,6 +52,8 @@ pub(super) struct WeakState {
     found: Map<Word, Weakness>,
     /// Where steps have got to: which of those, which of its parts, and the place in that.
     progress: (usize, usize, usize),
+    finished_rounds: u32,
+    pub(super) settled: SettledPlaces,
     pub(super) has_cleared: bool,
 }
 
@@ -147,45 +154,93 @@ impl Tracer<'_> {
             return false;
         };
         self.weak.traced += 1;
-        let inline = (0..object.room()).map(|slot| object.field(Slot::Inline(slot)));
-        let others = Heap::vectors_of(object).into_iter().flat_map(|it| it.elements()).copied();
-        for value in inline.chain(others) {
-            self.trace_entry(None, value, weakness);
+        self.trace_inline_entries(object, weakness);
+        for vector in Heap::vectors_of(object) {
+            for gap in self.weak.settled.gaps(vector.0, 0..vector.capacity()) {
+                for &value in &vector.elements()[gap] {
+                    self.trace_entry(None, value, weakness);
+                }
+            }
         }
         if let Some(dictionary) = object.dictionary() {
-            self.trace_entries(dictionary, 0..dictionary.places(), weakness);
+            for gap in self.weak.settled.gaps(dictionary.0, 0..dictionary.places()) {
+                dictionary.for_each_in(gap.clone(), |_, key, value| {
+                    self.trace_entry(key, value, weakness)
+                });
+                self.weak.cleared_keys.push((dictionary, gap));
+            }
             dictionary.instance_shape.get().into_iter().for_each(|shape| self.shape(shape));
-            self.weak.cleared_keys.push((dictionary, 0..dictionary.places()));
         }
         true
+    }
+
+    fn trace_inline_entries(&mut self, object: ObjectRef, weakness: Weakness) {
+        for slot in 0..object.room() {
+            self.trace_entry(None, object.field(Slot::Inline(slot)), weakness);
+        }
     }
 
     /// For a step: does the same for at most `count` places, so that the final pause finds most of what they
     /// reach marked. Returns the work, or `None` if nothing is left.
     pub(super) fn trace_weak_slice(&mut self, count: usize) -> Option<usize> {
-        let (index, part, start) = self.weak.progress;
-        let (word, &weakness) = self.weak.found.get_index(index)?;
+        let weak = &mut self.weak;
+        if weak.progress.0 == weak.found.len()
+            && !weak.found.is_empty()
+            && weak.finished_rounds + 1 < ROUNDS
+        {
+            (weak.progress, weak.finished_rounds) = ((0, 0, 0), weak.finished_rounds + 1);
+        }
+        let (index, part, start) = weak.progress;
+        let (word, &weakness) = weak.found.get_index(index)?;
         let object = word.as_object()?;
-        let slice = |length: usize| start.min(length)..length.min(start + count);
         let vectors = Heap::vectors_of(object);
-        let places = if let Some(vector) = vectors.get(part) {
-            for &value in &vector.elements()[slice(vector.capacity())] {
-                self.trace_entry(None, value, weakness);
-            }
-            slice(vector.capacity())
+        let (cell, length) = if let Some(vector) = vectors.get(part) {
+            (vector.0, vector.capacity())
         } else if let Some(dictionary) = object.dictionary().filter(|_| part == vectors.len()) {
-            self.trace_entries(dictionary, slice(dictionary.places()), weakness);
-            slice(dictionary.places())
+            (dictionary.0, dictionary.places())
         } else {
-            for slot in 0..object.room() {
-                self.trace_entry(None, object.field(Slot::Inline(slot)), weakness);
-            }
+            self.trace_inline_entries(object, weakness);
             self.weak.progress = (index + 1, 0, 0);
             return Some(CELL_WORK + usize::from(object.room()));
         };
-        self.weak.progress =
-            if places.len() == count { (index, part, places.end) } else { (index, part + 1, 0) };
-        Some(CELL_WORK * (1 + places.len()))
+        let end = length.min(start + count);
+        self.weak.progress = if end < length { (index, part, end) } else { (index, part + 1, 0) };
+        Some(CELL_WORK * (1 + self.settle_places(cell, start..end, weakness, length > count)))
+    }
+
+    /// Traces the unsettled ones among these places of a vector or a dictionary. Returns how many.
+    fn settle_places(
+        &mut self,
+        part: CellRef,
+        places: Range<usize>,
+        weakness: Weakness,
+        is_large: bool,
+    ) -> usize {
+        let (dictionary, vector) = (part.word().as_dictionary(), part.word().as_vector());
+        let reports_places = if dictionary.is_some() {
+            !self.heap.is_young(part.word())
+        } else {
+            part.has(flag::CARDED)
+        };
+        let (mut settled, mut traced) = (Vec::new(), 0);
+        for gap in self.weak.settled.gaps(part, places) {
+            traced += gap.len();
+            let mut trace = |place: usize, key: Option<Word>, value: Word| {
+                self.trace_entry(key, value, weakness);
+                if is_large && reports_places && !is_dead(value) && !key.is_some_and(is_dead) {
+                    settled.push(place);
+                }
+            };
+            if let Some(dictionary) = dictionary {
+                dictionary.for_each_in(gap, trace);
+            } else if let Some(vector) = vector {
+                for place in gap {
+                    trace(place, None, vector.element(place));
+                }
+            }
+        }
+        self.weak.settled.settle(part, &settled);
+        traced
     }
 
     /// For the final pause: makes grey again the objects that steps have found weak.
@@ -193,15 +248,10 @@ impl Tracer<'_> {
         self.grey.cells.extend(self.weak.found.drain(..).filter_map(|(word, _)| word.as_cell()));
     }
 
-    fn trace_entries(&mut self, of: DictionaryRef, places: Range<usize>, weakness: Weakness) {
-        of.for_each_in(places, |_, key, value| {
-            if value != Word::HOLE {
-                self.trace_entry(key, value, weakness);
-            }
-        });
-    }
-
     fn trace_entry(&mut self, key: Option<Word>, value: Word, weakness: Weakness) {
+        if value == Word::HOLE {
+            return;
+        }
         let weak_key = key.filter(|&key| weakness.keys && can_be_weak(key));
         if let (Some(key), None) = (key, weak_key) {
             self.visit(key);
@@ -229,7 +279,8 @@ impl Tracer<'_> {
                 (sparse.0, layout::VECTOR_ELEMENTS, Word::HOLE),
             ];
             for (cell, first, absent) in places.into_iter().filter(|_| weakness.values) {
-                for index in first..cell.extent().0 {
+                let gaps = self.weak.settled.gaps(cell, 0..cell.extent().0 - first);
+                for index in gaps.into_iter().flatten().map(|place| first + place) {
                     // SAFETY: these words of the cell hold values. A shared vector has no pointer
                     // there, and what is stored needs no barrier.
                     unsafe {
@@ -241,9 +292,11 @@ impl Tracer<'_> {
                 }
             }
             if let Some(dictionary) = object.dictionary() {
-                self.weak.has_cleared |= dictionary.clear_where(|key, value| {
-                    is_cleared(value) || keys && key.is_some_and(is_dead)
-                });
+                for gap in self.weak.settled.gaps(dictionary.0, 0..dictionary.places()) {
+                    self.weak.has_cleared |= dictionary.clear_where(gap, |key, value| {
+                        is_cleared(value) || keys && key.is_some_and(is_dead)
+                    });
+                }
             }
         }
     }
@@ -257,7 +310,7 @@ impl Tracer<'_> {
         } else if is_dead(key) {
             match self.weak.cleared_keys.last_mut() {
                 Some((last, places)) if last.0 == dictionary.0 && places.end == place => {
-                    places.end += 1
+                    places.end += 1;
                 }
                 _ => self.weak.cleared_keys.push((dictionary, place..place + 1)),
             }

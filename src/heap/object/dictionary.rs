@@ -195,10 +195,11 @@ impl Dictionary {
     /// Returns whether there was one.
     pub(in crate::heap) fn clear_where(
         &self,
+        places: Range<usize>,
         is_dead: impl Fn(Option<Word>, Word) -> bool,
     ) -> bool {
         let (before, mut entries) = (self.vacancies.get(), self.entries.borrow_mut());
-        for index in 0..entries.len() {
+        for index in places {
             let (key, value) = &entries.entries()[index];
             if *value != Word::HOLE && is_dead(key.word(), *value) {
                 entries.replace_value(index, Word::HOLE);

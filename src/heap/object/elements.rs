@@ -3,6 +3,7 @@
 //! A key within the vector's capacity lives there, and any other in its sparse table.
 
 use super::sparse::SparseRef;
+use super::vector::HUGE_CAPACITY;
 use crate::heap::{Growth, Heap, ObjectRef, Payment, VectorRef, Word, dense_index};
 
 /// Elements stay dense while at least one in so many is present.
@@ -129,7 +130,8 @@ impl Heap {
         payment: Payment,
     ) -> Result<(), Growth> {
         let (old, sparse_bytes) = (object.vector(), object.vector().sparse().0.bytes());
-        let capacity = (!object.must_stay_packed()).then(|| dense_capacity(old, key));
+        let capacity = (!object.must_stay_packed())
+            .then(|| self.huge_capacity(old, key).or_else(|| dense_capacity(old, key)));
         let Some(capacity) = capacity.flatten() else {
             payment.covers(old.sparse().bytes_to_add_key(), sparse_bytes)?;
             let vector = self.own_vector(object);
@@ -137,7 +139,11 @@ impl Heap {
             return Ok(());
         };
         // The sparse keys that stay sparse get a new table, about as large as the old one at most.
-        payment.covers(capacity * 8 + sparse_bytes, old.bytes() + sparse_bytes)?;
+        let kept_bytes = if self.grows_in_place(old, capacity) { old.bytes() } else { 0 };
+        payment.covers(
+            capacity * 8 - kept_bytes + sparse_bytes,
+            old.bytes() - kept_bytes + sparse_bytes,
+        )?;
 
         let vector = self.resize_vector(object, capacity);
         object.note_growth();
@@ -146,6 +152,17 @@ impl Heap {
         }
         self.store_dense(vector, dense_index(key), value);
         Ok(())
+    }
+
+    /// The next capacity of a huge vector that is filled in order. It need not double, since it is not copied.
+    #[inline]
+    fn huge_capacity(&self, vector: VectorRef, key: i64) -> Option<usize> {
+        let (capacity, elements) = (vector.capacity() + HUGE_CAPACITY, vector.elements());
+        let is_next = self.grows_in_place(vector, capacity)
+            && dense_index(key) < capacity
+            && vector.sparse().len() == 0
+            && !elements[elements.len() - HUGE_CAPACITY / MAX_SPARSENESS..].contains(&Word::HOLE);
+        is_next.then_some(capacity)
     }
 
     /// As [`Self::remove_element`], but no other element moves.

@@ -20,6 +20,8 @@ pub(super) const MAX_SCANNED_ENTRIES: usize = 8;
 pub(super) const MAX_PLACES_AT_ONCE: usize = if cfg!(debug_assertions) { 64 } else { 1 << 14 };
 /// How many places of a larger one each change deals with.
 pub(super) const PLACES_PER_CHANGE: usize = 32;
+/// Fewer for a key that is replaced, since one young collection may replace thousands.
+const PLACES_PER_REPLACEMENT: usize = 4;
 
 #[derive(Default)]
 pub(super) struct KeyTable {
@@ -103,7 +105,7 @@ impl KeyTable {
         let place = self.len();
         self.entries.push((key, value));
         match hash {
-            Some(hash) => self.add_slot(hash, place),
+            Some(hash) => self.add_slot(hash, place, PLACES_PER_CHANGE),
             None if self.is_indexed() => self.begin_rehash(),
             None => {}
         }
@@ -121,7 +123,8 @@ impl KeyTable {
                 slot.remove();
             }
             if !self.entries[place].0.is_tombstone() {
-                self.add_slot(self.hashing.hash_one(&self.entries[place].0), place);
+                let hash = self.hashing.hash_one(&self.entries[place].0);
+                self.add_slot(hash, place, PLACES_PER_REPLACEMENT);
             }
         }
         old
@@ -150,13 +153,13 @@ impl KeyTable {
     }
 
     #[inline]
-    fn add_slot(&mut self, hash: u64, place: usize) {
+    fn add_slot(&mut self, hash: u64, place: usize, rehashed_places: usize) {
         if self.index.len() == self.index.capacity() {
             self.begin_rehash();
         }
         self.enter(hash, place);
         if self.rehash.is_some() {
-            self.continue_rehash(PLACES_PER_CHANGE);
+            self.continue_rehash(rehashed_places);
         }
     }
 

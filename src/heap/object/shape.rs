@@ -199,6 +199,7 @@ impl Shapes {
             parent: Some(parent),
             holds,
             slot,
+            is_marked: false,
             constancy: Constancy::Holds,
             ..*self.get(parent)
         };
@@ -410,12 +411,14 @@ impl Shapes {
         Some((shape.parent, shape.holds))
     }
 
+    #[inline]
     pub(in crate::heap) fn is_marked(&self, id: ShapeId) -> bool {
         self.shapes[id.index()].as_ref().is_some_and(|shape| shape.is_marked)
     }
 
-    pub(in crate::heap) fn marked_count(&self) -> usize {
-        self.shapes.iter().flatten().filter(|shape| shape.is_marked).count()
+    /// The parent of each marked shape, and the word that it holds.
+    pub(in crate::heap) fn marked(&self) -> impl Iterator<Item = (Option<ShapeId>, Word)> {
+        self.shapes.iter().flatten().filter(|shape| shape.is_marked).map(|it| (it.parent, it.holds))
     }
 
     pub(in crate::heap) fn unmark(&mut self) {

@@ -9,6 +9,9 @@ use std::ops::Range;
 use super::sparse::SparseRef;
 use crate::heap::{CellRef, Heap, ShapeId, Word, flag, layout};
 
+/// A vector that outgrows this many elements gets address space to grow in, and then grows by this many.
+pub(super) const HUGE_CAPACITY: usize = 1 << 17;
+
 /// A vector that all engines share. It is always marked, so no collector writes to it.
 #[repr(C)]
 pub(in crate::heap) struct Shared<const N: usize> {
@@ -194,7 +197,9 @@ impl Heap {
         let kept = if source == VectorRef::empty() { 0 } else { source.capacity() };
         assert!(capacity >= kept);
         let header = VectorRef::header_with_end(source.end_hint());
-        let cell = self.allocate(header, layout::VECTOR_ELEMENTS + capacity);
+        let words = layout::VECTOR_ELEMENTS + capacity;
+        let extensible = (kept >= HUGE_CAPACITY).then(|| self.allocate_extensible(header, words));
+        let cell = extensible.flatten().unwrap_or_else(|| self.allocate(header, words));
         // SAFETY: the cell is new, was sized for `capacity` elements, and all are written.
         unsafe {
             cell.initialize(layout::VECTOR_OVERFLOW, source.overflow());
@@ -212,7 +217,7 @@ impl Heap {
         VectorRef(cell)
     }
 
-    /// Grows a vector where it is, if nothing was allocated after it. Returns whether it did.
+    /// Grows a vector where it is, if nothing was allocated after it or it is huge. Returns whether it did.
     ///
     /// Machine code takes a capacity to be constant, so this is only for where it expects an object
     /// to get another vector.
@@ -222,12 +227,22 @@ impl Heap {
         assert!(capacity >= kept);
         // SAFETY: this is a vector's size. The new elements are written, and so is the capacity.
         unsafe {
-            if !self.extend_newest(cell, layout::VECTOR_ELEMENTS + kept, capacity - kept) {
+            let (words, more) = (layout::VECTOR_ELEMENTS + kept, capacity - kept);
+            let extends = self.extend_newest(cell, words, more)
+                || kept >= HUGE_CAPACITY && self.extend_old(cell, words, more);
+            if !extends {
                 return false;
             }
             end_with_holes(cell, kept..capacity);
         }
         true
+    }
+
+    /// Whether it is huge, and can get this capacity with no copy.
+    #[inline]
+    pub(super) fn grows_in_place(&self, vector: VectorRef, capacity: usize) -> bool {
+        vector.capacity() >= HUGE_CAPACITY
+            && self.old.can_extend(vector.0, layout::VECTOR_ELEMENTS + capacity)
     }
 
     /// Stores an element and returns true, if the index is within the capacity.

@@ -9,6 +9,8 @@ mod lua_differential;
 #[cfg(feature = "lua")]
 mod lua_generate;
 #[cfg(feature = "lua")]
+mod lua_heaps;
+#[cfg(feature = "lua")]
 mod lua_source;
 mod malformed;
 mod meddling;
@@ -26,6 +28,8 @@ mod trees;
 use generate::Dialect;
 #[cfg(feature = "lua")]
 pub use lua_differential::lua_differential;
+#[cfg(feature = "lua")]
+pub use lua_heaps::lua_heaps;
 #[cfg(feature = "lua")]
 pub use lua_source::lua_source;
 pub use malformed::malformed_trees;

@@ -36,6 +36,9 @@ impl Setting {
         // Stressed code is not quite what users run, so some inputs go without.
         let guards = choices.below(128) as u32 + 1;
         common = common.guard_stress(guards * choices.pick(&[0, 0, 2, 1, 5]));
+        // Where marking stops follows from this and the program, so a failure repeats.
+        let step_words = [0, 0, 40, 300, 2500][guards as usize % 5];
+        common = common.marking_stress(step_words / pace.isqrt() as u32);
         common = common.meter_polls(guards.is_multiple_of(3));
         let mut named = vec![choices.pick(&[
             ("FunctionInlining", "true"),

@@ -2,6 +2,7 @@
 
 mod allocations;
 mod builtins;
+mod collection;
 mod conversions;
 mod full_heap;
 mod functions;

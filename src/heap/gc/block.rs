@@ -1,6 +1,7 @@
 //! The memory of the nursery, of old space's chunks and of large cells.
 
 use std::mem::MaybeUninit;
+use std::ops::Range;
 
 use super::huge_pages::prefer_huge_pages;
 
@@ -27,6 +28,15 @@ impl Block {
         Self { memory, start, end: start + bytes }
     }
 
+    /// For a block that is about to be filled: one call costs less than a fault for each page.
+    pub(super) fn populate(&self) {
+        #[cfg(all(target_os = "linux", not(miri)))]
+        // SAFETY: the block is alive, and this advice changes no contents.
+        unsafe {
+            advise(self.start..self.end, libc::MADV_POPULATE_WRITE);
+        }
+    }
+
     pub(in crate::heap) fn size(&self) -> usize {
         self.end - self.start
     }
@@ -34,5 +44,35 @@ impl Block {
     /// Overwrites the block, so that a stale pointer into it fails loudly.
     pub(in crate::heap) fn poison(&mut self, bytes: usize) {
         self.memory.spare_capacity_mut()[..bytes / 8].fill(MaybeUninit::new(MaybeUninit::new(!6)));
+    }
+}
+
+/// Lets the system take back the whole pages in this range.
+///
+/// # Safety
+/// The range must be in a block, and its contents must never be read again.
+pub(super) unsafe fn discard_pages(range: Range<usize>) {
+    #[cfg(all(target_os = "linux", not(miri)))]
+    // SAFETY: passed on to the caller.
+    unsafe {
+        advise(range, libc::MADV_DONTNEED);
+    }
+    #[cfg(not(all(target_os = "linux", not(miri))))]
+    let _ = range;
+}
+
+/// The system may ignore the advice.
+///
+/// # Safety
+/// The range must be in a block, whose contents can bear it.
+#[cfg(all(target_os = "linux", not(miri)))]
+unsafe fn advise(range: Range<usize>, advice: libc::c_int) {
+    // SAFETY: the pages lie within the range; the caller promises the rest.
+    unsafe {
+        let page = libc::sysconf(libc::_SC_PAGESIZE) as usize;
+        let (start, end) = (range.start.next_multiple_of(page), range.end / page * page);
+        if start < end {
+            libc::madvise(std::ptr::with_exposed_provenance_mut(start), end - start, advice);
+        }
     }
 }

@@ -478,6 +478,7 @@ impl Heap {
         tracer.drain();
         let bytes_with_roots = tracer.heap.old.bytes;
         let scanned: usize = stored_in.iter().map(|&cell| tracer.scan_remembered(cell)).sum();
+        let stored_cells = tracer.grey.cells.len();
         tracer.drain();
         let stored_work = tracer.heap.old.bytes - bytes_with_roots + scanned * 2;
         let root_bytes = tracer.visited_roots * 8;
@@ -490,6 +491,7 @@ impl Heap {
             promoted: self.old.bytes - old_bytes,
             roots: root_bytes,
             stored: stored_work,
+            stored_cells,
         };
         self.finalize_young_owners();
         self.restart_nursery(work);

@@ -17,7 +17,8 @@ use super::cycle::{Phase, SWEEPING_SPEED};
 use super::weak::WeakState;
 use crate::heap::{CellRef, CodeTracer, Heap, Request, Tracer, flag, layout};
 
-/// A larger vector or dictionary is scanned in slices of this many places.
+/// A larger vector or dictionary is scanned in slices of this many places. Debug builds take few, so that
+/// tests stop within them.
 const SLICE_PLACES: usize = if cfg!(debug_assertions) { 16 } else { 512 };
 /// What it costs to take up a cell or an entry, and a body, in words scanned.
 pub(super) const CELL_WORK: usize = 3;

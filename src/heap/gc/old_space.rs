@@ -8,7 +8,7 @@
 
 use std::ops::Range;
 
-use super::block::Block;
+use super::block::{Block, discard_pages};
 use super::reserve::Reserve;
 use crate::arena::Map;
 use crate::heap::{CellRef, ShapeId, Word, flag, layout};
@@ -17,6 +17,7 @@ const LARGE_WORDS: usize = 512;
 /// Cells above this size take only long runs, so that they do not skip many short ones.
 const SMALL_WORDS: usize = 32;
 const MIN_RUN_BYTES: usize = 32;
+const MIN_DISCARDED_BYTES: usize = 16 << 10;
 const CHUNK_BYTES: Range<usize> = LARGE_WORDS * 8..256 << 10;
 
 #[derive(Default)]
@@ -40,8 +41,8 @@ pub(in crate::heap) struct OldSpace {
     unswept_bytes: usize,
     /// What the latest sweep has found alive.
     pub(in crate::heap) surviving_bytes: usize,
-    /// The chunks that have gone back to the allocator, since that was last asked.
-    released_bytes: usize,
+    /// What sweeps have freed since the latest [`Self::release`].
+    freed_bytes: usize,
 }
 
 impl OldSpace {
@@ -67,6 +68,9 @@ impl OldSpace {
         let run = short.or_else(|| self.long_runs.pop()).unwrap_or_else(|| {
             let bytes = (self.bytes / 2).next_power_of_two();
             let chunk = Block::new(bytes.clamp(CHUNK_BYTES.start, CHUNK_BYTES.end));
+            if bytes >= CHUNK_BYTES.end {
+                chunk.populate();
+            }
             let run = chunk.start..chunk.end;
             self.spare_bytes += run.len();
             self.chunks.push(chunk);
@@ -169,6 +173,7 @@ impl OldSpace {
         self.unswept_bytes -= counted;
         self.bytes = self.bytes - counted + swept.alive;
         self.surviving_bytes += swept.alive;
+        self.freed_bytes = self.freed_bytes.saturating_add(swept.dead);
         is_done
     }
 
@@ -184,9 +189,7 @@ impl OldSpace {
                 free_from = cell.address() + words * 8;
             }
         }
-        if free_from == chunk.start && self.spare_bytes >= reserve {
-            self.released_bytes += chunk.size();
-        } else {
+        if free_from != chunk.start || self.spare_bytes < reserve {
             self.add_run(free_from..chunk.end);
             self.chunks.push(chunk);
         }
@@ -208,13 +211,18 @@ impl OldSpace {
         }
     }
 
-    /// Shrinks its lists. Returns how much has gone back to the allocator since the last call.
+    /// Shrinks its lists, and gives back the pages of long free runs. Returns how much sweeps have
+    /// freed since the last call.
     pub(in crate::heap) fn release(&mut self) -> usize {
+        for run in self.long_runs.iter().filter(|run| run.len() >= MIN_DISCARDED_BYTES) {
+            // SAFETY: a free run is part of a chunk, and only the header of its gap is read.
+            unsafe { discard_pages(run.start + 8..run.end) };
+        }
         self.short_runs.shrink_to_fit();
         self.long_runs.shrink_to_fit();
         self.unswept_chunks.shrink_to_fit();
         self.unswept_large.shrink_to_fit();
-        std::mem::take(&mut self.released_bytes)
+        std::mem::take(&mut self.freed_bytes)
     }
 
     /// The memory of chunks that holds no cell.

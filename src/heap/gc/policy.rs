@@ -8,9 +8,11 @@ const USUAL_NURSERY_BYTES: usize = 256 << 10;
 const MAX_NURSERY_BYTES: usize = 16 << 20;
 /// What a young collection should spend on the cells that were stored in old ones, in bytes copied. Those
 /// tend to live long, so a larger nursery would only make the pause longer.
-const MAX_STORED_WORK: usize = 768 << 10;
+const MAX_STORED_WORK: usize = 512 << 10;
 /// The nursery also shrinks after this many collections in a row that nearly all of it has survived.
 const MAX_FUTILE_COLLECTIONS: u64 = 2;
+/// A store that keeps this much alive, on average, has extended a long chain.
+const MIN_CHAIN_BYTES: usize = 1 << 10;
 const MIN_OLD_BYTES: usize = 1 << 20;
 /// A smaller heap is collected in one pause, which is cheaper and short enough.
 const MIN_INCREMENTAL_BYTES: usize = 4 << 20;
@@ -35,6 +37,8 @@ pub(super) struct YoungWork {
     pub(super) roots: usize,
     /// Scanning the remembered set, and copying what only that has kept alive.
     pub(super) stored: usize,
+    /// How many young cells the remembered set has pointed at.
+    pub(super) stored_cells: usize,
 }
 
 pub(in crate::heap) struct Policy {
@@ -137,8 +141,11 @@ impl Heap {
         let (size, policy) = (self.nursery.size(), &mut self.policy);
         let is_futile = work.promoted > MAX_STORED_WORK.max(used - used / 8);
         policy.futile_collections = if is_futile { policy.futile_collections + 1 } else { 0 };
-        // In a small heap little can survive, and `copies_what_is_dead` needs a large nursery to see.
-        if policy.is_paused || policy.live_bytes.unwrap_or(0) < MIN_INCREMENTAL_BYTES {
+        // This may be a linked queue, which `copies_what_is_dead` can tell only with a large nursery.
+        let may_be_queue = work.stored >= MAX_STORED_WORK / 4
+            && work.stored / MIN_CHAIN_BYTES >= work.stored_cells
+            && policy.live_bytes.unwrap_or(0) < MIN_INCREMENTAL_BYTES;
+        if policy.is_paused || may_be_queue {
             return usize::MAX;
         }
         let most = if work.stored >= MAX_STORED_WORK {

@@ -432,3 +432,51 @@ impl DictionaryRef {
         self.0.word()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use indexmap::IndexMap;
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(Config { cases: 40, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        /// Each burst adds, removes or clears a run of keys, and may end amid a rehash or a compaction.
+        #[test]
+        fn entries_keep_their_values_and_their_order(
+            bursts in prop::collection::vec((0..4, 0..12 * MAX_PLACES_AT_ONCE, 1..6 * MAX_PLACES_AT_ONCE), 1..30),
+        ) {
+            let mut heap = Heap::new(usize::MAX, None);
+            let (dictionary, mut model) = (heap.new_dictionary(), IndexMap::new());
+            let key = |number: usize| Key::of_other(Word::small(number as i32));
+            let mut is_ordered = true;
+            for (turn, (kind, first, count)) in (0..).zip(bursts) {
+                let numbers = first..first + count;
+                for number in numbers.clone() {
+                    let old = model.get(&number).copied();
+                    match kind {
+                        0 => prop_assert_eq!(heap.remove_entry(dictionary, &key(number)).present(), old),
+                        1 => prop_assert_eq!(dictionary.clear(&key(number)).present(), old),
+                        _ => {
+                            heap.set_entry(dictionary, key(number), Word::small(turn));
+                            model.insert(number, Word::small(turn));
+                        }
+                    }
+                }
+                model.retain(|number, _| kind > 1 || !numbers.contains(number));
+                // A cleared key may come back to its old place.
+                is_ordered &= kind != 1;
+                prop_assert_eq!(dictionary.count(), model.len());
+                for number in 0..18 * MAX_PLACES_AT_ONCE {
+                    let found = dictionary.place_of(&key(number)).map(|it| dictionary.value_at(it));
+                    prop_assert_eq!(found.and_then(Word::present), model.get(&number).copied());
+                }
+                let places = model.keys().map(|&number| dictionary.place_of(&key(number)));
+                prop_assert!(!is_ordered || places.is_sorted());
+            }
+        }
+    }
+}

@@ -16,12 +16,14 @@ use crate::heap::string::key::{Key, RunHashing};
 
 /// Comparing with this many keys is quicker than hashing one, so such a table has no index.
 pub(super) const MAX_SCANNED_ENTRIES: usize = 8;
-/// A table of up to this many places is rehashed or compacted all at once.
+/// A table of up to this many places is rehashed or compacted all at once. Debug builds take few, so that
+/// tests reach both ways.
 pub(super) const MAX_PLACES_AT_ONCE: usize = if cfg!(debug_assertions) { 64 } else { 1 << 14 };
 /// How many places of a larger one each change deals with.
 pub(super) const PLACES_PER_CHANGE: usize = 32;
 /// Fewer for a key that is replaced, since one young collection may replace thousands.
 const PLACES_PER_REPLACEMENT: usize = 4;
+const SLOTS_PER_PAGE: usize = 4096 / size_of::<u32>();
 
 #[derive(Default)]
 pub(super) struct KeyTable {
@@ -31,10 +33,12 @@ pub(super) struct KeyTable {
     rehash: Option<Box<Rehash>>,
 }
 
-struct Rehash {
-    old_index: HashTable<u32>,
-    /// The places that may not be in the new index yet.
-    rest: Range<usize>,
+enum Rehash {
+    /// The index is nearly full, and the next one has its pages touched in order. Otherwise its first few
+    /// hundred keys would fault them all in.
+    Preparing { next_index: HashTable<u32>, touched_pages: usize },
+    /// `rest` are the places that may not be in the new index yet.
+    Moving { old_index: HashTable<u32>, rest: Range<usize> },
 }
 
 impl KeyTable {
@@ -91,7 +95,8 @@ impl KeyTable {
 
     #[cold]
     fn search_old_index(&self, rehash: &Rehash, hash: u64, key: &Key) -> Option<usize> {
-        let found = rehash.old_index.find(hash, |&place| self.has_key_at(place as usize, key));
+        let Rehash::Moving { old_index, .. } = rehash else { return None };
+        let found = old_index.find(hash, |&place| self.has_key_at(place as usize, key));
         found.map(|&place| place as usize)
     }
 
@@ -108,6 +113,10 @@ impl KeyTable {
             Some(hash) => self.add_slot(hash, place, PLACES_PER_CHANGE),
             None if self.is_indexed() => self.begin_rehash(),
             None => {}
+        }
+        let capacity = self.index.capacity();
+        if place > MAX_PLACES_AT_ONCE && capacity - self.index.len() < capacity / 128 {
+            self.prepare_rehash();
         }
         (place, None)
     }
@@ -182,21 +191,48 @@ impl KeyTable {
         }
     }
 
+    fn new_index(&self) -> HashTable<u32> {
+        HashTable::with_capacity(self.len() + self.len() / 2)
+    }
+
+    #[cold]
+    fn prepare_rehash(&mut self) {
+        if self.rehash.is_none() {
+            let next_index = self.new_index();
+            self.rehash = Some(Box::new(Rehash::Preparing { next_index, touched_pages: 0 }));
+        }
+        if let Some(Rehash::Preparing { next_index, touched_pages }) = self.rehash.as_deref_mut()
+            && *touched_pages * SLOTS_PER_PAGE < next_index.num_buckets()
+        {
+            // The low bits of a hash pick the slot. No key is in this place.
+            next_index.insert_unique((*touched_pages * SLOTS_PER_PAGE) as u64, u32::MAX, |_| 0);
+            *touched_pages += 1;
+        }
+    }
+
     #[cold]
     fn begin_rehash(&mut self) {
         self.continue_rehash(usize::MAX);
         let (length, old_index) = (self.len(), std::mem::take(&mut self.index));
-        self.index = HashTable::with_capacity(length + length / 2);
+        let fitting = length + length / 4..=length * 4;
+        self.index = match self.rehash.take().map(|rehash| *rehash) {
+            Some(Rehash::Preparing { next_index, .. })
+                if fitting.contains(&next_index.capacity()) =>
+            {
+                next_index
+            }
+            _ => self.new_index(),
+        };
         if length <= MAX_PLACES_AT_ONCE || old_index.is_empty() {
             self.enter_all(0..length);
         } else {
-            self.rehash = Some(Box::new(Rehash { old_index, rest: 0..length }));
+            self.rehash = Some(Box::new(Rehash::Moving { old_index, rest: 0..length }));
         }
     }
 
     #[inline(never)]
     fn continue_rehash(&mut self, count: usize) {
-        let Some(Rehash { rest, .. }) = self.rehash.as_deref_mut() else { return };
+        let Some(Rehash::Moving { rest, .. }) = self.rehash.as_deref_mut() else { return };
         let places = rest.start..rest.start + count.min(rest.len());
         rest.start = places.end;
         if rest.start == rest.end {

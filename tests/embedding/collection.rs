@@ -124,6 +124,26 @@ fn a_function_that_is_redefined_during_marking_keeps_its_new_code() {
 }
 
 #[test]
+fn a_marked_class_keeps_the_shape_of_its_first_instance() {
+    let mut engine = Engine::new(&Options::default().marking_stress(50));
+    let new_class = |cx: &mut tuber::nodes::Context<'_>| {
+        let class = cx.new_object();
+        // Such a key gives it the dictionary that will name the shape.
+        cx.set(class, cx.new_object(), class).unwrap();
+        cx.keep(class)
+    };
+    let classes: Vec<_> = (0..200).map(|_| engine.scope(new_class)).collect();
+    for class in classes.iter().cycle().take(2000) {
+        engine.scope(|cx| {
+            let class = cx.value(class).unwrap();
+            let found = cx.class_of(cx.new_instance(class).unwrap());
+            assert_eq!(cx.identity(found), cx.identity(class));
+        });
+    }
+    assert!(engine.stats().incremental_collections() > 5, "{:?}", engine.stats());
+}
+
+#[test]
 fn a_huge_array_keeps_its_elements_while_it_grows_and_is_collected() {
     let code = "function run(count) {
         a = new(); i = 0;

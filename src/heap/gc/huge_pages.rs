@@ -2,7 +2,7 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 
-pub(super) const HUGE_PAGE_BYTES: usize = 2 << 20;
+pub(in crate::heap) const HUGE_PAGE_BYTES: usize = 2 << 20;
 
 /// The system's allocator, which also asks Linux for huge pages for blocks of 2 MiB and more.
 ///

@@ -7,6 +7,9 @@ use std::ops::Range;
 
 use super::huge_pages::HUGE_PAGE_BYTES;
 
+/// A multiple of every system's ordinary page.
+const MAX_PAGE_BYTES: usize = 64 << 10;
+
 pub(super) struct Reserve {
     mapped: Range<usize>,
     /// Where the cell starts, at a huge page. Its cards lie below.
@@ -26,7 +29,7 @@ impl Reserve {
 
     /// Makes the first `bytes` of the cell usable, which must be no more than was reserved.
     pub(super) fn commit(&mut self, bytes: usize) -> bool {
-        let end = (self.cell_address + bytes).next_multiple_of(HUGE_PAGE_BYTES);
+        let end = (self.cell_address + bytes).next_multiple_of(MAX_PAGE_BYTES);
         assert!(end <= self.mapped.end);
         // SAFETY: just checked, and both ends are at pages.
         if end > self.committed_end && unsafe { system::commit(self.committed_end..end, true) } {

@@ -3,7 +3,6 @@
 //! A key within the vector's capacity lives there, and any other in its sparse table.
 
 use super::sparse::SparseRef;
-use super::vector::HUGE_CAPACITY;
 use crate::heap::{Growth, Heap, ObjectRef, Payment, VectorRef, Word, dense_index};
 
 /// Elements stay dense while at least one in so many is present.
@@ -157,11 +156,12 @@ impl Heap {
     /// The next capacity of a huge vector that is filled in order. It need not double, since it is not copied.
     #[inline]
     fn huge_capacity(&self, vector: VectorRef, key: i64) -> Option<usize> {
-        let (capacity, elements) = (vector.capacity() + HUGE_CAPACITY, vector.elements());
+        let (capacity, elements) = (vector.next_huge_capacity(), vector.elements());
+        let needed = (capacity - elements.len()) / MAX_SPARSENESS;
         let is_next = self.grows_in_place(vector, capacity)
             && dense_index(key) < capacity
             && vector.sparse().len() == 0
-            && !elements[elements.len() - HUGE_CAPACITY / MAX_SPARSENESS..].contains(&Word::HOLE);
+            && !elements[elements.len() - needed..].contains(&Word::HOLE);
         is_next.then_some(capacity)
     }
 

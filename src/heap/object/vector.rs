@@ -7,10 +7,11 @@
 use std::ops::Range;
 
 use super::sparse::SparseRef;
+use crate::heap::gc::huge_pages::HUGE_PAGE_BYTES;
 use crate::heap::{CellRef, Heap, ShapeId, Word, flag, layout};
 
-/// A vector that outgrows this many elements gets address space to grow in, and then grows by this many.
-pub(super) const HUGE_CAPACITY: usize = 1 << 17;
+/// A vector that outgrows this many elements gets address space to grow in, and then grows by a huge page.
+const HUGE_CAPACITY: usize = 1 << 17;
 
 /// A vector that all engines share. It is always marked, so no collector writes to it.
 #[repr(C)]
@@ -97,6 +98,12 @@ impl VectorRef {
     pub(in crate::heap) fn capacity(self) -> usize {
         // SAFETY: every vector has this word.
         (unsafe { self.0.get(layout::VECTOR_CAPACITY) }.bits() >> 1) as usize
+    }
+
+    /// For a huge vector: a somewhat larger capacity, with which it ends just before a huge page does.
+    pub(super) fn next_huge_capacity(self) -> usize {
+        let words = (self.capacity() + HUGE_CAPACITY).next_multiple_of(HUGE_PAGE_BYTES / 8);
+        words - layout::VECTOR_ELEMENTS.next_power_of_two()
     }
 
     /// The size of its elements.

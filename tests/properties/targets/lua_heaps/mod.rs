@@ -14,12 +14,13 @@ use super::output::Output;
 const PRELUDE: &str = include_str!("prelude.lua");
 
 /// How to read a place, and how to store `@` in it. `#` stands for its number.
-const PLACES: [(&str, &str); 14] = [
+const PLACES: [(&str, &str); 15] = [
     ("records[#].value", "records[#].value = @"),
     ("records[#].value", "records[#] = { value = @ }"),
     ("wide[#].last", "wide[#].last = @"),
     ("short[#]", "short[#] = @"),
     ("carded[70 * #]", "carded[70 * #] = @"),
+    ("weak_carded[70 * #]", "weak_carded[70 * #] = @"),
     ("sparse[-1000 * #]", "sparse[-1000 * #] = @"),
     ("named[names[#]]", "named[names[#]] = @"),
     ("keyed[keys[#]]", "keyed[keys[#]] = @"),
@@ -40,7 +41,7 @@ const EXTRAS: [&str; 10] = [
     "if cache[i] then weigh(cache[i]) end cache[i] = v",
     "cache[v] = v assert(cache[v] == v)",
     "modes.__mode = ({ 'k', 'v', 'kv' })[turn // 9 % 5] fickle[i] = v for _, it in pairs(fickle) do weigh(it) end",
-    "if turn % 8 == 0 then stamp(turn // 8 % COUNT + 1, turn // 8) end",
+    "if turn % 5 == 0 then stamp(turn // 5 % COUNT + 1, turn // 5) end",
     "short[#short + 1] = v",
     "if turn % 97 == 0 then collectgarbage() end",
 ];

@@ -31,9 +31,11 @@ local wide = each(function()
   return t
 end)
 local short = each(fresh)
-local carded = {}
-for i = 1, 70 * COUNT + 600 do carded[i] = false end
-spread(carded, function(i) return 70 * i end)
+local function long(t)
+  for i = 1, 70 * COUNT + 600 do t[i] = false end
+  return spread(t, function(i) return 70 * i end)
+end
+local carded, weak_carded = long({}), long(setmetatable({}, { __mode = "k" }))
 local sparse = spread({}, function(i) return -1000 * i end)
 local names = each(function(i) return "name " .. i end)
 local named = spread({}, function(i) return names[i] end)
@@ -87,21 +89,21 @@ local cache = setmetatable({}, { __mode = "v" })
 local modes, fickle = {}, {}
 setmetatable(fickle, modes)
 
--- Short-lived code, whose constants and shapes outlive it in the tables that it has changed.
-local blanks, stamped = each(function() return {} end), each(function() return {} end)
+-- Short-lived code, whose constants and shapes outlive it in the tables that it has changed. Weak
+-- tables are traced last, so it often runs after those tables are marked and before it is.
+local stamps = setmetatable({}, { __mode = "k" })
+local function label() return { mark = "mark 0" } end
 local function new_stamp(n)
-  local text = n % 2 == 0 and "local t = ... t.mark = 'mark %d'" or "local _, t = ... t.field%d = 1"
-  local stamp = load(text:format(n))
-  for _ = 1, 20 do stamp({ mark = 1 }, {}) end
+  local text = n % 2 == 0 and "t.mark = 'mark %d'" or "t.field%d = 1"
+  local stamp = load("return function(t) " .. text:format(n) .. " end")()
+  for _ = 1, 20 do stamp(label()) end
   return stamp
 end
-local labels, stamps = each(function() return { mark = "mark 0" } end), {}
+local labels, stamped = each(label), each(label)
 local function stamp(i, n)
-  local old = stamps[i]
-  stamps[i] = false
-  if old then
-    old(labels[i], blanks[i])
-    stamped[i], blanks[i] = blanks[i], {}
+  if stamps[i] then
+    stamps[i](labels[i])
+    stamped[i], labels[i] = labels[i], label()
   end
   stamps[i] = new_stamp(n)
 end
@@ -114,8 +116,7 @@ local function finish()
   assert(#graves == buried and epitaphs == 0)
   for i = 1, 100 // 4 do add(queue["resident " .. 4 * i]) end
   for i = 1, COUNT do
-    add(labels[i].mark)
-    add(next(stamped[i]) or "0")
+    for key in pairs(stamped[i]) do add(key == "mark" and stamped[i].mark or key) end
   end
   print(sum)
 end

@@ -20,7 +20,7 @@ pub(super) struct Reserve {
 impl Reserve {
     /// For a cell of up to `bytes`, with zeroed cards.
     pub(super) fn new(card_bytes: usize, bytes: usize) -> Option<Self> {
-        let mapped = system::map(card_bytes + bytes + 3 * HUGE_PAGE_BYTES)?;
+        let mapped = system::map(bytes.checked_add(card_bytes + 3 * HUGE_PAGE_BYTES)?)?;
         let cell_address = (mapped.start + card_bytes).next_multiple_of(HUGE_PAGE_BYTES);
         let reserve = Self { mapped, cell_address, committed_end: cell_address };
         // SAFETY: this is part of the new mapping, and starts where that does.

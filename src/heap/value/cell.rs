@@ -44,13 +44,13 @@ pub(crate) mod layout {
 }
 
 pub(crate) mod flag {
-    /// An old cell: a store of a young pointer to it must go through the write barrier.
+    /// An old cell: a store of a pointer to it must go through the write barrier.
     pub(crate) const NEEDS_BARRIER: u8 = 1;
     /// In the remembered set, which the next young collection scans.
     pub(crate) const REMEMBERED: u8 = 2;
     /// A large vector. It needs the barrier even while it is remembered, to mark each store's card.
     pub(crate) const CARDED: u8 = 4;
-    /// Reached by the full collection that is under way.
+    /// Reached by the full collection that is under way, and not swept yet.
     pub(crate) const MARKED: u8 = 8;
     /// An interned string.
     pub(crate) const SYMBOL: u8 = 16;
@@ -190,7 +190,8 @@ impl CellRef {
     /// Writes without a barrier.
     ///
     /// # Safety
-    /// Word `index` must be in the cell, and the cell new or `value` not young.
+    /// Word `index` must be in the cell, and the cell new or `value` no pointer. Only the collector may
+    /// write any other.
     #[inline]
     pub(crate) unsafe fn initialize(self, index: usize, value: Word) {
         // SAFETY: passed on to the caller.

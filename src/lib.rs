@@ -27,7 +27,8 @@
 //! |---|---|---|
 //! | `jit` | Yes | The compiler, on x86-64 Linux. Without it the interpreter runs everything. |
 //! | `lua` | Yes | The module `lua` |
-//! | `serde` | No | `Serde<T>`, which converts any type that serde can |
+//! | `derive` | Yes | `#[derive(HostType)]` and `#[derive(FromGuest)]` |
+//! | `serde` | No | `Serde<T>`, which converts any type that serde can, and views of `serde_json::Value` |
 //! | `tools` | Yes | The module `tools`: the report, listings, the perf map and the check |
 //! | `prompt` | Yes | `tools::Prompt` |
 //! | `cli` | Yes | The commands `tuber` and `tuber-lua`. The library needs none of it. |
@@ -73,12 +74,16 @@ pub mod lua;
 pub use diagnostics::{Error, ErrorKind, Limit, Location, Source, Span, StackEntry};
 #[cfg(feature = "serde")]
 pub use engine::Serde;
+#[doc(hidden)]
+pub use engine::derive;
 pub use engine::{
-    Arguments, AsCaller, Engine, Frame, FrameView, FromGuest, Function, HostFunction, HostType,
-    InterruptHandle, Lender, Members, Options, Program, ProgramBuilder, Reader, Stats, Strand,
-    Tier, ToGuest, UndefinedCall, targets,
+    Arguments, AsCaller, AsyncHostFunction, Call, Engine, Frame, FrameView, FromGuest, Function,
+    HandleVisitor, HostFunction, HostType, InterruptHandle, Language, Lender, Members, Options,
+    Program, ProgramBuilder, Reader, Stats, Strand, Tier, ToGuest, UndefinedCall, check, targets,
 };
 pub use heap::{Handle, HugePageAllocator, Pause};
+#[cfg(feature = "derive")]
+pub use tuber_derive::{FromGuest, HostType};
 pub use vm::Unyieldable;
 // What a host needs of `nodes`.
 #[doc(no_inline)]

@@ -75,7 +75,7 @@ impl<T> Pool<T> {
 
     /// # Safety
     /// No pointer to a record that `keep` refuses may be used afterwards.
-    unsafe fn retain(&mut self, mut keep: impl FnMut(&T) -> bool) {
+    pub(crate) unsafe fn retain(&mut self, mut keep: impl FnMut(&T) -> bool) {
         for dead in self.live.extract_if(.., |record| !keep(record)) {
             // SAFETY: the record was live, and the caller promises that nobody uses it again.
             super::discard(unsafe { dead.0.read() });

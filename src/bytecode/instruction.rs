@@ -94,6 +94,10 @@ pub(crate) enum Instruction {
         to: Register,
         operands: SmallVec<[Operand; 3]>,
     },
+    /// Takes this much of the fuel, or fails.
+    Burn {
+        amount: u32,
+    },
     /// Always forward.
     Jump {
         target: Pc,

@@ -12,11 +12,11 @@ use super::{Bytecode, Handler, Instruction, Loop, Operand, Packed, Pc, Register,
 use crate::arena::{BitSet, with_stack};
 use crate::nodes::{NodeIndex, NodeKind, Root, Tree, VariableSlot};
 
-pub(super) fn lower(root: &Root) -> Bytecode {
+pub(super) fn lower(root: &Root, burns_fuel: bool) -> Bytecode {
     let tree = &*root.0;
-    let mut lowering = Lowering::of(tree, BitSet::new(tree.locals.len()));
+    let mut lowering = Lowering::of(tree, BitSet::new(tree.locals.len()), burns_fuel);
     if lowering.early_cells.iter().next().is_some() {
-        lowering = Lowering::of(tree, lowering.early_cells);
+        lowering = Lowering::of(tree, lowering.early_cells, burns_fuel);
     }
     let Lowering { instructions, origins, mut loops, handlers, frame_size, .. } = lowering;
     loops.sort_by_key(|it| it.header);
@@ -69,10 +69,13 @@ struct Lowering<'t> {
     /// The locals that are assigned on every path to here.
     assigned: BitSet,
     assigned_in_order: Vec<u16>,
+    burns_fuel: bool,
+    /// The operations so far in the innermost loop or else the function, but for those in loops within it.
+    operations: u32,
 }
 
 impl<'t> Lowering<'t> {
-    fn of(tree: &'t Tree, early_cells: BitSet) -> Self {
+    fn of(tree: &'t Tree, early_cells: BitSet, burns_fuel: bool) -> Self {
         let first_temporary = Register::local(tree.locals.len() as u16);
         let mut lowering = Self {
             tree,
@@ -90,10 +93,26 @@ impl<'t> Lowering<'t> {
             frame_size: first_temporary.0,
             assigned: BitSet::new(tree.locals.len()),
             assigned_in_order: Vec::new(),
+            burns_fuel,
+            operations: 0,
         };
         lowering.prologue();
+        let burn =
+            if tree.is_free_to_call || tree.is_builtin { None } else { lowering.burn(tree.body) };
         lowering.return_value(tree.body, tree.body, false);
+        lowering.set_amount(burn);
         lowering
+    }
+
+    /// Makes the place where a function or a loop's turn pays for all its operations.
+    fn burn(&mut self, origin: NodeIndex) -> Option<Pc> {
+        self.burns_fuel.then(|| self.emit(origin, Instruction::Burn { amount: 0 }))
+    }
+
+    fn set_amount(&mut self, burn: Option<Pc>) {
+        if let Some(pc) = burn {
+            self.instructions[pc] = Instruction::Burn { amount: 1 + self.operations };
+        }
     }
 
     fn prologue(&mut self) {
@@ -356,6 +375,7 @@ impl<'t> Lowering<'t> {
         let (_spare, first) = (self.temporary(), self.temporary());
         for &node in chain.iter().rev() {
             let operands = self.scoped(|this| this.operands(node, first));
+            self.operations += 1;
             self.emit(
                 node,
                 Instruction::Operate { to: to.filter(|_| node == last).unwrap_or(first), operands },

@@ -28,17 +28,18 @@ use crate::nodes::{NodeIndex, Operation, Root};
 /// A root with its bytecode, which is lowered at first use and then shared by all engines.
 pub(crate) struct Routine {
     pub(crate) root: Root,
-    bytecode: OnceLock<Arc<Bytecode>>,
+    /// Without and with the instructions that burn fuel.
+    bytecode: [OnceLock<Arc<Bytecode>>; 2],
 }
 
 impl Routine {
     pub(crate) fn new(root: Root) -> Arc<Self> {
-        Arc::new(Self { root, bytecode: OnceLock::new() })
+        Arc::new(Self { root, bytecode: Default::default() })
     }
 
-    pub(crate) fn bytecode(&self) -> &Arc<Bytecode> {
-        self.bytecode.get_or_init(|| {
-            let bytecode = lower::lower(self.root.whole());
+    pub(crate) fn bytecode(&self, burns_fuel: bool) -> &Arc<Bytecode> {
+        self.bytecode[usize::from(burns_fuel)].get_or_init(|| {
+            let bytecode = lower::lower(self.root.whole(), burns_fuel);
             bytecode.verify_bounds();
             if cfg!(debug_assertions) {
                 bytecode.verify_loops();
@@ -60,8 +61,8 @@ pub(crate) struct Bytecode {
     /// Inner ones first.
     pub(crate) handlers: Vec<Handler>,
     pub(crate) nested: Vec<Arc<Routine>>,
-    /// Without and with the scopes of locals.
     takes_first: BitSet,
+    /// Without and with the scopes of locals.
     liveness: [OnceLock<Arc<Liveness>>; 2],
 }
 

@@ -67,6 +67,8 @@ with_operators!(define_opcodes! {
     /// `a = wide`, a word that never moves.
     Load,
     CheckAssigned,
+    /// Takes `wide` of the fuel.
+    Burn,
     /// `wide` is the address of the global.
     LoadGlobal,
     StoreGlobal,

@@ -38,6 +38,9 @@ impl Packed {
             }
             Instruction::LoadCapture { to, index } => of(Opcode::LoadCapture, to.0, index),
             Instruction::Return { from, is_tail: true } => of(Opcode::TailReturn, from.0, 0),
+            Instruction::Burn { amount } => {
+                Self { opcode: Opcode::Burn, wide: amount.into(), ..general }
+            }
             Instruction::Jump { target } => jump(Opcode::Jump, target),
             Instruction::Repeat { header } => jump(Opcode::Repeat, header),
             Instruction::Branch { condition, when, target, .. } => {
@@ -53,8 +56,8 @@ impl Packed {
         use Opcode::*;
         let [a, b, c] = [self.a, self.b, self.c].map(usize::from);
         let others = match self.opcode {
-            General | Load | CheckAssigned | LoadGlobal | StoreGlobal | LoadCapture | Jump
-            | Branch | Repeat | Return | TailReturn | Evaluate | NewObject => 0,
+            General | Load | CheckAssigned | LoadGlobal | StoreGlobal | LoadCapture | Burn
+            | Jump | Branch | Repeat | Return | TailReturn | Evaluate | NewObject => 0,
             Move | LoadCell | StoreCell | NewCell | Is | BranchIs | Pick | LoadPresentField
             | LoadLastingField | LoadField | LoadFields | LoadChains | Border | StringLength
             | BitwiseWord | CallNewObject | MoveBool | BranchBool => b,

@@ -47,6 +47,7 @@ impl Bytecode {
                 });
                 format!("{} {}", self.operation(pc).name(), operands.collect::<Vec<_>>().join(", "))
             }
+            Instruction::Burn { amount } => format!("burn {amount}"),
             Instruction::Jump { target } => format!("jump @{target}"),
             Instruction::Branch { condition, when, target, .. } => {
                 format!("jump @{target} {} {condition:?}", if *when { "if" } else { "unless" })

@@ -23,7 +23,7 @@ pub(crate) struct Policy {
     /// Parts of names, between commas. Only roots that have one are compiled, and none that has
     /// one which is written after a `~`.
     pub(crate) compile_only: String,
-    /// Has no effect, since compiling is synchronous.
+    /// If not, the guest waits for each compilation.
     pub(crate) compiles_in_background: bool,
     /// Whether reprofiling and inlining follow Truffle's rules rather than ours.
     pub(crate) follows_reference: bool,
@@ -36,7 +36,7 @@ pub(crate) struct Policy {
     pub(crate) reprofile_count: u32,
     /// How many more after a node has changed.
     pub(crate) replace_reprofile_count: u32,
-    /// The most instructions in a function that is compiled. Compiling pauses the guest.
+    /// The most instructions in a function that is compiled.
     pub(crate) max_compiled_size: usize,
     /// The most instructions that have run in a function with all that is inlined in it.
     pub(crate) inlining_budget: usize,
@@ -51,6 +51,8 @@ pub(crate) struct Policy {
     /// For testing: one in so many guards of machine code fails, and of safepoints collects.
     pub(crate) guard_stress: Option<NonZeroU32>,
     pub(crate) safepoint_stress: Option<NonZeroU32>,
+    /// For testing: no thread compiles, and code comes once the interpreter has asked for it this often.
+    pub(crate) compilation_stress: Option<NonZeroU32>,
 }
 
 impl Default for Policy {
@@ -75,6 +77,7 @@ impl Default for Policy {
             splitting: SplittingPolicy::default(),
             guard_stress: None,
             safepoint_stress: None,
+            compilation_stress: None,
         }
     }
 }
@@ -137,6 +140,11 @@ impl Policy {
         // The call profile is counted on the slow path.
         target.next_check.set(if target.counts.is_some() { 0 } else { next_check });
         can_compile && target.calls.get() >= calls && target.heat.get() >= heat
+    }
+
+    /// How many calls or turns the interpreter makes before it asks again for code that is to come.
+    pub(crate) fn patience(&self) -> u32 {
+        if self.compilation_stress.is_some() { 1 } else { 200 }
     }
 
     /// How long the interpreter runs a target or loop whose code was thrown away. It grows, so

@@ -44,6 +44,8 @@ pub(crate) struct Target {
     pub(crate) closures_made: Cell<u8>,
     pub(crate) is_compiled: Cell<bool>,
     pub(crate) cannot_be_compiled: Cell<bool>,
+    /// Whether a collection has dropped its latest compilation, so that the guest waits for the next.
+    pub(crate) has_lost_compilation: Cell<bool>,
     /// How often its code, or that of its loops, was thrown away.
     pub(crate) invalidations: Cell<u32>,
     /// The assumption that a function which has this target is not redefined.
@@ -121,6 +123,7 @@ impl Target {
             closures_made: Cell::new(0),
             is_compiled: Cell::new(false),
             cannot_be_compiled: Cell::new(false),
+            has_lost_compilation: Cell::new(false),
             invalidations: Cell::new(0),
             binding: LazyCell::new(Box::default),
             failed_speculations: LazyCell::new(Box::default),

@@ -99,6 +99,8 @@ pub enum Limit {
     SourceSize,
     /// The timeout or the deadline.
     Time,
+    /// The [fuel](crate::Options::fuel) of one call.
+    Fuel,
     /// The host's patience: it used an [`InterruptHandle`](crate::InterruptHandle).
     Interrupt,
 }
@@ -263,6 +265,10 @@ impl Error {
     #[cold]
     pub(crate) fn wrong_engine() -> Self {
         Self::usage("The value belongs to another engine")
+    }
+
+    pub(crate) fn interrupted() -> Self {
+        Self::new(ErrorKind::Limit(Limit::Interrupt), "Interrupted")
     }
 
     pub(crate) fn conversion(message: impl Into<String>) -> Self {

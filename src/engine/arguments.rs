@@ -2,14 +2,15 @@
 
 use self::sealed::{Argument, Tuple, Words};
 use super::arities::{MAX_ARGUMENTS, for_each_arity};
-use super::convert::passing::{ByReference, ByValue};
+use super::convert::passing::ByMutation;
+use super::host::{Class, Pass, class_of, lend_mutably};
 use super::{Lender, ToGuest};
 use crate::diagnostics::Error;
 use crate::heap::Word;
 use crate::nodes::Value;
 
-/// A tuple of up to twelve arguments. Each is a [`ToGuest`], a reference to one or to a slice of
-/// them, or an `Option` of a reference. The compiler infers `M`, which says which.
+/// A tuple of up to twelve arguments. Each is a [`ToGuest`], a `&` or `&mut` to one, a slice of
+/// them, or an `Option` of a `&`. The compiler infers `M`, which says which.
 ///
 /// No other type can implement it.
 #[diagnostic::on_unimplemented(
@@ -21,7 +22,7 @@ pub trait Arguments<M>: sealed::Tuple<M> {}
 impl<M, T: sealed::Tuple<M>> Arguments<M> for T {}
 
 pub(super) mod sealed {
-    use super::{Error, Lender, MAX_ARGUMENTS, Value, Word};
+    use super::{Class, Error, Lender, MAX_ARGUMENTS, Value, Word};
 
     /// The function and its arguments on their way to the callee, with no safepoint between.
     #[derive(Debug)]
@@ -33,11 +34,16 @@ pub(super) mod sealed {
         fn pass<'h, 'a>(self, lender: &Lender<'h, 'a>) -> Result<Value<'a>, Error>
         where
             Self: 'h;
+
+        /// The class of what the guest gets a view of, if it does.
+        fn viewed() -> Option<&'static Class>;
     }
 
     pub trait Tuple<M> {
         const LENDS: bool;
         const COUNT: usize;
+
+        fn viewed() -> Vec<Option<&'static Class>>;
 
         fn pass<'h>(self, lender: &Lender<'h, '_>, words: &mut Words) -> Result<(), Error>
         where
@@ -45,37 +51,33 @@ pub(super) mod sealed {
     }
 }
 
-impl<T: ToGuest> Argument<ByValue> for T {
-    const LENDS: bool = false;
+impl<T: Pass<M>, M> Argument<(M,)> for T {
+    const LENDS: bool = T::LENDS;
 
     #[inline]
     fn pass<'h, 'a>(self, lender: &Lender<'h, 'a>) -> Result<Value<'a>, Error>
     where
         Self: 'h,
     {
-        self.into_guest(lender)
+        Pass::pass(self, lender)
+    }
+
+    fn viewed() -> Option<&'static Class> {
+        <T as Pass<M>>::viewed()
     }
 }
 
-macro_rules! lend_argument {
-    ($($type:ty => |$argument:ident, $lender:ident| $body:expr;)*) => {$(
-        impl<T: ToGuest> Argument<ByReference> for $type {
-            #[inline]
-            fn pass<'h, 'a>(self, $lender: &Lender<'h, 'a>) -> Result<Value<'a>, Error>
-            where
-                Self: 'h,
-            {
-                let $argument = self;
-                $body
-            }
-        }
-    )*};
-}
+impl<T: ToGuest + Send + Sync> Argument<ByMutation> for &mut T {
+    fn pass<'h, 'a>(self, lender: &Lender<'h, 'a>) -> Result<Value<'a>, Error>
+    where
+        Self: 'h,
+    {
+        lend_mutably(self, lender)
+    }
 
-lend_argument! {
-    &T => |value, lender| T::to_guest(value, lender);
-    &[T] => |slice, lender| slice.to_guest(lender);
-    Option<&T> => |value, lender| value.map_or(Ok(Value::NULL), |it| T::to_guest(it, lender));
+    fn viewed() -> Option<&'static Class> {
+        Some(class_of::<T>())
+    }
 }
 
 macro_rules! tuple {
@@ -83,6 +85,10 @@ macro_rules! tuple {
         impl<$($A: Argument<$M>, $M),*> Tuple<($($M,)*)> for ($($A,)*) {
             const LENDS: bool = false $(|| $A::LENDS)*;
             const COUNT: usize = $count;
+
+            fn viewed() -> Vec<Option<&'static Class>> {
+                vec![$($A::viewed()),*]
+            }
 
             #[inline]
             fn pass<'h>(self, _lender: &Lender<'h, '_>, _words: &mut Words) -> Result<(), Error>

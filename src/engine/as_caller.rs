@@ -29,7 +29,7 @@ pub(super) mod sealed {
 }
 
 impl sealed::Enter for Engine {
-    #[inline]
+    #[inline(always)]
     fn enter(&mut self, _: sealed::Private) -> Caller<'_> {
         self.caller()
     }

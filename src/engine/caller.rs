@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::Program;
+use super::{Program, ToGuest};
 use crate::arena::Pinned;
 use crate::calls::{CodeCharge, CodeEstimate, Target};
 use crate::diagnostics::Error;
 use crate::heap::{Handle, Request, Word};
 use crate::nodes::{Caller, Context};
-use crate::vm::Machine;
+use crate::vm::{HostGlobal, Machine};
 
 impl Caller<'_> {
     #[inline]
@@ -26,29 +26,26 @@ impl Caller<'_> {
     /// If the program's entry fails, or its code would pass a limit.
     pub fn load(&mut self, program: &Program) -> Result<Handle, Error> {
         let machine = self.machine();
-        machine.collect_for_host();
-        let mut charges =
-            if machine.is_running() { machine.charge_for(program)? } else { Vec::new() }
-                .into_iter();
-        machine.registry.size_for(program.0.functions.len());
-        for routine in &program.0.functions {
-            machine.define(routine, charges.next());
+        match machine.define_all(program)? {
+            Some(entry) => machine.call_for_host(entry, Word::NULL, &[]),
+            None => Ok(Handle::NULL),
         }
+    }
 
-        for library in &program.0.libraries {
-            let awaited = machine.registry.globals.add_library(library.as_library());
-            for routine in &awaited {
-                machine.define(routine, None);
-            }
-        }
-        let Some(entry) = &program.0.entry else { return Ok(Handle::NULL) };
-        let target =
-            machine.registry.new_target(&mut machine.world.heap, Arc::clone(entry), charges.next());
-        machine.call_for_host(target, Word::NULL, &[])
+    /// As [`Engine::set_global`](crate::Engine::set_global).
+    ///
+    /// # Errors
+    /// If the value does not convert.
+    pub fn set_global(&mut self, name: &str, value: impl ToGuest) -> Result<(), Error> {
+        let value = self.scope(|cx| value.into_guest(cx).map(|value| cx.keep(value)))?;
+        self.prepare_global(name);
+        self.machine().define_for_host(name, HostGlobal::Value(value));
+        Ok(())
     }
 
     /// As [`Engine::global`](crate::Engine::global).
     pub fn global(&mut self, name: &str) -> Option<Handle> {
+        self.prepare_global(name);
         let machine = self.machine();
         machine.global_value(name).map(|value| machine.world.heap.keep(value))
     }
@@ -73,6 +70,27 @@ impl Caller<'_> {
 }
 
 impl Machine {
+    /// Defines a program's functions. Returns the target of its entry, which must be called before any safepoint.
+    pub(super) fn define_all(
+        &mut self,
+        program: &Program,
+    ) -> Result<Option<Pinned<Target>>, Error> {
+        self.collect_for_host();
+        let mut charges =
+            if self.is_running() { self.charge_for(program)? } else { Vec::new() }.into_iter();
+        self.registry.size_for(program.0.functions.len());
+        for routine in &program.0.functions {
+            self.define(routine, charges.next());
+        }
+        for library in &program.0.libraries {
+            for routine in &self.registry.globals.add_library(library.as_library()) {
+                self.define(routine, None);
+            }
+        }
+        let entry = program.0.entry.as_ref().map(Arc::clone);
+        Ok(entry.map(|entry| self.registry.new_target(&mut self.world.heap, entry, charges.next())))
+    }
+
     /// Charges for a program that a guest has caused to be loaded. Gives the share of each of its
     /// functions, and then that of its entry.
     fn charge_for(&mut self, program: &Program) -> Result<Vec<Rc<CodeCharge>>, Error> {
@@ -92,6 +110,27 @@ impl Machine {
         }
     }
 
+    /// After a call from the host: drops the values that it was given and has not kept.
+    #[inline]
+    pub(super) fn release_given_values(&mut self) {
+        if self.world.heap.has_recent_owners() {
+            self.collect_given_values();
+        }
+    }
+
+    #[inline(never)]
+    fn collect_given_values(&mut self) {
+        if self.is_running() {
+            return;
+        }
+        if self.world.heap.forget_recent_owners() {
+            self.collect();
+        } else {
+            self.world.heap.control.request(Request::Collect);
+            self.collect_for_host();
+        }
+    }
+
     fn call_for_host(
         &mut self,
         target: Pinned<Target>,
@@ -99,8 +138,10 @@ impl Machine {
         arguments: &[Word],
     ) -> Result<Handle, Error> {
         self.note_indirect_call(target);
-        let result = self.run_for_host(target, function, arguments)?;
-        Ok(self.world.heap.keep(result))
+        let result =
+            self.run_for_host(target, function, arguments).map(|it| self.world.heap.keep(it));
+        self.release_given_values();
+        result
     }
 
     pub(super) fn run_for_host(

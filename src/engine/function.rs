@@ -2,16 +2,20 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use super::arguments::sealed::Words;
 use super::arities::MAX_ARGUMENTS;
 use super::as_caller::sealed::Private;
+use super::convert::assignable;
 use super::convert::mismatch;
-use super::{Arguments, AsCaller, FromGuest, Lender, Reader, ToGuest};
+use super::host::{lending_call, with_lease};
+use super::{Arguments, AsCaller, FromGuest, HandleVisitor, Lender, Reader, ToGuest};
+use super::{Call, Engine};
 use crate::arena::Pinned;
 use crate::calls::{CallKind, Global, Target};
 use crate::diagnostics::Error;
-use crate::heap::{ConfinedRecord, Handle, Kind, Lease, Word, lending};
+use crate::heap::{ConfinedRecord, Handle, Kind, Lease, Word};
 use crate::nodes::{Caller, Value};
 use crate::vm::Machine;
 use crate::world::World;
@@ -59,10 +63,10 @@ pub struct Function<A, R> {
 
 #[derive(Clone)]
 enum Callee {
-    /// An engine never frees a global.
-    Global(ConfinedRecord<Global>),
-    /// An object of globals, and a symbol.
-    Property([Handle; 2]),
+    /// An engine never frees a global that the host has named so.
+    Global(ConfinedRecord<Global>, Arc<str>),
+    /// A key of the language's object of globals.
+    Property(Handle),
     Value(Handle),
 }
 
@@ -70,20 +74,38 @@ impl Callee {
     #[inline(always)]
     fn value(&self, world: &mut World) -> Result<Word, Error> {
         match self {
-            Self::Global(global) => {
-                Ok(global.get(&world.heap).ok_or_else(Error::wrong_engine)?.value.get())
+            Self::Global(global, _) => {
+                let value = global.get(&world.heap).ok_or_else(Error::wrong_engine)?.value.get();
+                Ok(value.present().unwrap_or(Word::NULL))
             }
-            Self::Property(place) => property(world, place),
+            Self::Property(key) => Ok(world.global_property(world.open(key)?)),
             Self::Value(handle) => world.open(handle),
+        }
+    }
+
+    #[inline(always)]
+    fn open(&self, machine: &mut Machine) -> Result<(Word, Pinned<Target>), Error> {
+        let value = self.value(&mut machine.world)?;
+        match value.as_function() {
+            Some(function) => Ok((value, Target::of(function.code()))),
+            None => Err(self.lost(machine)),
+        }
+    }
+
+    /// The error for a name that no longer has a function.
+    #[cold]
+    fn lost(&self, machine: &mut Machine) -> Error {
+        match self {
+            Self::Global(_, name) => missing(name),
+            Self::Property(key) | Self::Value(key) => machine.world.scope(|cx| {
+                missing(cx.value(key).ok().and_then(|key| cx.text(key)).unwrap_or_default())
+            }),
         }
     }
 }
 
-fn property(world: &mut World, [object, key]: &[Handle; 2]) -> Result<Word, Error> {
-    let place = world.open(object)?.as_object().zip(world.open(key)?.as_string());
-    Ok(place
-        .and_then(|(object, key)| world.heap.property(object, key).present())
-        .unwrap_or(Word::NULL))
+fn missing(name: &str) -> Error {
+    Error::usage(format!("There is no function `{name}`"))
 }
 
 impl Caller<'_> {
@@ -92,17 +114,16 @@ impl Caller<'_> {
     /// # Errors
     /// If no function has this name.
     pub fn function<A, R>(&mut self, name: &str) -> Result<Function<A, R>, Error> {
+        self.prepare_global(name);
         let machine = self.machine();
-        let missing = || Error::usage(format!("There is no function `{name}`"));
-        machine.global_value(name).and_then(Word::as_function).ok_or_else(missing)?;
+        machine.global_value(name).and_then(Word::as_function).ok_or_else(|| missing(name))?;
         let callee = match machine.place_of_global(name) {
-            Some((object, key)) => {
-                Callee::Property([object.word(), key.word()].map(|it| machine.world.heap.keep(it)))
+            Some((_, key)) => Callee::Property(machine.world.heap.keep(key.word())),
+            None => {
+                let global = machine.defined_global(name).ok_or_else(|| missing(name))?;
+                global.is_held.set(true);
+                Callee::Global(ConfinedRecord::new(global, &machine.world.heap), name.into())
             }
-            None => Callee::Global(ConfinedRecord::new(
-                machine.defined_global(name).ok_or_else(missing)?,
-                &machine.world.heap,
-            )),
         };
         Ok(Function { callee, signature: PhantomData })
     }
@@ -123,40 +144,71 @@ impl<A, R> Function<A, R> {
     {
         let mut caller = engine.enter(Private(()));
         let machine = caller.machine();
-        let function = self.callee.value(&mut machine.world)?;
-        let Some(code) = function.as_function().map(|function| function.code()) else {
-            return Err(mismatch("a function", Value::new(function)));
-        };
-        let callee = (function, Target::of(code));
-        if A::LENDS {
-            lending(
+        let callee = self.callee.open(machine)?;
+        let outcome = if A::LENDS {
+            with_lease(
                 machine,
                 #[inline(always)]
                 |machine, lease| call(machine, callee, arguments, Some(lease)),
             )
         } else {
             call(machine, callee, arguments, None)
-        }
+        };
+        machine.release_given_values();
+        outcome
+    }
+
+    /// As [`Function::call`], for a guest that may wait for an [asynchronous host
+    /// function](Engine::define_async), or run for long. See [`Call`].
+    pub fn call_async<'e, M>(&self, engine: &'e mut Engine, arguments: A) -> Call<'e, R>
+    where
+        A: Arguments<M> + Send + 'e,
+        R: FromGuest,
+    {
+        let callee = self.callee.clone();
+        let start = move |machine: &mut Machine, lease| {
+            let callee = callee.open(machine);
+            let started = callee.and_then(|callee| start(machine, callee, arguments, Some(lease)));
+            started.unwrap_or_else(|error| machine.world.fail(error))
+        };
+        lending_call(engine, start, finish)
     }
 }
 
 #[inline(always)]
 fn call<'h, M, A: Arguments<M> + 'h, R: FromGuest>(
     machine: &mut Machine,
-    (function, target): (Word, Pinned<Target>),
+    callee: (Word, Pinned<Target>),
     arguments: A,
     lease: Option<Lease<'h>>,
 ) -> Result<R, Error> {
+    match start(machine, callee, arguments, lease)? {
+        Word::FAILED => Err(machine.take_failure()),
+        result => finish(machine, result),
+    }
+}
+
+/// Gives the result, or [`Word::FAILED`].
+#[inline(always)]
+fn start<'h, M, A: Arguments<M> + 'h>(
+    machine: &mut Machine,
+    (function, target): (Word, Pinned<Target>),
+    arguments: A,
+    lease: Option<Lease<'h>>,
+) -> Result<Word, Error> {
     let mut words = Words([Word::NULL; 1 + MAX_ARGUMENTS]);
     words.0[0] = function;
     machine.world.scope(|cx| arguments.pass(&Lender::new(cx, lease), &mut words))?;
     target.count_call(CallKind::Direct);
-    match machine.call_with(target, &words.0, A::COUNT) {
-        Word::FAILED => Err(machine.take_failure()),
-        result => machine.world.scope(|cx| {
-            cx.convert(Value::new(result.pick(0))).map_err(|error| error.within("the result"))
-        }),
-    }
+    Ok(machine.call_with(target, &words.0, A::COUNT))
+}
+
+#[inline(always)]
+fn finish<R: FromGuest>(machine: &mut Machine, result: Word) -> Result<R, Error> {
+    machine.world.scope(|cx| {
+        cx.convert_by(Value::new(result), R::from_results)
+            .map_err(|error| error.within("the result"))
+    })
 }
 
 impl<A, R> Clone for Function<A, R> {
@@ -183,5 +235,13 @@ impl<A, R> FromGuest for Function<A, R> {
 impl<A, R> ToGuest for Function<A, R> {
     fn to_guest<'h, 'a>(&'h self, lender: &Lender<'h, 'a>) -> Result<Value<'a>, Error> {
         self.callee.value(&mut lender.world()).map(Value::new)
+    }
+
+    assignable!();
+
+    fn handles_of(this: &Self, visitor: &mut HandleVisitor<'_>) {
+        if let Callee::Value(handle) = &this.callee {
+            visitor.visit(handle);
+        }
     }
 }

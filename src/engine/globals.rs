@@ -8,7 +8,7 @@ use crate::arena::Pinned;
 use crate::bytecode::Routine;
 use crate::calls::{CodeCharge, Global, Target};
 use crate::heap::Word;
-use crate::vm::Machine;
+use crate::vm::{HostGlobal, Machine};
 
 impl Machine {
     pub(super) fn defined_global(&mut self, name: &str) -> Option<Pinned<Global>> {
@@ -30,14 +30,53 @@ impl Machine {
         if charge.is_some() {
             self.registry.globals.charge_names_from(known_names, heap);
         }
+        self.redefine(function, routine, charge, name);
+        self.set_global(name, function);
+        self.publish(name);
+    }
+
+    /// Gives a named function new code, for everyone who holds it.
+    pub(super) fn redefine(
+        &mut self,
+        function: Word,
+        routine: &Arc<Routine>,
+        charge: Option<Rc<CodeCharge>>,
+        name: &str,
+    ) {
+        let heap = &mut self.world.heap;
         heap.note_release();
         let replaced = function.as_function().map(|function| Target::of(function.code()));
-        function.redefine(self.registry.new_target(heap, Arc::clone(routine), charge).code());
-        let global = self.registry.globals.find_or_add(name);
-        let mut dependents = self.registry.assign(global, function);
-        dependents.extend(replaced.iter().flat_map(|target| target.binding.renew()));
+        let code = self.registry.new_target(heap, Arc::clone(routine), charge).code();
+        heap.redefine(function, code);
+        let dependents = replaced.iter().flat_map(|target| target.binding.renew()).collect();
         self.invalidate(dependents, format_args!("`{name}` was redefined"));
-        self.publish(name);
+    }
+
+    pub(super) fn define_for_host(&mut self, name: &str, global: HostGlobal) {
+        let name = Arc::from(name);
+        self.install_host_global(&name, &global);
+        self.host_globals.insert(name, global);
+    }
+
+    fn install_host_global(&mut self, name: &Arc<str>, global: &HostGlobal) {
+        match global {
+            HostGlobal::Function(routine) => self.define(routine, None),
+            HostGlobal::Value(value) => {
+                self.set_global(
+                    name,
+                    self.world.heap.open(value).expect("the host's value is this engine's"),
+                );
+                self.publish(name);
+            }
+        }
+    }
+
+    /// The hole makes it unassigned.
+    pub(super) fn set_global(&mut self, name: &Arc<str>, value: Word) {
+        let global = self.registry.globals.find_or_add(name);
+        self.world.heap.note_release();
+        let dependents = self.registry.assign(global, value);
+        self.invalidate(dependents, format_args!("`{name}` was redefined"));
     }
 
     /// Puts a global in the language's own object of globals, if it has one.
@@ -54,8 +93,7 @@ impl Machine {
 
     /// That object, and the name as its key.
     pub(super) fn place_of_global(&mut self, name: &str) -> Option<(ObjectRef, StringRef)> {
-        let object = self.world.heap.open(self.globals_object.as_ref()?)?.as_object()?;
-        Some((object, self.world.heap.intern(name).as_string()?))
+        Some((self.world.globals_object()?, self.world.heap.intern(name).as_string()?))
     }
 
     pub(super) fn global_value(&mut self, name: &str) -> Option<Word> {

@@ -1,8 +1,10 @@
-//! Stopping a guest that runs for too long.
+//! Stopping a guest that runs for too long: by time, by fuel, or from another thread.
 
+use crate::diagnostics::Error;
+use crate::world::Fuel;
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
@@ -26,14 +28,35 @@ impl Engine {
         self.machine.world.watch.set_deadline(deadline.into());
     }
 
-    /// Lets another thread stop the guest.
+    /// Gives each call from now on this much [fuel](crate::Options::fuel).
+    ///
+    /// # Errors
+    /// If the engine was made without fuel, so that its code burns none.
+    pub fn set_fuel(&mut self, fuel: u64) -> Result<(), Error> {
+        let unmetered = || Error::usage("The engine meters no fuel; make it with `Options::fuel`");
+        self.machine.world.fuel.as_mut().ok_or_else(unmetered)?.budget = Fuel::new(fuel).budget;
+        Ok(())
+    }
+
+    /// What the latest call has burned, whether it succeeded or not. `None` without
+    /// [`Options::fuel`](crate::Options::fuel).
+    pub fn fuel_used(&self) -> Option<u64> {
+        self.machine.world.fuel_used()
+    }
+
+    /// Lets another thread stop whichever call is running.
     #[must_use]
     pub fn interrupt_handle(&self) -> InterruptHandle {
-        let world = &self.machine.world;
-        InterruptHandle {
-            is_interrupted: Arc::clone(&world.watch.is_interrupted),
-            control: Arc::clone(&world.heap.control),
-        }
+        let control = Arc::clone(&self.machine.world.heap.control);
+        InterruptHandle { first_call: control.call.load(SeqCst) + 1, last_call: u64::MAX, control }
+    }
+
+    /// Lets another thread stop the next call that runs a guest, and no later one. This suits a watchdog for
+    /// one request, which may fire just as that ends.
+    #[must_use]
+    pub fn interrupt_handle_for_next_call(&self) -> InterruptHandle {
+        let handle = self.interrupt_handle();
+        InterruptHandle { last_call: handle.first_call, ..handle }
     }
 }
 
@@ -44,7 +67,7 @@ impl Engine {
 ///
 /// let mut engine = Engine::default();
 /// engine.load(&sl::parse(&Source::new("spin.sl", "function spin() { while (0 < 1) {} }"))?)?;
-/// let handle = engine.interrupt_handle();
+/// let handle = engine.interrupt_handle_for_next_call();
 /// std::thread::spawn(move || handle.interrupt());
 /// let error = engine.function::<(), ()>("spin")?.call(&mut engine, ()).unwrap_err();
 /// assert_eq!(error.kind(), ErrorKind::Limit(Limit::Interrupt));
@@ -52,16 +75,25 @@ impl Engine {
 /// ```
 #[derive(Clone)]
 pub struct InterruptHandle {
-    is_interrupted: Arc<AtomicBool>,
     control: Arc<Control>,
+    /// The numbers of the calls that it can stop.
+    first_call: u64,
+    last_call: u64,
 }
 
 impl InterruptHandle {
-    /// Makes the guest fail with [`Limit::Interrupt`](crate::Limit::Interrupt) at its next poll.
-    /// If none is running, that is when the host next calls it.
+    /// Makes the call that is running or waiting fail with [`Limit::Interrupt`](crate::Limit::Interrupt).
+    ///
+    /// Between two calls this does nothing, since it has come too late for the first. But if no call has
+    /// begun since the handle was made, it stops the one that does.
     pub fn interrupt(&self) {
-        self.is_interrupted.store(true, SeqCst);
+        let call = self.control.call.load(SeqCst).clamp(self.first_call, self.last_call);
+        self.control.interrupted_call.fetch_max(call, SeqCst);
         self.control.request(Request::Interrupt);
+        // Whoever has the lock looks for an interruption afterwards, or wakes the call too.
+        if let Some(waker) = self.control.waker.try_lock().ok().and_then(|mut it| it.take()) {
+            waker.wake();
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! What a language sets up in an engine, and its control over errors, closures and the collector.
 
+use crate::world::GlobalsObject;
 use std::sync::Arc;
 
 use crate::diagnostics::Error;
@@ -56,7 +57,7 @@ impl Caller<'_> {
     }
 
     /// Has the host find and define globals as the keys of this object, for a language that keeps them
-    /// in one. The functions that are defined already are put there too.
+    /// in one. Those that are defined already are put there too, unless it has their keys.
     ///
     /// # Errors
     /// If it is no object of this engine.
@@ -67,11 +68,34 @@ impl Caller<'_> {
             .open(object)?
             .as_object()
             .ok_or_else(|| Error::usage("Expected an object"))?;
-        machine.globals_object = Some(object.clone());
+        machine.world.globals = Some(GlobalsObject::new(object.clone()));
         for name in machine.registry.globals.names() {
-            machine.publish(&name);
+            if machine.global_value(&name).is_none() {
+                machine.publish(&name);
+            }
         }
         Ok(())
+    }
+
+    /// Has `prepare` told of each name before the host reads or sets that global, for a language that makes
+    /// its builtins only when they are needed.
+    pub fn prepare_globals_with(&mut self, prepare: fn(&mut Caller<'_>, &str)) {
+        self.machine().global_preparer = Some(prepare);
+    }
+
+    pub(super) fn prepare_global(&mut self, name: &str) {
+        if let Some(prepare) = self.machine().global_preparer {
+            self.aside(|caller| prepare(caller, name));
+        }
+    }
+
+    /// Runs code of the language's own, such as the setup of its library. It burns none of the call's fuel.
+    pub fn aside<R>(&mut self, work: impl FnOnce(&mut Caller<'_>) -> R) -> R {
+        let fuel = self.machine().world.fuel_left();
+        self.machine().world.set_fuel_left(i64::MAX);
+        let result = work(self);
+        self.machine().world.set_fuel_left(fuel);
+        result
     }
 
     /// Sets a variable that a function has captured. Returns false if it has none at that index.

@@ -3,9 +3,12 @@
 mod arguments;
 mod arities;
 mod as_caller;
+mod call;
 mod caller;
+pub mod check;
 mod collection;
 mod convert;
+pub mod derive;
 mod frames;
 mod function;
 mod globals;
@@ -14,6 +17,7 @@ mod interrupt;
 mod language;
 mod options;
 mod program;
+mod replace;
 mod stats;
 pub mod targets;
 mod undefined;
@@ -25,24 +29,25 @@ use std::time::Instant;
 
 pub use arguments::Arguments;
 pub use as_caller::AsCaller;
+pub use call::Call;
 #[cfg(feature = "serde")]
 pub use convert::Serde;
 pub use convert::{FromGuest, Lender, Reader, ToGuest};
 pub use frames::Frame;
 pub use function::Function;
-pub use host::{HostFunction, HostType, Members};
+pub use host::{AsyncHostFunction, HandleVisitor, HostFunction, HostType, Members};
 pub use interrupt::InterruptHandle;
 pub use options::{Options, Tier};
-pub use program::{Program, ProgramBuilder};
+pub use program::{Language, Program, ProgramBuilder};
 pub use stats::Stats;
 pub use undefined::UndefinedCall;
 pub use walk::{FrameView, Strand};
 
 use crate::diagnostics::Error;
-use crate::heap::{Handle, Heap};
+use crate::heap::{Handle, Heap, Word};
 use crate::nodes::{Caller, Context};
 use crate::vm::Machine;
-use crate::world::World;
+use crate::world::{Fuel, World};
 
 /// Runs guest programs. It owns their heap, call targets and machine code, and shares nothing
 /// that changes, so a host scales with an engine on each thread.
@@ -77,7 +82,8 @@ impl Engine {
         if options.meters_polls {
             heap.start_meter();
         }
-        let world = World::new(heap, options.max_integer_bits);
+        let mut world = World::new(heap, options.max_integer_bits);
+        world.fuel = options.fuel.map(Fuel::new);
         #[cfg(compiler)]
         let backend = crate::jit::backend();
         #[cfg(not(compiler))]
@@ -120,9 +126,32 @@ impl Engine {
         self.caller().load(program)
     }
 
+    /// As [`Engine::load`], for a program whose entry may wait for an asynchronous host function.
+    pub fn load_async(&mut self, program: &Program) -> Call<'_, Handle> {
+        let program = program.clone();
+        let start = move |machine: &mut Machine, _| match machine.define_all(&program) {
+            Ok(Some(entry)) => {
+                let base = machine.stack.push_call(Word::NULL, &[]);
+                machine.call(entry, base, 0)
+            }
+            Ok(None) => Word::NULL,
+            Err(error) => machine.world.fail(error),
+        };
+        Call::new(self, start, |machine, result| Ok(machine.world.heap.keep(result)))
+    }
+
+    /// Gives guests a global variable, which outlasts [`Engine::replace`]. SimpleLanguage has none; see
+    /// [`sl::export`](crate::sl::export).
+    ///
+    /// # Errors
+    /// If the value does not convert.
+    pub fn set_global(&mut self, name: &str, value: impl ToGuest) -> Result<(), Error> {
+        self.visitor().set_global(name, value)
+    }
+
     /// The value of a global, which includes the functions that programs define.
     pub fn global(&mut self, name: &str) -> Option<Handle> {
-        self.caller().global(name)
+        self.visitor().global(name)
     }
 
     /// A typed handle to the function of this name.
@@ -130,7 +159,7 @@ impl Engine {
     /// # Errors
     /// If no function has this name.
     pub fn function<A, R>(&mut self, name: &str) -> Result<Function<A, R>, Error> {
-        self.caller().function(name)
+        self.visitor().function(name)
     }
 
     /// Makes a Rust closure the guest's function of this name, in place of any that it has.
@@ -142,7 +171,19 @@ impl Engine {
     /// engine.define("port", |text: &str| text.parse::<u16>());
     /// ```
     pub fn define<S>(&mut self, name: &str, function: impl HostFunction<S>) {
-        self.caller().define(name, function);
+        self.visitor().define(name, function);
+    }
+
+    /// As [`Engine::define`], for a closure that gives a future. A guest just calls it, at any depth and in any
+    /// coroutine, and the [`Call`] waits. So only [`Function::call_async`] and [`Engine::load_async`] can use it.
+    ///
+    /// ```
+    /// # let mut engine = tuber::Engine::default();
+    /// # async fn look_up(_: &str) -> std::io::Result<i64> { Ok(0) }
+    /// engine.define_async("balance", |account: String| async move { look_up(&account).await });
+    /// ```
+    pub fn define_async<S>(&mut self, name: &str, function: impl AsyncHostFunction<S>) {
+        self.visitor().define_async(name, function);
     }
 
     /// Calls a function whose arguments are not known until run time. A [`Function`] is faster.
@@ -154,7 +195,8 @@ impl Engine {
         self.caller().call(function, arguments)
     }
 
-    /// Lets `work` load programs and make any number of calls, which share one timeout.
+    /// Lets `work` load programs and make any number of calls, which share one timeout and one
+    /// budget of fuel.
     ///
     /// ```
     /// use tuber::{Engine, Source, sl};
@@ -178,7 +220,7 @@ impl Engine {
 
     /// Reads and makes guest values.
     pub fn scope<R>(&mut self, work: impl for<'a> FnOnce(&mut Context<'a>) -> R) -> R {
-        self.caller().scope(work)
+        self.visitor().scope(work)
     }
 
     /// Frees all the values and code that are unreachable, which the engine also does by itself, and gives
@@ -188,13 +230,27 @@ impl Engine {
         self.machine.world.heap.release_memory();
     }
 
+    /// Ends the compilations that have begun, and installs their code. To warm an engine up, alternate this
+    /// with sample events until [`Stats::compilations`] stops growing.
+    pub fn wait_for_compilations(&mut self) {
+        self.targets().wait_for_compilations();
+    }
+
     /// What the engine has done so far.
     pub fn stats(&self) -> Stats {
         Stats::of(&self.machine)
     }
 
-    #[inline]
+    /// For a call that runs a guest.
+    #[inline(always)]
     fn caller(&mut self) -> Caller<'_> {
+        self.machine.bind_to_thread();
+        self.machine.world.begin_call();
+        Caller { machine: &mut *self.machine }
+    }
+
+    /// For anything else. It leaves the latest call's fuel, and an interruption of the next one.
+    fn visitor(&mut self) -> Caller<'_> {
         self.machine.bind_to_thread();
         let world = &mut self.machine.world;
         world.watch.begin_call(&world.heap.control);
@@ -203,7 +259,7 @@ impl Engine {
 }
 
 /// Runs the examples of the guide.
-#[cfg(doctest)]
+#[cfg(all(doctest, feature = "lua", feature = "derive"))]
 #[doc = include_str!("../../docs/embedding.md")]
 struct Guide;
 

@@ -10,12 +10,12 @@ use crate::diagnostics::Error;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Tier {
-    /// Interprets, and compiles what is hot.
+    /// Interprets, and has another thread compile what is hot.
     #[default]
     Tiered,
     /// Never compiles.
     Interpreter,
-    /// Compiles after the second call or loop turn. This is for testing the compiler.
+    /// Compiles after the second call or loop turn, and waits for that. This is for testing the compiler.
     Eager,
 }
 
@@ -41,10 +41,12 @@ pub struct Options {
     pub(super) marking_stress: Option<u32>,
     safepoint_stress: Option<NonZeroU32>,
     guard_stress: Option<NonZeroU32>,
+    compilation_stress: Option<NonZeroU32>,
     pub(super) meters_polls: bool,
     pub(super) max_call_depth: usize,
     pub(super) max_heap_bytes: usize,
     pub(super) max_integer_bits: usize,
+    pub(super) fuel: Option<u64>,
 }
 
 impl Default for Options {
@@ -58,10 +60,12 @@ impl Default for Options {
             marking_stress: None,
             safepoint_stress: None,
             guard_stress: None,
+            compilation_stress: None,
             meters_polls: false,
             max_call_depth: 250_000,
             max_heap_bytes: usize::try_from(4_u64 << 30).unwrap_or(usize::MAX),
             max_integer_bits: 1 << 24,
+            fuel: None,
         }
     }
 }
@@ -103,7 +107,8 @@ impl Options {
         Self { gc_stress: (interval > 0).then_some(interval), ..self }
     }
 
-    /// Collects garbage at every `interval`-th safepoint, for testing. Zero turns this off.
+    /// Collects garbage at every `interval`-th safepoint, and pauses an asynchronous call almost as often, for
+    /// testing. Zero turns this off.
     #[must_use]
     pub fn safepoint_stress(self, interval: u32) -> Self {
         Self { safepoint_stress: NonZeroU32::new(interval), ..self }
@@ -114,6 +119,13 @@ impl Options {
     #[must_use]
     pub fn guard_stress(self, interval: u32) -> Self {
         Self { guard_stress: NonZeroU32::new(interval), ..self }
+    }
+
+    /// Compiles as in the background but with no thread, for testing: the code comes once the guest has gone on
+    /// for about this many calls or turns that want some. So every run is the same. Zero turns this off.
+    #[must_use]
+    pub fn compilation_stress(self, delay: u32) -> Self {
+        Self { compilation_stress: NonZeroU32::new(delay), ..self }
     }
 
     /// Counts the work and the memory between two looks at the limits, for testing that a language
@@ -144,6 +156,28 @@ impl Options {
         Self { max_integer_bits: bits.max(64), ..self }
     }
 
+    /// Gives each call this much fuel, after which it fails with [`Limit::Fuel`](crate::Limit::Fuel). One
+    /// unit is about one operation of the guest's. Unlike time, the fuel that a call burns is the same in
+    /// every tier, on every machine and under any load. By default no fuel is counted.
+    ///
+    /// ```
+    /// use tuber::{Engine, ErrorKind, Limit, Options, Source, sl};
+    ///
+    /// let text = "function count(n) { while (n > 0) { n = n - 1; } }";
+    /// let mut engine = Engine::new(&Options::default().fuel(10_000));
+    /// engine.load(&sl::parse(&Source::new("count.sl", text))?)?;
+    /// let count = engine.function::<(i64,), ()>("count")?;
+    /// count.call(&mut engine, (100,))?;
+    /// assert!(engine.fuel_used() < Some(1000));
+    /// let error = count.call(&mut engine, (1_000_000,)).unwrap_err();
+    /// assert_eq!(error.kind(), ErrorKind::Limit(Limit::Fuel));
+    /// # Ok::<(), tuber::Error>(())
+    /// ```
+    #[must_use]
+    pub fn fuel(self, fuel: u64) -> Self {
+        Self { fuel: Some(fuel), ..self }
+    }
+
     pub(super) fn policy(&self) -> Policy {
         let usual = match self.preset {
             Preset::Default => Policy::default(),
@@ -153,6 +187,7 @@ impl Options {
             Tier::Tiered => usual,
             Tier::Interpreter => Policy { compiles: false, ..usual },
             Tier::Eager => Policy {
+                compiles_in_background: self.compilation_stress.is_some(),
                 min_heat: 0,
                 min_turns: 2,
                 reprofile_count: 2,
@@ -161,6 +196,7 @@ impl Options {
             },
         };
         policy.splitting.strategy = self.splitting;
+        policy.compilation_stress = self.compilation_stress;
         (policy.guard_stress, policy.safepoint_stress) = (self.guard_stress, self.safepoint_stress);
         for (name, value) in &self.named {
             settings::set(&mut policy, name, value).expect("`option` has checked it");

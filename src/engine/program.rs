@@ -1,5 +1,9 @@
 //! Parsed programs.
 
+use super::check::Outline;
+use crate::heap::Handle;
+use crate::nodes::Caller;
+use std::any::Any;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
@@ -30,7 +34,31 @@ pub struct ProgramBuilder {
     pub(super) functions: Vec<Arc<Routine>>,
     pub(super) libraries: Vec<Program>,
     pub(super) entry: Option<Arc<Routine>>,
+    pub(super) language: Option<Box<dyn Language>>,
     by_name: OnceLock<Arc<Library>>,
+}
+
+/// What only its language knows of a [`Program`].
+pub trait Language: Any + Send + Sync {
+    /// Tells [`Engine::check`](crate::Engine::check) what the program defines and uses.
+    ///
+    /// # Errors
+    /// If it cannot, which the check reports.
+    fn outline(&self, caller: &mut Caller<'_>, outline: &mut Outline) -> Result<(), Error>;
+
+    /// Does the language's part of [`Engine::replace`](crate::Engine::replace), which has dealt with the
+    /// runtime's own globals. A language that keeps more drops that here, and brings it back if loading fails.
+    ///
+    /// # Errors
+    /// Those of loading the program.
+    fn replace(
+        &self,
+        caller: &mut Caller<'_>,
+        program: &Program,
+        _keep: &[&str],
+    ) -> Result<Handle, Error> {
+        caller.load(program)
+    }
 }
 
 impl Program {
@@ -43,6 +71,11 @@ impl Program {
     /// The functions that the program itself defines, in order.
     pub fn functions(&self) -> impl Iterator<Item = &Root> {
         self.0.functions.iter().map(|routine| &routine.root)
+    }
+
+    /// What was given to [`ProgramBuilder::language`], if it has this type.
+    pub fn language<L: Language>(&self) -> Option<&L> {
+        (self.0.language.as_deref()? as &dyn Any).downcast_ref()
     }
 
     pub(super) fn as_library(&self) -> &Arc<Library> {
@@ -79,6 +112,13 @@ impl ProgramBuilder {
     #[must_use]
     pub fn entry(mut self, root: Root) -> Self {
         self.entry = Some(Routine::new(root));
+        self
+    }
+
+    /// Lets the language take part in checking and replacing the program.
+    #[must_use]
+    pub fn language(mut self, language: impl Language) -> Self {
+        self.language = Some(Box::new(language));
         self
     }
 

@@ -80,12 +80,13 @@ impl Stats {
         self.copied_nodes
     }
 
-    /// The time spent compiling.
+    /// The time spent compiling, on any thread.
     pub fn compile_time(&self) -> Duration {
         self.compile_time
     }
 
-    /// The longest that one compilation paused the guest.
+    /// The longest that the compiler has paused the guest: to prepare a job, to install its code, or without
+    /// background compilation for all of it.
     pub fn longest_compile_time(&self) -> Duration {
         self.longest_compile_time
     }

@@ -83,13 +83,20 @@ fn call(tree: &Tree, node: &Node) -> Option<UndefinedCall> {
     let NodeKind::Operation { operation, name: None } = node.kind else { return None };
     let callee =
         node.first_child.filter(|_| tree.operations[usize::from(operation)].0.is_variadic)?;
-    let function = match tree.nodes[callee].kind {
-        NodeKind::GetGlobal(global) => &tree.globals[global],
+    Some(UndefinedCall {
+        function: Arc::clone(global_name(tree, callee)?),
+        location: tree.location(callee),
+    })
+}
+
+/// The global or the named function that the node reads.
+pub(super) fn global_name(tree: &Tree, node: NodeIndex) -> Option<&Arc<str>> {
+    match tree.nodes[node].kind {
+        NodeKind::GetGlobal(global) => Some(&tree.globals[global]),
         NodeKind::Constant(constant) => match &tree.constants[constant] {
-            Constant::Function(name) => name,
-            _ => return None,
+            Constant::Function(name) => Some(name),
+            _ => None,
         },
-        _ => return None,
-    };
-    Some(UndefinedCall { function: Arc::clone(function), location: tree.location(callee) })
+        _ => None,
+    }
 }

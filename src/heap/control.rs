@@ -1,7 +1,9 @@
 //! The block of engine state that machine code and other threads reach.
 
+use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicI64, AtomicU32, AtomicU64, AtomicUsize};
+use std::task::Waker;
 
 /// Why the guest should stop at its next safepoint.
 #[derive(Clone, Copy)]
@@ -17,10 +19,14 @@ pub(crate) enum Request {
     Invalidate = 16,
     /// A step of an incremental collection is due.
     Step = 32,
+    /// An asynchronous call has had its time slice. Only the interpreter withdraws this.
+    Pause = 64,
+    /// A compilation has ended on another thread.
+    Install = 128,
 }
 
-/// Machine code keeps this block's address in a register. Other threads touch only `limit` and
-/// `requests`; the other fields are atomic so that the block can be shared, and are used relaxed.
+/// Machine code keeps this block's address in a register. Other threads only request and
+/// interrupt; the other fields are atomic so that the block can be shared, and are used relaxed.
 #[derive(Default)]
 #[repr(C, align(64))]
 pub(crate) struct Control {
@@ -33,6 +39,10 @@ pub(crate) struct Control {
     /// The addresses whose stores the write barrier lists: the nursery's, or all while marking.
     pub(crate) watched_start: AtomicUsize,
     pub(crate) watched_size: AtomicUsize,
+    /// The word of [`Heap::stamp`](super::Heap::stamp).
+    pub(crate) stamp: AtomicI64,
+    /// What is left of the call's fuel.
+    pub(crate) fuel: AtomicI64,
     /// Where the newest compiled frame's return address lies, or zero if there is no such frame.
     pub(crate) exit_sp: AtomicUsize,
     /// The machine that entered compiled code, for calls back into Rust.
@@ -49,6 +59,11 @@ pub(crate) struct Control {
     pub(crate) guards_left: AtomicU32,
     /// The work done since the meter was last read, if there is a meter.
     pub(crate) work: AtomicUsize,
+    /// The number of the host's latest call that runs a guest, and of the latest that is to be stopped.
+    pub(crate) call: AtomicU64,
+    pub(crate) interrupted_call: AtomicU64,
+    /// Of the asynchronous call that is waiting.
+    pub(crate) waker: Mutex<Option<Waker>>,
     stack_floor: AtomicUsize,
     requests: AtomicU32,
 }
@@ -72,6 +87,16 @@ impl Control {
     #[inline]
     pub(crate) fn is_requested(&self, request: Request) -> bool {
         self.requests.load(SeqCst) & request as u32 != 0
+    }
+
+    /// Whether a request is pending that only the interpreter serves, so that machine code must leave.
+    #[inline]
+    pub(crate) fn needs_interpreter(&self) -> bool {
+        self.requests.load(SeqCst) & (Request::Finalize as u32 | Request::Pause as u32) != 0
+    }
+
+    pub(crate) fn is_call_interrupted(&self) -> bool {
+        self.interrupted_call.load(SeqCst) == self.call.load(Relaxed)
     }
 
     /// Withdraws a request, and says whether it had been made.

@@ -34,9 +34,12 @@ pub(crate) use gc::pauses::LongestPauses;
 pub use gc::pauses::Pause;
 pub use gc::weak::Weakness;
 pub(crate) use host::confined::{Confined, ConfinedRecord};
-pub(crate) use host::foreign::{Borrowed, Class, ClassOf, View};
+
 pub use host::handle::Handle;
-pub(crate) use host::loan::{Lease, lending};
+pub(crate) use host::loan::{Lease, Loan, lending};
+pub(crate) use host::owner::{Owned, Owner};
+pub(crate) use host::read::{HostRead, Leaf, MAX_HOST_TEXT_BYTES, Scalar, host_text};
+pub(crate) use host::view::{View, ViewPart};
 pub(crate) use object::cursor::Advance;
 pub(crate) use object::elements::Stored;
 pub(crate) use object::entries::Entries;
@@ -74,6 +77,7 @@ pub(crate) struct Heap {
     hints: object::dictionary::Hints,
     handles: host::handle::Handles,
     loans: host::loan::Loans,
+    owners: host::owner::Owners,
     pub(crate) conventions: conventions::Conventions,
     /// The coroutines that are active, innermost last.
     pub(crate) active_coroutines: Vec<Word>,
@@ -113,6 +117,7 @@ impl Heap {
             sites: object::SiteSizes::default(),
             handles: host::handle::Handles::default(),
             loans: host::loan::Loans::default(),
+            owners: host::owner::Owners::default(),
             conventions: conventions::Conventions::default(),
             active_coroutines: Vec::new(),
             identities: gc::identity::Identities::default(),

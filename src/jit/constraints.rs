@@ -5,7 +5,7 @@ use super::cpu::{ARGUMENTS, FLOAT, GENERAL, PRESERVED, RESULT, RUST_ARGUMENTS, T
 use super::ir::{Check, Graph, Node, Op, Representation, power_of_two};
 use super::machine::{Register, Registers};
 use super::place::Place;
-use crate::heap::Arithmetic;
+use crate::heap::{Arithmetic, HostRead};
 
 /// The registers that some nodes overwrite without being calls.
 pub(super) const CONTESTED: Registers = 1 << TEMPORARIES[0] | 1 << TEMPORARIES[1];
@@ -45,6 +45,9 @@ pub(super) fn need(graph: &Graph, node: &Node, index: usize) -> Need {
         (Op::Native { .. } | Op::Reenter(_), _) => Need::Copy(Place::Slot(index as u16)),
         // The world comes first.
         (Op::Helper(_), _) => Need::Copy(Place::Register(RUST_ARGUMENTS[1 + index])),
+        (Op::HostTextsEqual | Op::Host(HostRead::Call(_)), _) => {
+            Need::Copy(Place::Register(RUST_ARGUMENTS[index]))
+        }
         (Op::Return, _) => Need::Copy(Place::Register(RESULT)),
         (Op::Int(operation), _) if operation.divides() => match int {
             Some(2.. | ..=-2) if index == 1 => Need::Anywhere,
@@ -105,7 +108,15 @@ pub(super) fn overwritten(graph: &Graph, node: &Node) -> Registers {
 }
 
 pub(super) fn is_call(op: Op) -> bool {
-    op.runs_guest_code() || matches!(op, Op::Native { .. } | Op::Helper(_) | Op::FloatCall(_))
+    op.runs_guest_code()
+        || matches!(
+            op,
+            Op::Native { .. }
+                | Op::Helper(_)
+                | Op::FloatCall(_)
+                | Op::Host(HostRead::Call(_))
+                | Op::HostTextsEqual
+        )
 }
 
 /// Where a call's value arrives.

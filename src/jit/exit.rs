@@ -18,7 +18,9 @@ impl Exit {
     /// About its memory, with that of its innermost frame's shape.
     pub(super) fn bytes(&self) -> usize {
         let removed = self.objects.iter().map(|object| match object {
-            Removed::Cell(_, parts) | Removed::Text(parts) => parts.len() + 2,
+            Removed::Cell(_, parts) | Removed::Text(parts) | Removed::HostText(parts) => {
+                parts.len() + 2
+            }
         });
         let sources = self.values.len() + self.roots.len() + removed.sum::<usize>();
         size_of::<Self>() + size_of::<FrameShape>() + sources * size_of::<Source>()
@@ -31,6 +33,8 @@ pub(super) enum Removed {
     Cell(u64, Box<[Source]>),
     /// Its parts, of which none is removed.
     Text(Box<[Source]>),
+    /// The address and the length of a text of the host's, and what keeps that alive.
+    HostText(Box<[Source]>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -3,10 +3,12 @@
 use bumpalo::Bump;
 
 use super::exit::Exit;
-use super::ir::{Flow, Graph, LostBets};
+use super::ir::{CellFacts, Flow, Graph, LostBets, Node, Op};
 use super::lower::{Settings, lower};
 use super::machine::MachineCode;
 use super::{allocate, cpu, passes};
+use crate::heap::CodeRef;
+use crate::nodes::{Native, Reentry, Retains};
 
 /// The interpreter leaves more native stack than this before it enters machine code.
 const MAX_FRAME_SLOTS: usize = 2000;
@@ -20,6 +22,8 @@ pub(super) struct Job {
     pub(super) longest_string: usize,
     /// Whether the guest can see what dies.
     pub(super) is_heap_observed: bool,
+    /// Whether someone will want to see the graph.
+    pub(super) is_listed: bool,
     pub(super) settings: Settings,
 }
 
@@ -28,8 +32,46 @@ pub(super) struct Artifact {
     pub(super) code: MachineCode,
     pub(super) frame_bytes: usize,
     pub(super) exits: Vec<Exit>,
-    /// It tells what the code names and what it assumes.
-    pub(super) graph: Graph,
+    pub(super) needs: Needs,
+    /// Only for a listing, since an idle engine may leave this waiting for long.
+    pub(super) graph: Option<Graph>,
+}
+
+/// What the code names and what it assumes.
+pub(super) struct Needs {
+    /// The targets of the functions that must not be redefined.
+    pub(super) bindings: Vec<CodeRef>,
+    pub(super) stores_inline: bool,
+    /// The strings that passes have made, which follow the engine's cells.
+    pub(super) texts: Vec<Box<str>>,
+    pub(super) shapes_and_targets: Vec<Retains>,
+    pub(super) checked_depth: u8,
+    pub(super) functions: (Vec<Native>, Vec<Reentry>),
+}
+
+impl Needs {
+    fn of(graph: &mut Graph, given_cells: usize) -> Self {
+        let text = |made: &CellFacts| made.text().expect("a pass makes only strings").into();
+        let checked_depth =
+            |node: &Node| if let Op::CheckDepth(depth) = node.op { Some(depth) } else { None };
+        // The code points into these very vectors.
+        let mut functions = (graph.natives.clone(), graph.reentrants.clone());
+        std::mem::swap(&mut functions.0, &mut graph.natives);
+        std::mem::swap(&mut functions.1, &mut graph.reentrants);
+        let stores_inline = graph.scheduled().any(|node| graph[node].op.stores_inline());
+        Self {
+            bindings: graph.bindings.keys().copied().collect(),
+            stores_inline,
+            texts: graph.cells.iter().skip(given_cells).map(text).collect(),
+            shapes_and_targets: named_by(graph).collect(),
+            checked_depth: graph.nodes.iter().find_map(checked_depth).unwrap_or(1),
+            functions,
+        }
+    }
+}
+
+pub(super) fn named_by(graph: &Graph) -> impl Iterator<Item = Retains> {
+    graph.nodes.iter().map(|node| node.op.retains()).filter(|&named| named != Retains::Nothing)
 }
 
 const _: () = {
@@ -40,7 +82,8 @@ const _: () = {
 impl Job {
     /// `None` if the function is too large, or has a loop that must stay interpreted.
     pub(super) fn compile(self) -> Option<Artifact> {
-        let Self { mut graph, settings, is_heap_observed, .. } = self.optimized();
+        let given_cells = self.graph.cells.len();
+        let Self { mut graph, settings, is_heap_observed, is_listed, .. } = self.optimized();
         let flow = Flow::of(&mut graph);
         if is_heap_observed && passes::has_endless_loop(&graph, &flow) {
             return None;
@@ -57,7 +100,14 @@ impl Job {
         }
         let lowered = lower(&graph, &flow, &allocation, &settings, &scratch);
         let code = cpu::encode(lowered.parts.iter().flatten(), lowered.labels);
-        Some(Artifact { code, frame_bytes: lowered.frame_bytes, exits: allocation.exits, graph })
+        let (frame_bytes, needs) = (lowered.frame_bytes, Needs::of(&mut graph, given_cells));
+        Some(Artifact {
+            code,
+            frame_bytes,
+            exits: allocation.exits,
+            needs,
+            graph: is_listed.then_some(graph),
+        })
     }
 
     pub(super) fn optimized(mut self) -> Self {

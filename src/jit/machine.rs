@@ -94,6 +94,8 @@ pub(super) enum Instruction {
         to: Register,
         from: Register,
     },
+    /// From the 32-bit float in the register's low half.
+    WidenFloat(Register),
     /// Rounds toward zero. A float that is out of range gives any integer.
     FloatToInt {
         to: Register,
@@ -145,6 +147,8 @@ pub(super) enum Instruction {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Width {
     Bits8,
+    /// Only for a load.
+    Bits16,
     Bits32,
     Bits64,
 }

@@ -1,8 +1,9 @@
 //! The phases of a compilation, taken one at a time.
 
+use crate::vm::Prepared;
 use std::sync::mpsc;
 
-use super::runtime::{Runtime, prepare};
+use super::runtime::prepare;
 use crate::arena::Pinned;
 use crate::calls::{Body, Target};
 use crate::nodes::{Operation, Root, Specialization};
@@ -45,10 +46,7 @@ fn is_installed(meanwhile: fn(&mut Machine, Pinned<Body>)) -> bool {
         let (job, pending) = prepare(machine, body, None).unwrap();
         let compiler = std::thread::spawn(|| job.compile().unwrap());
         meanwhile(machine, body);
-        // The code is never entered, and its stubs must outlive the engine's pointers to them.
-        let runtime = std::rc::Rc::new(Runtime::default());
-        machine.backend = Some(runtime.clone());
-        runtime.install(machine, pending, compiler.join().unwrap()).is_some()
+        Box::new(pending).install(machine, Box::new(compiler.join().unwrap())).is_ok()
     })
 }
 

@@ -1,7 +1,9 @@
 //! Turns source, a dump or a file's bytes into a function.
 
+use crate::lua::runtime::parts::Parts;
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use tuber::ProgramBuilder;
 
 use bumpalo::Bump;
 use tuber::nodes::{NodeId, RootBuilder};
@@ -70,14 +72,50 @@ pub(crate) struct Manner<'a> {
     pub(crate) prelude: Option<Prelude<'a>>,
 }
 
+/// A program whose entry gives a chunk's function, and the parts of the library that this can reach.
+pub(crate) struct Prepared {
+    pub(crate) program: Program,
+    pub(crate) parts: Parts,
+}
+
+/// What a program that the host has parsed was made of.
+pub(crate) struct Parsed {
+    pub(crate) chunk: Arc<Chunk>,
+    depth: u8,
+    pub(crate) parts: Parts,
+    prepared: OnceLock<Result<Prepared, Error>>,
+}
+
+impl Parsed {
+    /// The same chunk as a module, which all engines share.
+    pub(crate) fn prepared(&self) -> Result<&Prepared, Error> {
+        let Chunk { name, is_stripped, .. } = &*self.chunk;
+        let chunk = Dump {
+            name,
+            text: self.chunk.bytes(),
+            first_line: 1,
+            is_stripped: *is_stripped,
+            depth: self.depth,
+        };
+        self.prepared.get_or_init(|| Ok(translate(&chunk, false)?)).as_ref().map_err(Error::clone)
+    }
+}
+
+fn translate(chunk: &Dump<'_>, has_hooks: bool) -> Result<Prepared, Refusal> {
+    let manner = Manner { has_hooks, prelude: None };
+    let (program, parsed) =
+        program(&Bump::new(), chunk, manner, |entry, _| entry.null(), |_, function| function)?;
+    Ok(Prepared { program: program.build()?, parts: parsed.parts })
+}
+
 /// A program whose entry gives what `finish` makes of the chunk's function. `environment` makes its first upvalue.
 pub(crate) fn program<'a>(
     arena: &'a Bump,
     chunk: &Dump<'a>,
     manner: Manner<'a>,
-    environment: impl FnOnce(&mut RootBuilder) -> NodeId,
+    environment: impl FnOnce(&mut RootBuilder, Parts) -> NodeId,
     finish: impl FnOnce(&mut RootBuilder, NodeId) -> NodeId,
-) -> Result<Program, Refusal> {
+) -> Result<(ProgramBuilder, Parsed), Refusal> {
     let shown = short_name(chunk.name);
     Source::check_size(&String::from_utf8_lossy(&shown), chunk.text.len())?;
     let mut text = syntax::normalize(chunk.text);
@@ -105,10 +143,12 @@ pub(crate) fn program<'a>(
         .try_fold(main, |outer, _| returned_function(outer))
         .ok_or_else(|| bad_dump(chunk.name, "corrupted chunk"))?;
     let mut entry = RootBuilder::new("load", &unit.chunk.source);
-    let environment = environment(&mut entry);
+    let parts = Parts::of(main.mentions);
+    let environment = environment(&mut entry, parts);
     let function = chunk_entry(&mut entry, &unit, function, environment)?;
     let body = finish(&mut entry, function);
-    Ok(Program::builder().entry(entry.finish(body)?).build()?)
+    let parsed = Parsed { chunk: unit.chunk, depth: chunk.depth, parts, prepared: OnceLock::new() };
+    Ok((Program::builder().entry(entry.finish(body)?), parsed))
 }
 
 fn returned_function<'a>(outer: &Function<'a>) -> Option<&'a Function<'a>> {
@@ -158,7 +198,8 @@ pub(crate) fn prepare(
     name: &[u8],
     bytes: &[u8],
     mode: &[u8],
-) -> Result<Result<Program, Refusal>, Error> {
+) -> Result<Result<Prepared, Refusal>, Error> {
+    cx.burn_fuel(bytes.len())?;
     cx.charge_work(bytes.len())?;
     let chunk = match open(name, bytes, mode) {
         Ok(chunk) => chunk,
@@ -168,13 +209,7 @@ pub(crate) fn prepare(
     let _scratch =
         cx.charge_bytes(size * BYTES_PER_BYTE + 16 * chunk.first_line + 2 * chunk.name.len())?;
     cx.charge_work(size * NANOSECONDS_PER_BYTE + 10 * chunk.first_line + chunk.name.len())?;
-    Ok(program(
-        &Bump::new(),
-        &chunk,
-        Manner { has_hooks: grants(cx).hooks, prelude: None },
-        RootBuilder::null,
-        |_, function| function,
-    ))
+    Ok(translate(&chunk, grants(cx).hooks))
 }
 
 /// The function of a prepared chunk.
@@ -188,14 +223,14 @@ pub(crate) fn instantiate(
     Ok(function)
 }
 
-/// What `load` gives: the function, or nil and a message.
+/// What `load` gives: the function, or nil and a message. Whoever can call that has the whole library.
 pub(crate) fn results(
     caller: &mut Caller<'_>,
-    prepared: Result<Program, Vec<u8>>,
+    prepared: Result<Prepared, Vec<u8>>,
     environment: &Handle,
 ) -> Result<Handle, Error> {
     match prepared {
-        Ok(program) => instantiate(caller, &program, environment),
+        Ok(prepared) => instantiate(caller, &prepared.program, environment),
         Err(message) => {
             make(caller, |cx| cx.tuple(&[tuber::Value::NULL, joined(cx, &[&message])?]))
         }

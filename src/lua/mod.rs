@@ -33,18 +33,18 @@ mod dump;
 mod load;
 
 mod library;
+mod outline;
 
-use std::sync::LazyLock;
+mod program;
 
-use tuber::nodes::{Operation, Specialization};
 use tuber::{Caller, Engine, Error, ErrorKind, Handle, Program, Source};
 
-use load::Manner;
-use operations::{CallForm, OPERATIONS};
-use runtime::arguments::make;
+use library::{Modules, is_open};
+use program::globals;
 use runtime::intercept::message_of;
+use runtime::parts::Parts;
 pub use runtime::state::Grants;
-use runtime::state::{Shelf, State, internal, shelf};
+use runtime::state::internal;
 
 /// Gives an engine Lua's standard library, with what `grants` allows. An engine that loads a Lua program
 /// without this gets no grants.
@@ -72,19 +72,57 @@ pub fn open(engine: &mut Engine, grants: Grants) -> Result<(), Error> {
                 "Lua is open in this engine already; open it before loading a program",
             ));
         }
-        library::install(caller, grants)
+        library::open(caller, grants)
     })
 }
 
-fn is_open(caller: &mut Caller<'_>) -> bool {
-    caller.scope(|cx| State::of(cx).is_open())
+/// Has `require` ask the host for each module that is not loaded yet. It gives a program from [`parse`], which
+/// any number of engines can share, or `None` if there is no such module. The module runs with the guest's globals.
+///
+/// ```
+/// use tuber::{Engine, Source, lua};
+///
+/// let limits = lua::parse(&Source::new("limits.lua", "return {daily = 500}"))?;
+/// let mut engine = Engine::default();
+/// lua::set_resolver(&mut engine, move |name| Ok((name == "limits").then(|| limits.clone())));
+/// let daily = engine.load(&lua::parse(&Source::new("a.lua", "return require('limits').daily"))?)?;
+/// assert_eq!(daily.as_int(), Some(500));
+/// # Ok::<(), tuber::Error>(())
+/// ```
+pub fn set_resolver(
+    engine: &mut Engine,
+    mut resolver: impl FnMut(&str) -> Result<Option<Program>, Error> + Send + 'static,
+) {
+    let resolve = move |name: &str| {
+        resolver(name)?.map(|found| Ok(program::as_module(&found)?.program.clone())).transpose()
+    };
+    engine.scope(|cx| Modules::of(cx).resolver.replace(Some(Box::new(resolve))));
 }
 
-fn globals(caller: &mut Caller<'_>) -> Result<Handle, Error> {
-    if !is_open(caller) {
-        library::install(caller, Grants::default())?;
-    }
-    make(caller, |cx| Ok(shelf(cx, Shelf::Globals)))
+/// Runs a module now, and has `require(name)` give a read-only guard of its value, also after
+/// [`Engine::replace`].
+///
+/// Shared modules have globals and a library of their own, with what the host has defined so far. From now on
+/// the guest can add methods to strings, but not replace the standard ones. So nothing that it assigns changes
+/// what a shared module does. A table that one of the module's functions returns is the guest's to change.
+///
+/// ```
+/// use tuber::{Engine, Source, lua};
+///
+/// let mut engine = Engine::default();
+/// lua::share(&mut engine, "fees", &lua::parse(&Source::new("fees.lua", "return {rates = {card = 3}}"))?)?;
+/// let cheat = lua::parse(&Source::new("a.lua", "require('fees').rates.card = 0"))?;
+/// assert_eq!(engine.load(&cheat).unwrap_err().message(), "a.lua:1: attempt to change a shared module");
+/// # Ok::<(), tuber::Error>(())
+/// ```
+///
+/// # Errors
+/// If the module fails, or is no program from [`parse`].
+pub fn share(engine: &mut Engine, name: &str, module: &Program) -> Result<(), Error> {
+    engine.as_one_call(|caller| {
+        globals(caller, Parts::CORE)?;
+        library::share(caller, name, program::as_module(module)?)
+    })
 }
 
 /// Parses a chunk into a program. Loading that runs the chunk, and gives its first result.
@@ -101,21 +139,7 @@ pub fn parse(source: &Source) -> Result<Program, Error> {
 /// # Errors
 /// As there.
 pub fn parse_file(name: &str, bytes: &[u8]) -> Result<Program, Error> {
-    static GLOBALS: LazyLock<Operation> = LazyLock::new(|| {
-        let any =
-            Specialization::new("any", |steps| steps.reentering(&[], |caller, _| globals(caller)));
-        operations::build(Operation::builder("_G", 0).with(any))
-    });
-    let (name, contents) = (format!("@{name}"), load::file_contents(name, bytes)?);
-    let call = OPERATIONS.call(CallForm { needs_one_result: true, ..CallForm::default() });
-    let chunk = load::open(name.as_bytes(), &contents, b"bt")?;
-    Ok(load::program(
-        &bumpalo::Bump::new(),
-        &chunk,
-        Manner::default(),
-        |entry| entry.operation(&GLOBALS, &[]),
-        |entry, main| entry.operation(call, &[main]),
-    )?)
+    program::parse(name, bytes)
 }
 
 /// The function of a chunk, as Lua's `load` gives it, and within the engine's limits. `name` is `@` and a
@@ -124,10 +148,11 @@ pub fn parse_file(name: &str, bytes: &[u8]) -> Result<Program, Error> {
 /// # Errors
 /// The first syntax error, or a limit.
 pub fn load(caller: &mut Caller<'_>, name: &str, bytes: &[u8]) -> Result<Handle, Error> {
-    let (globals, contents) =
-        (globals(caller)?, load::file_contents(name.trim_start_matches(['@', '=']), bytes)?);
-    let program = caller.scope(|cx| load::prepare(cx, name.as_bytes(), &contents, b"bt"))??;
-    load::instantiate(caller, &program, &globals)
+    globals(caller, Parts::CORE)?;
+    let contents = load::file_contents(name.trim_start_matches(['@', '=']), bytes)?;
+    let prepared = caller.scope(|cx| load::prepare(cx, name.as_bytes(), &contents, b"bt"))??;
+    let globals = globals(caller, prepared.parts)?;
+    load::instantiate(caller, &prepared.program, &globals)
 }
 
 /// Whether the only fault of a chunk is that it ends too soon, so that a prompt should read another line.
@@ -146,7 +171,7 @@ pub fn call_traced(
     function: &Handle,
     arguments: &[Handle],
 ) -> Result<Vec<Handle>, Error> {
-    globals(caller)?;
+    globals(caller, Parts::BASE)?;
     let [call, describe] =
         caller.scope(|cx| ["call_traced", "describe"].map(|name| cx.keep(internal(cx, name))));
     let outcome = caller.call(&call, &[&[describe, function.clone()], arguments].concat())?;

@@ -124,6 +124,7 @@ impl RootBuilder {
             keeps_caller: false,
             keeps_function: false,
             forbids_yields: false,
+            is_free_to_call: false,
             allows_cloning: false,
             is_observable: false,
             is_builtin: false,

@@ -45,6 +45,7 @@ pub(crate) struct Tree {
     pub(crate) keeps_caller: bool,
     pub(crate) keeps_function: bool,
     pub(crate) forbids_yields: bool,
+    pub(crate) is_free_to_call: bool,
     pub(crate) allows_cloning: bool,
     pub(crate) is_observable: bool,
     /// Whether [`Root::builtin`] made this root, of its one operation.

@@ -3,11 +3,12 @@
 // A forgotten step must not compile: neither one without a row, nor one that nothing can record.
 #![deny(clippy::wildcard_enum_match_arm, dead_code)]
 
-use crate::heap::{Math, Wrapping};
 use smallvec::SmallVec;
 
 use super::{Native, Reentry, Retains, Test};
-use crate::heap::{Arithmetic, CodeRef, Kinds, ShapeId, Slot, Word};
+use crate::heap::{
+    Arithmetic, CodeRef, HostRead, Kinds, Math, ShapeId, Slot, View, ViewPart, Word, Wrapping,
+};
 
 /// A value in a recipe: the operands come first, then the name if there is one, then the steps.
 pub(crate) type Temp = u32;
@@ -69,6 +70,17 @@ pub(crate) enum Step {
     /// One value of a list, or null.
     Pick(Temp, u16),
     ClassOf(Temp),
+    ViewPart(Temp, ViewPart),
+    /// Its parts.
+    NewView([Temp; View::PARTS]),
+    /// The heap's stamp.
+    Stamp,
+    /// On addresses in the host's memory and offsets into it, which cannot overflow.
+    Address(Arithmetic, [Temp; 2]),
+    /// The address must be one that guards have shown to be good.
+    Host(HostRead, Temp),
+    /// A string with the short text at such an address. Address, length, and what keeps the text alive.
+    HostText([Temp; 3]),
     /// Whether the compiler knows the value. True in the interpreter.
     IsConstant(Temp),
     Native(Native, SmallVec<[Temp; 4]>),
@@ -102,9 +114,11 @@ enum Effect {
 macro_rules! inputs_of {
     ($step:expr, $one:ident $(, $mutable:tt)?) => {
         match $step {
-            Step::Immediate(_) | Step::Cached(_) | Step::FloatConstant(_) | Step::NewObject(_) => {
-                &$($mutable)? []
-            }
+            Step::Immediate(_)
+            | Step::Cached(_)
+            | Step::FloatConstant(_)
+            | Step::NewObject(_)
+            | Step::Stamp => &$($mutable)? [],
             Step::IntToFloat(input)
             | Step::FloatToInt(input)
             | Step::LastingFields(input, _)
@@ -113,12 +127,15 @@ macro_rules! inputs_of {
             | Step::StringLength(input)
             | Step::Count(input)
             | Step::Pick(input, _)
-            | Step::Field(input, _) | Step::ClassOf(input) | Step::IsConstant(input) => {
+            | Step::Field(input, _) | Step::ViewPart(input, _)
+            | Step::Host(_, input)
+            | Step::ClassOf(input) | Step::IsConstant(input) => {
                 std::slice::$one(input)
             }
             Step::Guard(_, inputs, _)
             | Step::Test(_, inputs, _)
             | Step::Int(_, inputs)
+            | Step::Address(_, inputs)
             | Step::Wrapping(_, inputs)
             | Step::Bits(_, inputs)
             | Step::Math(_, inputs)
@@ -132,7 +149,8 @@ macro_rules! inputs_of {
             | Step::Element(inputs)
             | Step::Property(inputs)
             | Step::StringsEqual(inputs) => inputs,
-            Step::SetElement(inputs) | Step::SetProperty(inputs) => inputs,
+            Step::SetElement(inputs) | Step::SetProperty(inputs) | Step::HostText(inputs) => inputs,
+            Step::NewView(inputs) => inputs,
             Step::NewSequence(inputs) | Step::Tuple(inputs) => inputs,
             Step::Native(_, inputs) | Step::Reenter(_, inputs) | Step::Call(_, inputs) => inputs,
         }
@@ -172,6 +190,11 @@ impl Step {
             Self::Element(_) | Self::Property(_) => (Kinds::ANY | Kinds::HOLE, None, Nothing),
             Self::StringsEqual(_) | Self::IsConstant(_) => (Kinds::BOOL, None, Nothing),
             Self::ClassOf(_) => (Kinds::OBJECT | Kinds::NULL, None, Nothing),
+            Self::ViewPart(_, ViewPart::Parent | ViewPart::Step) => (Kinds::ANY, None, Nothing),
+            Self::ViewPart(..) | Self::Stamp | Self::Address(..) => (Kinds::INT, None, Nothing),
+            Self::NewView(_) => (Kinds::FOREIGN, None, Nothing),
+            Self::Host(read, _) => (read.result_kinds(), None, Nothing),
+            Self::HostText(_) => (Kinds::STRING, None, Nothing),
             Self::Native(ref native, _) if native.writes => (native.result, Writes, Nothing),
             Self::Native(ref native, _) if native.concatenates => (native.result, None, Nothing),
             Self::Native(ref native, _) => (native.result, RunsRust, Nothing),

@@ -4,6 +4,7 @@ mod calls;
 mod numbers;
 mod primitives;
 mod sequences;
+mod views;
 
 use std::fmt;
 

@@ -26,6 +26,8 @@ pub(crate) enum Test {
     Parameters(u32),
     /// A tail call of a function keeps its caller.
     KeepsCaller,
+    /// Any value is a view.
+    View,
 }
 
 impl Test {
@@ -35,6 +37,7 @@ impl Test {
             Self::Kinds(kinds) => kinds.intersects(a.kinds()),
             Self::Truthy => a.is_truthy(),
             Self::Same => a == b,
+            Self::View => a.as_view().is_some(),
             Self::Ints(comparison) => comparison.holds(a.bits() as i64, b.bits() as i64),
             Self::Int64s(comparison) => comparison.holds(a.as_int64(), b.as_int64()),
             Self::KeepsCaller => a.as_function().is_some_and(|it| it.code().callee().keeps_caller),
@@ -55,6 +58,7 @@ impl Test {
             Self::Truthy => (Kinds::ALL - Kinds::NULL, Kinds::NULL | Kinds::BOOL),
             Self::Shape(_) => (Kinds::OBJECT, Kinds::ALL),
             Self::Code(_) => (Kinds::FUNCTION, Kinds::ALL),
+            Self::View => (Kinds::FOREIGN, Kinds::ALL),
             Self::Same
             | Self::Ints(_)
             | Self::Int64s(_)
@@ -78,6 +82,7 @@ impl Test {
             | Self::KeepsCaller
             | Self::Floats(_)
             | Self::Room(_)
+            | Self::View
             | Self::Parameters(_) => Retains::Nothing,
         }
     }

@@ -45,6 +45,19 @@ impl<'a> Value<'a> {
         self.0 == other.0
     }
 
+    /// Whether it is a view of the host's data; see [`HostType`](crate::HostType).
+    #[inline]
+    pub fn is_view(self) -> bool {
+        self.0.as_view().is_some()
+    }
+
+    /// As [`Value::is`], but also true for two views of the same part of the host's data.
+    #[inline]
+    pub fn is_alias_of(self, other: Self) -> bool {
+        self.is(other)
+            || self.0.as_view().zip(other.0.as_view()).is_some_and(|(a, b)| a.is_alias_of(b))
+    }
+
     /// The value, if it is a boolean.
     #[inline]
     pub fn as_bool(self) -> Option<bool> {

@@ -34,10 +34,13 @@ fn values() -> Vec<Root> {
                 wanted.as_foreign().ok_or_else(|| type_error(cx, "isInstance", &operands, None))?;
             Ok((Type::of(value) == Some(*wanted)).into())
         }),
-        reading("hasSize", |cx, [value]| Ok(cx.array_length(value).is_some().into())),
+        reading("hasSize", |cx, [value]| {
+            Ok((cx.is_host_list(value) || cx.array_length(value).is_some()).into())
+        }),
         reading("getSize", |cx, [value]| {
-            let length = cx
-                .array_length(value)
+            let of_host = cx.host_length(value)?.filter(|_| cx.is_host_list(value));
+            let length = of_host
+                .or_else(|| cx.array_length(value))
                 .ok_or_else(|| Error::guest("Element is not a valid array."))?;
             Ok(cx.int(length as i64))
         }),

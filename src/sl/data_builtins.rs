@@ -2,18 +2,23 @@
 //!
 //! Strings are measured and indexed in characters, from zero.
 
-use super::operations::build;
+use std::ops::ControlFlow;
+
 use tuber::Error;
 use tuber::nodes::{Context, Kind, Kinds, Operation, Root, Specialization, Steps, Term, Value};
 
 use super::builtin::{keyed, reading};
 use super::errors::type_error;
+use super::operations::{CACHE_LIMIT, build};
 use super::text::{excerpt, key, property, text};
 
 pub(super) fn objects() -> Vec<Root> {
     let remove = keyed("remove", |steps, operands| {
         steps.writing(operands, |cx, operands @ [object, name]| match object.kind() {
             Kind::Object => Ok(cx.remove(object, key(cx, name)?)?.unwrap_or(Value::NULL)),
+            _ if object.is_view() => {
+                Ok(cx.remove_host_entry(object, key(cx, name)?)?.unwrap_or(Value::NULL))
+            }
             _ => Err(type_error(cx, "remove", &operands, None)),
         })
     });
@@ -41,6 +46,7 @@ fn has<'a>(cx: &Context<'a>, [object, name]: [Value<'a>; 2]) -> Result<Value<'a>
             let name = text(cx, name)?;
             names.iter().any(|it| *it == name)
         }
+        None if object.is_view() => cx.host_entry(object, key(cx, name)?)?.is_some(),
         None => property(cx, object, name)?.is_some(),
     };
 
@@ -50,21 +56,22 @@ fn has<'a>(cx: &Context<'a>, [object, name]: [Value<'a>; 2]) -> Result<Value<'a>
 /// An array of strings: those that spell integers in ascending order, then the rest oldest first.
 fn keys<'a>(cx: &Context<'a>, [object]: [Value<'a>; 1]) -> Result<Value<'a>, Error> {
     let (mut keys, mut scratch) = (Vec::new(), cx.charge_bytes(0)?);
-    if object.kind() == Kind::Object {
-        cx.for_each_entry(object, |key, _| {
-            if keys.len() == keys.capacity() {
-                let more = (keys.len() / 4).max(16);
-                cx.charge_more(&mut scratch, more * size_of::<Value<'_>>())?;
-                keys.reserve_exact(more);
-            }
-            keys.push(if key.kind() == Kind::String { key } else { cx.concatenate_all([key])? });
-            Ok(())
-        })?;
-    } else {
-        let names = cx.host_member_names(object)?;
-        for name in names.ok_or_else(|| type_error(cx, "keys", &[object], None))? {
-            keys.push(cx.string(&name)?);
+    let mut add = |key: Value<'a>| {
+        if keys.len() == keys.capacity() {
+            let more = (keys.len() / 4).max(16);
+            cx.charge_more(&mut scratch, more * size_of::<Value<'_>>())?;
+            keys.reserve_exact(more);
         }
+        keys.push(if key.kind() == Kind::String { key } else { cx.string(&text(cx, key)?)? });
+        Ok(())
+    };
+    match cx.host_member_names(object)? {
+        Some(names) => names.iter().try_for_each(|name| add(cx.string(name)?))?,
+        None if object.is_view() => {
+            cx.for_each_host_key(object, |key| add(key).map(ControlFlow::Continue))?
+        }
+        None if object.kind() == Kind::Object => cx.for_each_entry(object, |key, _| add(key))?,
+        None => return Err(type_error(cx, "keys", &[object], None)),
     }
     cx.try_new_array(&keys)
 }
@@ -85,6 +92,7 @@ fn index_of<'a>(
         // A match that starts in this piece may end in the next.
         let piece = &rest[..rest.ceil_char_boundary(PIECE_BYTES.max(part.len()))];
         let searched = &rest[..rest.ceil_char_boundary(piece.len() + part.len())];
+        cx.burn_fuel(searched.len() / 16)?;
         cx.charge_work(searched.len().saturating_mul(BYTE_NANOSECONDS))?;
         if let Some(found) = searched.find(part) {
             return Ok(cx.int((passed + searched[..found].chars().count()) as i64));
@@ -107,13 +115,17 @@ fn length() -> Root {
     let operation = Operation::builder("length", 1)
         .with(of("string", Kinds::STRING, Steps::character_count))
         .with(of("object", Kinds::OBJECT, Steps::length))
+        .with(Specialization::cached("host list", CACHE_LIMIT, |miss| {
+            let list = miss.operand(0);
+            miss.host_length(list)
+        }))
         .with(of("other", others, |steps, value| steps.reading([value], count_members)));
     Root::builtin(&build(operation)).expect("its arity is fixed")
 }
 
 fn count_members<'a>(cx: &Context<'a>, [value]: [Value<'a>; 1]) -> Result<Value<'a>, Error> {
-    let names = cx.host_member_names(value)?;
-    names.map(|it| cx.int(it.len() as i64)).ok_or_else(|| type_error(cx, "length", &[value], None))
+    let count = cx.host_length(value)?.or(cx.host_member_names(value)?.map(|names| names.len()));
+    count.map(|count| cx.int(count as i64)).ok_or_else(|| type_error(cx, "length", &[value], None))
 }
 
 /// From `start` up to `end`, or to the string's end if `end` is null.

@@ -14,11 +14,12 @@
 
 mod builtin;
 mod builtins;
-mod compared;
+
 mod data_builtins;
 mod errors;
 mod lexer;
 mod operations;
+mod outline;
 mod parser;
 pub mod prompt;
 mod reflection;
@@ -46,7 +47,7 @@ pub fn parse(source: &Source) -> Result<Program, Error> {
     tuber::nodes::with_stack(|| {
         let scratch = bumpalo::Bump::new();
         let file = parser::parse(source, &scratch)?;
-        program_of(source, &file)?.build()
+        program_of(source, &file)?.language(outline::Text(source.clone())).build()
     })
 }
 

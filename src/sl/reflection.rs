@@ -50,6 +50,7 @@ fn load_text(caller: &mut Caller<'_>, name: &str, code: &Handle) -> Result<bool,
         Source::check_size(name, code.len())?;
         // A source copies the text, twice if it has other line ends.
         let _copies = cx.charge_bytes(2 * code.len())?;
+        cx.burn_fuel(code.len())?;
         cx.charge_work(4 * code.len())?;
         let source = Source::new(name, code);
         let _scratch = charge_parsing(cx, &source)?;

@@ -143,7 +143,7 @@ fn is_optimized(caller: &mut Caller<'_>, operands: &[Handle]) -> Result<Handle, 
     Ok(with_clones(caller, &target, |target| target.is_compiled())?.contains(&true).into())
 }
 
-/// Compiling is synchronous, so only a failure is left to tell of.
+/// This thread does the work that no other has begun, so the time limit is not needed.
 fn wait_for_optimization(caller: &mut Caller<'_>, operands: &[Handle]) -> Result<Handle, Error> {
     let call = Call("waitForOptimization", operands);
     if !matches!(operands[1].kind(), Kind::Null | Kind::Int) {
@@ -154,6 +154,7 @@ fn wait_for_optimization(caller: &mut Caller<'_>, operands: &[Handle]) -> Result
 }
 
 fn check_compilations(caller: &mut Caller<'_>, target: &CallTarget) -> Result<(), Error> {
+    caller.targets().wait_for_compilations();
     let failed = with_clones(caller, target, |it| it.has_failed_to_compile().then(|| it.name()))?;
     let failed = failed.into_iter().flatten().next();
     failed.map_or(Ok(()), |name| Err(Error::guest(format!("Function {name} cannot be compiled."))))
@@ -162,6 +163,7 @@ fn check_compilations(caller: &mut Caller<'_>, target: &CallTarget) -> Result<()
 fn call_until_optimized(caller: &mut Caller<'_>, operands: &[Handle]) -> Result<Handle, Error> {
     let target = Call("callUntilOptimized", operands).target(caller, 0)?;
     for _ in 0..MAX_CALLS_UNTIL_OPTIMIZED {
+        caller.targets().wait_for_compilations();
         if caller.targets().target(&target)?.is_compiled() {
             break;
         }

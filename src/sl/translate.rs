@@ -5,8 +5,7 @@ use std::collections::HashMap;
 use tuber::nodes::{NodeId, Operation, Root, RootBuilder, Variable, with_stack};
 use tuber::{Error, Source, Span};
 
-use super::compared::ComparedLocals;
-use super::operations::{LITERAL_SEPARATOR, OPERATIONS};
+use super::operations::OPERATIONS;
 use super::syntax::{
     Block, Expression, File, Form, Function, Input, Operator, Precedence, Statement, Suffix,
 };
@@ -21,14 +20,11 @@ pub(super) fn function(
         let (name, location) = (variable.name(), variable.location());
         Error::guest(format!("Variable {name} is read before it is assigned at {location}"))
     });
-    let compared = if file.is_inspected {
+    if file.is_inspected {
         tree.keep_locals_observable();
-        ComparedLocals::default()
-    } else {
-        ComparedLocals::of(function.body)
-    };
+    }
     let visible = function.parameters.iter().map(|&name| (name, tree.parameter(name))).collect();
-    let mut translator = Translator { tree, visible, compared, is_at_prompt: false };
+    let mut translator = Translator { tree, visible, is_at_prompt: false };
     let body = [translator.block(function.body), translator.tree.null()];
     let body = translator.tree.at(function.span).block(&body);
     translator.tree.finish(body)
@@ -37,8 +33,7 @@ pub(super) fn function(
 /// The statements of a prompt's input, as a root that returns the input's result.
 pub(super) fn input(source: &Source, input: &Input<'_>) -> Result<Root, Error> {
     let tree = RootBuilder::new("prompt", source);
-    let (visible, compared) = Default::default();
-    let mut translator = Translator { tree, visible, compared, is_at_prompt: true };
+    let mut translator = Translator { tree, visible: HashMap::new(), is_at_prompt: true };
     let statements = translator.block(Block { assigned: &[], statements: input.statements });
     let result = translator.statement(&Statement::Return(input.result));
     let body = translator.tree.block(&[statements, result]);
@@ -49,7 +44,7 @@ struct Translator<'s> {
     tree: RootBuilder,
     /// An inner block never declares a name again, so one table serves all that are open.
     visible: HashMap<&'s str, Variable>,
-    compared: ComparedLocals<'s>,
+
     /// There every name is a global, so that it outlives the input.
     is_at_prompt: bool,
 }
@@ -91,9 +86,7 @@ impl<'s> Translator<'s> {
                 };
                 self.tree.return_value(value)
             }
-            Statement::Expression(expression) => self
-                .assignment_to_compare(expression)
-                .unwrap_or_else(|| self.expression(expression)),
+            Statement::Expression(expression) => self.expression(expression),
         }
     }
 
@@ -130,10 +123,6 @@ impl<'s> Translator<'s> {
                 self.tree.or(&operands)
             };
         }
-        if let [(operator @ (Operator::Equal | Operator::NotEqual), second)] = *rest {
-            let operands = [self.compared(first, second), self.compared(second, first)];
-            return self.tree.at(first.span.to(second.span)).operation(binary(operator), &operands);
-        }
         let (mut left, mut rest) = (self.expression(first), rest);
         let mut is_string = matches!(first.form, Form::String(_));
         while let [(operator, next), ..] = *rest {
@@ -159,34 +148,6 @@ impl<'s> Translator<'s> {
             rest = later;
         }
         left
-    }
-
-    /// One side of `==` or `!=`.
-    fn compared(&mut self, side: Expression<'s>, other: Expression<'s>) -> NodeId {
-        let Form::String(literal) = *other.form else { return self.expression(side) };
-        self.field_to_compare(side, &[literal]).unwrap_or_else(|| self.expression(side))
-    }
-
-    /// The statement `local = object.name;`, if that local is only compared with string literals.
-    fn assignment_to_compare(&mut self, statement: Expression<'s>) -> Option<NodeId> {
-        let Form::Name(name, _, &[(Suffix::Assign(value), span)]) = *statement.form else {
-            return None;
-        };
-        let (variable, literals) =
-            (*self.visible.get(name)?, self.compared.literals(name)?.to_vec());
-        let field = self.field_to_compare(value, &literals)?;
-        Some(self.tree.at(span).set(variable, field))
-    }
-
-    /// `None` unless the expression reads a field.
-    fn field_to_compare(&mut self, read: Expression<'s>, literals: &[&str]) -> Option<NodeId> {
-        let Form::Name(name, span, [path @ .., (Suffix::Field(field), whole)]) = read.form else {
-            return None;
-        };
-        let object = self.suffixed_name(name, *span, path);
-        let tree = self.tree.at(*whole);
-        let operands = [object, tree.string(&literals.join(LITERAL_SEPARATOR))];
-        Some(tree.named_operation(&OPERATIONS.read_field_to_compare, field, &operands))
     }
 
     fn suffixed_name(

@@ -1,6 +1,8 @@
 //! The seam between the interpreter and the compiler.
 
 use super::Activation;
+use crate::world::workers::Work;
+use std::any::Any;
 use std::ops::ControlFlow;
 use std::rc::Rc;
 
@@ -76,15 +78,36 @@ pub(crate) trait FrozenCode {
     ) -> Word;
 }
 
-pub(crate) trait Backend: std::any::Any {
-    /// Compiles a body from its start or from a loop header. The nursery must be empty. `None` if
-    /// it cannot be done.
-    fn compile(
-        &self,
+/// The engine's part of a compilation, while the work is being done. The guest may run meanwhile.
+pub(crate) trait Prepared {
+    /// For a full collection: all that the code may come to name.
+    fn trace(&self, tracer: &mut Tracer<'_>);
+
+    /// Takes what the work has made.
+    fn install(
+        self: Box<Self>,
         machine: &mut Machine,
+        product: Box<dyn Any + Send>,
+    ) -> Result<Rc<Compiled>, Setback>;
+}
+
+/// Why a compilation has given no code.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Setback {
+    /// Something that it assumed has changed meanwhile.
+    Outdated,
+    Impossible,
+}
+
+pub(crate) trait Backend: Any {
+    /// Begins to compile a body from its start or from a loop header. The nursery must be empty. Returns the
+    /// work, which any thread can do, and what stays with the engine. `None` if it cannot be done.
+    fn prepare(
+        &self,
+        machine: &Machine,
         body: Pinned<Body>,
         loop_header: Option<Pc>,
-    ) -> Option<Rc<Compiled>>;
+    ) -> Option<(Work, Box<dyn Prepared>)>;
 
     /// Runs a compiled target, with the function and exactly its parameters in the stack's
     /// registers from `base` on. Besides a value it can return [`Word::FAILED`] and

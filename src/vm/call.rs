@@ -4,7 +4,7 @@ use super::Machine;
 use super::limits::Entrance;
 use crate::arena::Pinned;
 use crate::calls::Target;
-use crate::heap::{Request, Word};
+use crate::heap::Word;
 
 pub(super) const MAX_REGISTERS: usize = 1 << 26;
 
@@ -119,7 +119,7 @@ impl Machine {
         }
         if let Some(stack) = self.stack_for_code(Entrance::Call)
             && self.compile_if_hot(body)
-            && !self.world.heap.control.is_requested(Request::Finalize)
+            && !self.world.heap.control.needs_interpreter()
             && let Some(backend) = self.backend.clone()
         {
             self.stack.frames.pop();

@@ -147,6 +147,9 @@ impl Machine {
             self.registry.unmark();
         }
         self.world.heap.abandon_cycle();
+        if self.world.heap.is_observed() {
+            self.drop_compilations();
+        }
         self.prepare_roots();
         self.mark_and_free();
         self.world.heap.finish_collection(has_temporaries);
@@ -174,6 +177,7 @@ impl Machine {
         let mut roots = |tracer: &mut Tracer<'_>| {
             self.stack.trace(tracer);
             self.stack.frames.iter().for_each(|frame| tracer.body(frame.body));
+            self.compilations.iter().for_each(|compilation| compilation.trace(tracer));
             self.backend.iter().for_each(|backend| backend.trace(&control, tracer));
         };
         let mut marker = self.registry.marker(&mut roots, self.world.heap.is_observed());

@@ -39,6 +39,16 @@ impl Coroutines {
     pub(super) fn running(&mut self) -> &mut Resumption {
         self.active.last_mut().expect("a coroutine is active")
     }
+
+    /// Whether none is being closed, or was resumed under a Rust function.
+    pub(super) fn can_all_stop(&self) -> bool {
+        self.active.iter().all(|it| it.callbacks == Some(0))
+    }
+
+    /// Where the frames of an active one start, and their registers.
+    pub(super) fn start_of(&self, index: usize) -> (StackMark, usize) {
+        (self.active[index].mark, self.active[index].base)
+    }
 }
 
 impl Machine {
@@ -162,11 +172,7 @@ impl Machine {
         coroutine.status.set(status);
         self.world.heap.set_coroutine_value(coroutine, value);
         self.world.heap.put_frames(coroutine, frozen);
-        let signal = self.coroutines.signal.take().unwrap_or_else(|| {
-            let mut signal = Error::usage("A coroutine is stopping").without_stack();
-            signal.progress().is_routed = true;
-            signal
-        });
+        let signal = self.coroutines.signal.take().unwrap_or_else(signal);
         self.world.fail(signal)
     }
 
@@ -274,6 +280,13 @@ impl Machine {
         let bottom = depth.checked_sub(1).and_then(mark).unwrap_or_default();
         self.walk_between([mark(depth).unwrap_or_else(|| self.stack_mark()), bottom], visit)
     }
+}
+
+/// The error that drops frames which have been copied.
+pub(super) fn signal() -> Error {
+    let mut signal = Error::usage("The frames are leaving the stack").without_stack();
+    signal.progress().is_routed = true;
+    signal
 }
 
 fn breaks_if(condition: bool) -> ControlFlow<()> {

@@ -23,7 +23,9 @@ impl Machine {
         if std::mem::replace(&mut self.is_finalizing, true) {
             return Ok(());
         }
+        self.world.swap_fuel_with_finalizers();
         let outcome = self.run_finalizers();
+        self.world.swap_fuel_with_finalizers();
         self.is_finalizing = false;
         if outcome.is_err() {
             self.world.heap.control.request(Request::Finalize);

@@ -5,7 +5,7 @@
 //! so thawing makes those anew. While it does there is no safepoint.
 
 use std::any::Any;
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
 use super::activations::StackMark;
 use super::call::MAX_REGISTERS;
@@ -98,8 +98,18 @@ impl Frozen {
 impl Machine {
     /// Copies the frames above `mark`, whose registers start at `base`. They stay on the stacks.
     pub(super) fn freeze(&mut self, frozen: &mut Frozen, mark: StackMark, base: usize) {
-        self.freeze_interpreted(frozen, mark, base);
-        let mut start = self.stack_mark().exit_sp;
+        self.freeze_between(frozen, [self.stack_mark(), mark], base);
+    }
+
+    /// The same, from one height down to another.
+    pub(super) fn freeze_between(
+        &mut self,
+        frozen: &mut Frozen,
+        [top, mark]: [StackMark; 2],
+        base: usize,
+    ) {
+        self.freeze_interpreted(frozen, mark.frames..top.frames, base);
+        let mut start = top.exit_sp;
         while let Some(backend) = self.backend.as_ref().filter(|_| start != mark.exit_sp) {
             let (run, end) = backend.freeze(start);
             frozen.runs.reserve_exact(run.iter().len());
@@ -108,8 +118,13 @@ impl Machine {
         }
     }
 
-    pub(super) fn freeze_interpreted(&mut self, frozen: &mut Frozen, mark: StackMark, base: usize) {
-        let frames = &self.stack.frames[mark.frames..];
+    pub(super) fn freeze_interpreted(
+        &mut self,
+        frozen: &mut Frozen,
+        frames: Range<usize>,
+        base: usize,
+    ) {
+        let frames = &self.stack.frames[frames];
         let end = frames.iter().map(Frame::end).max().unwrap_or(base);
         frozen.frames.reserve_exact(frames.len());
         frozen.frames.extend(frames.iter().map(|frame| frame.moved_to(frame.base() - base)));
@@ -152,7 +167,7 @@ impl Machine {
     }
 
     /// Puts the running coroutine's frames back, gives `value` to the newest, and runs them to their
-    /// end. Returns the result or [`Word::FAILED`].
+    /// end. Returns the result or [`Word::FAILED`]. The hole stands for what a paused call's other strands give.
     pub(super) fn thaw(
         &mut self,
         mut frozen: Box<Frozen>,
@@ -185,7 +200,7 @@ impl Machine {
             // The next yield uses the same memory.
             thawing.frozen.frames.clear();
             thawing.coroutine.put_back_frames(thawing.frozen);
-            thawing.value
+            thawing.value.present().unwrap_or_else(|| self.thaw_strands())
         };
         self.finish_thawed(floor, outcome)
     }

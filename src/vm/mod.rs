@@ -8,6 +8,7 @@ mod backend;
 mod call;
 #[expect(unsafe_code, reason = "vouches to the collector that the frames are all traced")]
 mod collection;
+mod compilation;
 mod coroutine;
 mod finalize;
 mod frozen;
@@ -22,22 +23,28 @@ mod sites;
 mod stack;
 mod switch;
 
+mod task;
 mod tiering;
 #[expect(unsafe_code, reason = "enters machine code, from any thread")]
 mod trampoline;
 mod unwind;
 
+use crate::arena::Map;
+use crate::bytecode::Routine;
 use crate::heap::Handle;
+use crate::nodes::Caller;
 use crate::nodes::Reentrant;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use activations::{Activation, Storage};
-pub(crate) use backend::{Backend, FrozenCode, RebuiltFrame, RunEnd, RunSize};
+pub(crate) use backend::{Backend, FrozenCode, Prepared, RebuiltFrame, RunEnd, RunSize, Setback};
 pub(crate) use trampoline::{EntryTrampoline, TAIL_CALLED};
 
 pub use coroutine::Unyieldable;
 pub(crate) use stack::Stack;
+pub(crate) use task::{Awaited, Paused, Turn};
 pub(crate) use unwind::Interceptor;
 
 use crate::calls::{Events, Policy, Registry};
@@ -60,10 +67,15 @@ pub(crate) struct Machine {
     pub(crate) shares_timeout: bool,
     pub(crate) interceptor: Option<Interceptor>,
     pub(crate) finalizer: Option<Reentrant>,
-    /// The object whose keys are the language's globals, if it keeps them in one.
-    pub(crate) globals_object: Option<Handle>,
+    /// What the host has defined, which outlasts each program.
+    pub(crate) host_globals: Map<Arc<str>, HostGlobal>,
+    /// The language's function that is told of a global before the host looks for it.
+    pub(crate) global_preparer: Option<fn(&mut Caller<'_>, &str)>,
     is_finalizing: bool,
     coroutines: coroutine::Coroutines,
+    task: Option<Box<task::Task>>,
+    /// Those that have been prepared, and are not installed yet.
+    compilations: Vec<compilation::Compilation>,
     /// How many Rust functions that may call back are running.
     callbacks: usize,
     /// Where each run of compiled frames has called out of machine code, oldest first.
@@ -72,6 +84,12 @@ pub(crate) struct Machine {
 
     /// The values of the recipe that is being evaluated. They are not roots.
     temps: Vec<Word>,
+}
+
+#[derive(Clone)]
+pub(crate) enum HostGlobal {
+    Function(Arc<Routine>),
+    Value(Handle),
 }
 
 #[derive(Clone, Copy, Default)]
@@ -85,6 +103,8 @@ pub(crate) struct Counters {
     pub(crate) invalidations: u64,
     /// Counted only under safepoint stress.
     safepoints: u64,
+    /// How often the interpreter has found that code is still to come.
+    waits_for_code: u64,
     pub(crate) compile_time: Duration,
     pub(crate) longest_compile_time: Duration,
 }
@@ -105,6 +125,7 @@ impl Machine {
     ) -> Self {
         let mut registry = Registry::default();
         registry.follow(&policy);
+        registry.burns_fuel = world.fuel.is_some();
         if policy.safepoint_stress.is_some() || world.heap.has_meter() {
             world.heap.control.request(Request::Stress);
         }
@@ -120,9 +141,12 @@ impl Machine {
             shares_timeout: false,
             interceptor: None,
             finalizer: None,
-            globals_object: None,
+            host_globals: Map::default(),
+            global_preparer: None,
             is_finalizing: false,
             coroutines: coroutine::Coroutines::default(),
+            task: None,
+            compilations: Vec::new(),
             callbacks: 0,
             exits: Vec::new(),
             native_stack: limits::NativeStack::default(),

@@ -20,7 +20,8 @@ impl Machine {
         let tree = &old.bytecode.root.0;
         let (root, copied_from) = Replacement::apply(tree, node, build)?;
         let routine = Routine::new(root);
-        let new = self.registry.replace_body(&mut self.world.heap, &old, routine.bytecode());
+        let bytecode = routine.bytecode(self.registry.burns_fuel);
+        let new = self.registry.replace_body(&mut self.world.heap, &old, bytecode);
         carry_over(old, new, &copied_from);
         self.policy.note_replacement(&old.target);
         self.events.emit(&old.target, || {

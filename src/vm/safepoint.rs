@@ -40,10 +40,17 @@ impl Machine {
 
         self.world.check_time()?;
         self.sample_if_due();
+        self.install_if_due();
         if let Some(interval) = self.policy.safepoint_stress {
             self.counters.safepoints += 1;
             if self.counters.safepoints.is_multiple_of(interval.get().into()) {
                 self.world.heap.control.request(Request::Collect);
+            }
+            // A call that goes on meets a safepoint or two before it gets anywhere.
+            if self.task.is_some()
+                && self.counters.safepoints.is_multiple_of(u64::from(interval.get()) + 4)
+            {
+                self.world.heap.control.request(Request::Pause);
             }
         }
         if self.collect_if_due(may_collect_fully) {

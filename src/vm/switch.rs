@@ -60,7 +60,8 @@ impl Machine {
         run.size().stack_bytes?;
         let Switch { outer_max_frames, mut frozen } = self.coroutines.switches.pop()?;
         if self.stack.frames.len() > resumption.mark.frames {
-            self.freeze_interpreted(&mut frozen, resumption.mark, resumption.base);
+            let frames = resumption.mark.frames..self.stack.frames.len();
+            self.freeze_interpreted(&mut frozen, frames, resumption.base);
             self.stack.frames.truncate(resumption.mark.frames);
         }
         frozen.add_newest_run(run);

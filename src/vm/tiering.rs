@@ -1,18 +1,14 @@
 //! Compiles targets and running loops when they get hot.
 
-use super::limits::Entrance;
-use crate::heap::Request;
-use std::rc::Rc;
-use std::time::{Duration, Instant};
-
 use super::Machine;
-use crate::arena::{Pinned, with_stack};
-use crate::bytecode::Pc;
-use crate::calls::{Body, Compiled, EventKind};
+use super::compilation::Unit;
+use super::limits::Entrance;
+use crate::arena::Pinned;
+use crate::calls::Body;
 use crate::heap::Word;
 
 /// The count at which a loop that cannot be compiled is next looked at.
-const NEVER: u32 = u32::MAX - 1;
+pub(super) const NEVER: u32 = u32::MAX - 1;
 impl Machine {
     /// Whether the body's target has code, after compiling it if that is due. A safepoint.
     pub(super) fn compile_if_hot(&mut self, body: Pinned<Body>) -> bool {
@@ -20,9 +16,10 @@ impl Machine {
         if !target.is_compiled.get()
             && self.policy.is_hot(&target)
             && !self.must_wait(&body)
-            && let Some(code) = self.compile(body, None)
+            && self.compile(Unit { body, loop_header: None })
+            && target.counts.is_none()
         {
-            target.install(code);
+            target.next_check.set(target.heat.get() + u64::from(self.policy.patience()));
         }
         target.is_compiled.get()
     }
@@ -37,37 +34,6 @@ impl Machine {
         awaits
     }
 
-    fn compile(&mut self, body: Pinned<Body>, loop_header: Option<Pc>) -> Option<Rc<Compiled>> {
-        let backend = self.backend.clone()?;
-        let (mut code, mut time) = (None, Duration::ZERO);
-        let is_too_large = body.bytecode.span(loop_header).len() > self.policy.max_compiled_size;
-        if !is_too_large && body.bytecode.is_liveness_small() {
-            // Machine code embeds only values that never move.
-            self.collect_young();
-            // The nursery may never fill between compilations, and only a request brings a full collection.
-            if self.world.heap.wants_full_collection() {
-                self.world.heap.control.request(Request::Collect);
-            }
-            let start = Instant::now();
-            code = with_stack(|| backend.compile(self, body, loop_header));
-            time = start.elapsed();
-            self.world.heap.set_machine_code_bytes(backend.memory_bytes());
-            let counters = &mut self.counters;
-            counters.compilations += u64::from(code.is_some());
-            counters.compile_time += time;
-            counters.longest_compile_time = counters.longest_compile_time.max(time);
-        }
-        if code.is_none() && loop_header.is_none() {
-            body.target.cannot_be_compiled.set(true);
-        }
-        self.events.emit(&body.target, || {
-            let compiled = EventKind::Compile { is_loop: loop_header.is_some(), time };
-            let kind = if code.is_some() { compiled } else { EventKind::CompileFailure };
-            (kind, loop_header.map(|header| body.bytecode.location(header)))
-        });
-        code
-    }
-
     /// The slow path of the top frame's back edge, which has been counted. Returns
     /// [`Word::RESUME`] to go on interpreting; otherwise the frame is gone, and this is its result.
     pub(super) fn repeat_slowly(&mut self) -> Word {
@@ -80,7 +46,7 @@ impl Machine {
         let header = frame.pc().wrapping_add_signed(back_edge.offset());
         self.stack.frame().set_pc(header);
         let (turns, next_check) = back_edge.repeat_counts();
-        if turns < next_check || self.world.heap.control.is_requested(Request::Finalize) {
+        if turns < next_check || self.world.heap.control.needs_interpreter() {
             return Word::RESUME;
         }
         // Halving keeps the count from reaching the half of the word above it.
@@ -93,14 +59,14 @@ impl Machine {
         else {
             return Word::RESUME;
         };
-        if body.loop_code(header).is_none() && self.must_wait(&body) {
-            return Word::RESUME;
+        if body.loop_code(header).is_none()
+            && !self.must_wait(&body)
+            && self.compile(Unit { body, loop_header: Some(header) })
+        {
+            body.code[frame.pc()]
+                .set(back_edge.with_repeat_counts(turns, turns + self.policy.patience()));
         }
-        let code = body.loop_code(header).or_else(|| {
-            self.compile(body, Some(header)).inspect(|code| body.add_loop_code(Rc::clone(code)))
-        });
-        let (Some(code), Some(backend)) = (code, self.backend.clone()) else {
-            body.code[frame.pc()].set(back_edge.with_repeat_counts(turns, NEVER));
+        let (Some(code), Some(backend)) = (body.loop_code(header), self.backend.clone()) else {
             return Word::RESUME;
         };
         self.counters.osr_entries += 1;

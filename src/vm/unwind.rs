@@ -37,7 +37,8 @@ impl Machine {
         let is_final = |error: &mut Error| {
             matches!(
                 error.kind(),
-                ErrorKind::Exit(_) | ErrorKind::Limit(Limit::Time | Limit::Heap | Limit::Interrupt)
+                ErrorKind::Exit(_)
+                    | ErrorKind::Limit(Limit::Time | Limit::Fuel | Limit::Heap | Limit::Interrupt)
             )
         };
         let Some(error) = self.world.pending.take_if(|error| !is_final(error)) else { return };

@@ -3,18 +3,24 @@
 mod access;
 mod characters;
 mod charges;
+mod fuel;
+mod globals;
 mod sampling;
 mod short_strings;
 mod states;
 mod timer;
 mod watch;
+pub(crate) mod workers;
 
 use std::io::{BufRead, Write};
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 pub(crate) use access::{Retry, SHORT_TEXT_BYTES};
 pub(crate) use characters::CharacterCursor;
-pub(crate) use short_strings::ShortText;
+pub(crate) use fuel::Fuel;
+pub(crate) use globals::GlobalsObject;
+pub(crate) use timer::may_start_threads;
 
 use crate::diagnostics::Error;
 use crate::heap::{Handle, Heap, Word};
@@ -29,6 +35,9 @@ pub(crate) struct World {
     pub(crate) epoch: Option<Instant>,
     pub(crate) max_integer_bits: usize,
     pub(crate) watch: watch::Watch,
+    /// `None` if calls are not metered.
+    pub(crate) fuel: Option<Fuel>,
+    pub(crate) globals: Option<GlobalsObject>,
     short_strings: short_strings::ShortStrings,
     cursors: characters::Cursors,
     pub(crate) states: states::States,
@@ -44,6 +53,8 @@ impl World {
             input: None,
             epoch: None,
             max_integer_bits,
+            fuel: None,
+            globals: None,
             short_strings: short_strings::ShortStrings::default(),
             cursors: characters::Cursors::default(),
             states: states::States::default(),
@@ -64,5 +75,16 @@ impl World {
     #[inline]
     pub(crate) fn open(&self, handle: &Handle) -> Result<Word, Error> {
         self.heap.open(handle).ok_or_else(Error::wrong_engine)
+    }
+}
+
+impl World {
+    /// To be called when the host enters the engine to run a guest.
+    #[inline]
+    pub(crate) fn begin_call(&mut self) {
+        let control = &self.heap.control;
+        self.watch.begin_call(control);
+        control.call.store(control.call.load(Relaxed) + 1, Relaxed);
+        self.refuel();
     }
 }

@@ -8,6 +8,7 @@ use crate::heap::{Heap, Word};
 
 const MAX_BYTES: usize = 16;
 const SET_BITS: u32 = 6;
+const NAMES: usize = 32;
 /// Only one miss in this many evicts, so that texts which never repeat are seldom interned. It is
 /// prime, so that it keeps in step with no cycle of the host's.
 const MISSES_PER_EVICTION: u32 = 61;
@@ -18,11 +19,13 @@ pub(crate) struct ShortStrings {
     sets: Vec<[Option<(ShortText, Word)>; 2]>,
     full_collections: u64,
     misses: u32,
+    /// The symbols of names in Rust's source, with the count of full collections when each was found.
+    names: Vec<Option<(&'static str, Word, u64)>>,
 }
 
 /// The length, and the two ends of the text, which overlap or cover it exactly.
 #[derive(Clone, Copy, Eq)]
-pub(crate) struct ShortText(std::num::NonZeroUsize, u64, u64);
+struct ShortText(std::num::NonZeroUsize, u64, u64);
 
 impl PartialEq for ShortText {
     /// Has no branch.
@@ -34,7 +37,7 @@ impl PartialEq for ShortText {
 
 impl ShortText {
     #[inline]
-    pub(crate) fn of(text: &str) -> Option<Self> {
+    fn of(text: &str) -> Option<Self> {
         let bytes = text.as_bytes();
         let (head, tail) = match *bytes {
             [] => (0, 0),
@@ -61,10 +64,32 @@ impl ShortText {
 }
 
 impl World {
-    /// A string with this text, if it is short.
+    /// Found by the text's address.
     #[inline]
-    pub(crate) fn short_string(&mut self, text: &str) -> Option<Word> {
-        self.short_strings.get(&mut self.heap, text)
+    pub(crate) fn symbol_of(&mut self, text: &'static str) -> Word {
+        let index = (text.as_ptr().addr().wrapping_mul(0x9e37_79b9) >> 16) % NAMES;
+        match self.short_strings.names.get(index) {
+            Some(&Some((known, symbol, epoch)))
+                if std::ptr::eq(known, text) && epoch == self.heap.full_collections =>
+            {
+                symbol
+            }
+            _ => self.intern_name(text, index),
+        }
+    }
+
+    #[inline(never)]
+    fn intern_name(&mut self, text: &'static str, index: usize) -> Word {
+        let symbol = self.heap.intern(text);
+        self.short_strings.names.resize(NAMES, None);
+        self.short_strings.names[index] = Some((text, symbol, self.heap.full_collections));
+        symbol
+    }
+
+    /// A string with the host's text, which has been charged for.
+    #[inline]
+    pub(crate) fn host_string(&mut self, text: &str) -> Word {
+        self.short_strings.get(&mut self.heap, text).unwrap_or_else(|| self.heap.string(text))
     }
 }
 

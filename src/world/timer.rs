@@ -107,6 +107,15 @@ impl Alarm {
     }
 }
 
+/// False in the child of a `fork`, where the parent's threads may have held any lock, and where a fork
+/// would not be noticed.
+pub(crate) fn may_start_threads() -> bool {
+    cfg_select! {
+        unix => fork::register_handlers() && !fork::is_child(),
+        _ => true,
+    }
+}
+
 fn start_thread() -> ThreadState {
     match thread::Builder::new().name("tuber-timer".into()).spawn(run) {
         Ok(_) => ThreadState::Starting,
@@ -136,6 +145,6 @@ fn ring_due_alarms() -> Option<Instant> {
 }
 
 /// No update here can be left half done, so poison means nothing.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

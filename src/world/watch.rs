@@ -9,29 +9,32 @@
 //! here at every safepoint, and reads the clock to see whether the tick is due.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::SeqCst;
+
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::{Duration, Instant};
 
 use super::sampling::Sampling;
 use super::timer::Alarm;
-use crate::diagnostics::{Error, ErrorKind, Limit};
+use crate::diagnostics::{Error, Limit};
 use crate::heap::{Control, Request};
 
 const TICKS_PER_TIMEOUT: u32 = 8;
 const MIN_TICK: Duration = Duration::from_micros(200);
 const MAX_TICK: Duration = Duration::from_millis(20);
+/// How long an asynchronous call keeps its thread.
+const SLICE: Duration = Duration::from_millis(1);
 /// Even a far deadline ticks this often, so that the timer soon forgets a dropped engine.
 const MAX_WAIT: Duration = Duration::from_secs(1);
 
 pub(crate) struct Watch {
     alarm: Arc<Alarm>,
-    /// Set by other threads, before they make a [`Request::Interrupt`].
-    pub(crate) is_interrupted: Arc<AtomicBool>,
+
     timeout: Option<Duration>,
     deadline: Option<Instant>,
     /// When the time of the host's present call counts from, once that is known.
     started: Option<Instant>,
+    /// When the asynchronous call that is running must give its thread back.
+    slice_end: Option<Instant>,
     /// When the alarm was last set for.
     next_tick: Option<Instant>,
     /// When the next tick is due, if the alarm could not be set for it.
@@ -45,7 +48,7 @@ impl Watch {
     pub(super) fn new(control: &Arc<Control>) -> Self {
         Self {
             alarm: Alarm::new(control),
-            is_interrupted: Arc::default(),
+            slice_end: None,
             timeout: None,
             deadline: None,
             started: None,
@@ -93,11 +96,37 @@ impl Watch {
     /// A tick that is pending now came before this call, and says nothing of its start.
     #[cold]
     fn begin_call_with_requests(&mut self) {
+        let control = &self.alarm.control;
+        // An interruption that has come too late for its call ends here.
+        _ = control.interrupted_call.compare_exchange(
+            control.call.load(Relaxed),
+            0,
+            SeqCst,
+            SeqCst,
+        );
         self.stop = None;
         self.started = self.timeout.map(|_| Instant::now());
         if let Some(sampling) = &mut self.sampling {
             sampling.restart(Duration::ZERO);
         }
+    }
+
+    /// To be called when an asynchronous call gets a thread, with the time that it has run for.
+    pub(crate) fn begin_slice(&mut self, spent: Duration) {
+        let now = Instant::now();
+        (self.started, self.slice_end) = (Some(now - spent), Some(now + SLICE));
+        if self.next_tick.is_none_or(|tick| tick <= now || tick > now + SLICE) {
+            self.tick_at_next_safepoint();
+        }
+    }
+
+    pub(crate) fn leave_slice(&mut self) {
+        self.slice_end = None;
+    }
+
+    /// The time that an asynchronous call has run for, as its slice ends.
+    pub(crate) fn spent(&self) -> Duration {
+        self.started.map_or(Duration::ZERO, |started| started.elapsed())
     }
 
     /// Serves a [`Request::Interrupt`].
@@ -107,7 +136,7 @@ impl Watch {
             return Err(error.clone());
         }
         let is_early = self.unaided_tick.is_some_and(|tick| Instant::now() < tick);
-        if is_early && !self.is_interrupted.load(SeqCst) {
+        if is_early && self.alarm.control.interrupted_call.load(SeqCst) == 0 {
             return Ok(());
         }
         self.unaided_tick = None;
@@ -137,14 +166,27 @@ impl Watch {
     }
 
     fn check(&mut self) -> Result<(), Error> {
-        if self.is_interrupted.swap(false, SeqCst) {
-            return Err(Error::new(ErrorKind::Limit(Limit::Interrupt), "Interrupted"));
+        let control = &self.alarm.control;
+        let (call, interrupted) =
+            (control.call.load(Relaxed), control.interrupted_call.load(SeqCst));
+        if interrupted > call {
+            // It is for the next call, which must look again.
+            control.request(Request::Interrupt);
+        } else if interrupted != 0 {
+            _ = control.interrupted_call.compare_exchange(interrupted, 0, SeqCst, SeqCst);
+            if interrupted == call {
+                return Err(Error::interrupted());
+            }
         }
         let ring = self.alarm.take_ring();
         if ring.is_some_and(|ring| ring.is_cancellation) {
             self.next_tick = None;
         }
-        if self.timeout.is_none() && self.deadline.is_none() && self.sampling.is_none() {
+        if self.timeout.is_none()
+            && self.deadline.is_none()
+            && self.sampling.is_none()
+            && self.slice_end.is_none()
+        {
             return Ok(());
         }
         let (now, mut wait) = (Instant::now(), MAX_WAIT);
@@ -165,6 +207,12 @@ impl Watch {
         }
         if let Some(sampling) = &mut self.sampling {
             wait = wait.min(sampling.tick(now));
+        }
+        if let Some(end) = self.slice_end {
+            if end <= now {
+                self.alarm.control.request(Request::Pause);
+            }
+            wait = wait.min(if end <= now { SLICE } else { end - now });
         }
         if self.next_tick.is_none_or(|tick| tick <= now || tick > now + wait) {
             if self.alarm.set(now + wait) {

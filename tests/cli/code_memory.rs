@@ -28,7 +28,10 @@ fn mappings(process: u32) -> Vec<(String, bool)> {
 #[test]
 fn no_mapping_is_both_writable_and_executable() {
     let folder = Folder::with_program(PROGRAM);
-    let mut child = folder.tuber(&["run", "program.sl"]).spawn().unwrap();
+    let mut child = folder
+        .tuber(&["run", "program.sl", "--option=BackgroundCompilation=false"])
+        .spawn()
+        .unwrap();
     let (mut input, output) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
     let mut lines = BufReader::new(output).lines();
     for _ in 0..100 {

@@ -33,7 +33,7 @@ fn the_interpreter_compiles_nothing() {
 #[test]
 #[cfg(compiler)]
 fn the_default_tier_compiles_a_hot_loop() {
-    let stats = stats(&[]);
+    let stats = stats(&["--option=BackgroundCompilation=false"]);
     assert!(OF_THE_COMPILER.iter().all(|&name| stats[name] > 0), "{stats:?}");
     assert!(stats["longest_compile_micros"] <= stats["compile_micros"]);
 }

@@ -22,8 +22,10 @@ impl Guest {
         Self::with(&Options::default().tier(Tier::Eager), source)
     }
 
+    /// These tests count compilations, so the guest waits for each.
     fn with(options: &Options, source: &str) -> Self {
-        let mut guest = Self(Engine::new(options));
+        let mut guest =
+            Self(Engine::new(&options.clone().option("BackgroundCompilation", "false").unwrap()));
         guest.load(source);
         guest
     }

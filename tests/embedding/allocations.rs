@@ -45,6 +45,14 @@ unsafe impl GlobalAlloc for Counting {
     }
 }
 
+/// By how much `work` changes what this thread has allocated.
+#[cfg(all(feature = "lua", feature = "derive"))]
+pub(crate) fn net_bytes(work: impl FnOnce()) -> isize {
+    let before = LIVE_BYTES.get();
+    work();
+    LIVE_BYTES.get() - before
+}
+
 #[test]
 fn calls_in_both_directions_allocate_nothing_of_rusts() {
     let code =
@@ -70,9 +78,11 @@ fn calls_in_both_directions_allocate_nothing_of_rusts() {
 }
 
 /// Under stress each allocation of the guest's causes a collection, so those count them.
+#[cfg(compiler)]
 fn guest_allocations(tier: Tier, turn: &str, country: &str) -> u64 {
     let code = format!("function f(e, n) {{ while (n > 0) {{ {turn} n = n - 1; }} }}");
     let mut engine = engine_with(&Options::default().tier(tier).gc_stress(1), &code);
+    engine.define("keep", |_: tuber::Handle| ());
     let (f, event) = (engine.function::<(&Event, i64), ()>("f").unwrap(), event(1, country));
     // Compiling collects too.
     let count = |engine: &Engine| engine.stats().collections() - engine.stats().compilations();
@@ -87,16 +97,17 @@ fn guest_allocations(tier: Tier, turn: &str, country: &str) -> u64 {
 }
 
 #[test]
-fn comparing_a_string_field_with_a_constant_allocates_nothing() {
+#[cfg(compiler)]
+fn machine_code_compares_a_string_field_with_a_constant_in_place() {
     let long = "a text that is too long for any cache";
-    for &tier in Tier::ALL {
+    for tier in [Tier::Tiered, Tier::Eager] {
         assert_eq!(guest_allocations(tier, r#"e.country == "NL";"#, long), 0);
         assert_eq!(guest_allocations(tier, &format!(r#""{long}" != e.country;"#), long), 0);
         let through_local = r#"c = e.country; c == "NL" || "DE" != c;"#;
         assert_eq!(guest_allocations(tier, through_local, long), 0);
-        let with_another_use = r#"c = e.country; c == "NL"; d = c;"#;
+        let with_another_use = r#"c = e.country; c == "NL"; keep(c);"#;
         assert_eq!(guest_allocations(tier, with_another_use, "DE"), 0);
-        assert!(guest_allocations(tier, with_another_use, long) > 1000);
+        assert!(guest_allocations(tier, with_another_use, &long.repeat(3)) > 1000);
     }
 }
 

@@ -12,7 +12,7 @@ use tuber::{
 
 use crate::{Event, HOT, Person, assert_fails, engine, engine_with, engines, event};
 
-const EXPIRED: &str = "A borrowed `embedding::Event` is used after the call that it was lent to";
+const EXPIRED: &str = "A borrowed `Event` is used after the call that it was lent to";
 
 #[test]
 fn fields_and_methods_give_what_rust_sees() {
@@ -80,7 +80,7 @@ fn misuse_of_a_hosts_value_is_the_guests_error() {
         (
             "take(e.buyer)",
             ErrorKind::Conversion,
-            "Expected a `embedding::Event`, found a `embedding::Person`, in argument 1 of `take`",
+            "Expected a `Event`, found a `Person`, in argument 1 of `take`",
         ),
     ] {
         let mut engine = engine(&format!("function f(e) {{ {statement}; }}"));
@@ -123,8 +123,11 @@ fn a_borrowed_value_expires_with_all_its_parts() {
             // Nor does a later loan revive it.
             let outcome =
                 engine.function::<_, ()>(name).unwrap().call(&mut engine, (&kept, &event(1, "")));
-            let message =
-                if name == "part" { EXPIRED.replace("Event", "Person") } else { EXPIRED.into() };
+            let message = if name == "part" {
+                EXPIRED.replace("Event", "Vec<Person>")
+            } else {
+                EXPIRED.into()
+            };
             assert_fails(outcome, ErrorKind::Guest, &message);
         }
         let copy = engine.function::<(Handle,), String>("copy").unwrap();

@@ -11,6 +11,8 @@ mod host_types;
 mod limits;
 #[cfg(feature = "serde")]
 mod serde_types;
+#[cfg(all(feature = "lua", feature = "derive"))]
+mod service;
 mod stacks;
 mod threads;
 mod time;
@@ -25,7 +27,9 @@ fn parse(code: &str) -> Program {
 }
 
 fn engine_with(options: &Options, code: &str) -> Engine {
-    let mut engine = Engine::new(options);
+    // So that `HOT` calls are sure to reach machine code.
+    let mut engine =
+        Engine::new(&options.clone().option("BackgroundCompilation", "false").unwrap());
     engine.load(&parse(code)).unwrap();
     engine
 }

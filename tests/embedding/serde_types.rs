@@ -65,7 +65,7 @@ fn what_does_not_fit_is_an_error() {
     assert_fails(missing, ErrorKind::Conversion, "missing field `id`, in the result");
     for (name, message) in [
         ("name", "unknown variant `Jump`, expected one of `Start`, `Wait`, `Move`, `Stop`"),
-        ("wait", "Expected an integer that fits `u8`, found 300"),
+        ("wait", "Expected an integer that fits `u8`, found 300, in property `Wait`"),
     ] {
         let step = engine.function::<(), Serde<Step>>(name).unwrap().call(&mut engine, ());
         assert_fails(step, ErrorKind::Conversion, &format!("{message}, in the result"));

@@ -37,7 +37,9 @@ fn names_after<'c>(root: &str, code: &'c str) -> Vec<&'c str> {
     let is_in_word = |it: char| it.is_alphanumeric() || it == '_';
     let lines = code.lines().take_while(|line| !line.starts_with("mod tests {"));
     let lines = lines.filter(|line| !line.trim_start().starts_with("//"));
-    let rests = lines.flat_map(|line| line.split(root).skip(1));
+    // A macro that users expand must name the public API.
+    let rests =
+        lines.flat_map(|line| line.split("$crate::")).flat_map(|line| line.split(root).skip(1));
     rests.map(|rest| rest.split(|it| !is_in_word(it)).next().unwrap()).collect()
 }
 

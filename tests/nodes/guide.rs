@@ -29,6 +29,7 @@ fn the_guide_shows_the_whole_example() {
 fn the_guides_program_is_compiled() {
     let mut engine = Engine::default();
     assert_eq!(calculate(&mut engine, blocks("text")[0]), "2178309");
+    engine.wait_for_compilations();
     assert_eq!(engine.stats().inlined_calls() > 0, cfg!(compiler));
 }
 

@@ -8,7 +8,10 @@ use crate::lisp;
 fn options(tier: Tier) -> Options {
     let thresholds = ["CompilationThreshold", "OSRCompilationThreshold"];
     let thresholds = thresholds.into_iter().filter(|_| tier == Tier::Tiered);
-    thresholds.fold(Options::default().tier(tier), |it, name| it.option(name, "1000").unwrap())
+    thresholds.fold(
+        Options::default().tier(tier).option("BackgroundCompilation", "false").unwrap(),
+        |it, name| it.option(name, "1000").unwrap(),
+    )
 }
 
 pub(crate) fn engines() -> impl Iterator<Item = (Options, Engine)> {

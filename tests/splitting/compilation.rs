@@ -31,7 +31,7 @@ fn lines(log: &Log) -> Vec<String> {
 #[test]
 fn a_target_is_compiled_at_a_thousand_calls_and_loops_but_three_calls_at_least() {
     for (turns, calls) in [(0, 1000), (900, 100), (5000, 3)] {
-        let mut engine = Engine::new(&Options::default().preset(Preset::Reference));
+        let mut engine = Engine::new(&options(Options::default().preset(Preset::Reference), &[]));
         let mut targets = engine.targets();
         let (target, log) = (targets.create(&sized(5)), Log::of(&mut targets));
         targets.at(&target).report_loop_count(turns);

@@ -11,8 +11,12 @@ use tuber::targets::{
 };
 use tuber::{Engine, Handle, Options, Source, Tier, sl};
 
+/// These tests count calls until a compilation, so the guest waits for each.
 pub(crate) fn options(options: Options, named: &[(&str, &str)]) -> Options {
-    named.iter().fold(options, |options, (name, value)| options.option(name, value).unwrap())
+    [("BackgroundCompilation", "false")]
+        .iter()
+        .chain(named)
+        .fold(options, |options, (name, value)| options.option(name, value).unwrap())
 }
 
 /// An engine that never compiles.

@@ -7,8 +7,13 @@ use tuber::{Engine, Options, Source, sl};
 
 /// What the program prints, and then its error; the lines joined by spaces.
 fn output(code: &str) -> String {
-    let mut engine =
-        Engine::new(&Options::default().preset(Preset::Reference).splitting(Splitting::Heuristic));
+    let mut engine = Engine::new(
+        &Options::default()
+            .preset(Preset::Reference)
+            .splitting(Splitting::Heuristic)
+            .option("BackgroundCompilation", "false")
+            .unwrap(),
+    );
     let (mut reader, writer) = std::io::pipe().unwrap();
     engine.grant_output(writer);
     engine.load(sl::runtime_builtins::program()).unwrap();

@@ -16,8 +16,10 @@ fn program(functions: &str, root: &str) -> String {
 /// The distinct lines of the trace, without their places.
 fn decisions(functions: &str, root: &str, flags: &[&str]) -> Vec<String> {
     let command = ["run", "program.sl", "--trace=inlining", "--option=CompileOnly=root"];
-    let ended = Folder::with_program(program(functions, root))
-        .run(&[&command[..], &["--splitting=off"], flags].concat());
+    let ended = Folder::with_program(program(functions, root)).run(
+        &[&command[..], &["--splitting=off", "--option=BackgroundCompilation=false"], flags]
+            .concat(),
+    );
     assert_eq!(ended.status, Some(0), "{ended:#?}");
     let decision = |line: &str| line["[tuber] ".len()..line.rfind(" at ").unwrap()].to_owned();
     let mut lines: Vec<_> = ended.stderr.lines().map(decision).collect();
@@ -88,7 +90,12 @@ fn the_reference_rules_tell_a_full_caller_from_a_popular_callee() {
 fn the_page_ties_each_decision_to_its_site() {
     let functions = adder("tiny", 1) + "function outer(x) { return tiny(x); }";
     let folder = Folder::with_program(program(&functions, "outer(n);"));
-    folder.run(&["inspect", "program.sl", "--option=CompileOnly=root"]);
+    folder.run(&[
+        "inspect",
+        "program.sl",
+        "--option=CompileOnly=root",
+        "--option=BackgroundCompilation=false",
+    ]);
     let data = data_of(&fs::read_to_string(folder.path("report.html")).unwrap());
     let [outer, root] = [&data["targets"][1], &data["targets"][2]];
     let (inner, site) = (&root["inlinings"][1], &outer["sites"][0]);

@@ -18,7 +18,10 @@ fn entries(map: &str) -> Vec<(usize, usize, &str)> {
 #[test]
 fn the_map_of_the_process_names_its_code() {
     let folder = Folder::with_program(PROGRAM);
-    let child = folder.tuber(&["run", "program.sl", "--perf-map"]).spawn().unwrap();
+    let child = folder
+        .tuber(&["run", "program.sl", "--perf-map", "--option=BackgroundCompilation=false"])
+        .spawn()
+        .unwrap();
     let path = format!("/tmp/perf-{}.map", child.id());
     assert_eq!(Ended::from(child.wait_with_output().unwrap()), Ended::quietly(0, "done\n"));
     let map = fs::read_to_string(&path).unwrap();

@@ -30,7 +30,7 @@ pub fn repeat(duration: Duration, mut batch: impl FnMut()) -> (Instant, Instant,
 }
 
 /// Nanoseconds for each of the `count` operations in `batch`, which is repeated for `duration`.
-fn time(duration: Duration, count: usize, mut batch: impl FnMut()) -> f64 {
+pub fn time(duration: Duration, count: usize, mut batch: impl FnMut()) -> f64 {
     // The other engines have had the caches and the branch predictor since the last round.
     repeat(duration, &mut batch);
     let (start, end, batches) = repeat(duration, batch);

@@ -1,6 +1,6 @@
 //! The work that every engine is given, and its results in Rust.
 
-#[derive(Clone)]
+#[derive(Clone, tuber::HostType)]
 pub struct Event {
     pub amount: i64,
     pub qty: i64,

@@ -20,10 +20,15 @@ pub(crate) struct Limits {
     /// Stop the program if its live data needs more than this many megabytes
     #[arg(long, value_name = "MB", value_parser = clap::value_parser!(u32).range(1..))]
     max_heap: Option<u32>,
+
+    /// Stop the program after about this many operations, which are the same on every run
+    #[arg(long, value_name = "N")]
+    fuel: Option<u64>,
 }
 
 impl Limits {
     pub(crate) fn apply(&self, options: Options) -> Options {
+        let options = self.fuel.into_iter().fold(options, Options::fuel);
         match self.max_heap {
             Some(megabytes) => options.max_heap_bytes((megabytes as usize).saturating_mul(1 << 20)),
             None => options,

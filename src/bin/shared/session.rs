@@ -108,8 +108,7 @@ impl<'a> Run<'a> {
         let flushed = engine.flush_output();
         Trace::finish(engine);
         let stats_file = self.stats_file.take();
-        let written =
-            stats_file.map_or(Ok(()), |file| file.write(&stats::as_json(&engine.stats())));
+        let written = stats_file.map_or(Ok(()), |file| file.write(&stats::as_json(engine)));
         match outcome {
             // Lost output matters more than the status that the program chose.
             Err(exit) if matches!(exit.kind(), tuber::ErrorKind::Exit(_)) => {

@@ -1,8 +1,9 @@
 //! The file that `--stats` writes.
 
-use tuber::{Pause, Stats};
+use tuber::{Engine, Pause};
 
-pub(crate) fn as_json(stats: &Stats) -> String {
+pub(crate) fn as_json(engine: &Engine) -> String {
+    let stats = engine.stats();
     let pause = |kind| stats.longest_pause(kind).as_micros() as u64;
     let fields = [
         ("compilations", stats.compilations()),
@@ -24,6 +25,10 @@ pub(crate) fn as_json(stats: &Stats) -> String {
         ("longest_sweeping_micros", pause(Pause::Sweeping)),
         ("longest_full_micros", pause(Pause::Full)),
     ];
-    let fields = fields.map(|(name, count)| format!("  \"{name}\": {count}")).join(",\n");
+    let fields = fields.into_iter().chain(engine.fuel_used().map(|fuel| ("fuel_used", fuel)));
+    let fields = fields
+        .map(|(name, count)| format!("  \"{name}\": {count}"))
+        .collect::<Vec<_>>()
+        .join(",\n");
     format!("{{\n{fields}\n}}\n")
 }

@@ -37,6 +37,8 @@ enum StageName {
 
 pub(crate) fn dump(arguments: &DumpArguments) -> Result<(), Failure> {
     let mut guest = Guest::prepare(&arguments.run)?;
+    // Otherwise a short program would end before its code has come.
+    guest.run.engine.targets().set_option("BackgroundCompilation", "false")?;
     let stage = match arguments.stage {
         StageName::Tree => Stage::Tree,
         StageName::Bytecode => Stage::Bytecode,

@@ -121,7 +121,9 @@ impl Lowering<'_> {
         }
         let (header, mut breaks) = (self.instructions.len(), Label::new());
         self.last_header = Some(header);
+        let outer_operations = std::mem::take(&mut self.operations);
         self.branch(condition, false, &mut breaks);
+        let burn = self.burn(node);
         self.open_loops.push(OpenLoop { breaks, continues: Label::new() });
         self.conditional(|this| this.lower(body, None));
         let OpenLoop { breaks, continues } = self.open_loops.pop().expect("pushed above");
@@ -129,6 +131,8 @@ impl Lowering<'_> {
         self.conditional(|this| this.lower(step, None));
         let repeat = self.emit(node, Instruction::Repeat { header });
         self.loops.push(Loop { header, repeat });
+        self.set_amount(burn);
+        self.operations = outer_operations;
         self.bind(breaks);
     }
 

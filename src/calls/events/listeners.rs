@@ -35,11 +35,12 @@ impl Events {
         }
     }
 
-    /// `list` runs only if somebody listens.
-    pub(crate) fn show_code<'c>(&mut self, list: impl FnOnce() -> Listing<'c>) {
-        if !self.code_listeners.0.is_empty() {
-            self.code_listeners.deliver(&list());
-        }
+    pub(crate) fn has_code_listeners(&self) -> bool {
+        !self.code_listeners.0.is_empty()
+    }
+
+    pub(crate) fn show_code(&mut self, listing: &Listing<'_>) {
+        self.code_listeners.deliver(listing);
     }
 }
 

@@ -17,6 +17,8 @@ pub(crate) struct Global {
     pub(crate) function: Cell<Word>,
     /// Whether it is in the remembered set, which young collections trace.
     pub(super) is_remembered: Cell<bool>,
+    /// Whether the host may have its address.
+    pub(crate) is_held: Cell<bool>,
 }
 
 impl Global {
@@ -27,6 +29,7 @@ impl Global {
             constancy: Assumption::default(),
             function: Cell::new(Word::HOLE),
             is_remembered: Cell::new(false),
+            is_held: Cell::new(false),
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::heap::{Heap, Reservation, Tracer, Word};
 /// engine's memory. A name that has a global is never looked up in a library again.
 pub(crate) type Library = Map<Arc<str>, Arc<Routine>>;
 
-/// All the globals of one engine. None is ever freed.
+/// All the globals of one engine. Only replacing a program frees any.
 #[derive(Default)]
 pub(crate) struct Globals {
     pool: Pool<Global>,
@@ -48,6 +48,26 @@ impl Globals {
 
     pub(crate) fn count(&self) -> usize {
         self.by_name.len()
+    }
+
+    /// Frees those that have no value and no function, unless the host holds them.
+    ///
+    /// # Safety
+    /// No code may be linked to one for which `is_linked` is false.
+    #[expect(unsafe_code, reason = "frees records")]
+    pub(in crate::calls) unsafe fn forget_unused(
+        &mut self,
+        is_linked: impl Fn(*const Global) -> bool,
+    ) {
+        let is_used = |global: &Global| {
+            [global.value.get(), global.function.get()] != [Word::HOLE; 2]
+                || global.is_held.get()
+                || is_linked(global)
+        };
+        self.by_name.retain(|_, global| is_used(global));
+        self.remembered.retain(|global| is_used(global));
+        // SAFETY: those two and the links are all that point to a global which the host does not hold.
+        unsafe { self.pool.retain(is_used) };
     }
 
     /// Counts toward the heap limit the names that were added after the first `known`.

@@ -1,6 +1,7 @@
 //! Resolves the constants, globals and closures that a root names, when it is first run.
 
 use std::cell::Cell;
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::Registry;
@@ -51,6 +52,15 @@ impl Registry {
         links
     }
 
+    /// Frees the globals that nothing defines or names any more.
+    #[expect(unsafe_code, reason = "frees records")]
+    pub(crate) fn forget_unused_globals(&mut self) {
+        let linked = self.bodies.records().iter().flat_map(|body| body.links.globals.iter());
+        let linked: HashSet<_> = linked.map(|global| &raw const **global).collect();
+        // SAFETY: bytecode and machine code name a global through the links of a body that is alive.
+        unsafe { self.globals.forget_unused(|global| linked.contains(&global)) };
+    }
+
     /// Defines a library's function of this name, if nothing has used the name before.
     pub(crate) fn resolve(&mut self, heap: &mut Heap, name: &str) {
         if self.globals.find(name).is_some() {
@@ -60,7 +70,8 @@ impl Registry {
         let name = Arc::clone(&routine.root.0.name);
         let function = self.globals.function(heap, &name);
         let global = self.globals.find_or_add(&name);
-        function.redefine(self.new_target(heap, routine, None).code());
+        let code = self.new_target(heap, routine, None).code();
+        heap.redefine(function, code);
         let dependents = self.assign(global, function);
         debug_assert!(dependents.is_empty(), "no code knows a new global");
     }

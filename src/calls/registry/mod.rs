@@ -48,6 +48,8 @@ pub(crate) struct Registry {
     /// A row for each target that was made while the call profile was on.
     pub(crate) call_counts: Vec<Rc<CallCounts>>,
     counts_calls: bool,
+    /// Whether bodies get the bytecode that burns fuel.
+    pub(crate) burns_fuel: bool,
 }
 
 impl Registry {
@@ -91,7 +93,7 @@ impl Registry {
         clone.charge.clone_from(&source.charge);
         clone.allows_cloning.set(true);
         let clone = self.targets.insert(clone);
-        let (model, bytecode) = (self.body(heap, source), clone.routine.bytecode());
+        let (model, bytecode) = (self.body(heap, source), clone.routine.bytecode(self.burns_fuel));
         // A source in which a node was replaced has tables of its own.
         let links = if Arc::ptr_eq(&model.bytecode, bytecode) {
             Rc::clone(&model.links)
@@ -165,7 +167,7 @@ impl Registry {
     /// The target's body, which its first call makes.
     pub(crate) fn body(&mut self, heap: &mut Heap, target: Pinned<Target>) -> Pinned<Body> {
         target.body.get().unwrap_or_else(|| {
-            let bytecode = target.routine.bytecode();
+            let bytecode = target.routine.bytecode(self.burns_fuel);
             let links = Rc::new(self.link(heap, &target, bytecode, &[]));
             self.install_body(heap, target, bytecode, links)
         })

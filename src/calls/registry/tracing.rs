@@ -138,10 +138,6 @@ impl CodeTracer for Marker<'_, '_> {
             site.trace(tracer);
         }
         self.registry.globals.trace_all(tracer);
-        // These are given new code with no barrier.
-        for (_, function) in self.registry.globals.named_functions() {
-            function.as_function().into_iter().for_each(|function| tracer.code(function.code()));
-        }
         (self.roots)(tracer);
     }
 

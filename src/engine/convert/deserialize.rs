@@ -1,8 +1,9 @@
 //! From guests' values to serde's data model.
 
-use serde::de::value::{MapAccessDeserializer, MapDeserializer, SeqDeserializer};
-use serde::de::{self, DeserializeOwned, IntoDeserializer, Visitor};
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{self, DeserializeOwned, DeserializeSeed, IntoDeserializer, Visitor};
 
+use super::collections::wrong_length;
 use super::failure::Failure;
 use super::guesses::{Doubt, Guesses};
 use super::host_map::HostMap;
@@ -48,16 +49,13 @@ impl<'r, 'a> Deserializer<'r, 'a> {
         Self { value, role, ..self }
     }
 
-    fn entries(self) -> Result<impl ExactSizeIterator<Item = (Self, Self)>, Failure> {
+    fn entries(self) -> Result<Entries<'r, 'a>, Failure> {
         let role = match HostMap::of(self.reader, self.value) {
             Some(HostMap::IntegerKeys) => Role::IntegerKey,
             _ => Role::Key,
         };
-        let entry = move |(key, value)| {
-            let property = self.reader.text(key).unwrap_or(self.property);
-            (self.part(key, role), Self { property, ..self.part(value, Role::Value) })
-        };
-        Ok(self.reader.properties(self.value, 2 * PART_BYTES)?.into_iter().map(entry))
+        let rest = self.reader.properties(self.value, 2 * PART_BYTES)?.into_iter();
+        Ok(Entries { whole: self, role, rest, current: (Value::NULL, Value::NULL) })
     }
 
     fn number<T: FromGuest>(self) -> Result<T, Failure> {
@@ -66,17 +64,19 @@ impl<'r, 'a> Deserializer<'r, 'a> {
         Ok(T::from_guest(respelled.unwrap_or(self.value), self.reader)?)
     }
 
+    /// Whether it is a list of the host's, or a copy of one.
+    fn is_array(self) -> bool {
+        self.reader.is_host_list(self.value) || self.reader.is_marked_array(self.value)
+    }
+
     /// Whether an object is a sequence to a type that does not say what it wants.
     fn is_sequence(self) -> Result<bool, Error> {
-        if self.reader.array_length(self.value).is_some() {
-            return Ok(true);
+        if self.is_array() || HostMap::of(self.reader, self.value).is_some() {
+            return Ok(self.is_array());
         }
-        if HostMap::of(self.reader, self.value).is_some() {
-            return Ok(false);
-        }
-        let (mut count, mut is_list) = (0, true);
+        let (first, mut count, mut is_list) = (i64::from(self.reader.first_index()), 0, true);
         self.reader.for_each_entry(self.value, |key, _| {
-            is_list &= key.as_int() == Some(count);
+            is_list &= key.as_int() == Some(first + count);
             count += 1;
             Ok(())
         })?;
@@ -119,11 +119,60 @@ impl<'r, 'a> Deserializer<'r, 'a> {
     }
 }
 
-impl IntoDeserializer<'_, Failure> for Deserializer<'_, '_> {
-    type Deserializer = Self;
+/// These two add to an error which part it is about.
+struct Elements<'r, 'a> {
+    whole: Deserializer<'r, 'a>,
+    rest: std::iter::Enumerate<std::vec::IntoIter<Value<'a>>>,
+}
 
-    fn into_deserializer(self) -> Self {
-        self
+struct Entries<'r, 'a> {
+    whole: Deserializer<'r, 'a>,
+    /// That of the keys.
+    role: Role,
+    rest: std::vec::IntoIter<(Value<'a>, Value<'a>)>,
+    current: (Value<'a>, Value<'a>),
+}
+
+impl<'de> de::SeqAccess<'de> for Elements<'_, '_> {
+    type Error = Failure;
+
+    fn next_element_seed<S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, Failure> {
+        let Some((index, element)) = self.rest.next() else { return Ok(None) };
+        let converted =
+            seed.deserialize(self.whole.part(element, Role::Value)).map_err(|failure| failure.0);
+        Ok(Some(self.whole.reader.in_element(index, converted)?))
+    }
+
+    fn size_hint(&self) -> Option<usize> {
+        Some(self.rest.len())
+    }
+}
+
+impl<'de> de::MapAccess<'de> for Entries<'_, '_> {
+    type Error = Failure;
+
+    fn next_key_seed<S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, Failure> {
+        let Some(entry) = self.rest.next() else { return Ok(None) };
+        self.current = entry;
+        seed.deserialize(self.whole.part(entry.0, self.role)).map(Some)
+    }
+
+    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Failure> {
+        let (whole, (key, value)) = (self.whole, self.current);
+        let property = whole.reader.text(key).unwrap_or(whole.property);
+        let converted =
+            seed.deserialize(Deserializer { property, ..whole.part(value, Role::Value) });
+        converted.map_err(|failure| Failure(failure.0.within(whole.reader.part_name(key))))
+    }
+
+    fn size_hint(&self) -> Option<usize> {
+        Some(self.rest.len())
     }
 }
 
@@ -151,7 +200,10 @@ impl<'de> de::Deserializer<'de> for Deserializer<'_, '_> {
             Kind::Float => self.deserialize_f64(visitor),
             Kind::String => visitor.visit_str(reader.copied_text(value)?),
             Kind::Object if self.is_sequence()? => self.deserialize_seq(visitor),
-            Kind::Object => self.deserialize_map(visitor),
+            Kind::Foreign if self.is_array() => self.deserialize_seq(visitor),
+            Kind::Object | Kind::Foreign if value.is_view() || value.kind() == Kind::Object => {
+                self.deserialize_map(visitor)
+            }
             _ => Err(mismatch("plain data", value).into()),
         }
     }
@@ -192,7 +244,7 @@ impl<'de> de::Deserializer<'de> for Deserializer<'_, '_> {
 
     fn deserialize_bytes<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Failure> {
         match self.value.kind() {
-            Kind::Object => self.deserialize_seq(visitor),
+            Kind::Object | Kind::Foreign => self.deserialize_seq(visitor),
             _ => self.deserialize_str(visitor),
         }
     }
@@ -214,12 +266,14 @@ impl<'de> de::Deserializer<'de> for Deserializer<'_, '_> {
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Failure> {
-        let elements = self
-            .reader
-            .elements(self.value, PART_BYTES)?
-            .into_iter()
-            .map(|it| self.part(it, Role::Value));
-        self.reader.nested(|| SeqDeserializer::new(elements).deserialize_any(visitor))
+        let elements = self.reader.elements(self.value, PART_BYTES)?;
+        let length = elements.len();
+        let mut elements = Elements { whole: self, rest: elements.into_iter().enumerate() };
+        let converted = self.reader.nested(|| visitor.visit_seq(&mut elements))?;
+        match elements.rest.len() {
+            0 => Ok(converted),
+            left => Err(wrong_length(length - left, length).into()),
+        }
     }
 
     fn deserialize_tuple<V: Visitor<'de>>(self, _: usize, visitor: V) -> Result<V::Value, Failure> {
@@ -236,7 +290,7 @@ impl<'de> de::Deserializer<'de> for Deserializer<'_, '_> {
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Failure> {
-        self.reader.nested(|| MapDeserializer::new(self.entries()?).deserialize_any(visitor))
+        self.reader.nested(|| visitor.visit_map(self.entries()?))
     }
 
     /// Only an array fills the fields by position: a field may be called `0`.
@@ -246,7 +300,7 @@ impl<'de> de::Deserializer<'de> for Deserializer<'_, '_> {
         _: &[&str],
         visitor: V,
     ) -> Result<V::Value, Failure> {
-        if self.value.kind() == Kind::Object && self.reader.array_length(self.value).is_none() {
+        if self.value.kind() == Kind::Object && !self.is_array() {
             return self.deserialize_map(visitor);
         }
         self.deserialize_any(visitor)
@@ -266,10 +320,10 @@ impl<'de> de::Deserializer<'de> for Deserializer<'_, '_> {
             return visitor.visit_enum(shortened(variant, MAX_VARIANT_BYTES).into_deserializer());
         }
         let entries = (self.value.kind() == Kind::Object).then(|| self.entries()).transpose()?;
-        let Some(entries) = entries.filter(|entries| entries.len() == 1) else {
+        let Some(entries) = entries.filter(|entries| entries.rest.len() == 1) else {
             return Err(mismatch("a variant's name, or an object with one key", self.value).into());
         };
-        let variant = MapAccessDeserializer::new(MapDeserializer::new(entries));
+        let variant = MapAccessDeserializer::new(entries);
 
         self.reader.nested(|| visitor.visit_enum(variant))
     }

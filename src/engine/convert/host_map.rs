@@ -39,7 +39,7 @@ impl HostMap {
     /// The object's mark, if it has one.
     #[cfg(feature = "serde")]
     pub(super) fn of<'a>(cx: &Context<'a>, object: Value<'a>) -> Option<Self> {
-        let class = cx.class_of(object);
+        let class = Value::new(cx.heap().shapes.fixed_class(object.0.as_object()?.shape()));
         if class.is(Value::NULL) {
             return None;
         }

@@ -4,7 +4,8 @@ use std::fmt;
 use std::ops::Deref;
 
 use crate::diagnostics::Error;
-use crate::engine::host::{HostType, class};
+use crate::engine::ToGuest;
+use crate::engine::host::short_name;
 use crate::heap::Lease;
 use crate::nodes::{Context, Value};
 
@@ -37,26 +38,27 @@ impl<'h, 'a> Lender<'h, 'a> {
     }
 
     #[inline]
-    pub(super) fn lend<T: HostType>(&self, data: &'h T) -> Result<Value<'a>, Error> {
-        let Some(lease) = self.lease else {
-            let name = std::any::type_name::<T>();
-            return Err(Error::usage(format!(
-                "Cannot lend a `{name}` out of a value that is dropped"
-            )));
-        };
-        Ok(Value::new(self.heap().lend(lease, data, class::<T>())))
+    pub(in crate::engine) fn lease(&self) -> Option<Lease<'h>> {
+        self.lease
+    }
+
+    /// The view of a record.
+    ///
+    /// # Errors
+    /// If this lender has nothing to lend from.
+    #[doc(hidden)]
+    #[inline]
+    pub fn lend_record<T: ToGuest + Sync>(&self, data: &'h T) -> Result<Value<'a>, Error> {
+        self.lend(data).ok_or_else(|| cannot_lend(std::any::type_name::<T>()))
     }
 }
 
-/// Gives the guest `owner`, as the value that `borrow` finds in it.
-pub(super) fn give<'a, O: Send + 'static, T: HostType>(
-    context: &Context<'a>,
-    owner: O,
-    borrow: fn(&O) -> &T,
-) -> Result<Value<'a>, Error> {
-    let bytes = size_of::<T>().saturating_add(borrow(&owner).heap_bytes());
-    context.world().charge(0, bytes)?;
-    Ok(Value::new(context.heap().take_over(owner, bytes, borrow, class::<T>())))
+#[cold]
+fn cannot_lend(type_name: &str) -> Error {
+    Error::usage(format!(
+        "Cannot lend a `{}` out of a value that is dropped",
+        short_name(type_name)
+    ))
 }
 
 impl<'a> Deref for Lender<'_, 'a> {

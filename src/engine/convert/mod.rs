@@ -1,5 +1,7 @@
 //! Conversions between Rust's values and guests'.
 
+mod boxes;
+mod collections;
 #[cfg(feature = "serde")]
 mod deserialize;
 #[cfg(feature = "serde")]
@@ -8,22 +10,30 @@ mod from_guest;
 #[cfg(feature = "serde")]
 mod guesses;
 mod host_map;
+#[cfg(feature = "serde")]
+mod json;
 mod lender;
+mod nulls;
 mod reader;
 #[cfg(feature = "serde")]
 mod serialize;
 mod to_guest;
+mod tuples;
 
 pub use from_guest::FromGuest;
-pub(super) use from_guest::mismatch;
+pub(super) use from_guest::{mismatch, unassignable};
 pub use lender::Lender;
 pub use reader::Reader;
 pub use to_guest::ToGuest;
+pub(super) use to_guest::assignable;
 
 /// Converts a value through its `Serialize` or `Deserialize`, which copies it.
 ///
 /// Structs and maps are objects, sequences and tuples are arrays, and `None` and `()` are null. A
 /// unit variant is its name, and any other variant an object with its name as the one key.
+///
+/// In Lua a null is nil, and its table remembers it for the way back. So does an empty table that it is a
+/// list or a map.
 ///
 /// ```
 /// use tuber::{Engine, Serde, Source, sl};
@@ -49,4 +59,13 @@ pub(super) mod passing {
     /// The value is borrowed.
     #[derive(Debug)]
     pub enum ByReference {}
+    /// The value is borrowed, and has lifetimes of its own.
+    #[derive(Debug)]
+    pub enum ByBorrowing {}
+    /// The value is borrowed mutably.
+    #[derive(Debug)]
+    pub enum ByMutation {}
+    /// The value is in a `Result`.
+    #[derive(Debug)]
+    pub struct Fallible<M>(M);
 }

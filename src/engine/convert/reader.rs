@@ -3,10 +3,13 @@
 use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::mem::ManuallyDrop;
-use std::ops::Deref;
+use std::ops::{ControlFlow, Deref};
 
+use super::collections::{array, record};
+use super::nulls::for_each_null;
 use super::{FromGuest, mismatch};
 use crate::diagnostics::{Error, ErrorKind};
+use crate::engine::host::not_a;
 use crate::heap::{Kind, Reservation};
 use crate::nodes::{Context, Value};
 
@@ -16,6 +19,8 @@ const MAX_DEPTH: usize = 128;
 const RESERVED_STEP_BYTES: usize = 4 << 10;
 /// What the allocator adds to a small block.
 const ALLOCATION_BYTES: usize = 16;
+/// A guest chooses its keys, but not how long the host's messages are.
+const MAX_SHOWN_BYTES: usize = 60;
 
 /// The [`Context`] of a [`FromGuest`] conversion.
 ///
@@ -28,6 +33,7 @@ pub struct Reader<'a> {
     /// Covers the copy but for its last few bytes, so that a small one needs none.
     reservation: RefCell<Option<Reservation>>,
     depth: Cell<usize>,
+    is_too_deep: Cell<bool>,
 }
 
 impl<'a> Context<'a> {
@@ -37,23 +43,48 @@ impl<'a> Context<'a> {
     /// As [`FromGuest::from_guest`].
     #[inline]
     pub fn convert<T: FromGuest>(&self, value: Value<'a>) -> Result<T, Error> {
-        let reader = Reader {
-            context: self.alias(),
-            copied_bytes: Cell::new(0),
-            reservation: RefCell::new(None),
-            depth: Cell::new(0),
-        };
+        self.convert_by(value, T::from_guest)
+    }
+
+    /// `convert` is one of `T`'s conversions.
+    #[inline]
+    pub(in crate::engine) fn convert_by<T: FromGuest>(
+        &self,
+        value: Value<'a>,
+        convert: impl FnOnce(Value<'a>, &Reader<'a>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         if T::IS_SCALAR {
             // It reserves nothing. With no destructor to run, the reader is optimized away.
-            return T::from_guest(value, &ManuallyDrop::new(reader));
+            return convert(value, &ManuallyDrop::new(Reader::new(self)));
         }
-        T::from_guest(value, &reader)
+        convert(value, &Reader::new(self))
+    }
+
+    #[inline]
+    pub(in crate::engine) fn with_reader<R>(&self, work: impl FnOnce(&Reader<'a>) -> R) -> R {
+        work(&Reader::new(self))
     }
 }
 
+/// One of the conversions of a `T`.
+type Convert<'a, T> = fn(Value<'a>, &Reader<'a>) -> Result<T, Error>;
+
 impl<'a> Reader<'a> {
+    #[inline]
+    fn new(context: &Context<'a>) -> Self {
+        Self {
+            context: context.alias(),
+            copied_bytes: Cell::new(0),
+            reservation: RefCell::new(None),
+            depth: Cell::new(0),
+            is_too_deep: Cell::new(false),
+        }
+    }
+
     /// To be called before `bytes` more are copied.
-    pub(super) fn charge(&self, bytes: usize) -> Result<(), Error> {
+    #[doc(hidden)]
+    #[inline]
+    pub fn charge(&self, bytes: usize) -> Result<(), Error> {
         self.copied_bytes.update(|sum| sum.saturating_add(bytes));
         let (mut world, mut reservation) = (self.world(), self.reservation.borrow_mut());
         let reserved = reservation.as_ref().map_or(0, Reservation::bytes);
@@ -86,15 +117,21 @@ impl<'a> Reader<'a> {
         &self,
         convert: impl FnOnce() -> Result<R, E>,
     ) -> Result<R, E> {
+        let too_deep = || {
+            Error::conversion(format!("The value is cyclic, or nested more than {MAX_DEPTH} deep"))
+                .into()
+        };
         let depth = self.depth.get();
+        self.is_too_deep.set(depth >= MAX_DEPTH);
         if depth >= MAX_DEPTH {
-            let message = format!("The value is cyclic, or nested more than {MAX_DEPTH} deep");
-            return Err(Error::conversion(message).into());
+            return Err(too_deep());
         }
         self.depth.set(depth + 1);
         let converted = crate::arena::with_stack(convert);
         self.depth.set(depth);
+        // So long a path would tell nobody anything.
         converted
+            .map_err(|error| if depth == 0 && self.is_too_deep.get() { too_deep() } else { error })
     }
 
     /// The text of a string that is about to be copied.
@@ -103,21 +140,28 @@ impl<'a> Reader<'a> {
         self.charge(text.len() + ALLOCATION_BYTES).map(|()| text)
     }
 
-    /// An object's keys and values, each pair of which will take `entry_bytes` in the copy.
+    /// The keys and values of an object or a view, each pair of which will take `entry_bytes` in the copy.
     pub(super) fn properties(
         &self,
         value: Value<'a>,
         entry_bytes: usize,
     ) -> Result<Vec<(Value<'a>, Value<'a>)>, Error> {
-        if value.kind() != Kind::Object {
+        let mut entries = Vec::new();
+        let mut add = |key, value| {
+            self.charge(size_of_val(&(key, value)) + entry_bytes)
+                .map(|()| entries.push((key, value)))
+        };
+        if value.is_view() {
+            self.for_each_host_key(value, |key| {
+                add(key, self.host_entry(value, key)?.unwrap_or(Value::NULL))
+                    .map(ControlFlow::Continue)
+            })?;
+        } else if value.kind() == Kind::Object {
+            self.for_each_entry(value, &mut add)?;
+            for_each_null(self, value, |key| add(key, Value::NULL))?;
+        } else {
             return Err(mismatch("an object", value));
         }
-        let mut entries = Vec::new();
-        self.for_each_entry(value, |key, value| {
-            self.charge(size_of_val(&(key, value)) + entry_bytes)?;
-            entries.push((key, value));
-            Ok(())
-        })?;
         Ok(entries)
     }
 
@@ -127,24 +171,152 @@ impl<'a> Reader<'a> {
         value: Value<'a>,
         element_bytes: usize,
     ) -> Result<Vec<Value<'a>>, Error> {
-        if value.kind() != Kind::Object {
-            return Err(mismatch("an array", value));
+        let keys = |length: usize| {
+            self.charge(length.saturating_mul(element_bytes.max(size_of::<Value<'_>>())))?;
+            Ok::<_, Error>((i64::from(self.first_index())..).take(length).map(|key| self.int(key)))
+        };
+        if let Some(length) = self.host_length(value)?.filter(|_| self.is_host_list(value)) {
+            return keys(length)?
+                .map(|key| Ok(self.host_entry(value, key)?.unwrap_or(Value::NULL)))
+                .collect();
         }
-        let mut elements = Vec::new();
-        self.for_each_entry(value, |key, element| {
-            if key.as_int() != Some(i64::from(self.first_index()) + elements.len() as i64) {
-                return Err(mismatch("an array", value));
-            }
-            self.charge(element_bytes.max(size_of_val(&element)))?;
-            elements.push(element);
-            Ok(())
-        })?;
-        Ok(elements)
+        let Some(object) = value.0.as_object() else { return Err(mismatch("an array", value)) };
+        let is_plain =
+            self.assigned_class(value).is(Value::NULL) && self.heap().has_only_sequence(object);
+        if let Some(length) = self.border(value).filter(|_| is_plain) {
+            return keys(length)?
+                .map(|key| self.get(value, key).ok_or_else(|| mismatch("an array", value)))
+                .collect();
+        }
+        let mut entries = self.properties(value, element_bytes)?;
+        // The nulls that it remembers come last.
+        entries.sort_by_key(|(key, _)| key.as_int());
+        let is_list = entries
+            .iter()
+            .zip(i64::from(self.first_index())..)
+            .all(|((key, _), wanted)| key.as_int() == Some(wanted));
+        if is_list {
+            Ok(entries.into_iter().map(|(_, element)| element).collect())
+        } else {
+            Err(mismatch("an array", value))
+        }
+    }
+
+    pub(super) fn list<T>(
+        &self,
+        value: Value<'a>,
+        convert: Convert<'a, T>,
+    ) -> Result<Vec<T>, Error> {
+        self.nested(|| {
+            let elements = self.elements(value, size_of::<T>())?.into_iter().enumerate();
+            elements
+                .map(|(index, element)| self.in_element(index, convert(element, self)))
+                .collect()
+        })
+    }
+
+    /// Adds to an error which element it is about. `index` counts from zero.
+    #[inline]
+    pub(super) fn in_element<T>(
+        &self,
+        index: usize,
+        converted: Result<T, Error>,
+    ) -> Result<T, Error> {
+        converted.map_err(|error| {
+            error.within(format_args!("element {}", index + self.first_index() as usize))
+        })
+    }
+
+    /// A set is given as the keys whose values are true, or as a list.
+    pub(super) fn set<K, S: FromIterator<K>>(
+        &self,
+        value: Value<'a>,
+        convert: Convert<'a, K>,
+    ) -> Result<S, Error> {
+        let entries = self.properties(value, 2 * size_of::<K>())?;
+        if self.is_host_list(value) || entries.iter().any(|(_, flag)| flag.as_bool().is_none()) {
+            return Ok(self.list(value, convert)?.into_iter().collect());
+        }
+        let members = entries.into_iter().filter(|(_, flag)| flag.is_truthy());
+        members
+            .map(|(key, _)| {
+                self.key(key, convert).map_err(|error| error.within(self.part_name(key)))
+            })
+            .collect()
+    }
+
+    /// Makes a record of an object or a view, in a derived conversion.
+    #[doc(hidden)]
+    pub fn record<T>(
+        &self,
+        value: Value<'a>,
+        make: impl FnOnce() -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        if value.kind() != Kind::Object && !value.is_view() {
+            return Err(not_a::<T>(value));
+        }
+        self.nested(make)
+    }
+
+    /// Converts one of its fields.
+    #[doc(hidden)]
+    #[inline]
+    pub fn field<T>(
+        &self,
+        record: Value<'a>,
+        name: &'static str,
+        convert: Convert<'a, T>,
+    ) -> Result<T, Error> {
+        let key = self.name(name);
+        let value =
+            if record.is_view() { self.host_entry(record, key)? } else { self.get(record, key) };
+        convert(value.unwrap_or(Value::NULL), self)
+            .map_err(|error| error.within(self.part_name(key)))
+    }
+
+    /// Which of an enum's variants a string names, or an object under its `tag`.
+    #[doc(hidden)]
+    pub fn variant(
+        &self,
+        value: Value<'a>,
+        tag: &'static str,
+        names: &[&str],
+    ) -> Result<usize, Error> {
+        let is_name = value.kind() == Kind::String;
+        let name = if is_name {
+            value
+        } else {
+            self.record(value, || self.field(value, tag, |name, _| Ok(name))).unwrap_or(value)
+        };
+        let text = self.bytes(name)?;
+        names.iter().position(|known| Some(known.as_bytes()) == text).ok_or_else(|| {
+            let expected = format!("one of `{}`", names.join("`, `"));
+            let error = match self.excerpt(name, MAX_SHOWN_BYTES).filter(|_| text.is_some()) {
+                Some(found) => Error::conversion(format!("Expected {expected}, found `{found}`")),
+                None => mismatch(&expected, name),
+            };
+            if name.is(value) { error } else { error.within(format_args!("property `{tag}`")) }
+        })
+    }
+
+    /// A value that does not depend on the host's data: a view is copied, with all that is in it.
+    pub(in crate::engine) fn detach(&self, value: Value<'a>) -> Result<Value<'a>, Error> {
+        if self.is_host_list(value) {
+            array(
+                self,
+                self.list(value, |element, reader| reader.detach(element))?.into_iter().map(Ok),
+            )
+        } else if value.is_view() {
+            let entries = self.properties(value, size_of::<[Value<'_>; 4]>())?.into_iter();
+            self.nested(|| record(self, entries.map(|(key, part)| Ok((key, self.detach(part)?)))))
+        } else {
+            Ok(value)
+        }
     }
 
     /// The other form of a key: an integer for its digits, and the reverse. Other spellings, such
     /// as `07`, are other keys.
-    pub(super) fn respell(&self, key: Value<'a>) -> Result<Option<Value<'a>>, Error> {
+    pub(in crate::engine) fn respell(&self, key: Value<'a>) -> Result<Option<Value<'a>>, Error> {
         let Some(text) = self.try_text(key)? else {
             return self.try_integer_text(key)?.map(|text| self.string(&text)).transpose();
         };
@@ -153,22 +325,29 @@ impl<'a> Reader<'a> {
         if is_canonical { self.parse_integer(text) } else { Ok(None) }
     }
 
-    fn key<K: FromGuest>(&self, key: Value<'a>) -> Result<K, Error> {
-        K::from_guest(key, self).or_else(|error| match self.respell(key)? {
+    /// Converts a key in either of its forms.
+    pub(in crate::engine) fn key<K>(
+        &self,
+        key: Value<'a>,
+        convert: Convert<'a, K>,
+    ) -> Result<K, Error> {
+        convert(key, self).or_else(|error| match self.respell(key)? {
             Some(other) if error.kind() == ErrorKind::Conversion => {
-                K::from_guest(other, self).map_err(|_| error)
+                convert(other, self).map_err(|_| error)
             }
             _ => Err(error),
         })
     }
 
-    pub(super) fn map<K: FromGuest, V: FromGuest, M: FromIterator<(K, V)>>(
+    pub(super) fn map<K, V, M: FromIterator<(K, V)>>(
         &self,
         value: Value<'a>,
+        convert_key: Convert<'a, K>,
+        convert: Convert<'a, V>,
     ) -> Result<M, Error> {
         let entry = |(key, value)| {
-            let entry = self.key(key).and_then(|key| Ok((key, V::from_guest(value, self)?)));
-            entry.map_err(|error| error.within(self.part(key)))
+            let entry = self.key(key, convert_key).and_then(|key| Ok((key, convert(value, self)?)));
+            entry.map_err(|error| error.within(self.part_name(key)))
         };
         // A map leaves up to half of its places empty.
         let entry_bytes = 2 * size_of::<(K, V)>();
@@ -176,11 +355,10 @@ impl<'a> Reader<'a> {
     }
 
     /// Names a property in a message.
-    pub(super) fn part(&self, key: Value<'a>) -> String {
-        /// A guest chooses its keys, but not how long the host's messages are.
-        const MAX_CHARACTERS: usize = 60;
+    #[cold]
+    pub(super) fn part_name(&self, key: Value<'a>) -> String {
         match self.text(key) {
-            Some(name) => format!("property `{name:.MAX_CHARACTERS$}`"),
+            Some(name) => format!("property `{name:.MAX_SHOWN_BYTES$}`"),
             None => format!("element {key:?}"),
         }
     }

@@ -2,17 +2,25 @@
 
 use serde::ser::{self, Serialize};
 
+use super::collections::{array, record};
 use super::failure::Failure;
-use super::to_guest::record;
 use super::{Lender, Serde, ToGuest};
 use crate::diagnostics::Error;
+use crate::heap::Word;
 use crate::nodes::{Context, Value};
 
 impl<T: Serialize> ToGuest for Serde<T> {
     fn to_guest<'h, 'a>(&'h self, lender: &Lender<'h, 'a>) -> Result<Value<'a>, Error> {
-        Serializer(lender).value(&self.0).map_err(|failure| failure.0)
+        serialize(lender, &self.0)
     }
 }
+
+pub(super) fn serialize<'a>(cx: &Context<'a>, value: &impl Serialize) -> Result<Value<'a>, Error> {
+    Serializer(cx).value(value).map_err(|failure| failure.0)
+}
+
+/// What `None` serializes to at first. A struct's field can do without that, but not without any other null.
+const NONE: Word = Word::HOLE;
 
 type Outcome<'a> = Result<Value<'a>, Failure>;
 
@@ -21,12 +29,20 @@ struct Serializer<'c, 'a>(&'c Context<'a>);
 
 impl<'c, 'a> Serializer<'c, 'a> {
     fn value(self, value: &(impl Serialize + ?Sized)) -> Outcome<'a> {
-        crate::arena::with_stack(|| value.serialize(self))
+        Ok(self.value_if_some(value)?.unwrap_or(Value::NULL))
+    }
+
+    fn value_if_some(
+        self,
+        value: &(impl Serialize + ?Sized),
+    ) -> Result<Option<Value<'a>>, Failure> {
+        Ok(Some(crate::arena::with_stack(|| value.serialize(self))?)
+            .filter(|value| value.0 != NONE))
     }
 
     /// A name from the host's source. As a symbol it gives objects a shape for inline caches.
     fn name(self, name: &'static str) -> Value<'a> {
-        Value::new(self.0.heap().intern(name))
+        self.0.name(name)
     }
 
     fn tagged(self, variant: Option<&'static str>, value: Value<'a>) -> Outcome<'a> {
@@ -74,7 +90,7 @@ impl<'c, 'a> ser::Serializer for Serializer<'c, 'a> {
     }
 
     fn serialize_none(self) -> Outcome<'a> {
-        Ok(Value::NULL)
+        Ok(Value::new(NONE))
     }
 
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Outcome<'a> {
@@ -182,7 +198,7 @@ macro_rules! serialize_arrays {
             }
 
             fn end(self) -> Outcome<'a> {
-                self.serializer.tagged(self.variant, self.serializer.0.try_new_array(&self.parts)?)
+                self.serializer.tagged(self.variant, array(self.serializer.0, self.parts.into_iter().map(Ok))?)
             }
         }
     )*};
@@ -206,8 +222,11 @@ macro_rules! serialize_structs {
                 name: &'static str,
                 value: &T,
             ) -> Result<(), Failure> {
-                self.parts.push(self.serializer.name(name));
-                self.push(value)
+                let value = self.serializer.value_if_some(value)?;
+                if value.is_some() || !self.serializer.0.heap().conventions.null_is_absent {
+                    self.parts.extend([self.serializer.name(name), value.unwrap_or(Value::NULL)]);
+                }
+                Ok(())
             }
 
             fn end(self) -> Outcome<'a> {

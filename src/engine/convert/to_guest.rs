@@ -1,24 +1,24 @@
 //! From Rust's values to guests'.
 
-use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
+use std::time::Duration;
 
-use super::Lender;
-use super::host_map::HostMap;
-use super::lender::give;
+use super::{FromGuest, Lender, Reader, unassignable};
 use crate::diagnostics::Error;
-use crate::engine::HostType;
-use crate::heap::{Handle, Kind, Word};
+use crate::engine::host::{Entries, Layout, find_by_key, find_text, give, give_shared};
+use crate::engine::{HandleVisitor, HostType};
+use crate::heap::{Handle, MAX_HOST_TEXT_BYTES, Word};
 use crate::nodes::{Context, Value};
 
 /// A Rust value that a guest can be given.
 ///
 /// | Rust | Guest |
 /// |---|---|
-/// | integers, floats, `bool`, `str`, `String` | the same |
+/// | integers, floats, `bool`, `str`, `String`, `char` | the same |
+/// | `Duration` | its seconds, as a float |
 /// | `()`, `None` | null |
-/// | `Vec`, slices, arrays | an array, as a copy |
-/// | `HashMap`, `BTreeMap` with string or integer keys | an object, as a copy |
+/// | `Vec`, `VecDeque`, slices, arrays, tuples | a view if it is borrowed, and otherwise an array |
+/// | maps and sets with string or integer keys | a view if it is borrowed, and otherwise an object |
 /// | a [`HostType`], or an `Arc` of one | that very value |
 /// | [`Handle`], [`Function`](crate::Function) | the value that it holds |
 ///
@@ -58,32 +58,91 @@ pub trait ToGuest {
         self.to_guest(&Lender::new(context, None))
     }
 
-    /// The text, if this converts to a string. A guest can then compare it with no conversion.
+    /// How to read it in place.
+    #[doc(hidden)]
+    const LAYOUT: Layout<Self> = Layout::OPAQUE;
+
+    /// Makes one of what a guest assigns.
+    #[doc(hidden)]
+    fn from_assigned<'a>(_: Value<'a>, _: &Reader<'a>) -> Result<Self, Error>
+    where
+        Self: Sized,
+    {
+        Err(unassignable::<Self>())
+    }
+
+    /// Looks a guest's key up in a map with such keys.
+    #[doc(hidden)]
     #[inline]
-    fn as_text(&self) -> Option<&str> {
-        None
+    fn look_up<'m, 'a, M: Entries<Key = Self>>(
+        map: &'m M,
+        key: Value<'a>,
+        reader: &Reader<'a>,
+    ) -> Result<Option<&'m M::Item>, Error>
+    where
+        Self: Sized,
+    {
+        find_by_key(map, key, reader)
+    }
+
+    /// About the memory that it owns besides its own size.
+    #[doc(hidden)]
+    #[inline]
+    fn bytes_of(_: &Self) -> usize {
+        0
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    fn handles_of(_: &Self, _: &mut HandleVisitor<'_>) {}
+
+    /// Converts it as what a function returns.
+    #[doc(hidden)]
+    #[inline]
+    fn results_of<'a>(this: Self, context: &Context<'a>) -> Result<Value<'a>, Error>
+    where
+        Self: Sized,
+    {
+        this.into_guest(context)
     }
 }
 
+/// The `from_assigned` of a type that is a [`FromGuest`].
+macro_rules! assignable {
+    () => {
+        fn from_assigned<'a>(value: Value<'a>, reader: &Reader<'a>) -> Result<Self, Error> {
+            Self::from_guest(value, reader)
+        }
+    };
+}
+
+pub(in crate::engine) use assignable;
+
 /// Implements `to_guest` as an expression of the value and the context.
 macro_rules! convert {
-    ($($type:ty),* => |$value:pat_param, $cx:pat_param| $body:expr) => {$(
+    ($layout:ident: $($type:ty),* => |$value:pat_param, $cx:pat_param| $body:expr) => {$(
         impl ToGuest for $type {
+            const LAYOUT: Layout<Self> = Layout::<Self>::$layout;
+
             #[inline]
             #[allow(clippy::useless_conversion, clippy::unnecessary_fallible_conversions)]
             fn to_guest<'h, 'a>(&'h self, $cx: &Lender<'h, 'a>) -> Result<Value<'a>, Error> {
                 let $value = self;
                 $body
             }
+
+            assignable!();
         }
     )*};
 }
 
-convert!(() => |(), _| Ok(Value::NULL));
-convert!(bool => |&value, _| Ok(value.into()));
-convert!(f32, f64 => |&float, cx| Ok(cx.float(float.into())));
-convert!(Handle => |handle, cx| cx.value(handle));
-convert!(i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize => |&int, cx| {
+convert!(OPAQUE: () => |(), _| Ok(Value::NULL));
+convert!(PLAIN: bool => |&value, _| Ok(value.into()));
+convert!(PLAIN: f32, f64 => |&float, cx| Ok(cx.float(float.into())));
+convert!(OPAQUE: char => |character, cx| text(cx, character.encode_utf8(&mut [0; 4])));
+convert!(OPAQUE: Duration => |duration, cx| Ok(cx.float(duration.as_secs_f64())));
+convert!(OPAQUE: i128, u128 => |&int, cx| cx.integer(int.into()));
+convert!(PLAIN: i8, i16, i32, i64, isize, u8, u16, u32, u64, usize => |&int, cx| {
     match i64::try_from(int).ok().and_then(Word::int) {
         Some(small) => Ok(Value::new(small)),
         None => large_integer(cx.alias(), int),
@@ -98,52 +157,128 @@ fn large_integer<'a>(cx: Context<'a>, int: impl Into<dashu_int::IBig>) -> Result
 }
 
 macro_rules! convert_text {
-    ($($type:ty),*) => {$(
+    ($($type:ty: $layout:ident, $is_owned:literal $(, $assignable:ident)?;)*) => {$(
         impl ToGuest for $type {
+            const LAYOUT: Layout<Self> = Layout::<Self>::$layout;
+
             #[inline]
             fn to_guest<'h, 'a>(&'h self, cx: &Lender<'h, 'a>) -> Result<Value<'a>, Error> {
-                let short = cx.world().short_string(self);
-                short.map_or_else(|| long_string(cx, self), |short| Ok(Value::new(short)))
+                text(cx, self)
             }
 
             #[inline]
-            fn as_text(&self) -> Option<&str> {
-                Some(self)
+            fn look_up<'m, 'a, M: Entries<Key = Self>>(
+                map: &'m M,
+                key: Value<'a>,
+                reader: &Reader<'a>,
+            ) -> Result<Option<&'m M::Item>, Error> {
+                find_text(map, key, reader)
             }
+
+            #[inline]
+            fn bytes_of(this: &Self) -> usize {
+                if $is_owned { this.len() } else { 0 }
+            }
+
+            $($assignable!();)?
         }
     )*};
 }
 
-convert_text!(str, &str, String, Box<str>, Arc<str>, std::borrow::Cow<'_, str>);
+convert_text! {
+    String: PLAIN, true, assignable;
+    Box<str>: PLAIN, true, assignable;
+    &str: PLAIN, false;
+    Arc<str>: OPAQUE, true, assignable;
+    std::borrow::Cow<'_, str>: OPAQUE, true, assignable;
+}
+
+#[inline]
+fn text<'a>(cx: &Context<'a>, text: &str) -> Result<Value<'a>, Error> {
+    if text.len() <= MAX_HOST_TEXT_BYTES {
+        Ok(Value::new(cx.world().host_string(text)))
+    } else {
+        long_text(cx, text)
+    }
+}
 
 #[inline(never)]
-fn long_string<'a>(cx: &Context<'a>, text: &str) -> Result<Value<'a>, Error> {
+fn long_text<'a>(cx: &Context<'a>, text: &str) -> Result<Value<'a>, Error> {
     cx.string(text)
 }
 
-impl<T: HostType> ToGuest for T {
+impl ToGuest for str {
     #[inline]
-    fn to_guest<'h, 'a>(&'h self, lender: &Lender<'h, 'a>) -> Result<Value<'a>, Error> {
-        lender.lend(self)
-    }
-
-    fn into_guest<'a>(self, context: &Context<'a>) -> Result<Value<'a>, Error> {
-        give(context, self, |it| it)
+    fn to_guest<'h, 'a>(&'h self, cx: &Lender<'h, 'a>) -> Result<Value<'a>, Error> {
+        text(cx, self)
     }
 }
 
-impl<T: HostType> ToGuest for Arc<T> {
+impl ToGuest for Handle {
+    fn to_guest<'h, 'a>(&'h self, cx: &Lender<'h, 'a>) -> Result<Value<'a>, Error> {
+        cx.value(self)
+    }
+
+    assignable!();
+
+    fn handles_of(this: &Self, visitor: &mut HandleVisitor<'_>) {
+        (visitor.0)(this);
+    }
+}
+
+impl<T: HostType> ToGuest for T {
+    const LAYOUT: Layout<Self> = Layout::RECORD;
+
     #[inline]
     fn to_guest<'h, 'a>(&'h self, lender: &Lender<'h, 'a>) -> Result<Value<'a>, Error> {
-        lender.lend::<T>(self)
+        lender.lend_record(self)
     }
 
     fn into_guest<'a>(self, context: &Context<'a>) -> Result<Value<'a>, Error> {
-        give::<_, T>(context, self, |it| it)
+        give(context, self)
+    }
+
+    fn from_assigned<'a>(value: Value<'a>, reader: &Reader<'a>) -> Result<Self, Error> {
+        T::from_fields(value, reader)
+    }
+
+    #[inline]
+    fn bytes_of(this: &Self) -> usize {
+        this.heap_bytes()
+    }
+
+    #[inline]
+    fn handles_of(this: &Self, visitor: &mut HandleVisitor<'_>) {
+        this.handles(visitor);
+    }
+}
+
+/// It shows no handles, since others may share them.
+impl<T: HostType> ToGuest for Arc<T> {
+    const LAYOUT: Layout<Self> = Layout::SHARED;
+
+    #[inline]
+    fn to_guest<'h, 'a>(&'h self, lender: &Lender<'h, 'a>) -> Result<Value<'a>, Error> {
+        lender.lend_record::<T>(self)
+    }
+
+    fn into_guest<'a>(self, context: &Context<'a>) -> Result<Value<'a>, Error> {
+        give_shared(context, self)
+    }
+
+    fn from_assigned<'a>(value: Value<'a>, reader: &Reader<'a>) -> Result<Self, Error> {
+        T::from_fields(value, reader).map(Self::new)
+    }
+
+    /// What others share is theirs to count.
+    fn bytes_of(this: &Self) -> usize {
+        if Self::strong_count(this) == 1 { size_of::<T>() + this.heap_bytes() } else { 0 }
     }
 }
 
 impl<T: ToGuest> ToGuest for Option<T> {
+    const LAYOUT: Layout<Self> = Layout::OPTION;
+
     #[inline]
     fn to_guest<'h, 'a>(&'h self, lender: &Lender<'h, 'a>) -> Result<Value<'a>, Error> {
         self.as_ref().map_or(Ok(Value::NULL), |value| value.to_guest(lender))
@@ -154,82 +289,24 @@ impl<T: ToGuest> ToGuest for Option<T> {
         self.map_or(Ok(Value::NULL), |value| value.into_guest(context))
     }
 
+    fn from_assigned<'a>(value: Value<'a>, reader: &Reader<'a>) -> Result<Self, Error> {
+        (!value.is(Value::NULL)).then(|| T::from_assigned(value, reader)).transpose()
+    }
+
     #[inline]
-    fn as_text(&self) -> Option<&str> {
-        self.as_ref()?.as_text()
+    fn bytes_of(this: &Self) -> usize {
+        this.as_ref().map_or(0, T::bytes_of)
     }
-}
 
-impl<T: ToGuest> ToGuest for [T] {
-    fn to_guest<'h, 'a>(&'h self, lender: &Lender<'h, 'a>) -> Result<Value<'a>, Error> {
-        array(lender, self.iter().map(|element| element.to_guest(lender)))
-    }
-}
-
-macro_rules! convert_sequence {
-    ($($type:ty, [$($generics:tt)*]);*) => {$(
-        impl<T: ToGuest, $($generics)*> ToGuest for $type {
-            fn to_guest<'h, 'a>(&'h self, lender: &Lender<'h, 'a>) -> Result<Value<'a>, Error> {
-                self.as_slice().to_guest(lender)
-            }
-
-            fn into_guest<'a>(self, cx: &Context<'a>) -> Result<Value<'a>, Error> {
-                array(cx, self.into_iter().map(|element| element.into_guest(cx)))
-            }
+    #[inline]
+    fn handles_of(this: &Self, visitor: &mut HandleVisitor<'_>) {
+        if let Some(value) = this {
+            T::handles_of(value, visitor);
         }
-    )*};
-}
-
-convert_sequence!(Vec<T>, []; [T; N], [const N: usize]);
-
-fn array<'a>(
-    cx: &Context<'a>,
-    elements: impl ExactSizeIterator<Item = Result<Value<'a>, Error>>,
-) -> Result<Value<'a>, Error> {
-    cx.world().charge(0, elements.len().saturating_mul(size_of::<Word>()))?;
-    cx.try_new_array(&elements.collect::<Result<Vec<_>, _>>()?)
-}
-
-macro_rules! convert_map {
-    ($($type:ty, [$($generics:tt)*]);*) => {$(
-        impl<K: ToGuest, V: ToGuest, $($generics)*> ToGuest for $type {
-            fn to_guest<'h, 'a>(&'h self, cx: &Lender<'h, 'a>) -> Result<Value<'a>, Error> {
-                record(cx, self.iter().map(|(key, it)| Ok((key.to_guest(cx)?, it.to_guest(cx)?))))
-            }
-
-            fn into_guest<'a>(self, cx: &Context<'a>) -> Result<Value<'a>, Error> {
-                let entry = |(key, it): (K, V)| Ok((key.into_guest(cx)?, it.into_guest(cx)?));
-                record(cx, self.into_iter().map(entry))
-            }
-        }
-    )*};
-}
-
-convert_map!(HashMap<K, V, S>, [S]; BTreeMap<K, V>, []);
-
-pub(super) fn record<'a>(
-    cx: &Context<'a>,
-    entries: impl Iterator<Item = Result<(Value<'a>, Value<'a>), Error>>,
-) -> Result<Value<'a>, Error> {
-    let mut entries = entries.collect::<Result<Vec<_>, _>>()?;
-    let had_text_key = entries.iter().any(|(name, _)| name.kind() == Kind::String);
-    for (name, _) in &mut entries {
-        *name = key(cx, *name)?;
     }
-    if !had_text_key && !entries.is_empty() {
-        HostMap::IntegerKeys.object(cx, &entries)
-    } else if entries.is_empty() || entries.iter().any(|(name, _)| name.kind() == Kind::Int) {
-        HostMap::TextKeys.object(cx, &entries)
-    } else {
-        cx.new_record(&entries)
-    }
-}
 
-fn key<'a>(cx: &Context<'a>, key: Value<'a>) -> Result<Value<'a>, Error> {
-    match key.kind() {
-        Kind::Int => Ok(key),
-        Kind::String => Ok(cx.try_text(key)?.and_then(|text| cx.index_key(text)).unwrap_or(key)),
-        Kind::BigInt => cx.string(&cx.try_integer_text(key)?.unwrap_or_default()),
-        _ => Err(super::mismatch("a string or an integer as a key", key)),
+    #[inline]
+    fn results_of<'a>(this: Self, context: &Context<'a>) -> Result<Value<'a>, Error> {
+        this.map_or(Ok(Value::NULL), |value| T::results_of(value, context))
     }
 }

@@ -72,7 +72,7 @@ impl Engine {
     /// The engine's call targets and sites, and the events and options that concern them.
     pub fn targets(&mut self) -> Targets<'_> {
         self.machine.shares_timeout = false;
-        Targets { caller: self.caller() }
+        Targets { caller: self.visitor() }
     }
 }
 
@@ -202,6 +202,11 @@ impl Targets<'_> {
         Ok(())
     }
 
+    /// As [`Engine::wait_for_compilations`].
+    pub fn wait_for_compilations(&mut self) {
+        self.machine().finish_compilations();
+    }
+
     /// What splitting has done and cost so far.
     pub fn splitting_summary(&mut self) -> SplittingSummary {
         SplittingSummary::of(self.machine())
@@ -243,7 +248,7 @@ impl Machine {
         check_captures_nothing(original)?;
         // One `Targets` can make many calls, and each has its own time.
         if !self.is_running() && !self.shares_timeout {
-            self.world.watch.begin_call(&self.world.heap.control);
+            self.world.begin_call();
         }
         let arguments = self.open_all(arguments)?;
         let target = choose(self, &arguments);

@@ -305,7 +305,12 @@ impl TargetView<'_> {
         self.target.failed_speculations.borrow().iter().map(ToString::to_string).collect()
     }
 
-    /// Whether it has machine code. Compiling is synchronous, so there is never any to wait for.
+    /// Whether it or one of its loops is being compiled on another thread.
+    pub fn is_compiling(&self) -> bool {
+        self.machine.is_compiling(self.target)
+    }
+
+    /// Whether it has machine code.
     pub fn is_compiled(&self) -> bool {
         self.target.is_compiled.get()
     }

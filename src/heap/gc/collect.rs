@@ -334,6 +334,11 @@ impl Tracer<'_> {
                 Some(dictionary) => dictionary.trace_young(self),
                 None => {}
             },
+            AlsoTraces::HeldHandles => {
+                if let Some(owner) = cell.word().as_owner() {
+                    owner.trace_held(self);
+                }
+            }
             AlsoTraces::SuspendedFrames => {
                 if let Some(coroutine) = cell.word().as_coroutine() {
                     coroutine.trace(self);
@@ -531,10 +536,12 @@ impl Heap {
     pub(crate) unsafe fn mark(&mut self, code: &mut dyn CodeTracer) {
         assert!(self.phase() != Phase::Sweeping);
         let is_cycle = self.is_marking();
+        let scanned_owners = self.loosen_held_handles();
         let mut tracer = self.marking_tracer(false);
         if is_cycle {
             code.retrace_marked(&mut tracer);
             tracer.retrace_weak_objects();
+            scanned_owners.iter().for_each(|owner| owner.trace_held(&mut tracer));
         }
         tracer.trace_roots(code);
         tracer.finish_marking(code);
@@ -549,6 +556,7 @@ impl Heap {
             self.control.request(Request::Finalize);
         }
         (self.finalization, self.is_marked) = (finalization, true);
+        self.release_held_handles();
         self.remembered.retain(|cell| cell.has(flag::MARKED));
         if cfg!(debug_assertions) && is_cycle {
             self.verify_marking(code);

@@ -129,6 +129,7 @@ impl Heap {
         debug_assert_eq!(self.phase(), Phase::Idle);
         self.plan_cycle();
         self.enter_phase(Phase::Marking);
+        self.loosen_held_handles();
         self.control.request(Request::Step);
     }
 

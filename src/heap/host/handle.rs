@@ -2,10 +2,10 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 
-use crate::heap::{Control, Heap, Kind, Tracer, Word};
+use crate::heap::{Control, Heap, Kind, Tracer, Word, flag};
 
 /// A guest value that stays alive for as long as the host holds this.
 ///
@@ -36,6 +36,33 @@ struct Root {
     word: AtomicU64,
     kind: Kind,
     owner: Arc<Control>,
+    /// During a full collection, how many references to it are in the heap's own values and in [`HeldRoot`]s.
+    inner_count: AtomicUsize,
+}
+
+impl Root {
+    #[inline]
+    fn word(&self) -> Word {
+        // SAFETY: a root holds a valid word, since each collection traces it or clears it.
+        unsafe { Word::from_bits(self.word.load(Relaxed)) }
+    }
+}
+
+/// A handle in a value that the heap owns, during a full collection.
+pub(super) struct HeldRoot(Arc<Root>);
+
+impl HeldRoot {
+    pub(super) fn trace(&self, tracer: &mut Tracer<'_>) {
+        tracer.visit(self.0.word());
+    }
+
+    /// A value may have shown a handle that is not its own, so one whose value has died becomes null.
+    pub(super) fn release(self) {
+        self.0.inner_count.store(0, Relaxed);
+        if self.0.word().as_cell().is_some_and(|cell| !cell.has(flag::MARKED)) {
+            self.0.word.store(Word::NULL.bits(), Relaxed);
+        }
+    }
 }
 
 impl Handle {
@@ -102,13 +129,17 @@ impl Handles {
         self.old.iter().any(|root| Arc::strong_count(root) == 1)
     }
 
+    pub(super) fn forget_inner_counts(&self) {
+        self.new.iter().chain(&self.old).for_each(|root| root.inner_count.store(0, Relaxed));
+    }
+
     pub(in crate::heap) fn trace(&mut self, is_full: bool, tracer: &mut Tracer<'_>) {
         for roots in [&mut self.new].into_iter().chain(is_full.then_some(&mut self.old)) {
             roots.retain(|root| Arc::strong_count(root) > 1);
             for root in roots {
-                // SAFETY: a root holds a valid word, since every collection traces it.
-                let word = unsafe { Word::from_bits(root.word.load(Relaxed)) };
-                root.word.store(tracer.visit(word).bits(), Relaxed);
+                if !is_full || Arc::strong_count(root) > 1 + root.inner_count.load(Relaxed) {
+                    root.word.store(tracer.visit(root.word()).bits(), Relaxed);
+                }
             }
         }
         if !is_full {
@@ -142,7 +173,8 @@ impl Heap {
             return Handle(Held::Immediate(word));
         }
         let owner = Arc::clone(&self.control);
-        let root = Arc::new(Root { word: AtomicU64::new(word.bits()), kind: word.kind(), owner });
+        let (kind, word) = (word.kind(), AtomicU64::new(word.bits()));
+        let root = Arc::new(Root { word, kind, owner, inner_count: AtomicUsize::new(0) });
         add_root(&mut self.handles.new, Arc::clone(&root));
         Handle(Held::Rooted(root))
     }
@@ -152,10 +184,16 @@ impl Heap {
     pub(crate) fn open(&self, handle: &Handle) -> Option<Word> {
         match &handle.0 {
             Held::Immediate(word) => Some(*word),
-            Held::Rooted(root) => self.is(&root.owner).then(|| {
-                // SAFETY: the root is this heap's, and every collection has traced it.
-                unsafe { Word::from_bits(root.word.load(Relaxed)) }
-            }),
+            Held::Rooted(root) => self.is(&root.owner).then(|| root.word()),
         }
+    }
+
+    /// `is_new` tells that this handle has not been counted yet.
+    pub(super) fn hold(&self, handle: &Handle, is_new: bool) -> Option<HeldRoot> {
+        let Held::Rooted(root) = &handle.0 else { return None };
+        self.is(&root.owner).then(|| {
+            root.inner_count.fetch_add(1 + usize::from(is_new), Relaxed);
+            HeldRoot(Arc::clone(root))
+        })
     }
 }

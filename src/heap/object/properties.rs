@@ -8,7 +8,7 @@ use crate::heap::{Growth, Heap, ObjectRef, Payment, Slot, StringRef, Word};
 
 impl Heap {
     #[inline(always)]
-    pub(super) fn slot_of(&mut self, object: ObjectRef, key: StringRef) -> Option<Slot> {
+    pub(crate) fn slot_of(&mut self, object: ObjectRef, key: StringRef) -> Option<Slot> {
         if !key.is_symbol() && !self.shapes.has_names(object.shape()) {
             return None;
         }

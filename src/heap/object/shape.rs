@@ -36,6 +36,7 @@ impl ShapeId {
     pub(crate) const COROUTINE: Self = Self::of(CellKind::Coroutine);
     pub(crate) const FLOAT: Self = Self::of(CellKind::Float);
     pub(crate) const FOREIGN: Self = Self::of(CellKind::Foreign);
+    pub(crate) const VIEW: Self = Self::of(CellKind::View);
     pub(crate) const VARIABLE: Self = Self::of(CellKind::Variable);
     pub(crate) const VECTOR: Self = Self::of(CellKind::Vector);
     pub(in crate::heap) const DICTIONARY: Self = Self::of(CellKind::Dictionary);

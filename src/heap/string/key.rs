@@ -32,7 +32,7 @@ pub(in crate::heap) type KeyMap<V> = IndexMap<Key, V, RunHashing>;
 /// | Last byte | The rest |
 /// |---|---|
 /// | a short length | the text, padded with zeros |
-/// | `LONG` | a flat string, which the collector updates in place, and its hash |
+/// | `LONG` | a flat string or a view, which the collector updates in place, and its hash |
 /// | `IDENTITY` | any word. It is hashed by its address, so it is entered anew when it moves |
 /// | `FLOAT`, `WIDE_INT` | the bits of the number |
 /// | `TOMBSTONE` | an index |
@@ -68,7 +68,10 @@ impl Key {
         match (value.as_float(), value.as_int64()) {
             (Some(float), _) => Self::new(float.to_bits(), 0, FLOAT),
             (_, Some(int)) => Self::new(int as u64, 0, WIDE_INT),
-            _ => Self::new(value.bits(), 0, IDENTITY),
+            _ => match value.as_view() {
+                Some(view) => Self::new(value.bits(), view.summary() << 8 >> 8, LONG),
+                None => Self::new(value.bits(), 0, IDENTITY),
+            },
         }
     }
 
@@ -92,8 +95,11 @@ impl Key {
     }
 
     #[inline(never)]
-    fn has_long_text_of(&self, other: &Self) -> bool {
-        self.long_text() == other.long_text()
+    fn has_contents_of(&self, other: &Self) -> bool {
+        match [self, other].map(|key| key.word().and_then(Word::as_view)) {
+            [None, None] => self.long_text() == other.long_text(),
+            [own, other] => own.zip(other).is_some_and(|(own, other)| own.is_alias_of(other)),
+        }
     }
 
     #[inline]
@@ -191,7 +197,7 @@ impl PartialEq for Key {
     fn eq(&self, other: &Self) -> bool {
         self.second == other.second
             && (self.first == other.first
-                || self.last_byte() == LONG && self.has_long_text_of(other))
+                || self.last_byte() == LONG && self.has_contents_of(other))
     }
 }
 

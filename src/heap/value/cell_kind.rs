@@ -12,6 +12,7 @@ use super::kind::Kinds;
 use super::number;
 use crate::arena::discard;
 use crate::heap::host::foreign::Foreign;
+use crate::heap::host::view::View;
 use crate::heap::object::dictionary::Dictionary;
 
 /// What a cell is. Its number is the `ShapeId` in the header, which machine code compares.
@@ -31,8 +32,10 @@ pub(in crate::heap) enum CellKind {
     WideInt,
     /// A float that does not fit in a word.
     Float,
-    /// The host's Rust data.
+    /// Rust data.
     Foreign,
+    /// The parts of a view of the host's data.
+    View,
     /// Length, then the values.
     Tuple,
     Coroutine,
@@ -88,6 +91,7 @@ pub(in crate::heap) enum AlsoTraces {
     Code,
     DictionaryEntries,
     SuspendedFrames,
+    HeldHandles,
 }
 
 /// For a cell whose payload is a Rust value.
@@ -129,6 +133,7 @@ impl CellKind {
         Self::WideInt,
         Self::Float,
         Self::Foreign,
+        Self::View,
         Self::Tuple,
         Self::Coroutine,
         Self::Variable,
@@ -205,11 +210,19 @@ impl CellKind {
                 fixed_words: CellRef::owner_size::<Foreign>(),
                 tail: Tail::None,
                 first_value: None,
-                also_traces: AlsoTraces::Nothing,
+                also_traces: AlsoTraces::HeldHandles,
                 rust_data: Some(RustData {
                     owned_bytes: |cell| cell.word().foreign_bytes(),
                     destructor: drop_foreign,
                 }),
+            },
+            Self::View => Description {
+                kinds: Kinds::FOREIGN,
+                fixed_words: 1 + View::PARTS,
+                tail: Tail::None,
+                first_value: Some(1),
+                also_traces: AlsoTraces::Nothing,
+                rust_data: None,
             },
             Self::Tuple => Description {
                 kinds: Kinds::TUPLE,

@@ -117,8 +117,7 @@ impl Word {
         self.as_cell_of(ShapeId::VARIABLE).expect("lowering keeps captured variables in cells")
     }
 
-    /// Gives new code to a function that captures nothing, defined or not.
-    pub(crate) fn redefine(self, code: CodeRef) {
+    fn redefine(self, code: CodeRef) {
         let is_function = |cell: &CellRef| {
             matches!(cell.shape(), ShapeId::FUNCTION | ShapeId::UNDEFINED_FUNCTION)
         };
@@ -168,6 +167,14 @@ impl Heap {
         assert!(index < function.captures().len() && variable.is_variable());
         // SAFETY: just checked.
         unsafe { self.store(function.0, layout::FUNCTION_CAPTURES + index, variable) }
+    }
+
+    /// Gives new code to a function that captures nothing, defined or not.
+    pub(crate) fn redefine(&mut self, function: Word, code: CodeRef) {
+        function.redefine(code);
+        if let Some(cell) = function.as_cell().filter(|_| self.is_marking()) {
+            self.remember(cell);
+        }
     }
 
     /// A function in old space that has no code yet.

@@ -6,7 +6,7 @@ use super::{Allocator, Place};
 use crate::arena::Id;
 
 use crate::jit::exit::{Exit, Removed, Source};
-use crate::jit::ir::{Op, Representation, State, V};
+use crate::jit::ir::{HOST_TEXT, Op, Representation, State, V};
 
 impl Allocator<'_, '_> {
     fn source(&self, state: &State, value: V) -> Source {
@@ -40,6 +40,7 @@ impl Allocator<'_, '_> {
         let sources =
             |values: &[V]| values.iter().map(|&value| self.source(state, value)).collect();
         let objects = state.objects.iter().map(|&object| match graph[object].op {
+            Op::Virtual(HOST_TEXT) => Removed::HostText(sources(&graph[object].inputs)),
             Op::Virtual(header) => Removed::Cell(header, sources(&graph[object].inputs)),
             _ => Removed::Text(sources(&graph[object].inputs)),
         });

@@ -104,6 +104,11 @@ impl Builder<'_> {
                 self.return_inlined(activation, result);
                 result
             }
+            Instruction::Burn { amount } => {
+                let state = self.state_before(activation);
+                self.emit_leaving(Op::Burn(amount, raises), &[], state);
+                return Ok(());
+            }
             Instruction::Throw { .. } | Instruction::Rethrow { .. } => {
                 self.exit(activation, raises);
                 return Ok(());

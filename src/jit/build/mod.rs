@@ -215,7 +215,7 @@ impl Builder<'_> {
             return simpler;
         }
         // A poll begins each turn of a loop, and so follows the effects of the turn before.
-        if op.writes_memory() || matches!(op, Op::Native { .. } | Op::Poll) {
+        if op.writes_memory() || matches!(op, Op::Native { .. } | Op::Poll | Op::Burn(..)) {
             self.effects += 1;
             self.repeatable_tests.clear();
         }

@@ -9,7 +9,7 @@ use super::alternatives::{Alternative, Known};
 use super::{Activation, Builder, MAX_ARGUMENTS, TooLarge};
 use crate::bytecode::Operand;
 use crate::calls::Case;
-use crate::heap::{Comparison, Kinds, ShapeId, Slot, VectorRef, Word};
+use crate::heap::{Comparison, Kinds, ShapeId, Slot, VectorRef, View, Word};
 use crate::jit::ir::{BlockId, Check, Condition, Field, Helper, Inputs, Op, Reason, V};
 use crate::nodes::{Native, Step, Temp, Test};
 use crate::world::{Retry, SHORT_TEXT_BYTES};
@@ -283,6 +283,19 @@ impl Builder<'_> {
             }
             Step::StringsEqual(_) => self.strings_equal(attempt, &inputs),
             Step::ClassOf(_) => self.emit(Op::Helper(Helper::ClassOf), &inputs),
+            Step::ViewPart(_, part) => self.emit(Op::Load(Field::View(part)), &inputs),
+            Step::NewView(_) => self.emit(Op::Allocate(View::HEADER), &inputs),
+            Step::Stamp => self.emit(Op::Stamp, &[]),
+            Step::Address(operation, _) => self.emit(Op::Int(operation), &inputs),
+            Step::Host(read, _) => {
+                let value = self.emit(Op::Host(read), &inputs);
+                match read.result_kinds() {
+                    Kinds::FLOAT => self.emit(Op::Box, &[value]),
+                    Kinds::INT64 => self.emit(Op::BoxInt64, &[value]),
+                    _ => value,
+                }
+            }
+            Step::HostText(_) => self.emit(Op::Helper(Helper::CopyHostText), &inputs),
             Step::IsConstant(_) => self.emit(Op::Helper(Helper::IsConstant), &inputs),
             Step::Native(ref native, _) => self.native(attempt, native.clone(), &inputs),
             Step::Reenter(ref function, _) => {

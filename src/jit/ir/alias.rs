@@ -1,7 +1,7 @@
 //! The words of cells that nodes read and write, and their alias classes.
 
 use super::{CellId, GlobalRef};
-use crate::heap::{Kinds, ShapeId, ShapeSet, layout};
+use crate::heap::{HostRead, Kinds, ShapeId, ShapeSet, ViewPart, layout};
 
 use crate::nodes::Test;
 
@@ -22,6 +22,7 @@ pub(in crate::jit) enum Field {
     Capacity,
     Variable,
     Capture(u16),
+    View(ViewPart),
     /// The word at this index of a new cell, which points to one that is allocated after it. Its
     /// allocation has the hole there, and this store follows before any other access.
     Cyclic(u16),
@@ -39,6 +40,7 @@ impl Field {
             Self::Capacity => layout::VECTOR_CAPACITY,
             Self::Variable => layout::PAYLOAD,
             Self::Capture(index) => layout::FUNCTION_CAPTURES + usize::from(index),
+            Self::View(part) => part as usize,
             Self::Cyclic(index) => index.into(),
         }
     }
@@ -50,14 +52,15 @@ impl Field {
             Self::Vector | Self::OverflowVector | Self::Sparse | Self::Capture(_) => {
                 Kinds::INTERNAL
             }
-            Self::Allowance | Self::Capacity => Kinds::INT,
+            Self::View(ViewPart::Parent | ViewPart::Step) => Kinds::ANY,
+            Self::Allowance | Self::Capacity | Self::View(_) => Kinds::INT,
         }
     }
 
     /// A vector may grow in place, but only where `Vector` is clobbered too. So its capacity is
     /// constant for each load of `Vector`, which no pass may reuse across such a store.
     pub(in crate::jit) fn is_immutable(self) -> bool {
-        matches!(self, Self::Capacity | Self::Capture(_))
+        matches!(self, Self::Capacity | Self::Capture(_) | Self::View(_))
     }
 }
 
@@ -74,4 +77,9 @@ pub(in crate::jit) enum AliasClass {
     Shapes(ShapeSet),
     /// Whether a function passes this test, which defining it can change.
     Function(Test),
+    /// The heap's stamp. What changes it may also change or free any of the host's memory.
+    Stamp,
+    Host(HostRead),
+    /// Whether a text of the host's is this constant.
+    HostText(CellId),
 }

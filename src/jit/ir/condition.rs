@@ -1,6 +1,6 @@
 //! What guards, tests and branches ask.
 
-use super::{AliasClass, Representation};
+use super::{AliasClass, CellId, Representation};
 use crate::heap::{Arithmetic, Kinds, ShapeId, ShapeSet};
 use crate::nodes::{Retains, Test};
 
@@ -22,6 +22,8 @@ pub(in crate::jit) enum Check {
     /// An integer is a multiple of `1 << n`.
     MultipleOfPower(u8),
     StringsEqual,
+    /// The host's text with this address and length is this constant.
+    HostTextIs(CellId),
     /// Any value is a small integer, or a string of at most this many bytes.
     TextWithin(u32),
     /// Any value is an object with one of these shapes.
@@ -104,6 +106,9 @@ impl Check {
                 kinds_if_true: Kinds::OBJECT,
                 ..of_values
             },
+            Self::HostTextIs(text) => {
+                CheckDescription { reads: Some(AliasClass::HostText(text)), ..of_values }
+            }
             Self::InBounds
             | Self::Overflows(_)
             | Self::MultipleOfPower(_)
@@ -130,6 +135,7 @@ fn read_by(test: Test) -> Option<AliasClass> {
         | Test::Ints(_)
         | Test::Int64s(_)
         | Test::Floats(_)
+        | Test::View
         | Test::Room(_) => None,
     }
 }

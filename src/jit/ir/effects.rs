@@ -194,6 +194,17 @@ impl Op {
             Self::LoadGlobal(global) => D::load(AliasClass::Global(global), Kinds::ANY),
             Self::StoreGlobal(global) => D::store(Writes::Class(AliasClass::Global(global))),
 
+            Self::Stamp => D::load(AliasClass::Stamp, Kinds::INT),
+            Self::Host(read) => {
+                let output = match read.result_kinds() {
+                    Kinds::FLOAT => Float,
+                    Kinds::INT64 => Int64,
+                    kinds => Tagged(kinds),
+                };
+                D { reads: Some(AliasClass::Host(read)), ..D::new(Function, output) }
+            }
+            Self::HostTextsEqual => D::new(Fresh, Tagged(Kinds::BOOL)),
+            Self::Burn(_, reason) => check(ExitKind::Guard(reason)),
             Self::Helper(helper) => {
                 let call = match helper {
                     Helper::SetElement(_) => D::store(Writes::Elements),
@@ -202,6 +213,7 @@ impl Op {
                     Helper::LongStringsEqual(_) => D::new(Fresh, Tagged(Kinds::BOOL)),
                     Helper::ClassOf => D::new(Fresh, Tagged(Kinds::OBJECT | Kinds::NULL)),
 
+                    Helper::CopyHostText => D::new(Fresh, Tagged(Kinds::STRING)),
                     Helper::IsConstant => D::new(Function, Tagged(Kinds::BOOL)),
                 };
                 let exit = helper.retry().map(ExitKind::Failure);

@@ -5,8 +5,10 @@ use super::{
     CellFacts, Check, Condition, Contents, Field, FloatOperator, Graph, Helper, Inputs, Literal,
     Op, V,
 };
-use crate::heap::{Arithmetic, CellRef, CodeRef, Comparison, Kinds, Word};
-use crate::heap::{ShapeId, Wrapping};
+use crate::heap::{
+    Arithmetic, CellRef, CodeRef, Comparison, Kinds, MAX_HOST_TEXT_BYTES, ShapeId, View, Word,
+    Wrapping,
+};
 
 use crate::nodes::Test;
 
@@ -84,6 +86,10 @@ impl Graph {
                 let text = |string: V| self.as_cell(string)?.text();
                 text(first).zip(text(last)).map(|(a, b)| a == b).or((first == last).then_some(true))
             }
+            Check::HostTextIs(_) => None,
+            Check::TextWithin(bytes) if self[first].op == Op::Helper(Helper::CopyHostText) => {
+                (bytes as usize >= MAX_HOST_TEXT_BYTES).then_some(true)
+            }
             Check::TextWithin(bytes) => {
                 match self.as_cell(first).and_then(CellFacts::string_length) {
                     Some(length) => Some(length <= bytes as usize),
@@ -119,6 +125,9 @@ impl Graph {
             (Test::Same, ..) if is_allocation(a) && is_allocation(b) => Some(false),
             (Test::Ints(comparison), ..) if a == b => Some(comparison.holds(0, 0)),
             (Test::Ints(_), ..) => self.int_constants(a, b).map(|(a, b)| test.holds(a, b)),
+            (Test::View, Op::Allocate(header), _) => {
+                Some(CellRef::header_shape(header) == ShapeId::VIEW)
+            }
             (Test::Room(slot), Op::Allocate(header), _) => {
                 Some(slot < CellRef::header_room(header))
             }
@@ -210,6 +219,12 @@ impl Graph {
             (Op::Count | Op::Pick(_), _) => self.fold_list(node),
             (Op::StringLength, Op::Constant(_)) => {
                 Some(self.constant(Word::from_length(self.as_cell(first)?.string_length()?)))
+            }
+            (Op::StringLength, Op::Helper(Helper::CopyHostText)) => {
+                Some(self.resolve(self[first].inputs[1]))
+            }
+            (Op::Load(field @ Field::View(_)), Op::Allocate(View::HEADER)) => {
+                Some(self.resolve(self[first].inputs[field.word_index() - 1]))
             }
             (Op::FlatString, Op::Constant(_)) => self.as_cell(first)?.text().map(|_| first),
             (Op::Select(Comparison::Equal), _) => {

@@ -46,6 +46,9 @@ pub(super) type Inputs = SmallVec<[V; 4]>;
 
 /// A poll is left out if no path to it has more nodes than this since the last one.
 pub(super) const BRIEF_NODES: usize = 64;
+/// The header of a virtual string that is still in the host's memory. Its words are the inputs of
+/// [`Helper::CopyHostText`].
+pub(super) const HOST_TEXT: u64 = CellRef::header(ShapeId::STRING, 0, 0);
 
 pub(super) struct Node {
     pub(super) op: Op,

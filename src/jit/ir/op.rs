@@ -2,8 +2,8 @@
 
 use super::{Condition, Field, GlobalRef, Literal};
 use crate::calls::{CallKind, Speculation};
-use crate::heap::{Arithmetic, CodeRef, Comparison, Kinds, ShapeId};
-use crate::heap::{Math, Wrapping};
+use crate::heap::{Arithmetic, CodeRef, Comparison, HostRead, Kinds, Math, ShapeId, Wrapping};
+
 use crate::nodes::Test;
 use crate::world::Retry;
 
@@ -89,7 +89,14 @@ pub(in crate::jit) enum Op {
     Transition(ShapeId, ShapeId),
     LoadGlobal(GlobalRef),
     StoreGlobal(GlobalRef),
-
+    /// The heap's stamp.
+    Stamp,
+    /// An address in the host's memory. A float or a 64-bit integer comes unboxed.
+    Host(HostRead),
+    /// The address and the length of one text of the host's, and those of another.
+    HostTextsEqual,
+    /// Takes this much of the fuel, or leaves if there is less.
+    Burn(u32, Reason),
     Helper(Helper),
     /// One of `Graph::natives`. Leaves if it fails.
     Native {
@@ -154,7 +161,8 @@ pub(in crate::jit) enum Helper {
     SetProperty(Retry),
     LongStringsEqual(Retry),
     ClassOf,
-
+    /// Escape analysis puts this off, and often does without it.
+    CopyHostText,
     /// False, since it has not folded to true.
     IsConstant,
     /// Adds a call of the function to the call profile.
@@ -169,7 +177,7 @@ impl Helper {
             | Self::Property(retry)
             | Self::SetProperty(retry)
             | Self::LongStringsEqual(retry) => Some(retry),
-            Self::ClassOf | Self::IsConstant | Self::CountCall(_) => None,
+            Self::ClassOf | Self::CopyHostText | Self::IsConstant | Self::CountCall(_) => None,
         }
     }
 }

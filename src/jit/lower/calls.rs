@@ -29,6 +29,17 @@ impl Lowering<'_, '_> {
         self.bind(back);
     }
 
+    pub(super) fn burn(&mut self, amount: u32, exit: usize) {
+        let fuel = control(control_offset!(fuel));
+        self.load(SCRATCH, fuel);
+        self.compute(Operator::Subtract, SCRATCH, SCRATCH, Imm(amount as i32));
+        self.branch(
+            Predicate::signed(Comparison::Less, Reg(SCRATCH), Imm(0)),
+            self.exit_label(exit),
+        );
+        self.store(fuel, Place::Register(SCRATCH));
+    }
+
     /// Calls a function whose first argument is the world. One that can fail has an exit.
     pub(super) fn call_rust(&mut self, function: usize, exit: Option<usize>) {
         let world = RUST_ARGUMENTS[0];

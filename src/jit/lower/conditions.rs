@@ -42,7 +42,6 @@ impl Lowering<'_, '_> {
         inputs: &[Place],
         output: Register,
     ) {
-        const STEP: u64 = Word::TRUE.bits() - Word::FALSE.bits();
         let done = self.label();
         let [passes, fails] = [true, false].map(|passes| {
             self.out_of_line(done, |this| {
@@ -51,9 +50,15 @@ impl Lowering<'_, '_> {
         });
         let last = self.check(condition.check, known, inputs, Early { passes, fails });
         self.emit(Instruction::Set(last.when(condition.outcome), SCRATCH));
-        self.shift(Shift::Left, SCRATCH, SCRATCH, STEP.ilog2() as u8);
-        self.compute(Operator::Add, output, SCRATCH, Imm(Word::FALSE.bits() as i32));
+        self.tag_bool(output, SCRATCH);
         self.bind(done);
+    }
+
+    /// `bit` holds zero or one, and is lost.
+    pub(super) fn tag_bool(&mut self, output: Register, bit: Register) {
+        const STEP: u64 = Word::TRUE.bits() - Word::FALSE.bits();
+        self.shift(Shift::Left, bit, bit, STEP.ilog2() as u8);
+        self.compute(Operator::Add, output, bit, Imm(Word::FALSE.bits() as i32));
     }
 
     /// `output` is in none of the inputs' registers.
@@ -85,6 +90,10 @@ impl Lowering<'_, '_> {
             Check::MultipleOfPower(count) => Predicate::is_clear(Reg(a), (2 << count) - 1),
             Check::Shapes(shapes) => self.check_shapes(a, known, shapes, early.fails),
             Check::StringsEqual => self.compare_strings(a, b.register(), early),
+            Check::HostTextIs(cell) => {
+                let text = self.graph.cells[cell].text().expect("only a known text is compared so");
+                self.host_text_is(text.as_bytes(), a, b, early.fails)
+            }
             Check::TextWithin(bytes) => {
                 const { assert!(ShapeId::STRING.bits() == 0 && ShapeId::ROPE.bits() == 1) };
                 if known.intersects(Kinds::INT) {
@@ -135,6 +144,10 @@ impl Lowering<'_, '_> {
             Test::Shape(shape) => {
                 self.jump_unless_cell(a, known, early.fails);
                 shape_is(Comparison::Equal, a, shape)
+            }
+            Test::View => {
+                self.jump_unless_cell(a, known, early.fails);
+                shape_is(Comparison::Equal, a, ShapeId::VIEW)
             }
             Test::Room(slot) => {
                 let room = Mem(memory::header_byte(a, layout::ROOM_BYTE));

@@ -8,6 +8,7 @@ mod border;
 mod calls;
 mod conditions;
 mod floats;
+mod host;
 mod int64s;
 mod kinds;
 mod layout;
@@ -40,6 +41,7 @@ pub(super) struct Settings {
     pub(super) own_target: Option<CodeRef>,
     /// These two are for the runtime's own tests.
     pub(super) stresses_guards: bool,
+    pub(super) burns_fuel: bool,
     pub(super) counts_work: bool,
 }
 
@@ -196,6 +198,12 @@ impl<'a> Lowering<'_, 'a> {
         self.emit(Instruction::Trap);
     }
 
+    /// A Rust function that declines gives its fuel back. If its guard failed for no reason, it would run again.
+    fn would_burn_twice(&self, guard: V) -> bool {
+        self.settings.burns_fuel
+            && matches!(self.graph[self.graph[guard].inputs[0]].op, Op::Native { .. })
+    }
+
     /// `next` is the block whose code follows.
     #[deny(clippy::wildcard_enum_match_arm)]
     fn action(&mut self, action: Action<'_>, successors: &[BlockId], next: Option<BlockId>) {
@@ -207,7 +215,10 @@ impl<'a> Lowering<'_, 'a> {
         let output = || output.expect("the node has a value");
         let exit = || exit.expect("the node can leave");
         let first = || inputs[0].register();
-        if self.settings.stresses_guards && matches!(node.op, Op::Guard(..) | Op::CheckedInt(..)) {
+        if self.settings.stresses_guards
+            && matches!(node.op, Op::Guard(..) | Op::CheckedInt(..))
+            && !self.would_burn_twice(id)
+        {
             self.count_down_to_failure(exit());
         }
         match node.op {
@@ -268,6 +279,10 @@ impl<'a> Lowering<'_, 'a> {
             Op::LoadGlobal(global) => self.load_global(global, output()),
             Op::StoreGlobal(global) => self.store_global(global, inputs[0]),
 
+            Op::Stamp => self.load(output(), control(control_offset!(stamp))),
+            Op::Host(read) => self.read_host(read, inputs, output()),
+            Op::HostTextsEqual => self.host_texts_equal(),
+            Op::Burn(amount, _) => self.burn(amount, exit()),
             Op::Helper(helper) => self.call_rust(
                 (self.settings.helpers.primitive)(helper),
                 node.op.can_fail().then(exit),

@@ -4,13 +4,16 @@
 //! It is allocated only there, with all the stores so far folded in, and on other paths never. A
 //! frame state describes the cells that are still virtual, for deoptimization to build them.
 //! Whatever is virtual and live at a loop's header is allocated before the loop.
+//!
+//! The copy of a host's text is such a cell too, and is compared where it lies. It is made before
+//! anything that may take the original away.
 
 use crate::arena::{Id, Map, Table, with_stack};
-use crate::heap::{CellRef, Word};
-use crate::heap::{ShapeId, layout};
-use crate::jit::ir::FrameShape;
+use crate::heap::{CellRef, Kinds, ShapeId, Word, layout};
+
 use crate::jit::ir::{
-    BlockId, Check, Condition, Field, Flow, Graph, Inputs, Op, State, StateId, V,
+    AliasClass, BlockId, Check, Condition, Field, Flow, FrameShape, Graph, HOST_TEXT, Helper,
+    Inputs, Literal, Op, State, StateId, V,
 };
 use crate::nodes::Test;
 
@@ -18,6 +21,8 @@ use crate::nodes::Test;
 const MAX_TRACKED: usize = 64;
 /// Once states have described this many words of virtual cells, a state has its cells allocated.
 const MAX_DESCRIBED_WORDS: usize = 8000;
+/// A longer constant is not compared with a text of the host's in place.
+const MAX_COMPARED_BYTES: usize = 64;
 
 #[derive(Clone, PartialEq)]
 enum Cell {
@@ -41,9 +46,15 @@ fn is_virtual(cells: &Cells, value: V) -> bool {
     matches!(find(cells, value), Some(Cell::Virtual(..)))
 }
 
+/// The address and the length of a text that has not been copied.
+fn host_text(cells: &Cells, value: V) -> Option<[V; 2]> {
+    let Cell::Virtual(HOST_TEXT, words) = find(cells, value)? else { return None };
+    Some([words[0], words[1]])
+}
+
 /// Returns whether it removed a load, so that there may be more to fold.
 pub(super) fn run(graph: &mut Graph) -> bool {
-    if !super::has(graph, |op| matches!(op, Op::Allocate(_))) {
+    if !super::has(graph, |op| matches!(op, Op::Allocate(_) | Op::Helper(Helper::CopyHostText))) {
         return false;
     }
     let flow = Flow::of(graph);
@@ -102,12 +113,17 @@ impl Escape<'_> {
     /// Returns whether the node stays. Allocations that it needs are added to `nodes`.
     fn visit(&mut self, node: V, cells: &mut Cells, nodes: &mut Vec<V>) -> bool {
         self.graph.resolve_inputs(node);
+        self.compare_in_place(node, cells, nodes);
         let (op, inputs) = (self.graph[node].op, self.graph[node].inputs.clone());
         let can_track = cells.len() < MAX_TRACKED;
         let first = inputs.first().and_then(|&first| find_mut(cells, first));
         match (op, first) {
             (Op::Allocate(header), _) if can_track => {
                 cells.push((node, Cell::Virtual(header, inputs)));
+                return false;
+            }
+            (Op::Helper(Helper::CopyHostText), _) if can_track => {
+                cells.push((node, Cell::Virtual(HOST_TEXT, inputs)));
                 return false;
             }
             (Op::Load(field), Some(Cell::Virtual(_, words))) if is_own_word(field, words) => {
@@ -149,11 +165,55 @@ impl Escape<'_> {
             self.graph[node].inputs =
                 inputs.iter().map(|&it| self.allocate(it, cells, nodes)).collect();
         }
+        self.copy_endangered_texts(node, cells, nodes);
         if let Some(state) = self.graph[node].state.filter(|_| !cells.is_empty()) {
             self.allocate_for_state(state, op.runs_guest_code(), cells, nodes);
             self.graph[node].state = Some(self.describe_state(state, cells));
         }
         true
+    }
+
+    /// Rewrites a comparison of a host's text with a constant or with another.
+    fn compare_in_place(&mut self, node: V, cells: &Cells, nodes: &mut Vec<V>) {
+        let op = self.graph[node].op;
+        let Some(Condition { check: Check::StringsEqual, outcome }) = op.condition() else {
+            return;
+        };
+        let [a, b] = [0, 1].map(|index| self.graph[node].inputs[index]);
+        let (check, inputs) = match (host_text(cells, a), host_text(cells, b), a, b) {
+            (Some(a), Some(b), ..) => {
+                let equal = self.graph.add(Op::HostTextsEqual, &[a, b].concat());
+                nodes.push(equal);
+                (Check::Test(Test::Truthy), Inputs::from_elem(equal, 1))
+            }
+            (Some(text), None, _, other) | (None, Some(text), other, _) => {
+                let Op::Constant(Literal::Cell(cell)) = self.graph[other].op else { return };
+                if self.graph.cells[cell].text().is_none_or(|it| it.len() > MAX_COMPARED_BYTES) {
+                    return;
+                }
+                (Check::HostTextIs(cell), Inputs::from_slice(&text))
+            }
+            (None, None, ..) => return,
+        };
+        let this = &mut self.graph[node];
+        (this.op, this.inputs, this.known) =
+            (op.with_condition(Condition::new(check, outcome)), inputs, Kinds::ALL);
+    }
+
+    /// Copies the texts that could be gone after the node: all if it may change the stamp, and at a poll
+    /// those that its state does not keep alive. Dead code removal takes the copies that nothing uses.
+    fn copy_endangered_texts(&mut self, node: V, cells: &mut Cells, nodes: &mut Vec<V>) {
+        let (op, state) = (self.graph[node].op, self.graph[node].state);
+        let kept = match state {
+            Some(state) if op == Op::Poll => &self.graph.states[state].values[..],
+            _ if op.changes(AliasClass::Stamp) => &[],
+            _ => return,
+        };
+        let is_kept = |text: V| kept.iter().any(|&value| self.graph.resolve(value) == text);
+        let texts = cells.iter().map(|it| it.0).filter(|&it| host_text(cells, it).is_some());
+        for text in texts.filter(|&text| !is_kept(text)).collect::<Vec<_>>() {
+            self.allocate(text, cells, nodes);
+        }
     }
 
     /// Replaces a load by the word that it would give. Returns false, since the load does not stay.
@@ -168,6 +228,12 @@ impl Escape<'_> {
 
     fn decide(&mut self, condition: Condition, inputs: &[V], cells: &Cells) -> Option<bool> {
         let (first, last) = (inputs[0], inputs[inputs.len() - 1]);
+        // The copy of a text may well be a symbol that exists already.
+        if condition.check == Check::Test(Test::Same)
+            && host_text(cells, first).or(host_text(cells, last)).is_some()
+        {
+            return None;
+        }
         if condition.check == Check::Test(Test::Same)
             && (is_virtual(cells, first) || is_virtual(cells, last))
         {
@@ -201,6 +267,12 @@ impl Escape<'_> {
             Cell::Allocated(real) => return real,
             Cell::Virtual(header, words) => (header, words),
         };
+        if header == HOST_TEXT {
+            let copy = self.graph.add(Op::Helper(Helper::CopyHostText), &words[..2]);
+            *cell = Cell::Allocated(copy);
+            nodes.push(copy);
+            return copy;
+        }
         let real = self.graph.add(Op::Allocate(header), &[]);
         *cell = Cell::Allocated(real);
         let mut inputs = Inputs::new();

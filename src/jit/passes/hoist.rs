@@ -115,6 +115,8 @@ impl Hoisting<'_> {
             // These are cheapest where they are used.
             Op::Test(_) | Op::Box | Op::BoxInt64 | Op::Branch(_) => false,
             Op::Native { measures, .. } => measures,
+            // Which guards make an address good cannot be told from its inputs.
+            Op::Host(_) => false,
             _ => op.is_pure() || op.reads().is_some() || matches!(op, Op::Guard(..)),
         };
         let needs_range = matches!(op, Op::LoadElement | Op::StringByte | Op::Int(_))

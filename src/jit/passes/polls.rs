@@ -6,7 +6,7 @@
 //! add up.
 
 use crate::arena::Table;
-use crate::jit::ir::{BRIEF_NODES, BlockId, Flow, Graph, Op};
+use crate::jit::ir::{BRIEF_NODES, BlockId, Flow, Graph, Helper, Op};
 
 pub(super) fn run(graph: &mut Graph) -> bool {
     let flow = Flow::of(graph);
@@ -37,6 +37,8 @@ pub(super) fn run(graph: &mut Graph) -> bool {
 /// What allocates is never brief: the collection that it asks for must come within the same call,
 /// which is the one to fail if too much is alive.
 fn is_brief(op: Op) -> bool {
-    let allocates = matches!(op, Op::Allocate(_) | Op::Box | Op::BoxInt64) || op.can_fail();
+    let allocates =
+        matches!(op, Op::Allocate(_) | Op::Box | Op::BoxInt64 | Op::Helper(Helper::CopyHostText))
+            || op.can_fail();
     !allocates && !op.runs_guest_code()
 }

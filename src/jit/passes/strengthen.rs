@@ -31,8 +31,11 @@ pub(super) fn run(graph: &mut Graph) -> bool {
             });
             let kept = earlier.map_or(node, |index| weak.remove(index).0);
             graph[kept].op = graph[node].op;
+            // Leaving at the guard of a Rust function's result runs that again, which would burn its fuel twice.
+            let follows_rust = matches!(graph[graph[node].inputs[0]].op, Op::Native { .. });
             if matches!(condition.check, Check::Test(Test::Kinds(_)))
                 && condition.alias_class().is_none()
+                && !follows_rust
             {
                 weak.push((kept, kept != node));
             }

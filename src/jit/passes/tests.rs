@@ -75,9 +75,9 @@ fn a_load_takes_the_stored_value_past_a_store_to_another_key() {
             b0:
               v0 = Parameter(1)
               v1 = Parameter(2)
-              Guard Shape(s17) v0
+              Guard Shape(s18) v0
               Store "x" v0, 1
-              Guard Shape(s17) v1
+              Guard Shape(s18) v1
               Store "y" v1, 2
               Return 1
         "#]],
@@ -94,9 +94,9 @@ fn a_load_stays_after_a_store_that_may_alias() {
             b0:
               v0 = Parameter(1)
               v1 = Parameter(2)
-              Guard Shape(s16) v0
+              Guard Shape(s17) v0
               Store "x" v0, 1
-              Guard Shape(s16) v1
+              Guard Shape(s17) v1
               Store "x" v1, 2
               v2 = Load "x" v0
               Return v2
@@ -118,7 +118,7 @@ fn an_object_is_allocated_only_on_the_path_where_it_escapes() {
               Guard Kinds(Int) v0
               Branch not Ints(Less) v0, 0 b2 b1
             b1:
-              v1 = Allocate s16 <Internal>, v0
+              v1 = Allocate s17 <Internal>, v0
               Return v1
             b2:
               Return v0
@@ -137,7 +137,7 @@ fn invariant_loads_leave_a_loop_and_its_counter_needs_no_check() {
         expect![[r#"
             b0:
               v0 = Parameter(1)
-              Guard Shape(s16) v0
+              Guard Shape(s17) v0
               v1 = Load "x" v0
               Guard Kinds(Int) v1
               v2 = Load Vector v0
@@ -171,8 +171,8 @@ fn a_load_stays_in_a_loop_that_stores_to_it() {
             b0:
               v0 = Parameter(1)
               v1 = Parameter(2)
-              Guard Shape(s16) v0
-              Guard Shape(s16) v1
+              Guard Shape(s17) v0
+              Guard Shape(s17) v1
               v2 = Load "x" v1
               Guard Kinds(Int) v2
               Jump b1
@@ -251,7 +251,7 @@ fn one_guard_serves_the_shapes_that_have_a_field_in_one_place() {
         expect![[r#"
             b0:
               v0 = Parameter(1)
-              Guard Shapes({s16, s17}) v0
+              Guard Shapes({s17, s18}) v0
               v1 = Load "x" v0
               Return v1
         "#]],
@@ -454,7 +454,7 @@ fn a_concatenation_stays_if_it_has_two_users_or_one_in_a_loop() {
               Poll
               v3 = Concatenate v0, "c"
               Poll
-              Guard Shape(s16) v1
+              Guard Shape(s17) v1
               Guard TextWithin(1024) v0
               v4 = Load "s" v1
               Guard Kinds(String) v4

@@ -12,7 +12,7 @@ const ALIGNMENT: usize = 64;
 const FIRST_REGION_BYTES: usize = 64 << 10;
 const MAX_REGION_BYTES: usize = 4 << 20;
 /// Pages that were moved stay a mapping of their own, and a process may have only so many. So this
-/// much is replaced at a time, as far as it has been written.
+/// much is replaced at a time, and a small engine has just one.
 const CHUNK_BYTES: usize = 64 << 10;
 
 #[derive(Default)]
@@ -45,8 +45,8 @@ fn pointer(address: usize) -> *mut libc::c_void {
 }
 
 impl Mapping {
-    fn new(size: usize, protection: libc::c_int, flags: libc::c_int) -> Option<Self> {
-        let flags = flags | libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+    fn new(size: usize, protection: libc::c_int) -> Option<Self> {
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
         // SAFETY: a new anonymous mapping touches nothing that exists.
         let mapped = unsafe { libc::mmap(std::ptr::null_mut(), size, protection, flags, -1, 0) };
         (mapped != libc::MAP_FAILED).then(|| Self { start: mapped.expose_provenance(), size })
@@ -66,7 +66,7 @@ impl Region {
         let end = offset + code.len();
         let written = self.written.max(end.next_multiple_of(page_bytes()));
         let chunks = offset / CHUNK_BYTES * CHUNK_BYTES..end.next_multiple_of(CHUNK_BYTES);
-        self.replace(chunks.start..chunks.end.min(written), |copy| {
+        self.replace(chunks.start..chunks.end.min(self.pages.size), written, |copy| {
             copy[offset - chunks.start..][..code.len()].copy_from_slice(code);
         })?;
         self.written = written;
@@ -76,21 +76,33 @@ impl Region {
     /// Makes one mapping of all the chunks, if the system agrees.
     fn join_chunks(&self) {
         if self.written > CHUNK_BYTES {
-            _ = self.replace(0..self.written, |_| {});
+            _ = self.replace(0..self.pages.size, self.written, |_| {});
         }
     }
 
-    /// Puts an edited copy in the place of some whole pages. `edit` must leave live code as it is.
-    fn replace(&self, offsets: Range<usize>, edit: impl FnOnce(&mut [u8])) -> Option<()> {
+    /// Puts an edited copy in the place of some whole pages. Those from `written` on take no memory. `edit` must
+    /// leave live code as it is.
+    fn replace(
+        &self,
+        offsets: Range<usize>,
+        written: usize,
+        edit: impl FnOnce(&mut [u8]),
+    ) -> Option<()> {
         assert!(offsets.end <= self.pages.size, "free ranges are within their regions");
         let (original, size) = (pointer(self.pages.start + offsets.start), offsets.len());
-        let copy = Mapping::new(size, libc::PROT_READ | libc::PROT_WRITE, libc::MAP_POPULATE)?;
+        let copy = Mapping::new(size, libc::PROT_READ | libc::PROT_WRITE)?;
+        let used = written.min(offsets.end) - offsets.start;
         let start = pointer(copy.start);
         // SAFETY: the original is readable and within the region. The copy is writable, as large,
         // and known to nothing else.
         unsafe {
-            start.copy_from_nonoverlapping(original, size);
-            edit(std::slice::from_raw_parts_mut(start.cast(), size));
+            // One call is cheaper than a fault for each page. An old kernel refuses it, which does no harm.
+            libc::madvise(start, used, libc::MADV_POPULATE_WRITE);
+            start.copy_from_nonoverlapping(
+                original,
+                used.min(self.written.saturating_sub(offsets.start)),
+            );
+            edit(std::slice::from_raw_parts_mut(start.cast(), used));
         }
         let flags = libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED;
         // SAFETY: the copy is written no more. It has the same live code as the pages that it
@@ -123,7 +135,7 @@ impl CodeMemory {
         let size = self.mapped_bytes().clamp(FIRST_REGION_BYTES, MAX_REGION_BYTES).max(at_least);
         let size = size.next_multiple_of(page_bytes());
         // Executable from the start, since `perf` learns where code is from this and not from a move.
-        let pages = Mapping::new(size, libc::PROT_READ | libc::PROT_EXEC, 0)?;
+        let pages = Mapping::new(size, libc::PROT_READ | libc::PROT_EXEC)?;
         if let Some(full) = self.regions.last() {
             full.join_chunks();
         }

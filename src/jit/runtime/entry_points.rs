@@ -3,7 +3,6 @@
 //! Each takes the machine, or its world, that [`Runtime::run`] lent to the code, and words that
 //! the graph's guards have checked.
 
-use crate::heap::{Arithmetic, Math, Request};
 use crate::jit::build::MAX_ARGUMENTS;
 use crate::jit::linkage::{ADAPTED, LISTED, SwitchedRun};
 use crate::vm::TAIL_CALLED;
@@ -13,7 +12,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::Runtime;
 use crate::arena::Pinned;
 use crate::calls::{CallKind, Target};
-use crate::heap::{ObjectRef, StringRef, Word};
+use crate::heap::{Arithmetic, Math, ObjectRef, StringRef, Word, host_text};
 use crate::jit::ir::Helper;
 use crate::jit::linkage::Helpers;
 use crate::nodes::Reentry;
@@ -218,7 +217,7 @@ extern "C" fn poll(machine: &mut Machine) -> bool {
         && !Runtime::of(machine).frame_at(frame).code.compiled.is_valid.get();
     outcome == Ok(true)
         && !is_invalid
-        && !heap.control.is_requested(Request::Finalize)
+        && !heap.control.needs_interpreter()
         && frame >= heap.control.stack_floor()
 }
 
@@ -277,6 +276,13 @@ fn primitive(helper: Helper) -> usize {
     extern "C" fn class_of(world: &mut World, of: Word) -> Word {
         world.heap.class_of(object(of))
     }
+    /// # Safety
+    /// These must be those of a text that the host still has.
+    unsafe extern "C" fn copy_host_text(world: &mut World, address: Word, length: Word) -> Word {
+        // SAFETY: passed on to the caller.
+        world.host_string(unsafe { host_text(address, length) })
+    }
+
     extern "C" fn is_constant(_: &mut World, _: Word) -> Word {
         Word::FALSE
     }
@@ -292,6 +298,7 @@ fn primitive(helper: Helper) -> usize {
         Helper::LongStringsEqual(_) => long_strings_equal as *const (),
         Helper::ClassOf => class_of as *const (),
 
+        Helper::CopyHostText => copy_host_text as *const (),
         Helper::IsConstant => is_constant as *const (),
         Helper::CountCall(kind) => {
             [count_call::<0>, count_call::<1>, count_call::<2>][kind as usize] as *const ()

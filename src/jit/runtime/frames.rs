@@ -207,6 +207,12 @@ impl Frame {
                 // SAFETY: each cell is filled below, and allocating never collects.
                 unsafe { heap.blank_cell(*header, 1 + words.len()) }.word()
             }
+            Removed::HostText(parts) => {
+                let [address, length] = [0, 1].map(|index| self.value(heap, parts[index], &[]));
+                // SAFETY: escape analysis copies such a text before the stamp can change, and this state
+                // has kept it alive.
+                heap.string(unsafe { crate::heap::host_text(address, length) })
+            }
             Removed::Text(parts) => {
                 let parts: Vec<_> = parts.iter().map(|&it| self.value(heap, it, &[])).collect();
                 heap.join(&parts).ok().expect("the parts were guarded").word()

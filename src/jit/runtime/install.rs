@@ -1,7 +1,8 @@
 //! The first and the last phase of a compilation, which run on the engine's thread.
 //!
-//! No collection may come between them: nothing traces what a [`Pending`] compilation holds.
+//! The guest may run between them, and break what the graph has assumed. So each assumption is checked again.
 
+use std::any::Any;
 use std::cell::Cell;
 use std::rc::Rc;
 
@@ -9,14 +10,14 @@ use super::{Code, Runtime, entry_points};
 use crate::arena::{Id, Pinned};
 use crate::bytecode::Pc;
 use crate::calls::{Body, Compiled, InliningPlan, Listing, Retained};
-use crate::heap::{Heap, Word};
+use crate::heap::{Heap, Tracer};
 use crate::jit::build::{Built, Dependency, Referents, build, entry_registers};
 use crate::jit::exit::Exit;
-use crate::jit::ir::{Graph, LostBets, Op};
-use crate::jit::job::{Artifact, Job};
+use crate::jit::ir::LostBets;
+use crate::jit::job::{Artifact, Job, Needs, named_by};
 use crate::jit::lower::Settings;
 use crate::nodes::{Retains, longest_string};
-use crate::vm::Machine;
+use crate::vm::{Machine, Prepared, Setback};
 
 /// What the engine keeps while a job is compiled.
 pub(in crate::jit) struct Pending {
@@ -24,6 +25,9 @@ pub(in crate::jit) struct Pending {
     loop_header: Option<Pc>,
     referents: Referents,
     inlined_calls: u64,
+    /// What the graph names besides cells. Passes only pick among these.
+    shapes_and_targets: Vec<Retains>,
+    is_heap_observed: bool,
 }
 
 /// The nursery must be empty. `None` if the body is too large.
@@ -37,27 +41,43 @@ pub(in crate::jit) fn prepare(
     let function = running.map(|frame| machine.stack.registers[frame.base()]);
     let Built { graph, referents, inlined_calls } =
         build(heap, &machine.registry, &plan, loop_header, function).ok()?;
+    let targets = graph.targets.keys().map(|&target| Retains::Code(target));
+    let shapes = referents.constant_fields.keys().map(|&shape| Retains::Shape(shape));
+    let (shapes_and_targets, is_heap_observed) =
+        (named_by(&graph).chain(targets).chain(shapes).collect(), heap.is_observed());
     let job = Job {
         graph,
+        is_listed: machine.events.has_code_listeners(),
         lost_bets: LostBets(body.target.failed_speculations.borrow().clone()),
         longest_string: longest_string(heap),
-        is_heap_observed: heap.is_observed(),
+        is_heap_observed,
         settings: Settings {
             helpers: entry_points::helpers(),
             own_target: loop_header.is_none().then(|| body.target.code()),
             stresses_guards: machine.policy.guard_stress.is_some(),
+            burns_fuel: machine.registry.burns_fuel,
             counts_work: heap.has_meter(),
         },
     };
-    Some((job, Pending { plan, loop_header, referents, inlined_calls }))
+    Some((
+        job,
+        Pending {
+            plan,
+            loop_header,
+            referents,
+            inlined_calls,
+            shapes_and_targets,
+            is_heap_observed,
+        },
+    ))
 }
 
 impl Pending {
     /// What the optimized graph relies on. `None` if any of it has changed since it was prepared.
-    fn dependencies(&self, machine: &Machine, graph: &Graph) -> Option<Vec<Dependency>> {
+    fn dependencies(&self, machine: &Machine, needs: &Needs) -> Option<Vec<Dependency>> {
         let is_relied_on = |dependency: Dependency| match dependency {
-            Dependency::Binding(target) => graph.bindings.contains_key(&target.code()),
-            Dependency::FreeStores => graph.scheduled().any(|node| graph[node].op.stores_inline()),
+            Dependency::Binding(target) => needs.bindings.contains(&target.code()),
+            Dependency::FreeStores => needs.stores_inline,
             Dependency::Constancy(_) | Dependency::Rewriting(_) | Dependency::FixedCaptures => true,
         };
         let versions =
@@ -71,41 +91,66 @@ impl Pending {
 
     /// A case can be dropped while code that was built from it still runs, so the code holds its own
     /// references. Closures' targets and globals belong to the bodies.
-    fn retained(&self, heap: &mut Heap, graph: &Graph) -> Retained {
-        let mut cells: Vec<Word> = self.referents.cells.keys().copied().collect();
-        for made in graph.cells.iter().skip(cells.len()) {
-            cells.push(heap.old_string(made.text().expect("a pass makes only strings")).word());
-        }
-        let named = graph.nodes.iter().map(|node| node.op.retains());
+    fn retained(
+        &self,
+        heap: &mut Heap,
+        texts: &[Box<str>],
+        shapes_and_targets: Vec<Retains>,
+    ) -> Retained {
+        let made = texts.iter().map(|text| heap.old_string(&**text).word());
         Retained {
-            cells,
-            shapes_and_targets: named.filter(|&named| named != Retains::Nothing).collect(),
+            cells: self.referents.cells.keys().copied().chain(made).collect(),
+            shapes_and_targets,
             bodies: self.plan.activations.iter().map(|planned| planned.body).collect(),
         }
     }
 }
 
+impl Prepared for Pending {
+    fn trace(&self, tracer: &mut Tracer<'_>) {
+        self.referents.cells.keys().for_each(|&cell| _ = tracer.visit(cell));
+        self.shapes_and_targets.iter().for_each(|named| named.trace(tracer));
+        self.plan.activations.iter().for_each(|planned| tracer.body(planned.body));
+    }
+
+    fn install(
+        self: Box<Self>,
+        machine: &mut Machine,
+        product: Box<dyn Any + Send>,
+    ) -> Result<Rc<Compiled>, Setback> {
+        Runtime::shared(machine).install(
+            machine,
+            *self,
+            *product.downcast().expect("a job makes an artifact"),
+        )
+    }
+}
+
 impl Runtime {
-    /// `None` if an assumption has changed meanwhile, or the system refuses memory for the code.
-    pub(in crate::jit) fn install(
+    fn install(
         &self,
         machine: &mut Machine,
         pending: Pending,
         artifact: Artifact,
-    ) -> Option<Rc<Compiled>> {
-        let Artifact { mut code, frame_bytes, exits, graph } = artifact;
-        let dependencies = pending.dependencies(machine, &graph)?;
-        let (fields, shapes) = (&pending.referents.constant_fields, &mut machine.world.heap.shapes);
-        fields.keys().all(|&owner| shapes.assume_constant(owner)).then_some(())?;
-        let space = self.open_code_space(machine)?;
-        let retained = pending.retained(&mut machine.world.heap, &graph);
+    ) -> Result<Rc<Compiled>, Setback> {
+        let Artifact { mut code, frame_bytes, exits, needs, graph } = artifact;
+        let dependencies = pending.dependencies(machine, &needs).ok_or(Setback::Outdated)?;
+        let (fields, heap) = (&pending.referents.constant_fields, &mut machine.world.heap);
+        if heap.is_observed() != pending.is_heap_observed
+            || !fields.keys().all(|&owner| heap.shapes.assume_constant(owner))
+        {
+            return Err(Setback::Outdated);
+        }
+        let space = self.open_code_space(machine).ok_or(Setback::Impossible)?;
+        let retained =
+            pending.retained(&mut machine.world.heap, &needs.texts, needs.shapes_and_targets);
         for &(offset, cell) in &code.relocations {
             let word = retained.cells[cell.index()].bits().to_ne_bytes();
             code.bytes[offset as usize..][..word.len()].copy_from_slice(&word);
         }
-        let address = space.memory.borrow_mut().install(&code.bytes)?;
+        let address = space.memory.borrow_mut().install(&code.bytes).ok_or(Setback::Impossible)?;
 
-        let Pending { plan, loop_header, inlined_calls, referents } = pending;
+        let Pending { plan, loop_header, inlined_calls, referents, .. } = pending;
         let (body, is_valid) = (plan.activations[0].body, Cell::new(true));
         let compiled = Rc::new(Compiled { body, loop_header, address, is_valid, retained });
         for dependency in dependencies {
@@ -115,19 +160,17 @@ impl Runtime {
             machine.registry.constant_fields.entry(owner).or_default().add_dependent(&compiled);
         }
         plan.record(loop_header, &mut machine.events);
-        machine.events.show_code(|| Listing {
-            target: body.target.id,
-            name: body.target.name(),
-            loop_location: loop_header.map(|header| body.bytecode.location(header)),
-            address,
-            bytes: &code.bytes,
-            graph: &graph,
-        });
+        if let Some(graph) = &graph {
+            machine.events.show_code(&Listing {
+                target: body.target.id,
+                name: body.target.name(),
+                loop_location: loop_header.map(|header| body.bytecode.location(header)),
+                address,
+                bytes: &code.bytes,
+                graph,
+            });
+        }
         machine.counters.inlined_calls += inlined_calls;
-        let checked_depth = graph.nodes.iter().find_map(|node| match node.op {
-            Op::CheckDepth(depth) => Some(depth),
-            _ => None,
-        });
         let code = Code {
             compiled: Rc::clone(&compiled),
             size: code.bytes.len(),
@@ -139,13 +182,12 @@ impl Runtime {
             entry_registers: loop_header
                 .map(|header| entry_registers(&machine.world.heap, &body, header))
                 .unwrap_or_default(),
-            checked_depth: checked_depth.unwrap_or(1),
-
-            _functions: (graph.natives, graph.reentrants),
+            checked_depth: needs.checked_depth,
+            _functions: needs.functions,
         };
         machine.world.heap.add_pressure(code.size);
         self.memory_bytes.update(|bytes| bytes + code.memory_bytes);
         self.codes.borrow_mut().insert(address, Rc::new(code));
-        Some(compiled)
+        Ok(compiled)
     }
 }

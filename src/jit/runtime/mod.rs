@@ -7,6 +7,8 @@ mod frames;
 mod frozen;
 mod install;
 
+use crate::vm::Prepared;
+use crate::world::workers::Work;
 use std::any::Any;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
@@ -151,14 +153,14 @@ impl Runtime {
 }
 
 impl Backend for Runtime {
-    fn compile(
+    fn prepare(
         &self,
-        machine: &mut Machine,
+        machine: &Machine,
         body: Pinned<Body>,
         loop_header: Option<Pc>,
-    ) -> Option<Rc<Compiled>> {
+    ) -> Option<(Work, Box<dyn Prepared>)> {
         let (job, pending) = prepare(machine, body, loop_header)?;
-        self.install(machine, pending, job.compile()?)
+        Some((Box::new(|| Some(Box::new(job.compile()?))), Box::new(pending)))
     }
 
     fn enter(

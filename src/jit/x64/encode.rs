@@ -13,7 +13,7 @@ use crate::heap::Comparison;
 use crate::jit::ir::FloatOperator;
 use crate::jit::linkage::Stub;
 use crate::jit::machine::Operand::{Imm, Mem, Reg};
-use crate::jit::machine::Width::{Bits8, Bits32, Bits64};
+use crate::jit::machine::Width::{Bits8, Bits16, Bits32, Bits64};
 use crate::jit::machine::{
     Address, Computation, Instruction, Label, MachineCode, Operand, Operator, Predicate, Question,
     Register, Shift, Width,
@@ -162,6 +162,7 @@ impl Encoder {
             Instruction::IntToFloat { to, from } => {
                 emit!(asm; xorps Rx(xmm(to)), Rx(xmm(to)); cvtsi2sd Rx(xmm(to)), Rq(from))
             }
+            Instruction::WidenFloat(float) => emit!(asm; cvtss2sd Rx(xmm(float)), Rx(xmm(float))),
             Instruction::FloatToInt { to, from } => emit!(asm; cvttsd2si Rq(to), Rx(xmm(from))),
             // These keep the upper half too, so they work in place.
             Instruction::SquareRoot { to, from } => {
@@ -262,6 +263,7 @@ impl Encoder {
         match width {
             Bits64 if is_float(to) => self.move_float(0x10, to, from),
             Bits8 => instruction(&mut self.asm, Bits32, &[0x0f, 0xb6], to, Mem(from)),
+            Bits16 => instruction(&mut self.asm, Bits32, &[0x0f, 0xb7], to, Mem(from)),
             Bits32 | Bits64 => instruction(&mut self.asm, width, &[0x8b], to, Mem(from)),
         }
     }

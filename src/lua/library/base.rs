@@ -1,6 +1,8 @@
 //! The basic functions.
 
+use crate::lua::runtime::parts::Parts;
 use std::cell::Cell;
+use std::ops::ControlFlow;
 
 use tuber::nodes::{Kinds, Miss, Term};
 use tuber::{Caller, Context, Error, Handle, Kind, Strand, Value};
@@ -26,10 +28,12 @@ use crate::lua::text::number;
 
 pub(super) const MODULE: Module = Module {
     name: "_G",
+    part: Parts::BASE,
     prelude: include_str!("prelude/base.lua"),
     functions: &[FUNCTIONS, collector::FUNCTIONS],
     intrinsics: &[&[
         ("display", Intrinsic::Shortcut(to_text)),
+        ("keys_of_view", reading(keys_of_view)),
         ("write_output", reading(write_output)),
         ("flush_output", reading(|args| args.cx.flush().map(|()| Value::NULL))),
         ("write_warning", reading(write_warning)),
@@ -76,7 +80,6 @@ const FUNCTIONS: &[Entry] = &[
     pure("tonumber", tonumber).inlined(inline_tonumber),
     pure("type", |args| args.cx.symbol(type_of(args.any(1)?).0)).inlined(inline_type),
     native("warn", Native::Acting(warn)),
-    Entry { builtin: Builtin::HIDDEN, ..native("internals.call_host", Native::Writing(call_host)) },
 ];
 
 fn assert<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
@@ -151,6 +154,9 @@ fn inline_pairs(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
 }
 
 fn next<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
+    if args.get(1).is_view() {
+        return next_of_view(args.cx, args.get(1), args.get(2));
+    }
     let (cx, table, key) = (args.cx, args.table(1)?, args.get(2));
     let cursor = if is_nil(key) { Some(-1) } else { cx.cursor_of(table, as_key(cx, key))? };
     let cursor = cursor.ok_or_else(|| bad_operation("invalid key to 'next'", Blame::Nothing))?;
@@ -158,6 +164,34 @@ fn next<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
         .advance(table, cursor)?
         .and_then(|next| cx.key_at(table, next).zip(cx.value_at(table, next)));
     entry.map_or(Ok(Value::NULL), |(key, value)| cx.tuple(&[key, value]))
+}
+
+fn next_of_view<'a>(cx: &Context<'a>, view: Value<'a>, mut key: Value<'a>) -> Outcome<'a> {
+    while let Some(next) = cx.host_key_after(view, as_key(cx, key))? {
+        if let Some(value) = cx.host_entry(view, next)?.filter(|&value| !is_nil(value)) {
+            return cx.tuple(&[next, value]);
+        }
+        key = next;
+    }
+    Ok(Value::NULL)
+}
+
+/// The keys of a view, unless `next` goes through it in linear time.
+fn keys_of_view<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
+    let (cx, view) = (args.cx, args.get(1));
+    if !view.is_view() || cx.is_host_list(view) {
+        return Ok(Value::NULL);
+    }
+    let _scratch = cx.charge_bytes(
+        cx.host_length(view)?.unwrap_or(0).saturating_mul(2 * size_of::<Value<'_>>()),
+    )?;
+    let mut keys = Vec::new();
+    cx.for_each_host_key(view, |key| {
+        keys.push(key);
+        Ok(ControlFlow::Continue(()))
+    })?;
+    cx.burn_fuel(keys.len())?;
+    cx.new_sequence(&keys)
 }
 
 fn raw_length<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
@@ -168,6 +202,10 @@ fn raw_length<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
 fn raw_set<'a>(cx: &mut Context<'a>, values: &[Value<'a>]) -> Outcome<'a> {
     let args = Args::new(cx, values);
     let (table, key, value) = (args.table(1)?, args.any(2)?, args.any(3)?);
+    let guard = metamethod(cx, table, Event::NewIndex).and_then(Value::root);
+    if guard.is_some_and(|root| root.data::<Builtin>().is_some_and(|it| it.forbids_raw_writes)) {
+        return Err(failure("attempt to change a shared module"));
+    }
     cx.set(table, key_to_store(cx, key)?, value).map(|()| table)
 }
 
@@ -279,8 +317,8 @@ fn with_traceback(caller: &mut Caller<'_>, list: &Handle) -> Result<Handle, Erro
     })
 }
 
-fn call_host<'a>(cx: &mut Context<'a>, values: &[Value<'a>]) -> Outcome<'a> {
-    let args = Args::new(cx, values);
-    cx.call_host_method(args.get(1), args.from(2))?
-        .ok_or_else(|| type_error(cx, args.get(1), "call", Blame::Callee))
+pub(super) fn call_host<'a>(cx: &mut Context<'a>, values: &[Value<'a>]) -> Outcome<'a> {
+    let (&callee, arguments) = values.split_first().unwrap_or((&Value::NULL, &[]));
+    cx.call_host_method(callee, arguments)?
+        .ok_or_else(|| type_error(cx, callee, "call", Blame::Callee))
 }

@@ -1,5 +1,6 @@
 //! `coroutine`.
 
+use crate::lua::runtime::parts::Parts;
 use tuber::nodes::{CoroutineStatus, Kinds, Operation};
 use tuber::{Caller, Context, Error, Handle, Value};
 
@@ -16,6 +17,7 @@ const MAX_NESTING: usize = 195;
 
 pub(super) const MODULE: Module = Module {
     name: "coroutine",
+    part: Parts::COROUTINE,
     prelude: include_str!("prelude/coroutine.lua"),
     functions: &[&[
         pure("create", create),

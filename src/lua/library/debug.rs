@@ -1,5 +1,6 @@
 //! `debug`.
 
+use crate::lua::runtime::parts::Parts;
 use std::cell::Cell;
 
 use tuber::nodes::Root;
@@ -22,6 +23,7 @@ use crate::lua::runtime::value::{UpvalueId, is_function, is_nil, is_table, is_te
 
 pub(super) const MODULE: Module = Module {
     name: "debug",
+    part: Parts::DEBUG,
     prelude: include_str!("prelude/debug.lua"),
     functions: &[&[
         native("gethook", Native::Acting(get_hook)),

@@ -66,7 +66,7 @@ pub(super) fn format<'a>(args: Args<'_, 'a>) -> Result<Option<Value<'a>>, Error>
             },
         }
     }
-    text.to_value(cx).map(Some)
+    text.to_result(cx).map(Some)
 }
 
 /// The positions of the arguments that a format takes with `%s`.

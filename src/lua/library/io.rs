@@ -1,5 +1,6 @@
 //! `io`, and the methods of files.
 
+use crate::lua::runtime::parts::Parts;
 use std::io::{self, SeekFrom};
 
 use smallvec::SmallVec;
@@ -25,6 +26,7 @@ const fn acting(name: &'static str, function: Pure) -> Entry {
 
 pub(super) const MODULE: Module = Module {
     name: "io",
+    part: Parts::IO,
     prelude: include_str!("prelude/io.lua"),
     functions: &[&[
         acting("close", |args| {

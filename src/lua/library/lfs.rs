@@ -1,5 +1,6 @@
 //! `lfs`, with the interface of LuaFileSystem.
 
+use crate::lua::runtime::parts::Parts;
 use std::fs::{self, File, FileTimes, Metadata};
 use std::io;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
@@ -19,6 +20,7 @@ use crate::lua::runtime::value::is_table;
 
 pub(super) const MODULE: Module = Module {
     name: "lfs",
+    part: Parts::LFS,
     prelude: include_str!("prelude/lfs.lua"),
     functions: &[&[
         native("attributes", Native::Writing(|cx, values| attributes(cx, values, true))),

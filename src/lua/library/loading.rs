@@ -1,5 +1,8 @@
 //! `load`, `loadfile`, `dofile`, `require` and `package`.
 
+use super::sharing::Modules;
+
+use crate::lua::runtime::parts::Parts;
 use tuber::{Caller, Context, Error, Handle};
 
 use super::module::{Intrinsic, Module, native, reading};
@@ -13,11 +16,13 @@ use crate::lua::runtime::state::{Shelf, shelf};
 
 pub(super) const MODULE: Module = Module {
     name: "package",
+    part: Parts::PACKAGE,
     prelude: include_str!("prelude/package.lua"),
     functions: &[&[native("internals.loadfile", Native::Reentering(load_file))]],
     intrinsics: &[&[
         ("load_text", Intrinsic::Native(Native::Reentering(load_text))),
         ("load_file", Intrinsic::Native(Native::Reentering(load_file))),
+        ("resolve", Intrinsic::Native(Native::Reentering(resolve))),
         ("is_readable", reading(is_readable)),
         ("registry", reading(|args| Ok(shelf(args.cx, Shelf::Registry)))),
     ]],
@@ -56,6 +61,22 @@ fn load_file(caller: &mut Caller<'_>, list: &Handle) -> Result<Handle, Error> {
         Ok((prepared, environment(args, 3)))
     })?;
     load::results(caller, prepared, &environment)
+}
+
+/// The function of the module that the host has under a name, or nil.
+fn resolve(caller: &mut Caller<'_>, list: &Handle) -> Result<Handle, Error> {
+    let (found, globals) = with_args(caller, list, |args| {
+        let found = match (
+            &mut *Modules::of(args.cx).resolver.borrow_mut(),
+            str::from_utf8(args.bytes(1)?),
+        ) {
+            (Some(resolver), Ok(name)) => resolver(name)?,
+            _ => None,
+        };
+        Ok((found, args.cx.keep(shelf(args.cx, Shelf::Globals))))
+    })?;
+    let Some(program) = found else { return Ok(Handle::NULL) };
+    load::instantiate(caller, &program, &globals)
 }
 
 /// The inner error is the message for the guest.

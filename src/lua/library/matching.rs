@@ -14,7 +14,7 @@ use super::module::{Entry, Intrinsic, pure, reading};
 use super::string::start_offset;
 use crate::lua::runtime::Outcome;
 use crate::lua::runtime::arguments::{Args, nothing};
-use crate::lua::runtime::buffer::Buffer;
+use crate::lua::runtime::buffer::{BYTES_PER_FUEL, Buffer};
 use crate::lua::runtime::event::Event;
 use crate::lua::runtime::fault::failure;
 use crate::lua::runtime::meta::metamethod;
@@ -58,10 +58,13 @@ pub(super) const INTRINSICS: &[(&str, Intrinsic)] = &[
 
 const NANOSECONDS_PER_STEP: usize = 4;
 const NANOSECONDS_PER_MATCH: usize = 50;
+const FUEL_PER_MATCH: usize = 4;
 
 /// A longer pattern is compiled at each use.
 const MAX_CACHED_BYTES: usize = 200;
 const CACHED_PATTERNS: usize = 256;
+/// In so short a subject, looking for the first byte is faster than preparing a search.
+const MAX_SCANNED_BYTES: usize = 256;
 
 struct Compiled {
     text: Box<[u8]>,
@@ -108,8 +111,10 @@ fn search(
     start: usize,
     last_end: Option<usize>,
 ) -> Result<Option<Match>, Error> {
-    let found = pattern
-        .find(subject, start, last_end, &mut |steps| cx.charge_work(NANOSECONDS_PER_STEP * steps));
+    let found = pattern.find(subject, start, last_end, &mut |steps| {
+        cx.burn_fuel(steps)?;
+        cx.charge_work(NANOSECONDS_PER_STEP * steps)
+    });
     found.map_err(|error| match error {
         MatchError::Pattern(message) => failure(message),
         MatchError::Stopped(limit) => limit,
@@ -198,9 +203,12 @@ fn find<'a>(
     let found = if args.get(4).is_truthy() || !has_specials(pattern) {
         let offset = if let [byte] = pattern {
             memchr::memchr(*byte, rest)
+        } else if let ([first, ..], ..=MAX_SCANNED_BYTES) = (pattern, rest.len()) {
+            memchr::memchr_iter(*first, rest).find(|&start| rest[start..].starts_with(pattern))
         } else {
             memchr::memmem::find(rest, pattern)
         };
+        cx.burn_fuel(offset.unwrap_or(rest.len()) / BYTES_PER_FUEL)?;
         cx.charge_work(pattern.len() + offset.unwrap_or(rest.len()) / 4)?;
         offset.map(|offset| Match {
             start: start + offset,
@@ -274,6 +282,7 @@ impl Search {
         if self.count >= self.most {
             return Ok(None);
         }
+        cx.burn_fuel(FUEL_PER_MATCH)?;
         cx.charge_work(NANOSECONDS_PER_MATCH)?;
         let found = search(
             cx,
@@ -353,7 +362,7 @@ impl Search {
             return cx.tuple(&[whole, cx.int(self.count)]);
         }
         self.copy.push(cx, subject.get(self.copied..).unwrap_or_default())?;
-        cx.tuple(&[std::mem::take(&mut self.copy).to_value(cx)?, cx.int(self.count)])
+        cx.tuple(&[std::mem::take(&mut self.copy).to_result(cx)?, cx.int(self.count)])
     }
 }
 

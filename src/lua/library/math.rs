@@ -1,5 +1,6 @@
 //! `math`. As the `lua` command does, it keeps the functions that Lua 5.3 deprecated.
 
+use crate::lua::runtime::parts::Parts;
 use std::cmp::Ordering;
 
 use tuber::nodes::{Arithmetic, Comparison, Kinds, Math, Miss, Term};
@@ -16,6 +17,7 @@ use crate::lua::text::number::Number;
 
 pub(super) const MODULE: Module = Module {
     name: "math",
+    part: Parts::MATH,
     prelude: include_str!("prelude/math.lua"),
     functions: &[FUNCTIONS, random::FUNCTIONS],
     intrinsics: &[],

@@ -8,6 +8,7 @@
 mod module;
 
 mod intrinsics;
+mod sharing;
 mod stream;
 
 mod base;
@@ -31,5 +32,9 @@ mod utf8;
 
 mod install;
 
-pub(crate) use install::install;
+mod environment;
+
+pub(crate) use environment::{is_open, open, replace, share};
+pub(crate) use install::{install, late_root};
+pub(crate) use sharing::Modules;
 pub(crate) use stream::flush_files;

@@ -1,11 +1,13 @@
 //! How a part of the library is described.
 
+use crate::lua::runtime::parts::Parts;
 use tuber::nodes::OperationBuilder;
 
 use crate::lua::runtime::builtin::{Builtin, Inline, Native, Pure, Shortcut};
 
 pub(super) struct Module {
     pub(super) name: &'static str,
+    pub(super) part: Parts,
     /// It is called with the module's table and that of the internals, which have the `functions` by then.
     pub(super) prelude: &'static str,
     pub(super) functions: &'static [&'static [Entry]],

@@ -1,5 +1,6 @@
 //! `os`, but for dates and times.
 
+use crate::lua::runtime::parts::Parts;
 use tuber::{Caller, Error, ErrorKind, Handle, Value};
 
 use super::module::{Module, native};
@@ -15,6 +16,7 @@ use crate::lua::runtime::state::grants;
 
 pub(super) const MODULE: Module = Module {
     name: "os",
+    part: Parts::OS,
     prelude: "",
     functions: &[
         &[

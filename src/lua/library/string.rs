@@ -1,5 +1,6 @@
 //! `string`: the functions that cut and build strings.
 
+use crate::lua::runtime::parts::Parts;
 use std::cell::OnceCell;
 use std::ops::Range;
 
@@ -25,6 +26,7 @@ const MAX_REPEATED: usize = i32::MAX as usize;
 
 pub(super) const MODULE: Module = Module {
     name: "string",
+    part: Parts::STRING,
     prelude: include_str!("prelude/string.lua"),
     functions: &[FUNCTIONS, matching::FUNCTIONS, packing::FUNCTIONS],
     intrinsics: &[
@@ -213,7 +215,7 @@ fn changed<'a>(args: Args<'_, 'a>, change: fn(&mut [u8])) -> Outcome<'a> {
     let mut copy = Buffer::default();
     copy.push(args.cx, args.bytes(1)?)?;
     change(copy.with_room(args.cx, 0)?);
-    copy.to_value(args.cx)
+    copy.to_result(args.cx)
 }
 
 fn repeat<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
@@ -232,7 +234,7 @@ fn repeat<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
     while out.len() < total {
         out.extend_from_within(..out.len().min(total - out.len()));
     }
-    buffer.to_value(args.cx)
+    buffer.to_result(args.cx)
 }
 
 fn dump<'a>(args: Args<'_, 'a>) -> Outcome<'a> {

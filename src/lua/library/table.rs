@@ -1,5 +1,6 @@
 //! `table`. Most of it is in the prelude, where metamethods can run.
 
+use crate::lua::runtime::parts::Parts;
 use tuber::nodes::{Arithmetic, Miss, Term};
 use tuber::{Context, Error, Kind, Value};
 
@@ -19,6 +20,7 @@ use crate::lua::text::number;
 
 pub(super) const MODULE: Module = Module {
     name: "table",
+    part: Parts::TABLE,
     prelude: include_str!("prelude/table.lua"),
     functions: &[&[native("pack", Native::Writing(pack))]],
     intrinsics: &[&[
@@ -40,11 +42,12 @@ pub(super) const MODULE: Module = Module {
     ],
 };
 
-/// Passes any value that has all the metamethods whose keys follow the list and the position.
+/// Passes a list of the host's, and any value that has all the metamethods whose keys follow the list and the position.
 fn table_argument<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
     argument(args, |list, position| {
         let metatable = metatable(args.cx, list.get(position));
-        let acts_as_one = args.from(3).iter().all(|&key| args.cx.get(metatable, key).is_some());
+        let acts_as_one = args.cx.is_host_list(list.get(position))
+            || args.from(3).iter().all(|&key| args.cx.get(metatable, key).is_some());
         if acts_as_one { Ok(list.get(position)) } else { list.table(position) }
     })
 }
@@ -86,9 +89,10 @@ fn concat<'a>(args: Args<'_, 'a>) -> Result<Option<Value<'a>>, Error> {
         if index < last && !separator.is_empty() {
             text.push(cx, separator)?;
         }
+        cx.burn_fuel(1)?;
         cx.charge_work(10)?;
     }
-    text.to_value(cx).map(Some)
+    text.to_result(cx).map(Some)
 }
 
 fn count_of(first: i64, last: i64) -> Result<usize, Error> {
@@ -105,6 +109,7 @@ fn unpack<'a>(args: Args<'_, 'a>) -> Result<Option<Value<'a>>, Error> {
     let (first, last) = (args.integer_or(2, 1)?, args.integer_or(3, length)?);
     let count = count_of(first, last)?;
     let _scratch = (count > 64).then(|| args.cx.charge_bytes(8 * count)).transpose()?;
+    args.cx.burn_fuel(count / 4)?;
     args.cx.charge_work(8 * count)?;
     let values: smallvec::SmallVec<[_; 8]> =
         (first..=last).map(|index| element(args.cx, table, index)).collect();

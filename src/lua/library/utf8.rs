@@ -1,5 +1,6 @@
 //! `utf8`.
 
+use crate::lua::runtime::parts::Parts;
 use tuber::Value;
 
 use super::module::{Module, pure};
@@ -13,6 +14,7 @@ use crate::lua::text::utf8::{decode, encode};
 
 pub(super) const MODULE: Module = Module {
     name: "utf8",
+    part: Parts::UTF8,
     prelude: include_str!("prelude/utf8.lua"),
     functions: &[&[
         pure("char", char),
@@ -45,7 +47,7 @@ fn char<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
         require((0..1 << 31).contains(&code), position, "value out of range")?;
         encode(text.with_room(args.cx, 6)?, code as u32);
     }
-    text.to_value(args.cx)
+    text.to_result(args.cx)
 }
 
 fn code_points<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
@@ -75,6 +77,7 @@ fn length<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
         (absolute(args.integer_or(2, 1)?, bytes), absolute(args.integer_or(3, -1)?, bytes));
     require((1..=bytes.len() as i64 + 1).contains(&first), 2, "initial position out of bounds")?;
     require(last <= bytes.len() as i64, 3, "final position out of bounds")?;
+    args.cx.burn_fuel((last - first).max(0) as usize / 4)?;
     args.cx.charge_work(2 * (last - first).max(0) as usize)?;
     let (mut offset, mut count) = (first as usize - 1, 0);
     while offset < last as usize {

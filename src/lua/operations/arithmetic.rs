@@ -9,7 +9,9 @@ use super::cache::{CACHE_LIMIT, WITH_FLOATS, as_float, call_metamethod, case, de
 use crate::lua::arithmetic::Operator;
 use crate::lua::runtime::event::Event;
 use crate::lua::runtime::fault::{Blame, undefined};
-use crate::lua::runtime::meta::{either_metamethod, prepare_call, type_error};
+use crate::lua::runtime::meta::{
+    either_metamethod, prepare_call, prepare_internal_call, string_opener, type_error,
+};
 use crate::lua::runtime::value::{NUMBERS, as_number, from_number};
 
 pub(super) fn operation(operator: Operator) -> OperationBuilder {
@@ -42,7 +44,13 @@ pub(super) fn operation(operator: Operator) -> OperationBuilder {
                 _ => false,
             };
             let handler = either_metamethod(cx, operands, event).filter(|_| !is_defined);
-            handler.map(|handler| prepare_call(cx, handler, &operands)).transpose()
+            match (handler, string_opener(cx, &operands)) {
+                (Some(handler), _) => prepare_call(cx, handler, &operands).map(Some),
+                (None, Some(_)) if !operator.is_bitwise() => {
+                    prepare_internal_call(cx, event.key(), &operands).map(Some)
+                }
+                _ => Ok(None),
+            }
         })
     });
     let specializations = common.into_iter().chain([numbers, by_shape, any.megamorphic()]);

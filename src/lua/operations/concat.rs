@@ -1,5 +1,6 @@
 //! `a .. b .. c`, as one operation.
 
+use crate::lua::runtime::meta::prepare_internal_call;
 use tuber::nodes::{Kinds, Operation, OperationBuilder, Specialization};
 use tuber::{Context, Error, Value};
 
@@ -7,7 +8,6 @@ use super::cache::{CACHE_LIMIT, call_metamethod, case, delegate};
 use crate::lua::runtime::event::Event;
 use crate::lua::runtime::fault::Blame;
 use crate::lua::runtime::meta::{either_metamethod, prepare_call, type_error};
-use crate::lua::runtime::state::internal;
 use crate::lua::runtime::value::{NUMBERS, is_text, to_string};
 
 /// Up to this many operands need no tuple.
@@ -75,7 +75,7 @@ fn with_metamethods(operation: OperationBuilder) -> OperationBuilder {
         delegate(steps, [parts], |cx, [parts]| match *parts.as_list() {
             ref parts if parts.iter().copied().all(is_text) => Ok(None),
             [a, b] => metamethod_call(cx, [a, b], 0).map(Some),
-            ref parts => prepare_call(cx, internal(cx, "concat_all"), parts).map(Some),
+            ref parts => prepare_internal_call(cx, "concat_all", parts).map(Some),
         })
     });
     operation.with(any.megamorphic())

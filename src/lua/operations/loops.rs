@@ -143,11 +143,11 @@ pub(super) fn step() -> OperationBuilder {
         .with(any)
 }
 
-/// Tells whether a generic loop has the iterator called `name`, a table, and a control value of these
+/// Tells whether a generic loop has the iterator called `name`, and a state and a control value of these
 /// kinds. Such a loop needs no calls.
 fn iterates_with(
     name: &'static str,
-    control: Kinds,
+    [state, control]: [Kinds; 2],
     yes: fn(&mut Steps) -> Term,
 ) -> OperationBuilder {
     let is_it = move |miss: &mut Miss<'_, '_>| {
@@ -157,7 +157,7 @@ fn iterates_with(
     let own = Specialization::cached("own iterator", 1, move |miss| {
         let is_it = is_it(miss);
         miss.expect_true(is_it);
-        miss.expect_operands([Kinds::ANY, Kinds::OBJECT, control]);
+        miss.expect_operands([Kinds::ANY, state, control]);
         Some(yes(miss))
     });
     let other = Specialization::cached("other iterator", 1, move |miss| {
@@ -168,9 +168,7 @@ fn iterates_with(
     Operation::builder(name, 3)
         .with(own)
         .with(other)
-        .with(case("no table", [Kinds::ANY, Kinds::ANY - Kinds::OBJECT], |steps, _| {
-            steps.bool(false)
-        }))
+        .with(case("no table", [Kinds::ANY, Kinds::ANY - state], |steps, _| steps.bool(false)))
         .with(case("begun", [Kinds::ANY, Kinds::ANY, Kinds::ANY - control], |steps, _| {
             steps.bool(false)
         }))
@@ -178,11 +176,13 @@ fn iterates_with(
 
 /// Gives the first cursor, or false.
 pub(super) fn start_traversal() -> OperationBuilder {
-    iterates_with("next", Kinds::NULL, |steps| steps.int(-1))
+    iterates_with("next", [Kinds::OBJECT, Kinds::NULL], |steps| steps.int(-1))
 }
 
 pub(super) fn is_counting() -> OperationBuilder {
-    iterates_with("next_element", Kinds::INT, |steps| steps.bool(true))
+    iterates_with("next_element", [Kinds::OBJECT | Kinds::FOREIGN, Kinds::INT], |steps| {
+        steps.bool(true)
+    })
 }
 
 const PLACE: [Kinds; 2] = [Kinds::OBJECT, Kinds::INT];

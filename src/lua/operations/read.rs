@@ -13,6 +13,8 @@ use crate::lua::runtime::value::not_nil;
 
 /// How many `__index` tables one case goes through.
 const MAX_LINKS: usize = 8;
+/// A part of the host's data may need a case for each variant, and for being absent.
+const HOST_CACHE_LIMIT: usize = 2 * CACHE_LIMIT;
 
 /// The table and the key of an access.
 type Access = fn(&mut Steps) -> [Term; 2];
@@ -50,7 +52,7 @@ fn by_name(operation: OperationBuilder) -> OperationBuilder {
             (pins_holders || is_own().is_none()).then(|| follow(miss, value, name, pins_holders))?
         })
     };
-    let host_member = Specialization::cached("host member", CACHE_LIMIT, |miss| {
+    let host_member = Specialization::cached("host member", HOST_CACHE_LIMIT, |miss| {
         let [value, name] = NAMED(miss);
         miss.host_member(value, name)
     });
@@ -59,7 +61,8 @@ fn by_name(operation: OperationBuilder) -> OperationBuilder {
             .named()
             .with(chain("by holder", true))
             .with(chain("by shape", false))
-            .with(host_member)
+            .with(host_member.exclude_from_reports())
+            .with(host_entry(NAMED))
             .with(own_name(NAMED).megamorphic()),
         NAMED,
         ANY_KEY,
@@ -87,14 +90,36 @@ pub(super) fn key() -> OperationBuilder {
         lacks(miss, table, Event::Index)?;
         Some(miss.property_or_null(table, key))
     });
+    let host_element = Specialization::cached("host element", HOST_CACHE_LIMIT, |miss| {
+        let ([list, index], cx) = (KEYED(miss), miss.context());
+        let length = cx.host_length(miss.value(list)?).ok()??;
+        if miss.value(index)?.as_int()? > length as i64 {
+            miss.lacks_host_element(list, index).map(|()| miss.null())
+        } else {
+            miss.host_element(list, index)
+        }
+    });
     let operation = Operation::builder("[]", 2)
         .with(element)
         .with(by_float.exclude_from_reports())
         .with(chain("no element", Kind::Int, CACHE_LIMIT).exclude_from_reports())
         .with(chain("by shape", Kind::String, 2))
         .with(own_name(KEYED).replaces("by shape").exclude_from_reports())
-        .with(name_or_nil.replaces("by shape").exclude_from_reports());
+        .with(name_or_nil.replaces("by shape").exclude_from_reports())
+        .with(host_element.exclude_from_reports())
+        .with(host_entry(KEYED));
     with_general_cases(operation, KEYED, INTS_APART)
+}
+
+fn host_entry(access: Access) -> Specialization {
+    let any = Specialization::new("host entry", move |steps| {
+        let inputs = access(steps);
+        steps.expect(inputs[0], Kinds::FOREIGN);
+        steps.trying(inputs, |cx, [view, key]| {
+            view.is_view().then(|| meta::host_entry(cx, view, key)).transpose()
+        })
+    });
+    any.exclude_from_reports()
 }
 
 fn own_name(access: Access) -> Specialization {
@@ -180,10 +205,21 @@ pub(super) fn length() -> OperationBuilder {
                 .transpose()
         })
     });
+    let host_list = Specialization::cached("host list", CACHE_LIMIT, |miss| {
+        let list = miss.operand(0);
+        miss.host_length(list)
+    });
+    let any_view = case("any view", [Kinds::FOREIGN], |steps, view| {
+        steps.trying(view, |cx, [view]| {
+            Ok(cx.host_length(view)?.map(|length| cx.int(length as i64)))
+        })
+    });
     Operation::builder("#", 1)
         .with(case("string", [Kinds::STRING], |steps, [string]| steps.byte_count(string)))
         .with(table)
         .with(by_shape)
+        .with(host_list.exclude_from_reports())
+        .with(any_view.exclude_from_reports())
         .with(any_table.megamorphic())
         .with(any_metamethod.megamorphic())
         .fallback(|cx, failure| {

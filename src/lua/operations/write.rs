@@ -32,6 +32,18 @@ pub(super) fn field() -> OperationBuilder {
     by_name(Operation::builder(".=", 2))
 }
 
+/// For a chunk's own `function name()`, which runs once, so that an inline cache would not pay.
+pub(super) fn definition() -> OperationBuilder {
+    let plain = Specialization::new("no metatable", |steps| {
+        let entry @ [table, ..] = NAMED(steps);
+        steps.expect(table, Kinds::OBJECT);
+        let class = steps.class_of(table);
+        steps.expect(class, Kinds::NULL);
+        steps.writing(entry, |cx, entry| cx.set_named(entry).map(|()| Value::NULL))
+    });
+    by_name(Operation::builder("define", 2).with(plain))
+}
+
 fn by_name(operation: OperationBuilder) -> OperationBuilder {
     with_general_cases(operation.named().with(by_shape(NAMED, 2 * CACHE_LIMIT)), NAMED, ANY_KEY)
 }
@@ -129,7 +141,13 @@ fn with_general_cases(
                 }
             });
             steps.writing([holder, key, value], |cx, [holder, key, value]| {
-                cx.set(holder, key_to_store(cx, key)?, value).map(|()| Value::NULL)
+                let key = key_to_store(cx, key)?;
+                if holder.is_view() {
+                    cx.set_host_entry(holder, key, value)
+                } else {
+                    cx.set(holder, key, value)
+                }
+                .map(|()| Value::NULL)
             })
         })
     };

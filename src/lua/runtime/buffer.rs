@@ -8,6 +8,9 @@ use super::Outcome;
 /// This much needs no charge.
 const FREE_BYTES: usize = 1024;
 
+/// How many bytes a builtin copies or scans for a unit of fuel.
+pub(crate) const BYTES_PER_FUEL: usize = 16;
+
 #[derive(Default)]
 pub(crate) struct Buffer {
     bytes: Vec<u8>,
@@ -52,6 +55,12 @@ impl Buffer {
 
     pub(crate) fn bytes(&self) -> &[u8] {
         &self.bytes
+    }
+
+    /// The same as [`Buffer::to_value`], for the result of a builtin, which burns fuel for it.
+    pub(crate) fn to_result<'a>(&self, cx: &Context<'a>) -> Outcome<'a> {
+        cx.burn_fuel(self.bytes.len() / BYTES_PER_FUEL)?;
+        self.to_value(cx)
     }
 
     pub(crate) fn to_value<'a>(&self, cx: &Context<'a>) -> Outcome<'a> {

@@ -134,6 +134,8 @@ pub(crate) struct Builtin {
     /// The position of the argument that is a message handler.
     pub(crate) handler: Option<usize>,
     pub(crate) forbids_yields: bool,
+    /// Whether `rawset` refuses a table that has it as its `__newindex`.
+    pub(crate) forbids_raw_writes: bool,
     /// Whether a builtin made it, so that it has upvalues to show.
     pub(crate) is_closure: bool,
 }
@@ -148,6 +150,7 @@ impl Builtin {
         callee_name: None,
         handler: None,
         forbids_yields: false,
+        forbids_raw_writes: false,
         is_closure: false,
     };
     pub(crate) const HIDDEN: Self = Self { is_hidden: true, ..Self::PLAIN };

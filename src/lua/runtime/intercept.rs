@@ -1,5 +1,7 @@
 //! Turns each error into the value that Lua code catches, while the stack that raised it is still whole.
 
+use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::ops::ControlFlow;
 
 use tuber::{Caller, Context, Error, ErrorKind, Handle, Kind, Limit, Strand, Unyieldable, Value};
@@ -26,6 +28,29 @@ enum Catcher {
     Handler(Handle),
 }
 
+/// The latest errors of the host's that a guest has caught, each with the value that it got. If it raises that
+/// value again, the host gets its own error back.
+#[derive(Default)]
+struct CaughtErrors(RefCell<VecDeque<(Handle, Error)>>);
+
+impl CaughtErrors {
+    const MOST: usize = 16;
+
+    fn add(cx: &Context<'_>, value: &Handle, error: &Error) {
+        if matches!(value.kind(), Kind::String | Kind::Object) {
+            let mut caught = cx.state::<Self>().0.borrow_mut();
+            caught.truncate(Self::MOST - 1);
+            caught.push_front((value.clone(), error.clone()));
+        }
+    }
+
+    fn original(cx: &Context<'_>, error: &Error) -> Option<Error> {
+        let (thrown, caught) = (cx.value(error.thrown()?).ok()?, cx.state::<Self>().0.borrow());
+        let found = caught.iter().find(|(value, _)| cx.value(value).is_ok_and(|it| it.is(thrown)));
+        found.map(|(_, original)| original.clone())
+    }
+}
+
 pub(crate) fn intercept(caller: &mut Caller<'_>, error: Error) -> Error {
     settle(caller, error).unwrap_or_else(|limit| limit)
 }
@@ -33,6 +58,10 @@ pub(crate) fn intercept(caller: &mut Caller<'_>, error: Error) -> Error {
 /// The outer error is one that has happened meanwhile, and takes the place of the first.
 fn settle(caller: &mut Caller<'_>, error: Error) -> Result<Error, Error> {
     let catcher = find_catcher(caller)?;
+    let original = caller.scope(|cx| CaughtErrors::original(cx, &error));
+    if let (Catcher::Host, Some(original)) = (&catcher, &original) {
+        return Ok(original.clone());
+    }
     match (error.kind(), &catcher) {
         (ErrorKind::Guest, _) => {}
         // The host gets its own errors, and the limits, as they are.
@@ -61,6 +90,15 @@ fn settle(caller: &mut Caller<'_>, error: Error) -> Result<Error, Error> {
         _ => value_of(caller, &error)?,
     };
     let message = caller.scope(|cx| message_of(cx, cx.value(&value)?))?;
+    let is_hosts = error.thrown().is_none()
+        && error.host_error::<Fault>().is_none()
+        && error.host_error::<Unyieldable>().is_none();
+    if is_hosts && !matches!(catcher, Catcher::Host) && !matches!(error.kind(), ErrorKind::Limit(_))
+    {
+        caller.scope(|cx| CaughtErrors::add(cx, &value, &error));
+    } else if let Some(original) = original {
+        caller.scope(|cx| CaughtErrors::add(cx, &value, &original));
+    }
     let error = error.into_guest(message).throwing(value);
     if !matches!(catcher, Catcher::Host) {
         return Ok(error.without_stack());

@@ -10,9 +10,11 @@ use super::Outcome;
 use super::buffer::joined;
 use super::event::Event;
 use super::fault::{Blame, bad_operation};
-use super::state::{event_key, internal, metatable_of_type};
+use super::parts::Parts;
+use super::state::{State, event_key, internal, metatable_of_type};
 use super::value::{
-    FileHandle, UpvalueId, address, is_function, is_nil, is_table, raw_get, to_string, type_of,
+    FileHandle, UpvalueId, address, as_key, is_function, is_nil, is_table, raw_get, to_string,
+    type_of,
 };
 
 /// How many tables one access may go through.
@@ -25,7 +27,7 @@ pub(crate) fn metatable_owner(value: Value<'_>) -> &'static str {
 
 #[inline]
 pub(crate) fn metatable<'a>(cx: &Context<'a>, value: Value<'a>) -> Value<'a> {
-    if is_table(value) {
+    if is_table(value) || value.is_view() {
         cx.assigned_class(value)
     } else {
         metatable_of_type(cx, metatable_owner(value))
@@ -49,6 +51,27 @@ pub(crate) fn either_metamethod<'a>(
     event: Event,
 ) -> Option<Value<'a>> {
     metamethod(cx, a, event).or_else(|| metamethod(cx, b, event))
+}
+
+/// What stands in for a metamethod, if an operand is a string and `string` is not installed yet.
+pub(crate) fn string_opener<'a>(cx: &Context<'a>, operands: &[Value<'a>]) -> Option<Value<'a>> {
+    let has_string = operands.iter().any(|it| it.kind() == Kind::String);
+    (has_string && !State::of(cx).installed().contains(Parts::STRING)).then(|| internal(cx, "late"))
+}
+
+/// As [`prepare_call`], for a helper of the operators, or for a metamethod of strings that is not installed yet.
+pub(crate) fn prepare_internal_call<'a>(
+    cx: &Context<'a>,
+    name: &'static str,
+    arguments: &[Value<'a>],
+) -> Outcome<'a> {
+    match internal(cx, name) {
+        helper if is_nil(helper) => cx.tuple(&[
+            internal(cx, "late"),
+            cx.joined_tuple(&[Value::NULL, cx.name(name)], arguments)?,
+        ]),
+        helper => prepare_call(cx, helper, arguments),
+    }
 }
 
 pub(crate) fn set_metatable<'a>(
@@ -118,7 +141,7 @@ pub(crate) fn display<'a>(cx: &Context<'a>, value: Value<'a>) -> Result<Option<V
 
 /// Where a chain of `__index` or `__newindex` ends.
 pub(crate) enum End<'a> {
-    /// The value that was read, or the table to store in.
+    /// The value that was read, or the table or view to store in.
     Value(Value<'a>),
     /// A function, and the owner of the metatable that has it.
     Handler(Value<'a>, Value<'a>),
@@ -154,9 +177,18 @@ fn follow<'a>(
         let handler = if is_nil(found) { metamethod(cx, value, event) } else { None };
         match handler {
             None if is_table(value) => return Ok(End::Value(conclude(value, found))),
+            None if value.is_view() && event == Event::Index => {
+                return host_entry(cx, value, key).map(End::Value);
+            }
+            None if value.is_view() => return Ok(End::Value(value)),
+            None if event == Event::Index
+                && let Some(handler) = string_opener(cx, &[value]) =>
+            {
+                return Ok(End::Handler(handler, value));
+            }
             None => {
                 let blame = if links == 0 { Blame::Operand(0) } else { Blame::Nothing };
-                return host_member(cx, value, key, event, blame).map(End::Value);
+                return Err(type_error(cx, value, "index", blame));
             }
             Some(handler) if is_function(handler) => return Ok(End::Handler(handler, value)),
             Some(next) => value = next,
@@ -166,25 +198,10 @@ fn follow<'a>(
     Err(bad_operation(format!("'{}' chain too long; possible loop", event.key()), Blame::Nothing))
 }
 
-/// Reads a member of one of the host's types. Any other access to what is no table is an error.
-fn host_member<'a>(
-    cx: &Context<'a>,
-    value: Value<'a>,
-    key: Value<'a>,
-    event: Event,
-    blame: Blame,
-) -> Outcome<'a> {
-    if event == Event::Index
-        && let Some(name) = cx.bytes(key)?.filter(|name| name.len() <= 1024)
-        && let Some(member) = cx.host_member(value, &String::from_utf8_lossy(name))?
-    {
-        return Ok(member);
-    }
-    match (cx.host_member_names(value)?, event) {
-        (None, _) => Err(type_error(cx, value, "index", blame)),
-        (Some(_), Event::Index) => Ok(Value::NULL),
-        (Some(_), _) => Err(type_error(cx, value, "assign to a field of", blame)),
-    }
+/// Reads through a view of the host's data.
+#[inline]
+pub(crate) fn host_entry<'a>(cx: &Context<'a>, view: Value<'a>, key: Value<'a>) -> Outcome<'a> {
+    Ok(cx.host_entry(view, as_key(cx, key))?.unwrap_or(Value::NULL))
 }
 
 /// A tuple of the function that calling `callee` runs, and the tuple of its arguments.
@@ -201,7 +218,14 @@ pub(crate) fn prepare_call<'a>(
                 return Err(bad_operation("'__call' chain too long", Blame::Nothing));
             }
             Some(handler) => handler,
-            None if callee.kind() == Kind::Foreign => internal(cx, "call_host"),
+            None if callee.kind() == Kind::Foreign => {
+                callables.reverse();
+                return prepare_internal_call(
+                    cx,
+                    "call_host",
+                    cx.joined_tuple(&callables, arguments)?.as_list(),
+                );
+            }
             None => return Err(type_error(cx, callee, "call", Blame::Callee)),
         };
     }

@@ -3,6 +3,7 @@
 // A module imports only from those above it.
 pub(crate) mod event;
 
+pub(crate) mod parts;
 pub(crate) mod state;
 
 pub(crate) mod fault;

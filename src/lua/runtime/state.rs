@@ -1,10 +1,11 @@
 //! What Lua keeps for each engine.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
 use tuber::{Context, Error, Handle, Value};
 
 use super::event::{EVENTS, Event};
+use super::parts::Parts;
 
 /// What a guest may reach beyond its engine. By default, nothing.
 ///
@@ -78,9 +79,40 @@ pub(crate) enum Shelf {
     Internals,
 }
 
+/// One set of globals, with a library of its own. A new version of the program gets a new one.
+pub(crate) struct Environment {
+    shelves: [Handle; 5],
+    installed: Parts,
+}
+
+impl Default for Environment {
+    fn default() -> Self {
+        Self { shelves: [Handle::NULL; 5], installed: Parts::default() }
+    }
+}
+
+impl Environment {
+    /// With nothing installed.
+    pub(crate) fn new(cx: &Context<'_>) -> Self {
+        Self {
+            shelves: std::array::from_fn(|_| cx.keep(cx.new_object())),
+            installed: Parts::default(),
+        }
+    }
+
+    pub(crate) fn shelf(&self, shelf: Shelf) -> &Handle {
+        &self.shelves[shelf as usize]
+    }
+
+    pub(crate) fn installed(&self) -> Parts {
+        self.installed
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct State {
     opened: OnceCell<Opened>,
+    environment: RefCell<Environment>,
     /// How many message handlers are running.
     pub(crate) handlers: Cell<u32>,
     /// Whether one of them has overflowed the stack, so that to call another would be no use.
@@ -96,9 +128,9 @@ const COMMON_TYPES: [&str; 3] = ["string", "number", "FILE*"];
 
 struct Opened {
     grants: Grants,
-    shelves: [Handle; 5],
-    events: [Handle; EVENTS.len()],
-    common_types: [Handle; COMMON_TYPES.len()],
+    /// Each is made when it is first asked for.
+    events: [OnceCell<Handle>; EVENTS.len()],
+    common_types: [OnceCell<Handle>; COMMON_TYPES.len()],
 }
 
 impl State {
@@ -111,21 +143,28 @@ impl State {
         self.opened.get().is_some()
     }
 
-    pub(crate) fn open(&self, cx: &Context<'_>, grants: Grants) -> Result<(), Error> {
-        let (events, common_types) =
-            (keep_symbols(cx, EVENTS.map(|it| it.1))?, keep_symbols(cx, COMMON_TYPES)?);
-        let shelves = std::array::from_fn(|_| cx.keep(cx.new_object()));
-        self.opened.get_or_init(|| Opened { grants, shelves, events, common_types });
-        Ok(())
+    pub(crate) fn open(&self, grants: Grants) {
+        let (events, common_types) = ([const { OnceCell::new() }; _], Default::default());
+        self.opened.get_or_init(|| Opened { grants, events, common_types });
+    }
+
+    /// Returns the one before.
+    pub(crate) fn enter(&self, environment: Environment) -> Environment {
+        self.environment.replace(environment)
+    }
+
+    pub(crate) fn installed(&self) -> Parts {
+        self.environment.borrow().installed
+    }
+
+    pub(crate) fn note_installed(&self, part: Parts) {
+        self.environment.borrow_mut().installed.0 |= part.0;
     }
 }
 
-fn keep_symbols<const N: usize>(cx: &Context<'_>, names: [&str; N]) -> Result<[Handle; N], Error> {
-    let mut handles = [Handle::NULL; N];
-    for (handle, name) in handles.iter_mut().zip(names) {
-        *handle = cx.keep(cx.symbol(name)?);
-    }
-    Ok(handles)
+#[inline]
+fn kept_symbol<'a>(cx: &Context<'a>, place: &OnceCell<Handle>, name: &'static str) -> Value<'a> {
+    own(cx, place.get_or_init(|| cx.keep(cx.name(name))))
 }
 
 #[inline]
@@ -144,12 +183,12 @@ pub(crate) fn grants(cx: &Context<'_>) -> Grants {
 
 #[inline]
 pub(crate) fn shelf<'a>(cx: &Context<'a>, shelf: Shelf) -> Value<'a> {
-    own(cx, &opened(cx).shelves[shelf as usize])
+    own(cx, State::of(cx).environment.borrow().shelf(shelf))
 }
 
 #[inline]
 pub(crate) fn event_key<'a>(cx: &Context<'a>, event: Event) -> Value<'a> {
-    own(cx, &opened(cx).events[event as usize])
+    kept_symbol(cx, &opened(cx).events[event as usize], event.key())
 }
 
 /// The metatable that all values of a type share, or nil.
@@ -157,9 +196,9 @@ pub(crate) fn event_key<'a>(cx: &Context<'a>, event: Event) -> Value<'a> {
 pub(crate) fn metatable_of_type<'a>(cx: &Context<'a>, name: &str) -> Value<'a> {
     let metatables = shelf(cx, Shelf::Metatables);
     match COMMON_TYPES.iter().position(|&it| it == name) {
-        Some(index) => {
-            cx.get(metatables, own(cx, &opened(cx).common_types[index])).unwrap_or(Value::NULL)
-        }
+        Some(index) => cx
+            .get(metatables, kept_symbol(cx, &opened(cx).common_types[index], COMMON_TYPES[index]))
+            .unwrap_or(Value::NULL),
         None => field(cx, metatables, name),
     }
 }

@@ -132,7 +132,7 @@ pub(crate) fn element<'a>(cx: &Context<'a>, table: Value<'a>, index: i64) -> Val
 pub(crate) fn raw_equal<'a>(cx: &Context<'a>, a: Value<'a>, b: Value<'a>) -> Result<bool, Error> {
     match (a.byte_count(), b.byte_count()) {
         (Some(first), Some(second)) if first != second => Ok(false),
-        (None, None) if as_number(a).is_none() => Ok(a.is(b)),
+        (None, None) if as_number(a).is_none() => Ok(a.is_alias_of(b)),
         _ => Ok(order(cx, a, b)? == Some(Some(Ordering::Equal))),
     }
 }

@@ -54,6 +54,16 @@ pub(crate) struct Function<'a> {
     pub(crate) end: Range,
     /// For profiles: such as `a.b:c`, or the variable or field that it is directly assigned to.
     pub(crate) name: Option<&'a str>,
+    /// For the chunk, what all its functions name, with repeats.
+    pub(crate) mentions: &'a [Mention<'a>],
+}
+
+/// A name through which code may reach the library.
+#[derive(Clone, Copy)]
+pub(crate) enum Mention<'a> {
+    /// Also `_ENV` itself.
+    Global(&'a str),
+    Method(&'a str),
 }
 
 /// An index into [`Function::locals`].

@@ -1,5 +1,6 @@
 //! The rules for expressions.
 
+use super::ast::Mention;
 use super::ast::{BinaryOperator, Expression, ExpressionKind, Field, Range, UnaryOperator};
 use super::error::Parsed;
 use super::fold;
@@ -177,6 +178,7 @@ impl<'a> Parser<'a> {
                 (Kind::Colon, _) => {
                     self.tokens.take()?;
                     let (name, name_at) = self.tokens.name()?;
+                    self.mentions.push(Mention::Method(name));
                     self.delay_read(&mut value);
                     let receiver = self.arena.alloc(value);
                     let (arguments, at) = self.arguments()?;

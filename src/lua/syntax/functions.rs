@@ -152,6 +152,7 @@ impl<'a> Parser<'a> {
             range: Range { start: header.start, end: end.range.end },
             line_defined: header.line,
             last_line: end.line,
+            mentions: &[],
             end: end.range,
             name: header.name,
         }))

@@ -68,8 +68,9 @@ pub(crate) fn normalize(bytes: &[u8]) -> Cow<'_, [u8]> {
 pub(crate) fn parse<'a>(arena: &'a Bump, text: &'a [u8]) -> Result<&'a Function<'a>, SyntaxError> {
     let pass = |jumps| {
         let mut parser = Parser::new(arena, text, jumps)?;
-        let chunk = parser.chunk()?;
-        Ok((chunk, parser.jumps))
+        let chunk = *parser.chunk()?;
+        let mentions = arena.alloc_slice_copy(&parser.mentions);
+        Ok((&*arena.alloc(Function { mentions, ..chunk }), parser.jumps))
     };
     // A forward goto is in the tree, which cannot change, before its label is known. So a chunk
     // that has one is read again, with the answers.

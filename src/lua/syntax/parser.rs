@@ -1,5 +1,6 @@
 //! The state that the rules of the grammar share.
 
+use super::ast::Mention;
 use bumpalo::Bump;
 
 use super::ast::{Attribute, Expression, Field, LocalId, Statement};
@@ -16,6 +17,7 @@ pub(super) struct Parser<'a> {
     pub(super) tokens: Cursor<'a>,
     pub(super) scopes: Scopes<'a>,
     pub(super) jumps: Jumps<'a>,
+    pub(super) mentions: Vec<Mention<'a>>,
 
     // Unfinished lists, the innermost last. Each moves to the arena once its length is known.
     pub(super) expressions: Vec<Expression<'a>>,
@@ -38,6 +40,7 @@ impl<'a> Parser<'a> {
             tokens: Cursor::new(arena, text)?,
             scopes: Scopes::new(),
             jumps,
+            mentions: Vec::new(),
 
             expressions: Vec::new(),
             fields: Vec::new(),

@@ -1,5 +1,6 @@
 //! The rules that declare, read and assign variables.
 
+use super::ast::Mention;
 use smallvec::SmallVec;
 
 use super::ast::{Attribute, Expression, ExpressionKind, Range, StatementKind};
@@ -12,7 +13,11 @@ impl<'a> Parser<'a> {
     pub(super) fn variable(&mut self) -> Parsed<Expression<'a>> {
         let (name, range) = self.tokens.name()?;
         let leaf = |kind| Expression { kind, range, at: range };
-        if let Some(kind) = self.resolve(name)? {
+        let resolved = self.resolve(name)?;
+        if resolved.is_none() || name == ENVIRONMENT {
+            self.mentions.push(Mention::Global(name));
+        }
+        if let Some(kind) = resolved {
             return Ok(leaf(kind));
         }
         let environment = self.resolve(ENVIRONMENT)?.expect("the chunk declares `_ENV`");

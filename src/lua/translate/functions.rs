@@ -86,7 +86,7 @@ pub(crate) fn mark_builtin(tree: &mut RootBuilder, builtin: Builtin, has_hooks: 
     if builtin.handler.is_some() {
         tree.keep_locals_observable();
     }
-    tree.keep_caller().keep_function_observable();
+    tree.keep_caller().keep_function_observable().make_free_to_call();
     tree.attach(if has_hooks { builtin.never_inlined() } else { builtin });
 }
 

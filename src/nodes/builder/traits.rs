@@ -22,6 +22,13 @@ impl RootBuilder {
         self
     }
 
+    /// Has a call of this function burn no [fuel](crate::Options::fuel), though its loops do. A builtin
+    /// needs this if some call sites run steps in its place.
+    pub fn make_free_to_call(&mut self) -> &mut Self {
+        self.tree.is_free_to_call = true;
+        self
+    }
+
     /// Words the error for reading a local or global before it is assigned.
     pub fn on_unassigned(&mut self, error: fn(&Unassigned<'_>) -> Error) -> &mut Self {
         self.tree.unassigned = error;

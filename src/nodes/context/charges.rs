@@ -36,6 +36,20 @@ impl Context<'_> {
         self.world().charge(nanoseconds, 0)
     }
 
+    /// Burns [fuel](crate::Options::fuel), if the engine meters that. One unit stands for about one
+    /// operation of a guest's. The amount must follow from the operands alone, to be the same in every
+    /// tier and on every run.
+    ///
+    /// # Errors
+    /// If there is too little.
+    #[inline]
+    pub fn burn_fuel(&self, amount: usize) -> Result<(), Error> {
+        let mut world = self.world();
+        let is_burned =
+            world.fuel.is_none() || world.try_burn(amount.try_into().unwrap_or(i64::MAX));
+        if is_burned { Ok(()) } else { Err(world.out_of_fuel()) }
+    }
+
     /// To be called before allocating Rust's memory whose size a guest chooses. It counts toward the
     /// heap limit until the reservation is dropped.
     ///

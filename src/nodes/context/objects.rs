@@ -73,14 +73,19 @@ impl<'a> Context<'a> {
     /// The number of elements, if the value is an array. Once a guest has left gaps in it, this
     /// counts up to one of them.
     pub fn array_length(&self, array: Value<'a>) -> Option<usize> {
-        let (array, class) = (array.0.as_object()?, self.state::<ArrayClass>().0.get());
+        let (is_marked, array) = (self.is_marked_array(array), array.0.as_object()?);
         let heap = self.heap();
-        let is_marked = class.and_then(|class| heap.open(class))
-            == Some(heap.shapes.fixed_class(array.shape()));
         // Where null is absent, a guest has no other way to make an array than to fill an object.
         let is_array =
             is_marked || heap.conventions.null_is_absent && heap.has_only_sequence(array);
         is_array.then(|| heap.border(array.vector()))
+    }
+
+    /// Whether [`Context::new_array`] has made it.
+    pub(crate) fn is_marked_array(&self, value: Value<'a>) -> bool {
+        let (class, heap) = (self.state::<ArrayClass>().0.get(), self.heap());
+        let own = value.0.as_object().map(|object| heap.shapes.fixed_class(object.shape()));
+        own.is_some() && own == class.and_then(|class| heap.open(class))
     }
 
     /// An object's class; null if it has none or is no object.
@@ -119,7 +124,7 @@ impl<'a> Context<'a> {
 
     /// Sets the conventions of a language like Lua, for the whole engine and for good: sequences start at
     /// key 1, and storing null removes a key. A key that is removed so can still be the place from which a
-    /// [traversal](Context::advance) goes on.
+    /// [traversal](Context::advance) goes on. A tuple that a host function returns is several results.
     pub fn use_table_conventions(&mut self) {
         let conventions = &mut self.heap().conventions;
         (conventions.first_index, conventions.null_is_absent) = (1, true);
@@ -202,8 +207,12 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// As [`Context::set`], for a symbol that a program names. Even a large object gives it a field.
-    pub(crate) fn set_named(&mut self, [target, key, value]: [Value<'a>; 3]) -> Result<(), Error> {
+    /// As [`Context::set`], for an object, a symbol that a program names, and a value. Even a large object gives
+    /// it a field.
+    ///
+    /// # Errors
+    /// As there.
+    pub fn set_named(&mut self, [target, key, value]: [Value<'a>; 3]) -> Result<(), Error> {
         let (holder, mut heap) = (object(target)?, self.heap());
         if !heap.is_full()
             && key.0.as_string().is_some_and(|key| heap.add_named_field(holder, key, value.0))

@@ -90,6 +90,12 @@ impl<'a> Context<'a> {
         Ok(Value::new(self.heap().intern(text)))
     }
 
+    /// As [`Context::symbol`], for a name in Rust's source. No guest chooses it, so no limit refuses it.
+    #[inline]
+    pub fn name(&self, text: &'static str) -> Value<'a> {
+        Value::new(self.world().symbol_of(text))
+    }
+
     /// A string's text if it is UTF-8, for a host. A string that was joined from others is copied into one piece
     /// first, whatever the limits; a function that guests call uses [`Context::try_text`].
     #[inline]

@@ -54,7 +54,12 @@ impl Steps {
         F: Send + Sync + 'static,
     {
         let native = Native::new(false, move |cx, values| {
-            Ok(function(cx, values)?.unwrap_or(Value::new(Word::HOLE)))
+            let fuel = cx.world().fuel_left();
+            Ok(function(cx, values)?.unwrap_or_else(|| {
+                // Whether this step is tried depends on what the node has seen, so it must cost nothing.
+                cx.world().set_fuel_left(fuel);
+                Value::new(Word::HOLE)
+            }))
         });
         self.native(&native.declining(), &inputs)
     }

@@ -10,11 +10,10 @@ use tuber::nodes::{Arithmetic, Comparison, Operation, OperationBuilder, Steps};
 
 use call::call;
 use operators::{add, arithmetic, equality, join, ordering, to_boolean};
-pub(super) use properties::LITERAL_SEPARATOR;
-use properties::{read_field, read_field_to_compare, read_key, write_field, write_key};
+use properties::{read_field, read_key, write_field, write_key};
 
 /// How many functions or shapes one node tells apart.
-const CACHE_LIMIT: usize = 6;
+pub(super) const CACHE_LIMIT: usize = 6;
 
 pub(super) struct Operations {
     pub(super) add: Operation,
@@ -32,8 +31,6 @@ pub(super) struct Operations {
     pub(super) to_boolean: Operation,
     pub(super) call: Operation,
     pub(super) read_field: Operation,
-    /// Takes also the string literals that the field is compared with, joined into one.
-    pub(super) read_field_to_compare: Operation,
     pub(super) write_field: Operation,
     pub(super) read_key: Operation,
     pub(super) write_key: Operation,
@@ -56,7 +53,6 @@ pub(super) static OPERATIONS: LazyLock<Operations> = LazyLock::new(|| Operations
     to_boolean: build(to_boolean()),
     call: build(call()),
     read_field: build(read_field()),
-    read_field_to_compare: build(read_field_to_compare()),
     write_field: build(write_field()),
     read_key: build(read_key()),
     write_key: build(write_key()),

@@ -11,11 +11,8 @@ use super::super::text::text;
 use super::super::undefined::{defined, undefined_name};
 
 /// The kinds whose values equal only themselves.
-const BY_IDENTITY: Kinds = Kinds::NULL
-    .union(Kinds::BOOL)
-    .union(Kinds::FUNCTION)
-    .union(Kinds::OBJECT)
-    .union(Kinds::FOREIGN);
+const BY_IDENTITY: Kinds =
+    Kinds::NULL.union(Kinds::BOOL).union(Kinds::FUNCTION).union(Kinds::OBJECT);
 
 pub(super) fn arithmetic(operator: &'static str, operation: Arithmetic) -> OperationBuilder {
     on_numbers(operator, operation).refuse_undefined(0..2, undefined_name)
@@ -122,6 +119,8 @@ pub(super) fn equality(operator: &str, conclude: fn(&mut Steps, Term) -> Term) -
         }))
         .with(case("right by identity", [defined(), BY_IDENTITY], Steps::same))
         .with(case("left by identity", [BY_IDENTITY, defined()], Steps::same))
+        .with(case("right foreign", [defined(), Kinds::FOREIGN], are_aliases))
+        .with(case("left foreign", [Kinds::FOREIGN, defined()], are_aliases))
         .with(case("strings", [Kinds::STRING; 2], Steps::strings_equal))
         .with(case("big integers", [Kinds::INTEGER; 2], |steps, a, b| {
             steps.compare_integers(Comparison::Equal, a, b)
@@ -141,6 +140,10 @@ pub(super) fn equality(operator: &str, conclude: fn(&mut Steps, Term) -> Term) -
         conclude(steps, equal)
     })
     .refuse_undefined(0..2, undefined_name)
+}
+
+fn are_aliases(steps: &mut Steps, a: Term, b: Term) -> Term {
+    steps.reading([a, b], |_, [a, b]| Ok(a.is_alias_of(b).into()))
 }
 
 /// Adds the cases in which a float, which only a host can supply, meets a number. An integer then

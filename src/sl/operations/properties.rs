@@ -7,32 +7,18 @@ use tuber::nodes::{
 };
 
 use super::super::errors::undefined_property;
-use super::super::text::{excerpt, key, property, text};
+use super::super::text::{excerpt, key, property};
 use super::super::undefined::{defined, undefined_name};
 use super::CACHE_LIMIT;
 
+/// A field may need a case for each variant, and for being absent.
+const HOST_CACHE_LIMIT: usize = 2 * CACHE_LIMIT;
+
 pub(super) fn read_field() -> OperationBuilder {
-    field_reader(1, |miss| {
+    let host = Specialization::cached("host member", HOST_CACHE_LIMIT, |miss| {
         let (value, name) = (miss.operand(0), miss.name());
         miss.host_member(value, name)
-    })
-}
-
-/// Parts the literals in the second operand of [`read_field_to_compare`]. None can contain it.
-pub(in super::super) const LITERAL_SEPARATOR: &str = "\"";
-
-/// `object.name` where it is only compared with string literals, which need not make a string of a
-/// host's field.
-pub(super) fn read_field_to_compare() -> OperationBuilder {
-    field_reader(2, |miss| {
-        let (value, literals, name) = (miss.operand(0), miss.operand(1), miss.name());
-        let literals = miss.pin(literals)?;
-        let literals = miss.context().text(miss.value(literals)?)?.split(LITERAL_SEPARATOR);
-        miss.host_member_to_compare(value, name, &literals.collect::<Vec<_>>())
-    })
-}
-
-fn field_reader(arity: usize, host: fn(&mut Miss<'_, '_>) -> Option<Term>) -> OperationBuilder {
+    });
     let by_shape = Specialization::cached("by shape", CACHE_LIMIT, |miss| {
         let (object, name) = (miss.operand(0), miss.name());
         miss.field(object, name)
@@ -41,16 +27,16 @@ fn field_reader(arity: usize, host: fn(&mut Miss<'_, '_>) -> Option<Term>) -> Op
         let ([object], name) = (steps.expect_operands([Kinds::OBJECT]), steps.name());
         steps.property(object, name)
     });
-    let any_host = Specialization::new("any host member", |steps| {
+    let any_host = Specialization::new("host entry", |steps| {
         let ([value], name) = (steps.expect_operands([Kinds::FOREIGN]), steps.name());
         steps.reading([value, name], host_member)
     });
-    Operation::builder(".", arity)
+    Operation::builder(".", 1)
         .named()
         .with(by_shape)
         .with(by_name.megamorphic())
-        .with(Specialization::cached("host member", CACHE_LIMIT, host))
-        .with(any_host.megamorphic())
+        .with(host.exclude_from_reports())
+        .with(any_host.exclude_from_reports())
         .refuse_undefined(0..1, undefined_name)
         .fallback(missing_property)
 }
@@ -66,10 +52,16 @@ pub(super) fn write_field() -> OperationBuilder {
         steps.set_property(object, name, value);
         value
     });
+    let host = Specialization::new("host entry", |steps| {
+        let ([view, value], name) =
+            (steps.expect_operands([Kinds::FOREIGN, Kinds::ANY]), steps.name());
+        steps.writing([view, name, value], set_host_entry)
+    });
     Operation::builder(".=", 2)
         .named()
         .with(by_shape)
         .with(by_name.megamorphic())
+        .with(host)
         .refuse_undefined(0..1, undefined_name)
         .fallback(missing_property)
 }
@@ -95,15 +87,20 @@ pub(super) fn read_key() -> OperationBuilder {
             property(cx, object, name)?.ok_or_else(|| undefined_property(&excerpt(cx, name)))
         })
     });
-    let any_host = Specialization::new("any host member", |steps| {
+    let any_host = Specialization::new("host entry", |steps| {
         let operands = steps.expect_operands([Kinds::FOREIGN, defined()]);
         steps.reading(operands, host_member)
+    });
+    let host_element = Specialization::cached("host element", HOST_CACHE_LIMIT, |miss| {
+        let (list, index) = (miss.operand(0), miss.operand(1));
+        miss.host_element(list, index)
     });
     Operation::builder("[]", 2)
         .with(element)
         .with(by_shape)
         .with(by_text.replaces("by shape").megamorphic())
-        .with(any_host.megamorphic())
+        .with(host_element.exclude_from_reports())
+        .with(any_host.exclude_from_reports())
         .refuse_undefined(0..2, undefined_name)
         .fallback(missing_property)
 }
@@ -125,18 +122,31 @@ pub(super) fn write_key() -> OperationBuilder {
         value
     });
 
+    let host = Specialization::new("host entry", |steps| {
+        let operands = steps.expect_operands([Kinds::FOREIGN, defined(), Kinds::ANY]);
+        steps.writing(operands, set_host_entry)
+    });
     Operation::builder("[]=", 3)
         .with(element)
         .with(by_shape)
         .with(by_text.replaces("by shape").megamorphic())
+        .with(host)
         .refuse_undefined(0..2, undefined_name)
         .fallback(missing_property)
 }
 
 fn host_member<'a>(cx: &Context<'a>, [value, name]: [Value<'a>; 2]) -> Result<Value<'a>, Error> {
-    let text = text(cx, name)?;
-    cx.charge_work(text.len())?;
-    cx.host_member(value, &text)?.ok_or_else(|| undefined_property(&excerpt(cx, name)))
+    cx.host_entry(value, key(cx, name)?)?.ok_or_else(|| undefined_property(&excerpt(cx, name)))
+}
+
+fn set_host_entry<'a>(
+    cx: &mut Context<'a>,
+    [view, name, value]: [Value<'a>; 3],
+) -> Result<Value<'a>, Error> {
+    if !view.is_view() {
+        return Err(undefined_property(&excerpt(cx, name)));
+    }
+    cx.set_host_entry(view, key(cx, name)?, value).map(|()| value)
 }
 
 fn missing_property<'a>(cx: &Context<'a>, failure: &Failure<'_, 'a>) -> Error {
@@ -144,9 +154,5 @@ fn missing_property<'a>(cx: &Context<'a>, failure: &Failure<'_, 'a>) -> Error {
         || excerpt(cx, failure.operands()[1]),
         |name| shortened_name(name).into_owned(),
     );
-    // Reading a host's value never comes here.
-    if !matches!(cx.host_member_names(failure.operands()[0]), Ok(None)) {
-        return Error::guest(format!("Cannot assign to property {name} of a host's value"));
-    }
     undefined_property(&name)
 }

@@ -34,6 +34,9 @@ impl Machine {
             {
                 self.world.fail(error);
             }
+            if self.world.pending.is_none() {
+                self.pause_if_due();
+            }
             if self.world.pending.is_some() {
                 if !self.unwind(floor) {
                     return Word::FAILED;
@@ -218,6 +221,12 @@ impl Machine {
                         Opcode::NewCell if self.world.heap.control.has_requests() => {}
                         Opcode::NewCell => {
                             finish!(Some(self.world.heap.variable(at.b(), packed.small != 0)))
+                        }
+                        Opcode::Burn => {
+                            if self.world.try_burn(packed.wide as i64) {
+                                at.advance(1);
+                                continue 'next;
+                            }
                         }
                         Opcode::Jump => {
                             at.advance(packed.offset());

@@ -1,12 +1,10 @@
 //! Runs one case's recipe.
 
-use crate::heap::{ShapeId, dense_index};
-use crate::nodes::Fused;
 use std::hint::cold_path;
 
 use crate::calls::{Case, ElementProfile};
-use crate::heap::{ObjectRef, Slot, Stored, StringRef, Word};
-use crate::nodes::{Recipe, Step, Temp};
+use crate::heap::{ObjectRef, ShapeId, Slot, Stored, StringRef, Word, dense_index, host_text};
+use crate::nodes::{Fused, Recipe, Step, Temp};
 use crate::world::{Retry, SHORT_TEXT_BYTES, World};
 
 pub(super) enum Outcome {
@@ -269,6 +267,25 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
                 value = Word::bool(charged!(world.strings_equal(a, b)));
             }
             Step::ClassOf(object) => value = heap.class_of(temps.object(object)),
+            Step::ViewPart(view, part) => {
+                value = temps.word(view).as_view().expect("guarded").get(part)
+            }
+            Step::NewView(parts) => value = heap.view(parts.map(|part| temps.word(part))),
+            Step::Stamp => value = heap.stamp(),
+            Step::Address(operation, [a, b]) => {
+                value = operation.on_ints(temps.word(a), temps.word(b)).expect("memory is smaller")
+            }
+            #[expect(unsafe_code, reason = "reads the host's memory")]
+            Step::Host(read, address) => {
+                // SAFETY: whoever recorded the step has vouched for the address, and the guards have passed.
+                value = unsafe { heap.read_host(read, temps.word(address).address()) };
+            }
+            #[expect(unsafe_code, reason = "reads the host's memory")]
+            Step::HostText([address, length, _]) => {
+                // SAFETY: as above.
+                value = world
+                    .host_string(unsafe { host_text(temps.word(address), temps.word(length)) });
+            }
             Step::IsConstant(_) => value = Word::TRUE,
             Step::Native(ref native, ref operands) => {
                 value = native.call(world, temps.gather(inputs + index, operands));

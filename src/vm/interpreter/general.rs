@@ -104,6 +104,10 @@ impl Machine {
                 let thrown = self.world.heap.keep(value);
                 self.world.fail(Error::guest(message).throwing(thrown))
             }
+            Instruction::Burn { .. } => {
+                let error = self.world.out_of_fuel();
+                self.world.fail(error)
+            }
             Instruction::Rethrow { from } => {
                 let saved = self.stack.get(from);
                 self.rethrow(saved)

@@ -223,7 +223,9 @@ impl Machine {
         let result =
             self.with_callbacks(|machine| function.call(&mut Caller { machine }, &handles));
         self.invalidate_if_due();
-
+        if self.is_about_to_wait() {
+            return self.pause();
+        }
         result.and_then(|handle| self.world.open(&handle)).unwrap_or_else(|mut error| {
             error.progress().is_routed = false;
             self.world.fail(error)

@@ -35,6 +35,12 @@ pub(super) fn register_handlers() -> bool {
     is_done
 }
 
+static IS_CHILD: AtomicBool = AtomicBool::new(false);
+
+pub(super) fn is_child() -> bool {
+    IS_CHILD.load(Acquire)
+}
+
 fn take_held() -> Option<Guard> {
     HELD.take().map(ManuallyDrop::into_inner)
 }
@@ -49,6 +55,7 @@ extern "C" fn in_parent() {
 }
 
 extern "C" fn in_child() {
+    IS_CHILD.store(true, Release);
     let Some(mut schedule) = take_held() else { return };
     // Leaked, since the host's allocator may be locked in the child.
     let inherited = ManuallyDrop::new(mem::replace(&mut *schedule, Schedule::EMPTY));

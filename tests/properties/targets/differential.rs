@@ -29,14 +29,19 @@ pub(crate) fn compare(script: &Script, dialect: Dialect) -> Result<Stats, String
     };
     let subject = subject.map_err(|error| error.report())?;
     let expected = oracle::run(script);
-    // Only the interpreter knows the reports of errors, SL's frames and how deep a dive gets.
+    // Only the interpreter knows the reports of errors, the fuel, SL's frames and how deep a dive gets.
     let needs_interpreter = script.setting.max_depth.is_some()
+        || script.setting.meters_fuel
         || script.is_observable && dialect == Dialect::Sl
         || expected.iter().any(|it| it.result.is_err());
     let expected: Vec<_> = expected.into_iter().map(|it| subject.comparable(it)).collect();
     let mut details = Vec::new();
     let mut check = |options: &Options| {
-        let mut engine = Engine::new(options);
+        let mut engine = Engine::new(&if script.setting.meters_fuel {
+            options.clone().fuel(u64::MAX)
+        } else {
+            options.clone()
+        });
         let output = Output::of(&mut engine);
         let object =
             if expected.is_empty() { Ok(Handle::NULL) } else { subject.set_up(&mut engine) };
@@ -45,7 +50,8 @@ pub(crate) fn compare(script: &Script, dialect: Dialect) -> Result<Stats, String
             let outcome = subject.step(&mut engine, index, &script.steps[index], &object);
             let record = Record { output: output.take(), result: describe(&mut engine, &outcome) };
             let report = outcome.err().map(|it| it.report()).unwrap_or_default();
-            let detail = transcript(&record) + "\n" + &report;
+            let detail =
+                format!("{}\n{report}\nfuel {:?}", transcript(&record), engine.fuel_used());
             if details.len() == index {
                 details.push(detail.clone());
             }

@@ -13,6 +13,8 @@ pub(crate) struct Setting {
     pub(crate) interpreting: Options,
     /// Whether to run the interpreter even if the oracle knows everything.
     pub(crate) checks_interpreter: bool,
+    /// Whether both count fuel, and must burn the same.
+    pub(crate) meters_fuel: bool,
     /// The limit on the depth of calls, if it is not the default.
     pub(crate) max_depth: Option<usize>,
 }
@@ -55,12 +57,17 @@ impl Setting {
                 ("InvalidationReprofileCount", choices.pick(&["15", "30", "5"])),
             ]);
         }
+        // When code comes follows from this and the program too.
+        let delay = [0, 1, 2, 0, 4, 0, 16][guards as usize % 7];
+        common = common.compilation_stress(delay);
+        named.push(("BackgroundCompilation", if delay > 0 { "true" } else { "false" }));
         let tier = if is_eager { Tier::Eager } else { Tier::Tiered };
         let preset = if choices.one_in(8) { Preset::Reference } else { Preset::Default };
         let compiling = named.iter().fold(common.clone().tier(tier).preset(preset), |all, it| {
             all.option(it.0, it.1).expect("the option exists")
         });
         let interpreting = common.option("Optimizing", "false").expect("the option exists");
-        Self { compiling, interpreting, checks_interpreter: choices.one_in(6), max_depth }
+        let (checks_interpreter, meters_fuel) = (choices.one_in(6), guards % 4 == 1);
+        Self { compiling, interpreting, checks_interpreter, meters_fuel, max_depth }
     }
 }

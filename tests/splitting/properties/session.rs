@@ -98,7 +98,11 @@ impl Setup {
     };
 
     fn engine(&self) -> Engine {
-        let options = Options::default().splitting(self.strategy).tier(self.tier);
+        let options = Options::default()
+            .splitting(self.strategy)
+            .tier(self.tier)
+            .option("BackgroundCompilation", "false")
+            .unwrap();
         let named = [
             ("SplittingGrowthLimit", &*self.growth.to_string()),
             ("SplittingBaseBudget", &self.base_budget.to_string()),

@@ -6,7 +6,7 @@ mod tuber;
 
 pub use self::luajit::LuaJit;
 pub use self::rhai::Rhai;
-pub use self::tuber::Tuber;
+pub use self::tuber::{Lua, Sl, Tuber};
 use crate::workload::Event;
 
 /// An engine with `rule.*` and `calls.*` loaded. A failure panics.

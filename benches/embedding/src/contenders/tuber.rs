@@ -1,58 +1,71 @@
 //! tuber, with every limit on.
 
-use std::time::Duration;
+use std::marker::PhantomData;
 
-use tuber::{Engine, Function, HostType, Members, Options, Program, Source, sl};
+use tuber::{Engine, Function, Program, Source, lua, sl};
 
 use super::Contender;
+use crate::judges::limited_engine;
 use crate::workload::{Event, startup_script, step};
 
-impl HostType for Event {
-    fn describe(members: &mut Members<'_, Self>) {
-        members
-            .field("amount", |event| &event.amount)
-            .field("qty", |event| &event.qty)
-            .field("age", |event| &event.age)
-            .field("failed", |event| &event.failed)
-            .field("country", |event| &event.country);
+pub trait Guest {
+    const RULE_AND_CALLS: &str;
+    const STARTUP: &str;
+
+    fn parse(text: &str) -> Program;
+}
+
+pub struct Lua;
+
+impl Guest for Lua {
+    const RULE_AND_CALLS: &str =
+        concat!(include_str!("../../programs/rule.lua"), include_str!("../../programs/calls.lua"));
+    const STARTUP: &str = include_str!("../../programs/startup.lua");
+
+    fn parse(text: &str) -> Program {
+        lua::parse(&Source::new("bench.lua", text)).unwrap()
     }
 }
 
-pub struct Tuber {
+pub struct Sl;
+
+impl Guest for Sl {
+    const RULE_AND_CALLS: &str =
+        concat!(include_str!("../../programs/rule.sl"), include_str!("../../programs/calls.sl"));
+    const STARTUP: &str = include_str!("../../programs/startup.sl");
+
+    fn parse(text: &str) -> Program {
+        sl::parse(&Source::new("bench.sl", text)).unwrap()
+    }
+}
+
+pub struct Tuber<G> {
     engine: Engine,
     add: Function<(i64, i64), i64>,
     steps: Function<(i64,), i64>,
     rule: Function<(&'static Event,), i64>,
+    guest: PhantomData<G>,
 }
 
-fn parse(text: &str) -> Program {
-    sl::parse(&Source::new("bench.sl", text)).unwrap()
-}
-
-fn limited_engine(program: &Program) -> Engine {
-    let options = Options::default().max_heap_bytes(64 << 20).max_call_depth(1000);
-    let mut engine = Engine::new(&options.max_integer_bits(1 << 16));
-    engine.set_timeout(Duration::from_millis(250));
+fn loaded(program: &Program) -> Engine {
+    let mut engine = limited_engine(false);
     engine.load(program).unwrap();
     engine
 }
 
-impl Contender for Tuber {
+impl<G: Guest> Contender for Tuber<G> {
     type Prepared = Program;
     type Started = Engine;
 
     fn new() -> Self {
-        let text = concat!(
-            include_str!("../../programs/rule.sl"),
-            include_str!("../../programs/calls.sl")
-        );
-        let mut engine = limited_engine(&parse(text));
+        let mut engine = loaded(&G::parse(G::RULE_AND_CALLS));
         engine.define("step", step);
         Self {
             add: engine.function("add").unwrap(),
             steps: engine.function("steps").unwrap(),
             rule: engine.function("rule").unwrap(),
             engine,
+            guest: PhantomData,
         }
     }
 
@@ -71,11 +84,11 @@ impl Contender for Tuber {
     }
 
     fn prepare() -> Program {
-        parse(&startup_script(include_str!("../../programs/startup.sl")))
+        G::parse(&startup_script(G::STARTUP))
     }
 
     fn start(program: &Program, a: i64, b: i64) -> (Engine, i64) {
-        let mut engine = limited_engine(program);
+        let mut engine = loaded(program);
         let result = engine.function("f7").unwrap().call(&mut engine, (a, b)).unwrap();
         (engine, result)
     }

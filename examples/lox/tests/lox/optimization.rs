@@ -16,7 +16,8 @@ fn stats_of(declarations: &str, turn: &str, turns: u32) -> Stats {
          }}
          print main();"
     );
-    let (transcript, stats) = run(&program, &Options::default());
+    let (transcript, stats) =
+        run(&program, &Options::default().option("BackgroundCompilation", "false").unwrap());
     assert_eq!(transcript, turns.to_string());
     stats
 }

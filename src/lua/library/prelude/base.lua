@@ -13,8 +13,23 @@ end
 
 local next = _G.next
 
+local function iterate(view, keys)
+  local index = 0
+  return function()
+    while true do
+      index = index + 1
+      local key = keys[index]
+      if key == nil then return nil end
+      local value = view[key]
+      if value ~= nil then return key, value end
+    end
+  end
+end
+
 function _G.pairs(...)
   local t = any_argument(pack(...), 1)
+  local keys = not is_table(t) and keys_of_view(t)
+  if keys then return iterate(t, keys), t, nil end
   local handler = metafield(t, "__pairs")
   if handler == nil then return next, t, nil end
   local iterator, state, control = handler(t)
@@ -39,14 +54,7 @@ function internals.call_traced(...)
   return try(values(true, f(spread(after(pack(...), 2)))), values(false, caught()))
 end
 
-local function to_text(value)
-  local text = display(value)
-  if text then return text end
-  text = metafield(value, "__tostring")(value)
-  if not is_text(text) then fail("'__tostring' must return a string") end
-  return text .. ""
-end
-internals.to_text = to_text
+local to_text = internals.to_text
 
 local function describe(problem)
   if is_text(problem) then return traceback(problem) end
@@ -78,15 +86,4 @@ end
 
 function internals.call_hook(hook, event, line)
   hook(event, line)
-end
-
-function internals.call_negated(f, a, b)
-  return not f(a, b)
-end
-
-function internals.concat_all(...)
-  local last = count(pack(...))
-  local joined = nth(pack(...), last)
-  for i = last - 1, 1, -1 do joined = (values(concat_step(nth(pack(...), i), joined, i))) end
-  return joined
 end

@@ -1,5 +1,6 @@
 local package, internals, _G = ...
-local gmatch, gsub, match = _G.string.gmatch, _G.string.gsub, _G.string.match
+local string = registry()._LOADED.string
+local gmatch, gsub, match = string.gmatch, string.gsub, string.match
 
 local function read_all(reader)
   local text = ""
@@ -67,6 +68,7 @@ function package.searchpath(...)
 end
 
 local function search_in(field, name)
+  if not searches_files() then return nil end
   local path = package[field]
   if not is_text(path) then fail("'package." .. field .. "' must be a string") end
   return search(name, path, ".", "/")
@@ -86,8 +88,10 @@ package.searchers = {
   function(...)
     local name = string_argument(pack(...), 1)
     local loader = preload[name]
-    if loader == nil then return "no field package.preload['" .. name .. "']" end
-    return loader, ":preload:"
+    if loader ~= nil then return loader, ":preload:" end
+    loader = resolve(name)
+    if loader then return loader, name end
+    if searches_files() then return "no field package.preload['" .. name .. "']" end
   end,
   function(...)
     local name = string_argument(pack(...), 1)
@@ -118,12 +122,12 @@ local function find_loader(name)
     if is_text(loader) then tried = tried .. "\n\t" .. loader end
     i = i + 1
   end
-  fail("module '" .. name .. "' not found:" .. tried)
+  fail("module '" .. name .. "' not found" .. ((tried == "" and not searches_files()) and "" or ":") .. tried)
 end
 
 function _G.require(...)
   local name = string_argument(pack(...), 1)
-  local module = loaded[name]
+  local module = shared_module(name) or loaded[name]
   if module then return module end
   local loader, data = find_loader(name)
   module = loader(name, data)

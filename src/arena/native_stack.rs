@@ -18,8 +18,7 @@ pub(crate) struct StackBounds {
 }
 
 thread_local! {
-    /// `None` until it is first asked for. Empty if the system does not tell.
-    static THREAD: Cell<Option<StackBounds>> = const { Cell::new(None) };
+    static THREAD: Cell<StackBounds> = const { Cell::new(StackBounds::UNASKED) };
     /// The segment that this thread entered last, while it is mapped.
     static SEGMENT: Cell<Option<StackBounds>> = const { Cell::new(None) };
 }
@@ -31,6 +30,14 @@ pub(crate) fn stack_pointer() -> usize {
 }
 
 impl StackBounds {
+    const UNASKED: Self = Self { low: 1, high: 0 };
+
+    /// The thread's own, as far as it is known. It is empty until [`Self::around`] has asked, and if the system does not tell.
+    #[inline]
+    pub(crate) fn of_thread() -> Self {
+        THREAD.get()
+    }
+
     #[inline]
     pub(crate) fn contains(self, address: usize) -> bool {
         (self.low..self.high).contains(&address)
@@ -39,17 +46,18 @@ impl StackBounds {
     /// The stack that holds `address`, if it is one that can be trusted.
     #[inline]
     pub(crate) fn around(address: usize) -> Option<Self> {
-        match THREAD.get() {
-            Some(thread) if thread.contains(address) => Some(thread),
-            _ => Self::search(address),
-        }
+        if THREAD.get().contains(address) { Some(THREAD.get()) } else { Self::search(address) }
     }
 
     #[cold]
     fn search(address: usize) -> Option<Self> {
-        let thread = THREAD.get().unwrap_or_else(|| of_this_thread().unwrap_or_default());
-        THREAD.set(Some(thread));
-        [Some(thread), SEGMENT.get()].into_iter().flatten().find(|stack| stack.contains(address))
+        if THREAD.get() == Self::UNASKED {
+            THREAD.set(of_this_thread().unwrap_or_default());
+        }
+        [Some(THREAD.get()), SEGMENT.get()]
+            .into_iter()
+            .flatten()
+            .find(|stack| stack.contains(address))
     }
 }
 

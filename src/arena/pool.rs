@@ -10,12 +10,15 @@ use std::ptr::NonNull;
 
 use typed_arena::Arena;
 
-/// An idle engine has few records of most kinds. Each further chunk of the arena doubles.
-const FIRST_CHUNK_RECORDS: usize = 2;
+/// An arena doubles, which would leave half of a small engine's slots unused. So the first slots come from
+/// small arenas, each for a quarter more.
+const SMALL_POOL_RECORDS: usize = 256;
 
 pub(crate) struct Pool<T> {
-    /// Made for the first record. It only provides slots: the pool drops the records in them.
-    arena: Option<Arena<MaybeUninit<T>>>,
+    /// They only provide slots: the pool drops the records in them.
+    arenas: Vec<Arena<MaybeUninit<T>>>,
+    /// How many slots the last of them has without growing.
+    spare: usize,
     live: Vec<Pinned<T>>,
     /// The slots whose records have been dropped.
     free: Vec<NonNull<T>>,
@@ -28,20 +31,11 @@ pub(crate) trait Marked {
 
 impl<T> Default for Pool<T> {
     fn default() -> Self {
-        Self { arena: None, live: Vec::new(), free: Vec::new() }
+        Self { arenas: Vec::new(), spare: 0, live: Vec::new(), free: Vec::new() }
     }
 }
 
 impl<T> Pool<T> {
-    /// Sizes a pool that has had no record yet for about `count`, and a few more.
-    ///
-    /// Doubling from a small chunk could leave half of the slots unused. The first two chunks
-    /// share the expected records, so that a pool which outgrows them little more than doubles.
-    pub(crate) fn size_for(&mut self, count: usize) {
-        let expected = count + count / 4 + FIRST_CHUNK_RECORDS;
-        self.arena.get_or_insert_with(|| Arena::with_capacity(expected.div_ceil(3)));
-    }
-
     pub(crate) fn insert(&mut self, record: T) -> Pinned<T> {
         let slot = self.free.pop().unwrap_or_else(|| self.new_slot());
         // SAFETY: the arena keeps the slot in place for as long as the pool lives. The slot is
@@ -52,7 +46,13 @@ impl<T> Pool<T> {
     }
 
     fn new_slot(&mut self) -> NonNull<T> {
-        let arena = self.arena.get_or_insert_with(|| Arena::with_capacity(FIRST_CHUNK_RECORDS));
+        let count = self.live.len();
+        if self.spare == 0 && count < SMALL_POOL_RECORDS {
+            self.spare = (count / 4).max(3);
+            self.arenas.push(Arena::with_capacity(self.spare));
+        }
+        self.spare = self.spare.saturating_sub(1);
+        let arena = self.arenas.last().expect("the first record makes one");
         NonNull::from(arena.alloc(MaybeUninit::uninit())).cast()
     }
 

@@ -10,7 +10,7 @@ use super::{Assumption, Case, Compiled, Global, Owner, SiteRef, Target};
 use crate::arena::{Pinned, Table};
 use crate::bytecode::{Bytecode, Packed, Pc};
 use crate::heap::{Heap, Reservation, Tracer, Word};
-use crate::nodes::{ConstantId, GlobalId, Node, NodeCost, NodeIndex, NodeState};
+use crate::nodes::{ConstantId, GlobalId, NodeCost, NodeIndex, NodeState};
 
 /// The constants, globals and closures that a root names, resolved in one engine. A target's clones
 /// share them.
@@ -33,7 +33,8 @@ pub(crate) struct Body {
     pub(crate) target: Pinned<Target>,
     pub(crate) bytecode: Arc<Bytecode>,
     pub(crate) links: Rc<Links>,
-    nodes: RefCell<Table<NodeIndex, Node>>,
+    /// What each node of the arena has learned. The rest of a node never changes, so bodies share it.
+    states: RefCell<Table<NodeIndex, NodeState>>,
     /// The cases of each node that has some, in the order of their specializations.
     pool: RefCell<Vec<Vec<Rc<Case>>>>,
     /// Counts the changes to the pool.
@@ -52,7 +53,7 @@ pub(crate) struct Body {
 }
 
 impl Body {
-    /// Copies the uninitialized arena and bytecode, flat.
+    /// Copies the uninitialized bytecode, flat.
     pub(super) fn new(
         heap: &Heap,
         target: Pinned<Target>,
@@ -67,7 +68,7 @@ impl Body {
             target,
             bytecode: Arc::clone(bytecode),
             links,
-            nodes: RefCell::new(bytecode.root.0.nodes.clone()),
+            states: RefCell::new(vec![NodeState::default(); bytecode.root.0.nodes.len()].into()),
             pool: RefCell::default(),
             version: Cell::new(0),
             rewriting: Assumption::default(),
@@ -90,7 +91,7 @@ impl Body {
     /// The state of the node of the instruction at `pc`.
     #[inline]
     pub(crate) fn state(&self, pc: Pc) -> NodeState {
-        self.nodes.borrow()[self.bytecode.origins[pc]].state
+        self.states.borrow()[self.bytecode.origins[pc]]
     }
 
     /// The cases of the `Operate` instruction at `pc`.
@@ -112,8 +113,8 @@ impl Body {
         pc: Pc,
         change: impl FnOnce(&mut NodeState, &mut Vec<Rc<Case>>),
     ) {
-        let (mut nodes, mut pool) = (self.nodes.borrow_mut(), self.pool.borrow_mut());
-        let state = &mut nodes[self.bytecode.origins[pc]].state;
+        let (mut states, mut pool) = (self.states.borrow_mut(), self.pool.borrow_mut());
+        let state = &mut states[self.bytecode.origins[pc]];
         if state.cache == 0 {
             pool.push(Vec::with_capacity(1));
             state.cache = pool.len() as u32;
@@ -137,7 +138,7 @@ impl Body {
     }
 
     pub(crate) fn node_state(&self, node: NodeIndex) -> NodeState {
-        self.nodes.borrow()[node].state
+        self.states.borrow()[node]
     }
 
     pub(crate) fn cost(&self, node: NodeIndex) -> NodeCost {
@@ -152,7 +153,26 @@ impl Body {
 
     /// The size of what making a body copies.
     pub(crate) fn copied_bytes(&self) -> usize {
-        size_of_val(&*self.code) + size_of_val(&**self.nodes.borrow())
+        size_of_val(&*self.code) + size_of_val(&**self.states.borrow())
+    }
+
+    /// About all that it holds. Each recipe counts in part if others have it too.
+    pub(super) fn bytes(&self) -> usize {
+        let pool = self.pool.borrow();
+        let of_case = |case: &Rc<Case>| {
+            size_of::<[usize; 3]>()
+                + case.own_bytes()
+                + case.recipe.bytes() / Arc::strong_count(&case.recipe)
+        };
+        let links = size_of::<Links>()
+            + size_of_val(&*self.links.constants)
+            + size_of_val(&*self.links.nested);
+        let cases: usize = pool.iter().flatten().map(of_case).sum();
+        size_of::<Self>()
+            + self.copied_bytes()
+            + links
+            + pool.capacity() * size_of::<Vec<()>>()
+            + cases
     }
 
     /// The sites in its nodes, but for those that have moved on to a newer body.

@@ -14,7 +14,7 @@ pub(crate) struct Case {
     pub(crate) recipe: Arc<Recipe>,
     pub(crate) cached: Box<[Cell<Word>]>,
     /// Present if the recipe ends in a direct call.
-    pub(crate) site: Option<Site>,
+    pub(crate) site: Option<Box<Site>>,
     /// The shape that the recipe first guards, if it guards one.
     pub(crate) shape: ShapeId,
     /// The same for a function's code.
@@ -62,7 +62,7 @@ impl Case {
         Self {
             specialization,
             cached: cached.iter().copied().map(Cell::new).collect(),
-            site: recipe.direct_callee().map(|code| Site::new(Target::of(code))),
+            site: recipe.direct_callee().map(|code| Box::new(Site::new(Target::of(code)))),
             shape: recipe.steps.iter().find_map(guarded_shape).unwrap_or(ShapeId::PLAIN),
             code: recipe.steps.iter().find_map(guarded_code),
             allocation_site: if allocates {
@@ -81,12 +81,11 @@ impl Case {
     /// be its own.
     pub(super) fn bytes(&self) -> usize {
         const LISTS_BYTES: usize = 184;
-        let inputs: usize = self.recipe.steps.iter().map(|step| size_of_val(step.inputs())).sum();
-        let steps = self.recipe.steps.capacity() * size_of::<Step>()
-            + size_of_val(&*self.recipe.fused)
-            + self.recipe.chain.as_ref().map_or(0, |chain| size_of_val(&*chain.links))
-            + inputs;
-        size_of::<Self>() + size_of::<Recipe>() + size_of_val(&*self.cached) + steps + LISTS_BYTES
+        self.own_bytes() + self.recipe.bytes() + LISTS_BYTES
+    }
+
+    pub(super) fn own_bytes(&self) -> usize {
+        size_of::<Self>() + size_of_val(&*self.cached) + self.site.as_deref().map_or(0, size_of_val)
     }
 
     /// A case that is never evaluated, and only holds a site.
@@ -95,7 +94,7 @@ impl Case {
             specialization: 0,
             recipe: Arc::new(Recipe::new(1, Vec::new(), 0)),
             cached: Box::default(),
-            site: Some(Site::new(target)),
+            site: Some(Box::new(Site::new(target))),
             shape: ShapeId::PLAIN,
             code: None,
             allocation_site: AllocationSite::default(),

@@ -76,9 +76,10 @@ impl Machine {
         program: &Program,
     ) -> Result<Option<Pinned<Target>>, Error> {
         self.collect_for_host();
+        let is_guests = self.is_running() && !self.world.heap.is_aside;
         let mut charges =
-            if self.is_running() { self.charge_for(program)? } else { Vec::new() }.into_iter();
-        self.registry.size_for(program.0.functions.len());
+            if is_guests { self.charge_for(program)? } else { Vec::new() }.into_iter();
+
         for routine in &program.0.functions {
             self.define(routine, charges.next());
         }

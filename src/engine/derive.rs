@@ -58,3 +58,7 @@ macro_rules! locks {
 }
 
 locks!(Mutex::try_lock, RwLock::try_read);
+
+#[cfg(all(doctest, feature = "derive"))]
+#[doc = include_str!("refusals.md")]
+struct Refusals;

@@ -4,7 +4,7 @@ use crate::world::GlobalsObject;
 use std::sync::Arc;
 
 use crate::diagnostics::Error;
-use crate::heap::{Handle, Word};
+use crate::heap::{Handle, Request, Word};
 use crate::nodes::{Caller, Reentrant};
 use crate::vm::Machine;
 
@@ -89,12 +89,28 @@ impl Caller<'_> {
         }
     }
 
-    /// Runs code of the language's own, such as the setup of its library. It burns none of the call's fuel.
+    /// Runs code of the language's own, such as the setup of its library. It burns none of the call's fuel,
+    /// no finalizer interrupts it, the programs that it loads count as the host's, and a full heap takes its stores.
+    /// So a guest must not choose how much it does.
     pub fn aside<R>(&mut self, work: impl FnOnce(&mut Caller<'_>) -> R) -> R {
         let fuel = self.machine().world.fuel_left();
         self.machine().world.set_fuel_left(i64::MAX);
-        let result = work(self);
+        let was_aside = std::mem::replace(&mut self.machine().world.heap.is_aside, true);
+        let result = self.deferring_finalizers(work);
+        self.machine().world.heap.is_aside = was_aside;
         self.machine().world.set_fuel_left(fuel);
+        result
+    }
+
+    /// Runs `work` with no finalizer in between. Those that are due run afterwards.
+    pub fn deferring_finalizers<R>(&mut self, work: impl FnOnce(&mut Caller<'_>) -> R) -> R {
+        let was_deferring = std::mem::replace(&mut self.machine().is_finalizing, true);
+        let result = work(self);
+        let machine = self.machine();
+        machine.is_finalizing = was_deferring;
+        if !was_deferring && machine.world.heap.due_for_finalization() > 0 {
+            machine.world.heap.control.request(Request::Finalize);
+        }
         result
     }
 

@@ -30,6 +30,7 @@ pub struct Stats {
     incremental_collections: u64,
     pauses: LongestPauses,
     heap_bytes: usize,
+    memory_bytes: usize,
     code_bytes: usize,
     most_uncharged: Option<(usize, usize)>,
 }
@@ -117,6 +118,12 @@ impl Stats {
         self.heap_bytes
     }
 
+    /// About all the memory that the engine holds: its heap with the free space in it, its stacks, its functions
+    /// with what they have learned, and its machine code. The [`Program`](crate::Program)s that engines share are left out.
+    pub fn memory_bytes(&self) -> usize {
+        self.memory_bytes
+    }
+
     /// The executable memory that is mapped.
     pub fn code_bytes(&self) -> usize {
         self.code_bytes
@@ -153,6 +160,7 @@ impl Stats {
             incremental_collections: heap.incremental_collections,
             pauses: heap.pauses,
             heap_bytes: heap.tenured_bytes(),
+            memory_bytes: size_of::<Machine>() + heap.occupied_bytes() + machine.registry.bytes(),
             most_uncharged: heap.most_unpaid(),
             code_bytes: machine.backend.as_ref().map_or(0, |backend| backend.code_bytes()),
         }

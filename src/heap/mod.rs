@@ -94,6 +94,8 @@ pub(crate) struct Heap {
     meter: Option<Box<budget::meter::Meter>>,
     /// Whether a full collection is under way.
     is_marked: bool,
+    /// Whether the language is running a little code of its own, which the heap limit does not refuse.
+    pub(crate) is_aside: bool,
     pub(crate) collections: u64,
     pub(crate) full_collections: u64,
     pub(crate) incremental_collections: u64,
@@ -130,6 +132,7 @@ impl Heap {
             unkept_text: None,
             meter: None,
             is_marked: false,
+            is_aside: false,
             hints: Default::default(),
             collections: 0,
             full_collections: 0,

@@ -7,6 +7,7 @@ use super::ir::{CellFacts, Flow, Graph, LostBets, Node, Op};
 use super::lower::{Settings, lower};
 use super::machine::MachineCode;
 use super::{allocate, cpu, passes};
+use crate::arena::Map;
 use crate::heap::CodeRef;
 use crate::nodes::{Native, Reentry, Retains};
 
@@ -63,7 +64,11 @@ impl Needs {
             bindings: graph.bindings.keys().copied().collect(),
             stores_inline,
             texts: graph.cells.iter().skip(given_cells).map(text).collect(),
-            shapes_and_targets: named_by(graph).collect(),
+            shapes_and_targets: named_by(graph)
+                .map(|named| (named, ()))
+                .collect::<Map<_, _>>()
+                .into_keys()
+                .collect(),
             checked_depth: graph.nodes.iter().find_map(checked_depth).unwrap_or(1),
             functions,
         }

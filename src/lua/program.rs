@@ -34,8 +34,8 @@ pub(crate) fn parse(name: &str, bytes: &[u8]) -> Result<Program, Error> {
             |steps, operands| {
                 steps.reentering(&operands, |caller, operands| {
                     let globals = globals(caller, Parts(operands[0].as_int().unwrap_or(0) as u16))?;
-                    caller
-                        .scope(|cx| {
+                    let keep_late = |caller: &mut Caller<'_>| {
+                        caller.scope(|cx| {
                             set_field(
                                 cx,
                                 shelf(cx, Shelf::Internals),
@@ -43,7 +43,8 @@ pub(crate) fn parse(name: &str, bytes: &[u8]) -> Result<Program, Error> {
                                 cx.value(&operands[1])?,
                             )
                         })
-                        .map(|()| globals)
+                    };
+                    caller.aside(keep_late).map(|()| globals)
                 })
             },
         )))
@@ -77,7 +78,7 @@ impl Language for Parsed {
             outline.builtin(name, &members.iter().map(String::as_str).collect::<Vec<_>>());
         }
         let arena = Bump::new();
-        let chunk = syntax::parse(&arena, self.chunk.bytes()).ok().expect("it has parsed before");
+        let chunk = syntax::parse(&arena, self.chunk.bytes()).expect("it has parsed before");
         outline_chunk(outline, &self.chunk.source, chunk);
         Ok(())
     }

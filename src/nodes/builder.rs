@@ -18,7 +18,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::root::Local;
-use super::{Constant, Node, NodeIndex, NodeKind, NodeState, Root, Tree, VariableSlot};
+use super::{Constant, Node, NodeIndex, NodeKind, Root, Tree, VariableSlot};
 use crate::arena::{Id, Map, Table};
 use crate::diagnostics::{Error, Source, Span};
 
@@ -242,7 +242,6 @@ impl RootBuilder {
                 NodeKind::Set(_) | NodeKind::Declare(_) | NodeKind::Try(_) | NodeKind::Cleanup(_)
             ),
             operates: is_operation,
-            state: NodeState::default(),
         };
         let leaves_loop = matches!(kind, NodeKind::Break | NodeKind::Continue);
         let mut subtree = Subtree { has_parent: false, leaves_loop, size: 1, temporaries: 2 };

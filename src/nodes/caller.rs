@@ -40,7 +40,7 @@ pub struct Caller<'a> {
 type ReentrantFn = dyn Fn(&mut Caller<'_>, &[Handle]) -> Result<Handle, Error> + Send + Sync;
 
 /// A Rust function that may run guest code.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Hash)]
 pub(crate) struct Reentrant(Shared<ReentrantFn>);
 
 impl Reentrant {
@@ -58,7 +58,7 @@ impl Reentrant {
 }
 
 /// What a step does that leaves the guest's frames to the runtime's Rust code.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Hash)]
 pub(crate) enum Reentry {
     Function(Reentrant),
     /// Coroutine, list.

@@ -3,8 +3,9 @@
 use crate::heap::{KeyOrigin, Kinds, ShapeId};
 use std::fmt;
 use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
 
-use super::{Context, Maker, Recipe, Step, Steps, Temp, Term, Test, Value};
+use super::{Context, Maker, Operation, Recipe, Step, Steps, Temp, Term, Test, Value};
 use crate::heap::{ObjectRef, Slot, Word};
 
 /// [`Steps`] with the operands' present values at hand, for an inline cache.
@@ -49,8 +50,12 @@ impl<'m, 'a> Miss<'m, 'a> {
     }
 
     /// The recipe, and the values that it caches.
-    pub(crate) fn finish(self, result: Term) -> Result<(Recipe, Vec<Word>), String> {
-        Ok((self.steps.finish(result, self.tag)?, self.cached))
+    pub(crate) fn finish(
+        self,
+        result: Term,
+        operation: &Operation,
+    ) -> Result<(Arc<Recipe>, Vec<Word>), String> {
+        Ok((self.steps.finish(result, self.tag, &operation.0.recipes)?, self.cached))
     }
 
     /// For looking into values. What is read this way is not guarded.

@@ -47,6 +47,7 @@ mod print;
 
 mod recipe;
 mod root;
+mod shared_recipes;
 mod step;
 mod steps;
 mod test;

@@ -13,7 +13,7 @@ use crate::heap::{Kinds, Word};
 use crate::world::{Retry, World};
 
 /// A Rust function that does not run guest code, so that no collection happens during it.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Hash)]
 pub(crate) struct Native {
     /// The address of the closure's [`trampoline`], for machine code.
     pub(crate) trampoline: usize,

@@ -27,7 +27,6 @@ pub(crate) struct Node {
     pub(crate) assigns: bool,
     /// Whether this subtree runs an operation.
     pub(crate) operates: bool,
-    pub(crate) state: NodeState,
 }
 
 /// What an operation's node has learned. The masks have a bit for each specialization.

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::shared_recipes::SharedRecipes;
 use super::{Context, Miss, NameWording, NodeInfo, Recipe, Steps, Term, Value};
 use crate::diagnostics::{Error, Location};
 
@@ -57,6 +58,7 @@ pub(crate) struct Definition {
     pub(crate) is_excluded: bool,
     pub(super) info: NodeInfo,
     pub(crate) specializations: Vec<Specialization>,
+    pub(super) recipes: SharedRecipes,
     pub(crate) fallback: Option<Box<Fallback>>,
 }
 
@@ -167,6 +169,7 @@ impl Operation {
             info: NodeInfo::default(),
             specializations: Vec::new(),
             fallback: None,
+            recipes: SharedRecipes::default(),
         })
     }
 
@@ -195,11 +198,15 @@ impl Operation {
 
 impl Definition {
     /// The recipe of a specialization that is not cached, for this many operands.
-    pub(crate) fn describe(&self, describe: &Describe, operands: usize) -> Result<Recipe, String> {
+    pub(crate) fn describe(
+        &self,
+        describe: &Describe,
+        operands: usize,
+    ) -> Result<Arc<Recipe>, String> {
         let mut steps = Steps::new(operands, self.is_named);
         let tag = steps.tag;
         let result = describe(&mut steps);
-        steps.finish(result, tag)
+        steps.finish(result, tag, &self.recipes)
     }
 
     pub(crate) fn malformed(&self, specialization: &str, mistake: &str) -> Error {
@@ -297,7 +304,7 @@ impl OperationBuilder {
                 let recipe = definition.describe(describe, definition.arity);
                 let recipe = recipe.map_err(|mistake| malformed(&mistake))?;
                 if !definition.is_variadic {
-                    next.maker = Maker::Fixed(Arc::new(recipe));
+                    next.maker = Maker::Fixed(recipe);
                 }
             }
             definition.specializations.push(next);

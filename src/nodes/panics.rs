@@ -1,6 +1,7 @@
 //! Keeps a user's panic from unwinding through the runtime.
 
 use std::any::Any;
+use std::hash::{Hash, Hasher};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
@@ -41,6 +42,19 @@ impl<F: ?Sized> Shared<F> {
 impl<F: ?Sized> Clone for Shared<F> {
     fn clone(&self) -> Self {
         Self(self.0.clone())
+    }
+}
+
+/// By identity.
+impl<F: ?Sized> PartialEq for Shared<F> {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::addr_eq(self.get(), other.get())
+    }
+}
+
+impl<F: ?Sized> Hash for Shared<F> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        std::ptr::from_ref(self.get()).addr().hash(state);
     }
 }
 

@@ -33,6 +33,13 @@ impl Recipe {
         Self { inputs, chain, fused: fuse(inputs, &steps, result), steps, result, width }
     }
 
+    /// About its memory.
+    pub(crate) fn bytes(&self) -> usize {
+        let inputs: usize = self.steps.iter().map(|step| size_of_val(step.inputs())).sum();
+        let chain = self.chain.as_ref().map_or(0, |chain| size_of_val(&*chain.links));
+        size_of::<Self>() + size_of_val(&*self.steps) + size_of_val(&*self.fused) + chain + inputs
+    }
+
     /// The step that gives this temp, unless it is an input.
     pub(crate) fn step(&self, temp: Temp) -> Option<&Step> {
         self.steps.get(temp.checked_sub(self.inputs)? as usize)

@@ -13,7 +13,7 @@ use crate::heap::{
 /// A value in a recipe: the operands come first, then the name if there is one, then the steps.
 pub(crate) type Temp = u32;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub(crate) enum Step {
     Immediate(Word),
     /// A value that the miss saw, kept by the node's cache.
@@ -33,7 +33,8 @@ pub(crate) enum Step {
     Math(Math, [Temp; 2]),
     /// Declines unless the float is a small integer.
     FloatToInt(Temp),
-    FloatConstant(f64),
+    /// Its bits.
+    FloatConstant(u64),
     IntToFloat(Temp),
     NewObject(ShapeId),
     /// A plain object with these elements.

@@ -7,8 +7,10 @@ mod sequences;
 mod views;
 
 use std::fmt;
+use std::sync::Arc;
 
 use super::builder::builder_tag;
+use super::shared_recipes::SharedRecipes;
 use super::{Recipe, Step, Temp, Test};
 use crate::heap::Kinds;
 use crate::world::Retry;
@@ -152,7 +154,12 @@ impl Steps {
     }
 
     /// `tag` is the one that these steps began with: a closure could have swapped them for others.
-    pub(super) fn finish(mut self, result: Term, tag: u32) -> Result<Recipe, String> {
+    pub(super) fn finish(
+        mut self,
+        result: Term,
+        tag: u32,
+        shared: &SharedRecipes,
+    ) -> Result<Arc<Recipe>, String> {
         if tag != self.tag {
             self.note("the steps were swapped for another specialization's");
         }
@@ -162,8 +169,7 @@ impl Steps {
             self.note("a step that runs guest code must give the result");
         }
         let inputs = self.input_count() as u32;
-        self.steps.shrink_to_fit();
-        self.mistake.map_or(Ok(Recipe::new(inputs, self.steps, result)), Err)
+        self.mistake.map_or_else(|| Ok(shared.get(inputs, self.steps, result)), Err)
     }
 }
 

@@ -89,7 +89,7 @@ impl Test {
 }
 
 /// What a step or a piece of machine code names, so that the collector must keep it alive.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Retains {
     Nothing,
     Shape(ShapeId),

@@ -38,8 +38,8 @@ pub(super) struct NativeStack {
     whole: StackBounds,
     /// No guest call begins below this address.
     end: usize,
-    /// The stack pointer and the stack that the host last called on.
-    bound_to: (usize, Option<StackBounds>),
+    /// The stack pointer and the stack that the host last called on. That is empty if it is unknown.
+    bound_to: (usize, StackBounds),
     /// How much the guest has left if a Rust function calls back on another stack.
     left_for_callback: usize,
     /// What the guest's share of native stack has beyond this one.
@@ -68,21 +68,25 @@ impl Machine {
     #[inline]
     pub(crate) fn bind_to_thread(&mut self) {
         let here = stack_pointer();
-        let stack = StackBounds::around(here);
-        if (here, stack) != self.native_stack.bound_to {
-            self.bind_anew(here, stack);
+        if (here, StackBounds::of_thread()) != self.native_stack.bound_to {
+            self.bind_anew(here);
         }
     }
 
     #[cold]
-    fn bind_anew(&mut self, here: usize, stack: Option<StackBounds>) {
+    fn bind_anew(&mut self, here: usize) {
+        let stack = StackBounds::around(here);
+        let bound_to = (here, stack.unwrap_or_default());
+        if bound_to == self.native_stack.bound_to {
+            return;
+        }
         // Native frames are memory too, so a small heap limit gets a small share of a large stack.
         let share = (self.world.heap.max_bytes() / 8).max(1 << 20);
         let roomy =
             stack.filter(|it| here - it.low >= RESERVED_STACK_BYTES + MIN_GUEST_STACK_BYTES);
         let whole = roomy.unwrap_or_default();
         let end = (whole.low + RESERVED_STACK_BYTES).max(here.saturating_sub(share));
-        let bound_to = (here, stack);
+
         self.use_native_stack(NativeStack {
             whole,
             end,

@@ -71,7 +71,9 @@ pub(crate) struct Machine {
     pub(crate) host_globals: Map<Arc<str>, HostGlobal>,
     /// The language's function that is told of a global before the host looks for it.
     pub(crate) global_preparer: Option<fn(&mut Caller<'_>, &str)>,
-    is_finalizing: bool,
+    /// Whether no further finalizer may begin.
+    pub(crate) is_finalizing: bool,
+
     coroutines: coroutine::Coroutines,
     task: Option<Box<task::Task>>,
     /// Those that have been prepared, and are not installed yet.
@@ -144,6 +146,7 @@ impl Machine {
             host_globals: Map::default(),
             global_preparer: None,
             is_finalizing: false,
+
             coroutines: coroutine::Coroutines::default(),
             task: None,
             compilations: Vec::new(),

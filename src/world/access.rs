@@ -13,7 +13,7 @@ pub(crate) const SHORT_TEXT_BYTES: usize = 1 << 10;
 ///
 /// If so, it is refused as soon as garbage and live data together would pass the limit. If not, it
 /// may pass the limit, and the next safepoint judges what is alive.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Retry {
     AfterCollection,
     Never,

@@ -7,7 +7,7 @@ use super::World;
 use crate::heap::{Heap, Word};
 
 const MAX_BYTES: usize = 16;
-const SET_BITS: u32 = 6;
+const SET_BITS: u32 = 5;
 const NAMES: usize = 32;
 /// Only one miss in this many evicts, so that texts which never repeat are seldom interned. It is
 /// prime, so that it keeps in step with no cycle of the host's.

@@ -81,29 +81,32 @@ impl Alarm {
         *last_ring = Some(Ring { at: Instant::now(), is_cancellation });
     }
 
-    /// Has the alarm rung once, at `time` or soon after. Returns false, and sets nothing, if there
-    /// is no thread to ring it yet.
+    /// Has the alarm rung once, within `wait` from `now` or soon after, and returns for when. Sets nothing if
+    /// there is no thread to ring it yet.
     #[must_use]
-    pub(super) fn set(self: &Arc<Self>, time: Instant) -> bool {
+    pub(super) fn set(self: &Arc<Self>, now: Instant, wait: Duration) -> Option<Instant> {
         if !self.may_use_thread {
-            return false;
+            return None;
         }
         let mut schedule = lock(&SCHEDULE);
         match &schedule.thread {
             ThreadState::Running(thread) => {
+                // With another alarm if one is near, so that many engines seldom wake the thread.
+                let mut near = schedule.alarms.range((now + wait / 2, 0)..=(now + wait, u64::MAX));
+                let time = near.next_back().map_or(now + wait, |(&(time, _), _)| time);
                 if schedule.next_ring().is_none_or(|next| time < next) {
                     thread.unpark();
                 }
                 schedule.serial += 1;
                 let key = (time, schedule.serial);
                 schedule.alarms.insert(key, Arc::downgrade(self));
-                return true;
+                return Some(time);
             }
             ThreadState::Starting => {}
             ThreadState::Refused { at } if at.elapsed() < RETRY_AFTER => {}
             ThreadState::Absent | ThreadState::Refused { .. } => schedule.thread = start_thread(),
         }
-        false
+        None
     }
 }
 
@@ -135,13 +138,17 @@ fn run() {
 
 /// Returns when the next one is due.
 fn ring_due_alarms() -> Option<Instant> {
-    let (mut schedule, now) = (lock(&SCHEDULE), Instant::now());
-    while let Some(due) = schedule.alarms.first_entry().filter(|first| first.key().0 <= now) {
+    let now = Instant::now();
+    loop {
+        // Locked for one at a time, since guests set theirs meanwhile.
+        let mut schedule = lock(&SCHEDULE);
+        let Some(due) = schedule.alarms.first_entry().filter(|first| first.key().0 <= now) else {
+            return schedule.next_ring();
+        };
         if let Some(alarm) = due.remove().upgrade() {
             alarm.ring(lock(&alarm.last_ring), false);
         }
     }
-    schedule.next_ring()
 }
 
 /// No update here can be left half done, so poison means nothing.

@@ -215,8 +215,8 @@ impl Watch {
             wait = wait.min(if end <= now { SLICE } else { end - now });
         }
         if self.next_tick.is_none_or(|tick| tick <= now || tick > now + wait) {
-            if self.alarm.set(now + wait) {
-                self.next_tick = Some(now + wait);
+            if let Some(tick) = self.alarm.set(now, wait) {
+                self.next_tick = Some(tick);
             } else {
                 // Soon, since the thread may be about to start.
                 self.unaided_tick = Some(now + wait.min(MIN_TICK));

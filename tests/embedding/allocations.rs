@@ -73,7 +73,8 @@ fn calls_in_both_directions_allocate_nothing_of_rusts() {
                 collecting_calls += 1;
             }
         }
-        assert!(collecting_calls <= 2);
+        // A call allocates only the event's view, and short calls have a nursery of 16 KiB.
+        assert!(collecting_calls <= 1 + HOT * 56 / (16 << 10));
     }
 }
 

@@ -226,3 +226,28 @@ fn tuber_takes_a_lua_file_in_any_letter_case() {
     let (status, _, error) = tuber(&["check", "b.Lua"]);
     assert!(status == 1 && error.starts_with("b.Lua:1: unexpected symbol near '='"), "{error}");
 }
+
+#[test]
+fn fuel_stops_a_script_and_is_reported() {
+    let folder = Folder::with(&[("a.lua", "for i = 1, arg[1] + 0 do end")]);
+    let used = |turns| {
+        assert_eq!(folder.lua(&["--fuel", "1000", "--stats", "s.json", "a.lua", turns]).0, 0);
+        let stats = fs::read(folder.0.path().join("s.json")).unwrap();
+        serde_json::from_slice::<serde_json::Value>(&stats).unwrap()["fuel_used"].as_u64().unwrap()
+    };
+    assert!(used("100") >= used("0") + 100);
+    let (status, _, errors) = folder.lua(&["--fuel", "1000", "a.lua", "1000"]);
+    assert!(status != 0 && errors.contains("Fuel limit of 1000 reached"), "{errors}");
+}
+
+#[test]
+fn check_finds_undefined_globals_and_members_of_the_library() {
+    let folder = Folder::with(&[("a.lua", "local n = string.uper(event)\nreturn tostrng(n)")]);
+    let (status, _, errors) =
+        folder.run(env!("CARGO_BIN_EXE_tuber"), &["check", "--globals", "event", "a.lua"], &[], "");
+    assert_eq!((status, errors.matches("-->").count()), (1, 2), "{errors}");
+    assert!(
+        errors.contains("did you mean `upper`?") && errors.contains("did you mean `tostring`?"),
+        "{errors}"
+    );
+}

@@ -47,3 +47,13 @@ fn a_suspended_coroutine_takes_less_than_a_kilobyte() {
         "20000\n"
     );
 }
+
+#[test]
+fn a_full_heap_still_gets_the_parts_of_the_library_that_it_lacks() {
+    let mut engine = Engine::new(&Options::default().max_heap_bytes(1 << 20));
+    let fill = "function fill() all = {next = all} end";
+    run(&mut engine, fill).unwrap();
+    let fill = engine.function::<(), ()>("fill").unwrap();
+    while fill.call(&mut engine, ()).is_ok() {}
+    assert_eq!(run(&mut engine, "print(('a'):upper(), math.abs(-1))").unwrap(), "A\t1\n");
+}

@@ -8,6 +8,8 @@ mod building;
 mod child;
 #[cfg(compiler)]
 mod code_memory;
+#[cfg(compiler)]
+mod compiling;
 mod guest;
 mod sandbox;
 mod timer;

@@ -62,7 +62,9 @@ pub fn views(table: &mut Table) {
         payment::payments().iter().map(|it| serde_json::to_value(it).unwrap()).collect();
     let is_fitting = |it: &&serde_json::Value| it.to_string().len() > 1300;
     let mut documents: Vec<_> = documents.iter().filter(is_fitting).take(64).cloned().collect();
-documents.iter_mut().for_each(|it| it["note"] = " ".repeat(1490_usize.saturating_sub(it.to_string().len())).into());
+    documents.iter_mut().for_each(|it| {
+        it["note"] = " ".repeat(1490_usize.saturating_sub(it.to_string().len())).into()
+    });
     let expected: Vec<_> =
         documents.iter().map(|it| it["customer"]["id"].as_i64().unwrap()).collect();
     assert_eq!(documents.len(), 64);

@@ -103,6 +103,7 @@ impl<'a> Run<'a> {
         run: impl FnOnce(&mut Engine) -> Result<(), Error>,
     ) -> Result<(), Failure> {
         let engine = &mut *self.engine;
+        self.stop.aim_at_next_call(engine);
         let outcome = run(engine).map_err(|error| self.stop.explain(error));
         self.watchdog = None;
         let flushed = engine.flush_output();

@@ -14,6 +14,7 @@ pub(crate) fn as_json(engine: &Engine) -> String {
         ("clones_created", stats.clones_created()),
         ("clones_live", stats.clones_live()),
         ("copied_nodes", stats.copied_nodes()),
+        ("memory_bytes", stats.memory_bytes() as u64),
         ("compile_micros", stats.compile_time().as_micros() as u64),
         ("longest_compile_micros", stats.longest_compile_time().as_micros() as u64),
         ("collections", stats.collections()),

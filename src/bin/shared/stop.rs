@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use tuber::{Engine, Error, ErrorKind, InterruptHandle, Limit};
@@ -15,7 +15,7 @@ const LOOK_EVERY: Duration = Duration::from_millis(20);
 
 /// The reasons to stop one run, shared by its streams and the handler of Ctrl-C.
 pub(crate) struct Stop {
-    guest: InterruptHandle,
+    guest: Mutex<InterruptHandle>,
     deadline: OnceLock<Instant>,
     is_interrupted: AtomicBool,
     /// The error that a wait was ended with, which a stream has no way to give to the engine.
@@ -25,11 +25,23 @@ pub(crate) struct Stop {
 impl Stop {
     pub(crate) fn new(engine: &Engine) -> Arc<Self> {
         Arc::new(Self {
-            guest: engine.interrupt_handle(),
+            guest: Mutex::new(engine.interrupt_handle()),
             deadline: OnceLock::new(),
             is_interrupted: AtomicBool::new(false),
             ended_wait: OnceLock::new(),
         })
+    }
+
+    fn guest(&self) -> MutexGuard<'_, InterruptHandle> {
+        self.guest.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// To be called just before the program runs, since an engine ignores an interrupt between two calls.
+    pub(crate) fn aim_at_next_call(&self, engine: &Engine) {
+        *self.guest() = engine.interrupt_handle();
+        if self.is_interrupted.load(SeqCst) {
+            self.guest().interrupt();
+        }
     }
 
     /// A run has one deadline, so only the first call counts.
@@ -39,7 +51,7 @@ impl Stop {
 
     pub(crate) fn interrupt(&self) {
         self.is_interrupted.store(true, SeqCst);
-        self.guest.interrupt();
+        self.guest().interrupt();
     }
 
     /// Waits until the stream is ready, or fails once the run should stop.
@@ -65,7 +77,7 @@ impl Stop {
         let what = if stream == Stream::Input { "input" } else { "its output to be read" };
         _ = self.ended_wait.set((limit, format!("{reason} while the program waited for {what}")));
         // Shutdown hooks run after a stream's error, but must not after a stop.
-        self.guest.interrupt();
+        self.guest().interrupt();
         Err(io::ErrorKind::TimedOut.into())
     }
 

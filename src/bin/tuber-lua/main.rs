@@ -53,21 +53,25 @@ fn run(line: &CommandLine, words: &[OsString]) -> Result<(), Failure> {
     }
     run.start_time();
     setting.open(&mut run.engine)?;
+    let start = |caller: &mut Caller<'_>| {
+        if line.shows_version || prompts {
+            caller.scope(|cx| cx.write(VERSION))?;
+        }
+        initialize(caller, &setting)?;
+        line.actions.iter().try_for_each(|action| act(caller, action))?;
+        match script {
+            Some(path) => run_file(caller, path, line.is_script_stdin, run_script),
+            None if has_work || prompts => Ok(()),
+            None => run_file(caller, Path::new("-"), true, run_chunk),
+        }
+    };
     run.execute(|engine| {
-        let outcome = engine.as_one_call(|caller| {
-            if line.shows_version || prompts {
-                caller.scope(|cx| cx.write(VERSION))?;
-            }
-            initialize(caller, &setting)?;
-            line.actions.iter().try_for_each(|action| act(caller, action))?;
-            match script {
-                Some(path) => run_file(caller, path, line.is_script_stdin, run_script),
-                None if has_work || prompts => Ok(()),
-                None => run_file(caller, Path::new("-"), true, run_chunk),
-            }
-        });
-        let outcome = outcome.and_then(|()| if prompts { prompt::run(engine) } else { Ok(()) });
-        engine.as_one_call(|caller| conclude(caller, COMMAND, outcome))
+        let prompted =
+            prompts.then(|| engine.as_one_call(start).and_then(|()| prompt::run(engine)));
+        engine.as_one_call(|caller| {
+            let outcome = prompted.unwrap_or_else(|| start(caller));
+            conclude(caller, COMMAND, outcome)
+        })
     })
 }
 

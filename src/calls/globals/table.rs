@@ -29,10 +29,6 @@ pub(crate) struct Globals {
 }
 
 impl Globals {
-    pub(in crate::calls) fn size_for(&mut self, count: usize) {
-        self.pool.size_for(count);
-    }
-
     pub(crate) fn find(&self, name: &str) -> Option<Pinned<Global>> {
         self.by_name.get(name).copied()
     }

@@ -53,12 +53,6 @@ pub(crate) struct Registry {
 }
 
 impl Registry {
-    /// Sizes the pools of a new engine for its first program, which has this many functions.
-    pub(crate) fn size_for(&mut self, functions: usize) {
-        self.targets.size_for(functions);
-        self.globals.size_for(functions);
-    }
-
     pub(crate) fn new_target(
         &mut self,
         heap: &mut Heap,
@@ -110,6 +104,13 @@ impl Registry {
     fn blank_target(&mut self, routine: Arc<Routine>) -> Target {
         self.targets_made += 1;
         Target::new(TargetId(self.targets_made), routine, self.interpreter_entry)
+    }
+
+    /// About the memory of the targets and the bodies of the host's programs. The heap counts what guests load.
+    pub(crate) fn bytes(&self) -> usize {
+        let targets = self.targets().iter().filter(|target| target.charge.is_none());
+        let bodies = self.bodies.records().iter().filter(|body| body.target.charge.is_none());
+        targets.count() * size_of::<Target>() + bodies.map(|body| body.bytes()).sum::<usize>()
     }
 
     pub(crate) fn targets(&self) -> &[Pinned<Target>] {

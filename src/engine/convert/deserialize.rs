@@ -222,7 +222,8 @@ impl<'de> de::Deserializer<'de> for Deserializer<'_, '_> {
             None if self.value.kind() == Kind::String => {
                 visitor.visit_str(self.reader.copied_text(self.value)?)
             }
-            None => self.deserialize_any(visitor),
+            None if self.role == Role::Value => self.deserialize_any(visitor),
+            None => Err(mismatch("a string or an integer as a key", self.value).into()),
         }
     }
 

@@ -56,7 +56,7 @@ impl<'h, 'a> Lender<'h, 'a> {
 #[cold]
 fn cannot_lend(type_name: &str) -> Error {
     Error::usage(format!(
-        "Cannot lend a `{}` out of a value that is dropped",
+        "Cannot lend a `{}` out of a value that is dropped or borrowed mutably",
         short_name(type_name)
     ))
 }

@@ -10,7 +10,7 @@ use super::nulls::for_each_null;
 use super::{FromGuest, mismatch};
 use crate::diagnostics::{Error, ErrorKind};
 use crate::engine::host::not_a;
-use crate::heap::{Kind, Reservation};
+use crate::heap::{Kind, Reservation, ShapeId, VectorRef};
 use crate::nodes::{Context, Value};
 
 /// Objects may form a cycle, and the host drops the result by recursion.
@@ -33,6 +33,8 @@ pub struct Reader<'a> {
     /// Covers the copy but for its last few bytes, so that a small one needs none.
     reservation: RefCell<Option<Reservation>>,
     depth: Cell<usize>,
+    /// The depth that it began at.
+    outermost: usize,
     is_too_deep: Cell<bool>,
 }
 
@@ -77,8 +79,14 @@ impl<'a> Reader<'a> {
             copied_bytes: Cell::new(0),
             reservation: RefCell::new(None),
             depth: Cell::new(0),
+            outermost: 0,
             is_too_deep: Cell::new(false),
         }
+    }
+
+    /// For what goes into the host's data at this depth, so that many writes nest it no deeper than one could.
+    pub(in crate::engine) fn at_depth(context: &Context<'a>, depth: usize) -> Self {
+        Self { depth: Cell::new(depth), outermost: depth, ..Self::new(context) }
     }
 
     /// To be called before `bytes` more are copied.
@@ -113,6 +121,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Converts the parts of a value. The host's type may be recursive, and the guest's value too.
+    #[inline]
     pub(super) fn nested<R, E: From<Error>>(
         &self,
         convert: impl FnOnce() -> Result<R, E>,
@@ -130,11 +139,13 @@ impl<'a> Reader<'a> {
         let converted = crate::arena::with_stack(convert);
         self.depth.set(depth);
         // So long a path would tell nobody anything.
-        converted
-            .map_err(|error| if depth == 0 && self.is_too_deep.get() { too_deep() } else { error })
+        converted.map_err(|error| {
+            if depth == self.outermost && self.is_too_deep.get() { too_deep() } else { error }
+        })
     }
 
     /// The text of a string that is about to be copied.
+    #[inline]
     pub(super) fn copied_text(&self, value: Value<'a>) -> Result<&'a str, Error> {
         let text = self.try_text(value)?.ok_or_else(|| mismatch("a string", value))?;
         self.charge(text.len() + ALLOCATION_BYTES).map(|()| text)
@@ -180,10 +191,10 @@ impl<'a> Reader<'a> {
                 .map(|key| Ok(self.host_entry(value, key)?.unwrap_or(Value::NULL)))
                 .collect();
         }
-        let Some(object) = value.0.as_object() else { return Err(mismatch("an array", value)) };
-        let is_plain =
-            self.assigned_class(value).is(Value::NULL) && self.heap().has_only_sequence(object);
-        if let Some(length) = self.border(value).filter(|_| is_plain) {
+        if value.kind() != Kind::Object {
+            return Err(mismatch("an array", value));
+        }
+        if let Some(length) = self.plain_length(value) {
             return keys(length)?
                 .map(|key| self.get(value, key).ok_or_else(|| mismatch("an array", value)))
                 .collect();
@@ -202,17 +213,40 @@ impl<'a> Reader<'a> {
         }
     }
 
+    #[inline]
     pub(super) fn list<T>(
         &self,
         value: Value<'a>,
         convert: Convert<'a, T>,
     ) -> Result<Vec<T>, Error> {
         self.nested(|| {
-            let elements = self.elements(value, size_of::<T>())?.into_iter().enumerate();
-            elements
-                .map(|(index, element)| self.in_element(index, convert(element, self)))
-                .collect()
+            let Some(length) = self.plain_length(value) else {
+                let elements = self.elements(value, size_of::<T>())?.into_iter().enumerate();
+                return elements
+                    .map(|(index, element)| self.in_element(index, convert(element, self)))
+                    .collect();
+            };
+            self.charge(length.saturating_mul(size_of::<T>().max(1)))?;
+            let mut list = Vec::with_capacity(length);
+            for (index, key) in (i64::from(self.first_index())..).take(length).enumerate() {
+                let element =
+                    self.get(value, self.int(key)).ok_or_else(|| mismatch("an array", value))?;
+                list.push(self.in_element(index, convert(element, self))?);
+            }
+            Ok(list)
         })
+    }
+
+    /// The length of an object that has nothing but a sequence of elements, if that is quick to tell.
+    #[inline]
+    fn plain_length(&self, value: Value<'a>) -> Option<usize> {
+        let object = value.0.as_object()?;
+        if object.shape() == ShapeId::PLAIN && object.vector() == VectorRef::empty() {
+            return Some(0);
+        }
+        let is_plain =
+            self.assigned_class(value).is(Value::NULL) && self.heap().has_only_sequence(object);
+        self.border(value).filter(|_| is_plain)
     }
 
     /// Adds to an error which element it is about. `index` counts from zero.
@@ -300,15 +334,15 @@ impl<'a> Reader<'a> {
     }
 
     /// A value that does not depend on the host's data: a view is copied, with all that is in it.
-    pub(in crate::engine) fn detach(&self, value: Value<'a>) -> Result<Value<'a>, Error> {
+    pub(in crate::engine) fn copy_of(&self, value: Value<'a>) -> Result<Value<'a>, Error> {
         if self.is_host_list(value) {
             array(
                 self,
-                self.list(value, |element, reader| reader.detach(element))?.into_iter().map(Ok),
+                self.list(value, |element, reader| reader.copy_of(element))?.into_iter().map(Ok),
             )
         } else if value.is_view() {
             let entries = self.properties(value, size_of::<[Value<'_>; 4]>())?.into_iter();
-            self.nested(|| record(self, entries.map(|(key, part)| Ok((key, self.detach(part)?)))))
+            self.nested(|| record(self, entries.map(|(key, part)| Ok((key, self.copy_of(part)?)))))
         } else {
             Ok(value)
         }

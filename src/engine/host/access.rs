@@ -12,11 +12,11 @@ use smallvec::SmallVec;
 use super::class::{Access, Form, Place, at, short_name};
 use super::maps::are_same_key;
 use super::members::{HostType, Member};
-use super::open::{BOUND_METHOD, Opened, class_of_view};
+use super::open::{BOUND_METHOD, Opened, Origin, class_of_view};
 use crate::diagnostics::Error;
 use crate::engine::Lender;
 use crate::engine::convert::mismatch;
-use crate::heap::{View, ViewPart, Word};
+use crate::heap::{Kind, View, ViewPart, Word};
 use crate::nodes::{Context, Native, Value};
 
 /// No member has a longer name, so a longer key is not looked at.
@@ -62,7 +62,14 @@ impl<'a> Context<'a> {
                     (map.find)(whole.address, key, reader, Access::Shared)
                 })?;
                 let Some(address) = found else { return Ok(None) };
-                (Place { class: (map.value)(), address }, key.0)
+                let place = Place { class: (map.value)(), address };
+                if matches!(key.kind(), Kind::Object | Kind::Tuple | Kind::Foreign) {
+                    // Such a key can change or go bad, so it is no step of a path.
+                    let origin = Origin::Shared(self.lease_of(whole.origin_of(Word::NULL))?);
+                    // SAFETY: the place is a part of the open view.
+                    return unsafe { self.show(place, origin) }.map(Some);
+                }
+                (place, key.0)
             }
             _ => {
                 return self

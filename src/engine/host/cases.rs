@@ -211,8 +211,8 @@ impl Miss<'_, '_> {
                 return Some(value);
             }
             Form::Text { span, read } => {
-                // SAFETY: a position has a live value.
                 let span = span().filter(|_| {
+                    // SAFETY: a position has a live value.
                     unsafe { &*read(position.now.address) }.len() <= MAX_HOST_TEXT_BYTES
                 })?;
                 let (length, most) = (

@@ -28,8 +28,10 @@ use crate::nodes::{Caller, Context, Native, Operation, Reentrant, Root, Speciali
 /// - It is `Send`, and may be `FnMut`.
 ///
 /// Its result may borrow from its first parameter, as a method's does from `self`. The guest can then use
-/// that for as long as the argument, or until that is changed. Rust infers such a signature only for a
-/// named function, and not for a closure. The result cannot borrow from another parameter:
+/// that for as long as the argument, or until that is changed. What it borrows from a `&mut` is copied, which
+/// a `HostType` cannot be. Rust infers such a signature only for a named function, and not for a closure.
+///
+/// The result cannot borrow from another parameter:
 ///
 /// ```compile_fail
 /// fn second<'s>(_: &str, text: &'s str) -> &'s str { text }
@@ -302,7 +304,7 @@ macro_rules! closure {
                         let arguments = ($(
                             this.argument($index, $A::open(cx, _values[$index], _converted.$index, &_locks.$index))?,
                         )*);
-                        let borrowed: [Option<Value<'_>>; $count] = [$($A::BORROWS.then_some(_values[$index])),*];
+                        let borrowed: [Option<Value<'_>>; $count] = [$($A::source(_values[$index])),*];
                         call::<F, _, O>(cx, &this.function, arguments, borrowed.first().copied().flatten())
                     }
                 });

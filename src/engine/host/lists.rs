@@ -43,6 +43,8 @@ pub(super) enum Extent {
 pub(super) struct Editing {
     /// For a good index.
     pub(super) element: unsafe fn(Address, usize) -> Address,
+    /// For two good indices.
+    pub(super) swap: unsafe fn(Address, [usize; 2]),
     /// It locates an element.
     pub(super) assign: Store,
     /// `None` if the length is fixed.
@@ -71,6 +73,11 @@ impl List {
         }
     }
 
+    /// Whether a guest can have no view of an element.
+    pub(super) fn has_plain_elements(&self) -> bool {
+        self.element.is_some_and(|it| matches!(it().form, Form::Scalar(_) | Form::Text { .. }))
+    }
+
     /// A read-only list of what a `C` holds side by side.
     pub(super) const fn contiguous<C: AsRef<[T]>, T: Lend<M>, M>(extent: Extent) -> Self {
         Self {
@@ -92,7 +99,10 @@ impl List {
         // SAFETY: the caller vouches for the address.
         let element =
             |address, index| address_of_mut(&mut unsafe { at_mut::<C>(address) }.as_mut()[index]);
-        let editing = Some(Editing { element, assign: assign::<T, ByValue>, resizing });
+        // SAFETY: as above.
+        let swap =
+            |address, [a, b]: [usize; 2]| unsafe { at_mut::<C>(address) }.as_mut().swap(a, b);
+        let editing = Some(Editing { element, swap, assign: assign::<T, ByValue>, resizing });
         Self { editing, ..Self::contiguous::<C, T, ByValue>(extent) }
     }
 }
@@ -168,10 +178,12 @@ impl<T: ToGuest + Sync> Layout<VecDeque<T>> {
             address: address_of(&unsafe { at::<VecDeque<T>>(address) }[index]),
         }),
         editing: Some(Editing {
-            // SAFETY: as above.
             element: |address, index| {
+                // SAFETY: as above.
                 address_of_mut(&mut unsafe { at_mut::<VecDeque<T>>(address) }[index])
             },
+            // SAFETY: as above.
+            swap: |address, [a, b]| unsafe { at_mut::<VecDeque<T>>(address) }.swap(a, b),
             assign: assign::<T, ByValue>,
             resizing: Some(Resizing {
                 push: push::<VecDeque<T>, T>,

@@ -54,9 +54,9 @@ pub(super) struct Route<'a> {
 #[derive(Default)]
 struct Tables(RefCell<Map<TypeId, Box<Table>>>);
 
-/// The latest copy of a long text, with the original's address and length, and the stamp.
+/// The latest copy of a long text, with the original's address and length, the stamp, and its owner's number.
 #[derive(Default)]
-struct LongText(RefCell<Option<([usize; 3], Handle)>>);
+struct LongText(RefCell<Option<([usize; 4], Handle)>>);
 
 #[inline]
 pub(in crate::engine) fn class_of_view(view: View) -> &'static Class {
@@ -104,7 +104,11 @@ pub(super) fn extended(hash: u64, step: Word) -> u64 {
     let hasher = foldhash::quality::FixedState::with_seed(hash);
     match step.as_string().and_then(|key| key.flattened().unwrap_or(key).contiguous_bytes()) {
         Some(key) => hasher.hash_one(key),
-        None => hasher.hash_one(step.as_int64().map_or(step.bits(), i64::cast_unsigned)),
+        // A map takes an integer and its digits for one key.
+        None => match step.as_int64() {
+            Some(int) => hasher.hash_one(itoa::Buffer::new().format(int).as_bytes()),
+            None => hasher.hash_one(step.bits()),
+        },
     }
 }
 
@@ -125,14 +129,14 @@ impl Place {
             self = match self.class.form {
                 Form::Pointer(target, reach) => {
                     let hop = reach.hop(access).ok_or(Obstacle::ReadOnly)?;
-                    // SAFETY: passed on to the caller.
                     Self {
                         class: target(),
+                        // SAFETY: passed on to the caller.
                         address: unsafe { hop.take(self.address) }.ok_or(Obstacle::Absent)?,
                     }
                 }
-                // SAFETY: as above.
                 Form::Dynamic(contents) => {
+                    // SAFETY: as above.
                     return Ok(unsafe { contents(self.address, access) }.unwrap_or(self));
                 }
                 _ => return Ok(self),
@@ -362,7 +366,7 @@ impl<'a> Context<'a> {
                 Form::List(_) | Form::Map(_) | Form::Record { .. } => {
                     Ok(self.view_of(place, origin))
                 }
-                Form::Text { read, .. } => self.copy_of_text(&*read(place.address)),
+                Form::Text { read, .. } => self.copy_of_text(&*read(place.address), origin),
                 Form::Opaque => (place.class.convert)(
                     place.address,
                     &Lender::new(self, Some(self.lease_of(origin)?)),
@@ -372,13 +376,14 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// For a text that stays until the stamp changes. A loop that reads a long one copies it once.
+    /// For a text that stays until the stamp changes or its owner dies. A loop that reads a long one copies it once.
     #[inline]
-    fn copy_of_text(&self, text: &str) -> Result<Value<'a>, Error> {
+    fn copy_of_text(&self, text: &str, origin: Origin<'_>) -> Result<Value<'a>, Error> {
         if text.len() <= MAX_HOST_TEXT_BYTES {
             return Ok(Value::new(self.world().host_string(text)));
         }
-        let source = [text.as_ptr().addr(), text.len(), self.heap().stamp().address()];
+        let owner = self.lease_of(origin)?.owner.as_owner().map_or(0, |owner| owner.number);
+        let source = [text.as_ptr().addr(), text.len(), self.heap().stamp().address(), owner];
         let latest = &self.state::<LongText>().0;
         let (_, copy) = match latest.take().filter(|(known, _)| *known == source) {
             Some(known) => known,

@@ -20,8 +20,7 @@ const WRITE_BYTES: usize = 64;
 
 pub trait Parameter<M> {
     const WRITES: bool = false;
-    /// Whether it is a reference, from which a result could borrow.
-    const BORROWS: bool = true;
+
     /// Whether a missing argument will do.
     const IS_OPTIONAL: bool = false;
     type Converted;
@@ -29,6 +28,12 @@ pub trait Parameter<M> {
     type Value<'a>;
 
     fn convert<'a>(cx: &Context<'a>, value: Value<'a>) -> Result<Self::Converted, Error>;
+
+    /// What [`lease_of`] takes for a result that borrows from this argument.
+    #[inline]
+    fn source(argument: Value<'_>) -> Option<Value<'_>> {
+        Some(argument)
+    }
 
     /// # Safety
     /// If it writes, so must the step, and no reference into the host's data may be in use.
@@ -51,23 +56,22 @@ impl<T> Receiver<T> for (&T, ByReference) {}
 impl<T> Receiver<T> for (&T, ByBorrowing) {}
 impl<T> Receiver<T> for (&mut T, ByMutation) {}
 
-/// The lease for the references in a function's result. `None` if they may be into a guest's string.
+/// The lease for the references in a function's result. `None`, so that they are copied, if `source` is no view.
 ///
 /// # Safety
-/// They must be static, or borrow from `source`, which the function has got open.
+/// They must be static, or borrow from `source`. If that is a view, the function must have got it as a `&`.
 pub(super) unsafe fn lease_of<'a>(
     cx: &Context<'a>,
     source: Option<Value<'a>>,
 ) -> Result<Option<Lease<'a>>, Error> {
-    // SAFETY: what is static stays for ever.
     let Some(source) = source else {
+        // SAFETY: what is static stays for ever.
         return Ok(Some(unsafe { Lease::new(Loan::ENDLESS, Word::NULL) }));
     };
     source.0.as_view().map(|view| cx.lease_of(Opened::of(view).origin_of(Word::NULL))).transpose()
 }
 
 impl<T: FromGuest> Parameter<ByValue> for T {
-    const BORROWS: bool = false;
     const IS_OPTIONAL: bool = T::TAKES_NULL;
     type Converted = T;
     type Lock<'a> = ();
@@ -76,6 +80,11 @@ impl<T: FromGuest> Parameter<ByValue> for T {
     #[inline]
     fn convert<'a>(cx: &Context<'a>, value: Value<'a>) -> Result<T, Error> {
         cx.convert(value)
+    }
+
+    #[inline]
+    fn source(_: Value<'_>) -> Option<Value<'_>> {
+        None
     }
 
     #[inline]
@@ -173,6 +182,12 @@ impl<T: HostType> Parameter<ByMutation> for &mut T {
     #[inline]
     fn convert<'a>(_: &Context<'a>, _: Value<'a>) -> Result<(), Error> {
         Ok(())
+    }
+
+    /// Such a result keeps the exclusive borrow, as that of `Mutex::get_mut` does. A view of it would have to
+    /// end at the next read.
+    fn source(_: Value<'_>) -> Option<Value<'_>> {
+        Some(Value::NULL)
     }
 
     unsafe fn lock<'a>(cx: &Context<'a>, value: Value<'a>) -> Result<Writing<'a>, Error> {

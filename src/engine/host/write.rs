@@ -5,7 +5,8 @@ use super::lists::List;
 use super::members::Member;
 use super::open::{Obstacle, Opened, Route, extended, read_only};
 use crate::diagnostics::Error;
-use crate::heap::{Owner, View, Word};
+use crate::engine::Reader;
+use crate::heap::{Owner, View, ViewPart, Word};
 use crate::nodes::{Context, Value};
 
 /// How much of a key a message shows.
@@ -40,6 +41,7 @@ enum Replaced {
     Nothing,
     Part(Word),
     Elements(std::ops::Range<usize>),
+    Pair([usize; 2]),
 }
 
 impl Replaced {
@@ -74,8 +76,7 @@ impl<'a> Context<'a> {
                     Form::Map(_) if removes => cx.remove_key(whole, key, locate),
                     Form::Map(map) => {
                         let replaced = cx.replaced_part(whole, key.0)?;
-                        let growth =
-                            cx.with_reader(|reader| (map.insert)([key, new], reader, locate))?;
+                        let growth = (map.insert)([key, new], &cx.reader_into(whole), locate)?;
                         Ok(Some(Change { growth, replaced }))
                     }
                     Form::List(list) => match cx.index_of(key) {
@@ -105,10 +106,7 @@ impl<'a> Context<'a> {
     ) -> Result<Option<Value<'a>>, Error> {
         let mut old = None;
         self.write_entry(value, key, "remove", |cx, whole, locate| {
-            old = cx
-                .host_entry(value, key)?
-                .map(|old| cx.with_reader(|reader| reader.detach(old)))
-                .transpose()?;
+            old = cx.host_entry(value, key)?.map(|old| cx.detach(old)).transpose()?;
             // SAFETY: as above.
             unsafe {
                 match (&whole.class.form, cx.index_of(key)) {
@@ -124,6 +122,42 @@ impl<'a> Context<'a> {
             }
         })?;
         Ok(old)
+    }
+
+    /// Exchanges two elements of a list through its [view](Value::is_view), with no conversion.
+    ///
+    /// # Errors
+    /// If the value is no view of a list that can be written, or the list lacks one of the keys.
+    pub fn swap_host_elements(
+        &mut self,
+        value: Value<'a>,
+        keys: [Value<'a>; 2],
+    ) -> Result<(), Error> {
+        self.write_entry(value, keys[0], "move", |cx, whole, locate| {
+            let Form::List(list @ List { editing: Some(editing), .. }) = &whole.class.form else {
+                return Ok(None);
+            };
+            let [first, second] = keys.map(|key| {
+                cx.index_of(key)
+                    .filter(|&index| index < whole.length)
+                    .ok_or_else(|| cx.out_of_range(key, whole.length))
+            });
+            let indices = [first?, second?];
+            // SAFETY: `locate` gives the list for an exclusive access, and the indices are within it.
+            unsafe { (editing.swap)(locate()?, indices) };
+            let replaced =
+                if list.has_plain_elements() { Replaced::Nothing } else { Replaced::Pair(indices) };
+            Ok(Some(Change { growth: 0, replaced }))
+        })
+    }
+
+    /// A copy of a [view](Value::is_view) with all that is in it, which no write changes. Any other value is
+    /// given as it is.
+    ///
+    /// # Errors
+    /// If the view has gone bad, or a limit is reached.
+    pub fn detach(&self, value: Value<'a>) -> Result<Value<'a>, Error> {
+        self.with_reader(|reader| reader.copy_of(value))
     }
 
     /// `write` gives `None` if that part cannot be written.
@@ -148,13 +182,14 @@ impl<'a> Context<'a> {
             |error: Error| error.within(format_args!("the value for `{}`", cx.shown_key(key)));
         let Change { growth, replaced } =
             write(cx, whole, &mut locate).map_err(within)?.ok_or_else(refusal)?;
-        let (part, elements) = match replaced {
-            Replaced::Nothing => (None, 0..0),
-            Replaced::Part(step) => (Some(step), 0..0),
-            Replaced::Elements(indices) => (None, indices),
+        let (parts, elements) = match replaced {
+            Replaced::Nothing => ([None; 2], 0..0),
+            Replaced::Part(step) => ([Some(step), None], 0..0),
+            Replaced::Pair(indices) => (indices.map(|index| Some(Word::from_length(index))), 0..0),
+            Replaced::Elements(indices) => ([None; 2], indices),
         };
         cx.heap().resize_owner(route.root, growth, false);
-        for step in part.into_iter().chain(elements.map(Word::from_length)) {
+        for step in parts.into_iter().flatten().chain(elements.map(Word::from_length)) {
             let stamp = route.owner.last_write.get();
             let is_new = route
                 .owner
@@ -191,6 +226,12 @@ impl<'a> Context<'a> {
         }
         // SAFETY: passed on to the caller.
         unsafe { self.begin_writing(&self.route_to(view)?) }
+    }
+
+    /// For a new part of `whole`, whose route has been charged for.
+    fn reader_into(&self, whole: Opened) -> Reader<'a> {
+        let parent = |view: &View| view.get(ViewPart::Parent).as_view();
+        Reader::at_depth(self, std::iter::successors(Some(whole.view), parent).count())
     }
 
     fn shown_key(&self, key: Value<'a>) -> String {
@@ -239,7 +280,7 @@ impl<'a> Context<'a> {
             let replaced = Replaced::if_viewed(old, Word::from_length(index));
             let refuse = |_: Obstacle| read_only(record.view);
             let mut locate_field = || field.way.take(locate()?, Access::Exclusive).map_err(refuse);
-            let growth = self.with_reader(|reader| assign(new, reader, &mut locate_field))?;
+            let growth = assign(new, &self.reader_into(record), &mut locate_field)?;
             Ok(Some(Change { growth, replaced }))
         }
     }
@@ -273,15 +314,14 @@ impl<'a> Context<'a> {
         unsafe {
             if index == whole.length {
                 let Some(resizing) = editing.resizing else { return Ok(None) };
-                let growth = self.with_reader(|reader| (resizing.push)(new, reader, locate))?;
+                let growth = (resizing.push)(new, &self.reader_into(whole), locate)?;
                 return Ok(Some(Change { growth, replaced: Replaced::Nothing }));
             }
             let replaced =
                 Replaced::if_viewed(list.place(whole.address, index), Word::from_length(index));
             let mut locate_element =
                 || -> Result<Address, Error> { Ok((editing.element)(locate()?, index)) };
-            let growth =
-                self.with_reader(|reader| (editing.assign)(new, reader, &mut locate_element))?;
+            let growth = (editing.assign)(new, &self.reader_into(whole), &mut locate_element)?;
             Ok(Some(Change { growth, replaced }))
         }
     }
@@ -300,8 +340,7 @@ impl<'a> Context<'a> {
         if index >= whole.length {
             return Ok(Some(Change { growth: 0, replaced: Replaced::Nothing }));
         }
-        let is_plain =
-            list.element.is_some_and(|it| matches!(it().form, Form::Scalar(_) | Form::Text { .. }));
+        let is_plain = list.has_plain_elements();
         let moved = whole.length - index;
         self.world().charge(
             moved.saturating_mul(if is_plain { 1 } else { 50 }),

@@ -51,7 +51,7 @@ impl Heap {
         old: Word,
         new: Word,
     ) -> Result<(), Shortage> {
-        if !is_counted(holder) {
+        if self.is_aside || !is_counted(holder) {
             return Ok(());
         }
         let uncounted = new.as_cell().filter(|cell| !cell.has(flag::COUNTED));

@@ -107,14 +107,19 @@ impl Heap {
         self.tenured_bytes() + self.young_bytes() + self.policy.young_owned_bytes
     }
 
-    /// The memory that the engine occupies, with space to copy the whole nursery to old space.
-    fn footprint(&self) -> usize {
+    /// The memory that the heap and the machine code occupy.
+    pub(crate) fn occupied_bytes(&self) -> usize {
         self.tenured_bytes()
             + self.policy.young_owned_bytes
             + self.old.free_bytes()
-            + 2 * self.nursery.size()
+            + self.nursery.size()
             + self.remembered.capacity() * size_of::<usize>()
             + self.budget.machine_code_bytes
+    }
+
+    /// The same, with space to copy the whole nursery to old space.
+    fn footprint(&self) -> usize {
+        self.occupied_bytes() + self.nursery.size()
     }
 
     /// Whether a step may take `bytes` more, under the ceiling and from the system.

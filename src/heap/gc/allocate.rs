@@ -7,7 +7,7 @@ use crate::heap::{CellRef, Heap, Request, ShapeId, Word, flag, layout};
 
 pub(in crate::heap) type Nursery = Block;
 
-const FIRST_NURSERY_BYTES: usize = 8 << 10;
+const FIRST_NURSERY_BYTES: usize = 1 << 10;
 const MAX_EXTENSIBLE_WORDS: usize = 1 << 29;
 
 impl Heap {

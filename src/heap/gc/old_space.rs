@@ -18,7 +18,9 @@ const LARGE_WORDS: usize = 512;
 const SMALL_WORDS: usize = 32;
 const MIN_RUN_BYTES: usize = 32;
 const MIN_DISCARDED_BYTES: usize = 16 << 10;
-const CHUNK_BYTES: Range<usize> = LARGE_WORDS * 8..256 << 10;
+/// The least size of a chunk, by the class of the cell that it is made for.
+const MIN_CHUNK_BYTES: [usize; 2] = [1 << 10, LARGE_WORDS * 8];
+const MAX_CHUNK_BYTES: usize = 256 << 10;
 
 #[derive(Default)]
 pub(in crate::heap) struct OldSpace {
@@ -66,9 +68,9 @@ impl OldSpace {
     fn take_run(&mut self, class: usize) {
         let short = if class == 0 { self.short_runs.pop() } else { None };
         let run = short.or_else(|| self.long_runs.pop()).unwrap_or_else(|| {
-            let bytes = (self.bytes / 2).next_power_of_two();
-            let chunk = Block::new(bytes.clamp(CHUNK_BYTES.start, CHUNK_BYTES.end));
-            if bytes >= CHUNK_BYTES.end {
+            let bytes = (self.bytes / 4).next_power_of_two();
+            let chunk = Block::new(bytes.clamp(MIN_CHUNK_BYTES[class], MAX_CHUNK_BYTES));
+            if bytes >= MAX_CHUNK_BYTES {
                 chunk.populate();
             }
             let run = chunk.start..chunk.end;

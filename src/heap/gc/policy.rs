@@ -1,8 +1,14 @@
 //! When to collect, and how large the nursery is.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use crate::heap::{Heap, Phase, Request};
 
-/// The nursery doubles at each collection up to this size, which caches still hold.
+/// Between short calls of the host nearly all is dead, so a larger nursery would only take memory.
+const SMALL_NURSERY_BYTES: usize = 16 << 10;
+/// Above that size, it stops growing once it lasts for the first number of calls, and shrinks at the second.
+const CALLS_PER_NURSERY: [u64; 2] = [8, 32];
+/// In longer calls it doubles at each collection up to this size, which caches still hold.
 const USUAL_NURSERY_BYTES: usize = 256 << 10;
 /// It grows on to this size while much of it survives.
 const MAX_NURSERY_BYTES: usize = 16 << 20;
@@ -22,7 +28,7 @@ const MAX_GROWTH_IN_CYCLE: usize = 4;
 const FULL_COLLECTION_OVERHEAD: usize = 64 << 10;
 /// Garbage that only trickles into old space is collected sooner, so that memory levels off early:
 /// once there is this much of it, and this many young collections have paid for a full one.
-const MIN_TRICKLED_BYTES: usize = 64 << 10;
+const MIN_TRICKLED_BYTES: usize = 16 << 10;
 const COLLECTIONS_PER_EARLY_FULL: u64 = 64;
 const STRESSED_COLLECTIONS_PER_FULL: u64 = 16;
 /// Where a guest can see what dies, even short-lived garbage brings on a full collection: once there
@@ -56,6 +62,8 @@ pub(in crate::heap) struct Policy {
     pub(in crate::heap) overflowed_cells: usize,
     /// The size that the nursery would have if pauses did not matter.
     wanted_nursery_bytes: usize,
+    /// The number of the host's call in which the nursery was last emptied.
+    emptied_in_call: u64,
     futile_collections: u64,
     /// What the latest young collection on its own copied. It fades while there is none.
     pub(in crate::heap) promoted_bytes: usize,
@@ -83,6 +91,7 @@ impl Policy {
             overflowed_cells: 0,
             wanted_nursery_bytes: 0,
             futile_collections: 0,
+            emptied_in_call: 0,
             promoted_bytes: 0,
             live_bytes: None,
             allocated_bytes: 0,
@@ -123,8 +132,18 @@ impl Heap {
         if self.policy.is_paused && size < largest && self.ask_system(largest).is_ok() {
             return self.reset_nursery(largest & !7);
         }
-        let is_costly = work.promoted + work.roots + overflowed > size / 16;
-        let wants_more = demand >= size && (size < USUAL_NURSERY_BYTES || is_costly);
+        let call = self.control.call.load(Relaxed);
+        let calls = call - std::mem::replace(&mut self.policy.emptied_in_call, call);
+        let has_short_calls = size >= SMALL_NURSERY_BYTES && calls >= CALLS_PER_NURSERY[0];
+        // What short calls store is the state that they keep, which would survive any nursery.
+        let lasting = if has_short_calls { work.stored.min(work.promoted) } else { 0 };
+        let cost = work.promoted - lasting + work.roots + overflowed;
+        if size > SMALL_NURSERY_BYTES && calls >= CALLS_PER_NURSERY[1] && cost <= size / 64 {
+            self.forget_nursery_size();
+            return self.reset_nursery((size / 2).min(largest) & !7);
+        }
+        let wants_more =
+            demand >= size && (size < USUAL_NURSERY_BYTES && !has_short_calls || cost > size / 16);
         let wanted = self.policy.wanted_nursery_bytes.max(size);
         self.policy.wanted_nursery_bytes =
             if wants_more { largest.min(wanted + size) } else { wanted };

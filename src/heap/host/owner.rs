@@ -36,6 +36,8 @@ pub(crate) struct Owner {
     /// A leaked box, since views point into it. `None` for a value that is only lent.
     value: Option<NonNull<dyn Owned>>,
     pub(crate) loan: Loan,
+    /// No other owner in its heap has had it, though one may have had the same memory.
+    pub(crate) number: usize,
     /// The addresses of the value's class and of the value, where each path starts.
     pub(crate) origin: [usize; 2],
     /// The value's memory, or for a lent one what the guest has added to it.
@@ -57,6 +59,7 @@ impl Owner {
         Self {
             value: None,
             loan,
+            number: 0,
             origin,
             value_bytes: Cell::new(0),
             last_write: Cell::new(0),
@@ -116,13 +119,16 @@ pub(in crate::heap) struct Owners {
     given: Vec<Weak<Owner>>,
     /// How many were given since the host last asked, and the count of collections at the first of them.
     recent: Option<(usize, u64)>,
+    last_number: usize,
 }
 
 impl Heap {
-    pub(crate) fn add_owner(&mut self, owner: Owner) -> Word {
+    pub(crate) fn add_owner(&mut self, mut owner: Owner) -> Word {
+        self.owners.last_number += 1;
+        owner.number = self.owners.last_number;
         let owner = Rc::new(owner);
         if owner.value.is_some() {
-            let Owners { given, recent } = &mut self.owners;
+            let Owners { given, recent, .. } = &mut self.owners;
             if given.len() == given.capacity() {
                 given.retain(|owner| owner.strong_count() > 0);
                 given.reserve(given.len());

@@ -6,7 +6,7 @@ use crate::heap::{Heap, Kinds, Word};
 pub(crate) const MAX_HOST_TEXT_BYTES: usize = 1 << 10;
 
 /// A Rust type that one instruction loads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Scalar {
     Bool,
     /// Of this many bytes.
@@ -23,7 +23,7 @@ pub(crate) enum Scalar {
 pub(crate) type Leaf = unsafe extern "C" fn(usize) -> usize;
 
 /// It takes an address.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum HostRead {
     /// At this offset.
     Load(Scalar, i32),

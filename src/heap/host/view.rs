@@ -6,7 +6,7 @@
 use crate::heap::{CellRef, Heap, ShapeId, Word};
 
 /// The words of a view, by their indices.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum ViewPart {
     /// The address of what describes the data's type, perhaps plus [`View::HAS_PATH`].
     Class = 1,

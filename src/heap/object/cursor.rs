@@ -5,7 +5,7 @@
 //! cursor is still safe to use, but keys may be left out or repeated.
 
 use super::shape::class_key;
-use crate::heap::{Heap, ObjectRef, Word};
+use crate::heap::{Heap, ObjectRef, ShapeId, Word};
 
 const INDEX_BITS: u32 = 48;
 const SPARSE: i64 = 1 << INDEX_BITS;
@@ -90,6 +90,9 @@ impl Heap {
 
     /// Whether it has at least one element from the first index on, and no key of another kind.
     pub(crate) fn has_only_sequence(&self, object: ObjectRef) -> bool {
+        if object.shape() == ShapeId::PLAIN && object.dictionary().is_none() {
+            return self.border(object.vector()) > 0;
+        }
         let mut cursor = FIELDS - 1;
         loop {
             cursor = match self.advance(object, cursor) {

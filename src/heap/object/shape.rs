@@ -16,8 +16,9 @@ use crate::heap::value::cell_kind::CellKind;
 const MAX_PROPERTIES: u8 = 64;
 const MAX_NAMED_PROPERTIES: u8 = 250;
 const MAX_SHAPES: usize = 1 << 16;
-/// The cache of look-ups grows with the shapes, between these sizes.
-const MIN_CACHE_ENTRIES: usize = 256;
+/// The cache of look-ups grows as it misses: to the second size, and beyond it with the shapes.
+const MIN_CACHE_ENTRIES: usize = 16;
+const BUSY_CACHE_ENTRIES: usize = 256;
 const MAX_CACHE_ENTRIES: usize = 8192;
 const KEY_LISTS: usize = 64;
 
@@ -134,6 +135,7 @@ pub(crate) struct Shapes {
     pub(crate) broken_assumptions: Vec<ShapeId>,
     /// Recent look-ups, for sites that see too many shapes to cache their own.
     cache: Vec<(ShapeId, Word, Option<Slot>)>,
+    cache_misses: usize,
     /// The keys of the shapes that were traversed lately, oldest first.
     key_lists: Vec<(ShapeId, Vec<Word>)>,
 }
@@ -147,6 +149,7 @@ impl Shapes {
             young: Vec::new(),
             broken_assumptions: Vec::new(),
             cache: Vec::new(),
+            cache_misses: 0,
             key_lists: Vec::new(),
         };
         shapes.add_root(Word::NULL);
@@ -385,8 +388,9 @@ impl Shapes {
 
     fn find_and_cache(&mut self, id: ShapeId, symbol: Word) -> Option<Slot> {
         let slot = self.properties(id).find(|&(key, _)| key == symbol).map(|(_, slot)| slot);
-        let entries =
-            self.shapes.len().next_power_of_two().clamp(MIN_CACHE_ENTRIES, MAX_CACHE_ENTRIES);
+        self.cache_misses = self.cache_misses.saturating_add(1);
+        let wanted = self.shapes.len().max(BUSY_CACHE_ENTRIES).min(self.cache_misses / 4);
+        let entries = wanted.next_power_of_two().clamp(MIN_CACHE_ENTRIES, MAX_CACHE_ENTRIES);
         self.cache.resize(entries, (ShapeId::GAP, Word::NULL, None));
         let index = self.cache_index(id, symbol);
 

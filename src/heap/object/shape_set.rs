@@ -2,7 +2,7 @@
 
 use crate::heap::ShapeId;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct ShapeSet {
     /// The id that the lowest bit stands for.
     pub(crate) first: u32,

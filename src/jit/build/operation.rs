@@ -143,7 +143,10 @@ impl Builder<'_> {
             let widened = attempt.alternatives[0].widened(step);
             let value = self.step(attempt, widened.as_ref().unwrap_or(step))?;
             self.has_unpolled_write |= step.writes();
-            attempt.known = attempt.known_after_step(true);
+            // Only the later cases have a use for that.
+            if attempt.alternatives.len() > 1 {
+                attempt.known = attempt.known_after_step(true);
+            }
             attempt.temps.push(value);
         }
         Ok(Some(attempt.temps[recipe.result as usize]))
@@ -220,8 +223,8 @@ impl Builder<'_> {
             Step::Float(operation, _) => self.float_arithmetic(operation, &inputs),
             Step::Math(function, _) => self.math(function, &inputs[..function.arity()]),
             Step::FloatToInt(_) => self.float_to_int(attempt, inputs[0]),
-            Step::FloatConstant(float) => {
-                let float = self.graph.float_constant(float);
+            Step::FloatConstant(bits) => {
+                let float = self.graph.float_constant(f64::from_bits(bits));
                 self.emit(Op::Box, &[float])
             }
             Step::IntToFloat(_) => self.emit_boxed(Op::IntToFloat, &inputs),

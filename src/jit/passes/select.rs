@@ -15,10 +15,11 @@ const MAX_SELECTS: usize = 2;
 /// Needs resolved inputs. Returns whether it changed something.
 pub(super) fn run(graph: &mut Graph) -> bool {
     let mut removed = Vec::new();
-    for position in 0..graph.order.len() {
+    // From the end, so that a chain of `else if`s becomes one block.
+    for position in (0..graph.order.len()).rev() {
         let block = graph.order[position];
         if let Some(comparison) = convertible(graph, block) {
-            removed.push(convert(graph, block, comparison));
+            removed.extend(convert(graph, block, comparison));
         }
     }
     graph.order.retain(|block| !removed.contains(block));
@@ -38,7 +39,12 @@ fn convertible(graph: &Graph, block: BlockId) -> Option<Comparison> {
     let sides = [0, 1].map(|side| graph.blocks[block].successors[side]);
     // An order of integers proves no shape, so these are as safe before the branch as after it.
     let is_cheap = |op| {
-        matches!(op, Op::Int(Arithmetic::Add | Arithmetic::Subtract) | Op::Load(Field::Inline(..)))
+        matches!(
+            op,
+            Op::Int(Arithmetic::Add | Arithmetic::Subtract)
+                | Op::Load(Field::Inline(..))
+                | Op::Select(_)
+        )
     };
     let merge_of = |side: BlockId| {
         let side = &graph.blocks[side];
@@ -58,14 +64,16 @@ fn convertible(graph: &Graph, block: BlockId) -> Option<Comparison> {
         .then(|| comparison.when(outcome))
 }
 
-/// The first side does the work of both. Returns the second, which is now unreachable.
-fn convert(graph: &mut Graph, block: BlockId, comparison: Comparison) -> BlockId {
+/// The block does the work of both sides. Returns those, which are now unreachable.
+fn convert(graph: &mut Graph, block: BlockId, comparison: Comparison) -> [BlockId; 2] {
     let branch = graph.terminator(block);
-    let [kept, dropped] = [0, 1].map(|side| graph.blocks[block].successors[side]);
-    let merge = graph.blocks[kept].successors[0];
-    let [first, second] = [kept, dropped].map(|side| graph.predecessor_index(merge, side));
-    if let [work, _] = graph.blocks[dropped].nodes[..] {
-        graph.append(kept, work);
+    let sides = [0, 1].map(|side| graph.blocks[block].successors[side]);
+    let merge = graph.blocks[sides[0]].successors[0];
+    let [first, second] = sides.map(|side| graph.predecessor_index(merge, side));
+    for side in sides {
+        if let [work, _] = graph.blocks[side].nodes[..] {
+            graph.append(block, work);
+        }
     }
     let compared = std::mem::take(&mut graph[branch].inputs);
     for phi in graph.blocks[merge].phis.clone() {
@@ -74,12 +82,12 @@ fn convert(graph: &mut Graph, block: BlockId, comparison: Comparison) -> BlockId
             let select =
                 graph.add(Op::Select(comparison), &[compared[0], compared[1], holds, fails]);
             (graph[select].kinds, graph[phi].inputs[first]) = (graph[phi].kinds, select);
-            graph.append(kept, select);
+            graph.append(block, select);
         }
     }
     graph[branch].op = Op::Jump;
-    graph.blocks[block].successors.truncate(1);
-    graph.blocks[kept].frequency = graph.blocks[block].frequency;
-    graph.remove_predecessor(merge, dropped);
-    dropped
+    graph.blocks[block].successors = [merge].into_iter().collect();
+    graph.blocks[merge].predecessors[first] = block;
+    graph.remove_predecessor(merge, sides[1]);
+    sides
 }

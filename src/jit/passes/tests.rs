@@ -381,18 +381,16 @@ fn a_balanced_minimum_is_a_conditional_move_and_a_lopsided_one_is_not() {
         source,
         "f(1, 2); f(2, 1);",
         expect![[r#"
-        b0:
-          v0 = Parameter(1)
-          v1 = Parameter(2)
-          Guard Kinds(Int) v0
-          Guard Kinds(Int) v1
-          Jump b1
-        b1:
-          v2 = Select(GreaterOrEqual) v0, v1, v1, v0
-          Jump b2
-        b2:
-          Return v2
-    "#]],
+            b0:
+              v0 = Parameter(1)
+              v1 = Parameter(2)
+              Guard Kinds(Int) v0
+              Guard Kinds(Int) v1
+              v2 = Select(GreaterOrEqual) v0, v1, v1, v0
+              Jump b1
+            b1:
+              Return v2
+        "#]],
     );
     let lopsided = "f(1, 2); i = 0; while (i < 20) { f(2, 1); i = i + 1; }";
     check(

@@ -97,7 +97,7 @@ impl Pending {
         texts: &[Box<str>],
         shapes_and_targets: Vec<Retains>,
     ) -> Retained {
-        let made = texts.iter().map(|text| heap.old_string(&**text).word());
+        let made = texts.iter().map(|text| heap.old_string(text).word());
         Retained {
             cells: self.referents.cells.keys().copied().chain(made).collect(),
             shapes_and_targets,

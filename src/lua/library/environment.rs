@@ -89,7 +89,7 @@ fn load_anew(
         })
     };
     // The functions in kept values, and the finalizers of old ones, may use what the old version has.
-    furnish(caller, old.installed())?;
+    caller.deferring_finalizers(|caller| furnish(caller, old.installed()))?;
     share_strings(caller)?;
     carry_over(caller)?;
     let result = caller.load(program)?;
@@ -101,7 +101,8 @@ pub(crate) fn share(caller: &mut Caller<'_>, name: &str, module: &Prepared) -> R
     let known = caller.scope(|cx| Modules::of(cx).environment.take());
     let environment = known.unwrap_or_else(|| caller.scope(|cx| Environment::new(cx)));
     let guests = enter(caller, environment);
-    let outcome = run_shared(caller, name, module);
+    // A guest's finalizer could load code into these globals.
+    let outcome = caller.deferring_finalizers(|caller| run_shared(caller, name, module));
     let environment = enter(caller, guests);
     let parts = Parts(environment.installed().0 & Parts::ALL.0);
     caller.scope(|cx| Modules::of(cx).environment.replace(Some(environment)));

@@ -77,17 +77,15 @@ struct Compiled {
 #[derive(Default)]
 struct Patterns(RefCell<Vec<Option<Arc<Compiled>>>>);
 
+fn compile_anew(cx: &Context<'_>, text: &[u8], can_anchor: bool) -> Result<Arc<Compiled>, Error> {
+    let _memory = cx.charge_bytes((BYTES_PER_PATTERN_BYTE + 1) * text.len() + 512)?;
+    cx.charge_work(BYTES_PER_PATTERN_BYTE * text.len())?;
+    let pattern = Pattern::compile(text, can_anchor);
+    Ok(Arc::new(Compiled { text: text.into(), can_anchor, pattern, _memory }))
+}
+
 fn compile(cx: &Context<'_>, text: &[u8], can_anchor: bool) -> Result<Arc<Compiled>, Error> {
-    let anew = || {
-        let _memory = cx.charge_bytes((BYTES_PER_PATTERN_BYTE + 1) * text.len() + 512)?;
-        cx.charge_work(BYTES_PER_PATTERN_BYTE * text.len())?;
-        Ok(Arc::new(Compiled {
-            text: text.into(),
-            can_anchor,
-            pattern: Pattern::compile(text, can_anchor),
-            _memory,
-        }))
-    };
+    let anew = || compile_anew(cx, text, can_anchor);
     if text.len() > MAX_CACHED_BYTES {
         return anew();
     }
@@ -174,7 +172,7 @@ fn inline(miss: &mut Miss<'_, '_>, site: &CallSite<'_>, finder: Finder) -> Optio
     cx.symbol(cx.text(seen)?).ok().filter(|constant| constant.is(seen))?;
     miss.pin(pattern)?;
     let (compiled, needs_one_result) =
-        (compile(cx, cx.bytes(seen).ok()??, true).ok()?, site.needs_one_result);
+        (compile_anew(cx, cx.bytes(seen).ok()??, true).ok()?, site.needs_one_result);
     let start = site.arguments.get(2).copied().unwrap_or_else(|| miss.int(1));
     Some(miss.trying([site.arguments[0], pattern, start], move |cx, values| {
         unless_failed(finder(Args::new(cx, &values), Some(&compiled), needs_one_result).map(Some))

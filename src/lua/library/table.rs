@@ -30,6 +30,19 @@ pub(super) const MODULE: Module = Module {
             "check_results",
             reading(|args| count_of(args.integer(1)?, args.integer(2)?).map(|_| Value::NULL)),
         ),
+        ("is_host_list", reading(|args| Ok(args.cx.is_host_list(args.get(1)).into()))),
+        (
+            "swap_elements",
+            Intrinsic::Native(Native::Writing(|cx, values| {
+                cx.swap_host_elements(values[0], [values[1], values[2]]).map(|()| Value::NULL)
+            })),
+        ),
+        (
+            "remove_element",
+            Intrinsic::Native(Native::Writing(|cx, values| {
+                Ok(cx.remove_host_entry(values[0], values[1])?.unwrap_or(Value::NULL))
+            })),
+        ),
         ("concat", Intrinsic::Shortcut(concat)),
         ("unpack", Intrinsic::Shortcut(unpack)),
     ]],

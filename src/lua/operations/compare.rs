@@ -21,6 +21,11 @@ pub(super) fn is_nil() -> OperationBuilder {
         .with(case("any", [Kinds::ANY], |steps, [value]| steps.is(value, Kinds::NULL)))
 }
 
+pub(super) fn is_userdata() -> OperationBuilder {
+    Operation::builder("is userdata", 1)
+        .with(case("any", [Kinds::ANY], |steps, [value]| steps.is(value, Kinds::FOREIGN)))
+}
+
 fn on_numbers(name: &str, comparison: Comparison) -> OperationBuilder {
     let on_floats = |(name, kinds): (&str, [Kinds; 2])| {
         case(name, kinds, move |steps, [a, b]| {

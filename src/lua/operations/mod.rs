@@ -49,6 +49,9 @@ pub(crate) struct Operations {
     pub(crate) greater: Lazy,
     pub(crate) greater_or_equal: Lazy,
     pub(crate) is_nil: Lazy,
+    pub(crate) is_userdata: Lazy,
+    /// It takes a userdata, and the value that is about to be stored in it.
+    pub(crate) detach: Lazy,
     pub(crate) length: Lazy,
     pub(crate) read_global: Lazy,
     pub(crate) read_field: Lazy,
@@ -102,6 +105,8 @@ pub(crate) static OPERATIONS: Operations = Operations {
     greater: LazyLock::new(|| single(compare::order(">", Comparison::Greater))),
     greater_or_equal: LazyLock::new(|| single(compare::order(">=", Comparison::GreaterOrEqual))),
     is_nil: LazyLock::new(|| build(compare::is_nil())),
+    is_userdata: LazyLock::new(|| build(compare::is_userdata())),
+    detach: LazyLock::new(|| build(write::detach())),
     length: LazyLock::new(|| single(read::length())),
     read_global: LazyLock::new(|| single(read::global())),
     read_field: LazyLock::new(|| single(read::field())),

@@ -44,6 +44,15 @@ pub(super) fn definition() -> OperationBuilder {
     by_name(Operation::builder("define", 2).with(plain))
 }
 
+pub(super) fn detach() -> OperationBuilder {
+    Operation::builder("detach", 2).with(case("any", [Kinds::ANY; 2], |steps, operands| {
+        steps.reading(
+            operands,
+            |cx, [target, value]| if target.is_view() { cx.detach(value) } else { Ok(value) },
+        )
+    }))
+}
+
 fn by_name(operation: OperationBuilder) -> OperationBuilder {
     with_general_cases(operation.named().with(by_shape(NAMED, 2 * CACHE_LIMIT)), NAMED, ANY_KEY)
 }

@@ -16,6 +16,14 @@ enum Part<'e, 'a> {
     Late(&'e Expression<'a>),
 }
 
+fn may_be_view(value: &Expression<'_>) -> bool {
+    !value.kind.is_literal()
+        && !matches!(
+            value.kind,
+            Kind::Function(_) | Kind::Table(_) | Kind::Unary(..) | Kind::Binary(..)
+        )
+}
+
 impl<'a> Translator<'_, 'a> {
     /// Evaluates the values into `slots`, with nil for those that are missing.
     pub(super) fn fill(
@@ -117,11 +125,38 @@ impl<'a> Translator<'_, 'a> {
         }
         let slots: Vec<_> = targets.iter().map(|_| self.temporary()).collect();
         self.fill(&mut nodes, &slots, values);
+        // The first store could end a view that a later one takes, as in a swap of two of the host's records.
+        for (index, (target, parts)) in targets.iter().zip(&parts).enumerate() {
+            let has_later = |targets: &[Expression<'_>]| {
+                targets.iter().any(|it| matches!(it.kind, Kind::Index { .. }))
+            };
+            if let (Kind::Index { .. }, [Some(table), _]) = (target.kind, *parts)
+                && has_later(&targets[index + 1..])
+                && values.get(index).is_none_or(may_be_view)
+            {
+                nodes.push(self.detach_for(table, slots[index]));
+            }
+        }
         for ((target, parts), slot) in targets.iter().zip(parts).zip(slots).rev() {
             let value = self.tree.get(slot);
             nodes.push(self.store(target, parts, value, false));
         }
         self.tree.block(&nodes)
+    }
+
+    fn detach_for(&mut self, table: Part<'_, 'a>, slot: Variable) -> NodeId {
+        let (tested, operands) = (self.read(table), [self.read(table), self.tree.get(slot)]);
+        let is_userdata = self.tree.operation(&OPERATIONS.is_userdata, &[tested]);
+        let copy = self.tree.operation(&OPERATIONS.detach, &operands);
+        let detach = self.tree.set(slot, copy);
+        self.when(is_userdata, detach)
+    }
+
+    fn read(&mut self, part: Part<'_, 'a>) -> NodeId {
+        match part {
+            Part::Held(slot) => self.tree.get(slot),
+            Part::Late(part) => self.value(part),
+        }
     }
 
     /// Whether no call can change it.
@@ -184,13 +219,8 @@ impl<'a> Translator<'_, 'a> {
             Kind::Variable(variable) => return self.tree.set(self.variable(variable), value),
             _ => unreachable!("the parser allows no other target"),
         };
-        let mut operands = Vec::new();
-        for part in parts.into_iter().flatten() {
-            operands.push(match part {
-                Part::Held(slot) => self.tree.get(slot),
-                Part::Late(part) => self.value(part),
-            });
-        }
+        let mut operands: Vec<_> =
+            parts.into_iter().flatten().map(|part| self.read(part)).collect();
         operands.push(value);
         self.name_access(target.at, table, Event::NewIndex);
         let tree = self.tree.at(span(target.at));

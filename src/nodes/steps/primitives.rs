@@ -24,7 +24,7 @@ impl Steps {
 
     /// A float.
     pub fn float(&mut self, value: f64) -> Term {
-        self.push(Step::FloatConstant(value))
+        self.push(Step::FloatConstant(value.to_bits()))
     }
 
     /// Declines unless the value has one of these kinds. Returns the same term.

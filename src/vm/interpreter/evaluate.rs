@@ -181,7 +181,7 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
                 Some(int) => value = int,
                 None => return Outcome::Declined,
             },
-            Step::FloatConstant(float) => value = heap.float(float),
+            Step::FloatConstant(bits) => value = heap.float(f64::from_bits(bits)),
             Step::IntToFloat(int) => value = heap.float(temps.int(int) as f64),
             Step::NewObject(shape) => value = heap.object(shape, case.allocation_site).word(),
             Step::NewSequence(ref elements) => {

@@ -100,13 +100,12 @@ impl Machine {
             Maker::Described(describe) => {
                 let operands = inputs.len() - usize::from(operation.is_named);
                 let recipe = operation.describe(describe, operands).map_err(malformed)?;
-                Ok(Some((Arc::new(recipe), Vec::new())))
+                Ok(Some((recipe, Vec::new())))
             }
             Maker::Cached { build, .. } => self.world.scope(|cx| {
                 let mut miss = Miss::new(cx, inputs, operation.is_named, operation.has_one_result);
                 let Some(result) = build(&mut miss) else { return Ok(None) };
-                let (recipe, cached) = miss.finish(result).map_err(malformed)?;
-                Ok(Some((Arc::new(recipe), cached)))
+                miss.finish(result, body.bytecode.operation(pc)).map(Some).map_err(malformed)
             }),
         })?;
         Ok(built.map(|(recipe, cached)| Case::new(&mut self.world.heap, index, recipe, &cached)))

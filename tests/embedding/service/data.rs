@@ -145,3 +145,20 @@ fn an_arc_that_the_guest_does_not_keep_is_released_by_the_end_of_the_call() {
         assert_eq!(Arc::strong_count(&event), 1 + usize::from(id == 5));
     }
 }
+
+#[cfg(feature = "serde")]
+#[test]
+fn a_key_that_json_cannot_have_is_an_error() {
+    for key in ["true", "1.5", "{}", "type"] {
+        let mut engine = super::engine(&format!("function f() return {{[{key}] = 1}} end"));
+        let error = engine
+            .function::<(), serde_json::Value>("f")
+            .unwrap()
+            .call(&mut engine, ())
+            .unwrap_err();
+        assert!(
+            error.message().starts_with("Expected a string or an integer as a key"),
+            "{error:?}"
+        );
+    }
+}

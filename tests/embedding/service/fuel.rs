@@ -14,7 +14,8 @@ fn used(engine: &mut Engine, n: i64) -> u64 {
 #[test]
 fn a_call_stops_at_the_same_place_in_every_tier() {
     let code = "function f(n) count = 0; for i = 1, n do pcall(function() count = count + #('x'):rep(i % 40) end) end end";
-    let outcomes: Vec<_> = (settings().into_iter())
+    let waiting = Options::default().option("BackgroundCompilation", "false").unwrap();
+    let outcomes: Vec<_> = (settings().into_iter().chain([waiting, Options::default()]))
         .map(|options| {
             let mut engine = engine_with(&options.fuel(1_000_000), code);
             let whole = used(&mut engine, 3000);

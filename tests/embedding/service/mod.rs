@@ -1,5 +1,6 @@
 //! What a service needs: its data in place, fuel, waiting, new versions, checks and errors.
 
+mod background;
 mod check;
 mod data;
 mod errors;

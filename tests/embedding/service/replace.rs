@@ -184,3 +184,12 @@ fn no_guest_alters_a_shared_module() {
     engine.replace(&parse(""), &[]).unwrap();
     assert_eq!(text_of(&mut engine, meddling), "P2P2");
 }
+
+#[test]
+fn a_finalizer_that_is_due_waits_for_the_new_library() {
+    let mut engine =
+        super::engine("seen = {}; setmetatable({}, {__gc = function() seen[1] = 'ran' end})");
+    engine.collect_garbage();
+    engine.replace(&super::parse("function f() return seen[1] end"), &["seen"]).unwrap();
+    assert_eq!(engine.function::<(), String>("f").unwrap().call(&mut engine, ()).unwrap(), "ran");
+}

@@ -279,3 +279,13 @@ fn json_is_a_view() {
         }
     }
 }
+
+#[test]
+fn a_long_text_is_never_that_of_an_earlier_event() {
+    let mut engine = super::engine("function f(buyer) return buyer.name:sub(1, 1) end");
+    for letter in ["a", "b", "c", "d"] {
+        let buyer = || super::Buyer { name: letter.repeat(2000), country: String::new() };
+        let given: String = engine.function("f").unwrap().call(&mut engine, (buyer(),)).unwrap();
+        assert_eq!(given, letter);
+    }
+}

@@ -1,10 +1,16 @@
 //! A write changes the host's data, or is an error.
 
-use tuber::{ErrorKind, Limit, Options};
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+use tuber::{ErrorKind, HostType, Limit, Members, Options};
 
 use super::{Buyer, Item, Method, Order, State, assert_fails, engine, engine_with, engines, order};
 
-const WRITES: [(&str, fn(&mut Order)); 13] = [
+/// A statement, and the same in Rust.
+type Write = (&'static str, fn(&mut Order));
+
+const WRITES: [Write; 18] = [
     ("o.id = o.id + 1; o.total = o.id", |it| (it.id, it.total) = (it.id + 1, it.id as f64 + 1.0)),
     ("o.note = nil", |it| it.note = None),
     ("o.state = 'new'", |it| it.state = State::New),
@@ -26,6 +32,13 @@ const WRITES: [(&str, fn(&mut Order)); 13] = [
     ("table.insert(o.items, {sku = 'n', count = 2})", |it| {
         it.items.push(Item { sku: "n".into(), count: 2 })
     }),
+    ("o.items[1], o.items[2] = o.items[2], o.items[1]", |it| it.items.swap(0, 1)),
+    ("local l = o.items; l[1], l[2], l[3] = l[2], l[3], l[1]", |it| it.items.rotate_left(1)),
+    ("table.sort(o.items, function(a, b) return a.count % 3 < b.count % 3 end)", |it| {
+        it.items.rotate_right(1)
+    }),
+    ("table.insert(o.items, 1, o.items[3])", |it| it.items.insert(0, it.items[2].clone())),
+    ("o.note = table.remove(o.items, 1).sku", |it| it.note = Some(it.items.remove(0).sku)),
     ("table.remove(o.payload, 1)", |it| _ = it.payload.remove(0)),
     ("table.sort(o.payload, function(a, b) return a > b end)", |it| it.payload.reverse()),
     ("local first = o.items[1]; for i = 1, 40 do o:add('more') end first.count = #o.items", |it| {
@@ -128,4 +141,91 @@ fn what_a_guest_adds_counts_toward_its_heap_limit() {
         engine.function::<_, ()>("f").unwrap().call(&mut engine, (&mut event,)).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Limit(Limit::Heap));
     assert!(event.headers.len() < 10_000);
+}
+
+#[test]
+fn sorting_moves_the_hosts_elements_with_their_hidden_fields() {
+    #[derive(Debug, PartialEq, HostType)]
+    struct Ranked {
+        rank: u32,
+        #[host(skip)]
+        secret: u32,
+    }
+
+    let mut engine =
+        engine("function f(list) table.sort(list, function(a, b) return a.rank < b.rank end) end");
+    let ranked = |rank| Ranked { rank, secret: rank + 1000 };
+    let mut list: Vec<_> = (0..101).map(|index| ranked(index * 37 % 101)).collect();
+    engine.function::<_, ()>("f").unwrap().call(&mut engine, (&mut list,)).unwrap();
+    assert_eq!(list, (0..101).map(ranked).collect::<Vec<_>>());
+}
+
+#[test]
+fn a_result_that_borrows_from_a_mutable_receiver_is_a_copy() {
+    #[derive(HostType)]
+    #[host(methods = Cart::methods)]
+    struct Cart {
+        #[host(skip)]
+        items: Mutex<Vec<String>>,
+    }
+
+    impl Cart {
+        fn methods(members: &mut Members<'_, Self>) {
+            members
+                .method("items", Self::items)
+                .method("clear", |it: &Self| *it.items.lock().unwrap() = Vec::new());
+        }
+
+        fn items(&mut self) -> &Vec<String> {
+            self.items.get_mut().unwrap()
+        }
+    }
+
+    let mut engine =
+        engine("function f(cart) local items = cart:items(); cart:clear(); return items[1] end");
+    let mut cart = Cart { items: vec!["pen".into()].into() };
+    assert_eq!(
+        engine.function::<_, String>("f").unwrap().call(&mut engine, (&mut cart,)).unwrap(),
+        "pen"
+    );
+}
+
+#[test]
+fn many_writes_nest_no_deeper_than_one() {
+    #[derive(HostType)]
+    struct Node {
+        children: Vec<Node>,
+    }
+
+    let mut engine = engine(
+        "function f(at) while true do at.children[1] = {children = {}}; at = at.children[1] end end",
+    );
+    let mut root = Node { children: Vec::new() };
+    let error = engine.function::<_, ()>("f").unwrap().call(&mut engine, (&mut root,)).unwrap_err();
+    assert!(error.message().contains("nested more than 128 deep"), "{error:?}");
+    assert_eq!(std::iter::successors(Some(&root), |node| node.children.first()).count(), 64);
+}
+
+#[test]
+fn a_key_is_the_same_in_either_spelling() {
+    let mut engine =
+        engine("function f(o) local old = o.stock[3]; o.stock['3'] = {5}; return old[1] end");
+    let error =
+        engine.function::<_, i64>("f").unwrap().call(&mut engine, (&mut order(0),)).unwrap_err();
+    assert!(error.message().contains("is used after a change"), "{error:?}");
+}
+
+#[test]
+fn a_part_under_a_key_that_is_a_record_has_no_path() {
+    #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, HostType)]
+    struct Point {
+        x: i64,
+    }
+
+    let code = "function f(next) local at = {x = 1}; for _ = 1, 50000 do at = next[at] end; \
+                return at.x, pcall(function() at.x = 2 end) end";
+    let mut engine = engine_with(&Options::default().max_heap_bytes(1 << 20), code);
+    let mut next = BTreeMap::from([(Point { x: 1 }, Point { x: 1 })]);
+    let outcome = engine.function::<_, (i64, bool)>("f").unwrap().call(&mut engine, (&mut next,));
+    assert_eq!(outcome.unwrap(), (1, false));
 }

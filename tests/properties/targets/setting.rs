@@ -58,7 +58,7 @@ impl Setting {
             ]);
         }
         // When code comes follows from this and the program too.
-        let delay = [0, 1, 2, 0, 4, 0, 16][guards as usize % 7];
+        let delay = [0, 1, 0, 2, 0, 4, 0, 1, 0, 16, 0][guards as usize % 11];
         common = common.compilation_stress(delay);
         named.push(("BackgroundCompilation", if delay > 0 { "true" } else { "false" }));
         let tier = if is_eager { Tier::Eager } else { Tier::Tiered };

@@ -22,6 +22,11 @@ function table.insert(...)
   if count(pack(...)) ~= 3 then fail("wrong number of arguments to 'insert'") end
   if not is_integer(position) then position = integer_argument(pack(...), 2) end
   if position ~= free and (position < 1 or position > free) then bad_argument(2, "position out of bounds") end
+  if not is_table(t) and is_host_list(t) then
+    t[free] = value
+    for i = free, position + 1, -1 do swap_elements(t, i, i - 1) end
+    return
+  end
   while free > position do
     t[free] = t[free - 1]
     free = free - 1
@@ -39,6 +44,7 @@ function table.remove(...)
     position = integer_argument(pack(...), 2)
   end
   if position ~= last and (position < 1 or position - 1 > last) then bad_argument(2, "position out of bounds") end
+  if not is_table(t) and is_host_list(t) then return (remove_element(t, position)) end
   local removed = t[position]
   while position < last do
     t[position] = t[position + 1]
@@ -105,6 +111,25 @@ local function ascending(a, b)
   return a < b
 end
 
+local sort
+
+-- A view of an element ends when that moves. So the order is found first, and then each cycle of it is turned.
+local function sort_host_list(list, before)
+  local elements, order = {}, {}
+  for i = 1, #list do elements[i], order[i] = list[i], i end
+  sort(order, function(a, b) return before(elements[a], elements[b]) end)
+  for start = 1, #order do
+    local place = start
+    while order[place] ~= start and order[place] ~= place do
+      local from = order[place]
+      swap_elements(list, place, from)
+      order[place] = place
+      place = from
+    end
+    order[place] = place
+  end
+end
+
 -- Quicksort, with the median of three as its pivot. The first and the last of those stop the two scans,
 -- so a scan that passes them shows an order that is not consistent.
 function table.sort(...)
@@ -117,6 +142,10 @@ function table.sort(...)
     before = ascending
   elseif not is_function(before) then
     function_argument(pack(...), 2)
+  end
+  if not is_table(t) and is_host_list(t) then
+    sort_host_list(t, before)
+    return
   end
   local waiting, top, seed = {}, 0, 0
   while true do
@@ -177,3 +206,5 @@ function table.sort(...)
     end
   end
 end
+
+sort = table.sort

@@ -28,6 +28,8 @@ pub(super) enum Start {
     /// At any byte that is not one of these, or at the end.
     Outside(Run),
     Prefix(Box<Finder<'static>>),
+    /// Only this far before the end.
+    FromEnd(usize),
 }
 
 impl Pattern {
@@ -40,6 +42,7 @@ impl Pattern {
         let first = choose_repetitions(&mut items);
         let start = match first_consumer(&items) {
             _ if anchored => Start::Anchored,
+            _ if let Some(width) = width_to_end(&items) => Start::FromEnd(width),
             Some(Item::Literal(literal)) if literal.bytes().len() > 1 => {
                 Start::Prefix(Box::new(Finder::new(literal.bytes()).into_owned()))
             }
@@ -61,6 +64,17 @@ fn is_mark(item: &Item) -> bool {
 
 fn first_consumer(items: &[Item]) -> Option<&Item> {
     items.iter().find(|item| !is_mark(item))
+}
+
+/// How long every match is, if the pattern fixes that and ends with `$`.
+fn width_to_end(items: &[Item]) -> Option<usize> {
+    let (Item::End, before) = items.split_last()? else { return None };
+    let width = |item: &Item| match item {
+        Item::Literal(literal) => Some(literal.bytes().len()),
+        Item::One(_) => Some(1),
+        _ => is_mark(item).then_some(0),
+    };
+    before.iter().map(width).sum()
 }
 
 fn leading_run(items: &[Item]) -> Option<Run> {

@@ -87,6 +87,11 @@ impl Pattern {
             Start::Anchored | Start::Anywhere => Ok(at),
             Start::Outside(run) => meter.end_of_run(run, subject, at),
             Start::Prefix(finder) => next_prefix(finder, subject, at, meter),
+            Start::FromEnd(width) => Ok(subject
+                .len()
+                .checked_sub(*width)
+                .filter(|&start| start >= at)
+                .unwrap_or(subject.len())),
         }
     }
 }

@@ -1,5 +1,5 @@
-//! A runtime for dynamic languages: define your nodes and operations once, and get inline caches,
-//! a garbage collector and an optimizing compiler.
+//! A fast Lua 5.4 that can always be stopped, on a framework for dynamic languages: define your nodes and
+//! operations once, and get inline caches, a garbage collector and an optimizing compiler.
 //!
 //! | To | Start at |
 //! |---|---|
@@ -89,10 +89,6 @@ pub use vm::Unyieldable;
 #[doc(no_inline)]
 pub use nodes::{Caller, Context, Kind, Value};
 
-#[cfg(all(doctest, feature = "lua"))]
+#[cfg(all(doctest, feature = "lua", feature = "derive"))]
 #[doc = include_str!("../README.md")]
 struct Readme;
-
-#[cfg(all(doctest, feature = "lua"))]
-#[doc = include_str!("../docs/lua.md")]
-struct LuaManual;

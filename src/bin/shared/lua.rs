@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 
 use tuber::lua::{self, Grants};
-use tuber::{Caller, Context, Engine, Error, ErrorKind, Handle, Value};
+use tuber::{Caller, Engine, Error, ErrorKind, Handle, Value};
 
 use super::session::Flags;
 
@@ -27,37 +27,16 @@ impl Setting<'_> {
     }
 
     pub(crate) fn open(&self, engine: &mut Engine) -> Result<(), Error> {
-        lua::open(engine, if self.flags.debug { Grants::all().hooks() } else { Grants::all() })?;
-        let [globals, package] =
-            ["_G", "package"].map(|name| engine.global(name).unwrap_or(Handle::NULL));
-        engine.scope(|cx| {
+        let grants = if self.flags.debug { Grants::all().hooks() } else { Grants::all() };
+        lua::open(engine, if self.ignores_environment { grants } else { grants.path_variables() })?;
+        let arguments = engine.scope(|cx| {
             let arguments = cx.new_object();
             for (index, word) in (-(self.script as i64)..).zip(self.words) {
                 cx.set(arguments, cx.int(index), cx.byte_string(word.as_encoded_bytes())?)?;
             }
-            cx.set(cx.value(&globals)?, cx.symbol("arg")?, arguments)?;
-            self.set_path(cx, cx.value(&package)?, "path", "LUA_PATH")?;
-            self.set_path(cx, cx.value(&package)?, "cpath", "LUA_CPATH")
-        })
-    }
-
-    /// A `;;` in the variable stands for the default path.
-    fn set_path<'a>(
-        &self,
-        cx: &mut Context<'a>,
-        package: Value<'a>,
-        field: &str,
-        variable: &str,
-    ) -> Result<(), Error> {
-        let Some((_, given)) = self.variable(variable) else { return Ok(()) };
-        let (key, given) = (cx.symbol(field)?, given.as_encoded_bytes());
-        let default = cx.bytes(cx.get(package, key).unwrap_or(Value::NULL))?.unwrap_or_default();
-        let parts = match given.windows(2).position(|pair| pair == b";;") {
-            Some(mark) => [&given[..mark], default, &given[mark + 2..]],
-            None => [given, b"", b""],
-        };
-        let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
-        cx.set(package, key, cx.byte_string(&parts.join(&b';'))?)
+            Ok::<_, Error>(cx.keep(arguments))
+        })?;
+        engine.set_global("arg", arguments)
     }
 }
 

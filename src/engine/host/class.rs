@@ -44,6 +44,7 @@ pub(in crate::engine) enum Form {
     /// It stands for what it leads to, or for null.
     Pointer(ClassFn, Reach),
     /// The same, where the class depends on the value. With `None` it is converted.
+    #[cfg_attr(not(feature = "serde"), allow(dead_code, reason = "only JSON has this form"))]
     Dynamic(unsafe fn(Address, Access) -> Option<Place>),
     List(List),
     Map(Map),

@@ -12,7 +12,7 @@ use crate::lua::runtime::Outcome;
 use crate::lua::runtime::arguments::{Args, shown, with_args};
 use crate::lua::runtime::buffer::Buffer;
 use crate::lua::runtime::builtin::Native;
-use crate::lua::runtime::state::{Shelf, shelf};
+use crate::lua::runtime::state::{Shelf, grants, shelf};
 
 pub(super) const MODULE: Module = Module {
     name: "package",
@@ -24,10 +24,27 @@ pub(super) const MODULE: Module = Module {
         ("load_file", Intrinsic::Native(Native::Reentering(load_file))),
         ("resolve", Intrinsic::Native(Native::Reentering(resolve))),
         ("is_readable", reading(is_readable)),
+        ("search_path", reading(search_path)),
         ("registry", reading(|args| Ok(shelf(args.cx, Shelf::Registry)))),
     ]],
     scripted: &[],
 };
+
+/// Takes the name of a variable and the default path, for which a `;;` in that variable stands.
+fn search_path<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
+    let name = String::from_utf8_lossy(args.bytes(1)?);
+    let read = || std::env::var_os(format!("{name}_5_4")).or_else(|| std::env::var_os(&*name));
+    let Some(given) = grants(args.cx).path_variables.then(read).flatten() else {
+        return Ok(args.get(2));
+    };
+    let given = given.as_encoded_bytes();
+    let parts = match memchr::memmem::find(given, b";;") {
+        Some(mark) => [&given[..mark], args.bytes(2)?, &given[mark + 2..]],
+        None => [given, b"", b""],
+    };
+    let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
+    args.cx.byte_string(&parts.join(&b';'))
+}
 
 /// The argument at this position if there is one, even nil, and else the globals.
 fn environment(args: Args<'_, '_>, position: usize) -> Handle {

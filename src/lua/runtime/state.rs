@@ -16,13 +16,14 @@ pub struct Grants {
     pub(crate) files: bool,
     pub(crate) processes: bool,
     pub(crate) environment: bool,
+    pub(crate) path_variables: bool,
     pub(crate) standard_error: bool,
     pub(crate) debug: bool,
     pub(crate) hooks: bool,
 }
 
 impl Grants {
-    /// All that the `lua` command has. Only [`Grants::hooks`] is left out.
+    /// All that the `lua` command has. Only [`Grants::hooks`] and [`Grants::path_variables`] are left out.
     #[must_use]
     pub fn all() -> Self {
         Self::default().files().processes().environment().standard_error().debug()
@@ -44,6 +45,12 @@ impl Grants {
     #[must_use]
     pub fn environment(self) -> Self {
         Self { environment: true, ..self }
+    }
+
+    /// Has `package.path` and `package.cpath` follow `LUA_PATH`, `LUA_CPATH` and their `_5_4` forms.
+    #[must_use]
+    pub fn path_variables(self) -> Self {
+        Self { path_variables: true, ..self }
     }
 
     /// The process's standard error, for `io.stderr` and `warn`. Without it their text is dropped.

@@ -18,14 +18,6 @@ pub(crate) struct Setting<'s> {
 }
 
 impl Setting<'_> {
-    /// `NAME_5_4`, or else `NAME`.
-    pub(crate) fn variable(&self, name: &str) -> Option<(String, OsString)> {
-        let read = |name: String| std::env::var_os(&name).map(|value| (name, value));
-        read(format!("{name}_5_4"))
-            .or_else(|| read(name.to_owned()))
-            .filter(|_| !self.ignores_environment)
-    }
-
     pub(crate) fn open(&self, engine: &mut Engine) -> Result<(), Error> {
         let grants = if self.flags.debug { Grants::all().hooks() } else { Grants::all() };
         lua::open(engine, if self.ignores_environment { grants } else { grants.path_variables() })?;

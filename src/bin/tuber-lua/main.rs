@@ -98,7 +98,10 @@ fn run_file(
 }
 
 fn initialize(caller: &mut Caller<'_>, setting: &Setting<'_>) -> Result<(), Error> {
-    let Some((name, value)) = setting.variable("LUA_INIT") else { return Ok(()) };
+    let found = ["LUA_INIT_5_4", "LUA_INIT"]
+        .into_iter()
+        .find_map(|name| Some((name, std::env::var_os(name)?)));
+    let Some((name, value)) = found.filter(|_| !setting.ignores_environment) else { return Ok(()) };
     match value.to_string_lossy().strip_prefix('@') {
         Some(path) => run_file(caller, Path::new(path), false, run_chunk),
         None => run_chunk(caller, &format!("={name}"), value.as_encoded_bytes()),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Site, Target};
 use crate::arena::Pinned;
 use crate::heap::{AllocationSite, CodeRef, Heap, ShapeId, Tracer, Word};
-use crate::nodes::{Recipe, Step, Test};
+use crate::nodes::{Recipe, Step, Temp, Test};
 
 pub(crate) struct Case {
     /// Its index among the operation's specializations.
@@ -103,6 +103,20 @@ impl Case {
             elements: Cell::default(),
             has_met_long_text: Cell::new(false),
         }
+    }
+
+    /// The one value that it accepts as this operand, if it has pinned that.
+    pub(crate) fn pinned(&self, operand: Temp) -> Option<Word> {
+        self.recipe.steps.iter().find_map(|step| match *step {
+            Step::Guard(Test::Same, [own, other], true) if own == operand => {
+                match *self.recipe.step(other)? {
+                    Step::Cached(index) => Some(self.cached[index].get()),
+                    Step::Immediate(word) => Some(word),
+                    _ => None,
+                }
+            }
+            _ => None,
+        })
     }
 
     /// Whether the case expects a cached value to have code or a shape that it no longer has, so that

@@ -43,8 +43,10 @@ pub(crate) use call_counts::{CallCounts, CallKind};
 pub(crate) use case::{Case, ElementProfile};
 pub(crate) use code_charge::{CodeCharge, CodeEstimate};
 pub(crate) use compiled::{Compiled, Retained};
-pub(crate) use events::Events;
-pub use events::{Event, EventKind, ListenerId, Listing};
+pub use events::{
+    Activity, Event, EventKind, GuestFrame, ListenerId, Listing, Obstacle, Sketch, Stretch,
+};
+pub(crate) use events::{Events, Position, Work};
 pub(crate) use globals::{Global, Library};
 pub(crate) use holds::Hold;
 pub(crate) use inlining::InliningPlan;

@@ -28,12 +28,10 @@ pub(crate) enum Speculation {
 impl fmt::Display for Speculation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Hoisting(_, pc) => write!(f, "the guards at @{pc} hold before their loop"),
-            Self::LoopKinds(_, pc) => {
-                write!(f, "variables enter the loop at @{pc} as it keeps them")
-            }
-            Self::NoAlias(_, pc, _) => {
-                write!(f, "the loop at @{pc} reads one object's elements and writes another's")
+            Self::Hoisting(..) => f.write_str("what a loop checks holds before it starts"),
+            Self::LoopKinds(..) => f.write_str("variables enter a loop as it keeps them"),
+            Self::NoAlias(..) => {
+                f.write_str("a loop reads one object's elements and writes another's")
             }
             Self::SmallConcatOperands => {
                 f.write_str("no big integer or huge string is concatenated")

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::strategy_state::StrategyStates;
 use super::value_profile::ValueProfile;
 use super::{
-    Assumption, Body, CallCounts, CallKind, CodeCharge, Compiled, PlannedCall, SiteRef,
+    Assumption, Body, CallCounts, CallKind, CodeCharge, Compiled, Obstacle, PlannedCall, SiteRef,
     Speculation, TargetId,
 };
 use crate::arena::{Map, Pinned};
@@ -44,6 +44,8 @@ pub(crate) struct Target {
     pub(crate) closures_made: Cell<u8>,
     pub(crate) is_compiled: Cell<bool>,
     pub(crate) cannot_be_compiled: Cell<bool>,
+    /// What last kept it, or one of its loops, from being compiled.
+    pub(crate) obstacle: Cell<Option<Obstacle>>,
     /// Whether a collection has dropped its latest compilation, so that the guest waits for the next.
     pub(crate) has_lost_compilation: Cell<bool>,
     /// How often its code, or that of its loops, was thrown away.
@@ -123,6 +125,7 @@ impl Target {
             closures_made: Cell::new(0),
             is_compiled: Cell::new(false),
             cannot_be_compiled: Cell::new(false),
+            obstacle: Cell::new(None),
             has_lost_compilation: Cell::new(false),
             invalidations: Cell::new(0),
             binding: LazyCell::new(Box::default),

@@ -23,6 +23,8 @@ pub(crate) enum Request {
     Pause = 64,
     /// A compilation has ended on another thread.
     Install = 128,
+    /// The sampler has read marks that wait for a stack.
+    Sample = 256,
 }
 
 /// Machine code keeps this block's address in a register. Other threads only request and
@@ -59,6 +61,10 @@ pub(crate) struct Control {
     pub(crate) guards_left: AtomicU32,
     /// The work done since the meter was last read, if there is a meter.
     pub(crate) work: AtomicUsize,
+    /// What the guest is doing, for the sampler's thread, and what holds while that is zero. Each is a
+    /// `world::sampling::Mark`.
+    pub(crate) mark: AtomicU64,
+    pub(crate) outer_mark: AtomicU64,
     /// The number of the host's latest call that runs a guest, and of the latest that is to be stopped.
     pub(crate) call: AtomicU64,
     pub(crate) interrupted_call: AtomicU64,

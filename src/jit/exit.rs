@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::ir::{ExitKind, FrameShape, Literal};
+use super::ir::{ExitKind, FrameShape, Literal, Op};
 
 pub(super) struct Exit {
     pub(super) kind: ExitKind,
@@ -12,6 +12,19 @@ pub(super) struct Exit {
     pub(super) objects: Box<[Removed]>,
     /// The stack map: at a safepoint, every register and slot that may hold a pointer.
     pub(super) roots: Box<[Source]>,
+    /// Present for a guard in code that somebody watches.
+    pub(super) suspect: Option<Box<Suspect>>,
+}
+
+/// What a guard checks, for explaining its failure.
+pub(super) struct Suspect {
+    pub(super) guard: Op,
+    /// Where its first input is, if that is a word.
+    pub(super) input: Option<Source>,
+    /// The index of that input among the values of the frame state, if it is there.
+    pub(super) value: Option<usize>,
+    /// Its second input, if that is a constant.
+    pub(super) constant: Option<Literal>,
 }
 
 impl Exit {

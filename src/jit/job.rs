@@ -7,6 +7,7 @@ use super::ir::{CellFacts, Flow, Graph, LostBets, Node, Op};
 use super::lower::{Settings, lower};
 use super::machine::MachineCode;
 use super::{allocate, cpu, passes};
+use crate::calls::Obstacle;
 use crate::heap::CodeRef;
 use crate::nodes::{Native, Reentry, Retains};
 
@@ -80,18 +81,17 @@ const _: () = {
 };
 
 impl Job {
-    /// `None` if the function is too large, or has a loop that must stay interpreted.
-    pub(super) fn compile(self) -> Option<Artifact> {
+    pub(super) fn compile(self) -> Result<Artifact, Obstacle> {
         let given_cells = self.graph.cells.len();
         let Self { mut graph, settings, is_heap_observed, is_listed, .. } = self.optimized();
         let flow = Flow::of(&mut graph);
         if is_heap_observed && passes::has_endless_loop(&graph, &flow) {
-            return None;
+            return Err(Obstacle::EndlessLoop);
         }
         let scratch = Bump::with_capacity(graph.nodes.len() * SCRATCH_BYTES_PER_NODE);
         let allocation = allocate::allocate(&graph, &flow, &scratch);
         if allocation.slots > MAX_FRAME_SLOTS {
-            return None;
+            return Err(Obstacle::TooComplex);
         }
         if cfg!(debug_assertions)
             && let Err(fault) = allocate::check(&graph, &allocation)
@@ -101,7 +101,7 @@ impl Job {
         let lowered = lower(&graph, &flow, &allocation, &settings, &scratch);
         let code = cpu::encode(lowered.parts.iter().flatten(), lowered.labels);
         let (frame_bytes, needs) = (lowered.frame_bytes, Needs::of(&mut graph, given_cells));
-        Some(Artifact {
+        Ok(Artifact {
             code,
             frame_bytes,
             exits: allocation.exits,

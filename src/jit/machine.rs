@@ -3,7 +3,7 @@
 //! They work on registers and memory, and know nothing of values. None changes a register that it
 //! does not name, unless its comment says so. The processor's convention gives the registers' roles.
 
-use super::ir::{CellId, FloatOperator};
+use super::ir::{CellId, FloatOperator, Origin};
 use crate::arena::define_id;
 use crate::heap::Comparison;
 
@@ -140,6 +140,8 @@ pub(super) enum Instruction {
     ReturnAddress(usize),
     /// The same, where the code that takes the exit begins. These come in the order of the exits.
     ExitStart(usize),
+    /// Records where the following code comes from, and whether it starts by storing that as the mark.
+    Origin(Option<Origin>, bool),
     /// Is never reached.
     Trap,
 }
@@ -278,4 +280,6 @@ pub(super) struct MachineCode {
     pub(super) exit_offsets: Vec<u32>,
     /// Where the eight bytes of each constant cell's word belong.
     pub(super) relocations: Vec<(u32, CellId)>,
+    /// Each [`Instruction::Origin`], after its offset.
+    pub(super) origins: Vec<(u32, Option<Origin>, bool)>,
 }

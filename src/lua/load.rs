@@ -143,6 +143,7 @@ pub(crate) fn program<'a>(
         .try_fold(main, |outer, _| returned_function(outer))
         .ok_or_else(|| bad_dump(chunk.name, "corrupted chunk"))?;
     let mut entry = RootBuilder::new("load", &unit.chunk.source);
+    entry.role(tuber::nodes::Role::Internal);
     let parts = Parts::of(main.mentions);
     let environment = environment(&mut entry, parts);
     let function = chunk_entry(&mut entry, &unit, function, environment)?;

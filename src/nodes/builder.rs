@@ -125,6 +125,7 @@ impl RootBuilder {
             keeps_function: false,
             forbids_yields: false,
             is_free_to_call: false,
+            role: super::Role::Program,
             allows_cloning: false,
             is_observable: false,
             is_builtin: false,

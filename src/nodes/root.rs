@@ -17,6 +17,20 @@ use crate::diagnostics::{Error, Location, Source};
 #[derive(Clone)]
 pub struct Root(pub(crate) Arc<Tree>);
 
+/// Whose code a [`Root`] is. Profiles go by this; running does not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Role {
+    /// The user's. This is the default.
+    Program,
+    /// The language's: a function of its library, such as one from [`Root::builtin`].
+    Builtin,
+    /// A part of the language's library that users do not know by name.
+    Internal,
+    /// The host's, from [`Engine::define`](crate::Engine::define).
+    Host,
+}
+
 #[derive(Clone)]
 pub(crate) struct Tree {
     pub(crate) name: Arc<str>,
@@ -46,6 +60,7 @@ pub(crate) struct Tree {
     pub(crate) keeps_function: bool,
     pub(crate) forbids_yields: bool,
     pub(crate) is_free_to_call: bool,
+    pub(crate) role: Role,
     pub(crate) allows_cloning: bool,
     pub(crate) is_observable: bool,
     /// Whether [`Root::builtin`] made this root, of its one operation.
@@ -90,6 +105,11 @@ impl Root {
     /// The source that its spans refer to.
     pub fn source(&self) -> &Source {
         &self.0.source
+    }
+
+    /// Whose code it is.
+    pub fn role(&self) -> Role {
+        self.0.role
     }
 
     /// How many parameters it has. A missing argument is null, and extra ones are dropped.

@@ -1,13 +1,18 @@
 //! An engine's targets at the end of a run, with their history.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::time::Duration;
 
-use tuber::nodes::Root;
-use tuber::targets::{CallTarget, DirectCallSite, Event, Node, TargetId, Targets};
-use tuber::{Engine, Error, Location, Stats};
+use tuber::nodes::{Role, Root};
+use tuber::targets::{
+    CallTarget, DirectCallSite, Event, Node, Obstacle, Sketch, TargetId, Targets,
+};
+use tuber::{Engine, Error, Location, Span, Stats};
 
-use super::log::{Code, Log, Spent};
+use super::log::{Code, History, Log};
+use super::outcome::Outcome;
+use super::profile::Profile;
 
 /// What a [`Recorder`](super::Recorder) saw. It no longer needs the engine.
 ///
@@ -26,11 +31,14 @@ use super::log::{Code, Log, Spent};
 /// ```
 pub struct Inspection {
     pub(super) time: Duration,
-    pub(super) stats: Stats,
+    /// At the start of the recording, and at its end.
+    pub(super) stats: [Stats; 2],
+    pub(super) outcome: Option<Outcome>,
     /// Oldest first.
     pub(super) targets: Vec<Target>,
     pub(super) events: Vec<(Duration, Event)>,
-    pub(super) times: Vec<Spent>,
+    pub(super) histories: HashMap<(TargetId, Span), History>,
+    pub(super) profile: Profile,
     pub(super) dropped: u64,
 }
 
@@ -43,7 +51,8 @@ pub(super) struct Target {
     /// Its calls and loop turns outside machine code.
     pub(super) heat: u64,
     pub(super) size: usize,
-    pub(super) failed_speculations: Vec<String>,
+    pub(super) purpose: Vec<(String, Sketch)>,
+    pub(super) obstacle: Option<Obstacle>,
     pub(super) nodes: Vec<Node>,
     pub(super) sites: Vec<Site>,
     pub(super) bytecode: String,
@@ -58,22 +67,34 @@ pub(super) struct Site {
 }
 
 impl Inspection {
-    pub(super) fn of(engine: &mut Engine, time: Duration, mut log: Log) -> Result<Self, Error> {
+    pub(super) fn of(
+        engine: &mut Engine,
+        time: Duration,
+        before: Stats,
+        mut log: Log,
+    ) -> Result<Self, Error> {
         let (stats, mut open, mut targets) = (engine.stats(), engine.targets(), Vec::new());
         for handle in open.all() {
+            let view = open.target(&handle)?;
+            // Builtins mostly run in their callers, and looking at one would have it built.
+            let root = view.root();
+            if view.call_count() == 0
+                && (root.role() != Role::Program || root.source().text().is_empty())
+            {
+                continue;
+            }
             let codes = log.codes.remove(&handle.id()).unwrap_or_default();
             targets.push(Target::of(&mut open, &handle, codes)?);
         }
-        // Builtins have no source, and mostly run in their callers.
-        targets.retain(|target| target.calls > 0 || !target.root.source().text().is_empty());
-        let times = log.times.into_values().collect();
-        Ok(Self { time, stats, targets, events: log.events, times, dropped: log.dropped })
+        let Log { events, histories, profile, dropped, .. } = log;
+        let stats = [before, stats];
+        Ok(Self { time, stats, outcome: None, targets, events, histories, profile, dropped })
     }
 }
 
 impl fmt::Debug for Inspection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Inspection").field("stats", &self.stats).finish_non_exhaustive()
+        f.debug_struct("Inspection").field("stats", &self.stats[1]).finish_non_exhaustive()
     }
 }
 
@@ -89,13 +110,18 @@ impl Target {
             calls: view.call_count(),
             heat: view.call_and_loop_count(),
             size: view.size(),
-            failed_speculations: view.failed_speculations(),
+            purpose: view.purpose(),
+            obstacle: view.obstacle(),
             nodes: view.nodes(),
             bytecode: view.bytecode(),
             is_compiled: view.is_compiled(),
             sites,
             codes,
         })
+    }
+
+    pub(super) fn is_programs(&self) -> bool {
+        self.root.role() == Role::Program
     }
 
     pub(super) fn name(&self) -> String {

@@ -22,7 +22,7 @@ pub enum Stage {
     Bytecode,
     /// The compiler's graph, after optimization.
     Ir,
-    /// The machine code.
+    /// The machine code, with the source's lines.
     Asm,
 }
 
@@ -68,7 +68,9 @@ impl Target {
             Stage::Tree => vec![section("", &self.nodes.iter().map(line).collect::<String>())],
             Stage::Bytecode => vec![section("", &self.bytecode)],
             Stage::Ir => codes.map(|code| of_code(code, &code.graph)).collect(),
-            Stage::Asm => codes.map(|code| of_code(code, &disassemble(&code.bytes))).collect(),
+            Stage::Asm => codes
+                .map(|code| of_code(code, &disassemble(&code.bytes, &code.stretches)))
+                .collect(),
         }
     }
 }

@@ -1,22 +1,25 @@
 //! What a recorder keeps of a run, in bounded memory.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
-use tuber::Location;
-use tuber::targets::{Event, EventKind, InliningDecision, Listing, TargetId};
+use tuber::targets::{Event, EventKind, InliningDecision, Listing, Sketch, Stretch, TargetId};
+use tuber::{Location, Span};
+
+use super::profile::{Profile, Spent};
 
 /// A program that defines functions without end must not fill the memory with their history.
 const MAX_EVENTS: usize = 100_000;
-const MAX_PLACES: usize = 100_000;
+const MAX_NODES: usize = 200_000;
+const MAX_SEEN_PER_NODE: usize = 16;
 const MAX_CODE_BYTES: usize = 32 << 20;
 
 #[derive(Default)]
 pub(super) struct Log {
     pub(super) events: Vec<(Duration, Event)>,
     pub(super) codes: BTreeMap<TargetId, Vec<Code>>,
-    /// By target, by the place's offset, and by whether it was in machine code.
-    pub(super) times: BTreeMap<(TargetId, usize, bool), Spent>,
+    pub(super) histories: HashMap<(TargetId, Span), History>,
+    pub(super) profile: Profile,
     /// The events, codes and samples that there was no room for.
     pub(super) dropped: u64,
     code_bytes: usize,
@@ -24,13 +27,12 @@ pub(super) struct Log {
     calls: Vec<MetCall>,
 }
 
-/// The samples at one place.
-pub(super) struct Spent {
-    pub(super) target: TargetId,
-    pub(super) name: String,
-    pub(super) location: Option<Location>,
-    pub(super) is_compiled: bool,
-    pub(super) time: Duration,
+/// What the operations at one place have met. A node forgets that when it turns generic, or is split.
+#[derive(Default)]
+pub(super) struct History {
+    /// The functions and layouts of their first operands, with the operation that met each.
+    pub(super) subjects: Vec<(String, Sketch)>,
+    pub(super) callees: Vec<TargetId>,
 }
 
 /// The latest compilation of a target, or of one of its loops.
@@ -38,6 +40,7 @@ pub(super) struct Code {
     pub(super) loop_location: Option<Location>,
     pub(super) graph: String,
     pub(super) bytes: Vec<u8>,
+    pub(super) stretches: Vec<Stretch>,
     pub(super) calls: Vec<MetCall>,
 }
 
@@ -52,31 +55,45 @@ pub(super) struct MetCall {
 impl Log {
     pub(super) fn add_event(&mut self, time: Duration, event: &Event) {
         match *event.kind() {
-            // The nodes themselves show these at the end.
-            EventKind::Specialize { .. } => {}
+            EventKind::Specialize { ref operation, ref subject, callee, .. } => {
+                let subject = subject.as_ref().filter(|subject| subject.is_specific());
+                self.add_case(event, subject.map(|it| (operation.clone(), it.clone())), callee)
+            }
             EventKind::Inlining { caller, callee, decision, .. } => {
                 let location = event.location().cloned();
                 self.calls.push(MetCall { caller, callee, location, decision });
             }
-            EventKind::Sample { time, is_compiled, .. } => {
-                self.add_sample(event, time, is_compiled)
+            EventKind::Sample { time, ticks, activity, ref stack, is_cut, .. } => {
+                let spent = Spent { activity, time, ticks: ticks.into() };
+                self.dropped += u64::from(!self.profile.add(stack, is_cut, spent));
             }
             _ if self.events.len() == MAX_EVENTS => self.dropped += 1,
             _ => self.events.push((time, event.clone())),
         }
     }
 
-    fn add_sample(&mut self, event: &Event, time: Duration, is_compiled: bool) {
-        let (target, location) = (event.target(), event.location().cloned());
-        let key = (target, location.as_ref().map_or(0, |it| it.span().start()), is_compiled);
-        if let Some(spent) = self.times.get_mut(&key) {
-            spent.time += time;
-        } else if self.times.len() < MAX_PLACES {
-            let name = event.name().to_owned();
-            self.times.insert(key, Spent { target, name, location, is_compiled, time });
-        } else {
-            self.dropped += 1;
+    fn add_case(
+        &mut self,
+        event: &Event,
+        subject: Option<(String, Sketch)>,
+        callee: Option<TargetId>,
+    ) {
+        fn note<T: PartialEq>(seen: &mut Vec<T>, item: Option<T>) {
+            let is_new = |item: &T| seen.len() < MAX_SEEN_PER_NODE && !seen.contains(item);
+            seen.extend(item.filter(is_new));
         }
+        let Some(location) = event.location().filter(|_| subject.is_some() || callee.is_some())
+        else {
+            return;
+        };
+        let key = (event.target(), location.span());
+        if self.histories.len() == MAX_NODES && !self.histories.contains_key(&key) {
+            self.dropped += 1;
+            return;
+        }
+        let history = self.histories.entry(key).or_default();
+        note(&mut history.subjects, subject);
+        note(&mut history.callees, callee);
     }
 
     pub(super) fn add_code(&mut self, listing: &Listing<'_>) {
@@ -91,7 +108,8 @@ impl Log {
             return;
         }
         let (graph, bytes) = (listing.graph(), listing.bytes().to_vec());
-        let code = Code { loop_location, graph, bytes, calls };
+        let code =
+            Code { loop_location, graph, bytes, stretches: listing.stretches().to_vec(), calls };
         self.code_bytes += code.size();
         self.codes.entry(listing.target()).or_default().push(code);
     }
@@ -99,6 +117,9 @@ impl Log {
 
 impl Code {
     fn size(&self) -> usize {
-        self.graph.len() + self.bytes.len() + size_of_val(&*self.calls)
+        self.graph.len()
+            + self.bytes.len()
+            + size_of_val(&*self.stretches)
+            + size_of_val(&*self.calls)
     }
 }

@@ -1,7 +1,7 @@
 //! Tools that show what the runtime does, for any guest language. They need the feature `tools`,
 //! and use only the public API.
 //!
-//! - A [`Recorder`] watches a run. Its [`Inspection`] gives a page for a browser, or listings.
+//! - A [`Recorder`] watches a run, or a live engine for a while. Its [`Inspection`] gives a page for a browser, or listings.
 //! - [`write_perf_map`] names machine code for Linux `perf`.
 //! - [`check`] finds the calls and operands whose names nobody defines.
 //! - `Prompt`, with the feature `prompt`, reads and evaluates lines.
@@ -14,7 +14,9 @@ mod escape;
 mod inspection;
 mod listing;
 mod log;
+mod outcome;
 mod perf_map;
+mod profile;
 #[cfg(feature = "prompt")]
 mod prompt;
 mod recorder;

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use tuber::targets::ListenerId;
-use tuber::{Engine, Error, ErrorKind};
+use tuber::{Engine, Error, ErrorKind, Stats};
 
 use super::Inspection;
 use super::log::Log;
@@ -14,6 +14,9 @@ const SAMPLE_INTERVAL: Duration = Duration::from_millis(1);
 
 /// Keeps what an engine tells of its decisions, and samples where its guest spends its time, for an
 /// [`Inspection`].
+///
+/// It can start and finish between any two calls of a live engine. Until it finishes the guest runs
+/// somewhat slower, also if the recorder is dropped; after that it is as fast as before.
 ///
 /// It keeps the first 100,000 events, and up to 32 MiB of the latest code of each target and loop.
 ///
@@ -31,6 +34,8 @@ const SAMPLE_INTERVAL: Duration = Duration::from_millis(1);
 /// ```
 pub struct Recorder {
     start: Instant,
+    stats_at_start: Stats,
+    is_sampling: bool,
     /// The listeners hold it weakly, so that it goes with a recorder that is dropped unfinished.
     log: Arc<Mutex<Log>>,
     listeners: [ListenerId; 2],
@@ -38,9 +43,19 @@ pub struct Recorder {
 
 impl Recorder {
     /// Starts to listen, and has the engine take a sample every millisecond until
-    /// [`finish`](Self::finish). Call it before the engine runs anything.
+    /// [`finish`](Self::finish). Functions that are hot already are compiled again, so the page has
+    /// their code too.
     #[must_use]
     pub fn start(engine: &mut Engine) -> Self {
+        let recorder = Self { is_sampling: true, ..Self::start_without_samples(engine) };
+        engine.targets().sample_every(SAMPLE_INTERVAL);
+        recorder
+    }
+
+    /// Only starts to listen. The machine code that is made from now on is then exactly that of a run
+    /// which nobody watches.
+    #[must_use]
+    pub fn start_without_samples(engine: &mut Engine) -> Self {
         let (start, log) = (Instant::now(), Arc::default());
         let (events, codes) = (Arc::downgrade(&log), Arc::downgrade(&log));
         let mut targets = engine.targets();
@@ -50,8 +65,8 @@ impl Recorder {
         let of_code = targets.listen_to_code(move |listing| {
             codes.upgrade().inspect(|log| lock(log).add_code(listing));
         });
-        targets.sample_every(SAMPLE_INTERVAL);
-        Self { start, log, listeners: [of_events, of_code] }
+        let (stats_at_start, listeners) = (engine.stats(), [of_events, of_code]);
+        Self { start, stats_at_start, is_sampling: false, log, listeners }
     }
 
     /// Stops listening, and looks at the engine's targets.
@@ -63,9 +78,13 @@ impl Recorder {
         if !self.listeners.map(|it| targets.stop_listening(it)).contains(&true) {
             return Err(Error::new(ErrorKind::Usage, "The recorder belongs to another engine"));
         }
-        targets.sample_every(None);
         let log = std::mem::take(&mut *lock(&self.log));
-        Inspection::of(engine, self.start.elapsed(), log)
+        let inspection = Inspection::of(engine, self.start.elapsed(), self.stats_at_start, log);
+        // Only now, since this drops the code that the targets have.
+        if self.is_sampling {
+            engine.targets().sample_every(None);
+        }
+        inspection
     }
 }
 

@@ -69,14 +69,26 @@ impl Machine {
     /// The same, from one height down to another.
     pub(crate) fn walk_between<B>(
         &mut self,
+        heights: [StackMark; 2],
+        mut visit: impl FnMut(&mut Self, Activation) -> ControlFlow<B>,
+    ) -> Option<B> {
+        self.walk_with_builtins(heights, |machine, activation| {
+            if activation.body.bytecode.root.0.is_builtin {
+                return ControlFlow::Continue(());
+            }
+            visit(machine, activation)
+        })
+    }
+
+    /// The same, with none left out.
+    pub(super) fn walk_with_builtins<B>(
+        &mut self,
         [mut top, bottom]: [StackMark; 2],
         mut visit: impl FnMut(&mut Self, Activation) -> ControlFlow<B>,
     ) -> Option<B> {
         let (backend, mut outcome) = (self.backend.clone(), None);
         let mut show = |machine: &mut Self, activation: Activation| {
-            if !activation.body.bytecode.root.0.is_builtin {
-                outcome = visit(machine, activation).break_value();
-            }
+            outcome = visit(machine, activation).break_value();
             if outcome.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
         let mut newer_exits = self.exits.len();

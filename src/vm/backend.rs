@@ -9,7 +9,7 @@ use std::rc::Rc;
 use super::Machine;
 use crate::arena::Pinned;
 use crate::bytecode::{Pc, Register};
-use crate::calls::{Body, Compiled, Target};
+use crate::calls::{Body, Compiled, Obstacle, Target};
 use crate::heap::{Control, Heap, Tracer, Word};
 
 /// Where a *run* ends: the compiled frames that one entry from Rust has led to.
@@ -96,7 +96,7 @@ pub(crate) trait Prepared {
 pub(crate) enum Setback {
     /// Something that it assumed has changed meanwhile.
     Outdated,
-    Impossible,
+    Impossible(Obstacle),
 }
 
 pub(crate) trait Backend: Any {

@@ -11,6 +11,7 @@ use super::interpreter::drop_dead_cases;
 use super::stack::clear_dead_registers;
 use crate::calls::DoubtfulCaches;
 use crate::heap::{CodeTracer, Heap, Pause, Phase, Request, STEP_WORK, Tracer};
+use crate::world::Mark;
 
 impl Machine {
     /// Does the work that was asked for. Returns whether that was a full collection in one pause, which
@@ -82,6 +83,10 @@ impl Machine {
     }
 
     fn step(&mut self, work: usize, may_trace_roots: bool) {
+        self.marked(Mark::COLLECTOR, |machine| machine.mark_or_sweep(work, may_trace_roots));
+    }
+
+    fn mark_or_sweep(&mut self, work: usize, may_trace_roots: bool) {
         let start = Instant::now();
         match self.world.heap.phase() {
             Phase::Idle => {}
@@ -119,7 +124,7 @@ impl Machine {
 
     pub(super) fn collect_young(&mut self) {
         let start = Instant::now();
-        self.empty_nursery();
+        self.marked(Mark::COLLECTOR, Self::empty_nursery);
         self.world.heap.pauses.record(Pause::Young, start);
     }
 
@@ -142,6 +147,10 @@ impl Machine {
 
     /// `has_temporaries` tells that the values in frames may soon die.
     pub(super) fn collect_fully(&mut self, has_temporaries: bool) {
+        self.marked(Mark::COLLECTOR, |machine| machine.collect_in_one_pause(has_temporaries));
+    }
+
+    fn collect_in_one_pause(&mut self, has_temporaries: bool) {
         let start = Instant::now();
         if self.world.heap.phase() == Phase::Marking {
             self.registry.unmark();

@@ -10,10 +10,10 @@ use super::tiering::NEVER;
 use super::{Machine, Prepared, Setback};
 use crate::arena::{Pinned, with_stack};
 use crate::bytecode::Pc;
-use crate::calls::{Body, Compiled, EventKind, Target};
+use crate::calls::{Body, Compiled, Event, EventKind, Obstacle, Target};
 use crate::heap::{Request, Tracer};
-use crate::world::may_start_threads;
 use crate::world::workers::{self, Capacity, Job, Product};
+use crate::world::{Mark, may_start_threads};
 
 /// A body, from its start or from a loop's header.
 #[derive(Clone, Copy, PartialEq)]
@@ -40,9 +40,10 @@ impl Compilation {
 impl Machine {
     /// Compiles, or has that begun. Returns whether the code may still come. A safepoint.
     pub(super) fn compile(&mut self, unit: Unit) -> bool {
-        if self.is_waiting_for(unit) {
-            return true;
-        }
+        self.is_waiting_for(unit) || self.marked(Mark::COMPILER, |it| it.begin_compilation(unit))
+    }
+
+    fn begin_compilation(&mut self, unit: Unit) -> bool {
         let (Unit { body, loop_header }, stress) = (unit, self.policy.compilation_stress);
         let capacity =
             match self.policy.compiles_in_background && !body.target.has_lost_compilation.take() {
@@ -57,7 +58,11 @@ impl Machine {
         let Some(backend) =
             self.backend.clone().filter(|_| !is_too_large && body.bytecode.is_liveness_small())
         else {
-            self.conclude_compilation(unit, Err(Setback::Impossible), Duration::ZERO);
+            self.conclude_compilation(
+                unit,
+                Err(Setback::Impossible(Obstacle::TooLong)),
+                Duration::ZERO,
+            );
             return false;
         };
         // Machine code embeds only values that never move.
@@ -85,7 +90,11 @@ impl Machine {
             }
             None => {
                 let time = self.note_compiling(start);
-                self.conclude_compilation(unit, Err(Setback::Impossible), time);
+                self.conclude_compilation(
+                    unit,
+                    Err(Setback::Impossible(Obstacle::TooComplex)),
+                    time,
+                );
             }
         }
         false
@@ -125,7 +134,7 @@ impl Machine {
         prepared: Box<dyn Prepared>,
         product: Product,
     ) -> Result<Rc<Compiled>, Setback> {
-        prepared.install(self, product.ok_or(Setback::Impossible)?)
+        prepared.install(self, product.ok_or(Setback::Impossible(Obstacle::TooComplex))?)
     }
 
     /// At a safepoint.
@@ -133,7 +142,7 @@ impl Machine {
     pub(super) fn install_if_due(&mut self) {
         let control = &self.world.heap.control;
         if control.is_requested(Request::Install) && control.take(Request::Install) {
-            self.install_one();
+            self.marked(Mark::COMPILER, Self::install_one);
         }
     }
 
@@ -161,16 +170,18 @@ impl Machine {
         time: Duration,
     ) {
         let Unit { body, loop_header } = unit;
+        let obstacle = if let Err(Setback::Impossible(it)) = code { Some(it) } else { None };
+        body.target.obstacle.update(|earlier| obstacle.or(earlier));
         let kind = match (code, loop_header) {
             (Err(Setback::Outdated), _) => {
                 self.policy.note_invalidation(&body.target);
                 return self.delay_loop_compilation(&body);
             }
-            (Err(Setback::Impossible), None) => {
+            (Err(Setback::Impossible(_)), None) => {
                 body.target.cannot_be_compiled.set(true);
                 EventKind::CompileFailure
             }
-            (Err(Setback::Impossible), Some(header)) => {
+            (Err(Setback::Impossible(_)), Some(header)) => {
                 for it in body.bytecode.loops.iter().filter(|it| it.header == header) {
                     body.code[it.repeat]
                         .update(|edge| edge.with_repeat_counts(edge.repeat_counts().0, NEVER));
@@ -190,9 +201,10 @@ impl Machine {
         self.world
             .heap
             .set_machine_code_bytes(self.backend.as_ref().map_or(0, |it| it.memory_bytes()));
-        self.events.emit(&body.target, || {
-            (kind, loop_header.map(|header| body.bytecode.location(header)))
-        });
+        if self.events.has_listeners() {
+            let location = loop_header.map(|header| body.bytecode.location(header));
+            self.events.tell(&Event { obstacle, ..Event::new(&body.target, kind, location) });
+        }
     }
 
     pub(crate) fn is_compiling(&self, target: Pinned<Target>) -> bool {

@@ -4,8 +4,7 @@ use std::fmt::Display;
 use std::rc::Rc;
 
 use super::Machine;
-use crate::bytecode::Pc;
-use crate::calls::{Body, Compiled, EventKind};
+use crate::calls::{Compiled, EventKind};
 use crate::heap::Request;
 
 impl Machine {
@@ -46,12 +45,5 @@ impl Machine {
             broken.iter().filter_map(|owner| self.registry.constant_fields.swap_remove(owner));
         let code = broken.flat_map(|assumption| assumption.renew()).collect();
         self.invalidate(code, "a field that it took as constant was assigned");
-    }
-
-    /// Tells the listeners that machine code has left the activation at `pc` to the interpreter.
-    pub(crate) fn note_deoptimization(&mut self, body: &Body, pc: Pc, reason: impl Display) {
-        self.events.emit(&body.target, || {
-            (EventKind::Deoptimize { reason: reason.to_string() }, Some(body.bytecode.location(pc)))
-        });
     }
 }

@@ -63,6 +63,8 @@ pub(crate) struct Machine {
     pub(crate) trampoline: Option<EntryTrampoline>,
     pub(crate) counters: Counters,
     pub(crate) events: Events,
+    /// Present while the guest is sampled.
+    pub(crate) sampler: Option<Box<sample::Sampler>>,
     /// Whether the calls that the host makes through its present `Targets` have one timeout together.
     pub(crate) shares_timeout: bool,
     pub(crate) interceptor: Option<Interceptor>,
@@ -138,6 +140,7 @@ impl Machine {
             trampoline: None,
             counters: Counters::default(),
             events: Events::default(),
+            sampler: None,
             shares_timeout: false,
             interceptor: None,
             finalizer: None,

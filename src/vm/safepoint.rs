@@ -38,8 +38,8 @@ impl Machine {
         self.world.heap.note_safepoint();
         self.invalidate_if_due();
 
-        self.world.check_time()?;
         self.sample_if_due();
+        self.world.check_time()?;
         self.install_if_due();
         if let Some(interval) = self.policy.safepoint_stress {
             self.counters.safepoints += 1;
@@ -53,7 +53,10 @@ impl Machine {
                 self.world.heap.control.request(Request::Pause);
             }
         }
-        if self.collect_if_due(may_collect_fully) {
+        let was_full = self.collect_if_due(may_collect_fully);
+        // The collector's ticks belong to this stack too.
+        self.sample_if_due();
+        if was_full {
             self.world.heap.check_live_data().map_err(|shortage| self.shortage_error(shortage))?;
         }
         Ok(())

@@ -1,32 +1,245 @@
-//! Tells the listeners where the guest is running.
+//! Turns the marks that the sampler has read into events with the guest's stack.
+//!
+//! The stack is walked at the safepoint after a tick. By then the guest has at most entered one more
+//! function, since neither tier returns with a sample pending. So the mark corrects the top of the
+//! stack, and the rest is as it was.
 
-use std::time::Instant;
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+use std::rc::{Rc, Weak};
+use std::time::Duration;
 
+use super::activations::StackMark;
 use super::{Activation, Machine, Storage};
-use crate::calls::EventKind;
+use crate::bytecode::{Instruction, Packed};
+use crate::calls::{Activity, Compiled, Event, EventKind, GuestFrame, Position, Work};
+use crate::heap::Request;
+use crate::nodes::Role;
+use crate::world::{Mark, Ticker, Ticks};
 
-impl Machine {
-    /// To be called at a safepoint, where the stack can be walked.
-    pub(super) fn sample_if_due(&mut self) {
-        let Some(time) = self.world.watch.sampling.as_mut().and_then(|it| it.take()) else {
-            return;
-        };
-        let start = Instant::now();
-        let innermost = self.activation_at(0);
-        // The time until a function's entry was spent in its caller.
-        let caller = innermost.filter(is_at_entry).and_then(|_| self.activation_at(1));
-        let running = caller.or(innermost);
+/// A walk takes time, so a deeper stack loses its outer calls.
+const MAX_DEPTH: usize = 400;
 
-        if let Some(Activation { body, pc, storage, .. }) = running {
-            let is_compiled = matches!(storage, Storage::Compiled { .. });
-            self.events.emit(&body.target, || {
-                (EventKind::Sample { time, is_compiled }, Some(body.bytecode.location(pc)))
-            });
+pub(crate) struct Sampler {
+    ticker: Ticker,
+    /// By the number of their first position.
+    codes: BTreeMap<u32, (Weak<Compiled>, Vec<Position>)>,
+    /// How many codes there may be before the freed ones are dropped.
+    max_codes: usize,
+    next_position: Cell<u32>,
+}
+
+impl Sampler {
+    /// Numbers the positions of a compilation, and returns the first number. `None` once they are used up.
+    #[cfg(compiler)]
+    pub(crate) fn number(&self, positions: usize) -> Option<u32> {
+        let end = self.next_position.get().checked_add(positions.try_into().ok()?)?;
+        Mark::POSITIONS.contains(&end).then(|| self.next_position.replace(end))
+    }
+
+    #[cfg(compiler)]
+    pub(crate) fn add_code(&mut self, first: u32, code: &Rc<Compiled>, positions: Vec<Position>) {
+        if self.codes.len() >= self.max_codes {
+            self.codes.retain(|_, (code, _)| code.strong_count() > 0);
+            self.max_codes = 64 + 2 * self.codes.len();
         }
-        self.world.watch.sampling.iter_mut().for_each(|it| it.restart(start.elapsed()));
+        self.codes.insert(first, (Rc::downgrade(code), positions));
+    }
+
+    /// The positions of the code that has this mark, and the index of the mark's own.
+    fn find(&self, mark: Mark) -> Option<(&[Position], usize)> {
+        let number = mark.position()?;
+        let (first, (_, positions)) = self.codes.range(..=number).next_back()?;
+        let index = (number - first) as usize;
+        (index < positions.len()).then_some((positions, index))
     }
 }
 
-fn is_at_entry(activation: &Activation) -> bool {
-    activation.pc == 0 && activation.body.bytecode.loops.iter().all(|it| it.header != 0)
+impl Machine {
+    pub(crate) fn set_sampling(&mut self, interval: Option<Duration>) {
+        let (control, before) = (&self.world.heap.control, self.sampler.take());
+        control.take(Request::Sample);
+        let has_switched = before.is_some() != interval.is_some();
+        self.sampler = interval.map(|interval| {
+            let ticker = Ticker::start(control, interval);
+            let (codes, next_position) = (BTreeMap::new(), Cell::new(Mark::POSITIONS.start));
+            Box::new(match before {
+                Some(before) => Sampler { ticker, ..*before },
+                None => Sampler { ticker, codes, max_codes: 0, next_position },
+            })
+        });
+        if has_switched {
+            self.retire_all_code();
+        }
+    }
+
+    /// Only code that is compiled while sampling sets marks. The profiles stay, and nothing has gone wrong,
+    /// so what is hot is compiled again at its next call.
+    fn retire_all_code(&mut self) {
+        self.compilations.clear();
+        let Some(backend) = &self.backend else { return };
+        for target in self.registry.targets() {
+            let loops = target.body.get().map(|body| body.all_loop_code()).unwrap_or_default();
+            for code in target.compiled().into_iter().chain(loops) {
+                code.uninstall(self.registry.interpreter_entry());
+            }
+        }
+        backend.evict(&self.world.heap.control);
+        self.world.heap.set_machine_code_bytes(backend.memory_bytes());
+    }
+
+    /// Does `work` under a mark of its own. Outside a call that is the host's time, and has none.
+    #[inline]
+    pub(crate) fn marked<R>(&mut self, mark: Mark, work: impl FnOnce(&mut Self) -> R) -> R {
+        let is_sampled = self.sampler.is_some() && self.is_running();
+        let before = is_sampled.then(|| mark.replace(&self.world.heap.control));
+        let result = work(self);
+        if let Some(before) = before {
+            before.set(&self.world.heap.control);
+        }
+        result
+    }
+
+    /// Runs a Rust function that may call the guest. Its mark holds again after each such call.
+    #[inline]
+    pub(super) fn keeping_mark<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
+        let control = &self.world.heap.control;
+        let outer = self.sampler.is_some().then(|| Mark::read(control).replace_outer(control));
+        let result = work(self);
+        if let Some(outer) = outer {
+            outer.replace_outer(&self.world.heap.control);
+        }
+        result
+    }
+
+    /// To be called where the stack can be walked.
+    #[inline]
+    pub(super) fn sample_if_due(&mut self) {
+        if self.world.heap.control.is_requested(Request::Sample) {
+            self.sample();
+        }
+    }
+
+    #[cold]
+    fn sample(&mut self) {
+        let Some(sampler) = self.sampler.take() else {
+            // The last tick of a sampler that has been stopped.
+            self.world.heap.control.take(Request::Sample);
+            return;
+        };
+        let waiting = sampler.ticker.take(&self.world.heap.control);
+        if !waiting.is_empty() && self.events.has_listeners() {
+            let before = Mark::OBSERVER.replace(&self.world.heap.control);
+            let mut stack = Vec::new();
+            let cut =
+                self.walk_with_builtins([self.stack_mark(), StackMark::default()], |_, it| {
+                    if stack.len() == MAX_DEPTH {
+                        return ControlFlow::Break(());
+                    }
+                    stack.push(it);
+                    ControlFlow::Continue(())
+                });
+            for ticks in waiting {
+                if let Some(event) = event_of(&sampler, &ticks, &stack, cut.is_some()) {
+                    self.events.tell(&event);
+                }
+            }
+            before.set(&self.world.heap.control);
+        }
+        self.sampler = Some(sampler);
+    }
+}
+
+/// `stack` has the innermost activation first.
+fn event_of(sampler: &Sampler, ticks: &Ticks, stack: &[Activation], is_cut: bool) -> Option<Event> {
+    let Ticks { mark, count: ticks, time } = *ticks;
+    let (mut frames, activity) = match (mark, mark.instruction_address()) {
+        (Mark::COLLECTOR, _) => (frames_of(stack), Activity::Collector),
+        (Mark::COMPILER, _) => (frames_of(stack), Activity::Compiler),
+        (_, Some(address)) => interpreted(stack, address),
+        _ => compiled(stack, sampler.find(mark)?),
+    };
+    let is_internal = frames.last()?.role == Role::Internal;
+    let innermost = frames.last()?.clone();
+    frames.retain(|frame| frame.role != Role::Internal);
+    let activity = match (activity, frames.last().map(GuestFrame::role)) {
+        (Activity::Collector | Activity::Compiler, _) => activity,
+        (_, Some(Role::Builtin)) => Activity::Builtin,
+        (_, Some(Role::Host)) => Activity::Host,
+        _ if is_internal => Activity::Runtime,
+        _ => activity,
+    };
+    let own = frames.iter().rfind(|frame| frame.role == Role::Program).unwrap_or(&innermost);
+    let (target, name, location) = (own.target, own.name().to_owned(), Some(own.location.clone()));
+    let is_compiled = mark.position().is_some();
+    let kind = EventKind::Sample { time, is_compiled, ticks, activity, stack: frames, is_cut };
+    Some(Event { kind, target, name, location, obstacle: None })
+}
+
+/// Outermost first.
+fn frames_of(stack: &[Activation]) -> Vec<GuestFrame> {
+    stack.iter().rev().map(|it| GuestFrame::at(&it.body, it.pc)).collect()
+}
+
+/// The stack as it was when the interpreter ran the instruction at `address`.
+fn interpreted(stack: &[Activation], address: usize) -> (Vec<GuestFrame>, Activity) {
+    let pc_in = |activation: &Activation| {
+        let code = &activation.body.code;
+        let pc = address.checked_sub(code.as_ptr().addr())? / size_of::<Packed>();
+        (pc < code.len()).then_some(pc)
+    };
+    let found = candidates(stack).find_map(|(depth, it)| Some((depth, it.body, pc_in(it)?)));
+    let Some((depth, body, pc)) = found else { return (frames_of(stack), Activity::Interpreted) };
+    let (mut frames, mut activity) = (frames_of(&stack[depth + 1..]), Activity::Interpreted);
+    frames.push(GuestFrame::at(&body, pc));
+    if let Instruction::Operate { .. } = body.bytecode.instructions[pc] {
+        // The mark does not tell which case ran, so the commonest stands for all.
+        match body.cases(pc).iter().max_by_key(|case| case.hits.get()).and_then(|it| Work::of(it)) {
+            Some(Work::Of(builtin)) => frames.push(GuestFrame::of(&builtin)),
+            Some(Work::HostMethod) => activity = Activity::Host,
+            Some(Work::Runtime) | None => {}
+        }
+    }
+    (frames, activity)
+}
+
+/// The stack as it was when machine code was at one of its positions.
+fn compiled(
+    stack: &[Activation],
+    (positions, index): (&[Position], usize),
+) -> (Vec<GuestFrame>, Activity) {
+    let runs_this_code = |(_, it): &(usize, &Activation)| {
+        let is_outermost =
+            |own: &Position| own.caller.is_none() && own.frame.target == it.body.target.id;
+        matches!(it.storage, Storage::Compiled { .. }) && positions.iter().any(is_outermost)
+    };
+    // If its frame is gone, a tail call or a deoptimization has put the newest in its place.
+    let own = candidates(stack).find(runs_this_code).or_else(|| newest_frames(stack).next());
+    let mut frames = frames_of(&stack[own.map_or(0, |(depth, _)| depth + 1)..]);
+    let (outer, innermost) = (frames.len(), &positions[index]);
+    let chain = std::iter::successors(Some(innermost), |it| Some(&positions[it.caller? as usize]));
+    frames.extend(chain.map(|position| position.frame.clone()));
+    frames[outer..].reverse();
+    (frames, innermost.activity)
+}
+
+/// The outermost activation of each of the two newest frames, with its depth.
+fn newest_frames(stack: &[Activation]) -> impl Iterator<Item = (usize, &Activation)> {
+    let ends_frame = |(depth, _): &(usize, &Activation)| {
+        let next = stack.get(depth + 1).map(|it| it.storage);
+        !matches!(next, Some(Storage::Compiled { depth: 1.., .. }))
+    };
+    stack.iter().enumerate().filter(ends_frame).take(2)
+}
+
+/// The same, the likelier first. One that has only just been entered has had next to no time.
+fn candidates(stack: &[Activation]) -> impl Iterator<Item = (usize, &Activation)> {
+    let mut frames: Vec<_> = newest_frames(stack).collect();
+    let is_at_entry =
+        |it: &Activation| it.pc == 0 && it.body.bytecode.loops.iter().all(|it| it.header != 0);
+    if frames.first().is_some_and(|&(depth, it)| depth == 0 && is_at_entry(it)) {
+        frames.reverse();
+    }
+    frames.into_iter()
 }

@@ -20,6 +20,7 @@ pub(crate) use access::{Retry, SHORT_TEXT_BYTES};
 pub(crate) use characters::CharacterCursor;
 pub(crate) use fuel::Fuel;
 pub(crate) use globals::GlobalsObject;
+pub(crate) use sampling::{Mark, Ticker, Ticks};
 pub(crate) use timer::may_start_threads;
 
 use crate::diagnostics::Error;

@@ -1,4 +1,4 @@
-//! Decides when a guest is out of time, and ticks for its samples.
+//! Decides when a guest is out of time.
 //!
 //! Reading the clock takes longer than a small call, so a call does not. Instead an alarm *ticks*
 //! a few times in each timeout, and the guest looks at the clock then. A call's time counts from
@@ -13,7 +13,6 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::{Duration, Instant};
 
-use super::sampling::Sampling;
 use super::timer::Alarm;
 use crate::diagnostics::{Error, Limit};
 use crate::heap::{Control, Request};
@@ -41,7 +40,6 @@ pub(crate) struct Watch {
     unaided_tick: Option<Instant>,
     /// Why the present call was stopped. It stays stopped even if a host function drops the error.
     stop: Option<Error>,
-    pub(crate) sampling: Option<Sampling>,
 }
 
 impl Watch {
@@ -55,7 +53,6 @@ impl Watch {
             next_tick: None,
             unaided_tick: None,
             stop: None,
-            sampling: None,
         }
     }
 
@@ -72,11 +69,6 @@ impl Watch {
             self.tick_at_next_safepoint();
         }
         self.deadline = deadline;
-    }
-
-    pub(crate) fn set_sampling(&mut self, interval: Option<Duration>) {
-        self.sampling = interval.map(Sampling::every);
-        self.tick_at_next_safepoint();
     }
 
     fn tick_at_next_safepoint(&mut self) {
@@ -106,9 +98,6 @@ impl Watch {
         );
         self.stop = None;
         self.started = self.timeout.map(|_| Instant::now());
-        if let Some(sampling) = &mut self.sampling {
-            sampling.restart(Duration::ZERO);
-        }
     }
 
     /// To be called when an asynchronous call gets a thread, with the time that it has run for.
@@ -182,11 +171,7 @@ impl Watch {
         if ring.is_some_and(|ring| ring.is_cancellation) {
             self.next_tick = None;
         }
-        if self.timeout.is_none()
-            && self.deadline.is_none()
-            && self.sampling.is_none()
-            && self.slice_end.is_none()
-        {
+        if self.timeout.is_none() && self.deadline.is_none() && self.slice_end.is_none() {
             return Ok(());
         }
         let (now, mut wait) = (Instant::now(), MAX_WAIT);
@@ -204,9 +189,6 @@ impl Watch {
                 return Err(Error::limit(Limit::Time, "Time limit reached"));
             }
             wait = wait.min(deadline - now);
-        }
-        if let Some(sampling) = &mut self.sampling {
-            wait = wait.min(sampling.tick(now));
         }
         if let Some(end) = self.slice_end {
             if end <= now {

@@ -97,7 +97,7 @@ fn a_permanent_failure_is_not_tried_again() {
     let log = Log::of(&mut targets);
     assert_eq!(calls_to_compile(&mut targets, &f, &[false.into()]), None);
     assert!(targets.at(&f).has_failed_to_compile());
-    assert_eq!(lines(&log)[1..], ["cannot compile f"]);
+    assert_eq!(lines(&log)[1..], ["cannot compile f: it is too long"]);
 }
 
 #[test]
@@ -113,7 +113,7 @@ fn a_deoptimization_has_its_reason_and_position() {
     let log = Log::of(&mut targets);
     targets.at(&f).call(&[text]).unwrap();
     let expected = [
-        "deoptimize add: `+` left its profile at test.sl line 2 col 10",
+        "deoptimize add: `x` was an integer, and is now a string at test.sl line 2 col 10",
         "invalidate f: one of its guards failed",
     ];
     assert_eq!(lines(&log)[..2], expected);

@@ -1,8 +1,6 @@
-//! `tuber inspect`. The tests that need a browser use `chromium`, or what `TUBER_BROWSER` names;
-//! `cargo test --test tools -- --ignored` runs them.
+//! `tuber inspect`, and the data in its page.
 
 use std::fs;
-use std::process::Command;
 
 use serde_json::Value;
 
@@ -12,7 +10,7 @@ use crate::command::{Ended, Folder};
 const MARKUP: &str = "</script><!--<img src=x onerror=alert(1)>";
 
 /// Runs the program, and leaves `report.html` in the folder.
-fn inspect(program: &str, flags: &[&str]) -> (Folder, Ended) {
+pub(crate) fn inspect(program: &str, flags: &[&str]) -> (Folder, Ended) {
     let folder = Folder::with_program(program);
     let ended = folder.run(&[&["inspect", "program.sl"], flags].concat());
     (folder, ended)
@@ -23,15 +21,15 @@ pub(crate) fn data_of(page: &str) -> Value {
     serde_json::from_str(rest.split_once("</script>").unwrap().0).unwrap()
 }
 
-fn page_in(folder: &Folder) -> String {
+pub(crate) fn page_in(folder: &Folder) -> String {
     fs::read_to_string(folder.path("report.html")).unwrap()
 }
 
-fn all<'d>(list: &'d Value, key: &str, value: &str) -> Vec<&'d Value> {
+pub(crate) fn all<'d>(list: &'d Value, key: &str, value: &str) -> Vec<&'d Value> {
     list.as_array().unwrap().iter().filter(|item| item[key] == value).collect()
 }
 
-fn program_with_markup() -> String {
+pub(crate) fn program_with_markup() -> String {
     format!("// é {MARKUP}\nfunction main() {{ o = new(); o[\"{MARKUP}\"] = 1 + 2; }}")
 }
 
@@ -42,7 +40,10 @@ fn the_page_has_each_clone_with_its_operations_and_their_places() {
     assert_eq!(ended.stderr, "Wrote report.html\n");
     let data = data_of(&page_in(&folder));
     assert_eq!(data["sources"][0]["text"], PROGRAM);
-    let clone = all(&data["targets"], "name", "twice <split-0>")[0];
+    let clone = all(&data["targets"], "name", "twice")[1];
+    let [parameter, sketch] = [0, 1].map(|index| &clone["purpose"][0][index]);
+    let sketch = &data["sketches"][sketch.as_u64().unwrap() as usize];
+    assert_eq!([parameter, &sketch["text"]], ["x", "integer"]);
     assert_eq!(data["targets"][clone["cloneOf"].as_u64().unwrap() as usize]["name"], "twice");
     let sum = &clone["operations"][0];
     let [start, end] = [1, 2].map(|index| sum["place"][index].as_u64().unwrap() as usize);
@@ -100,7 +101,11 @@ fn ctrl_c_stops_the_program_and_writes_the_page() {
     let mut terminal = crate::terminal::Terminal::run(folder.tuber(&["inspect", "program.sl"]));
     terminal.expect("42").send("\x03").expect("Wrote report.html").expect("Interrupted");
     assert_eq!(terminal.status(), Some(1));
-    assert_eq!(data_of(&page_in(&folder))["targets"][0]["name"], "main");
+    let data = data_of(&page_in(&folder));
+    assert_eq!(
+        [&data["targets"][0]["name"], &data["outcome"]["headline"]],
+        ["main", "Was interrupted"]
+    );
 }
 
 #[test]
@@ -112,54 +117,25 @@ fn nothing_is_run_or_overwritten_when_the_command_is_wrong() {
     let (_, ended) = inspect(PROGRAM, &["-o", "absent/report.html"]);
     ended.assert_failed(2, "Cannot write absent/report.html");
     assert_eq!(ended.stdout, "");
-    let (folder, ended) = inspect("function main(", &[]);
-    ended.assert_failed(1, "expected");
-    assert!(!folder.path("report.html").exists());
-}
-
-/// The page's elements, once its script has run.
-fn rendered(folder: &Folder) -> String {
-    let mut browser = Command::new(std::env::var_os("TUBER_BROWSER").unwrap_or("chromium".into()));
-    browser.args(["--headless", "--disable-gpu", "--no-first-run", "--disable-sync", "--dump-dom"]);
-    browser.args(["--disable-background-networking", "--disable-component-update"]);
-    #[cfg(unix)]
-    browser.args(nix::unistd::geteuid().is_root().then_some("--no-sandbox"));
-    browser.arg(format!("--user-data-dir={}", folder.path("browser").display()));
-    let ended = Ended::from(browser.arg(folder.path("report.html")).output().unwrap());
-    ended.stdout.split_once("</main>").unwrap_or_else(|| panic!("{ended:#?}")).0.to_owned()
 }
 
 #[test]
-#[ignore = "needs a browser"]
-fn a_browser_shows_guest_text_as_text_and_colours_the_right_characters() {
-    let page = rendered(&inspect(&program_with_markup(), &[]).0);
-    assert!(page.contains("// é &lt;/script&gt;&lt;!--&lt;img src=x") && !page.contains("<img"));
-    assert!(page.contains(r#"<span class="monomorphic">1 + 2</span>"#), "{page}");
-}
-
-#[cfg(compiler)]
-#[test]
-#[ignore = "needs a browser"]
-fn a_browser_shows_where_the_time_went_and_why_a_call_was_inlined() {
-    let program = "function next(i) { return i + 1; }\n\
-                   function main() { i = 0; while (i < 1 || i > 0) { i = next(i); } }";
-    let page = rendered(&inspect(program, &["--timeout=0.3"]).0);
-    assert!(
-        page.contains(r#"%</b><span class="">main</span><span class="faint">line 2"#),
-        "{page}"
-    );
-    assert!(page.contains("Inlined: the callee is tiny."), "{page}");
+fn a_syntax_error_replaces_the_page_of_an_earlier_run() {
+    let (folder, _) = inspect(PROGRAM, &[]);
+    assert_eq!(data_of(&page_in(&folder))["outcome"]["isSuccess"], true);
+    fs::write(folder.path("program.sl"), "\nfunction main(").unwrap();
+    folder.run(&["inspect", "program.sl"]).assert_failed(1, "expected");
+    let data = data_of(&page_in(&folder));
+    assert_eq!(data["outcome"]["headline"], "Did not parse");
+    assert_eq!(data["outcome"]["place"][3], 2);
+    assert_eq!(data["sources"][0]["text"], "\nfunction main(");
 }
 
 #[test]
-#[ignore = "needs a browser"]
-fn a_browser_lists_a_thousand_targets_and_draws_the_nearest() {
-    let functions = (0..1000).map(|n| format!("function f{n}() {{ return {n}; }}\n"));
-    let calls: String = (0..1000).map(|n| format!("f{n}();\n")).collect();
-    let program = format!("{}function main() {{ {calls} }}", functions.collect::<String>());
-    let page = rendered(&inspect(&program, &[]).0);
-    assert!(
-        page.contains(">f999</span><span class=\"faint\">")
-            && page.contains("nearest 40 of 1,001 functions")
-    );
+fn the_status_that_a_program_chose_is_its_outcome() {
+    for (status, headline) in [(0, "Ran to its end"), (3, "Exited with status 3")] {
+        let (folder, ended) = inspect(&format!("function main() {{ exit({status}); }}"), &[]);
+        assert_eq!(ended.status, Some(status));
+        assert_eq!(data_of(&page_in(&folder))["outcome"]["headline"], headline);
+    }
 }

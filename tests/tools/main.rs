@@ -2,11 +2,14 @@
 
 #![cfg(feature = "cli")]
 
+mod browser;
 mod check;
 #[path = "../cli/command.rs"]
 #[allow(dead_code, reason = "the command line's own tests use the rest")]
 mod command;
 mod dump;
+#[cfg(compiler)]
+mod explanations;
 #[cfg(compiler)]
 mod inlining;
 mod inspect;
@@ -16,6 +19,7 @@ mod perf_map;
 mod public_api;
 mod repl;
 mod sampling;
+mod shares;
 #[cfg(unix)]
 mod terminal;
 #[path = "../../src/tools/mod.rs"]

@@ -62,7 +62,9 @@ fn the_host_s_time_before_a_call_is_not_the_guest_s() {
         _ => panic!("{event}"),
     };
     let sampled: Duration = samples.try_iter().map(time).sum();
-    assert!(!sampled.is_zero() && sampled <= start.elapsed(), "{sampled:?}");
+    // The first sample stands for a whole interval, however soon it comes.
+    let most = start.elapsed() + Duration::from_micros(100);
+    assert!(!sampled.is_zero() && sampled <= most, "{sampled:?}");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use tuber::Error;
-use tuber::tools::Stage;
+use tuber::tools::{Recorder, Stage};
 
 use crate::guest::{self, Guest};
 use crate::shared::failure::Failure;
@@ -31,12 +31,13 @@ enum StageName {
     Bytecode,
     /// The compiler's graph, after optimization
     Ir,
-    /// The machine code
+    /// The machine code, with the source's lines
     Asm,
 }
 
 pub(crate) fn dump(arguments: &DumpArguments) -> Result<(), Failure> {
     let mut guest = Guest::prepare(&arguments.run)?;
+    guest.check_syntax()?;
     // Otherwise a short program would end before its code has come.
     guest.run.engine.targets().set_option("BackgroundCompilation", "false")?;
     let stage = match arguments.stage {
@@ -46,7 +47,7 @@ pub(crate) fn dump(arguments: &DumpArguments) -> Result<(), Failure> {
         StageName::Asm => Stage::Asm,
     };
     guest.run.print_to(Stream::Error);
-    watch(guest, |inspection| {
+    watch(guest, Recorder::start_without_samples, |inspection| {
         let listing = inspection.listing(stage, arguments.function.as_deref());
         let listing = listing.map_err(|error| Failure::Usage(error.to_string()))?;
         Ok(io::stdout().write_all(listing.as_bytes()).map_err(Error::from)?)

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use tuber::{Program, Source, sl};
+use tuber::{Error, Program, Source, sl};
 
 use crate::shared::failure::Failure;
 use crate::shared::input::read_bytes;
@@ -44,15 +44,17 @@ impl Text {
     }
 }
 
-/// A program that has parsed, and the engine for it.
+/// A program, and the engine for it.
 pub(crate) struct Guest<'a> {
     pub(crate) run: Run<'a>,
     pub(crate) title: String,
+    /// The error that Lua has shown in its own way, and so has ended with only a status.
+    pub(crate) reported_error: Option<Error>,
     code: Code,
 }
 
 enum Code {
-    Sl(Program),
+    Sl(Result<Program, Error>),
     /// The name of its chunk, and its bytes.
     #[cfg(feature = "lua")]
     Lua(String, Vec<u8>),
@@ -70,7 +72,7 @@ impl<'a> Guest<'a> {
         }
         run.start_time();
         let (title, code) = match text {
-            Text::Sl(source) => (source.name().to_owned(), Code::Sl(sl::parse(&source)?)),
+            Text::Sl(source) => (source.name().to_owned(), Code::Sl(sl::parse(&source))),
             #[cfg(feature = "lua")]
             Text::Lua(bytes) => {
                 let words = ["tuber".into(), file.into()];
@@ -79,15 +81,28 @@ impl<'a> Guest<'a> {
                 (name.into_owned(), Code::Lua(format!("@{}", file.display()), bytes))
             }
         };
-        Ok(Self { run, title, code })
+        Ok(Self { run, title, reported_error: None, code })
+    }
+
+    /// Lua parses a chunk only as it runs it.
+    pub(crate) fn check_syntax(&self) -> Result<(), Error> {
+        match &self.code {
+            Code::Sl(Err(error)) => Err(error.clone()),
+            _ => Ok(()),
+        }
     }
 
     pub(crate) fn execute(&mut self) -> Result<(), Failure> {
+        self.check_syntax()?;
         self.run.execute(|engine| match &self.code {
-            Code::Sl(program) => sl::run(engine, program),
+            Code::Sl(program) => sl::run(engine, program.as_ref().map_err(Error::clone)?),
             #[cfg(feature = "lua")]
             Code::Lua(name, bytes) => engine.as_one_call(|caller| {
                 let outcome = lua::run_script(caller, name, bytes);
+                let is_reported = |error: &Error| {
+                    matches!(error.kind(), tuber::ErrorKind::Guest | tuber::ErrorKind::Syntax)
+                };
+                self.reported_error = outcome.clone().err().filter(is_reported);
                 lua::conclude(caller, "tuber", outcome)
             }),
         })

@@ -3,6 +3,8 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use tuber::tools::Recorder;
+
 use crate::guest::{self, Guest};
 use crate::shared::failure::Failure;
 use crate::shared::output::OutputFile;
@@ -27,7 +29,7 @@ pub(crate) fn inspect(arguments: &PageArguments) -> Result<(), Failure> {
     }
     let title = guest.title.clone();
     guest.run.print_to(Stream::Output);
-    watch(guest, |inspection| {
+    watch(guest, Recorder::start, |inspection| {
         page.write(&inspection.to_html(&title))?;
         _ = writeln!(io::stderr(), "Wrote {}", arguments.output.display());
         Ok(())

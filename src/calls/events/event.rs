@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use crate::calls::splitting::Refusal;
-use crate::calls::{InliningDecision, TargetId};
+use crate::calls::{Activity, GuestFrame, InliningDecision, Obstacle, Sketch, Target, TargetId};
 use crate::diagnostics::Location;
 
 /// One thing that the runtime did to a call target. It displays as a line of a trace.
@@ -14,9 +14,14 @@ pub struct Event {
     pub(crate) target: TargetId,
     pub(crate) name: String,
     pub(crate) location: Option<Location>,
+    pub(crate) obstacle: Option<Obstacle>,
 }
 
 impl Event {
+    pub(crate) fn new(target: &Target, kind: EventKind, location: Option<Location>) -> Self {
+        Self { kind, target: target.id, name: target.name(), location, obstacle: None }
+    }
+
     /// What happened.
     pub fn kind(&self) -> &EventKind {
         &self.kind
@@ -36,6 +41,11 @@ impl Event {
     pub fn location(&self) -> Option<&Location> {
         self.location.as_ref()
     }
+
+    /// The reason for a [`CompileFailure`](EventKind::CompileFailure).
+    pub fn obstacle(&self) -> Option<Obstacle> {
+        self.obstacle
+    }
 }
 
 /// What an [`Event`] is about.
@@ -49,6 +59,10 @@ pub enum EventKind {
         operation: String,
         /// The specialization's name; `None` for the fallback.
         specialization: Option<String>,
+        /// The node's first operand, such as the function of a call or the object of a field.
+        subject: Option<Sketch>,
+        /// The target that the new case calls directly, before any splitting.
+        callee: Option<TargetId>,
     },
     /// A node was replaced.
     #[non_exhaustive]
@@ -94,7 +108,7 @@ pub enum EventKind {
         /// How long the guest was paused.
         time: Duration,
     },
-    /// The target could not be compiled, and stays interpreted.
+    /// The target, or the loop at the event's location, stays interpreted. [`Event::obstacle`] says why.
     CompileFailure,
     /// A compilation of the target met the call at the event's location. These come just before
     /// the code's [`Listing`](crate::calls::Listing) and its [`Compile`](Self::Compile).
@@ -114,8 +128,10 @@ pub enum EventKind {
     /// Machine code left an activation of the target to the interpreter.
     #[non_exhaustive]
     Deoptimize {
-        /// What the code had not been compiled for.
+        /// What the code had not been compiled for, in the program's terms.
         reason: String,
+        /// Whether a value had another kind, layout or code than before.
+        is_type_change: bool,
     },
     /// Machine code of the target was thrown away.
     #[non_exhaustive]
@@ -125,7 +141,7 @@ pub enum EventKind {
         /// What made it wrong.
         reason: String,
     },
-    /// The target was running at the event's location. See
+    /// The program's innermost function was the target, and was at the event's location. See
     /// [`Targets::sample_every`](crate::targets::Targets::sample_every).
     #[non_exhaustive]
     Sample {
@@ -133,6 +149,14 @@ pub enum EventKind {
         time: Duration,
         /// Whether it was in machine code.
         is_compiled: bool,
+        /// How many ticks of the sampler's clock met the same thing, with no safepoint between them.
+        ticks: u32,
+        /// What the engine was doing.
+        activity: Activity,
+        /// The calls that were under way, outermost first. Inlined ones are among them.
+        stack: Vec<GuestFrame>,
+        /// Whether the stack was so deep that its outer calls are missing.
+        is_cut: bool,
     },
 }
 
@@ -141,7 +165,7 @@ impl fmt::Display for Event {
         let name = &self.name;
         let part = |is_loop| if is_loop { "a loop of " } else { "" };
         match &self.kind {
-            EventKind::Specialize { operation, specialization } => {
+            EventKind::Specialize { operation, specialization, .. } => {
                 let specialization = specialization.as_deref().unwrap_or("fallback");
                 write!(f, "specialize {name}: `{operation}` to {specialization}")
             }
@@ -161,19 +185,21 @@ impl fmt::Display for Event {
             EventKind::Compile { is_loop, time } => {
                 write!(f, "compile {}{name} in {} µs", part(*is_loop), time.as_micros())
             }
-            EventKind::CompileFailure => write!(f, "cannot compile {name}"),
+            EventKind::CompileFailure => {
+                write!(f, "cannot compile {}{name}", part(self.location.is_some()))?;
+                self.obstacle.iter().try_for_each(|obstacle| write!(f, ": {obstacle}"))
+            }
             EventKind::Inlining { callee_name, depth, decision, .. } => {
                 let verb = if decision.is_inlined() { "inline" } else { "do not inline" };
                 let callee = callee_name.as_deref().unwrap_or("an indirect call");
                 write!(f, "{verb} {callee} in {name}, depth {depth}: {decision}")
             }
-            EventKind::Deoptimize { reason } => write!(f, "deoptimize {name}: {reason}"),
+            EventKind::Deoptimize { reason, .. } => write!(f, "deoptimize {name}: {reason}"),
             EventKind::Invalidate { is_loop, reason } => {
                 write!(f, "invalidate {}{name}: {reason}", part(*is_loop))
             }
-            EventKind::Sample { time, is_compiled } => {
-                let tier = if *is_compiled { "compiled" } else { "interpreted" };
-                write!(f, "sample {name}, {tier}, after {} µs", time.as_micros())
+            EventKind::Sample { time, activity, .. } => {
+                write!(f, "sample {name}, {activity}, after {} µs", time.as_micros())
             }
         }?;
         self.location.iter().try_for_each(|location| write!(f, " at {location}"))

@@ -28,11 +28,19 @@ impl Events {
         target: &Target,
         describe: impl FnOnce() -> (EventKind, Option<Location>),
     ) {
-        if !self.listeners.0.is_empty() {
+        if self.has_listeners() {
             let (kind, location) = describe();
-            let event = Event { kind, target: target.id, name: target.name(), location };
-            self.listeners.deliver(&event);
+            self.tell(&Event::new(target, kind, location));
         }
+    }
+
+    pub(crate) fn tell(&mut self, event: &Event) {
+        self.listeners.deliver(event);
+    }
+
+    #[inline]
+    pub(crate) fn has_listeners(&self) -> bool {
+        !self.listeners.0.is_empty()
     }
 
     pub(crate) fn has_code_listeners(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::calls::TargetId;
+use crate::calls::{GuestFrame, TargetId};
 use crate::diagnostics::Location;
 
 /// Machine code that has just been made. See
@@ -14,6 +14,19 @@ pub struct Listing<'c> {
     pub(crate) address: usize,
     pub(crate) bytes: &'c [u8],
     pub(crate) graph: &'c dyn fmt::Display,
+    pub(crate) stretches: Vec<Stretch>,
+}
+
+/// The instructions of a [`Listing`] that come from one line.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Stretch {
+    /// Where it starts among the bytes. It ends at the next.
+    pub offset: usize,
+    /// The function, which may be inlined, and the line. `None` for the ways back to the interpreter.
+    pub frame: Option<GuestFrame>,
+    /// Whether its first instruction is there only to tell the sampler of the line.
+    pub is_marked: bool,
 }
 
 impl Listing<'_> {
@@ -40,6 +53,11 @@ impl Listing<'_> {
     /// The instructions, for x86-64.
     pub fn bytes(&self) -> &[u8] {
         self.bytes
+    }
+
+    /// The source of each part of the instructions, in their order.
+    pub fn stretches(&self) -> &[Stretch] {
+        &self.stretches
     }
 
     /// Prints the optimized graph that the code was made from, for people to read.

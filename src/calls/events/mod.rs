@@ -3,8 +3,15 @@
 mod event;
 mod listeners;
 mod listing;
+mod obstacle;
+mod sample;
+mod sketch;
 
 pub use event::{Event, EventKind};
 pub(crate) use listeners::Events;
 pub use listeners::ListenerId;
-pub use listing::Listing;
+pub use listing::{Listing, Stretch};
+pub use obstacle::Obstacle;
+pub use sample::{Activity, GuestFrame};
+pub(crate) use sample::{Position, Work};
+pub use sketch::Sketch;

@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use super::flow::Parameters;
-use crate::calls::Target;
-use crate::heap::{Kind, Word};
+use crate::calls::{Sketch, Target};
+use crate::heap::{Heap, Kind, Word};
 
 /// What guards can tell values apart by: a kind, and an object's shape or a function's code.
 ///
@@ -65,6 +65,15 @@ impl Key {
             .iter()
             .map(|index| self.relevant_part(index, Facet::of(argument(index))))
             .collect()
+    }
+
+    /// The same in words, by parameter.
+    pub(super) fn sketches(self, heap: &Heap, arguments: &[Word]) -> Vec<(usize, Sketch)> {
+        let sketch = |index: usize| match arguments.get(index).copied().unwrap_or(Word::NULL) {
+            value if self.is_typed(index) => (index, Sketch::of(heap, value)),
+            value => (index, Sketch::of_kind(heap, value.kind())),
+        };
+        self.parameters.iter().map(sketch).collect()
     }
 
     /// Whether a value with this facet in `parameter` belongs to another context.

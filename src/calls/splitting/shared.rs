@@ -22,7 +22,7 @@ use super::{Refusal, Report, Splitter};
 use crate::arena::{Map, Pinned};
 use crate::calls::site::Decision;
 use crate::calls::strategy_state::StrategyState;
-use crate::calls::{Body, Owner, SiteRef, Target};
+use crate::calls::{Body, Owner, SiteRef, Sketch, Target};
 use crate::heap::Word;
 use crate::nodes::{NodeIndex, Step};
 
@@ -79,6 +79,18 @@ impl StrategyState for Sharing {
 
 impl StrategyState for ParameterFlow {}
 
+/// The context that a clone was made for, in words: shapes and targets may be freed before it is.
+struct Purpose(Vec<(usize, Sketch)>);
+
+impl StrategyState for Purpose {}
+
+impl Target {
+    /// The parameters that this clone was made for, each with what it was passed.
+    pub(crate) fn purpose(&self) -> &[(usize, Sketch)] {
+        self.strategy_states.get::<Purpose>().map_or(&[], |purpose| &purpose.0)
+    }
+}
+
 impl Strategy for Shared {
     fn meet(&self, splitter: &mut Splitter<'_>, site: &SiteRef) {
         flag_all(splitter, forwarding_caller(site).into_iter().collect());
@@ -112,6 +124,8 @@ impl Strategy for Shared {
             splitter.share(site, clone);
         } else if let Some(clone) = splitter.split_if(site, check(splitter, &callee)) {
             Sharing::of(&clone).is_shared.set(true);
+            let sketches = key.sketches(splitter.heap, arguments);
+            clone.strategy_states.get_or_insert_with(|| Purpose(sketches.clone()));
             Sharing::of(&clone)
                 .entry
                 .replace(Some(TableEntry { source: callee, context: context.clone() }));

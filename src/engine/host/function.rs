@@ -196,6 +196,7 @@ impl Caller<'_> {
             .and_then(|it| Root::builtin(&it))
             .expect("one step of a fixed arity is well formed");
         Arc::make_mut(&mut root.0).data = Some(Arc::new(signature));
+        Arc::make_mut(&mut root.0).role = crate::nodes::Role::Host;
 
         let machine = self.machine();
         machine.collect_for_host();

@@ -55,8 +55,8 @@ use crate::arena::Pinned;
 use crate::bytecode::Routine;
 use crate::calls::Target;
 pub use crate::calls::{
-    Event, EventKind, InliningDecision, ListenerId, Listing, PlannedCall, Profiled, Refusal,
-    Splitting, TargetId,
+    Activity, Event, EventKind, GuestFrame, InliningDecision, ListenerId, Listing, Obstacle,
+    PlannedCall, Profiled, Refusal, Sketch, Splitting, Stretch, TargetId,
 };
 use crate::diagnostics::Error;
 use crate::heap::{Handle, Word};
@@ -180,10 +180,11 @@ impl Targets<'_> {
     /// Tells the listeners where the guest is, with an [`EventKind::Sample`], about this often
     /// while it runs; `None` stops that. The interval is kept between 0.1 ms and an hour.
     ///
-    /// A sample is taken at the next loop turn or call that is not inlined. So a small function's
-    /// time, like that of a Rust function or a collection, counts towards the code around it.
+    /// While it is sampled, the guest notes each line that it comes to, and a thread reads that. So
+    /// starting and stopping each have the hot functions compiled again, and an engine that is not
+    /// sampled pays nothing. The child of a `fork` must start the samples anew.
     pub fn sample_every(&mut self, interval: impl Into<Option<Duration>>) {
-        self.machine().world.watch.set_sampling(interval.into());
+        self.machine().set_sampling(interval.into());
     }
 
     /// The value of the option that [`Options::option`](crate::Options::option) knows by this name.

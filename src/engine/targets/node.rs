@@ -3,8 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::calls::Body;
+use crate::calls::{Body, Case, Sketch};
 use crate::diagnostics::Location;
+use crate::heap::Heap;
 use crate::nodes::{NodeCost, NodeIndex, NodeInfo, Operation, Root};
 
 /// A node of a call target, as it was when [`TargetView::nodes`](super::TargetView::nodes) looked.
@@ -17,10 +18,11 @@ pub struct Node {
     cost: NodeCost,
     /// The specialization of each case.
     cases: Vec<usize>,
+    accepted: Vec<Vec<Option<Sketch>>>,
 }
 
 impl Node {
-    pub(super) fn all_of(body: &Body) -> Vec<Self> {
+    pub(super) fn all_of(heap: &Heap, body: &Body) -> Vec<Self> {
         let tree = &body.bytecode.root;
         // The depths of the nodes that the walk has yet to reach, the next one last.
         let mut depths = vec![0];
@@ -29,8 +31,13 @@ impl Node {
             depths.extend(links.next_sibling.map(|_| depth));
             depths.extend(links.first_child.map(|_| depth + 1));
             let cases = body.cases_of(body.node_state(index));
+            let accepted_by = |case: &Case| {
+                let operands = (0..).zip(tree.0.nodes.children(index));
+                operands.map(|(operand, _)| Sketch::of_operand(heap, case, operand)).collect()
+            };
+            let accepted = cases.iter().map(|case| accepted_by(case)).collect();
             let cases = cases.iter().map(|case| case.specialization).collect();
-            Self { tree: tree.clone(), index, depth, cost: body.cost(index), cases }
+            Self { tree: tree.clone(), index, depth, cost: body.cost(index), cases, accepted }
         };
         tree.0.preorder().map(node).collect()
     }
@@ -63,6 +70,11 @@ impl Node {
     pub fn specializations(&self) -> Vec<&str> {
         let name = |&index: &usize| Some(&*self.operation()?.0.specializations[index].name);
         self.cases.iter().filter_map(name).collect()
+    }
+
+    /// For each of those cases, what it accepts as each operand; `None` where that is several kinds.
+    pub fn accepted(&self) -> &[Vec<Option<Sketch>>] {
+        &self.accepted
     }
 
     /// Its place in the source.

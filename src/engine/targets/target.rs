@@ -4,7 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{
-    DirectCallSite, Node, PlannedCall, Profiled, TargetId, check_captures_nothing, foreign,
+    DirectCallSite, Node, Obstacle, PlannedCall, Profiled, Sketch, TargetId,
+    check_captures_nothing, foreign,
 };
 use crate::arena::Pinned;
 use crate::calls::{Body, Hold, Report, SiteRef, Target};
@@ -163,6 +164,13 @@ impl TargetView<'_> {
         Some(self.target.lineage.as_ref()?.index)
     }
 
+    /// What this clone was made for under [`Splitting::Shared`](super::Splitting::Shared): the
+    /// parameters that tell it from the others, by name, and what its first call passed in each.
+    pub fn purpose(&self) -> Vec<(String, Sketch)> {
+        let name = |index: usize| self.root().slots().nth(index).unwrap_or_default().to_owned();
+        self.target.purpose().iter().map(|(index, sketch)| (name(*index), sketch.clone())).collect()
+    }
+
     /// Its clones, and theirs, that have not been freed; oldest first.
     pub fn clones(&mut self) -> Vec<CallTarget> {
         let descends = |clone: &Pinned<Target>| {
@@ -220,7 +228,8 @@ impl TargetView<'_> {
 
     /// The nodes below the root as they are now, each before its children.
     pub fn nodes(&mut self) -> Vec<Node> {
-        Node::all_of(&self.body())
+        let body = self.body();
+        Node::all_of(&self.machine.world.heap, &body)
     }
 
     /// Its nodes and bytecode with all that they have learned, for people to read.
@@ -318,6 +327,11 @@ impl TargetView<'_> {
     /// Whether the compiler has given up on it.
     pub fn has_failed_to_compile(&self) -> bool {
         self.target.cannot_be_compiled.get()
+    }
+
+    /// What last kept it, or one of its loops, from being compiled.
+    pub fn obstacle(&self) -> Option<Obstacle> {
+        self.target.obstacle.get()
     }
 
     /// The sites that its machine code was planned with, or `None` if it is not compiled.

@@ -321,7 +321,7 @@ impl Shapes {
     }
 
     /// The properties, newest first.
-    pub(in crate::heap) fn properties(&self, id: ShapeId) -> impl Iterator<Item = (Word, Slot)> {
+    pub(crate) fn properties(&self, id: ShapeId) -> impl Iterator<Item = (Word, Slot)> {
         std::iter::successors(Some(self.get(id)), |shape| shape.parent.map(|id| self.get(id)))
             .filter_map(|shape| Some((shape.holds, shape.slot?)))
     }

@@ -131,6 +131,11 @@ impl Kinds {
         Self(self.0 & !other.0)
     }
 
+    /// Its kind, if it has just one.
+    pub(crate) fn only(self) -> Option<Kind> {
+        KINDS.into_iter().find(|&kind| self.contains(kind) && self.is_within(Self::of(kind)))
+    }
+
     pub(crate) const fn bits(self) -> u16 {
         self.0
     }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::{Allocator, Place};
 use crate::arena::Id;
 
-use crate::jit::exit::{Exit, Removed, Source};
-use crate::jit::ir::{HOST_TEXT, Op, Representation, State, V};
+use crate::jit::exit::{Exit, Removed, Source, Suspect};
+use crate::jit::ir::{ExitKind, HOST_TEXT, Op, Representation, State, V};
 
 impl Allocator<'_, '_> {
     fn source(&self, state: &State, value: V) -> Source {
@@ -46,8 +46,25 @@ impl Allocator<'_, '_> {
         });
         let roots = if kind.is_safepoint() { self.roots() } else { Box::default() };
         let (frame, values) = (Arc::clone(&state.frame), sources(&state.values));
-        self.exits.push(Exit { kind, frame, values, objects: objects.collect(), roots });
+        let is_explained = graph.is_watched && matches!(kind, ExitKind::Guard(_));
+        let suspect = is_explained.then(|| Box::new(self.suspect(node, state)));
+        self.exits.push(Exit { kind, frame, values, objects: objects.collect(), roots, suspect });
         Some(self.exits.len() - 1)
+    }
+
+    fn suspect(&self, guard: V, state: &State) -> Suspect {
+        let (graph, inputs) = (self.graph, &self.graph[guard].inputs);
+        let value = state.values.iter().rposition(|value| inputs.first() == Some(value));
+        let constant = inputs.get(1).and_then(|&second| match graph[second].op {
+            Op::Constant(literal) => Some(literal),
+            _ => None,
+        });
+        let is_word = |&&first: &&V| {
+            matches!(graph[guard].op, Op::Guard(..))
+                && graph[first].op.representation() == Some(Representation::Tagged)
+        };
+        let input = inputs.first().filter(is_word).map(|&first| self.source(state, first));
+        Suspect { guard: graph[guard].op, input, value, constant }
     }
 
     fn roots(&self) -> Box<[Source]> {

@@ -156,6 +156,7 @@ impl Builder<'_> {
             if is_tail { activation.callers } else { Some(self.state_during(activation)) };
         let mut callee = self.activation(planned, callers, self.graph.blocks[block].frequency);
         (callee.is_tail_called, callee.gives_first) = (is_tail, gives_first);
+        callee.site = if is_tail { activation.site } else { activation.line };
         callee.registers[..inputs.len()].copy_from_slice(&inputs);
         self.inlined_calls += 1;
         let has_called_rust = std::mem::take(&mut self.has_called_rust);

@@ -44,6 +44,7 @@ impl Builder<'_> {
             }
             let pc = activation.pc;
             activation.state = None;
+            self.enter_line(activation);
             activation.open_loops.retain(|open| open.repeat >= pc);
             self.merge_edges(activation);
             if pc >= activation.end {

@@ -13,6 +13,7 @@ mod elements;
 mod instruction;
 mod numbers;
 mod operation;
+mod origins;
 mod referents;
 mod sequences;
 
@@ -23,10 +24,12 @@ use smallvec::SmallVec;
 
 pub(super) use referents::{Dependency, Referents};
 
-use super::ir::{BlockId, Condition, FrameShape, Graph, Inputs, Op, Reason, State, StateId, V};
+use super::ir::{
+    BlockId, Condition, FrameShape, Graph, Inputs, Op, Origin, Reason, State, StateId, V,
+};
 use crate::arena::{BitSet, Pinned};
 use crate::bytecode::{Liveness, Pc, Register};
-use crate::calls::{Body, InliningPlan, Profile, Registry};
+use crate::calls::{Body, InliningPlan, Position, Profile, Registry};
 use crate::heap::{Heap, Kinds, Word};
 
 /// The most arguments of a compiled call, the most live registers at a compiled loop's entry, and
@@ -42,6 +45,8 @@ pub(super) struct Built {
     pub(super) graph: Graph,
     pub(super) referents: Referents,
     pub(super) inlined_calls: u64,
+    /// What the nodes' origins stand for.
+    pub(super) positions: Vec<Position>,
 }
 
 /// `function` is one that runs the body. The nursery must be empty.
@@ -51,12 +56,15 @@ pub(super) fn build(
     plan: &InliningPlan,
     loop_header: Option<Pc>,
     function: Option<Word>,
+    is_watched: bool,
 ) -> Result<Built, TooLarge> {
     let mut graph = Graph::for_instructions(plan.size);
+    graph.is_watched = is_watched;
     let entry = graph.add_block(1.0);
     let mut builder = Builder {
         graph,
         referents: Referents::default(),
+        positions: Vec::new(),
         heap,
         registry,
         plan,
@@ -89,6 +97,7 @@ pub(super) fn build(
     }
     let span = body.bytecode.span(loop_header);
     (activation.pc, activation.end) = (span.start, span.end);
+    builder.enter_line(&mut activation);
     let state = builder.state_before(&mut activation);
     let depth_check = builder.emit_leaving(Op::CheckDepth(1), &[], state);
     builder.emit_leaving(Op::Poll, &[], state);
@@ -104,8 +113,9 @@ pub(super) fn build(
     }
     builder.assume(Dependency::FreeStores);
     builder.assume(Dependency::FixedCaptures);
-    let Builder { graph, referents, inlined_calls, .. } = builder;
-    Ok(Built { graph, referents, inlined_calls })
+    builder.graph.origin = None;
+    let Builder { graph, referents, inlined_calls, positions, .. } = builder;
+    Ok(Built { graph, referents, inlined_calls, positions })
 }
 
 /// The registers that a loop's code takes as its parameters.
@@ -121,6 +131,7 @@ pub(super) fn entry_registers(heap: &Heap, body: &Body, header: Pc) -> Vec<Regis
 struct Builder<'b> {
     graph: Graph,
     referents: Referents,
+    positions: Vec<Position>,
     heap: &'b Heap,
     registry: &'b Registry,
     plan: &'b InliningPlan,
@@ -163,6 +174,9 @@ struct Activation {
     frequency: f32,
     /// The state of its callers, stopped at their calls.
     callers: Option<StateId>,
+    /// In a graph that is watched, the positions of its caller and of its own present line.
+    site: Option<Origin>,
+    line: Option<Origin>,
     pc: Pc,
     /// From this instruction on, the interpreter takes over.
     end: Pc,
@@ -197,6 +211,8 @@ impl Builder<'_> {
             gives_first: false,
             frequency,
             callers,
+            site: None,
+            line: None,
             pc: 0,
             end: body.code.len(),
             registers: vec![self.graph.constant(Word::HOLE); body.frame_size],

@@ -111,6 +111,7 @@ impl Builder<'_> {
             if index > 0 {
                 self.join(&entries[index].0);
             }
+            self.enter_case(activation, case);
             let mut attempt = Attempt {
                 activation,
                 case,
@@ -129,6 +130,7 @@ impl Builder<'_> {
 
             results.extend(self.current.take().zip(result));
         }
+        self.graph.origin = activation.line;
         Ok(self.join_results(&results))
     }
 

@@ -16,6 +16,8 @@ mod print;
 mod state;
 mod verify;
 
+use std::num::NonZeroU32;
+
 use smallvec::SmallVec;
 
 pub(super) use alias::{AliasClass, Field};
@@ -58,6 +60,21 @@ pub(super) struct Node {
     /// What the first input of a condition or a conversion, or a store's value, can be at this node.
     pub(super) known: Kinds,
     pub(super) state: Option<StateId>,
+    pub(super) origin: Option<Origin>,
+}
+
+/// The index of a position in the source. The engine keeps the positions.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Origin(NonZeroU32);
+
+impl Origin {
+    pub(super) fn at(index: usize) -> Self {
+        Self(NonZeroU32::MIN.saturating_add(index as u32))
+    }
+
+    pub(super) fn index(self) -> u32 {
+        self.0.get() - 1
+    }
 }
 
 #[derive(Default)]
@@ -90,6 +107,12 @@ pub(super) struct Graph {
     pub(super) closure_codes: Map<Word, CodeRef>,
     /// The targets that constant functions are assumed to keep.
     pub(super) bindings: Map<CodeRef, ()>,
+    /// Whether anyone listens or samples. Only then do nodes have origins, and exits suspects.
+    pub(super) is_watched: bool,
+    /// What new nodes get. Those that passes make have none.
+    pub(super) origin: Option<Origin>,
+    /// The sampler's number for the first origin, if the code is to tell it where it is.
+    pub(super) first_mark: Option<u32>,
     literals: Map<Literal, V>,
     /// By their bits, and whether they are floats.
     unboxed: Map<(u64, bool), V>,
@@ -139,8 +162,8 @@ impl Graph {
             _ => op.result_kinds(),
         };
 
-        let node =
-            Node { op, inputs: Inputs::from_slice(inputs), kinds, known: Kinds::ALL, state: None };
+        let (inputs, origin) = (Inputs::from_slice(inputs), self.origin);
+        let node = Node { op, inputs, kinds, known: Kinds::ALL, state: None, origin };
         self.replacements.push(V::from_index(self.nodes.len()));
         self.nodes.push(node)
     }

@@ -25,6 +25,7 @@ impl Lowering<'_, '_> {
         }
         order.retain(is_emitted);
         order.sort_by_key(|&block| flow.is_cold(graph, block));
+        let mut marked_at_end = crate::arena::Map::default();
         for (index, &block) in order.iter().enumerate() {
             let (next, successors) =
                 (order.get(index + 1).copied(), &graph.blocks[block].successors);
@@ -32,15 +33,23 @@ impl Lowering<'_, '_> {
                 self.emit(Instruction::AlignLoop);
             }
             self.bind(block_label(block));
+            let mut marked = match graph.blocks[block].predecessors[..] {
+                [only] => marked_at_end.get(&only).copied(),
+                _ => None,
+            };
             let mut actions = self.allocation.actions[block].iter().copied().peekable();
             while let Some(action) = actions.next() {
                 if self.settings.counts_work && matches!(action, Action::Node { .. }) {
                     self.count_work();
                 }
+                if graph.is_watched {
+                    self.note_origin(action, actions.clone(), &mut marked);
+                }
                 if actions.next_if(|&second| self.pair(action, second)).is_none() {
                     self.action(action, successors, next);
                 }
             }
+            marked_at_end.extend(marked.map(|origin| (block, origin)));
             if graph[graph.terminator(block)].op == Op::Jump {
                 self.go_to(successors[0], next);
             }

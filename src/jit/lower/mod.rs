@@ -14,6 +14,7 @@ mod kinds;
 mod layout;
 mod memory;
 mod moves;
+mod origins;
 mod pairs;
 mod sequences;
 mod sparse;
@@ -23,7 +24,7 @@ use bumpalo::collections::Vec as BumpVec;
 
 use super::allocate::{Action, Allocation};
 use super::cpu::{self, CONTROL, DEPTH_LEFT, SCRATCH, STACK};
-use super::ir::{BlockId, Flow, Graph, Op, V};
+use super::ir::{BlockId, Flow, Graph, Op, Origin, V};
 use super::linkage::{Helpers, Stub, control_offset};
 use super::machine::Operand::{Imm, Mem, Reg};
 use super::machine::Width::{Bits32, Bits64};
@@ -71,12 +72,17 @@ pub(super) fn lower<'a>(
         graph,
         allocation,
         settings,
+        origin: None,
     };
     lowering.bind(lowering.start_label());
     lowering.emit(Instruction::Enter(lowering.frame_bytes));
     lowering.store(lowering.depth_left(), Place::Register(DEPTH_LEFT));
     lowering.blocks(flow);
-    let exits = lowering.apart(|this| (0..allocation.exits.len()).for_each(|exit| this.exit(exit)));
+    lowering.origin = None;
+    let exits = lowering.apart(|this| {
+        this.repeat_origin();
+        (0..allocation.exits.len()).for_each(|exit| this.exit(exit))
+    });
     let Lowering { code, slow_paths: mut parts, labels, frame_bytes, .. } = lowering;
     parts.insert(0, code);
     parts.push(exits);
@@ -92,6 +98,8 @@ struct Lowering<'g, 'a> {
     slow_paths: BumpVec<'a, Instructions<'a>>,
     /// How many there are so far. The first ones are those of the blocks, the exits and the start.
     labels: usize,
+    /// Where the latest code comes from.
+    origin: Option<Origin>,
 }
 
 /// A field of the control block.
@@ -177,6 +185,7 @@ impl<'a> Lowering<'_, 'a> {
         let label = self.label();
         let path = self.apart(|this| {
             this.bind(label);
+            this.repeat_origin();
             code(this);
             this.jump(next);
         });

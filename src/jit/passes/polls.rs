@@ -18,8 +18,11 @@ pub(super) fn run(graph: &mut Graph) -> bool {
         let must_poll = position == 0 && calls || flow.loop_at(id).is_some();
         let earlier = block.predecessors.iter().map(|&predecessor| work_at_end[predecessor]);
         let mut work = if must_poll { usize::MAX } else { earlier.max().unwrap_or(0) };
+        // A sample needs the frame that its tick has met.
+        let keeps_polls = graph.first_mark.is_some()
+            && block.nodes.last().is_some_and(|&last| graph.nodes[last].op == Op::Return);
         block.nodes.retain(|&node| match graph.nodes[node].op {
-            Op::Poll if work <= BRIEF_NODES => false,
+            Op::Poll if work <= BRIEF_NODES && !keeps_polls => false,
             Op::Poll => {
                 work = 0;
                 true

@@ -4,19 +4,18 @@
 //! call's. The others are stopped at their calls, and go on after them. Nothing here collects.
 
 use super::Override;
-use crate::heap::{Heap, Request};
+use crate::heap::Heap;
 use crate::vm::{Activation, RebuiltFrame};
-use std::fmt;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Runtime;
+use super::explain::explain;
 use super::frames::{Frame, Walked};
 use crate::bytecode::Register;
-use crate::calls::Body;
 use crate::heap::Word;
 use crate::jit::cpu::RESULT;
-use crate::jit::exit::{Exit, Source};
+use crate::jit::exit::Source;
 use crate::jit::ir::{ExitKind, Reason};
 use crate::vm::Machine;
 use crate::world::Retry;
@@ -92,14 +91,11 @@ impl Runtime {
         counters.deoptimizations += 1;
         counters.deepest_deoptimization =
             counters.deepest_deoptimization.max(activations.len() as u64);
-        let (body, has_failed) = (frame.code.body_of(&exit.frame), machine.world.pending.is_some());
-        let heap = &machine.world.heap;
-        let is_finalizing = heap.control.is_requested(Request::Finalize)
-            || heap.has_weak_objects() && heap.control.is_requested(Request::Collect);
-        let reason = fmt::from_fn(|f| {
-            explain(f, &body, exit, [has_failed, frame.code.compiled.is_valid.get(), is_finalizing])
-        });
-        machine.note_deoptimization(&body, exit.frame.pc, reason);
+        let body = frame.code.body_of(&exit.frame);
+        if machine.events.has_listeners() {
+            let event = explain(machine, &frame, &activations);
+            machine.events.tell(&event);
+        }
         let compiled = Rc::clone(&frame.code.compiled);
         let is_outdated = match exit.kind {
             ExitKind::Guard(Reason::Unforeseen) => true,
@@ -146,27 +142,5 @@ impl Runtime {
         };
         self.drop_overrides_below(machine, address);
         address
-    }
-}
-
-fn explain(
-    f: &mut fmt::Formatter<'_>,
-    body: &Body,
-    exit: &Exit,
-    [has_failed, is_valid, is_finalizing]: [bool; 3],
-) -> fmt::Result {
-    let bytecode = &body.bytecode;
-    let tree = &bytecode.root.0;
-    let node = tree.describe(tree.nodes[bytecode.origins[exit.frame.pc]].kind);
-    match exit.kind {
-        ExitKind::Guard(Reason::Unforeseen) => write!(f, "`{node}` left its profile"),
-        ExitKind::Guard(Reason::Lost(bet)) => write!(f, "lost the bet that {bet}"),
-        ExitKind::Guard(Reason::Raises(_)) => write!(f, "`{node}` may raise an error"),
-        ExitKind::Guard(Reason::Depth) => f.write_str("calls are nested almost to the limit"),
-        _ if has_failed => f.write_str("an error is on its way"),
-        ExitKind::Failure(_) => f.write_str("the heap is at its limit"),
-        ExitKind::Poll if is_finalizing => f.write_str("the collector has news for the guest"),
-        ExitKind::Poll if is_valid => f.write_str("the native stack is used up"),
-        _ => f.write_str("its code was invalidated"),
     }
 }

@@ -9,15 +9,16 @@ use std::rc::Rc;
 use super::{Code, Runtime, entry_points};
 use crate::arena::{Id, Pinned};
 use crate::bytecode::Pc;
-use crate::calls::{Body, Compiled, InliningPlan, Listing, Retained};
+use crate::calls::{Body, Compiled, InliningPlan, Listing, Obstacle, Position, Retained, Stretch};
 use crate::heap::{Heap, Tracer};
 use crate::jit::build::{Built, Dependency, Referents, build, entry_registers};
 use crate::jit::exit::Exit;
-use crate::jit::ir::LostBets;
+use crate::jit::ir::{LostBets, Origin};
 use crate::jit::job::{Artifact, Job, Needs, named_by};
 use crate::jit::lower::Settings;
 use crate::nodes::{Retains, longest_string};
 use crate::vm::{Machine, Prepared, Setback};
+use crate::world::Mark;
 
 /// What the engine keeps while a job is compiled.
 pub(in crate::jit) struct Pending {
@@ -28,6 +29,8 @@ pub(in crate::jit) struct Pending {
     /// What the graph names besides cells. Passes only pick among these.
     shapes_and_targets: Vec<Retains>,
     is_heap_observed: bool,
+    positions: Vec<Position>,
+    first_mark: Option<u32>,
 }
 
 /// The nursery must be empty. `None` if the body is too large.
@@ -39,8 +42,12 @@ pub(in crate::jit) fn prepare(
     let (heap, plan) = (&machine.world.heap, InliningPlan::new(&machine.policy, body, loop_header));
     let running = machine.stack.frames.last().filter(|frame| frame.body == body);
     let function = running.map(|frame| machine.stack.registers[frame.base()]);
-    let Built { graph, referents, inlined_calls } =
-        build(heap, &machine.registry, &plan, loop_header, function).ok()?;
+    let (events, sampler) = (&machine.events, machine.sampler.as_ref());
+    let is_watched = events.has_listeners() || events.has_code_listeners() || sampler.is_some();
+    let Built { mut graph, referents, inlined_calls, positions } =
+        build(heap, &machine.registry, &plan, loop_header, function, is_watched).ok()?;
+    let first_mark = sampler.and_then(|sampler| sampler.number(positions.len()));
+    graph.first_mark = first_mark;
     let targets = graph.targets.keys().map(|&target| Retains::Code(target));
     let shapes = referents.constant_fields.keys().map(|&shape| Retains::Shape(shape));
     let (shapes_and_targets, is_heap_observed) =
@@ -68,6 +75,8 @@ pub(in crate::jit) fn prepare(
             inlined_calls,
             shapes_and_targets,
             is_heap_observed,
+            positions,
+            first_mark,
         },
     ))
 }
@@ -118,11 +127,8 @@ impl Prepared for Pending {
         machine: &mut Machine,
         product: Box<dyn Any + Send>,
     ) -> Result<Rc<Compiled>, Setback> {
-        Runtime::shared(machine).install(
-            machine,
-            *self,
-            *product.downcast().expect("a job makes an artifact"),
-        )
+        let product: Result<_, _> = *product.downcast().expect("a job makes an artifact");
+        Runtime::shared(machine).install(machine, *self, product.map_err(Setback::Impossible)?)
     }
 }
 
@@ -141,16 +147,18 @@ impl Runtime {
         {
             return Err(Setback::Outdated);
         }
-        let space = self.open_code_space(machine).ok_or(Setback::Impossible)?;
+        let refused = Setback::Impossible(Obstacle::NoCodeMemory);
+        let space = self.open_code_space(machine).ok_or(refused)?;
         let retained =
             pending.retained(&mut machine.world.heap, &needs.texts, needs.shapes_and_targets);
         for &(offset, cell) in &code.relocations {
             let word = retained.cells[cell.index()].bits().to_ne_bytes();
             code.bytes[offset as usize..][..word.len()].copy_from_slice(&word);
         }
-        let address = space.memory.borrow_mut().install(&code.bytes).ok_or(Setback::Impossible)?;
+        let address = space.memory.borrow_mut().install(&code.bytes).ok_or(refused)?;
 
-        let Pending { plan, loop_header, inlined_calls, referents, .. } = pending;
+        let Pending { plan, loop_header, inlined_calls, referents, positions, first_mark, .. } =
+            pending;
         let (body, is_valid) = (plan.activations[0].body, Cell::new(true));
         let compiled = Rc::new(Compiled { body, loop_header, address, is_valid, retained });
         for dependency in dependencies {
@@ -161,14 +169,24 @@ impl Runtime {
         }
         plan.record(loop_header, &mut machine.events);
         if let Some(graph) = &graph {
-            machine.events.show_code(&Listing {
+            let stretch = |&(offset, origin, is_marked): &(u32, Option<Origin>, bool)| Stretch {
+                offset: offset as usize,
+                frame: origin.map(|it| positions[it.index() as usize].frame.clone()),
+                is_marked,
+            };
+            let listing = Listing {
                 target: body.target.id,
                 name: body.target.name(),
                 loop_location: loop_header.map(|header| body.bytecode.location(header)),
                 address,
                 bytes: &code.bytes,
                 graph,
-            });
+                stretches: code.origins.iter().map(stretch).collect(),
+            };
+            machine.marked(Mark::OBSERVER, |machine| machine.events.show_code(&listing));
+        }
+        if let (Some(sampler), Some(first)) = (&mut machine.sampler, first_mark) {
+            sampler.add_code(first, &compiled, positions);
         }
         machine.counters.inlined_calls += inlined_calls;
         let code = Code {

@@ -3,6 +3,7 @@
 mod code_memory;
 mod deoptimize;
 mod entry_points;
+mod explain;
 mod frames;
 mod frozen;
 mod install;
@@ -160,7 +161,7 @@ impl Backend for Runtime {
         loop_header: Option<Pc>,
     ) -> Option<(Work, Box<dyn Prepared>)> {
         let (job, pending) = prepare(machine, body, loop_header)?;
-        Some((Box::new(|| Some(Box::new(job.compile()?))), Box::new(pending)))
+        Some((Box::new(|| Some(Box::new(job.compile()))), Box::new(pending)))
     }
 
     fn enter(

@@ -78,6 +78,7 @@ pub(in crate::jit) fn encode<'i>(
             returns: Vec::new(),
             exit_offsets: Vec::new(),
             relocations: Vec::new(),
+            origins: Vec::new(),
         },
         asm,
     };
@@ -203,6 +204,9 @@ impl Encoder {
                 ))));
             }
             Instruction::ReturnAddress(exit) => self.code.returns.push((offset, exit as u32)),
+            Instruction::Origin(origin, is_marked) => {
+                self.code.origins.push((offset, origin, is_marked))
+            }
             Instruction::ExitStart(exit) => {
                 self.code.returns.push((offset, exit as u32));
                 self.code.exit_offsets.push(offset);

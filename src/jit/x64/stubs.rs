@@ -14,6 +14,7 @@ use crate::jit::machine::members;
 
 const MACHINE: i32 = control_offset!(machine);
 const EXIT_SP: i32 = control_offset!(exit_sp);
+const MARK: i32 = control_offset!(mark);
 const BUFFER: i32 = control_offset!(arguments);
 const FAILED: i32 = Word::FAILED.bits() as i32;
 
@@ -64,6 +65,7 @@ pub(in crate::jit) fn assemble_stubs(helpers: &Helpers) -> Stubs {
     emit!(asm; call rax; ->entry_return:);
     let entry_return = asm.offset().0;
     emit!(asm
+        ; mov QWORD [r15 + MARK], 0
         ; pop rcx
         ; pop QWORD [r15 + EXIT_SP]
         ; pop rcx; pop r15; pop r14; pop r13; pop r12; pop rbp; pop rbx

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tuber::Error;
-use tuber::nodes::{NodeId, Root, RootBuilder};
+use tuber::nodes::{NodeId, Role, Root, RootBuilder};
 
 use super::translator::{Declared, Translator, Unit, span};
 use crate::lua::operations::OPERATIONS;
@@ -20,7 +20,8 @@ pub(crate) fn chunk_entry<'a>(
     function: &Function<'a>,
     environment: NodeId,
 ) -> Result<NodeId, Error> {
-    let root = root(unit, function, unit.prelude.map(|it| (it.builtin)(Declared::Local)))?;
+    let builtin = unit.prelude.map(|it| (it.builtin)(Declared::Local));
+    let root = root(unit, function, name_of(function), builtin)?;
     let upvalues: Vec<_> =
         function.upvalues.iter().map(|upvalue| entry.local(upvalue.name)).collect();
     if let Some(&first) = upvalues.first().filter(|_| !function.upvalues[0].may_change) {
@@ -64,10 +65,14 @@ fn nested_root<'a>(
     unit: &Unit<'a>,
     function: &'a Function<'a>,
     declared: Declared<'_>,
+    outer_name: Option<&str>,
 ) -> Result<Root, Error> {
-    let Some(prelude) = unit.prelude else { return root(unit, function, None) };
+    let Some(prelude) = unit.prelude else { return root(unit, function, name_of(function), None) };
+    // A closure that a builtin makes, such as an iterator, goes by that builtin's name.
+    let known_as = function.name.or(outer_name).map(|name| name.trim_start_matches("_G."));
+    let name = known_as.unwrap_or(name_of(function)).to_owned();
     let builtin = (prelude.builtin)(declared);
-    let mut outline = RootBuilder::new(name_of(function), &unit.chunk.source);
+    let mut outline = RootBuilder::new(&name, &unit.chunk.source);
     function.upvalues.iter().for_each(|upvalue| _ = outline.capture(upvalue.name));
     let parameters = &function.locals[..function.parameters as usize];
     parameters.iter().for_each(|local| _ = outline.parameter(local.name));
@@ -75,8 +80,11 @@ fn nested_root<'a>(
         outline.rest_parameter("...");
     }
     mark_builtin(outline.allow_cloning(), builtin, unit.has_hooks);
+    if known_as.is_none_or(|name| name.starts_with("internals.")) {
+        outline.role(Role::Internal);
+    }
     let (unit, function) = (prelude.lasting)(unit, function);
-    outline.finish_later(move || root(&unit, function, Some(builtin)))
+    outline.finish_later(move || root(&unit, function, &name, Some(builtin)))
 }
 
 pub(crate) fn mark_builtin(tree: &mut RootBuilder, builtin: Builtin, has_hooks: bool) {
@@ -87,15 +95,17 @@ pub(crate) fn mark_builtin(tree: &mut RootBuilder, builtin: Builtin, has_hooks: 
         tree.keep_locals_observable();
     }
     tree.keep_caller().keep_function_observable().make_free_to_call();
+    tree.role(if builtin.is_hidden { Role::Internal } else { Role::Builtin });
     tree.attach(if has_hooks { builtin.never_inlined() } else { builtin });
 }
 
 fn root<'a>(
     unit: &Unit<'a>,
     function: &Function<'a>,
+    name: &str,
     builtin: Option<Builtin>,
 ) -> Result<Root, Error> {
-    let mut translator = Translator::new(unit, function, name_of(function));
+    let mut translator = Translator::new(unit, function, name);
     translator.tells_hooks = unit.has_hooks && !builtin.is_some_and(|builtin| builtin.is_hidden);
     let body = translator.body();
     let Translator { mut tree, mut names, locals, active, varargs, mistake, .. } = translator;
@@ -175,7 +185,7 @@ impl<'a> Translator<'_, 'a> {
             UpvalueSource::Upvalue(index) => self.upvalues[index as usize],
         };
         let captured: Vec<_> = function.upvalues.iter().map(source).collect();
-        match nested_root(self.unit, function, declared) {
+        match nested_root(self.unit, function, declared, self.function.name) {
             Ok(root) => self.tree.at(span(function.range)).closure(&root, &captured),
             Err(mistake) => {
                 self.mistake.get_or_insert(mistake);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{NodeId, RootBuilder};
 use crate::diagnostics::{Error, Source};
 use crate::heap::Handle;
-use crate::nodes::{Caller, Operation, Root, Specialization};
+use crate::nodes::{Caller, Operation, Role, Root, Specialization};
 
 impl RootBuilder {
     /// A root that has no tree: a call runs `function` with the parameters' values. It counts as
@@ -54,6 +54,7 @@ impl Root {
         (0..operation.0.arity).for_each(|_| _ = builder.parameter("_"));
         let body = builder.apply_to_parameters(operation);
         builder.tree.is_builtin = true;
+        builder.role(Role::Builtin);
         builder.finish(body)
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{RootBuilder, Variable};
 use crate::diagnostics::{Error, Span};
-use crate::nodes::Unassigned;
+use crate::nodes::{Role, Unassigned};
 
 impl RootBuilder {
     /// Lets the runtime give call sites their own clones of this function.
@@ -26,6 +26,12 @@ impl RootBuilder {
     /// needs this if some call sites run steps in its place.
     pub fn make_free_to_call(&mut self) -> &mut Self {
         self.tree.is_free_to_call = true;
+        self
+    }
+
+    /// Says whose code it is, so that a profile can tell the library's time from the program's.
+    pub fn role(&mut self, role: Role) -> &mut Self {
+        self.tree.role = role;
         self
     }
 

@@ -1,48 +1,72 @@
 //! An inspection as the JSON that `model.js` describes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tuber::targets::{Event, EventKind, Node, TargetId};
-use tuber::{Location, Source};
+use tuber::nodes::Role;
+use tuber::targets::{Event, EventKind, Node, Sketch, TargetId};
+use tuber::{Location, Source, Span, Stats};
 
 use crate::tools::inspection::{Inspection, Site, Target};
 use crate::tools::listing::{Stage, cost_name};
-use crate::tools::log::{MetCall, Spent};
+use crate::tools::log::{History, MetCall};
+use crate::tools::outcome::Outcome;
+use crate::tools::profile::{Parent, Spent, Stack};
 
-/// Turns targets and sources into their indices in the page.
-struct Numbering {
+/// Turns targets, sources and sketches into their indices in the page.
+struct Numbering<'i> {
+    histories: &'i HashMap<(TargetId, Span), History>,
     targets: HashMap<TargetId, usize>,
-    /// By the address of the text, which `sources` keeps in place.
+    /// These two go by the address of the text, which the inspection keeps in place.
+    library_sources: HashSet<*const u8>,
     source_numbers: HashMap<*const u8, usize>,
     sources: Vec<Source>,
+    sketch_numbers: HashMap<Sketch, usize>,
+    sketches: Vec<Value>,
 }
 
 pub(super) fn of(inspection: &Inspection, title: &str) -> Value {
-    let Inspection { time, stats, targets, events, times, dropped } = inspection;
+    let Inspection {
+        time,
+        stats: [before, after],
+        outcome,
+        targets,
+        events,
+        histories,
+        profile,
+        dropped,
+    } = inspection;
+    let sources_of = |is_programs: bool| -> HashSet<_> {
+        let targets = targets.iter().filter(|target| target.is_programs() == is_programs);
+        targets.map(|target| target.root.source().text().as_ptr()).collect()
+    };
     let mut numbering = Numbering {
+        histories,
         targets: targets.iter().map(|target| target.id).zip(0..).collect(),
+        library_sources: &sources_of(false) - &sources_of(true),
         source_numbers: HashMap::new(),
         sources: Vec::new(),
+        sketch_numbers: HashMap::new(),
+        sketches: Vec::new(),
     };
-    let targets: Value = targets.iter().map(|target| numbering.target(target)).collect();
-    let events: Value = events.iter().filter_map(|(at, it)| numbering.event(*at, it)).collect();
-    let times: Value = times.iter().map(|spent| numbering.spent(spent)).collect();
-    let source = |source: &Source| json!({ "name": source.name(), "text": source.text() });
+    let count = |count: fn(&Stats) -> u64| count(after) - count(before);
     let mut data = json!({
         "title": title,
         "millis": millis(*time),
-        "compileMillis": millis(stats.compile_time()),
-        "compilations": stats.compilations(),
-        "inlinedCalls": stats.inlined_calls(),
-        "deoptimizations": stats.deoptimizations(),
-        "clones": stats.clones_created(),
-        "collections": stats.collections(),
+        "compileMillis": millis(after.compile_time() - before.compile_time()),
+        "compilations": count(Stats::compilations),
+        "clones": count(Stats::clones_created),
+        "collections": count(Stats::collections),
         "dropped": dropped,
     });
+    data["targets"] = targets.iter().map(|target| numbering.target(target)).collect();
+    data["events"] = events.iter().filter_map(|(at, event)| numbering.event(*at, event)).collect();
+    data["stacks"] = profile.stacks.iter().map(|stack| numbering.stack(stack)).collect();
+    data["outcome"] = outcome.as_ref().map(|outcome| numbering.outcome(outcome)).into();
+    let source = |source: &Source| json!({ "name": source.name(), "text": source.text() });
     data["sources"] = numbering.sources.iter().map(source).collect();
-    (data["targets"], data["events"], data["times"]) = (targets, events, times);
+    data["sketches"] = numbering.sketches.into();
     data
 }
 
@@ -50,12 +74,33 @@ fn millis(time: Duration) -> f64 {
     time.as_micros() as f64 / 1000.0
 }
 
-impl Numbering {
-    /// Null for a place in a builtin.
+fn role_name(role: Role) -> String {
+    format!("{role:?}").to_lowercase()
+}
+
+/// The bytes of the first node with its operands, since a language may mark only an operation's sign.
+fn extent_of(nodes: &[Node]) -> [usize; 2] {
+    const MAX_NODES: usize = 16;
+    let (depth, own) = (nodes[0].depth(), nodes[0].location());
+    let operands = nodes[1..].iter().take(MAX_NODES).take_while(|node| node.depth() > depth);
+    let places =
+        operands.map(Node::location).filter(|it| it.span().end() > 0 && it.line() == own.line());
+    places.fold([own.span().start(), own.span().end()], |[start, end], place| {
+        [start.min(place.span().start()), end.max(place.span().end())]
+    })
+}
+
+impl Numbering<'_> {
+    /// Null for a place in the language's library.
     fn place(&mut self, location: Option<&Location>) -> Value {
-        let Some(location) = location.filter(|it| !it.source().text().is_empty()) else {
-            return Value::Null;
+        let is_shown = |location: &&Location| {
+            let text = location.source().text();
+            !text.is_empty() && !self.library_sources.contains(&text.as_ptr())
         };
+        location.filter(is_shown).map(|location| self.any_place(location)).into()
+    }
+
+    fn any_place(&mut self, location: &Location) -> Value {
         let (source, span) = (location.source(), location.span());
         let number = self.source_numbers.entry(source.text().as_ptr()).or_insert_with(|| {
             self.sources.push(source.clone());
@@ -64,22 +109,45 @@ impl Numbering {
         json!([number, span.start(), span.end(), location.line()])
     }
 
+    fn sketch(&mut self, sketch: &Sketch) -> usize {
+        *self.sketch_numbers.entry(sketch.clone()).or_insert_with(|| {
+            let target = sketch.function().and_then(|function| self.targets.get(&function));
+            let form = match sketch.function() {
+                Some(_) => "function",
+                None if sketch.is_specific() => "layout",
+                None => "kind",
+            };
+            let (text, noun) = (sketch.to_string(), sketch.noun());
+            self.sketches
+                .push(json!({ "form": form, "text": text, "noun": noun, "target": target }));
+            self.sketches.len() - 1
+        })
+    }
+
     fn target(&mut self, target: &Target) -> Value {
-        let operations = target.nodes.iter().filter(|node| node.operation().is_some());
+        let operations = || target.nodes.iter().filter(|node| node.operation().is_some());
         let text = |stage| target.sections(stage).join("\n");
         let places = target.nodes.iter().map(Node::location).filter(|it| it.span().end() > 0);
         let calls = target.codes.iter().flat_map(|code| &code.calls);
+        let purpose =
+            target.purpose.iter().map(|(name, sketch)| json!([name, self.sketch(sketch)]));
+        let purpose: Value = purpose.collect();
+        let past_sites: Vec<_> =
+            operations().flat_map(|node| self.past_sites(target, node)).collect();
         json!({
-            "name": target.name(),
+            "name": target.root.name(),
+            "role": role_name(target.root.role()),
             "cloneOf": target.clone_of.and_then(|(source, _)| self.targets.get(&source)),
+            "purpose": purpose,
             "place": self.place(places.min_by_key(|it| it.span().start()).as_ref()),
             "calls": target.calls,
             "heat": target.heat,
             "size": target.size,
             "isCompiled": target.is_compiled,
-            "failedSpeculations": target.failed_speculations,
-            "operations": operations.map(|node| self.operation(node)).collect::<Value>(),
+            "obstacle": target.obstacle.map(|obstacle| obstacle.to_string()),
+            "operations": (0..target.nodes.len()).filter_map(|at| self.operation(target, at)).collect::<Value>(),
             "sites": target.sites.iter().filter_map(|site| self.site(site)).collect::<Value>(),
+            "pastSites": past_sites,
             "inlinings": calls.filter_map(|call| self.inlining(call)).collect::<Value>(),
             "tree": text(Stage::Tree),
             "bytecode": text(Stage::Bytecode),
@@ -88,13 +156,36 @@ impl Numbering {
         })
     }
 
-    fn operation(&mut self, node: &Node) -> Value {
-        json!({
+    fn operation(&mut self, target: &Target, index: usize) -> Option<Value> {
+        let node = &target.nodes[index];
+        let (location, name) = (node.location(), node.operation()?.name());
+        let history = self.histories.get(&(target.id, location.span()));
+        let met = history.iter().flat_map(|it| &it.subjects).filter(|(own, _)| own == name);
+        let met: Vec<_> = met.map(|(_, subject)| self.sketch(subject)).collect();
+        let mut of_case = |case: &Vec<Option<Sketch>>| -> Value {
+            case.iter().map(|operand| operand.as_ref().map(|sketch| self.sketch(sketch))).collect()
+        };
+        let accepted: Value = node.accepted().iter().map(&mut of_case).collect();
+        Some(json!({
             "name": node.to_string(),
-            "place": self.place(Some(&node.location())),
+            "extent": extent_of(&target.nodes[index..]),
+            "place": self.place(Some(&location)),
             "cost": cost_name(node),
             "cases": node.specializations(),
-        })
+            "accepted": accepted,
+            "met": met,
+        }))
+    }
+
+    fn past_sites(&mut self, target: &Target, node: &Node) -> Vec<Value> {
+        let location = node.location();
+        let history = self.histories.get(&(target.id, location.span()));
+        let site = |&callee: &TargetId| Site { callee, location: Some(location.clone()), calls: 0 };
+        history
+            .iter()
+            .flat_map(|it| &it.callees)
+            .filter_map(|callee| self.site(&site(callee)))
+            .collect()
     }
 
     fn site(&mut self, site: &Site) -> Option<Value> {
@@ -118,22 +209,37 @@ impl Numbering {
         }))
     }
 
-    fn spent(&mut self, spent: &Spent) -> Value {
+    fn stack(&mut self, Stack { parent, frame, spent }: &Stack) -> Value {
+        let location = Some(frame.location()).filter(|_| frame.role() == Role::Program);
+        let spent_as = |it: &Spent| json!([it.activity.to_string(), millis(it.time), it.ticks]);
         json!({
-            "target": self.targets.get(&spent.target).copied(),
-            "name": spent.name,
-            "place": self.place(spent.location.as_ref()),
-            "isCompiled": spent.is_compiled,
-            "millis": millis(spent.time),
+            "parent": match *parent {
+                Parent::Stack(index) => json!(index),
+                Parent::Unknown => json!("unknown"),
+                Parent::Host => Value::Null,
+            },
+            "target": self.targets.get(&frame.target()).copied(),
+            "name": frame.name(),
+            "role": role_name(frame.role()),
+            "place": self.place(location),
+            "spent": spent.iter().map(spent_as).collect::<Value>(),
         })
     }
 
+    fn outcome(&mut self, Outcome { headline, is_success, location, lines }: &Outcome) -> Value {
+        let mut place =
+            |location: &Option<Location>| location.as_ref().map(|it| self.any_place(it));
+        let lines: Value =
+            lines.iter().map(|(text, at)| json!({ "text": text, "place": place(at) })).collect();
+        json!({ "headline": headline, "isSuccess": is_success, "place": place(location), "lines": lines })
+    }
+
     fn event(&mut self, time: Duration, event: &Event) -> Option<Value> {
-        let part = |is_loop: &bool| if *is_loop { "a loop" } else { "the function" };
-        let (kind, detail) = match event.kind() {
-            EventKind::Replace { reason, .. } => ("replace", reason.clone()),
-            EventKind::Report { node, .. } => ("report", node.clone()),
-            EventKind::Flag { parameters, .. } => ("flag", parameters.join(", ")),
+        let part = |is_loop: bool| if is_loop { "a loop" } else { "the function" };
+        let (kind, detail) = match *event.kind() {
+            EventKind::Replace { ref reason, .. } => ("replace", reason.clone()),
+            EventKind::Report { ref node, .. } => ("report", node.clone()),
+            EventKind::Flag { ref parameters, .. } => ("flag", parameters.join(", ")),
             EventKind::Split { is_forced: true, .. } => ("split", "forced".into()),
             EventKind::Split { .. } => ("split", String::new()),
             EventKind::Share => ("share", String::new()),
@@ -141,20 +247,27 @@ impl Numbering {
             EventKind::Compile { is_loop, time, .. } => {
                 ("compile", format!("{}, in {} µs", part(is_loop), time.as_micros()))
             }
-            EventKind::CompileFailure => ("fail", "it stays in the interpreter".into()),
-            EventKind::Deoptimize { reason, .. } => ("deoptimize", reason.clone()),
-            EventKind::Invalidate { is_loop, reason, .. } => {
+            EventKind::CompileFailure => (
+                "fail",
+                format!("{}, since {}", part(event.location().is_some()), event.obstacle()?),
+            ),
+            EventKind::Deoptimize { ref reason, .. } => ("deoptimize", reason.clone()),
+            EventKind::Invalidate { is_loop, ref reason, .. } => {
                 ("invalidate", format!("{}, since {reason}", part(is_loop)))
             }
             _ => return None,
         };
+        let clone =
+            if let EventKind::Split { clone, .. } = event.kind() { Some(clone) } else { None };
         Some(json!({
             "millis": millis(time),
             "kind": kind,
             "target": self.targets.get(&event.target()).copied(),
+            "clone": clone.and_then(|clone| self.targets.get(clone)).copied(),
             "name": event.name(),
             "place": self.place(event.location()),
             "detail": detail,
+            "isTypeChange": matches!(event.kind(), EventKind::Deoptimize { is_type_change: true, .. }),
         }))
     }
 }

@@ -28,11 +28,17 @@ function svg(tag, attributes, ...children) {
 const button = (className, onclick, ...children) =>
   Object.assign(html('button', className, ...children), { onclick });
 
+/** Sets what stands between backticks as code. @type {(text: string) => Child[]} */
+const prose = (text) => text.split('`').map((part, index) => (index % 2 ? html('code', '', part) : part));
+
+/** Lets a long name wrap between its parts. @type {(name: string) => Child[]} */
+const breakable = (name) => (name.length < 20 ? [name] : name.split(/(?<=[_.:/])(?=\D)/).flatMap((part) => [part, html('wbr', '')]));
+
 /** @type {(target: number, place?: Place | null) => HTMLElement} */
-const targetLink = (target, place) => button('link', () => select(target, place), targets[target].name);
+const targetLink = (target, place) => button('link', () => select(target, place), nameOf(target));
 
 /** @type {(target: number?, place: Place?) => Child} */
-const lineLink = (target, place) => (place ? button('link', () => select(target, place), `line ${place[3]}`) : '');
+const lineLink = (target, place) => (place ? button('link', () => select(target, place), placeName(place)) : '');
 
 /** Shows a long table a part at a time. @type {<T>(items: T[], cells: (item: T) => Child[]) => HTMLElement} */
 function table(items, cells) {

@@ -1,77 +1,61 @@
 
-// The call graph: a box for each function with a row for each clone, callers to the left.
+// The call graph around the selected function: its callers to the left, its callees to the right.
+// A function on both sides is drawn on both, so that no arrow has to lead back.
 
-const GRAPH = { boxes: 40, rows: 8, width: 108, rowHeight: 20, gapX: 44, gapY: 10, margin: 14 };
+const GRAPH = { boxes: 10, rows: 8, maxLetters: 40, letterWidth: 6.7, rowHeight: 20, gapX: 56, gapY: 8, margin: 12 };
 
-/** The selected function and the nearest others. @type {() => number[]} */
-function functionsToDraw() {
-  const chosen = new Set([originalOf(selection.target)]);
-  /** @type {(original: number) => void} */
-  const offer = (original) => void (chosen.size < GRAPH.boxes && chosen.add(original));
-  for (const original of chosen) {
-    for (const target of families.get(original) ?? []) {
-      callsTo.get(target)?.forEach((call) => offer(originalOf(call.caller)));
-      callsFrom.get(target)?.forEach((call) => offer(originalOf(call.callee)));
-    }
-  }
-  // Then the other functions that call or are called.
-  for (const [original, all] of families) if (all.some((it) => callsTo.has(it) || callsFrom.has(it))) offer(original);
-  return [...chosen].sort((a, b) => a - b);
+/** @typedef {{originals: number[], omitted: number}} Column */
+
+/** The functions one call further from those of a column, by their time. @type {(column: Column, side: 'caller' | 'callee', drawn: Set<number>) => Column} */
+function nextColumn({ originals }, side, drawn) {
+  const edges = originals.flatMap(familyOf).flatMap((target) => (side === 'caller' ? callsTo : callsFrom).get(target) ?? []);
+  const all = distinct(edges.map((call) => originalOf(call[side]))).filter((it) => !drawn.has(it));
+  const chosen = all.sort((a, b) => totalShareOf(b) - totalShareOf(a) || targets[b].heat - targets[a].heat).slice(0, GRAPH.boxes);
+  all.forEach((original) => drawn.add(original));
+  return { originals: chosen, omitted: all.length - chosen.length };
 }
 
-/** Puts each function right of all its callers, but for those that it calls back. @type {(functions: number[]) => number[][]} */
-function columnsOf(functions) {
-  const callees = new Map(functions.map((original) => {
-    const all = (families.get(original) ?? []).flatMap((target) => callsFrom.get(target) ?? []);
-    return [original, new Set(all.map((call) => originalOf(call.callee)).filter((it) => it !== original))];
-  }));
-  /** @type {number[]} */
-  const order = [];
-  const unvisited = new Set(functions);
-  /** @type {(original: number) => void} */
-  const visit = (original) => {
-    if (!unvisited.delete(original)) return;
-    [...(callees.get(original) ?? [])].reverse().forEach(visit);
-    order.unshift(original);
-  };
-  functions.filter((it) => ![...callees.values()].some((called) => called.has(it))).forEach(visit);
-  functions.forEach(visit);
-  /** @type {number[][]} */
-  const columns = [];
-  for (const original of order) {
-    const depth = columns.findLastIndex((column) => column.some((it) => callees.get(it)?.has(original)));
-    (columns[depth + 1] ??= []).push(original);
+/** Two steps to either side, and more to the right if there are no callers. @type {(target: number) => Column[]} */
+function columnsAround(target) {
+  const middle = { originals: [originalOf(target)], omitted: 0 };
+  /** @type {(side: 'caller' | 'callee', steps: number) => Column[]} */
+  function wing(side, steps) {
+    const [columns, drawn] = [[middle], new Set(middle.originals)];
+    while (columns.length <= steps) columns.push(nextColumn(columns[columns.length - 1], side, drawn));
+    return columns.slice(1).filter((column) => column.originals.length);
   }
-  return columns;
+  const callers = wing('caller', 2).reverse();
+  return [...callers, middle, ...wing('callee', callers.length ? 2 : 3)];
 }
 
-/** @type {(target: number, x: number, y: number) => SVGElement} */
-function drawRow(target, x, y) {
-  const { name, cloneOf, calls } = targets[target];
-  const state = stateOf(target);
-  const label = cloneOf === null ? name : name.slice(name.lastIndexOf('<') + 1, -1);
+/** @type {(target: number) => string} */
+const rowLabel = (target) => cloneLabels.get(target) ?? functionName(target);
+
+/** @type {(target: number, label: string, x: number, y: number, width: number) => SVGElement} */
+function drawRow(target, label, x, y, width) {
+  const [state, isOriginal] = [stateOf(target), targets[target].cloneOf === null];
+  const share = isOriginal ? totalShareOf(target) : 0;
   const classes = [
-    cloneOf === null ? 'original' : '',
+    isOriginal ? 'original' : '',
     ['compiled', 'loop compiled', 'inlined'].includes(state) ? 'compiled' : '',
     target === selection.target ? 'selected' : '',
   ];
   const row = svg('g', { class: `row ${classes.join(' ')}`, transform: `translate(${x} ${y})` },
-    svg('rect', { x: 1, y: 1, width: GRAPH.width - 2, height: GRAPH.rowHeight - 2, rx: 4 }),
+    svg('rect', { x: 1, y: 1, width: width - 2, height: GRAPH.rowHeight - 2, rx: 4 }),
     svg('circle', { cx: 10, cy: 10, r: 3 }),
     // The inner picture clips wide letters.
-    svg('svg', { width: GRAPH.width - 3 }, svg('text', { x: 19, y: 14 }, label.length > 14 ? `${label.slice(0, 13)}…` : label)));
+    svg('svg', { width: width - 3 }, svg('text', { x: 19, y: 14 }, label)),
+    share ? svg('text', { class: 'faint', x: width - 5, y: 14, 'text-anchor': 'end' }, percent(share)) : '');
   row.onclick = () => select(target);
-  return withTip(row, () => [name, `${state}, ${counted(calls, 'profiled call')}`]);
+  return withTip(row, () => [nameOf(target), state, ...(share ? [`${percent(share)} of the time, with what it calls`] : [])]);
 }
 
-/** All the sites from one row to another. @type {(sites: Call[], from: number[], to: number[]) => SVGElement} */
-function drawEdge(sites, [left, y1], [x2, y2]) {
-  const x1 = left + GRAPH.width;
-  const isRecursive = left === x2;
+/** All the sites from one row to another. @type {(sites: Call[], from: number[], to: number[], isRecursive: boolean) => SVGElement} */
+function drawEdge(sites, [, x1, y1], [x2, , y2], isRecursive) {
   const d = isRecursive
-    ? `M${x1} ${y1 - 4} C${x1 + 24} ${y1 - 12} ${x1 + 24} ${y2 + 12} ${x1 + 5} ${y2 + 4}`
-    : `M${x1} ${y1} C${x1 + 28} ${y1} ${x2 - 32} ${y2} ${x2 - 5} ${y2}`;
-  const head = isRecursive ? `M${x1} ${y2 + 4} l6 -3 v6z` : `M${x2} ${y2} l-6 -3 v6z`;
+    ? `M${x1} ${y1 - 5} C${x1 + 24} ${y1 - 14} ${x1 + 24} ${y2 + 14} ${x1 + 5} ${y2 + 5}`
+    : `M${x1} ${y1} C${x1 + 32} ${y1} ${x2 - 36} ${y2} ${x2 - 5} ${y2}`;
+  const head = isRecursive ? `M${x1} ${y2 + 5} l6 -3 v6z` : `M${x2} ${y2} l-6 -3 v6z`;
   const kind = sites.some(refusalOf) ? 'refused' : sites.some((it) => it.isInlined) ? 'inlined' : 'called';
   const isSelected = sites.some((it) => it.caller === selection.target || it.callee === selection.target);
   const edge = svg('g', { class: kind },
@@ -80,53 +64,67 @@ function drawEdge(sites, [left, y1], [x2, y2]) {
     svg('path', { class: 'grip', d }));
   /** @type {(call: Call) => string} */
   const describe = (call) => [
-    `${targets[call.caller].name} calls ${targets[call.callee].name}${call.place ? `, line ${call.place[3]}` : ''}`,
+    `${nameOf(call.caller)} calls ${nameOf(call.callee)}${call.place ? `, ${placeName(call.place)}` : ''}`,
     ...decisionsOn(call),
   ].join('\n');
   edge.onclick = () => select(sites[0].caller, sites[0].place);
   return withTip(edge, () => firstOf(sites.map(describe), 4));
 }
 
-function drawGraph() {
-  const { width, rowHeight, gapX, gapY, margin } = GRAPH;
-  const functions = functionsToDraw();
-  const columns = columnsOf(functions).map((column) => column.map((original) => {
-    const all = families.get(original) ?? [];
-    const rows = all.filter((target, index) => index < GRAPH.rows || target === selection.target);
-    return { all, rows, height: (rows.length + Number(rows.length < all.length)) * rowHeight };
-  }));
-  const heights = columns.map((column) => column.reduce((sum, box) => sum + box.height + gapY, -gapY));
-  const height = Math.max(...heights) + 2 * margin;
-  /** The middle of the left side of each target's row. @type {Map<number, number[]>} */
-  const ends = new Map();
-  const boxes = columns.flatMap((column, index) => {
-    const x = margin + index * (width + gapX);
-    let y = (height - heights[index]) / 2;
-    return column.map(({ all, rows, height }) => {
-      const box = svg('g', {}, svg('rect', { class: 'group', x, y, width, height, rx: 5 }));
-      all.forEach((target) => ends.set(target, [x, y + height - rowHeight / 2]));
-      rows.forEach((target, row) => {
-        ends.set(target, [x, y + (row + 0.5) * rowHeight]);
-        box.append(drawRow(target, x, y + row * rowHeight));
-      });
-      const rest = all.length - rows.length;
-      if (rest) box.append(svg('text', { class: 'faint', x: x + 19, y: y + height - 6 }, `${rest} more`));
-      y += height + gapY;
-      return box;
-    });
+/** A box for each function, with a row for each clone that is in use. @type {(column: Column) => {boxes: {all: number[], rows: number[], rest: number, height: number}[], labels: Map<number, string>, omitted: number, width: number, height: number}} */
+function measureColumn({ originals, omitted }) {
+  const boxes = originals.map(familyOf).map((all) => {
+    const inUse = all.filter((target, index) => index === 0 || !isSuperseded(target) || target === selection.target);
+    const rows = inUse.filter((target, index) => index < GRAPH.rows || target === selection.target);
+    const rest = inUse.length - rows.length;
+    return { all, rows, rest, height: (rows.length + Number(rest > 0)) * GRAPH.rowHeight };
   });
-  const drawn = calls.filter((call) => ends.has(call.caller) && ends.has(call.callee));
-  const bundles = Map.groupBy(drawn, (call) => `${ends.get(call.caller)} ${ends.get(call.callee)}`);
-  const edges = [...bundles.values()].map((sites) =>
-    drawEdge(sites, ends.get(sites[0].caller) ?? [], ends.get(sites[0].callee) ?? []));
-  const [pane, fullWidth] = [byId('graph'), columns.length * (width + gapX) - gapX + 2 * margin + 10];
-  // Text that is smaller than this cannot be read, so the pane scrolls instead.
-  const scale = Math.max(0.8, Math.min(1.15, (pane.offsetWidth - 12) / fullWidth, (pane.offsetHeight - 12) / height));
-  const size = { viewBox: `0 0 ${fullWidth} ${height}`, width: fullWidth * scale, height: height * scale };
-  fill(pane, [fill(svg('svg', size), [...edges, ...boxes])]);
-  reveal(pane, pane.querySelector('.row.selected'));
-  const isPart = functions.length === GRAPH.boxes && families.size > GRAPH.boxes;
-  byId('graph-note').textContent = isPart ? `the nearest ${functions.length} of ${counted(families.size, 'function')}` : '';
+  const rows = boxes.flatMap((box) => box.rows);
+  const labels = new Map(shortenedApart(rows.map(rowLabel), GRAPH.maxLetters).map((label, index) => [rows[index], label]));
+  const letters = [...labels].map(([target, label]) => label.length + (targets[target].cloneOf === null && totalShareOf(target) ? 5 : 0));
+  const height = sum(boxes, (box) => box.height + GRAPH.gapY) + (omitted ? GRAPH.rowHeight : -GRAPH.gapY);
+  return { boxes, labels, omitted, width: 26 + Math.max(8, ...letters) * GRAPH.letterWidth, height };
 }
 
-selection.watchers.push(drawGraph);
+/** @type {(pane: HTMLElement, target: number) => void} */
+function drawGraph(pane, target) {
+  const { rowHeight, gapX, gapY, margin } = GRAPH;
+  const columns = columnsAround(target).map(measureColumn);
+  const height = Math.max(...columns.map((column) => column.height)) + 2 * margin;
+  /** @type {SVGElement[]} */
+  const parts = [];
+  let x = margin;
+  /** For each column, the left, the right and the middle of each target's row. */
+  const ends = columns.map(({ boxes, labels, omitted, width, height: own }) => {
+    let y = (height - own) / 2;
+    /** @type {Map<number, number[]>} */
+    const rowEnds = new Map();
+    for (const { all, rows, rest, height } of boxes) {
+      parts.push(svg('rect', { class: 'group', x, y, width, height, rx: 5 }));
+      all.filter((it) => rest && !isSuperseded(it)).forEach((it) => rowEnds.set(it, [x, x + width, y + height - rowHeight / 2]));
+      rows.forEach((it, row) => {
+        rowEnds.set(it, [x, x + width, y + (row + 0.5) * rowHeight]);
+        parts.push(drawRow(it, labels.get(it) ?? '', x, y + row * rowHeight, width));
+      });
+      if (rest) parts.push(svg('text', { class: 'faint', x: x + 19, y: y + height - 6 }, `${rest} more`));
+      y += height + gapY;
+    }
+    if (omitted) parts.push(svg('text', { class: 'faint', x: x + 19, y: y + 10 }, `and ${counted(omitted, 'other')}`));
+    x += width + gapX;
+    return rowEnds;
+  });
+  const edges = ends.flatMap((from, index) => [...from].flatMap(([caller, start]) =>
+    [...Map.groupBy(callsFrom.get(caller) ?? [], (call) => call.callee)].flatMap(([callee, sites]) => {
+      const isRecursive = originalOf(caller) === originalOf(callee) && originalOf(caller) === originalOf(target);
+      const end = (isRecursive ? from : ends[index + 1])?.get(callee);
+      return end ? [drawEdge(sites, start, end, isRecursive)] : [];
+    })));
+  const width = x - gapX + margin + 16;
+  // Text that is smaller than this cannot be read, so the pane scrolls instead.
+  const scale = Math.max(0.85, Math.min(1.1, (pane.clientWidth - 12) / width));
+  const picture = svg('svg', { class: 'graph', viewBox: `0 0 ${width} ${height}`, width: width * scale, height: height * scale });
+  const legend = html('span', 'legend', html('span', 'key inlined', 'inlined'), html('span', 'key called', 'called'), html('span', 'key refused', 'clone refused'));
+  const hint = html('span', '', `Callers and callees of ${functionName(target)}. A filled dot marks machine code.`);
+  fill(pane, [html('div', 'toolbar faint', hint, legend), fill(picture, [...edges, ...parts])]);
+  reveal(pane, pane.querySelector('.row.selected'));
+}

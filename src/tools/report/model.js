@@ -1,7 +1,15 @@
-// The run, as data.rs writes it, and what follows from it.
+// The run, as data.rs writes it, and the calls and events in it.
 
 /** @typedef {[source: number, startByte: number, endByte: number, line: number]} Place */
-/** @typedef {{name: string, place: Place?, cost: string, cases: string[]}} Operation */
+/** A kind of value, one function, or one layout of keys. @typedef {{form: string, text: string, noun: string, target: number?}} Sketch */
+/**
+ * `extent` has the bytes of the operation with its operands, `accepted` a sketch for each operand of each
+ * case, and `met` the first operands that have made cases.
+ * @typedef {{
+ *   name: string, place: Place?, extent: [number, number], cost: string, cases: string[],
+ *   accepted: (number?)[][], met: number[],
+ * }} Operation
+ */
 /** @typedef {{callee: number, place: Place?, calls: number}} Site */
 /**
  * A call in a target's latest code, which may be that of a target inlined there. An indirect one
@@ -10,31 +18,45 @@
  */
 /** @typedef {'tree' | 'bytecode' | 'ir' | 'asm'} Stage */
 /**
+ * A function or a clone of one. `purpose` has a clone's parameters, each with its sketch.
  * @typedef {Record<Stage, string> & {
- *   name: string, cloneOf: number?, place: Place?, calls: number, heat: number, size: number,
- *   isCompiled: boolean, failedSpeculations: string[], operations: Operation[], sites: Site[],
- *   inlinings: Inlining[],
+ *   name: string, role: string, cloneOf: number?, purpose: [string, number][], place: Place?,
+ *   calls: number, heat: number, size: number, isCompiled: boolean, obstacle: string?,
+ *   operations: Operation[], sites: Site[], pastSites: Site[], inlinings: Inlining[],
  * }} Target
  */
 /**
  * `target` is null if that was freed before the end.
  * @typedef {{
- *   millis: number, kind: string, target: number?, name: string, place: Place?, detail: string,
+ *   millis: number, kind: string, target: number?, clone: number?, name: string, place: Place?,
+ *   detail: string, isTypeChange: boolean,
  * }} Happening
  */
-/** The samples at one place. @typedef {{target: number?, name: string, place: Place?, isCompiled: boolean, millis: number}} Spent */
-/** @typedef {Site & {caller: number, isInlined: boolean}} Call */
+/**
+ * A frame on top of an earlier stack, with the samples that had exactly these frames.
+ * @typedef {{
+ *   parent: number | 'unknown' | null, target: number?, name: string, role: string, place: Place?,
+ *   spent: [activity: string, millis: number, ticks: number][],
+ * }} Stack
+ */
+/** @typedef {{headline: string, isSuccess: boolean, place: Place?, lines: {text: string, place: Place?}[]}} Outcome */
+/** @typedef {Site & {caller: number, isInlined: boolean, isIndirect?: boolean}} Call */
 
 /**
  * @type {{
- *   title: string, millis: number, compileMillis: number, compilations: number,
- *   inlinedCalls: number, deoptimizations: number, clones: number, collections: number,
- *   dropped: number, sources: {name: string, text: string}[], targets: Target[],
- *   events: Happening[], times: Spent[],
+ *   title: string, millis: number, compileMillis: number, compilations: number, clones: number,
+ *   collections: number, dropped: number, outcome: Outcome?, sources: {name: string, text: string}[],
+ *   sketches: Sketch[], targets: Target[], events: Happening[], stacks: Stack[],
  * }}
  */
 const run = JSON.parse(document.getElementById('data')?.textContent ?? '');
-const { targets, events } = run;
+const { targets, events, sketches, stacks } = run;
+
+/** @type {<T>(items: Iterable<T>, key?: (item: T) => unknown) => T[]} */
+const distinct = (items, key = (item) => item) => [...Map.groupBy(items, key).values()].map(([first]) => first);
+
+/** @type {<T>(items: T[], value: (item: T) => number) => number} */
+const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
 
 /** @type {(target: number) => number} */
 const originalOf = (target) => {
@@ -42,39 +64,43 @@ const originalOf = (target) => {
   return source === null ? target : originalOf(source);
 };
 
-/** @type {(times?: Spent[]) => number} */
-const millisOf = (times = []) => times.reduce((sum, it) => sum + it.millis, 0);
-const sampledMillis = millisOf(run.times);
-const timesOf = Map.groupBy(run.times, (it) => it.target);
-/** Fewer samples than this say little, and such a run is not slow. */
-const isSampled = sampledMillis >= 10;
+/** Each original with its clones after it. */
+const families = Map.groupBy(targets.keys(), originalOf);
 
-/** @type {(times?: Spent[]) => number} */
-const shareOf = (times) => (isSampled ? millisOf(times) / sampledMillis : 0);
+/** @type {(target: number) => number[]} */
+const familyOf = (target) => families.get(originalOf(target)) ?? [];
 
-/** Each original with its clones after it, by their time and then by their heat. */
-const families = new Map(
-  [...Map.groupBy(targets.keys(), originalOf)]
-    .map(([original, all]) => ({ original, all, heat: all.reduce((sum, it) => sum + targets[it].heat, 0) }))
-    .map((it) => ({ ...it, share: shareOf(it.all.flatMap((target) => timesOf.get(target) ?? [])) }))
-    .sort((a, b) => b.share - a.share || b.heat - a.heat)
-    .map(({ original, all }) => [original, all]),
-);
+/** @type {(place: Place?) => string} */
+const lineKey = (place) => `${place?.[0]} ${place?.[3]}`;
 
 const inlinings = targets.flatMap((target, compiled) => target.inlinings.map((it) => ({ ...it, compiled })));
 const inliningsBySite = Map.groupBy(inlinings, (it) => `${it.caller} ${it.callee} ${it.place}`);
+const inlinedTargets = new Set(inlinings.filter((it) => it.isInlined).map((it) => it.callee));
 
 /** @type {(call: {caller: number, callee: number?, place: Place?}) => typeof inlinings} */
 const inliningsAt = ({ caller, callee, place }) => inliningsBySite.get(`${caller} ${callee} ${place}`) ?? [];
 
-/** @type {Call[]} */
-const calls = targets.flatMap((target, caller) => target.sites.map((site) =>
-  ({ ...site, caller, isInlined: inliningsAt({ ...site, caller }).some((it) => it.isInlined) })));
-/** The indirect calls that a compilation met, once each. */
-const indirectCallsFrom = Map.groupBy(
-  [...inliningsBySite.values()].map(([first]) => first).filter((it) => it.callee === null), (it) => it.caller);
+/** The sites that exist at the end, those that the run has dropped, and the indirect calls in samples. @type {() => Call[]} */
+function allCalls() {
+  /** @type {(list: 'sites' | 'pastSites') => (Site & {caller: number})[]} */
+  const sitesIn = (list) => targets.flatMap((target, caller) => target[list].map((site) => ({ ...site, caller })));
+  const compiled = inlinings.flatMap(({ caller, callee, place }) => (callee === null ? [] : [{ caller, callee, place, calls: 0 }]));
+  const direct = distinct([...sitesIn('sites'), ...compiled, ...sitesIn('pastSites')], (it) => `${it.caller} ${originalOf(it.callee)} ${it.place}`);
+  /** @type {(call: Site & {caller: number}) => string} */
+  const byLine = (call) => `${call.caller} ${originalOf(call.callee)} ${lineKey(call.place)}`;
+  const known = new Set(direct.map(byLine));
+  const sampled = stacks.flatMap(({ parent, target: callee, role }) => {
+    const { target: caller, place } = typeof parent === 'number' ? stacks[parent] : { target: null, place: null };
+    return caller === null || callee === null || role !== 'program' ? [] : [{ caller, callee, place, calls: 0, isIndirect: true }];
+  });
+  return [...direct, ...distinct(sampled, byLine).filter((call) => !known.has(byLine(call)))]
+    .map((call) => ({ ...call, isInlined: inliningsAt(call).some((it) => it.isInlined) }));
+}
+
+const calls = allCalls();
 const callsTo = Map.groupBy(calls, (call) => call.callee);
 const callsFrom = Map.groupBy(calls, (call) => call.caller);
+const targetsWithSites = new Set(targets.flatMap((target) => target.sites.map((site) => site.callee)));
 const eventsOf = Map.groupBy(events, (event) => event.target);
 const eventsAt = Map.groupBy(events, (event) => `${event.kind} ${event.place}`);
 
@@ -86,18 +112,19 @@ const happenedTo = (kind, target) => (eventsOf.get(target) ?? []).filter((it) =>
 
 /** Whether its sites have all gone to other targets of its family. @type {(target: number) => boolean} */
 function isSuperseded(target) {
-  if (callsTo.has(target) || families.get(originalOf(target))?.length === 1) return false;
+  if (targetsWithSites.has(target) || familyOf(target).length === 1) return false;
   // Indirect calls still reach an original.
   return targets[target].cloneOf !== null || !targets[target].isCompiled;
 }
 
 /** @type {(target: number) => string} */
 function stateOf(target) {
-  if (isSuperseded(target)) return 'superseded';
-  if (targets[target].isCompiled) return 'compiled';
-  if (happenedTo('fail', target).length) return 'not compilable';
-  if (callsTo.get(target)?.some((call) => call.isInlined)) return 'inlined';
+  const { isCompiled, obstacle, calls } = targets[target];
+  if (isCompiled && !isSuperseded(target)) return 'compiled';
+  if (obstacle) return 'not compilable';
+  if (inlinedTargets.has(target)) return 'inlined';
+  if (isSuperseded(target)) return 'no longer used';
   const last = eventsOf.get(target)?.findLast((it) => it.kind === 'compile' || it.kind === 'invalidate');
-  if (last) return last.kind === 'compile' ? 'loop compiled' : 'deoptimized';
-  return targets[target].calls ? 'interpreted' : 'never ran';
+  if (last) return last.kind === 'compile' ? 'loop compiled' : 'code discarded';
+  return calls ? 'interpreted' : 'never ran';
 }

@@ -9,7 +9,6 @@ const COSTS = ['none', 'uninitialized', 'monomorphic', 'polymorphic', 'megamorph
 /** @type {Use[]} */
 const uses = targets.flatMap((it, target) => it.operations.map((operation) => ({ target, operation })));
 const usesBySource = Map.groupBy(uses, (use) => use.operation.place?.[0]);
-const sourceBytes = run.sources.map((source) => new TextEncoder().encode(source.text));
 const sourceChoice = /** @type {HTMLSelectElement} */ (byId('sources'));
 /** @type {{source: number, pieces: [HTMLElement, Spot][]}} */
 const shown = { source: -1, pieces: [] };
@@ -46,8 +45,8 @@ function runsOf(spots, length) {
 /** @type {(spot: Spot) => string[]} */
 function describeSpot(spot) {
   return [...Map.groupBy(spot.uses, (use) => use.operation.name).values()].flatMap((uses) => {
-    const lines = uses.map(({ target, operation: { cost, cases } }) =>
-      `${targets[target].name}: ${cost}${cases.length ? ` (${listOf(cases)})` : ''}`);
+    const lines = uses.map(({ target, operation }) =>
+      `${uses.length > 1 ? `${cloneLabels.get(target) ?? 'the original'}: ` : ''}${describeCases(operation)}`);
     return [excerptOf(uses[0].operation), ...firstOf(lines, 12)];
   });
 }
@@ -65,12 +64,13 @@ function showSource(source) {
       lines[lines.length - 1].append(piece);
     });
   }
-  lines.forEach((line, index) => (line.dataset.line = `${index + 1}`));
-  for (const [line, times] of Map.groupBy(run.times.filter((it) => it.place?.[0] === source), (it) => it.place?.[3] ?? 0)) {
-    if (shareOf(times) >= 0.01) lines[line - 1].dataset.share = percent(shareOf(times));
-  }
+  lines.forEach((line, index) => {
+    const share = lineShares.get(lineKey([source, 0, 0, index + 1])) ?? 0;
+    line.dataset.line = `${index + 1}`;
+    if (share >= 0.005) line.dataset.share = percent(share);
+  });
   fill(byId('source'), lines);
-  sourceChoice.selectedIndex = source;
+  sourceChoice.value = `${source}`;
   paintSource();
 }
 
@@ -84,20 +84,21 @@ function paintSource() {
   }
 }
 
-/** The start of an operation's text, or its name if the language marks only a sign. @type {(operation: Operation) => string} */
-function excerptOf({ name, place }) {
-  if (!place || place[2] - place[1] <= 2) return name;
-  const [source, start, end] = place;
-  const text = new TextDecoder().decode(sourceBytes[source].subarray(start, Math.min(end, start + 200)));
-  const first = [...text.split('\n')[0]].slice(0, 40).join('');
-  return first === text ? text : `${first}…`;
+function listSources() {
+  const bySource = Map.groupBy(ownSamples, (it) => it.own?.place?.[0]);
+  const files = [...run.sources.keys()].map((source) => ({ source, share: shareOf(bySource.get(source)) }));
+  fill(sourceChoice, files.sort((a, b) => b.share - a.share).map(({ source, share }) =>
+    new Option(`${shortened(fileNames[source], 60)}${share ? ` (${percent(share)})` : ''}`, `${source}`)));
+  sourceChoice.hidden = run.sources.length < 2;
+  sourceChoice.onchange = () => {
+    const source = Number(sourceChoice.value);
+    const hottest = hotLines.find((line) => line.samples[0].own?.place?.[0] === source)?.samples[0].own;
+    select(hottest?.target ?? null, hottest?.place ?? [source, 0, 0, 1]);
+  };
 }
 
-fill(sourceChoice, run.sources.map((source) => html('option', '', source.name)));
-sourceChoice.hidden = run.sources.length < 2;
-sourceChoice.onchange = () => showSource(sourceChoice.selectedIndex);
-selection.watchers.push((place) => {
-  const pane = byId('source');
+selection.watchers.push(() => {
+  const [pane, { place }] = [byId('source'), selection];
   if (place && place[0] !== shown.source) showSource(place[0]);
   else paintSource();
   pane.querySelector('.selected')?.classList.remove('selected');

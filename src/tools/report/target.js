@@ -1,47 +1,39 @@
 
-// The selected target: its sites, and its listings.
-
-/** @type {[Stage | 'sites', string][]} */
-const TABS = [['sites', 'Sites'], ['tree', 'Tree'], ['bytecode', 'Bytecode'], ['ir', 'Graph'], ['asm', 'Assembly']];
-let openTab = TABS[0][0];
+// The selected target: its calls, and its listings.
 
 /** @type {(title: string, sites: Call[], other: (call: Call) => number) => Child[]} */
 const siteTable = (title, sites, other) => sites.length === 0 ? [] : [
   html('h3', '', title),
-  table(sites, (call) => [targetLink(other(call)), lineLink(call.caller, call.place), decisionsOn(call).join('\n')]),
+  table(sites, (call) => [targetLink(other(call)), lineLink(call.caller, call.place), html('span', '', ...prose(decisionsOn(call).join(' ')))]),
 ];
 
-/** @type {(calls: Inlining[]) => Child[]} */
-const indirectTable = (calls) => calls.length === 0 ? [] : [
-  html('h3', '', 'Indirect calls'),
-  table(calls, (call) => [lineLink(call.caller, call.place), inliningOf(call).join(' ')]),
-];
-
-/** @type {(target: number) => Child[]} */
-function summaryOf(target) {
-  const { size, calls, heat, failedSpeculations } = targets[target];
-  const profile = `${counted(calls, 'call')} and ${counted(heat - calls, 'loop turn')} outside machine code`;
-  return [
-    html('p', '', html('b', '', stateOf(target)), ` · ${counted(size, 'node')} · ${profile}`),
-    isSuperseded(target) ? html('p', 'faint', `Its sites have all gone to other targets: ${reasonToSplit(originalOf(target))}.`) : '',
-    ...failedSpeculations.map((bet) => html('p', 'faint', `The compiler no longer assumes that ${bet}.`)),
+/** @type {(pane: HTMLElement, target: number) => void} */
+function drawSummary(pane, target) {
+  const { size, calls, heat, obstacle, cloneOf } = targets[target];
+  const facts = [
+    ...(isSampled ? [`${percent(shareOf(samplesOfTarget.get(target)))} of the time on its own lines`] : []),
+    ...(isSampled && cloneOf === null ? [`${percent(totalShareOf(target))} with its clones and what they call`] : []),
+    counted(size, 'node'),
+    `${counted(calls, 'call')} and ${counted(heat - calls, 'loop turn')} outside machine code`,
+  ];
+  const losses = (eventsOf.get(target) ?? []).filter((it) => it.kind === 'deoptimize' || it.kind === 'invalidate');
+  fill(pane, [
+    html('p', '', html('b', '', stateOf(target)), ` · ${facts.join(' · ')}`),
+    obstacle ? html('p', '', `The compiler has refused it or one of its loops, since ${obstacle}.`) : '',
+    isSuperseded(target) ? html('p', 'faint', ...prose(`Its calls have all gone to clones: ${reasonToSplit(originalOf(target))}.`)) : '',
     ...siteTable('Called from', callsTo.get(target) ?? [], (call) => call.caller),
     ...siteTable('Calls', callsFrom.get(target) ?? [], (call) => call.callee),
-    ...indirectTable(indirectCallsFrom.get(target) ?? []),
-  ];
+    ...(losses.length ? [html('h3', '', 'Lost code'), eventTable(losses)] : []),
+  ]);
 }
 
-function showTarget() {
-  const target = targets[selection.target];
-  byId('target-name').textContent = target.name;
-  fill(byId('tabs'), TABS.map(([tab, label]) => button(tab === openTab ? 'selected' : '', () => {
-    openTab = tab;
-    showTarget();
-  }, label)));
-  const absent = stateOf(selection.target) === 'inlined' ? 'Its code is part of its callers’.' : 'It was not compiled.';
-  if (openTab === 'sites') fill(byId('target'), summaryOf(selection.target));
-  else fill(byId('target'), [target[openTab] ? html('pre', '', target[openTab]) : html('p', 'faint', absent)]);
-  byId('target').scrollTo(0, 0);
-}
-
-selection.watchers.push(showTarget);
+/** @type {(stage: Stage) => (pane: HTMLElement, target: number) => void} */
+const drawListing = (stage) => (pane, target) => {
+  const [text, hosts] = [targets[target][stage], inlinings.filter((it) => it.isInlined && it.callee === target)];
+  if (text) {
+    const parts = stage === 'asm' ? text.split(/^(;.*\n)/m) : [text];
+    return void fill(pane, [fill(html('pre', ''), parts.map((part, index) => (index % 2 ? html('span', 'comment', part) : part)))]);
+  }
+  const links = distinct(hosts.map((it) => it.compiled)).map((host) => html('p', '', targetLink(host)));
+  fill(pane, [html('p', 'faint', links.length ? 'Its code is part of that of:' : 'It was not compiled.'), ...links]);
+};

@@ -15,6 +15,23 @@ const counted = (count, noun) => `${count.toLocaleString('en')} ${noun}${count =
 const firstOf = (items, most) =>
   items.length > most ? [...items.slice(0, most), `and ${items.length - most} more`] : items;
 
-/** An operation's cases, with equal ones counted. @type {(cases: string[]) => string} */
-const listOf = (cases) =>
-  [...Map.groupBy(cases, (it) => it)].map(([name, all]) => (all.length > 1 ? `${name} ×${all.length}` : name)).join(', ');
+/** Such as `a, b and c`. @type {(items: string[]) => string} */
+const listOf = (items) => new Intl.ListFormat('en-GB').format(items);
+
+/** Cuts out the middle, since long names tend to share their start. @type {(text: string, most: number) => string} */
+function shortened(text, most) {
+  const [letters, head] = [[...text], Math.floor((most - 1) / 3)];
+  return letters.length <= most ? text : `${letters.slice(0, head).join('')}…${letters.slice(head + 1 - most).join('')}`;
+}
+
+/** The same for names that are shown together. Two that would look alike show where they differ. @type {(texts: string[], most: number) => string[]} */
+function shortenedApart(texts, most) {
+  const cuts = texts.map((text) => shortened(text, most));
+  return texts.map((text, index) => {
+    const twins = texts.filter((other, at) => other !== text && cuts[at] === cuts[index]);
+    if (twins.length === 0) return cuts[index];
+    let same = 0;
+    while (twins.every((twin) => twin[same] === text[same])) same++;
+    return `…${text.slice(Math.max(0, same - 4)).slice(0, most - 2)}…`;
+  });
+}

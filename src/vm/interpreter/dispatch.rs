@@ -16,6 +16,7 @@ use crate::calls::{Body, Case, Global};
 use crate::heap::{Arithmetic, Comparison, ShapeId, Slot, Word, dense_index};
 use crate::vm::Machine;
 use crate::vm::stack::Frame;
+use crate::world::Mark;
 
 impl Machine {
     #[inline(always)]
@@ -39,19 +40,23 @@ impl Machine {
             }
             if self.world.pending.is_some() {
                 if !self.unwind(floor) {
+                    Mark::NONE.set(&self.world.heap.control);
                     return Word::FAILED;
                 }
                 // A handler may throw at once, so it starts with a safepoint too.
                 continue;
             }
-            let outcome = if self.world.heap.has_meter() {
-                self.dispatch_metered(floor)
+            let outcome = if self.world.heap.has_meter() || self.sampler.is_some() {
+                self.dispatch_watched(floor)
             } else {
                 self.dispatch::<false>(floor)
             };
             match outcome {
                 Word::RESUME | Word::FAILED => {}
-                result if self.stack.frames.len() == floor => return result,
+                result if self.stack.frames.len() == floor => {
+                    Mark::NONE.set(&self.world.heap.control);
+                    return result;
+                }
                 result => self.stack.complete(result),
             }
         }
@@ -59,13 +64,13 @@ impl Machine {
 
     #[cold]
     #[inline(never)]
-    fn dispatch_metered(&mut self, floor: usize) -> Word {
+    fn dispatch_watched(&mut self, floor: usize) -> Word {
         self.dispatch::<true>(floor)
     }
 
     /// Runs until something needs [`Self::run`]: an error, new frames, a request, or the result
     /// of a call, which may be that of a frame that has been popped.
-    fn dispatch<const IS_METERED: bool>(&mut self, floor: usize) -> Word {
+    fn dispatch<const IS_WATCHED: bool>(&mut self, floor: usize) -> Word {
         let (mut at, mut body) = self.cursor();
         at.align_dispatch();
         'next: loop {
@@ -164,8 +169,13 @@ impl Machine {
                     }
                 };
             }
-            if IS_METERED {
+            if IS_WATCHED {
                 self.world.heap.count_work(1);
+                if self.world.heap.control.has_requests() {
+                    self.stack.frame().instruction = at.instruction;
+                    self.sample_if_due();
+                }
+                Mark::interpreting(at.instruction.addr()).set(&self.world.heap.control);
             }
             let packed = at.packed();
             let (target, first, count) = 'call: {

@@ -220,8 +220,8 @@ impl Machine {
     fn call_back(&mut self, function: &Reentrant, operands: &[Word]) -> Word {
         let handles: SmallVec<[_; 4]> =
             operands.iter().map(|&word| self.world.heap.keep(word)).collect();
-        let result =
-            self.with_callbacks(|machine| function.call(&mut Caller { machine }, &handles));
+        let call = |machine: &mut Self| function.call(&mut Caller { machine }, &handles);
+        let result = self.keeping_mark(|machine| machine.with_callbacks(call));
         self.invalidate_if_due();
         if self.is_about_to_wait() {
             return self.pause();

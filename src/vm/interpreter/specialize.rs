@@ -9,7 +9,7 @@ use super::evaluate::{Outcome, evaluate};
 use super::quicken::quicken_unless_watched;
 use crate::arena::Pinned;
 use crate::bytecode::Pc;
-use crate::calls::{Body, Case, EventKind, Owner, Polymorphism, Report, SiteRef};
+use crate::calls::{Body, Case, EventKind, Owner, Polymorphism, Report, SiteRef, Sketch};
 use crate::diagnostics::Error;
 use crate::heap::Word;
 use crate::nodes::{Failure, Maker, Miss, Value, catch_panic};
@@ -59,23 +59,30 @@ impl Machine {
                 self.registry.remember_body(body);
             }
             self.world.heap.note_growth();
-            self.note_specialization(&body, pc, Some(&specialization.name));
+            self.note_specialization(&body, pc, inputs, Some(&case));
             return Ok((case, outcome));
         }
         if !body.state(pc).has_fallen_back {
             body.respecialize(pc, |state, _| state.has_fallen_back = true);
-            self.note_specialization(&body, pc, None);
+            self.note_specialization(&body, pc, inputs, None);
         }
         Err(self.fall_back(body, pc, inputs))
     }
 
-    fn note_specialization(&mut self, body: &Body, pc: Pc, specialization: Option<&str>) {
+    fn note_specialization(&mut self, body: &Body, pc: Pc, inputs: &[Word], case: Option<&Case>) {
         quicken_unless_watched(body, pc);
         self.policy.note_replacement(&body.target);
         self.events.emit(&body.target, || {
-            let operation = body.bytecode.operation(pc).name().to_owned();
-            let specialization = specialization.map(str::to_owned);
-            (EventKind::Specialize { operation, specialization }, Some(body.bytecode.location(pc)))
+            let operation = body.bytecode.operation(pc);
+            let name =
+                |case: &Case| operation.0.specializations[case.specialization].name.to_string();
+            let kind = EventKind::Specialize {
+                operation: operation.name().to_owned(),
+                specialization: case.map(name),
+                subject: inputs.first().map(|&first| Sketch::of(&self.world.heap, first)),
+                callee: case.and_then(|case| Some(case.site.as_ref()?.original.id)),
+            };
+            (kind, Some(body.bytecode.location(pc)))
         });
     }
 

@@ -1,0 +1,28 @@
+//! The reasons for not compiling.
+
+use std::fmt;
+
+/// Why a function or a loop stays in the interpreter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Obstacle {
+    /// It has too many instructions.
+    TooLong,
+    /// Its loops nest too deeply, or it passes or keeps too many values at once.
+    TooComplex,
+    /// Nothing in one of its loops can end that, and the guest can see what the collector frees.
+    EndlessLoop,
+    /// The system refuses executable memory.
+    NoCodeMemory,
+}
+
+impl fmt::Display for Obstacle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::TooLong => "it is too long",
+            Self::TooComplex => "its loops nest too deeply, or it has too many values at once",
+            Self::EndlessLoop => "it has a loop that only a finalizer or a weak reference can end",
+            Self::NoCodeMemory => "the system refuses executable memory",
+        })
+    }
+}

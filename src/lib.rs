@@ -96,3 +96,7 @@ struct Readme;
 #[cfg(all(doctest, feature = "lua"))]
 #[doc = include_str!("../docs/lua.md")]
 struct LuaManual;
+
+#[cfg(all(doctest, feature = "lua", feature = "tools"))]
+#[doc = include_str!("../docs/profiling.md")]
+struct ProfilingPage;

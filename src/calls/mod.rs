@@ -44,7 +44,8 @@ pub(crate) use case::{Case, ElementProfile};
 pub(crate) use code_charge::{CodeCharge, CodeEstimate};
 pub(crate) use compiled::{Compiled, Retained};
 pub use events::{
-    Activity, Event, EventKind, GuestFrame, ListenerId, Listing, Obstacle, Sketch, Stretch,
+    Activity, DeoptimizationCause, Event, EventKind, GuestFrame, ListenerId, Listing, Obstacle,
+    Sketch, Stretch,
 };
 pub(crate) use events::{Events, Position, Work};
 pub(crate) use globals::{Global, Library};

@@ -36,6 +36,7 @@ mod caller;
 mod chain;
 mod context;
 mod edit;
+mod excerpt;
 mod fused;
 mod info;
 mod miss;

@@ -5,12 +5,10 @@ use std::fmt;
 use std::time::Duration;
 
 use tuber::nodes::{Role, Root};
-use tuber::targets::{
-    CallTarget, DirectCallSite, Event, Node, Obstacle, Sketch, TargetId, Targets,
-};
+use tuber::targets::{CallTarget, DirectCallSite, Node, Obstacle, Sketch, TargetId, Targets};
 use tuber::{Engine, Error, Location, Span, Stats};
 
-use super::log::{Code, History, Log};
+use super::log::{Code, History, Log, Logged};
 use super::outcome::Outcome;
 use super::profile::Profile;
 
@@ -36,7 +34,7 @@ pub struct Inspection {
     pub(super) outcome: Option<Outcome>,
     /// Oldest first.
     pub(super) targets: Vec<Target>,
-    pub(super) events: Vec<(Duration, Event)>,
+    pub(super) events: Vec<Logged>,
     pub(super) histories: HashMap<(TargetId, Span), History>,
     pub(super) profile: Profile,
     pub(super) dropped: u64,

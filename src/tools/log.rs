@@ -10,21 +10,32 @@ use super::profile::{Profile, Spent};
 
 /// A program that defines functions without end must not fill the memory with their history.
 const MAX_EVENTS: usize = 100_000;
+/// Each error that is caught may be a deoptimization, so those at one place are only counted from here on.
+const MAX_REPEATS: u64 = 50;
 const MAX_NODES: usize = 200_000;
 const MAX_SEEN_PER_NODE: usize = 16;
 const MAX_CODE_BYTES: usize = 32 << 20;
 
 #[derive(Default)]
 pub(super) struct Log {
-    pub(super) events: Vec<(Duration, Event)>,
+    pub(super) events: Vec<Logged>,
     pub(super) codes: BTreeMap<TargetId, Vec<Code>>,
     pub(super) histories: HashMap<(TargetId, Span), History>,
     pub(super) profile: Profile,
     /// The events, codes and samples that there was no room for.
     pub(super) dropped: u64,
     code_bytes: usize,
+    /// How many each place has had, and the index of the last that is kept.
+    deoptimizations: HashMap<(TargetId, Option<Span>), (u64, usize)>,
     /// Those of the compilation whose listing comes next.
     calls: Vec<MetCall>,
+}
+
+pub(super) struct Logged {
+    pub(super) time: Duration,
+    pub(super) event: Event,
+    /// One, and one for each later event that it stands for.
+    pub(super) count: u64,
 }
 
 /// What the operations at one place have met. A node forgets that when it turns generic, or is split.
@@ -68,7 +79,18 @@ impl Log {
                 self.dropped += u64::from(!self.profile.add(stack, is_cut, spent));
             }
             _ if self.events.len() == MAX_EVENTS => self.dropped += 1,
-            _ => self.events.push((time, event.clone())),
+            EventKind::Deoptimize { .. } => {
+                let place = (event.target(), event.location().map(Location::span));
+                let (count, last) = self.deoptimizations.entry(place).or_default();
+                *count += 1;
+                if *count > MAX_REPEATS {
+                    self.events[*last].count += 1;
+                } else {
+                    *last = self.events.len();
+                    self.events.push(Logged { time, event: event.clone(), count: 1 });
+                }
+            }
+            _ => self.events.push(Logged { time, event: event.clone(), count: 1 }),
         }
     }
 

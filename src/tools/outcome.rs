@@ -1,6 +1,7 @@
 //! How a run ended, as lines that lead to the source.
 
-use tuber::{Error, ErrorKind, Limit, Location, Source, Span};
+use tuber::nodes::Role;
+use tuber::{Error, ErrorKind, Limit, Location, Source, Span, StackEntry};
 
 use super::Inspection;
 
@@ -67,7 +68,14 @@ impl Inspection {
         let message =
             error.message().lines().map(|line| (line.trim().to_owned(), named_place(line, &own)));
         let mut lines: Vec<_> = message.collect();
-        let (stack, mut omitted) = (error.stack(), error.omitted_calls());
+        let is_internal = |entry: &&StackEntry| {
+            let mut roots = library.iter().map(|target| &target.root);
+            !is_shown(&entry.location())
+                && roots
+                    .any(|root| root.role() == Role::Internal && root.name() == entry.function())
+        };
+        let stack: Vec<_> = error.stack().iter().filter(|entry| !is_internal(entry)).collect();
+        let mut omitted = error.omitted_calls();
         for (index, entry) in stack.iter().enumerate() {
             if index >= SHOWN_ENTRIES && index + SHOWN_ENTRIES < stack.len() {
                 omitted += entry.count();

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use tuber::Span;
 use tuber::nodes::Role;
 use tuber::targets::{Activity, GuestFrame, TargetId};
 
@@ -14,8 +15,8 @@ const MAX_STACKS: usize = 200_000;
 pub(super) struct Profile {
     /// Each comes after its parent.
     pub(super) stacks: Vec<Stack>,
-    /// By parent, target and the place's offset.
-    numbers: HashMap<(Parent, TargetId, usize), usize>,
+    /// By parent, target and place.
+    numbers: HashMap<(Parent, TargetId, Span), usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -68,7 +69,7 @@ impl Profile {
             let key = (
                 parent,
                 frame.target(),
-                if is_programs { frame.location().span().start() } else { 0 },
+                if is_programs { frame.location().span() } else { Span::default() },
             );
             if !self.numbers.contains_key(&key) && self.stacks.len() < most {
                 self.numbers.insert(key, self.stacks.len());

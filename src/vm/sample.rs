@@ -1,25 +1,29 @@
 //! Turns the marks that the sampler has read into events with the guest's stack.
 //!
-//! The stack is walked at the safepoint after a tick. By then the guest has at most entered one more
-//! function, since neither tier returns with a sample pending. So the mark corrects the top of the
-//! stack, and the rest is as it was.
+//! The stack is walked at the safepoint after a tick. By then the guest has seldom done more than enter
+//! a function, since neither tier returns with a sample pending. So the mark corrects the top of the
+//! stack, and the rest is as it was. The request takes a moment to reach the guest, though, so a
+//! mark's own frames are exact, and their nearest callers only likely.
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::rc::{Rc, Weak};
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::activations::StackMark;
 use super::{Activation, Machine, Storage};
 use crate::bytecode::{Instruction, Packed};
-use crate::calls::{Activity, Compiled, Event, EventKind, GuestFrame, Position, Work};
+use crate::calls::{Activity, Compiled, Event, EventKind, GuestFrame, Position, SiteRef, Work};
 use crate::heap::Request;
 use crate::nodes::Role;
 use crate::world::{Mark, Ticker, Ticks};
 
 /// A walk takes time, so a deeper stack loses its outer calls.
 const MAX_DEPTH: usize = 400;
+/// How many calls the guest may have made since a tick, for its code to be looked for.
+const MAX_DRIFT: usize = 12;
 
 pub(crate) struct Sampler {
     ticker: Ticker,
@@ -141,7 +145,11 @@ impl Machine {
                     ControlFlow::Continue(())
                 });
             for ticks in waiting {
-                if let Some(event) = event_of(&sampler, &ticks, &stack, cut.is_some()) {
+                // The stack of a later call of the host's says nothing of machine code in an earlier one.
+                let is_past = ticks.call != self.world.heap.control.call.load(Relaxed);
+                let stack =
+                    if is_past && ticks.mark.position().is_some() { &[][..] } else { &stack };
+                if let Some(event) = event_of(&sampler, &ticks, stack, cut.is_some()) {
                     self.events.tell(&event);
                 }
             }
@@ -153,7 +161,7 @@ impl Machine {
 
 /// `stack` has the innermost activation first.
 fn event_of(sampler: &Sampler, ticks: &Ticks, stack: &[Activation], is_cut: bool) -> Option<Event> {
-    let Ticks { mark, count: ticks, time } = *ticks;
+    let Ticks { mark, count: ticks, time, .. } = *ticks;
     let (mut frames, activity) = match (mark, mark.instruction_address()) {
         (Mark::COLLECTOR, _) => (frames_of(stack), Activity::Collector),
         (Mark::COMPILER, _) => (frames_of(stack), Activity::Compiler),
@@ -209,19 +217,37 @@ fn compiled(
     stack: &[Activation],
     (positions, index): (&[Position], usize),
 ) -> (Vec<GuestFrame>, Activity) {
-    let runs_this_code = |(_, it): &(usize, &Activation)| {
-        let is_outermost =
-            |own: &Position| own.caller.is_none() && own.frame.target == it.body.target.id;
-        matches!(it.storage, Storage::Compiled { .. }) && positions.iter().any(is_outermost)
-    };
-    // If its frame is gone, a tail call or a deoptimization has put the newest in its place.
-    let own = candidates(stack).find(runs_this_code).or_else(|| newest_frames(stack).next());
-    let mut frames = frames_of(&stack[own.map_or(0, |(depth, _)| depth + 1)..]);
+    let mut frames = callers_of(stack, positions);
     let (outer, innermost) = (frames.len(), &positions[index]);
     let chain = std::iter::successors(Some(innermost), |it| Some(&positions[it.caller? as usize]));
     frames.extend(chain.map(|position| position.frame.clone()));
     frames[outer..].reverse();
     (frames, innermost.activity)
+}
+
+/// The frames that were below the code with these positions.
+fn callers_of(stack: &[Activation], positions: &[Position]) -> Vec<GuestFrame> {
+    // A call that is inlined in place of the compiled function has no caller either.
+    let outermost = |it: &Position| it.caller.is_none().then_some(it.frame.target);
+    let outermost: Vec<_> = positions.iter().filter_map(outermost).collect();
+    let runs_it = |it: &Activation| outermost.contains(&it.body.target.id);
+    if let Some((depth, _)) = candidates(stack).find(|(_, it)| runs_it(it)) {
+        return frames_of(&stack[depth + 1..]);
+    }
+    // The guest has moved on, so this looks for the nearest frame that is the code's, or can have called it.
+    for (depth, activation) in stack.iter().enumerate().take(MAX_DRIFT) {
+        let calls_it = |site: &SiteRef| site.current.get().id == outermost[0];
+        let site = activation.body.node_sites().into_iter().find(calls_it);
+        let caller =
+            site.and_then(|site| Some(GuestFrame::at(&activation.body, site.owner.get()?.pc?)));
+        if runs_it(activation) || caller.is_some() {
+            let mut frames = frames_of(&stack[depth + 1..]);
+            frames.extend(caller.filter(|_| !runs_it(activation)));
+            return frames;
+        }
+    }
+    let successor = newest_frames(stack).next().filter(|(_, it)| it.is_tail_called);
+    frames_of(&stack[successor.map_or(0, |(depth, _)| depth + 1)..])
 }
 
 /// The outermost activation of each of the two newest frames, with its depth.

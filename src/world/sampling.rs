@@ -76,6 +76,8 @@ impl Mark {
 /// The ticks that have met one mark.
 pub(crate) struct Ticks {
     pub(crate) mark: Mark,
+    /// The number of the host's call that the first was in.
+    pub(crate) call: u64,
     pub(crate) count: u32,
     pub(crate) time: Duration,
 }
@@ -95,7 +97,7 @@ impl Tally {
         if passed < self.interval {
             return false;
         }
-        let mark = Mark::read(control);
+        let (mark, call) = (Mark::read(control), control.call.load(Relaxed));
         let is_running = mark != Mark::NONE && mark != Mark::OBSERVER;
         // A tick that is late stands for more time, unless that may have been the host's.
         let time = if self.was_running { passed } else { self.interval };
@@ -106,7 +108,7 @@ impl Tally {
         if let Some(same) = self.waiting.iter_mut().find(|ticks| ticks.mark == mark) {
             (same.count, same.time) = (same.count.saturating_add(1), same.time + time);
         } else if self.waiting.len() < MAX_WAITING {
-            self.waiting.push(Ticks { mark, count: 1, time });
+            self.waiting.push(Ticks { mark, call, count: 1, time });
         }
         true
     }

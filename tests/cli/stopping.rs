@@ -150,10 +150,13 @@ fn a_second_ctrl_c_delivers_output_and_leaves_no_empty_file() {
 #[test]
 fn a_failure_before_the_run_leaves_no_file() {
     let (folder, stats) = (Folder::with_program("function main("), "--stats=stats.json");
-    for command in [&["run"][..], &["inspect"], &["dump", "--stage=tree"]] {
+    for command in [&["run"][..], &["dump", "--stage=tree"]] {
         folder.run(&[command, &["program.sl", stats]].concat()).assert_failed(1, "expected");
         assert_eq!(files_in(&folder), ["program.sl"]);
     }
+    // The page shows the syntax error.
+    folder.run(&["inspect", "program.sl", stats]).assert_failed(1, "expected");
+    assert_eq!(files_in(&folder), ["program.sl", "report.html"]);
     let folder = Folder::with_program("function main() {}");
     for (page, why) in [("absent/page", "Cannot write"), ("./stats.json", "the file of --stats")] {
         folder.run(&["inspect", "program.sl", stats, "-o", page]).assert_failed(2, why);

@@ -113,7 +113,7 @@ fn a_deoptimization_has_its_reason_and_position() {
     let log = Log::of(&mut targets);
     targets.at(&f).call(&[text]).unwrap();
     let expected = [
-        "deoptimize add: `x` was an integer, and is now a string at test.sl line 2 col 10",
+        "deoptimize add: `x + x` has met a new case: `x` is a string at test.sl line 2 col 10",
         "invalidate f: one of its guards failed",
     ];
     assert_eq!(lines(&log)[..2], expected);

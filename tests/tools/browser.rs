@@ -189,18 +189,33 @@ fn each_cause_has_one_card_that_names_the_functions_or_shows_the_layouts() {
 #[cfg(compiler)]
 #[test]
 #[ignore = "needs a browser"]
+fn a_refusal_to_compile_has_a_card_with_its_reason() {
+    let program = format!(
+        "function f(x) {{ {} }} function main() {{ while (1 < 2) {{ f(0); }} }}",
+        format_args!("{}x = x + 1;{}", "while (x < 50) {".repeat(30), "}".repeat(30))
+    );
+    let seen = ask(
+        &inspect(&program, &["--timeout=0.5", "--tier=eager"]).0,
+        "return texts('#findings')[0];",
+    );
+    assert_has(&seen, &["f could not be compiled", "its loops nest too deeply"]);
+}
+
+#[cfg(compiler)]
+#[test]
+#[ignore = "needs a browser"]
 fn a_function_keeps_the_callers_that_inlined_it_and_a_deoptimization_can_be_found() {
     let program = "function twice(x) { return x + x; }\n\
                    function main() { i = 0; while (i < 9000) { twice(i); i = i + 1; }\n twice(\"a\"); }";
     let script = "
         named('#functions button', 'twice').click();
         open('Summary');
-        const summary = texts('#view')[0];
+        const [summary, unused] = [texts('#view')[0], texts('#source .uninitialized')];
         named('#totals button', 'deoptimization').click();
         const events = texts('#view tr');
         named('#functions button', 'main').click();
         open('Assembly');
-        return { summary, events, comments: texts('#view .comment').join('') };";
+        return { summary, unused, events, comments: texts('#view .comment').join('') };";
     let flags = ["--option=BackgroundCompilation=false", "--option=CompilationThreshold=1000"];
     let seen = ask(&inspect(program, &flags).0, script);
     assert_has(
@@ -208,6 +223,7 @@ fn a_function_keeps_the_callers_that_inlined_it_and_a_deoptimization_can_be_foun
         &["inlined ·", "Called from", "mainline 2", "Inlined: the callee is tiny."],
     );
     assert_eq!(seen["events"].as_array().unwrap().len(), 1, "{seen}");
+    assert_eq!(seen["unused"], json!([]));
     assert_has(&seen["events"][0], &["deoptimized", "x was an integer, and is now a string"]);
     assert_has(&seen["comments"], &["; main, line 2: function main()"]);
 }

@@ -78,6 +78,22 @@ fn lost_code_names_the_function_that_was_redefined() {
     );
 }
 
+#[cfg(all(compiler, feature = "lua"))]
+#[test]
+fn deoptimizations_that_repeat_are_counted_and_not_listed() {
+    let folder = Folder::with_program("");
+    let program = "local function f(x) return x + 1 end for i = 1, 3000 do f(i) pcall(f, {}) end";
+    fs::write(folder.path("program.lua"), program).unwrap();
+    folder.run(&["inspect", "program.lua", "--tier=eager", "--stats=stats.json"]);
+    let stats: Value =
+        serde_json::from_slice(&fs::read(folder.path("stats.json")).unwrap()).unwrap();
+    let data = data_of(&page_in(&folder));
+    let listed = all(&data["events"], "kind", "deoptimize");
+    let counted: u64 = listed.iter().map(|event| event["count"].as_u64().unwrap()).sum();
+    assert!(counted > 2000 && listed.len() < 500, "{counted} in {}", listed.len());
+    assert_eq!(stats["deoptimizations"], counted);
+}
+
 #[test]
 fn guest_text_cannot_become_markup() {
     let page = page_in(&inspect(&program_with_markup(), &[]).0);

@@ -191,6 +191,21 @@ fn a_callee_without_a_loop_has_its_time_whether_or_not_it_is_inlined() {
     }
 }
 
+#[test]
+fn callees_that_return_before_their_sample_is_taken_keep_their_caller() {
+    let program = "function a(x) { return 1000 / x + 1; } function b(x) { return 3000 / x + 1; }
+                   function main() { x = 1; while (x > 0) { x = b(a(x)); x = 7000 / x + 1; } }";
+    let mut engine = engine(Tier::Tiered);
+    engine.targets().set_option("FunctionInlining", "false").unwrap();
+    for sample in samples_in(engine, Endless::Sl(program), is_warming_up) {
+        assert!(
+            matches!(sample.names()[..], ["main"] | ["main", "a" | "b"]),
+            "{:?}",
+            sample.names()
+        );
+    }
+}
+
 #[cfg(feature = "lua")]
 #[test]
 fn a_hot_loop_in_lua() {
@@ -283,6 +298,30 @@ fn a_host_s_function_has_its_time_also_after_it_has_called_back() {
                 it.activity == Activity::Host && it.names() == ["main", name]
             });
         }
+    }
+}
+
+#[cfg(all(feature = "derive", feature = "lua"))]
+#[test]
+fn a_host_s_method_has_its_time() {
+    #[derive(tuber::HostType)]
+    #[host(methods = Mill::methods)]
+    struct Mill {
+        turns: i64,
+    }
+
+    impl Mill {
+        fn methods(members: &mut tuber::Members<'_, Self>) {
+            members.method("grind", |mill: &Self| work() + mill.turns);
+        }
+    }
+
+    for tier in [Tier::Interpreter, Tier::Tiered] {
+        let mut engine = engine(tier);
+        engine.define("new_mill", || Mill { turns: 1 });
+        let program = "function main() local mill = new_mill()\n while mill:grind() > 0 do end end";
+        let samples = samples_in(engine, Endless::Lua(program), is_warming_up);
+        assert_most(&samples, |sample| (sample.activity, sample.line()) == (Activity::Host, 2));
     }
 }
 

@@ -130,8 +130,8 @@ pub enum EventKind {
     Deoptimize {
         /// What the code had not been compiled for, in the program's terms.
         reason: String,
-        /// Whether a value had another kind, layout or code than before.
-        is_type_change: bool,
+        /// What sort of reason that is.
+        cause: DeoptimizationCause,
     },
     /// Machine code of the target was thrown away.
     #[non_exhaustive]
@@ -158,6 +158,20 @@ pub enum EventKind {
         /// Whether the stack was so deep that its outer calls are missing.
         is_cut: bool,
     },
+}
+
+/// Why machine code has left an activation to the interpreter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DeoptimizationCause {
+    /// A value had another kind, layout or code than before.
+    TypeChange,
+    /// The program did something else that it had not done, such as taking a branch.
+    NewCase,
+    /// An error was raised, or was about to be.
+    Error,
+    /// The engine needed the interpreter, as it does when it has thrown the code away.
+    Runtime,
 }
 
 impl fmt::Display for Event {

@@ -7,7 +7,7 @@ mod obstacle;
 mod sample;
 mod sketch;
 
-pub use event::{Event, EventKind};
+pub use event::{DeoptimizationCause, Event, EventKind};
 pub(crate) use listeners::Events;
 pub use listeners::ListenerId;
 pub use listing::{Listing, Stretch};

@@ -55,8 +55,8 @@ use crate::arena::Pinned;
 use crate::bytecode::Routine;
 use crate::calls::Target;
 pub use crate::calls::{
-    Activity, Event, EventKind, GuestFrame, InliningDecision, ListenerId, Listing, Obstacle,
-    PlannedCall, Profiled, Refusal, Sketch, Splitting, Stretch, TargetId,
+    Activity, DeoptimizationCause, Event, EventKind, GuestFrame, InliningDecision, ListenerId,
+    Listing, Obstacle, PlannedCall, Profiled, Refusal, Sketch, Splitting, Stretch, TargetId,
 };
 use crate::diagnostics::Error;
 use crate::heap::{Handle, Word};

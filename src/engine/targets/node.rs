@@ -77,6 +77,11 @@ impl Node {
         &self.accepted
     }
 
+    /// The start of its source text, with that of its operands, for people to read.
+    pub fn excerpt(&self) -> String {
+        self.tree.0.excerpt(self.index)
+    }
+
     /// Its place in the source.
     pub fn location(&self) -> Location {
         self.tree.0.location(self.index)

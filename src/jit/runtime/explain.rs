@@ -3,14 +3,15 @@
 use super::frames::Frame;
 use crate::arena::{Id, Pinned};
 use crate::bytecode::{Instruction, Operand, Pc, Register};
-use crate::calls::{Body, Event, EventKind, Sketch, Speculation};
+use crate::calls::{Body, DeoptimizationCause, Event, EventKind, Sketch, Speculation};
 use crate::heap::{Heap, Kinds, Request, Word};
 use crate::jit::exit::{Source, Suspect};
 use crate::jit::ir::{Check, Condition, ExitKind, Literal, Op, Reason};
-use crate::nodes::{NodeIndex, Test};
+use crate::nodes::Test;
 use crate::vm::{Machine, RebuiltFrame};
 
-const MAX_QUOTED_CHARACTERS: usize = 48;
+/// How many of the things that a value has been are named.
+const MAX_EARLIER: usize = 3;
 
 /// `activations` are those of the frame, outermost first.
 pub(super) fn explain(machine: &Machine, frame: &Frame, activations: &[RebuiltFrame]) -> Event {
@@ -21,7 +22,17 @@ pub(super) fn explain(machine: &Machine, frame: &Frame, activations: &[RebuiltFr
     let is_finalizing = heap.control.is_requested(Request::Finalize)
         || heap.has_weak_objects() && heap.control.is_requested(Request::Collect);
     let change = exit.suspect.as_ref().and_then(|suspect| scene.change(suspect));
-    let is_type_change = change.is_some();
+    // A guard that a value is not null is a test of the program's, such as that for the end of a loop.
+    let condition = exit.suspect.as_ref().and_then(|suspect| suspect.guard.condition());
+    let cause = match exit.kind {
+        _ if change.is_some() && condition.is_some_and(|it| it.outcome) => {
+            DeoptimizationCause::TypeChange
+        }
+        ExitKind::Guard(Reason::Unforeseen | Reason::Lost(_)) => DeoptimizationCause::NewCase,
+        ExitKind::Guard(Reason::Raises(_)) => DeoptimizationCause::Error,
+        _ if machine.world.pending.is_some() => DeoptimizationCause::Error,
+        _ => DeoptimizationCause::Runtime,
+    };
     let reason = change.unwrap_or_else(|| match exit.kind {
         ExitKind::Guard(Reason::Depth) => "calls are nested almost to the limit".into(),
         ExitKind::Guard(Reason::Raises(_)) => format!("{} may raise an error", quote_at(&body, pc)),
@@ -38,7 +49,7 @@ pub(super) fn explain(machine: &Machine, frame: &Frame, activations: &[RebuiltFr
         }
         _ => "its code was invalidated".into(),
     });
-    let kind = EventKind::Deoptimize { reason, is_type_change };
+    let kind = EventKind::Deoptimize { reason, cause };
     Event::new(&body.target, kind, Some(body.bytecode.location(pc)))
 }
 
@@ -111,17 +122,28 @@ impl Scene<'_> {
         let now = Sketch::of(heap, value);
         // Only the last of an operation's cases leaves, so the guard knows nothing of the others.
         for other in holder.into_iter().flat_map(|(it, register)| self.accepted(it, register)) {
-            if other != now && !before.contains(&other) {
+            if other != now
+                && before
+                    .iter()
+                    .all(|it| it != &other && (other.is_specific() || it.kind() != other.kind()))
+            {
                 before.insert(0, other);
             }
         }
         if before.contains(&now) {
             let noun = now.noun();
-            return Some(format!("{name} was always one {noun}, and is now another {noun}"));
+            return Some(match check {
+                Check::Test(Test::Same) => {
+                    format!("{name} was always one {noun}, and is now another")
+                }
+                _ => format!("{name} has the keys that it had, but was made in another way"),
+            });
         }
         let is_same_kind = before.iter().any(|it| it.kind() == now.kind());
         let now = if is_same_kind { now } else { Sketch::of_kind(heap, now.kind()) }.phrase();
-        let before: Vec<_> = before.iter().map(Sketch::phrase).collect();
+        let more = (before.len() > MAX_EARLIER).then(|| "the like".to_owned());
+        let before: Vec<_> =
+            before.iter().take(MAX_EARLIER).map(Sketch::phrase).chain(more).collect();
         Some(match before.join(" or ") {
             before if before.is_empty() => format!("{name} is now {now}, which it had not been"),
             before => format!("{name} was {before}, and is now {now}"),
@@ -225,70 +247,39 @@ impl Scene<'_> {
         format!("{quoted} {what}{colon}{}", values.join(", "))
     }
 
+    /// The value of an operand that is a variable.
     fn describe(&self, operand: &Operand) -> Option<String> {
         let &Operand::Register(register) = operand else { return None };
+        let name = variable_in(&self.innermost.body, register)?;
         let &(_, value) = self.innermost.registers.iter().find(|(own, _)| *own == register)?;
         let value = match value.as_int64() {
             Some(int) => int.to_string(),
-            None if value.kinds().is_within(Kinds::ANY - Kinds::FUNCTION) => {
-                Sketch::of(self.heap, value).phrase()
+            None if value.kinds().is_within(Kinds::ANY) => {
+                Sketch::of_kind(self.heap, value.kind()).phrase()
             }
             None => return None,
         };
-        let name = name_of(self.innermost, register);
-        // A literal says what it is.
-        (name.trim_matches('`') != value).then(|| format!("{name} is {value}"))
+        Some(format!("`{name}` is {value}"))
     }
+}
+
+fn variable_in(body: &Body, register: Register) -> Option<&str> {
+    let local = body.bytecode.root.0.locals.get(register.index().checked_sub(1)?)?;
+    // Languages give their hidden variables names that no program can use.
+    local.name.starts_with(|it: char| it.is_alphabetic() || it == '_').then_some(&local.name)
 }
 
 /// A variable's name, or else the expression that has last written the register.
 fn name_of(RebuiltFrame { body, pc, .. }: &RebuiltFrame, register: Register) -> String {
-    let local = register.index().checked_sub(1).and_then(|it| body.bytecode.root.0.locals.get(it));
-    // Languages give their hidden variables names that no program can use.
-    let is_word = |name: &str| name.starts_with(|it: char| it.is_alphabetic() || it == '_');
-    if let Some(local) = local.filter(|local| is_word(&local.name)) {
-        return format!("`{}`", local.name);
-    }
     let writes = |&at: &Pc| body.bytecode.instructions[at].written() == Some(register);
-    match (0..*pc).rfind(writes) {
-        Some(at) => quote_at(body, at),
-        None if register == Register::FUNCTION => "the running function".into(),
-        None => "a value".into(),
+    match (variable_in(body, register), (0..*pc).rfind(writes)) {
+        (Some(name), _) => format!("`{name}`"),
+        (None, Some(at)) => quote_at(body, at),
+        (None, None) if register == Register::FUNCTION => "the running function".into(),
+        (None, None) => "a value".into(),
     }
 }
 
-/// The start of the source of an instruction's node, or the node's name if it has none.
 fn quote_at(body: &Body, pc: Pc) -> String {
-    let (tree, node) = (&body.bytecode.root.0, body.bytecode.origins[pc]);
-    // A language may mark only an operation's sign, which lies between its operands.
-    let span_of = |node: NodeIndex| tree.location(node).span();
-    let own = span_of(node);
-    let parts =
-        tree.operation(node).into_iter().flat_map(|_| tree.nodes.children(node)).map(span_of);
-    let near =
-        parts.filter(|it| it.end() > 0 && it.start().abs_diff(own.start()) < MAX_QUOTED_CHARACTERS);
-    let (start, end) = near.fold((own.start(), own.end()), |(start, end), part| {
-        (start.min(part.start()), end.max(part.end()))
-    });
-    let text = &tree.source.text()[start..end];
-    let shown: String =
-        text.chars().take_while(|&it| it != '\n').take(MAX_QUOTED_CHARACTERS).collect();
-    match shown.len() {
-        0 => format!("`{}`", tree.describe(tree.nodes[node].kind)),
-        length if length < text.len() => format!("`{shown}…`"),
-        _ => format!("`{shown}{}`", missing_brackets(&shown)),
-    }
-}
-
-/// No node covers the bracket that ends a call or an index.
-fn missing_brackets(text: &str) -> String {
-    let mut open = Vec::new();
-    for character in text.chars() {
-        match character {
-            '(' => open.push(')'),
-            '[' => open.push(']'),
-            _ => _ = open.pop_if(|last| *last == character),
-        }
-    }
-    open.iter().rev().collect()
+    format!("`{}`", body.bytecode.root.0.excerpt(body.bytecode.origins[pc]))
 }

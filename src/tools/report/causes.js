@@ -30,6 +30,10 @@ const spotsOfSamples = (some) =>
 const matters = (spots, share) =>
   (isSampled ? share >= MIN_SHARE : spots.some(({ target }) => target !== null && targets[target].heat >= WARM));
 
+/** The one that has called the runtime. @type {(sample: Sample) => Operation | undefined} */
+const operationOf = ({ leaf: { target, place } }) =>
+  targets[target ?? -1]?.operations.find((it) => place && it.place?.[1] === place[1] && it.place[2] === place[2]);
+
 /** Time that goes to something other than the program's own machine code. @type {() => Finding[]} */
 function costlyActivities() {
   /** @type {(kind: string, some: Sample[], subject: string, why: string, advice: string) => Finding} */
@@ -43,6 +47,8 @@ function costlyActivities() {
       'Call it less often, or profile the application.'));
   /** @type {(activity: string) => Sample[]} */
   const of = (activity) => byActivity.get(activity) ?? [];
+  // A generic operation has a finding of its own.
+  const helped = ranked(of('runtime').filter((it) => operationOf(it)?.cost !== 'megamorphic'), (it) => operationOf(it)?.excerpt);
   const interpreted = finding('interpreted', of('interpreted'), 'The interpreter',
     run.compilations ? 'Code is compiled only once it has run a few thousand times, and much of this had not yet, or had lost its machine code.' : 'Nothing was compiled: the compiler is off, or no code ran often enough.',
     run.compilations ? 'A longer run, or an engine that is kept between runs, spends less of its time there.' : 'Leave the tier at its default, and keep the engine between runs.');
@@ -52,34 +58,53 @@ function costlyActivities() {
       'Make fewer objects and strings that live on, or use them again.'),
     finding('compiler', of('compiler'), 'Waiting for the compiler', `There were ${counted(run.compilations, 'compilation')}.`,
       'Load code once and keep it, and see the timeline for code that is lost and made again.'),
-    finding('varied', of('runtime'), 'Help from the runtime', 'Machine code calls the runtime to join strings, and to look up or go through keys that are not known in advance.',
-      'Build a string from fewer pieces, and prefer fixed names or consecutive integers as keys.'),
+    ...(helped.some((it) => it.share >= LARGE_SHARE) ? helped : [{ key: null, samples: helped.flatMap((it) => it.samples) }]).map(({ key, samples }) =>
+      finding('varied', samples, key ? `\`${key}\`` : 'Help from the runtime',
+        `Machine code leaves ${key ? 'this' : 'some work'} to the runtime: joining strings, big integers, and keys that are not known in advance.`,
+        'Do it less often, with fewer pieces, or with fixed names or consecutive integers as keys.')),
     ...(interpreted.weight >= 2.5 * LARGE_SHARE ? [interpreted] : []),
   ].filter((it) => it.weight >= LARGE_SHARE);
 }
 
 /** @typedef {Variety & Where & {operation: Operation}} Varied */
 
-/** Operations that meet mostly the same functions or layouts have one cause. @type {(all: Varied[]) => Varied[][]} */
-function byCause(all) {
-  /** @type {Map<string, Varied[][]>} */
-  const byForm = new Map();
-  for (const next of all.toSorted((a, b) => b.items.length - a.items.length)) {
-    const isLocal = next.form === 'kind' || next.form === 'generic';
-    const key = isLocal ? `${next.form} ${originalOf(next.target ?? 0)} ${nounsOf(next.items.toSorted())}` : next.form;
-    const groups = byForm.get(key) ?? [];
-    const same = groups.find(([first]) => isLocal || 2 * next.items.filter((it) => first.items.includes(it)).length > next.items.length);
-    if (same) same.push(next);
-    else byForm.set(key, [...groups, [next]]);
+/** Joins each group to the first that has at least half of its functions or layouts. @type {(groups: Varied[][]) => Varied[][]} */
+function joined(groups) {
+  const sized = groups.map((group) => ({ group: [...group], items: new Set(group.flatMap((it) => it.items)) }));
+  /** @type {typeof sized} */
+  const causes = [];
+  for (const next of sized.sort((a, b) => b.items.size - a.items.size)) {
+    const same = causes.find(({ items }) => [...next.items].filter((it) => items.has(it)).length >= Math.max(2, next.items.size / 2));
+    if (!same) causes.push(next);
+    next.items.forEach((item) => same?.items.add(item));
+    next.group.forEach((member) => same?.group.push(member));
   }
-  return [...byForm.values()].flat();
+  return causes.map((it) => it.group);
+}
+
+/** Operations that meet mostly the same functions or layouts have one cause, wherever they are. @type {(all: Varied[]) => Varied[][]} */
+function byCause(all) {
+  return [...Map.groupBy(all, (it) => it.form)].flatMap(([form, some]) => {
+    const isShared = form === 'function' || form === 'layout';
+    const groups = [...Map.groupBy(some, (it) => `${isShared || form === 'class' ? '' : originalOf(it.target ?? 0)} ${it.items.toSorted()}`).values()];
+    // A group that has grown may have come to overlap an earlier one.
+    return isShared ? joined(joined(groups)) : groups;
+  });
+}
+
+/** The layouts of objects whose keys are data say nothing. @type {(operation: Operation) => Variety?} */
+function causeOf(operation) {
+  const [variety, isGeneric] = [varietyOf(operation), operation.cost === 'megamorphic'];
+  const hasFixedKey = operation.name.endsWith('"');
+  const isData = variety?.form === 'layout' ? isGeneric || variety.items.some(isDictionary) : variety?.form === 'class';
+  return (hasFixedKey || !isData ? variety : null) ?? (isGeneric ? { form: 'generic', items: [] } : null);
 }
 
 /** @type {(group: Varied[], items: number[], isGeneric: boolean) => Pick<Finding, 'title' | 'why' | 'advice'>} */
 function wordsFor(group, items, isGeneric) {
   const [{ form, operation }, count] = [group[0], distinct(group, (it) => `${it.place}`).length];
   const [noun, amount] = [sketches[items[0]]?.noun, `${items.length}${isGeneric ? ' or more' : ''}`];
-  const [quoted, others] = [`\`${excerptOf(operation)}\``, count > 1 ? ` and ${counted(count - 1, 'other operation')}` : ''];
+  const [quoted, others] = [`\`${operation.excerpt}\``, count > 1 ? ` and ${counted(count - 1, 'other operation')}` : ''];
   if (form === 'function') return {
     title: `${count > 1 ? `${count} calls go` : 'This call goes'} to ${amount} functions`,
     why: isGeneric ? 'That is too many to tell apart, so none of them is inlined there.' : 'A call tests for each in turn, and its code grows with each that is inlined.',
@@ -89,6 +114,11 @@ function wordsFor(group, items, isGeneric) {
     title: `These ${noun}s have ${amount} layouts`,
     why: `${quoted}${others} ${isGeneric ? 'meet too many of them, and look the key up each time' : 'must test for each in turn'}.`,
     advice: `Give them all the same keys in the same order when you make them, with a placeholder${noun === 'table' ? ' such as `false`' : ''} for those that one does not need.`,
+  };
+  if (form === 'dictionary') return {
+    title: `${quoted} looks its key up by hash`,
+    why: `These ${noun}s have keys that were made from data, or very many, so their fields have no fixed places.`,
+    advice: `Set the fixed fields first, and keep keys that are made from data in ${noun === 'object' ? 'an' : 'a'} ${noun} of their own.`,
   };
   if (form === 'class') return {
     title: `These ${noun}s have the same keys, but differ in what they inherit`,
@@ -113,7 +143,7 @@ function variedOperations() {
     targets[target].operations.flatMap((operation) => {
       const { cost, place } = operation;
       if (!place || (cost !== 'polymorphic' && cost !== 'megamorphic')) return [];
-      const variety = varietyOf(operation) ?? (cost === 'megamorphic' ? { form: 'generic', items: [] } : null);
+      const variety = causeOf(operation);
       return variety ? [{ ...variety, target, place, operation }] : [];
     }));
   return byCause(varied).flatMap((all) => {
@@ -123,12 +153,12 @@ function variedOperations() {
     if (!matters(spots, share)) return [];
     const items = form === 'kind' ? group[0].items : distinct(group.flatMap((it) => it.items));
     const generic = group.filter((it) => it.operation.cost === 'megamorphic');
-    const refusal = group.flatMap((it) => callsTo.get(it.target ?? -1) ?? []).map(refusalOf).find(Boolean);
+    const refusal = (callsTo.get(group[0].target ?? -1) ?? []).map(refusalOf).find(Boolean);
     const words = wordsFor(group, items, generic.length > 0);
     // A test for each of a few cases costs much less than a look-up.
     const weight = 0.2 * share + 0.4 * sum(hottestOf(generic), shareAt);
-    const why = refusal ? `${words.why} Clones would not help, or were not made: ${refusal}.` : words.why;
-    return [{ ...words, why, kind: generic.length ? 'fail' : 'varied', weight, share, items: form === 'kind' ? [] : items, spots }];
+    const why = refusal ? `${words.why} A caller got no clone, since ${refusal}.` : words.why;
+    return [{ ...words, why, kind: generic.length ? 'fail' : 'varied', weight, share, items: form === 'kind' || form === 'dictionary' ? [] : items, spots }];
   });
 }
 
@@ -138,7 +168,8 @@ function lostCode(original) {
   const [share, slow] = [shareOf(own), shareOf(own.filter((it) => it.activity === 'interpreted'))];
   const start = [{ target: original, place: targets[original].place }];
   if (!matters(start, share)) return [];
-  const [deoptimizations, losses, refusals] = ['deoptimize', 'invalidate', 'fail'].map((kind) => family.flatMap((it) => happenedTo(kind, it)));
+  const [deoptimizations, losses, refusals] = ['deoptimize', 'invalidate', 'fail'].map((kind) => 
+    family.flatMap((it) => happenedTo(kind, it)).filter((it) => it.cause !== 'Runtime'));
   /** @type {(kind: string, title: string, why: string, advice: string, spots: Where[]) => Finding[]} */
   const finding = (kind, title, why, advice, spots) =>
     [{ kind, title, why, advice, share: 0, weight: slow + 0.05 * share, spots: distinct(spots.map((it) => (it.place ? it : start[0])), (it) => lineKey(it.place)) }];
@@ -148,13 +179,13 @@ function lostCode(original) {
       /long|deep/.test(obstacle) ? 'Divide it into smaller functions.' : '', refusals.length ? refusals : start);
   }
   /** @type {(some: Happening[]) => Happening[]} */
-  const commonest = (some) => [...Map.groupBy(some, (it) => it.detail).values()].reduce((a, b) => (b.length > a.length ? b : a));
-  const changes = deoptimizations.filter((it) => it.isTypeChange);
+  const commonest = (some) => [...Map.groupBy(some, (it) => it.detail).values()].reduce((a, b) => (countOf(b) > countOf(a) ? b : a));
+  const changes = deoptimizations.filter((it) => it.cause === 'TypeChange');
   if (deoptimizations.length >= MANY_DEOPTIMIZATIONS) {
     const worst = commonest(deoptimizations);
-    return finding('deoptimize', `${name} fell back to the interpreter ${deoptimizations.length} times`,
-      `${worst.length > 1 ? `${worst.length} times because` : 'For example,'} ${worst[0].detail}.`,
-      changes.length ? 'Keep each value to one type and one layout.' : 'Keep errors and rare paths out of hot code.', [...worst, ...deoptimizations]);
+    return finding('deoptimize', `${name} fell back to the interpreter ${counted(countOf(deoptimizations), 'time')}`,
+      `${worst.length > 1 ? `${counted(countOf(worst), 'time')}, ` : 'For example, '}${worst[0].detail}.`,
+      worst[0].cause === 'TypeChange' ? 'Keep each value to one type and one layout.' : 'That ends once each path has run. If it goes on, keep errors out of hot code.', [...worst, ...deoptimizations]);
   }
   if (losses.length >= MANY_DEOPTIMIZATIONS) {
     return finding('deoptimize', `${name} lost its machine code ${losses.length} times`, `Mostly that of ${commonest(losses)[0].detail}.`,

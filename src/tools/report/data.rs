@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use tuber::nodes::Role;
-use tuber::targets::{Event, EventKind, Node, Sketch, TargetId};
+use tuber::targets::{EventKind, Node, Refusal, Sketch, TargetId};
 use tuber::{Location, Source, Span, Stats};
 
 use crate::tools::inspection::{Inspection, Site, Target};
 use crate::tools::listing::{Stage, cost_name};
-use crate::tools::log::{History, MetCall};
+use crate::tools::log::{History, Logged, MetCall};
 use crate::tools::outcome::Outcome;
 use crate::tools::profile::{Parent, Spent, Stack};
 
@@ -61,7 +61,7 @@ pub(super) fn of(inspection: &Inspection, title: &str) -> Value {
         "dropped": dropped,
     });
     data["targets"] = targets.iter().map(|target| numbering.target(target)).collect();
-    data["events"] = events.iter().filter_map(|(at, event)| numbering.event(*at, event)).collect();
+    data["events"] = events.iter().filter_map(|logged| numbering.event(logged)).collect();
     data["stacks"] = profile.stacks.iter().map(|stack| numbering.stack(stack)).collect();
     data["outcome"] = outcome.as_ref().map(|outcome| numbering.outcome(outcome)).into();
     let source = |source: &Source| json!({ "name": source.name(), "text": source.text() });
@@ -76,18 +76,6 @@ fn millis(time: Duration) -> f64 {
 
 fn role_name(role: Role) -> String {
     format!("{role:?}").to_lowercase()
-}
-
-/// The bytes of the first node with its operands, since a language may mark only an operation's sign.
-fn extent_of(nodes: &[Node]) -> [usize; 2] {
-    const MAX_NODES: usize = 16;
-    let (depth, own) = (nodes[0].depth(), nodes[0].location());
-    let operands = nodes[1..].iter().take(MAX_NODES).take_while(|node| node.depth() > depth);
-    let places =
-        operands.map(Node::location).filter(|it| it.span().end() > 0 && it.line() == own.line());
-    places.fold([own.span().start(), own.span().end()], |[start, end], place| {
-        [start.min(place.span().start()), end.max(place.span().end())]
-    })
 }
 
 impl Numbering<'_> {
@@ -145,7 +133,7 @@ impl Numbering<'_> {
             "size": target.size,
             "isCompiled": target.is_compiled,
             "obstacle": target.obstacle.map(|obstacle| obstacle.to_string()),
-            "operations": (0..target.nodes.len()).filter_map(|at| self.operation(target, at)).collect::<Value>(),
+            "operations": operations().map(|node| self.operation(target, node)).collect::<Value>(),
             "sites": target.sites.iter().filter_map(|site| self.site(site)).collect::<Value>(),
             "pastSites": past_sites,
             "inlinings": calls.filter_map(|call| self.inlining(call)).collect::<Value>(),
@@ -156,9 +144,8 @@ impl Numbering<'_> {
         })
     }
 
-    fn operation(&mut self, target: &Target, index: usize) -> Option<Value> {
-        let node = &target.nodes[index];
-        let (location, name) = (node.location(), node.operation()?.name());
+    fn operation(&mut self, target: &Target, node: &Node) -> Value {
+        let (location, name) = (node.location(), node.operation().map_or("", |it| it.name()));
         let history = self.histories.get(&(target.id, location.span()));
         let met = history.iter().flat_map(|it| &it.subjects).filter(|(own, _)| own == name);
         let met: Vec<_> = met.map(|(_, subject)| self.sketch(subject)).collect();
@@ -166,15 +153,15 @@ impl Numbering<'_> {
             case.iter().map(|operand| operand.as_ref().map(|sketch| self.sketch(sketch))).collect()
         };
         let accepted: Value = node.accepted().iter().map(&mut of_case).collect();
-        Some(json!({
+        json!({
             "name": node.to_string(),
-            "extent": extent_of(&target.nodes[index..]),
+            "excerpt": node.excerpt(),
             "place": self.place(Some(&location)),
             "cost": cost_name(node),
             "cases": node.specializations(),
             "accepted": accepted,
             "met": met,
-        }))
+        })
     }
 
     fn past_sites(&mut self, target: &Target, node: &Node) -> Vec<Value> {
@@ -234,7 +221,7 @@ impl Numbering<'_> {
         json!({ "headline": headline, "isSuccess": is_success, "place": place(location), "lines": lines })
     }
 
-    fn event(&mut self, time: Duration, event: &Event) -> Option<Value> {
+    fn event(&mut self, Logged { time, event, count }: &Logged) -> Option<Value> {
         let part = |is_loop: bool| if is_loop { "a loop" } else { "the function" };
         let (kind, detail) = match *event.kind() {
             EventKind::Replace { ref reason, .. } => ("replace", reason.clone()),
@@ -243,6 +230,9 @@ impl Numbering<'_> {
             EventKind::Split { is_forced: true, .. } => ("split", "forced".into()),
             EventKind::Split { .. } => ("split", String::new()),
             EventKind::Share => ("share", String::new()),
+            EventKind::Refuse { reason: Refusal::VariedSite, .. } => {
+                ("refuse", "the call itself passes values of many sorts".into())
+            }
             EventKind::Refuse { reason, .. } => ("refuse", reason.to_string()),
             EventKind::Compile { is_loop, time, .. } => {
                 ("compile", format!("{}, in {} µs", part(is_loop), time.as_micros()))
@@ -259,15 +249,21 @@ impl Numbering<'_> {
         };
         let clone =
             if let EventKind::Split { clone, .. } = event.kind() { Some(clone) } else { None };
+        let cause = if let EventKind::Deoptimize { cause, .. } = event.kind() {
+            Some(format!("{cause:?}"))
+        } else {
+            None
+        };
         Some(json!({
-            "millis": millis(time),
+            "millis": millis(*time),
+            "count": count,
             "kind": kind,
             "target": self.targets.get(&event.target()).copied(),
             "clone": clone.and_then(|clone| self.targets.get(clone)).copied(),
             "name": event.name(),
             "place": self.place(event.location()),
             "detail": detail,
-            "isTypeChange": matches!(event.kind(), EventKind::Deoptimize { is_type_change: true, .. }),
+            "cause": cause,
         }))
     }
 }

@@ -13,7 +13,7 @@ function reasonToSplit(original) {
   const report = happenedTo('report', original)[0];
   const operation = report && targets[original].operations.find((it) => `${it.place}` === `${report.place}` && it.name === report.detail);
   const cause = report
-    ? `\`${operation ? excerptOf(operation) : report.detail}\`${report.place ? ` at ${placeName(report.place)}` : ''} met several cases`
+    ? `\`${operation?.excerpt ?? report.detail}\`${report.place ? ` at ${placeName(report.place)}` : ''} met several cases`
     : flag ? 'a function that it calls met several cases' : 'the strategy clones every such call';
   return flag?.detail ? `${cause}, and its callers differ in \`${flag.detail}\`` : cause;
 }

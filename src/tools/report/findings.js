@@ -1,8 +1,8 @@
 
 // The cards for the likely causes.
 
-const MAX_FINDINGS = 20;
-const MAX_ITEMS = 8;
+const MAX_FINDINGS = 15;
+const MAX_ITEMS = 6;
 const MAX_SPOTS = 6;
 
 /** @type {<T>(className: string, all: T[], most: number, show: (item: T) => Child) => Child} */

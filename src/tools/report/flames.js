@@ -27,7 +27,7 @@ function buildFlames() {
   for (const stack of stacks) {
     const [key, { parent, role }] = [functionOf(stack), stack];
     const outer = parent === 'unknown' ? flameIn(root, parent, '(outer calls not recorded)', 'passing') : flames.get(parentOf(stack)) ?? root;
-    const kind = role === 'program' ? ranked(samplesOfFunction.get(outer.children.has(key) ? null : key) ?? [], tierOf).find((it) => it.key)?.key : role;
+    const kind = role === 'program' ? ranked(samplesOfFunction.get(outer.children.has(key) ? null : key) ?? [], tierOf).find((it) => it.key && it.share >= 0.005)?.key : role;
     flames.set(stack, outer.key === key ? outer : flameIn(outer, key, frameName(stack), kind || 'passing', typeof key === 'number' ? key : null));
   }
   for (const sample of samples) {

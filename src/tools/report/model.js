@@ -3,10 +3,9 @@
 /** @typedef {[source: number, startByte: number, endByte: number, line: number]} Place */
 /** A kind of value, one function, or one layout of keys. @typedef {{form: string, text: string, noun: string, target: number?}} Sketch */
 /**
- * `extent` has the bytes of the operation with its operands, `accepted` a sketch for each operand of each
- * case, and `met` the first operands that have made cases.
+ * `accepted` has a sketch for each operand of each case, and `met` the first operands that have made cases.
  * @typedef {{
- *   name: string, place: Place?, extent: [number, number], cost: string, cases: string[],
+ *   name: string, place: Place?, excerpt: string, cost: string, cases: string[],
  *   accepted: (number?)[][], met: number[],
  * }} Operation
  */
@@ -26,10 +25,10 @@
  * }} Target
  */
 /**
- * `target` is null if that was freed before the end.
+ * `target` is null if that was freed before the end. `count` includes later ones that were not kept.
  * @typedef {{
- *   millis: number, kind: string, target: number?, clone: number?, name: string, place: Place?,
- *   detail: string, isTypeChange: boolean,
+ *   millis: number, count: number, kind: string, target: number?, clone: number?, name: string, place: Place?,
+ *   detail: string, cause: 'TypeChange' | 'NewCase' | 'Error' | 'Runtime' | null,
  * }} Happening
  */
 /**
@@ -57,6 +56,16 @@ const distinct = (items, key = (item) => item) => [...Map.groupBy(items, key).va
 
 /** @type {<T>(items: T[], value: (item: T) => number) => number} */
 const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
+
+// A call that is about to be split drops its cases, but it has run.
+for (const operation of targets.flatMap((target) => target.operations)) {
+  if (operation.cost === 'uninitialized' && operation.met.length) {
+    Object.assign(operation, { cost: 'monomorphic', accepted: operation.met.map((sketch) => [sketch]) });
+  }
+}
+
+/** @type {(some: Happening[]) => number} */
+const countOf = (some) => sum(some, (event) => event.count);
 
 /** @type {(target: number) => number} */
 const originalOf = (target) => {
@@ -89,9 +98,13 @@ function allCalls() {
   /** @type {(call: Site & {caller: number}) => string} */
   const byLine = (call) => `${call.caller} ${originalOf(call.callee)} ${lineKey(call.place)}`;
   const known = new Set(direct.map(byLine));
+  // A tail call takes its caller off the stack, so samples tell who calls only where no site does.
+  const genericLines = new Set(targets.flatMap((target, caller) =>
+    target.operations.filter((it) => it.cost === 'megamorphic').map((it) => `${caller} ${lineKey(it.place)}`)));
   const sampled = stacks.flatMap(({ parent, target: callee, role }) => {
     const { target: caller, place } = typeof parent === 'number' ? stacks[parent] : { target: null, place: null };
-    return caller === null || callee === null || role !== 'program' ? [] : [{ caller, callee, place, calls: 0, isIndirect: true }];
+    const isIndirect = role === 'program' && (!place || genericLines.has(`${caller} ${lineKey(place)}`));
+    return caller !== null && callee !== null && isIndirect ? [{ caller, callee, place, calls: 0, isIndirect }] : [];
   });
   return [...direct, ...distinct(sampled, byLine).filter((call) => !known.has(byLine(call)))]
     .map((call) => ({ ...call, isInlined: inliningsAt(call).some((it) => it.isInlined) }));

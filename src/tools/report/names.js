@@ -53,18 +53,3 @@ const cloneLabels = new Map([...families.values()].flatMap(([, ...clones]) =>
 
 /** @type {(target: number) => string} */
 const nameOf = (target) => (cloneLabels.has(target) ? `${functionName(target)} · ${cloneLabels.get(target)}` : functionName(target));
-
-/** The start of an operation's text. @type {(operation: Operation) => string} */
-function excerptOf({ name, place, extent: [start, end] }) {
-  if (!place || end - start <= 2) return name;
-  const text = new TextDecoder().decode(sourceBytes[place[0]].subarray(start, Math.min(end, start + 200)));
-  const first = [...text.split('\n')[0]].slice(0, 40);
-  if (first.join('') !== text) return `${first.join('')}…`;
-  // No node covers the bracket that ends a call or an index.
-  const open = [];
-  for (const letter of first) {
-    if (letter === '(' || letter === '[') open.unshift(letter === '(' ? ')' : ']');
-    else if (letter === open[0]) open.shift();
-  }
-  return text + open.join('');
-}

@@ -19,7 +19,7 @@ function showTotals() {
       : html('span', '', 'Recorded for ', html('b', '', duration(millis)), isSampled ? `, ${duration(sampledMillis)} of it in the program` : ''),
     withTip(total(compilations, 'compilation', 'compile'), () => [`${duration(compileMillis)} on all threads together`]),
     withTip(total(clones, 'clone', 'split'), () => ['A clone is a copy of a function for the callers that pass it one sort of value.']),
-    withTip(total(events.filter((it) => it.kind === 'deoptimize').length, 'deoptimization', 'deoptimize'),
+    withTip(total(countOf(events.filter((it) => it.kind === 'deoptimize')), 'deoptimization', 'deoptimize'),
       () => ['Machine code has met something that it was not made for, and has handed over to the interpreter.']),
     total(collections, 'collection'),
   ]);

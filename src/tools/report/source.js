@@ -20,7 +20,15 @@ function spotsOf(source) {
     const [, start, end] = /** @type {Place} */ (uses[0].operation.place);
     return { start, end, uses };
   });
-  return spots.sort((a, b) => a.start - b.start || b.end - a.end);
+  // An operation around a whole block, such as one that closes a variable, says nothing of what is in it.
+  let nextThatRan = Infinity;
+  return spots.sort((a, b) => b.start - a.start || a.end - b.end).filter(({ start, end, uses }) => {
+    const costs = uses.map((use) => COSTS.indexOf(use.operation.cost));
+    const [hasRun, hasSeveral] = ['uninitialized', 'monomorphic'].map((cost) => costs.some((it) => it > COSTS.indexOf(cost)));
+    const isAround = nextThatRan < end && (!hasRun || (!hasSeveral && sourceBytes[source].subarray(start, Math.min(end, start + 200)).includes(10)));
+    if (hasRun) nextThatRan = start;
+    return !isAround;
+  }).reverse();
 }
 
 /** Cuts `length` bytes into runs, each with its innermost spot. @type {(spots: Spot[], length: number) => [number, number, Spot | undefined][]} */
@@ -47,7 +55,7 @@ function describeSpot(spot) {
   return [...Map.groupBy(spot.uses, (use) => use.operation.name).values()].flatMap((uses) => {
     const lines = uses.map(({ target, operation }) =>
       `${uses.length > 1 ? `${cloneLabels.get(target) ?? 'the original'}: ` : ''}${describeCases(operation)}`);
-    return [excerptOf(uses[0].operation), ...firstOf(lines, 12)];
+    return [uses[0].operation.excerpt, ...firstOf(lines, 12)];
   });
 }
 

@@ -58,7 +58,7 @@ const eventTable = (some) => table(some, (event) => [
   html('span', `ink ${event.kind}`, TIMED[event.kind].verb),
   event.target === null ? event.name : targetLink(event.clone ?? event.target, event.place),
   lineLink(event.kind === 'split' ? null : event.target, event.place),
-  html('span', '', ...prose(detailOf(event))),
+  html('span', '', ...prose(detailOf(event)), event.count > 1 ? `, and ${counted(event.count - 1, 'more time')} here` : ''),
 ]);
 
 function listEvents() {
@@ -84,7 +84,7 @@ function drawTimeline(pane) {
   if (pane.contains(timeline.list)) return void (onlySelected.checked && listEvents());
   const counts = Map.groupBy(timedEvents, (it) => it.kind);
   const kinds = [...kindChoices].map(([kind, choice]) =>
-    html('label', '', choice, html('span', `ink ${kind}`, `${TIMED[kind].verb} (${counts.get(kind)?.length.toLocaleString('en')})`)));
+    html('label', '', choice, html('span', `ink ${kind}`, `${TIMED[kind].verb} (${countOf(counts.get(kind) ?? []).toLocaleString('en')})`)));
   fill(timeline.toolbar, [...kinds, html('label', 'faint', onlySelected, 'only the selected function'), eventFilter]);
   fill(pane, [timeline.toolbar, timeline.list]);
   listEvents();

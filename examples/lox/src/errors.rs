@@ -9,28 +9,42 @@ pub(crate) const SCRIPT: &str = "<script>";
 /// How many calls a stack trace shows.
 const MAX_TRACE: usize = 32;
 
-/// Why a source is no program. It displays as a line for each error.
+/// Why a source is no program. It displays as a line for each error, exactly as the book has them.
+/// The alternate form, `{:#}`, adds a line under an error that the book does not place.
 #[derive(Debug, Default)]
-pub struct CompileErrors(Vec<String>);
+pub struct CompileErrors(Vec<Line>);
+
+#[derive(Debug)]
+enum Line {
+    Error(String),
+    Note(String),
+}
 
 impl CompileErrors {
     /// Adds an error about a token, or about the end if the location is empty.
     pub(crate) fn at_token(&mut self, location: &Location, message: &str) {
         let (span, line) = (location.span(), last_line(location));
-        self.0.push(match &location.source().text()[span.start()..span.end()] {
+        self.0.push(Line::Error(match &location.source().text()[span.start()..span.end()] {
             "" => format!("[line {line}] Error at end: {message}"),
             token => format!("[line {line}] Error at '{token}': {message}"),
-        });
+        }));
     }
 
     pub(crate) fn on_line(&mut self, location: &Location, message: &str) {
-        self.0.push(format!("[line {}] Error: {message}", last_line(location)));
+        self.0.push(Line::Error(format!("[line {}] Error: {message}", last_line(location))));
+    }
+
+    /// Adds an error about a character that starts no token. Its code tells it from those that look alike.
+    pub(crate) fn on_character(&mut self, location: &Location, character: char, column: usize) {
+        self.on_line(location, "Unexpected character.");
+        let code = u32::from(character);
+        self.0.push(Line::Note(format!("  {character:?} (U+{code:04X}) at column {column}")));
     }
 
     pub(crate) fn add(&mut self, error: &Error) {
         match error.location() {
             Some(location) => self.on_line(location, error.message()),
-            None => self.0.push(format!("Error: {error}")),
+            None => self.0.push(Line::Error(format!("Error: {error}"))),
         }
     }
 
@@ -49,7 +63,11 @@ impl From<Error> for CompileErrors {
 
 impl fmt::Display for CompileErrors {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.join("\n"))
+        let shown = self.0.iter().filter_map(|line| match line {
+            Line::Error(text) => Some(&**text),
+            Line::Note(text) => f.alternate().then_some(&**text),
+        });
+        f.write_str(&shown.collect::<Vec<_>>().join("\n"))
     }
 }
 

@@ -57,7 +57,12 @@ fn run(arguments: &Arguments) -> Result<(), (Status, String)> {
     let program = Source::decode(name, &bytes)
         .map_err(lox::CompileErrors::from)
         .and_then(|source| lox::parse(&source))
-        .map_err(|errors| (Status::CompileError, errors.to_string()))?;
+        .map_err(|errors| {
+            // Programs that read the errors, such as the book's test runner, allow no other lines.
+            let text =
+                if io::stderr().is_terminal() { format!("{errors:#}") } else { errors.to_string() };
+            (Status::CompileError, text)
+        })?;
 
     let options = Options::default().tier(arguments.tier);
     let mut engine = Engine::new(&options.gc_stress(arguments.gc_stress.unwrap_or(0)));

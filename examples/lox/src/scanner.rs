@@ -30,13 +30,19 @@ const KEYWORDS: [&str; 16] = [
 /// The last token is the end. What is no token is reported and left out.
 pub(crate) fn scan<'s>(source: &'s Source, errors: &mut CompileErrors) -> Vec<Token<'s>> {
     let (text, mut start, mut tokens) = (source.text(), 0, Vec::new());
+    // Counted as it goes, since a long line may have many errors.
+    let mut column = 1;
     while let Some(first) = text[start..].chars().next() {
         let (length, piece) = piece(first, &text[start..]);
         let span = Span::new(start, start + length);
         match piece {
             Piece::Token(kind) => tokens.push(Token { kind, text: &text[start..][..length], span }),
             Piece::Blank => {}
+            Piece::Stray => errors.on_character(&source.location(span), first, column),
             Piece::Fault(message) => errors.on_line(&source.location(span), message),
+        }
+        for character in text[start..][..length].chars() {
+            column = if character == '\n' { 1 } else { column + 1 };
         }
         start += length;
     }
@@ -47,6 +53,8 @@ pub(crate) fn scan<'s>(source: &'s Source, errors: &mut CompileErrors) -> Vec<To
 enum Piece {
     Token(TokenKind),
     Blank,
+    /// A character that starts no token.
+    Stray,
     Fault(&'static str),
 }
 
@@ -75,7 +83,7 @@ fn piece(first: char, rest: &str) -> (usize, Piece) {
             let is_keyword = KEYWORDS.contains(&&rest[..length]);
             (length, if is_keyword { TokenKind::Fixed } else { TokenKind::Identifier })
         }
-        _ => return (first.len_utf8(), Piece::Fault("Unexpected character.")),
+        _ => return (first.len_utf8(), Piece::Stray),
     };
     (length, Piece::Token(kind))
 }

@@ -47,6 +47,14 @@ fn each_error_names_its_token() {
 }
 
 #[test]
+fn an_unexpected_character_can_be_shown_with_its_column() {
+    let source = tuber::Source::new("test.lox", "print \"a\né\"; |\n\u{a0}");
+    let expected = "[line 2] Error: Unexpected character.\n  '|' (U+007C) at column 5\n\
+                    [line 3] Error: Unexpected character.\n  '\\u{a0}' (U+00A0) at column 1";
+    assert_eq!(format!("{:#}", lox::parse(&source).unwrap_err()), expected);
+}
+
+#[test]
 fn parsing_goes_on_after_an_error_and_the_scanners_come_first() {
     check(
         "fun f() {\n  var = 1;\n  print;\n}\nclass { }\nprint 1; #",

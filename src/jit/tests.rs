@@ -44,7 +44,7 @@ fn is_installed(meanwhile: fn(&mut Machine, Pinned<Body>)) -> bool {
     let source = r#"function g(o) { o.x = "a" + "b"; } function f(o) { g(o); }"#;
     with_warm_function(source, "o = new(); o.x = 0; f(o);", move |machine, body| {
         let (job, pending) = prepare(machine, body, None).unwrap();
-        let compiler = std::thread::spawn(|| job.compile().unwrap());
+        let compiler = std::thread::spawn(|| job.compile());
         meanwhile(machine, body);
         Box::new(pending).install(machine, Box::new(compiler.join().unwrap())).is_ok()
     })

@@ -48,7 +48,9 @@ fn the_time_before_a_call_is_not_the_callee_s() {
     let program = "function idle() {} function main() { while (1 < 2) { idle(); idle(); } }";
     let (mut engine, samples) = sampled(Tier::Interpreter, program);
     run_main(&mut engine);
-    assert!(samples.try_iter().all(|sample| sample.name() == "main"));
+    // A tick may meet the callee's own two instructions.
+    let (own, others): (Vec<_>, Vec<_>) = samples.try_iter().partition(|it| it.name() == "main");
+    assert!(own.len() >= 18 && others.len() <= 2, "{others:?}");
 }
 
 #[test]

@@ -111,11 +111,11 @@ impl Work {
         if let Some(builtin) = builtin.filter(|_| !calls) {
             return Some(Self::Of(builtin));
         }
-        let is_method = match steps[..] {
-            [Step::Guard(Test::Kinds(Kinds::FOREIGN), ..), Step::Reenter(..)] => true,
-            [.., Step::ViewPart(_, ViewPart::Parent), Step::Native(..)] => true,
-            _ => false,
-        };
+        let is_method = matches!(
+            steps[..],
+            [.., Step::ViewPart(_, ViewPart::Parent), Step::Native(..)]
+                | [Step::Guard(Test::Kinds(Kinds::FOREIGN), ..), Step::Reenter(..)]
+        );
         let runs_rust = |step: &Step| {
             matches!(
                 step,

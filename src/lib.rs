@@ -92,3 +92,7 @@ pub use nodes::{Caller, Context, Kind, Value};
 #[cfg(all(doctest, feature = "lua", feature = "derive"))]
 #[doc = include_str!("../README.md")]
 struct Readme;
+
+#[cfg(all(doctest, feature = "lua", feature = "tools"))]
+#[doc = include_str!("../docs/profiling.md")]
+struct ProfilingPage;

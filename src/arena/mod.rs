@@ -3,6 +3,7 @@
 
 mod bit_set;
 mod guard;
+mod lazy;
 #[cfg_attr(
     all(any(target_os = "linux", target_os = "android", target_vendor = "apple"), not(miri)),
     expect(unsafe_code, reason = "asks the system where the thread's stack is")
@@ -14,6 +15,7 @@ mod table;
 
 pub(crate) use bit_set::BitSet;
 pub(crate) use guard::discard;
+pub(crate) use lazy::LazyBox;
 pub use native_stack::with_stack;
 pub(crate) use native_stack::{StackBounds, on_new_segment, stack_pointer};
 pub(crate) use pool::{Marked, Pinned, Pool};

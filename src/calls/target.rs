@@ -1,6 +1,6 @@
 //! Call targets.
 
-use std::cell::{Cell, LazyCell, RefCell};
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use super::{
     Assumption, Body, CallCounts, CallKind, CodeCharge, Compiled, Obstacle, PlannedCall, SiteRef,
     Speculation, TargetId,
 };
-use crate::arena::{Map, Pinned};
+use crate::arena::{LazyBox, Map, Pinned};
 use crate::bytecode::Routine;
 use crate::heap::{Code, CodeRef};
 use crate::nodes::{Callee, NodeCost, NodeState};
@@ -18,7 +18,7 @@ use crate::nodes::{Callee, NodeCost, NodeState};
 /// One root, made runnable in one engine.
 ///
 /// Many targets are never called, and an idle engine consists largely of them. So the parts that
-/// only splitting or compiling use are boxed, and made at their first use.
+/// only calls, splitting or compiling use are boxed, and made at their first use.
 #[repr(C)]
 pub(crate) struct Target {
     pub(crate) callee: Callee,
@@ -51,11 +51,11 @@ pub(crate) struct Target {
     /// How often its code, or that of its loops, was thrown away.
     pub(crate) invalidations: Cell<u32>,
     /// The assumption that a function which has this target is not redefined.
-    pub(crate) binding: LazyCell<Box<Assumption>>,
-    pub(crate) failed_speculations: LazyCell<Box<RefCell<Vec<Speculation>>>>,
-    pub(crate) values: ValueProfile,
+    pub(crate) binding: LazyBox<Assumption>,
+    pub(crate) failed_speculations: LazyBox<RefCell<Vec<Speculation>>>,
+    pub(crate) values: LazyBox<ValueProfile>,
     /// The sites that its latest compilation met.
-    pub(crate) plan: LazyCell<Box<RefCell<Vec<PlannedCall>>>>,
+    pub(crate) plan: LazyBox<RefCell<Vec<PlannedCall>>>,
     pub(crate) counts: Option<Rc<CallCounts>>,
     pub(crate) id: TargetId,
     /// Present in a clone.
@@ -63,10 +63,10 @@ pub(crate) struct Target {
     pub(super) clones_made: Cell<u64>,
     pub(crate) allows_cloning: Cell<bool>,
     has_had_several_sites: Cell<bool>,
-    /// The sites that call it. They are not kept alive by this.
-    sites: LazyCell<Box<RefCell<Map<SiteRef, ()>>>>,
-    pub(super) strategy_states: StrategyStates,
     pub(super) is_marked: Cell<bool>,
+    /// The sites that call it. They are not kept alive by this.
+    sites: LazyBox<RefCell<Map<SiteRef, ()>>>,
+    pub(super) strategy_states: StrategyStates,
 }
 
 impl Code for CodeRef {
@@ -128,15 +128,15 @@ impl Target {
             obstacle: Cell::new(None),
             has_lost_compilation: Cell::new(false),
             invalidations: Cell::new(0),
-            binding: LazyCell::new(Box::default),
-            failed_speculations: LazyCell::new(Box::default),
-            values: ValueProfile::default(),
-            plan: LazyCell::new(Box::default),
+            binding: LazyBox::default(),
+            failed_speculations: LazyBox::default(),
+            values: LazyBox::default(),
+            plan: LazyBox::default(),
             counts: None,
             id,
             lineage: None,
             clones_made: Cell::new(0),
-            sites: LazyCell::new(Box::default),
+            sites: LazyBox::default(),
             has_had_several_sites: Cell::new(false),
             strategy_states: StrategyStates::default(),
             is_marked: Cell::new(false),

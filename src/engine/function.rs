@@ -3,6 +3,8 @@
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::arguments::sealed::Words;
 use super::arities::MAX_ARGUMENTS;
@@ -15,9 +17,9 @@ use super::{Call, Engine};
 use crate::arena::Pinned;
 use crate::calls::{CallKind, Global, Target};
 use crate::diagnostics::Error;
-use crate::heap::{ConfinedRecord, Handle, Kind, Lease, Word};
+use crate::heap::{CodeRef, ConfinedRecord, Handle, Kind, Lease, Word};
 use crate::nodes::{Caller, Value};
-use crate::vm::Machine;
+use crate::vm::{EntryTrampoline, Machine};
 use crate::world::World;
 
 /// A guest function that takes the tuple `A` and returns `R`. Calling it looks up no name and
@@ -65,26 +67,42 @@ pub struct Function<A, R> {
 enum Callee {
     /// An engine never frees a global that the host has named so.
     Global(ConfinedRecord<Global>, Arc<str>),
-    /// A key of the language's object of globals.
-    Property(Handle),
+    /// A key of the language's object of globals, and a number that no other has.
+    Property(Handle, u64),
     Value(Handle),
 }
 
 impl Callee {
-    #[inline(always)]
     fn value(&self, world: &mut World) -> Result<Word, Error> {
         match self {
             Self::Global(global, _) => {
                 let value = global.get(&world.heap).ok_or_else(Error::wrong_engine)?.value.get();
                 Ok(value.present().unwrap_or(Word::NULL))
             }
-            Self::Property(key) => Ok(world.global_property(world.open(key)?)),
+            Self::Property(key, number) => {
+                Ok(world.global_property(world.open(key)?, *number).unwrap_or(Word::NULL))
+            }
             Self::Value(handle) => world.open(handle),
         }
     }
 
     #[inline(always)]
     fn open(&self, machine: &mut Machine) -> Result<(Word, Pinned<Target>), Error> {
+        let known = match self {
+            Self::Property(_, number) => machine.world.recent_global(*number),
+            Self::Global(global, _) => {
+                global.get(&machine.world.heap).and_then(|it| function_of(it.value.get()))
+            }
+            Self::Value(handle) => machine.world.heap.open(handle).and_then(function_of),
+        };
+        match known {
+            Some((function, code)) => Ok((function, Target::of(code))),
+            None => self.search(machine),
+        }
+    }
+
+    #[cold]
+    fn search(&self, machine: &mut Machine) -> Result<(Word, Pinned<Target>), Error> {
         let value = self.value(&mut machine.world)?;
         match value.as_function() {
             Some(function) => Ok((value, Target::of(function.code()))),
@@ -97,11 +115,16 @@ impl Callee {
     fn lost(&self, machine: &mut Machine) -> Error {
         match self {
             Self::Global(_, name) => missing(name),
-            Self::Property(key) | Self::Value(key) => machine.world.scope(|cx| {
+            Self::Property(key, _) | Self::Value(key) => machine.world.scope(|cx| {
                 missing(cx.value(key).ok().and_then(|key| cx.text(key)).unwrap_or_default())
             }),
         }
     }
+}
+
+#[inline(always)]
+fn function_of(value: Word) -> Option<(Word, CodeRef)> {
+    Some((value, value.as_function()?.code()))
 }
 
 fn missing(name: &str) -> Error {
@@ -118,7 +141,10 @@ impl Caller<'_> {
         let machine = self.machine();
         machine.global_value(name).and_then(Word::as_function).ok_or_else(|| missing(name))?;
         let callee = match machine.place_of_global(name) {
-            Some((_, key)) => Callee::Property(machine.world.heap.keep(key.word())),
+            Some((_, key)) => {
+                static NEXT: AtomicU64 = AtomicU64::new(0);
+                Callee::Property(machine.world.heap.keep(key.word()), NEXT.fetch_add(1, Relaxed))
+            }
             None => {
                 let global = machine.defined_global(name).ok_or_else(|| missing(name))?;
                 global.is_held.set(true);
@@ -200,7 +226,11 @@ fn start<'h, M, A: Arguments<M> + 'h>(
     words.0[0] = function;
     machine.world.scope(|cx| arguments.pass(&Lender::new(cx, lease), &mut words))?;
     target.count_call(CallKind::Direct);
-    Ok(machine.call_with(target, &words.0, A::COUNT))
+    // With a copy of no more than is read, the other words are never written.
+    Ok(match words.0.first_chunk::<{ EntryTrampoline::WORDS }>().copied() {
+        Some(few) if A::COUNT < few.len() => machine.call_with(target, &few, A::COUNT),
+        _ => machine.call_with(target, &words.0, A::COUNT),
+    })
 }
 
 #[inline(always)]

@@ -38,6 +38,8 @@ pub(super) struct NativeStack {
     whole: StackBounds,
     /// No guest call begins below this address.
     end: usize,
+    /// The lowest address at which machine code is entered, and how many there are from it on.
+    for_code: (usize, usize),
     /// The stack pointer and the stack that the host last called on. That is empty if it is unknown.
     bound_to: (usize, StackBounds),
     /// How much the guest has left if a Rust function calls back on another stack.
@@ -68,7 +70,9 @@ impl Machine {
     #[inline]
     pub(crate) fn bind_to_thread(&mut self) {
         let here = stack_pointer();
-        if (here, StackBounds::of_thread()) != self.native_stack.bound_to {
+        let stack = StackBounds::of_thread();
+        let (bound_here, bound) = self.native_stack.bound_to;
+        if here != bound_here || stack.low != bound.low || stack.high != bound.high {
             self.bind_anew(here);
         }
     }
@@ -98,7 +102,9 @@ impl Machine {
     }
 
     fn use_native_stack(&mut self, stack: NativeStack) {
-        self.native_stack = stack;
+        let lowest = stack.end + HANDOVER_STACK_BYTES + ENTRY_STACK_BYTES;
+        let for_code = (lowest, stack.whole.high.saturating_sub(lowest));
+        self.native_stack = NativeStack { for_code, ..stack };
         self.world.heap.control.set_stack_floor(stack.end + HANDOVER_STACK_BYTES);
     }
 
@@ -256,7 +262,8 @@ impl Machine {
     /// Once the native stack is used up, the interpreter makes calls on its own stack.
     #[inline]
     pub(super) fn has_stack_for_machine_code(&self) -> bool {
-        self.has_stack_for_runs(0, 0)
+        let (lowest, count) = self.native_stack.for_code;
+        stack_pointer().wrapping_sub(lowest) < count
     }
 
     /// Whether a compiled target can be entered with no safepoint first.

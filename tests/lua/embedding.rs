@@ -214,3 +214,39 @@ fn closing_runs_the_finalizers_that_are_left() {
     engine.as_one_call(lua::close).unwrap();
     assert_eq!(output.take(), "bye\n");
 }
+
+#[test]
+fn a_function_calls_whatever_has_its_name_now() {
+    let text = "
+        function first(n)
+          if n % 7 == 0 then first, second = second, first end
+          if n % 11 == 0 then _G['other' .. n] = { n } end
+          return 1
+        end
+        function second(n)
+          if n % 7 == 0 then first, second = second, first end
+          return 2
+        end
+        function remove() first = nil end";
+    let program = lua::parse(&tuber::Source::new("t.lua", text)).unwrap();
+    let [mut engine, mut other] = [(); 2].map(|()| Engine::default());
+    engine.load(&program).unwrap();
+    other.load(&program).unwrap();
+    let [first, second] =
+        ["first", "second"].map(|name| engine.function::<(i64,), i64>(name).unwrap());
+    for n in 1..5000 {
+        let expected = 1 + (n - 1) / 7 % 2;
+        assert_eq!(first.call(&mut engine, (n,)).unwrap(), expected);
+        if n % 100 == 0 {
+            assert_eq!(second.call(&mut engine, (1,)).unwrap(), 2 - n / 7 % 2);
+            assert!(first.call(&mut other, (1,)).is_err());
+        } else if n % 333 == 0 {
+            engine.collect_garbage();
+        }
+    }
+    engine.function::<(), ()>("remove").unwrap().call(&mut engine, ()).unwrap();
+    assert_eq!(
+        first.call(&mut engine, (1,)).unwrap_err().message(),
+        "There is no function `first`"
+    );
+}

@@ -302,10 +302,21 @@ impl<'a> Reader<'a> {
         convert: Convert<'a, T>,
     ) -> Result<T, Error> {
         let key = self.name(name);
-        let value =
-            if record.is_view() { self.host_entry(record, key)? } else { self.get(record, key) };
+        let value = match self.own_field(record, key) {
+            Some(value) => Some(value),
+            None if record.is_view() => self.host_entry(record, key)?,
+            None => self.get(record, key),
+        };
         convert(value.unwrap_or(Value::NULL), self)
             .map_err(|error| error.within(self.part_name(key)))
+    }
+
+    /// The usual case, with no call: the object's shape has the symbol, and the field a value.
+    #[inline(always)]
+    fn own_field(&self, record: Value<'a>, symbol: Value<'a>) -> Option<Value<'a>> {
+        let object = record.0.as_object()?;
+        let slot = self.heap().shapes.find(object.shape(), symbol.0)?;
+        object.field(slot).present().map(Value::new)
     }
 
     /// Which of an enum's variants a string names, or an object under its `tag`.

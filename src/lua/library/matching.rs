@@ -165,7 +165,7 @@ type Finder = for<'a> fn(Args<'_, 'a>, Option<&Compiled>, bool) -> Outcome<'a>;
 /// A site whose pattern is a constant keeps that compiled.
 fn inline(miss: &mut Miss<'_, '_>, site: &CallSite<'_>, finder: Finder) -> Option<Term> {
     let (cx, &pattern) =
-        (miss.context(), site.arguments.get(1).filter(|_| site.arguments.len() <= 3)?);
+        (miss.context(), site.arguments.get(1).filter(|_| site.arguments.len() <= 4)?);
     let seen = miss
         .value(pattern)
         .filter(|it| it.byte_count().is_some_and(|count| count <= MAX_CACHED_BYTES))?;
@@ -174,7 +174,8 @@ fn inline(miss: &mut Miss<'_, '_>, site: &CallSite<'_>, finder: Finder) -> Optio
     let (compiled, needs_one_result) =
         (compile_anew(cx, cx.bytes(seen).ok()??, true).ok()?, site.needs_one_result);
     let start = site.arguments.get(2).copied().unwrap_or_else(|| miss.int(1));
-    Some(miss.trying([site.arguments[0], pattern, start], move |cx, values| {
+    let is_plain = site.arguments.get(3).copied().unwrap_or_else(|| miss.null());
+    Some(miss.trying([site.arguments[0], pattern, start, is_plain], move |cx, values| {
         unless_failed(finder(Args::new(cx, &values), Some(&compiled), needs_one_result).map(Some))
     }))
 }

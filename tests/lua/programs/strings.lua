@@ -33,3 +33,10 @@ do
   while #whole > 0 do whole, words = whole:sub(whole:find("z", 1, true) + 1), words + 1 end
   assert(words == 2000)
 end
+
+-- A site with a constant pattern still looks at `plain` each time.
+for turn = 1, 3000 do
+  local is_plain = turn % 3 == 0
+  assert(("ab a."):find("a.", 1, is_plain) == (is_plain and 4 or 1))
+  assert(("ab a."):match("a.", 1, is_plain) == "ab")
+end

@@ -47,6 +47,9 @@ impl Pattern {
             meter.finish()?;
             return Ok((start < end).then(|| Match { start, end, captures: SmallVec::new() }));
         }
+        if self.cannot_end(subject) {
+            return Ok(None);
+        }
         let mut matcher = Matcher::new(&self.items, subject, meter);
         for _ in 0..self.captures {
             matcher.captures.push(Capture::Position(0));
@@ -54,6 +57,15 @@ impl Pattern {
         let found = self.search(&mut matcher, subject, start, not_ending_at)?;
         matcher.meter.finish()?;
         Ok(found.map(|Range { start, end }| Match { start, end, captures: matcher.captures }))
+    }
+
+    /// Whether it must end in a text that the subject does not end in.
+    #[inline(always)]
+    fn cannot_end(&self, subject: &[u8]) -> bool {
+        matches!(
+            (&self.start, &self.items[..]),
+            (Start::FromEnd(_), [.., Item::Literal(last), Item::End]) if !subject.ends_with(last.bytes())
+        )
     }
 
     fn search<E>(

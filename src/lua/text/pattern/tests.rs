@@ -45,6 +45,8 @@ fn items_match() {
         ("a.$", "abab", "2..4"),
         ("(b)()$", "bab", "2..3 'b' 3"),
         ("abc$", "bc", "none"),
+        ("(.)bc$", "abcabc", "3..6 'a'"),
+        (".bc$", "abcabd", "none"),
         ("b$", "ba", "none"),
         ("$", "ab", "2..2"),
         ("^b", "ab", "none"),

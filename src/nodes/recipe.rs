@@ -9,6 +9,7 @@
 
 use super::chain::Chain;
 use super::fused::{Fused, fuse};
+use super::shared_recipes::Listing;
 use super::{Step, Temp};
 use crate::heap::CodeRef;
 use crate::world::Retry;
@@ -23,6 +24,7 @@ pub(crate) struct Recipe {
     pub(crate) chain: Option<Chain>,
     /// How many words evaluating it takes: its temps, and then the operands of a Rust function.
     pub(crate) width: usize,
+    pub(super) _listing: Option<Listing>,
 }
 
 impl Recipe {
@@ -30,7 +32,15 @@ impl Recipe {
         let operands = steps.iter().map(|step| step.inputs().len()).max().unwrap_or(0);
         let width = inputs as usize + steps.len() + operands;
         let chain = Chain::of(inputs, &steps, result);
-        Self { inputs, chain, fused: fuse(inputs, &steps, result), steps, result, width }
+        Self {
+            inputs,
+            chain,
+            fused: fuse(inputs, &steps, result),
+            steps,
+            result,
+            width,
+            _listing: None,
+        }
     }
 
     /// About its memory.

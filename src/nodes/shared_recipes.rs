@@ -10,11 +10,31 @@ use hashbrown::HashTable;
 
 use super::{Recipe, Step, Temp};
 
+type Table = Mutex<HashTable<(u64, Weak<Recipe>)>>;
+
 /// Those of one operation, by their hashes. It keeps none alive.
 #[derive(Default)]
 pub(super) struct SharedRecipes {
-    table: Mutex<HashTable<(u64, Weak<Recipe>)>>,
+    table: Arc<Table>,
     hasher: foldhash::fast::RandomState,
+}
+
+/// Takes a recipe that is dropped off its table, whose weak pointer would keep its memory.
+#[derive(Clone, Debug)]
+pub(super) struct Listing {
+    table: Weak<Table>,
+    hash: u64,
+}
+
+impl Drop for Listing {
+    fn drop(&mut self) {
+        if let Some(table) = self.table.upgrade()
+            && let Ok(mut table) = table.try_lock()
+            && let Ok(entry) = table.find_entry(self.hash, |(_, known)| known.strong_count() == 0)
+        {
+            entry.remove();
+        }
+    }
 }
 
 impl SharedRecipes {
@@ -30,8 +50,10 @@ impl SharedRecipes {
         });
         known.unwrap_or_else(|| {
             steps.shrink_to_fit();
-            let recipe = Arc::new(Recipe::new(inputs, steps, result));
+            let _listing = Some(Listing { table: Arc::downgrade(&self.table), hash });
+            let recipe = Arc::new(Recipe { _listing, ..Recipe::new(inputs, steps, result) });
             if let Some(table) = &mut table {
+                // Some were dropped while the table was locked.
                 if table.len() == table.capacity() {
                     table.retain(|(_, known)| known.strong_count() > 0);
                     let live = table.len();

@@ -26,8 +26,9 @@ pub(super) struct Cursor {
 }
 
 impl Cursor {
-    /// Starts a cache line for the code that follows. Where the jump to each opcode straddles two,
-    /// which would be up to the linker, programs take up to a fifth longer.
+    /// Fixes where in a cache line the code that follows lies. Where the jump to each opcode straddles two,
+    /// programs take up to a fifth longer. The padding keeps that jump within one in a release build, so look at
+    /// its address in `perf annotate` after a change to `dispatch`.
     #[inline(always)]
     pub(super) fn align_dispatch(self) {
         #[cfg(all(target_arch = "x86_64", not(miri)))]
@@ -35,6 +36,7 @@ impl Cursor {
         unsafe {
             std::arch::asm!(
                 ".p2align 6 /* {} {} */",
+                ".nops 16",
                 in(reg) self.instruction,
                 in(reg) self.registers,
                 options(nostack, preserves_flags),

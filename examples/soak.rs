@@ -108,6 +108,7 @@ fn reloads() -> Rounds {
             let before = engine.stats();
             engine.load(&parse(&HOT.replace("return n;", &format!("return {version};")))).unwrap();
             assert_eq!(call_f(&mut engine, 0).unwrap(), Some(version));
+            engine.wait_for_compilations();
             let after = engine.stats();
             assert!(
                 after.clones_created() > before.clones_created(),

@@ -17,7 +17,7 @@ use super::{Call, Engine};
 use crate::arena::Pinned;
 use crate::calls::{CallKind, Global, Target};
 use crate::diagnostics::Error;
-use crate::heap::{CodeRef, ConfinedRecord, Handle, Kind, Lease, Word};
+use crate::heap::{ConfinedRecord, Handle, Kind, Lease, Word};
 use crate::nodes::{Caller, Value};
 use crate::vm::{EntryTrampoline, Machine};
 use crate::world::World;
@@ -90,24 +90,18 @@ impl Callee {
     fn open(&self, machine: &mut Machine) -> Result<(Word, Pinned<Target>), Error> {
         let known = match self {
             Self::Property(_, number) => machine.world.recent_global(*number),
-            Self::Global(global, _) => {
-                global.get(&machine.world.heap).and_then(|it| function_of(it.value.get()))
-            }
-            Self::Value(handle) => machine.world.heap.open(handle).and_then(function_of),
+            Self::Global(global, _) => global.get(&machine.world.heap).map(|it| it.value.get()),
+            Self::Value(handle) => machine.world.heap.open(handle),
         };
-        match known {
-            Some((function, code)) => Ok((function, Target::of(code))),
+        match known.and_then(with_target) {
+            Some(callee) => Ok(callee),
             None => self.search(machine),
         }
     }
 
     #[cold]
     fn search(&self, machine: &mut Machine) -> Result<(Word, Pinned<Target>), Error> {
-        let value = self.value(&mut machine.world)?;
-        match value.as_function() {
-            Some(function) => Ok((value, Target::of(function.code()))),
-            None => Err(self.lost(machine)),
-        }
+        with_target(self.value(&mut machine.world)?).ok_or_else(|| self.lost(machine))
     }
 
     /// The error for a name that no longer has a function.
@@ -123,8 +117,8 @@ impl Callee {
 }
 
 #[inline(always)]
-fn function_of(value: Word) -> Option<(Word, CodeRef)> {
-    Some((value, value.as_function()?.code()))
+fn with_target(value: Word) -> Option<(Word, Pinned<Target>)> {
+    Some((value, Target::of(value.as_function()?.code())))
 }
 
 fn missing(name: &str) -> Error {

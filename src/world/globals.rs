@@ -1,14 +1,14 @@
 //! The object whose keys are a language's globals, if it keeps them in one.
 
 use super::World;
-use crate::heap::{CodeRef, Handle, ObjectRef, ShapeId, Slot, Word};
+use crate::heap::{Handle, ObjectRef, ShapeId, Slot, Word};
 
 pub(crate) struct GlobalsObject {
     object: Handle,
     recent: Option<Found>,
 }
 
-/// The function that the host has last found, and where that is while the object has this shape.
+/// Where the global that the host has last found is, while the object has this shape.
 struct Found {
     /// Stands for the key. No two look-ups of the host's have the same number.
     number: u64,
@@ -17,8 +17,6 @@ struct Found {
     object: ObjectRef,
     shape: ShapeId,
     slot: Slot,
-    function: Word,
-    code: CodeRef,
 }
 
 impl GlobalsObject {
@@ -33,15 +31,14 @@ impl World {
         self.heap.open(&self.globals.as_ref()?.object)?.as_object()
     }
 
-    /// What [`Self::global_property`] last gave, if that was a function, for this number, and is still there.
+    /// The present value of what [`Self::global_property`] last found, if that was for this number.
     #[inline(always)]
-    pub(crate) fn recent_global(&self, number: u64) -> Option<(Word, CodeRef)> {
+    pub(crate) fn recent_global(&self, number: u64) -> Option<Word> {
         let found = self.globals.as_ref()?.recent.as_ref()?;
         let is_current = found.number == number
             && found.epoch == self.epoch()
-            && found.object.shape() == found.shape
-            && found.object.field(found.slot) == found.function;
-        is_current.then_some((found.function, found.code))
+            && found.object.shape() == found.shape;
+        is_current.then(|| found.object.field(found.slot))
     }
 
     /// Grows whenever a cell may have moved or a shape been freed.
@@ -56,9 +53,8 @@ impl World {
         let Some(slot) = self.heap.slot_of(object, name) else {
             return self.heap.property(object, name).present();
         };
-        let (function, shape, epoch) = (object.field(slot), object.shape(), self.epoch());
-        let found = |code| Found { number, epoch, object, shape, slot, function, code };
-        self.globals.as_mut()?.recent = function.as_function().map(|it| found(it.code()));
-        function.present()
+        let found = Found { number, epoch: self.epoch(), object, shape: object.shape(), slot };
+        self.globals.as_mut()?.recent = Some(found);
+        object.field(slot).present()
     }
 }

@@ -250,3 +250,14 @@ fn a_function_calls_whatever_has_its_name_now() {
         "There is no function `first`"
     );
 }
+
+#[test]
+fn a_function_calls_what_the_host_has_defined_last() {
+    let mut engine = with(Grants::default());
+    engine.define("rate", || 0);
+    let rate = engine.function::<(), i64>("rate").unwrap();
+    for version in 1..20_i64 {
+        assert_eq!(rate.call(&mut engine, ()).unwrap(), version - 1);
+        engine.define("rate", move || version);
+    }
+}

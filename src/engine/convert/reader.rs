@@ -365,9 +365,7 @@ impl<'a> Reader<'a> {
         let Some(text) = self.try_text(key)? else {
             return self.try_integer_text(key)?.map(|text| self.string(&text)).transpose();
         };
-        let is_canonical =
-            matches!(text.as_bytes(), [b'0'] | [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..]);
-        if is_canonical { self.parse_integer(text) } else { Ok(None) }
+        if Context::starts_canonically(text) { self.parse_integer(text) } else { Ok(None) }
     }
 
     /// Converts a key in either of its forms.

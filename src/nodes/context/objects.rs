@@ -65,9 +65,13 @@ impl<'a> Context<'a> {
     /// with no plus sign or leading zero. The maps that a host passes have their keys so.
     #[inline]
     pub fn index_key(&self, text: &str) -> Option<Value<'a>> {
-        let is_canonical =
-            matches!(text.as_bytes(), [b'0'] | [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..]);
-        Word::int(is_canonical.then(|| text.parse().ok())??).map(Value::new)
+        Word::int(Self::starts_canonically(text).then(|| text.parse().ok())??).map(Value::new)
+    }
+
+    /// Whether a text starts as the one spelling of an integer key does: with no plus sign or leading zero.
+    #[inline]
+    pub(crate) fn starts_canonically(text: &str) -> bool {
+        matches!(text.as_bytes(), [b'0'] | [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..])
     }
 
     /// The number of elements, if the value is an array. Once a guest has left gaps in it, this

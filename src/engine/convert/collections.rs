@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::hash::{BuildHasher, Hash};
 
+use indexmap::IndexMap;
+
 use super::host_map::HostMap;
 use super::nulls::mark_nulls;
 use super::{FromGuest, Lender, Reader, ToGuest, mismatch};
@@ -101,26 +103,19 @@ macro_rules! maps {
                 this.values().for_each(|value| V::handles_of(value, visitor));
             }
         }
+
+        impl<K: FromGuest + $($key)*, V: FromGuest, $($generics)*> FromGuest for $type {
+            fn from_guest<'a>(value: Value<'a>, reader: &Reader<'a>) -> Result<Self, Error> {
+                reader.map(value, K::from_guest, V::from_guest)
+            }
+        }
     )*};
 }
 
 maps! {
     HashMap<K, V, S>, [Eq + Hash], [S: BuildHasher + Default + Sync];
+    IndexMap<K, V, S>, [Eq + Hash], [S: BuildHasher + Default + Sync];
     BTreeMap<K, V>, [Ord], [];
-}
-
-impl<K: FromGuest + Eq + Hash, V: FromGuest, S: BuildHasher + Default> FromGuest
-    for HashMap<K, V, S>
-{
-    fn from_guest<'a>(value: Value<'a>, reader: &Reader<'a>) -> Result<Self, Error> {
-        reader.map(value, K::from_guest, V::from_guest)
-    }
-}
-
-impl<K: FromGuest + Ord, V: FromGuest> FromGuest for BTreeMap<K, V> {
-    fn from_guest<'a>(value: Value<'a>, reader: &Reader<'a>) -> Result<Self, Error> {
-        reader.map(value, K::from_guest, V::from_guest)
-    }
 }
 
 macro_rules! sets {

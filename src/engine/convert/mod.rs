@@ -32,6 +32,8 @@ pub(super) use to_guest::assignable;
 /// Structs and maps are objects, sequences and tuples are arrays, and `None` and `()` are null. A
 /// unit variant is its name, and any other variant an object with its name as the one key.
 ///
+/// The copy of a borrowed one, such as a field of a host type, is a read-only view, since a write to it would be lost.
+///
 /// In Lua a null is nil, and its table remembers it for the way back. So does an empty table that it is a
 /// list or a map.
 ///

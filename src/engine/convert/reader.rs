@@ -94,6 +94,14 @@ impl<'a> Reader<'a> {
     #[inline]
     pub fn charge(&self, bytes: usize) -> Result<(), Error> {
         self.copied_bytes.update(|sum| sum.saturating_add(bytes));
+        if self.copied_bytes.get() >= RESERVED_STEP_BYTES {
+            self.reserve()?;
+        }
+        self.world().charge(bytes, 0)
+    }
+
+    #[cold]
+    fn reserve(&self) -> Result<(), Error> {
         let (mut world, mut reservation) = (self.world(), self.reservation.borrow_mut());
         let reserved = reservation.as_ref().map_or(0, Reservation::bytes);
         let missing = self.copied_bytes.get().saturating_sub(reserved);
@@ -101,7 +109,7 @@ impl<'a> Reader<'a> {
             let reservation = reservation.get_or_insert_with(|| world.heap.reservation());
             world.reserve(reservation, missing)?;
         }
-        world.charge(bytes, 0)
+        Ok(())
     }
 
     /// Runs a conversion whose result is dropped if it fails, and so is no longer charged. Also

@@ -1,22 +1,27 @@
 //! From serde's data model to guests' values.
 
+use std::hash::Hash;
+
+use indexmap::IndexMap;
 use serde::ser::{self, Serialize};
 
 use super::collections::{array, record};
 use super::failure::Failure;
-use super::{Lender, Serde, ToGuest};
+use super::{FromGuest, Lender, Serde, ToGuest};
 use crate::diagnostics::Error;
-use crate::heap::Word;
+use crate::engine::host::give_read_only;
+use crate::heap::{Handle, Word};
 use crate::nodes::{Context, Value};
 
 impl<T: Serialize> ToGuest for Serde<T> {
     fn to_guest<'h, 'a>(&'h self, lender: &Lender<'h, 'a>) -> Result<Value<'a>, Error> {
-        serialize(lender, &self.0)
+        let serializer = Serializer { cx: lender, is_borrowed: lender.lease().is_some() };
+        serializer.value(&self.0).map_err(|failure| failure.0)
     }
 }
 
 pub(super) fn serialize<'a>(cx: &Context<'a>, value: &impl Serialize) -> Result<Value<'a>, Error> {
-    Serializer(cx).value(value).map_err(|failure| failure.0)
+    Serializer { cx, is_borrowed: false }.value(value).map_err(|failure| failure.0)
 }
 
 /// What `None` serializes to at first. A struct's field can do without that, but not without any other null.
@@ -25,7 +30,11 @@ const NONE: Word = Word::HOLE;
 type Outcome<'a> = Result<Value<'a>, Failure>;
 
 #[derive(Clone, Copy)]
-struct Serializer<'c, 'a>(&'c Context<'a>);
+struct Serializer<'c, 'a> {
+    cx: &'c Context<'a>,
+    /// Whether the host keeps the value. A write to its copy would be lost, so that is read-only.
+    is_borrowed: bool,
+}
 
 impl<'c, 'a> Serializer<'c, 'a> {
     fn value(self, value: &(impl Serialize + ?Sized)) -> Outcome<'a> {
@@ -42,12 +51,43 @@ impl<'c, 'a> Serializer<'c, 'a> {
 
     /// A name from the host's source. As a symbol it gives objects a shape for inline caches.
     fn name(self, name: &'static str) -> Value<'a> {
-        self.0.name(name)
+        self.cx.name(name)
     }
 
     fn tagged(self, variant: Option<&'static str>, value: Value<'a>) -> Outcome<'a> {
         let Some(variant) = variant else { return Ok(value) };
-        Ok(record(self.0, [Ok((self.name(variant), value))].into_iter())?)
+        self.map(&[[self.name(variant), value]])
+    }
+
+    fn list(self, elements: &[Value<'a>]) -> Outcome<'a> {
+        let (cx, elements) = (self.cx, elements.iter().copied());
+        if !self.is_borrowed {
+            return Ok(array(cx, elements.map(Ok))?);
+        }
+        Ok(give_read_only(cx, Vec::from_iter(elements.map(|it| cx.keep(it))))?)
+    }
+
+    fn map(self, entries: &[[Value<'a>; 2]]) -> Outcome<'a> {
+        if !self.is_borrowed {
+            return Ok(record(self.cx, entries.iter().map(|&entry| Ok(entry.into())))?);
+        }
+        if entries.iter().all(|[key, _]| key.as_int().is_some()) {
+            self.read_only_map::<i64>(entries)
+        } else {
+            self.read_only_map::<String>(entries)
+        }
+    }
+
+    fn read_only_map<K>(self, entries: &[[Value<'a>; 2]]) -> Outcome<'a>
+    where
+        K: FromGuest + ToGuest + Eq + Hash + Send + Sync + 'static,
+    {
+        let map: Result<IndexMap<K, Handle>, Error> = self.cx.with_reader(|reader| {
+            let entry =
+                |&[key, value]: &[_; 2]| Ok((reader.key(key, K::from_guest)?, reader.keep(value)));
+            entries.iter().map(entry).collect()
+        });
+        Ok(give_read_only(self.cx, map?)?)
     }
 
     fn compound(self, variant: Option<&'static str>) -> Result<Compound<'c, 'a>, Failure> {
@@ -58,7 +98,7 @@ impl<'c, 'a> Serializer<'c, 'a> {
 macro_rules! serialize_primitives {
     ($($method:ident: $type:ty),*) => {$(
         fn $method(self, value: $type) -> Outcome<'a> {
-            Ok(value.into_guest(self.0)?)
+            Ok(value.into_guest(self.cx)?)
         }
     )*};
 }
@@ -86,7 +126,8 @@ impl<'c, 'a> ser::Serializer for Serializer<'c, 'a> {
     }
 
     fn serialize_bytes(self, bytes: &[u8]) -> Outcome<'a> {
-        Ok(bytes.to_guest(&Lender::new(self.0, None))?)
+        let copy = bytes.to_vec();
+        Ok(if self.is_borrowed { give_read_only(self.cx, copy) } else { copy.into_guest(self.cx) }?)
     }
 
     fn serialize_none(self) -> Outcome<'a> {
@@ -175,15 +216,14 @@ struct Compound<'c, 'a> {
 impl<'a> Compound<'_, 'a> {
     fn push(&mut self, part: &(impl Serialize + ?Sized)) -> Result<(), Failure> {
         if self.parts.len() == self.parts.capacity() {
-            self.serializer.0.world().charge(0, 2 * size_of_val(&self.parts[..]))?;
+            self.serializer.cx.world().charge(0, 2 * size_of_val(&self.parts[..]))?;
         }
         self.parts.push(self.serializer.value(part)?);
         Ok(())
     }
 
     fn into_object(self) -> Outcome<'a> {
-        let entries = self.parts.as_chunks().0.iter().map(|&[key, value]| Ok((key, value)));
-        self.serializer.tagged(self.variant, record(self.serializer.0, entries)?)
+        self.serializer.tagged(self.variant, self.serializer.map(self.parts.as_chunks().0)?)
     }
 }
 
@@ -198,7 +238,7 @@ macro_rules! serialize_arrays {
             }
 
             fn end(self) -> Outcome<'a> {
-                self.serializer.tagged(self.variant, array(self.serializer.0, self.parts.into_iter().map(Ok))?)
+                self.serializer.tagged(self.variant, self.serializer.list(&self.parts)?)
             }
         }
     )*};
@@ -223,7 +263,7 @@ macro_rules! serialize_structs {
                 value: &T,
             ) -> Result<(), Failure> {
                 let value = self.serializer.value_if_some(value)?;
-                if value.is_some() || !self.serializer.0.heap().conventions.null_is_absent {
+                if value.is_some() || !self.serializer.cx.heap().conventions.null_is_absent {
                     self.parts.extend([self.serializer.name(name), value.unwrap_or(Value::NULL)]);
                 }
                 Ok(())

@@ -24,7 +24,7 @@ pub(super) type Store =
     for<'a> unsafe fn(Value<'a>, &Reader<'a>, Locate<'_>) -> Result<isize, Error>;
 type Convert = for<'h, 'a> unsafe fn(Address, &Lender<'h, 'a>) -> Result<Value<'a>, Error>;
 
-/// One type may have several, so an address tells that two types are the same, but not that they differ.
+/// One type may have one in each crate, so an address tells that two types are the same, but not that they differ.
 pub struct Class {
     pub(in crate::engine) name: fn() -> &'static str,
     pub(in crate::engine) form: Form,
@@ -93,7 +93,10 @@ pub(in crate::engine) struct Place {
 pub struct Layout<T: ?Sized>(pub(in crate::engine) Form, PhantomData<fn(&T) -> &T>);
 
 /// For a type whose references are thin.
-#[inline]
+///
+/// Each place that this was inlined in could get a copy of the class, and the guest's code would then be
+/// polymorphic in one type.
+#[inline(never)]
 pub(in crate::engine) fn class_of<T: ToGuest + ?Sized>() -> &'static Class {
     unsafe fn convert<'a, T: ToGuest + ?Sized>(
         address: Address,

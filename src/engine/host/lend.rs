@@ -191,8 +191,8 @@ impl<'h, 'a> Lender<'h, 'a> {
     pub(in crate::engine) fn lend<T: ToGuest + Sync>(&self, data: &'h T) -> Option<Value<'a>> {
         let lease = self.lease().filter(|_| const { T::LAYOUT.0.has_views() })?;
         let place = Place { class: class_of::<T>(), address: address_of(data) };
-        // SAFETY: the data is borrowed for as long as the lease asks.
-        Some(unsafe { self.view_of(place, Origin::Shared(lease)) })
+        // SAFETY: the data is borrowed for as long as the lease asks, and that is its class's form.
+        Some(unsafe { self.view_of_form(place, const { &T::LAYOUT.0 }, Origin::Shared(lease)) })
     }
 
     #[inline]

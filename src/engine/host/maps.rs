@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::hash::{BuildHasher, Hash};
 use std::ops::ControlFlow;
 
+use indexmap::IndexMap;
+
 use super::class::{
     Access, Address, ClassFn, Form, Layout, Locate, address_of, address_of_mut, at, at_mut,
     class_of,
@@ -53,7 +55,7 @@ pub trait Entries {
 }
 
 macro_rules! map {
-    ($type:ty, [$($generics:tt)*], $key:ty, $item:ty) => {
+    ($type:ty, [$($generics:tt)*], $key:ty, $item:ty, $remove:ident) => {
         impl<$($generics)*> Entries for $type {
             type Key = $key;
             type Item = $item;
@@ -78,16 +80,17 @@ macro_rules! map {
                 self.insert(key, item)
             }
             fn remove(&mut self, key: &$key) -> Option<$item> {
-                self.remove(key)
+                self.$remove(key)
             }
         }
     };
 }
 
-map!(HashMap<K, V, S>, [K: ToGuest + Sync + Eq + Hash, V: ToGuest + Sync, S: BuildHasher + Sync], K, V);
-map!(BTreeMap<K, V>, [K: ToGuest + Sync + Ord, V: ToGuest + Sync], K, V);
+map!(HashMap<K, V, S>, [K: ToGuest + Sync + Eq + Hash, V: ToGuest + Sync, S: BuildHasher + Sync], K, V, remove);
+map!(IndexMap<K, V, S>, [K: ToGuest + Sync + Eq + Hash, V: ToGuest + Sync, S: BuildHasher + Sync], K, V, shift_remove);
+map!(BTreeMap<K, V>, [K: ToGuest + Sync + Ord, V: ToGuest + Sync], K, V, remove);
 #[cfg(feature = "serde")]
-map!(serde_json::Map<String, serde_json::Value>, [], String, serde_json::Value);
+map!(serde_json::Map<String, serde_json::Value>, [], String, serde_json::Value, remove);
 
 macro_rules! set {
     ($type:ty, [$($generics:tt)*]) => {

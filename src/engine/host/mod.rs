@@ -34,6 +34,8 @@ pub use class::{Class, Layout};
 pub(super) use class::{Form, class_of, short_name};
 pub use function::HostFunction;
 pub(super) use function::Signature;
+#[cfg(feature = "serde")]
+pub(super) use give::give_read_only;
 pub(super) use give::{give, give_shared};
 pub use lend::Lend;
 pub(super) use lend::{Pass, lend_mutably, lending_call, with_lease};

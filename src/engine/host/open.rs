@@ -143,17 +143,19 @@ impl Place {
             };
         }
     }
+}
 
-    /// The address and the length that its view has.
+impl Form {
+    /// The address and the length that a value's view has.
     ///
     /// # Safety
-    /// There must be a value of the class at the address.
+    /// There must be a value of this form at the address.
     #[inline]
-    unsafe fn contents(self) -> (Address, usize) {
-        match &self.class.form {
+    unsafe fn contents(&self, address: Address) -> (Address, usize) {
+        match self {
             // SAFETY: passed on to the caller.
-            Form::List(list) => unsafe { (list.contents)(self.address) },
-            _ => (self.address, 0),
+            Self::List(list) => unsafe { (list.contents)(address) },
+            _ => (address, 0),
         }
     }
 }
@@ -203,8 +205,10 @@ impl<'a> Context<'a> {
         }
         if view.has_path() {
             // SAFETY: the route has checked that the root's data is there and is not being written.
-            let contents =
-                unsafe { self.follow(&self.route_to(view)?, Access::Shared)?.contents() };
+            let contents = unsafe {
+                let place = self.follow(&self.route_to(view)?, Access::Shared)?;
+                place.class.form.contents(place.address)
+            };
             if contents != (opened.address, opened.length) {
                 (opened.address, opened.length) = contents;
                 return Ok(Some(opened));
@@ -300,7 +304,7 @@ impl<'a> Context<'a> {
                         .ok_or(Obstacle::Absent)
                 }
                 (Form::List(list), _) => {
-                    let ((contents, length), index) = (whole.contents(), step.address());
+                    let ((contents, length), index) = (whole.class.form.contents(whole.address), step.address());
                     match (access, list.editing, list.element) {
                         _ if index >= length => Err(Obstacle::Absent),
                         (Access::Shared, ..) => Ok(list.place(contents, index)),
@@ -340,12 +344,27 @@ impl<'a> Context<'a> {
     /// The place must have a list, a map or a record, which its origin keeps good.
     #[inline]
     pub(super) unsafe fn view_of(&self, place: Place, origin: Origin<'_>) -> Value<'a> {
+        // SAFETY: passed on to the caller.
+        unsafe { self.view_of_form(place, &place.class.form, origin) }
+    }
+
+    /// For a caller that knows the form when it is compiled.
+    ///
+    /// # Safety
+    /// The same, and the form must be that of the place's class.
+    #[inline]
+    pub(super) unsafe fn view_of_form(
+        &self,
+        place: Place,
+        form: &Form,
+        origin: Origin<'_>,
+    ) -> Value<'a> {
         let (class, parent, step) = match origin {
             Origin::Shared(lease) => (place.class.address(), lease.owner, lease.loan.word()),
             Origin::Path { parent, step } => (place.class.address() | View::HAS_PATH, parent, step),
         };
         // SAFETY: passed on to the caller.
-        let (address, length) = unsafe { place.contents() };
+        let (address, length) = unsafe { form.contents(place.address) };
         let [class, address, length] =
             [class, address, length.min(Word::MAX_INT as usize)].map(Word::from_address);
         let mut heap = self.heap();

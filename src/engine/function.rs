@@ -156,7 +156,7 @@ impl<A, R> Function<A, R> {
     /// # Errors
     /// If the guest fails or reaches a limit, a value does not convert, or the engine is not the
     /// function's own. The engine stays usable.
-    #[inline]
+    #[inline(always)]
     pub fn call<M>(&self, engine: &mut impl AsCaller, arguments: A) -> Result<R, Error>
     where
         A: Arguments<M>,

@@ -61,13 +61,8 @@ pub(super) fn need(graph: &Graph, node: &Node, index: usize) -> Need {
         {
             Need::Register
         }
-        (Op::Select(_), 1)
-            if graph.is_constant(input) && int.is_none_or(|int| int.abs() >= 1 << 30) =>
-        {
-            Need::Register
-        }
         (Op::Int(_) | Op::CheckedInt(..) | Op::Allocate(_) | Op::Float(_), _) => Need::Anywhere,
-        (Op::Select(_), 1..) => Need::Anywhere,
+        (Op::Select(_), 1..) if index + 1 < node.inputs.len() => Need::Anywhere,
         (Op::LoadElement | Op::StoreElement, 1) if is_short_index => Need::Anywhere,
         (op, 0)
             if op.condition().is_some_and(|it| it.check == Check::InBounds)

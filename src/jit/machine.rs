@@ -116,7 +116,7 @@ pub(super) enum Instruction {
     Branch(Predicate, Label),
     /// One if the predicate holds, and otherwise zero.
     Set(Predicate, Register),
-    /// A conditional move. The predicate is not about floats, and `from` is no immediate.
+    /// A conditional move. The predicate is no equality of floats, and `from` is no immediate.
     Select {
         when: Predicate,
         to: Register,
@@ -149,7 +149,7 @@ pub(super) enum Instruction {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Width {
     Bits8,
-    /// Only for a load.
+    /// Only for a load, and for comparing memory with an immediate, which changes the scratch register.
     Bits16,
     Bits32,
     Bits64,

@@ -9,7 +9,7 @@ use super::alternatives::{Alternative, Known};
 use super::{Activation, Builder, MAX_ARGUMENTS, TooLarge};
 use crate::bytecode::Operand;
 use crate::calls::Case;
-use crate::heap::{Comparison, Kinds, ShapeId, Slot, VectorRef, View, Word};
+use crate::heap::{Kinds, ShapeId, Slot, VectorRef, View, Word};
 use crate::jit::ir::{BlockId, Check, Condition, Field, Helper, Inputs, Op, Reason, V};
 use crate::nodes::{Native, Step, Temp, Test};
 use crate::world::{Retry, SHORT_TEXT_BYTES};
@@ -281,8 +281,8 @@ impl Builder<'_> {
             }
             Step::OrNull(_) => {
                 let [hole, null] = [Word::HOLE, Word::NULL].map(|it| self.graph.constant(it));
-                let value =
-                    self.emit(Op::Select(Comparison::Equal), &[inputs[0], hole, null, inputs[0]]);
+                let value = self
+                    .emit(Op::Select(Check::Test(Test::Same)), &[inputs[0], hole, null, inputs[0]]);
                 self.graph[value].kinds = self.graph[value].kinds - Kinds::HOLE;
                 value
             }
@@ -293,10 +293,15 @@ impl Builder<'_> {
             Step::Stamp => self.emit(Op::Stamp, &[]),
             Step::Address(operation, _) => self.emit(Op::Int(operation), &inputs),
             Step::Host(read, _) => {
-                let value = self.emit(Op::Host(read), &inputs);
+                let address = self.emit(Op::UnboxInt64, &inputs);
+                let value = self.emit(Op::Host(read), &[address]);
                 match read.result_kinds() {
                     Kinds::FLOAT => self.emit(Op::Box, &[value]),
-                    Kinds::INT64 => self.emit(Op::BoxInt64, &[value]),
+                    kinds @ (Kinds::INT | Kinds::INT64) => {
+                        let int = self.emit(Op::BoxInt64, &[value]);
+                        self.graph[int].kinds = kinds;
+                        int
+                    }
                     _ => value,
                 }
             }

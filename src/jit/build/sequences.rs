@@ -2,7 +2,7 @@
 
 use super::operation::Attempt;
 use super::{Builder, MAX_ARGUMENTS, TooLarge};
-use crate::heap::{CellRef, Comparison, Kinds, ShapeId, VectorRef, Word, layout};
+use crate::heap::{CellRef, Kinds, ShapeId, VectorRef, Word, layout};
 use crate::jit::ir::{Check, Condition, Field, Inputs, Op, V};
 use crate::nodes::Test;
 
@@ -32,7 +32,7 @@ impl Builder<'_> {
         for &element in elements {
             let is_absent = [element, null, hole, element];
             words.push(match self.heap.conventions.null_is_absent {
-                true => self.emit(Op::Select(Comparison::Equal), &is_absent),
+                true => self.emit(Op::Select(Check::Test(Test::Same)), &is_absent),
                 false => element,
             });
         }

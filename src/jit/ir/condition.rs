@@ -22,7 +22,7 @@ pub(in crate::jit) enum Check {
     /// An integer is a multiple of `1 << n`.
     MultipleOfPower(u8),
     StringsEqual,
-    /// The host's text with this address and length is this constant.
+    /// The host's text with this unboxed address and length is this constant.
     HostTextIs(CellId),
     /// Any value is a small integer, or a string of at most this many bytes.
     TextWithin(u32),
@@ -106,9 +106,11 @@ impl Check {
                 kinds_if_true: Kinds::OBJECT,
                 ..of_values
             },
-            Self::HostTextIs(text) => {
-                CheckDescription { reads: Some(AliasClass::HostText(text)), ..of_values }
-            }
+            Self::HostTextIs(text) => CheckDescription {
+                inputs: Representation::Int64,
+                reads: Some(AliasClass::HostText(text)),
+                ..of_values
+            },
             Self::InBounds
             | Self::Overflows(_)
             | Self::MultipleOfPower(_)

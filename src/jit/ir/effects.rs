@@ -157,7 +157,9 @@ impl Op {
             Self::Int64Phi => D::new(Fresh, Int64).of_int64s(),
             Self::Guard(condition, reason) => check(ExitKind::Guard(reason)).asking(condition),
             Self::Test(condition) => D::new(Function, Tagged(Kinds::BOOL)).asking(condition),
-            Self::Select(_) => D::new(Function, Tagged(Kinds::ALL)),
+            Self::Select(check) => {
+                D::new(Function, Tagged(Kinds::ALL)).asking(Condition::new(check, true))
+            }
             Self::Int(_)
             | Self::ShiftRight(_)
             | Self::Bits(_)
@@ -198,12 +200,12 @@ impl Op {
             Self::Host(read) => {
                 let output = match read.result_kinds() {
                     Kinds::FLOAT => Float,
-                    Kinds::INT64 => Int64,
+                    Kinds::INT | Kinds::INT64 => Int64,
                     kinds => Tagged(kinds),
                 };
-                D { reads: Some(AliasClass::Host(read)), ..D::new(Function, output) }
+                D { reads: Some(AliasClass::Host(read)), ..D::new(Function, output).of_int64s() }
             }
-            Self::HostTextsEqual => D::new(Fresh, Tagged(Kinds::BOOL)),
+            Self::HostTextsEqual => D::new(Fresh, Tagged(Kinds::BOOL)).of_int64s(),
             Self::Burn(_, reason) => check(ExitKind::Guard(reason)),
             Self::Helper(helper) => {
                 let call = match helper {
@@ -255,8 +257,10 @@ impl Op {
         self.representation().is_some()
     }
 
-    pub(super) fn input_representation(self) -> Representation {
-        self.describe().inputs
+    /// Of an input that has this many after it.
+    pub(super) fn input_representation(self, further: usize) -> Representation {
+        let is_picked = matches!(self, Self::Select(_)) && further < 2;
+        if is_picked { Representation::Tagged } else { self.describe().inputs }
     }
 
     pub(super) fn result_kinds(self) -> Kinds {

@@ -227,7 +227,7 @@ impl Graph {
                 Some(self.resolve(self[first].inputs[field.word_index() - 1]))
             }
             (Op::FlatString, Op::Constant(_)) => self.as_cell(first)?.text().map(|_| first),
-            (Op::Select(Comparison::Equal), _) => {
+            (Op::Select(Check::Test(Test::Same)), _) => {
                 let [a, b] = self.pair(node);
                 (!self[a].kinds.intersects(self[b].kinds))
                     .then(|| self.resolve(self[node].inputs[3]))

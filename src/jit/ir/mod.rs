@@ -52,6 +52,7 @@ pub(super) const BRIEF_NODES: usize = 64;
 /// [`Helper::CopyHostText`].
 pub(super) const HOST_TEXT: u64 = CellRef::header(ShapeId::STRING, 0, 0);
 
+#[derive(Clone)]
 pub(super) struct Node {
     pub(super) op: Op,
     pub(super) inputs: Inputs,
@@ -113,6 +114,8 @@ pub(super) struct Graph {
     pub(super) origin: Option<Origin>,
     /// The sampler's number for the first origin, if the code is to tell it where it is.
     pub(super) first_mark: Option<u32>,
+    /// Checked operations that also run where their states do not hold, since they cannot fail there.
+    pub(super) predicated: Vec<V>,
     literals: Map<Literal, V>,
     /// By their bits, and whether they are floats.
     unboxed: Map<(u64, bool), V>,
@@ -166,6 +169,13 @@ impl Graph {
         let node = Node { op, inputs, kinds, known: Kinds::ALL, state: None, origin };
         self.replacements.push(V::from_index(self.nodes.len()));
         self.nodes.push(node)
+    }
+
+    /// A copy that is in no block yet.
+    pub(super) fn duplicate(&mut self, node: V) -> V {
+        let copy = self.add(self[node].op, &[]);
+        self[copy] = self[node].clone();
+        copy
     }
 
     pub(super) fn add_native(&mut self, native: Native) -> Op {

@@ -1,8 +1,8 @@
 //! What nodes do. `effects` describes each.
 
-use super::{Condition, Field, GlobalRef, Literal};
+use super::{Check, Condition, Field, GlobalRef, Literal};
 use crate::calls::{CallKind, Speculation};
-use crate::heap::{Arithmetic, CodeRef, Comparison, HostRead, Kinds, Math, ShapeId, Wrapping};
+use crate::heap::{Arithmetic, CodeRef, HostRead, Kinds, Math, ShapeId, Wrapping};
 
 use crate::nodes::Test;
 use crate::world::Retry;
@@ -28,8 +28,8 @@ pub(in crate::jit) enum Op {
     Guard(Condition, Reason),
     /// Whether the condition holds.
     Test(Condition),
-    /// Two integers, the value if they compare so, and the value if not.
-    Select(Comparison),
+    /// The check's inputs, the value if it holds, and the value if not.
+    Select(Check),
     /// Cannot overflow, and has no zero divisor.
     Int(Arithmetic),
     /// An addition, subtraction or multiplication that leaves if it overflows.
@@ -91,9 +91,9 @@ pub(in crate::jit) enum Op {
     StoreGlobal(GlobalRef),
     /// The heap's stamp.
     Stamp,
-    /// An address in the host's memory. A float or a 64-bit integer comes unboxed.
+    /// An unboxed address in the host's memory. A number comes unboxed too.
     Host(HostRead),
-    /// The address and the length of one text of the host's, and those of another.
+    /// The unboxed address and length of one text of the host's, and those of another.
     HostTextsEqual,
     /// Takes this much of the fuel, or leaves if there is less.
     Burn(u32, Reason),
@@ -225,9 +225,11 @@ impl Op {
 
     /// Whether it is a guard of just the kinds that `unboxing` takes.
     pub(in crate::jit) fn is_guard_for(self, unboxing: Self) -> bool {
-        let wanted =
-            unboxing.unboxed_kinds().map(|kinds| Condition::test(Test::Kinds(kinds), true));
-        matches!(self, Self::Guard(condition, _) if Some(condition) == wanted)
+        unboxing.unboxed_kinds().is_some_and(|kinds| self.is_guard_of(kinds))
+    }
+
+    pub(in crate::jit) fn is_guard_of(self, kinds: Kinds) -> bool {
+        matches!(self, Self::Guard(it, _) if it == Condition::test(Test::Kinds(kinds), true))
     }
 
     /// The same guard, test or branch with another condition.

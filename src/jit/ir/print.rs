@@ -106,6 +106,7 @@ fn describe(graph: &Graph, op: Op) -> String {
     };
     match op {
         Op::Guard(it, _) => format!("Guard {}", condition(it)),
+        Op::Select(check) => format!("Select {}", condition(Condition::new(check, true))),
         Op::Test(it) => format!("Test {}", condition(it)),
         Op::Branch(it) => format!("Branch {}", condition(it)),
         Op::Int(operation) => format!("{operation:?}"),

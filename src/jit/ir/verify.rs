@@ -56,8 +56,8 @@ impl Graph {
                     "a virtual input",
                     node,
                 )?;
-                let is_as_expected =
-                    self[input].op.representation() == Some(op.input_representation());
+                let expected = op.input_representation(self[node].inputs.len() - 1 - position);
+                let is_as_expected = self[input].op.representation() == Some(expected);
                 ensure(is_as_expected, "an input's representation", node)?;
             }
             let mut is_state_available = true;

@@ -62,12 +62,33 @@ impl Lowering<'_, '_> {
     }
 
     /// `output` is in none of the inputs' registers.
-    pub(super) fn select(&mut self, comparison: Comparison, inputs: &[Place], output: Register) {
-        self.copy(output, inputs[3]);
-        let when =
-            Predicate::signed(comparison, Reg(inputs[0].register()), self.operand(inputs[1]));
-        let from = Reg(self.in_register(inputs[2], SCRATCH));
-        self.emit(Instruction::Select { when, to: output, from });
+    pub(super) fn select(
+        &mut self,
+        check: Check,
+        known: Kinds,
+        inputs: &[Place],
+        output: Register,
+    ) {
+        let (asked, &[holds, fails]) = inputs.split_last_chunk().expect("it picks one of two");
+        let done = self.label();
+        let unless = |this: &mut Self, predicate: Predicate| {
+            let from = Reg(fails.register());
+            this.emit(Instruction::Select { when: !predicate, to: output, from });
+        };
+        if let Check::HostTextIs(cell) = check {
+            // A text of another length must not be read.
+            self.copy(output, fails);
+            let (has_length, pieces) = self.host_text_is(cell, asked[0].register(), asked[1]);
+            self.branch(!has_length, done);
+            self.copy(output, holds);
+            pieces.into_iter().for_each(|piece| unless(self, piece));
+        } else {
+            self.copy(output, holds);
+            // The checks that are selected on have no early answer.
+            let last = self.check(check, known, asked, Early { passes: done, fails: done });
+            unless(self, last);
+        }
+        self.bind(done);
     }
 
     /// Jumps where the answer is known early, and returns the last question, which decides the rest.
@@ -91,8 +112,11 @@ impl Lowering<'_, '_> {
             Check::Shapes(shapes) => self.check_shapes(a, known, shapes, early.fails),
             Check::StringsEqual => self.compare_strings(a, b.register(), early),
             Check::HostTextIs(cell) => {
-                let text = self.graph.cells[cell].text().expect("only a known text is compared so");
-                self.host_text_is(text.as_bytes(), a, b, early.fails)
+                let (has_length, pieces) = self.host_text_is(cell, a, b);
+                pieces.into_iter().fold(has_length, |earlier, piece| {
+                    self.branch(!earlier, early.fails);
+                    piece
+                })
             }
             Check::TextWithin(bytes) => {
                 const { assert!(ShapeId::STRING.bits() == 0 && ShapeId::ROPE.bits() == 1) };

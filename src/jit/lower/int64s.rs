@@ -66,9 +66,8 @@ impl Lowering<'_, '_> {
 
     /// `kinds` are those that the result can have. `output` is another register.
     pub(super) fn box_int64(&mut self, int: Register, kinds: Kinds, output: Register) {
-        let doubling = Computation { operator: Operator::Add, to: output, a: int, b: Reg(int) };
         if kinds == Kinds::INT {
-            return self.emit(Instruction::Compute(doubling));
+            return self.compute(Operator::Add, output, int, Reg(int));
         }
         let (wide, back) = self.slow_path(|this, _| {
             this.allocate(
@@ -77,8 +76,14 @@ impl Lowering<'_, '_> {
                 output,
             );
         });
-        self.branch(Question::Overflows(doubling).holds(), wide);
+        self.tag_int64(int, output, wide);
         self.bind(back);
+    }
+
+    /// Jumps to `wide` unless the integer is small. `output` is another register.
+    pub(super) fn tag_int64(&mut self, int: Register, output: Register, wide: Label) {
+        let doubling = Computation { operator: Operator::Add, to: output, a: int, b: Reg(int) };
+        self.branch(Question::Overflows(doubling).holds(), wide);
     }
 
     /// Without a label for other values, the word must be such an integer.

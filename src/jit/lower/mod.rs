@@ -227,6 +227,7 @@ impl<'a> Lowering<'_, 'a> {
         if self.settings.stresses_guards
             && matches!(node.op, Op::Guard(..) | Op::CheckedInt(..))
             && !self.would_burn_twice(id)
+            && !self.graph.predicated.contains(&id)
         {
             self.count_down_to_failure(exit());
         }
@@ -235,7 +236,7 @@ impl<'a> Lowering<'_, 'a> {
                 self.jump_if(condition.when(false), node.known, inputs, self.exit_label(exit()))
             }
             Op::Test(condition) => self.test(condition, node.known, inputs, output()),
-            Op::Select(comparison) => self.select(comparison, inputs, output()),
+            Op::Select(check) => self.select(check, node.known, inputs, output()),
             Op::Branch(condition) => {
                 self.branch_to_blocks(condition, node.known, inputs, successors, next)
             }

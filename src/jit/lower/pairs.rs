@@ -7,12 +7,18 @@ use crate::jit::ir::Op;
 use crate::jit::place::Place;
 
 impl Lowering<'_, '_> {
-    /// Takes a guard and an unboxing, or a boxing and a store, which needs its barrier only for a box.
+    /// Takes a guard and an unboxing, a boxing and a guard that it needs no box, or a boxing and a store,
+    /// which needs its barrier only for a box.
     /// Returns whether these are such.
     pub(super) fn pair(&mut self, first: Action<'_>, second: Action<'_>) -> bool {
         let (
             Action::Node { node: first, inputs, output, exit },
-            Action::Node { node: second, inputs: next_inputs, output: next_output, .. },
+            Action::Node {
+                node: second,
+                inputs: next_inputs,
+                output: next_output,
+                exit: next_exit,
+            },
         ) = (first, second)
         else {
             return false;
@@ -26,6 +32,12 @@ impl Lowering<'_, '_> {
                     Some(Kinds::INT64) => self.unbox_int64(word, Kinds::ALL, number, other),
                     kinds => self.unbox_float(word, kinds.expect("it unboxes"), number, other),
                 }
+            }
+            (Op::BoxInt64, guard, Some(word))
+                if guard.is_guard_of(Kinds::INT) && next_inputs == [Place::Register(word)] =>
+            {
+                let wide = self.exit_label(next_exit.expect("a guard can leave"));
+                self.tag_int64(inputs[0].register(), word, wide);
             }
             (Op::Box, Op::Store(field), Some(word)) if next_inputs[1] == Place::Register(word) => {
                 let cell = next_inputs[0].register();

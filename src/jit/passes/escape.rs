@@ -182,7 +182,8 @@ impl Escape<'_> {
         let [a, b] = [0, 1].map(|index| self.graph[node].inputs[index]);
         let (check, inputs) = match (host_text(cells, a), host_text(cells, b), a, b) {
             (Some(a), Some(b), ..) => {
-                let equal = self.graph.add(Op::HostTextsEqual, &[a, b].concat());
+                let texts = self.unboxed(&[a, b].concat(), nodes);
+                let equal = self.graph.add(Op::HostTextsEqual, &texts);
                 nodes.push(equal);
                 (Check::Test(Test::Truthy), Inputs::from_elem(equal, 1))
             }
@@ -191,13 +192,21 @@ impl Escape<'_> {
                 if self.graph.cells[cell].text().is_none_or(|it| it.len() > MAX_COMPARED_BYTES) {
                     return;
                 }
-                (Check::HostTextIs(cell), Inputs::from_slice(&text))
+                (Check::HostTextIs(cell), self.unboxed(&text, nodes))
             }
             (None, None, ..) => return,
         };
         let this = &mut self.graph[node];
         (this.op, this.inputs, this.known) =
             (op.with_condition(Condition::new(check, outcome)), inputs, Kinds::ALL);
+    }
+
+    fn unboxed(&mut self, ints: &[V], nodes: &mut Vec<V>) -> Inputs {
+        let unboxed: Inputs =
+            ints.iter().map(|&it| self.graph.add(Op::UnboxInt64, &[it])).collect();
+        nodes.extend(&unboxed);
+        self.has_simplified = true;
+        unboxed
     }
 
     /// Copies the texts that could be gone after the node: all if it may change the stamp, and at a poll

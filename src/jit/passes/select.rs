@@ -1,16 +1,26 @@
-//! Turns a branch that goes both ways often, and only picks a value, into a conditional move.
+//! If-conversion: turns a branch that goes both ways often, and only computes a value, into conditional moves.
 //!
-//! Such a branch, as in a minimum or a step down a search tree, is mispredicted often. The profile
+//! Such a branch, as in a minimum, a count or a step down a search tree, is mispredicted often. The profile
 //! cannot tell a pattern from chance, but a branch that follows one loses little by this.
 
+use smallvec::SmallVec;
+
 use super::phis;
-use crate::heap::{Arithmetic, Comparison};
-use crate::jit::ir::{BlockId, Check, Condition, Field, Graph, Op};
+use crate::heap::Arithmetic::{Add, Multiply, Subtract};
+use crate::heap::{Comparison, Kinds, Word};
+use crate::jit::ir::{BlockId, Check, Field, Graph, Inputs, Op, V};
 use crate::nodes::Test;
 
 /// The rarer side must run in this share of the cases.
 const MIN_SHARE: f32 = 0.15;
 const MAX_SELECTS: usize = 2;
+/// How many nodes and blocks each side may have.
+const MAX_WORK: usize = 4;
+const MAX_BLOCKS: usize = 3;
+
+/// The blocks from one side of a branch to where the sides meet. Only the last may have another way in, as
+/// the body of `if a or b` has.
+type Path = SmallVec<[BlockId; MAX_BLOCKS]>;
 
 /// Needs resolved inputs. Returns whether it changed something.
 pub(super) fn run(graph: &mut Graph) -> bool {
@@ -18,8 +28,8 @@ pub(super) fn run(graph: &mut Graph) -> bool {
     // From the end, so that a chain of `else if`s becomes one block.
     for position in (0..graph.order.len()).rev() {
         let block = graph.order[position];
-        if let Some(comparison) = convertible(graph, block) {
-            removed.extend(convert(graph, block, comparison));
+        if let Some((check, paths)) = convertible(graph, block) {
+            convert(graph, block, check, &paths, &mut removed);
         }
     }
     graph.order.retain(|block| !removed.contains(block));
@@ -29,65 +39,187 @@ pub(super) fn run(graph: &mut Graph) -> bool {
     !removed.is_empty()
 }
 
-/// What holds on the first side of the block's branch, if the branch is worth converting.
-fn convertible(graph: &Graph, block: BlockId) -> Option<Comparison> {
-    let Op::Branch(Condition { check: Check::Test(Test::Ints(comparison)), outcome }) =
-        graph[graph.terminator(block)].op
-    else {
+/// What the block's branch asks, and the paths for yes and for no, if it is worth converting.
+fn convertible(graph: &Graph, block: BlockId) -> Option<(Check, [Path; 2])> {
+    let Op::Branch(condition) = graph[graph.terminator(block)].op else { return None };
+    let may_load = match condition.check {
+        Check::Test(Test::Floats(Comparison::Equal | Comparison::NotEqual)) => return None,
+        // An order of numbers proves no shape, so a load is as safe before the branch as after it.
+        Check::Test(Test::Ints(_) | Test::Int64s(_) | Test::Floats(_)) => true,
+        Check::Test(Test::Same | Test::Truthy) | Check::HostTextIs(_) => false,
+        Check::MultipleOfPower(_) => false,
+        _ => return None,
+    };
+    let sides = [!condition.outcome, condition.outcome]
+        .map(|side| graph.blocks[block].successors[usize::from(side)]);
+    let least = graph.blocks[block].frequency * MIN_SHARE;
+    if sides.iter().any(|&side| graph.blocks[side].frequency < least) {
         return None;
-    };
-    let sides = [0, 1].map(|side| graph.blocks[block].successors[side]);
-    // An order of integers proves no shape, so these are as safe before the branch as after it.
-    let is_cheap = |op| {
-        matches!(
-            op,
-            Op::Int(Arithmetic::Add | Arithmetic::Subtract)
-                | Op::Load(Field::Inline(..))
-                | Op::Select(_)
-        )
-    };
-    let merge_of = |side: BlockId| {
-        let side = &graph.blocks[side];
-        let (&last, work) = side.nodes.split_last()?;
-        let qualifies = graph[last].op == Op::Jump
-            && side.phis.is_empty()
-            && side.frequency >= graph.blocks[block].frequency * MIN_SHARE
-            && work.len() <= 1
-            && work.iter().all(|&node| is_cheap(graph[node].op));
-        qualifies.then(|| side.successors[0])
-    };
-    let merge = merge_of(sides[0]).filter(|&merge| Some(merge) == merge_of(sides[1]))?;
-    let [first, second] = sides.map(|side| graph.predecessor_index(merge, side));
+    }
+    let mut paths = sides.map(|side| longest_path(graph, side, may_load));
+    let next = |&block: &BlockId| graph.blocks[block].successors[0];
+    let merge = paths[0].iter().map(next).find(|&it| paths[1].iter().any(|to| next(to) == it))?;
+    for path in &mut paths {
+        path.truncate(path.iter().position(|it| next(it) == merge)? + 1);
+    }
+    let [first, second] =
+        paths.each_ref().map(|path| graph.predecessor_index(merge, path[path.len() - 1]));
     let phis = graph.blocks[merge].phis.iter().map(|&phi| &graph[phi]);
     let picking = phis.filter(|phi| phi.inputs[first] != phi.inputs[second]);
     (picking.clone().count() <= MAX_SELECTS && picking.clone().all(|phi| phi.op == Op::Phi))
-        .then(|| comparison.when(outcome))
+        .then_some((condition.check, paths))
 }
 
-/// The block does the work of both sides. Returns those, which are now unreachable.
-fn convert(graph: &mut Graph, block: BlockId, comparison: Comparison) -> [BlockId; 2] {
-    let branch = graph.terminator(block);
-    let sides = [0, 1].map(|side| graph.blocks[block].successors[side]);
-    let merge = graph.blocks[sides[0]].successors[0];
-    let [first, second] = sides.map(|side| graph.predecessor_index(merge, side));
-    for side in sides {
-        if let [work, _] = graph.blocks[side].nodes[..] {
-            graph.append(block, work);
+/// As far as a side only does what is cheap, and harmless if the branch goes the other way.
+fn longest_path(graph: &Graph, mut next: BlockId, may_load: bool) -> Path {
+    let is_cheap = |&node: &V| match graph[node].op {
+        Op::Int(operation) | Op::CheckedInt(operation, _) => {
+            matches!(operation, Add | Subtract | Multiply)
         }
+        Op::Select(_) | Op::Bits(_) | Op::ShiftRight(_) => true,
+        Op::BoxInt64 => graph[node].kinds == Kinds::INT,
+        Op::Load(Field::Inline(..)) => may_load,
+        _ => false,
+    };
+    let (mut path, mut allowed) = (Path::new(), MAX_WORK);
+    while path.len() < MAX_BLOCKS {
+        let (block, work) = (&graph.blocks[next], work_of(graph, next));
+        let is_shared = block.predecessors.len() > 1;
+        let qualifies = graph[graph.terminator(next)].op == Op::Jump
+            && block.phis.is_empty()
+            && work.len() <= if is_shared { allowed.min(1) } else { allowed }
+            && work.iter().all(is_cheap);
+        if !qualifies {
+            break;
+        }
+        path.push(next);
+        if is_shared {
+            break;
+        }
+        (next, allowed) = (block.successors[0], allowed - work.len());
     }
-    let compared = std::mem::take(&mut graph[branch].inputs);
-    for phi in graph.blocks[merge].phis.clone() {
-        let [holds, fails] = [first, second].map(|index| graph[phi].inputs[index]);
-        if holds != fails {
-            let select =
-                graph.add(Op::Select(comparison), &[compared[0], compared[1], holds, fails]);
-            (graph[select].kinds, graph[phi].inputs[first]) = (graph[phi].kinds, select);
-            graph.append(block, select);
-        }
+    path
+}
+
+fn work_of(graph: &Graph, block: BlockId) -> &[V] {
+    graph.blocks[block].nodes.split_last().map_or(&[], |(_, work)| work)
+}
+
+/// The block does the work of both paths, and jumps to where they meet.
+fn convert(
+    graph: &mut Graph,
+    block: BlockId,
+    check: Check,
+    paths: &[Path; 2],
+    removed: &mut Vec<BlockId>,
+) {
+    let branch = graph.terminator(block);
+    let merge = graph.blocks[paths[0][paths[0].len() - 1]].successors[0];
+    let asked = std::mem::take(&mut graph[branch].inputs);
+    let mut conversion =
+        Conversion { graph, block, check, asked, zeros: Vec::new(), unchanged: Vec::new() };
+    let [holds, fails] = [0, 1].map(|side| conversion.absorb(&paths[side], side == 0, merge));
+    let phis = conversion.graph.blocks[merge].phis.clone();
+    for (&phi, values) in phis.iter().zip(holds.into_iter().zip(fails)) {
+        let value = conversion.pick(values.into(), conversion.graph[phi].kinds);
+        conversion.graph[phi].inputs.push(value);
     }
     graph[branch].op = Op::Jump;
-    graph.blocks[block].successors = [merge].into_iter().collect();
-    graph.blocks[merge].predecessors[first] = block;
-    graph.remove_predecessor(merge, sides[1]);
-    sides
+    graph.blocks[block].successors.clear();
+    graph.add_edge(block, merge);
+    for path in paths {
+        graph.remove_predecessor(path[0], block);
+        for &dead in path {
+            if !graph.blocks[dead].predecessors.is_empty() {
+                graph.blocks[dead].frequency -= graph.blocks[path[0]].frequency;
+                break;
+            }
+            graph.remove_predecessor(graph.blocks[dead].successors[0], dead);
+            removed.push(dead);
+        }
+    }
+    // Without its phis, it can be on the path of an outer branch.
+    if graph.blocks[merge].predecessors.len() == 1 {
+        for phi in std::mem::take(&mut graph.blocks[merge].phis) {
+            graph.replace(phi, graph[phi].inputs[0]);
+        }
+    }
+}
+
+struct Conversion<'c> {
+    graph: &'c mut Graph,
+    block: BlockId,
+    check: Check,
+    asked: Inputs,
+    /// The values that are zero unless their side is taken.
+    zeros: Vec<V>,
+    /// The sums that are their other input unless their side is taken, with that input.
+    unchanged: Vec<[V; 2]>,
+}
+
+impl Conversion<'_> {
+    /// Puts the work of a path in the block. Returns what the path gives each phi of `merge`.
+    fn absorb(&mut self, path: &Path, holds: bool, merge: BlockId) -> Inputs {
+        let mut copied = None;
+        self.zeros.clear();
+        for &from in path {
+            for mut node in Inputs::from_slice(work_of(self.graph, from)) {
+                self.graph.resolve_inputs(node);
+                if self.graph.blocks[from].predecessors.len() > 1 {
+                    node = copied.insert((node, self.graph.duplicate(node))).1;
+                }
+                if let Op::CheckedInt(..) = self.graph[node].op {
+                    self.predicate(node, holds);
+                }
+                self.graph.append(self.block, node);
+            }
+        }
+        let graph = &*self.graph;
+        let index = graph.predecessor_index(merge, path[path.len() - 1]);
+        let values =
+            graph.blocks[merge].phis.iter().map(|&it| graph.resolve(graph[it].inputs[index]));
+        values.map(|value| copied.filter(|it| it.0 == value).map_or(value, |it| it.1)).collect()
+    }
+
+    /// Makes an operand zero unless the side is taken. Then it cannot overflow where its state does not hold.
+    fn predicate(&mut self, node: V, holds: bool) {
+        let Op::CheckedInt(operation, _) = self.graph[node].op else { return };
+        let inputs = &mut self.graph.nodes[node].inputs;
+        if operation != Subtract && self.zeros.contains(&inputs[0]) {
+            inputs.swap(0, 1);
+        }
+        let [a, b] = [inputs[0], inputs[1]];
+        if !self.zeros.contains(&b) {
+            // A constant factor stays an immediate.
+            let index = usize::from(operation != Multiply || !self.graph.is_constant(b));
+            let mut values = [[a, b][index], self.graph.constant(Word::small(0))];
+            values.rotate_left(usize::from(!holds));
+            self.graph[node].inputs[index] = self.select(values, Kinds::INT);
+        }
+        match operation {
+            Multiply => self.zeros.push(node),
+            _ => self.unchanged.push([node, a]),
+        }
+        self.graph.predicated.push(node);
+    }
+
+    /// The first value if the check holds, and otherwise the second.
+    fn pick(&mut self, values @ [holds, fails]: [V; 2], kinds: Kinds) -> V {
+        let is_sum = |pair| kinds == Kinds::INT && self.unchanged.contains(&pair);
+        if holds == fails || is_sum([holds, fails]) {
+            holds
+        } else if is_sum([fails, holds]) {
+            fails
+        } else {
+            self.select(values, kinds)
+        }
+    }
+
+    fn select(&mut self, values: [V; 2], kinds: Kinds) -> V {
+        let known = self.graph[self.graph.terminator(self.block)].known;
+        let select = self.graph.add(Op::Select(self.check), &[&self.asked[..], &values].concat());
+        (self.graph[select].kinds, self.graph[select].known) = (kinds, known);
+        self.graph.append(self.block, select);
+        select
+    }
 }

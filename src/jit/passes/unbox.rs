@@ -59,16 +59,19 @@ pub(super) fn sink_boxes(graph: &mut Graph) -> bool {
                 graph[object].inputs.iter().map(|&it| unboxed(graph, it)).collect();
         }
     }
-    let mut frequency_of: Table<V, f32> = vec![0.0; graph.nodes.len()].into();
+    let mut home: Table<V, Option<BlockId>> = vec![None; graph.nodes.len()].into();
+    let mut proven_small = Vec::new();
     for position in 0..graph.order.len() {
         let block = graph.order[position];
         let frequency = graph.blocks[block].frequency;
         let (mut nodes, mut copies) = (Vec::new(), Map::default());
         for node in std::mem::take(&mut graph.blocks[block].nodes) {
-            frequency_of[node] = frequency;
+            home[node] = Some(block);
             for (user, index) in uses_at(graph, block, node) {
                 let boxed = graph.resolve(graph[user].inputs[index]);
-                if is_box(graph[boxed].op) && frequency <= frequency_of[boxed] {
+                if is_box(graph[boxed].op)
+                    && home[boxed].is_some_and(|it| frequency <= graph.blocks[it].frequency)
+                {
                     graph[user].inputs[index] = *copies.entry(boxed).or_insert_with(|| {
                         let copy = graph.add(graph[boxed].op, &[unboxed(graph, boxed)]);
                         graph[copy].kinds = graph[boxed].kinds;
@@ -78,8 +81,18 @@ pub(super) fn sink_boxes(graph: &mut Graph) -> bool {
                 }
             }
             nodes.push(node);
+            if graph[node].op.is_guard_of(Kinds::INT)
+                && let Some((&boxed, _)) = copies.iter().find(|it| *it.1 == graph[node].inputs[0])
+                && home[boxed] == Some(block)
+            {
+                proven_small.push(boxed);
+            }
         }
         graph.blocks[block].nodes = nodes;
+        // Any other block that can use these boxes comes after their guards.
+        proven_small
+            .drain(..)
+            .for_each(|boxed| graph[boxed].kinds = graph[boxed].kinds & Kinds::INT);
     }
     true
 }

@@ -339,6 +339,11 @@ impl Encoder {
         let flags = match question {
             Question::Ints { comparison, is_signed, width, a, b } => {
                 match (a, b) {
+                    // An immediate of 16 bits would stall the decoder.
+                    (Mem(from), _) if width == Bits16 => {
+                        self.load(width, SCRATCH, from);
+                        self.arithmetic(COMPARE, Bits32, Reg(SCRATCH), b);
+                    }
                     (Reg(register), Imm(0)) if width != Bits8 => {
                         instruction(&mut self.asm, width, &[0x85], register, a)
                     }

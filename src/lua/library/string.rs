@@ -14,7 +14,7 @@ use crate::lua::dump;
 use crate::lua::operations::cache::MAX_SPREAD;
 use crate::lua::runtime::Outcome;
 use crate::lua::runtime::arguments::{Args, require};
-use crate::lua::runtime::buffer::Buffer;
+use crate::lua::runtime::buffer::{BYTES_PER_FUEL, Buffer};
 use crate::lua::runtime::builtin::{Builtin, CallSite, Native};
 use crate::lua::runtime::event::Event;
 use crate::lua::runtime::fault::{failure, undefined};
@@ -212,8 +212,15 @@ fn char<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
 }
 
 fn changed<'a>(args: Args<'_, 'a>, change: fn(&mut [u8])) -> Outcome<'a> {
+    let (bytes, mut on_stack) = (args.bytes(1)?, [0; 128]);
+    if let Some(copy) = on_stack.get_mut(..bytes.len()) {
+        args.cx.burn_fuel(bytes.len() / BYTES_PER_FUEL)?;
+        copy.copy_from_slice(bytes);
+        change(copy);
+        return args.cx.byte_string(copy);
+    }
     let mut copy = Buffer::default();
-    copy.push(args.cx, args.bytes(1)?)?;
+    copy.push(args.cx, bytes)?;
     change(copy.with_room(args.cx, 0)?);
     copy.to_result(args.cx)
 }

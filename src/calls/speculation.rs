@@ -7,7 +7,7 @@ use crate::bytecode::Pc;
 
 /// A bet of the compiler's that the interpreter's profile cannot correct. The address of the body
 /// only tells speculations apart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Speculation {
     /// That this instruction's guards can be checked before its loop.
     Hoisting(usize, Pc),

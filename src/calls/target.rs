@@ -48,6 +48,8 @@ pub(crate) struct Target {
     pub(crate) obstacle: Cell<Option<Obstacle>>,
     /// Whether a collection has dropped its latest compilation, so that the guest waits for the next.
     pub(crate) has_lost_compilation: Cell<bool>,
+    /// Whether it was hot when it last asked, and its code was still to come.
+    pub(crate) awaits_code: Cell<bool>,
     /// How often its code, or that of its loops, was thrown away.
     pub(crate) invalidations: Cell<u32>,
     /// The assumption that a function which has this target is not redefined.
@@ -60,7 +62,7 @@ pub(crate) struct Target {
     pub(crate) id: TargetId,
     /// Present in a clone.
     pub(crate) lineage: Option<Box<Lineage>>,
-    pub(super) clones_made: Cell<u64>,
+    pub(super) clones_made: Cell<u32>,
     pub(crate) allows_cloning: Cell<bool>,
     has_had_several_sites: Cell<bool>,
     pub(super) is_marked: Cell<bool>,
@@ -99,7 +101,7 @@ impl Lineage {
     pub(super) fn next_of(source: Pinned<Target>) -> Self {
         Self {
             source,
-            index: source.clones_made.replace(source.clones_made.get() + 1),
+            index: source.clones_made.replace(source.clones_made.get().wrapping_add(1)).into(),
             cloned_for: Cell::new(None),
             refund: Cell::new(0),
             is_wasted: Cell::new(false),
@@ -127,6 +129,7 @@ impl Target {
             cannot_be_compiled: Cell::new(false),
             obstacle: Cell::new(None),
             has_lost_compilation: Cell::new(false),
+            awaits_code: Cell::new(false),
             invalidations: Cell::new(0),
             binding: LazyBox::default(),
             failed_speculations: LazyBox::default(),

@@ -1,12 +1,10 @@
 //! What is recorded of each place where machine code can stop or leave.
 
-use std::sync::Arc;
-
 use super::ir::{ExitKind, FrameShape, Literal, Op};
 
 pub(super) struct Exit {
     pub(super) kind: ExitKind,
-    pub(super) frame: Arc<FrameShape>,
+    pub(super) frame: FrameShape,
     /// Where each value of the frame state is.
     pub(super) values: Box<[Source]>,
     pub(super) objects: Box<[Removed]>,
@@ -17,6 +15,7 @@ pub(super) struct Exit {
 }
 
 /// What a guard checks, for explaining its failure.
+#[derive(Clone)]
 pub(super) struct Suspect {
     pub(super) guard: Op,
     /// Where its first input is, if that is a word.
@@ -25,19 +24,6 @@ pub(super) struct Suspect {
     pub(super) value: Option<usize>,
     /// Its second input, if that is a constant.
     pub(super) constant: Option<Literal>,
-}
-
-impl Exit {
-    /// About its memory, with that of its innermost frame's shape.
-    pub(super) fn bytes(&self) -> usize {
-        let removed = self.objects.iter().map(|object| match object {
-            Removed::Cell(_, parts) | Removed::Text(parts) | Removed::HostText(parts) => {
-                parts.len() + 2
-            }
-        });
-        let sources = self.values.len() + self.roots.len() + removed.sum::<usize>();
-        size_of::<Self>() + size_of::<FrameShape>() + sources * size_of::<Source>()
-    }
 }
 
 /// A value that the compiler did not make.
@@ -50,7 +36,7 @@ pub(super) enum Removed {
     HostText(Box<[Source]>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Source {
     Register(u8),
     Slot(u16),

@@ -2,10 +2,10 @@
 
 use bumpalo::Bump;
 
-use super::exit::Exit;
 use super::ir::{CellFacts, Flow, Graph, LostBets, Node, Op};
 use super::lower::{Settings, lower};
 use super::machine::MachineCode;
+use super::packed_exits::PackedExits;
 use super::{allocate, cpu, passes};
 use crate::arena::Map;
 use crate::calls::Obstacle;
@@ -33,7 +33,7 @@ pub(super) struct Job {
 pub(super) struct Artifact {
     pub(super) code: MachineCode,
     pub(super) frame_bytes: usize,
-    pub(super) exits: Vec<Exit>,
+    pub(super) exits: PackedExits,
     pub(super) needs: Needs,
     /// Only for a listing, since an idle engine may leave this waiting for long.
     pub(super) graph: Option<Graph>,
@@ -109,7 +109,7 @@ impl Job {
         Ok(Artifact {
             code,
             frame_bytes,
-            exits: allocation.exits,
+            exits: PackedExits::new(allocation.exits),
             needs,
             graph: is_listed.then_some(graph),
         })

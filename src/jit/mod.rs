@@ -16,6 +16,7 @@ mod job;
 mod linkage;
 mod lower;
 mod machine;
+mod packed_exits;
 mod passes;
 mod place;
 #[expect(unsafe_code, reason = "maps machine code, and serves its calls and walks its frames")]

@@ -4,7 +4,7 @@ use super::Machine;
 use super::compilation::Unit;
 use super::limits::Entrance;
 use crate::arena::Pinned;
-use crate::calls::Body;
+use crate::calls::{Body, Target};
 use crate::heap::Word;
 
 /// The count at which a loop that cannot be compiled is next looked at.
@@ -13,15 +13,26 @@ impl Machine {
     /// Whether the body's target has code, after compiling it if that is due. A safepoint.
     pub(super) fn compile_if_hot(&mut self, body: Pinned<Body>) -> bool {
         let target = body.target;
-        if !target.is_compiled.get()
-            && self.policy.is_hot(&target)
-            && !self.must_wait(&body)
-            && self.compile(Unit { body, loop_header: None })
-            && target.counts.is_none()
-        {
+        let is_due =
+            !target.is_compiled.get() && self.policy.is_hot(&target) && !self.must_wait(&body);
+        let awaits_code = is_due
+            && (self.may_soon_be_inlined(target) || self.compile(Unit { body, loop_header: None }));
+        if awaits_code && target.counts.is_none() {
             target.next_check.set(target.heat.get() + u64::from(self.policy.patience()));
         }
+        target.awaits_code.set(awaits_code);
         target.is_compiled.get()
+    }
+
+    /// Whether the top frame's caller waits for its own code, which may leave no use for this target's. A target
+    /// gives way only until it is twice as hot as it need be.
+    fn may_soon_be_inlined(&self, target: Pinned<Target>) -> bool {
+        let [.., caller, _] = &self.stack.frames[..] else { return false };
+        let caller = caller.body.target;
+        caller != target
+            && caller.awaits_code.get()
+            && !caller.is_compiled.get()
+            && target.heat.get() / 2 < self.policy.min_heat
     }
 
     /// Puts off compiling while there is no memory for it, or a site is about to be split.

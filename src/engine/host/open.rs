@@ -304,7 +304,8 @@ impl<'a> Context<'a> {
                         .ok_or(Obstacle::Absent)
                 }
                 (Form::List(list), _) => {
-                    let ((contents, length), index) = (whole.class.form.contents(whole.address), step.address());
+                    let ((contents, length), index) =
+                        (whole.class.form.contents(whole.address), step.address());
                     match (access, list.editing, list.element) {
                         _ if index >= length => Err(Obstacle::Absent),
                         (Access::Shared, ..) => Ok(list.place(contents, index)),

@@ -68,7 +68,7 @@ impl OldSpace {
     fn take_run(&mut self, class: usize) {
         let short = if class == 0 { self.short_runs.pop() } else { None };
         let run = short.or_else(|| self.long_runs.pop()).unwrap_or_else(|| {
-            let bytes = (self.bytes / 4).next_power_of_two();
+            let bytes = (self.bytes / 12).next_power_of_two();
             let chunk = Block::new(bytes.clamp(MIN_CHUNK_BYTES[class], MAX_CHUNK_BYTES));
             if bytes >= MAX_CHUNK_BYTES {
                 chunk.populate();

@@ -7,7 +7,7 @@ use crate::heap::{Heap, Phase, Request};
 /// Between short calls of the host nearly all is dead, so a larger nursery would only take memory.
 const SMALL_NURSERY_BYTES: usize = 16 << 10;
 /// Above that size, it stops growing once it lasts for the first number of calls, and shrinks at the second.
-const CALLS_PER_NURSERY: [u64; 2] = [8, 32];
+const CALLS_PER_NURSERY: [u64; 2] = [4, 16];
 /// In longer calls it doubles at each collection up to this size, which caches still hold.
 const USUAL_NURSERY_BYTES: usize = 256 << 10;
 /// It grows on to this size while much of it survives.
@@ -28,7 +28,9 @@ const MAX_GROWTH_IN_CYCLE: usize = 4;
 const FULL_COLLECTION_OVERHEAD: usize = 64 << 10;
 /// Garbage that only trickles into old space is collected sooner, so that memory levels off early:
 /// once there is this much of it, and this many young collections have paid for a full one.
-const MIN_TRICKLED_BYTES: usize = 16 << 10;
+const MIN_TRICKLED_BYTES: usize = 8 << 10;
+/// Marking this much is cheap, so it allows no garbage of its own. Each further live byte allows one.
+const CHEAP_LIVE_BYTES: usize = 64 << 10;
 const COLLECTIONS_PER_EARLY_FULL: u64 = 64;
 const STRESSED_COLLECTIONS_PER_FULL: u64 = 16;
 /// Where a guest can see what dies, even short-lived garbage brings on a full collection: once there
@@ -310,7 +312,8 @@ impl Heap {
 
     fn has_trickled_garbage(&self) -> bool {
         let live_bytes = self.policy.live_bytes.unwrap_or(0);
-        self.reclaimable_bytes() > live_bytes + live_bytes.max(MIN_TRICKLED_BYTES)
+        let allowed = live_bytes.saturating_sub(CHEAP_LIVE_BYTES).max(MIN_TRICKLED_BYTES);
+        self.reclaimable_bytes() > live_bytes + allowed
             && self.collections >= self.policy.latest_full + COLLECTIONS_PER_EARLY_FULL
     }
 

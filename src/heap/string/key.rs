@@ -10,7 +10,6 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use std::hint::select_unpredictable;
 
 use foldhash::fast::{FoldHasher, RandomState};
-use indexmap::{Equivalent, IndexMap};
 
 use crate::heap::{Heap, StringRef, Tracer, Word};
 
@@ -23,11 +22,6 @@ const TOMBSTONE: u8 = 0xff;
 const IDENTITY: u8 = 0xfd;
 const FLOAT: u8 = 0xfc;
 const WIDE_INT: u8 = 0xfb;
-
-/// What each entry of a table's capacity costs, its share of the index included.
-pub(in crate::heap) const ENTRY_BYTES: usize = 44;
-
-pub(in crate::heap) type KeyMap<V> = IndexMap<Key, V, RunHashing>;
 
 /// | Last byte | The rest |
 /// |---|---|
@@ -107,6 +101,12 @@ impl Key {
         u128::from(self.second) << 64 | u128::from(self.first.get())
     }
 
+    /// Of a text: all that is the same for equal keys.
+    #[inline]
+    pub(super) fn bits_to_hash(&self) -> u128 {
+        if self.last_byte() == LONG { self.second.into() } else { self.bits() }
+    }
+
     /// For a few distinct keys. A scan that stopped at the right one would be mispredicted.
     #[inline(always)]
     pub(in crate::heap) fn position_among<'k>(
@@ -144,13 +144,13 @@ impl Heap {
         self.key_of(flat.len(), words, flat.word(), |compute| flat.hash_or(compute))
     }
 
-    /// Finds a key in a table without making a string.
-    pub(in crate::heap) fn text_probe<'t>(&self, text: &'t [u8]) -> TextProbe<'t> {
+    /// [`Key::bits_to_hash`] without making a string.
+    pub(super) fn bits_to_hash(&self, text: &[u8]) -> u128 {
         let word = |chunk: &[u8]| {
             u64::from_ne_bytes(std::array::from_fn(|index| chunk.get(index).copied().unwrap_or(0)))
         };
         let words = text.chunks(8).map(word);
-        TextProbe { key: self.key_of(text.len(), words, Word::NULL, |compute| compute()), text }
+        self.key_of(text.len(), words, Word::NULL, |compute| compute()).bits_to_hash()
     }
 
     /// `words` are the text's, padded. `cached` may know a long text's hash.
@@ -218,24 +218,6 @@ impl Hash for Key {
     }
 }
 
-pub(in crate::heap) struct TextProbe<'a> {
-    /// A long one has no string.
-    key: Key,
-    text: &'a [u8],
-}
-
-impl Hash for TextProbe<'_> {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.key.hash(state);
-    }
-}
-
-impl Equivalent<Key> for TextProbe<'_> {
-    fn equivalent(&self, key: &Key) -> bool {
-        key.long_text().map_or_else(|| self.key == *key, |text| self.text == text)
-    }
-}
-
 /// Seeded for each table.
 #[derive(Clone, Default)]
 pub(in crate::heap) struct RunHashing(RandomState);
@@ -282,7 +264,8 @@ mod tests {
 
     #[test]
     fn a_key_of_any_length_finds_only_its_own_text_and_gives_it_back() {
-        let (mut heap, mut table) = (Heap::new(usize::MAX, None), KeyMap::default());
+        let (mut heap, mut table) =
+            (Heap::new(usize::MAX, None), indexmap::IndexMap::<_, _, RunHashing>::default());
         let texts: Vec<_> = (0..40)
             .flat_map(|length| {
                 ["", "a", "q", "b", "\0\u{f}", "é"].map(|end| "\0".repeat(length) + end)
@@ -297,7 +280,7 @@ mod tests {
             assert_eq!(table.insert(Key::tombstone(index), text), None);
         }
         for text in &texts {
-            assert_eq!(table.get(&heap.text_probe(text.as_bytes())), Some(&text));
+            assert_eq!(heap.bits_to_hash(text.as_bytes()), key(&mut heap, text).bits_to_hash());
             let (found, value) = table.get_key_value(&key(&mut heap, text)).unwrap();
             let string = heap.value_of(found).as_string().unwrap();
             assert_eq!((string.flat_text(), *value), (Some(&text[..]), text));

@@ -1,12 +1,16 @@
 //! The interned strings.
 
-use super::key::{ENTRY_BYTES, KeyMap};
+use std::hash::BuildHasher;
+
+use hashbrown::HashTable;
+
 use crate::heap::{Heap, StringRef, Word, flag};
 
 /// The table does not keep them alive.
 #[derive(Default)]
 pub(in crate::heap) struct Symbols {
-    table: KeyMap<Word>,
+    /// Each with its hash.
+    table: HashTable<(u64, StringRef)>,
     /// Those of one byte, by that byte. Empty until one is asked for, and after each sweep.
     of_bytes: Vec<Option<Word>>,
 }
@@ -15,12 +19,19 @@ impl Symbols {
     /// The memory of the table, without the strings.
     #[inline]
     pub(in crate::heap) fn bytes(&self) -> usize {
-        self.table.capacity() * ENTRY_BYTES
+        self.table.allocation_size()
     }
+
     pub(in crate::heap) fn sweep(&mut self) {
-        self.table.retain(|_, symbol| symbol.as_cell().is_some_and(|cell| cell.has(flag::MARKED)));
-        self.table.shrink_to(self.table.len() * 4);
+        self.table.retain(|(_, symbol)| symbol.0.has(flag::MARKED));
+        self.table.shrink_to(self.table.len() * 4, |&(hash, _)| hash);
         self.of_bytes.clear();
+    }
+
+    #[inline]
+    fn find(&self, hash: u64, text: &[u8]) -> Option<Word> {
+        let found = self.table.find(hash, |(_, symbol)| symbol.flat_bytes() == Some(text));
+        found.map(|(_, symbol)| symbol.word())
     }
 }
 
@@ -28,12 +39,12 @@ impl Heap {
     /// The one old string with this text that is a symbol.
     pub(crate) fn intern(&mut self, text: impl AsRef<[u8]>) -> Word {
         let text = text.as_ref();
-        if let Some(&symbol) = self.symbols.table.get(&self.text_probe(text)) {
+        let hash = self.hasher.hash_one(self.bits_to_hash(text));
+        if let Some(symbol) = self.symbols.find(hash, text) {
             return symbol;
         }
         let symbol = self.new_symbol(text);
-        let key = self.text_key(symbol);
-        self.symbols.table.insert(key, symbol.word());
+        self.symbols.table.insert_unique(hash, (hash, symbol), |&(hash, _)| hash);
         symbol.word()
     }
 
@@ -61,6 +72,7 @@ impl Heap {
     #[inline(never)]
     fn symbol_with_text_of(&mut self, string: StringRef) -> Option<Word> {
         let key = self.text_key(string);
-        self.symbols.table.get(&key).copied()
+        let text = self.bytes(string);
+        self.symbols.find(self.hasher.hash_one(key.bits_to_hash()), text)
     }
 }

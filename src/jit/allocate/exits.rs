@@ -1,7 +1,5 @@
 //! Records where a frame state's values are, and at a safepoint every pointer.
 
-use std::sync::Arc;
-
 use super::{Allocator, Place};
 use crate::arena::Id;
 
@@ -45,7 +43,7 @@ impl Allocator<'_, '_> {
             _ => Removed::Text(sources(&graph[object].inputs)),
         });
         let roots = if kind.is_safepoint() { self.roots() } else { Box::default() };
-        let (frame, values) = (Arc::clone(&state.frame), sources(&state.values));
+        let (frame, values) = (state.frame.clone(), sources(&state.values));
         let is_explained = graph.is_watched && matches!(kind, ExitKind::Guard(_));
         let suspect = is_explained.then(|| Box::new(self.suspect(node, state)));
         self.exits.push(Exit { kind, frame, values, objects: objects.collect(), roots, suspect });

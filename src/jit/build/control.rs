@@ -2,7 +2,9 @@
 
 use std::rc::Rc;
 
-use super::{Activation, Builder, MAX_STATE_VALUES, TooLarge};
+use smallvec::SmallVec;
+
+use super::{Activation, Builder, MAX_STATE_VALUES, Registers, TooLarge};
 use crate::arena::BitSet;
 use crate::bytecode::{Instruction, Loop, Operand, Pc, Register};
 use crate::calls::Case;
@@ -18,7 +20,7 @@ const MAX_PEELED_INSTRUCTIONS: usize = 80;
 pub(super) struct Edge {
     target: Pc,
     block: BlockId,
-    registers: Vec<V>,
+    registers: Registers,
 }
 
 pub(super) struct OpenLoop {
@@ -79,7 +81,8 @@ impl Builder<'_> {
     }
 
     fn go_to(&mut self, activation: &mut Activation, target: Pc) {
-        let edge = |block| Edge { target, block, registers: activation.registers.clone() };
+        let edge =
+            |block| Edge { target, block, registers: Registers::from_slice(&activation.registers) };
         activation.edges.extend(self.current.take().map(edge));
     }
 
@@ -89,8 +92,9 @@ impl Builder<'_> {
             return;
         }
         self.go_to(activation, pc);
-        let edges: Vec<_> = activation.edges.extract_if(.., |edge| edge.target == pc).collect();
-        self.join(&edges.iter().map(|edge| edge.block).collect::<Vec<_>>());
+        let edges: SmallVec<[_; 4]> =
+            activation.edges.extract_if(.., |edge| edge.target == pc).collect();
+        self.join(&edges.iter().map(|edge| edge.block).collect::<SmallVec<[_; 4]>>());
         let Some(block) = self.current else { return };
         for register in std::sync::Arc::clone(&activation.liveness).before(pc).iter() {
             let values: Inputs = edges.iter().map(|edge| edge.registers[register]).collect();
@@ -186,7 +190,7 @@ impl Builder<'_> {
             || activation
                 .callers
                 .is_some_and(|callers| self.graph.states[callers].values.contains(&phi));
-        if !block.nodes.is_empty() || block.phis != [phi] || is_shared {
+        if !block.nodes.is_empty() || block.phis[..] != [phi] || is_shared {
             return None;
         }
         let arms: Vec<_> =

@@ -38,6 +38,9 @@ pub(super) const MAX_ARGUMENTS: usize = 255;
 /// A graph whose frame states hold more values than this would take too long to compile.
 const MAX_STATE_VALUES: usize = 1_000_000;
 
+/// The value in each register of a frame.
+type Registers = SmallVec<[V; 22]>;
+
 /// The body is too large, in one of the ways above.
 pub(super) struct TooLarge;
 
@@ -63,7 +66,7 @@ pub(super) fn build(
     let entry = graph.add_block(1.0);
     let mut builder = Builder {
         graph,
-        referents: Referents::default(),
+        referents: Referents::for_instructions(plan.size),
         positions: Vec::new(),
         heap,
         registry,
@@ -108,7 +111,7 @@ pub(super) fn build(
     builder.run(&mut activation)?;
     // The caller has checked that the depth limit allows one more activation.
     match u8::try_from(builder.depth).map_err(|_| TooLarge)? {
-        1 => builder.graph.blocks[entry].nodes.retain(|&node| node != depth_check),
+        1 => builder.graph.blocks[entry].nodes.retain(|&mut node| node != depth_check),
         depth => builder.graph[depth_check].op = Op::CheckDepth(depth),
     }
     builder.assume(Dependency::FreeStores);
@@ -174,13 +177,15 @@ struct Activation {
     frequency: f32,
     /// The state of its callers, stopped at their calls.
     callers: Option<StateId>,
+    /// The frame of that state, for all of its own states to share.
+    caller_frame: Option<Arc<FrameShape>>,
     /// In a graph that is watched, the positions of its caller and of its own present line.
     site: Option<Origin>,
     line: Option<Origin>,
     pc: Pc,
     /// From this instruction on, the interpreter takes over.
     end: Pc,
-    registers: Vec<V>,
+    registers: Registers,
     /// The state before the instruction at `pc`, once it is needed.
     state: Option<StateId>,
     /// Blocks that go on at a later instruction.
@@ -211,11 +216,12 @@ impl Builder<'_> {
             gives_first: false,
             frequency,
             callers,
+            caller_frame: callers.map(|it| Arc::new(self.graph.states[it].frame.clone())),
             site: None,
             line: None,
             pc: 0,
             end: body.code.len(),
-            registers: vec![self.graph.constant(Word::HOLE); body.frame_size],
+            registers: Registers::from_elem(self.graph.constant(Word::HOLE), body.frame_size),
             state: None,
             edges: Vec::new(),
             open_loops: Vec::new(),
@@ -360,14 +366,14 @@ impl Builder<'_> {
         let callers = activation.callers.map(|callers| &self.graph.states[callers]);
         let outer = callers.map_or(&[][..], |callers| &callers.values);
         let mut registers = SmallVec::new();
-        let mut values = Vec::with_capacity(outer.len() + live.len());
+        let mut values = SmallVec::with_capacity(outer.len() + live.len());
         values.extend_from_slice(outer);
         live.iter().for_each(|index| {
             registers.push(Register(index as u16));
             values.push(activation.registers[index]);
         });
         let frame = FrameShape {
-            caller: callers.map(|callers| Arc::clone(&callers.frame)),
+            caller: activation.caller_frame.clone(),
             activation: activation.planned,
             body_address: activation.body.address(),
             is_observable: activation.body.bytecode.root.0.is_observable,
@@ -380,6 +386,6 @@ impl Builder<'_> {
             registers,
             first_value: outer.len(),
         };
-        self.graph.states.push(State { frame: Arc::new(frame), values, objects: Vec::new() })
+        self.graph.states.push(State { frame, values, objects: Vec::new() })
     }
 }

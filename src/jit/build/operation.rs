@@ -18,11 +18,11 @@ use crate::world::{Retry, SHORT_TEXT_BYTES};
 pub(super) struct Attempt<'a> {
     pub(super) activation: &'a mut Activation,
     pub(super) case: &'a Rc<Case>,
-    temps: SmallVec<[V; 12]>,
+    temps: SmallVec<[V; 30]>,
     /// This case's, and those that come after it.
     alternatives: &'a [Alternative],
     /// For each of those, the blocks that go on there, and what they all know.
-    entries: &'a mut [(Vec<BlockId>, Option<Known>)],
+    entries: &'a mut [(SmallVec<[BlockId; 4]>, Option<Known>)],
     known: Known,
     /// The shape that each object was last known to have.
     shapes: SmallVec<[(Temp, ShapeId); 2]>,
@@ -42,7 +42,8 @@ impl Attempt<'_> {
     /// Where control goes if the present step declines: to the first of the later cases that might accept,
     /// with what is known by then, or else to the interpreter.
     pub(super) fn on_decline(&self) -> Result<(usize, Known), Reason> {
-        let (own, known) = (&self.alternatives[0], self.known_after_step(false));
+        let [own, _, ..] = self.alternatives else { return Err(self.reason) };
+        let known = self.known_after_step(false);
         let might_accept = |it: &Alternative| {
             !known.excludes(&it.accepts) && !own.starts_as(it, self.step_index() + 1)
         };
@@ -106,7 +107,7 @@ impl Builder<'_> {
             );
         }
         let (mut results, mut remaining) = (SmallVec::<[_; 2]>::new(), 1.0_f32);
-        let mut entries = SmallVec::<[_; 2]>::from_elem((Vec::new(), None), cases.len());
+        let mut entries = SmallVec::<[_; 2]>::from_elem((SmallVec::new(), None), cases.len());
         for (index, Alternative { case, share, .. }) in cases.iter().enumerate() {
             if index > 0 {
                 self.join(&entries[index].0);
@@ -189,8 +190,8 @@ impl Builder<'_> {
     /// The step's value. For one that has none, any value.
     #[deny(clippy::wildcard_enum_match_arm)]
     fn step(&mut self, attempt: &mut Attempt<'_>, step: &Step) -> Result<V, TooLarge> {
-        let mut inputs: Inputs =
-            step.inputs().iter().map(|&temp| attempt.temps[temp as usize]).collect();
+        let mut inputs = Inputs::new();
+        step.inputs().iter().for_each(|&temp| inputs.push(attempt.temps[temp as usize]));
         if inputs.len() > MAX_ARGUMENTS {
             return Err(TooLarge);
         }

@@ -8,7 +8,6 @@ use crate::jit::ir::{
     CellFacts, CellId, Contents, GlobalRef, Literal, MAX_KNOWN_TEXT_BYTES, TargetFacts, V,
 };
 
-#[derive(Default)]
 pub(in crate::jit) struct Referents {
     /// In the order of their ids. None is young, so none moves.
     pub(in crate::jit) cells: Map<Word, ()>,
@@ -16,6 +15,16 @@ pub(in crate::jit) struct Referents {
     pub(in crate::jit) versions: Map<Dependency, u64>,
     /// The shapes that add the fields which it takes for constant.
     pub(in crate::jit) constant_fields: Map<ShapeId, ()>,
+}
+
+impl Referents {
+    pub(super) fn for_instructions(count: usize) -> Self {
+        Self {
+            cells: Map::with_capacity_and_hasher(count / 4, Default::default()),
+            versions: Map::with_capacity_and_hasher(count / 8, Default::default()),
+            constant_fields: Map::default(),
+        }
+    }
 }
 
 /// An assumption that code can be valid under.

@@ -45,6 +45,8 @@ define_id!(BlockId, "b");
 define_id!(StateId, "state");
 
 pub(super) type Inputs = SmallVec<[V; 4]>;
+/// The guest waits while a graph is built, so most blocks do without an allocation.
+pub(super) type Nodes = SmallVec<[V; 10]>;
 
 /// A poll is left out if no path to it has more nodes than this since the last one.
 pub(super) const BRIEF_NODES: usize = 64;
@@ -81,9 +83,9 @@ impl Origin {
 #[derive(Default)]
 pub(super) struct Block {
     /// Each has an input for each predecessor.
-    pub(super) phis: Vec<V>,
+    pub(super) phis: Inputs,
     /// The last one is the terminator.
-    pub(super) nodes: Vec<V>,
+    pub(super) nodes: Nodes,
     /// A loop's header has its preheader and then its latch. No edge is critical.
     pub(super) predecessors: SmallVec<[BlockId; 2]>,
     /// Of a branch: where it goes if the condition holds, and if not.
@@ -148,12 +150,13 @@ impl Graph {
     /// With capacity for the nodes of this many instructions.
     pub(super) fn for_instructions(count: usize) -> Self {
         Self {
-            nodes: Vec::with_capacity(count * 4).into(),
-            replacements: Vec::with_capacity(count * 4).into(),
+            nodes: Vec::with_capacity(count * 5).into(),
+            replacements: Vec::with_capacity(count * 5).into(),
+            cells: Vec::with_capacity(count / 4).into(),
+            literals: Map::with_capacity_and_hasher(count / 3, Default::default()),
             blocks: Vec::with_capacity(count).into(),
             order: Vec::with_capacity(count),
             states: Vec::with_capacity(count).into(),
-
             ..Self::default()
         }
     }
@@ -190,7 +193,7 @@ impl Graph {
     }
 
     pub(super) fn add_block(&mut self, frequency: f32) -> BlockId {
-        self.blocks.push(Block { frequency, nodes: Vec::with_capacity(16), ..Block::default() })
+        self.blocks.push(Block { frequency, ..Block::default() })
     }
 
     pub(super) fn add_edge(&mut self, from: BlockId, to: BlockId) {

@@ -136,7 +136,7 @@ pub(in crate::jit) enum Destination {
 }
 
 /// Why machine code leaves for the interpreter, which runs the state's instruction again.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(in crate::jit) enum Reason {
     /// The profile did not foresee this. The interpreter adds to it, and the code is thrown away.
     Unforeseen,
@@ -183,7 +183,7 @@ impl Helper {
 }
 
 /// Why and how machine code can stop at a node.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(in crate::jit) enum ExitKind {
     /// The innermost activation runs its instruction again.
     Guard(Reason),

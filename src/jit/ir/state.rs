@@ -9,6 +9,7 @@ use super::V;
 use crate::bytecode::{Pc, Register};
 
 /// One activation at one instruction, with the registers that are live there.
+#[derive(Clone)]
 pub(in crate::jit) struct FrameShape {
     /// The activation that this one is inlined in, stopped at its call.
     pub(in crate::jit) caller: Option<Arc<FrameShape>>,
@@ -27,7 +28,7 @@ pub(in crate::jit) struct FrameShape {
     /// Whether one of those keeps a coroutine from yielding.
     pub(in crate::jit) forbids_yields: bool,
     pub(in crate::jit) pc: Pc,
-    pub(in crate::jit) registers: SmallVec<[Register; 16]>,
+    pub(in crate::jit) registers: SmallVec<[Register; 12]>,
     /// Where this activation's values start in a state's, after those of its callers.
     pub(in crate::jit) first_value: usize,
 }
@@ -41,9 +42,9 @@ impl FrameShape {
 
 #[derive(Clone)]
 pub(in crate::jit) struct State {
-    pub(in crate::jit) frame: Arc<FrameShape>,
+    pub(in crate::jit) frame: FrameShape,
     /// A value for each register of each activation, outermost first.
-    pub(in crate::jit) values: Vec<V>,
+    pub(in crate::jit) values: SmallVec<[V; 14]>,
     /// Every virtual object and text that the values reach.
     pub(in crate::jit) objects: Vec<V>,
 }

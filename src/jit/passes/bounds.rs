@@ -42,7 +42,7 @@ fn check_before(graph: &mut Graph, lost: &LostBets, it: &Loop, entry: StateId) {
             continue;
         }
         let mut nodes = std::mem::take(&mut graph.blocks[block].nodes);
-        nodes.retain(|&node| {
+        nodes.retain(|&mut node| {
             let in_bounds = Op::Guard(Condition::new(Check::InBounds, true), Reason::Unforeseen);
             let Some(state) = graph[node].state.filter(|_| graph[node].op == in_bounds) else {
                 return true;

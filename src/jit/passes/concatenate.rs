@@ -7,7 +7,9 @@ use crate::arena::{BitSet, Id, Table};
 use crate::calls::Speculation;
 
 use crate::heap::Kinds;
-use crate::jit::ir::{BlockId, Check, Condition, Flow, Graph, Inputs, LostBets, Op, Reason, V};
+use crate::jit::ir::{
+    BlockId, Check, Condition, Flow, Graph, Inputs, LostBets, Nodes, Op, Reason, V,
+};
 use crate::nodes::Native;
 
 /// For each number of parts.
@@ -146,7 +148,7 @@ impl Merging<'_> {
 
     /// Puts guards in place of the merged concatenations, and drops the constant ones.
     fn rewrite(&mut self, block: BlockId) {
-        let mut nodes = Vec::new();
+        let mut nodes = Nodes::new();
         for node in std::mem::take(&mut self.graph.blocks[block].nodes) {
             if let Some(candidate) =
                 self.candidates[node].take().filter(|_| self.merged.contains(node.index()))

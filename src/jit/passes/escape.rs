@@ -13,7 +13,7 @@ use crate::heap::{CellRef, Kinds, ShapeId, Word, layout};
 
 use crate::jit::ir::{
     AliasClass, BlockId, Check, Condition, Field, Flow, FrameShape, Graph, HOST_TEXT, Helper,
-    Inputs, Literal, Op, State, StateId, V,
+    Inputs, Literal, Nodes, Op, State, StateId, V,
 };
 use crate::nodes::Test;
 
@@ -68,7 +68,7 @@ pub(super) fn run(graph: &mut Graph) -> bool {
     for position in 0..pass.graph.order.len() {
         let block = pass.graph.order[position];
         let mut cells = pass.merge(block, position, &flow);
-        let mut nodes = Vec::new();
+        let mut nodes = Nodes::new();
         for node in std::mem::take(&mut pass.graph.blocks[block].nodes) {
             if pass.graph[node].op == Op::Jump {
                 pass.leave(block, &flow, &mut cells, &mut nodes);
@@ -111,7 +111,7 @@ struct Escape<'g> {
 
 impl Escape<'_> {
     /// Returns whether the node stays. Allocations that it needs are added to `nodes`.
-    fn visit(&mut self, node: V, cells: &mut Cells, nodes: &mut Vec<V>) -> bool {
+    fn visit(&mut self, node: V, cells: &mut Cells, nodes: &mut Nodes) -> bool {
         self.graph.resolve_inputs(node);
         self.compare_in_place(node, cells, nodes);
         let (op, inputs) = (self.graph[node].op, self.graph[node].inputs.clone());
@@ -174,7 +174,7 @@ impl Escape<'_> {
     }
 
     /// Rewrites a comparison of a host's text with a constant or with another.
-    fn compare_in_place(&mut self, node: V, cells: &Cells, nodes: &mut Vec<V>) {
+    fn compare_in_place(&mut self, node: V, cells: &Cells, nodes: &mut Nodes) {
         let op = self.graph[node].op;
         let Some(Condition { check: Check::StringsEqual, outcome }) = op.condition() else {
             return;
@@ -201,17 +201,17 @@ impl Escape<'_> {
             (op.with_condition(Condition::new(check, outcome)), inputs, Kinds::ALL);
     }
 
-    fn unboxed(&mut self, ints: &[V], nodes: &mut Vec<V>) -> Inputs {
+    fn unboxed(&mut self, ints: &[V], nodes: &mut Nodes) -> Inputs {
         let unboxed: Inputs =
             ints.iter().map(|&it| self.graph.add(Op::UnboxInt64, &[it])).collect();
-        nodes.extend(&unboxed);
+        nodes.extend_from_slice(&unboxed);
         self.has_simplified = true;
         unboxed
     }
 
     /// Copies the texts that could be gone after the node: all if it may change the stamp, and at a poll
     /// those that its state does not keep alive. Dead code removal takes the copies that nothing uses.
-    fn copy_endangered_texts(&mut self, node: V, cells: &mut Cells, nodes: &mut Vec<V>) {
+    fn copy_endangered_texts(&mut self, node: V, cells: &mut Cells, nodes: &mut Nodes) {
         let (op, state) = (self.graph[node].op, self.graph[node].state);
         let kept = match state {
             Some(state) if op == Op::Poll => &self.graph.states[state].values[..],
@@ -255,7 +255,7 @@ impl Escape<'_> {
     }
 
     /// The value as a real one, allocated now if it is virtual.
-    fn allocate(&mut self, value: V, cells: &mut Cells, nodes: &mut Vec<V>) -> V {
+    fn allocate(&mut self, value: V, cells: &mut Cells, nodes: &mut Nodes) -> V {
         let mut cycles = Vec::new();
         let real = self.allocate_reachable(value, cells, nodes, &mut cycles);
         for (cell, index, word) in cycles {
@@ -268,7 +268,7 @@ impl Escape<'_> {
         &mut self,
         value: V,
         cells: &mut Cells,
-        nodes: &mut Vec<V>,
+        nodes: &mut Nodes,
         cycles: &mut Vec<(V, usize, V)>,
     ) -> V {
         let Some(cell) = find_mut(cells, value) else { return value };
@@ -306,7 +306,7 @@ impl Escape<'_> {
         state: StateId,
         is_call: bool,
         cells: &mut Cells,
-        nodes: &mut Vec<V>,
+        nodes: &mut Nodes,
     ) {
         let State { frame, values, .. } = &self.graph.states[state];
         let is_spent = self.described_words > MAX_DESCRIBED_WORDS;
@@ -374,7 +374,7 @@ impl Escape<'_> {
     }
 
     /// Allocates what the successor's phis take, and before a loop whatever is live.
-    fn leave(&mut self, block: BlockId, flow: &Flow, cells: &mut Cells, nodes: &mut Vec<V>) {
+    fn leave(&mut self, block: BlockId, flow: &Flow, cells: &mut Cells, nodes: &mut Nodes) {
         let successor = self.graph.blocks[block].successors[0];
         let index = self.graph.predecessor_index(successor, block);
         for phi in self.graph.blocks[successor].phis.clone() {
@@ -406,7 +406,7 @@ impl Escape<'_> {
                 break merged;
             }
             for (path, value) in unmergeable {
-                let mut nodes = Vec::new();
+                let mut nodes = Nodes::new();
                 self.allocate(value, &mut paths[path], &mut nodes);
                 nodes.into_iter().for_each(|node| self.graph.append(predecessors[path], node));
             }

@@ -27,7 +27,7 @@ pub(super) fn run(graph: &mut Graph, lost: &LostBets) -> bool {
     let flow = Flow::of(graph);
     let has_bet = hoist_from_all(graph, &flow, lost);
     for &block in &graph.order {
-        graph.blocks[block].nodes.retain(|&node| graph.nodes[node].op != Op::BeforeStore);
+        graph.blocks[block].nodes.retain(|&mut node| graph.nodes[node].op != Op::BeforeStore);
     }
     // What is carried has a first value to guard.
     if promote_scalars::run(graph, &flow) | has_bet {
@@ -93,7 +93,7 @@ impl Hoisting<'_> {
                 .iter()
                 .for_each(|phi| _ = self.varying.insert(phi.index()));
             let mut nodes = std::mem::take(&mut self.graph.blocks[block].nodes);
-            nodes.retain(|&node| {
+            nodes.retain(|&mut node| {
                 self.graph.resolve_inputs(node);
                 if is_frequent && self.is_invariant(node) && self.take_entry_state(node) {
                     self.graph.append(it.preheader, node);

@@ -11,7 +11,7 @@ pub(super) fn remove_trivial(graph: &mut Graph) -> bool {
         for position in 0..graph.order.len() {
             let block = graph.order[position];
             let mut phis = std::mem::take(&mut graph.blocks[block].phis);
-            phis.retain(|&phi| {
+            phis.retain(|&mut phi| {
                 let only = only_input(graph, phi).inspect(|&only| graph.replace(phi, only));
                 removed |= only.is_some();
                 only.is_none()

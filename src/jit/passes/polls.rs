@@ -21,7 +21,7 @@ pub(super) fn run(graph: &mut Graph) -> bool {
         // A sample needs the frame that its tick has met.
         let keeps_polls = graph.first_mark.is_some()
             && block.nodes.last().is_some_and(|&last| graph.nodes[last].op == Op::Return);
-        block.nodes.retain(|&node| match graph.nodes[node].op {
+        block.nodes.retain(|&mut node| match graph.nodes[node].op {
             Op::Poll if work <= BRIEF_NODES && !keeps_polls => false,
             Op::Poll => {
                 work = 0;

@@ -113,7 +113,7 @@ fn carry(graph: &mut Graph, flow: &Flow, it: &Loop, word: MemoryWord) {
             graph.merge_values(block, &inputs)
         };
         let mut nodes = std::mem::take(&mut graph.blocks[block].nodes);
-        nodes.retain(|&node| {
+        nodes.retain(|&mut node| {
             let is_access = MemoryWord::of(graph, node) == Some(word);
             let is_load = is_access && graph[node].op == word.load;
             if is_load {

@@ -61,7 +61,7 @@ pub(super) fn run(graph: &mut Graph) -> bool {
         pass.block = pass.graph.order[position];
         pass.enter_block();
         let mut nodes = std::mem::take(&mut pass.graph.blocks[pass.block].nodes);
-        nodes.retain(|&node| pass.visit(node));
+        nodes.retain(|&mut node| pass.visit(node));
         pass.graph.blocks[pass.block].nodes = nodes;
     }
     true

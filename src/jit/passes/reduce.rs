@@ -76,7 +76,7 @@ impl Walk<'_> {
             self.assume(condition.when(self.graph.blocks[first].successors[0] == block), branch);
         }
         let mut phis = std::mem::take(&mut self.graph.blocks[block].phis);
-        phis.retain(|&phi| {
+        phis.retain(|&mut phi| {
             if let Some(only) = phis::only_input(self.graph, phi) {
                 self.graph.replace(phi, only);
                 return false;
@@ -96,7 +96,7 @@ impl Walk<'_> {
     fn reduce_block(&mut self) {
         let mut nodes = std::mem::take(&mut self.graph.blocks[self.block].nodes);
         let mut has_ended = false;
-        nodes.retain(|&node| {
+        nodes.retain(|&mut node| {
             let stays = !has_ended && self.reduce(node);
             has_ended |= stays && self.graph[node].op.is_terminator();
             stays

@@ -13,7 +13,7 @@ pub(super) fn run(graph: &mut Graph) -> bool {
         // The guards of kinds so far, each with whether memory has changed since.
         let mut weak: Vec<(V, bool)> = Vec::new();
         let mut bounds = Vec::new();
-        nodes.retain(|&node| {
+        nodes.retain(|&mut node| {
             graph.resolve_inputs(node);
             if graph[node].op.writes_memory() {
                 weak.iter_mut().for_each(|(_, is_stale)| *is_stale = true);

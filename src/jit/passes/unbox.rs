@@ -2,7 +2,7 @@
 
 use crate::arena::{Map, Table};
 use crate::heap::Kinds;
-use crate::jit::ir::{BlockId, ExitKind, Graph, Op, V};
+use crate::jit::ir::{BlockId, ExitKind, Graph, Nodes, Op, V};
 
 /// An unboxing moves up by no more nodes than this, since its result takes a register meanwhile.
 const MAX_GUARD_DISTANCE: usize = 24;
@@ -64,7 +64,7 @@ pub(super) fn sink_boxes(graph: &mut Graph) -> bool {
     for position in 0..graph.order.len() {
         let block = graph.order[position];
         let frequency = graph.blocks[block].frequency;
-        let (mut nodes, mut copies) = (Vec::new(), Map::default());
+        let (mut nodes, mut copies) = (Nodes::new(), Map::default());
         for node in std::mem::take(&mut graph.blocks[block].nodes) {
             home[node] = Some(block);
             for (user, index) in uses_at(graph, block, node) {

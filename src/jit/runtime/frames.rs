@@ -129,7 +129,7 @@ impl Runtime {
         let exit = code.returns[found.expect("every return address is recorded")].1 as usize;
         let mut recent = self.recent_returns.borrow_mut();
         recent.resize(RECENT_RETURNS, None);
-        let FrameShape { depth, forbids_yields, .. } = *code.exits[exit].frame;
+        let FrameShape { depth, forbids_yields, .. } = code.exits.get(exit).frame;
         let (frame_bytes, checked_depth) = (code.frame_bytes, code.checked_depth.into());
         let found =
             Return { target, code, exit, frame_bytes, depth, checked_depth, forbids_yields };
@@ -140,7 +140,7 @@ impl Runtime {
 impl Frame {
     #[inline]
     pub(super) fn exit(&self) -> &Exit {
-        &self.code.exits[self.exit]
+        self.code.exits.get(self.exit)
     }
 
     #[inline]

@@ -12,7 +12,6 @@ use crate::bytecode::Pc;
 use crate::calls::{Body, Compiled, InliningPlan, Listing, Obstacle, Position, Retained, Stretch};
 use crate::heap::{Heap, Tracer};
 use crate::jit::build::{Built, Dependency, Referents, build, entry_registers};
-use crate::jit::exit::Exit;
 use crate::jit::ir::{LostBets, Origin};
 use crate::jit::job::{Artifact, Job, Needs, named_by};
 use crate::jit::lower::Settings;
@@ -192,11 +191,11 @@ impl Runtime {
         let code = Code {
             compiled: Rc::clone(&compiled),
             size: code.bytes.len(),
-            memory_bytes: code.bytes.len() + exits.iter().map(Exit::bytes).sum::<usize>(),
+            memory_bytes: code.bytes.len() + size_of_val(&*code.returns) + exits.bytes(),
             frame_bytes,
-            returns: code.returns,
+            returns: code.returns[..].into(),
             exits,
-            exit_offsets: code.exit_offsets,
+            exit_offsets: code.exit_offsets[..].into(),
             entry_registers: loop_header
                 .map(|header| entry_registers(&machine.world.heap, &body, header))
                 .unwrap_or_default(),

@@ -21,8 +21,8 @@ pub(super) use install::prepare;
 
 use super::build::MAX_ARGUMENTS;
 use super::cpu::{self, ARGUMENTS};
-use super::exit::Exit;
 use super::ir::{ExitKind, FrameShape};
+use super::packed_exits::PackedExits;
 use crate::arena::Pinned;
 use crate::bytecode::{Pc, Register};
 use crate::calls::{Body, Compiled, Target};
@@ -65,9 +65,9 @@ struct Code {
     /// The instructions, and these tables.
     memory_bytes: usize,
     frame_bytes: usize,
-    returns: Vec<(u32, u32)>,
-    exits: Vec<Exit>,
-    exit_offsets: Vec<u32>,
+    returns: Box<[(u32, u32)]>,
+    exits: PackedExits,
+    exit_offsets: Box<[u32]>,
     /// For a loop's code, the registers that it takes.
     entry_registers: Vec<Register>,
     /// How many activations it makes sure of where it is entered, for the calls that it makes.

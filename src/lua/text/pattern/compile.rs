@@ -49,6 +49,7 @@ impl Pattern {
             _ if first == ByteSet::ALL => Start::Anywhere,
             _ => Start::Outside(Run::new(first.complement())),
         };
+        items.shrink_to_fit();
         Self { items, captures, start, leading_run }
     }
 

@@ -80,6 +80,11 @@ impl Body {
         }
     }
 
+    /// Whether what it learns counts toward the heap limit.
+    pub(crate) fn is_charged(&self) -> bool {
+        self.reservation.is_some()
+    }
+
     /// Accounts for memory that is freed with this body.
     pub(super) fn charge(&self, heap: &mut Heap, bytes: usize) {
         let Some(reservation) = &self.reservation else { return heap.add_pressure(bytes) };
@@ -128,7 +133,7 @@ impl Body {
             let others = reservation.bytes() - before;
             reservation.resize(others + bytes(cases));
         }
-        state.active = cases.iter().fold(0, |active, case| active | 1 << case.specialization);
+        state.active = cases.iter().fold(0, |active, case| active | 1 << case.specialization());
         self.version.update(|version| version.wrapping_add(1));
     }
 
@@ -220,7 +225,7 @@ impl Body {
     }
 
     /// Shows `visit` the cases of all its nodes.
-    pub(super) fn for_each_case(&self, visit: impl FnMut(&Rc<Case>)) {
+    pub(crate) fn for_each_case(&self, visit: impl FnMut(&Rc<Case>)) {
         self.pool.borrow().iter().flatten().for_each(visit);
     }
 

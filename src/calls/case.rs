@@ -9,8 +9,7 @@ use crate::heap::{AllocationSite, CodeRef, Heap, ShapeId, Tracer, Word};
 use crate::nodes::{Recipe, Step, Temp, Test};
 
 pub(crate) struct Case {
-    /// Its index among the operation's specializations.
-    pub(crate) specialization: usize,
+    specialization: u8,
     pub(crate) recipe: Arc<Recipe>,
     pub(crate) cached: Box<[Cell<Word>]>,
     /// Present if the recipe ends in a direct call.
@@ -60,7 +59,7 @@ impl Case {
             _ => None,
         };
         Self {
-            specialization,
+            specialization: specialization as u8,
             cached: cached.iter().copied().map(Cell::new).collect(),
             site: recipe.direct_callee().map(|code| Box::new(Site::new(Target::of(code)))),
             shape: recipe.steps.iter().find_map(guarded_shape).unwrap_or(ShapeId::PLAIN),
@@ -75,6 +74,11 @@ impl Case {
             has_met_long_text: Cell::new(false),
             recipe,
         }
+    }
+
+    /// Its index among the operation's specializations.
+    pub(crate) fn specialization(&self) -> usize {
+        self.specialization.into()
     }
 
     /// About its memory, with its places in the lists of cases and of sites. Its recipe is taken to

@@ -46,6 +46,8 @@ pub(crate) use object::entries::Entries;
 pub(crate) use object::shape::{KeyOrigin, ShapeId, Slot};
 pub(crate) use object::shape_set::ShapeSet;
 pub(crate) use object::sparse::SPARSE_HASH_SHIFT;
+#[cfg(compiler)]
+pub(crate) use object::sparse_growth::SPARSE_DOUBLING_MASK;
 pub(crate) use object::vector::{VectorRef, dense_index};
 pub(crate) use object::{AllocationSite, ObjectRef};
 pub(crate) use string::join::JoinError;

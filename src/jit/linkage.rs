@@ -33,6 +33,7 @@ pub(super) struct Helpers {
     pub(super) allocate: usize,
     pub(super) remember: usize,
     pub(super) border: usize,
+    pub(super) probe: usize,
     pub(super) strings_equal: usize,
     pub(super) primitive: fn(Helper) -> usize,
     pub(super) math: usize,

@@ -3,6 +3,7 @@
 //! All of this is for safepoints. Machine code may hold a value that it loaded from a weak object long
 //! ago, so where it asks, `may_trace_roots` is false if there are such objects.
 
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -161,12 +162,25 @@ impl Machine {
         }
         self.prepare_roots();
         self.mark_and_free();
+        if !has_temporaries && self.world.heap.tenured_bytes() > self.world.heap.max_bytes() {
+            self.drop_charged_caches();
+        }
         self.world.heap.finish_collection(has_temporaries);
         if self.world.heap.is_full() {
             let storing = self.registry.free_stores.renew();
             self.invalidate(storing, "the heap is almost at its limit");
         }
         self.world.heap.pauses.record(Pause::Full, start);
+    }
+
+    /// The inline caches of code that a guest has loaded grow between safepoints, and would outlast the call that
+    /// they made fail.
+    fn drop_charged_caches(&mut self) {
+        let mut cases = Vec::new();
+        for &body in self.registry.bodies.records().iter().filter(|body| body.is_charged()) {
+            body.for_each_case(|case| cases.push((body, Rc::clone(case))));
+        }
+        drop_dead_cases(cases);
     }
 
     fn prepare_roots(&mut self) {

@@ -41,3 +41,23 @@ fn lua_needs_only_the_public_api() {
     let program = lua::parse(&Source::new("outside.lua", "return #('x'):rep(42)")).unwrap();
     assert_eq!(Engine::default().load(&program).unwrap().as_int(), Some(42));
 }
+
+#[test]
+fn a_huge_table_of_sparse_keys_is_whole_while_it_grows_and_is_marked() {
+    let text = "
+        local rows, wrong = {}, 0
+        for n = 1, 150000 do
+          rows[n * 1000003] = {n}
+          local earlier = n // 3 * 2 + 1
+          if n % 4 == 0 then rows[n // 4 * 2000006] = nil end
+          if rows[earlier * 1000003][1] ~= earlier or rows[-n] then wrong = wrong + 1 end
+        end
+        local count = 0
+        for key, row in pairs(rows) do count = count + (key == row[1] * 1000003 and 1 or 0) end
+        print(wrong, count)";
+    for &tier in tuber::Tier::ALL {
+        let mut engine = Engine::new(&tuber::Options::default().tier(tier));
+        assert_eq!(run(&mut engine, text).unwrap(), "0\t112500\n");
+        assert!(engine.stats().incremental_collections() > 0);
+    }
+}

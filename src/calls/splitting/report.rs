@@ -45,7 +45,7 @@ impl Polymorphism {
     pub(crate) fn of(body: &Body, pc: Pc) -> Self {
         let (state, cases) = (body.state(pc), body.cases(pc).to_vec());
         let specializations = &body.bytecode.operation(pc).0.specializations;
-        let active = || cases.iter().map(|case| case.specialization);
+        let active = || cases.iter().map(|case| case.specialization());
         let counted = || active().filter(|&index| !specializations[index].is_excluded);
         let fallback = u32::from(state.has_fallen_back) << u16::BITS;
         Self {

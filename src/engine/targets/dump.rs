@@ -35,7 +35,7 @@ impl Dump<'_> {
     fn cases(&self, f: &mut fmt::Formatter<'_>, pc: Pc) -> fmt::Result {
         write!(f, ", {:?}", self.0.state(pc))?;
         for case in self.0.cases(pc).iter() {
-            let name = &self.0.bytecode.operation(pc).0.specializations[case.specialization].name;
+            let name = &self.0.bytecode.operation(pc).0.specializations[case.specialization()].name;
             write!(f, "\n       {name}: {} hits", case.hits.get())?;
             case.cached.iter().try_for_each(|value| write!(f, ", cached {:?}", value.get()))?;
             if let Some(site) = &case.site {

@@ -36,7 +36,7 @@ impl Node {
                 operands.map(|(operand, _)| Sketch::of_operand(heap, case, operand)).collect()
             };
             let accepted = cases.iter().map(|case| accepted_by(case)).collect();
-            let cases = cases.iter().map(|case| case.specialization).collect();
+            let cases = cases.iter().map(|case| case.specialization()).collect();
             Self { tree: tree.clone(), index, depth, cost: body.cost(index), cases, accepted }
         };
         tree.0.preorder().map(node).collect()

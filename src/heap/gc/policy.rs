@@ -31,7 +31,7 @@ const FULL_COLLECTION_OVERHEAD: usize = 64 << 10;
 const MIN_TRICKLED_BYTES: usize = 8 << 10;
 /// Marking this much is cheap, so it allows no garbage of its own. Each further live byte allows one.
 const CHEAP_LIVE_BYTES: usize = 64 << 10;
-const COLLECTIONS_PER_EARLY_FULL: u64 = 64;
+const COLLECTIONS_PER_EARLY_FULL: u64 = 16;
 const STRESSED_COLLECTIONS_PER_FULL: u64 = 16;
 /// Where a guest can see what dies, even short-lived garbage brings on a full collection: once there
 /// has been this many times the live data of it, and at least this much.
@@ -313,8 +313,9 @@ impl Heap {
     fn has_trickled_garbage(&self) -> bool {
         let live_bytes = self.policy.live_bytes.unwrap_or(0);
         let allowed = live_bytes.saturating_sub(CHEAP_LIVE_BYTES).max(MIN_TRICKLED_BYTES);
+        let price = (1 + live_bytes / CHEAP_LIVE_BYTES).min(4) as u64;
         self.reclaimable_bytes() > live_bytes + allowed
-            && self.collections >= self.policy.latest_full + COLLECTIONS_PER_EARLY_FULL
+            && self.collections >= self.policy.latest_full + COLLECTIONS_PER_EARLY_FULL * price
     }
 
     /// Whether young collections copy much more than a full one would mark, as in a linked queue.

@@ -29,7 +29,9 @@ impl Reserve {
 
     /// Makes the first `bytes` of the cell usable, which must be no more than was reserved.
     pub(super) fn commit(&mut self, bytes: usize) -> bool {
-        let end = (self.cell_address + bytes).next_multiple_of(MAX_PAGE_BYTES);
+        // Only a whole huge page becomes one, so a cell that grows by less gets them once they waste little.
+        let unit = if bytes >= 8 * HUGE_PAGE_BYTES { HUGE_PAGE_BYTES } else { MAX_PAGE_BYTES };
+        let end = (self.cell_address + bytes).next_multiple_of(unit);
         assert!(end <= self.mapped.end);
         // SAFETY: just checked, and both ends are at pages.
         if end > self.committed_end && unsafe { system::commit(self.committed_end..end, true) } {

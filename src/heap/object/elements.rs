@@ -132,7 +132,8 @@ impl Heap {
         let capacity = (!object.must_stay_packed())
             .then(|| self.huge_capacity(old, key).or_else(|| dense_capacity(old, key)));
         let Some(capacity) = capacity.flatten() else {
-            payment.covers(old.sparse().bytes_to_add_key(), sparse_bytes)?;
+            let (bytes, replaced_bytes) = self.cost_of_sparse_key(old.sparse());
+            payment.covers(bytes, replaced_bytes)?;
             let vector = self.own_vector(object);
             self.add_sparse(vector, Word::from_doubled(key * 2), value);
             return Ok(());

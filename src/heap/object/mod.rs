@@ -14,6 +14,7 @@ pub(super) mod properties;
 pub(super) mod shape;
 pub(super) mod shape_set;
 pub(super) mod sparse;
+pub(super) mod sparse_growth;
 pub(super) mod vector;
 
 use self::dictionary::DictionaryRef;

@@ -4,7 +4,7 @@
 //! and machine code probes it inline. Each key sits just before its value, and a vacant slot has
 //! the hole for both. There is a power of two of slots, at most half of them in use, and probing
 //! is linear from a hash that is seeded for each engine. A key that is cleared stays, with the hole
-//! for its value, and counts until the table is rebuilt.
+//! for its value, and counts until the table is rebuilt. A huge table is not rebuilt: see `sparse_growth`.
 //!
 //! A table has an allowance: how many keys it can take before the heap must decide anything. Its
 //! other counts include those keys in advance, so adding one only lowers the allowance. That is
@@ -12,6 +12,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::sparse_growth::KEYS_PER_STEP;
 use super::vector::NO_SPARSE_ELEMENTS;
 use crate::heap::{Control, Heap, VectorRef, Word, dense_index, layout};
 
@@ -47,26 +48,30 @@ impl SparseRef {
         additions_before_count(self.additions()) == 0
     }
 
-    fn set_counts(self, length: usize, additions: usize) {
-        let space = if length == 0 { 0 } else { self.slots() / 2 - length };
+    pub(super) fn set_counts(self, length: usize, additions: usize) {
+        let has_space = length > 0 && !self.is_in_pass();
+        let space = if has_space { (self.slots() / 2).saturating_sub(length) } else { 0 };
+        self.set_counts_with_space(length, additions, space);
+    }
+
+    fn set_counts_with_space(self, length: usize, additions: usize, space: usize) {
         let allowance = space.min(additions_before_count(additions));
         self.0.set_count(layout::SPARSE_LENGTH, length + allowance);
         self.0.set_count(layout::SPARSE_ADDITIONS, additions + allowance);
         self.0.set_count(layout::SPARSE_ALLOWANCE, allowance);
     }
 
-    fn slots(self) -> usize {
+    pub(super) fn slots(self) -> usize {
         self.0.capacity() / 2
     }
 
     /// Whether it can take another key.
     fn has_room(self) -> bool {
-        (self.len() + 1) * 2 <= self.slots()
+        (self.len() + 1) * 2 <= self.slots() && !self.is_in_pass()
     }
 
-    /// The size of the table that another key would need, or zero if this one has space.
-    pub(in crate::heap) fn bytes_to_add_key(self) -> usize {
-        if self.has_room() { 0 } else { slots_for(self.len()) * 2 * size_of::<Word>() }
+    pub(super) fn is_too_empty(self) -> bool {
+        self.len() * 16 < self.slots() && self.slots() > MIN_SLOTS
     }
 
     /// In no particular order.
@@ -113,20 +118,24 @@ pub(in crate::heap) struct KeySlot {
 }
 
 impl Heap {
-    /// `x64::sparse` emits the same.
+    /// `lower::sparse` emits the same, for a capacity that is a power of two.
     #[inline(always)]
     fn probe(&self, table: SparseRef, key: Word) -> KeySlot {
         let hash = hash(key, self.control.sparse_seed.load(Relaxed));
-        let mask = table.0.capacity() - 2;
+        let (capacity, whole) = (table.0.capacity(), table.0.capacity().next_power_of_two());
         // Machine code keeps the index tagged, and so doubled.
-        let mut index = (hash >> 1) as usize & mask;
+        let mut index = (hash >> 1) as usize & (whole - 2);
+        // While the table doubles, a key whose new slot is still to come has its old one.
+        if index >= capacity {
+            index -= whole / 2;
+        }
         loop {
-            // SAFETY: a table's capacity is a power of two, and at least two.
+            // SAFETY: the index is even and below the capacity, which is even too.
             let found = unsafe { table.0.0.get(layout::VECTOR_ELEMENTS + index) };
             if found == key || found == Word::HOLE {
                 return KeySlot { table, key, index, is_taken: found == key };
             }
-            index = (index + 2) & mask;
+            index = if index + 2 < capacity { index + 2 } else { 0 };
         }
     }
 
@@ -135,6 +144,12 @@ impl Heap {
     pub(crate) fn sparse_element(&self, vector: VectorRef, key: Word) -> Word {
         let table = vector.sparse();
         table.0.element(self.probe(table, key).index + 1)
+    }
+
+    /// The index that a key's value has in a table, or would get.
+    #[cfg(compiler)]
+    pub(crate) fn sparse_index(&self, table: VectorRef, key: Word) -> usize {
+        self.probe(SparseRef(table), key).index + 1
     }
 
     /// The slot that has this key.
@@ -165,13 +180,33 @@ impl Heap {
         true
     }
 
+    /// How many bytes another key would take, and how many those would replace.
+    pub(super) fn cost_of_sparse_key(&self, table: SparseRef) -> (usize, usize) {
+        if table.has_room() {
+            return (0, 0);
+        }
+        let rebuilding = (slots_for(table.len()) * 2 * size_of::<Word>(), table.0.bytes());
+        self.bytes_of_step(table).map_or(rebuilding, |bytes| (bytes, 0))
+    }
+
     /// For an absent key, and a vector that is not the shared one.
     pub(in crate::heap) fn add_sparse(&mut self, vector: VectorRef, key: Word, value: Word) {
-        if !vector.sparse().has_room() {
+        if !vector.sparse().has_room() && !self.step_sparse(vector.sparse()) {
             self.resize_sparse(vector);
         }
         let table = vector.sparse();
-        table.set_counts(table.len() + 1, table.additions() + 1);
+        let (length, additions) = (table.len() + 1, table.additions() + 1);
+        if table.is_in_pass() {
+            table.set_counts_with_space(length, additions, KEYS_PER_STEP);
+        } else {
+            table.set_counts(length, additions);
+        }
+        self.place_entry(table, key, value);
+    }
+
+    /// For an absent key that has been counted.
+    #[inline(always)]
+    pub(super) fn place_entry(&mut self, table: SparseRef, key: Word, value: Word) {
         self.fill_slot(self.probe(table, key), value);
     }
 
@@ -200,12 +235,12 @@ impl Heap {
             self.store_dense(table.0, index, Word::HOLE);
             self.store_dense(table.0, index + 1, Word::HOLE);
             if moved != key {
-                self.fill_slot(self.probe(table, moved), value);
+                self.place_entry(table, moved, value);
             }
             index = (index + 2) % table.0.capacity();
         }
         table.set_counts(table.len() - 1, table.additions());
-        if table.len() * 16 < table.slots() && table.slots() > MIN_SLOTS {
+        if table.is_too_empty() {
             self.resize_sparse(vector);
         }
     }
@@ -237,10 +272,10 @@ impl Heap {
         additions: usize,
         keeps: impl Fn(i64) -> bool,
     ) {
-        let table = SparseRef(self.grown_vector(VectorRef::empty(), slots_for(length) * 2));
+        let table = SparseRef(self.extensible_vector(slots_for(length) * 2));
         table.set_counts(length, additions);
         for (key, value) in vector.sparse().iter().filter(|&(key, _)| keeps(key)) {
-            self.fill_slot(self.probe(table, Word::from_doubled(key * 2)), value);
+            self.place_entry(table, Word::from_doubled(key * 2), value);
         }
         self.set_link(vector, layout::VECTOR_SPARSE, table.0.word());
     }

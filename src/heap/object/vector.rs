@@ -201,11 +201,21 @@ impl Heap {
         source: VectorRef,
         capacity: usize,
     ) -> VectorRef {
+        self.copy_vector(source, capacity, source.capacity() >= HUGE_CAPACITY)
+    }
+
+    /// One of only holes, which can grow in place if it is huge.
+    pub(super) fn extensible_vector(&mut self, capacity: usize) -> VectorRef {
+        self.copy_vector(VectorRef::empty(), capacity, capacity >= HUGE_CAPACITY)
+    }
+
+    #[inline(always)]
+    fn copy_vector(&mut self, source: VectorRef, capacity: usize, is_huge: bool) -> VectorRef {
         let kept = if source == VectorRef::empty() { 0 } else { source.capacity() };
         assert!(capacity >= kept);
         let header = VectorRef::header_with_end(source.end_hint());
         let words = layout::VECTOR_ELEMENTS + capacity;
-        let extensible = (kept >= HUGE_CAPACITY).then(|| self.allocate_extensible(header, words));
+        let extensible = is_huge.then(|| self.allocate_extensible(header, words));
         let cell = extensible.flatten().unwrap_or_else(|| self.allocate(header, words));
         // SAFETY: the cell is new, was sized for `capacity` elements, and all are written.
         unsafe {

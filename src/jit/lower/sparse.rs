@@ -1,13 +1,13 @@
 //! Looks up a key in a table of sparse elements, as the heap lays it out.
 
 use super::{Lowering, control, memory};
-use crate::heap::{Control, SPARSE_HASH_SHIFT, Word};
+use crate::heap::{Control, SPARSE_DOUBLING_MASK, SPARSE_HASH_SHIFT, Word, layout};
 use crate::jit::cpu::SCRATCH;
 use crate::jit::ir::Field;
 use crate::jit::linkage::control_offset;
 use crate::jit::machine::Operand::{Imm, Mem, Reg};
 use crate::jit::machine::Operator::{Add, And, Multiply, Subtract, Xor};
-use crate::jit::machine::{Predicate, Register, Shift};
+use crate::jit::machine::{Instruction, Predicate, Register, Shift};
 use crate::jit::place::Place;
 
 /// From one key's index to the next, as a tagged integer. Each key's value follows it.
@@ -22,6 +22,13 @@ impl Lowering<'_, '_> {
             this.branch(Predicate::equal(key_there, Imm(Word::HOLE.bits() as i32)), found);
             this.compute(Add, index, index, Imm(ENTRY));
         });
+        let (doubles, done) = self.slow_path(|this, _| {
+            let function = this.settings.helpers.probe;
+            this.emit(Instruction::ColdCall { function, arguments: [Reg(table), Reg(key)] });
+            this.copy(index, Place::Register(SCRATCH));
+        });
+        let flags = Mem(memory::header_byte(table, layout::FLAGS_BYTE));
+        self.branch(!Predicate::is_clear(flags, SPARSE_DOUBLING_MASK), doubles);
         self.hash(key, index);
         self.load(SCRATCH, memory::field(table, Field::Capacity));
         self.compute(Subtract, SCRATCH, SCRATCH, Imm(ENTRY));
@@ -30,6 +37,7 @@ impl Lowering<'_, '_> {
         self.branch(!Predicate::equal(Reg(key), key_there), other_key);
         self.bind(found);
         self.compute(Add, index, index, Imm(ENTRY / 2));
+        self.bind(done);
     }
 
     fn hash(&mut self, key: Register, hash: Register) {

@@ -386,7 +386,7 @@ fn a_balanced_minimum_is_a_conditional_move_and_a_lopsided_one_is_not() {
               v1 = Parameter(2)
               Guard Kinds(Int) v0
               Guard Kinds(Int) v1
-              v2 = Select(GreaterOrEqual) v0, v1, v1, v0
+              v2 = Select Ints(Less) v0, v1, v0, v1
               Jump b1
             b1:
               Return v2

@@ -24,6 +24,7 @@ pub(super) fn helpers() -> Helpers {
         allocate: allocate as *const () as usize,
         remember: remember as *const () as usize,
         border: border as *const () as usize,
+        probe: probe as *const () as usize,
         strings_equal: strings_equal as *const () as usize,
         primitive,
         math: math as *const () as usize,
@@ -57,6 +58,10 @@ extern "C" fn remember(machine: &mut Machine, cell: Word) {
 
 extern "C" fn border(machine: &mut Machine, vector: Word) -> Word {
     Word::from_length(machine.world.heap.border(vector.as_vector().expect("an object has one")))
+}
+
+extern "C" fn probe(machine: &mut Machine, table: Word, key: Word) -> Word {
+    Word::from_length(machine.world.heap.sparse_index(table.as_vector().expect("it is one"), key))
 }
 
 extern "C" fn strings_equal(machine: &mut Machine, a: Word, b: Word) -> Word {

@@ -49,10 +49,10 @@ impl Machine {
             }
             let case = Rc::new(case);
             case.hits.set(1);
-            drop_cases(body, pc, |case| specialization.replaces & 1 << case.specialization != 0);
+            drop_cases(body, pc, |case| specialization.replaces & 1 << case.specialization() != 0);
             body.respecialize(pc, |state, cases| {
                 state.replaced |= specialization.replaces;
-                let position = cases.partition_point(|case| case.specialization <= index);
+                let position = cases.partition_point(|case| case.specialization() <= index);
                 cases.insert(position, Rc::clone(&case));
             });
             if case.cached.iter().any(|value| self.world.heap.is_young(value.get())) {
@@ -75,7 +75,7 @@ impl Machine {
         self.events.emit(&body.target, || {
             let operation = body.bytecode.operation(pc);
             let name =
-                |case: &Case| operation.0.specializations[case.specialization].name.to_string();
+                |case: &Case| operation.0.specializations[case.specialization()].name.to_string();
             let kind = EventKind::Specialize {
                 operation: operation.name().to_owned(),
                 specialization: case.map(name),
@@ -97,7 +97,7 @@ impl Machine {
         let operation = &body.bytecode.operation(pc).0;
         let specialization = &operation.specializations[index];
         let limit = if let Maker::Cached { limit, .. } = specialization.maker { limit } else { 1 };
-        let count = body.cases(pc).iter().filter(|case| case.specialization == index).count();
+        let count = body.cases(pc).iter().filter(|case| case.specialization() == index).count();
         if count >= limit || body.state(pc).replaced & 1 << index != 0 {
             return Ok(None);
         }
@@ -147,7 +147,7 @@ fn drop_cases(body: Pinned<Body>, pc: Pc, is_dropped: impl Fn(&Case) -> bool) {
     dropped.iter().filter_map(SiteRef::of).filter(is_own).for_each(|site| site.discard());
 }
 
-/// For the cases, listed with their bodies, that hold a value which is about to be freed.
+/// For the cases, listed with their bodies, that hold a value which is about to be freed, or that must make room.
 pub(in crate::vm) fn drop_dead_cases(cases: Vec<(Pinned<Body>, Rc<Case>)>) {
     let dead: Map<_, ()> = cases.iter().map(|(_, case)| (Rc::as_ptr(case), ())).collect();
     let bodies: Map<_, ()> = cases.iter().map(|&(body, _)| (body, ())).collect();

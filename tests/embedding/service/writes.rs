@@ -248,13 +248,15 @@ fn the_copy_of_a_borrowed_serde_value_is_read_only() {
 
     let notes = Notes { lines: vec![Some("a".into()), None], by_year: [(2026, 0.5)].into() };
     let mut file = File { notes: Serde(notes.clone()) };
-    let mut reader = engine("function f(it) local n = it.notes return n.lines[1] .. #n.lines, n.by_year[2026], n end");
+    let mut reader = engine(
+        "function f(it) local n = it.notes return n.lines[1] .. #n.lines, n.by_year[2026], n end",
+    );
     let read = reader.function::<(&File,), (String, f64, Serde<Notes>)>("f").unwrap();
     assert_eq!(read.call(&mut reader, (&file,)).unwrap(), ("a2".into(), 0.5, Serde(notes)));
     for write in ["it.notes.lines = nil", "it.notes.lines[1] = 'b'", "it.notes.by_year[1] = 1"] {
         let mut writer = engine(&format!("function f(it) {write} end"));
         let write = writer.function::<(&mut File,), ()>("f").unwrap();
         let error = write.call(&mut writer, (&mut file,)).unwrap_err();
-        assert!(error.to_string().contains("read-only"), "{error}");
+        assert!(error.to_string().contains("Cannot assign to"), "{error}");
     }
 }

@@ -58,3 +58,30 @@ assert(closures[1]() == 2 and closures[1]() == 3 and closures[3]() == 4)
 local shared = 1
 local function change() shared = 10 return 1 end
 assert(shared + change() == 11)
+
+-- Branches that go both ways become conditional moves. What a side would overflow does not matter unless it runs.
+do
+  local function mix(flag, x, y, limit)
+    local sum, pick = 0, y
+    if flag then sum = sum + x * 3 end
+    if x % 2 == 0 then sum = sum - y end
+    if x > 5 or y == 1 then sum = sum + 1 elseif x == y then sum = sum + 2 end
+    if limit > 0.5 then pick = x end
+    return sum, pick
+  end
+  local function plain(flag, x, y, limit)
+    local terms = {flag and x * 3 or 0, ({-y, 0})[x % 2 + 1], (x > 5 or y == 1) and 1 or x == y and 2 or 0}
+    return terms[1] + terms[2] + terms[3], limit > 0.5 and x or y
+  end
+  local function agree(...)
+    local sum, pick = mix(...)
+    local wanted_sum, wanted_pick = plain(...)
+    assert(sum == wanted_sum and pick == wanted_pick)
+  end
+  for turn = 1, 6000 do agree(turn % 3 == 0, turn % 11, turn % 4, turn % 7 / 6) end
+  local large = (1 << 62) - 1
+  agree(false, large, -large - 1, 0 / 0)
+  agree(nil, 3, 3, 1 / 0)
+  agree(true, large, 1, 0.0)
+  agree(0, 2, -large - 1, 0.0)
+end

@@ -35,7 +35,8 @@ pub(crate) struct Body {
     pub(crate) links: Rc<Links>,
     /// What each node of the arena has learned. The rest of a node never changes, so bodies share it.
     states: RefCell<Table<NodeIndex, NodeState>>,
-    /// The cases of each node that has some, in the order of their specializations.
+    /// The cases of each node that has some, in the order of their specializations. A quickened
+    /// instruction may point into its list, so that must not move when the pool grows.
     pool: RefCell<Vec<Vec<Rc<Case>>>>,
     /// Counts the changes to the pool.
     pub(crate) version: Cell<u32>,

@@ -9,8 +9,8 @@ use crate::heap::{Heap, Word};
 const MAX_BYTES: usize = 16;
 const SET_BITS: u32 = 5;
 const NAMES: usize = 32;
-/// Only one miss in this many evicts, so that texts which never repeat are seldom interned. It is
-/// prime, so that it keeps in step with no cycle of the host's.
+/// Only one miss in this many evicts, so that more texts than fit do not keep pushing each other out. It
+/// is prime, so that it keeps in step with no cycle of the host's.
 const MISSES_PER_EVICTION: u32 = 61;
 
 #[derive(Default)]
@@ -19,6 +19,8 @@ pub(crate) struct ShortStrings {
     sets: Vec<[Option<(ShortText, Word)>; 2]>,
     full_collections: u64,
     misses: u32,
+    /// For each set, some bits of the two latest texts that missed it. One that never repeats is not interned.
+    sightings: [[u8; 2]; 1 << SET_BITS],
     /// The symbols of names in Rust's source, with the count of full collections when each was found.
     names: Vec<Option<(&'static str, Word, u64)>>,
 }
@@ -57,9 +59,17 @@ impl ShortText {
     }
 
     #[inline]
+    fn hash(self) -> u64 {
+        (self.1 ^ self.2.rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+    }
+
+    #[inline]
     fn set(self) -> usize {
-        let mixed = (self.1 ^ self.2.rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        (mixed >> (u64::BITS - SET_BITS)) as usize
+        (self.hash() >> (u64::BITS - SET_BITS)) as usize
+    }
+
+    fn tag(self) -> u8 {
+        (self.hash() >> (u64::BITS - SET_BITS - u8::BITS)) as u8
     }
 }
 
@@ -108,6 +118,11 @@ impl ShortStrings {
 
     #[inline(never)]
     fn miss(&mut self, heap: &mut Heap, key: ShortText, text: &str) -> Word {
+        let seen = &mut self.sightings[key.set()];
+        if !seen.contains(&key.tag()) {
+            *seen = [key.tag(), seen[0]];
+            return heap.string(text);
+        }
         if self.sets.is_empty() || self.full_collections != heap.full_collections {
             self.sets.clear();
             self.sets.resize(1 << SET_BITS, [None; 2]);

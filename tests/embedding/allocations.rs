@@ -73,8 +73,8 @@ fn calls_in_both_directions_allocate_nothing_of_rusts() {
                 collecting_calls += 1;
             }
         }
-        // A call allocates only the event's view, and short calls have a nursery of 16 KiB.
-        assert!(collecting_calls <= 1 + HOT * 56 / (16 << 10));
+        // A call allocates only the event's view, and short calls have a nursery of at least 8 KiB.
+        assert!(collecting_calls <= 1 + HOT * 56 / (8 << 10));
     }
 }
 

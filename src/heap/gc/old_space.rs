@@ -9,6 +9,7 @@
 use std::ops::Range;
 
 use super::block::{Block, discard_pages};
+use super::free_runs::{FreeRuns, RUN_HEAD_BYTES, write_gap};
 use super::reserve::Reserve;
 use crate::arena::Map;
 use crate::heap::{CellRef, ShapeId, Word, flag, layout};
@@ -31,8 +32,8 @@ pub(in crate::heap) struct OldSpace {
     reserves: Map<Word, (Reserve, usize)>,
     /// The runs in use for small and for medium cells.
     current: [Range<usize>; 2],
-    short_runs: Vec<Range<usize>>,
-    long_runs: Vec<Range<usize>>,
+    short_runs: FreeRuns,
+    long_runs: FreeRuns,
     /// Bytes alive at the last sweep or allocated since, with the Rust data that they own.
     pub(in crate::heap) bytes: usize,
     /// The size of all the runs that are not in use, and of the gaps that are too short to be runs.
@@ -137,8 +138,7 @@ impl OldSpace {
             self.spare_bytes += run.len();
             write_gap(&run);
         }
-        self.short_runs.clear();
-        self.long_runs.clear();
+        (self.short_runs, self.long_runs) = Default::default();
         self.unswept_chunks.append(&mut self.chunks);
         self.unswept_large.append(&mut self.large);
         (self.unswept_bytes, self.surviving_bytes) = (self.bytes, 0);
@@ -169,6 +169,9 @@ impl OldSpace {
             budget = budget.saturating_sub(cost);
         }
         let is_done = self.unswept_large.is_empty() && self.unswept_chunks.is_empty();
+        if is_done {
+            (self.unswept_large, self.unswept_chunks) = Default::default();
+        }
         // Rust data may have shrunk since it was counted, so the last step settles the difference.
         let counted = if is_done { usize::MAX } else { swept.alive + swept.dead };
         let counted = counted.min(self.unswept_bytes);
@@ -200,10 +203,11 @@ impl OldSpace {
     fn add_run(&mut self, run: Range<usize>) {
         self.spare_bytes += run.len();
         write_gap(&run);
-        if run.len() >= LARGE_WORDS * 8 {
-            self.long_runs.push(run);
-        } else if run.len() >= MIN_RUN_BYTES {
-            self.short_runs.push(run);
+        if run.len() >= MIN_RUN_BYTES {
+            let is_long = run.len() >= LARGE_WORDS * 8;
+            let runs = if is_long { &mut self.long_runs } else { &mut self.short_runs };
+            // SAFETY: it is a long enough gap. Its chunk stays until the next sweep, which forgets all runs.
+            unsafe { runs.push(run) };
         }
     }
 
@@ -213,17 +217,12 @@ impl OldSpace {
         }
     }
 
-    /// Shrinks its lists, and gives back the pages of long free runs. Returns how much sweeps have
-    /// freed since the last call.
+    /// Gives back the pages of long free runs. Returns how much sweeps have freed since the last call.
     pub(in crate::heap) fn release(&mut self) -> usize {
         for run in self.long_runs.iter().filter(|run| run.len() >= MIN_DISCARDED_BYTES) {
-            // SAFETY: a free run is part of a chunk, and only the header of its gap is read.
-            unsafe { discard_pages(run.start + 8..run.end) };
+            // SAFETY: a free run is part of a chunk, and only its head is read.
+            unsafe { discard_pages(run.start + RUN_HEAD_BYTES..run.end) };
         }
-        self.short_runs.shrink_to_fit();
-        self.long_runs.shrink_to_fit();
-        self.unswept_chunks.shrink_to_fit();
-        self.unswept_large.shrink_to_fit();
         std::mem::take(&mut self.freed_bytes)
     }
 
@@ -297,12 +296,4 @@ fn cells_in(chunk: &Block) -> impl Iterator<Item = (CellRef, usize)> + use<> {
         address += words * 8;
         Some((cell, words))
     })
-}
-
-fn write_gap(run: &Range<usize>) {
-    if !run.is_empty() {
-        let header = u64::from(ShapeId::GAP.bits()) | (run.len() as u64 / 8) << 32;
-        // SAFETY: the run is free memory of a chunk, at least a word long.
-        unsafe { CellRef::at(run.start).set_header(header) }
-    }
 }

@@ -2,10 +2,13 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::load::Load;
 use crate::heap::{Heap, Phase, Request};
 
 /// Between short calls of the host nearly all is dead, so a larger nursery would only take memory.
-const SMALL_NURSERY_BYTES: usize = 16 << 10;
+const SMALL_NURSERY_BYTES: usize = 8 << 10;
+/// The same in an engine that is busy, where the fixed cost of each collection would add up.
+const BUSY_NURSERY_BYTES: usize = 64 << 10;
 /// Above that size, it stops growing once it lasts for the first number of calls, and shrinks at the second.
 const CALLS_PER_NURSERY: [u64; 2] = [4, 16];
 /// In longer calls it doubles at each collection up to this size, which caches still hold.
@@ -27,8 +30,8 @@ const MAX_GROWTH_IN_CYCLE: usize = 4;
 /// About what a full collection costs besides marking the heap, in bytes copied.
 const FULL_COLLECTION_OVERHEAD: usize = 64 << 10;
 /// Garbage that only trickles into old space is collected sooner, so that memory levels off early:
-/// once there is this much of it, and this many young collections have paid for a full one.
-const MIN_TRICKLED_BYTES: usize = 8 << 10;
+/// once there is this much of it, more in a busy engine, and this many young collections have paid for a full one.
+const MIN_TRICKLED_BYTES: usize = 4 << 10;
 /// Marking this much is cheap, so it allows no garbage of its own. Each further live byte allows one.
 const CHEAP_LIVE_BYTES: usize = 64 << 10;
 const COLLECTIONS_PER_EARLY_FULL: u64 = 16;
@@ -66,6 +69,7 @@ pub(in crate::heap) struct Policy {
     wanted_nursery_bytes: usize,
     /// The number of the host's call in which the nursery was last emptied.
     emptied_in_call: u64,
+    load: Load,
     futile_collections: u64,
     /// What the latest young collection on its own copied. It fades while there is none.
     pub(in crate::heap) promoted_bytes: usize,
@@ -94,6 +98,7 @@ impl Policy {
             wanted_nursery_bytes: 0,
             futile_collections: 0,
             emptied_in_call: 0,
+            load: Load::default(),
             promoted_bytes: 0,
             live_bytes: None,
             allocated_bytes: 0,
@@ -136,11 +141,18 @@ impl Heap {
         }
         let call = self.control.call.load(Relaxed);
         let calls = call - std::mem::replace(&mut self.policy.emptied_in_call, call);
-        let has_short_calls = size >= SMALL_NURSERY_BYTES && calls >= CALLS_PER_NURSERY[0];
+        // A stressed run must be repeatable, so it reads no clock.
+        let is_busy = !self.policy.is_stressed() && self.policy.load.is_busy_after(demand);
+        if !is_busy && calls > 0 && size >= SMALL_NURSERY_BYTES {
+            self.forget_nursery_size();
+            let smaller = if calls >= CALLS_PER_NURSERY[0] { size / 2 } else { size };
+            return self.reset_nursery(smaller.max(SMALL_NURSERY_BYTES).min(largest) & !7);
+        }
+        let has_short_calls = size >= BUSY_NURSERY_BYTES && calls >= CALLS_PER_NURSERY[0];
         // What short calls store is the state that they keep, which would survive any nursery.
         let lasting = if has_short_calls { work.stored.min(work.promoted) } else { 0 };
         let cost = work.promoted - lasting + work.roots + overflowed;
-        if size > SMALL_NURSERY_BYTES && calls >= CALLS_PER_NURSERY[1] && cost <= size / 64 {
+        if size > BUSY_NURSERY_BYTES && calls >= CALLS_PER_NURSERY[1] && cost <= size / 64 {
             self.forget_nursery_size();
             return self.reset_nursery((size / 2).min(largest) & !7);
         }
@@ -312,7 +324,9 @@ impl Heap {
 
     fn has_trickled_garbage(&self) -> bool {
         let live_bytes = self.policy.live_bytes.unwrap_or(0);
-        let allowed = live_bytes.saturating_sub(CHEAP_LIVE_BYTES).max(MIN_TRICKLED_BYTES);
+        let least =
+            if self.policy.load.is_busy { MIN_TRICKLED_BYTES * 4 } else { MIN_TRICKLED_BYTES };
+        let allowed = live_bytes.saturating_sub(CHEAP_LIVE_BYTES).max(least);
         let price = (1 + live_bytes / CHEAP_LIVE_BYTES).min(4) as u64;
         self.reclaimable_bytes() > live_bytes + allowed
             && self.collections >= self.policy.latest_full + COLLECTIONS_PER_EARLY_FULL * price

@@ -7,6 +7,7 @@ mod explain;
 mod frames;
 mod frozen;
 mod install;
+mod shared_stubs;
 
 use crate::vm::Prepared;
 use crate::world::workers::Work;
@@ -20,7 +21,7 @@ use std::sync::atomic::Ordering::Relaxed;
 pub(super) use install::prepare;
 
 use super::build::MAX_ARGUMENTS;
-use super::cpu::{self, ARGUMENTS};
+use super::cpu::ARGUMENTS;
 use super::ir::{ExitKind, FrameShape};
 use super::packed_exits::PackedExits;
 use crate::arena::Pinned;
@@ -31,6 +32,7 @@ use crate::nodes::{Native, Reentry};
 use crate::vm::{Activation, Backend, EntryTrampoline, FrozenCode, Machine, RunEnd};
 use code_memory::CodeMemory;
 use frames::Walked;
+use shared_stubs::SharedStubs;
 
 #[derive(Default)]
 pub(super) struct Runtime {
@@ -49,7 +51,7 @@ pub(super) struct Runtime {
     memory_bytes: Cell<usize>,
 }
 
-/// Executable memory, with the stubs that are at its start.
+/// Executable memory, and the ways into it.
 struct CodeSpace {
     memory: RefCell<CodeMemory>,
     trampoline: EntryTrampoline,
@@ -124,9 +126,7 @@ impl Runtime {
     }
 
     fn make_code_space(machine: &mut Machine) -> Option<CodeSpace> {
-        let stubs = cpu::assemble_stubs(&entry_points::helpers());
-        let mut memory = CodeMemory::default();
-        let base = memory.install(&stubs.bytes)?;
+        let SharedStubs { base, stubs, .. } = SharedStubs::get()?;
         let arguments: Box<[_]> = vec![Cell::new(Word::NULL); MAX_ARGUMENTS + 1].into();
         let control = &machine.world.heap.control;
         control.arguments.store(arguments.as_ptr().expose_provenance(), Relaxed);
@@ -137,14 +137,14 @@ impl Runtime {
             .zip(stubs.table)
             .for_each(|(stub, offset)| stub.store(base + offset, Relaxed));
         machine.registry.set_interpreter_entry(base + stubs.interpret);
-        // SAFETY: the entry stub is there, has this signature, and stays as long as `memory`.
+        // SAFETY: the entry stub is there, has this signature, and is never freed.
         let trampoline =
             unsafe { std::mem::transmute::<usize, EntryTrampoline>(base + stubs.enter) };
         const { assert!(EntryTrampoline::WORDS == ARGUMENTS.len()) };
         machine.trampoline = Some(trampoline);
         Self::rearm_guard_stress(machine);
         Some(CodeSpace {
-            memory: RefCell::new(memory),
+            memory: RefCell::default(),
             trampoline,
             entry_return: base + stubs.entry_return,
             thaw: base + stubs.thaw,

@@ -1,4 +1,4 @@
-//! The trampolines between Rust and machine code, assembled once for each engine.
+//! The trampolines between Rust and machine code, assembled once for the process.
 //!
 //! A stub that may collect or look at the stack first stores in `Control::exit_sp` where its own
 //! return address is. A walk starts there, and goes from frame to frame by the size of each

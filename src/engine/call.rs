@@ -139,7 +139,7 @@ impl<R> Drop for Call<'_, R> {
         self.stage = None;
         let machine = &mut self.engine.machine;
         *machine.world.heap.control.waker.lock().unwrap_or_else(PoisonError::into_inner) = None;
-        machine.release_given_values();
+        machine.end_host_call();
     }
 }
 

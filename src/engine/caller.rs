@@ -111,16 +111,17 @@ impl Machine {
         }
     }
 
-    /// After a call from the host: drops the values that it was given and has not kept.
+    /// After a call from the host: drops the values that it was given and has not kept, and empties a nursery that
+    /// is nearly full.
     #[inline]
-    pub(super) fn release_given_values(&mut self) {
-        if self.world.heap.has_recent_owners() {
-            self.collect_given_values();
+    pub(super) fn end_host_call(&mut self) {
+        if self.world.heap.has_recent_owners() | self.world.heap.is_due_between_calls() {
+            self.collect_after_call();
         }
     }
 
     #[inline(never)]
-    fn collect_given_values(&mut self) {
+    fn collect_after_call(&mut self) {
         if self.is_running() {
             return;
         }
@@ -141,7 +142,7 @@ impl Machine {
         self.note_indirect_call(target);
         let result =
             self.run_for_host(target, function, arguments).map(|it| self.world.heap.keep(it));
-        self.release_given_values();
+        self.end_host_call();
         result
     }
 

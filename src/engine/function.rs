@@ -174,7 +174,7 @@ impl<A, R> Function<A, R> {
         } else {
             call(machine, callee, arguments, None)
         };
-        machine.release_given_values();
+        machine.end_host_call();
         outcome
     }
 

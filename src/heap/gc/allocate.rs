@@ -196,6 +196,7 @@ impl Heap {
             self.nursery = Block::new(bytes);
         }
         self.control.nursery_top.store(self.nursery.start, Relaxed);
+        self.policy.last_call_at = usize::MAX;
         self.aim_barrier();
         self.limit_nursery();
     }

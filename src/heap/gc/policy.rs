@@ -69,6 +69,8 @@ pub(in crate::heap) struct Policy {
     wanted_nursery_bytes: usize,
     /// The number of the host's call in which the nursery was last emptied.
     emptied_in_call: u64,
+    /// The address in the nursery beyond which it is collected when the call ends.
+    pub(super) last_call_at: usize,
     load: Load,
     futile_collections: u64,
     /// What the latest young collection on its own copied. It fades while there is none.
@@ -98,6 +100,7 @@ impl Policy {
             wanted_nursery_bytes: 0,
             futile_collections: 0,
             emptied_in_call: 0,
+            last_call_at: usize::MAX,
             load: Load::default(),
             promoted_bytes: 0,
             live_bytes: None,
@@ -128,6 +131,24 @@ impl Heap {
     /// Sizes the nursery so that the work of a collection is a small part of it, unless that only makes
     /// the pauses longer.
     pub(super) fn restart_nursery(&mut self, work: YoungWork) {
+        let call = self.control.call.load(Relaxed);
+        let calls = call - std::mem::replace(&mut self.policy.emptied_in_call, call);
+        let used = self.young_bytes();
+        self.resize_nursery(work, calls);
+        if calls >= CALLS_PER_NURSERY[0] && !self.policy.is_paused {
+            let two_calls = (used / calls as usize * 2).min(self.nursery.size() / 4);
+            self.policy.last_call_at = self.nursery.end - two_calls;
+        }
+    }
+
+    /// Whether the nursery will hardly last for the host's next call. Between calls a collection finds no frames
+    /// to scan, and no temporaries to promote.
+    #[inline]
+    pub(crate) fn is_due_between_calls(&self) -> bool {
+        self.control.nursery_top.load(Relaxed) > self.policy.last_call_at
+    }
+
+    fn resize_nursery(&mut self, work: YoungWork, calls: u64) {
         let (size, used) = (self.nursery.size(), self.young_bytes());
         if cfg!(debug_assertions) || self.policy.is_stressed() {
             self.nursery.poison(used);
@@ -139,8 +160,6 @@ impl Heap {
         if self.policy.is_paused && size < largest && self.ask_system(largest).is_ok() {
             return self.reset_nursery(largest & !7);
         }
-        let call = self.control.call.load(Relaxed);
-        let calls = call - std::mem::replace(&mut self.policy.emptied_in_call, call);
         // A stressed run must be repeatable, so it reads no clock.
         let is_busy = !self.policy.is_stressed() && self.policy.load.is_busy_after(demand);
         if !is_busy && calls > 0 && size >= SMALL_NURSERY_BYTES {
@@ -156,8 +175,9 @@ impl Heap {
             self.forget_nursery_size();
             return self.reset_nursery((size / 2).min(largest) & !7);
         }
+        let was_filled = demand >= size || self.is_due_between_calls();
         let wants_more =
-            demand >= size && (size < USUAL_NURSERY_BYTES && !has_short_calls || cost > size / 16);
+            was_filled && (size < USUAL_NURSERY_BYTES && !has_short_calls || cost > size / 16);
         let wanted = self.policy.wanted_nursery_bytes.max(size);
         self.policy.wanted_nursery_bytes =
             if wants_more { largest.min(wanted + size) } else { wanted };

@@ -37,7 +37,7 @@ pub(crate) struct Body {
     states: RefCell<Table<NodeIndex, NodeState>>,
     /// The cases of each node that has some, in the order of their specializations. A quickened
     /// instruction may point into its list, so that must not move when the pool grows.
-    pool: RefCell<Vec<Vec<Rc<Case>>>>,
+    pool: RefCell<Vec<Box<[Rc<Case>]>>>,
     /// Counts the changes to the pool.
     pub(crate) version: Cell<u32>,
     /// The assumption that no node is replaced, and that no site changes its target or is due to.
@@ -108,8 +108,8 @@ impl Body {
 
     #[inline]
     pub(crate) fn cases_of(&self, state: NodeState) -> Ref<'_, [Rc<Case>]> {
-        let index = (state.cache as usize).wrapping_sub(1);
-        Ref::map(self.pool.borrow(), |pool| pool.get(index).map_or(&[][..], Vec::as_slice))
+        let index = state.cache().wrapping_sub(1);
+        Ref::map(self.pool.borrow(), |pool| pool.get(index).map_or(&[][..], Box::as_ref))
     }
 
     /// Changes the cases of the `Operate` instruction at `pc`, which becomes `General` again: a
@@ -121,20 +121,22 @@ impl Body {
     ) {
         let (mut states, mut pool) = (self.states.borrow_mut(), self.pool.borrow_mut());
         let state = &mut states[self.bytecode.origins[pc]];
-        if state.cache == 0 {
-            pool.push(Vec::with_capacity(1));
-            state.cache = pool.len() as u32;
+        if state.cache() == 0 {
+            pool.push(Box::default());
+            *state = state.with_cache(pool.len());
         }
-        let cases = &mut pool[state.cache as usize - 1];
+        let listed = &mut pool[state.cache() - 1];
         self.unquicken(pc);
         let bytes = |cases: &[Rc<Case>]| cases.iter().map(|case| case.bytes()).sum::<usize>();
-        let before = bytes(cases);
-        change(state, cases);
+        let (before, mut cases) = (bytes(listed), std::mem::take(listed).into_vec());
+        cases.reserve_exact(1);
+        change(state, &mut cases);
+        *listed = cases.into();
         if let Some(mut reservation) = self.reservation.as_ref().map(RefCell::borrow_mut) {
             let others = reservation.bytes() - before;
-            reservation.resize(others + bytes(cases));
+            reservation.resize(others + bytes(listed));
         }
-        state.active = cases.iter().fold(0, |active, case| active | 1 << case.specialization());
+        state.active = listed.iter().fold(0, |active, case| active | 1 << case.specialization());
         self.version.update(|version| version.wrapping_add(1));
     }
 

@@ -92,7 +92,7 @@ impl Tree {
     pub(crate) fn cost(&self, node: NodeIndex, state: NodeState, cases: usize) -> NodeCost {
         let Some(Operation(operation)) = self.operation(node) else { return NodeCost::default() };
         let mut specializations = operation.specializations.iter().enumerate();
-        match cases + usize::from(state.has_fallen_back) {
+        match cases + usize::from(state.has_fallen_back()) {
             _ if operation.info.cost != NodeCost::default() => operation.info.cost,
             0 => NodeCost::Uninitialized,
             _ if specializations

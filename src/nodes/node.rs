@@ -34,9 +34,28 @@ pub(crate) struct Node {
 pub(crate) struct NodeState {
     pub(crate) active: u16,
     pub(crate) replaced: u16,
-    pub(crate) has_fallen_back: bool,
-    /// One more than the index of the node's cases in its target's pool; zero if it has none.
-    pub(crate) cache: u32,
+    /// [`Self::cache`], above a bit for [`Self::has_fallen_back`]. Each body has a state for every node.
+    packed: u32,
+}
+
+impl NodeState {
+    /// One more than the index of the node's cases in its body's pool; zero if it has none.
+    #[inline]
+    pub(crate) fn cache(self) -> usize {
+        (self.packed >> 1) as usize
+    }
+
+    pub(crate) fn with_cache(self, cache: usize) -> Self {
+        Self { packed: (cache as u32) << 1 | self.packed & 1, ..self }
+    }
+
+    pub(crate) fn has_fallen_back(self) -> bool {
+        self.packed & 1 != 0
+    }
+
+    pub(crate) fn fall_back(&mut self) {
+        self.packed |= 1;
+    }
 }
 
 /// Where a variable is.

@@ -50,7 +50,7 @@ fn carry_over(old: Pinned<Body>, new: Pinned<Body>, copied_from: &Map<NodeIndex,
             site.owner.set(Some(Owner { body: new, pc: Some(pc) }));
         }
         new.respecialize(pc, |state, cases| {
-            (*state, *cases) = (NodeState { cache: state.cache, ..learned }, kept);
+            (*state, *cases) = (learned.with_cache(state.cache()), kept);
         });
         quicken_unless_watched(&new, pc);
     }

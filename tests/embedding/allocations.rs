@@ -73,8 +73,8 @@ fn calls_in_both_directions_allocate_nothing_of_rusts() {
                 collecting_calls += 1;
             }
         }
-        // A call allocates only the event's view, and short calls have a nursery of at least 8 KiB.
-        assert!(collecting_calls <= 1 + HOT * 56 / (8 << 10));
+        // A call allocates only the event's view, and short calls have a nursery of at least 4 KiB, less two calls' worth.
+        assert!(collecting_calls <= 1 + HOT * 56 / ((4 << 10) - 2 * 56));
     }
 }
 

@@ -47,7 +47,7 @@ impl Polymorphism {
         let specializations = &body.bytecode.operation(pc).0.specializations;
         let active = || cases.iter().map(|case| case.specialization());
         let counted = || active().filter(|&index| !specializations[index].is_excluded);
-        let fallback = u32::from(state.has_fallen_back) << u16::BITS;
+        let fallback = u32::from(state.has_fallen_back()) << u16::BITS;
         Self {
             counted: counted().fold(fallback, |set, index| set | 1 << index),
             counted_cases: counted().count(),

@@ -6,7 +6,7 @@ use super::load::Load;
 use crate::heap::{Heap, Phase, Request};
 
 /// Between short calls of the host nearly all is dead, so a larger nursery would only take memory.
-const SMALL_NURSERY_BYTES: usize = 8 << 10;
+const SMALL_NURSERY_BYTES: usize = 4 << 10;
 /// The same in an engine that is busy, where the fixed cost of each collection would add up.
 const BUSY_NURSERY_BYTES: usize = 64 << 10;
 /// Above that size, it stops growing once it lasts for the first number of calls, and shrinks at the second.
@@ -135,8 +135,8 @@ impl Heap {
         let calls = call - std::mem::replace(&mut self.policy.emptied_in_call, call);
         let used = self.young_bytes();
         self.resize_nursery(work, calls);
-        if calls >= CALLS_PER_NURSERY[0] && !self.policy.is_paused {
-            let two_calls = (used / calls as usize * 2).min(self.nursery.size() / 4);
+        if calls > 1 && !self.policy.is_paused {
+            let two_calls = (used / calls as usize * 2).min(self.nursery.size() / 2);
             self.policy.last_call_at = self.nursery.end - two_calls;
         }
     }
@@ -164,7 +164,7 @@ impl Heap {
         let is_busy = !self.policy.is_stressed() && self.policy.load.is_busy_after(demand);
         if !is_busy && calls > 0 && size >= SMALL_NURSERY_BYTES {
             self.forget_nursery_size();
-            let smaller = if calls >= CALLS_PER_NURSERY[0] { size / 2 } else { size };
+            let smaller = if calls > 2 { size / 2 } else { size };
             return self.reset_nursery(smaller.max(SMALL_NURSERY_BYTES).min(largest) & !7);
         }
         let has_short_calls = size >= BUSY_NURSERY_BYTES && calls >= CALLS_PER_NURSERY[0];

@@ -88,7 +88,7 @@ impl Builder<'_> {
             })
             .collect();
         let cases = self.alternatives(activation);
-        let has_failed = body.state(pc).has_fallen_back;
+        let has_failed = body.state(pc).has_fallen_back();
         let reason =
             if has_failed { Reason::Raises(body.version.get()) } else { Reason::Unforeseen };
         if cases.is_empty() {

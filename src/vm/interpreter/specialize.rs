@@ -62,8 +62,8 @@ impl Machine {
             self.note_specialization(&body, pc, inputs, Some(&case));
             return Ok((case, outcome));
         }
-        if !body.state(pc).has_fallen_back {
-            body.respecialize(pc, |state, _| state.has_fallen_back = true);
+        if !body.state(pc).has_fallen_back() {
+            body.respecialize(pc, |state, _| state.fall_back());
             self.note_specialization(&body, pc, inputs, None);
         }
         Err(self.fall_back(body, pc, inputs))

@@ -54,7 +54,7 @@ pub(crate) use string::join::JoinError;
 pub(crate) use string::{MAX_STRING_BYTES, StringRef};
 pub(crate) use value::cell::{CellRef, flag, layout};
 pub use value::coroutine::CoroutineStatus;
-pub(crate) use value::coroutine::{CoroutineRef, SuspendedFrames};
+pub(crate) use value::coroutine::{CoroutineRef, Suspendable, SuspendedFrames};
 pub(crate) use value::function::{Code, CodeRef};
 pub(crate) use value::integer_cost::IntegerCost;
 pub use value::kind::{Kind, Kinds};

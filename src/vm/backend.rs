@@ -51,22 +51,24 @@ impl RunSize {
     }
 }
 
-/// A copy of a run, in a suspended coroutine. It keeps its code from being freed.
-pub(crate) trait FrozenCode {
-    fn size(&self) -> RunSize;
-
+/// A copy of a run, in a suspended coroutine, with what a switch asks about it at hand.
+pub(crate) struct FrozenRun {
+    pub(crate) size: RunSize,
     /// About its memory.
-    fn bytes(&self) -> usize;
+    pub(crate) bytes: usize,
+    pub(crate) forbids_yields: bool,
+    pub(crate) code: Box<dyn FrozenCode>,
+}
 
-    fn forbids_yields(&self) -> bool;
-
+/// The frames of such a copy. They keep their code from being freed.
+pub(crate) trait FrozenCode {
     fn trace(&mut self, tracer: &mut Tracer<'_>);
 
     /// Its activations, outermost first.
     fn rebuild(&self, heap: &mut Heap) -> Vec<RebuiltFrame>;
 
-    /// Readies its frames to go back on the native stack, and lets go of their code. The words stay
-    /// until the next run is frozen or unpacked.
+    /// Readies its frames to go back on the native stack. The words stay until the next run is frozen or
+    /// unpacked.
     fn unpack(self: Box<Self>, machine: &Machine) -> *const [u64];
 
     /// Puts it back on the native stack, and runs `callee` as the call that its newest frame waits for.
@@ -99,6 +101,7 @@ pub(crate) enum Setback {
     Impossible(Obstacle),
 }
 
+/// Only the compiler's runtime implements this, which it relies on.
 pub(crate) trait Backend: Any {
     /// Begins to compile a body from its start or from a loop header. The nursery must be empty. Returns the
     /// work, which any thread can do, and what stays with the engine. `None` if it cannot be done.
@@ -144,7 +147,7 @@ pub(crate) trait Backend: Any {
     ) -> ControlFlow<(), RunEnd>;
 
     /// Copies that run, unless it has no frame.
-    fn freeze(&self, start: usize) -> (Option<Box<dyn FrozenCode>>, RunEnd);
+    fn freeze(&self, start: usize) -> (Option<FrozenRun>, RunEnd);
 
     /// The registers that a compiled activation has kept.
     fn read_registers(

@@ -7,7 +7,7 @@ use std::ops::ControlFlow;
 
 use super::activations::StackMark;
 use super::frozen::Frozen;
-use super::switch::Switch;
+
 use super::{Activation, Machine};
 use crate::diagnostics::Error;
 use crate::heap::{CoroutineRef, CoroutineStatus, Word};
@@ -16,8 +16,7 @@ use crate::heap::{CoroutineRef, CoroutineStatus, Word};
 pub(super) struct Coroutines {
     /// One for each of the heap's active coroutines.
     active: Vec<Resumption>,
-    /// One for each of those that [`Resumption::is_direct`].
-    pub(super) switches: Vec<Switch>,
+
     /// The error that drops a stopping coroutine's frames. It is used again, so that a yield allocates
     /// none.
     signal: Option<Error>,
@@ -28,8 +27,8 @@ pub(super) struct Resumption {
     /// Where its frames and their registers start.
     pub(super) mark: StackMark,
     pub(super) base: usize,
-    /// Whether machine code has switched to it, and no Rust frame is between the two.
-    pub(super) is_direct: bool,
+    /// Present if machine code has switched to it, with no Rust frame between the two that would keep this.
+    pub(super) outer_max_frames: Option<usize>,
     /// The count of callbacks under which it can stop. `None` while it is being closed.
     callbacks: Option<usize>,
 }
@@ -64,7 +63,7 @@ impl Machine {
         self.coroutines.active.push(Resumption {
             mark: self.stack_mark(),
             base: self.stack.top(),
-            is_direct: false,
+            outer_max_frames: None,
             callbacks,
         });
         self.world.heap.active_coroutines.push(coroutine.word());

@@ -4,25 +4,30 @@
 //! interpreter's, and each run of compiled ones. The Rust frames between them only pass a result on,
 //! so thawing makes those anew. While it does there is no safepoint.
 
-use std::any::Any;
 use std::ops::{ControlFlow, Range};
+
+use smallvec::SmallVec;
 
 use super::activations::StackMark;
 use super::call::MAX_REGISTERS;
 use super::stack::{Frame, clear_dead_registers};
-use super::{Activation, FrozenCode, Machine, RunSize, Storage};
+use super::{Activation, FrozenCode, FrozenRun, Machine, RunSize, Storage};
 use crate::diagnostics::Error;
-use crate::heap::{CoroutineRef, Heap, SuspendedFrames, Tracer, Word};
+use crate::heap::{CoroutineRef, Heap, Suspendable, SuspendedFrames, Tracer, Word};
 
 #[derive(Default)]
-pub(super) struct Frozen {
+pub(crate) struct Frozen {
     /// Oldest first, with bases that count from the first of `registers`.
     pub(super) frames: Vec<Frame>,
     pub(super) registers: Vec<Word>,
     /// Newest first, each with how many of `frames` are older than it.
-    runs: Vec<(usize, Box<dyn FrozenCode>)>,
+    runs: SmallVec<[(usize, FrozenRun); 1]>,
     /// What a failed coroutine ended with, less the value that it threw.
     pub(super) error: Option<Error>,
+}
+
+impl Suspendable for CoroutineRef {
+    type Frames = Frozen;
 }
 
 impl SuspendedFrames for Frozen {
@@ -32,7 +37,7 @@ impl SuspendedFrames for Frozen {
         }
         self.registers.iter_mut().for_each(|word| tracer.word(word));
         self.frames.iter().for_each(|frame| tracer.body(frame.body));
-        self.runs.iter_mut().for_each(|(_, run)| run.trace(tracer));
+        self.runs.iter_mut().for_each(|(_, run)| run.code.trace(tracer));
     }
 
     #[inline]
@@ -40,7 +45,7 @@ impl SuspendedFrames for Frozen {
         size_of::<Self>()
             + self.frames.capacity() * size_of::<Frame>()
             + self.registers.capacity() * size_of::<Word>()
-            + self.runs.iter().map(|(_, run)| run.bytes()).sum::<usize>()
+            + self.runs.iter().map(|(_, run)| run.bytes).sum::<usize>()
     }
 }
 
@@ -48,19 +53,17 @@ impl Frozen {
     /// Takes them out of the coroutine. Nothing traces them until they are put back.
     #[inline(always)]
     pub(super) fn take(coroutine: CoroutineRef) -> Box<Self> {
-        let frames = coroutine.take_frames().map(|frames| frames as Box<dyn Any>);
-        frames.and_then(|frames| frames.downcast().ok()).unwrap_or_default()
+        coroutine.take_frames().unwrap_or_default()
     }
 
     pub(super) fn forbids_yields(&self) -> bool {
         self.frames.iter().any(|frame| frame.body.bytecode.root.0.forbids_yields)
-            || self.runs.iter().any(|(_, run)| run.forbids_yields())
+            || self.runs.iter().any(|(_, run)| run.forbids_yields)
     }
 
     /// For frames that have no run yet.
     #[inline]
-    pub(super) fn add_newest_run(&mut self, run: Box<dyn FrozenCode>) {
-        self.runs.reserve_exact(1);
+    pub(super) fn add_newest_run(&mut self, run: FrozenRun) {
         self.runs.push((self.frames.len(), run));
     }
 
@@ -79,7 +82,7 @@ impl Frozen {
         };
         for (older, run) in runs.into_iter().rev() {
             copy_until(self, older);
-            for rebuilt in run.rebuild(heap) {
+            for rebuilt in run.code.rebuild(heap) {
                 let mut frame =
                     Frame::new(rebuilt.body, self.registers.len(), rebuilt.is_tail_called);
                 frame.set_pc(rebuilt.pc);
@@ -112,7 +115,7 @@ impl Machine {
         let mut start = top.exit_sp;
         while let Some(backend) = self.backend.as_ref().filter(|_| start != mark.exit_sp) {
             let (run, end) = backend.freeze(start);
-            frozen.runs.reserve_exact(run.iter().len());
+
             frozen.runs.extend(run.map(|run| (end.interpreted - mark.frames, run)));
             start = end.next;
         }
@@ -146,14 +149,14 @@ impl Machine {
     pub(super) fn take_only_run(&self, frozen: &mut Frozen) -> Option<Box<dyn FrozenCode>> {
         let [(older, run)] = &frozen.runs[..] else { return None };
         let fits = *older == frozen.frames.len()
-            && self.has_room_for(1, run.size(), *older)
+            && self.has_room_for(1, run.size, *older)
             && (*older == 0 || self.stack.can_push(self.stack.top() + frozen.registers.len()));
-        frozen.runs.pop_if(|_| fits).map(|(_, run)| run)
+        if fits { frozen.runs.pop().map(|(_, run)| run.code) } else { None }
     }
 
     /// Makes room on the stacks for a suspended coroutine's frames. Returns false if that has failed.
     pub(super) fn prepare_to_thaw(&mut self, frozen: &mut Frozen) -> bool {
-        let size = frozen.runs.iter().map(|(_, run)| run.size()).fold(RunSize::NONE, RunSize::and);
+        let size = frozen.runs.iter().map(|(_, run)| run.size).fold(RunSize::NONE, RunSize::and);
         let depth = frozen.frames.len() + size.activations;
         if !self.has_room_for(frozen.runs.len(), size, frozen.frames.len()) {
             frozen.rebuild(&mut self.world.heap);
@@ -193,7 +196,7 @@ impl Machine {
         self.stack.push_frames(&thawing.frozen.frames[first..end], thawing.base);
         let outcome = if let Some((_, run)) = run {
             let mut rest = Some(thawing);
-            run.thaw(self, &mut |machine| {
+            run.code.thaw(self, &mut |machine| {
                 machine.thaw_from(rest.take().expect("a run has one callee"))
             })
         } else {

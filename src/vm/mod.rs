@@ -39,7 +39,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use activations::{Activation, Storage};
-pub(crate) use backend::{Backend, FrozenCode, Prepared, RebuiltFrame, RunEnd, RunSize, Setback};
+pub(crate) use backend::{
+    Backend, FrozenCode, FrozenRun, Prepared, RebuiltFrame, RunEnd, RunSize, Setback,
+};
 pub(crate) use trampoline::{EntryTrampoline, TAIL_CALLED};
 
 pub use coroutine::Unyieldable;

@@ -4,15 +4,8 @@
 //! returns, and then a stub moves the stack pointer. So a yield has nothing to unwind.
 
 use super::frozen::Frozen;
-use super::{FrozenCode, Machine, RunEnd};
+use super::{FrozenCode, FrozenRun, Machine, RunEnd};
 use crate::heap::{CoroutineRef, CoroutineStatus, Word};
-
-/// What would be in the resumer's Rust frames.
-pub(super) struct Switch {
-    outer_max_frames: usize,
-    /// Empty, for the next yield to fill.
-    frozen: Box<Frozen>,
-}
 
 impl Machine {
     /// Resumes a coroutine up to its run, which the caller must put on the native stack. `None` if it
@@ -34,13 +27,14 @@ impl Machine {
             return None;
         };
         self.enter_coroutine(coroutine, true);
-        self.coroutines.running().is_direct = true;
+        self.coroutines.running().outer_max_frames = Some(outer_max_frames);
         if !frozen.frames.is_empty() {
             let base = self.thaw_registers(&mut frozen);
             self.stack.push_frames(&frozen.frames, base);
             frozen.frames.clear();
         }
-        self.coroutines.switches.push(Switch { outer_max_frames, frozen });
+        // Empty, for the next yield to fill.
+        coroutine.put_back_frames(frozen);
         Some(run)
     }
 
@@ -50,15 +44,16 @@ impl Machine {
     #[inline]
     pub(crate) fn switch_out(
         &mut self,
-        freeze: impl FnOnce(&Self) -> (Option<Box<dyn FrozenCode>>, RunEnd),
+        freeze: impl FnOnce(&Self) -> (Option<FrozenRun>, RunEnd),
     ) -> Option<usize> {
-        let resumption = self.stoppable().filter(|it| it.is_direct)?;
+        let resumption = self.stoppable()?;
+        let outer_max_frames = resumption.outer_max_frames?;
         let (run, end) = freeze(self);
         // The interpreter's frames have yielded before, so they allow it.
-        let run = run.filter(|run| end.next == resumption.mark.exit_sp && !run.forbids_yields())?;
+        let run = run.filter(|run| end.next == resumption.mark.exit_sp && !run.forbids_yields)?;
         // Registers that were set from outside are forgotten only as frames are unwound.
-        run.size().stack_bytes?;
-        let Switch { outer_max_frames, mut frozen } = self.coroutines.switches.pop()?;
+        run.size.stack_bytes?;
+        let mut frozen = Frozen::take(self.running_coroutine());
         if self.stack.frames.len() > resumption.mark.frames {
             let frames = resumption.mark.frames..self.stack.frames.len();
             self.freeze_interpreted(&mut frozen, frames, resumption.base);
@@ -74,16 +69,15 @@ impl Machine {
 
     /// Does the rest of a resumption whose run has ended in any other way, with this outcome.
     pub(crate) fn finish_switch(&mut self, outcome: Word) -> Word {
-        let switch = self.coroutines.switches.pop().expect("a run was switched in");
         let running = self.coroutines.running();
-        running.is_direct = false;
+        let outer_max_frames = running.outer_max_frames.take().expect("a run was switched in");
         let floor = running.mark.frames;
         let result = self.finish_thawed(floor, outcome);
         let result = self.finish_resumption(result);
         if result == Word::FAILED {
             self.route_error();
         }
-        self.return_to_code(switch.outer_max_frames);
+        self.return_to_code(outer_max_frames);
         result
     }
 }

@@ -1,6 +1,5 @@
 //! The cell of a coroutine. What its frames are is the virtual machine's business.
 
-use std::any::Any;
 use std::cell::Cell;
 
 use crate::heap::{CellRef, Heap, ShapeId, Tracer, Word, layout};
@@ -21,8 +20,15 @@ pub enum CoroutineStatus {
     Finished,
 }
 
+/// The virtual machine implements this for [`CoroutineRef`], to name a type that the heap cannot import.
+pub(crate) trait Suspendable {
+    type Frames: SuspendedFrames;
+}
+
+type Frames = <CoroutineRef as Suspendable>::Frames;
+
 /// The frames of a coroutine that is not running.
-pub(crate) trait SuspendedFrames: Any {
+pub(crate) trait SuspendedFrames {
     fn trace(&mut self, tracer: &mut Tracer<'_>);
 
     /// About their memory.
@@ -33,7 +39,7 @@ pub(crate) struct Coroutine {
     pub(crate) status: Cell<CoroutineStatus>,
     /// The function of a new coroutine, or what a failed one threw.
     value: Cell<Word>,
-    frames: Cell<Option<Box<dyn SuspendedFrames>>>,
+    frames: Cell<Option<Box<Frames>>>,
     /// The most that its frames have taken, which is what the heap has counted.
     charged_bytes: Cell<usize>,
 }
@@ -80,13 +86,13 @@ impl Coroutine {
 
     /// Nothing traces the frames until they are put back.
     #[inline]
-    pub(crate) fn take_frames(&self) -> Option<Box<dyn SuspendedFrames>> {
+    pub(crate) fn take_frames(&self) -> Option<Box<Frames>> {
         self.frames.take()
     }
 
     /// For frames that have got no value since they were taken.
     #[inline]
-    pub(crate) fn put_back_frames(&self, frames: Box<dyn SuspendedFrames>) {
+    pub(crate) fn put_back_frames(&self, frames: Box<Frames>) {
         self.frames.set(Some(frames));
     }
 
@@ -115,12 +121,8 @@ impl Heap {
         self.remember_if_old(coroutine.0);
     }
 
-    #[inline]
-    pub(crate) fn put_frames(
-        &mut self,
-        coroutine: CoroutineRef,
-        frames: Box<impl SuspendedFrames>,
-    ) {
+    #[inline(always)]
+    pub(crate) fn put_frames(&mut self, coroutine: CoroutineRef, frames: Box<Frames>) {
         let more = frames.bytes().saturating_sub(coroutine.charged_bytes.get());
         coroutine.frames.set(Some(frames));
         self.remember_if_old(coroutine.0);

@@ -143,6 +143,13 @@ impl Frame {
         self.code.exits.get(self.exit)
     }
 
+    /// Whether the frame that a walk has found at `address` waits at the same place in the same code.
+    #[inline]
+    pub(super) fn is_like(&self, address: usize) -> bool {
+        // SAFETY: a return address is there.
+        self.target == unsafe { place::<usize>(address).read() }
+    }
+
     #[inline]
     pub(super) fn caller_address(&self) -> usize {
         self.address + 8 + self.frame_bytes

@@ -5,86 +5,100 @@
 
 use std::rc::Rc;
 
+use smallvec::SmallVec;
+
 use super::frames::Frame;
 use super::{Override, Runtime};
 use crate::heap::{Heap, Tracer, Word};
 use crate::jit::linkage::Thaw;
-use crate::vm::{EntryTrampoline, FrozenCode, Machine, RebuiltFrame, RunEnd, RunSize, TAIL_CALLED};
+use crate::vm::{
+    EntryTrampoline, FrozenCode, FrozenRun, Machine, RebuiltFrame, RunEnd, RunSize, TAIL_CALLED,
+};
 
 /// How many copies are kept for reuse, which serves as many coroutines that resume each other.
 const MAX_SPARE_RUNS: usize = 16;
 /// A copy that is reused may have this many more words than twice what it needs.
 const SLACK_WORDS: usize = 32;
 
-pub(super) struct FrozenRun {
+pub(super) struct CopiedFrames {
     /// From the newest frame's return address to the oldest one's top. Only `frames` read it.
     words: Vec<u64>,
     /// Newest first, with their addresses in `words`.
-    frames: Vec<Frame>,
+    frames: SmallVec<[Frame; 1]>,
     /// The same. They keep a run from going back to the native stack.
     overrides: Vec<Override>,
-    size: RunSize,
-    forbids_yields: bool,
+    activations: usize,
+    stack_bytes: usize,
 }
 
 impl Runtime {
     #[inline(always)]
-    pub(super) fn freeze_run(&self, start: usize) -> (Option<Box<dyn FrozenCode>>, RunEnd) {
+    pub(super) fn freeze_run(&self, start: usize) -> (Option<FrozenRun>, RunEnd) {
         let space = self.space().expect("a run has code");
         if let Some(end) = space.end_of_run(start) {
             return (None, end);
         }
-        let mut run = self.spare_runs.borrow_mut().pop().unwrap_or_else(FrozenRun::empty);
-        let (mut top, mut activations, mut checked_depth, mut forbids_yields) =
-            (start, 0, 0, false);
+        let mut run = self.spare_runs.borrow_mut().pop().unwrap_or_else(CopiedFrames::empty);
+        let (mut top, mut count, mut size, mut forbids_yields) = (start, 0, RunSize::NONE, false);
+        let shift = run.words.as_mut_ptr().expose_provenance().wrapping_sub(start);
         let end = loop {
-            let frame = self.frame_at(top);
-            activations += frame.depth;
-            checked_depth = frame.checked_depth.max(checked_depth);
+            // A coroutine tends to yield where it was resumed.
+            if !run.frames.get(count).is_some_and(|frame| frame.is_like(top)) {
+                run.frames.truncate(count);
+                run.frames.push(self.frame_at(top));
+            }
+            let frame = &mut run.frames[count];
+            size.activations += frame.depth;
+            size.checked_depth = frame.checked_depth.max(size.checked_depth);
             forbids_yields |= frame.forbids_yields;
+            frame.address = top;
             top = frame.caller_address();
-            run.frames.push(frame);
+            frame.address = frame.address.wrapping_add(shift);
+            count += 1;
             if let Some(end) = space.end_of_run(top) {
                 break end;
             }
         };
-        let count = (top - start) / size_of::<u64>();
-        if !(count..=2 * count + SLACK_WORDS).contains(&run.words.capacity()) {
-            run.words = Vec::with_capacity(count);
-            run.frames.shrink_to_fit();
+        if run.frames.len() > count {
+            run.frames.truncate(count);
+        }
+        let words = (top - start) / size_of::<u64>();
+        if !(words..=2 * words + SLACK_WORDS).contains(&run.words.capacity()) {
+            run.reallocate(words);
         }
         let copy = run.words.as_mut_ptr();
         // SAFETY: the frames are there, and the vector has space for them. Slots that were never written
         // are never read as values.
-        unsafe { copy.copy_from_nonoverlapping(std::ptr::with_exposed_provenance(start), count) };
-        let moved = |address: usize| address - start + copy.expose_provenance();
-        run.frames.iter_mut().for_each(|frame| frame.address = moved(frame.address));
+        unsafe { copy.copy_from_nonoverlapping(std::ptr::with_exposed_provenance(start), words) };
         for it in self.overrides.borrow().iter().filter(|it| (start..top).contains(&it.address)) {
-            run.overrides.push(Override { address: moved(it.address), ..*it });
+            run.overrides
+                .push(Override { address: it.address - start + copy.expose_provenance(), ..*it });
         }
-        let stack_bytes = run.overrides.is_empty().then_some(top - start);
-        (run.size, run.forbids_yields) =
-            (RunSize { activations, checked_depth, stack_bytes }, forbids_yields);
-        (Some(run), end)
+        (run.activations, run.stack_bytes) = (size.activations, top - start);
+        size.stack_bytes = run.overrides.is_empty().then_some(top - start);
+        (Some(FrozenRun { size, bytes: run.bytes(), forbids_yields, code: run }), end)
     }
 }
 
-impl FrozenRun {
+impl CopiedFrames {
     #[cold]
     fn empty() -> Box<Self> {
         Box::new(Self {
             words: Vec::new(),
-            frames: Vec::new(),
+            frames: SmallVec::new(),
             overrides: Vec::new(),
-            size: RunSize::NONE,
-            forbids_yields: false,
+            activations: 0,
+            stack_bytes: 0,
         })
     }
-}
 
-impl FrozenCode for FrozenRun {
-    fn size(&self) -> RunSize {
-        self.size
+    /// Forgets the words, and moves the frames' addresses along.
+    #[cold]
+    fn reallocate(&mut self, words: usize) {
+        let old = std::mem::replace(&mut self.words, Vec::with_capacity(words));
+        let shift = self.words.as_mut_ptr().expose_provenance().wrapping_sub(old.as_ptr().addr());
+        self.frames.iter_mut().for_each(|frame| frame.address = frame.address.wrapping_add(shift));
+        self.frames.shrink_to_fit();
     }
 
     fn bytes(&self) -> usize {
@@ -92,11 +106,9 @@ impl FrozenCode for FrozenRun {
             + self.words.capacity() * size_of::<u64>()
             + self.frames.capacity() * size_of::<Frame>()
     }
+}
 
-    fn forbids_yields(&self) -> bool {
-        self.forbids_yields
-    }
-
+impl FrozenCode for CopiedFrames {
     fn trace(&mut self, tracer: &mut Tracer<'_>) {
         let mut traced = None;
         for frame in &self.frames {
@@ -114,10 +126,10 @@ impl FrozenCode for FrozenRun {
         self.frames.iter().rev().flat_map(|frame| frame.rebuild(heap, &self.overrides)).collect()
     }
 
-    fn unpack(mut self: Box<Self>, machine: &Machine) -> *const [u64] {
+    fn unpack(self: Box<Self>, machine: &Machine) -> *const [u64] {
         let mut depth_left = machine.depth_left();
-        // No code is freed before the frames are on the stack, where they keep it themselves.
-        while let Some(frame) = self.frames.pop() {
+        debug_assert!(self.overrides.is_empty());
+        for frame in self.frames.iter().rev() {
             // SAFETY: every frame has this word.
             unsafe {
                 frame.depth_word().write(frame.depth_word().read() & TAIL_CALLED | depth_left)
@@ -127,7 +139,7 @@ impl FrozenCode for FrozenRun {
                 frame.leave_on_return();
             }
         }
-        let bytes = self.size.stack_bytes.expect("only such a run is unpacked");
+        let bytes = self.stack_bytes;
         let words = std::ptr::slice_from_raw_parts(self.words.as_ptr(), bytes / size_of::<u64>());
         let mut spare = Runtime::of(machine).spare_runs.borrow_mut();
         spare.truncate(MAX_SPARE_RUNS - 1);
@@ -140,7 +152,7 @@ impl FrozenCode for FrozenRun {
         machine: &mut Machine,
         mut callee: &mut dyn FnMut(&mut Machine) -> Word,
     ) -> Word {
-        let depth_left = machine.depth_left() - self.size.activations;
+        let depth_left = machine.depth_left() - self.activations;
         let words = self.unpack(machine);
         let (frames, bytes) = (words.cast(), words.len() * size_of::<u64>());
         let callee = (&raw mut callee).expose_provenance();

@@ -29,7 +29,7 @@ use crate::bytecode::{Pc, Register};
 use crate::calls::{Body, Compiled, Target};
 use crate::heap::{Control, Heap, Tracer, Word};
 use crate::nodes::{Native, Reentry};
-use crate::vm::{Activation, Backend, EntryTrampoline, FrozenCode, Machine, RunEnd};
+use crate::vm::{Activation, Backend, EntryTrampoline, FrozenRun, Machine, RunEnd};
 use code_memory::CodeMemory;
 use frames::Walked;
 use shared_stubs::SharedStubs;
@@ -42,9 +42,9 @@ pub(super) struct Runtime {
     codes: RefCell<BTreeMap<usize, Rc<Code>>>,
     /// Return addresses that walks have met lately.
     recent_returns: RefCell<Vec<Option<Rc<frames::Return>>>>,
-    /// Copies of runs that have been thawed, so that a yield allocates nothing.
+    /// Copies of runs that have been thawed, so that a yield allocates nothing, and seldom looks a frame up.
     #[expect(clippy::vec_box, reason = "each is handed out as a box")]
-    spare_runs: RefCell<Vec<Box<frozen::FrozenRun>>>,
+    spare_runs: RefCell<Vec<Box<frozen::CopiedFrames>>>,
     /// Registers that were set in compiled activations, which get them when they continue.
     overrides: RefCell<Vec<Override>>,
     /// The sum over `codes`.
@@ -97,8 +97,10 @@ struct Override {
 impl Runtime {
     #[inline]
     fn of(machine: &Machine) -> &Self {
-        let backend = machine.backend.as_deref().map(|backend| backend as &dyn Any);
-        backend.and_then(<dyn Any>::downcast_ref).expect("machine code has a runtime")
+        let backend = machine.backend.as_deref().expect("machine code has a runtime");
+        debug_assert!((backend as &dyn Any).is::<Self>());
+        // SAFETY: no other type implements `Backend`.
+        unsafe { &*std::ptr::from_ref(backend).cast() }
     }
 
     /// The same, for work that changes the machine.
@@ -269,7 +271,7 @@ impl Backend for Runtime {
         unreachable!("compiled frames end at an entry")
     }
 
-    fn freeze(&self, start: usize) -> (Option<Box<dyn FrozenCode>>, RunEnd) {
+    fn freeze(&self, start: usize) -> (Option<FrozenRun>, RunEnd) {
         self.freeze_run(start)
     }
 

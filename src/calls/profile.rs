@@ -9,7 +9,7 @@ use crate::bytecode::{Instruction, Pc};
 
 pub(crate) struct Profile {
     counts: Vec<u64>,
-    entries: u64,
+    pub(super) entries: u64,
 }
 
 impl Profile {

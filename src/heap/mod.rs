@@ -61,6 +61,7 @@ pub use value::kind::{Kind, Kinds};
 pub use value::math::Math;
 pub(crate) use value::number::ArithmeticClass;
 pub use value::number::{Arithmetic, Comparison};
+pub use value::packed_int::PackedInt;
 pub(crate) use value::word::Word;
 pub use value::wrapping::Wrapping;
 

@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use super::ir::Helper;
-use crate::heap::Control;
+use crate::heap::{Control, Math};
 use crate::nodes::Callee;
 use crate::vm::Machine;
 
@@ -36,7 +36,7 @@ pub(super) struct Helpers {
     pub(super) probe: usize,
     pub(super) strings_equal: usize,
     pub(super) primitive: fn(Helper) -> usize,
-    pub(super) math: usize,
+    pub(super) math: fn(Math) -> usize,
     pub(super) float_arithmetic: usize,
     pub(super) adapt: usize,
     pub(super) thawed: usize,

@@ -67,12 +67,15 @@ pub(super) enum Instruction {
         from: Register,
         count: u8,
     },
-    /// The count is from 0 to 63, and not in `to`.
+    /// The count is from 0 to 63. It changes the scratch register, which is none of the three.
     ShiftBy {
         kind: Shift,
         to: Register,
+        from: Register,
         count: Register,
     },
+    /// Reverses the order of all eight.
+    SwapBytes(Register),
     /// Divides signed integers toward zero. The convention's `TEMPORARIES`, which neither input is
     /// in, get the quotient and the remainder.
     Divide {

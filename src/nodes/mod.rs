@@ -86,5 +86,6 @@ pub use value::Value;
 
 pub use crate::arena::with_stack;
 pub use crate::heap::{
-    Arithmetic, Comparison, CoroutineStatus, Kind, Kinds, Math, Reservation, Weakness, Wrapping,
+    Arithmetic, Comparison, CoroutineStatus, Kind, Kinds, Math, PackedInt, Reservation, Weakness,
+    Wrapping,
 };

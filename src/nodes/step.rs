@@ -7,7 +7,8 @@ use smallvec::SmallVec;
 
 use super::{Native, Reentry, Retains, Test};
 use crate::heap::{
-    Arithmetic, CodeRef, HostRead, Kinds, Math, ShapeId, Slot, View, ViewPart, Word, Wrapping,
+    Arithmetic, CodeRef, HostRead, Kinds, Math, PackedInt, ShapeId, Slot, View, ViewPart, Word,
+    Wrapping,
 };
 
 /// A value in a recipe: the operands come first, then the name if there is one, then the steps.
@@ -65,6 +66,8 @@ pub(crate) enum Step {
     StringLength(Temp),
     /// String, integer. Declines for an index beyond it, or a rope that has not been flattened.
     Byte([Temp; 2]),
+    /// The same.
+    PackedInt([Temp; 2], PackedInt),
     Tuple(SmallVec<[Temp; 4]>),
     /// How many values a list has.
     Count(Temp),
@@ -142,7 +145,7 @@ macro_rules! inputs_of {
             | Step::Math(_, inputs)
             | Step::ExpectDense(inputs)
             | Step::ClearElement(inputs)
-            | Step::Byte(inputs)
+            | Step::Byte(inputs) | Step::PackedInt(inputs, _)
             | Step::Apply(inputs)
             | Step::Float(_, inputs)
             | Step::SetField(inputs, _)
@@ -169,7 +172,8 @@ impl Step {
             Self::Guard(test, ..) => (Kinds::ANY, Declines, test.retains()),
             Self::Test(test, ..) => (Kinds::BOOL, None, test.retains()),
             Self::Int(..) | Self::FloatToInt(_) | Self::Byte(_) => (Kinds::INT, Declines, Nothing),
-            Self::Wrapping(..) => (Kinds::INT64, Declines, Nothing),
+            Self::PackedInt(_, PackedInt { size: ..8, .. }) => (Kinds::INT, Declines, Nothing),
+            Self::Wrapping(..) | Self::PackedInt(..) => (Kinds::INT64, Declines, Nothing),
             Self::Bits(..) | Self::Border(_) | Self::StringLength(_) | Self::Count(_) => {
                 (Kinds::INT, None, Nothing)
             }

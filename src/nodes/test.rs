@@ -18,6 +18,8 @@ pub(crate) enum Test {
     Floats(Comparison),
     /// Any value is an object of this shape.
     Shape(ShapeId),
+    /// Any value is an object that has never had a class.
+    Classless,
     /// An object has room for this inline slot.
     Room(u8),
     /// Any value is a function with this code.
@@ -43,6 +45,7 @@ impl Test {
             Self::KeepsCaller => a.as_function().is_some_and(|it| it.code().callee().keeps_caller),
             Self::Floats(comparison) => comparison.holds(a.as_float(), b.as_float()),
             Self::Shape(shape) => a.as_object_of(shape).is_some(),
+            Self::Classless => a.as_object().is_some_and(|object| object.shape().is_classless()),
             Self::Room(slot) => a.as_object().is_some_and(|object| slot < object.room()),
             Self::Code(code) => a.as_function().is_some_and(|function| function.code() == code),
             Self::Parameters(count) => {
@@ -56,7 +59,7 @@ impl Test {
         let (if_true, if_false) = match self {
             Self::Kinds(kinds) => (kinds, Kinds::ALL - kinds),
             Self::Truthy => (Kinds::ALL - Kinds::NULL, Kinds::NULL | Kinds::BOOL),
-            Self::Shape(_) => (Kinds::OBJECT, Kinds::ALL),
+            Self::Shape(_) | Self::Classless => (Kinds::OBJECT, Kinds::ALL),
             Self::Code(_) => (Kinds::FUNCTION, Kinds::ALL),
             Self::View => (Kinds::FOREIGN, Kinds::ALL),
             Self::Same
@@ -82,6 +85,7 @@ impl Test {
             | Self::KeepsCaller
             | Self::Floats(_)
             | Self::Room(_)
+            | Self::Classless
             | Self::View
             | Self::Parameters(_) => Retains::Nothing,
         }

@@ -11,8 +11,9 @@ use crate::nodes::Step;
 /// A call costs next to nothing beside one that runs this many instructions, its own calls included.
 const MAX_WORK: f32 = 150.0;
 /// Loops are slow to compile and their profiles stop early, so a callee with loops that has its own
-/// code is taken to run long unless it is this small.
+/// code is taken to run long unless it is this small, or its profile covers this many calls.
 const MAX_LOOPING_SIZE: usize = 24;
+const MIN_PROFILED_CALLS: u64 = 400;
 /// No walk looks at more functions than this.
 const MAX_CALLEES: usize = 64;
 
@@ -37,7 +38,9 @@ impl Survey {
     pub(super) fn runs_long(&mut self, callee: Pinned<Body>, size: usize) -> bool {
         let has_compiled_loops =
             callee.target.is_compiled.get() && !callee.bytecode.loops.is_empty();
-        has_compiled_loops && size > MAX_LOOPING_SIZE || self.work_of(callee) > MAX_WORK
+        let is_well_profiled = self.profile(callee).entries >= MIN_PROFILED_CALLS;
+        has_compiled_loops && size > MAX_LOOPING_SIZE && !is_well_profiled
+            || self.work_of(callee) > MAX_WORK
     }
 
     /// About how many instructions one call runs, those of its callees included.

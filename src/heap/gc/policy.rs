@@ -8,7 +8,7 @@ use crate::heap::{Heap, Phase, Request};
 /// Between short calls of the host nearly all is dead, so a larger nursery would only take memory.
 const SMALL_NURSERY_BYTES: usize = 4 << 10;
 /// The same in an engine that is busy, where the fixed cost of each collection would add up.
-const BUSY_NURSERY_BYTES: usize = 64 << 10;
+const BUSY_NURSERY_BYTES: usize = 32 << 10;
 /// Above that size, it stops growing once it lasts for the first number of calls, and shrinks at the second.
 const CALLS_PER_NURSERY: [u64; 2] = [4, 16];
 /// In longer calls it doubles at each collection up to this size, which caches still hold.

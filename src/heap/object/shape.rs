@@ -46,6 +46,9 @@ impl ShapeId {
     /// An empty object with no class, and the first of all objects' shapes.
     pub(crate) const PLAIN: Self = Self::of(CellKind::Object);
 
+    /// The bit that is set in the id of each shape which has a class, or a field for one.
+    pub(crate) const CLASSED: u32 = 1 << 30;
+
     const fn of(kind: CellKind) -> Self {
         assert!(kind as u32 <= CellKind::Object as u32, "higher numbers are objects' shapes");
         Self(kind as u32)
@@ -66,14 +69,19 @@ impl ShapeId {
         self.0 >= Self::PLAIN.0
     }
 
+    #[inline]
+    pub(crate) const fn is_classless(self) -> bool {
+        self.is_object() && self.0 & Self::CLASSED == 0
+    }
+
     fn index(self) -> usize {
-        (self.0 - Self::PLAIN.0) as usize
+        ((self.0 & !Self::CLASSED) - Self::PLAIN.0) as usize
     }
 }
 
 impl fmt::Debug for ShapeId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "s{}", self.0)
+        write!(f, "s{}", self.0 & !Self::CLASSED)
     }
 }
 
@@ -168,17 +176,18 @@ impl Shapes {
         self.shapes[id.index()].as_ref().expect("a shape in use is traced")
     }
 
-    fn add(&mut self, make: impl FnOnce(ShapeId) -> Shape) -> ShapeId {
+    fn add(&mut self, is_classed: bool, make: impl FnOnce(ShapeId) -> Shape) -> ShapeId {
         let id = self.free.pop().unwrap_or_else(|| {
             self.shapes.push(None);
             ShapeId(ShapeId::PLAIN.0 + self.shapes.len() as u32 - 1)
         });
+        let id = ShapeId(id.0 | if is_classed { ShapeId::CLASSED } else { 0 });
         self.shapes[id.index()] = Some(make(id));
         id
     }
 
     pub(in crate::heap) fn add_root(&mut self, class: Word) -> ShapeId {
-        let id = self.add(|root| Shape {
+        let id = self.add(class != Word::NULL, |root| Shape {
             parent: None,
             root,
             holds: class,
@@ -215,7 +224,7 @@ impl Shapes {
         if holds == class_key() {
             shape.class_slot = slot;
         }
-        let child = self.add(|_| shape);
+        let child = self.add(!parent.is_classless() || holds == class_key(), |_| shape);
         self.transitions.insert((parent, holds, slot), child);
         child
     }

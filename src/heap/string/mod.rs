@@ -12,7 +12,7 @@ pub(super) mod symbols;
 use smallvec::SmallVec;
 
 use self::join::MIN_ROPE_BYTES;
-use super::{CellRef, Heap, ShapeId, Word, flag, layout};
+use super::{CellRef, Heap, PackedInt, ShapeId, Word, flag, layout};
 
 pub(crate) const MAX_STRING_BYTES: usize = 1 << 30;
 
@@ -177,6 +177,12 @@ impl StringRef {
     #[inline]
     pub(crate) fn byte(self, index: i64) -> Option<u8> {
         self.flattened()?.flat_bytes()?.get(usize::try_from(index).ok()?).copied()
+    }
+
+    /// The same for an integer in the record that starts at `index`.
+    #[inline]
+    pub(crate) fn packed_int(self, index: i64, packed: PackedInt) -> Option<i64> {
+        packed.read(self.flattened()?.flat_bytes()?.get(usize::try_from(index).ok()?..)?)
     }
 
     /// The string itself if it is flat, or the text of a rope that has been flattened.

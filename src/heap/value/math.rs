@@ -3,7 +3,6 @@
 /// A function of one or two floats.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-#[repr(u8)]
 pub enum Math {
     /// `-x`, which differs from `0 - x` for zeros.
     Negate,

@@ -8,6 +8,7 @@ pub(super) mod integer_cost;
 pub(super) mod kind;
 pub(super) mod math;
 pub(super) mod number;
+pub(super) mod packed_int;
 pub(super) mod tuple;
 pub(super) mod word;
 pub(super) mod wrapping;

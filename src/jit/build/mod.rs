@@ -15,6 +15,7 @@ mod numbers;
 mod operation;
 mod origins;
 mod referents;
+mod rotations;
 mod sequences;
 
 use std::rc::Rc;

@@ -57,7 +57,9 @@ impl Builder<'_> {
             }
             _ => (operation, b),
         };
-        let result = self.emit(Op::Wrapping(operation), &[a, b]);
+        let result = self
+            .rotation(operation, a, b)
+            .unwrap_or_else(|| self.emit(Op::Wrapping(operation), &[a, b]));
         self.emit(Op::BoxInt64, &[result])
     }
 
@@ -79,13 +81,13 @@ impl Builder<'_> {
         self.emit_boxed(op, &floats)
     }
 
-    /// `a - floor(a / b) * b` is exact for a positive `a` and a whole, positive `b`, if the product is and
-    /// the quotient was not rounded up to a whole number. Only other operands need the `call`.
+    /// `a - floor(a / b) * b` is right for a whole, positive `b`, if the product is exact and the quotient was
+    /// not rounded up to a whole number. Only other operands need the `call`.
     fn float_modulo(&mut self, call: Op, [a, b]: [V; 2]) -> V {
         use Comparison::{Equal, Greater, GreaterOrEqual, Less};
         const FLOOR: Op = Op::FloatUnary(FloatUnary::Floor);
-        let [zero, one, exact_bound] =
-            [0, 1, 1_u64 << 52].map(|it| self.graph.float_constant(it as f64));
+        let [zero, one, least, greatest] =
+            [0, 1, -1 << 52, 1_i64 << 52].map(|it| self.graph.float_constant(it as f64));
         let mut unusual = Vec::new();
         let mut expect = |this: &mut Self, comparison, inputs: [V; 2]| {
             unusual.extend(this.split(
@@ -97,17 +99,26 @@ impl Builder<'_> {
         let whole = self.emit(FLOOR, &[b]);
         expect(self, Equal, [whole, b]);
         expect(self, GreaterOrEqual, [b, one]);
-        expect(self, Greater, [a, zero]);
         if self.graph.exact_reciprocal(b).is_none() {
-            expect(self, Less, [a, exact_bound]);
+            expect(self, Less, [a, greatest]);
+            expect(self, Greater, [a, least]);
         }
         let quotient = self.emit(Op::Float(FloatOperator::Divide), &[a, b]);
         let quotient = self.emit(FLOOR, &[quotient]);
         let product = self.emit(Op::Float(FloatOperator::Multiply), &[quotient, b]);
         let rest = self.emit(Op::Float(FloatOperator::Subtract), &[a, product]);
         expect(self, GreaterOrEqual, [rest, zero]);
-        let rest = self.emit(Op::Box, &[rest]);
-        let mut results = Vec::from_iter(self.current.zip(Some(rest)));
+        // A rest of zero has the sign of `a`.
+        let is_positive = Condition::test(Test::Floats(Greater), true);
+        let mut results = Vec::new();
+        for (tested, likelihood) in [(a, 0.9), (rest, 0.5)] {
+            let other = self.split(is_positive, &[tested, zero], likelihood);
+            let boxed = self.emit(Op::Box, &[rest]);
+            results.extend(self.current.zip(Some(boxed)));
+            self.join(other.as_slice());
+        }
+        let signed_zero = self.emit_boxed(Op::Float(FloatOperator::Multiply), &[a, zero]);
+        results.extend(self.current.zip(Some(signed_zero)));
         self.join(&unusual);
         let rest = self.emit_boxed(call, &[a, b]);
         results.extend(self.current.zip(Some(rest)));
@@ -120,7 +131,9 @@ impl Builder<'_> {
             return self.emit(Op::Bits(operation), inputs);
         }
         let ints = [0, 1].map(|index| self.emit(Op::UnboxInt64, &[inputs[index]]));
-        let result = self.emit(Op::Wrapping(operation), &ints);
+        let result = self
+            .rotation(operation, ints[0], ints[1])
+            .unwrap_or_else(|| self.emit(Op::Wrapping(operation), &ints));
         let result = self.emit(Op::BoxInt64, &[result]);
         self.graph[result].kinds = self.graph[result].kinds & Kinds::INT;
         result

@@ -249,6 +249,7 @@ impl Builder<'_> {
             }
             Step::StringLength(_) => self.emit(Op::StringLength, &inputs),
             Step::Byte(_) => self.byte(attempt, &inputs),
+            Step::PackedInt(_, packed) => self.packed_int(attempt, &inputs, packed),
             Step::Tuple(_) => self.tuple(&inputs),
             Step::Count(_) => self.emit(Op::Count, &inputs),
             Step::Pick(_, index) => self.emit(Op::Pick(index), &inputs),

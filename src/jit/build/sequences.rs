@@ -2,7 +2,7 @@
 
 use super::operation::Attempt;
 use super::{Builder, MAX_ARGUMENTS, TooLarge};
-use crate::heap::{CellRef, Kinds, ShapeId, VectorRef, Word, layout};
+use crate::heap::{Arithmetic, CellRef, Kinds, PackedInt, ShapeId, VectorRef, Word, layout};
 use crate::jit::ir::{Check, Condition, Field, Inputs, Op, V};
 use crate::nodes::Test;
 
@@ -71,10 +71,34 @@ impl Builder<'_> {
 
     /// `inputs` are the string and the index.
     pub(super) fn byte(&mut self, attempt: &mut Attempt<'_>, inputs: &[V]) -> V {
-        let flat = self.emit(Op::FlatString, &inputs[..1]);
-        self.require(attempt, Condition::test(Test::Kinds(Kinds::HOLE), false), &[flat]);
-        let bounds = [inputs[1], self.emit(Op::StringLength, &inputs[..1])];
-        self.require(attempt, Condition::new(Check::InBounds, true), &bounds);
+        let flat = self.flat_string_with_byte(attempt, inputs[0], inputs[1]);
         self.emit(Op::StringByte, &[flat, inputs[1]])
+    }
+
+    /// The same.
+    pub(super) fn packed_int(
+        &mut self,
+        attempt: &mut Attempt<'_>,
+        inputs: &[V],
+        packed: PackedInt,
+    ) -> V {
+        self.flat_string_with_byte(attempt, inputs[0], inputs[1]);
+        let distance = self.graph.constant(Word::from_length(packed.end() - 1));
+        let last = self.emit(Op::Int(Arithmetic::Add), &[inputs[1], distance]);
+        let flat = self.flat_string_with_byte(attempt, inputs[0], last);
+        let int = self.emit(Op::StringInt(PackedInt { offset: 0, ..packed }), &[flat, last]);
+        let boxed = self.emit(Op::BoxInt64, &[int]);
+        if packed.size < 8 {
+            self.graph[boxed].kinds = self.graph[boxed].kinds & Kinds::INT;
+        }
+        boxed
+    }
+
+    fn flat_string_with_byte(&mut self, attempt: &mut Attempt<'_>, string: V, index: V) -> V {
+        let flat = self.emit(Op::FlatString, &[string]);
+        self.require(attempt, Condition::test(Test::Kinds(Kinds::HOLE), false), &[flat]);
+        let bounds = [index, self.emit(Op::StringLength, &[string])];
+        self.require(attempt, Condition::new(Check::InBounds, true), &bounds);
+        flat
     }
 }

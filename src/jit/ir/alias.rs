@@ -75,6 +75,7 @@ pub(in crate::jit) enum AliasClass {
     /// Whether an object has this shape.
     Shape(ShapeId),
     Shapes(ShapeSet),
+    Classless,
     /// Whether a function passes this test, which defining it can change.
     Function(Test),
     /// The heap's stamp. What changes it may also change or free any of the host's memory.

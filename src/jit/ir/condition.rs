@@ -54,6 +54,7 @@ impl Condition {
     pub(in crate::jit) fn holds_for_shape(self, shape: ShapeId) -> Option<bool> {
         match self.check {
             Check::Test(Test::Shape(wanted)) => Some((shape == wanted) == self.outcome),
+            Check::Test(Test::Classless) => Some(shape.is_classless() == self.outcome),
             Check::Shapes(wanted) => Some(wanted.contains(shape) == self.outcome),
             _ => None,
         }
@@ -125,6 +126,7 @@ impl Check {
 fn read_by(test: Test) -> Option<AliasClass> {
     match test {
         Test::Shape(shape) => Some(AliasClass::Shape(shape)),
+        Test::Classless => Some(AliasClass::Classless),
         Test::Code(_) | Test::Parameters(_) | Test::KeepsCaller => Some(AliasClass::Function(test)),
         // Defining a function changes its kind.
         Test::Kinds(kinds) => {

@@ -173,9 +173,9 @@ impl Op {
                 D::new(Function, Float).of_floats()
             }
             Self::FloatToInt => D::new(Function, Tagged(Kinds::INT)).of_floats(),
-            Self::Wrapping(_) => D::new(Function, Int64).of_int64s(),
+            Self::Wrapping(_) | Self::RotateLeft(_) => D::new(Function, Int64).of_int64s(),
             Self::BoxInt64 => D::new(Function, Tagged(Kinds::INT64)).of_int64s(),
-            Self::UnboxInt64 => D::new(Function, Int64),
+            Self::UnboxInt64 | Self::StringInt(_) => D::new(Function, Int64),
             Self::FlatString => D::new(Function, Tagged(Kinds::STRING | Kinds::HOLE)),
             Self::Pick(_) => D::new(Function, Tagged(Kinds::ANY)),
             Self::IntToFloat | Self::NumberToFloat | Self::Unbox => D::new(Function, Float),
@@ -343,6 +343,9 @@ impl Op {
             Writes::Class(written) => {
                 written == class
                     || (written, class) == (AliasClass::Field(Field::Allowance), SparseKeys)
+            }
+            Writes::Shape(from, to) if class == AliasClass::Classless => {
+                from.is_classless() != to.is_classless()
             }
             Writes::Shape(from, to) => [from, to].into_iter().any(|shape| {
                 class == Shape(shape) || matches!(class, Shapes(set) if set.contains(shape))

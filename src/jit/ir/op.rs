@@ -2,7 +2,7 @@
 
 use super::{Check, Condition, Field, GlobalRef, Literal};
 use crate::calls::{CallKind, Speculation};
-use crate::heap::{Arithmetic, CodeRef, HostRead, Kinds, Math, ShapeId, Wrapping};
+use crate::heap::{Arithmetic, CodeRef, HostRead, Kinds, Math, PackedInt, ShapeId, Wrapping};
 
 use crate::nodes::Test;
 use crate::world::Retry;
@@ -53,6 +53,8 @@ pub(in crate::jit) enum Op {
     Bits(Wrapping),
     /// On unboxed integers, of which the operation takes the second.
     Wrapping(Wrapping),
+    /// An unboxed integer.
+    RotateLeft(u8),
     BoxInt64,
     UnboxInt64,
     /// String.
@@ -61,6 +63,9 @@ pub(in crate::jit) enum Op {
     FlatString,
     /// Flat string, index within it.
     StringByte,
+    /// Flat string, index within it of the integer's last byte. Unboxed. Even without a guard of the first
+    /// byte, the load stays within the cell.
+    StringInt(PackedInt),
     /// List.
     Count,
     /// List.

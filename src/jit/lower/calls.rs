@@ -79,13 +79,13 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn call_float_function(&mut self, function: FloatFunction) {
-        let (address, which) = match function {
-            FloatFunction::Math(math) => (self.settings.helpers.math, math as u8),
+        let address = match function {
+            FloatFunction::Math(math) => (self.settings.helpers.math)(math),
             FloatFunction::Arithmetic(operation) => {
-                (self.settings.helpers.float_arithmetic, operation as u8)
+                self.constant(RUST_ARGUMENTS[0], operation as u64);
+                self.settings.helpers.float_arithmetic
             }
         };
-        self.constant(RUST_ARGUMENTS[0], which.into());
         self.constant(SCRATCH, address as u64);
         self.emit(Instruction::Call(Reg(SCRATCH)));
     }

@@ -169,6 +169,14 @@ impl Lowering<'_, '_> {
                 self.jump_unless_cell(a, known, early.fails);
                 shape_is(Comparison::Equal, a, shape)
             }
+            Test::Classless if known == Kinds::OBJECT => {
+                Predicate::is_clear(Mem(memory::word(a, 0)), ShapeId::CLASSED as i32)
+            }
+            Test::Classless => {
+                self.jump_unless_cell(a, known, early.fails);
+                self.branch(shape_is(Comparison::Less, a, ShapeId::PLAIN), early.fails);
+                self.check_test(test, Kinds::OBJECT, a, b, early)
+            }
             Test::View => {
                 self.jump_unless_cell(a, known, early.fails);
                 shape_is(Comparison::Equal, a, ShapeId::VIEW)

@@ -41,9 +41,7 @@ impl Lowering<'_, '_> {
         if let Place::Unboxed(count) = count {
             return self.shift(kind, output, value, count as u8 & 63);
         }
-        self.copy(SCRATCH, Place::Register(value));
-        self.emit(Instruction::ShiftBy { kind, to: SCRATCH, count: count.register() });
-        self.copy(output, Place::Register(SCRATCH));
+        self.emit(Instruction::ShiftBy { kind, to: output, from: value, count: count.register() });
     }
 
     /// The divisor is positive, so just a negative remainder needs a correction.

@@ -258,11 +258,15 @@ impl<'a> Lowering<'_, 'a> {
             Op::Bits(operation) | Op::Wrapping(operation) => {
                 self.wrapping(operation, first(), inputs[1], output())
             }
+            Op::RotateLeft(count) => self.shift(Shift::RotateLeft, output(), first(), count),
             Op::BoxInt64 => self.box_int64(first(), node.kinds, output()),
             Op::UnboxInt64 => self.unbox_int64(first(), self.kinds_of_input(id), output(), None),
             Op::StringLength => self.string_length(first(), output()),
             Op::FlatString => self.flat_string(first(), output()),
             Op::StringByte => self.string_byte(first(), inputs[1].register(), output()),
+            Op::StringInt(packed) => {
+                self.string_int(first(), inputs[1].register(), packed, output())
+            }
             Op::Count => self.count(first(), self.kinds_of_input(id), output()),
             Op::Pick(index) => self.pick(first(), self.kinds_of_input(id), index, output()),
             Op::IntToFloat => self.int_to_float(first(), output()),

@@ -2,7 +2,7 @@
 
 use super::kinds::shape_is;
 use super::{Lowering, memory};
-use crate::heap::{Comparison, Kinds, ShapeId, Word, layout};
+use crate::heap::{Comparison, Kinds, PackedInt, ShapeId, Word, layout};
 use crate::jit::cpu::SCRATCH;
 use crate::jit::machine::Operand::{Imm, Mem, Reg};
 use crate::jit::machine::{Instruction, Label, Operator, Predicate, Register, Shift, Width};
@@ -31,6 +31,35 @@ impl Lowering<'_, '_> {
         let from = memory::word(string, layout::STRING_BYTES).indexed(SCRATCH, 0);
         self.emit(Instruction::Load { width: Width::Bits8, to: output, from });
         self.compute(Operator::Add, output, output, Reg(output));
+    }
+
+    pub(super) fn string_int(
+        &mut self,
+        string: Register,
+        last: Register,
+        packed: PackedInt,
+        output: Register,
+    ) {
+        self.shift(Shift::Right, SCRATCH, last, 1);
+        let mut from = memory::word(string, layout::STRING_BYTES).indexed(SCRATCH, 0);
+        from.offset -= i32::from(packed.size) - 1;
+        let width = [Width::Bits8, Width::Bits16, Width::Bits32, Width::Bits64]
+            [packed.size.ilog2() as usize];
+        self.emit(Instruction::Load { width, to: output, from });
+        let unused = packed.unused_bits();
+        match (packed.is_big_endian, packed.is_signed && unused > 0) {
+            (true, _) => self.emit(Instruction::SwapBytes(output)),
+            (false, true) => self.shift(Shift::Left, output, output, unused),
+            (false, false) => return,
+        }
+        if unused > 0 {
+            self.shift(
+                if packed.is_signed { Shift::RightSigned } else { Shift::Right },
+                output,
+                output,
+                unused,
+            );
+        }
     }
 
     pub(super) fn count(&mut self, list: Register, known: Kinds, output: Register) {

@@ -119,10 +119,11 @@ impl Hoisting<'_> {
             Op::Host(_) => false,
             _ => op.is_pure() || op.reads().is_some() || matches!(op, Op::Guard(..)),
         };
-        let needs_range = matches!(op, Op::LoadElement | Op::StringByte | Op::Int(_))
-            || op.condition().is_some_and(
-                |it| matches!(it.check, Check::Overflows(operation) if operation.divides()),
-            );
+        let needs_range =
+            matches!(op, Op::LoadElement | Op::StringByte | Op::StringInt(_) | Op::Int(_))
+                || op.condition().is_some_and(
+                    |it| matches!(it.check, Check::Overflows(operation) if operation.divides()),
+                );
         let is_pinned = |input: &V| {
             self.varying.contains(input.index())
                 || self.kind_tested.contains(input.index())

@@ -27,7 +27,7 @@ pub(super) fn helpers() -> Helpers {
         probe: probe as *const () as usize,
         strings_equal: strings_equal as *const () as usize,
         primitive,
-        math: math as *const () as usize,
+        math,
         float_arithmetic: float_arithmetic as *const () as usize,
         adapt: adapt as *const () as usize,
         thawed: thawed as *const () as usize,
@@ -68,8 +68,24 @@ extern "C" fn strings_equal(machine: &mut Machine, a: Word, b: Word) -> Word {
     Word::bool(machine.world.heap.strings_equal(string(a), string(b)))
 }
 
-extern "C" fn math(function: Math, a: f64, b: f64) -> f64 {
-    function.apply(a, b)
+/// Each has an entry of its own, since a shared jump would be mispredicted where they alternate.
+fn math(function: Math) -> usize {
+    macro_rules! entry_of {
+        ($($name:ident)*) => {
+            match function {$(
+                Math::$name => {
+                    extern "C" fn entry(a: f64, b: f64) -> f64 {
+                        Math::$name.apply(a, b)
+                    }
+                    entry as *const () as usize
+                }
+            )*}
+        };
+    }
+    entry_of!(
+        Negate Absolute Floor Ceiling SquareRoot Exponential Logarithm Sine Cosine Tangent ArcSine ArcCosine
+        ArcTangent Power
+    )
 }
 
 extern "C" fn float_arithmetic(operation: Arithmetic, a: f64, b: f64) -> f64 {

@@ -65,6 +65,10 @@ impl Flags {
     }
 }
 
+fn has_bmi2() -> bool {
+    std::arch::is_x86_feature_detected!("bmi2")
+}
+
 pub(in crate::jit) fn encode<'i>(
     instructions: impl Iterator<Item = &'i Instruction>,
     labels: usize,
@@ -138,7 +142,18 @@ impl Encoder {
                     Shift::RotateLeft => emit!(self.asm; rol Rq(to), count),
                 }
             }
-            Instruction::ShiftBy { kind, to, count } => self.shift_by(kind, to, count),
+            Instruction::ShiftBy { kind: Shift::Left, to, from, count } if has_bmi2() => {
+                emit!(asm; shlx Rq(to), Rq(from), Rq(count))
+            }
+            Instruction::ShiftBy { kind: Shift::Right, to, from, count } if has_bmi2() => {
+                emit!(asm; shrx Rq(to), Rq(from), Rq(count))
+            }
+            Instruction::ShiftBy { kind, to, from, count } => {
+                self.mov(SCRATCH, from);
+                self.shift_scratch_by(kind, count);
+                self.mov(to, SCRATCH);
+            }
+            Instruction::SwapBytes(register) => emit!(asm; bswap Rq(register)),
             Instruction::Divide { dividend, divisor } => {
                 // On many processors a division of 64 bits takes three times as long as one of 32.
                 let [wide, done] = [(); 2].map(|()| asm.new_dynamic_label());
@@ -226,19 +241,19 @@ impl Encoder {
     }
 
     /// The count must be in `cl`, so the two registers trade places meanwhile.
-    fn shift_by(&mut self, kind: Shift, to: Register, count: Register) {
+    fn shift_scratch_by(&mut self, kind: Shift, count: Register) {
         let swap = |asm: &mut Assembler| {
             if count != RCX {
                 emit!(asm; xchg rcx, Rq(count))
             }
         };
-        let to = if to == RCX { count } else { to };
+
         swap(&mut self.asm);
         match kind {
-            Shift::Left => emit!(self.asm; shl Rq(to), cl),
-            Shift::Right => emit!(self.asm; shr Rq(to), cl),
-            Shift::RightSigned => emit!(self.asm; sar Rq(to), cl),
-            Shift::RotateLeft => emit!(self.asm; rol Rq(to), cl),
+            Shift::Left => emit!(self.asm; shl Rq(SCRATCH), cl),
+            Shift::Right => emit!(self.asm; shr Rq(SCRATCH), cl),
+            Shift::RightSigned => emit!(self.asm; sar Rq(SCRATCH), cl),
+            Shift::RotateLeft => emit!(self.asm; rol Rq(SCRATCH), cl),
         }
         swap(&mut self.asm);
     }

@@ -1,21 +1,28 @@
 //! `string.pack`, `string.unpack` and `string.packsize`.
 
-use tuber::nodes::Reservation;
+use tuber::nodes::{Kinds, Miss, Reservation, Term};
 use tuber::{Error, Value};
 
 use super::module::{Entry, pure};
-use super::string::start_offset;
+use super::string::{offset_by, start_offset};
 use crate::lua::runtime::Outcome;
 use crate::lua::runtime::arguments::{Args, require};
+use crate::lua::runtime::builtin::CallSite;
 use crate::lua::runtime::fault::{bad_argument, failure};
 use crate::lua::runtime::value::{MAX_RESULTS, from_number};
 use crate::lua::text::number::Number;
 use crate::lua::text::pack;
 
-pub(super) const FUNCTIONS: &[Entry] =
-    &[pure("pack", pack), pure("packsize", pack_size), pure("unpack", unpack)];
+pub(super) const FUNCTIONS: &[Entry] = &[
+    pure("pack", pack),
+    pure("packsize", pack_size),
+    pure("unpack", unpack).inlined(inline_unpack),
+];
 
 const NANOSECONDS_PER_OPTION: usize = 20;
+
+/// The longest format that a call site turns into steps.
+const MAX_INLINED_FORMAT: usize = 64;
 
 /// Below this size, memory needs no reservation.
 const FREE_BYTES: usize = 1024;
@@ -50,6 +57,31 @@ fn unpack<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
     pack::Arguments::charge(&mut call, 16 * format.len().min(MAX_RESULTS))?;
     let end = pack::unpack(format, data, offset, &mut call)?;
     args.cx.joined_tuple(&call.results, &[args.cx.int(end as i64 + 1)])
+}
+
+/// For a site that always has the same format, of integers only.
+fn inline_unpack(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
+    let (format, data, position) = match *site.arguments {
+        [format, data] => (format, data, miss.int(1)),
+        [format, data, position] => (format, data, position),
+        _ => return None,
+    };
+    let seen = [miss
+        .value(format)
+        .filter(|it| it.byte_count().is_some_and(|it| it <= MAX_INLINED_FORMAT))?];
+    let (text, mut call) = start(Args::new(miss.context(), &seen)).ok()?;
+    let (integers, size) = pack::plain_integers(text, &mut call).filter(|&(_, size)| size > 0)?;
+    miss.pin(format)?;
+    let (data, position) = (miss.expect(data, Kinds::STRING), miss.expect(position, Kinds::INT));
+    let (index, last) =
+        (offset_by(miss, position, -1), offset_by(miss, position, i64::from(size) - 2));
+    // Fillers must be there too.
+    miss.byte(data, index);
+    miss.byte(data, last);
+    let mut results: Vec<_> =
+        integers.into_iter().map(|it| miss.packed_int(data, index, it)).collect();
+    results.push(offset_by(miss, position, size.into()));
+    Some(site.results(miss, &results))
 }
 
 impl pack::Faults for Call<'_, '_> {

@@ -146,7 +146,7 @@ fn bytes_at(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Vec<Term>> {
     Some((-1..span).map(byte).collect())
 }
 
-fn offset_by(steps: &mut Steps, int: Term, offset: i64) -> Term {
+pub(super) fn offset_by(steps: &mut Steps, int: Term, offset: i64) -> Term {
     if offset == 0 {
         return int;
     }

@@ -90,6 +90,17 @@ pub(super) fn key() -> OperationBuilder {
         lacks(miss, table, Event::Index)?;
         Some(miss.property_or_null(table, key))
     });
+    let classless_name =
+        case("any name, no metatable", [Kinds::OBJECT, Kinds::STRING], |steps, [table, key]| {
+            steps.expect_classless(table);
+            steps.property_or_null(table, key)
+        });
+    let classless_gap =
+        case("no element, no metatable", [Kinds::OBJECT, Kinds::INT], |steps, [table, index]| {
+            steps.expect_classless(table);
+            steps.expect_no_element(table, index);
+            steps.null()
+        });
     let host_element = Specialization::cached("host element", HOST_CACHE_LIMIT, |miss| {
         let ([list, index], cx) = (KEYED(miss), miss.context());
         let length = cx.host_length(miss.value(list)?).ok()??;
@@ -103,7 +114,9 @@ pub(super) fn key() -> OperationBuilder {
         .with(element)
         .with(by_float.exclude_from_reports())
         .with(chain("no element", Kind::Int, CACHE_LIMIT).exclude_from_reports())
+        .with(classless_gap.exclude_from_reports())
         .with(chain("by shape", Kind::String, 2))
+        .with(classless_name.replaces("by shape").exclude_from_reports())
         .with(own_name(KEYED).replaces("by shape").exclude_from_reports())
         .with(name_or_nil.replaces("by shape").exclude_from_reports())
         .with(host_element.exclude_from_reports())
@@ -192,6 +205,10 @@ pub(super) fn length() -> OperationBuilder {
         let handler = metamethod(miss, table, Event::Length)??;
         miss.call(handler, &[table, table])
     });
+    let classless = case("no metatable", [Kinds::OBJECT], |steps, [table]| {
+        steps.expect_classless(table);
+        steps.border(table)
+    });
     let any_table = case("any table", [Kinds::OBJECT], |steps, [table]| {
         steps.trying([table], |cx, [table]| {
             Ok(meta::metamethod(cx, table, Event::Length).is_none().then_some(Value::NULL))
@@ -217,6 +234,7 @@ pub(super) fn length() -> OperationBuilder {
     Operation::builder("#", 1)
         .with(case("string", [Kinds::STRING], |steps, [string]| steps.byte_count(string)))
         .with(table)
+        .with(classless.exclude_from_reports())
         .with(by_shape)
         .with(host_list.exclude_from_reports())
         .with(any_view.exclude_from_reports())

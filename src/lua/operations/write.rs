@@ -36,9 +36,7 @@ pub(super) fn field() -> OperationBuilder {
 pub(super) fn definition() -> OperationBuilder {
     let plain = Specialization::new("no metatable", |steps| {
         let entry @ [table, ..] = NAMED(steps);
-        steps.expect(table, Kinds::OBJECT);
-        let class = steps.class_of(table);
-        steps.expect(class, Kinds::NULL);
+        steps.expect_classless(table);
         steps.writing(entry, |cx, entry| cx.set_named(entry).map(|()| Value::NULL))
     });
     by_name(Operation::builder("define", 2).with(plain))
@@ -96,10 +94,30 @@ pub(super) fn key() -> OperationBuilder {
             value
         },
     );
+    let any_element = case(
+        "any element, no metatable",
+        [Kinds::OBJECT, Kinds::INT, not_nil()],
+        |steps, [table, index, value]| {
+            steps.expect_classless(table);
+            steps.set_element(table, index, value);
+            value
+        },
+    );
+    let any_name = case(
+        "any name, no metatable",
+        [Kinds::OBJECT, Kinds::STRING, not_nil()],
+        |steps, [table, key, value]| {
+            steps.expect_classless(table);
+            steps.set_property(table, key, value);
+            value
+        },
+    );
     let operation = Operation::builder("[]=", 3)
         .with(element.exclude_from_reports())
+        .with(any_element.exclude_from_reports())
         .with(own_element)
-        .with(by_shape(KEYED, 2));
+        .with(by_shape(KEYED, 2))
+        .with(any_name.replaces("by shape").exclude_from_reports());
     with_general_cases(operation, KEYED, INTS_APART)
 }
 
@@ -123,9 +141,7 @@ fn with_general_cases(
             let [table, key, value] = store(steps);
             steps.expect(key, kinds);
 
-            steps.expect(table, Kinds::OBJECT);
-            let class = steps.class_of(table);
-            steps.expect(class, Kinds::NULL);
+            steps.expect_classless(table);
             steps.set_by_key(table, key, value, key_to_store);
             value
         })

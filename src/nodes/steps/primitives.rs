@@ -120,6 +120,14 @@ impl Steps {
         self.push(Step::NewObject(ShapeId::PLAIN))
     }
 
+    /// Declines unless the value is an object that has never had a class. That is cheaper than
+    /// [`Steps::class_of`], and unlike [`Miss::class`](crate::nodes::Miss::class) it takes any shape.
+    pub fn expect_classless(&mut self, value: Term) -> Term {
+        let object = self.temp(value);
+        self.guard(Test::Classless, [object; 2], true);
+        value
+    }
+
     /// An object's class, or null; see [`Context::class_of`].
     pub fn class_of(&mut self, object: Term) -> Term {
         let [object] = self.inputs("class_of", [(object, Kinds::OBJECT)]);

@@ -1,7 +1,7 @@
 //! The primitives of bytes, lists and dense elements.
 
 use super::{Steps, Term};
-use crate::heap::Kinds;
+use crate::heap::{Kinds, PackedInt};
 use crate::nodes::{Native, Step, Temp};
 
 impl Steps {
@@ -47,6 +47,15 @@ impl Steps {
     pub fn byte(&mut self, string: Term, index: Term) -> Term {
         let inputs = self.inputs("byte", [(string, Kinds::STRING), (index, Kinds::INT)]);
         self.push(Step::Byte(inputs))
+    }
+
+    /// An integer in the record that starts at such an index. Declines as [`Steps::byte`] does, for any of its bytes.
+    pub fn packed_int(&mut self, string: Term, index: Term, packed: PackedInt) -> Term {
+        let inputs = self.inputs("packed_int", [(string, Kinds::STRING), (index, Kinds::INT)]);
+        if !matches!(packed.size, 1 | 2 | 4 | 8) {
+            self.note("a packed integer has 1, 2, 4 or 8 bytes");
+        }
+        self.push(Step::PackedInt(inputs, packed))
     }
 
     /// A tuple of these values. Machine code makes none that only passes between inlined calls.

@@ -214,6 +214,12 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
                 Some(byte) => value = Word::small(byte.into()),
                 None => return Outcome::Declined,
             },
+            Step::PackedInt([string, index], packed) => {
+                match temps.string(string).packed_int(temps.int(index), packed) {
+                    Some(int) => value = heap.int(int),
+                    None => return Outcome::Declined,
+                }
+            }
             Step::Tuple(ref values) => value = heap.tuple(temps.gather(inputs + index, values)),
             Step::Count(list) => value = Word::from_length(temps.word(list).as_list().len()),
             Step::Pick(list, index) => value = temps.word(list).pick(index.into()),

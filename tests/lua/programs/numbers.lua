@@ -89,3 +89,34 @@ for round = 1, 40 do
     end
   end
 end
+
+-- Two shifts that make a rotation, and some that nearly do.
+do
+  local function rotated(x, n) return x << n | x >> 64 - n end
+  local x, y = 0x0123456789abcdef, -7
+  for _ = 1, 3000 do
+    x, y = x * 6364136223846793005 + 1, y + 1
+    assert(x << 13 | x >> 51 == rotated(x, 13) and x >> 1 ~ x << 63 == rotated(x, 63))
+    assert((y << 40) + (y >> 24) == rotated(y, 40))
+    assert(y ~ x >> 14 ~ x >> 18 ~ x << 46 ~ x << 50 == y ~ rotated(x, 50) ~ rotated(x, 46))
+    assert(x << 13 | y >> 51 == rotated(x, 13) & ~0x1fff | rotated(y, 13) & 0x1fff)
+    assert(x << 13 | x >> 52 == rotated(x, 13) & ~0x1fff | rotated(x, 12) & 0xfff)
+    assert((x << 13 ~ y) | x >> 51 == (rotated(x, 13) & ~0x1fff ~ y) | rotated(x, 13) & 0x1fff)
+  end
+end
+
+-- The remainder of floats with either sign, and that of its zero.
+do
+  local function expected(a, b)
+    local rest = math.fmod(a, b)
+    return string.pack("d", rest < 0 and rest + b or rest)
+  end
+  local dividends = {0.0, -0.0, 1e-320, -1e-320, -1e-30, 0.5, -0.5, 7.0, -7.0, 256.0, -256.0, -1792.0,
+    2.0 ^ 52 - 1, 1 - 2.0 ^ 52, -2.0 ^ 53 - 2, 1e300, -1e300, -6.999999999999999, -7.000000000000001}
+  for _ = 1, 200 do
+    for _, a in ipairs(dividends) do
+      assert(string.pack("d", a % 256) == expected(a, 256) and string.pack("d", a % 7) == expected(a, 7))
+      assert(string.pack("d", a % 3e18) == expected(a, 3e18))
+    end
+  end
+end

@@ -40,3 +40,17 @@ for turn = 1, 3000 do
   assert(("ab a."):find("a.", 1, is_plain) == (is_plain and 4 or 1))
   assert(("ab a."):match("a.", 1, is_plain) == "ab")
 end
+
+-- A site that always unpacks the same integers gives what any other does, up to the end of the data.
+do
+  local data = ("\x80\1\xfe\x7f\0\xff\x93"):rep(9)
+  local function outcome(...) return table.concat({select(2, ...)}, " "):gsub("^.*%(", "") end
+  for _, format in ipairs {"<bBhHi4I4i8", ">bBhHi4I4I8", "x>i2 <i2xx", "x", "<!4bi4", ">I3b"} do
+    local constant = load(("local data, at = ... return string.unpack(%q, data, at)"):format(format))
+    for _ = 1, 40 do
+      for at = -3, #data + 2 do
+        assert(outcome(pcall(constant, data, at)) == outcome(pcall(string.unpack, format .. (" "):rep(64), data, at)))
+      end
+    end
+  end
+end

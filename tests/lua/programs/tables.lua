@@ -91,3 +91,27 @@ do
   bump "n7"; bump "other"; bump "n8"
   assert(counts.n7 == 11 and counts.other == 11 and counts.n8 == 3)
 end
+
+-- Sites that have met many layouts with no metatable still notice one, also when it comes in mid-loop.
+do
+  local function visit(t, key, index)
+    t[key], t[index] = 1, 2
+    return t[key .. "?"], t[index + 50], #t
+  end
+  local odd = {__index = function() return "absent" end, __newindex = function() end, __len = function() return -1 end}
+  for turn = 1, 3000 do
+    local t = {}
+    for field in ("abcdefghijkl"):sub(1, turn % 12):gmatch(".") do t[field] = true end
+    for round = 1, 3 do
+      if round == 2 and turn % 5 == 0 then setmetatable(t, odd) end
+      if round == 3 and turn % 10 == 0 then setmetatable(t, nil) end
+      local name, element, length = visit(t, "key" .. round, round * 100)
+      if getmetatable(t) then
+        assert(name == "absent" and element == "absent" and length == -1)
+        assert(not rawget(t, "key" .. round) and not rawget(t, round * 100))
+      else
+        assert(name == nil and element == nil and length == 0 and t["key" .. round] == 1 and t[round * 100] == 2)
+      end
+    end
+  end
+end

@@ -10,5 +10,5 @@ mod write;
 mod tests;
 
 pub(crate) use layout::{Faults, size};
-pub(crate) use read::{Sink, unpack};
+pub(crate) use read::{Sink, plain_integers, unpack};
 pub(crate) use write::{Arguments, pack};

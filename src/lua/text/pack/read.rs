@@ -1,5 +1,7 @@
 //! `string.unpack`.
 
+use tuber::nodes::PackedInt;
+
 use super::super::number::Number;
 use super::layout::{Faults, Field, Kind, Layout};
 
@@ -67,20 +69,35 @@ fn bits(field: Field, bytes: &[u8]) -> u128 {
 
 #[inline(always)]
 fn integer<F: Faults>(field: Field, bytes: &[u8], faults: &mut F) -> Result<i64, F::Error> {
-    let little_endian = match *bytes {
-        [a] => u64::from(a),
-        [a, b] => u16::from_le_bytes([a, b]).into(),
-        [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
-        [a, b, c, d, e, f, g, h] => u64::from_le_bytes([a, b, c, d, e, f, g, h]),
-        _ => return odd_sized_integer(field, bytes, faults),
-    };
-    let unused = 64 - 8 * bytes.len();
-    let high = if field.big_endian { little_endian.swap_bytes() } else { little_endian << unused };
-    Ok(if field.kind == Kind::Signed {
-        high.cast_signed() >> unused
-    } else {
-        (high >> unused).cast_signed()
-    })
+    packed(field, 0).read(bytes).map_or_else(|| odd_sized_integer(field, bytes, faults), Ok)
+}
+
+#[inline(always)]
+fn packed(field: Field, offset: u16) -> PackedInt {
+    PackedInt {
+        offset,
+        size: field.size as u8,
+        is_signed: field.kind == Kind::Signed,
+        is_big_endian: field.big_endian,
+    }
+}
+
+/// The integers of a format that has no other values, and no padding that depends on the position. Also the
+/// size of it all.
+pub(crate) fn plain_integers<F: Faults>(
+    format: &[u8],
+    faults: &mut F,
+) -> Option<(Vec<PackedInt>, u16)> {
+    let (mut layout, mut integers, mut end) = (Layout::new(format), Vec::new(), 0_u16);
+    while let Some(field) = layout.next(0, faults).ok()? {
+        match (field.kind, field.size) {
+            (Kind::Signed | Kind::Unsigned, 1 | 2 | 4 | 8) => integers.push(packed(field, end)),
+            (Kind::Filler, _) => {}
+            _ => return None,
+        }
+        end = end.checked_add(field.size as u16)?;
+    }
+    (!format.contains(&b'!')).then_some((integers, end))
 }
 
 #[cold]

@@ -1,0 +1,51 @@
+//! Recognizes `x << n | x >> 64 - n`, which is how a language without a rotation writes one.
+
+use super::Builder;
+use crate::heap::Wrapping;
+use crate::jit::ir::{Op, V};
+
+/// How many earlier terms of `a ~ b ~ c ...` are searched for the other half.
+const MAX_TERMS: usize = 6;
+
+impl Builder<'_> {
+    /// `earlier operation last`, on unboxed integers, if `last` is one half of a rotation and a term of
+    /// `earlier` is the other.
+    pub(super) fn rotation(&mut self, operation: Wrapping, earlier: V, last: V) -> Option<V> {
+        // The halves have no bit in common, so these three join them alike.
+        if !matches!(operation, Wrapping::Or | Wrapping::Xor | Wrapping::Add) {
+            return None;
+        }
+        let (value, shift) = self.constant_shift(last)?;
+        let is_other_half = |this: &Self, term| {
+            this.constant_shift(term).is_some_and(|(other, by)| {
+                by == shift - shift.signum() * 64 && this.origin_of(other) == this.origin_of(value)
+            })
+        };
+        let (mut terms, mut first) = (Vec::new(), earlier);
+        while self.graph[first].op == Op::Wrapping(operation) && terms.len() < MAX_TERMS {
+            terms.push(self.graph[first].inputs[1]);
+            first = self.graph[first].inputs[0];
+        }
+        terms.push(first);
+        terms.remove(terms.iter().position(|&term| is_other_half(self, term))?);
+        let rotated = self.emit(Op::RotateLeft(shift.rem_euclid(64) as u8), &[value]);
+        terms.insert(0, rotated);
+        terms.into_iter().rev().reduce(|sum, term| self.emit(Op::Wrapping(operation), &[sum, term]))
+    }
+
+    /// Each shift has unboxed its value anew.
+    fn origin_of(&self, int: V) -> V {
+        if self.graph[int].op == Op::UnboxInt64 { self.graph[int].inputs[0] } else { int }
+    }
+
+    /// The value, and how far it goes to the left.
+    fn constant_shift(&self, node: V) -> Option<(V, i64)> {
+        let direction = match self.graph[node].op {
+            Op::Wrapping(Wrapping::ShiftLeft) => 1,
+            Op::Wrapping(Wrapping::ShiftRight) => -1,
+            _ => return None,
+        };
+        let count = self.graph.as_int64(self.graph[node].inputs[1])?;
+        (1..64).contains(&count).then(|| (self.graph[node].inputs[0], count * direction))
+    }
+}

@@ -84,6 +84,10 @@ impl Engine {
         }
         let mut world = World::new(heap, options.max_integer_bits);
         world.fuel = options.fuel.map(Fuel::new);
+        // Finalizers burn fuel too.
+        if options.fuel.is_some() || options.gc_stress.or(options.marking_stress).is_some() {
+            world.heap.make_repeatable();
+        }
         #[cfg(compiler)]
         let backend = crate::jit::backend();
         #[cfg(not(compiler))]

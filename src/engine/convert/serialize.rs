@@ -73,6 +73,8 @@ impl<'c, 'a> Serializer<'c, 'a> {
         }
         if entries.iter().all(|[key, _]| key.as_int().is_some()) {
             self.read_only_map::<i64>(entries)
+        } else if entries.iter().all(|[key, _]| key.as_bool().is_some()) {
+            self.read_only_map::<bool>(entries)
         } else {
             self.read_only_map::<String>(entries)
         }

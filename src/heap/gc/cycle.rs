@@ -1,8 +1,8 @@
 //! The state of an incremental collection, and its pace.
 //!
 //! A *cycle* marks old space and then sweeps it, in steps between which the guest runs. A step is
-//! due whenever so many bytes have been allocated. No clock is read, so every run of a program stops
-//! marking at the same places.
+//! due whenever so many bytes have been allocated. No clock is read for that, so every stressed run of a
+//! program stops marking at the same places.
 
 use std::sync::atomic::Ordering::Relaxed;
 

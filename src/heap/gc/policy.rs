@@ -1,6 +1,7 @@
 //! When to collect, and how large the nursery is.
 
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
 
 use super::load::Load;
 use crate::heap::{Heap, Phase, Request};
@@ -160,9 +161,8 @@ impl Heap {
         if self.policy.is_paused && size < largest && self.ask_system(largest).is_ok() {
             return self.reset_nursery(largest & !7);
         }
-        // A stressed run must be repeatable, so it reads no clock.
-        let is_busy = !self.policy.is_stressed() && self.policy.load.is_busy_after(demand);
-        if !is_busy && calls > 0 && size >= SMALL_NURSERY_BYTES {
+        self.policy.load.note(demand, Instant::now);
+        if !self.policy.load.is_busy && calls > 0 && size >= SMALL_NURSERY_BYTES {
             self.forget_nursery_size();
             let smaller = if calls > 2 { size / 2 } else { size };
             return self.reset_nursery(smaller.max(SMALL_NURSERY_BYTES).min(largest) & !7);
@@ -273,6 +273,11 @@ impl Heap {
         let latest = latest_full_at(self.budget.allowed(), self.budget.limit);
         let most = if self.is_paused() { latest } else { size.saturating_mul(MAX_GROWTH_IN_CYCLE) };
         self.policy.next_full_at = most.min(latest);
+    }
+
+    /// Has collections come at the same places in every run.
+    pub(crate) fn make_repeatable(&mut self) {
+        self.policy.load.is_repeatable = true;
     }
 
     /// Whether a guest can see what dies.

@@ -99,7 +99,8 @@ impl Builder<'_> {
         let whole = self.emit(FLOOR, &[b]);
         expect(self, Equal, [whole, b]);
         expect(self, GreaterOrEqual, [b, one]);
-        if self.graph.exact_reciprocal(b).is_none() {
+        // With a power of two the product is exact, unless that is so large that it overflows.
+        if self.graph.exact_reciprocal(b).is_none_or(|it| it < f64::EPSILON) {
             expect(self, Less, [a, greatest]);
             expect(self, Greater, [a, least]);
         }

@@ -93,3 +93,28 @@ fn an_engine_without_fuel_says_so() {
         (None, ErrorKind::Usage)
     );
 }
+
+#[test]
+fn the_fuel_of_finalizers_does_not_depend_on_the_load() {
+    let code = "local slow = {__gc = function() for _ = 1, 100 do end end}
+    function f() for _ = 1, 20 do setmetatable({}, slow) end end";
+    let fuel_of_calls = |pause: std::time::Duration| {
+        let mut engine = tuber::Engine::new(
+            &tuber::Options::default().tier(tuber::Tier::Interpreter).fuel(u64::MAX >> 2),
+        );
+        engine.load(&tuber::lua::parse(&tuber::Source::new("a.lua", code)).unwrap()).unwrap();
+        let f = engine.function::<(), ()>("f").unwrap();
+        let call = |number| {
+            if number % 50 == 0 {
+                std::thread::sleep(pause);
+            }
+            f.call(&mut engine, ()).unwrap();
+            engine.fuel_used()
+        };
+        (0..1500).map(call).collect::<Vec<_>>()
+    };
+    assert!(
+        fuel_of_calls(std::time::Duration::ZERO)
+            == fuel_of_calls(std::time::Duration::from_millis(5))
+    );
+}

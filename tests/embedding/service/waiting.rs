@@ -201,12 +201,17 @@ fn an_interruption_wakes_a_call_that_waits() {
     let mut engine = with_waits(engine("function f() pcall(never) end"));
     let (handle, wakes) = (engine.interrupt_handle(), Arc::new(Count(AtomicUsize::new(0))));
     let mut call = engine.function::<(), ()>("f").unwrap().call_async(&mut engine, ());
-    assert!(
-        Pin::new(&mut call).poll(&mut Context::from_waker(&Arc::clone(&wakes).into())).is_pending()
-    );
-    let before = wakes.0.load(SeqCst);
+    // On a busy machine its time slice can end before it waits, and then it wakes itself.
+    wakes.0.store(1, SeqCst);
+    while wakes.0.swap(0, SeqCst) > 0 {
+        assert!(
+            Pin::new(&mut call)
+                .poll(&mut Context::from_waker(&Arc::clone(&wakes).into()))
+                .is_pending()
+        );
+    }
     handle.interrupt();
-    assert_eq!(wakes.0.load(SeqCst), before + 1);
+    assert_eq!(wakes.0.load(SeqCst), 1);
     assert_fails(finish(call).0, ErrorKind::Limit(Limit::Interrupt), "Interrupted");
 }
 

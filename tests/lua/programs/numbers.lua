@@ -112,11 +112,11 @@ do
     return string.pack("d", rest < 0 and rest + b or rest)
   end
   local dividends = {0.0, -0.0, 1e-320, -1e-320, -1e-30, 0.5, -0.5, 7.0, -7.0, 256.0, -256.0, -1792.0,
-    2.0 ^ 52 - 1, 1 - 2.0 ^ 52, -2.0 ^ 53 - 2, 1e300, -1e300, -6.999999999999999, -7.000000000000001}
+    2.0 ^ 52 - 1, 1 - 2.0 ^ 52, -2.0 ^ 53 - 2, 1e300, -1.7e308, -6.999999999999999, -7.000000000000001}
   for _ = 1, 200 do
     for _, a in ipairs(dividends) do
       assert(string.pack("d", a % 256) == expected(a, 256) and string.pack("d", a % 7) == expected(a, 7))
-      assert(string.pack("d", a % 3e18) == expected(a, 3e18))
+      assert(string.pack("d", a % 3e18) == expected(a, 3e18) and string.pack("d", a % 0x1p1022) == expected(a, 0x1p1022))
     end
   end
 end

@@ -1,6 +1,6 @@
 //! A generated program: plain data, which the oracle walks, and which becomes nodes or SL.
 
-use tuber::nodes::{Arithmetic, Comparison, Math, Wrapping};
+use tuber::nodes::{Arithmetic, Comparison, Math, PackedInt, Wrapping};
 
 use super::meddling::Meddling;
 use super::setting::Setting;
@@ -202,6 +202,8 @@ pub(crate) enum ScalarOp {
     ByteCount,
     /// Null outside the string.
     Byte,
+    /// The same.
+    Packed(PackedInt),
     /// A small integer that depends on the text of any value.
     Digest,
 }

@@ -2,7 +2,7 @@
 
 use tuber::nodes::Arithmetic::{Add, FloorDivide, Multiply, Remainder, Subtract};
 use tuber::nodes::Comparison::{Equal, Greater, GreaterOrEqual, Less, LessOrEqual, NotEqual};
-use tuber::nodes::{Math, Wrapping};
+use tuber::nodes::{Math, PackedInt, Wrapping};
 
 use super::super::syntax::{Form, Node, ScalarOp, TEXTS};
 use super::{Generator, Type, arithmetic, compare, get, int, print, set};
@@ -176,7 +176,16 @@ impl Generator<'_> {
                 1 => arithmetic(Subtract, ScalarOp::ByteCount.of([get(string)]), int(3)),
                 _ => arithmetic(Remainder, get(this.scope.time), int(20)),
             };
-            print(ScalarOp::Byte.of([get(string), arithmetic(Add, get(turn), offset)]))
+            let read = match this.choices.below(4) {
+                0 => ScalarOp::Packed(PackedInt {
+                    offset: this.choices.pick(&[0, 1]),
+                    size: this.choices.pick(&[1, 2, 4, 8]),
+                    is_signed: this.choices.pick(&[false, true]),
+                    is_big_endian: this.choices.pick(&[false, true]),
+                }),
+                _ => ScalarOp::Byte,
+            };
+            print(read.of([get(string), arithmetic(Add, get(turn), offset)]))
         });
         let is_equal = compare(Equal, get(string), self.byte_string(1));
         Form::Block.of([Form::Block.of(start), reads, print(is_equal), print(get(string))])

@@ -1,6 +1,6 @@
 //! What the operations on 64-bit integers, floats and bytes mean.
 
-use tuber::nodes::{Math, Wrapping};
+use tuber::nodes::{Math, PackedInt, Wrapping};
 
 use super::super::syntax::ScalarOp;
 use super::operations::compare;
@@ -60,6 +60,13 @@ impl Oracle<'_> {
                 let (bytes, index) = (a.as_bytes()?, usize::try_from(b.as_small()?).ok());
                 index.and_then(|it| bytes.get(it)).map_or(Value::Null, |&it| Value::Int(it.into()))
             }
+            ScalarOp::Packed(packed) => {
+                let (bytes, index) = (a.as_bytes()?, usize::try_from(b.as_small()?).ok());
+                let own = index.and_then(|it| {
+                    bytes.get(it + usize::from(packed.offset)..)?.get(..packed.size.into())
+                });
+                own.map_or(Value::Null, |own| Value::Int(unpacked(own, packed).into()))
+            }
             ScalarOp::Digest => Value::Int(
                 self.text(a).bytes().fold(1, |sum, it| (sum * 31 + u32::from(it)) % 1009).into(),
             ),
@@ -104,4 +111,12 @@ fn math(function: Math, a: f64, b: f64) -> f64 {
         Math::Power => a.powf(b),
         _ => unreachable!("{function:?} is not generated"),
     }
+}
+
+fn unpacked(bytes: &[u8], packed: PackedInt) -> i128 {
+    let push = |int: i128, &byte: &u8| int * 256 + i128::from(byte);
+    let int =
+        if packed.is_big_endian { bytes.iter().fold(0, push) } else { bytes.iter().rfold(0, push) };
+    let range = 256_i128.pow(packed.size.into());
+    if (packed.is_signed || packed.size == 8) && int >= range / 2 { int - range } else { int }
 }

@@ -1,6 +1,6 @@
 //! The operations on 64-bit integers, floats and bytes.
 
-use tuber::nodes::{Kind, Kinds, Math, OperationBuilder, Value};
+use tuber::nodes::{Kind, Kinds, Math, OperationBuilder, PackedInt, Value};
 
 use super::super::syntax::ScalarOp;
 use super::operations::{case, text};
@@ -40,6 +40,7 @@ pub(super) fn operation(
             start(1).with(case([Kinds::STRING], |steps, [string]| steps.byte_count(string)))
         }
         ScalarOp::Byte => byte(start(2)),
+        ScalarOp::Packed(packed) => packed_int(start(2), packed),
         ScalarOp::Digest => start(1).with(case([Kinds::ANY], |steps, operands| {
             steps.reading(operands, |cx, [value]| {
                 Ok(text(cx, value)
@@ -76,4 +77,18 @@ fn byte(builder: OperationBuilder) -> OperationBuilder {
         })
     });
     builder.with(case(kinds, |steps, [string, index]| steps.byte(string, index))).with(general)
+}
+
+fn packed_int(builder: OperationBuilder, packed: PackedInt) -> OperationBuilder {
+    let kinds = [Kinds::STRING, Kinds::INT];
+    let general = case(kinds, move |steps, operands| {
+        steps.reading(operands, move |cx, [string, index]| {
+            let index = index.as_int().and_then(|index| usize::try_from(index).ok());
+            let record = cx.bytes(string)?.zip(index).and_then(|(bytes, index)| bytes.get(index..));
+            Ok(record.and_then(|it| packed.read(it)).map_or(Value::NULL, |int| cx.int(int)))
+        })
+    });
+    builder
+        .with(case(kinds, move |steps, [string, index]| steps.packed_int(string, index, packed)))
+        .with(general)
 }

@@ -128,6 +128,10 @@ fn class(builder: OperationBuilder) -> OperationBuilder {
     });
     builder
         .with(pinned)
+        .with(case([Kinds::ANY], |steps, [table]| {
+            steps.expect_classless(table);
+            steps.null()
+        }))
         .with(loaded)
         .with(case([Kinds::OBJECT], |steps, [table]| steps.class_of(table)))
 }

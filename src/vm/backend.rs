@@ -42,6 +42,13 @@ pub(crate) struct RunSize {
 impl RunSize {
     pub(crate) const NONE: Self = Self { activations: 0, checked_depth: 0, stack_bytes: Some(0) };
 
+    #[cfg(compiler)]
+    #[inline]
+    pub(crate) fn add(&mut self, activations: usize, checked_depth: usize) {
+        self.activations += activations;
+        self.checked_depth = self.checked_depth.max(checked_depth);
+    }
+
     pub(super) fn and(self, other: Self) -> Self {
         Self {
             activations: self.activations + other.activations,
@@ -67,9 +74,15 @@ pub(crate) trait FrozenCode {
     /// Its activations, outermost first.
     fn rebuild(&self, heap: &mut Heap) -> Vec<RebuiltFrame>;
 
-    /// Readies its frames to go back on the native stack. The words stay until the next run is frozen or
-    /// unpacked.
-    fn unpack(self: Box<Self>, machine: &Machine) -> *const [u64];
+    /// Readies its frames to go back on the native stack. The depth limit allows this many more activations there.
+    fn unpack(&mut self, depth_left: usize) -> *const [u64];
+
+    /// After that, makes it a copy of the newest run, if that has frames of the same sizes, may yield, and is
+    /// followed by `older_run`. Otherwise it is only good for [`Self::recycle`].
+    fn refill(&mut self, machine: &Machine, older_run: usize) -> Option<RunSize>;
+
+    /// Keeps its memory for the next run that is frozen.
+    fn recycle(self: Box<Self>, machine: &Machine);
 
     /// Puts it back on the native stack, and runs `callee` as the call that its newest frame waits for.
     /// Returns as [`Backend::enter`] does.

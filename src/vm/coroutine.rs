@@ -70,12 +70,17 @@ impl Machine {
         coroutine.status.set(CoroutineStatus::Active);
     }
 
+    #[inline]
+    pub(super) fn forget_running_coroutine(&mut self) {
+        self.coroutines.active.pop();
+        self.world.heap.active_coroutines.pop();
+    }
+
     /// Returns the coroutine, which may have moved.
     #[inline]
     pub(super) fn leave_coroutine(&mut self) -> CoroutineRef {
         let coroutine = self.running_coroutine();
-        self.coroutines.active.pop();
-        self.world.heap.active_coroutines.pop();
+        self.forget_running_coroutine();
         if coroutine.status.get() == CoroutineStatus::Active {
             coroutine.status.set(CoroutineStatus::Finished);
             drop(coroutine.take_frames());

@@ -22,6 +22,8 @@ pub(crate) struct Frozen {
     pub(super) registers: Vec<Word>,
     /// Newest first, each with how many of `frames` are older than it.
     runs: SmallVec<[(usize, FrozenRun); 1]>,
+    /// Whether machine code has switched to the only run. Its copy is then out of date, and waits to be refilled.
+    is_switched_in: bool,
     /// What a failed coroutine ended with, less the value that it threw.
     pub(super) error: Option<Error>,
 }
@@ -32,6 +34,7 @@ impl Suspendable for CoroutineRef {
 
 impl SuspendedFrames for Frozen {
     fn trace(&mut self, tracer: &mut Tracer<'_>) {
+        self.take_outdated_run();
         if tracer.is_observed() {
             clear_dead_registers(&self.frames, &mut self.registers);
         }
@@ -53,7 +56,31 @@ impl Frozen {
     /// Takes them out of the coroutine. Nothing traces them until they are put back.
     #[inline(always)]
     pub(super) fn take(coroutine: CoroutineRef) -> Box<Self> {
-        coroutine.take_frames().unwrap_or_default()
+        let mut frozen = coroutine.take_frames().unwrap_or_default();
+        frozen.take_outdated_run();
+        frozen
+    }
+
+    #[inline]
+    pub(super) fn take_outdated_run(&mut self) -> Option<Box<dyn FrozenCode>> {
+        std::mem::take(&mut self.is_switched_in).then(|| self.runs.pop())?.map(|(_, run)| run.code)
+    }
+
+    /// The words of the only run, which the caller must put on the native stack.
+    #[inline]
+    pub(super) fn switch_in(&mut self, depth_left: usize) -> *const [u64] {
+        self.is_switched_in = true;
+        self.runs[0].1.code.unpack(depth_left)
+    }
+
+    /// Brings that run's copy up to date, if it can be and there are no other frames.
+    #[inline]
+    pub(super) fn refill(&mut self, machine: &Machine, mark: StackMark) -> Option<()> {
+        let [(0, run)] = &mut self.runs[..] else { return None };
+        (self.is_switched_in && machine.stack.frames.len() == mark.frames).then_some(())?;
+        run.size = run.code.refill(machine, mark.exit_sp)?;
+        self.is_switched_in = false;
+        Some(())
     }
 
     pub(super) fn forbids_yields(&self) -> bool {
@@ -72,7 +99,7 @@ impl Frozen {
         if self.runs.is_empty() {
             return;
         }
-        let Self { frames, registers, runs, error } = std::mem::take(self);
+        let Self { frames, registers, runs, error, .. } = std::mem::take(self);
         let mut copied = 0;
         let mut copy_until = |this: &mut Self, end: usize| {
             for frame in &frames[std::mem::replace(&mut copied, end)..end] {
@@ -144,14 +171,13 @@ impl Machine {
             && size.stack_bytes.is_some_and(|bytes| self.has_stack_for_runs(runs, bytes))
     }
 
-    /// Takes the run out if it is the only one, no frame is newer, and both stacks have room.
+    /// Whether there is only one run, no frame is newer, and both stacks have room.
     #[inline]
-    pub(super) fn take_only_run(&self, frozen: &mut Frozen) -> Option<Box<dyn FrozenCode>> {
-        let [(older, run)] = &frozen.runs[..] else { return None };
-        let fits = *older == frozen.frames.len()
+    pub(super) fn can_switch_to(&self, frozen: &Frozen) -> bool {
+        let [(older, run)] = &frozen.runs[..] else { return false };
+        *older == frozen.frames.len()
             && self.has_room_for(1, run.size, *older)
-            && (*older == 0 || self.stack.can_push(self.stack.top() + frozen.registers.len()));
-        if fits { frozen.runs.pop().map(|(_, run)| run.code) } else { None }
+            && (*older == 0 || self.stack.can_push(self.stack.top() + frozen.registers.len()))
     }
 
     /// Makes room on the stacks for a suspended coroutine's frames. Returns false if that has failed.

@@ -3,29 +3,31 @@
 //! This serves a coroutine whose newest frames are its only run. Rust does the bookkeeping and
 //! returns, and then a stub moves the stack pointer. So a yield has nothing to unwind.
 
+use super::Machine;
+use super::activations::StackMark;
+use super::coroutine::Resumption;
 use super::frozen::Frozen;
-use super::{FrozenCode, FrozenRun, Machine, RunEnd};
 use crate::heap::{CoroutineRef, CoroutineStatus, Word};
 
 impl Machine {
-    /// Resumes a coroutine up to its run, which the caller must put on the native stack. `None` if it
-    /// must be resumed in the general way.
+    /// Resumes a coroutine up to its run, and gives the words that the caller must put on the native stack.
+    /// `None` if it must be resumed in the general way.
     #[inline]
     pub(crate) fn switch_in(
         &mut self,
         coroutine: CoroutineRef,
         depth_left: usize,
-    ) -> Option<Box<dyn FrozenCode>> {
+    ) -> Option<*const [u64]> {
         if coroutine.status.get() != CoroutineStatus::Suspended {
             return None;
         }
-        let mut frozen = Frozen::take(coroutine);
+        let mut frozen = coroutine.take_frames()?;
         let outer_max_frames = self.leave_code(self.stack.frames.len(), depth_left);
-        let Some(run) = self.take_only_run(&mut frozen) else {
+        if !self.can_switch_to(&frozen) {
             self.return_to_code(outer_max_frames);
             coroutine.put_back_frames(frozen);
             return None;
-        };
+        }
         self.enter_coroutine(coroutine, true);
         self.coroutines.running().outer_max_frames = Some(outer_max_frames);
         if !frozen.frames.is_empty() {
@@ -33,38 +35,47 @@ impl Machine {
             self.stack.push_frames(&frozen.frames, base);
             frozen.frames.clear();
         }
-        // Empty, for the next yield to fill.
+        let words = frozen.switch_in(self.depth_left());
         coroutine.put_back_frames(frozen);
-        Some(run)
+        Some(words)
     }
 
-    /// Suspends a coroutine that was switched in, given a copy of the newest run, which the caller must
-    /// drop from the native stack. Returns where the resumer's return address is, or `None` if it must
-    /// yield in the general way.
+    /// Suspends a coroutine that was switched in. The caller must drop the newest run from the native stack.
+    /// Returns where the resumer's return address is, or `None` if it must yield in the general way.
     #[inline]
-    pub(crate) fn switch_out(
-        &mut self,
-        freeze: impl FnOnce(&Self) -> (Option<FrozenRun>, RunEnd),
-    ) -> Option<usize> {
-        let resumption = self.stoppable()?;
-        let outer_max_frames = resumption.outer_max_frames?;
-        let (run, end) = freeze(self);
+    pub(crate) fn switch_out(&mut self) -> Option<usize> {
+        let Resumption { mark, base, outer_max_frames, .. } = self.stoppable()?;
+        let (outer_max_frames, coroutine) = (outer_max_frames?, self.running_coroutine());
+        let mut frozen = coroutine.take_frames()?;
+        if frozen.refill(self, mark).is_some() {
+            self.world.heap.put_refilled_frames(coroutine, frozen);
+        } else {
+            self.freeze_anew(&mut frozen, mark, base)?;
+            self.world.heap.put_frames(coroutine, frozen);
+        }
+        coroutine.status.set(CoroutineStatus::Suspended);
+        self.forget_running_coroutine();
+        self.return_to_code(outer_max_frames);
+        Some(mark.exit_sp)
+    }
+
+    /// For a coroutine that yields with other frames than it was resumed with.
+    #[inline(never)]
+    fn freeze_anew(&mut self, frozen: &mut Frozen, mark: StackMark, base: usize) -> Option<()> {
+        if let Some(outdated) = frozen.take_outdated_run() {
+            outdated.recycle(self);
+        }
+        let (run, end) = self.backend.as_ref()?.freeze(self.stack_mark().exit_sp);
         // The interpreter's frames have yielded before, so they allow it.
-        let run = run.filter(|run| end.next == resumption.mark.exit_sp && !run.forbids_yields)?;
+        let run = run.filter(|run| end.next == mark.exit_sp && !run.forbids_yields)?;
         // Registers that were set from outside are forgotten only as frames are unwound.
         run.size.stack_bytes?;
-        let mut frozen = Frozen::take(self.running_coroutine());
-        if self.stack.frames.len() > resumption.mark.frames {
-            let frames = resumption.mark.frames..self.stack.frames.len();
-            self.freeze_interpreted(&mut frozen, frames, resumption.base);
-            self.stack.frames.truncate(resumption.mark.frames);
+        if self.stack.frames.len() > mark.frames {
+            self.freeze_interpreted(frozen, mark.frames..self.stack.frames.len(), base);
+            self.stack.frames.truncate(mark.frames);
         }
         frozen.add_newest_run(run);
-        self.running_coroutine().status.set(CoroutineStatus::Suspended);
-        let coroutine = self.leave_coroutine();
-        self.world.heap.put_frames(coroutine, frozen);
-        self.return_to_code(outer_max_frames);
-        Some(resumption.mark.exit_sp)
+        Some(())
     }
 
     /// Does the rest of a resumption whose run has ended in any other way, with this outcome.

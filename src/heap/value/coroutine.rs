@@ -124,12 +124,18 @@ impl Heap {
     #[inline(always)]
     pub(crate) fn put_frames(&mut self, coroutine: CoroutineRef, frames: Box<Frames>) {
         let more = frames.bytes().saturating_sub(coroutine.charged_bytes.get());
-        coroutine.frames.set(Some(frames));
-        self.remember_if_old(coroutine.0);
+        self.put_refilled_frames(coroutine, frames);
         if more > 0 {
             coroutine.charged_bytes.update(|bytes| bytes + more);
             self.charge(coroutine.0, more);
         }
+    }
+
+    /// The same for frames that take no more memory than when they were taken.
+    #[inline]
+    pub(crate) fn put_refilled_frames(&mut self, coroutine: CoroutineRef, frames: Box<Frames>) {
+        coroutine.frames.set(Some(frames));
+        self.remember_if_old(coroutine.0);
     }
 
     #[inline]

@@ -208,20 +208,17 @@ extern "C" fn switch_in(
     interpreted_frames: &mut MaybeUninit<usize>,
 ) -> SwitchedRun {
     let coroutine = coroutine.as_coroutine().expect("guarded");
-    let Some(run) = machine.switch_in(coroutine, depth_left) else {
+    let Some(words) = machine.switch_in(coroutine, depth_left) else {
         return SwitchedRun { frames: std::ptr::null(), bytes: 0 };
     };
     interpreted_frames.write(machine.stack.frames.len());
-    let words = run.unpack(machine);
+
     SwitchedRun { frames: words.cast(), bytes: words.len() * size_of::<u64>() }
 }
 
 /// Returns the resumer's stack pointer, or zero if there is to be no switch.
 extern "C" fn switch_out(machine: &mut Machine) -> usize {
-    let freeze = |machine: &Machine| {
-        Runtime::of(machine).freeze_run(machine.world.heap.control.exit_sp.load(Relaxed))
-    };
-    machine.switch_out(freeze).unwrap_or(0)
+    machine.switch_out().unwrap_or(0)
 }
 
 extern "C" fn finish_switch(machine: &mut Machine, outcome: Word) -> Word {

@@ -30,7 +30,7 @@ pub(super) struct Return {
     /// Code that something holds in this way is not freed.
     pub(super) code: Rc<Code>,
     exit: usize,
-    frame_bytes: usize,
+    pub(super) frame_bytes: usize,
     /// How many activations the frame has.
     pub(super) depth: usize,
     pub(super) checked_depth: usize,
@@ -143,7 +143,11 @@ impl Frame {
         self.code.exits.get(self.exit)
     }
 
-    /// Whether the frame that a walk has found at `address` waits at the same place in the same code.
+    pub(super) fn moved_to(self, address: usize) -> Self {
+        Self { address, ..self }
+    }
+
+    /// Whether the return address that a walk has found at `address` leads to the same place in the same code.
     #[inline]
     pub(super) fn is_like(&self, address: usize) -> bool {
         // SAFETY: a return address is there.

@@ -4,6 +4,7 @@
 //! and so has nothing in a register.
 
 use std::rc::Rc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use smallvec::SmallVec;
 
@@ -27,7 +28,6 @@ pub(super) struct CopiedFrames {
     frames: SmallVec<[Frame; 1]>,
     /// The same. They keep a run from going back to the native stack.
     overrides: Vec<Override>,
-    activations: usize,
     stack_bytes: usize,
 }
 
@@ -39,42 +39,30 @@ impl Runtime {
             return (None, end);
         }
         let mut run = self.spare_runs.borrow_mut().pop().unwrap_or_else(CopiedFrames::empty);
-        let (mut top, mut count, mut size, mut forbids_yields) = (start, 0, RunSize::NONE, false);
-        let shift = run.words.as_mut_ptr().expose_provenance().wrapping_sub(start);
+        let (mut top, mut size, mut forbids_yields) = (start, RunSize::NONE, false);
         let end = loop {
-            // A coroutine tends to yield where it was resumed.
-            if !run.frames.get(count).is_some_and(|frame| frame.is_like(top)) {
-                run.frames.truncate(count);
-                run.frames.push(self.frame_at(top));
-            }
-            let frame = &mut run.frames[count];
-            size.activations += frame.depth;
-            size.checked_depth = frame.checked_depth.max(size.checked_depth);
+            let frame = self.frame_at(top);
+            size.add(frame.depth, frame.checked_depth);
             forbids_yields |= frame.forbids_yields;
-            frame.address = top;
             top = frame.caller_address();
-            frame.address = frame.address.wrapping_add(shift);
-            count += 1;
+            run.frames.push(frame);
             if let Some(end) = space.end_of_run(top) {
                 break end;
             }
         };
-        if run.frames.len() > count {
-            run.frames.truncate(count);
+        let count = (top - start) / size_of::<u64>();
+        if !(count..=2 * count + SLACK_WORDS).contains(&run.words.capacity()) {
+            run.words = Vec::with_capacity(count);
+            run.frames.shrink_to_fit();
         }
-        let words = (top - start) / size_of::<u64>();
-        if !(words..=2 * words + SLACK_WORDS).contains(&run.words.capacity()) {
-            run.reallocate(words);
-        }
-        let copy = run.words.as_mut_ptr();
-        // SAFETY: the frames are there, and the vector has space for them. Slots that were never written
-        // are never read as values.
-        unsafe { copy.copy_from_nonoverlapping(std::ptr::with_exposed_provenance(start), words) };
+        run.stack_bytes = top - start;
+        // SAFETY: the walk has found the frames there, and the vector has space for them.
+        let copy = unsafe { run.copy_from(start) };
+        let moved = |address: usize| address - start + copy;
+        run.frames.iter_mut().for_each(|frame| frame.address = moved(frame.address));
         for it in self.overrides.borrow().iter().filter(|it| (start..top).contains(&it.address)) {
-            run.overrides
-                .push(Override { address: it.address - start + copy.expose_provenance(), ..*it });
+            run.overrides.push(Override { address: moved(it.address), ..*it });
         }
-        (run.activations, run.stack_bytes) = (size.activations, top - start);
         size.stack_bytes = run.overrides.is_empty().then_some(top - start);
         (Some(FrozenRun { size, bytes: run.bytes(), forbids_yields, code: run }), end)
     }
@@ -87,18 +75,21 @@ impl CopiedFrames {
             words: Vec::new(),
             frames: SmallVec::new(),
             overrides: Vec::new(),
-            activations: 0,
+
             stack_bytes: 0,
         })
     }
 
-    /// Forgets the words, and moves the frames' addresses along.
-    #[cold]
-    fn reallocate(&mut self, words: usize) {
-        let old = std::mem::replace(&mut self.words, Vec::with_capacity(words));
-        let shift = self.words.as_mut_ptr().expose_provenance().wrapping_sub(old.as_ptr().addr());
-        self.frames.iter_mut().for_each(|frame| frame.address = frame.address.wrapping_add(shift));
-        self.frames.shrink_to_fit();
+    /// Returns the address of the copy.
+    ///
+    /// # Safety
+    /// `stack_bytes` must be readable at `start`, and fit in `words`.
+    #[inline]
+    unsafe fn copy_from(&mut self, start: usize) -> usize {
+        let (copy, count) = (self.words.as_mut_ptr(), self.stack_bytes / size_of::<u64>());
+        // SAFETY: passed on to the caller. Slots that were never written are never read as values.
+        unsafe { copy.copy_from_nonoverlapping(std::ptr::with_exposed_provenance(start), count) };
+        copy.expose_provenance()
     }
 
     fn bytes(&self) -> usize {
@@ -126,8 +117,7 @@ impl FrozenCode for CopiedFrames {
         self.frames.iter().rev().flat_map(|frame| frame.rebuild(heap, &self.overrides)).collect()
     }
 
-    fn unpack(self: Box<Self>, machine: &Machine) -> *const [u64] {
-        let mut depth_left = machine.depth_left();
+    fn unpack(&mut self, mut depth_left: usize) -> *const [u64] {
         debug_assert!(self.overrides.is_empty());
         for frame in self.frames.iter().rev() {
             // SAFETY: every frame has this word.
@@ -139,21 +129,47 @@ impl FrozenCode for CopiedFrames {
                 frame.leave_on_return();
             }
         }
-        let bytes = self.stack_bytes;
-        let words = std::ptr::slice_from_raw_parts(self.words.as_ptr(), bytes / size_of::<u64>());
+        std::ptr::slice_from_raw_parts(self.words.as_ptr(), self.stack_bytes / size_of::<u64>())
+    }
+
+    fn refill(&mut self, machine: &Machine, older_run: usize) -> Option<RunSize> {
+        let (runtime, start) =
+            (Runtime::of(machine), machine.world.heap.control.exit_sp.load(Relaxed));
+        let space = runtime.space()?;
+        let (mut top, mut size) = (start, RunSize::NONE);
+        for frame in &mut self.frames {
+            if !frame.is_like(top) {
+                let other = (!space.is_entry(top)).then(|| runtime.frame_at(top))?;
+                (!other.forbids_yields && other.frame_bytes == frame.frame_bytes).then_some(())?;
+                *frame = other.moved_to(frame.address);
+            }
+            size.add(frame.depth, frame.checked_depth);
+            top += frame.caller_address() - frame.address;
+        }
+        (space.end_of_run(top)?.next == older_run && runtime.overrides.borrow().is_empty())
+            .then_some(())?;
+        // SAFETY: the frames there are as large as those that were copied before.
+        unsafe { self.copy_from(start) };
+        Some(RunSize { stack_bytes: Some(self.stack_bytes), ..size })
+    }
+
+    fn recycle(mut self: Box<Self>, machine: &Machine) {
+        self.frames.clear();
         let mut spare = Runtime::of(machine).spare_runs.borrow_mut();
         spare.truncate(MAX_SPARE_RUNS - 1);
         spare.push(self);
-        words
     }
 
     fn thaw(
-        self: Box<Self>,
+        mut self: Box<Self>,
         machine: &mut Machine,
         mut callee: &mut dyn FnMut(&mut Machine) -> Word,
     ) -> Word {
-        let depth_left = machine.depth_left() - self.activations;
-        let words = self.unpack(machine);
+        let activations: usize = self.frames.iter().map(|frame| frame.depth).sum();
+        let (depth_left, words) =
+            (machine.depth_left() - activations, self.unpack(machine.depth_left()));
+        // No code is freed, and no run frozen, before the frames are on the stack.
+        self.recycle(machine);
         let (frames, bytes) = (words.cast(), words.len() * size_of::<u64>());
         let callee = (&raw mut callee).expose_provenance();
         let thaw = Thaw { _function: 0, frames, callee, depth_left, bytes, _unused: [0; 2] };

@@ -42,7 +42,7 @@ pub(super) struct Runtime {
     codes: RefCell<BTreeMap<usize, Rc<Code>>>,
     /// Return addresses that walks have met lately.
     recent_returns: RefCell<Vec<Option<Rc<frames::Return>>>>,
-    /// Copies of runs that have been thawed, so that a yield allocates nothing, and seldom looks a frame up.
+    /// Copies of runs that have been thawed, so that a yield allocates nothing.
     #[expect(clippy::vec_box, reason = "each is handed out as a box")]
     spare_runs: RefCell<Vec<Box<frozen::CopiedFrames>>>,
     /// Registers that were set in compiled activations, which get them when they continue.

@@ -162,7 +162,7 @@ macro_rules! inputs_of {
 }
 
 impl Step {
-    #[inline]
+    #[inline(always)]
     fn describe(&self) -> Description {
         use Effect::{Declines, None, RunsGuestCode, RunsRust, Writes};
         use Retains::{Code, Nothing, Shape};

@@ -271,6 +271,24 @@ impl Heap {
             .map_or(Word::HOLE, |(_, value)| value)
     }
 
+    /// The value of a short key, if it is present where its hint says.
+    #[inline(always)]
+    pub(in crate::heap) fn hinted_entry(
+        &self,
+        dictionary: DictionaryRef,
+        key: &Key,
+    ) -> Option<Word> {
+        let entries = dictionary.entries.borrow();
+        let hint = self
+            .hints
+            .of(dictionary, entries.len(), key)
+            .filter(|_| entries.len() > MAX_SCANNED_ENTRIES)?;
+        let (own, value) = entries.entries().get(usize::from(hint.get()))?;
+        (own.bits() == key.bits()).then_some(())?;
+        dictionary.recent.set(hint.get().into());
+        value.present()
+    }
+
     /// Sets a key if it is present, and the one that was used last or that its hint names. Returns whether
     /// it is.
     #[inline(always)]

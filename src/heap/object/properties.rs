@@ -16,8 +16,14 @@ impl Heap {
         self.shapes.find(object.shape(), symbol)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn property(&mut self, object: ObjectRef, key: StringRef) -> Word {
+        let hinted = object.dictionary().and_then(|it| self.hinted_entry(it, &Key::of_short(key)?));
+        hinted.unwrap_or_else(|| self.any_property(object, key))
+    }
+
+    #[inline(never)]
+    fn any_property(&mut self, object: ObjectRef, key: StringRef) -> Word {
         // A key that is made from data is likelier in the dictionary, and its symbol takes a search too.
         let dictionary = object.dictionary();
         if let Some(dictionary) = dictionary.filter(|_| !key.is_symbol()) {
@@ -40,7 +46,7 @@ impl Heap {
         self.entry(dictionary, &key)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn set_property(
         &mut self,
         object: ObjectRef,
@@ -49,15 +55,16 @@ impl Heap {
         payment: Payment,
     ) -> Result<(), Growth> {
         // A key that is written has often just been read.
-        if let Some(dictionary) = object.dictionary() {
-            let key = self.text_key(key);
-            if self.replace_known_entry(dictionary, &key, value) {
-                return Ok(());
-            }
+        if let Some((dictionary, key)) =
+            object.dictionary().and_then(|it| Some((it, Key::of_short(key)?)))
+            && self.replace_known_entry(dictionary, &key, value)
+        {
+            return Ok(());
         }
         self.set_any_property(object, key, value, payment)
     }
 
+    #[inline(never)]
     fn set_any_property(
         &mut self,
         object: ObjectRef,
@@ -65,6 +72,12 @@ impl Heap {
         value: Word,
         payment: Payment,
     ) -> Result<(), Growth> {
+        if let Some(dictionary) = object.dictionary().filter(|_| Key::of_short(key).is_none()) {
+            let key = self.text_key(key);
+            if self.replace_known_entry(dictionary, &key, value) {
+                return Ok(());
+            }
+        }
         if let Some(slot) = self.slot_of(object, key) {
             self.overwrite_field(object, slot, value);
             return Ok(());

@@ -56,6 +56,14 @@ impl Key {
         (self.second >> 56) as u8
     }
 
+    /// `None` unless the string is flat and short.
+    #[inline(always)]
+    pub(in crate::heap) fn of_short(string: StringRef) -> Option<Self> {
+        let length = string.flat_bytes()?.len();
+        let word = |index: usize| string.words().get(index).map_or(0, |&it| u64::from_le(it));
+        (length <= MAX_SHORT_BYTES).then(|| Self::new(word(0), word(1), length as u8))
+    }
+
     /// For a value that is neither a string nor a small integer.
     #[inline]
     pub(in crate::heap) fn of_other(value: Word) -> Self {
@@ -97,7 +105,7 @@ impl Key {
     }
 
     #[inline]
-    fn bits(&self) -> u128 {
+    pub(in crate::heap) fn bits(&self) -> u128 {
         u128::from(self.second) << 64 | u128::from(self.first.get())
     }
 

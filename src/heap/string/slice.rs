@@ -1,4 +1,4 @@
-//! Long parts of strings, which share the bytes of the whole.
+//! Parts of strings. A long one shares the bytes of the whole.
 
 use std::ops::Range;
 
@@ -45,6 +45,32 @@ impl StringRef {
 }
 
 impl Heap {
+    /// A part of a flat string, if it takes one or two words and the nursery has space. It is stored in whole words,
+    /// since a load of one would wait for narrower stores.
+    #[inline(always)]
+    pub(crate) fn short_part(&mut self, string: StringRef, part: &Range<usize>) -> Option<Word> {
+        let length = part.end.checked_sub(part.start).filter(|length| (2..=16).contains(length))?;
+        (string.0.shape() == ShapeId::STRING && part.end <= string.len()).then_some(())?;
+        self.free_words(layout::STRING_BYTES + 2)?;
+        let word = |index: usize| string.words().get(index).map_or(0, |&it| u64::from_le(it));
+        let bytes_at = |start: usize, count: usize| {
+            let pair = u128::from(word(start / 8 + 1)) << 64 | u128::from(word(start / 8));
+            ((pair >> (start % 8 * 8)) as u64 & u64::MAX >> (64 - count * 8)).to_le()
+        };
+        let header = CellRef::header(ShapeId::STRING, 0, 0) | CellRef::header_flags(flag::RAW);
+        // SAFETY: the nursery has space, and each of the cell's words is written.
+        unsafe {
+            let cell = self.bump(header, layout::STRING_BYTES + length.div_ceil(8));
+            cell.place::<u64>(layout::STRING_LENGTH).write(length as u64);
+            cell.place::<u64>(layout::STRING_BYTES).write(bytes_at(part.start, length.min(8)));
+            if length > 8 {
+                cell.place::<u64>(layout::STRING_BYTES + 1)
+                    .write(bytes_at(part.start + 8, length - 8));
+            }
+            Some(cell.word())
+        }
+    }
+
     /// `None` if the part should be copied. `characters` is how many it has, if that is known.
     #[inline]
     pub(crate) fn slice(

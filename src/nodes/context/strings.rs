@@ -64,6 +64,14 @@ impl<'a> Context<'a> {
     /// If the limits leave no room for a copy.
     #[inline(always)]
     pub fn slice(&self, string: Value<'a>, part: Range<usize>) -> Result<Option<Value<'a>>, Error> {
+        match string.0.as_string().and_then(|whole| self.heap().short_part(whole, &part)) {
+            Some(short) => Ok(Some(Value::new(short))),
+            None => self.any_slice(string, part),
+        }
+    }
+
+    #[inline(never)]
+    fn any_slice(&self, string: Value<'a>, part: Range<usize>) -> Result<Option<Value<'a>>, Error> {
         let bytes = self.bytes(string)?.and_then(|bytes| bytes.get(part.clone()));
         let (Some(whole), Some(bytes)) = (string.0.as_string(), bytes) else { return Ok(None) };
         let slice = self.heap().slice(whole, part, None);

@@ -54,3 +54,21 @@ do
     end
   end
 end
+
+-- A short part at any offset equals the same bytes from elsewhere, also as a key.
+do
+  local whole, keys = "0123456789\0\255abcdefghijklmnopqrstu", {}
+  for _ = 1, 3 do
+    for first = 1, #whole do
+      for last = first, #whole do
+        local part, copy = whole:sub(first, last), string.char(whole:byte(first, last))
+        keys[copy] = first
+        assert(part == copy and #part == last - first + 1 and keys[part] == first)
+        keys[part] = nil
+        assert(keys[copy] == nil)
+        keys[part] = last
+        assert(keys[copy] == last)
+      end
+    end
+  end
+end

@@ -71,8 +71,12 @@ fn convertible(graph: &Graph, block: BlockId) -> Option<(Check, [Path; 2])> {
 }
 
 /// As far as a side only does what is cheap, and harmless if the branch goes the other way.
-fn longest_path(graph: &Graph, mut next: BlockId, may_load: bool) -> Path {
+fn longest_path(graph: &Graph, first: BlockId, may_load: bool) -> Path {
     let is_cheap = |&node: &V| match graph[node].op {
+        // A loop's next turn may wait for a product, and for the moves before and after it.
+        Op::CheckedInt(Multiply, _) => {
+            graph.blocks[first].frequency <= graph.blocks[graph.order[0]].frequency
+        }
         Op::Int(operation) | Op::CheckedInt(operation, _) => {
             matches!(operation, Add | Subtract | Multiply)
         }
@@ -81,7 +85,7 @@ fn longest_path(graph: &Graph, mut next: BlockId, may_load: bool) -> Path {
         Op::Load(Field::Inline(..)) => may_load,
         _ => false,
     };
-    let (mut path, mut allowed) = (Path::new(), MAX_WORK);
+    let (mut path, mut next, mut allowed) = (Path::new(), first, MAX_WORK);
     while path.len() < MAX_BLOCKS {
         let (block, work) = (&graph.blocks[next], work_of(graph, next));
         let is_shared = block.predecessors.len() > 1;

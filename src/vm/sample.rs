@@ -14,8 +14,12 @@ use std::time::Duration;
 
 use super::activations::StackMark;
 use super::{Activation, Machine, Storage};
-use crate::bytecode::{Instruction, Packed};
-use crate::calls::{Activity, Compiled, Event, EventKind, GuestFrame, Position, SiteRef, Work};
+use crate::arena::Pinned;
+use crate::bytecode::{Instruction, Packed, Pc};
+use crate::calls::{
+    Activity, Body, Compiled, Event, EventKind, GuestFrame, Position, Registry, SiteRef, TargetId,
+    Work,
+};
 use crate::heap::Request;
 use crate::nodes::Role;
 use crate::world::{Mark, Ticker, Ticks};
@@ -145,11 +149,13 @@ impl Machine {
                     ControlFlow::Continue(())
                 });
             for ticks in waiting {
-                // The stack of a later call of the host's says nothing of machine code in an earlier one.
+                // The stack of a later call of the host's says nothing of guest code in an earlier one.
                 let is_past = ticks.call != self.world.heap.control.call.load(Relaxed);
-                let stack =
-                    if is_past && ticks.mark.position().is_some() { &[][..] } else { &stack };
-                if let Some(event) = event_of(&sampler, &ticks, stack, cut.is_some()) {
+                let is_guest_s = !matches!(ticks.mark, Mark::COLLECTOR | Mark::COMPILER);
+                let stack = if is_past && is_guest_s { &[][..] } else { &stack };
+                if let Some(event) =
+                    event_of(&sampler, &self.registry, &ticks, stack, cut.is_some())
+                {
                     self.events.tell(&event);
                 }
             }
@@ -160,12 +166,18 @@ impl Machine {
 }
 
 /// `stack` has the innermost activation first.
-fn event_of(sampler: &Sampler, ticks: &Ticks, stack: &[Activation], is_cut: bool) -> Option<Event> {
+fn event_of(
+    sampler: &Sampler,
+    registry: &Registry,
+    ticks: &Ticks,
+    stack: &[Activation],
+    is_cut: bool,
+) -> Option<Event> {
     let Ticks { mark, count: ticks, time, .. } = *ticks;
     let (mut frames, activity) = match (mark, mark.instruction_address()) {
         (Mark::COLLECTOR, _) => (frames_of(stack), Activity::Collector),
         (Mark::COMPILER, _) => (frames_of(stack), Activity::Compiler),
-        (_, Some(address)) => interpreted(stack, address),
+        (_, Some(address)) => interpreted(stack, find_instruction(registry, stack, address)?),
         _ => compiled(stack, sampler.find(mark)?),
     };
     let is_internal = frames.last()?.role == Role::Internal;
@@ -190,16 +202,25 @@ fn frames_of(stack: &[Activation]) -> Vec<GuestFrame> {
     stack.iter().rev().map(|it| GuestFrame::at(&it.body, it.pc)).collect()
 }
 
-/// The stack as it was when the interpreter ran the instruction at `address`.
-fn interpreted(stack: &[Activation], address: usize) -> (Vec<GuestFrame>, Activity) {
-    let pc_in = |activation: &Activation| {
-        let code = &activation.body.code;
-        let pc = address.checked_sub(code.as_ptr().addr())? / size_of::<Packed>();
-        (pc < code.len()).then_some(pc)
-    };
-    let found = candidates(stack).find_map(|(depth, it)| Some((depth, it.body, pc_in(it)?)));
-    let Some((depth, body, pc)) = found else { return (frames_of(stack), Activity::Interpreted) };
-    let (mut frames, mut activity) = (frames_of(&stack[depth + 1..]), Activity::Interpreted);
+/// The instruction at `address`, whose function may have returned. `None` if that has been freed.
+fn find_instruction(
+    registry: &Registry,
+    stack: &[Activation],
+    address: usize,
+) -> Option<(Pinned<Body>, Pc)> {
+    let all = registry.targets().iter().filter_map(|target| target.body.get());
+    stack.iter().map(|it| it.body).chain(all).find_map(|body| {
+        let pc = address.checked_sub(body.code.as_ptr().addr())? / size_of::<Packed>();
+        (pc < body.code.len()).then_some((body, pc))
+    })
+}
+
+/// The stack as it was when the interpreter ran an instruction.
+fn interpreted(
+    stack: &[Activation],
+    (body, pc): (Pinned<Body>, Pc),
+) -> (Vec<GuestFrame>, Activity) {
+    let (mut frames, mut activity) = (callers_of(stack, &[body.target.id]), Activity::Interpreted);
     frames.push(GuestFrame::at(&body, pc));
     if let Instruction::Operate { .. } = body.bytecode.instructions[pc] {
         // The mark does not tell which case ran, so the commonest stands for all.
@@ -217,7 +238,9 @@ fn compiled(
     stack: &[Activation],
     (positions, index): (&[Position], usize),
 ) -> (Vec<GuestFrame>, Activity) {
-    let mut frames = callers_of(stack, positions);
+    // A call that is inlined in place of the compiled function has no caller either.
+    let outermost = |it: &Position| it.caller.is_none().then_some(it.frame.target);
+    let mut frames = callers_of(stack, &positions.iter().filter_map(outermost).collect::<Vec<_>>());
     let (outer, innermost) = (frames.len(), &positions[index]);
     let chain = std::iter::successors(Some(innermost), |it| Some(&positions[it.caller? as usize]));
     frames.extend(chain.map(|position| position.frame.clone()));
@@ -225,11 +248,8 @@ fn compiled(
     (frames, innermost.activity)
 }
 
-/// The frames that were below the code with these positions.
-fn callers_of(stack: &[Activation], positions: &[Position]) -> Vec<GuestFrame> {
-    // A call that is inlined in place of the compiled function has no caller either.
-    let outermost = |it: &Position| it.caller.is_none().then_some(it.frame.target);
-    let outermost: Vec<_> = positions.iter().filter_map(outermost).collect();
+/// The frames that were below the one that ran any of the `outermost` targets.
+fn callers_of(stack: &[Activation], outermost: &[TargetId]) -> Vec<GuestFrame> {
     let runs_it = |it: &Activation| outermost.contains(&it.body.target.id);
     if let Some((depth, _)) = candidates(stack).find(|(_, it)| runs_it(it)) {
         return frames_of(&stack[depth + 1..]);
@@ -268,4 +288,35 @@ fn candidates(stack: &[Activation]) -> impl Iterator<Item = (usize, &Activation)
         frames.reverse();
     }
     frames.into_iter()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Engine, Options, Source, Tier, sl};
+
+    #[test]
+    fn a_tick_in_a_function_that_has_since_returned_is_still_its_own() {
+        let mut engine = Engine::new(&Options::default().tier(Tier::Interpreter));
+        let program = "function brief() {} function main() { brief(); }";
+        engine.load(&sl::parse(&Source::new("test.sl", program)).unwrap()).unwrap();
+        engine.function::<(), ()>("main").unwrap().call(&mut engine, ()).unwrap();
+        engine.targets().sample_every(Duration::from_secs(60));
+        let mut names = engine.as_one_call(|caller| {
+            let Machine { sampler, registry, .. } = caller.machine.downcast_mut().unwrap();
+            let name_at = |body: Pinned<Body>| {
+                let mark = Mark::interpreting(body.code.as_ptr().addr());
+                let ticks = Ticks { mark, call: 0, count: 1, time: Duration::ZERO };
+                event_of(sampler.as_ref().unwrap(), registry, &ticks, &[], false).unwrap().name
+            };
+            registry
+                .targets()
+                .iter()
+                .filter_map(|it| it.body.get())
+                .map(name_at)
+                .collect::<Vec<_>>()
+        });
+        names.sort();
+        assert_eq!(names, ["brief", "main"]);
+    }
 }

@@ -44,16 +44,6 @@ fn samples_name_the_running_loop_in_every_tier() {
 }
 
 #[test]
-fn the_time_before_a_call_is_not_the_callee_s() {
-    let program = "function idle() {} function main() { while (1 < 2) { idle(); idle(); } }";
-    let (mut engine, samples) = sampled(Tier::Interpreter, program);
-    run_main(&mut engine);
-    // A tick may meet the callee's own two instructions.
-    let (own, others): (Vec<_>, Vec<_>) = samples.try_iter().partition(|it| it.name() == "main");
-    assert!(own.len() >= 18 && others.len() <= 2, "{others:?}");
-}
-
-#[test]
 fn the_host_s_time_before_a_call_is_not_the_guest_s() {
     let (mut engine, samples) = sampled(Tier::Tiered, ENDLESS);
     std::thread::sleep(Duration::from_millis(50));

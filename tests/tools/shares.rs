@@ -14,7 +14,7 @@ use crate::inspect::data_of;
 /// Each counts once, however many ticks it has, so a guest that the system puts aside skews nothing.
 const SAMPLES: usize = 400;
 /// Enough for a callee to take far longer than its call.
-const DIVISIONS: usize = 24;
+const DIVISIONS: usize = 48;
 
 struct Sample {
     activity: Activity,
@@ -189,6 +189,16 @@ fn a_callee_without_a_loop_has_its_time_whether_or_not_it_is_inlined() {
         });
         assert_eq!(*has_inlined.lock().unwrap(), inlines);
     }
+}
+
+#[test]
+fn the_time_before_a_call_is_not_the_callee_s() {
+    let steps = "x = 1000000000000 / (x + 7);\n".repeat(DIVISIONS);
+    let program = format!(
+        "function idle() {{}} function main() {{ x = 1; while (x > 0) {{ {steps} idle(); }} }}"
+    );
+    let samples = samples_in(engine(Tier::Interpreter), Endless::Sl(&program), is_warming_up);
+    assert_most(&samples, |sample| sample.names() == ["main"]);
 }
 
 #[test]

@@ -84,8 +84,7 @@ impl Engine {
         }
         let mut world = World::new(heap, options.max_integer_bits);
         world.fuel = options.fuel.map(Fuel::new);
-        // Finalizers burn fuel too.
-        if options.fuel.is_some() || options.gc_stress.or(options.marking_stress).is_some() {
+        if options.must_be_repeatable() {
             world.heap.make_repeatable();
         }
         #[cfg(compiler)]

@@ -178,6 +178,14 @@ impl Options {
         Self { fuel: Some(fuel), ..self }
     }
 
+    /// Whether the clock must have no say in when the heap collects. Finalizers burn fuel, and what a stress finds
+    /// must show again.
+    pub(super) fn must_be_repeatable(&self) -> bool {
+        self.fuel.is_some()
+            || self.gc_stress.or(self.marking_stress).is_some()
+            || self.safepoint_stress.or(self.guard_stress).or(self.compilation_stress).is_some()
+    }
+
     pub(super) fn policy(&self) -> Policy {
         let usual = match self.preset {
             Preset::Default => Policy::default(),

@@ -1,7 +1,10 @@
 //! Values that cross the boundary as copies.
 
-use std::collections::{BTreeMap, HashMap};
+use std::cell::Cell;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Debug;
+use std::hash::{BuildHasher, DefaultHasher};
+use std::marker::PhantomData;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -166,4 +169,22 @@ fn an_integer_becomes_the_nearest_f32() {
     // Just above the middle between two `f32`s, and exactly there once it is an `f64`.
     let integer = (1_i64 << 60) + (1 << 36) + 1;
     assert_eq!(convert::<i64, f32>(integer).unwrap(), integer as f32);
+}
+
+#[test]
+fn a_map_or_a_set_is_read_with_a_hasher_that_is_not_sync() {
+    #[derive(Default)]
+    struct Unshared(PhantomData<Cell<()>>);
+
+    impl BuildHasher for Unshared {
+        type Hasher = DefaultHasher;
+
+        fn build_hasher(&self) -> DefaultHasher {
+            DefaultHasher::new()
+        }
+    }
+
+    let map: HashMap<String, i64, Unshared> = convert(HashMap::from([("a", 1)])).unwrap();
+    let set: HashSet<String, Unshared> = convert(HashSet::from(["a"])).unwrap();
+    assert!(map["a"] == 1 && set.contains("a"));
 }

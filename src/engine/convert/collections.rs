@@ -78,8 +78,8 @@ pub(super) fn wrong_length(expected: usize, found: usize) -> Error {
 }
 
 macro_rules! maps {
-    ($($type:ty, [$($key:tt)*], [$($generics:tt)*];)*) => {$(
-        impl<K: ToGuest + Sync + $($key)*, V: ToGuest + Sync, $($generics)*> ToGuest for $type {
+    ($($type:ty, [$($key:tt)*] $(, $hasher:ident)?;)*) => {$(
+        impl<K: ToGuest + Sync + $($key)*, V: ToGuest + Sync, $($hasher: BuildHasher + Default + Sync)?> ToGuest for $type {
             const LAYOUT: Layout<Self> = Layout::MAP;
 
             fn to_guest<'h, 'a>(&'h self, cx: &Lender<'h, 'a>) -> Result<Value<'a>, Error> {
@@ -104,7 +104,7 @@ macro_rules! maps {
             }
         }
 
-        impl<K: FromGuest + $($key)*, V: FromGuest, $($generics)*> FromGuest for $type {
+        impl<K: FromGuest + $($key)*, V: FromGuest, $($hasher: BuildHasher + Default)?> FromGuest for $type {
             fn from_guest<'a>(value: Value<'a>, reader: &Reader<'a>) -> Result<Self, Error> {
                 reader.map(value, K::from_guest, V::from_guest)
             }
@@ -113,14 +113,14 @@ macro_rules! maps {
 }
 
 maps! {
-    HashMap<K, V, S>, [Eq + Hash], [S: BuildHasher + Default + Sync];
-    IndexMap<K, V, S>, [Eq + Hash], [S: BuildHasher + Default + Sync];
-    BTreeMap<K, V>, [Ord], [];
+    HashMap<K, V, S>, [Eq + Hash], S;
+    IndexMap<K, V, S>, [Eq + Hash], S;
+    BTreeMap<K, V>, [Ord];
 }
 
 macro_rules! sets {
-    ($($type:ty, [$($key:tt)*], [$($generics:tt)*];)*) => {$(
-        impl<K: ToGuest + Sync + $($key)*, $($generics)*> ToGuest for $type {
+    ($($type:ty, [$($key:tt)*] $(, $hasher:ident)?;)*) => {$(
+        impl<K: ToGuest + Sync + $($key)*, $($hasher: BuildHasher + Default + Sync)?> ToGuest for $type {
             const LAYOUT: Layout<Self> = Layout::MAP;
 
             fn to_guest<'h, 'a>(&'h self, cx: &Lender<'h, 'a>) -> Result<Value<'a>, Error> {
@@ -141,7 +141,7 @@ macro_rules! sets {
             }
         }
 
-        impl<K: FromGuest + $($key)*, $($generics)*> FromGuest for $type {
+        impl<K: FromGuest + $($key)*, $($hasher: BuildHasher + Default)?> FromGuest for $type {
             fn from_guest<'a>(value: Value<'a>, reader: &Reader<'a>) -> Result<Self, Error> {
                 reader.set(value, K::from_guest)
             }
@@ -150,8 +150,8 @@ macro_rules! sets {
 }
 
 sets! {
-    HashSet<K, S>, [Eq + Hash], [S: BuildHasher + Default + Sync];
-    BTreeSet<K>, [Ord], [];
+    HashSet<K, S>, [Eq + Hash], S;
+    BTreeSet<K>, [Ord];
 }
 
 pub(super) fn array<'a>(

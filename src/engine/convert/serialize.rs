@@ -128,8 +128,11 @@ impl<'c, 'a> ser::Serializer for Serializer<'c, 'a> {
     }
 
     fn serialize_bytes(self, bytes: &[u8]) -> Outcome<'a> {
-        let copy = bytes.to_vec();
-        Ok(if self.is_borrowed { give_read_only(self.cx, copy) } else { copy.into_guest(self.cx) }?)
+        if !self.is_borrowed {
+            return Ok(array(self.cx, bytes.iter().map(|&byte| byte.into_guest(self.cx)))?);
+        }
+        self.cx.world().charge(0, bytes.len())?;
+        Ok(give_read_only(self.cx, bytes.to_vec())?)
     }
 
     fn serialize_none(self) -> Outcome<'a> {

@@ -45,8 +45,7 @@ impl RunSize {
     #[cfg(compiler)]
     #[inline]
     pub(crate) fn add(&mut self, activations: usize, checked_depth: usize) {
-        self.activations += activations;
-        self.checked_depth = self.checked_depth.max(checked_depth);
+        *self = self.and(Self { activations, checked_depth, ..Self::NONE });
     }
 
     pub(super) fn and(self, other: Self) -> Self {

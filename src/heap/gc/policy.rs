@@ -129,8 +129,6 @@ fn latest_full_at(allowed: usize, limit: usize) -> usize {
 }
 
 impl Heap {
-    /// Sizes the nursery so that the work of a collection is a small part of it, unless that only makes
-    /// the pauses longer.
     pub(super) fn restart_nursery(&mut self, work: YoungWork) {
         let call = self.control.call.load(Relaxed);
         let calls = call - std::mem::replace(&mut self.policy.emptied_in_call, call);
@@ -149,6 +147,8 @@ impl Heap {
         self.control.nursery_top.load(Relaxed) > self.policy.last_call_at
     }
 
+    /// Sizes the nursery so that the work of a collection is a small part of it, unless that only makes
+    /// the pauses longer.
     fn resize_nursery(&mut self, work: YoungWork, calls: u64) {
         let (size, used) = (self.nursery.size(), self.young_bytes());
         if cfg!(debug_assertions) || self.policy.is_stressed() {

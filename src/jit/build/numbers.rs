@@ -57,9 +57,7 @@ impl Builder<'_> {
             }
             _ => (operation, b),
         };
-        let result = self
-            .rotation(operation, a, b)
-            .unwrap_or_else(|| self.emit(Op::Wrapping(operation), &[a, b]));
+        let result = self.emit_wrapping(operation, a, b);
         self.emit(Op::BoxInt64, &[result])
     }
 
@@ -132,9 +130,7 @@ impl Builder<'_> {
             return self.emit(Op::Bits(operation), inputs);
         }
         let ints = [0, 1].map(|index| self.emit(Op::UnboxInt64, &[inputs[index]]));
-        let result = self
-            .rotation(operation, ints[0], ints[1])
-            .unwrap_or_else(|| self.emit(Op::Wrapping(operation), &ints));
+        let result = self.emit_wrapping(operation, ints[0], ints[1]);
         let result = self.emit(Op::BoxInt64, &[result]);
         self.graph[result].kinds = self.graph[result].kinds & Kinds::INT;
         result

@@ -8,9 +8,15 @@ use crate::jit::ir::{Op, V};
 const MAX_TERMS: usize = 6;
 
 impl Builder<'_> {
+    /// On unboxed integers.
+    pub(super) fn emit_wrapping(&mut self, operation: Wrapping, a: V, b: V) -> V {
+        self.rotation(operation, a, b)
+            .unwrap_or_else(|| self.emit(Op::Wrapping(operation), &[a, b]))
+    }
+
     /// `earlier operation last`, on unboxed integers, if `last` is one half of a rotation and a term of
     /// `earlier` is the other.
-    pub(super) fn rotation(&mut self, operation: Wrapping, earlier: V, last: V) -> Option<V> {
+    fn rotation(&mut self, operation: Wrapping, earlier: V, last: V) -> Option<V> {
         // The halves have no bit in common, so these three join them alike.
         if !matches!(operation, Wrapping::Or | Wrapping::Xor | Wrapping::Add) {
             return None;

@@ -68,7 +68,7 @@ extern "C" fn strings_equal(machine: &mut Machine, a: Word, b: Word) -> Word {
     Word::bool(machine.world.heap.strings_equal(string(a), string(b)))
 }
 
-/// Each has an entry of its own, since a shared jump would be mispredicted where they alternate.
+/// Each has an entry of its own, so that a call does not choose among them.
 fn math(function: Math) -> usize {
     macro_rules! entry_of {
         ($($name:ident)*) => {

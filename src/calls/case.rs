@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Site, Target};
 use crate::arena::Pinned;
-use crate::heap::{AllocationSite, CodeRef, Heap, ShapeId, Tracer, Word};
+use crate::heap::{AllocationSite, CodeRef, Heap, KeyPlaces, ShapeId, Tracer, Word};
 use crate::nodes::{Recipe, Step, Temp, Test};
 
 pub(crate) struct Case {
@@ -22,6 +22,7 @@ pub(crate) struct Case {
     /// How often it accepted, not counting runs of a quickened instruction.
     pub(crate) hits: Cell<u64>,
     pub(crate) elements: Cell<ElementProfile>,
+    pub(crate) keys: Cell<KeyPlaces>,
     /// Whether it has compared a string that is too long to compare without a look at the limits.
     pub(crate) has_met_long_text: Cell<bool>,
 }
@@ -71,6 +72,7 @@ impl Case {
             },
             hits: Cell::new(0),
             elements: Cell::default(),
+            keys: Cell::default(),
             has_met_long_text: Cell::new(false),
             recipe,
         }
@@ -104,6 +106,7 @@ impl Case {
             allocation_site: AllocationSite::default(),
             hits: Cell::new(0),
             elements: Cell::default(),
+            keys: Cell::default(),
             has_met_long_text: Cell::new(false),
         }
     }

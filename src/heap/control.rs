@@ -57,6 +57,11 @@ pub(crate) struct Control {
     pub(crate) float_bias: AtomicU64,
     /// Odd, and random for each engine.
     pub(crate) sparse_seed: AtomicU64,
+    /// The addresses of the dictionaries' hints and of the cache of fields, and their lengths less one.
+    pub(crate) hints: AtomicUsize,
+    pub(crate) hint_mask: AtomicUsize,
+    pub(crate) cached_fields: AtomicUsize,
+    pub(crate) cached_field_mask: AtomicUsize,
     /// Under guard stress, the guard that counts this down to zero fails.
     pub(crate) guards_left: AtomicU32,
     /// The work done since the meter was last read, if there is a meter.

@@ -43,6 +43,7 @@ pub(crate) use host::view::{View, ViewPart};
 pub(crate) use object::cursor::Advance;
 pub(crate) use object::elements::Stored;
 pub(crate) use object::entries::Entries;
+pub(crate) use object::properties::KeyPlaces;
 pub(crate) use object::shape::{KeyOrigin, ShapeId, Slot};
 pub(crate) use object::shape_set::ShapeSet;
 pub(crate) use object::sparse::SPARSE_HASH_SHIFT;
@@ -50,7 +51,18 @@ pub(crate) use object::sparse::SPARSE_HASH_SHIFT;
 pub(crate) use object::sparse_growth::SPARSE_DOUBLING_MASK;
 pub(crate) use object::vector::{VectorRef, dense_index};
 pub(crate) use object::{AllocationSite, ObjectRef};
+#[cfg(compiler)]
+pub(crate) use object::{
+    dictionary::entry_layout,
+    field_cache::CachedField,
+    hints::{HINT_OWNER_SHIFT, MAX_HINTED_PLACES},
+};
 pub(crate) use string::join::JoinError;
+#[cfg(compiler)]
+pub(crate) use string::key::{
+    MAX_SHORT_KEY_BYTES, SUMMARY_MULTIPLIER, SUMMARY_ROTATION, short_key_words, summary_of,
+};
+pub(crate) use string::slice::MAX_SHORT_PART_BYTES;
 pub(crate) use string::{MAX_STRING_BYTES, StringRef};
 pub(crate) use value::cell::{CellRef, flag, layout};
 pub use value::coroutine::CoroutineStatus;
@@ -77,7 +89,8 @@ pub(crate) struct Heap {
     symbols: string::symbols::Symbols,
     hasher: foldhash::fast::RandomState,
     sites: object::SiteSizes,
-    hints: object::dictionary::Hints,
+    hints: object::hints::Hints,
+    field_cache: object::field_cache::FieldCache,
     handles: host::handle::Handles,
     loans: host::loan::Loans,
     owners: host::owner::Owners,
@@ -111,6 +124,8 @@ impl Heap {
         let (control, hasher) = (Arc::<Control>::default(), foldhash::fast::RandomState::default());
         control.sparse_seed.store(hasher.hash_one(0) | 1, Relaxed);
         Self {
+            hints: object::hints::Hints::new(&control),
+            field_cache: object::field_cache::FieldCache::new(&control),
             control,
             nursery: gc::allocate::Nursery::default(),
             old: gc::old_space::OldSpace::default(),
@@ -136,7 +151,7 @@ impl Heap {
             meter: None,
             is_marked: false,
             is_aside: false,
-            hints: Default::default(),
+
             collections: 0,
             full_collections: 0,
             incremental_collections: 0,

@@ -97,6 +97,7 @@ pub(super) fn overwritten(graph: &Graph, node: &Node) -> Registers {
                 CONTESTED
             }
         }
+        Op::ShortPart | Op::LookUp(_) | Op::Overwrite(_) => CONTESTED,
         Op::Wrapping(operation) if operation.divides() => CONTESTED,
         _ => 0,
     }
@@ -123,7 +124,12 @@ pub(super) fn call_result(op: Op) -> Option<Register> {
 /// leave must be able to undo that, so it shares only its first input's.
 pub(super) fn reusable_inputs(node: &Node) -> usize {
     match node.op {
-        Op::Allocate(_) | Op::Probe | Op::Border(_) | Op::Select(_) | Op::BoxInt64 => 0,
+        Op::Allocate(_)
+        | Op::KeyWord(_)
+        | Op::Probe
+        | Op::Border(_)
+        | Op::Select(_)
+        | Op::BoxInt64 => 0,
         Op::Bits(_)
         | Op::Wrapping(_)
         | Op::CheckedInt(..)

@@ -68,6 +68,8 @@ pub(crate) enum Step {
     Byte([Temp; 2]),
     /// The same.
     PackedInt([Temp; 2], PackedInt),
+    /// String, start, length. Declines as those do, and unless the part is short but not empty.
+    ShortPart([Temp; 3]),
     Tuple(SmallVec<[Temp; 4]>),
     /// How many values a list has.
     Count(Temp),
@@ -153,7 +155,7 @@ macro_rules! inputs_of {
             | Step::Element(inputs)
             | Step::Property(inputs)
             | Step::StringsEqual(inputs) => inputs,
-            Step::SetElement(inputs) | Step::SetProperty(inputs) | Step::HostText(inputs) => inputs,
+            Step::SetElement(inputs) | Step::SetProperty(inputs) | Step::HostText(inputs) | Step::ShortPart(inputs) => inputs,
             Step::NewView(inputs) => inputs,
             Step::NewSequence(inputs) | Step::Tuple(inputs) => inputs,
             Step::Native(_, inputs) | Step::Reenter(_, inputs) | Step::Call(_, inputs) => inputs,
@@ -173,6 +175,7 @@ impl Step {
             Self::Test(test, ..) => (Kinds::BOOL, None, test.retains()),
             Self::Int(..) | Self::FloatToInt(_) | Self::Byte(_) => (Kinds::INT, Declines, Nothing),
             Self::PackedInt(_, PackedInt { size: ..8, .. }) => (Kinds::INT, Declines, Nothing),
+            Self::ShortPart(_) => (Kinds::STRING, Declines, Nothing),
             Self::Wrapping(..) | Self::PackedInt(..) => (Kinds::INT64, Declines, Nothing),
             Self::Bits(..) | Self::Border(_) | Self::StringLength(_) | Self::Count(_) => {
                 (Kinds::INT, None, Nothing)

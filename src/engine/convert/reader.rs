@@ -323,7 +323,7 @@ impl<'a> Reader<'a> {
     #[inline(always)]
     fn own_field(&self, record: Value<'a>, symbol: Value<'a>) -> Option<Value<'a>> {
         let object = record.0.as_object()?;
-        let slot = self.heap().shapes.find(object.shape(), symbol.0)?;
+        let slot = self.heap().slot_of(object, symbol.0.as_string()?)?;
         object.field(slot).present().map(Value::new)
     }
 

@@ -10,7 +10,8 @@ use std::num::NonZeroU32;
 use std::ops::Range;
 
 use super::census::Census;
-use super::key_table::{KeyTable, MAX_PLACES_AT_ONCE, MAX_SCANNED_ENTRIES, PLACES_PER_CHANGE};
+use super::exposed::ExposedTable;
+use super::key_table::{KeyTable, MAX_PLACES_AT_ONCE, PLACES_PER_CHANGE};
 use crate::heap::string::key::Key;
 use crate::heap::{CellRef, Growth, Heap, Payment, ShapeId, Tracer, Word, layout};
 
@@ -19,36 +20,26 @@ const ENTRY_BYTES: usize = 40;
 /// With more entries than this, the index no longer stays in the processor's nearest caches.
 const FEW_ENTRIES: usize = 1024;
 
-/// The most hints, and how many there are for each key of the largest table until then.
-const MAX_HINTS: usize = 1 << 16;
-const HINTS_PER_ENTRY: usize = 8;
+/// Offsets and sizes in bytes, for machine code.
+#[cfg(compiler)]
+pub(crate) mod entry_layout {
+    use std::mem::offset_of;
 
-/// Where keys were last found, in all of a heap's dictionaries, by a hash that costs one multiplication.
-/// A hint is checked at each use, so nothing has to keep it right.
-#[derive(Default)]
-pub(in crate::heap) struct Hints(Vec<Cell<u16>>);
+    use super::{Dictionary, Key, Word};
 
-impl Hints {
-    #[inline(always)]
-    fn of(&self, dictionary: DictionaryRef, entries: usize, key: &Key) -> Option<&Cell<u16>> {
-        let hash =
-            (key.summary() ^ dictionary.word().bits() << 20).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let hint = self.0.get((hash >> 48) as usize & self.0.len().wrapping_sub(1));
-        hint.filter(|_| entries <= MAX_HINTS / 2)
-    }
-
-    fn grow_for(&mut self, entries: usize) {
-        let count = (entries * HINTS_PER_ENTRY).next_power_of_two().min(MAX_HINTS);
-        if entries > MAX_SCANNED_ENTRIES && count > self.0.len() {
-            self.0 = vec![Cell::new(0); count];
-        }
-    }
+    /// Within a dictionary.
+    pub(crate) const ADDRESS: usize = offset_of!(Dictionary, entries.address);
+    pub(crate) const PLACES: usize = offset_of!(Dictionary, entries.places);
+    /// Within an entry.
+    pub(crate) const KEY: usize = offset_of!((Key, Word), 0);
+    pub(crate) const VALUE: usize = offset_of!((Key, Word), 1);
+    pub(crate) const SIZE: usize = size_of::<(Key, Word)>();
 }
 
 #[derive(Default)]
 pub(in crate::heap) struct Dictionary {
     /// In order of insertion. Vacant entries stay until half of them are.
-    entries: RefCell<KeyTable>,
+    entries: ExposedTable,
     vacancies: Cell<usize>,
     /// During a compaction, the tombstones between the entries that have moved and those that will.
     gap: Cell<Option<(u32, NonZeroU32)>>,
@@ -88,34 +79,27 @@ impl Dictionary {
         self.charged_capacity.get() * ENTRY_BYTES
     }
 
-    /// A small table first tries the key that was used last. Any other tries the place in `hint`.
+    /// The key's place, if that is where `hint` says or the one that was used last.
     #[inline(always)]
-    fn find(&self, key: &Key, hint: Option<&Cell<u16>>) -> Option<(usize, Word)> {
+    fn guess(&self, key: &Key, hint: Option<&Cell<u16>>) -> Option<usize> {
         let entries = self.entries.borrow();
-        let is_small = entries.len() <= MAX_SCANNED_ENTRIES;
-        let guess = hint.filter(|_| !is_small).map_or(self.recent.get(), |hint| hint.get().into());
-        let (index, value) = match entries.entries().get(guess) {
-            Some((own, value)) if own == key => (guess, *value),
-            _ => {
-                let index = if is_small { entries.place_of(key)? } else { self.search(key, hint)? };
-                (index, entries.entries()[index].1)
-            }
-        };
-        self.recent.set(index);
-        Some((index, value))
+        let hinted = hint.map(|hint| hint.get().into()).filter(|&it| entries.has_key_at(it, key));
+        hinted.or_else(|| Some(self.recent.get()).filter(|&it| entries.has_key_at(it, key)))
     }
 
-    /// A large table first tries the keys at and after the last, since programs often read keys in the order
-    /// that they were added, as a loop over the keys does.
+    #[inline(always)]
+    fn note_use(&self, place: usize, hint: Option<&Cell<u16>>) {
+        self.recent.set(place);
+        hint.inspect(|hint| hint.set(place as u16));
+    }
+
+    /// A large table first tries the key after the last, since programs often read keys in the order that they
+    /// were added, as a loop over the keys does.
     #[inline(never)]
-    fn search(&self, key: &Key, hint: Option<&Cell<u16>>) -> Option<usize> {
-        let entries = self.entries.borrow();
-        let nearby = (self.recent.get()..)
-            .take(if entries.len() > FEW_ENTRIES { 2 } else { 0 })
-            .find(|&index| entries.has_key_at(index, key));
-        let index = nearby.or_else(|| entries.place_of(key))?;
-        hint.inspect(|hint| hint.set(index as u16));
-        Some(index)
+    fn search(&self, key: &Key) -> Option<usize> {
+        let (entries, next) = (self.entries.borrow(), self.recent.get() + 1);
+        let is_next = entries.len() > FEW_ENTRIES && entries.has_key_at(next, key);
+        if is_next { Some(next) } else { entries.place_of(key) }
     }
 
     pub(in crate::heap) fn count(&self) -> usize {
@@ -123,8 +107,9 @@ impl Dictionary {
     }
 
     /// How many places there are for [`Self::entry_at`], tombstones included.
+    #[inline]
     pub(in crate::heap) fn places(&self) -> usize {
-        self.entries.borrow().len()
+        self.entries.places.get()
     }
 
     pub(in crate::heap) fn place_of(&self, key: &Key) -> Option<usize> {
@@ -249,11 +234,9 @@ impl Heap {
         if dictionary.wants_compaction() {
             self.make_space_for(dictionary, &key);
         }
-        let hint = self.hints.of(dictionary, dictionary.places(), &key);
+        let hint = self.hints.of(dictionary, &key);
         let (index, replaced) = dictionary.entries.borrow_mut().insert(key, value);
-        dictionary.recent.set(index);
-        hint.inspect(|hint| hint.set(index as u16));
-
+        dictionary.note_use(index, hint);
         if replaced == Some(Word::HOLE) {
             dictionary.vacancies.update(|count| count - 1);
         }
@@ -266,27 +249,12 @@ impl Heap {
     /// The hole for an absent key.
     #[inline(always)]
     pub(in crate::heap) fn entry(&self, dictionary: DictionaryRef, key: &Key) -> Word {
-        dictionary
-            .find(key, self.hints.of(dictionary, dictionary.places(), key))
-            .map_or(Word::HOLE, |(_, value)| value)
-    }
-
-    /// The value of a short key, if it is present where its hint says.
-    #[inline(always)]
-    pub(in crate::heap) fn hinted_entry(
-        &self,
-        dictionary: DictionaryRef,
-        key: &Key,
-    ) -> Option<Word> {
-        let entries = dictionary.entries.borrow();
-        let hint = self
-            .hints
-            .of(dictionary, entries.len(), key)
-            .filter(|_| entries.len() > MAX_SCANNED_ENTRIES)?;
-        let (own, value) = entries.entries().get(usize::from(hint.get()))?;
-        (own.bits() == key.bits()).then_some(())?;
-        dictionary.recent.set(hint.get().into());
-        value.present()
+        let hint = self.hints.of(dictionary, key);
+        let Some(place) = dictionary.guess(key, hint).or_else(|| dictionary.search(key)) else {
+            return Word::HOLE;
+        };
+        dictionary.note_use(place, hint);
+        dictionary.value_at(place)
     }
 
     /// Sets a key if it is present, and the one that was used last or that its hint names. Returns whether
@@ -298,18 +266,11 @@ impl Heap {
         key: &Key,
         value: Word,
     ) -> bool {
-        let mut entries = dictionary.entries.borrow_mut();
-        let is_there = |index: &usize| {
-            let entry = entries.entries().get(*index);
-            entry.is_some_and(|(own, present)| own == key && *present != Word::HOLE)
-        };
-        let hinted =
-            || Some(self.hints.of(dictionary, entries.len(), key)?.get().into()).filter(is_there);
-        let Some(index) = Some(dictionary.recent.get()).filter(is_there).or_else(hinted) else {
-            return false;
-        };
-        let old = entries.replace_value(index, value);
-        drop(entries);
+        let hint = self.hints.of(dictionary, key);
+        let is_present = |&place: &usize| dictionary.value_at(place) != Word::HOLE;
+        let Some(index) = dictionary.guess(key, hint).filter(is_present) else { return false };
+        dictionary.note_use(index, hint);
+        let old = dictionary.entries.borrow_mut().replace_value(index, value);
         if self.is_watched(value) {
             self.note_store(dictionary, index, true, Some(old));
         }
@@ -321,8 +282,7 @@ impl Heap {
         if old.is_none() && at.places() > at.charged_capacity.get() {
             let capacity = at.entries.borrow().capacity();
             self.count_work(at.places());
-            self.hints.grow_for(capacity);
-
+            self.hints.grow_for(capacity, &self.control);
             self.charge(at.0, (capacity - at.charged_capacity.replace(capacity)) * ENTRY_BYTES);
         }
         // An entry that held a young word is listed already.
@@ -363,11 +323,11 @@ impl Heap {
         dictionary: DictionaryRef,
         first: Vec<(Key, Word)>,
     ) {
-        let later = dictionary.entries.take().into_entries();
+        let later = std::mem::take(&mut *dictionary.entries.borrow_mut()).into_entries();
         dictionary.vacancies.set(0);
         dictionary.gap.set(None);
         dictionary.stored.take();
-        dictionary.entries.replace(KeyTable::with_capacity(first.len() + later.len()));
+        *dictionary.entries.borrow_mut() = KeyTable::with_capacity(first.len() + later.len());
         dictionary.charged_capacity.set(0);
         self.count_work(later.len());
         for (key, value) in first.into_iter().chain(later) {

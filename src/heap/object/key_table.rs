@@ -15,7 +15,7 @@ use crate::heap::Word;
 use crate::heap::string::key::{Key, RunHashing};
 
 /// Comparing with this many keys is quicker than hashing one, so such a table has no index.
-pub(super) const MAX_SCANNED_ENTRIES: usize = 8;
+const MAX_SCANNED_ENTRIES: usize = 8;
 /// A table of up to this many places is rehashed or compacted all at once. Debug builds take few, so that
 /// tests reach both ways.
 pub(super) const MAX_PLACES_AT_ONCE: usize = if cfg!(debug_assertions) { 64 } else { 1 << 14 };
@@ -49,6 +49,12 @@ impl KeyTable {
     #[inline]
     pub(super) fn entries(&self) -> &[(Key, Word)] {
         &self.entries
+    }
+
+    /// Of the entries, for machine code to read and to store values.
+    #[inline]
+    pub(super) fn address(&mut self) -> usize {
+        self.entries.as_mut_ptr().expose_provenance()
     }
 
     #[inline]

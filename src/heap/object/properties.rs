@@ -3,27 +3,34 @@
 
 use super::dictionary::DictionaryRef;
 use super::shape::{KeyOrigin, class_key};
-use crate::heap::string::key::Key;
-use crate::heap::{Growth, Heap, ObjectRef, Payment, Slot, StringRef, Word};
+use crate::heap::string::key::{Key, MAX_SHORT_KEY_BYTES};
+use crate::heap::{Growth, Heap, ObjectRef, Payment, StringRef, Word};
+
+/// Where objects may have had the short text keys that they were asked for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct KeyPlaces {
+    pub(crate) fields: bool,
+    pub(crate) dictionary: bool,
+}
 
 impl Heap {
-    #[inline(always)]
-    pub(crate) fn slot_of(&mut self, object: ObjectRef, key: StringRef) -> Option<Slot> {
-        if !key.is_symbol() && !self.shapes.has_names(object.shape()) {
-            return None;
+    /// `seen`, and where this object may have the key.
+    #[inline]
+    pub(crate) fn key_places(
+        &self,
+        seen: KeyPlaces,
+        object: ObjectRef,
+        key: StringRef,
+    ) -> KeyPlaces {
+        let is_short = key.len() <= MAX_SHORT_KEY_BYTES;
+        KeyPlaces {
+            fields: seen.fields || is_short && self.shapes.has_names(object.shape()),
+            dictionary: seen.dictionary || is_short && self.shapes.is_sealed(object.shape()),
         }
-        let symbol = self.find_symbol(key)?;
-        self.shapes.find(object.shape(), symbol)
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn property(&mut self, object: ObjectRef, key: StringRef) -> Word {
-        let hinted = object.dictionary().and_then(|it| self.hinted_entry(it, &Key::of_short(key)?));
-        hinted.unwrap_or_else(|| self.any_property(object, key))
-    }
-
-    #[inline(never)]
-    fn any_property(&mut self, object: ObjectRef, key: StringRef) -> Word {
         // A key that is made from data is likelier in the dictionary, and its symbol takes a search too.
         let dictionary = object.dictionary();
         if let Some(dictionary) = dictionary.filter(|_| !key.is_symbol()) {
@@ -46,7 +53,6 @@ impl Heap {
         self.entry(dictionary, &key)
     }
 
-    #[inline(always)]
     pub(crate) fn set_property(
         &mut self,
         object: ObjectRef,
@@ -55,31 +61,14 @@ impl Heap {
         payment: Payment,
     ) -> Result<(), Growth> {
         // A key that is written has often just been read.
-        if let Some((dictionary, key)) =
-            object.dictionary().and_then(|it| Some((it, Key::of_short(key)?)))
-            && self.replace_known_entry(dictionary, &key, value)
-        {
-            return Ok(());
-        }
-        self.set_any_property(object, key, value, payment)
-    }
-
-    #[inline(never)]
-    fn set_any_property(
-        &mut self,
-        object: ObjectRef,
-        key: StringRef,
-        value: Word,
-        payment: Payment,
-    ) -> Result<(), Growth> {
-        if let Some(dictionary) = object.dictionary().filter(|_| Key::of_short(key).is_none()) {
+        if let Some(dictionary) = object.dictionary() {
             let key = self.text_key(key);
             if self.replace_known_entry(dictionary, &key, value) {
                 return Ok(());
             }
         }
         if let Some(slot) = self.slot_of(object, key) {
-            self.overwrite_field(object, slot, value);
+            self.overwrite_named(object, key, slot, value);
             return Ok(());
         }
         if !self.shapes.is_sealed(object.shape()) {

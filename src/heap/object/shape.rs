@@ -16,10 +16,6 @@ use crate::heap::value::cell_kind::CellKind;
 const MAX_PROPERTIES: u8 = 64;
 const MAX_NAMED_PROPERTIES: u8 = 250;
 const MAX_SHAPES: usize = 1 << 16;
-/// The cache of look-ups grows as it misses: to the second size, and beyond it with the shapes.
-const MIN_CACHE_ENTRIES: usize = 16;
-const BUSY_CACHE_ENTRIES: usize = 256;
-const MAX_CACHE_ENTRIES: usize = 8192;
 const KEY_LISTS: usize = 64;
 
 /// The low half of every cell's header: an object's shape, or the [`CellKind`] of any other cell.
@@ -141,9 +137,6 @@ pub(crate) struct Shapes {
     young: Vec<ShapeId>,
     /// Those whose fields were assumed constant and vary now, until that code is invalidated.
     pub(crate) broken_assumptions: Vec<ShapeId>,
-    /// Recent look-ups, for sites that see too many shapes to cache their own.
-    cache: Vec<(ShapeId, Word, Option<Slot>)>,
-    cache_misses: usize,
     /// The keys of the shapes that were traversed lately, oldest first.
     key_lists: Vec<(ShapeId, Vec<Word>)>,
 }
@@ -156,8 +149,7 @@ impl Shapes {
             transitions: Map::default(),
             young: Vec::new(),
             broken_assumptions: Vec::new(),
-            cache: Vec::new(),
-            cache_misses: 0,
+
             key_lists: Vec::new(),
         };
         shapes.add_root(Word::NULL);
@@ -366,45 +358,38 @@ impl Shapes {
         *constancy == Constancy::Assumed
     }
 
+    #[inline]
+    pub(super) fn is_known_to_vary(&self, id: ShapeId, slot: Slot) -> bool {
+        self.get(id).varying & self.varying_bit(id, slot) != 0
+    }
+
+    #[inline]
+    fn varying_bit(&self, id: ShapeId, slot: Slot) -> u64 {
+        1_u64.unbounded_shl(self.position_of(id, slot) as u32)
+    }
+
     /// Returns whether that breaks an assumption.
     #[inline]
     pub(in crate::heap) fn note_overwrite(&mut self, id: ShapeId, slot: Slot) -> bool {
-        let bit = 1_u64.unbounded_shl(self.position_of(id, slot) as u32);
-        self.get(id).varying & bit == 0 && self.note_first_overwrite(id, slot, bit)
+        !self.is_known_to_vary(id, slot) && self.note_first_overwrite(id, slot)
     }
 
     #[cold]
-    fn note_first_overwrite(&mut self, id: ShapeId, slot: Slot, bit: u64) -> bool {
-        self.get_mut(id).varying |= bit;
+    fn note_first_overwrite(&mut self, id: ShapeId, slot: Slot) -> bool {
+        self.get_mut(id).varying |= self.varying_bit(id, slot);
         let Some(owner) = self.owner(id, slot) else { return false };
         let was = std::mem::replace(&mut self.get_mut(owner).constancy, Constancy::Varies);
         self.broken_assumptions.extend((was == Constancy::Assumed).then_some(owner));
         was == Constancy::Assumed
     }
 
-    #[inline]
-    pub(crate) fn find(&mut self, id: ShapeId, symbol: Word) -> Option<Slot> {
-        match self.cache.get(self.cache_index(id, symbol)) {
-            Some(&(shape, key, slot)) if shape == id && key == symbol => slot,
-            _ => self.find_and_cache(id, symbol),
-        }
+    /// It searches all of the shape's fields. [`Heap::slot_of`](crate::heap::Heap::slot_of) has a cache.
+    pub(crate) fn find(&self, id: ShapeId, symbol: Word) -> Option<Slot> {
+        self.properties(id).find(|&(key, _)| key == symbol).map(|(_, slot)| slot)
     }
 
-    #[inline]
-    fn cache_index(&self, id: ShapeId, symbol: Word) -> usize {
-        (id.0 as usize * 613 + (symbol.bits() >> 3) as usize) & self.cache.len().wrapping_sub(1)
-    }
-
-    fn find_and_cache(&mut self, id: ShapeId, symbol: Word) -> Option<Slot> {
-        let slot = self.properties(id).find(|&(key, _)| key == symbol).map(|(_, slot)| slot);
-        self.cache_misses = self.cache_misses.saturating_add(1);
-        let wanted = self.shapes.len().max(BUSY_CACHE_ENTRIES).min(self.cache_misses / 4);
-        let entries = wanted.next_power_of_two().clamp(MIN_CACHE_ENTRIES, MAX_CACHE_ENTRIES);
-        self.cache.resize(entries, (ShapeId::GAP, Word::NULL, None));
-        let index = self.cache_index(id, symbol);
-
-        self.cache[index] = (id, symbol, slot);
-        slot
+    pub(super) fn count(&self) -> usize {
+        self.shapes.len()
     }
 
     pub(in crate::heap) fn pop_young_class(&mut self) -> Option<(ShapeId, Word)> {
@@ -448,7 +433,7 @@ impl Shapes {
             }
         }
         self.transitions.retain(|_, child| self.shapes[child.index()].is_some());
-        self.cache.clear();
+
         self.key_lists.clear();
     }
 

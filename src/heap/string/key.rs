@@ -11,9 +11,15 @@ use std::hint::select_unpredictable;
 
 use foldhash::fast::{FoldHasher, RandomState};
 
+use super::join::MIN_ROPE_BYTES;
 use crate::heap::{Heap, StringRef, Tracer, Word};
 
-const MAX_SHORT_BYTES: usize = 15;
+pub(crate) const MAX_SHORT_KEY_BYTES: usize = 15;
+const _: () =
+    assert!(MAX_SHORT_KEY_BYTES < MIN_ROPE_BYTES, "machine code takes a short string to be flat");
+/// How far a key's second word is rotated before it is mixed with the first, and what the mix is multiplied by.
+pub(crate) const SUMMARY_ROTATION: u32 = 13;
+pub(crate) const SUMMARY_MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
 /// The bits that tell a key's place in its run.
 const PLACE: u8 = 0xf;
 /// In place of a short key's length.
@@ -30,6 +36,7 @@ const WIDE_INT: u8 = 0xfb;
 /// | `IDENTITY` | any word. It is hashed by its address, so it is entered anew when it moves |
 /// | `FLOAT`, `WIDE_INT` | the bits of the number |
 /// | `TOMBSTONE` | an index |
+#[repr(C)]
 pub(in crate::heap) struct Key {
     first: Cell<u64>,
     second: u64,
@@ -59,9 +66,20 @@ impl Key {
     /// `None` unless the string is flat and short.
     #[inline(always)]
     pub(in crate::heap) fn of_short(string: StringRef) -> Option<Self> {
-        let length = string.flat_bytes()?.len();
-        let word = |index: usize| string.words().get(index).map_or(0, |&it| u64::from_le(it));
-        (length <= MAX_SHORT_BYTES).then(|| Self::new(word(0), word(1), length as u8))
+        Self::short(string.flat_bytes()?.len(), string.words().iter().copied())
+    }
+
+    /// `words` are the text's, padded.
+    #[inline(always)]
+    fn short(length: usize, words: impl Iterator<Item = u64>) -> Option<Self> {
+        let mut words = words.map(u64::from_le).chain([0; 2]);
+        (length <= MAX_SHORT_KEY_BYTES)
+            .then(|| Some(Self::new(words.next()?, words.next()?, length as u8)))?
+    }
+
+    #[inline]
+    pub(in crate::heap) fn by_identity(value: Word) -> Self {
+        Self::new(value.bits(), 0, IDENTITY)
     }
 
     /// For a value that is neither a string nor a small integer.
@@ -72,7 +90,7 @@ impl Key {
             (_, Some(int)) => Self::new(int as u64, 0, WIDE_INT),
             _ => match value.as_view() {
                 Some(view) => Self::new(value.bits(), view.summary() << 8 >> 8, LONG),
-                None => Self::new(value.bits(), 0, IDENTITY),
+                None => Self::by_identity(value),
             },
         }
     }
@@ -85,23 +103,24 @@ impl Key {
             .then(|| unsafe { Word::from_bits(self.first.get()) })
     }
 
-    /// The same for equal keys, and mostly not for others.
     #[inline]
-    pub(in crate::heap) fn summary(&self) -> u64 {
-        let first = if self.last_byte() == LONG { 0 } else { self.first.get() };
-        first ^ first >> 32 ^ self.second.rotate_left(13)
+    pub(in crate::heap) fn words(&self) -> [u64; 2] {
+        [self.first.get(), self.second]
     }
 
-    fn long_text(&self) -> Option<&[u8]> {
-        self.word()?.as_string()?.flat_bytes()
+    /// The same for equal keys, and mostly not for others.
+    #[inline]
+    pub(in crate::heap) fn summary(&self) -> usize {
+        summary_of([if self.last_byte() == LONG { 0 } else { self.first.get() }, self.second])
     }
 
     #[inline(never)]
     fn has_contents_of(&self, other: &Self) -> bool {
-        match [self, other].map(|key| key.word().and_then(Word::as_view)) {
-            [None, None] => self.long_text() == other.long_text(),
-            [own, other] => own.zip(other).is_some_and(|(own, other)| own.is_alias_of(other)),
+        let [Some(own), Some(other)] = [self, other].map(Self::word) else { return false };
+        if let Some((own, other)) = own.as_string().zip(other.as_string()) {
+            return own.equals(other) == Some(true);
         }
+        own.as_view().zip(other.as_view()).is_some_and(|(own, other)| own.is_alias_of(other))
     }
 
     #[inline]
@@ -139,8 +158,28 @@ impl Key {
             self.first.set(moved.bits());
             return None;
         }
-        (moved != word).then(|| Self::new(moved.bits(), 0, IDENTITY))
+        (moved != word).then(|| Self::by_identity(moved))
     }
+}
+
+/// A hash of 16 bits, which is so cheap that machine code has it inline. A guest can make these collide, so only
+/// caches use them.
+#[inline]
+pub(crate) fn summary_of([first, second]: [u64; 2]) -> usize {
+    let mix = first ^ second.rotate_left(SUMMARY_ROTATION);
+    ((mix ^ mix >> 32).wrapping_mul(SUMMARY_MULTIPLIER) >> 48) as usize
+}
+
+/// The words of this text's key, if that is short.
+#[cfg(compiler)]
+pub(crate) fn short_key_words(text: &[u8]) -> Option<[u64; 2]> {
+    Key::short(text.len(), padded_words(text)).map(|key| key.words())
+}
+
+fn padded_words(text: &[u8]) -> impl ExactSizeIterator<Item = u64> + Clone {
+    text.chunks(8).map(|chunk| {
+        u64::from_ne_bytes(std::array::from_fn(|index| chunk.get(index).copied().unwrap_or(0)))
+    })
 }
 
 impl Heap {
@@ -154,11 +193,7 @@ impl Heap {
 
     /// [`Key::bits_to_hash`] without making a string.
     pub(super) fn bits_to_hash(&self, text: &[u8]) -> u128 {
-        let word = |chunk: &[u8]| {
-            u64::from_ne_bytes(std::array::from_fn(|index| chunk.get(index).copied().unwrap_or(0)))
-        };
-        let words = text.chunks(8).map(word);
-        self.key_of(text.len(), words, Word::NULL, |compute| compute()).bits_to_hash()
+        self.key_of(text.len(), padded_words(text), Word::NULL, |compute| compute()).bits_to_hash()
     }
 
     /// `words` are the text's, padded. `cached` may know a long text's hash.
@@ -170,12 +205,10 @@ impl Heap {
         string: Word,
         cached: impl FnOnce(&dyn Fn() -> u32) -> u32,
     ) -> Key {
-        let mut words = words.map(u64::from_le);
-        if length <= MAX_SHORT_BYTES {
-            return Key::new(words.next().unwrap_or(0), words.next().unwrap_or(0), length as u8);
-        }
-        let hash = cached(&|| self.hash_long(length, words.clone()));
-        Key::new(string.bits(), hash.into(), LONG)
+        Key::short(length, words.clone()).unwrap_or_else(|| {
+            let hash = cached(&|| self.hash_long(length, words.clone().map(u64::from_le)));
+            Key::new(string.bits(), hash.into(), LONG)
+        })
     }
 
     /// Never zero. Its low bits are the text's place in its run.

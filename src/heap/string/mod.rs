@@ -6,7 +6,7 @@
 
 pub(super) mod join;
 pub(super) mod key;
-mod slice;
+pub(super) mod slice;
 pub(super) mod symbols;
 
 use smallvec::SmallVec;
@@ -15,6 +15,8 @@ use self::join::MIN_ROPE_BYTES;
 use super::{CellRef, Heap, PackedInt, ShapeId, Word, flag, layout};
 
 pub(crate) const MAX_STRING_BYTES: usize = 1 << 30;
+/// Longer strings are worth a call of `memcmp`.
+const MAX_WORDS_COMPARED_INLINE: usize = 6;
 
 /// A flat string or a rope.
 #[derive(Clone, Copy)]
@@ -96,6 +98,9 @@ impl StringRef {
         }
         match (self.words(), other.words()) {
             ([a], [b]) => Some(a == b),
+            (a @ [_, _, ..], b) if a.len() == b.len() && a.len() <= MAX_WORDS_COMPARED_INLINE => {
+                Some(a.iter().zip(b).all(|(a, b)| a == b))
+            }
             _ => Some(self.flat_bytes()? == other.flat_bytes()?),
         }
     }

@@ -7,6 +7,10 @@ use crate::heap::{CellRef, Heap, ShapeId, Word, flag, layout};
 
 /// A shorter part is copied. So is one of less than half of the whole, which would keep too much alive.
 const MIN_SLICE_BYTES: usize = 1 << 10;
+/// Machine code cuts out a part of up to two words.
+pub(crate) const MAX_SHORT_PART_BYTES: usize = 16;
+/// A part of up to this many bytes is copied by words.
+const MAX_BYTES_BY_WORDS: usize = 48;
 
 impl StringRef {
     /// The flat string that has all its bytes, and where they start there.
@@ -45,30 +49,54 @@ impl StringRef {
 }
 
 impl Heap {
-    /// A part of a flat string, if it takes one or two words and the nursery has space. It is stored in whole words,
-    /// since a load of one would wait for narrower stores.
+    /// `None` unless the part is short but not empty, and within a string that is flat or has been flattened.
+    #[inline]
+    pub(crate) fn short_part(
+        &mut self,
+        string: StringRef,
+        start: i64,
+        length: i64,
+    ) -> Option<Word> {
+        let [start, length] = [usize::try_from(start).ok()?, usize::try_from(length).ok()?];
+        (length <= MAX_SHORT_PART_BYTES)
+            .then(|| self.part_by_words(string.flattened()?, start..start + length))?
+    }
+
+    /// A part of a few words, if the nursery has space, so that no limit need be asked.
     #[inline(always)]
-    pub(crate) fn short_part(&mut self, string: StringRef, part: &Range<usize>) -> Option<Word> {
-        let length = part.end.checked_sub(part.start).filter(|length| (2..=16).contains(length))?;
-        (string.0.shape() == ShapeId::STRING && part.end <= string.len()).then_some(())?;
-        self.free_words(layout::STRING_BYTES + 2)?;
-        let word = |index: usize| string.words().get(index).map_or(0, |&it| u64::from_le(it));
-        let bytes_at = |start: usize, count: usize| {
-            let pair = u128::from(word(start / 8 + 1)) << 64 | u128::from(word(start / 8));
-            ((pair >> (start % 8 * 8)) as u64 & u64::MAX >> (64 - count * 8)).to_le()
-        };
-        let header = CellRef::header(ShapeId::STRING, 0, 0) | CellRef::header_flags(flag::RAW);
-        // SAFETY: the nursery has space, and each of the cell's words is written.
+    pub(crate) fn part_in_nursery(
+        &mut self,
+        string: StringRef,
+        part: Range<usize>,
+    ) -> Option<Word> {
+        self.free_words(layout::STRING_BYTES + MAX_BYTES_BY_WORDS / 8)?;
+        self.part_by_words(string, part)
+    }
+
+    /// `None` unless the part has a few words, and is within a flat string. It is stored in whole words, since a
+    /// load of one would wait for narrower stores.
+    #[inline(always)]
+    fn part_by_words(&mut self, string: StringRef, part: Range<usize>) -> Option<Word> {
+        let bytes = string
+            .flat_bytes()?
+            .get(part)
+            .filter(|it| (1..=MAX_BYTES_BY_WORDS).contains(&it.len()))?;
+        let (copy, to) = self.blank_string(bytes.len(), flag::RAW, false);
+        let (to, last) = (to.cast::<u64>(), (bytes.len() - 1) / 8);
+        // SAFETY: the copy has these words. The eight bytes that end with the part are within the string's cell,
+        // whose length comes before its text.
         unsafe {
-            let cell = self.bump(header, layout::STRING_BYTES + length.div_ceil(8));
-            cell.place::<u64>(layout::STRING_LENGTH).write(length as u64);
-            cell.place::<u64>(layout::STRING_BYTES).write(bytes_at(part.start, length.min(8)));
-            if length > 8 {
-                cell.place::<u64>(layout::STRING_BYTES + 1)
-                    .write(bytes_at(part.start + 8, length - 8));
-            }
-            Some(cell.word())
+            let word_at =
+                |offset: isize| bytes.as_ptr().offset(offset).cast::<u64>().read_unaligned();
+            (0..last).for_each(|index| to.add(index).write(word_at(index as isize * 8)));
+            let end = string
+                .0
+                .place::<u8>(layout::STRING_BYTES)
+                .with_addr(bytes.as_ptr_range().end.addr());
+            let ending = u64::from_le(end.sub(8).cast::<u64>().read_unaligned());
+            to.add(last).write((ending >> (bytes.len().wrapping_neg() % 8 * 8)).to_le());
         }
+        Some(copy.word())
     }
 
     /// `None` if the part should be copied. `characters` is how many it has, if that is known.

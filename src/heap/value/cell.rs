@@ -89,7 +89,7 @@ impl CellRef {
     }
 
     /// The bits that these flags have in a header.
-    pub(in crate::heap) const fn header_flags(flags: u8) -> u64 {
+    pub(crate) const fn header_flags(flags: u8) -> u64 {
         (flags as u64) << (8 * layout::FLAGS_BYTE)
     }
 

@@ -14,6 +14,7 @@ mod instruction;
 mod numbers;
 mod operation;
 mod origins;
+mod properties;
 mod referents;
 mod rotations;
 mod sequences;

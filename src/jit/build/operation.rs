@@ -66,7 +66,7 @@ impl Attempt<'_> {
         self.temps.len() - self.case.recipe.inputs as usize
     }
 
-    fn retry(&self) -> Retry {
+    pub(super) fn retry(&self) -> Retry {
         self.case.recipe.retry_at(self.step_index())
     }
 }
@@ -250,6 +250,7 @@ impl Builder<'_> {
             Step::StringLength(_) => self.emit(Op::StringLength, &inputs),
             Step::Byte(_) => self.byte(attempt, &inputs),
             Step::PackedInt(_, packed) => self.packed_int(attempt, &inputs, packed),
+            Step::ShortPart(_) => self.short_part(attempt, &inputs),
             Step::Tuple(_) => self.tuple(&inputs),
             Step::Count(_) => self.emit(Op::Count, &inputs),
             Step::Pick(_, index) => self.emit(Op::Pick(index), &inputs),
@@ -273,14 +274,8 @@ impl Builder<'_> {
                 let can_leave = attempt.can_leave();
                 self.element(attempt.activation, attempt.case.elements.get(), can_leave, &inputs)
             }
-            Step::Property(_) => {
-                self.emit_helper(attempt.activation, Helper::Property(attempt.retry()), &inputs)
-            }
-            Step::SetProperty(_) => {
-                self.has_called_rust |= self.heap.conventions.null_is_absent;
-
-                self.emit_helper(attempt.activation, Helper::SetProperty(attempt.retry()), &inputs)
-            }
+            Step::Property(_) => self.property(attempt, &inputs),
+            Step::SetProperty(_) => self.set_property(attempt, &inputs),
             Step::OrNull(_) => {
                 let [hole, null] = [Word::HOLE, Word::NULL].map(|it| self.graph.constant(it));
                 let value = self

@@ -2,7 +2,10 @@
 
 use super::operation::Attempt;
 use super::{Builder, MAX_ARGUMENTS, TooLarge};
-use crate::heap::{Arithmetic, CellRef, Kinds, PackedInt, ShapeId, VectorRef, Word, layout};
+use crate::heap::{
+    Arithmetic, CellRef, Comparison, Kinds, MAX_SHORT_PART_BYTES, PackedInt, ShapeId, VectorRef,
+    Word, layout,
+};
 use crate::jit::ir::{Check, Condition, Field, Inputs, Op, V};
 use crate::nodes::Test;
 
@@ -92,6 +95,30 @@ impl Builder<'_> {
             self.graph[boxed].kinds = self.graph[boxed].kinds & Kinds::INT;
         }
         boxed
+    }
+
+    /// `inputs` are the string, the start and the length.
+    pub(super) fn short_part(&mut self, attempt: &mut Attempt<'_>, inputs: &[V]) -> V {
+        let [one, most] =
+            [1, MAX_SHORT_PART_BYTES].map(|it| self.graph.constant(Word::from_length(it)));
+        for pair in [[one, inputs[2]], [inputs[2], most]] {
+            self.require(
+                attempt,
+                Condition::test(Test::Ints(Comparison::LessOrEqual), true),
+                &pair,
+            );
+        }
+        let flat = self.flat_string_with_byte(attempt, inputs[0], inputs[1]);
+        let (length, end) = (
+            self.emit(Op::StringLength, &inputs[..1]),
+            self.emit(Op::Int(Arithmetic::Add), &inputs[1..]),
+        );
+        self.require(
+            attempt,
+            Condition::test(Test::Ints(Comparison::LessOrEqual), true),
+            &[end, length],
+        );
+        self.emit(Op::ShortPart, &[flat, inputs[1], inputs[2]])
     }
 
     fn flat_string_with_byte(&mut self, attempt: &mut Attempt<'_>, string: V, index: V) -> V {

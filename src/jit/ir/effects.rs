@@ -173,9 +173,12 @@ impl Op {
                 D::new(Function, Float).of_floats()
             }
             Self::FloatToInt => D::new(Function, Tagged(Kinds::INT)).of_floats(),
-            Self::Wrapping(_) | Self::RotateLeft(_) => D::new(Function, Int64).of_int64s(),
+            Self::Wrapping(_) | Self::RotateLeft(_) | Self::KeySummary => {
+                D::new(Function, Int64).of_int64s()
+            }
             Self::BoxInt64 => D::new(Function, Tagged(Kinds::INT64)).of_int64s(),
-            Self::UnboxInt64 | Self::StringInt(_) => D::new(Function, Int64),
+            Self::ShortPart => D::new(Fresh, Tagged(Kinds::STRING)),
+            Self::UnboxInt64 | Self::StringInt(_) | Self::KeyWord(_) => D::new(Function, Int64),
             Self::FlatString => D::new(Function, Tagged(Kinds::STRING | Kinds::HOLE)),
             Self::Pick(_) => D::new(Function, Tagged(Kinds::ANY)),
             Self::IntToFloat | Self::NumberToFloat | Self::Unbox => D::new(Function, Float),
@@ -189,6 +192,8 @@ impl Op {
             Self::StoreElement => D::store(Writes::Class(AliasClass::Element)),
             Self::Border(_) => D::load(AliasClass::Element, Kinds::INT),
             Self::Probe => D::load(AliasClass::SparseKeys, Kinds::INT),
+            Self::LookUp(_) => D::new(Fresh, Tagged(Kinds::ANY | Kinds::HOLE)),
+            Self::Overwrite(_) => D { output: Tagged(Kinds::BOOL), ..D::store(Writes::Objects) },
             Self::BeforeStore | Self::BeforeConcatenation => marker(Effect),
             Self::Transition(from, to) => {
                 D::store(Writes::Shape(from, to)).retaining(Retains::Shape(to))
@@ -259,8 +264,13 @@ impl Op {
 
     /// Of an input that has this many after it.
     pub(super) fn input_representation(self, further: usize) -> Representation {
-        let is_picked = matches!(self, Self::Select(_)) && further < 2;
-        if is_picked { Representation::Tagged } else { self.describe().inputs }
+        if matches!(self, Self::Select(_)) && further < 2 {
+            Representation::Tagged
+        } else if matches!(self, Self::LookUp(_) | Self::Overwrite(_)) && further < 3 {
+            Representation::Int64
+        } else {
+            self.describe().inputs
+        }
     }
 
     pub(super) fn result_kinds(self) -> Kinds {
@@ -332,7 +342,7 @@ impl Op {
 
     /// Whether it stores without asking the heap limit, which only a heap that is not full allows.
     pub(in crate::jit) fn stores_inline(self) -> bool {
-        matches!(self.describe().writes, Writes::Class(_))
+        matches!(self.describe().writes, Writes::Class(_)) || matches!(self, Self::Overwrite(_))
     }
 
     pub(in crate::jit) fn changes(self, class: AliasClass) -> bool {

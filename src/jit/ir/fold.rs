@@ -6,8 +6,8 @@ use super::{
     Op, V,
 };
 use crate::heap::{
-    Arithmetic, CellRef, CodeRef, Comparison, Kinds, MAX_HOST_TEXT_BYTES, ShapeId, View, Word,
-    Wrapping,
+    Arithmetic, CellRef, CodeRef, Comparison, Kinds, MAX_HOST_TEXT_BYTES, MAX_SHORT_PART_BYTES,
+    ShapeId, View, Word, Wrapping, short_key_words, summary_of,
 };
 
 use crate::nodes::Test;
@@ -87,6 +87,9 @@ impl Graph {
                 text(first).zip(text(last)).map(|(a, b)| a == b).or((first == last).then_some(true))
             }
             Check::HostTextIs(_) => None,
+            Check::TextWithin(bytes) if self[first].op == Op::ShortPart => {
+                (bytes as usize >= MAX_SHORT_PART_BYTES).then_some(true)
+            }
             Check::TextWithin(bytes) if self[first].op == Op::Helper(Helper::CopyHostText) => {
                 (bytes as usize >= MAX_HOST_TEXT_BYTES).then_some(true)
             }
@@ -219,6 +222,15 @@ impl Graph {
             (Op::Count | Op::Pick(_), _) => self.fold_list(node),
             (Op::StringLength, Op::Constant(_)) => {
                 Some(self.constant(Word::from_length(self.as_cell(first)?.string_length()?)))
+            }
+            (Op::StringLength, Op::ShortPart) => Some(self.resolve(self[first].inputs[2])),
+            (Op::KeyWord(index), Op::Constant(_)) => {
+                let words = short_key_words(self.as_cell(first)?.text()?.as_bytes())?;
+                Some(self.int64_constant(words[usize::from(index)].cast_signed()))
+            }
+            (Op::KeySummary, Op::Int64Constant(first)) => {
+                let words = [first, self.as_int64(self.pair(node)[1])?];
+                Some(self.int64_constant(summary_of(words.map(i64::cast_unsigned)) as i64))
             }
             (Op::StringLength, Op::Helper(Helper::CopyHostText)) => {
                 Some(self.resolve(self[first].inputs[1]))

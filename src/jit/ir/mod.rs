@@ -29,7 +29,7 @@ pub(super) use facts::{
 pub(super) use flow::{Flow, Loop};
 pub(super) use fold::power_of_two;
 pub(super) use op::{
-    Destination, ExitKind, FloatFunction, FloatOperator, FloatUnary, Helper, Op, Reason,
+    Destination, ExitKind, FloatFunction, FloatOperator, FloatUnary, Helper, NOT_CACHED, Op, Reason,
 };
 pub(super) use state::{FrameShape, State};
 

@@ -2,10 +2,14 @@
 
 use super::{Check, Condition, Field, GlobalRef, Literal};
 use crate::calls::{CallKind, Speculation};
-use crate::heap::{Arithmetic, CodeRef, HostRead, Kinds, Math, PackedInt, ShapeId, Wrapping};
-
+use crate::heap::{
+    Arithmetic, CodeRef, HostRead, KeyPlaces, Kinds, Math, PackedInt, ShapeId, Word, Wrapping,
+};
 use crate::nodes::Test;
 use crate::world::Retry;
+
+/// What [`Op::LookUp`] gives if the caches do not tell. It has the kind of the hole.
+pub(in crate::jit) const NOT_CACHED: Word = Word::RESUME;
 
 /// The comments list the inputs. A node with a state can leave for the interpreter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,6 +70,12 @@ pub(in crate::jit) enum Op {
     /// Flat string, index within it of the integer's last byte. Unboxed. Even without a guard of the first
     /// byte, the load stays within the cell.
     StringInt(PackedInt),
+    /// Flat string, start, length. The part is within it, short, and not empty.
+    ShortPart,
+    /// String. One of the two words of its key, unboxed. If it is not short, they are those of no key.
+    KeyWord(u8),
+    /// Those two words. Their summary, unboxed.
+    KeySummary,
     /// List.
     Count,
     /// List.
@@ -85,6 +95,11 @@ pub(in crate::jit) enum Op {
     Border(u8),
     /// Sparse table, integer. The index of that key's value, which is the hole if it is absent.
     Probe,
+    /// Object, the words of a key, and their summary. Gives what [`Helper::Property`] would, or [`NOT_CACHED`].
+    LookUp(KeyPlaces),
+    /// Object, value, and the same three. Does what [`Helper::SetProperty`] would if a store is all that takes, and
+    /// gives whether it has.
+    Overwrite(KeyPlaces),
     /// Object. Comes before each store of an element, with a state if a guard may stand there.
     /// It has no code: hoisting removes it.
     BeforeStore,

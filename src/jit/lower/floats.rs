@@ -94,7 +94,7 @@ impl Lowering<'_, '_> {
         let (boxed, back) = self.slow_path(|this, back| {
             this.allocate_slowly(
                 CellRef::header(ShapeId::FLOAT, 0, 0),
-                layout::PAYLOAD + 1,
+                Imm(layout::PAYLOAD as i32 + 1),
                 output,
             );
             this.tag_pointer(output);

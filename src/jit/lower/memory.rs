@@ -8,7 +8,9 @@ use crate::jit::ir::{Field, GlobalRef, Literal, V};
 use crate::jit::linkage::control_offset;
 use crate::jit::machine::Operand::{Imm, Mem, Reg};
 use crate::jit::machine::Width::{Bits8, Bits32, Bits64};
-use crate::jit::machine::{Address, Instruction, Label, Operator, Predicate, Register, Shift};
+use crate::jit::machine::{
+    Address, Instruction, Label, Operand, Operator, Predicate, Register, Shift,
+};
 use crate::jit::place::Place;
 
 /// What a pointer has in its low bits.
@@ -83,18 +85,13 @@ impl Lowering<'_, '_> {
         self.store(Address::at(SCRATCH, 0), value);
     }
 
-    /// Bumps the nursery's pointer.
     pub(super) fn allocate(&mut self, header: u64, words: &[Place], output: Register) {
         let size = 1 + words.len();
-        let (slow, back) = self.slow_path(|this, _| this.allocate_slowly(header, size, output));
-        let (top, end) =
-            (control(control_offset!(nursery_top)), control(control_offset!(nursery_end)));
-        self.load(output, top);
+        let (slow, back) =
+            self.slow_path(|this, _| this.allocate_slowly(header, Imm(size as i32), output));
+        self.load(output, control(control_offset!(nursery_top)));
         self.compute(Operator::Add, SCRATCH, output, Imm(bytes(size)));
-        self.branch(Predicate::unsigned(Comparison::Greater, Bits64, Reg(SCRATCH), Mem(end)), slow);
-        self.store(top, Place::Register(SCRATCH));
-        self.constant(SCRATCH, header);
-        self.store(Address::at(output, 0), Place::Register(SCRATCH));
+        self.bump_nursery(header, output, slow);
         self.bind(back);
         for (index, &word) in (1_usize..).zip(words) {
             self.store(Address::at(output, bytes(index)), word);
@@ -102,11 +99,20 @@ impl Lowering<'_, '_> {
         self.tag_pointer(output);
     }
 
+    /// Takes the nursery's bytes from `start` up to the address in the scratch register, or jumps if it lacks them.
+    pub(super) fn bump_nursery(&mut self, header: u64, start: Register, is_full: Label) {
+        let end = Mem(control(control_offset!(nursery_end)));
+        self.branch(Predicate::unsigned(Comparison::Greater, Bits64, Reg(SCRATCH), end), is_full);
+        self.store(control(control_offset!(nursery_top)), Place::Register(SCRATCH));
+        self.constant(SCRATCH, header);
+        self.store(Address::at(start, 0), Place::Register(SCRATCH));
+    }
+
     /// Puts in `output` the untagged address of a cell that has its header. It never collects.
-    pub(super) fn allocate_slowly(&mut self, header: u64, words: usize, output: Register) {
+    pub(super) fn allocate_slowly(&mut self, header: u64, words: Operand, output: Register) {
         self.constant(SCRATCH, header);
         let function = self.settings.helpers.allocate;
-        self.emit(Instruction::ColdCall { function, arguments: [Reg(SCRATCH), Imm(words as i32)] });
+        self.emit(Instruction::ColdCall { function, arguments: [Reg(SCRATCH), words] });
         self.copy(output, Place::Register(SCRATCH));
     }
 
@@ -139,11 +145,16 @@ impl Lowering<'_, '_> {
             this.remember(cell);
         });
         self.jump_unless_barrier(cell, back);
+        self.jump_if_watched(value, slow);
+        self.bind(back);
+    }
+
+    /// Jumps if the collector must hear of a store of this word in an old cell, and for some other words.
+    pub(super) fn jump_if_watched(&mut self, value: Register, label: Label) {
         let (start, size) =
             (control(control_offset!(watched_start)), control(control_offset!(watched_size)));
         self.compute(Operator::Subtract, SCRATCH, value, Mem(start));
-        self.branch(Predicate::unsigned(Comparison::Less, Bits64, Reg(SCRATCH), Mem(size)), slow);
-        self.bind(back);
+        self.branch(Predicate::unsigned(Comparison::Less, Bits64, Reg(SCRATCH), Mem(size)), label);
     }
 
     /// A constant is old, but the code that keeps it alive may be gone by the time that marking ends.

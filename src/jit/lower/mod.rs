@@ -16,6 +16,7 @@ mod memory;
 mod moves;
 mod origins;
 mod pairs;
+mod properties;
 mod sequences;
 mod sparse;
 
@@ -105,6 +106,10 @@ struct Lowering<'g, 'a> {
 /// A field of the control block.
 fn control(offset: i32) -> Address {
     Address::at(CONTROL, offset)
+}
+
+fn registers<const N: usize>(places: &[Place]) -> [Register; N] {
+    std::array::from_fn(|index| places[index].register())
 }
 
 fn block_label(block: BlockId) -> Label {
@@ -267,6 +272,17 @@ impl<'a> Lowering<'_, 'a> {
             Op::StringInt(packed) => {
                 self.string_int(first(), inputs[1].register(), packed, output())
             }
+            Op::ShortPart => self.short_part(registers(inputs), output()),
+            Op::KeyWord(0) => self.first_key_word(first(), output()),
+            Op::KeyWord(_) => self.second_key_word(first(), output()),
+            Op::KeySummary => self.key_summary(registers(inputs), output()),
+            Op::LookUp(places) => self.look_up(places, registers(inputs), output()),
+            Op::Overwrite(places) => self.overwrite(
+                places,
+                registers(inputs),
+                self.graph[node.inputs[1]].kinds,
+                output(),
+            ),
             Op::Count => self.count(first(), self.kinds_of_input(id), output()),
             Op::Pick(index) => self.pick(first(), self.kinds_of_input(id), index, output()),
             Op::IntToFloat => self.int_to_float(first(), output()),

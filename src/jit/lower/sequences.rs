@@ -1,11 +1,15 @@
 //! Reads strings and lists.
 
 use super::kinds::shape_is;
-use super::{Lowering, memory};
-use crate::heap::{Comparison, Kinds, PackedInt, ShapeId, Word, layout};
-use crate::jit::cpu::SCRATCH;
+use super::moves::bytes;
+use super::{Lowering, control, memory};
+use crate::heap::{CellRef, Comparison, Kinds, PackedInt, ShapeId, Word, flag, layout};
+use crate::jit::cpu::{SCRATCH, TEMPORARIES};
+use crate::jit::linkage::control_offset;
 use crate::jit::machine::Operand::{Imm, Mem, Reg};
-use crate::jit::machine::{Instruction, Label, Operator, Predicate, Register, Shift, Width};
+use crate::jit::machine::{
+    Address, Instruction, Label, Operator, Predicate, Register, Shift, Width,
+};
 use crate::jit::place::Place;
 
 impl Lowering<'_, '_> {
@@ -60,6 +64,64 @@ impl Lowering<'_, '_> {
                 unused,
             );
         }
+    }
+
+    /// As `Heap::part_by_words`. `start` and `length` are tagged, and the part has one word or two.
+    pub(super) fn short_part(&mut self, [string, start, length]: [Register; 3], output: Register) {
+        use Operator::{Add, And, Multiply, Subtract};
+        let [cell, last_word] = TEMPORARIES;
+        let header = CellRef::header(ShapeId::STRING, 0, 0) | CellRef::header_flags(flag::RAW);
+        let word_of_part = |index: usize| Address::at(cell, bytes(index));
+        let eight_before =
+            |offset| memory::word(string, layout::STRING_BYTES - 1).indexed(offset, 0);
+        // Eight if there is a second word, and otherwise zero.
+        let more_bytes = |this: &mut Self, to: Register| {
+            this.compute(Subtract, to, length, Imm(2));
+            this.compute(And, to, to, Imm(16));
+            this.shift(Shift::Right, to, to, 1);
+        };
+        self.compute(Add, last_word, start, Reg(length));
+        self.shift(Shift::Right, last_word, last_word, 1);
+        self.load(last_word, eight_before(last_word));
+        self.compute(Multiply, cell, length, Imm(-4));
+        self.compute(And, cell, cell, Imm(63));
+        self.emit(Instruction::ShiftBy {
+            kind: Shift::Right,
+            to: last_word,
+            from: last_word,
+            count: cell,
+        });
+
+        let (slow, back) = self.slow_path(|this, _| {
+            more_bytes(this, cell);
+            this.shift(Shift::Right, cell, cell, 3);
+            this.compute(Add, cell, cell, Imm(layout::STRING_BYTES as i32 + 1));
+            this.allocate_slowly(header, Reg(cell), cell);
+        });
+        more_bytes(self, SCRATCH);
+        self.load(cell, control(control_offset!(nursery_top)));
+        self.compute(Add, SCRATCH, SCRATCH, Imm(bytes(layout::STRING_BYTES + 1)));
+        self.compute(Add, SCRATCH, SCRATCH, Reg(cell));
+        self.bump_nursery(header, cell, slow);
+        self.bind(back);
+
+        more_bytes(self, SCRATCH);
+        self.store(
+            word_of_part(layout::STRING_BYTES).indexed(SCRATCH, 0),
+            Place::Register(last_word),
+        );
+        // With one word, this stores other bytes in the place of the length, which follows.
+        self.shift(Shift::Right, last_word, start, 1);
+        self.compute(Add, last_word, last_word, Reg(SCRATCH));
+        self.load(last_word, eight_before(last_word));
+        self.store(
+            word_of_part(layout::STRING_LENGTH).indexed(SCRATCH, 0),
+            Place::Register(last_word),
+        );
+        self.shift(Shift::Right, SCRATCH, length, 1);
+        self.store(word_of_part(layout::STRING_LENGTH), Place::Register(SCRATCH));
+        self.tag_pointer(cell);
+        self.copy(output, Place::Register(cell));
     }
 
     pub(super) fn count(&mut self, list: Register, known: Kinds, output: Register) {

@@ -40,8 +40,9 @@ pub(super) fn run(graph: &mut Graph) -> bool {
 /// What allocates is never brief: the collection that it asks for must come within the same call,
 /// which is the one to fail if too much is alive.
 fn is_brief(op: Op) -> bool {
-    let allocates =
-        matches!(op, Op::Allocate(_) | Op::Box | Op::BoxInt64 | Op::Helper(Helper::CopyHostText))
-            || op.can_fail();
+    let allocates = matches!(
+        op,
+        Op::Allocate(_) | Op::ShortPart | Op::Box | Op::BoxInt64 | Op::Helper(Helper::CopyHostText)
+    ) || op.can_fail();
     !allocates && !op.runs_guest_code()
 }

@@ -175,15 +175,24 @@ fn inline_substring(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term
         [string, first, last] => (string, first, last),
         _ => return None,
     };
-    let is_one_byte = || {
-        let (first, length) = (miss.value(first)?.as_int()?, miss.value(string)?.byte_count()?);
-        Some(miss.value(last)?.as_int()? == first && (1..=length as i64).contains(&first))
+    let length_within = || {
+        let (first, last) = (miss.value(first)?.as_int()?, miss.value(last)?.as_int()?);
+        let positions = 1..=miss.value(string)?.byte_count()? as i64;
+        (positions.contains(&first) && positions.contains(&last)).then(|| last - first + 1)
     };
-    if is_one_byte() == Some(true) {
+    let length = length_within().unwrap_or(0);
+    let is_short = (2..=Steps::MAX_SHORT_PART as i64).contains(&length);
+    if length == 1 {
         return bytes_at(miss, site).and_then(|bytes| string_of(miss, bytes[0]));
     }
-    let inputs = [(string, Kinds::STRING), (first, Kinds::INT), (last, Kinds::INT)]
-        .map(|(term, kinds)| miss.expect(term, kinds));
+    let inputs @ [string, first, last] =
+        [(string, Kinds::STRING), (first, Kinds::INT), (last, Kinds::INT)]
+            .map(|(term, kinds)| miss.expect(term, kinds));
+    if is_short {
+        let start = offset_by(miss, first, -1);
+        let length = miss.int_arithmetic(Arithmetic::Subtract, last, start);
+        return Some(miss.short_part(string, start, length));
+    }
     Some(miss.reading(inputs, |cx, [string, first, last]| {
         let [first, last] = [first, last].map(|position| position.as_int().unwrap_or(0));
         part_of(cx, string, first, last)

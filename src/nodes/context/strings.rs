@@ -64,7 +64,9 @@ impl<'a> Context<'a> {
     /// If the limits leave no room for a copy.
     #[inline(always)]
     pub fn slice(&self, string: Value<'a>, part: Range<usize>) -> Result<Option<Value<'a>>, Error> {
-        match string.0.as_string().and_then(|whole| self.heap().short_part(whole, &part)) {
+        // A single byte has a symbol.
+        let whole = string.0.as_string().filter(|_| part.len() > 1);
+        match whole.and_then(|whole| self.heap().part_in_nursery(whole, part.clone())) {
             Some(short) => Ok(Some(Value::new(short))),
             None => self.any_slice(string, part),
         }

@@ -1,10 +1,13 @@
 //! The primitives of bytes, lists and dense elements.
 
 use super::{Steps, Term};
-use crate::heap::{Kinds, PackedInt};
+use crate::heap::{Kinds, MAX_SHORT_PART_BYTES, PackedInt};
 use crate::nodes::{Native, Step, Temp};
 
 impl Steps {
+    /// The most bytes that [`Steps::short_part`] takes.
+    pub const MAX_SHORT_PART: usize = MAX_SHORT_PART_BYTES;
+
     /// How many bytes a string has.
     pub fn byte_count(&mut self, string: Term) -> Term {
         let [string] = self.inputs("byte_count", [(string, Kinds::STRING)]);
@@ -56,6 +59,14 @@ impl Steps {
             self.note("a packed integer has 1, 2, 4 or 8 bytes");
         }
         self.push(Step::PackedInt(inputs, packed))
+    }
+
+    /// A string with `length` bytes of another, from the index `start` on. Declines as [`Steps::byte`] does, for any
+    /// of them, and unless they are from one to [`Steps::MAX_SHORT_PART`].
+    pub fn short_part(&mut self, string: Term, start: Term, length: Term) -> Term {
+        let needs = [(string, Kinds::STRING), (start, Kinds::INT), (length, Kinds::INT)];
+        let inputs = self.inputs("short_part", needs);
+        self.push(Step::ShortPart(inputs))
     }
 
     /// A tuple of these values. Machine code makes none that only passes between inlined calls.

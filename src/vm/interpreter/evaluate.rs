@@ -220,6 +220,12 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
                     None => return Outcome::Declined,
                 }
             }
+            Step::ShortPart([string, start, length]) => {
+                match heap.short_part(temps.string(string), temps.int(start), temps.int(length)) {
+                    Some(part) => value = part,
+                    None => return Outcome::Declined,
+                }
+            }
             Step::Tuple(ref values) => value = heap.tuple(temps.gather(inputs + index, values)),
             Step::Count(list) => value = Word::from_length(temps.word(list).as_list().len()),
             Step::Pick(list, index) => value = temps.word(list).pick(index.into()),
@@ -254,16 +260,15 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
                 }
             }
             Step::Property([object, key]) => {
-                value = charged!(world.property(temps.object(object), temps.string(key)))
+                let (object, key) = (temps.object(object), temps.string(key));
+                case.keys.update(|seen| heap.key_places(seen, object, key));
+                value = charged!(world.property(object, key))
             }
             Step::OrNull(found) => value = temps.word(found).present().unwrap_or(Word::NULL),
             Step::SetProperty([object, key, stored]) => {
-                charged!(world.set_property(
-                    temps.object(object),
-                    temps.string(key),
-                    temps.word(stored),
-                    retry()
-                ));
+                let (object, key) = (temps.object(object), temps.string(key));
+                case.keys.update(|seen| heap.key_places(seen, object, key));
+                charged!(world.set_property(object, key, temps.word(stored), retry()));
             }
             Step::StringsEqual([a, b]) => {
                 let (a, b) = (temps.string(a), temps.string(b));

@@ -183,7 +183,8 @@ impl Generator<'_> {
                     is_signed: this.choices.pick(&[false, true]),
                     is_big_endian: this.choices.pick(&[false, true]),
                 }),
-                _ => ScalarOp::Byte,
+                1 => ScalarOp::Part(this.choices.pick(&[0, 1, 2, 3, 8, 9, 16, 17])),
+_ => ScalarOp::Byte,
             };
             print(read.of([get(string), arithmetic(Add, get(turn), offset)]))
         });

@@ -41,7 +41,8 @@ pub(super) fn operation(
         }
         ScalarOp::Byte => byte(start(2)),
         ScalarOp::Packed(packed) => packed_int(start(2), packed),
-        ScalarOp::Digest => start(1).with(case([Kinds::ANY], |steps, operands| {
+        ScalarOp::Part(length) => part(start(2), length),
+ScalarOp::Digest => start(1).with(case([Kinds::ANY], |steps, operands| {
             steps.reading(operands, |cx, [value]| {
                 Ok(text(cx, value)
                     .bytes()
@@ -91,4 +92,20 @@ fn packed_int(builder: OperationBuilder, packed: PackedInt) -> OperationBuilder 
     builder
         .with(case(kinds, move |steps, [string, index]| steps.packed_int(string, index, packed)))
         .with(general)
+}
+
+fn part(builder: OperationBuilder, length: u8) -> OperationBuilder {
+    let kinds = [Kinds::STRING, Kinds::INT];
+    let short = case(kinds, move |steps, [string, index]| {
+        let length = steps.int(length.into());
+        steps.short_part(string, index, length)
+    });
+    let general = case(kinds, move |steps, operands| {
+        steps.reading(operands, move |cx, [string, index]| {
+            let index = index.as_int().and_then(|index| usize::try_from(index).ok());
+            let part = index.map(|it| cx.slice(string, it..it + usize::from(length))).transpose()?;
+            Ok(part.flatten().unwrap_or(Value::NULL))
+        })
+    });
+    builder.with(short).with(general)
 }

@@ -1,0 +1,146 @@
+//! Recent look-ups of keys in shapes, for sites that see too many of either to cache their own.
+//!
+//! It goes by a short key's text, so a string that was made from data is found with no search for its symbol.
+//! Machine code reads it too.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::heap::string::key::Key;
+use crate::heap::{Control, Heap, ObjectRef, ShapeId, Slot, StringRef, Word, layout};
+
+/// It grows as it misses: to the second size, and beyond it with the shapes.
+const MIN_ENTRIES: usize = 16;
+const BUSY_ENTRIES: usize = 256;
+const MAX_ENTRIES: usize = 8192;
+
+#[derive(Clone, Copy)]
+pub(crate) struct CachedField {
+    pub(crate) key: [u64; 2],
+    pub(crate) shape: ShapeId,
+    /// The field's index among the words of the object, or of its vector of overflow properties.
+    pub(crate) word: u16,
+    pub(crate) flags: u8,
+}
+
+impl CachedField {
+    pub(crate) const PRESENT: u8 = 1;
+    pub(crate) const INLINE: u8 = 2;
+    /// No code takes the field for a constant, so a store is all that it needs.
+    pub(crate) const VARYING: u8 = 4;
+    /// The key is not in a dictionary either.
+    pub(crate) const ABSENT: u8 = 8;
+    const VACANT: Self = Self { key: [0; 2], shape: ShapeId::GAP, word: 0, flags: 0 };
+
+    #[inline]
+    fn slot(self) -> Option<Slot> {
+        let slot_from = |first: usize| (usize::from(self.word) - first) as u8;
+        (self.flags & Self::PRESENT != 0).then(|| match self.flags & Self::INLINE {
+            0 => Slot::Overflow(slot_from(layout::VECTOR_ELEMENTS)),
+            _ => Slot::Inline(slot_from(layout::OBJECT_SLOTS)),
+        })
+    }
+}
+
+pub(in crate::heap) struct FieldCache {
+    entries: Vec<CachedField>,
+    misses: usize,
+}
+
+impl FieldCache {
+    pub(in crate::heap) fn new(control: &Control) -> Self {
+        static NONE: CachedField = CachedField::VACANT;
+        control.cached_fields.store((&raw const NONE).expose_provenance(), Relaxed);
+        Self { entries: Vec::new(), misses: 0 }
+    }
+
+    /// For when shapes and symbols have been freed.
+    pub(in crate::heap) fn clear(&mut self) {
+        self.entries.fill(CachedField::VACANT);
+    }
+
+    #[inline]
+    fn index(&self, shape: ShapeId, key: &Key) -> usize {
+        (key.summary() ^ shape.bits() as usize) & self.entries.len().wrapping_sub(1)
+    }
+
+    #[inline]
+    fn get(&mut self, shape: ShapeId, key: &Key) -> Option<&mut CachedField> {
+        let index = self.index(shape, key);
+        self.entries.get_mut(index).filter(|it| it.shape == shape && it.key == key.words())
+    }
+
+    fn insert(&mut self, key: &Key, field: CachedField, shapes: usize, control: &Control) {
+        let wanted = shapes.max(BUSY_ENTRIES).min(self.misses / 4);
+        let count = wanted.next_power_of_two().clamp(MIN_ENTRIES, MAX_ENTRIES);
+        if count > self.entries.len() {
+            self.entries = vec![CachedField::VACANT; count];
+            control.cached_fields.store(self.entries.as_ptr().expose_provenance(), Relaxed);
+            control.cached_field_mask.store(count - 1, Relaxed);
+        }
+        let index = self.index(field.shape, key);
+        self.entries[index] = field;
+    }
+}
+
+impl Heap {
+    #[inline(always)]
+    pub(crate) fn slot_of(&mut self, object: ObjectRef, name: StringRef) -> Option<Slot> {
+        let shape = object.shape();
+        if !name.is_symbol() && !self.shapes.has_names(shape) {
+            return None;
+        }
+        let key = self.field_key(name)?;
+        match self.field_cache.get(shape, &key) {
+            Some(field) => field.slot(),
+            None => self.find_and_cache(shape, &key, name),
+        }
+    }
+
+    /// `None` if no shape has such a name.
+    #[inline(always)]
+    fn field_key(&mut self, name: StringRef) -> Option<Key> {
+        Key::of_short(name).or_else(|| self.find_symbol(name).map(Key::by_identity))
+    }
+
+    #[inline(never)]
+    fn find_and_cache(&mut self, shape: ShapeId, key: &Key, name: StringRef) -> Option<Slot> {
+        let (symbol, is_sealed) = (self.find_symbol(name), self.shapes.is_sealed(shape));
+        // A dictionary's keys would push out all others.
+        if symbol.is_none() && is_sealed {
+            return None;
+        }
+        let slot = symbol.and_then(|symbol| self.shapes.find(shape, symbol));
+        let (word, flags) = match slot {
+            Some(Slot::Inline(slot)) => (
+                layout::OBJECT_SLOTS as u16 + u16::from(slot),
+                CachedField::PRESENT | CachedField::INLINE,
+            ),
+            Some(Slot::Overflow(slot)) => {
+                (layout::VECTOR_ELEMENTS as u16 + u16::from(slot), CachedField::PRESENT)
+            }
+            None => (0, if is_sealed { 0 } else { CachedField::ABSENT }),
+        };
+        let cache = &mut self.field_cache;
+        cache.misses = cache.misses.saturating_add(symbol.is_some().into());
+        let field = CachedField { key: key.words(), shape, word, flags };
+        cache.insert(key, field, self.shapes.count(), &self.control);
+        slot
+    }
+
+    /// Overwrites a field that [`Self::slot_of`] has found, and lets machine code do so from now on.
+    pub(super) fn overwrite_named(
+        &mut self,
+        object: ObjectRef,
+        name: StringRef,
+        slot: Slot,
+        value: Word,
+    ) {
+        self.overwrite_field(object, slot, value);
+        if self.shapes.is_known_to_vary(object.shape(), slot)
+            && let Some(key) = Key::of_short(name)
+            && let Some(field) = self.field_cache.get(object.shape(), &key)
+        {
+            field.flags |= CachedField::VARYING;
+        }
+    }
+}

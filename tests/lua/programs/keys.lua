@@ -1,0 +1,97 @@
+-- Text keys that are made from data, and short parts of strings.
+
+local text = "ab\0cdefg\255hijklmnopqrstuvwxyz0123456789"
+
+local function by_bytes(s, first, last)
+  return string.char(s:byte(first, last))
+end
+
+-- Each gets a site of its own, which first meets a short part.
+for _, subject in ipairs {text, text:sub(1, 8), text:sub(1, 9), text .. text .. text} do
+  local cut = load "local s, first, last = ... return (s:sub(first, last))"
+  for _ = 1, 10 do assert(cut(subject, 2, 3) == "b\0") end
+  for _, length in ipairs {2, 1, 7, 8, 9, 15, 16, 17, 24, 48, 49, 0, -1} do
+    for first = -1, math.min(#subject, 20) + 1 do
+      local part, last = cut(subject, first, first + length - 1), first + length - 1
+      local expected = by_bytes(subject, first, last)
+      assert(part == expected and #part == #expected and ({[expected] = true})[part])
+    end
+  end
+end
+
+local names = {"", "a", "a\0", "x", "then", "function", "functions", "fifteen_bytes__", "sixteen_bytes___"}
+for length = 2, 18 do names[#names + 1] = text:sub(1, length) end
+
+local function made(name)
+  return by_bytes(name, 1, -1)
+end
+
+local function fields()
+  local t = {a = 0, x = 0, ["then"] = 0, ["function"] = 0, functions = 0, fifteen_bytes__ = 0, sixteen_bytes___ = 0}
+  for name in pairs(t) do t[name] = nil end
+  return t
+end
+
+local function overflowing()
+  local t = {}
+  for name in ("bcdefghijklmnopqrstuvwxyza"):gmatch(".") do t[name] = 1 t[name] = nil end
+  return t
+end
+
+-- Values that need the write barrier, and others.
+local values = {
+  function(n) return n end, function(n) return {n} end, function(n) return n * 1e200 end,
+  function() return nil end, function() return false end, tostring,
+}
+
+for _, new in ipairs {function() return {} end, fields, overflowing} do
+  for _, count in ipairs {2, 7, #names} do
+    local get = load "local t, key = ... return t[key]"
+    local set = load "local t, key, value = ... t[key] = value"
+    local tables, models, seed = {new(), new()}, {{}, {}}, count
+    for turn = 1, 600 do
+      seed = (seed * 1103515245 + 12345) % 2147483648
+      local which, index = seed // 7 % 2 + 1, seed // 256 % count + 1
+      local key = seed // 64 % 2 == 0 and names[index] or made(names[index])
+      assert(get(tables[which], key) == models[which][index])
+      local value = values[turn < 200 and 1 or seed // 65536 % #values + 1](turn)
+      set(tables[which], key, value)
+      models[which][index] = value
+      if turn % 250 == 0 then collectgarbage() end
+    end
+  end
+end
+
+-- A store by a computed key reaches code that has taken the field for a constant.
+local settings = {limit = 1, other = 1, third = 1}
+local function limit() return settings.limit end
+local function assign(key, value) settings[key] = value end
+for turn = 1, 300 do
+  assign(made "other", turn)
+  assign(made "third", turn)
+  assign(made "limit", 1)
+  assert(limit() == 1)
+end
+assign(made "limit", 2)
+assert(limit() == 2)
+
+-- A key that a shape lacked is found once the table has it, and a metatable is asked until then.
+local words, fallback = {["if"] = 1, ["do"] = 2}, {}
+local function kind(word) return words[word] end
+for _ = 1, 100 do
+  assert(kind(made "if") == 1 and kind(made "do") == 2 and kind(made "not_yet") == nil)
+end
+words[made "not_yet"], fallback.inherited = 3, 4
+assert(kind(made "not_yet") == 3 and kind(made "inherited") == nil)
+setmetatable(words, {__index = fallback})
+assert(kind(made "inherited") == 4 and kind(made "if") == 1)
+
+-- A weak table loses a value that was found before.
+local weak = setmetatable({}, {__mode = "v"})
+local function cached(key) return weak[key] end
+local held = {}
+weak[made "held_key"] = held
+for _ = 1, 100 do assert(cached(made "held_key") == held) end
+held = nil
+collectgarbage()
+assert(cached(made "held_key") == nil)

@@ -54,7 +54,7 @@ pub(crate) use object::{AllocationSite, ObjectRef};
 #[cfg(compiler)]
 pub(crate) use object::{
     dictionary::entry_layout,
-    field_cache::CachedField,
+    field_cache::{CachedField, class_key_words},
     hints::{HINT_OWNER_SHIFT, MAX_HINTED_PLACES},
 };
 pub(crate) use string::join::JoinError;

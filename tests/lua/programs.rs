@@ -62,3 +62,22 @@ fn yields_and_errors_cross_the_stack_segments_of_a_deep_recursion() {
     };
     std::thread::Builder::new().stack_size(1 << 20).spawn(test).unwrap().join().unwrap();
 }
+
+#[test]
+fn code_lasts_where_one_read_flattens_a_string_for_the_next() {
+    for string in ["long .. i", "long:sub(i % 9 + 2)"] {
+        let text = format!(
+            "local long, sum = ('a'):rep(2000), 0
+             local function read(s)
+               for at = 100, 104, 2 do sum = sum + s:byte(at) + s:byte(at + 1) end
+             end
+             for i = 1, 20000 do read({string}) end
+             print(sum)"
+        );
+        let mut engine = Engine::default();
+        engine.targets().set_option("BackgroundCompilation", "false").unwrap();
+        assert_eq!(crate::run(&mut engine, &text).unwrap(), "11640000\n");
+        let stats = engine.stats();
+        assert_eq!(stats.invalidations(), 0, "{stats:?}");
+    }
+}

@@ -61,16 +61,13 @@ impl Heap {
         self.count_work(elements.len());
         let end = first + elements.len();
         let vector = self.reserve_elements(object, end);
-        for (index, element) in (first..).zip(elements) {
-            self.store_dense(vector, index, self.as_element(element));
-        }
+        let absent = if self.conventions.null_is_absent { Word::NULL } else { Word::HOLE };
+        self.store_all_dense(
+            vector,
+            first,
+            elements.map(|it| if it == absent { Word::HOLE } else { it }),
+        );
         vector.set_end_hint(end);
-    }
-
-    /// What stands for a value among the elements.
-    #[inline]
-    fn as_element(&self, value: Word) -> Word {
-        if value == Word::NULL && self.conventions.null_is_absent { Word::HOLE } else { value }
     }
 
     /// Makes the keys below `end` dense.

@@ -5,6 +5,8 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+#[cfg(compiler)]
+use super::shape::class_key;
 use crate::heap::string::key::Key;
 use crate::heap::{Control, Heap, ObjectRef, ShapeId, Slot, StringRef, Word, layout};
 
@@ -39,6 +41,12 @@ impl CachedField {
             _ => Slot::Inline(slot_from(layout::OBJECT_SLOTS)),
         })
     }
+}
+
+/// The key that a class's field has in the cache.
+#[cfg(compiler)]
+pub(crate) fn class_key_words() -> [u64; 2] {
+    Key::by_identity(class_key()).words()
 }
 
 pub(in crate::heap) struct FieldCache {
@@ -110,6 +118,12 @@ impl Heap {
             return None;
         }
         let slot = symbol.and_then(|symbol| self.shapes.find(shape, symbol));
+        self.cache_field(shape, key, slot, symbol.is_some());
+        slot
+    }
+
+    /// Only a miss that `counts` makes the cache grow.
+    fn cache_field(&mut self, shape: ShapeId, key: &Key, slot: Option<Slot>, counts: bool) {
         let (word, flags) = match slot {
             Some(Slot::Inline(slot)) => (
                 layout::OBJECT_SLOTS as u16 + u16::from(slot),
@@ -118,13 +132,20 @@ impl Heap {
             Some(Slot::Overflow(slot)) => {
                 (layout::VECTOR_ELEMENTS as u16 + u16::from(slot), CachedField::PRESENT)
             }
-            None => (0, if is_sealed { 0 } else { CachedField::ABSENT }),
+            None => (0, if self.shapes.is_sealed(shape) { 0 } else { CachedField::ABSENT }),
         };
         let cache = &mut self.field_cache;
-        cache.misses = cache.misses.saturating_add(symbol.is_some().into());
+        cache.misses = cache.misses.saturating_add(counts.into());
         let field = CachedField { key: key.words(), shape, word, flags };
         cache.insert(key, field, self.shapes.count(), &self.control);
-        slot
+    }
+
+    /// Lets machine code find the field of this shape's class, if it has one.
+    #[cfg(compiler)]
+    pub(crate) fn cache_class_field(&mut self, shape: ShapeId) {
+        if let slot @ Some(_) = self.shapes.class_slot(shape) {
+            self.cache_field(shape, &Key::by_identity(class_key()), slot, true);
+        }
     }
 
     /// Overwrites a field that [`Self::slot_of`] has found, and lets machine code do so from now on.

@@ -273,6 +273,24 @@ impl Heap {
         fits
     }
 
+    /// Stores elements from the index `first` on, as far as the capacity goes.
+    #[inline]
+    pub(super) fn store_all_dense(
+        &mut self,
+        vector: VectorRef,
+        first: usize,
+        values: impl Iterator<Item = Word>,
+    ) {
+        let places = (first..vector.capacity()).zip(values);
+        if vector.0.has(flag::NEEDS_BARRIER) {
+            return places.for_each(|(index, value)| _ = self.store_dense(vector, index, value));
+        }
+        // SAFETY: the indices are within the capacity, and the cell needs no barrier.
+        places.for_each(|(index, value)| unsafe {
+            vector.0.initialize(layout::VECTOR_ELEMENTS + index, value)
+        });
+    }
+
     /// Sets a link of a vector that is not a shared one.
     pub(in crate::heap) fn set_link(&mut self, vector: VectorRef, link: usize, value: Word) {
         assert!(!vector.is_shared(), "a shared vector never changes");

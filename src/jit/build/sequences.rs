@@ -121,9 +121,18 @@ impl Builder<'_> {
         self.emit(Op::ShortPart, &[flat, inputs[1], inputs[2]])
     }
 
-    fn flat_string_with_byte(&mut self, attempt: &mut Attempt<'_>, string: V, index: V) -> V {
+    fn flat_string(&mut self, attempt: &mut Attempt<'_>, string: V) -> V {
+        if let Err(reason) = attempt.on_decline() {
+            let state = self.state_before(attempt.activation);
+            return self.emit_leaving(Op::CheckedFlatString(reason), &[string], state);
+        }
         let flat = self.emit(Op::FlatString, &[string]);
         self.require(attempt, Condition::test(Test::Kinds(Kinds::HOLE), false), &[flat]);
+        flat
+    }
+
+    fn flat_string_with_byte(&mut self, attempt: &mut Attempt<'_>, string: V, index: V) -> V {
+        let flat = self.flat_string(attempt, string);
         let bounds = [index, self.emit(Op::StringLength, &[string])];
         self.require(attempt, Condition::new(Check::InBounds, true), &bounds);
         flat

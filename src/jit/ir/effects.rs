@@ -179,7 +179,10 @@ impl Op {
             Self::BoxInt64 => D::new(Function, Tagged(Kinds::INT64)).of_int64s(),
             Self::ShortPart => D::new(Fresh, Tagged(Kinds::STRING)),
             Self::UnboxInt64 | Self::StringInt(_) | Self::KeyWord(_) => D::new(Function, Int64),
-            Self::FlatString => D::new(Function, Tagged(Kinds::STRING | Kinds::HOLE)),
+            Self::FlatString => D::new(Fresh, Tagged(Kinds::STRING | Kinds::HOLE)),
+            Self::CheckedFlatString(reason) => {
+                D::new(Function, Tagged(Kinds::STRING)).leaving(ExitKind::Guard(reason))
+            }
             Self::Pick(_) => D::new(Function, Tagged(Kinds::ANY)),
             Self::IntToFloat | Self::NumberToFloat | Self::Unbox => D::new(Function, Float),
             Self::Box => D::new(Function, Tagged(Kinds::FLOAT)).of_floats(),

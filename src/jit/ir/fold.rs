@@ -238,7 +238,10 @@ impl Graph {
             (Op::Load(field @ Field::View(_)), Op::Allocate(View::HEADER)) => {
                 Some(self.resolve(self[first].inputs[field.word_index() - 1]))
             }
-            (Op::FlatString, Op::Constant(_)) => self.as_cell(first)?.text().map(|_| first),
+            (Op::FlatString | Op::CheckedFlatString(_), Op::Constant(_)) => {
+                self.as_cell(first)?.text().map(|_| first)
+            }
+            (Op::FlatString | Op::CheckedFlatString(_), Op::ShortPart) => Some(first),
             (Op::Select(Check::Test(Test::Same)), _) => {
                 let [a, b] = self.pair(node);
                 (!self[a].kinds.intersects(self[b].kinds))

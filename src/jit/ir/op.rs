@@ -63,8 +63,11 @@ pub(in crate::jit) enum Op {
     UnboxInt64,
     /// String.
     StringLength,
-    /// String. Gives a flat one with the same bytes, or the hole if there may be none.
+    /// String. Gives a flat one with the same bytes, or the hole if there is none yet. Any Rust function may make
+    /// one, so this is asked anew each time.
     FlatString,
+    /// The same, but it leaves if there is none, so its answer lasts.
+    CheckedFlatString(Reason),
     /// Flat string, index within it.
     StringByte,
     /// Flat string, index within it of the integer's last byte. Unboxed. Even without a guard of the first

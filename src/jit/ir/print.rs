@@ -110,6 +110,7 @@ fn describe(graph: &Graph, op: Op) -> String {
         Op::Test(it) => format!("Test {}", condition(it)),
         Op::Branch(it) => format!("Branch {}", condition(it)),
         Op::Int(operation) => format!("{operation:?}"),
+        Op::CheckedFlatString(_) => "CheckedFlatString".into(),
         Op::CheckedInt(operation, _) => format!("Checked{operation:?}"),
         Op::Float(operation) => format!("Float{operation:?}"),
         Op::Allocate(header) => format!("Allocate {:?}", CellRef::header_shape(header)),

@@ -230,7 +230,7 @@ impl<'a> Lowering<'_, 'a> {
         let exit = || exit.expect("the node can leave");
         let first = || inputs[0].register();
         if self.settings.stresses_guards
-            && matches!(node.op, Op::Guard(..) | Op::CheckedInt(..))
+            && matches!(node.op, Op::Guard(..) | Op::CheckedInt(..) | Op::CheckedFlatString(_))
             && !self.would_burn_twice(id)
             && !self.graph.predicated.contains(&id)
         {
@@ -267,7 +267,10 @@ impl<'a> Lowering<'_, 'a> {
             Op::BoxInt64 => self.box_int64(first(), node.kinds, output()),
             Op::UnboxInt64 => self.unbox_int64(first(), self.kinds_of_input(id), output(), None),
             Op::StringLength => self.string_length(first(), output()),
-            Op::FlatString => self.flat_string(first(), output()),
+            Op::FlatString => self.flat_string(first(), output(), None),
+            Op::CheckedFlatString(_) => {
+                self.flat_string(first(), output(), Some(self.exit_label(exit())))
+            }
             Op::StringByte => self.string_byte(first(), inputs[1].register(), output()),
             Op::StringInt(packed) => {
                 self.string_int(first(), inputs[1].register(), packed, output())

@@ -18,12 +18,15 @@ impl Lowering<'_, '_> {
         self.compute(Operator::Add, output, output, Reg(output));
     }
 
-    pub(super) fn flat_string(&mut self, string: Register, output: Register) {
+    /// If there is none, it jumps to `exit`, or without that gives the hole.
+    pub(super) fn flat_string(&mut self, string: Register, output: Register, exit: Option<Label>) {
         let (rope, back) = self.slow_path(|this, back| {
-            this.load(SCRATCH, memory::word(string, layout::ROPE_RIGHT));
+            let hole = Word::HOLE.bits();
+            let lacking =
+                exit.unwrap_or_else(|| this.out_of_line(back, |this| this.constant(output, hole)));
+            let right = Mem(memory::word(string, layout::ROPE_RIGHT));
+            this.branch(!Predicate::equal(right, Imm(hole as i32)), lacking);
             this.load(output, memory::word(string, layout::ROPE_LEFT));
-            this.branch(Predicate::equal(Reg(SCRATCH), Imm(Word::HOLE.bits() as i32)), back);
-            this.constant(output, Word::HOLE.bits());
         });
         self.branch(shape_is(Comparison::NotEqual, string, ShapeId::STRING), rope);
         self.copy(output, Place::Register(string));

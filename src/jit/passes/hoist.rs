@@ -154,8 +154,10 @@ impl Hoisting<'_> {
             (*retry, this.state) = (Retry::AfterCollection, Some(self.entry));
             return true;
         }
-        let (Op::Guard(_, reason) | Op::CheckedInt(_, reason), Some(state)) =
-            (&mut this.op, this.state)
+        let (
+            Op::Guard(_, reason) | Op::CheckedInt(_, reason) | Op::CheckedFlatString(reason),
+            Some(state),
+        ) = (&mut this.op, this.state)
         else {
             return true;
         };

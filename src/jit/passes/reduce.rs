@@ -156,6 +156,7 @@ impl Walk<'_> {
             other.inputs == this.inputs
                 && match (this.op, other.op) {
                     (Op::CheckedInt(a, _) | Op::Int(a), Op::CheckedInt(b, _)) => a == b,
+                    (Op::CheckedFlatString(_), Op::CheckedFlatString(_)) => true,
                     (a, b) => a == b,
                 }
         };

@@ -292,6 +292,7 @@ fn primitive(helper: Helper) -> usize {
         world.strings_equal(string(a), string(b)).map_or_else(|error| world.fail(error), Word::bool)
     }
     extern "C" fn class_of(world: &mut World, of: Word) -> Word {
+        world.heap.cache_class_field(object(of).shape());
         world.heap.class_of(object(of))
     }
     /// # Safety

@@ -81,9 +81,9 @@ fn load_anew(
     let carry_over = |caller: &mut Caller<'_>| {
         caller.scope(|cx| {
             keep.iter().try_for_each(|name| {
-                match field(cx, cx.value(old.shelf(Shelf::Globals))?, name) {
-                    value if value.is(Value::NULL) => Ok(()),
-                    value => set_field(cx, shelf(cx, Shelf::Globals), name, value),
+                match cx.get(cx.value(old.shelf(Shelf::Globals))?, cx.symbol(name)?) {
+                    None => Ok(()),
+                    Some(value) => set_field(cx, shelf(cx, Shelf::Globals), name, value),
                 }
             })
         })

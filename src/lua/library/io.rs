@@ -84,11 +84,11 @@ fn standard_files<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
     cx.tuple(&streams.map(|stream| file_value(cx, stream)))
 }
 
-fn default<'a>(cx: &Context<'a>, key: &str) -> Value<'a> {
+fn default<'a>(cx: &Context<'a>, key: &'static str) -> Value<'a> {
     field(cx, shelf(cx, Shelf::Registry), key)
 }
 
-fn open_default<'a>(cx: &Context<'a>, key: &str) -> Outcome<'a> {
+fn open_default<'a>(cx: &Context<'a>, key: &'static str) -> Outcome<'a> {
     let file = default(cx, key);
     let is_open = lock(file).is_some_and(|stream| stream.is_some());
     if is_open {
@@ -101,7 +101,7 @@ fn open_default<'a>(cx: &Context<'a>, key: &str) -> Outcome<'a> {
 fn choose_default<'a>(
     cx: &mut Context<'a>,
     values: &[Value<'a>],
-    key: &str,
+    key: &'static str,
     mode: &[u8],
 ) -> Outcome<'a> {
     let args = Args::new(cx, values);

@@ -54,7 +54,8 @@ const FUNCTIONS: &[Entry] = &[
         Ok(args.cx.float(
             Math::ArcTangent.apply(args.float(1)?, args.optional(2, Args::float)?.unwrap_or(1.0)),
         ))
-    }),
+    })
+    .inlined(|miss, site| inline_primitive(miss, site, Math::ArcTangent)),
     pure("ceil", |args| rounded(args, Math::Ceiling))
         .inlined(|miss, site| inline_rounded(miss, site, Math::Ceiling)),
     primitive!("cos", Cosine),
@@ -69,7 +70,8 @@ const FUNCTIONS: &[Entry] = &[
     pure("log", logarithm).inlined(|miss, site| inline_primitive(miss, site, Math::Logarithm)),
     pure("log10", |args| of_float(args, f64::log10)),
     pure("modf", split_fraction),
-    pure("pow", |args| Ok(args.cx.float(Math::Power.apply(args.float(1)?, args.float(2)?)))),
+    pure("pow", |args| Ok(args.cx.float(Math::Power.apply(args.float(1)?, args.float(2)?))))
+        .inlined(|miss, site| inline_primitive(miss, site, Math::Power)),
     pure("rad", |args| of_float(args, f64::to_radians)),
     primitive!("sin", Sine),
     pure("sinh", |args| of_float(args, f64::sinh)),
@@ -90,17 +92,25 @@ fn of_float<'a>(args: Args<'_, 'a>, function: impl FnOnce(f64) -> f64) -> Outcom
     Ok(args.cx.float(function(args.float(1)?)))
 }
 
-/// The only argument, guarded to keep its kind, if that is a small integer or a float.
+/// Guards that the argument keeps its kind, if that is a small integer or a float.
+fn number(miss: &mut Miss<'_, '_>, argument: Term) -> Option<(Term, Kind)> {
+    let kind = kind_of(miss, argument).filter(|kind| matches!(kind, Kind::Int | Kind::Float))?;
+    Some((miss.expect(argument, kind.into()), kind))
+}
+
 fn only_number(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<(Term, Kind)> {
-    let &[number] = site.arguments else { return None };
-    let kind = kind_of(miss, number).filter(|kind| matches!(kind, Kind::Int | Kind::Float))?;
-    Some((miss.expect(number, if kind == Kind::Int { Kinds::INT } else { Kinds::FLOAT }), kind))
+    let &[argument] = site.arguments else { return None };
+    number(miss, argument)
 }
 
 fn inline_primitive(miss: &mut Miss<'_, '_>, site: &CallSite<'_>, function: Math) -> Option<Term> {
-    let (number, kind) = only_number(miss, site)?;
-    let float = if kind == Kind::Int { miss.int_to_float(number) } else { number };
-    Some(miss.math(function, &[float]))
+    (site.arguments.len() == function.arity()).then_some(())?;
+    let float = |&argument: &Term| {
+        let (number, kind) = number(miss, argument)?;
+        Some(if kind == Kind::Int { miss.int_to_float(number) } else { number })
+    };
+    let floats: Vec<_> = site.arguments.iter().map(float).collect::<Option<_>>()?;
+    Some(miss.math(function, &floats))
 }
 
 fn absolute<'a>(args: Args<'_, 'a>) -> Outcome<'a> {

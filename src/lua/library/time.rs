@@ -92,7 +92,7 @@ fn time<'a>(cx: &mut Context<'a>, values: &[Value<'a>]) -> Outcome<'a> {
         return Ok(cx.int(now(cx)?));
     };
     // `base` is what C counts the field from.
-    let part = |name: &str, default: Option<i64>, base: i64| {
+    let part = |name: &'static str, default: Option<i64>, base: i64| {
         let (value, bad) =
             (field(cx, table, name), |fault| failure(format!("field '{name}' {fault}")));
         match to_integer(cx, value)? {

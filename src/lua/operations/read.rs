@@ -9,10 +9,13 @@ use super::cache::{
 use crate::lua::runtime::event::Event;
 use crate::lua::runtime::fault::Blame;
 use crate::lua::runtime::meta::{self, End, follow_index, prepare_call, type_error};
-use crate::lua::runtime::value::not_nil;
+use crate::lua::runtime::state::event_key;
+use crate::lua::runtime::value::{is_table, not_nil};
 
 /// How many `__index` tables one case goes through.
 const MAX_LINKS: usize = 8;
+/// The same for a case that takes any shapes.
+const MAX_ANY_LINKS: usize = 3;
 /// A part of the host's data may need a case for each variant, and for being absent.
 const HOST_CACHE_LIMIT: usize = 2 * CACHE_LIMIT;
 
@@ -63,7 +66,8 @@ fn by_name(operation: OperationBuilder) -> OperationBuilder {
             .with(chain("by shape", false))
             .with(host_member.exclude_from_reports())
             .with(host_entry(NAMED))
-            .with(own_name(NAMED).megamorphic()),
+            .with(own_name(NAMED).megamorphic())
+            .with(inherited_name(NAMED).megamorphic()),
         NAMED,
         ANY_KEY,
     )
@@ -119,6 +123,7 @@ pub(super) fn key() -> OperationBuilder {
         .with(classless_name.replaces("by shape").exclude_from_reports())
         .with(own_name(KEYED).replaces("by shape").exclude_from_reports())
         .with(name_or_nil.replaces("by shape").exclude_from_reports())
+        .with(inherited_name(KEYED).exclude_from_reports())
         .with(host_element.exclude_from_reports())
         .with(host_entry(KEYED));
     with_general_cases(operation, KEYED, INTS_APART)
@@ -141,6 +146,32 @@ fn own_name(access: Access) -> Specialization {
         let (table, key) = (steps.expect(table, Kinds::OBJECT), steps.expect(key, Kinds::STRING));
         let value = steps.property(table, key);
         steps.expect(value, not_nil())
+    })
+}
+
+/// Each case takes the names that are found after so many `__index` tables, whatever their shapes.
+fn inherited_name(access: Access) -> Specialization {
+    Specialization::cached("any inherited name", MAX_ANY_LINKS, move |miss| {
+        let ([table, key], cx) = (access(miss), miss.context());
+        let (index, name) = (event_key(cx, Event::Index), miss.value(key)?);
+        let parent =
+            |table: &_| cx.get(cx.assigned_class(*table), index).filter(|&it| is_table(it));
+        let links = std::iter::successors(miss.value(table), parent)
+            .take(1 + MAX_ANY_LINKS)
+            .position(|table| matches!(cx.try_get(table, name), Ok(Some(_))))
+            .filter(|&links| links > 0)?;
+        let (mut table, key) = (miss.expect(table, Kinds::OBJECT), miss.expect(key, Kinds::STRING));
+        let index = miss.constant(index);
+        for _ in 0..links {
+            let own = miss.property_or_null(table, key);
+            miss.expect(own, Kinds::NULL);
+            let metatable = miss.class_of(table);
+            let metatable = miss.expect(metatable, Kinds::OBJECT);
+            let parent = miss.property(metatable, index);
+            table = miss.expect(parent, Kinds::OBJECT);
+        }
+        let value = miss.property(table, key);
+        Some(miss.expect(value, not_nil()))
     })
 }
 

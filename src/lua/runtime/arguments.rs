@@ -5,7 +5,7 @@ use tuber::{Caller, Context, Error, Handle, Kind, Value};
 use super::Outcome;
 use super::fault::bad_argument;
 use super::meta::type_name;
-use super::value::{is_nil, to_bytes, to_number, to_string};
+use super::value::{as_number, is_nil, to_bytes, to_number, to_string};
 use crate::lua::text::number::Number;
 
 /// Positions count from 1, as in messages.
@@ -69,6 +69,11 @@ impl<'r, 'a> Args<'r, 'a> {
 
     #[inline]
     pub(crate) fn number(self, position: usize) -> Result<Number, Error> {
+        as_number(self.get(position)).map_or_else(|| self.converted_number(position), Ok)
+    }
+
+    #[inline(never)]
+    fn converted_number(self, position: usize) -> Result<Number, Error> {
         to_number(self.cx, self.get(position))?.ok_or_else(|| self.mismatch(position, "number"))
     }
 

@@ -130,14 +130,10 @@ pub(crate) struct State {
     pub(crate) is_in_hook: Cell<bool>,
 }
 
-/// Those whose metatables are asked for most. Their names are kept as symbols.
-const COMMON_TYPES: [&str; 3] = ["string", "number", "FILE*"];
-
 struct Opened {
     grants: Grants,
     /// Each is made when it is first asked for.
     events: [OnceCell<Handle>; EVENTS.len()],
-    common_types: [OnceCell<Handle>; COMMON_TYPES.len()],
 }
 
 impl State {
@@ -151,8 +147,7 @@ impl State {
     }
 
     pub(crate) fn open(&self, grants: Grants) {
-        let (events, common_types) = ([const { OnceCell::new() }; _], Default::default());
-        self.opened.get_or_init(|| Opened { grants, events, common_types });
+        self.opened.get_or_init(|| Opened { grants, events: [const { OnceCell::new() }; _] });
     }
 
     /// Returns the one before.
@@ -167,11 +162,6 @@ impl State {
     pub(crate) fn note_installed(&self, part: Parts) {
         self.environment.borrow_mut().installed.0 |= part.0;
     }
-}
-
-#[inline]
-fn kept_symbol<'a>(cx: &Context<'a>, place: &OnceCell<Handle>, name: &'static str) -> Value<'a> {
-    own(cx, place.get_or_init(|| cx.keep(cx.name(name))))
 }
 
 #[inline]
@@ -195,24 +185,19 @@ pub(crate) fn shelf<'a>(cx: &Context<'a>, shelf: Shelf) -> Value<'a> {
 
 #[inline]
 pub(crate) fn event_key<'a>(cx: &Context<'a>, event: Event) -> Value<'a> {
-    kept_symbol(cx, &opened(cx).events[event as usize], event.key())
+    own(cx, opened(cx).events[event as usize].get_or_init(|| cx.keep(cx.name(event.key()))))
 }
 
 /// The metatable that all values of a type share, or nil.
 #[inline]
-pub(crate) fn metatable_of_type<'a>(cx: &Context<'a>, name: &str) -> Value<'a> {
-    let metatables = shelf(cx, Shelf::Metatables);
-    match COMMON_TYPES.iter().position(|&it| it == name) {
-        Some(index) => cx
-            .get(metatables, kept_symbol(cx, &opened(cx).common_types[index], COMMON_TYPES[index]))
-            .unwrap_or(Value::NULL),
-        None => field(cx, metatables, name),
-    }
+pub(crate) fn metatable_of_type<'a>(cx: &Context<'a>, name: &'static str) -> Value<'a> {
+    field(cx, shelf(cx, Shelf::Metatables), name)
 }
 
 /// A table's field, with no metamethod.
-pub(crate) fn field<'a>(cx: &Context<'a>, table: Value<'a>, name: &str) -> Value<'a> {
-    cx.symbol(name).ok().and_then(|key| cx.get(table, key)).unwrap_or(Value::NULL)
+#[inline]
+pub(crate) fn field<'a>(cx: &Context<'a>, table: Value<'a>, name: &'static str) -> Value<'a> {
+    cx.get(table, cx.name(name)).unwrap_or(Value::NULL)
 }
 
 pub(crate) fn set_field<'a>(
@@ -224,6 +209,6 @@ pub(crate) fn set_field<'a>(
     cx.set(table, cx.symbol(name)?, value)
 }
 
-pub(crate) fn internal<'a>(cx: &Context<'a>, name: &str) -> Value<'a> {
+pub(crate) fn internal<'a>(cx: &Context<'a>, name: &'static str) -> Value<'a> {
     field(cx, shelf(cx, Shelf::Internals), name)
 }

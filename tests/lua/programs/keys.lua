@@ -95,3 +95,29 @@ for _ = 1, 100 do assert(cached(made "held_key") == held) end
 held = nil
 collectgarbage()
 assert(cached(made "held_key") == nil)
+
+-- One site meets objects of many shapes, whose method is their own, or up to four tables away.
+local Root = {}
+local classes = {Root}
+for depth = 2, 4 do classes[depth] = setmetatable({}, {__index = classes[depth - 1]}) end
+local objects = {}
+for i = 1, 24 do
+  objects[i] = setmetatable({[("abcdefghijklmnopqrstuvwx"):sub(i, i)] = i}, {__index = classes[i % 4 + 1]})
+end
+local function all_say(expected)
+  for _ = 1, 10 do
+    for i, object in ipairs(objects) do
+      assert(object.say == expected(i) and object[made "say"] == expected(i))
+    end
+  end
+end
+Root.say = "root"
+all_say(function() return "root" end)
+classes[3].say = "third"
+all_say(function(i) return i % 4 >= 2 and "third" or "root" end)
+classes[3].say, objects[5].say = nil, false
+getmetatable(objects[6]).__index = function() return "function" end
+setmetatable(objects[7], nil)
+all_say(function(i)
+  if i == 5 then return false elseif i == 6 then return "function" elseif i ~= 7 then return "root" end
+end)

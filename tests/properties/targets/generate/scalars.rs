@@ -184,7 +184,7 @@ impl Generator<'_> {
                     is_big_endian: this.choices.pick(&[false, true]),
                 }),
                 1 => ScalarOp::Part(this.choices.pick(&[0, 1, 2, 3, 8, 9, 16, 17])),
-_ => ScalarOp::Byte,
+                _ => ScalarOp::Byte,
             };
             print(read.of([get(string), arithmetic(Add, get(turn), offset)]))
         });

@@ -69,7 +69,9 @@ impl Oracle<'_> {
             }
             ScalarOp::Part(length) => {
                 let (bytes, index) = (a.as_bytes()?, usize::try_from(b.as_small()?).ok());
-                index.and_then(|it| bytes.get(it..it + usize::from(length))).map_or(Value::Null, Value::of_bytes)
+                index
+                    .and_then(|it| bytes.get(it..it + usize::from(length)))
+                    .map_or(Value::Null, Value::of_bytes)
             }
             ScalarOp::Digest => Value::Int(
                 self.text(a).bytes().fold(1, |sum, it| (sum * 31 + u32::from(it)) % 1009).into(),

@@ -42,7 +42,7 @@ pub(super) fn operation(
         ScalarOp::Byte => byte(start(2)),
         ScalarOp::Packed(packed) => packed_int(start(2), packed),
         ScalarOp::Part(length) => part(start(2), length),
-ScalarOp::Digest => start(1).with(case([Kinds::ANY], |steps, operands| {
+        ScalarOp::Digest => start(1).with(case([Kinds::ANY], |steps, operands| {
             steps.reading(operands, |cx, [value]| {
                 Ok(text(cx, value)
                     .bytes()
@@ -103,7 +103,8 @@ fn part(builder: OperationBuilder, length: u8) -> OperationBuilder {
     let general = case(kinds, move |steps, operands| {
         steps.reading(operands, move |cx, [string, index]| {
             let index = index.as_int().and_then(|index| usize::try_from(index).ok());
-            let part = index.map(|it| cx.slice(string, it..it + usize::from(length))).transpose()?;
+            let part =
+                index.map(|it| cx.slice(string, it..it + usize::from(length))).transpose()?;
             Ok(part.flatten().unwrap_or(Value::NULL))
         })
     });

@@ -149,9 +149,12 @@ with_operators!(define_opcodes! {
     /// Of the object `b`, if it has the shape in `wide`.
     Border,
     StringLength,
-    /// The one of `Wrapping::BITWISE` at the index `small`, on small integers and with such a result.
-    Bitwise,
-    BitwiseWord,
+    /// The one of `Wrapping::QUICK` at the index `small`, on small integers.
+    WrappingInts,
+    WrappingIntWord,
+    /// The same on any integers of 64 bits.
+    WrappingInt64s,
+    WrappingInt64Word,
     /// `a = b`, if `b` and `c` are small integers.
     MoveInt,
     /// `a = b`, if that is a boolean.

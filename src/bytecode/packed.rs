@@ -60,7 +60,7 @@ impl Packed {
             | Jump | Branch | Repeat | Return | TailReturn | Evaluate | NewObject => 0,
             Move | LoadCell | StoreCell | NewCell | Is | BranchIs | Pick | LoadPresentField
             | LoadLastingField | LoadField | LoadFields | LoadChains | Border | StringLength
-            | BitwiseWord | CallNewObject | MoveBool | BranchBool => b,
+            | WrappingIntWord | WrappingInt64Word | CallNewObject | MoveBool | BranchBool => b,
             with_operators!(any_operator! {})
             | EvaluatePair
             | FusedRemainderInts
@@ -68,7 +68,8 @@ impl Packed {
             | StoreField
             | StorePresentField
             | StorePresentFields
-            | Bitwise
+            | WrappingInts
+            | WrappingInt64s
             | MoveInt
             | AddField
             | LoadElement

@@ -60,7 +60,8 @@ pub(crate) use object::{
 pub(crate) use string::join::JoinError;
 #[cfg(compiler)]
 pub(crate) use string::key::{
-    MAX_SHORT_KEY_BYTES, SUMMARY_MULTIPLIER, SUMMARY_ROTATION, short_key_words, summary_of,
+    IDENTITY_KEY_WORD, MAX_SHORT_KEY_BYTES, SUMMARY_MULTIPLIER, SUMMARY_ROTATION, short_key_words,
+    summary_of,
 };
 pub(crate) use string::slice::MAX_SHORT_PART_BYTES;
 pub(crate) use string::{MAX_STRING_BYTES, StringRef};

@@ -76,6 +76,11 @@ pub(super) enum Instruction {
     },
     /// Reverses the order of all eight.
     SwapBytes(Register),
+    /// Copies the low 32 bits, and clears the others.
+    LowHalf {
+        to: Register,
+        from: Register,
+    },
     /// Divides signed integers toward zero. The convention's `TEMPORARIES`, which neither input is
     /// in, get the quotient and the remainder.
     Divide {

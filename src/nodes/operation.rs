@@ -71,6 +71,7 @@ pub struct Specialization {
     pub(crate) replaces: u16,
     pub(crate) is_excluded: bool,
     pub(crate) is_megamorphic: bool,
+    pub(crate) outlasts_declining: bool,
     /// Set if all that it does is fail when this operand is an undefined function.
     pub(crate) refused_operand: Option<(usize, NameWording)>,
 }
@@ -124,6 +125,7 @@ impl Specialization {
             replaces: 0,
             is_excluded: false,
             is_megamorphic: false,
+            outlasts_declining: false,
             refused_operand: None,
         }
     }
@@ -141,6 +143,13 @@ impl Specialization {
     #[must_use]
     pub fn exclude_from_reports(self) -> Self {
         Self { is_excluded: true, ..self }
+    }
+
+    /// Has a node keep a new case even if that declines the operands that it was made for. Otherwise one odd value
+    /// at the start leaves the node with only a later, slower specialization that takes them all.
+    #[must_use]
+    pub fn keep_if_declined(self) -> Self {
+        Self { outlasts_declining: true, ..self }
     }
 
     /// Marks this as the slow case that takes anything. A node reports polymorphism when it first

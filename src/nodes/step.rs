@@ -62,6 +62,9 @@ pub(crate) enum Step {
     OrNull(Temp),
     /// Object, string, value.
     SetProperty([Temp; 3]),
+    /// These two are the same for a key that goes by its identity.
+    Entry([Temp; 2]),
+    SetEntry([Temp; 3]),
     StringsEqual([Temp; 2]),
     StringLength(Temp),
     /// String, integer. Declines for an index beyond it, or a rope that has not been flattened.
@@ -153,9 +156,9 @@ macro_rules! inputs_of {
             | Step::SetField(inputs, _)
             | Step::AddField(inputs, ..)
             | Step::Element(inputs)
-            | Step::Property(inputs)
+            | Step::Property(inputs) | Step::Entry(inputs)
             | Step::StringsEqual(inputs) => inputs,
-            Step::SetElement(inputs) | Step::SetProperty(inputs) | Step::HostText(inputs) | Step::ShortPart(inputs) => inputs,
+            Step::SetElement(inputs) | Step::SetProperty(inputs) | Step::SetEntry(inputs) | Step::HostText(inputs) | Step::ShortPart(inputs) => inputs,
             Step::NewView(inputs) => inputs,
             Step::NewSequence(inputs) | Step::Tuple(inputs) => inputs,
             Step::Native(_, inputs) | Step::Reenter(_, inputs) | Step::Call(_, inputs) => inputs,
@@ -194,8 +197,11 @@ impl Step {
             Self::SetField(..)
             | Self::SetElement(_)
             | Self::ClearElement(_)
-            | Self::SetProperty(_) => (Kinds::ANY, Writes, Nothing),
-            Self::Element(_) | Self::Property(_) => (Kinds::ANY | Kinds::HOLE, None, Nothing),
+            | Self::SetProperty(_)
+            | Self::SetEntry(_) => (Kinds::ANY, Writes, Nothing),
+            Self::Element(_) | Self::Property(_) | Self::Entry(_) => {
+                (Kinds::ANY | Kinds::HOLE, None, Nothing)
+            }
             Self::StringsEqual(_) | Self::IsConstant(_) => (Kinds::BOOL, None, Nothing),
             Self::ClassOf(_) => (Kinds::OBJECT | Kinds::NULL, None, Nothing),
             Self::ViewPart(_, ViewPart::Parent | ViewPart::Step) => (Kinds::ANY, None, Nothing),

@@ -119,7 +119,12 @@ impl Work {
         let runs_rust = |step: &Step| {
             matches!(
                 step,
-                Step::Native(..) | Step::Reenter(..) | Step::Property(_) | Step::SetProperty(_)
+                Step::Native(..)
+                    | Step::Reenter(..)
+                    | Step::Property(_)
+                    | Step::SetProperty(_)
+                    | Step::Entry(_)
+                    | Step::SetEntry(_)
             )
         };
         if is_method {

@@ -205,13 +205,6 @@ impl Dictionary {
         }
     }
 
-    pub(in crate::heap) fn clear(&self, key: &Key) -> Word {
-        let Some(index) = self.place_of(key) else { return Word::HOLE };
-        let cleared = self.entries.borrow_mut().replace_value(index, Word::HOLE);
-        self.vacancies.update(|count| count + usize::from(cleared != Word::HOLE));
-        cleared
-    }
-
     #[inline]
     fn is_mostly_vacant(&self) -> bool {
         self.vacancies.get() * 2 > self.places()
@@ -249,12 +242,23 @@ impl Heap {
     /// The hole for an absent key.
     #[inline(always)]
     pub(in crate::heap) fn entry(&self, dictionary: DictionaryRef, key: &Key) -> Word {
+        self.find_entry(dictionary, key).map_or(Word::HOLE, |place| dictionary.value_at(place))
+    }
+
+    /// Makes a key absent, and returns the value that it had.
+    pub(in crate::heap) fn clear_entry(&self, dictionary: DictionaryRef, key: &Key) -> Word {
+        let Some(place) = self.find_entry(dictionary, key) else { return Word::HOLE };
+        let cleared = dictionary.entries.borrow_mut().replace_value(place, Word::HOLE);
+        dictionary.vacancies.update(|count| count + usize::from(cleared != Word::HOLE));
+        cleared
+    }
+
+    #[inline(always)]
+    fn find_entry(&self, dictionary: DictionaryRef, key: &Key) -> Option<usize> {
         let hint = self.hints.of(dictionary, key);
-        let Some(place) = dictionary.guess(key, hint).or_else(|| dictionary.search(key)) else {
-            return Word::HOLE;
-        };
+        let place = dictionary.guess(key, hint).or_else(|| dictionary.search(key))?;
         dictionary.note_use(place, hint);
-        dictionary.value_at(place)
+        Some(place)
     }
 
     /// Sets a key if it is present, and the one that was used last or that its hint names. Returns whether
@@ -437,7 +441,7 @@ mod tests {
                     let old = model.get(&number).copied();
                     match kind {
                         0 => prop_assert_eq!(heap.remove_entry(dictionary, &key(number)).present(), old),
-                        1 => prop_assert_eq!(dictionary.clear(&key(number)).present(), old),
+                        1 => prop_assert_eq!(heap.clear_entry(dictionary, &key(number)).present(), old),
                         _ => {
                             heap.set_entry(dictionary, key(number), Word::small(turn));
                             model.insert(number, Word::small(turn));

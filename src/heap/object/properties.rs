@@ -146,7 +146,9 @@ impl Heap {
             self.overwrite_field(object, slot, Word::NULL);
             return cleared;
         }
-        object.dictionary().map_or(Word::HOLE, |dictionary| dictionary.clear(&self.key_for(key)))
+        let Some(dictionary) = object.dictionary() else { return Word::HOLE };
+        let key = self.key_for(key);
+        self.clear_entry(dictionary, &key)
     }
 
     /// For any value but a small integer.

@@ -28,6 +28,9 @@ const TOMBSTONE: u8 = 0xff;
 const IDENTITY: u8 = 0xfd;
 const FLOAT: u8 = 0xfc;
 const WIDE_INT: u8 = 0xfb;
+/// The second word of a key that goes by identity.
+#[cfg(compiler)]
+pub(crate) const IDENTITY_KEY_WORD: u64 = (IDENTITY as u64) << 56;
 
 /// | Last byte | The rest |
 /// |---|---|

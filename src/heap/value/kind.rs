@@ -88,6 +88,8 @@ impl Kinds {
     pub const INT64: Self = Self::INT.union(Self::WIDE_INT);
     /// Integers of any size.
     pub const INTEGER: Self = Self::INT.union(Self::BIG_INT);
+    /// Objects, functions and coroutines: the values that as keys always go by their identity.
+    pub const REFERENCE: Self = Self::OBJECT.union(Self::FUNCTION).union(Self::COROUTINE);
     /// Every kind.
     pub const ANY: Self = Self((1 << KINDS.len()) - 1);
 
@@ -96,8 +98,7 @@ impl Kinds {
     pub(crate) const WIDE_INT: Self = Self(1 << (KINDS.len() - 1));
     pub(crate) const HUGE_INT: Self = Self(1 << Kind::BigInt as u16);
     /// The kinds whose values are equal only to themselves, and so can be held weakly.
-    pub(crate) const WITH_IDENTITY: Self =
-        Self::OBJECT.union(Self::FUNCTION).union(Self::FOREIGN).union(Self::COROUTINE);
+    pub(crate) const WITH_IDENTITY: Self = Self::REFERENCE.union(Self::FOREIGN);
     pub(crate) const HOLE: Self = Self(1 << KINDS.len());
     /// Cells that guests never see: vectors, dictionaries and captured variables.
     pub(crate) const INTERNAL: Self = Self(2 << KINDS.len());

@@ -1,5 +1,10 @@
 //! Operations on integers of 64 bits, and the one meaning that they have in all tiers.
 
+use std::hint::select_unpredictable;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::heap::{CellRef, Heap, ShapeId, Word, layout};
+
 /// An operation on two integers of 64 bits, whose result wraps around.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -27,8 +32,17 @@ pub enum Wrapping {
 }
 
 impl Wrapping {
-    pub(crate) const BITWISE: [Self; 5] =
-        [Self::And, Self::Or, Self::Xor, Self::ShiftLeft, Self::ShiftRight];
+    /// All that need no division.
+    pub(crate) const QUICK: [Self; 8] = [
+        Self::And,
+        Self::Or,
+        Self::Xor,
+        Self::ShiftLeft,
+        Self::ShiftRight,
+        Self::Add,
+        Self::Subtract,
+        Self::Multiply,
+    ];
 
     /// The least and the greatest second operand that it takes.
     #[inline(always)]
@@ -55,7 +69,9 @@ impl Wrapping {
     #[inline(always)]
     pub fn apply(self, a: i64, b: i64) -> Option<i64> {
         let (least, greatest) = self.domain();
-        (least..=greatest).contains(&b).then(|| match self {
+        // `bool::then` would not be inlined in the interpreter.
+        (least..=greatest).contains(&b).then_some(())?;
+        Some(match self {
             Self::Add => a.wrapping_add(b),
             Self::Subtract => a.wrapping_sub(b),
             Self::Multiply => a.wrapping_mul(b),
@@ -68,4 +84,36 @@ impl Wrapping {
             Self::ShiftRight => (a.cast_unsigned() >> b).cast_signed(),
         })
     }
+}
+
+impl Heap {
+    /// `None` if an operand is no integer of 64 bits, or the operation does not take it, or the nursery is full.
+    /// The bits of a hash make an integer small or wide at random, so this does not branch on that.
+    #[inline(never)]
+    pub(crate) fn apply_wrapping(&mut self, operation: Wrapping, a: Word, b: Word) -> Option<Word> {
+        let result = operation.apply(int64_of(a)?, int64_of(b)?)?;
+        let (top, small) = (self.free_words(2)?, Word::from_doubled(result.wrapping_mul(2)));
+        let is_small = small.as_int() == Some(result);
+        // SAFETY: the nursery has these two words, and gives them up if the cell is to be used.
+        let wide = unsafe {
+            top.write(CellRef::header(ShapeId::WIDE_INT, 0, 0));
+            top.add(layout::PAYLOAD).write(result.cast_unsigned());
+            CellRef::at(top.expose_provenance()).word()
+        };
+        self.control.nursery_top.store(top.addr() + select_unpredictable(is_small, 0, 16), Relaxed);
+        Some(select_unpredictable(is_small, small, wide))
+    }
+}
+
+#[inline(always)]
+fn int64_of(word: Word) -> Option<i64> {
+    #[repr(align(8))]
+    struct Aligned([u64; 2]);
+    static STAND_IN: Aligned = Aligned([CellRef::header(ShapeId::WIDE_INT, 0, 0), 0]);
+    // SAFETY: it is laid out as a wide integer, and is only read here.
+    let stand_in = unsafe { CellRef::at(STAND_IN.0.as_ptr().expose_provenance()) }.word();
+    let cell = select_unpredictable(word.is_int(), stand_in, word).as_cell_of(ShapeId::WIDE_INT)?;
+    // SAFETY: a wide integer has this word.
+    let wide = unsafe { cell.place::<i64>(layout::PAYLOAD).read() };
+    Some(select_unpredictable(word.is_int(), word.bits().cast_signed() >> 1, wide))
 }

@@ -276,6 +276,8 @@ impl Builder<'_> {
             }
             Step::Property(_) => self.property(attempt, &inputs),
             Step::SetProperty(_) => self.set_property(attempt, &inputs),
+            Step::Entry(_) => self.entry(attempt, &inputs),
+            Step::SetEntry(_) => self.set_entry(attempt, &inputs),
             Step::OrNull(_) => {
                 let [hole, null] = [Word::HOLE, Word::NULL].map(|it| self.graph.constant(it));
                 let value = self
@@ -284,7 +286,7 @@ impl Builder<'_> {
                 value
             }
             Step::StringsEqual(_) => self.strings_equal(attempt, &inputs),
-            Step::ClassOf(_) => self.class_of(attempt, inputs[0]),
+            Step::ClassOf(_) => self.class_of(attempt, &inputs),
             Step::ViewPart(_, part) => self.emit(Op::Load(Field::View(part)), &inputs),
             Step::NewView(_) => self.emit(Op::Allocate(View::HEADER), &inputs),
             Step::Stamp => self.emit(Op::Stamp, &[]),

@@ -177,6 +177,7 @@ impl Op {
                 D::new(Function, Int64).of_int64s()
             }
             Self::BoxInt64 => D::new(Function, Tagged(Kinds::INT64)).of_int64s(),
+            Self::Address => D::new(Fresh, Int64),
             Self::ShortPart => D::new(Fresh, Tagged(Kinds::STRING)),
             Self::UnboxInt64 | Self::StringInt(_) | Self::KeyWord(_) => D::new(Function, Int64),
             Self::FlatString => D::new(Fresh, Tagged(Kinds::STRING | Kinds::HOLE)),
@@ -218,8 +219,12 @@ impl Op {
             Self::Helper(helper) => {
                 let call = match helper {
                     Helper::SetElement(_) => D::store(Writes::Elements),
-                    Helper::SetProperty(_) | Helper::CountCall(_) => D::store(Writes::Objects),
-                    Helper::Property(_) => D::new(Fresh, Tagged(Kinds::ANY | Kinds::HOLE)),
+                    Helper::SetProperty(_) | Helper::SetEntry(_) | Helper::CountCall(_) => {
+                        D::store(Writes::Objects)
+                    }
+                    Helper::Property(_) | Helper::Entry => {
+                        D::new(Fresh, Tagged(Kinds::ANY | Kinds::HOLE))
+                    }
                     Helper::LongStringsEqual(_) => D::new(Fresh, Tagged(Kinds::BOOL)),
                     Helper::ClassOf => D::new(Fresh, Tagged(Kinds::OBJECT | Kinds::NULL)),
 

@@ -77,7 +77,9 @@ pub(in crate::jit) enum Op {
     ShortPart,
     /// String. One of the two words of its key, unboxed. If it is not short, they are those of no key.
     KeyWord(u8),
-    /// Those two words. Their summary, unboxed.
+    /// Cell. The bits of its word, unboxed, which a collection may change.
+    Address,
+    /// The two words of a key. Their summary, unboxed.
     KeySummary,
     /// List.
     Count,
@@ -98,10 +100,9 @@ pub(in crate::jit) enum Op {
     Border(u8),
     /// Sparse table, integer. The index of that key's value, which is the hole if it is absent.
     Probe,
-    /// Object, the words of a key, and their summary. Gives what [`Helper::Property`] would, or [`NOT_CACHED`].
+    /// Object, the words of a key, and their summary. Gives its value, the hole if it is absent, or [`NOT_CACHED`].
     LookUp(KeyPlaces),
-    /// Object, value, and the same three. Does what [`Helper::SetProperty`] would if a store is all that takes, and
-    /// gives whether it has.
+    /// Object, value, and the same three. Sets the key if a store is all that takes, and gives whether it has.
     Overwrite(KeyPlaces),
     /// Object. Comes before each store of an element, with a state if a guard may stand there.
     /// It has no code: hoisting removes it.
@@ -182,6 +183,8 @@ pub(in crate::jit) enum Helper {
     SetElement(Retry),
     Property(Retry),
     SetProperty(Retry),
+    Entry,
+    SetEntry(Retry),
     LongStringsEqual(Retry),
     ClassOf,
     /// Escape analysis puts this off, and often does without it.
@@ -199,8 +202,13 @@ impl Helper {
             Self::SetElement(retry)
             | Self::Property(retry)
             | Self::SetProperty(retry)
+            | Self::SetEntry(retry)
             | Self::LongStringsEqual(retry) => Some(retry),
-            Self::ClassOf | Self::CopyHostText | Self::IsConstant | Self::CountCall(_) => None,
+            Self::Entry
+            | Self::ClassOf
+            | Self::CopyHostText
+            | Self::IsConstant
+            | Self::CountCall(_) => None,
         }
     }
 }

@@ -23,6 +23,9 @@ impl Lowering<'_, '_> {
             Wrapping::Add => Operator::Add,
             Wrapping::Subtract => Operator::Subtract,
             Wrapping::Multiply => Operator::Multiply,
+            Wrapping::And if b == Place::Unboxed(u32::MAX.into()) => {
+                return self.emit(Instruction::LowHalf { to: output, from: a });
+            }
             Wrapping::And => Operator::And,
             Wrapping::Or => Operator::Or,
             Wrapping::Xor => Operator::Xor,

@@ -1,4 +1,4 @@
-//! Finds a short text key through the heap's caches: that of fields, and the hints of dictionaries.
+//! Finds a key through the heap's caches: that of fields, and the hints of dictionaries.
 
 use std::mem::offset_of;
 

@@ -288,6 +288,18 @@ fn primitive(helper: Helper) -> usize {
         let stored = world.set_property(object(of), string(key), value, retry(IS_RETRIED));
         stored.map_or_else(|error| world.fail(error), |()| value)
     }
+    extern "C" fn entry(world: &mut World, of: Word, key: Word) -> Word {
+        world.heap.other_entry(object(of), key)
+    }
+    extern "C" fn set_entry<const IS_RETRIED: bool>(
+        world: &mut World,
+        of: Word,
+        key: Word,
+        value: Word,
+    ) -> Word {
+        let stored = world.set_other_entry(object(of), key, value, retry(IS_RETRIED));
+        stored.map_or_else(|error| world.fail(error), |()| value)
+    }
     extern "C" fn long_strings_equal(world: &mut World, a: Word, b: Word) -> Word {
         world.strings_equal(string(a), string(b)).map_or_else(|error| world.fail(error), Word::bool)
     }
@@ -314,6 +326,9 @@ fn primitive(helper: Helper) -> usize {
         Helper::Property(_) => property as *const (),
         Helper::SetProperty(Retry::AfterCollection) => set_property::<true> as *const (),
         Helper::SetProperty(Retry::Never) => set_property::<false> as *const (),
+        Helper::Entry => entry as *const (),
+        Helper::SetEntry(Retry::AfterCollection) => set_entry::<true> as *const (),
+        Helper::SetEntry(Retry::Never) => set_entry::<false> as *const (),
         Helper::LongStringsEqual(_) => long_strings_equal as *const (),
         Helper::ClassOf => class_of as *const (),
 

@@ -153,6 +153,7 @@ impl Encoder {
                 self.shift_scratch_by(kind, count);
                 self.mov(to, SCRATCH);
             }
+            Instruction::LowHalf { to, from } => emit!(asm; mov Rd(to), Rd(from)),
             Instruction::SwapBytes(register) => emit!(asm; bswap Rq(register)),
             Instruction::Divide { dividend, divisor } => {
                 // On many processors a division of 64 bits takes three times as long as one of 32.

@@ -368,10 +368,11 @@ impl Search {
 /// `gsub`, unless its replacement runs guest code.
 pub(super) fn substitute<'a>(args: Args<'_, 'a>) -> Result<Option<Value<'a>>, Error> {
     let (cx, replacement) = (args.cx, args.get(3));
-    match replacement.kind() {
-        Kind::Function => return Ok(None),
-        Kind::Object if metamethod(cx, replacement, Event::Index).is_some() => return Ok(None),
-        _ => {}
+    let runs_guest_code = replacement.kind() == Kind::Function
+        || replacement.kind() == Kind::Object
+            && metamethod(cx, replacement, Event::Index).is_some();
+    if runs_guest_code {
+        return unless_matched(args);
     }
     let (mut search, subject, template) =
         (Search::for_gsub(args)?, args.bytes(1)?, to_bytes(cx, replacement)?);
@@ -386,4 +387,14 @@ pub(super) fn substitute<'a>(args: Args<'_, 'a>) -> Result<Option<Value<'a>>, Er
         }
     }
     search.finish(cx, subject, args.string(1)?).map(Some)
+}
+
+/// The results of `gsub` for a short subject with no match, as most texts are that get escaped.
+fn unless_matched<'a>(args: Args<'_, 'a>) -> Result<Option<Value<'a>>, Error> {
+    let Some(subject) = Some(args.bytes(1)?).filter(|it| it.len() <= MAX_SCANNED_BYTES) else {
+        return Ok(None);
+    };
+    let mut search = Search::for_gsub(args)?;
+    let is_unchanged = search.next(args.cx, subject)?.is_none();
+    is_unchanged.then(|| search.finish(args.cx, subject, args.string(1)?)).transpose()
 }

@@ -10,6 +10,9 @@ use crate::lua::runtime::value::{NUMBERS, is_nil, not_nil, type_of};
 /// How many shapes or functions one node tells apart.
 pub(crate) const CACHE_LIMIT: usize = 4;
 
+/// How many kinds of key [`table_and_key`] takes.
+pub(super) const KEY_KINDS: usize = 4;
+
 /// The longest list that is spread over the steps of a case.
 pub(crate) const MAX_SPREAD: u16 = 8;
 
@@ -18,6 +21,14 @@ pub(crate) type Found = Option<Option<Term>>;
 
 pub(crate) fn kind_of(miss: &Miss<'_, '_>, term: Term) -> Option<Kind> {
     miss.value(term).map(Value::kind)
+}
+
+/// The first two operands, guarded to be a table and a key of the present kind, if `Steps::property` takes that.
+pub(super) fn table_and_key(miss: &mut Miss<'_, '_>) -> Option<[Term; 2]> {
+    let key = miss.operand(1);
+    let kind =
+        kind_of(miss, key).filter(|&kind| (Kinds::STRING | Kinds::REFERENCE).contains(kind))?;
+    Some(miss.expect_operands([Kinds::OBJECT, kind.into()]))
 }
 
 pub(super) fn unless_nil(miss: &mut Miss<'_, '_>, term: Term) -> Found {

@@ -120,7 +120,7 @@ pub(super) fn call(form: CallForm) -> OperationBuilder {
         Operation::builder("call", 1 + usize::from(form.spreads) + usize::from(form.is_method))
             .variadic()
             .report_polymorphism()
-            .with(inlined.exclude_from_reports())
+            .with(inlined.keep_if_declined().exclude_from_reports())
             .with(native.exclude_from_reports())
             .with(same_function)
             .with(same_code.replaces("same function"))

@@ -4,7 +4,8 @@ use tuber::nodes::{Kinds, Miss, Operation, OperationBuilder, Specialization, Ste
 use tuber::{Kind, Value};
 
 use super::cache::{
-    CACHE_LIMIT, case, delegate, kind_of, lacks, metamethod, own_entry, pinned_entry, unless_nil,
+    CACHE_LIMIT, KEY_KINDS, case, delegate, kind_of, lacks, metamethod, own_entry, pinned_entry,
+    table_and_key, unless_nil,
 };
 use crate::lua::runtime::event::Event;
 use crate::lua::runtime::fault::Blame;
@@ -66,7 +67,7 @@ fn by_name(operation: OperationBuilder) -> OperationBuilder {
             .with(chain("by shape", false))
             .with(host_member.exclude_from_reports())
             .with(host_entry(NAMED))
-            .with(own_name(NAMED).megamorphic())
+            .with(own_name().megamorphic())
             .with(inherited_name(NAMED).megamorphic()),
         NAMED,
         ANY_KEY,
@@ -88,17 +89,22 @@ pub(super) fn key() -> OperationBuilder {
             (kind_of(miss, key)? == kind).then(|| follow(miss, value, key, false))?
         })
     };
-    // Counters, sets and caches are asked for names that they lack.
-    let name_or_nil = Specialization::cached("any name or nil", CACHE_LIMIT, |miss| {
-        let [table, key] = miss.expect_operands([Kinds::OBJECT, Kinds::STRING]);
+    let own_key = Specialization::cached("any key", KEY_KINDS, |miss| {
+        let [table, key] = table_and_key(miss)?;
+        let value = miss.property(table, key);
+        Some(miss.expect(value, not_nil()))
+    });
+    // Counters, sets and caches are asked for keys that they lack.
+    let key_or_nil = Specialization::cached("any key or nil", CACHE_LIMIT, |miss| {
+        let [table, key] = table_and_key(miss)?;
         lacks(miss, table, Event::Index)?;
         Some(miss.property_or_null(table, key))
     });
-    let classless_name =
-        case("any name, no metatable", [Kinds::OBJECT, Kinds::STRING], |steps, [table, key]| {
-            steps.expect_classless(table);
-            steps.property_or_null(table, key)
-        });
+    let classless_key = Specialization::cached("any key, no metatable", KEY_KINDS, |miss| {
+        let [table, key] = table_and_key(miss)?;
+        miss.expect_classless(table);
+        Some(miss.property_or_null(table, key))
+    });
     let classless_gap =
         case("no element, no metatable", [Kinds::OBJECT, Kinds::INT], |steps, [table, index]| {
             steps.expect_classless(table);
@@ -120,9 +126,9 @@ pub(super) fn key() -> OperationBuilder {
         .with(chain("no element", Kind::Int, CACHE_LIMIT).exclude_from_reports())
         .with(classless_gap.exclude_from_reports())
         .with(chain("by shape", Kind::String, 2))
-        .with(classless_name.replaces("by shape").exclude_from_reports())
-        .with(own_name(KEYED).replaces("by shape").exclude_from_reports())
-        .with(name_or_nil.replaces("by shape").exclude_from_reports())
+        .with(classless_key.replaces("by shape").exclude_from_reports())
+        .with(own_key.replaces("by shape").exclude_from_reports())
+        .with(key_or_nil.replaces("by shape").exclude_from_reports())
         .with(inherited_name(KEYED).exclude_from_reports())
         .with(host_element.exclude_from_reports())
         .with(host_entry(KEYED));
@@ -140,9 +146,9 @@ fn host_entry(access: Access) -> Specialization {
     any.exclude_from_reports()
 }
 
-fn own_name(access: Access) -> Specialization {
-    Specialization::new("any name", move |steps| {
-        let [table, key] = access(steps);
+fn own_name() -> Specialization {
+    Specialization::new("any name", |steps| {
+        let [table, key] = NAMED(steps);
         let (table, key) = (steps.expect(table, Kinds::OBJECT), steps.expect(key, Kinds::STRING));
         let value = steps.property(table, key);
         steps.expect(value, not_nil())

@@ -4,7 +4,8 @@ use tuber::nodes::{Kinds, Miss, Operation, OperationBuilder, Specialization, Ste
 use tuber::{Kind, Value};
 
 use super::cache::{
-    CACHE_LIMIT, case, delegate, kind_of, lacks, metamethod, own_entry, unless_nil,
+    CACHE_LIMIT, KEY_KINDS, case, delegate, kind_of, lacks, metamethod, own_entry, table_and_key,
+    unless_nil,
 };
 use super::read::{ANY_KEY, INTS_APART, KeyGroups};
 use crate::lua::runtime::event::Event;
@@ -103,22 +104,31 @@ pub(super) fn key() -> OperationBuilder {
             value
         },
     );
-    let any_name = case(
-        "any name, no metatable",
-        [Kinds::OBJECT, Kinds::STRING, not_nil()],
-        |steps, [table, key, value]| {
-            steps.expect_classless(table);
-            steps.set_property(table, key, value);
-            value
-        },
-    );
+    let classless_key = Specialization::cached("any key, no metatable", KEY_KINDS, |miss| {
+        let [table, key] = table_and_key(miss)?;
+        miss.expect_classless(table);
+        Some(set_unless_nil(miss, table, key))
+    });
+    let plain_key = Specialization::cached("any key, no `__newindex`", CACHE_LIMIT, |miss| {
+        let [table, key] = table_and_key(miss)?;
+        lacks(miss, table, Event::NewIndex)?;
+        Some(set_unless_nil(miss, table, key))
+    });
     let operation = Operation::builder("[]=", 3)
         .with(element.exclude_from_reports())
         .with(any_element.exclude_from_reports())
         .with(own_element)
         .with(by_shape(KEYED, 2))
-        .with(any_name.replaces("by shape").exclude_from_reports());
+        .with(classless_key.replaces("by shape").exclude_from_reports())
+        .with(plain_key.exclude_from_reports());
     with_general_cases(operation, KEYED, INTS_APART)
+}
+
+fn set_unless_nil(steps: &mut Steps, table: Term, key: Term) -> Term {
+    let value = steps.operand(2);
+    let value = steps.expect(value, not_nil());
+    steps.set_property(table, key, value);
+    value
 }
 
 fn call_metamethod(miss: &mut Miss<'_, '_>, [table, key, value]: [Term; 3]) -> Option<Term> {

@@ -154,33 +154,52 @@ impl Steps {
         self.push(Step::SetElement(inputs));
     }
 
-    /// An object's property with a string key, whatever its shape. Declines if it has none.
-    /// [`Miss::field`](crate::nodes::Miss::field) is faster where a node sees few shapes.
+    /// An object's property, whatever its shape. Declines if it has none. The key must be known to be a string, or
+    /// to be one of [`Kinds::REFERENCE`]. [`Miss::field`](crate::nodes::Miss::field) is faster where a node sees few
+    /// shapes.
     pub fn property(&mut self, object: Term, key: Term) -> Term {
-        let inputs = self.inputs("property", [(object, Kinds::OBJECT), (key, Kinds::STRING)]);
-        self.look_up(Step::Property(inputs), true)
+        let step = self.read_step("property", object, key);
+        self.look_up(step, true)
     }
 
     /// As [`Steps::property`], but null if it has none.
     pub fn property_or_null(&mut self, object: Term, key: Term) -> Term {
-        let inputs =
-            self.inputs("property_or_null", [(object, Kinds::OBJECT), (key, Kinds::STRING)]);
-        let found = self.push(Step::Property(inputs));
+        let step = self.read_step("property_or_null", object, key);
+        let found = self.push(step);
         self.push(Step::OrNull(found.temp))
     }
 
-    /// Declines if the object has a property with this string key.
+    /// Declines if the object has a property with such a key.
     pub fn expect_no_property(&mut self, object: Term, key: Term) {
-        let needs = [(object, Kinds::OBJECT), (key, Kinds::STRING)];
-        let inputs = self.inputs("expect_no_property", needs);
-        self.look_up(Step::Property(inputs), false);
+        let step = self.read_step("expect_no_property", object, key);
+        self.look_up(step, false);
     }
 
-    /// Sets or adds a property with a string key, whatever the object's shape.
+    /// Sets or adds a property with such a key, whatever the object's shape.
     pub fn set_property(&mut self, object: Term, key: Term, value: Term) {
-        let needs = [(object, Kinds::OBJECT), (key, Kinds::STRING), (value, Kinds::ANY)];
-        let inputs = self.inputs("set_property", needs);
-        self.push(Step::SetProperty(inputs));
+        let kinds = self.key_kinds(key);
+        let inputs = self
+            .inputs("set_property", [(object, Kinds::OBJECT), (key, kinds), (value, Kinds::ANY)]);
+        self.push(if kinds == Kinds::STRING {
+            Step::SetProperty(inputs)
+        } else {
+            Step::SetEntry(inputs)
+        });
+    }
+
+    fn read_step(&mut self, primitive: &str, object: Term, key: Term) -> Step {
+        let kinds = self.key_kinds(key);
+        let inputs = self.inputs(primitive, [(object, Kinds::OBJECT), (key, kinds)]);
+        if kinds == Kinds::STRING { Step::Property(inputs) } else { Step::Entry(inputs) }
+    }
+
+    fn key_kinds(&mut self, key: Term) -> Kinds {
+        let key = self.temp(key);
+        if self.kinds[key as usize].is_within(Kinds::REFERENCE) {
+            Kinds::REFERENCE
+        } else {
+            Kinds::STRING
+        }
     }
 
     /// Sets or adds the property whose key `make_key` makes of `key`. No step before it may call a

@@ -438,8 +438,13 @@ impl Machine {
                         Opcode::StringLength => {
                             finish!(at.b().as_string().map(|it| Word::from_length(it.len())))
                         }
-                        Opcode::Bitwise => finish!(at.wrapping(at.c())),
-                        Opcode::BitwiseWord => finish!(at.wrapping(at.word())),
+                        Opcode::WrappingInts => finish!(at.wrap_ints(&mut self.world.heap, at.c())),
+                        Opcode::WrappingIntWord =>
+                            finish!(at.wrap_ints(&mut self.world.heap, at.word())),
+                        Opcode::WrappingInt64s =>
+                            finish!(at.wrap_int64s(&mut self.world.heap, at.c())),
+                        Opcode::WrappingInt64Word =>
+                            finish!(at.wrap_int64s(&mut self.world.heap, at.word())),
                         Opcode::MoveInt => {
                             finish!((at.b().is_int() && at.c().is_int()).then_some(at.b()))
                         }

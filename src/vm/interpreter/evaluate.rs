@@ -264,6 +264,17 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
                 case.keys.update(|seen| heap.key_places(seen, object, key));
                 value = charged!(world.property(object, key))
             }
+            Step::Entry([object, key]) => {
+                value = heap.other_entry(temps.object(object), temps.word(key))
+            }
+            Step::SetEntry([object, key, stored]) => {
+                charged!(world.set_other_entry(
+                    temps.object(object),
+                    temps.word(key),
+                    temps.word(stored),
+                    retry()
+                ));
+            }
             Step::OrNull(found) => value = temps.word(found).present().unwrap_or(Word::NULL),
             Step::SetProperty([object, key, stored]) => {
                 let (object, key) = (temps.object(object), temps.string(key));

@@ -9,7 +9,7 @@ use super::cursor::Cursor;
 use crate::arena::Pinned;
 use crate::bytecode::Opcode;
 use crate::calls::{Case, Target};
-use crate::heap::{Arithmetic, Comparison, ObjectRef, Word, Wrapping};
+use crate::heap::{Arithmetic, Comparison, Heap, ObjectRef, Word, Wrapping};
 use crate::nodes::Step;
 use crate::world::SHORT_TEXT_BYTES;
 
@@ -132,9 +132,22 @@ impl Cursor {
     }
 
     #[inline(always)]
-    pub(super) fn wrapping(self, second: Word) -> Option<Word> {
-        let operation = Wrapping::BITWISE[usize::from(self.packed().small)];
-        Word::int(operation.apply(self.b().as_int()?, second.as_int()?)?)
+    pub(super) fn wrap_ints(self, heap: &mut Heap, second: Word) -> Option<Word> {
+        let result = self.wrapping().apply(self.b().as_int()?, second.as_int()?)?;
+        match Word::int(result) {
+            None => self.wrap_int64s(heap, second),
+            small => small,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn wrap_int64s(self, heap: &mut Heap, second: Word) -> Option<Word> {
+        heap.apply_wrapping(self.wrapping(), self.b(), second)
+    }
+
+    #[inline(always)]
+    fn wrapping(self) -> Wrapping {
+        Wrapping::QUICK[usize::from(self.packed().small) % Wrapping::QUICK.len()]
     }
 
     #[inline(always)]

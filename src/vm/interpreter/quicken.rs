@@ -252,8 +252,10 @@ impl Pattern<'_> {
             }
             Step::StringLength(0) => self.checking(StringLength, &[Kinds::STRING], &[]),
             Step::Bits(operation, [0, 1]) | Step::Wrapping(operation, [0, 1]) => {
-                let small = Wrapping::BITWISE.iter().position(|&it| it == operation)? as u8;
-                Some(Packed { small, ..self.binary(Kinds::INT, [Bitwise, BitwiseWord])? })
+                let small = Wrapping::QUICK.iter().position(|&it| it == operation)? as u8;
+                let packed = (self.binary(Kinds::INT64, [WrappingInt64s, WrappingInt64Word]))
+                    .or_else(|| self.binary(Kinds::INT, [WrappingInts, WrappingIntWord]))?;
+                Some(Packed { small, ..packed })
             }
 
             Step::Test(Test::Kinds(kinds), [1, _], outcome) => {
@@ -363,7 +365,7 @@ impl Pattern<'_> {
                 let word = self.body.links.constants[constant].get();
                 let never_moves =
                     !word.is_pointer() || word.as_string().is_some_and(|it| it.is_symbol());
-                let fits = never_moves && word.kinds() == kinds;
+                let fits = never_moves && word.kinds().is_within(kinds);
                 fits.then_some(Packed { opcode: word_opcode, wide: word.bits(), ..packed })
             }
         }

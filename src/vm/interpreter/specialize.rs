@@ -45,20 +45,14 @@ impl Machine {
             let Some(case) = self.new_case(body, pc, index, inputs)? else { continue };
             let outcome = evaluate(&mut self.world, &case, &mut self.temps);
             if matches!(outcome, Outcome::Declined) {
+                if specialization.outlasts_declining && is_worth_keeping(&body, pc, &case) {
+                    self.add_case(body, pc, &Rc::new(case), 0);
+                }
                 continue;
             }
             let case = Rc::new(case);
             case.hits.set(1);
-            drop_cases(body, pc, |case| specialization.replaces & 1 << case.specialization() != 0);
-            body.respecialize(pc, |state, cases| {
-                state.replaced |= specialization.replaces;
-                let position = cases.partition_point(|case| case.specialization() <= index);
-                cases.insert(position, Rc::clone(&case));
-            });
-            if case.cached.iter().any(|value| self.world.heap.is_young(value.get())) {
-                self.registry.remember_body(body);
-            }
-            self.world.heap.note_growth();
+            self.add_case(body, pc, &case, specialization.replaces);
             self.note_specialization(&body, pc, inputs, Some(&case));
             return Ok((case, outcome));
         }
@@ -67,6 +61,20 @@ impl Machine {
             self.note_specialization(&body, pc, inputs, None);
         }
         Err(self.fall_back(body, pc, inputs))
+    }
+
+    /// `replaces` has a bit for each specialization that the node drops for good.
+    fn add_case(&mut self, body: Pinned<Body>, pc: Pc, case: &Rc<Case>, replaces: u16) {
+        drop_cases(body, pc, |case| replaces & 1 << case.specialization() != 0);
+        body.respecialize(pc, |state, cases| {
+            state.replaced |= replaces;
+            let position = cases.partition_point(|it| it.specialization() <= case.specialization());
+            cases.insert(position, Rc::clone(case));
+        });
+        if case.cached.iter().any(|value| self.world.heap.is_young(value.get())) {
+            self.registry.remember_body(body);
+        }
+        self.world.heap.note_growth();
     }
 
     fn note_specialization(&mut self, body: &Body, pc: Pc, inputs: &[Word], case: Option<&Case>) {
@@ -134,6 +142,12 @@ impl Machine {
             catch_panic(|| Ok(fallback(cx, &failure))).unwrap_or_else(|panic| panic)
         })
     }
+}
+
+/// Of a case that has declined. One that calls would need a site, and any further one would be a waste.
+fn is_worth_keeping(body: &Body, pc: Pc, case: &Case) -> bool {
+    case.site.is_none()
+        && body.cases(pc).iter().all(|it| it.specialization() != case.specialization())
 }
 
 /// Drops some of a node's cases, and discards their sites.

@@ -121,3 +121,21 @@ setmetatable(objects[7], nil)
 all_say(function(i)
   if i == 5 then return false elseif i == 6 then return "function" elseif i ~= 7 then return "root" end
 end)
+
+-- Keys that go by identity, while they move, in plain tables and in weak ones.
+for _, metatable in ipairs {false, {__mode = "k"}, {__index = function() end}} do
+  local get = load "local t, key = ... return t[key]"
+  local set = load "local t, key, value = ... t[key] = value"
+  local t, keys, model = setmetatable({}, metatable or nil), {}, {}
+  for turn = 1, 900 do
+    local index = turn * 7 % 12 + 1
+    if not keys[index] or turn % 50 == 0 then
+      keys[index] = index < 9 and {} or index < 11 and function() return turn end or coroutine.create(print)
+      model[index] = nil
+    end
+    assert(get(t, keys[index]) == model[index])
+    model[index] = values[turn < 300 and 1 or turn // 5 % #values + 1](turn)
+    set(t, keys[index], model[index])
+    if turn % 400 == 0 then collectgarbage() end
+  end
+end

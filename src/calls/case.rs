@@ -25,8 +25,6 @@ pub(crate) struct Case {
     pub(crate) keys: Cell<KeyPlaces>,
     /// Whether it has compared a string that is too long to compare without a look at the limits.
     pub(crate) has_met_long_text: Cell<bool>,
-    /// Whether it has asked for a class that was assigned.
-    pub(crate) has_met_assigned_class: Cell<bool>,
 }
 
 /// Where the integer keys that a case has looked up were.
@@ -76,7 +74,6 @@ impl Case {
             elements: Cell::default(),
             keys: Cell::default(),
             has_met_long_text: Cell::new(false),
-            has_met_assigned_class: Cell::new(false),
             recipe,
         }
     }
@@ -111,7 +108,6 @@ impl Case {
             elements: Cell::default(),
             keys: Cell::default(),
             has_met_long_text: Cell::new(false),
-            has_met_assigned_class: Cell::new(false),
         }
     }
 

@@ -247,12 +247,7 @@ impl<'m, 'a> Miss<'m, 'a> {
         if let Some(slot) = slot {
             self.overwrite(inputs, seen, slot);
         } else {
-            let extended = self.context.heap().shapes.extended(
-                seen.shape(),
-                symbol,
-                seen.room(),
-                KeyOrigin::Any,
-            );
+            let extended = self.context.heap().extended_shape(seen, symbol, KeyOrigin::Any);
             // A field would come before the keys in the dictionary.
             let keeps_order = !self.context.heap().conventions.null_is_absent;
             let would_reorder = keeps_order && self.context.heap().shapes.is_sealed(seen.shape());

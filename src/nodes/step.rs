@@ -79,6 +79,7 @@ pub(crate) enum Step {
     /// One value of a list, or null.
     Pick(Temp, u16),
     ClassOf(Temp),
+    AssignedClass(Temp),
     ViewPart(Temp, ViewPart),
     /// Its parts.
     NewView([Temp; View::PARTS]),
@@ -138,7 +139,7 @@ macro_rules! inputs_of {
             | Step::Pick(input, _)
             | Step::Field(input, _) | Step::ViewPart(input, _)
             | Step::Host(_, input)
-            | Step::ClassOf(input) | Step::IsConstant(input) => {
+            | Step::ClassOf(input) | Step::AssignedClass(input) | Step::IsConstant(input) => {
                 std::slice::$one(input)
             }
             Step::Guard(_, inputs, _)
@@ -203,7 +204,9 @@ impl Step {
                 (Kinds::ANY | Kinds::HOLE, None, Nothing)
             }
             Self::StringsEqual(_) | Self::IsConstant(_) => (Kinds::BOOL, None, Nothing),
-            Self::ClassOf(_) => (Kinds::OBJECT | Kinds::NULL, None, Nothing),
+            Self::ClassOf(_) | Self::AssignedClass(_) => {
+                (Kinds::OBJECT | Kinds::NULL, None, Nothing)
+            }
             Self::ViewPart(_, ViewPart::Parent | ViewPart::Step) => (Kinds::ANY, None, Nothing),
             Self::ViewPart(..) | Self::Stamp | Self::Address(..) => (Kinds::INT, None, Nothing),
             Self::NewView(_) => (Kinds::FOREIGN, None, Nothing),

@@ -81,3 +81,25 @@ fn code_lasts_where_one_read_flattens_a_string_for_the_next() {
         assert_eq!(engine.stats().invalidations(), 2);
     }
 }
+
+#[test]
+fn a_table_is_weak_however_its_metatable_gets_its_mode() {
+    let stores = [
+        "metatable.__mode = 'k'",
+        "set({}, {}, 1) set(metatable, '__mode', 'k')",
+        "for i = 1, 9 do set({}, 'key' .. i, 1) end set(metatable, ('__MODE'):lower(), 'k')",
+        "rawset(metatable, ('__MODE'):lower(), 'k')",
+    ];
+    for store in stores {
+        let text = format!(
+            "local function set(t, key, value) t[key] = value end
+             local metatable = {{}}
+             local weak = setmetatable({{}}, metatable)
+             {store};
+             (function() weak[{{}}] = 1 end)()
+             collectgarbage()
+             print(next(weak))"
+        );
+        assert_eq!(crate::run(&mut Engine::default(), &text).unwrap(), "nil\n", "{store}");
+    }
+}

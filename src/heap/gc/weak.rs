@@ -16,6 +16,7 @@ use super::incremental::CELL_WORK;
 use super::settled::SettledPlaces;
 use crate::arena::Map;
 use crate::heap::object::dictionary::DictionaryRef;
+use crate::heap::string::key::Key;
 use crate::heap::{CellRef, Heap, Kinds, ObjectRef, Slot, Tracer, VectorRef, Word, flag, layout};
 
 /// How often steps go over the weak objects. Each round settles what has changed during the one before.
@@ -35,6 +36,14 @@ pub struct Weakness {
 pub(in crate::heap) struct WeaknessRule {
     /// A symbol.
     pub(super) key: Word,
+    read: fn(&[u8]) -> Weakness,
+}
+
+/// A rule whose key no object has had yet, so that it need cost nothing.
+#[derive(Clone, Copy)]
+pub(in crate::heap) struct DormantRule {
+    key: &'static str,
+    key_bits: u128,
     read: fn(&[u8]) -> Weakness,
 }
 
@@ -67,7 +76,21 @@ fn can_be_weak(word: Word) -> bool {
 }
 
 impl Heap {
-    pub(crate) fn set_weakness_rule(&mut self, key: &str, read: fn(&[u8]) -> Weakness) {
+    pub(crate) fn set_weakness_rule(&mut self, key: &'static str, read: fn(&[u8]) -> Weakness) {
+        self.dormant_rule =
+            Some(DormantRule { key, key_bits: self.bits_to_hash(key.as_bytes()), read });
+    }
+
+    /// To be called before an object gets a key that may be new to it.
+    #[inline]
+    pub(in crate::heap) fn note_key(&mut self, key: &Key) {
+        if let Some(rule) = self.dormant_rule.take_if(|rule| rule.key_bits == key.bits_to_hash()) {
+            self.wake(rule);
+        }
+    }
+
+    #[cold]
+    fn wake(&mut self, DormantRule { key, read, .. }: DormantRule) {
         self.weakness_rule = Some(WeaknessRule { key: self.intern(key), read });
         self.policy.is_observed = true;
     }

@@ -223,6 +223,7 @@ impl Heap {
 
     #[inline]
     pub(in crate::heap) fn set_entry(&mut self, dictionary: DictionaryRef, key: Key, value: Word) {
+        self.note_key(&key);
         let has_watched_key = key.word().is_some_and(|word| self.is_watched(word));
         if dictionary.wants_compaction() {
             self.make_space_for(dictionary, &key);

@@ -4,7 +4,7 @@
 use super::dictionary::DictionaryRef;
 use super::shape::{KeyOrigin, class_key};
 use crate::heap::string::key::{Key, MAX_SHORT_KEY_BYTES};
-use crate::heap::{Growth, Heap, ObjectRef, Payment, StringRef, Word};
+use crate::heap::{Growth, Heap, ObjectRef, Payment, ShapeId, Slot, StringRef, Word};
 
 /// Where objects may have had the short text keys that they were asked for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -73,10 +73,9 @@ impl Heap {
         }
         if !self.shapes.is_sealed(object.shape()) {
             let symbol = self.find_symbol(key);
-            let extend = |symbol| {
-                self.shapes.extended(object.shape(), symbol, object.room(), KeyOrigin::Any)
-            };
-            if let Some((shape, slot)) = symbol.and_then(extend) {
+            if let Some((shape, slot)) =
+                symbol.and_then(|it| self.extended_shape(object, it, KeyOrigin::Any))
+            {
                 self.add_field(object, shape, slot, value);
                 return Ok(());
             }
@@ -90,6 +89,19 @@ impl Heap {
         Ok(())
     }
 
+    /// The shape that the object would have with the absent `symbol`, and where its value would go. `None` if that
+    /// belongs in the dictionary.
+    pub(crate) fn extended_shape(
+        &mut self,
+        object: ObjectRef,
+        symbol: Word,
+        origin: KeyOrigin,
+    ) -> Option<(ShapeId, Slot)> {
+        let key = self.key_for(symbol);
+        self.note_key(&key);
+        self.shapes.extended(object.shape(), symbol, object.room(), origin)
+    }
+
     /// Adds a field for a symbol that the object does not have, if a shape can take it as a name.
     pub(crate) fn add_named_field(
         &mut self,
@@ -101,8 +113,7 @@ impl Heap {
         if !key.is_symbol() || place.is_some() || self.slot_of(object, key).is_some() {
             return false;
         }
-        let added =
-            self.shapes.extended(object.shape(), key.word(), object.room(), KeyOrigin::Named);
+        let added = self.extended_shape(object, key.word(), KeyOrigin::Named);
         added.map(|(shape, slot)| self.add_field(object, shape, slot, value)).is_some()
     }
 
@@ -163,6 +174,12 @@ impl Heap {
             Some(slot) => object.field(slot),
             None => self.shapes.fixed_class(object.shape()),
         }
+    }
+
+    /// The same for one that can change.
+    #[inline]
+    pub(crate) fn assigned_class(&self, object: ObjectRef) -> Word {
+        self.shapes.class_slot(object.shape()).map_or(Word::NULL, |slot| object.field(slot))
     }
 
     pub(crate) fn set_class(&mut self, object: ObjectRef, class: Word) {

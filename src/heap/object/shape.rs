@@ -223,7 +223,7 @@ impl Shapes {
 
     /// The shape after adding the absent `symbol` to an object with this much room, and where its
     /// value goes. `None` if it belongs in the dictionary.
-    pub(crate) fn extended(
+    pub(super) fn extended(
         &mut self,
         id: ShapeId,
         symbol: Word,

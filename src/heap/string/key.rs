@@ -133,7 +133,7 @@ impl Key {
 
     /// Of a text: all that is the same for equal keys.
     #[inline]
-    pub(super) fn bits_to_hash(&self) -> u128 {
+    pub(in crate::heap) fn bits_to_hash(&self) -> u128 {
         if self.last_byte() == LONG { self.second.into() } else { self.bits() }
     }
 
@@ -195,7 +195,7 @@ impl Heap {
     }
 
     /// [`Key::bits_to_hash`] without making a string.
-    pub(super) fn bits_to_hash(&self, text: &[u8]) -> u128 {
+    pub(in crate::heap) fn bits_to_hash(&self, text: &[u8]) -> u128 {
         self.key_of(text.len(), padded_words(text), Word::NULL, |compute| compute()).bits_to_hash()
     }
 

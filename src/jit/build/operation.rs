@@ -286,7 +286,8 @@ impl Builder<'_> {
                 value
             }
             Step::StringsEqual(_) => self.strings_equal(attempt, &inputs),
-            Step::ClassOf(_) => self.class_of(attempt, &inputs),
+            Step::ClassOf(_) => self.emit(Op::Helper(Helper::ClassOf), &inputs),
+            Step::AssignedClass(_) => self.assigned_class(attempt, &inputs),
             Step::ViewPart(_, part) => self.emit(Op::Load(Field::View(part)), &inputs),
             Step::NewView(_) => self.emit(Op::Allocate(View::HEADER), &inputs),
             Step::Stamp => self.emit(Op::Stamp, &[]),

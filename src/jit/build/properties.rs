@@ -38,12 +38,10 @@ impl Builder<'_> {
         self.store_by(attempt.activation, Some(search), helper, inputs)
     }
 
-    pub(super) fn class_of(&mut self, attempt: &mut Attempt<'_>, inputs: &[V]) -> V {
-        let search = attempt.case.has_met_assigned_class.get().then(|| {
-            let words = class_key_words().map(|word| self.graph.int64_constant(word.cast_signed()));
-            (KeyPlaces { fields: true, dictionary: false }, words)
-        });
-        self.load_by(attempt.activation, search, Helper::ClassOf, inputs)
+    pub(super) fn assigned_class(&mut self, attempt: &mut Attempt<'_>, inputs: &[V]) -> V {
+        let words = class_key_words().map(|word| self.graph.int64_constant(word.cast_signed()));
+        let search = (KeyPlaces { fields: true, dictionary: false }, words);
+        self.load_by(attempt.activation, Some(search), Helper::AssignedClass, inputs)
     }
 
     fn by_text(&mut self, attempt: &Attempt<'_>, key: V) -> Option<Search> {

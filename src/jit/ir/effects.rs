@@ -226,7 +226,9 @@ impl Op {
                         D::new(Fresh, Tagged(Kinds::ANY | Kinds::HOLE))
                     }
                     Helper::LongStringsEqual(_) => D::new(Fresh, Tagged(Kinds::BOOL)),
-                    Helper::ClassOf => D::new(Fresh, Tagged(Kinds::OBJECT | Kinds::NULL)),
+                    Helper::ClassOf | Helper::AssignedClass => {
+                        D::new(Fresh, Tagged(Kinds::OBJECT | Kinds::NULL))
+                    }
 
                     Helper::CopyHostText => D::new(Fresh, Tagged(Kinds::STRING)),
                     Helper::IsConstant => D::new(Function, Tagged(Kinds::BOOL)),

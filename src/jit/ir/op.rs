@@ -187,6 +187,7 @@ pub(in crate::jit) enum Helper {
     SetEntry(Retry),
     LongStringsEqual(Retry),
     ClassOf,
+    AssignedClass,
     /// Escape analysis puts this off, and often does without it.
     CopyHostText,
     /// False, since it has not folded to true.
@@ -206,6 +207,7 @@ impl Helper {
             | Self::LongStringsEqual(retry) => Some(retry),
             Self::Entry
             | Self::ClassOf
+            | Self::AssignedClass
             | Self::CopyHostText
             | Self::IsConstant
             | Self::CountCall(_) => None,

@@ -304,8 +304,11 @@ fn primitive(helper: Helper) -> usize {
         world.strings_equal(string(a), string(b)).map_or_else(|error| world.fail(error), Word::bool)
     }
     extern "C" fn class_of(world: &mut World, of: Word) -> Word {
-        world.heap.cache_class_field(object(of).shape());
         world.heap.class_of(object(of))
+    }
+    extern "C" fn assigned_class(world: &mut World, of: Word) -> Word {
+        world.heap.cache_class_field(object(of).shape());
+        world.heap.assigned_class(object(of))
     }
     /// # Safety
     /// These must be those of a text that the host still has.
@@ -331,6 +334,7 @@ fn primitive(helper: Helper) -> usize {
         Helper::SetEntry(Retry::Never) => set_entry::<false> as *const (),
         Helper::LongStringsEqual(_) => long_strings_equal as *const (),
         Helper::ClassOf => class_of as *const (),
+        Helper::AssignedClass => assigned_class as *const (),
 
         Helper::CopyHostText => copy_host_text as *const (),
         Helper::IsConstant => is_constant as *const (),

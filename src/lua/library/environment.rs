@@ -7,6 +7,7 @@ use super::sharing::Modules;
 use crate::lua::load::{self, Prepared};
 use crate::lua::runtime::arguments::make;
 use crate::lua::runtime::intercept::intercept;
+use crate::lua::runtime::meta::allow_weak_tables;
 use crate::lua::runtime::parts::Parts;
 use crate::lua::runtime::state::{
     Environment, Grants, Shelf, State, field, grants, internal, set_field, shelf,
@@ -21,8 +22,8 @@ pub(crate) fn open(caller: &mut Caller<'_>, grants: Grants) -> Result<(), Error>
     let environment = caller.scope(|cx| {
         cx.use_table_conventions();
         State::of(cx).open(grants);
-        Environment::new(cx)
-    });
+        allow_weak_tables(cx).map(|()| Environment::new(cx))
+    })?;
     caller.intercept_errors(intercept);
     caller.set_finalizer(finalize);
     // If a limit stops this, the global is missing for now.

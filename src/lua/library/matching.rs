@@ -366,13 +366,10 @@ impl Search {
 }
 
 /// `gsub`, unless its replacement runs guest code.
-pub(super) fn substitute<'a>(args: Args<'_, 'a>) -> Result<Option<Value<'a>>, Error> {
+fn substitute<'a>(args: Args<'_, 'a>) -> Result<Option<Value<'a>>, Error> {
     let (cx, replacement) = (args.cx, args.get(3));
-    let runs_guest_code = replacement.kind() == Kind::Function
-        || replacement.kind() == Kind::Object
-            && metamethod(cx, replacement, Event::Index).is_some();
-    if runs_guest_code {
-        return unless_matched(args);
+    if runs_guest_code(cx, replacement) {
+        return Ok(None);
     }
     let (mut search, subject, template) =
         (Search::for_gsub(args)?, args.bytes(1)?, to_bytes(cx, replacement)?);
@@ -389,11 +386,17 @@ pub(super) fn substitute<'a>(args: Args<'_, 'a>) -> Result<Option<Value<'a>>, Er
     search.finish(cx, subject, args.string(1)?).map(Some)
 }
 
-/// The results of `gsub` for a short subject with no match, as most texts are that get escaped.
-fn unless_matched<'a>(args: Args<'_, 'a>) -> Result<Option<Value<'a>>, Error> {
-    let Some(subject) = Some(args.bytes(1)?).filter(|it| it.len() <= MAX_SCANNED_BYTES) else {
-        return Ok(None);
-    };
+fn runs_guest_code<'a>(cx: &Context<'a>, replacement: Value<'a>) -> bool {
+    replacement.kind() == Kind::Function
+        || replacement.kind() == Kind::Object && metamethod(cx, replacement, Event::Index).is_some()
+}
+
+/// As [`substitute`], but it also takes a short subject with no match, as most texts are that get escaped.
+pub(super) fn substitute_at_site<'a>(args: Args<'_, 'a>) -> Result<Option<Value<'a>>, Error> {
+    let subject = args.bytes(1)?;
+    if subject.len() > MAX_SCANNED_BYTES || !runs_guest_code(args.cx, args.get(3)) {
+        return substitute(args);
+    }
     let mut search = Search::for_gsub(args)?;
     let is_unchanged = search.next(args.cx, subject)?.is_none();
     is_unchanged.then(|| search.finish(args.cx, subject, args.string(1)?)).transpose()

@@ -42,7 +42,7 @@ pub(super) const MODULE: Module = Module {
         (
             "string.gsub",
             Builtin {
-                shortcut: Some(matching::substitute),
+                shortcut: Some(matching::substitute_at_site),
                 forbids_yields: true,
                 ..Builtin::PLAIN
             },

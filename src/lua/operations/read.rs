@@ -171,7 +171,7 @@ fn inherited_name(access: Access) -> Specialization {
         for _ in 0..links {
             let own = miss.property_or_null(table, key);
             miss.expect(own, Kinds::NULL);
-            let metatable = miss.class_of(table);
+            let metatable = miss.assigned_class_of(table);
             let metatable = miss.expect(metatable, Kinds::OBJECT);
             let parent = miss.property(metatable, index);
             table = miss.expect(parent, Kinds::OBJECT);

@@ -9,8 +9,8 @@ use super::cache::{
 };
 use super::read::{ANY_KEY, INTS_APART, KeyGroups};
 use crate::lua::runtime::event::Event;
-use crate::lua::runtime::meta::{End, allow_weak_tables, follow_new_index, prepare_call};
-use crate::lua::runtime::state::event_key;
+use crate::lua::runtime::meta::{End, follow_new_index, prepare_call};
+
 use crate::lua::runtime::value::{key_to_store, not_nil};
 
 /// The table, the key and the value of a store.
@@ -58,10 +58,7 @@ fn by_name(operation: OperationBuilder) -> OperationBuilder {
 
 fn by_shape(store: Store, limit: usize) -> Specialization {
     Specialization::cached("by shape", limit, move |miss| {
-        let ([table, key, value], cx) = (store(miss), miss.context());
-        if miss.value(key)?.is(event_key(cx, Event::Mode)) {
-            allow_weak_tables(cx).ok()?;
-        }
+        let [table, key, value] = store(miss);
         (kind_of(miss, key)? == Kind::String).then_some(())?;
         let is_own = !miss.has_assigned_class(table)? || own_entry(miss, table, key)?.is_some();
         if !is_own {

@@ -83,13 +83,10 @@ pub(crate) fn set_metatable<'a>(
     if cx.get(metatable, event_key(cx, Event::Finalize)).is_some() {
         cx.finalize_when_dead(table);
     }
-    if cx.get(metatable, event_key(cx, Event::Mode)).is_some() {
-        allow_weak_tables(cx)?;
-    }
+
     Ok(())
 }
 
-/// Collections cost more from then on, so this waits until a program mentions `__mode`.
 pub(crate) fn allow_weak_tables(cx: &Context<'_>) -> Result<(), Error> {
     cx.allow_weak_objects(Event::Mode.key(), |mode| {
         let mode = &mode[..mode.len().min(40)];

@@ -22,13 +22,16 @@ impl<'a> Context<'a> {
     /// has a string under `key` is as weak as `read` says of that string. Only objects, functions,
     /// coroutines and foreign data are ever cleared.
     ///
-    /// From now on the engine collects old space more often, and its caches hold values weakly. So call
-    /// this when the first weak object is made.
+    /// Call this before any object has that key. From when one first does, the engine collects old space more often,
+    /// and its caches hold values weakly.
     ///
     /// # Errors
     /// Without [`Context::use_table_conventions`], under which alone a key can vanish in place.
-    pub fn allow_weak_objects(&self, key: &str, read: fn(&[u8]) -> Weakness) -> Result<(), Error> {
-        self.check_length(key.len())?;
+    pub fn allow_weak_objects(
+        &self,
+        key: &'static str,
+        read: fn(&[u8]) -> Weakness,
+    ) -> Result<(), Error> {
         let mut heap = self.heap();
         if !heap.conventions.null_is_absent {
             return Err(Error::usage("Weak objects need the table conventions"));

@@ -101,11 +101,7 @@ impl<'a> Context<'a> {
     /// The class that [`Context::set_class`] gave an object; otherwise null.
     #[inline]
     pub fn assigned_class(&self, object: Value<'a>) -> Value<'a> {
-        let class = object
-            .0
-            .as_object()
-            .and_then(|it| Some(it.field(self.heap().shapes.class_slot(it.shape())?)));
-        class.map_or(Value::NULL, Value::new)
+        object.0.as_object().map_or(Value::NULL, |it| Value::new(self.heap().assigned_class(it)))
     }
 
     /// Gives an object a class, or with null none, in place of any that it has.

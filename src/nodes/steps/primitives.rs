@@ -134,6 +134,12 @@ impl Steps {
         self.push(Step::ClassOf(object))
     }
 
+    /// As [`Context::assigned_class`], for an object of any shape.
+    pub fn assigned_class_of(&mut self, object: Term) -> Term {
+        let [object] = self.inputs("assigned_class_of", [(object, Kinds::OBJECT)]);
+        self.push(Step::AssignedClass(object))
+    }
+
     /// An object's property with a [`Kinds::INT`] key. Declines if it has none.
     pub fn element(&mut self, object: Term, index: Term) -> Term {
         let inputs = self.inputs("element", [(object, Kinds::OBJECT), (index, Kinds::INT)]);

@@ -288,12 +288,8 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
                 }
                 value = Word::bool(charged!(world.strings_equal(a, b)));
             }
-            Step::ClassOf(object) => {
-                let object = temps.object(object);
-                case.has_met_assigned_class
-                    .update(|has| has || heap.shapes.class_slot(object.shape()).is_some());
-                value = heap.class_of(object);
-            }
+            Step::ClassOf(object) => value = heap.class_of(temps.object(object)),
+            Step::AssignedClass(object) => value = heap.assigned_class(temps.object(object)),
             Step::ViewPart(view, part) => {
                 value = temps.word(view).as_view().expect("guarded").get(part)
             }

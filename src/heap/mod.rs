@@ -54,6 +54,7 @@ pub(crate) use object::{AllocationSite, ObjectRef};
 #[cfg(compiler)]
 pub(crate) use object::{
     dictionary::entry_layout,
+    elementwise::Formula,
     field_cache::{CachedField, class_key_words},
     hints::{HINT_OWNER_SHIFT, MAX_HINTED_PLACES},
 };
@@ -92,6 +93,7 @@ pub(crate) struct Heap {
     sites: object::SiteSizes,
     hints: object::hints::Hints,
     field_cache: object::field_cache::FieldCache,
+
     handles: host::handle::Handles,
     loans: host::loan::Loans,
     owners: host::owner::Owners,
@@ -128,6 +130,7 @@ impl Heap {
         Self {
             hints: object::hints::Hints::new(&control),
             field_cache: object::field_cache::FieldCache::new(&control),
+
             control,
             nursery: gc::allocate::Nursery::default(),
             old: gc::old_space::OldSpace::default(),

@@ -103,3 +103,19 @@ fn a_table_is_weak_however_its_metatable_gets_its_mode() {
         assert_eq!(crate::run(&mut Engine::default(), &text).unwrap(), "nil\n", "{store}");
     }
 }
+
+#[cfg(compiler)]
+#[test]
+fn loops_over_floats_give_the_same_when_they_are_vectorized() {
+    let (mut engine, (sender, vectorized)) = (Engine::default(), std::sync::mpsc::channel());
+    engine.targets().set_option("BackgroundCompilation", "false").unwrap();
+    engine.targets().listen_to_code(move |code| {
+        if code.loop_location().is_none() && code.graph().contains("Elementwise") {
+            sender.send(()).unwrap();
+        }
+    });
+    crate::run(&mut engine, include_str!("kernels.lua")).unwrap();
+    // Five of the six statements are chains, and each is compiled for 19 comparisons.
+    let expected = if is_x86_feature_detected!("avx2") { 5 * 19 } else { 0 };
+    assert_eq!(vectorized.try_iter().count(), expected);
+}

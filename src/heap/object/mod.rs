@@ -8,6 +8,8 @@ pub(super) mod census;
 pub(super) mod cursor;
 pub(super) mod dictionary;
 pub(super) mod elements;
+#[cfg(compiler)]
+pub(super) mod elementwise;
 pub(super) mod entries;
 mod exposed;
 pub(super) mod field_cache;

@@ -231,6 +231,10 @@ impl Op {
                     }
 
                     Helper::CopyHostText => D::new(Fresh, Tagged(Kinds::STRING)),
+                    Helper::Elementwise => D {
+                        output: Tagged(Kinds::INT),
+                        ..D::store(Writes::Class(AliasClass::Element))
+                    },
                     Helper::IsConstant => D::new(Function, Tagged(Kinds::BOOL)),
                 };
                 let exit = helper.retry().map(ExitKind::Failure);

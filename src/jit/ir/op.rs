@@ -190,6 +190,8 @@ pub(in crate::jit) enum Helper {
     AssignedClass,
     /// Escape analysis puts this off, and often does without it.
     CopyHostText,
+    /// Takes turns of a loop. The one input is a tuple for `Heap::apply_elementwise`.
+    Elementwise,
     /// False, since it has not folded to true.
     IsConstant,
     /// Adds a call of the function to the call profile.
@@ -206,6 +208,7 @@ impl Helper {
             | Self::SetEntry(retry)
             | Self::LongStringsEqual(retry) => Some(retry),
             Self::Entry
+            | Self::Elementwise
             | Self::ClassOf
             | Self::AssignedClass
             | Self::CopyHostText
@@ -292,7 +295,7 @@ impl FloatOperator {
         Self::ALL.into_iter().find(|operator| operator.meaning() == operation)
     }
 
-    pub(super) fn meaning(self) -> Arithmetic {
+    pub(in crate::jit) fn meaning(self) -> Arithmetic {
         match self {
             Self::Add => Arithmetic::Add,
             Self::Subtract => Arithmetic::Subtract,

@@ -21,6 +21,7 @@ mod strengthen;
 #[cfg(test)]
 mod tests;
 mod unbox;
+mod vectorize;
 
 pub(super) use endless::has_endless_loop;
 
@@ -61,6 +62,7 @@ pub(super) fn optimize(graph: &mut Graph, lost: &LostBets, longest_string: usize
     if run("selection", &mut select::run) {
         run("dead code removal", &mut dead_code::run);
     }
+    run("vectorization", &mut vectorize::run);
     run("joining of guards", &mut unbox::join_guards);
 }
 

@@ -1,0 +1,48 @@
+-- Loops that compute one float element from others, against the same with a call in each turn.
+
+local function row(count, seed)
+  local t = {}
+  for i = 1, count do t[i] = (i * seed % 17 - 8) / 4 + 0.125 end
+  return t
+end
+
+local function text_of(t)
+  local parts = {}
+  for i = 0, 320 do parts[#parts + 1] = math.type(t[i]) == "float" and ("%a"):format(t[i]) or tostring(t[i]) end
+  return table.concat(parts, " ")
+end
+
+local statements = {
+  "c[i] = c[i] + x * b[i]",
+  "c[i] = x / ((b[i] - c[i]) / b[i + 1] * 0.5 - x)",
+  "c[i] = (b[i] - c[i]) / (x + b[i + 1])",
+  "c[i] = b[i - 1] + c[i + 1]",
+  "c[i + shift] = c[i + shift] - b[shift + i] * b[i]",
+  "c[i] = b[i] * (c[i] + (b[i] * (c[i] + (b[i] * x))))",
+}
+local oddities = {7, 1e300, 1e-300, 1e38, 0 / 0, 1 / 0, -0.0, "2.5", false}
+
+for _, statement in ipairs(statements) do
+  local function loop(more)
+    return load("local c, b, x, shift, first, last = ... for i = first, last do " .. statement .. more .. " end")
+  end
+  local plain = loop " rawlen(tostring(i))"
+  local function compare(prepare, x, shift, last)
+    local fast, outcomes = loop "", {}
+    for _ = 1, 14 do fast(row(310, 3), row(310, 5), 1.5, 2, 2, 300) end
+    for index, run in ipairs {fast, plain} do
+      local c, b = prepare(row(310, 3), row(310, 5))
+      outcomes[index] = tostring(pcall(run, c, b, x, shift, 2, last)) .. text_of(c)
+    end
+    assert(outcomes[1] == outcomes[2], statement)
+  end
+  local function apart(c, b) return c, b end
+  for _, last in ipairs {1, 16, 17, 18, 300, 600} do compare(apart, 1.5, 2, last) end
+  compare(function(c) return c, c end, 1.5, 2, 300)
+  compare(function(c) return c, c end, 1.5, -1, 300)
+  compare(apart, 1e200, 2, 300)
+  compare(apart, 1.5, -9, 300)
+  for index, odd in ipairs(oddities) do
+    compare(function(c, b) b[index * 29] = odd return c, b end, 1.5, 2, 300)
+  end
+end

@@ -48,13 +48,21 @@ pub(super) const MODULE: Module = Module {
                 args.cx.symbol(if file.is_some() { "file" } else { "closed file" })
             })
         }),
-        acting("write", |args| write(open_default(args.cx, OUTPUT)?, args, 1)),
+        acting("write", |args| {
+            let file = default(args.cx, OUTPUT);
+            match lock(file).as_deref_mut() {
+                Some(Some(stream)) => write(stream, file, args, 1),
+                _ => Err(default_is_closed(OUTPUT)),
+            }
+        }),
         acting("internals.file_close", close),
         acting("internals.file_flush", flush),
         acting("internals.file_read", |args| read(open_file(args)?, args, 2)),
         acting("internals.file_seek", seek),
         acting("internals.file_setvbuf", set_buffering),
-        acting("internals.file_write", |args| write(open_file(args)?, args, 2)),
+        acting("internals.file_write", |args| {
+            with_stream(args, |stream| write(stream, args.get(1), args, 2))
+        }),
         acting("internals.file_discard", discard),
         acting("internals.file_tostring", describe),
     ]],
@@ -91,11 +99,11 @@ fn default<'a>(cx: &Context<'a>, key: &'static str) -> Value<'a> {
 fn open_default<'a>(cx: &Context<'a>, key: &'static str) -> Outcome<'a> {
     let file = default(cx, key);
     let is_open = lock(file).is_some_and(|stream| stream.is_some());
-    if is_open {
-        Ok(file)
-    } else {
-        Err(failure(format!("default {} file is closed", &key["_IO_".len()..])))
-    }
+    if is_open { Ok(file) } else { Err(default_is_closed(key)) }
+}
+
+fn default_is_closed(key: &str) -> Error {
+    failure(format!("default {} file is closed", &key["_IO_".len()..]))
 }
 
 fn choose_default<'a>(
@@ -215,14 +223,18 @@ fn set_buffering<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
 }
 
 /// Writes the arguments from the `first` on.
-fn write<'a>(file: Value<'a>, args: Args<'_, 'a>, first: usize) -> Outcome<'a> {
-    let outcome = with_stream(Args::new(args.cx, &[file]), |stream| {
-        for position in first..=args.values.len() {
-            attempt!(stream.write(args.cx, args.bytes(position)?)?);
+fn write<'a>(
+    stream: &mut Stream,
+    file: Value<'a>,
+    args: Args<'_, 'a>,
+    first: usize,
+) -> Outcome<'a> {
+    for position in first..=args.values.len() {
+        if let Err(error) = stream.write(args.cx, args.bytes(position)?)? {
+            return file_results(args.cx, Err(error), None);
         }
-        Ok(Ok(file))
-    })?;
-    file_results(args.cx, outcome, None)
+    }
+    Ok(file)
 }
 
 fn read<'a>(file: Value<'a>, args: Args<'_, 'a>, first: usize) -> Outcome<'a> {

@@ -19,8 +19,9 @@ const LARGE_WORDS: usize = 512;
 const SMALL_WORDS: usize = 32;
 const MIN_RUN_BYTES: usize = 32;
 const MIN_DISCARDED_BYTES: usize = 16 << 10;
-/// The least size of a chunk, by the class of the cell that it is made for.
-const MIN_CHUNK_BYTES: [usize; 2] = [1 << 10, LARGE_WORDS * 8];
+/// A new chunk is about this part of the heap.
+const CHUNKS_PER_HEAP: usize = 24;
+const MIN_CHUNK_BYTES: usize = 1 << 10;
 const MAX_CHUNK_BYTES: usize = 256 << 10;
 
 #[derive(Default)]
@@ -57,7 +58,7 @@ impl OldSpace {
         }
         let class = usize::from(words > SMALL_WORDS);
         while self.current[class].len() < words * 8 {
-            self.take_run(class);
+            self.take_run(class, words);
         }
         let address = self.current[class].start;
         self.current[class].start += words * 8;
@@ -66,12 +67,11 @@ impl OldSpace {
     }
 
     #[cold]
-    fn take_run(&mut self, class: usize) {
+    fn take_run(&mut self, class: usize, words: usize) {
         let short = if class == 0 { self.short_runs.pop() } else { None };
         let run = short.or_else(|| self.long_runs.pop()).unwrap_or_else(|| {
-            let bytes = (self.bytes / 12).next_power_of_two();
-            let chunk = Block::new(bytes.clamp(MIN_CHUNK_BYTES[class], MAX_CHUNK_BYTES));
-            if bytes >= MAX_CHUNK_BYTES {
+            let chunk = Block::new(self.chunk_bytes_for(words));
+            if chunk.size() == MAX_CHUNK_BYTES {
                 chunk.populate();
             }
             let run = chunk.start..chunk.end;
@@ -83,6 +83,15 @@ impl OldSpace {
         let rest = std::mem::replace(&mut self.current[class], run);
         self.spare_bytes += rest.len();
         write_gap(&rest);
+    }
+
+    /// In a small heap a medium cell gets a chunk that just holds it, which is freed when the cell dies.
+    fn chunk_bytes_for(&self, words: usize) -> usize {
+        let share = (self.bytes / CHUNKS_PER_HEAP).next_power_of_two();
+        if words > SMALL_WORDS && share <= LARGE_WORDS * 8 {
+            return words * 8;
+        }
+        share.clamp(MIN_CHUNK_BYTES, MAX_CHUNK_BYTES)
     }
 
     #[cold]

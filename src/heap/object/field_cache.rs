@@ -61,8 +61,9 @@ impl FieldCache {
         Self { entries: Vec::new(), misses: 0 }
     }
 
-    /// For when shapes and symbols have been freed.
+    /// For when shapes and symbols have been freed. The count starts again, or refills alone would grow the cache.
     pub(in crate::heap) fn clear(&mut self) {
+        self.misses = 0;
         self.entries.fill(CachedField::VACANT);
     }
 

@@ -46,3 +46,13 @@ for _, statement in ipairs(statements) do
     compare(function(c, b) b[index * 29] = odd return c, b end, 1.5, 2, 300)
   end
 end
+
+-- The counter may end at the largest integer that needs no box.
+local function scale(c, first, last, shift)
+  for i = first, last do c[i + shift] = c[i + shift] * 2.0 end
+end
+for _ = 1, 100 do scale(row(310, 3), 1, 300, 0) end
+local largest, scaled, expected = (1 << 62) - 1, row(310, 3), row(310, 3)
+scale(scaled, largest - 31, largest, 32 - largest)
+for i = 1, 32 do expected[i] = expected[i] * 2.0 end
+assert(text_of(scaled) == text_of(expected))

@@ -31,19 +31,18 @@ type Link = (Arithmetic, bool);
 
 impl Formula {
     const BITS: u32 = 3;
-    const LINKS: [Link; 8] = [
+    const LINKS: [Link; 6] = [
         (Add, false),
-        (Add, true),
+        (Multiply, false),
         (Subtract, false),
         (Subtract, true),
-        (Multiply, false),
-        (Multiply, true),
         (Divide, false),
         (Divide, true),
     ];
     pub(crate) const MAX_LINKS: u32 = 8;
 
-    pub(crate) fn with(self, link: Link) -> Option<Self> {
+    pub(crate) fn with(self, (operator, is_on_left): Link) -> Option<Self> {
+        let link = (operator, is_on_left && !matches!(operator, Add | Multiply));
         let index = Self::LINKS
             .iter()
             .position(|&it| it == link)
@@ -104,11 +103,11 @@ impl Heap {
     pub(crate) fn apply_elementwise(&mut self, arguments: &[Word]) -> Word {
         let (ints, operands) = arguments.split_first_chunk().expect("the compiler passes these");
         let [first, limit, gap, formula] = ints.map(|it| it.as_int().expect("guarded"));
-        let taken = self
-            .take_turns(first..limit - gap + 1, formula as u64, operands.as_chunks().0)
-            .unwrap_or(0);
+        // The loop itself takes a turn after which the counter would overflow.
+        let turns = first..(limit - gap + 1).min(Word::MAX_INT);
+        let taken = self.take_turns(turns, formula as u64, operands.as_chunks().0).unwrap_or(0);
         self.count_work(taken);
-        Word::from_doubled((first + taken as i64) * 2)
+        Word::int(first + taken as i64).expect("it is within the turns")
     }
 
     /// Returns how many it has taken.
@@ -131,7 +130,7 @@ impl Heap {
             (Operand::of(*operands.first()?, &turns)?, SmallVec::<[_; 4]>::new());
         for &operand in &operands[1..] {
             chain.push((
-                Formula::LINKS[formula as usize % Formula::LINKS.len()],
+                Formula::LINKS[formula as usize % (1 << Formula::BITS)],
                 Operand::of(operand, &turns)?,
             ));
             formula >>= Formula::BITS;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::{Site, Target};
 use crate::arena::Pinned;
-use crate::heap::{AllocationSite, CodeRef, Heap, KeyPlaces, ShapeId, Tracer, Word};
-use crate::nodes::{Recipe, Step, Temp, Test};
+use crate::heap::{AllocationSite, CodeRef, Heap, KeyPlaces, ShapeId, Slot, Tracer, Word};
+use crate::nodes::{Fused, Recipe, Step, Temp, Test};
 
 pub(crate) struct Case {
     specialization: u8,
@@ -16,6 +16,8 @@ pub(crate) struct Case {
     pub(crate) site: Option<Box<Site>>,
     /// The shape that the recipe first guards, if it guards one.
     pub(crate) shape: ShapeId,
+    /// What it asks of its first operand, so that most cases can be passed over without a look at their recipes.
+    pub(crate) receiver: Receiver,
     /// The same for a function's code.
     pub(crate) code: Option<CodeRef>,
     pub(crate) allocation_site: AllocationSite,
@@ -25,6 +27,33 @@ pub(crate) struct Case {
     pub(crate) keys: Cell<KeyPlaces>,
     /// Whether it has compared a string that is too long to compare without a look at the limits.
     pub(crate) has_met_long_text: Cell<bool>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Receiver {
+    Any,
+    /// An object of the case's shape.
+    Shaped,
+    /// The same, and all that the case does is to give this inline field unless it is null.
+    WithField(u8),
+}
+
+impl Receiver {
+    fn of(recipe: &Recipe) -> Self {
+        if let [Fused::PresentField { to, of: 0, slot: Slot::Inline(slot), .. }] =
+            *recipe.decoded.fused
+            && recipe.chain.is_some()
+            && recipe.result == Temp::from(to)
+            && !recipe.decoded.is_pinned
+        {
+            return Self::WithField(slot);
+        }
+        let mut steps = recipe.steps.iter().take_while(|step| step.is_repeatable());
+        match steps.find(|step| matches!(step, Step::Guard(Test::Shape(_), ..))) {
+            Some(Step::Guard(_, [0, _], true)) if recipe.inputs > 0 => Self::Shaped,
+            _ => Self::Any,
+        }
+    }
 }
 
 /// Where the integer keys that a case has looked up were.
@@ -65,6 +94,7 @@ impl Case {
             site: recipe.direct_callee().map(|code| Box::new(Site::new(Target::of(code)))),
             shape: recipe.steps.iter().find_map(guarded_shape).unwrap_or(ShapeId::PLAIN),
             code: recipe.steps.iter().find_map(guarded_code),
+            receiver: Receiver::of(&recipe),
             allocation_site: if allocates {
                 heap.new_allocation_site()
             } else {
@@ -76,6 +106,12 @@ impl Case {
             has_met_long_text: Cell::new(false),
             recipe,
         }
+    }
+
+    /// Whether it is sure to decline, given its first operand.
+    #[inline(always)]
+    pub(crate) fn rules_out(&self, first: impl FnOnce() -> Word) -> bool {
+        self.receiver != Receiver::Any && first().as_object_of(self.shape).is_none()
     }
 
     /// Its index among the operation's specializations.
@@ -103,6 +139,7 @@ impl Case {
             site: Some(Box::new(Site::new(target))),
             shape: ShapeId::PLAIN,
             code: None,
+            receiver: Receiver::Any,
             allocation_site: AllocationSite::default(),
             hits: Cell::new(0),
             elements: Cell::default(),

@@ -40,7 +40,7 @@ mod value_profile;
 pub(crate) use assumption::Assumption;
 pub(crate) use body::{Body, Links};
 pub(crate) use call_counts::{CallCounts, CallKind};
-pub(crate) use case::{Case, ElementProfile};
+pub(crate) use case::{Case, ElementProfile, Receiver};
 pub(crate) use code_charge::{CodeCharge, CodeEstimate};
 pub(crate) use compiled::{Compiled, Retained};
 pub use events::{

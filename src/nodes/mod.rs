@@ -63,7 +63,7 @@ pub(crate) use caller::{Reentrant, Reentry};
 pub use context::Context;
 pub(crate) use context::longest_string;
 pub use edit::Replacement;
-pub(crate) use fused::Fused;
+pub(crate) use fused::{Decoded, Fused};
 pub use info::{NodeCost, NodeInfo};
 pub use miss::Miss;
 pub(crate) use native::Native;

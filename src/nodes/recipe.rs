@@ -8,7 +8,7 @@
 //! - a step that runs guest code is the last, and gives the result.
 
 use super::chain::Chain;
-use super::fused::{Fused, fuse};
+use super::fused::Decoded;
 use super::shared_recipes::Listing;
 use super::{Step, Temp};
 use crate::heap::CodeRef;
@@ -20,7 +20,9 @@ pub(crate) struct Recipe {
     pub(crate) inputs: u32,
     pub(crate) steps: Vec<Step>,
     pub(crate) result: Temp,
-    pub(crate) fused: Box<[Fused]>,
+    pub(crate) decoded: Decoded,
+    /// How many steps come before the first that has an effect.
+    pub(super) repeatable: u32,
     pub(crate) chain: Option<Chain>,
     /// How many words evaluating it takes: its temps, and then the operands of a Rust function.
     pub(crate) width: usize,
@@ -35,7 +37,8 @@ impl Recipe {
         Self {
             inputs,
             chain,
-            fused: fuse(inputs, &steps, result),
+            decoded: Decoded::of(inputs, &steps, result),
+            repeatable: steps.iter().take_while(|step| step.is_repeatable()).count() as u32,
             steps,
             result,
             width,
@@ -47,7 +50,11 @@ impl Recipe {
     pub(crate) fn bytes(&self) -> usize {
         let inputs: usize = self.steps.iter().map(|step| size_of_val(step.inputs())).sum();
         let chain = self.chain.as_ref().map_or(0, |chain| size_of_val(&*chain.links));
-        size_of::<Self>() + size_of_val(&*self.steps) + size_of_val(&*self.fused) + chain + inputs
+        size_of::<Self>()
+            + size_of_val(&*self.steps)
+            + size_of_val(&*self.decoded.fused)
+            + chain
+            + inputs
     }
 
     /// The step that gives this temp, unless it is an input.
@@ -57,10 +64,11 @@ impl Recipe {
 
     /// Whether the steps before `index` have had no effect, so that the case can start again there.
     pub(crate) fn can_restart_at(&self, index: usize) -> bool {
-        self.steps[..index].iter().all(Step::is_repeatable)
+        index <= self.repeatable as usize
     }
 
     /// What follows if the heap limit refuses the step at `index`.
+    #[inline]
     pub(crate) fn retry_at(&self, index: usize) -> Retry {
         match &self.steps[index] {
             Step::Native(native, _) => native.retry,

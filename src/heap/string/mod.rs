@@ -91,11 +91,16 @@ impl StringRef {
     }
 
     /// `None` if only flattening a rope would tell.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn equals(self, other: Self) -> Option<bool> {
         if self.0 == other.0 || self.len() != other.len() || self.is_symbol() && other.is_symbol() {
             return Some(self.0 == other.0);
         }
+        self.has_bytes_of(other)
+    }
+
+    #[inline]
+    fn has_bytes_of(self, other: Self) -> Option<bool> {
         match (self.words(), other.words()) {
             ([a], [b]) => Some(a == b),
             (a @ [_, _, ..], b) if a.len() == b.len() && a.len() <= MAX_WORDS_COMPARED_INLINE => {

@@ -158,6 +158,20 @@ impl Cursor {
         }
     }
 
+    /// Takes the running instruction, which is a `Branch`.
+    #[inline(always)]
+    pub(super) fn take_branch(&mut self) {
+        self.branch(self.get(self.packed().a).is_truthy() == (self.packed().small != 0));
+    }
+
+    /// Takes a branch that follows, with no dispatch.
+    #[inline(always)]
+    pub(super) fn finish_branch(&mut self) {
+        if self.packed().opcode == Opcode::Branch {
+            self.take_branch();
+        }
+    }
+
     /// Runs a division and the two instructions after it, unless one has changed or would fail.
     #[inline(always)]
     pub(super) fn finish_remainder(&mut self, divisor: Word, multiply: Opcode) -> bool {

@@ -74,11 +74,12 @@ impl Machine {
         let (mut at, mut body) = self.cursor();
         at.align_dispatch();
         'next: loop {
-            /// Finishes the instruction with a fast path's result, if it has one.
+            /// Finishes the instruction with a fast path's result, if it has one, and then those that often follow it.
             macro_rules! finish {
-                ($result:expr) => {
+                ($result:expr $(, $then:ident)*) => {
                     if let Some(result) = $result {
                         at.finish(result);
+                        $(at.$then();)*
                         continue 'next;
                     }
                 };
@@ -106,6 +107,7 @@ impl Machine {
                     }
                     at.advance(at.packed().offset());
                     branch!(at.loop_test());
+                    at.finish_branch();
                     continue 'next;
                 }};
             }
@@ -221,10 +223,14 @@ impl Machine {
                         }
                         Opcode::LoadCapture => {
                             if let Some(function) = at.get(0).as_function() {
-                                at.finish(function.captures()[usize::from(packed.b)]);
-                                if at.packed().opcode == Opcode::LoadCell {
-                                    at.finish(at.b().variable_value());
+                                let capture = function.captures()[usize::from(packed.b)];
+                                at.finish(capture);
+                                if at.packed().opcode == Opcode::LoadCell
+                                    && at.packed().b == packed.a
+                                {
+                                    at.finish(capture.variable_value());
                                 }
+                                at.finish_moves();
                                 continue 'next;
                             }
                         }
@@ -243,7 +249,7 @@ impl Machine {
                             continue 'next;
                         }
                         Opcode::Branch => {
-                            at.branch(at.get(packed.a).is_truthy() == (packed.small != 0));
+                            at.take_branch();
                             continue 'next;
                         }
                         Opcode::Repeat => repeat!(),
@@ -257,7 +263,7 @@ impl Machine {
                                 return result;
                             }
                             (at, body) = self.cursor();
-                            finish!(Some(self.stack.frame().taken_from(result)));
+                            finish!(Some(self.stack.frame().taken_from(result)), finish_branch);
                         }
 
                         Opcode::Evaluate | Opcode::EvaluatePair | Opcode::EvaluateRange => {
@@ -266,8 +272,7 @@ impl Machine {
                                 && result != Word::FAILED
                                 && !self.world.heap.control.has_requests()
                             {
-                                at.finish(result);
-                                continue 'next;
+                                finish!(Some(result), finish_branch);
                             }
                             self.stack.frame().instruction = at.instruction;
                             break 'general self.conclude(tried);
@@ -297,7 +302,7 @@ impl Machine {
                             }
                         }
                         Opcode::LoadPresentField => {
-                            finish!(at.present_field().map(|(_, value)| value))
+                            finish!(at.present_field().map(|(_, value)| value), finish_moves)
                         }
                         Opcode::StorePresentField => {
                             if let Some((object, _)) = at.present_field() {
@@ -309,7 +314,7 @@ impl Machine {
                                 finish!(Some(at.c()));
                             }
                         }
-                        Opcode::LoadLastingField => finish!(at.lasting_field()),
+                        Opcode::LoadLastingField => finish!(at.lasting_field(), finish_moves),
                         Opcode::StoreElementByShape => {
                             let (value, shape) = (
                                 at.get(packed.wide as u16),
@@ -329,7 +334,12 @@ impl Machine {
                         }
                         Opcode::Is => give!(Some(at.has_kinds())),
                         Opcode::BranchIs => branch!(Some(at.has_kinds())),
-                        Opcode::Pick => finish!(Some(at.b().pick(packed.c.into()))),
+                        Opcode::Pick => {
+                            while at.packed().opcode == Opcode::Pick {
+                                at.finish(at.b().pick(at.packed().c.into()));
+                            }
+                            continue 'next;
+                        }
                         Opcode::CallCodes => {
                             if let Some(target) = target_by_code(at.cases(), at.b()) {
                                 break 'call (target, packed.b.into(), packed.c.into());
@@ -401,8 +411,9 @@ impl Machine {
                             let holds = |_| at.get(packed.b + 1).kinds().bits() & packed.c != 0;
                             finish!(at.pinning_case().map(holds).map(Word::bool));
                         }
-                        Opcode::EqualStrings => finish!(at.equal_strings(at.c())),
-                        Opcode::EqualStringWord => finish!(at.equal_strings(at.word())),
+                        Opcode::EqualStrings => finish!(at.equal_strings(at.c()), finish_branch),
+                        Opcode::EqualStringWord =>
+                            finish!(at.equal_strings(at.word()), finish_branch),
                         Opcode::CallCode => {
                             if let Some(target) = site_target(&at.record(), at.b()) {
                                 break 'call (target, packed.b.into(), packed.c.into());
@@ -414,7 +425,8 @@ impl Machine {
                             }
                         }
                         Opcode::LoadFields => finish!(field_by_shape(at.cases(), at.b())),
-                        Opcode::LoadChains => finish!(follow_chains(at.cases(), at.b())),
+                        Opcode::LoadChains =>
+                            finish!(follow_chains(at.cases(), at.b()), finish_moves),
                         Opcode::StorePresentFields => {
                             if let Some((object, slot)) = present_field_by_shape(at.cases(), at.b())
                             {

@@ -3,8 +3,10 @@
 use std::hint::cold_path;
 
 use crate::calls::{Case, ElementProfile};
-use crate::heap::{ObjectRef, ShapeId, Slot, Stored, StringRef, Word, dense_index, host_text};
-use crate::nodes::{Fused, Recipe, Step, Temp};
+use crate::heap::{
+    Heap, Kinds, ObjectRef, ShapeId, Slot, Stored, StringRef, Word, dense_index, host_text,
+};
+use crate::nodes::{Decoded, Fused, Recipe, Step, Temp, Test};
 use crate::world::{Retry, SHORT_TEXT_BYTES, World};
 
 pub(super) enum Outcome {
@@ -26,33 +28,43 @@ impl Temps<'_> {
         self.0[temp as usize]
     }
 
+    /// Takes the steps that have fixed places, and returns false if one declines.
+    #[inline(always)]
+    fn start(&mut self, decoded: &Decoded, case: &Case) -> bool {
+        if decoded.is_pinned && self.0[0] != case.cached[0].get() {
+            return false;
+        }
+        for (operand, kinds) in decoded.kinds.into_iter().enumerate() {
+            if kinds != Kinds::ALL && !kinds.intersects(self.0[operand].kinds()) {
+                return false;
+            }
+        }
+        for &(to, word) in decoded.immediates.iter().flatten() {
+            self.0[usize::from(to)] = word;
+        }
+        for &(to, index) in decoded.cached.iter().flatten() {
+            self.0[usize::from(to)] = case.cached[usize::from(index)].get();
+        }
+        true
+    }
+
     /// Takes a decoded step, and returns false if it declines.
     #[inline(always)]
-    fn passes(&mut self, fused: Fused, case: &Case) -> bool {
+    fn passes(&mut self, fused: Fused) -> bool {
         let word = |temp: u8| self.word(temp.into());
-        let (to, value, passes) = match fused {
-            Fused::Step(_) => unreachable!("`evaluate` takes those"),
+        let (to, value) = match fused {
+            Fused::Step { .. } => unreachable!("`evaluate` takes those"),
             Fused::Kinds { of, kinds } => return kinds.intersects(word(of).kinds()),
-            Fused::Int { of } => return word(of).is_int(),
-            Fused::Object { of } => return word(of).as_object().is_some(),
-            Fused::NotNull { of } => return word(of) != Word::NULL,
-            Fused::Shape { of, shape } => return word(of).as_object_of(shape).is_some(),
-            Fused::Cached { to, index } => (to, case.cached[usize::from(index)].get(), true),
-            Fused::Pinned { to, index, of } => {
-                (to, word(of), word(of) == case.cached[usize::from(index)].get())
-            }
+            Fused::Shape { of, shape } => return Test::Shape(shape).holds(word(of), word(of)),
+            Fused::Classless { of } => return Test::Classless.holds(word(of), word(of)),
+            Fused::Same { of: [a, b], outcome } => return (word(a) == word(b)) == outcome,
             Fused::PresentField { to, of, slot, shape } => {
-                let value =
-                    word(of).as_object_of(shape).map_or(Word::NULL, |object| object.field(slot));
-                (to, value, value != Word::NULL)
+                (to, word(of).as_object_of(shape).map_or(Word::NULL, |object| object.field(slot)))
             }
-            Fused::PresentLastingField { to, of, slot } => {
-                let value = self.object(of.into()).field(slot);
-                (to, value, value != Word::NULL)
-            }
+            Fused::PresentLastingField { to, of, slot } => (to, self.object(of.into()).field(slot)),
         };
         self.0[usize::from(to)] = value;
-        passes
+        value != Word::NULL
     }
 
     /// Copies these temps to the spare words from `first` on.
@@ -64,6 +76,19 @@ impl Temps<'_> {
             *word = own[temp as usize];
         }
         gathered
+    }
+
+    /// An object and a text key, after the case has noted where such a key may be.
+    #[inline(always)]
+    fn noted_key(
+        &self,
+        heap: &Heap,
+        case: &Case,
+        [object, key]: [Temp; 2],
+    ) -> (ObjectRef, StringRef) {
+        let (object, key) = (self.object(object), self.string(key));
+        case.keys.update(|seen| heap.key_places(seen, object, key));
+        (object, key)
     }
 
     #[inline(always)]
@@ -125,15 +150,18 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
     let recipe = &*case.recipe;
     let inputs = recipe.inputs as usize;
     let mut temps = Temps(at_least(temps, recipe.width));
-    for &fused in &recipe.fused {
-        let Fused::Step(index) = fused else {
-            if temps.passes(fused, case) {
+    if !temps.start(&recipe.decoded, case) {
+        return Outcome::Declined;
+    }
+    let spare = inputs + recipe.steps.len();
+    for &fused in &recipe.decoded.fused {
+        let Fused::Step { index, gives } = fused else {
+            if temps.passes(fused) {
                 continue;
             }
             return Outcome::Declined;
         };
         let index = index as usize;
-
         let step = &recipe.steps[index];
         /// The value of a step that the limits may refuse.
         macro_rules! charged {
@@ -226,7 +254,7 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
                     None => return Outcome::Declined,
                 }
             }
-            Step::Tuple(ref values) => value = heap.tuple(temps.gather(inputs + index, values)),
+            Step::Tuple(ref values) => value = heap.tuple(temps.gather(spare, values)),
             Step::Count(list) => value = Word::from_length(temps.word(list).as_list().len()),
             Step::Pick(list, index) => value = temps.word(list).pick(index.into()),
             Step::Field(object, slot) => value = temps.object(object).field(slot),
@@ -260,8 +288,7 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
                 }
             }
             Step::Property([object, key]) => {
-                let (object, key) = (temps.object(object), temps.string(key));
-                case.keys.update(|seen| heap.key_places(seen, object, key));
+                let (object, key) = temps.noted_key(heap, case, [object, key]);
                 value = charged!(world.property(object, key))
             }
             Step::Entry([object, key]) => {
@@ -277,8 +304,7 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
             }
             Step::OrNull(found) => value = temps.word(found).present().unwrap_or(Word::NULL),
             Step::SetProperty([object, key, stored]) => {
-                let (object, key) = (temps.object(object), temps.string(key));
-                case.keys.update(|seen| heap.key_places(seen, object, key));
+                let (object, key) = temps.noted_key(heap, case, [object, key]);
                 charged!(world.set_property(object, key, temps.word(stored), retry()));
             }
             Step::StringsEqual([a, b]) => {
@@ -311,12 +337,15 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
             }
             Step::IsConstant(_) => value = Word::TRUE,
             Step::Native(ref native, ref operands) => {
-                value = native.call(world, temps.gather(inputs + index, operands));
+                value = native.call(world, temps.gather(spare, operands));
                 if value == Word::FAILED {
                     return failure(recipe, index);
                 }
             }
             Step::Reenter(..) | Step::Call(..) | Step::Apply(_) => return Outcome::Transfers,
+        }
+        if gives != Kinds::ALL && !gives.intersects(value.kinds()) {
+            return Outcome::Declined;
         }
         temps.0[inputs + index] = value;
     }

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use super::cursor::Cursor;
 use crate::arena::Pinned;
 use crate::bytecode::Opcode;
-use crate::calls::{Case, Target};
+use crate::calls::{Case, Receiver, Target};
 use crate::heap::{Arithmetic, Comparison, Heap, ObjectRef, Word, Wrapping};
 use crate::nodes::Step;
 use crate::world::SHORT_TEXT_BYTES;
@@ -181,16 +181,25 @@ pub(super) fn field_by_shape(cases: &[Rc<Case>], object: Word) -> Option<Word> {
 }
 
 /// The result of the first case that accepts the value. Each must have a chain.
-#[inline(never)]
+#[inline(always)]
 pub(super) fn follow_chains(cases: &[Rc<Case>], value: Word) -> Option<Word> {
-    cases.iter().find_map(|case| {
-        let result = follow_chain(case, value)?;
-        case.hits.update(|hits| hits + 1);
-        Some(result)
-    })
+    for case in cases {
+        let result = match case.receiver {
+            _ if case.rules_out(|| value) => continue,
+            Receiver::WithField(slot) => {
+                Some(value.as_object()?.field(Slot::Inline(slot))).filter(|&it| it != Word::NULL)
+            }
+            _ => follow_chain(case, value),
+        };
+        if result.is_some() {
+            case.hits.update(|hits| hits + 1);
+            return result;
+        }
+    }
+    None
 }
 
-#[inline(always)]
+#[inline(never)]
 fn follow_chain(case: &Case, mut value: Word) -> Option<Word> {
     let (chain, cached) =
         (case.recipe.chain.as_ref()?, |index: u8| case.cached[usize::from(index)].get());

@@ -73,6 +73,9 @@ impl Machine {
     #[inline(always)]
     fn try_cases(&mut self, body: Pinned<Body>, pc: Pc, cases: &[Rc<Case>]) -> Tried {
         for case in cases {
+            if case.rules_out(|| self.temps[0]) {
+                continue;
+            }
             let elements = case.elements.get();
             let outcome = evaluate(&mut self.world, case, &mut self.temps);
             if case.elements.get() != elements {

@@ -54,11 +54,10 @@ fn quicken(body: &Body, pc: Pc) {
             };
             let general =
                 Packed { small, wide: list, ..evaluating(&body.bytecode.instructions[pc], needed) };
+            let chains = cases.iter().take_while(|it| it.recipe.chain.is_some()).count() as u8;
             match operands.first() {
-                Some(&Operand::Register(Register(b)))
-                    if !cases.is_empty() && cases.iter().all(|it| it.recipe.chain.is_some()) =>
-                {
-                    Packed { opcode: Opcode::LoadChains, b, ..general }
+                Some(&Operand::Register(Register(b))) if chains > 0 => {
+                    Packed { opcode: Opcode::LoadChains, small: chains, b, ..general }
                 }
                 _ => general,
             }
@@ -123,61 +122,65 @@ impl Pattern<'_> {
 
     /// The forms whose guards are about what they load.
     fn of_fused_steps(&self) -> Option<Packed> {
-        use Fused::{Int, NotNull, Object, Pinned, PresentField, PresentLastingField, Shape};
+        use Fused::{PresentField, PresentLastingField, Shape};
         let (recipe, general) =
             (&self.case.recipe, Packed::general(&self.body.bytecode.instructions[self.pc]));
-        let of = |opcode, small, c, wide| {
-            Some(Packed { opcode, small, b: self.register(0)?, c, wide, ..general })
+        let decoded = &recipe.decoded;
+        let of = |opcode, checked: &[Kinds], small, c, wide| {
+            let is_sound = decoded.accepts(checked)
+                && decoded.is_pinned == (opcode == Opcode::LoadLastingField);
+            is_sound.then_some(Packed { opcode, small, b: self.register(0)?, c, wide, ..general })
         };
         let gives = |temp: u8| recipe.result == Temp::from(temp);
-        match (&recipe.fused[..], recipe.steps.last()?) {
+        let is_unguarded = |step: Fused| matches!(step, Fused::Step { gives: Kinds::ALL, .. });
+        match (&decoded.fused[..], recipe.steps.last()?) {
             (&[PresentField { to, of: 0, slot: Slot::Inline(slot), shape }], _) if gives(to) => {
-                of(Opcode::LoadPresentField, slot, 0, shape.bits().into())
+                of(Opcode::LoadPresentField, &[Kinds::OBJECT], slot, 0, shape.bits().into())
             }
             (
-                &[
-                    PresentField { of: 0, slot: read @ Slot::Inline(slot), shape, .. },
-                    Fused::Step(_),
-                ],
+                &[PresentField { of: 0, slot: read @ Slot::Inline(slot), shape, .. }, store],
                 &Step::SetField([0, 1], written),
-            ) if read == written && gives(1) => {
-                of(Opcode::StorePresentField, slot, self.register(1)?, shape.bits().into())
-            }
-            (
-                &[
-                    Pinned { to: table, index: 0, of: 0 },
-                    PresentLastingField { to, of: holder, slot },
-                ],
-                _,
-            ) if holder == table && gives(to) => {
+            ) if read == written && gives(1) && is_unguarded(store) => of(
+                Opcode::StorePresentField,
+                &[Kinds::OBJECT],
+                slot,
+                self.register(1)?,
+                shape.bits().into(),
+            ),
+            (&[PresentLastingField { to, of: holder, slot }], _)
+                if matches!(recipe.step(holder.into()), Some(Step::Cached(0))) && gives(to) =>
+            {
                 let (Slot::Inline(index) | Slot::Overflow(index)) = slot;
                 of(
                     Opcode::LoadLastingField,
+                    &[Kinds::OBJECT],
                     index,
                     matches!(slot, Slot::Overflow(_)).into(),
                     Rc::as_ptr(self.case).expose_provenance() as u64,
                 )
             }
-            (&[Int { of: 0 }, Int { of: 1 }], _) if gives(0) || gives(1) => {
+            ([], _)
+                if recipe.inputs >= 2
+                    && (gives(0) || gives(1))
+                    && decoded.kinds[..2] == [Kinds::INT; 2] =>
+            {
                 let [b, c] =
                     [recipe.result, 1 - recipe.result].map(|operand| self.register(operand));
-                Some(Packed { opcode: Opcode::MoveInt, b: b?, c: c?, ..general })
+                let is_sound = decoded.accepts(&[Kinds::INT; 2]) && !decoded.is_pinned;
+                is_sound.then_some(Packed { opcode: Opcode::MoveInt, b: b?, c: c?, ..general })
             }
-            (
-                &[
-                    Object { of: 0 },
-                    Int { of: 1 },
-                    Shape { of: 0, shape },
-                    NotNull { of: 2 },
-                    Fused::Step(_),
-                ],
-                Step::SetElement([0, 1, 2]),
-            ) if gives(2) && !self.case.elements.get().sparse => of(
-                Opcode::StoreElementByShape,
-                0,
-                self.register(1)?,
-                u64::from(shape.bits()) << 32 | u64::from(self.register(2)?),
-            ),
+            (&[Shape { of: 0, shape }, store], Step::SetElement([0, 1, 2]))
+                if gives(2) && is_unguarded(store) && !self.case.elements.get().sparse =>
+            {
+                of(
+                    Opcode::StoreElementByShape,
+                    &[Kinds::OBJECT, Kinds::INT, Kinds::ANY - Kinds::NULL],
+                    0,
+                    self.register(1)?,
+                    u64::from(shape.bits()) << 32 | u64::from(self.register(2)?),
+                )
+                .filter(|_| !decoded.kinds[2].intersects(Kinds::NULL))
+            }
             _ => None,
         }
     }
@@ -281,16 +284,26 @@ impl Pattern<'_> {
                     .map(|_| Packed { c: inputs.len() as u16 - 1, ..packed })
             }
             Step::Test(Test::Same, [0, 1], outcome) => {
-                let kinds = self.case.recipe.steps.iter().find_map(|step| match *step {
-                    Step::Guard(Test::Kinds(kinds), [1, _], true) => Some(kinds),
-                    _ => None,
-                })?;
+                let (right, kinds) =
+                    self.case.recipe.steps.iter().rev().find_map(|step| match *step {
+                        Step::Guard(Test::Kinds(kinds), [operand @ (0 | 1), _], true) => {
+                            Some((operand, kinds))
+                        }
+                        _ => None,
+                    })?;
                 let (outcome, branches) = self.with_branch(outcome);
                 let opcode = if branches { BranchSame } else { Same };
-                let left = Kinds::ANY - Kinds::UNDEFINED_FUNCTION;
-                let packed = self.checking(opcode, &[left, kinds], &[])?;
+                let mut checked = [Kinds::ANY - Kinds::UNDEFINED_FUNCTION; 2];
+                checked[right as usize] = kinds;
+                let packed = self.checking(opcode, &checked, &[])?;
                 let (small, wide) = (u8::from(!outcome), kinds.bits().into());
-                Some(Packed { small, c: self.register(1)?, wide, ..packed })
+                Some(Packed {
+                    small,
+                    b: self.register(1 - right)?,
+                    c: self.register(right)?,
+                    wide,
+                    ..packed
+                })
             }
             Step::Field(0, Slot::Inline(small)) => {
                 let packed = self.checking(LoadField, &[Kinds::OBJECT], &[shape_guard])?;

@@ -75,7 +75,7 @@ with_operators!(define_opcodes! {
     /// `a` is the value and `b` the cell.
     LoadCell,
     StoreCell,
-    /// `b` is the index. It also runs a `LoadCell` that follows.
+    /// `b` is the index. It also runs a `LoadCell` of that, if one follows.
     LoadCapture,
     NewCell,
     Jump,
@@ -106,7 +106,7 @@ with_operators!(define_opcodes! {
     LoadLastingField,
     /// `StoreField` that adds the field, with the next shape in the high half of `wide`.
     AddField,
-    /// `b[c]`
+    /// `b[c]`, if that has none of the low bits in `small`. So with one, it must be a small integer.
     LoadElement,
     LoadElementWord,
     /// `b[c] = wide`, a register.
@@ -114,6 +114,7 @@ with_operators!(define_opcodes! {
     /// The same, if `b` has the shape in the high half of `wide` and the value is not null.
     StoreElementByShape,
     /// `LoadElement` and `StoreElement` for a key in the sparse table, or with `small` among the dense elements too.
+/// The load has those bits in `wide`.
     LoadSparse,
     StoreSparse,
     /// Calls the function `b` with the `c` registers after it. `wide` is the address of the case.
@@ -127,7 +128,7 @@ with_operators!(define_opcodes! {
     LoadFields,
     /// `StorePresentField` for such a list.
     StorePresentFields,
-    /// Follows the chains of such a list from `b`.
+    /// Follows the chains of such a list from `b`. Other cases may come after it.
     LoadChains,
     /// `CallFunction` for such a list.
     CallFunctions,

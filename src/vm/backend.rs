@@ -77,8 +77,8 @@ pub(crate) trait FrozenCode {
     fn unpack(&mut self, depth_left: usize) -> *const [u64];
 
     /// After that, makes it a copy of the newest run, if that has frames of the same sizes, may yield, and is
-    /// followed by `older_run`. Otherwise it is only good for [`Self::recycle`].
-    fn refill(&mut self, machine: &Machine, older_run: usize) -> Option<RunSize>;
+    /// followed by `older_run`, and keeps its `size` right. Otherwise it is only good for [`Self::recycle`].
+    fn refill(&mut self, machine: &Machine, older_run: usize, size: &mut RunSize) -> Option<()>;
 
     /// Keeps its memory for the next run that is frozen.
     fn recycle(self: Box<Self>, machine: &Machine);

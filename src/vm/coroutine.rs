@@ -59,11 +59,21 @@ impl Machine {
 
     #[inline]
     pub(super) fn enter_coroutine(&mut self, coroutine: CoroutineRef, can_stop: bool) {
+        self.enter_coroutine_from(coroutine, can_stop, None);
+    }
+
+    #[inline(always)]
+    pub(super) fn enter_coroutine_from(
+        &mut self,
+        coroutine: CoroutineRef,
+        can_stop: bool,
+        outer_max_frames: Option<usize>,
+    ) {
         let callbacks = can_stop.then_some(self.callbacks);
         self.coroutines.active.push(Resumption {
             mark: self.stack_mark(),
             base: self.stack.top(),
-            outer_max_frames: None,
+            outer_max_frames,
             callbacks,
         });
         self.world.heap.active_coroutines.push(coroutine.word());

@@ -78,7 +78,7 @@ impl Frozen {
     pub(super) fn refill(&mut self, machine: &Machine, mark: StackMark) -> Option<()> {
         let [(0, run)] = &mut self.runs[..] else { return None };
         (self.is_switched_in && machine.stack.frames.len() == mark.frames).then_some(())?;
-        run.size = run.code.refill(machine, mark.exit_sp)?;
+        run.code.refill(machine, mark.exit_sp, &mut run.size)?;
         self.is_switched_in = false;
         Some(())
     }

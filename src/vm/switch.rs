@@ -28,8 +28,7 @@ impl Machine {
             coroutine.put_back_frames(frozen);
             return None;
         }
-        self.enter_coroutine(coroutine, true);
-        self.coroutines.running().outer_max_frames = Some(outer_max_frames);
+        self.enter_coroutine_from(coroutine, true, Some(outer_max_frames));
         if !frozen.frames.is_empty() {
             let base = self.thaw_registers(&mut frozen);
             self.stack.push_frames(&frozen.frames, base);

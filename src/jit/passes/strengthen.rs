@@ -25,19 +25,19 @@ pub(super) fn run(graph: &mut Graph) -> bool {
                 return !merge_bounds(graph, node, &mut bounds);
             }
             let earlier = weak.iter().rposition(|&(guard, is_stale)| {
-                graph[guard].inputs == graph[node].inputs
-                    && implies(condition, graph[guard].op)
+                graph[guard].inputs[0] == graph[node].inputs[0]
+                    && implies(graph, node, condition, graph[guard].op)
                     && !(is_stale && condition.alias_class().is_some())
             });
-            let kept = earlier.map_or(node, |index| weak.remove(index).0);
-            graph[kept].op = graph[node].op;
+            let (kept, is_stale) = earlier.map_or((node, false), |index| weak.remove(index));
+            (graph[kept].op, graph[kept].inputs) = (graph[node].op, graph[node].inputs.clone());
             // Leaving at the guard of a Rust function's result runs that again, which would burn its fuel twice.
             let follows_rust = matches!(graph[graph[node].inputs[0]].op, Op::Native { .. });
             if matches!(condition.check, Check::Test(Test::Kinds(_)))
                 && condition.alias_class().is_none()
                 && !follows_rust
             {
-                weak.push((kept, kept != node));
+                weak.push((kept, is_stale));
             }
             kept == node
         });
@@ -60,14 +60,16 @@ fn merge_bounds(graph: &mut Graph, guard: V, earlier: &mut Vec<V>) -> bool {
     true
 }
 
-/// Whether `condition` can take the place of `guard`: it implies it, and needs nothing of it.
-fn implies(condition: Condition, guard: Op) -> bool {
-    let stands_alone = matches!(
-        condition.check,
-        Check::Shapes(_) | Check::Test(Test::Kinds(_) | Test::Shape(_) | Test::Code(_))
-    );
-    stands_alone
-        && guard
-            .condition()
-            .is_some_and(|weak| condition.implied_kinds().is_within(weak.implied_kinds()))
+/// Whether `node`, with this condition, can take the place of `guard`: it implies it, and needs nothing of it.
+fn implies(graph: &Graph, node: V, condition: Condition, guard: Op) -> bool {
+    let kinds = match (condition.check, &graph[node].inputs[..]) {
+        (Check::Shapes(_) | Check::Test(Test::Kinds(_) | Test::Shape(_) | Test::Code(_)), _) => {
+            condition.implied_kinds()
+        }
+        (Check::Test(Test::Same), &[_, other]) if condition.outcome && graph.is_constant(other) => {
+            graph[other].kinds
+        }
+        _ => return false,
+    };
+    guard.condition().is_some_and(|weak| kinds.is_within(weak.implied_kinds()))
 }

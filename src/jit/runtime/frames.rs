@@ -11,6 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Code, Runtime};
 use crate::arena::Id;
+use crate::calls::Compiled;
 use crate::heap::{Control, Heap, Tracer, Word};
 use crate::jit::cpu::SAVED_BYTES;
 use crate::jit::exit::{Exit, Removed, Source};
@@ -29,6 +30,7 @@ pub(super) struct Return {
     target: usize,
     /// Code that something holds in this way is not freed.
     pub(super) code: Rc<Code>,
+    pub(super) compiled: Rc<Compiled>,
     exit: usize,
     pub(super) frame_bytes: usize,
     /// How many activations the frame has.
@@ -131,8 +133,17 @@ impl Runtime {
         recent.resize(RECENT_RETURNS, None);
         let FrameShape { depth, forbids_yields, .. } = code.exits.get(exit).frame;
         let (frame_bytes, checked_depth) = (code.frame_bytes, code.checked_depth.into());
-        let found =
-            Return { target, code, exit, frame_bytes, depth, checked_depth, forbids_yields };
+        let compiled = Rc::clone(&code.compiled);
+        let found = Return {
+            target,
+            code,
+            compiled,
+            exit,
+            frame_bytes,
+            depth,
+            checked_depth,
+            forbids_yields,
+        };
         Rc::clone(recent[index].insert(Rc::new(found)))
     }
 }

@@ -3,6 +3,7 @@
 //! The copy has the same layout, so the same stack maps trace it. Each of its frames waits for a call,
 //! and so has nothing in a register.
 
+use std::mem::MaybeUninit;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -29,6 +30,8 @@ pub(super) struct CopiedFrames {
     /// The same. They keep a run from going back to the native stack.
     overrides: Vec<Override>,
     stack_bytes: usize,
+    /// What the depth words count down from, if that is known.
+    depth_left: Option<usize>,
 }
 
 impl Runtime {
@@ -55,7 +58,7 @@ impl Runtime {
             run.words = Vec::with_capacity(count);
             run.frames.shrink_to_fit();
         }
-        run.stack_bytes = top - start;
+        (run.stack_bytes, run.depth_left) = (top - start, None);
         // SAFETY: the walk has found the frames there, and the vector has space for them.
         let copy = unsafe { run.copy_from(start) };
         let moved = |address: usize| address - start + copy;
@@ -75,8 +78,8 @@ impl CopiedFrames {
             words: Vec::new(),
             frames: SmallVec::new(),
             overrides: Vec::new(),
-
             stack_bytes: 0,
+            depth_left: None,
         })
     }
 
@@ -86,10 +89,28 @@ impl CopiedFrames {
     /// `stack_bytes` must be readable at `start`, and fit in `words`.
     #[inline]
     unsafe fn copy_from(&mut self, start: usize) -> usize {
-        let (copy, count) = (self.words.as_mut_ptr(), self.stack_bytes / size_of::<u64>());
-        // SAFETY: passed on to the caller. Slots that were never written are never read as values.
-        unsafe { copy.copy_from_nonoverlapping(std::ptr::with_exposed_provenance(start), count) };
+        let copy = self.words.as_mut_ptr().cast::<MaybeUninit<u64>>();
+        let words = std::ptr::with_exposed_provenance::<MaybeUninit<u64>>(start);
+        for index in 0..self.stack_bytes / size_of::<u64>() {
+            // SAFETY: passed on to the caller. Volatile because a wider load would wait for the stores of these words.
+            unsafe { copy.add(index).write(words.add(index).read_volatile()) };
+        }
         copy.expose_provenance()
+    }
+
+    /// Describes the frames from `start` on in place of its own, if they have the same sizes and may yield.
+    #[inline(never)]
+    fn take_frames_at(&mut self, runtime: &Runtime, start: usize) -> Option<RunSize> {
+        let (space, copy) = (runtime.space()?, self.words.as_ptr().addr());
+        let mut size = RunSize { stack_bytes: Some(self.stack_bytes), ..RunSize::NONE };
+        for frame in &mut self.frames {
+            let top = frame.address - copy + start;
+            let other = (!space.is_entry(top)).then(|| runtime.frame_at(top))?;
+            (!other.forbids_yields && other.frame_bytes == frame.frame_bytes).then_some(())?;
+            *frame = other.moved_to(frame.address);
+            size.add(frame.depth, frame.checked_depth);
+        }
+        Some(size)
     }
 
     fn bytes(&self) -> usize {
@@ -119,38 +140,34 @@ impl FrozenCode for CopiedFrames {
 
     fn unpack(&mut self, mut depth_left: usize) -> *const [u64] {
         debug_assert!(self.overrides.is_empty());
-        for frame in self.frames.iter().rev() {
-            // SAFETY: every frame has this word.
-            unsafe {
-                frame.depth_word().write(frame.depth_word().read() & TAIL_CALLED | depth_left)
-            };
-            depth_left -= frame.depth;
-            if !frame.code.compiled.is_valid.get() {
-                frame.leave_on_return();
+        if self.depth_left.replace(depth_left) != Some(depth_left) {
+            for frame in self.frames.iter().rev() {
+                // SAFETY: every frame has this word.
+                unsafe {
+                    frame.depth_word().write(frame.depth_word().read() & TAIL_CALLED | depth_left)
+                };
+                depth_left -= frame.depth;
             }
         }
+        self.frames
+            .iter()
+            .filter(|frame| !frame.compiled.is_valid.get())
+            .for_each(Frame::leave_on_return);
         std::ptr::slice_from_raw_parts(self.words.as_ptr(), self.stack_bytes / size_of::<u64>())
     }
 
-    fn refill(&mut self, machine: &Machine, older_run: usize) -> Option<RunSize> {
+    fn refill(&mut self, machine: &Machine, older_run: usize, size: &mut RunSize) -> Option<()> {
         let (runtime, start) =
             (Runtime::of(machine), machine.world.heap.control.exit_sp.load(Relaxed));
-        let space = runtime.space()?;
-        let (mut top, mut size) = (start, RunSize::NONE);
-        for frame in &mut self.frames {
-            if !frame.is_like(top) {
-                let other = (!space.is_entry(top)).then(|| runtime.frame_at(top))?;
-                (!other.forbids_yields && other.frame_bytes == frame.frame_bytes).then_some(())?;
-                *frame = other.moved_to(frame.address);
-            }
-            size.add(frame.depth, frame.checked_depth);
-            top += frame.caller_address() - frame.address;
+        let copy = self.words.as_ptr().addr();
+        if !self.frames.iter().all(|frame| frame.is_like(frame.address - copy + start)) {
+            *size = self.take_frames_at(runtime, start)?;
         }
-        (space.end_of_run(top)?.next == older_run && runtime.overrides.borrow().is_empty())
-            .then_some(())?;
+        let end = runtime.space()?.end_of_run(start + self.stack_bytes)?;
+        (end.next == older_run && runtime.overrides.borrow().is_empty()).then_some(())?;
         // SAFETY: the frames there are as large as those that were copied before.
         unsafe { self.copy_from(start) };
-        Some(RunSize { stack_bytes: Some(self.stack_bytes), ..size })
+        Some(())
     }
 
     fn recycle(mut self: Box<Self>, machine: &Machine) {

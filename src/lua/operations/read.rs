@@ -78,6 +78,12 @@ pub(super) fn key() -> OperationBuilder {
     let element = case("element", [Kinds::OBJECT, Kinds::INT], |steps, [table, index]| {
         steps.element(table, index)
     });
+    // Machine code can store such an element elsewhere with no further test, and no write barrier.
+    let int_element =
+        case("integer element", [Kinds::OBJECT, Kinds::INT], |steps, [table, index]| {
+            let element = steps.element(table, index);
+            steps.expect(element, Kinds::INT)
+        });
     let by_float =
         case("element by float", [Kinds::OBJECT, Kinds::FLOAT], |steps, [table, key]| {
             let index = steps.float_to_int(key);
@@ -121,7 +127,8 @@ pub(super) fn key() -> OperationBuilder {
         }
     });
     let operation = Operation::builder("[]", 2)
-        .with(element)
+        .with(int_element.exclude_from_reports())
+        .with(element.replaces("integer element"))
         .with(by_float.exclude_from_reports())
         .with(chain("no element", Kind::Int, CACHE_LIMIT).exclude_from_reports())
         .with(classless_gap.exclude_from_reports())

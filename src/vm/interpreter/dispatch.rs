@@ -386,6 +386,7 @@ impl Machine {
                             finish!(
                                 at.sparse_key()
                                     .and_then(|(of, key)| heap.element(of, key).present())
+                                    .filter(|it| it.bits() & packed.wide == 0)
                             );
                         }
                         Opcode::StoreSparse => {

@@ -326,12 +326,18 @@ impl Pattern<'_> {
             }
             Step::Element([0, 1]) => {
                 let exists = (Test::Kinds(Kinds::HOLE), [temp; 2], false);
-                let packed = self.checking(LoadElement, &[Kinds::OBJECT, Kinds::INT], &[exists])?;
+                let is_int = (Test::Kinds(Kinds::INT), [temp; 2], true);
+                let checking =
+                    |guards| self.checking(LoadElement, &[Kinds::OBJECT, Kinds::INT], guards);
+                let (guards, stricter) = ([exists], [exists, is_int]);
+                let packed = checking(&guards)
+                    .or_else(|| Some(Packed { small: 1, ..checking(&stricter)? }))?;
                 match self.case.elements.get() {
                     ElementProfile { sparse: true, dense, .. } => Some(Packed {
                         opcode: LoadSparse,
                         small: dense.into(),
                         c: self.register(1)?,
+                        wide: packed.small.into(),
                         ..packed
                     }),
                     _ => self.with_second(packed, Kinds::INT, LoadElementWord),

@@ -34,6 +34,8 @@ pub(super) enum Removed {
     Text(Box<[Source]>),
     /// The address and the length of a text of the host's, and what keeps that alive.
     HostText(Box<[Source]>),
+    /// The inputs of [`Op::Number`].
+    Number(Box<[Source]>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

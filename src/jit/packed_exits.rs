@@ -123,13 +123,17 @@ impl Packer {
     }
 
     fn removed(&mut self, removed: &Removed) {
-        let (Removed::Cell(_, parts) | Removed::Text(parts) | Removed::HostText(parts)) = removed;
+        let (Removed::Cell(_, parts)
+        | Removed::Text(parts)
+        | Removed::HostText(parts)
+        | Removed::Number(parts)) = removed;
         self.sources(parts);
         match *removed {
             Removed::Text(_) => self.number(0),
             Removed::HostText(_) => self.number(1),
+            Removed::Number(_) => self.number(2),
             Removed::Cell(header, _) => {
-                self.number(2);
+                self.number(3);
                 self.number(header as usize);
             }
         }
@@ -179,6 +183,7 @@ impl Unpacker<'_> {
         match self.number() {
             0 => Removed::Text(parts),
             1 => Removed::HostText(parts),
+            2 => Removed::Number(parts),
             _ => Removed::Cell(self.number() as u64, parts),
         }
     }

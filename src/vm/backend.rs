@@ -73,8 +73,8 @@ pub(crate) trait FrozenCode {
     /// Its activations, outermost first.
     fn rebuild(&self, heap: &mut Heap) -> Vec<RebuiltFrame>;
 
-    /// Readies its frames to go back on the native stack. The depth limit allows this many more activations there.
-    fn unpack(&mut self, depth_left: usize) -> *const [u64];
+    /// Readies its frames to go back on top of the machine's native stack.
+    fn unpack(&mut self, machine: &Machine) -> *const [u64];
 
     /// After that, makes it a copy of the newest run, if that has frames of the same sizes, may yield, and is
     /// followed by `older_run`, and keeps its `size` right. Otherwise it is only good for [`Self::recycle`].

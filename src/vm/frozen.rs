@@ -6,8 +6,6 @@
 
 use std::ops::{ControlFlow, Range};
 
-use smallvec::SmallVec;
-
 use super::activations::StackMark;
 use super::call::MAX_REGISTERS;
 use super::stack::{Frame, clear_dead_registers};
@@ -15,13 +13,17 @@ use super::{Activation, FrozenCode, FrozenRun, Machine, RunSize, Storage};
 use crate::diagnostics::Error;
 use crate::heap::{CoroutineRef, Heap, Suspendable, SuspendedFrames, Tracer, Word};
 
+/// A run, and how many interpreted frames are older than it.
+type PlacedRun = (usize, FrozenRun);
+
 #[derive(Default)]
 pub(crate) struct Frozen {
     /// Oldest first, with bases that count from the first of `registers`.
     pub(super) frames: Vec<Frame>,
     pub(super) registers: Vec<Word>,
-    /// Newest first, each with how many of `frames` are older than it.
-    runs: SmallVec<[(usize, FrozenRun); 1]>,
+    /// The newest run, and the others from newer to older. A switch needs only the first.
+    newest_run: Option<PlacedRun>,
+    older_runs: Vec<PlacedRun>,
     /// Whether machine code has switched to the only run. Its copy is then out of date, and waits to be refilled.
     is_switched_in: bool,
     /// What a failed coroutine ended with, less the value that it threw.
@@ -40,7 +42,10 @@ impl SuspendedFrames for Frozen {
         }
         self.registers.iter_mut().for_each(|word| tracer.word(word));
         self.frames.iter().for_each(|frame| tracer.body(frame.body));
-        self.runs.iter_mut().for_each(|(_, run)| run.code.trace(tracer));
+        self.newest_run
+            .iter_mut()
+            .chain(&mut self.older_runs)
+            .for_each(|(_, run)| run.code.trace(tracer));
     }
 
     #[inline]
@@ -48,7 +53,7 @@ impl SuspendedFrames for Frozen {
         size_of::<Self>()
             + self.frames.capacity() * size_of::<Frame>()
             + self.registers.capacity() * size_of::<Word>()
-            + self.runs.iter().map(|(_, run)| run.bytes).sum::<usize>()
+            + self.runs().map(|run| run.bytes).sum::<usize>()
     }
 }
 
@@ -63,43 +68,49 @@ impl Frozen {
 
     #[inline]
     pub(super) fn take_outdated_run(&mut self) -> Option<Box<dyn FrozenCode>> {
-        std::mem::take(&mut self.is_switched_in).then(|| self.runs.pop())?.map(|(_, run)| run.code)
+        std::mem::take(&mut self.is_switched_in)
+            .then(|| self.newest_run.take())?
+            .map(|(_, run)| run.code)
     }
 
     /// The words of the only run, which the caller must put on the native stack.
     #[inline]
-    pub(super) fn switch_in(&mut self, depth_left: usize) -> *const [u64] {
+    pub(super) fn switch_in(&mut self, machine: &Machine) -> *const [u64] {
         self.is_switched_in = true;
-        self.runs[0].1.code.unpack(depth_left)
+        self.newest_run.as_mut().expect("it has one").1.code.unpack(machine)
     }
 
     /// Brings that run's copy up to date, if it can be and there are no other frames.
     #[inline]
     pub(super) fn refill(&mut self, machine: &Machine, mark: StackMark) -> Option<()> {
-        let [(0, run)] = &mut self.runs[..] else { return None };
+        let Some((0, run)) = &mut self.newest_run else { return None };
         (self.is_switched_in && machine.stack.frames.len() == mark.frames).then_some(())?;
         run.code.refill(machine, mark.exit_sp, &mut run.size)?;
         self.is_switched_in = false;
         Some(())
     }
 
+    fn runs(&self) -> impl Iterator<Item = &FrozenRun> {
+        self.newest_run.iter().chain(&self.older_runs).map(|(_, run)| run)
+    }
+
     pub(super) fn forbids_yields(&self) -> bool {
         self.frames.iter().any(|frame| frame.body.bytecode.root.0.forbids_yields)
-            || self.runs.iter().any(|(_, run)| run.forbids_yields)
+            || self.runs().any(|run| run.forbids_yields)
     }
 
     /// For frames that have no run yet.
     #[inline]
     pub(super) fn add_newest_run(&mut self, run: FrozenRun) {
-        self.runs.push((self.frames.len(), run));
+        self.newest_run = Some((self.frames.len(), run));
     }
 
     /// Makes all frames the interpreter's.
     pub(super) fn rebuild(&mut self, heap: &mut Heap) {
-        if self.runs.is_empty() {
+        if self.newest_run.is_none() {
             return;
         }
-        let Self { frames, registers, runs, error, .. } = std::mem::take(self);
+        let Self { frames, registers, newest_run, older_runs, error, .. } = std::mem::take(self);
         let mut copied = 0;
         let mut copy_until = |this: &mut Self, end: usize| {
             for frame in &frames[std::mem::replace(&mut copied, end)..end] {
@@ -107,7 +118,7 @@ impl Frozen {
                 this.registers.extend_from_slice(&registers[frame.base()..frame.end()]);
             }
         };
-        for (older, run) in runs.into_iter().rev() {
+        for (older, run) in older_runs.into_iter().rev().chain(newest_run) {
             copy_until(self, older);
             for rebuilt in run.code.rebuild(heap) {
                 let mut frame =
@@ -143,7 +154,11 @@ impl Machine {
         while let Some(backend) = self.backend.as_ref().filter(|_| start != mark.exit_sp) {
             let (run, end) = backend.freeze(start);
 
-            frozen.runs.extend(run.map(|run| (end.interpreted - mark.frames, run)));
+            let run = run.map(|run| (end.interpreted - mark.frames, run));
+            match frozen.newest_run {
+                None => frozen.newest_run = run,
+                Some(_) => frozen.older_runs.extend(run),
+            }
             start = end.next;
         }
     }
@@ -174,17 +189,18 @@ impl Machine {
     /// Whether there is only one run, no frame is newer, and both stacks have room.
     #[inline]
     pub(super) fn can_switch_to(&self, frozen: &Frozen) -> bool {
-        let [(older, run)] = &frozen.runs[..] else { return false };
-        *older == frozen.frames.len()
+        let Some((older, run)) = &frozen.newest_run else { return false };
+        frozen.older_runs.is_empty()
+            && *older == frozen.frames.len()
             && self.has_room_for(1, run.size, *older)
             && (*older == 0 || self.stack.can_push(self.stack.top() + frozen.registers.len()))
     }
 
     /// Makes room on the stacks for a suspended coroutine's frames. Returns false if that has failed.
     pub(super) fn prepare_to_thaw(&mut self, frozen: &mut Frozen) -> bool {
-        let size = frozen.runs.iter().map(|(_, run)| run.size).fold(RunSize::NONE, RunSize::and);
+        let size = frozen.runs().map(|run| run.size).fold(RunSize::NONE, RunSize::and);
         let depth = frozen.frames.len() + size.activations;
-        if !self.has_room_for(frozen.runs.len(), size, frozen.frames.len()) {
+        if !self.has_room_for(frozen.runs().count(), size, frozen.frames.len()) {
             frozen.rebuild(&mut self.world.heap);
         }
         let end = self.stack.top() + frozen.registers.len();
@@ -216,7 +232,8 @@ impl Machine {
     }
 
     fn thaw_from(&mut self, mut thawing: Thawing) -> Word {
-        let (floor, run) = (self.stack.frames.len(), thawing.frozen.runs.pop());
+        let floor = self.stack.frames.len();
+        let run = thawing.frozen.older_runs.pop().or_else(|| thawing.frozen.newest_run.take());
         let end = run.as_ref().map_or(thawing.frozen.frames.len(), |&(older, _)| older);
         let first = std::mem::replace(&mut thawing.thawed, end);
         self.stack.push_frames(&thawing.frozen.frames[first..end], thawing.base);

@@ -34,7 +34,7 @@ impl Machine {
             self.stack.push_frames(&frozen.frames, base);
             frozen.frames.clear();
         }
-        let words = frozen.switch_in(self.depth_left());
+        let words = frozen.switch_in(self);
         coroutine.put_back_frames(frozen);
         Some(words)
     }

@@ -241,8 +241,10 @@ impl Checker<'_> {
         self.check_sources(state, &exit.values, &state.values)?;
         ensure(exit.objects.len() == state.objects.len(), || "a virtual object is missing".into())?;
         for (removed, &object) in exit.objects.iter().zip(&state.objects) {
-            let (Removed::Cell(_, sources) | Removed::Text(sources) | Removed::HostText(sources)) =
-                removed;
+            let (Removed::Cell(_, sources)
+            | Removed::Text(sources)
+            | Removed::HostText(sources)
+            | Removed::Number(sources)) = removed;
             self.check_sources(state, sources, &self.graph[object].inputs)?;
         }
         Ok(())

@@ -4,7 +4,7 @@ use super::{Allocator, Place};
 use crate::arena::Id;
 
 use crate::jit::exit::{Exit, Removed, Source, Suspect};
-use crate::jit::ir::{ExitKind, HOST_TEXT, Op, Representation, State, V};
+use crate::jit::ir::{ExitKind, HOST_TEXT, NUMBER, Op, Representation, State, V};
 
 impl Allocator<'_, '_> {
     fn source(&self, state: &State, value: V) -> Source {
@@ -39,6 +39,7 @@ impl Allocator<'_, '_> {
             |values: &[V]| values.iter().map(|&value| self.source(state, value)).collect();
         let objects = state.objects.iter().map(|&object| match graph[object].op {
             Op::Virtual(HOST_TEXT) => Removed::HostText(sources(&graph[object].inputs)),
+            Op::Virtual(NUMBER) => Removed::Number(sources(&graph[object].inputs)),
             Op::Virtual(header) => Removed::Cell(header, sources(&graph[object].inputs)),
             _ => Removed::Text(sources(&graph[object].inputs)),
         });
@@ -52,7 +53,12 @@ impl Allocator<'_, '_> {
 
     fn suspect(&self, guard: V, state: &State) -> Suspect {
         let (graph, inputs) = (self.graph, &self.graph[guard].inputs);
-        let value = state.values.iter().rposition(|value| inputs.first() == Some(value));
+        // A guard looks only at a number's tag.
+        let has_tag = |&&it: &&V| {
+            graph[it].op == Op::Virtual(NUMBER) && graph[it].inputs.first() == inputs.first()
+        };
+        let first = state.objects.iter().find(has_tag).or(inputs.first());
+        let value = state.values.iter().rposition(|value| first == Some(value));
         let constant = inputs.get(1).and_then(|&second| match graph[second].op {
             Op::Constant(literal) => Some(literal),
             _ => None,
@@ -61,7 +67,7 @@ impl Allocator<'_, '_> {
             matches!(graph[guard].op, Op::Guard(..))
                 && graph[first].op.representation() == Some(Representation::Tagged)
         };
-        let input = inputs.first().filter(is_word).map(|&first| self.source(state, first));
+        let input = first.filter(is_word).map(|&first| self.source(state, first));
         Suspect { guard: graph[guard].op, input, value, constant }
     }
 

@@ -187,6 +187,7 @@ impl Op {
             Self::Pick(_) => D::new(Function, Tagged(Kinds::ANY)),
             Self::IntToFloat | Self::NumberToFloat | Self::Unbox => D::new(Function, Float),
             Self::Box => D::new(Function, Tagged(Kinds::FLOAT)).of_floats(),
+            Self::Number => D::new(Function, Tagged(Kinds::INT | Kinds::FLOAT)),
 
             Self::Allocate(header) => cell(Fresh, header),
             Self::Load(field) if field.is_immutable() => D::new(Function, Tagged(field.kinds())),
@@ -280,6 +281,8 @@ impl Op {
     pub(super) fn input_representation(self, further: usize) -> Representation {
         if matches!(self, Self::Select(_)) && further < 2 {
             Representation::Tagged
+        } else if self == Self::Number && further == 0 {
+            Representation::Float
         } else if matches!(self, Self::LookUp(_) | Self::Overwrite(_)) && further < 3 {
             Representation::Int64
         } else {

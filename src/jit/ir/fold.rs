@@ -35,6 +35,7 @@ impl Graph {
                 *inputs = self[inputs[0]].inputs.iter().map(|&input| self.resolve(input)).collect();
                 *condition = inner.when(condition.outcome);
             }
+            (Test::Kinds(_), Op::Number) => inputs[0] = self.tag_of(inputs[0]),
             (Test::Same, Op::Constant(_)) => inputs.swap(0, 1),
             (Test::Int64s(comparison), Op::Int64Constant(_)) => {
                 inputs.swap(0, 1);
@@ -188,6 +189,7 @@ impl Graph {
                 self[node].op = Op::Float(FloatOperator::Multiply);
                 None
             }
+            (Op::NumberToFloat | Op::Unbox, Op::Number) => Some(self.pair(first)[1]),
             (Op::NumberToFloat, _) => {
                 self[node].op = match self[first].kinds & self[node].known {
                     Kinds::INT => Op::IntToFloat,

@@ -53,6 +53,8 @@ pub(super) const BRIEF_NODES: usize = 64;
 /// The header of a virtual string that is still in the host's memory. Its words are the inputs of
 /// [`Helper::CopyHostText`].
 pub(super) const HOST_TEXT: u64 = CellRef::header(ShapeId::STRING, 0, 0);
+/// The header of a virtual number. Its words are the inputs of [`Op::Number`].
+pub(super) const NUMBER: u64 = CellRef::header(ShapeId::FLOAT, 0, 0);
 
 #[derive(Clone)]
 pub(super) struct Node {
@@ -118,6 +120,8 @@ pub(super) struct Graph {
     pub(super) first_mark: Option<u32>,
     /// Checked operations that also run where their states do not hold, since they cannot fail there.
     pub(super) predicated: Vec<V>,
+    /// Whether there is an [`Op::Number`].
+    pub(super) has_numbers: bool,
     literals: Map<Literal, V>,
     /// By their bits, and whether they are floats.
     unboxed: Map<(u64, bool), V>,
@@ -275,6 +279,12 @@ impl Graph {
     #[inline]
     pub(super) fn as_int64(&self, node: V) -> Option<i64> {
         if let Op::Int64Constant(int) = self[node].op { Some(int) } else { None }
+    }
+
+    /// A value of the same kind that is cheaper to make. It is the same value if that is a small integer.
+    #[inline]
+    pub(super) fn tag_of(&self, value: V) -> V {
+        if self[value].op == Op::Number { self.resolve(self[value].inputs[0]) } else { value }
     }
 
     /// The words of a tuple that is made here.

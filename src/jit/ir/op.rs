@@ -53,6 +53,9 @@ pub(in crate::jit) enum Op {
     FloatToInt,
     Box,
     Unbox,
+    /// A *tag*, which is a small integer or else any float, and an unboxed float. Gives that integer, or else the
+    /// second boxed.
+    Number,
     /// A bitwise operation on two small integers.
     Bits(Wrapping),
     /// On unboxed integers, of which the operation takes the second.

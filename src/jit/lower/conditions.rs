@@ -25,7 +25,9 @@ impl Lowering<'_, '_> {
         inputs: &[Place],
         label: Label,
     ) {
-        if condition.check == Check::Test(Test::Kinds(Kinds::FLOAT)) {
+        if condition.check == Check::Test(Test::Kinds(Kinds::FLOAT))
+            && known - Kinds::FLOAT != Kinds::INT
+        {
             return self.jump_if_float(condition.outcome, inputs[0].register(), label);
         }
         let past = self.label();

@@ -114,6 +114,14 @@ impl Lowering<'_, '_> {
         self.bind(back);
     }
 
+    pub(super) fn number(&mut self, [tag, float]: [Register; 2], output: Register) {
+        let done = self.label();
+        self.copy(output, Place::Register(tag));
+        self.branch(Predicate::is_clear(Reg(output), 1), done);
+        self.box_float(float, output, None);
+        self.bind(done);
+    }
+
     /// `kinds` are floats, and perhaps small integers. Without a label for other values, the word must be of those.
     pub(super) fn unbox_float(
         &mut self,

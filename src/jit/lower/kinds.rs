@@ -87,7 +87,8 @@ impl Lowering<'_, '_> {
             let groups = [Kinds::INT, Kinds::NULL, Kinds::BOOL, Kinds::HOLE, Kinds::FLOAT, cells];
             groups.map(|group| kinds & group).into_iter().filter(|&group| group != Kinds::NONE)
         };
-        let is_direct = groups(known & wanted).count() <= groups(known - wanted).count();
+        let is_direct = known - wanted != Kinds::INT
+            && groups(known & wanted).count() <= groups(known - wanted).count();
         let sought = if is_direct { known & wanted } else { known - wanted };
         let early = early.when(is_direct);
         let is_word =

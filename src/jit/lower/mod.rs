@@ -291,6 +291,7 @@ impl<'a> Lowering<'_, 'a> {
             Op::Pick(index) => self.pick(first(), self.kinds_of_input(id), index, output()),
             Op::IntToFloat => self.int_to_float(first(), output()),
             Op::Box => self.box_float(first(), output(), None),
+            Op::Number => self.number(registers(inputs), output()),
             Op::Unbox => self.unbox_float(first(), Kinds::FLOAT, output(), None),
             Op::NumberToFloat => {
                 self.unbox_float(first(), Kinds::FLOAT | Kinds::INT, output(), None)

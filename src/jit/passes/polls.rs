@@ -42,7 +42,12 @@ pub(super) fn run(graph: &mut Graph) -> bool {
 fn is_brief(op: Op) -> bool {
     let allocates = matches!(
         op,
-        Op::Allocate(_) | Op::ShortPart | Op::Box | Op::BoxInt64 | Op::Helper(Helper::CopyHostText)
+        Op::Allocate(_)
+            | Op::ShortPart
+            | Op::Box
+            | Op::Number
+            | Op::BoxInt64
+            | Op::Helper(Helper::CopyHostText)
     ) || op.can_fail();
     !allocates && !op.runs_guest_code()
 }

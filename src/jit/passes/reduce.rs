@@ -113,6 +113,7 @@ impl Walk<'_> {
     }
 
     fn kinds_in(&self, value: V, block: BlockId) -> Kinds {
+        let value = self.graph.tag_of(value);
         self.graph[value].kinds
             & self.kinds.at(value, block, self.flow).next().unwrap_or(Kinds::ALL)
     }
@@ -120,6 +121,9 @@ impl Walk<'_> {
     /// Returns whether the node stays.
     fn reduce(&mut self, node: V) -> bool {
         self.graph.resolve_inputs(node);
+        if self.graph.has_numbers {
+            self.take_integers_from_tags(node);
+        }
         let op = self.graph[node].op;
         if let Some(condition) = op.condition() {
             return self.reduce_condition(node, condition);
@@ -146,6 +150,16 @@ impl Walk<'_> {
             self.graph[node].known = self.kinds_in(stored, self.block);
         }
         true
+    }
+
+    fn take_integers_from_tags(&mut self, node: V) {
+        for index in 0..self.graph[node].inputs.len() {
+            let input = self.graph[node].inputs[index];
+            if self.graph[input].op == Op::Number && self.kinds_in(input, self.block) == Kinds::INT
+            {
+                self.graph[node].inputs[index] = self.graph.tag_of(input);
+            }
+        }
     }
 
     /// An earlier node that computes the same. Without one, this node is remembered.

@@ -1,16 +1,21 @@
 //! Keeps floats and 64-bit integers unboxed across merges and loops, and boxes them only where a word is needed.
+//!
+//! A value that is sometimes a small integer and sometimes a float is kept as both a tag and a float: see [`Op::Number`].
 
 use crate::arena::{Map, Table};
-use crate::heap::Kinds;
-use crate::jit::ir::{BlockId, ExitKind, Graph, Nodes, Op, V};
+use crate::heap::{Kinds, Word};
+use crate::jit::ir::{BlockId, ExitKind, Graph, Inputs, NUMBER, Nodes, Op, V};
 
 /// An unboxing moves up by no more nodes than this, since its result takes a register meanwhile.
 const MAX_GUARD_DISTANCE: usize = 24;
+/// A phi of integers and floats is split if its floats come unboxed in this share of its runs.
+const MIN_UNBOXED_SHARE: f32 = 0.25;
+const NUMBERS: Kinds = Kinds::INT.union(Kinds::FLOAT);
 
 /// Replaces each phi of such numbers by a box of a phi of unboxed ones, for the next reduction to cancel
 /// against the unboxing at its uses. Returns whether there was one.
 pub(super) fn unbox_phis(graph: &mut Graph) -> bool {
-    let mut has_changed = false;
+    let (mut has_changed, mut tags) = (false, Vec::new());
     for position in 0..graph.order.len() {
         let block = graph.order[position];
         for index in 0..graph.blocks[block].phis.len() {
@@ -20,6 +25,9 @@ pub(super) fn unbox_phis(graph: &mut Graph) -> bool {
                 Kinds::FLOAT => [Op::FloatPhi, Op::Unbox, Op::Box],
                 Kinds::INT64 if graph[phi].inputs.iter().any(is_boxed) => {
                     [Op::Int64Phi, Op::UnboxInt64, Op::BoxInt64]
+                }
+                NUMBERS if is_often_unboxed(graph, block, phi) => {
+                    [Op::FloatPhi, Op::NumberToFloat, Op::Number]
                 }
                 _ => continue,
             };
@@ -31,14 +39,48 @@ pub(super) fn unbox_phis(graph: &mut Graph) -> bool {
                 graph.append(from, number);
                 graph[unboxed].inputs.push(number);
             }
-            let boxed = graph.add(rebox, &[unboxed]);
+            let tag = (rebox == Op::Number).then(|| graph.duplicate(phi));
+            let boxed = graph.add(rebox, &tag.into_iter().chain([unboxed]).collect::<Inputs>());
+            graph.blocks[block].phis.extend(tag);
+            tags.extend(tag);
             graph.blocks[block].phis[index] = unboxed;
             graph.blocks[block].nodes.insert(0, boxed);
             graph.replace(phi, boxed);
             has_changed = true;
         }
     }
+    tags.into_iter().for_each(|tag| merge_tags(graph, tag));
     has_changed
+}
+
+fn is_often_unboxed(graph: &Graph, block: BlockId, phi: V) -> bool {
+    fn is_unboxed(graph: &Graph, value: V, steps: usize) -> bool {
+        let node = &graph[graph.resolve(value)];
+        matches!(node.op, Op::Box | Op::Number)
+            || node.op == Op::Phi
+                && steps > 0
+                && node.inputs.len() <= 4
+                && node.inputs.iter().any(|&it| is_unboxed(graph, it, steps - 1))
+    }
+    let edges = graph[phi].inputs.iter().zip(&graph.blocks[block].predecessors);
+    let (mut unboxed, mut all) = (0.0, 0.0);
+    for (&input, &from) in edges {
+        all += graph.blocks[from].frequency;
+        unboxed += if is_unboxed(graph, input, 3) { graph.blocks[from].frequency } else { 0.0 };
+    }
+    unboxed > all * MIN_UNBOXED_SHARE
+}
+
+/// Makes a phi of numbers one of their tags.
+fn merge_tags(graph: &mut Graph, phi: V) {
+    graph.has_numbers = true;
+    graph.resolve_inputs(phi);
+    let any_float = graph.constant(Word::immediate_float(0.0).expect("zero tags itself"));
+    for index in 0..graph[phi].inputs.len() {
+        let input = graph[phi].inputs[index];
+        graph[phi].inputs[index] =
+            if graph[input].op == Op::Box { any_float } else { graph.tag_of(input) };
+    }
 }
 
 /// Gives states the unboxed numbers, and boxes again in each block that uses a box and runs no more
@@ -49,7 +91,11 @@ pub(super) fn sink_boxes(graph: &mut Graph) -> bool {
     }
     let unboxed = |graph: &Graph, value: V| {
         let value = graph.resolve(value);
-        if is_box(graph[value].op) { graph.resolve(graph[value].inputs[0]) } else { value }
+        if matches!(graph[value].op, Op::Box | Op::BoxInt64) {
+            graph.resolve(graph[value].inputs[0])
+        } else {
+            value
+        }
     };
     for id in graph.states.ids() {
         graph.states[id].values =
@@ -58,6 +104,9 @@ pub(super) fn sink_boxes(graph: &mut Graph) -> bool {
             graph[object].inputs =
                 graph[object].inputs.iter().map(|&it| unboxed(graph, it)).collect();
         }
+    }
+    if graph.has_numbers {
+        make_numbers_virtual(graph);
     }
     let mut home: Table<V, Option<BlockId>> = vec![None; graph.nodes.len()].into();
     let mut proven_small = Vec::new();
@@ -73,7 +122,8 @@ pub(super) fn sink_boxes(graph: &mut Graph) -> bool {
                     && home[boxed].is_some_and(|it| frequency <= graph.blocks[it].frequency)
                 {
                     graph[user].inputs[index] = *copies.entry(boxed).or_insert_with(|| {
-                        let copy = graph.add(graph[boxed].op, &[unboxed(graph, boxed)]);
+                        graph.resolve_inputs(boxed);
+                        let copy = graph.add(graph[boxed].op, &graph[boxed].inputs.clone());
                         graph[copy].kinds = graph[boxed].kinds;
                         nodes.push(copy);
                         copy
@@ -95,6 +145,36 @@ pub(super) fn sink_boxes(graph: &mut Graph) -> bool {
             .for_each(|boxed| graph[boxed].kinds = graph[boxed].kinds & Kinds::INT);
     }
     true
+}
+
+/// In states, and in the virtual cells of those. Needs their values resolved.
+fn make_numbers_virtual(graph: &mut Graph) {
+    let mut virtuals = Map::default();
+    for id in graph.states.ids() {
+        let (mut values, mut objects) =
+            (graph.states[id].values.clone(), graph.states[id].objects.clone());
+        let cells: Vec<_> =
+            objects.iter().copied().filter(|&it| graph[it].op != Op::VirtualText).collect();
+        let mut convert = |graph: &mut Graph, value: &mut V| {
+            if graph[*value].op == Op::Number {
+                graph.resolve_inputs(*value);
+                let inputs = graph[*value].inputs.clone();
+                *value = *virtuals
+                    .entry(*value)
+                    .or_insert_with(|| graph.add(Op::Virtual(NUMBER), &inputs));
+            }
+            if graph[*value].op == Op::Virtual(NUMBER) && !objects.contains(value) {
+                objects.push(*value);
+            }
+        };
+        values.iter_mut().for_each(|value| convert(graph, value));
+        for cell in cells {
+            let mut words = graph[cell].inputs.clone();
+            words.iter_mut().for_each(|word| convert(graph, word));
+            graph[cell].inputs = words;
+        }
+        (graph.states[id].values, graph.states[id].objects) = (values, objects);
+    }
 }
 
 /// Moves each unboxing up to its guard, so that one test of the tag serves both. Needs resolved inputs.
@@ -122,7 +202,7 @@ pub(super) fn join_guards(graph: &mut Graph) -> bool {
 }
 
 fn is_box(op: Op) -> bool {
-    matches!(op, Op::Box | Op::BoxInt64)
+    matches!(op, Op::Box | Op::BoxInt64 | Op::Number)
 }
 
 /// The inputs that are read at a node: its own, or at a jump those of the successor's phis.

@@ -11,7 +11,6 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Code, Runtime};
 use crate::arena::Id;
-use crate::calls::Compiled;
 use crate::heap::{Control, Heap, Tracer, Word};
 use crate::jit::cpu::SAVED_BYTES;
 use crate::jit::exit::{Exit, Removed, Source};
@@ -30,7 +29,6 @@ pub(super) struct Return {
     target: usize,
     /// Code that something holds in this way is not freed.
     pub(super) code: Rc<Code>,
-    pub(super) compiled: Rc<Compiled>,
     exit: usize,
     pub(super) frame_bytes: usize,
     /// How many activations the frame has.
@@ -133,17 +131,9 @@ impl Runtime {
         recent.resize(RECENT_RETURNS, None);
         let FrameShape { depth, forbids_yields, .. } = code.exits.get(exit).frame;
         let (frame_bytes, checked_depth) = (code.frame_bytes, code.checked_depth.into());
-        let compiled = Rc::clone(&code.compiled);
-        let found = Return {
-            target,
-            code,
-            compiled,
-            exit,
-            frame_bytes,
-            depth,
-            checked_depth,
-            forbids_yields,
-        };
+
+        let found =
+            Return { target, code, exit, frame_bytes, depth, checked_depth, forbids_yields };
         Rc::clone(recent[index].insert(Rc::new(found)))
     }
 }
@@ -161,8 +151,8 @@ impl Frame {
     /// Whether the return address that a walk has found at `address` leads to the same place in the same code.
     #[inline]
     pub(super) fn is_like(&self, address: usize) -> bool {
-        // SAFETY: a return address is there.
-        self.target == unsafe { place::<usize>(address).read() }
+        // SAFETY: a return address is at each place.
+        unsafe { place::<usize>(self.address).read() == place::<usize>(address).read() }
     }
 
     #[inline]
@@ -235,6 +225,10 @@ impl Frame {
                 // has kept it alive.
                 heap.string(unsafe { crate::heap::host_text(address, length) })
             }
+            Removed::Number(parts) => match self.value(heap, parts[0], &[]) {
+                tag if tag.is_int() => tag,
+                _ => self.value(heap, parts[1], &[]),
+            },
             Removed::Text(parts) => {
                 let parts: Vec<_> = parts.iter().map(|&it| self.value(heap, it, &[])).collect();
                 heap.join(&parts).ok().expect("the parts were guarded").word()

@@ -30,8 +30,8 @@ pub(super) struct CopiedFrames {
     /// The same. They keep a run from going back to the native stack.
     overrides: Vec<Override>,
     stack_bytes: usize,
-    /// What the depth words count down from, if that is known.
-    depth_left: Option<usize>,
+    /// What the depth words count down from, and how often code had been evicted, when it was last unpacked.
+    unpacked_for: Option<[usize; 2]>,
 }
 
 impl Runtime {
@@ -58,7 +58,7 @@ impl Runtime {
             run.words = Vec::with_capacity(count);
             run.frames.shrink_to_fit();
         }
-        (run.stack_bytes, run.depth_left) = (top - start, None);
+        (run.stack_bytes, run.unpacked_for) = (top - start, None);
         // SAFETY: the walk has found the frames there, and the vector has space for them.
         let copy = unsafe { run.copy_from(start) };
         let moved = |address: usize| address - start + copy;
@@ -79,7 +79,7 @@ impl CopiedFrames {
             frames: SmallVec::new(),
             overrides: Vec::new(),
             stack_bytes: 0,
-            depth_left: None,
+            unpacked_for: None,
         })
     }
 
@@ -96,6 +96,20 @@ impl CopiedFrames {
             unsafe { copy.add(index).write(words.add(index).read_volatile()) };
         }
         copy.expose_provenance()
+    }
+
+    #[inline(never)]
+    fn update_frames(&mut self, mut depth_left: usize) {
+        for frame in self.frames.iter().rev() {
+            // SAFETY: every frame has this word.
+            unsafe {
+                frame.depth_word().write(frame.depth_word().read() & TAIL_CALLED | depth_left)
+            };
+            depth_left -= frame.depth;
+            if !frame.code.compiled.is_valid.get() {
+                frame.leave_on_return();
+            }
+        }
     }
 
     /// Describes the frames from `start` on in place of its own, if they have the same sizes and may yield.
@@ -138,21 +152,13 @@ impl FrozenCode for CopiedFrames {
         self.frames.iter().rev().flat_map(|frame| frame.rebuild(heap, &self.overrides)).collect()
     }
 
-    fn unpack(&mut self, mut depth_left: usize) -> *const [u64] {
+    fn unpack(&mut self, machine: &Machine) -> *const [u64] {
         debug_assert!(self.overrides.is_empty());
-        if self.depth_left.replace(depth_left) != Some(depth_left) {
-            for frame in self.frames.iter().rev() {
-                // SAFETY: every frame has this word.
-                unsafe {
-                    frame.depth_word().write(frame.depth_word().read() & TAIL_CALLED | depth_left)
-                };
-                depth_left -= frame.depth;
-            }
+        let present = [machine.depth_left(), Runtime::of(machine).evictions.get()];
+        if self.unpacked_for != Some(present) {
+            self.unpacked_for = Some(present);
+            self.update_frames(machine.depth_left());
         }
-        self.frames
-            .iter()
-            .filter(|frame| !frame.compiled.is_valid.get())
-            .for_each(Frame::leave_on_return);
         std::ptr::slice_from_raw_parts(self.words.as_ptr(), self.stack_bytes / size_of::<u64>())
     }
 
@@ -183,8 +189,7 @@ impl FrozenCode for CopiedFrames {
         mut callee: &mut dyn FnMut(&mut Machine) -> Word,
     ) -> Word {
         let activations: usize = self.frames.iter().map(|frame| frame.depth).sum();
-        let (depth_left, words) =
-            (machine.depth_left() - activations, self.unpack(machine.depth_left()));
+        let (depth_left, words) = (machine.depth_left() - activations, self.unpack(machine));
         // No code is freed, and no run frozen, before the frames are on the stack.
         self.recycle(machine);
         let (frames, bytes) = (words.cast(), words.len() * size_of::<u64>());

@@ -49,6 +49,8 @@ pub(super) struct Runtime {
     overrides: RefCell<Vec<Override>>,
     /// The sum over `codes`.
     memory_bytes: Cell<usize>,
+    /// How often [`Backend::evict`] has run, which it does whenever code becomes invalid.
+    evictions: Cell<usize>,
 }
 
 /// Executable memory, and the ways into it.
@@ -225,6 +227,7 @@ impl Backend for Runtime {
 
     fn evict(&self, control: &Control) {
         let Some(space) = self.space() else { return };
+        self.evictions.update(|count| count + 1);
         let mut running = crate::arena::Map::default();
         for frame in self.frames(control).filter_map(Walked::frame) {
             if !frame.code.compiled.is_valid.get() && frame.exit().kind == ExitKind::Call {

@@ -62,6 +62,8 @@ pub(crate) struct Control {
     pub(crate) hint_mask: AtomicUsize,
     pub(crate) cached_fields: AtomicUsize,
     pub(crate) cached_field_mask: AtomicUsize,
+    /// The address of the lists of shapes' keys, or zero if there are none.
+    pub(crate) key_lists: AtomicUsize,
     /// Under guard stress, the guard that counts this down to zero fails.
     pub(crate) guards_left: AtomicU32,
     /// The work done since the meter was last read, if there is a meter.

@@ -34,7 +34,6 @@ pub(crate) use gc::pauses::LongestPauses;
 pub use gc::pauses::Pause;
 pub use gc::weak::Weakness;
 pub(crate) use host::confined::{Confined, ConfinedRecord};
-
 pub use host::handle::Handle;
 pub(crate) use host::loan::{Lease, Loan, lending};
 pub(crate) use host::owner::{Owned, Owner};
@@ -53,16 +52,18 @@ pub(crate) use object::vector::{VectorRef, dense_index};
 pub(crate) use object::{AllocationSite, ObjectRef};
 #[cfg(compiler)]
 pub(crate) use object::{
+    cursor::{DICTIONARY, FIELDS, INDEX_BITS, SPARSE},
     dictionary::entry_layout,
     elementwise::Formula,
     field_cache::{CachedField, class_key_words},
     hints::{HINT_OWNER_SHIFT, MAX_HINTED_PLACES},
+    key_lists::{KEY_LISTS, KeyList},
 };
 pub(crate) use string::join::JoinError;
 #[cfg(compiler)]
 pub(crate) use string::key::{
-    IDENTITY_KEY_WORD, MAX_SHORT_KEY_BYTES, SUMMARY_MULTIPLIER, SUMMARY_ROTATION, short_key_words,
-    summary_of,
+    IDENTITY_KEY_WORD, KEY_KINDS_WITH_WORD, MAX_SHORT_KEY_BYTES, SUMMARY_MULTIPLIER,
+    SUMMARY_ROTATION, short_key_words, summary_of,
 };
 pub(crate) use string::slice::MAX_SHORT_PART_BYTES;
 pub(crate) use string::{MAX_STRING_BYTES, StringRef};
@@ -93,6 +94,7 @@ pub(crate) struct Heap {
     sites: object::SiteSizes,
     hints: object::hints::Hints,
     field_cache: object::field_cache::FieldCache,
+    key_lists: Vec<object::key_lists::KeyList>,
 
     handles: host::handle::Handles,
     loans: host::loan::Loans,
@@ -130,6 +132,7 @@ impl Heap {
         Self {
             hints: object::hints::Hints::new(&control),
             field_cache: object::field_cache::FieldCache::new(&control),
+            key_lists: Vec::new(),
 
             control,
             nursery: gc::allocate::Nursery::default(),

@@ -97,7 +97,7 @@ pub(super) fn overwritten(graph: &Graph, node: &Node) -> Registers {
                 CONTESTED
             }
         }
-        Op::ShortPart | Op::LookUp(_) | Op::Overwrite(_) => CONTESTED,
+        Op::ShortPart | Op::KeyAt | Op::ValueAt | Op::LookUp(_) | Op::Overwrite(_) => CONTESTED,
         Op::Wrapping(operation) if operation.divides() => CONTESTED,
         _ => 0,
     }

@@ -34,6 +34,8 @@ pub(super) struct Helpers {
     pub(super) remember: usize,
     pub(super) border: usize,
     pub(super) probe: usize,
+    pub(super) key_at: usize,
+    pub(super) value_at: usize,
     pub(super) strings_equal: usize,
     pub(super) primitive: fn(Helper) -> usize,
     pub(super) math: fn(Math) -> usize,

@@ -92,10 +92,11 @@ pub(super) enum Instruction {
         a: Register,
         b: u64,
     },
-    /// `to = to operator b`
+    /// `to = a operator b`, where `b` is `to` only if `a` is.
     Float {
         operator: FloatOperator,
         to: Register,
+        a: Register,
         b: Register,
     },
     IntToFloat {

@@ -56,6 +56,9 @@ pub(crate) enum Step {
     /// Object, and an integer that is known to be such a key.
     ClearElement([Temp; 2]),
     Border(Temp),
+    /// Object, cursor. Each gives null for a place that is vacant.
+    KeyAt([Temp; 2]),
+    ValueAt([Temp; 2]),
     /// Object, string. Gives the hole if there is no such property.
     Property([Temp; 2]),
     /// Null for the hole, and else its input.
@@ -151,6 +154,8 @@ macro_rules! inputs_of {
             | Step::Math(_, inputs)
             | Step::ExpectDense(inputs)
             | Step::ClearElement(inputs)
+            | Step::KeyAt(inputs)
+            | Step::ValueAt(inputs)
             | Step::Byte(inputs) | Step::PackedInt(inputs, _)
             | Step::Apply(inputs)
             | Step::Float(_, inputs)
@@ -188,7 +193,7 @@ impl Step {
             Self::LastingFields(_, shape) => (Kinds::ANY, None, Shape(shape)),
             Self::ExpectDense(_) => (Kinds::ANY, Declines, Nothing),
             Self::Tuple(_) => (Kinds::TUPLE, None, Nothing),
-            Self::Pick(..) => (Kinds::ANY, None, Nothing),
+            Self::Pick(..) | Self::KeyAt(_) | Self::ValueAt(_) => (Kinds::ANY, None, Nothing),
             Self::Float(..) | Self::Math(..) | Self::FloatConstant(_) | Self::IntToFloat(_) => {
                 (Kinds::FLOAT, None, Nothing)
             }

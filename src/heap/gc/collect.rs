@@ -573,6 +573,7 @@ impl Heap {
         self.symbols.sweep();
         self.identities.sweep();
         self.shapes.sweep();
+        self.forget_key_lists();
         self.field_cache.clear();
         self.old.begin_sweep();
         self.full_collections += 1;

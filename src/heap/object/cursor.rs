@@ -4,13 +4,13 @@
 //! dictionary follow. Setting or clearing a key that exists moves nothing. After any other change a
 //! cursor is still safe to use, but keys may be left out or repeated.
 
-use super::shape::class_key;
+use super::sparse::SparseRef;
 use crate::heap::{Heap, ObjectRef, ShapeId, Word};
 
-const INDEX_BITS: u32 = 48;
-const SPARSE: i64 = 1 << INDEX_BITS;
-const FIELDS: i64 = 2 << INDEX_BITS;
-const DICTIONARY: i64 = 3 << INDEX_BITS;
+pub(crate) const INDEX_BITS: u32 = 48;
+pub(crate) const SPARSE: i64 = 1 << INDEX_BITS;
+pub(crate) const FIELDS: i64 = 2 << INDEX_BITS;
+pub(crate) const DICTIONARY: i64 = 3 << INDEX_BITS;
 /// How many vacant places one step looks at, so that its caller can check the limits in between.
 const MAX_SCANNED: usize = 4096;
 
@@ -33,29 +33,45 @@ impl Heap {
     /// Looks for the next key. A negative cursor is before the first.
     #[inline]
     pub(crate) fn advance(&self, object: ObjectRef, cursor: i64) -> Advance {
-        let mut next = cursor.saturating_add(1).max(0);
-        for _ in 0..MAX_SCANNED {
-            next = match self.place_value(object, next) {
-                Some(Word::HOLE) => next + 1,
-                Some(_) => return Advance::Found(next),
-                None if next >= DICTIONARY => return Advance::Ended,
-                None => split(next).0 + SPARSE,
+        let (vector, mut next) = (object.vector(), cursor.saturating_add(1).max(0));
+        /// Looks through one part from `next` on, unless it is empty or has been passed.
+        macro_rules! search {
+            ($part:expr, $has_places:expr) => {
+                if next < $part + SPARSE && $has_places {
+                    let first = split(next.max($part)).1;
+                    for index in first..first.saturating_add(MAX_SCANNED + 1) {
+                        next = $part + index as i64;
+                        match self.value_in(object, $part, index) {
+                            Some(Word::HOLE) if index - first == MAX_SCANNED => {
+                                self.count_work(MAX_SCANNED);
+                                return Advance::Paused(next);
+                            }
+                            Some(Word::HOLE) => {}
+                            Some(_) => return Advance::Found(next),
+                            None => break,
+                        }
+                    }
+                }
             };
         }
-        self.count_work(MAX_SCANNED);
-        Advance::Paused(next - 1)
+        search!(0, true);
+        search!(SPARSE, vector.sparse() != SparseRef::empty());
+        search!(FIELDS, object.shape() != ShapeId::PLAIN);
+        search!(DICTIONARY, true);
+        Advance::Ended
     }
 
     /// The hole for a place that is vacant or does not exist.
     #[inline]
     pub(crate) fn value_at(&self, object: ObjectRef, cursor: i64) -> Word {
-        self.place_value(object, cursor).unwrap_or(Word::HOLE)
+        let (part, index) = split(cursor);
+        self.value_in(object, part, index).unwrap_or(Word::HOLE)
     }
 
     /// `None` beyond the last place of its part.
     #[inline(always)]
-    fn place_value(&self, object: ObjectRef, cursor: i64) -> Option<Word> {
-        let (vector, (part, index)) = (object.vector(), split(cursor));
+    fn value_in(&self, object: ObjectRef, part: i64, index: usize) -> Option<Word> {
+        let vector = object.vector();
         let value = match part {
             0 => *vector.elements().get(index)?,
             SPARSE => vector.sparse().entry_at(index)?[1],
@@ -80,9 +96,7 @@ impl Heap {
         match split(cursor) {
             (0, _) => Word::int(cursor),
             (SPARSE, index) => object.vector().sparse().entry_at(index)?[0].present(),
-            (FIELDS, index) => {
-                self.shapes.keys(object.shape()).get(index).copied().filter(|&it| it != class_key())
-            }
+            (FIELDS, index) => self.key_list(object.shape()).key(index),
             (DICTIONARY, index) => Some(object.dictionary()?.entry_at(self, index)?.0),
             _ => None,
         }

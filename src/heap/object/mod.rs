@@ -14,6 +14,7 @@ pub(super) mod entries;
 mod exposed;
 pub(super) mod field_cache;
 pub(super) mod hints;
+pub(super) mod key_lists;
 mod key_table;
 pub(super) mod properties;
 pub(super) mod shape;

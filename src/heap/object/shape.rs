@@ -16,7 +16,6 @@ use crate::heap::value::cell_kind::CellKind;
 const MAX_PROPERTIES: u8 = 64;
 const MAX_NAMED_PROPERTIES: u8 = 250;
 const MAX_SHAPES: usize = 1 << 16;
-const KEY_LISTS: usize = 64;
 
 /// The low half of every cell's header: an object's shape, or the [`CellKind`] of any other cell.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -137,8 +136,6 @@ pub(crate) struct Shapes {
     young: Vec<ShapeId>,
     /// Those whose fields were assumed constant and vary now, until that code is invalidated.
     pub(crate) broken_assumptions: Vec<ShapeId>,
-    /// The keys of the shapes that were traversed lately, oldest first.
-    key_lists: Vec<(ShapeId, Vec<Word>)>,
 }
 
 impl Shapes {
@@ -149,8 +146,6 @@ impl Shapes {
             transitions: Map::default(),
             young: Vec::new(),
             broken_assumptions: Vec::new(),
-
-            key_lists: Vec::new(),
         };
         shapes.add_root(Word::NULL);
         shapes
@@ -275,24 +270,6 @@ impl Shapes {
             Slot::Inline(slot) => slot.into(),
             Slot::Overflow(slot) => usize::from(self.get(id).inline_count) + usize::from(slot),
         }
-    }
-
-    /// The keys, by their positions.
-    #[inline]
-    pub(in crate::heap) fn keys(&mut self, id: ShapeId) -> &[Word] {
-        let index = id.index() % KEY_LISTS;
-        if self.key_lists.get(index).is_none_or(|(shape, _)| *shape != id) {
-            self.list_keys(id, index);
-        }
-        &self.key_lists[index].1
-    }
-
-    #[cold]
-    fn list_keys(&mut self, id: ShapeId, index: usize) {
-        let mut keys: Vec<_> = self.properties(id).map(|(key, _)| key).collect();
-        keys.reverse();
-        self.key_lists.resize(KEY_LISTS, (ShapeId::GAP, Vec::new()));
-        self.key_lists[index] = (id, keys);
     }
 
     pub(in crate::heap) fn sealed(&mut self, id: ShapeId) -> ShapeId {
@@ -433,8 +410,6 @@ impl Shapes {
             }
         }
         self.transitions.retain(|_, child| self.shapes[child.index()].is_some());
-
-        self.key_lists.clear();
     }
 
     pub(in crate::heap) fn live_inline_count(&self, id: ShapeId) -> Option<u8> {

@@ -247,6 +247,8 @@ impl Builder<'_> {
                 let vector = self.emit(Op::Load(Field::Vector), &inputs);
                 self.emit(Op::Border(self.heap.conventions.first_index as u8), &[vector])
             }
+            Step::KeyAt(_) => self.emit(Op::KeyAt, &inputs),
+            Step::ValueAt(_) => self.emit(Op::ValueAt, &inputs),
             Step::StringLength(_) => self.emit(Op::StringLength, &inputs),
             Step::Byte(_) => self.byte(attempt, &inputs),
             Step::PackedInt(_, packed) => self.packed_int(attempt, &inputs, packed),

@@ -101,6 +101,9 @@ pub(in crate::jit) enum Op {
     StoreElement,
     /// Vector. Its border, where sequences start at this index.
     Border(u8),
+    /// Object, cursor.
+    KeyAt,
+    ValueAt,
     /// Sparse table, integer. The index of that key's value, which is the hole if it is absent.
     Probe,
     /// Object, the words of a key, and their summary. Gives its value, the hole if it is absent, or [`NOT_CACHED`].

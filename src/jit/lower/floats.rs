@@ -25,8 +25,8 @@ impl Lowering<'_, '_> {
     ) {
         // The result has the second input's register only if that is the first one's too.
         let b = self.in_register(inputs[1], FLOAT_SCRATCH);
-        self.copy(output, inputs[0]);
-        self.emit(Instruction::Float { operator, to: output, b });
+        let a = self.in_register(inputs[0], output);
+        self.emit(Instruction::Float { operator, to: output, a, b });
     }
 
     pub(super) fn float_unary(&mut self, operator: FloatUnary, from: Register, to: Register) {

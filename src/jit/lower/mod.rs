@@ -7,6 +7,7 @@ mod arithmetic;
 mod border;
 mod calls;
 mod conditions;
+mod cursor;
 mod floats;
 mod host;
 mod int64s;
@@ -309,6 +310,8 @@ impl<'a> Lowering<'_, 'a> {
                 self.write_barrier(id, first(), Some(inputs[1]), inputs[2]);
             }
             Op::Border(index) => self.border(first(), index.into(), output()),
+            Op::KeyAt => self.key_at(registers(inputs), output()),
+            Op::ValueAt => self.value_at(registers(inputs), output()),
             Op::Probe => self.probe(first(), inputs[1].register(), output()),
             Op::Transition(_, shape) => self.set_shape(first(), shape),
             Op::LoadGlobal(global) => self.load_global(global, output()),

@@ -44,6 +44,7 @@ fn is_brief(op: Op) -> bool {
         op,
         Op::Allocate(_)
             | Op::ShortPart
+            | Op::KeyAt
             | Op::Box
             | Op::Number
             | Op::BoxInt64

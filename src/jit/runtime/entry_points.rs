@@ -25,6 +25,8 @@ pub(super) fn helpers() -> Helpers {
         remember: remember as *const () as usize,
         border: border as *const () as usize,
         probe: probe as *const () as usize,
+        key_at: key_at as *const () as usize,
+        value_at: value_at as *const () as usize,
         strings_equal: strings_equal as *const () as usize,
         primitive,
         math,
@@ -62,6 +64,17 @@ extern "C" fn border(machine: &mut Machine, vector: Word) -> Word {
 
 extern "C" fn probe(machine: &mut Machine, table: Word, key: Word) -> Word {
     Word::from_length(machine.world.heap.sparse_index(table.as_vector().expect("it is one"), key))
+}
+
+extern "C" fn key_at(machine: &mut Machine, of: Word, cursor: Word) -> Word {
+    machine.world.heap.key_at(object(of), cursor.as_int().expect("guarded")).unwrap_or(Word::NULL)
+}
+
+/// Also lists the shape's keys, for the next time.
+extern "C" fn value_at(machine: &mut Machine, of: Word, cursor: Word) -> Word {
+    let (heap, of) = (&mut machine.world.heap, object(of));
+    heap.key_list(of.shape());
+    heap.value_at(of, cursor.as_int().expect("guarded")).present().unwrap_or(Word::NULL)
 }
 
 extern "C" fn strings_equal(machine: &mut Machine, a: Word, b: Word) -> Word {

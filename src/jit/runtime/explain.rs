@@ -83,7 +83,9 @@ impl Scene<'_> {
         );
         let value = match suspect.input.filter(|_| is_about_type)? {
             source @ (Source::Register(_) | Source::Slot(_)) => self.frame.word(source),
-Source::Object(_) => self.activations.iter().flat_map(|it| &it.registers).nth(suspect.value?)?.1,
+            Source::Object(_) => {
+                self.activations.iter().flat_map(|it| &it.registers).nth(suspect.value?)?.1
+            }
             _ => return None,
         };
         let (heap, holder) = (self.heap, suspect.value.and_then(|index| self.find(index)));

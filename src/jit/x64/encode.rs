@@ -132,6 +132,11 @@ impl Encoder {
             Instruction::Load { width, to, from } => self.load(width, to, from),
             Instruction::Store { width, to, from } => self.store(width, to, from),
             Instruction::Compute(computation) => self.compute(computation),
+            Instruction::Shift { kind: Shift::RotateLeft, to, from, count }
+                if to != from && has_bmi2() =>
+            {
+                emit!(asm; rorx Rq(to), Rq(from), (count.wrapping_neg() % 64) as i8)
+            }
             Instruction::Shift { kind, to, from, count } => {
                 self.mov(to, from);
                 let count = count as i8;
@@ -169,12 +174,7 @@ impl Encoder {
                 self.constant(RAX, b);
                 emit!(self.asm; imul Rq(a));
             }
-            Instruction::Float { operator, to, b } => match operator {
-                FloatOperator::Add => emit!(asm; addsd Rx(xmm(to)), Rx(xmm(b))),
-                FloatOperator::Subtract => emit!(asm; subsd Rx(xmm(to)), Rx(xmm(b))),
-                FloatOperator::Multiply => emit!(asm; mulsd Rx(xmm(to)), Rx(xmm(b))),
-                FloatOperator::Divide => emit!(asm; divsd Rx(xmm(to)), Rx(xmm(b))),
-            },
+            Instruction::Float { operator, to, a, b } => self.float_arithmetic(operator, to, a, b),
             // The conversion keeps the register's upper half, so it would wait for the old value.
             Instruction::IntToFloat { to, from } => {
                 emit!(asm; xorps Rx(xmm(to)), Rx(xmm(to)); cvtsi2sd Rx(xmm(to)), Rq(from))
@@ -238,6 +238,30 @@ impl Encoder {
             (false, true) => emit!(self.asm; movq Rq(to), Rx(xmm(from))),
             (true, false) => emit!(self.asm; movq Rx(xmm(to)), Rq(from)),
             (true, true) => emit!(self.asm; movaps Rx(xmm(to)), Rx(xmm(from))),
+        }
+    }
+
+    fn float_arithmetic(
+        &mut self,
+        operator: FloatOperator,
+        to: Register,
+        a: Register,
+        b: Register,
+    ) {
+        let needs_no_move = to != a && std::arch::is_x86_feature_detected!("avx");
+        if !needs_no_move {
+            self.mov(to, a);
+        }
+        let [to, a, b] = [to, a, b].map(xmm);
+        match (operator, needs_no_move) {
+            (FloatOperator::Add, false) => emit!(self.asm; addsd Rx(to), Rx(b)),
+            (FloatOperator::Subtract, false) => emit!(self.asm; subsd Rx(to), Rx(b)),
+            (FloatOperator::Multiply, false) => emit!(self.asm; mulsd Rx(to), Rx(b)),
+            (FloatOperator::Divide, false) => emit!(self.asm; divsd Rx(to), Rx(b)),
+            (FloatOperator::Add, true) => emit!(self.asm; vaddsd Rx(to), Rx(a), Rx(b)),
+            (FloatOperator::Subtract, true) => emit!(self.asm; vsubsd Rx(to), Rx(a), Rx(b)),
+            (FloatOperator::Multiply, true) => emit!(self.asm; vmulsd Rx(to), Rx(a), Rx(b)),
+            (FloatOperator::Divide, true) => emit!(self.asm; vdivsd Rx(to), Rx(a), Rx(b)),
         }
     }
 

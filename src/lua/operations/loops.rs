@@ -10,7 +10,7 @@ use crate::lua::runtime::Outcome;
 use crate::lua::runtime::fault::{Blame, bad_operation};
 use crate::lua::runtime::meta::type_name;
 use crate::lua::runtime::state::internal;
-use crate::lua::runtime::value::{as_number, to_number};
+use crate::lua::runtime::value::{as_number, not_nil, to_number};
 use crate::lua::text::number::Number;
 
 fn expect_sign(steps: &mut Steps, int: Term, sign: Comparison) {
@@ -189,21 +189,42 @@ const PLACE: [Kinds; 2] = [Kinds::OBJECT, Kinds::INT];
 
 /// Gives the next cursor, or nil.
 pub(super) fn advance() -> OperationBuilder {
-    let dense = case("next element", PLACE, |steps, [table, cursor]| {
-        expect_sign(steps, cursor, Comparison::Greater);
+    fn successor(steps: &mut Steps, cursor: Term) -> Term {
         let one = steps.int(1);
-        let next = steps.int_arithmetic(Arithmetic::Add, cursor, one);
+        steps.int_arithmetic(Arithmetic::Add, cursor, one)
+    }
+    let dense = case("next element", PLACE, |steps, [table, cursor]| {
+        let next = successor(steps, cursor);
         steps.dense_element(table, next);
         next
     });
+    let first = case("first element", PLACE, |steps, [table, cursor]| {
+        expect_sign(steps, cursor, Comparison::Less);
+        let [zero, one] = [0, 1].map(|index| steps.int(index));
+        steps.dense_element(table, one);
+        steps.expect_no_element(table, zero);
+        one
+    });
+    let adjacent = case("next place", PLACE, |steps, [table, cursor]| {
+        let next = successor(steps, cursor);
+        let value = steps.value_at(table, next);
+        steps.expect(value, not_nil());
+        next
+    });
+    // It declines what those take, or they would never get their turn.
     let any = case("any", PLACE, |steps, place| {
-        steps.reading(place, |cx, [table, cursor]| {
-            Ok(cx
-                .advance(table, cursor.as_int().unwrap_or(-1))?
-                .map_or(Value::NULL, |next| cx.int(next)))
+        steps.trying(place, |cx, [table, cursor]| {
+            let cursor = cursor.as_int().unwrap_or(-1);
+            Ok(match cx.advance(table, cursor)? {
+                Some(next) if next == cursor + 1 || (cursor, next) == (-1, 1) => None,
+                next => Some(next.map_or(Value::NULL, |next| cx.int(next))),
+            })
         })
     });
-    Operation::builder("advance", 2).with(dense).with(any)
+    [dense, first, adjacent, any]
+        .map(Specialization::exclude_from_reports)
+        .into_iter()
+        .fold(Operation::builder("advance", 2), OperationBuilder::with)
 }
 
 pub(super) fn key_at() -> OperationBuilder {
@@ -211,21 +232,12 @@ pub(super) fn key_at() -> OperationBuilder {
         steps.dense_element(table, cursor);
         cursor
     });
-    let any = case("any", PLACE, |steps, place| {
-        steps.reading(place, |cx, [table, cursor]| {
-            Ok(cursor.as_int().and_then(|at| cx.key_at(table, at)).unwrap_or(Value::NULL))
-        })
-    });
+    let any = case("any", PLACE, |steps, [table, cursor]| steps.key_at(table, cursor));
     Operation::builder("key at", 2).with(dense).with(any)
 }
 
 pub(super) fn value_at() -> OperationBuilder {
-    let any = case("any", PLACE, |steps, place| {
-        steps.reading(place, |cx, [table, cursor]| {
-            Ok(cursor.as_int().and_then(|at| cx.value_at(table, at)).unwrap_or(Value::NULL))
-        })
-    });
     Operation::builder("value at", 2)
         .with(case("element", PLACE, |steps, [table, cursor]| steps.dense_element(table, cursor)))
-        .with(any)
+        .with(case("any", PLACE, |steps, [table, cursor]| steps.value_at(table, cursor)))
 }

@@ -99,6 +99,18 @@ impl Steps {
         self.push(Step::Border(object))
     }
 
+    /// As [`Context::key_at`](crate::Context::key_at), with null for none.
+    pub fn key_at(&mut self, object: Term, cursor: Term) -> Term {
+        let inputs = self.inputs("key_at", [(object, Kinds::OBJECT), (cursor, Kinds::INT)]);
+        self.push(Step::KeyAt(inputs))
+    }
+
+    /// As [`Context::value_at`](crate::Context::value_at), with null for none.
+    pub fn value_at(&mut self, object: Term, cursor: Term) -> Term {
+        let inputs = self.inputs("value_at", [(object, Kinds::OBJECT), (cursor, Kinds::INT)]);
+        self.push(Step::ValueAt(inputs))
+    }
+
     /// As [`Steps::element`], but declines also for an element that is not *dense*: one whose key is
     /// negative, or far beyond most others.
     pub fn dense_element(&mut self, object: Term, index: Term) -> Term {

@@ -237,6 +237,15 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
             Step::Border(object) => {
                 value = Word::from_length(heap.border(temps.object(object).vector()))
             }
+            Step::KeyAt([object, cursor]) => {
+                value = heap.key_at(temps.object(object), temps.int(cursor)).unwrap_or(Word::NULL)
+            }
+            Step::ValueAt([object, cursor]) => {
+                value = heap
+                    .value_at(temps.object(object), temps.int(cursor))
+                    .present()
+                    .unwrap_or(Word::NULL)
+            }
             Step::StringLength(string) => value = Word::from_length(temps.string(string).len()),
             Step::Byte([string, index]) => match temps.string(string).byte(temps.int(index)) {
                 Some(byte) => value = Word::small(byte.into()),

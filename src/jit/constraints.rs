@@ -126,6 +126,7 @@ pub(super) fn reusable_inputs(node: &Node) -> usize {
     match node.op {
         Op::Allocate(_)
         | Op::KeyWord(_)
+        | Op::AnyKeyWord
         | Op::Probe
         | Op::Border(_)
         | Op::Select(_)

@@ -2,6 +2,7 @@
 //!
 //! An entry whose value is the hole is *vacant*. Removing a key leaves a tombstone in its place.
 //! Clearing one leaves the key, so that a traversal can go on from there, but does not keep it alive.
+//! No field gets a key that an entry has, vacant or not.
 //!
 //! Once half of the places are vacant the others move together, in a large table a few at each change.
 
@@ -30,6 +31,7 @@ pub(crate) mod entry_layout {
     /// Within a dictionary.
     pub(crate) const ADDRESS: usize = offset_of!(Dictionary, entries.address);
     pub(crate) const PLACES: usize = offset_of!(Dictionary, entries.places);
+    pub(crate) const VACANCIES: usize = offset_of!(Dictionary, vacancies);
     /// Within an entry.
     pub(crate) const KEY: usize = offset_of!((Key, Word), 0);
     pub(crate) const VALUE: usize = offset_of!((Key, Word), 1);
@@ -224,7 +226,7 @@ impl Heap {
     #[inline]
     pub(in crate::heap) fn set_entry(&mut self, dictionary: DictionaryRef, key: Key, value: Word) {
         self.note_key(&key);
-        let has_watched_key = key.word().is_some_and(|word| self.is_watched(word));
+        let has_watched_key = self.has_watched_word(&key);
         if dictionary.wants_compaction() {
             self.make_space_for(dictionary, &key);
         }
@@ -262,8 +264,7 @@ impl Heap {
         Some(place)
     }
 
-    /// Sets a key if it is present, and the one that was used last or that its hint names. Returns whether
-    /// it is.
+    /// Sets a key if it has the place that was used last or that its hint names. Returns whether it has.
     #[inline(always)]
     pub(in crate::heap) fn replace_known_entry(
         &mut self,
@@ -272,14 +273,23 @@ impl Heap {
         value: Word,
     ) -> bool {
         let hint = self.hints.of(dictionary, key);
-        let is_present = |&place: &usize| dictionary.value_at(place) != Word::HOLE;
-        let Some(index) = dictionary.guess(key, hint).filter(is_present) else { return false };
+        let Some(index) = dictionary.guess(key, hint) else { return false };
         dictionary.note_use(index, hint);
         let old = dictionary.entries.borrow_mut().replace_value(index, value);
-        if self.is_watched(value) {
+        if old == Word::HOLE {
+            dictionary.vacancies.update(|count| count - 1);
+            self.note_key(key);
+        }
+        // Marking passes over the key of a vacant entry.
+        if self.is_watched(value) || old == Word::HOLE && self.has_watched_word(key) {
             self.note_store(dictionary, index, true, Some(old));
         }
         true
+    }
+
+    #[inline]
+    fn has_watched_word(&self, key: &Key) -> bool {
+        key.word().is_some_and(|word| self.is_watched(word))
     }
 
     #[inline]

@@ -6,11 +6,14 @@ use super::shape::{KeyOrigin, class_key};
 use crate::heap::string::key::{Key, MAX_SHORT_KEY_BYTES};
 use crate::heap::{Growth, Heap, ObjectRef, Payment, ShapeId, Slot, StringRef, Word};
 
-/// Where objects may have had the short text keys that they were asked for.
+/// Where objects may have had the text keys that they were asked for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct KeyPlaces {
+    /// This counts only short keys.
     pub(crate) fields: bool,
     pub(crate) dictionary: bool,
+    /// Whether a dictionary may have had a long one.
+    pub(crate) long: bool,
 }
 
 impl Heap {
@@ -22,10 +25,12 @@ impl Heap {
         object: ObjectRef,
         key: StringRef,
     ) -> KeyPlaces {
-        let is_short = key.len() <= MAX_SHORT_KEY_BYTES;
+        let (is_short, is_sealed) =
+            (key.len() <= MAX_SHORT_KEY_BYTES, self.shapes.is_sealed(object.shape()));
         KeyPlaces {
             fields: seen.fields || is_short && self.shapes.has_names(object.shape()),
-            dictionary: seen.dictionary || is_short && self.shapes.is_sealed(object.shape()),
+            dictionary: seen.dictionary || is_sealed,
+            long: seen.long || is_sealed && !is_short,
         }
     }
 

@@ -31,6 +31,9 @@ const WIDE_INT: u8 = 0xfb;
 /// The second word of a key that goes by identity.
 #[cfg(compiler)]
 pub(crate) const IDENTITY_KEY_WORD: u64 = (IDENTITY as u64) << 56;
+/// The same of a long key, without its hash.
+#[cfg(compiler)]
+pub(crate) const LONG_KEY_WORD: u64 = (LONG as u64) << 56;
 /// The last bytes of the keys whose first word is their value.
 #[cfg(compiler)]
 pub(crate) const KEY_KINDS_WITH_WORD: [u8; 2] = [IDENTITY, LONG];

@@ -3,15 +3,15 @@
 
 use super::operation::Attempt;
 use super::{Activation, Builder};
-use crate::heap::{IDENTITY_KEY_WORD, KeyPlaces, class_key_words};
+use crate::heap::{IDENTITY_KEY_WORD, KeyPlaces, Wrapping, class_key_words};
 use crate::jit::ir::{Condition, Helper, NOT_CACHED, Op, V};
 use crate::nodes::Test;
 
 /// How often the caches are taken to tell.
 const CACHED_SHARE: f32 = 0.97;
 
-/// Where to look, and the key's words.
-type Search = (KeyPlaces, [V; 2]);
+/// Where to look, the key's two words, and their summary.
+type Search = (KeyPlaces, [V; 3]);
 
 /// The `inputs` of each are the object, the key if there is one, and the value if there is one.
 impl Builder<'_> {
@@ -40,13 +40,34 @@ impl Builder<'_> {
 
     pub(super) fn assigned_class(&mut self, attempt: &mut Attempt<'_>, inputs: &[V]) -> V {
         let words = class_key_words().map(|word| self.graph.int64_constant(word.cast_signed()));
-        let search = (KeyPlaces { fields: true, dictionary: false }, words);
+        let search = self.search(KeyPlaces { fields: true, ..KeyPlaces::default() }, words);
         self.load_by(attempt.activation, Some(search), Helper::AssignedClass, inputs)
     }
 
     fn by_text(&mut self, attempt: &Attempt<'_>, key: V) -> Option<Search> {
         let places = Some(attempt.case.keys.get()).filter(|&it| it != KeyPlaces::default())?;
-        Some((places, [0, 1].map(|index| self.emit(Op::KeyWord(index), &[key]))))
+        if places.long {
+            return Some((places, self.words_of_any_text(key)));
+        }
+        let words = [0, 1].map(|index| self.emit(Op::KeyWord(index), &[key]));
+        Some(self.search(places, words))
+    }
+
+    /// A long key is found only if it is the very string that the dictionary has. Its summary leaves that address out.
+    fn words_of_any_text(&mut self, key: V) -> [V; 3] {
+        let [text, second, address] =
+            [Op::KeyWord(0), Op::AnyKeyWord, Op::Address].map(|op| self.emit(op, &[key]));
+        let [top_bit, one] = [63, 1].map(|int| self.graph.int64_constant(int));
+        let mut compute = |operation, a, b| self.emit(Op::Wrapping(operation), &[a, b]);
+        let is_long = compute(Wrapping::ShiftRight, second, top_bit);
+        let if_short = compute(Wrapping::Subtract, is_long, one);
+        let (text, address) =
+            (compute(Wrapping::And, text, if_short), compute(Wrapping::Multiply, address, is_long));
+        [compute(Wrapping::Or, text, address), second, self.emit(Op::KeySummary, &[text, second])]
+    }
+
+    fn search(&mut self, places: KeyPlaces, words @ [first, second]: [V; 2]) -> Search {
+        (places, [first, second, self.emit(Op::KeySummary, &words)])
     }
 
     fn by_identity(&mut self, key: V) -> Search {
@@ -54,7 +75,7 @@ impl Builder<'_> {
             self.emit(Op::Address, &[key]),
             self.graph.int64_constant(IDENTITY_KEY_WORD.cast_signed()),
         ];
-        (KeyPlaces { fields: false, dictionary: true }, words)
+        self.search(KeyPlaces { dictionary: true, ..KeyPlaces::default() }, words)
     }
 
     fn load_by(
@@ -65,8 +86,7 @@ impl Builder<'_> {
         inputs: &[V],
     ) -> V {
         let mut results = Vec::new();
-        if let Some((places, [first, second])) = search {
-            let summary = self.emit(Op::KeySummary, &[first, second]);
+        if let Some((places, [first, second, summary])) = search {
             let found = self.emit(Op::LookUp(places), &[inputs[0], first, second, summary]);
             let marker = self.graph.constant(NOT_CACHED);
             let missed =
@@ -91,8 +111,7 @@ impl Builder<'_> {
         inputs: &[V],
     ) -> V {
         let mut blocks = Vec::new();
-        if let Some((places, [first, second])) = search {
-            let summary = self.emit(Op::KeySummary, &[first, second]);
+        if let Some((places, [first, second, summary])) = search {
             let has_stored =
                 self.emit(Op::Overwrite(places), &[inputs[0], inputs[2], first, second, summary]);
             let missed =

@@ -177,7 +177,7 @@ impl Op {
                 D::new(Function, Int64).of_int64s()
             }
             Self::BoxInt64 => D::new(Function, Tagged(Kinds::INT64)).of_int64s(),
-            Self::Address => D::new(Fresh, Int64),
+            Self::Address | Self::AnyKeyWord => D::new(Fresh, Int64),
             Self::ShortPart => D::new(Fresh, Tagged(Kinds::STRING)),
             Self::UnboxInt64 | Self::StringInt(_) | Self::KeyWord(_) => D::new(Function, Int64),
             Self::FlatString => D::new(Fresh, Tagged(Kinds::STRING | Kinds::HOLE)),

@@ -80,6 +80,8 @@ pub(in crate::jit) enum Op {
     ShortPart,
     /// String. One of the two words of its key, unboxed. If it is not short, they are those of no key.
     KeyWord(u8),
+    /// String. The second word, also of a long key. That is right only if the string has been hashed.
+    AnyKeyWord,
     /// Cell. The bits of its word, unboxed, which a collection may change.
     Address,
     /// The two words of a key. Their summary, unboxed.

@@ -43,7 +43,7 @@ fn has_flag(cell: Register, flag: u8) -> Predicate {
 }
 
 /// Only then does the write barrier watch every address.
-fn is_marking() -> Predicate {
+pub(super) fn is_marking() -> Predicate {
     Predicate::equal(Mem(control(control_offset!(watched_size))), Imm(-1))
 }
 

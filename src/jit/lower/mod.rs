@@ -278,7 +278,9 @@ impl<'a> Lowering<'_, 'a> {
             }
             Op::ShortPart => self.short_part(registers(inputs), output()),
             Op::KeyWord(0) => self.first_key_word(first(), output()),
-            Op::KeyWord(_) => self.second_key_word(first(), output()),
+            Op::KeyWord(_) | Op::AnyKeyWord => {
+                self.second_key_word(first(), node.op == Op::AnyKeyWord, output())
+            }
             Op::Address => self.copy(output(), inputs[0]),
             Op::KeySummary => self.key_summary(registers(inputs), output()),
             Op::LookUp(places) => self.look_up(places, registers(inputs), output()),

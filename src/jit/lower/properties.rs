@@ -4,7 +4,7 @@ use std::mem::offset_of;
 
 use super::{Lowering, control, memory};
 use crate::heap::{
-    CachedField, Comparison, HINT_OWNER_SHIFT, KeyPlaces, Kinds, MAX_HINTED_PLACES,
+    CachedField, Comparison, HINT_OWNER_SHIFT, KeyPlaces, Kinds, LONG_KEY_WORD, MAX_HINTED_PLACES,
     MAX_SHORT_KEY_BYTES, SUMMARY_MULTIPLIER, SUMMARY_ROTATION, Word, entry_layout, layout,
 };
 use crate::jit::cpu::{SCRATCH, TEMPORARIES};
@@ -31,6 +31,10 @@ fn in_record(offset: usize) -> Address {
     Address::at(RECORD, offset as i32)
 }
 
+fn in_dictionary(offset: usize) -> Address {
+    memory::header_byte(TEMPORARY, layout::PAYLOAD * 8 + offset)
+}
+
 fn field_has(flag: u8) -> Predicate {
     !Predicate::is_clear(Mem(in_record(offset_of!(CachedField, flags))), flag.into())
 }
@@ -46,11 +50,15 @@ impl Lowering<'_, '_> {
     }
 
     /// No rope is short. `output` is not the string's register.
-    pub(super) fn second_key_word(&mut self, string: Register, output: Register) {
+    pub(super) fn second_key_word(&mut self, string: Register, takes_long: bool, output: Register) {
         let (other, back) = self.slow_path(|this, back| {
             this.constant(output, 0);
             this.branch(Predicate::equal(Reg(SCRATCH), Imm(0)), back);
-            this.constant(output, u64::MAX);
+            this.constant(output, if takes_long { LONG_KEY_WORD } else { u64::MAX });
+            if takes_long {
+                this.load_32(SCRATCH, memory::header_byte(string, layout::STRING_LENGTH * 8 + 4));
+                this.compute(Or, output, output, Reg(SCRATCH));
+            }
         });
         let length = memory::word(string, layout::STRING_LENGTH);
         self.load_32(SCRATCH, length);
@@ -105,6 +113,7 @@ impl Lowering<'_, '_> {
         }
         if places.dictionary {
             let value = self.find_entry(search, missed);
+
             self.load(output, value);
         }
         self.bind(done);
@@ -134,6 +143,16 @@ impl Lowering<'_, '_> {
         }
         if places.dictionary {
             let place = self.find_entry(search, missed);
+            let (vacant, back) = self.slow_path(|this, _| {
+                // Marking has passed over the key.
+                this.branch(memory::is_marking(), missed);
+                let vacancies = in_dictionary(entry_layout::VACANCIES);
+                this.load(SCRATCH, vacancies);
+                this.compute(Subtract, SCRATCH, SCRATCH, Imm(1));
+                this.store(vacancies, Place::Register(SCRATCH));
+            });
+            self.branch(Predicate::equal(Mem(place), Imm(Word::HOLE.bits() as i32)), vacant);
+            self.bind(back);
             self.store(place, Place::Register(value));
         }
         self.bind(stored);
@@ -176,11 +195,9 @@ impl Lowering<'_, '_> {
         memory::word(TEMPORARY, 0).indexed(RECORD, 3)
     }
 
-    /// Goes on if the key is present where its hint says, and returns the address of its value.
+    /// Goes on if the key is where its hint says, and returns the address of its value, which may be the hole.
     fn find_entry(&mut self, search: Search, missed: Label) -> Address {
-        let in_dictionary =
-            |offset: usize| Mem(memory::header_byte(TEMPORARY, layout::PAYLOAD * 8 + offset));
-        let places = in_dictionary(entry_layout::PLACES);
+        let places = Mem(in_dictionary(entry_layout::PLACES));
         self.load(TEMPORARY, memory::field(search.object, Field::Vector));
         self.load(TEMPORARY, memory::word(TEMPORARY, layout::VECTOR_DICTIONARY));
         self.branch(Predicate::equal(Reg(TEMPORARY), Imm(Word::NULL.bits() as i32)), missed);
@@ -199,11 +216,9 @@ impl Lowering<'_, '_> {
             missed,
         );
         self.compute(Multiply, RECORD, RECORD, Imm(entry_layout::SIZE as i32));
-        self.compute(Add, RECORD, RECORD, in_dictionary(entry_layout::ADDRESS));
+        self.compute(Add, RECORD, RECORD, Mem(in_dictionary(entry_layout::ADDRESS)));
         self.compare_key(search, entry_layout::KEY, missed);
-        let value = in_record(entry_layout::VALUE);
-        self.branch(Predicate::equal(Mem(value), Imm(Word::HOLE.bits() as i32)), missed);
-        value
+        in_record(entry_layout::VALUE)
     }
 
     fn compare_key(&mut self, search: Search, offset: usize, differs: Label) {

@@ -22,7 +22,8 @@ use crate::lua::runtime::prototype::NameKind;
 use crate::lua::runtime::state::internal;
 use crate::lua::runtime::traceback::traceback;
 use crate::lua::runtime::value::{
-    as_key, from_number, is_nil, is_table, key_to_store, raw_equal, raw_get, to_number, type_of,
+    as_key, from_number, is_nil, is_table, key_to_store, not_nil, raw_equal, raw_get, to_number,
+    type_of,
 };
 use crate::lua::text::number;
 
@@ -62,11 +63,11 @@ const FUNCTIONS: &[Entry] = &[
     native("error", Native::Acting(error)),
     pure("getmetatable", get_metatable).inlined(inline_get_metatable),
     pure("ipairs", ipairs).inlined(inline_ipairs),
-    pure("next", next),
+    pure("next", next).inlined(inline_next),
     pure("rawequal", |args| Ok(raw_equal(args.cx, args.any(1)?, args.any(2)?)?.into())),
-    pure("rawget", |args| raw_get(args.cx, args.table(1)?, args.any(2)?)),
+    pure("rawget", |args| raw_get(args.cx, args.table(1)?, args.any(2)?)).inlined(inline_raw_get),
     pure("rawlen", raw_length),
-    native("rawset", Native::Writing(raw_set)),
+    native("rawset", Native::Writing(raw_set)).inlined(inline_raw_set),
     Entry {
         builtin: Builtin {
             inline: Some(inline_select),
@@ -166,6 +167,16 @@ fn next<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
     entry.map_or(Ok(Value::NULL), |(key, value)| cx.tuple(&[key, value]))
 }
 
+/// `next(t)` for its first result, which is how programs ask whether a table is empty.
+fn inline_next(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
+    let (&[table], true) = (site.arguments, site.needs_one_result) else { return None };
+    let table = miss.expect(table, Kinds::OBJECT);
+    let cursor =
+        miss.reading([table], |cx, [table]| Ok(cx.int(cx.advance(table, -1)?.unwrap_or(-1))));
+    let cursor = miss.expect(cursor, Kinds::INT);
+    Some(miss.key_at(table, cursor))
+}
+
 fn next_of_view<'a>(cx: &Context<'a>, view: Value<'a>, mut key: Value<'a>) -> Outcome<'a> {
     while let Some(next) = cx.host_key_after(view, as_key(cx, key))? {
         if let Some(value) = cx.host_entry(view, next)?.filter(|&value| !is_nil(value)) {
@@ -202,11 +213,36 @@ fn raw_length<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
 fn raw_set<'a>(cx: &mut Context<'a>, values: &[Value<'a>]) -> Outcome<'a> {
     let args = Args::new(cx, values);
     let (table, key, value) = (args.table(1)?, args.any(2)?, args.any(3)?);
-    let guard = metamethod(cx, table, Event::NewIndex).and_then(Value::root);
-    if guard.is_some_and(|root| root.data::<Builtin>().is_some_and(|it| it.forbids_raw_writes)) {
+    if metamethod(cx, table, Event::NewIndex).is_some_and(forbids_raw_writes) {
         return Err(failure("attempt to change a shared module"));
     }
     cx.set(table, key_to_store(cx, key)?, value).map(|()| table)
+}
+
+fn forbids_raw_writes(handler: Value<'_>) -> bool {
+    handler
+        .root()
+        .is_some_and(|root| root.data::<Builtin>().is_some_and(|it| it.forbids_raw_writes))
+}
+
+fn inline_raw_get(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
+    let &[table, key] = site.arguments else { return None };
+    if kind_of(miss, key)? == Kind::Int {
+        return Some(cache::own_entry(miss, table, key)?.unwrap_or_else(|| miss.null()));
+    }
+    let [table, key] = cache::expect_table_and_key(miss, [table, key])?;
+    Some(miss.property_or_null(table, key))
+}
+
+fn inline_raw_set(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
+    let &[table, key, value] = site.arguments else { return None };
+    let [table, key] = cache::expect_table_and_key(miss, [table, key])?;
+    if let Some(handler) = cache::metamethod(miss, table, Event::NewIndex)? {
+        miss.pin(handler).and_then(|it| miss.value(it)).filter(|&it| !forbids_raw_writes(it))?;
+    }
+    let value = miss.expect(value, not_nil());
+    miss.set_property(table, key, value);
+    Some(table)
 }
 
 fn is_count_request<'a>(cx: &Context<'a>, selector: Value<'a>) -> Result<bool, Error> {

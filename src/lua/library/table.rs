@@ -1,12 +1,12 @@
 //! `table`. Most of it is in the prelude, where metamethods can run.
 
 use crate::lua::runtime::parts::Parts;
-use tuber::nodes::{Arithmetic, Miss, Term};
+use tuber::nodes::{Arithmetic, Kinds, Miss, Term};
 use tuber::{Context, Error, Kind, Value};
 
 use super::intrinsics::argument;
 use super::module::{Intrinsic, Module, native, reading};
-use crate::lua::operations::cache::{kind_of, lacks};
+use crate::lua::operations::cache::{MAX_SPREAD, kind_of, lacks};
 use crate::lua::runtime::Outcome;
 use crate::lua::runtime::arguments::Args;
 use crate::lua::runtime::buffer::Buffer;
@@ -51,7 +51,10 @@ pub(super) const MODULE: Module = Module {
         ("table.insert", Builtin { inline: Some(inline_append), ..Builtin::PLAIN }),
         ("table.remove", Builtin { inline: Some(inline_pop), ..Builtin::PLAIN }),
         ("table.sort", Builtin { forbids_yields: true, ..Builtin::PLAIN }),
-        ("table.unpack", Builtin { shortcut: Some(unpack), ..Builtin::PLAIN }),
+        (
+            "table.unpack",
+            Builtin { inline: Some(inline_unpack), shortcut: Some(unpack), ..Builtin::PLAIN },
+        ),
     ],
 };
 
@@ -122,11 +125,41 @@ fn unpack<'a>(args: Args<'_, 'a>) -> Result<Option<Value<'a>>, Error> {
     let (first, last) = (args.integer_or(2, 1)?, args.integer_or(3, length)?);
     let count = count_of(first, last)?;
     let _scratch = (count > 64).then(|| args.cx.charge_bytes(8 * count)).transpose()?;
-    args.cx.burn_fuel(count / 4)?;
+    // A call site that takes a short list itself burns no fuel for that.
+    args.cx.burn_fuel(count.saturating_sub(MAX_SPREAD.into()) / 4)?;
     args.cx.charge_work(8 * count)?;
-    let values: smallvec::SmallVec<[_; 8]> =
-        (first..=last).map(|index| element(args.cx, table, index)).collect();
+    let mut values = smallvec::SmallVec::<[_; 8]>::new();
+    values.extend((first..=last).map(|index| element(args.cx, table, index)));
     args.cx.tuple(&values).map(Some)
+}
+
+/// For a few elements from the first on, which are all there.
+fn inline_unpack(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
+    let (&table, bounds) = site.arguments.split_first()?;
+    let count = match *bounds {
+        [] => {
+            let length = miss.context().border(miss.value(table)?)? as i32;
+            lacks(miss, table, Event::Length)?;
+            let (border, expected) = (miss.border(table), miss.int(length));
+            let is_expected = miss.same(border, expected);
+            miss.expect_true(is_expected);
+            length.into()
+        }
+        [first, last] if miss.value(first)?.as_int() == Some(1) => {
+            miss.pin(first).and(miss.pin(last)).and(miss.value(last))?.as_int()?
+        }
+        _ => return None,
+    };
+    let (count, table) = (
+        u16::try_from(count).ok().filter(|&count| count <= MAX_SPREAD)?,
+        miss.expect(table, Kinds::OBJECT),
+    );
+    let element = |index: u16| {
+        let index = miss.int(index.into());
+        miss.element(table, index)
+    };
+    let values: Vec<_> = (1..=count).map(element).collect();
+    Some(site.results(miss, &values))
 }
 
 /// Guards that the table needs no metamethod to change its end, and gives its length.

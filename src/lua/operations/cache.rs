@@ -23,12 +23,20 @@ pub(crate) fn kind_of(miss: &Miss<'_, '_>, term: Term) -> Option<Kind> {
     miss.value(term).map(Value::kind)
 }
 
-/// The first two operands, guarded to be a table and a key of the present kind, if `Steps::property` takes that.
+/// [`expect_table_and_key`] for the first two operands.
 pub(super) fn table_and_key(miss: &mut Miss<'_, '_>) -> Option<[Term; 2]> {
-    let key = miss.operand(1);
+    let operands = [0, 1].map(|index| miss.operand(index));
+    expect_table_and_key(miss, operands)
+}
+
+/// Guards that these are a table and a key of the present kind, if `Steps::property` takes that.
+pub(crate) fn expect_table_and_key(
+    miss: &mut Miss<'_, '_>,
+    [table, key]: [Term; 2],
+) -> Option<[Term; 2]> {
     let kind =
         kind_of(miss, key).filter(|&kind| (Kinds::STRING | Kinds::REFERENCE).contains(kind))?;
-    Some(miss.expect_operands([Kinds::OBJECT, kind.into()]))
+    Some([miss.expect(table, Kinds::OBJECT), miss.expect(key, kind.into())])
 }
 
 pub(super) fn unless_nil(miss: &mut Miss<'_, '_>, term: Term) -> Found {

@@ -10,7 +10,6 @@ use super::cache::{
 use super::read::{ANY_KEY, INTS_APART, KeyGroups};
 use crate::lua::runtime::event::Event;
 use crate::lua::runtime::meta::{End, follow_new_index, prepare_call};
-
 use crate::lua::runtime::value::{key_to_store, not_nil};
 
 /// The table, the key and the value of a store.

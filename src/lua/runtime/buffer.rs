@@ -1,5 +1,7 @@
 //! Builds a string within the guest's limits.
 
+use std::cell::Cell;
+
 use tuber::nodes::Reservation;
 use tuber::{Context, Error};
 
@@ -11,11 +13,33 @@ const FREE_BYTES: usize = 1024;
 /// How many bytes a builtin copies or scans for a unit of fuel.
 pub(crate) const BYTES_PER_FUEL: usize = 16;
 
-#[derive(Default)]
+thread_local! {
+/// The memory of a buffer that needed no charge, for the next one.
+static SPARE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+}
+
 pub(crate) struct Buffer {
     bytes: Vec<u8>,
     charged: usize,
     reservation: Option<Reservation>,
+}
+
+impl Default for Buffer {
+    #[inline]
+    fn default() -> Self {
+        let bytes = SPARE.try_with(Cell::take).unwrap_or_default();
+        Self { bytes, charged: 0, reservation: None }
+    }
+}
+
+impl Drop for Buffer {
+    #[inline]
+    fn drop(&mut self) {
+        if self.bytes.capacity() == FREE_BYTES {
+            self.bytes.clear();
+            _ = SPARE.try_with(|spare| spare.set(std::mem::take(&mut self.bytes)));
+        }
+    }
 }
 
 impl Buffer {
@@ -34,7 +58,7 @@ impl Buffer {
 
     fn grow(&mut self, cx: &Context<'_>, more: usize) -> Result<(), Error> {
         let needed = self.bytes.len().saturating_add(more);
-        let room = needed.max(self.charged + self.charged / 2).max(FREE_BYTES / 2);
+        let room = needed.max(self.charged + self.charged / 2).max(FREE_BYTES);
         if room > FREE_BYTES {
             match &mut self.reservation {
                 Some(reservation) => cx.charge_more(reservation, room - self.charged)?,

@@ -147,7 +147,8 @@ pub(crate) fn order<'a>(
         return Ok(as_number(a).zip(as_number(b)).map(|(a, b)| a.compare(b)));
     };
     cx.charge_work(first.len().min(second.len()) / 8)?;
-    Ok(Some(Some(first.cmp(second))))
+    // Most strings differ at once, which needs no call of `memcmp`.
+    Ok(Some(Some(first.first().cmp(&second.first()).then_with(|| first.cmp(second)))))
 }
 
 /// What stands for the value's address in messages. `None` for a value that has no identity.

@@ -1,0 +1,43 @@
+-- Values that are now integers and now floats, which machine code keeps unboxed.
+
+local function text(...)
+  local parts = table.pack(...)
+  for i = 1, parts.n do parts[i] = ("%q"):format(parts[i]) end
+  return table.concat(parts, " ")
+end
+
+local function carry_through(digits, factor, radix)
+  local carry, result = 0, {}
+  for i = 1, #digits do
+    local x = digits[i] * factor + carry
+    local pair = {x, carry}
+    if x < radix then
+      carry, result[i] = 0, x
+    else
+      result[i] = x % radix
+      carry = (x - result[i]) / radix
+    end
+    if x == 14 then return pair[1], pair[2], carry end
+  end
+  return carry, table.unpack(result)
+end
+
+local function pick(i, a, b)
+  local x = i % 3 == 0 and a + a or b * 0.5
+  local y = x + 1
+  return x, y * 2, ({10, 20, 30, 40, 50})[y], "is " .. x
+end
+
+for i = 1, 60 do
+  assert(text(carry_through({1, 2.0, 3, 9}, 2, 10)) == text(1.0, 2, 4.0, 6, 8))
+  assert(text(carry_through({9, 1, 1.5}, 3, 10.0)) == text(0, 7.0, 5.0, 4.5))
+  assert(text(carry_through({1.0, 7}, 2, 100)) == text(14, 0, 0))
+  assert(text(carry_through({1e100, 0}, 2, 1e200)) == text(0, 2e100, 0))
+  if i % 3 == 0 then
+    assert(text(pick(i, 2, 3)) == text(4, 10, 50, "is 4"))
+    assert(text(pick(i, 1 << 61, 3)) == text(1 << 62, (1 << 63) + 2, nil, "is 4611686018427387904"))
+  else
+    assert(text(pick(i, 2, 4)) == text(2.0, 6.0, 30, "is 2.0"))
+    assert(text(pick(i, 2, -2e100)) == text(-1e100, -2e100, nil, "is -1e+100"))
+  end
+end

@@ -19,7 +19,7 @@ pub(crate) use strings::longest_string;
 
 use super::Value;
 use crate::diagnostics::Error;
-use crate::heap::{Handle, Heap};
+use crate::heap::{Handle, Heap, Word};
 use crate::world::World;
 
 /// Reads and makes guest values. Nothing is collected while a context exists.
@@ -71,13 +71,13 @@ impl<'a> Context<'a> {
     /// An integer.
     #[inline]
     pub fn int(&self, value: i64) -> Value<'a> {
-        Value::new(self.heap().int(value))
+        Value::new(Word::int(value).unwrap_or_else(|| self.heap().int(value)))
     }
 
     /// A float.
     #[inline]
     pub fn float(&self, value: f64) -> Value<'a> {
-        Value::new(self.heap().float(value))
+        Value::new(Word::immediate_float(value).unwrap_or_else(|| self.heap().float(value)))
     }
 
     /// A value that owns Rust data, and drops it when the value is collected.

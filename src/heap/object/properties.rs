@@ -168,6 +168,7 @@ impl Heap {
     }
 
     /// For any value but a small integer.
+    #[inline(always)]
     pub(super) fn key_for(&mut self, key: Word) -> Key {
         key.as_string().map_or_else(|| Key::of_other(key), |string| self.text_key(string))
     }

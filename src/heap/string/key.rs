@@ -80,10 +80,9 @@ impl Key {
 
     /// `words` are the text's, padded.
     #[inline(always)]
-    fn short(length: usize, words: impl Iterator<Item = u64>) -> Option<Self> {
-        let mut words = words.map(u64::from_le).chain([0; 2]);
-        (length <= MAX_SHORT_KEY_BYTES)
-            .then(|| Some(Self::new(words.next()?, words.next()?, length as u8)))?
+    fn short(length: usize, mut words: impl Iterator<Item = u64>) -> Option<Self> {
+        let mut next = || words.next().map_or(0, u64::from_le);
+        (length <= MAX_SHORT_KEY_BYTES).then(|| Self::new(next(), next(), length as u8))
     }
 
     #[inline]

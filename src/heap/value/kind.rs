@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::{BitAnd, BitOr, Sub};
 
 use super::cell_kind::Description;
-use crate::heap::{ShapeId, Word};
+use crate::heap::{CellRef, ShapeId, Word};
 
 /// What sort of thing a value is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -224,6 +224,12 @@ impl Word {
     /// The kind of a word that guests can see.
     #[inline]
     pub(crate) fn kind(self) -> Kind {
-        KINDS[self.kinds().0.trailing_zeros() as usize]
+        // The commonest come first, so that a comparison with one of them takes no table.
+        match self.as_cell().map(CellRef::shape) {
+            Some(shape) if shape.is_object() => Kind::Object,
+            Some(ShapeId::STRING) => Kind::String,
+            Some(ShapeId::FUNCTION) => Kind::Function,
+            _ => KINDS[self.kinds().0.trailing_zeros() as usize],
+        }
     }
 }

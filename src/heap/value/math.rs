@@ -57,7 +57,34 @@ impl Math {
             Self::ArcSine => a.asin(),
             Self::ArcCosine => a.acos(),
             Self::ArcTangent => a.atan2(b),
-            Self::Power => a.powf(b),
+            Self::Power => power_of_two(a, b).unwrap_or_else(|| a.powf(b)),
+        }
+    }
+}
+
+/// Programs that have no operators on bits shift with these.
+#[inline]
+fn power_of_two(base: f64, exponent: f64) -> Option<f64> {
+    let (whole, bias) = (exponent as i32, f64::MAX_EXP - 1);
+    let is_normal =
+        base == 2.0 && f64::from(whole) == exponent && (1 - bias..=bias).contains(&whole);
+    is_normal.then(|| f64::from_bits(((whole + bias) as u64) << (f64::MANTISSA_DIGITS - 1)))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::hint::black_box;
+
+    use super::Math;
+
+    #[test]
+    fn powers_of_two_are_those_of_the_library() {
+        for exponent in (-2200..2200).map(|halves| f64::from(halves) / 2.0).chain([1e10, -1e10]) {
+            assert_eq!(
+                Math::Power.apply(2.0, exponent),
+                black_box(2_f64).powf(exponent),
+                "{exponent}"
+            );
         }
     }
 }

@@ -2,8 +2,8 @@
 //! that the interpreter runs.
 
 use super::{
-    CellFacts, Check, Condition, Contents, Field, FloatOperator, Graph, Helper, Inputs, Literal,
-    Op, V,
+    CellFacts, Check, Condition, Contents, Field, FloatFunction, FloatOperator, Graph, Helper,
+    Inputs, Literal, Op, V,
 };
 use crate::heap::{
     Arithmetic, CellRef, CodeRef, Comparison, Kinds, MAX_HOST_TEXT_BYTES, MAX_SHORT_PART_BYTES,
@@ -214,6 +214,10 @@ impl Graph {
             (Op::Helper(Helper::IsConstant), Op::Constant(_)) => Some(self.constant(Word::TRUE)),
             (Op::FloatUnary(operator), Op::FloatConstant(a)) => {
                 Some(self.float_constant(operator.meaning().apply(f64::from_bits(a), 0.0)))
+            }
+            (Op::FloatCall(FloatFunction::Math(function)), Op::FloatConstant(a)) => {
+                let Op::FloatConstant(b) = self[*self[node].inputs.last()?].op else { return None };
+                Some(self.float_constant(function.apply(f64::from_bits(a), f64::from_bits(b))))
             }
             (Op::FloatToInt, Op::FloatConstant(a)) => {
                 Some(self.constant(Word::exactly(f64::from_bits(a))?))

@@ -241,7 +241,14 @@ impl Lowering<'_, '_> {
         }
         let [adjusted, rest] = TEMPORARIES;
         self.remainder(dividend, Divisor::of(divisor), rest);
+        let is_positive = divisor.as_int().is_some_and(|it| it > 0);
         let divisor = self.operand(divisor);
+        if is_positive {
+            self.compute(Add, adjusted, rest, divisor);
+            let when = Predicate::signed(Comparison::Less, Reg(rest), Imm(0));
+            self.emit(Instruction::Select { when, to: rest, from: Reg(adjusted) });
+            return self.copy(output, Place::Register(rest));
+        }
         self.compute(Xor, adjusted, rest, divisor);
         self.shift(Shift::RightSigned, adjusted, adjusted, 63);
         self.compute(And, adjusted, adjusted, divisor);

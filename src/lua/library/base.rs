@@ -12,7 +12,7 @@ use super::module::{Entry, Intrinsic, Module, native, pure, reading};
 use super::stream::write_standard_error;
 use crate::lua::operations::cache::{self, kind_of, lacks};
 use crate::lua::runtime::Outcome;
-use crate::lua::runtime::arguments::{Args, make, nothing, require};
+use crate::lua::runtime::arguments::{Args, Arguments, make, nothing, require};
 use crate::lua::runtime::buffer::joined;
 use crate::lua::runtime::builtin::{Builtin, CallSite, Native};
 use crate::lua::runtime::event::Event;
@@ -113,7 +113,7 @@ fn inline_get_metatable(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<
 }
 
 fn set_own_metatable<'a>(cx: &mut Context<'a>, values: &[Value<'a>]) -> Outcome<'a> {
-    let args = Args::new(cx, values);
+    let args = &Arguments::new(cx, values);
     let (table, metatable) = (args.table(1)?, args.get(2));
     if values.len() < 2 || !is_nil(metatable) && !is_table(metatable) {
         return Err(args.mismatch(2, "nil or table"));
@@ -211,7 +211,7 @@ fn raw_length<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
 }
 
 fn raw_set<'a>(cx: &mut Context<'a>, values: &[Value<'a>]) -> Outcome<'a> {
-    let args = Args::new(cx, values);
+    let args = &Arguments::new(cx, values);
     let (table, key, value) = (args.table(1)?, args.any(2)?, args.any(3)?);
     if metamethod(cx, table, Event::NewIndex).is_some_and(forbids_raw_writes) {
         return Err(failure("attempt to change a shared module"));
@@ -236,12 +236,18 @@ fn inline_raw_get(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> 
 
 fn inline_raw_set(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
     let &[table, key, value] = site.arguments else { return None };
-    let [table, key] = cache::expect_table_and_key(miss, [table, key])?;
+    (kind_of(miss, table)? == Kind::Object).then_some(())?;
     if let Some(handler) = cache::metamethod(miss, table, Event::NewIndex)? {
         miss.pin(handler).and_then(|it| miss.value(it)).filter(|&it| !forbids_raw_writes(it))?;
     }
     let value = miss.expect(value, not_nil());
-    miss.set_property(table, key, value);
+    if kind_of(miss, key)? == Kind::Int {
+        let index = miss.expect(key, Kinds::INT);
+        miss.set_element(table, index, value);
+    } else {
+        let [table, key] = cache::expect_table_and_key(miss, [table, key])?;
+        miss.set_property(table, key, value);
+    }
     Some(table)
 }
 
@@ -288,7 +294,7 @@ fn inline_select(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
 }
 
 fn tonumber<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
-    let Some(base) = args.optional(2, Args::integer)? else {
+    let Some(base) = args.optional(2, Arguments::integer)? else {
         return Ok(to_number(args.cx, args.any(1)?)?
             .map_or(Value::NULL, |number| from_number(args.cx, number)));
     };
@@ -349,7 +355,7 @@ fn write_warning<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
 fn with_traceback(caller: &mut Caller<'_>, list: &Handle) -> Result<Handle, Error> {
     let stack = traceback(caller, Strand::Running, 0)?;
     make(caller, |cx| {
-        joined(cx, &[Args::new(cx, cx.value(list)?.as_list()).bytes(1)?, b"\n", &stack])
+        joined(cx, &[Arguments::new(cx, cx.value(list)?.as_list()).bytes(1)?, b"\n", &stack])
     })
 }
 

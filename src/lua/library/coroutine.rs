@@ -7,7 +7,7 @@ use tuber::{Caller, Context, Error, Handle, Value};
 use super::module::{Intrinsic, Module, native, pure, reading};
 use crate::lua::operations::cache::case;
 use crate::lua::runtime::Outcome;
-use crate::lua::runtime::arguments::{Args, with_args};
+use crate::lua::runtime::arguments::{Args, Arguments, with_args};
 use crate::lua::runtime::builtin::Native;
 use crate::lua::runtime::fault::failure;
 use crate::lua::runtime::levels::{main_thread, running_thread};
@@ -36,7 +36,9 @@ pub(super) const MODULE: Module = Module {
                     "any",
                     [Kinds::ANY],
                     |steps, thread| {
-                        steps.reading(thread, |cx, thread| why_not_resume(Args::new(cx, &thread)))
+                        steps.reading(thread, |cx, thread| {
+                            why_not_resume(&Arguments::new(cx, &thread))
+                        })
                     },
                 ))
             }),

@@ -8,7 +8,7 @@ use tuber::{Caller, Context, Error, Handle, Kind, Value};
 
 use super::module::{Module, native, pure};
 use crate::lua::runtime::Outcome;
-use crate::lua::runtime::arguments::{Args, make, nothing, require, with_args};
+use crate::lua::runtime::arguments::{Args, Arguments, make, nothing, require, with_args};
 use crate::lua::runtime::buffer::joined;
 use crate::lua::runtime::builtin::{Builtin, Native};
 use crate::lua::runtime::event::Event;
@@ -60,7 +60,7 @@ fn thread_and_next(args: Args<'_, '_>) -> (Option<Handle>, usize) {
 }
 
 fn set_any_metatable<'a>(cx: &mut Context<'a>, values: &[Value<'a>]) -> Outcome<'a> {
-    let args = Args::new(cx, values);
+    let args = &Arguments::new(cx, values);
     let (value, metatable) = (args.get(1), args.get(2));
     if values.len() < 2 || !is_nil(metatable) && !is_table(metatable) {
         return Err(args.mismatch(2, "nil or table"));
@@ -92,9 +92,11 @@ fn traceback(caller: &mut Caller<'_>, list: &Handle) -> Result<Handle, Error> {
     let Some(first) = first else { return Ok(message) };
     let strand = levels::strand(caller, thread.as_ref());
     let stack = traceback::traceback(caller, strand, usize::try_from(first).unwrap_or(usize::MAX))?;
-    make(caller, |cx| match Args::new(cx, &[cx.value(&message)?]).optional(1, Args::bytes)? {
-        Some(message) => joined(cx, &[message, b"\n", &stack]),
-        None => cx.byte_string(&stack),
+    make(caller, |cx| {
+        match Arguments::new(cx, &[cx.value(&message)?]).optional(1, Arguments::bytes)? {
+            Some(message) => joined(cx, &[message, b"\n", &stack]),
+            None => cx.byte_string(&stack),
+        }
     })
 }
 
@@ -351,7 +353,7 @@ fn set_upvalue(caller: &mut Caller<'_>, list: &Handle) -> Result<Handle, Error> 
 }
 
 fn upvalue_id<'a>(cx: &mut Context<'a>, values: &[Value<'a>]) -> Outcome<'a> {
-    let (function, found) = upvalue(Args::new(cx, values), 1)?;
+    let (function, found) = upvalue(&Arguments::new(cx, values), 1)?;
     let Some(identity) = found.and_then(|(index, _)| cx.capture_identity(function, index)) else {
         return Ok(Value::NULL);
     };
@@ -376,7 +378,7 @@ fn join_upvalues(caller: &mut Caller<'_>, list: &Handle) -> Result<Handle, Error
 }
 
 fn set_hook<'a>(cx: &mut Context<'a>, values: &[Value<'a>]) -> Outcome<'a> {
-    let args = Args::new(cx, values);
+    let args = &Arguments::new(cx, values);
     let next = thread_and_next(args).1;
     let thread = if next > 1 { args.get(1) } else { running_thread(cx) };
     let mut entry = Value::NULL;

@@ -14,7 +14,7 @@ use super::{base, coroutine, debug, intrinsics, io, loading, math, os, string, t
 use crate::lua::load::{self, Manner, Refusal};
 use crate::lua::operations::cache::case;
 use crate::lua::operations::{OPERATIONS, build};
-use crate::lua::runtime::arguments::Args;
+use crate::lua::runtime::arguments::Arguments;
 use crate::lua::runtime::builtin::{Builtin, Native};
 use crate::lua::runtime::parts::{BASIC_NAMES, Parts};
 
@@ -265,7 +265,7 @@ fn intrinsic(name: &str, spreads: bool) -> Option<Operation> {
         Intrinsic::Shortcut(shortcut) => {
             Operation::builder(name, 1).with(case("any", [Kinds::ANY], move |steps, list| {
                 steps.reading(list, move |cx, [list]| {
-                    Ok(shortcut(Args::new(cx, list.as_list()))?.unwrap_or(Value::NULL))
+                    Ok(shortcut(&Arguments::new(cx, list.as_list()))?.unwrap_or(Value::NULL))
                 })
             }))
         }

@@ -7,7 +7,7 @@ use super::module::{Intrinsic, reading};
 use crate::lua::operations::cache::{CACHE_LIMIT, MAX_SPREAD, case};
 use crate::lua::operations::concat_step;
 use crate::lua::runtime::Outcome;
-use crate::lua::runtime::arguments::Args;
+use crate::lua::runtime::arguments::{Args, Arguments};
 use crate::lua::runtime::fault::{self, raised};
 use crate::lua::runtime::meta::metatable;
 use crate::lua::runtime::value::{NUMBERS, from_number, to_number, type_of};
@@ -70,7 +70,9 @@ fn after() -> OperationBuilder {
     });
     let any = case("any count", [Kinds::ANY; 2], |steps, operands| {
         steps.reading(operands, |cx, operands| {
-            argument(Args::new(cx, &operands), |list, position| cx.tuple(list.from(position + 1)))
+            argument(&Arguments::new(cx, &operands), |list, position| {
+                cx.tuple(list.from(position + 1))
+            })
         })
     });
     Operation::builder("after", 2).with(by_count).with(any)
@@ -87,7 +89,7 @@ pub(super) fn argument<'a>(
     args: Args<'_, 'a>,
     check: impl for<'r> FnOnce(Args<'r, 'a>, usize) -> Outcome<'a>,
 ) -> Outcome<'a> {
-    check(Args::new(args.cx, args.get(1).as_list()), args.integer(2)?.max(1) as usize)
+    check(&Arguments::new(args.cx, args.get(1).as_list()), args.integer(2)?.max(1) as usize)
 }
 
 fn bad_argument<'a>(args: Args<'_, 'a>) -> Outcome<'a> {

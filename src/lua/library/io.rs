@@ -12,7 +12,7 @@ use super::stream::{
     process_results,
 };
 use crate::lua::runtime::Outcome;
-use crate::lua::runtime::arguments::{Args, nothing, require, shown};
+use crate::lua::runtime::arguments::{Args, Arguments, nothing, require, shown};
 use crate::lua::runtime::buffer::Buffer;
 use crate::lua::runtime::builtin::{Native, Pure};
 use crate::lua::runtime::fault::{bad_argument, failure};
@@ -31,12 +31,12 @@ pub(super) const MODULE: Module = Module {
     functions: &[&[
         acting("close", |args| {
             if args.values.is_empty() {
-                close(Args::new(args.cx, &[default(args.cx, OUTPUT)]))
+                close(&Arguments::new(args.cx, &[default(args.cx, OUTPUT)]))
             } else {
                 close(args)
             }
         }),
-        acting("flush", |args| flush(Args::new(args.cx, &[open_default(args.cx, OUTPUT)?]))),
+        acting("flush", |args| flush(&Arguments::new(args.cx, &[open_default(args.cx, OUTPUT)?]))),
         native("input", Native::Writing(|cx, values| choose_default(cx, values, INPUT, b"r"))),
         acting("open", open),
         native("output", Native::Writing(|cx, values| choose_default(cx, values, OUTPUT, b"w"))),
@@ -112,7 +112,7 @@ fn choose_default<'a>(
     key: &'static str,
     mode: &[u8],
 ) -> Outcome<'a> {
-    let args = Args::new(cx, values);
+    let args = &Arguments::new(cx, values);
     let file = match args.get(1) {
         given if is_nil(given) => return Ok(default(cx, key)),
         given if is_text(given) => open_or_fail(cx, args.bytes(1)?, mode)?,
@@ -243,7 +243,7 @@ fn read<'a>(file: Value<'a>, args: Args<'_, 'a>, first: usize) -> Outcome<'a> {
 
 /// Reads by the formats from the `first` argument on, until one finds nothing.
 fn read_all<'a>(file: Value<'a>, args: Args<'_, 'a>, first: usize) -> Attempt<Value<'a>> {
-    with_stream(Args::new(args.cx, &[file]), |stream| {
+    with_stream(&Arguments::new(args.cx, &[file]), |stream| {
         let mut items = SmallVec::<[_; 4]>::new();
         for position in first..=args.values.len().max(first) {
             items.push(attempt!(read_one(stream, args, position)?));
@@ -323,7 +323,7 @@ fn read_item<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
     if lock(file).is_none_or(|stream| stream.is_none()) {
         return Err(failure("file is already closed"));
     }
-    let items = read_all(file, Args::new(args.cx, formats.as_list()), 1)?
+    let items = read_all(file, &Arguments::new(args.cx, formats.as_list()), 1)?
         .map_err(|error| failure(error_text(&error)))?;
     if !is_nil(items.as_list()[0]) {
         return Ok(items);

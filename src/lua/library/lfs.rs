@@ -12,7 +12,7 @@ use tuber::{Context, Value};
 use super::module::{Module, native, reading};
 use super::stream::{SYSTEM_NANOSECONDS, error_text, file_results, path_of};
 use crate::lua::runtime::Outcome;
-use crate::lua::runtime::arguments::{Args, shown};
+use crate::lua::runtime::arguments::{Args, Arguments, shown};
 use crate::lua::runtime::builtin::Native;
 use crate::lua::runtime::fault::failure;
 use crate::lua::runtime::state::set_field;
@@ -64,8 +64,8 @@ fn link<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
 }
 
 fn touch<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
-    let accessed = args.optional(2, Args::float)?;
-    let modified = args.optional(3, Args::float)?.or(accessed);
+    let accessed = args.optional(2, Arguments::float)?;
+    let modified = args.optional(3, Arguments::float)?.or(accessed);
     let time = |seconds: Option<f64>| {
         let time = seconds.map_or(Some(SystemTime::now()), |it| {
             SystemTime::UNIX_EPOCH.checked_add(Duration::try_from_secs_f64(it).ok()?)
@@ -104,7 +104,7 @@ fn kind_of(metadata: &Metadata) -> &'static str {
 }
 
 fn attributes<'a>(cx: &mut Context<'a>, values: &[Value<'a>], follows_links: bool) -> Outcome<'a> {
-    let args = Args::new(cx, values);
+    let args = &Arguments::new(cx, values);
     let (name, request) = (args.bytes(1)?, args.get(2));
     let read = |path: PathBuf| {
         if follows_links {

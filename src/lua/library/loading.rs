@@ -9,7 +9,7 @@ use super::module::{Intrinsic, Module, native, reading};
 use super::stream::{Stream, error_text};
 use crate::lua::load;
 use crate::lua::runtime::Outcome;
-use crate::lua::runtime::arguments::{Args, shown, with_args};
+use crate::lua::runtime::arguments::{Args, Arguments, shown, with_args};
 use crate::lua::runtime::buffer::Buffer;
 use crate::lua::runtime::builtin::Native;
 use crate::lua::runtime::state::{Shelf, grants, shelf};
@@ -63,7 +63,7 @@ fn load_text(caller: &mut Caller<'_>, list: &Handle) -> Result<Handle, Error> {
 
 fn load_file(caller: &mut Caller<'_>, list: &Handle) -> Result<Handle, Error> {
     let (prepared, environment) = with_args(caller, list, |args| {
-        let (path, mode) = (args.optional(1, Args::bytes)?, args.bytes_or(2, b"bt")?);
+        let (path, mode) = (args.optional(1, Arguments::bytes)?, args.bytes_or(2, b"bt")?);
         let prepared = match read_file(args.cx, path)? {
             Ok(bytes) => {
                 let name = path.map_or(b"=stdin".to_vec(), |path| [b"@", path].concat());

@@ -13,7 +13,7 @@ use tuber::{Context, Error, Kind, Value};
 use super::module::{Entry, Intrinsic, pure, reading};
 use super::string::start_offset;
 use crate::lua::runtime::Outcome;
-use crate::lua::runtime::arguments::{Args, nothing};
+use crate::lua::runtime::arguments::{Args, Arguments, nothing};
 use crate::lua::runtime::buffer::{BYTES_PER_FUEL, Buffer};
 use crate::lua::runtime::event::Event;
 use crate::lua::runtime::fault::failure;
@@ -176,7 +176,9 @@ fn inline(miss: &mut Miss<'_, '_>, site: &CallSite<'_>, finder: Finder) -> Optio
     let start = site.arguments.get(2).copied().unwrap_or_else(|| miss.int(1));
     let is_plain = site.arguments.get(3).copied().unwrap_or_else(|| miss.null());
     Some(miss.trying([site.arguments[0], pattern, start, is_plain], move |cx, values| {
-        unless_failed(finder(Args::new(cx, &values), Some(&compiled), needs_one_result).map(Some))
+        unless_failed(
+            finder(&Arguments::new(cx, &values), Some(&compiled), needs_one_result).map(Some),
+        )
     }))
 }
 

@@ -10,7 +10,7 @@ use super::module::{Entry, Module, pure};
 use super::random;
 use crate::lua::operations::cache::{exact_float, kind_of};
 use crate::lua::runtime::Outcome;
-use crate::lua::runtime::arguments::{Args, require};
+use crate::lua::runtime::arguments::{Args, Arguments, require};
 use crate::lua::runtime::builtin::{Builtin, CallSite};
 use crate::lua::runtime::value::{as_number, to_integer};
 use crate::lua::text::number::Number;
@@ -52,7 +52,8 @@ const FUNCTIONS: &[Entry] = &[
     primitive!("asin", ArcSine),
     pure("atan", |args| {
         Ok(args.cx.float(
-            Math::ArcTangent.apply(args.float(1)?, args.optional(2, Args::float)?.unwrap_or(1.0)),
+            Math::ArcTangent
+                .apply(args.float(1)?, args.optional(2, Arguments::float)?.unwrap_or(1.0)),
         ))
     })
     .inlined(|miss, site| inline_primitive(miss, site, Math::ArcTangent)),
@@ -176,7 +177,7 @@ fn inline_remainder(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term
 
 fn logarithm<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
     let (x, natural) = (args.float(1)?, |x| Math::Logarithm.apply(x, x));
-    Ok(args.cx.float(match args.optional(2, Args::float)? {
+    Ok(args.cx.float(match args.optional(2, Arguments::float)? {
         None => natural(x),
         Some(2.0) => x.log2(),
         Some(10.0) => x.log10(),
@@ -222,7 +223,7 @@ fn subtype<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
 
 fn inline_subtype(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
     let (number, _) = only_number(miss, site)?;
-    let name = subtype(Args::new(miss.context(), &[miss.value(number)?])).ok()?;
+    let name = subtype(&Arguments::new(miss.context(), &[miss.value(number)?])).ok()?;
     Some(miss.constant(name))
 }
 

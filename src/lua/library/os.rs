@@ -9,7 +9,7 @@ use super::stream::{
 };
 use super::time;
 use crate::lua::runtime::Outcome;
-use crate::lua::runtime::arguments::{Args, with_args};
+use crate::lua::runtime::arguments::{Args, Arguments, with_args};
 use crate::lua::runtime::builtin::Native;
 use crate::lua::runtime::fault::failure;
 use crate::lua::runtime::state::grants;
@@ -35,7 +35,7 @@ pub(super) const MODULE: Module = Module {
 };
 
 fn execute<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
-    let Some(line) = args.optional(1, Args::bytes)? else {
+    let Some(line) = args.optional(1, Arguments::bytes)? else {
         return Ok(grants(args.cx).processes.into());
     };
     process_results(args.cx, shell(args.cx, line)?.and_then(|mut command| command.status()))

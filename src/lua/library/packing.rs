@@ -6,7 +6,7 @@ use tuber::{Error, Value};
 use super::module::{Entry, pure};
 use super::string::{offset_by, start_offset};
 use crate::lua::runtime::Outcome;
-use crate::lua::runtime::arguments::{Args, require};
+use crate::lua::runtime::arguments::{Args, Arguments, require};
 use crate::lua::runtime::builtin::CallSite;
 use crate::lua::runtime::fault::{bad_argument, failure};
 use crate::lua::runtime::value::{MAX_RESULTS, from_number};
@@ -69,7 +69,8 @@ fn inline_unpack(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
     let seen = [miss
         .value(format)
         .filter(|it| it.byte_count().is_some_and(|it| it <= MAX_INLINED_FORMAT))?];
-    let (text, mut call) = start(Args::new(miss.context(), &seen)).ok()?;
+    let args = &Arguments::new(miss.context(), &seen);
+    let (text, mut call) = start(args).ok()?;
     let (integers, size) = pack::plain_integers(text, &mut call).filter(|&(_, size)| size > 0)?;
     miss.pin(format)?;
     let (data, position) = (miss.expect(data, Kinds::STRING), miss.expect(position, Kinds::INT));

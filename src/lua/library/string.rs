@@ -4,7 +4,7 @@ use crate::lua::runtime::parts::Parts;
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use tuber::nodes::{Arithmetic, Kinds, Miss, Steps, Term};
+use tuber::nodes::{Arithmetic, Comparison, Kinds, Miss, Steps, Term};
 use tuber::{Context, Error, Handle, Value};
 
 use super::module::{Entry, Intrinsic, Module, pure, reading};
@@ -119,28 +119,58 @@ fn byte<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
     }
 }
 
+/// A position in a string, from 1, with its present value.
+type Position = (Term, i64);
+
+/// Guards that the argument is an integer, and that it counts from the end if it does now. Without one it is `default`.
+fn position(
+    miss: &mut Miss<'_, '_>,
+    string: Term,
+    argument: Option<&Term>,
+    default: i32,
+) -> Option<Position> {
+    let (term, value) = match argument {
+        Some(&term) => (miss.expect(term, Kinds::INT), miss.value(term)?.as_int()?),
+        None => (miss.int(default), default.into()),
+    };
+    if value >= 0 {
+        return Some((term, value));
+    }
+    let (zero, length) = (miss.int(0), miss.byte_count(string));
+    let is_negative = miss.compare_ints(Comparison::Less, term, zero);
+    miss.expect_true(is_negative);
+    let before = miss.int_arithmetic(Arithmetic::Add, length, term);
+    Some((
+        offset_by(miss, before, 1),
+        value.checked_add(miss.value(string)?.byte_count()? as i64 + 1)?,
+    ))
+}
+
 fn inline_byte(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
-    let bytes = bytes_at(miss, site)?;
+    let (&string, positions) =
+        site.arguments.split_first().filter(|(_, positions)| positions.len() <= 2)?;
+    let string = miss.expect(string, Kinds::STRING);
+    let first = position(miss, string, positions.first(), 1)?;
+    let last =
+        positions.get(1).map_or(Some(first), |last| position(miss, string, Some(last), 0))?;
+    let bytes = bytes_at(miss, string, [first, last])?;
     Some(site.results(miss, &bytes))
 }
 
-/// The bytes that `byte` or `sub` is asked for, if they are few. Guards how many they are.
-fn bytes_at(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Vec<Term>> {
-    let (&string, positions) =
-        site.arguments.split_first().filter(|(_, positions)| positions.len() <= 2)?;
-    let one = miss.int(1);
-    let first = miss.expect(positions.first().copied().unwrap_or(one), Kinds::INT);
-    let mut span = 0;
-    if let [_, last] = *positions {
-        span = miss.value(last)?.as_int()?.checked_sub(miss.value(first)?.as_int()?)?;
-        (0..MAX_SPREAD.into()).contains(&span).then_some(())?;
-        let expected = offset_by(miss, first, span);
-        let is_expected = miss.same(expected, last);
+/// The bytes from one position to another, if they are few. Guards how many they are.
+fn bytes_at(
+    miss: &mut Miss<'_, '_>,
+    string: Term,
+    [first, last]: [Position; 2],
+) -> Option<Vec<Term>> {
+    let span = last.1.checked_sub(first.1).filter(|span| (0..MAX_SPREAD.into()).contains(span))?;
+    if first.0 != last.0 {
+        let expected = offset_by(miss, first.0, span);
+        let is_expected = miss.same(expected, last.0);
         miss.expect_true(is_expected);
     }
-    let string = miss.expect(string, Kinds::STRING);
     let byte = |offset| {
-        let index = offset_by(miss, first, offset);
+        let index = offset_by(miss, first.0, offset);
         miss.byte(string, index)
     };
     Some((-1..span).map(byte).collect())
@@ -171,28 +201,28 @@ fn string_of(miss: &mut Miss<'_, '_>, byte: Term) -> Option<Term> {
 
 fn inline_substring(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
     let (string, first, last) = match *site.arguments {
-        [string, first] => (string, first, miss.int(-1)),
-        [string, first, last] => (string, first, last),
+        [string, first] => (string, first, None),
+        [string, first, last] => (string, first, Some(last)),
         _ => return None,
     };
-    let length_within = || {
-        let (first, last) = (miss.value(first)?.as_int()?, miss.value(last)?.as_int()?);
-        let positions = 1..=miss.value(string)?.byte_count()? as i64;
-        (positions.contains(&first) && positions.contains(&last)).then(|| last - first + 1)
-    };
-    let length = length_within().unwrap_or(0);
-    let is_short = (2..=Steps::MAX_SHORT_PART as i64).contains(&length);
-    if length == 1 {
-        return bytes_at(miss, site).and_then(|bytes| string_of(miss, bytes[0]));
-    }
-    let inputs @ [string, first, last] =
-        [(string, Kinds::STRING), (first, Kinds::INT), (last, Kinds::INT)]
-            .map(|(term, kinds)| miss.expect(term, kinds));
-    if is_short {
+    let string = miss.expect(string, Kinds::STRING);
+    let size = miss.value(string)?.byte_count()?;
+    let [start, end] =
+        [Some(first), last].map(|it| it.map_or(Some(-1), |it| miss.value(it)?.as_int()));
+    let is_within = |position: i64| (1..=size as u64).contains(&position.unsigned_abs());
+    let length = offsets(start?, end?, size).len();
+    if is_within(start?) && is_within(end?) && (1..=Steps::MAX_SHORT_PART).contains(&length) {
+        let ends @ [(first, _), (last, _)] =
+            [position(miss, string, Some(&first), 0)?, position(miss, string, last.as_ref(), -1)?];
+        if length == 1 {
+            return bytes_at(miss, string, ends).and_then(|bytes| string_of(miss, bytes[0]));
+        }
         let start = offset_by(miss, first, -1);
         let length = miss.int_arithmetic(Arithmetic::Subtract, last, start);
         return Some(miss.short_part(string, start, length));
     }
+    let last = last.unwrap_or_else(|| miss.int(-1));
+    let inputs = [string, miss.expect(first, Kinds::INT), miss.expect(last, Kinds::INT)];
     Some(miss.reading(inputs, |cx, [string, first, last]| {
         let [first, last] = [first, last].map(|position| position.as_int().unwrap_or(0));
         part_of(cx, string, first, last)
@@ -211,11 +241,11 @@ fn inline_length(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
 }
 
 fn char<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
-    let mut bytes = smallvec::SmallVec::<[u8; 32]>::new();
-    for position in 1..=args.values.len() {
+    let mut bytes = smallvec::SmallVec::<[u8; 32]>::from_elem(0, args.values.len());
+    for (position, byte) in (1..).zip(bytes.as_mut_slice()) {
         let code = args.integer(position)?;
         require((0..=255).contains(&code), position, "value out of range")?;
-        bytes.push(code as u8);
+        *byte = code as u8;
     }
     args.cx.byte_string(&bytes)
 }

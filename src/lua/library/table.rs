@@ -129,7 +129,10 @@ fn unpack<'a>(args: Args<'_, 'a>) -> Result<Option<Value<'a>>, Error> {
     args.cx.burn_fuel(count.saturating_sub(MAX_SPREAD.into()) / 4)?;
     args.cx.charge_work(8 * count)?;
     let mut values = smallvec::SmallVec::<[_; 8]>::new();
-    values.extend((first..=last).map(|index| element(args.cx, table, index)));
+    values.resize(count, Value::NULL);
+    for (offset, value) in (0..).zip(&mut values) {
+        *value = element(args.cx, table, first + offset);
+    }
     args.cx.tuple(&values).map(Some)
 }
 

@@ -9,7 +9,7 @@ use tz::TimeZone;
 use super::module::{Entry, native, pure};
 use super::stream::environment_variable;
 use crate::lua::runtime::Outcome;
-use crate::lua::runtime::arguments::Args;
+use crate::lua::runtime::arguments::Arguments;
 use crate::lua::runtime::buffer::Buffer;
 use crate::lua::runtime::builtin::Native;
 use crate::lua::runtime::fault::{bad_argument, failure};
@@ -68,9 +68,11 @@ fn fill<'a>(cx: &mut Context<'a>, table: Value<'a>, date: &Date) -> Result<(), E
 }
 
 fn format_date<'a>(cx: &mut Context<'a>, values: &[Value<'a>]) -> Outcome<'a> {
-    let args = Args::new(cx, values);
-    let (format, instant) =
-        (args.bytes_or(1, b"%c")?, args.optional(2, Args::integer)?.map_or_else(|| now(cx), Ok)?);
+    let args = &Arguments::new(cx, values);
+    let (format, instant) = (
+        args.bytes_or(1, b"%c")?,
+        args.optional(2, Arguments::integer)?.map_or_else(|| now(cx), Ok)?,
+    );
     let (format, date) = match format.strip_prefix(b"!") {
         Some(format) => (format, Date::at(instant, 0, false, "GMT")),
         None => (format, local_date(cx, instant)),
@@ -88,7 +90,7 @@ fn format_date<'a>(cx: &mut Context<'a>, values: &[Value<'a>]) -> Outcome<'a> {
 }
 
 fn time<'a>(cx: &mut Context<'a>, values: &[Value<'a>]) -> Outcome<'a> {
-    let Some(table) = Args::new(cx, values).optional(1, Args::table)? else {
+    let Some(table) = Arguments::new(cx, values).optional(1, Arguments::table)? else {
         return Ok(cx.int(now(cx)?));
     };
     // `base` is what C counts the field from.

@@ -11,7 +11,7 @@ use crate::lua::runtime::value::{NUMBERS, is_nil, not_nil, type_of};
 pub(crate) const CACHE_LIMIT: usize = 4;
 
 /// How many kinds of key [`table_and_key`] takes.
-pub(super) const KEY_KINDS: usize = 4;
+pub(super) const KEY_KINDS: usize = 5;
 
 /// The longest list that is spread over the steps of a case.
 pub(crate) const MAX_SPREAD: u16 = 8;
@@ -34,8 +34,8 @@ pub(crate) fn expect_table_and_key(
     miss: &mut Miss<'_, '_>,
     [table, key]: [Term; 2],
 ) -> Option<[Term; 2]> {
-    let kind =
-        kind_of(miss, key).filter(|&kind| (Kinds::STRING | Kinds::REFERENCE).contains(kind))?;
+    let kind = kind_of(miss, key)
+        .filter(|&kind| (Kinds::STRING | Kinds::BOOL | Kinds::REFERENCE).contains(kind))?;
     Some([miss.expect(table, Kinds::OBJECT), miss.expect(key, kind.into())])
 }
 

@@ -4,7 +4,7 @@ use tuber::nodes::{Kinds, Miss, Operation, OperationBuilder, Specialization, Ste
 use tuber::{Context, Error, Kind, Value};
 
 use super::cache::{CACHE_LIMIT, MAX_SPREAD, delegate, kind_of, metamethod};
-use crate::lua::runtime::arguments::Args;
+use crate::lua::runtime::arguments::{Args, Arguments};
 use crate::lua::runtime::builtin::{Builtin, CallSite, unless_failed, with_array};
 use crate::lua::runtime::event::Event;
 use crate::lua::runtime::meta::{self, prepare_call};
@@ -70,7 +70,7 @@ pub(super) fn call(form: CallForm) -> OperationBuilder {
             pinned_builtin(miss).filter(|it| it.pure.is_some() || it.shortcut.is_some())?;
         let arguments = form.arguments(miss)?;
         let results = with_array!(arguments.as_slice(), |inputs| Some(
-            miss.trying(inputs, move |cx, values| attempt(&builtin, Args::new(cx, &values)))
+            miss.trying(inputs, move |cx, values| attempt(&builtin, &Arguments::new(cx, &values)))
         ))?;
         Some(form.conclude(miss, results))
     });

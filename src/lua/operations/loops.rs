@@ -1,7 +1,8 @@
 //! The parts of `for` loops.
 
 use tuber::nodes::{
-    Arithmetic, Comparison, Kinds, Miss, Operation, OperationBuilder, Specialization, Steps, Term,
+    Arithmetic, Comparison, Kinds, Math, Miss, Operation, OperationBuilder, Specialization, Steps,
+    Term,
 };
 use tuber::{Context, Error, Value};
 
@@ -29,8 +30,14 @@ pub(super) fn limit(is_step_known: bool) -> OperationBuilder {
         }
         limit
     });
+    let float =
+        case("up to a float", [Kinds::INT, Kinds::FLOAT, Kinds::INT], |steps, [_, limit, step]| {
+            expect_sign(steps, step, Comparison::Greater);
+            let whole = steps.math(Math::Floor, &[limit]);
+            steps.float_to_int(whole)
+        });
     let any = case("any", [Kinds::ANY; 3], |steps, operands| steps.reading(operands, any_limit));
-    Operation::builder("for limit", 3).with(ints).with(any)
+    Operation::builder("for limit", 3).with(ints).with(float.exclude_from_reports()).with(any)
 }
 
 fn any_limit<'a>(cx: &Context<'a>, [start, limit, step]: [Value<'a>; 3]) -> Outcome<'a> {

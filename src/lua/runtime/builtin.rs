@@ -5,7 +5,7 @@ use tuber::nodes::{Miss, Steps, Term};
 use tuber::{Caller, Context, Error, Handle, Value};
 
 use super::Outcome;
-use super::arguments::Args;
+use super::arguments::{Args, Arguments};
 use super::prototype::NameKind;
 
 /// Changes no table, and can be called again with no harm if it fails.
@@ -50,9 +50,8 @@ pub(crate) enum Native {
 impl Native {
     pub(crate) fn apply_to_list(self, steps: &mut Steps, list: Term) -> Term {
         match self {
-            Self::Pure(function) | Self::Acting(function) => {
-                steps.reading([list], move |cx, [list]| function(Args::new(cx, list.as_list())))
-            }
+            Self::Pure(function) | Self::Acting(function) => steps
+                .reading([list], move |cx, [list]| function(&Arguments::new(cx, list.as_list()))),
             Self::Writing(function) => {
                 steps.writing([list], move |cx, [list]| function(cx, list.as_list()))
             }
@@ -70,7 +69,7 @@ impl Native {
         ) -> Option<Term> {
             Some(match native {
                 Native::Pure(function) | Native::Acting(function) => {
-                    steps.reading(inputs, move |cx, values| function(Args::new(cx, &values)))
+                    steps.reading(inputs, move |cx, values| function(&Arguments::new(cx, &values)))
                 }
                 Native::Writing(function) => {
                     steps.writing(inputs, move |cx, values| function(cx, &values))

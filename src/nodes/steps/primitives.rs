@@ -161,8 +161,8 @@ impl Steps {
     }
 
     /// An object's property, whatever its shape. Declines if it has none. The key must be known to be a string, or
-    /// to be one of [`Kinds::REFERENCE`]. [`Miss::field`](crate::nodes::Miss::field) is faster where a node sees few
-    /// shapes.
+    /// to be a boolean or one of [`Kinds::REFERENCE`]. [`Miss::field`](crate::nodes::Miss::field) is faster where a
+    /// node sees few shapes.
     pub fn property(&mut self, object: Term, key: Term) -> Term {
         let step = self.read_step("property", object, key);
         self.look_up(step, true)
@@ -201,8 +201,8 @@ impl Steps {
 
     fn key_kinds(&mut self, key: Term) -> Kinds {
         let key = self.temp(key);
-        if self.kinds[key as usize].is_within(Kinds::REFERENCE) {
-            Kinds::REFERENCE
+        if self.kinds[key as usize].is_within(Kinds::REFERENCE | Kinds::BOOL) {
+            Kinds::REFERENCE | Kinds::BOOL
         } else {
             Kinds::STRING
         }

@@ -12,6 +12,32 @@ end
 local defaults = {__index = function(_, key) return key end, __newindex = function() error "not raw" end}
 local function raw(t, key, value) return rawget(rawset(t, key, value), key), rawget(t, "other"), rawget(t, 7) end
 
+local function cut(s, first, last) return s:sub(first, last), s:sub(first), s:byte(first), s:byte(first, last) end
+local function uncut(s, first, last)
+  return s:sub(first + 0.0, last + 0.0), s:sub(first + 0.0), s:byte(first + 0.0),
+    s:byte(first + 0.0, last + 0.0)
+end
+for _, text in ipairs {"abcdef", "", "x"} do
+  for first = -7, 7, 2 do
+    for last = 7, -8, -3 do
+      -- A new site for each, whose first call decides its case.
+      local site = load "local s, i, j = ... return s:sub(i, j), s:sub(i), s:byte(i), s:byte(i, j)"
+      for _, shift in ipairs {0, 1, -1, 5, -5} do
+        local expected = table.pack(uncut(text, first + shift, last - shift))
+        for i = 1, expected.n do expected[i] = tostring(expected[i]) end
+        is(table.concat(expected, " "), site(text, first + shift, last - shift))
+        is(table.concat(expected, " "), cut(text, first + shift, last - shift))
+      end
+    end
+  end
+end
+
+local function turns(limit, step)
+  local n = 0
+  for _ = 1, limit, step do n = n + 1 end
+  return n
+end
+
 for _ = 1, 20 do
   is("2 a b", whole {"a", "b"})
   is("0", whole {})
@@ -29,6 +55,9 @@ for _ = 1, 20 do
   is("3 nil 3", raw(setmetatable({}, defaults), 7, 3))
   is("4 nil nil", raw({}, defaults, 4))
   assert(not pcall(raw, "text", "key", 1))
+
+  is("3 3 0 2 0", turns(3.9, 1), turns(3.0, 1), turns(-1e300, 1), turns(-0.5, -1), turns(0 / 0, 1))
+  is("5 nil nil", raw({}, false, 5))
 
   is("3 1", math.max(1, 3, 2), math.min(1, 3, 2))
   is("1.0 1", math.max(1.0, 1, 0, 1), math.min(2, 1, 1.0, 3))

@@ -99,6 +99,12 @@ pub(super) enum Instruction {
         a: Register,
         b: Register,
     },
+    /// Flips the bits of a float that the mask has, or else keeps only those.
+    MaskFloat {
+        flips: bool,
+        to: Register,
+        mask: Register,
+    },
     IntToFloat {
         to: Register,
         from: Register,

@@ -76,8 +76,8 @@ pub(crate) trait FrozenCode {
     /// Readies its frames to go back on top of the machine's native stack.
     fn unpack(&mut self, machine: &Machine) -> *const [u64];
 
-    /// After that, makes it a copy of the newest run, if that has frames of the same sizes, may yield, and is
-    /// followed by `older_run`, and keeps its `size` right. Otherwise it is only good for [`Self::recycle`].
+    /// After a switch to it from `older_run`, makes it a copy of the newest run and keeps its `size` right, if that is
+    /// the run which the switch began, fits, and may yield. Otherwise it is only good for [`Self::recycle`].
     fn refill(&mut self, machine: &Machine, older_run: usize, size: &mut RunSize) -> Option<()>;
 
     /// Keeps its memory for the next run that is frozen.

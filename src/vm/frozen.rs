@@ -80,11 +80,11 @@ impl Frozen {
         self.newest_run.as_mut().expect("it has one").1.code.unpack(machine)
     }
 
-    /// Brings that run's copy up to date, if it can be and there are no other frames.
+    /// Brings that run's copy up to date, if it can be.
     #[inline]
     pub(super) fn refill(&mut self, machine: &Machine, mark: StackMark) -> Option<()> {
-        let Some((0, run)) = &mut self.newest_run else { return None };
-        (self.is_switched_in && machine.stack.frames.len() == mark.frames).then_some(())?;
+        let (older, run) = self.newest_run.as_mut()?;
+        (self.is_switched_in && machine.stack.frames.len() == mark.frames + *older).then_some(())?;
         run.code.refill(machine, mark.exit_sp, &mut run.size)?;
         self.is_switched_in = false;
         Some(())

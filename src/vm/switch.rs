@@ -47,6 +47,10 @@ impl Machine {
         let (outer_max_frames, coroutine) = (outer_max_frames?, self.running_coroutine());
         let mut frozen = coroutine.take_frames()?;
         if frozen.refill(self, mark).is_some() {
+            if self.stack.frames.len() > mark.frames {
+                // They are those that were thawed, so they take the same memory again.
+                self.move_interpreted(&mut frozen, mark, base);
+            }
             self.world.heap.put_refilled_frames(coroutine, frozen);
         } else {
             self.freeze_anew(&mut frozen, mark, base)?;
@@ -70,11 +74,16 @@ impl Machine {
         // Registers that were set from outside are forgotten only as frames are unwound.
         run.size.stack_bytes?;
         if self.stack.frames.len() > mark.frames {
-            self.freeze_interpreted(frozen, mark.frames..self.stack.frames.len(), base);
-            self.stack.frames.truncate(mark.frames);
+            self.move_interpreted(frozen, mark, base);
         }
         frozen.add_newest_run(run);
         Some(())
+    }
+
+    #[inline(never)]
+    fn move_interpreted(&mut self, frozen: &mut Frozen, mark: StackMark, base: usize) {
+        self.freeze_interpreted(frozen, mark.frames..self.stack.frames.len(), base);
+        self.stack.frames.truncate(mark.frames);
     }
 
     /// Does the rest of a resumption whose run has ended in any other way, with this outcome.

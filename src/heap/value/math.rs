@@ -57,9 +57,15 @@ impl Math {
             Self::ArcSine => a.asin(),
             Self::ArcCosine => a.acos(),
             Self::ArcTangent => a.atan2(b),
-            Self::Power => power_of_two(a, b).unwrap_or_else(|| a.powf(b)),
+            Self::Power => power_of_two(a, b).unwrap_or_else(|| power(a, b)),
         }
     }
+}
+
+/// Inlined, it would be computed whether or not it is needed.
+#[inline(never)]
+fn power(base: f64, exponent: f64) -> f64 {
+    base.powf(exponent)
 }
 
 /// Programs that have no operators on bits shift with these.

@@ -4,7 +4,9 @@ use super::Builder;
 use super::operation::Attempt;
 use crate::heap::{Arithmetic, Comparison, Kinds, Math, Word, Wrapping};
 use crate::jit::cpu;
-use crate::jit::ir::{Check, Condition, FloatFunction, FloatOperator, FloatUnary, Inputs, Op, V};
+use crate::jit::ir::{
+    BlockId, Check, Condition, FloatFunction, FloatOperator, FloatUnary, Inputs, Op, V,
+};
 use crate::nodes::Test;
 
 impl Builder<'_> {
@@ -147,6 +149,7 @@ impl Builder<'_> {
 
     pub(super) fn float_to_int(&mut self, attempt: &mut Attempt<'_>, float: V) -> V {
         let float = self.emit(Op::Unbox, &[float]);
+        let quotient = self.floored_ints(float).and_then(|ints| self.small_quotient(ints));
         let int = self.emit(Op::FloatToInt, &[float]);
         let again = self.emit(Op::IntToFloat, &[int]);
         self.require(
@@ -154,6 +157,48 @@ impl Builder<'_> {
             Condition::test(Test::Floats(Comparison::Equal), true),
             &[again, float],
         );
-        int
+        let results: Vec<_> = quotient.into_iter().chain(self.current.zip(Some(int))).collect();
+        self.join_results(&results)
+    }
+
+    /// The two integers, if the unboxed float is the floor of their quotient as floats.
+    fn floored_ints(&mut self, float: V) -> Option<[V; 2]> {
+        let input_of =
+            |node: V, op| (self.graph[node].op == op).then(|| self.graph[node].inputs[0]);
+        let quotient = &self.graph[input_of(float, Op::FloatUnary(FloatUnary::Floor))?];
+        let (Op::Float(operator), &[a, b]) = (quotient.op, &quotient.inputs[..]) else {
+            return None;
+        };
+        let dividend = input_of(a, Op::IntToFloat)?;
+        let divisor = match (operator, self.graph[b].op) {
+            (FloatOperator::Divide, Op::IntToFloat) => {
+                return Some([dividend, self.graph[b].inputs[0]]);
+            }
+            (FloatOperator::Divide, Op::FloatConstant(bits)) => f64::from_bits(bits),
+            (FloatOperator::Multiply, _) => self.graph.exact_reciprocal(b)?,
+            _ => return None,
+        };
+        Some([dividend, self.graph.constant(Word::exactly(divisor)?)])
+    }
+
+    /// Divides integers that are neither negative nor huge, for which floats come to the same. Gives that block and
+    /// its result, and goes on where they are others.
+    fn small_quotient(&mut self, [dividend, divisor]: [V; 2]) -> Option<(BlockId, V)> {
+        let [zero, bound] = [0, 1 << 48].map(|it| self.graph.constant(Word::from_length(it)));
+        let in_bounds = Condition::new(Check::InBounds, true);
+        let tests = [
+            (in_bounds, [dividend, bound]),
+            (in_bounds, [divisor, bound]),
+            (Condition::test(Test::Same, false), [divisor, zero]),
+        ];
+        let others: Vec<_> = tests
+            .iter()
+            .filter_map(|(condition, inputs)| self.split(*condition, inputs, 0.999))
+            .collect();
+        let quotient = self
+            .current
+            .map(|block| (block, self.emit(Op::Int(Arithmetic::Divide), &[dividend, divisor])));
+        self.join(&others);
+        quotient
     }
 }

@@ -187,7 +187,7 @@ impl Op {
             Self::Pick(_) => D::new(Function, Tagged(Kinds::ANY)),
             Self::IntToFloat | Self::NumberToFloat | Self::Unbox => D::new(Function, Float),
             Self::Box => D::new(Function, Tagged(Kinds::FLOAT)).of_floats(),
-            Self::Number => D::new(Function, Tagged(Kinds::INT | Kinds::FLOAT)),
+            Self::Number => D::new(Function, Tagged(Kinds::ALL)),
 
             Self::Allocate(header) => cell(Fresh, header),
             Self::Load(field) if field.is_immutable() => D::new(Function, Tagged(field.kinds())),

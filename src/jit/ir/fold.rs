@@ -35,7 +35,7 @@ impl Graph {
                 *inputs = self[inputs[0]].inputs.iter().map(|&input| self.resolve(input)).collect();
                 *condition = inner.when(condition.outcome);
             }
-            (Test::Kinds(_), Op::Number) => inputs[0] = self.tag_of(inputs[0]),
+            (Test::Kinds(_) | Test::Truthy, Op::Number) => inputs[0] = self.tag_of(inputs[0]),
             (Test::Same, Op::Constant(_)) => inputs.swap(0, 1),
             (Test::Int64s(comparison), Op::Int64Constant(_)) => {
                 inputs.swap(0, 1);
@@ -194,6 +194,9 @@ impl Graph {
                 self[node].op = match self[first].kinds & self[node].known {
                     Kinds::INT => Op::IntToFloat,
                     Kinds::FLOAT => Op::Unbox,
+                    kinds if !kinds.intersects(Kinds::INT | Kinds::FLOAT) => {
+                        return Some(self.float_constant(0.0));
+                    }
                     _ => return None,
                 };
                 self.fold(node)

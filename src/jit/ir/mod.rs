@@ -29,7 +29,8 @@ pub(super) use facts::{
 pub(super) use flow::{Flow, Loop};
 pub(super) use fold::power_of_two;
 pub(super) use op::{
-    Destination, ExitKind, FloatFunction, FloatOperator, FloatUnary, Helper, NOT_CACHED, Op, Reason,
+    Destination, ExitKind, FloatFunction, FloatOperator, FloatUnary, Helper, NOT_CACHED, Op,
+    Reason, UNBOXED,
 };
 pub(super) use state::{FrameShape, State};
 
@@ -281,7 +282,7 @@ impl Graph {
         if let Op::Int64Constant(int) = self[node].op { Some(int) } else { None }
     }
 
-    /// A value of the same kind that is cheaper to make. It is the same value if that is a small integer.
+    /// A value of the same kind that is cheaper to make. It is the same value unless that is a float.
     #[inline]
     pub(super) fn tag_of(&self, value: V) -> V {
         if self[value].op == Op::Number { self.resolve(self[value].inputs[0]) } else { value }

@@ -10,6 +10,9 @@ use crate::world::Retry;
 
 /// What [`Op::LookUp`] gives if the caches do not tell. It has the kind of the hole.
 pub(in crate::jit) const NOT_CACHED: Word = Word::RESUME;
+/// The tag of an [`Op::Number`] that has no word yet. It is a float, and fits in an instruction.
+pub(in crate::jit) const UNBOXED: Word =
+    Word::immediate_float(f64::from_bits(Word::FLOAT_BIAS.wrapping_neg())).unwrap();
 
 /// The comments list the inputs. A node with a state can leave for the interpreter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,14 +50,14 @@ pub(in crate::jit) enum Op {
     /// One or two unboxed floats, for a Rust function that has no effect.
     FloatCall(FloatFunction),
     IntToFloat,
-    /// A small integer or a float.
+    /// Gives any float, unless its input is a small integer or a float.
     NumberToFloat,
     /// Some small integer, which equals the unboxed float if any does.
     FloatToInt,
     Box,
     Unbox,
-    /// A *tag*, which is a small integer or else any float, and an unboxed float. Gives that integer, or else the
-    /// second boxed.
+    /// A *tag*, and an unboxed float. Gives the tag, or if that is [`UNBOXED`] the float. That has the tag's value if
+    /// the tag is any other float, or a small integer.
     Number,
     /// A bitwise operation on two small integers.
     Bits(Wrapping),

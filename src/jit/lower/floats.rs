@@ -2,11 +2,11 @@
 //! path.
 
 use super::kinds::shape_is;
-use super::{Lowering, control, memory};
-use crate::heap::{CellRef, Comparison, Kinds, ShapeId, Word, layout};
+use super::{Lowering, control};
+use crate::heap::{CellRef, Comparison, Kinds, ShapeId, Word};
 
 use crate::jit::cpu::{FLOAT_SCRATCH, SCRATCH};
-use crate::jit::ir::{FloatOperator, FloatUnary};
+use crate::jit::ir::{FloatOperator, FloatUnary, UNBOXED};
 use crate::jit::linkage::control_offset;
 
 use crate::jit::machine::Operand::{Imm, Mem, Reg};
@@ -35,17 +35,10 @@ impl Lowering<'_, '_> {
             FloatUnary::Floor => self.emit(Instruction::Round { is_up: false, to, from }),
             FloatUnary::Ceiling => self.emit(Instruction::Round { is_up: true, to, from }),
             FloatUnary::Negate | FloatUnary::Absolute => {
-                // The sign is rotated to where an immediate reaches it.
-                self.copy(SCRATCH, Place::Register(from));
-                self.shift(Shift::RotateLeft, SCRATCH, SCRATCH, 1);
-                let (operator, mask) = if operator == FloatUnary::Negate {
-                    (Operator::Xor, 1)
-                } else {
-                    (Operator::And, !1)
-                };
-                self.compute(operator, SCRATCH, SCRATCH, Imm(mask));
-                self.shift(Shift::RotateLeft, SCRATCH, SCRATCH, 63);
-                self.copy(to, Place::Register(SCRATCH));
+                let (flips, sign) = (operator == FloatUnary::Negate, 1 << 63);
+                self.constant(FLOAT_SCRATCH, if flips { sign } else { !sign });
+                self.copy(to, Place::Register(from));
+                self.emit(Instruction::MaskFloat { flips, to, mask: FLOAT_SCRATCH });
             }
         }
     }
@@ -92,13 +85,7 @@ impl Lowering<'_, '_> {
         holder: Option<(Register, Option<Place>)>,
     ) {
         let (boxed, back) = self.slow_path(|this, back| {
-            this.allocate_slowly(
-                CellRef::header(ShapeId::FLOAT, 0, 0),
-                Imm(layout::PAYLOAD as i32 + 1),
-                output,
-            );
-            this.tag_pointer(output);
-            this.store(memory::word(output, layout::PAYLOAD), Place::Register(float));
+            this.allocate(CellRef::header(ShapeId::FLOAT, 0, 0), &[Place::Register(float)], output);
             if let Some((holder, index)) = holder {
                 this.jump_unless_barrier(holder, back);
                 index.into_iter().for_each(|index| this.mark_card(holder, index, back));
@@ -117,7 +104,7 @@ impl Lowering<'_, '_> {
     pub(super) fn number(&mut self, [tag, float]: [Register; 2], output: Register) {
         let done = self.label();
         self.copy(output, Place::Register(tag));
-        self.branch(Predicate::is_clear(Reg(output), 1), done);
+        self.branch(!Predicate::equal(Reg(output), Imm(UNBOXED.bits() as i32)), done);
         self.box_float(float, output, None);
         self.bind(done);
     }

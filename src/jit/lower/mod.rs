@@ -297,7 +297,10 @@ impl<'a> Lowering<'_, 'a> {
             Op::Number => self.number(registers(inputs), output()),
             Op::Unbox => self.unbox_float(first(), Kinds::FLOAT, output(), None),
             Op::NumberToFloat => {
-                self.unbox_float(first(), Kinds::FLOAT | Kinds::INT, output(), None)
+                let (numbers, done) = (Kinds::FLOAT | Kinds::INT, self.label());
+                let other = (!self.kinds_of_input(id).is_within(numbers)).then_some(done);
+                self.unbox_float(first(), numbers, output(), other);
+                self.bind(done);
             }
 
             Op::Allocate(header) => self.allocate(header, inputs, output()),

@@ -122,7 +122,7 @@ impl Walk<'_> {
     fn reduce(&mut self, node: V) -> bool {
         self.graph.resolve_inputs(node);
         if self.graph.has_numbers {
-            self.take_integers_from_tags(node);
+            self.take_tags(node);
         }
         let op = self.graph[node].op;
         if let Some(condition) = op.condition() {
@@ -152,10 +152,12 @@ impl Walk<'_> {
         true
     }
 
-    fn take_integers_from_tags(&mut self, node: V) {
+    /// For the inputs that are known to be no floats.
+    fn take_tags(&mut self, node: V) {
         for index in 0..self.graph[node].inputs.len() {
             let input = self.graph[node].inputs[index];
-            if self.graph[input].op == Op::Number && self.kinds_in(input, self.block) == Kinds::INT
+            if self.graph[input].op == Op::Number
+                && !self.kinds_in(input, self.block).intersects(Kinds::FLOAT)
             {
                 self.graph[node].inputs[index] = self.graph.tag_of(input);
             }

@@ -1,16 +1,15 @@
 //! Keeps floats and 64-bit integers unboxed across merges and loops, and boxes them only where a word is needed.
 //!
-//! A value that is sometimes a small integer and sometimes a float is kept as both a tag and a float: see [`Op::Number`].
+//! A value that is often a float and sometimes not is kept as both a tag and a float: see [`Op::Number`].
 
 use crate::arena::{Map, Table};
-use crate::heap::{Kinds, Word};
-use crate::jit::ir::{BlockId, ExitKind, Graph, Inputs, NUMBER, Nodes, Op, V};
+use crate::heap::Kinds;
+use crate::jit::ir::{BlockId, ExitKind, Graph, Inputs, NUMBER, Nodes, Op, UNBOXED, V};
 
 /// An unboxing moves up by no more nodes than this, since its result takes a register meanwhile.
 const MAX_GUARD_DISTANCE: usize = 24;
-/// A phi of integers and floats is split if its floats come unboxed in this share of its runs.
+/// A phi of floats and other values is split if its floats come unboxed in this share of its runs.
 const MIN_UNBOXED_SHARE: f32 = 0.25;
-const NUMBERS: Kinds = Kinds::INT.union(Kinds::FLOAT);
 
 /// Replaces each phi of such numbers by a box of a phi of unboxed ones, for the next reduction to cancel
 /// against the unboxing at its uses. Returns whether there was one.
@@ -26,7 +25,7 @@ pub(super) fn unbox_phis(graph: &mut Graph) -> bool {
                 Kinds::INT64 if graph[phi].inputs.iter().any(is_boxed) => {
                     [Op::Int64Phi, Op::UnboxInt64, Op::BoxInt64]
                 }
-                NUMBERS if is_often_unboxed(graph, block, phi) => {
+                kinds if kinds.intersects(Kinds::FLOAT) && is_often_unboxed(graph, block, phi) => {
                     [Op::FloatPhi, Op::NumberToFloat, Op::Number]
                 }
                 _ => continue,
@@ -42,6 +41,7 @@ pub(super) fn unbox_phis(graph: &mut Graph) -> bool {
             let tag = (rebox == Op::Number).then(|| graph.duplicate(phi));
             let boxed = graph.add(rebox, &tag.into_iter().chain([unboxed]).collect::<Inputs>());
             graph.blocks[block].phis.extend(tag);
+            graph[boxed].kinds = tag.map_or(graph[boxed].kinds, |tag| graph[tag].kinds);
             tags.extend(tag);
             graph.blocks[block].phis[index] = unboxed;
             graph.blocks[block].nodes.insert(0, boxed);
@@ -75,11 +75,11 @@ fn is_often_unboxed(graph: &Graph, block: BlockId, phi: V) -> bool {
 fn merge_tags(graph: &mut Graph, phi: V) {
     graph.has_numbers = true;
     graph.resolve_inputs(phi);
-    let any_float = graph.constant(Word::immediate_float(0.0).expect("zero tags itself"));
+    let unboxed = graph.constant(UNBOXED);
     for index in 0..graph[phi].inputs.len() {
         let input = graph[phi].inputs[index];
         graph[phi].inputs[index] =
-            if graph[input].op == Op::Box { any_float } else { graph.tag_of(input) };
+            if graph[input].op == Op::Box { unboxed } else { graph.tag_of(input) };
     }
 }
 

@@ -14,7 +14,7 @@ use crate::arena::Id;
 use crate::heap::{Control, Heap, Tracer, Word};
 use crate::jit::cpu::SAVED_BYTES;
 use crate::jit::exit::{Exit, Removed, Source};
-use crate::jit::ir::{FrameShape, Literal};
+use crate::jit::ir::{FrameShape, Literal, UNBOXED};
 use crate::jit::linkage::EntryRecord;
 
 const RECENT_RETURNS: usize = 128;
@@ -226,8 +226,8 @@ impl Frame {
                 heap.string(unsafe { crate::heap::host_text(address, length) })
             }
             Removed::Number(parts) => match self.value(heap, parts[0], &[]) {
-                tag if tag.is_int() => tag,
-                _ => self.value(heap, parts[1], &[]),
+                UNBOXED => self.value(heap, parts[1], &[]),
+                tag => tag,
             },
             Removed::Text(parts) => {
                 let parts: Vec<_> = parts.iter().map(|&it| self.value(heap, it, &[])).collect();

@@ -4,6 +4,7 @@
 //! and so has nothing in a register.
 
 use std::mem::MaybeUninit;
+use std::ops::Range;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -12,6 +13,7 @@ use smallvec::SmallVec;
 use super::frames::Frame;
 use super::{Override, Runtime};
 use crate::heap::{Heap, Tracer, Word};
+use crate::jit::cpu::SWITCH_BYTES;
 use crate::jit::linkage::Thaw;
 use crate::vm::{
     EntryTrampoline, FrozenCode, FrozenRun, Machine, RebuiltFrame, RunEnd, RunSize, TAIL_CALLED,
@@ -21,11 +23,14 @@ use crate::vm::{
 const MAX_SPARE_RUNS: usize = 16;
 /// A copy that is reused may have this many more words than twice what it needs.
 const SLACK_WORDS: usize = 32;
+/// More are worth a call of `memcpy`.
+const FEW_WORDS: usize = 24;
 
 pub(super) struct CopiedFrames {
-    /// From the newest frame's return address to the oldest one's top. Only `frames` read it.
+    /// Its capacity ends with the words from the newest frame's return address to the oldest one's top. Only `frames`
+    /// read it.
     words: Vec<u64>,
-    /// Newest first, with their addresses in `words`.
+    /// Oldest first, with their addresses in `words`.
     frames: SmallVec<[Frame; 1]>,
     /// The same. They keep a run from going back to the native stack.
     overrides: Vec<Override>,
@@ -55,9 +60,14 @@ impl Runtime {
         };
         let count = (top - start) / size_of::<u64>();
         if !(count..=2 * count + SLACK_WORDS).contains(&run.words.capacity()) {
-            run.words = Vec::with_capacity(count);
-            run.frames.shrink_to_fit();
+            // A run that has outgrown a copy is likely to grow further.
+            let is_growing = (1..count).contains(&run.words.capacity());
+            run.words = Vec::with_capacity(if is_growing { count + count / 2 } else { count });
+            if !is_growing {
+                run.frames.shrink_to_fit();
+            }
         }
+        run.frames.reverse();
         (run.stack_bytes, run.unpacked_for) = (top - start, None);
         // SAFETY: the walk has found the frames there, and the vector has space for them.
         let copy = unsafe { run.copy_from(start) };
@@ -89,18 +99,30 @@ impl CopiedFrames {
     /// `stack_bytes` must be readable at `start`, and fit in `words`.
     #[inline]
     unsafe fn copy_from(&mut self, start: usize) -> usize {
-        let copy = self.words.as_mut_ptr().cast::<MaybeUninit<u64>>();
-        let words = std::ptr::with_exposed_provenance::<MaybeUninit<u64>>(start);
-        for index in 0..self.stack_bytes / size_of::<u64>() {
-            // SAFETY: passed on to the caller. Volatile because a wider load would wait for the stores of these words.
-            unsafe { copy.add(index).write(words.add(index).read_volatile()) };
+        let (count, copy) = (self.stack_bytes / size_of::<u64>(), self.end() - self.stack_bytes);
+        let from = std::ptr::with_exposed_provenance::<MaybeUninit<u64>>(start);
+        let to = std::ptr::with_exposed_provenance_mut::<MaybeUninit<u64>>(copy);
+        // SAFETY: passed on to the caller.
+        unsafe {
+            if count > FEW_WORDS {
+                to.copy_from_nonoverlapping(from, count);
+            } else {
+                // Volatile because a wider load would wait for the stores of these words.
+                (0..count).for_each(|index| to.add(index).write(from.add(index).read_volatile()));
+            }
         }
-        copy.expose_provenance()
+        copy
+    }
+
+    /// The address at which the copy ends.
+    #[inline]
+    fn end(&mut self) -> usize {
+        self.words.as_mut_ptr().expose_provenance() + self.words.capacity() * size_of::<u64>()
     }
 
     #[inline(never)]
     fn update_frames(&mut self, mut depth_left: usize) {
-        for frame in self.frames.iter().rev() {
+        for frame in &self.frames {
             // SAFETY: every frame has this word.
             unsafe {
                 frame.depth_word().write(frame.depth_word().read() & TAIL_CALLED | depth_left)
@@ -112,19 +134,46 @@ impl CopiedFrames {
         }
     }
 
-    /// Describes the frames from `start` on in place of its own, if they have the same sizes and may yield.
+    /// Describes the frames in `run` in place of its own, if it has room for them and they may yield. Mostly the older
+    /// ones are the same as before.
     #[inline(never)]
-    fn take_frames_at(&mut self, runtime: &Runtime, start: usize) -> Option<RunSize> {
-        let (space, copy) = (runtime.space()?, self.words.as_ptr().addr());
-        let mut size = RunSize { stack_bytes: Some(self.stack_bytes), ..RunSize::NONE };
-        for frame in &mut self.frames {
-            let top = frame.address - copy + start;
-            let other = (!space.is_entry(top)).then(|| runtime.frame_at(top))?;
-            (!other.forbids_yields && other.frame_bytes == frame.frame_bytes).then_some(())?;
-            *frame = other.moved_to(frame.address);
-            size.add(frame.depth, frame.checked_depth);
+    fn take_frames(
+        &mut self,
+        runtime: &Runtime,
+        run: Range<usize>,
+        size: &mut RunSize,
+    ) -> Option<()> {
+        (1..=self.words.capacity() * size_of::<u64>()).contains(&run.len()).then_some(())?;
+        let (space, shift) = (runtime.space()?, self.end().wrapping_sub(run.end));
+        let (mut top, mut kept, mut newer) =
+            (run.start, self.frames.len(), SmallVec::<[_; 4]>::new());
+        loop {
+            let copy = top.wrapping_add(shift);
+            while kept > 0 && self.frames[kept - 1].address < copy {
+                kept -= 1;
+            }
+            if top == run.end {
+                break;
+            }
+            if kept > 0 && self.frames[kept - 1].address == copy {
+                let Some(changed) = newest_change(&self.frames[..kept], shift) else { break };
+                kept = changed;
+            }
+            let frame = (!space.is_entry(top))
+                .then(|| runtime.frame_at(top))
+                .filter(|it| !it.forbids_yields)?;
+            top = frame.caller_address();
+            newer.push(frame.moved_to(copy));
         }
-        Some(size)
+        (kept + newer.len() <= self.frames.capacity()).then_some(())?;
+        size.activations -= self.frames[kept..].iter().map(|frame| frame.depth).sum::<usize>();
+        self.frames.truncate(kept);
+        while let Some(frame) = newer.pop() {
+            size.add(frame.depth, frame.checked_depth);
+            self.frames.push(frame);
+        }
+        (self.stack_bytes, size.stack_bytes) = (run.len(), Some(run.len()));
+        Some(())
     }
 
     fn bytes(&self) -> usize {
@@ -132,6 +181,13 @@ impl CopiedFrames {
             + self.words.capacity() * size_of::<u64>()
             + self.frames.capacity() * size_of::<Frame>()
     }
+}
+
+/// Of copies that are `shift` above frames on the stack, where the newest of those is known to start: the index of the
+/// newest one that differs.
+#[inline(always)]
+fn newest_change(copies: &[Frame], shift: usize) -> Option<usize> {
+    copies.iter().rposition(|copy| !copy.is_like(copy.address.wrapping_sub(shift)))
 }
 
 impl FrozenCode for CopiedFrames {
@@ -149,7 +205,7 @@ impl FrozenCode for CopiedFrames {
     }
 
     fn rebuild(&self, heap: &mut Heap) -> Vec<RebuiltFrame> {
-        self.frames.iter().rev().flat_map(|frame| frame.rebuild(heap, &self.overrides)).collect()
+        self.frames.iter().flat_map(|frame| frame.rebuild(heap, &self.overrides)).collect()
     }
 
     fn unpack(&mut self, machine: &Machine) -> *const [u64] {
@@ -159,19 +215,25 @@ impl FrozenCode for CopiedFrames {
             self.unpacked_for = Some(present);
             self.update_frames(machine.depth_left());
         }
-        std::ptr::slice_from_raw_parts(self.words.as_ptr(), self.stack_bytes / size_of::<u64>())
+        std::ptr::slice_from_raw_parts(
+            std::ptr::with_exposed_provenance(self.end() - self.stack_bytes),
+            self.stack_bytes / size_of::<u64>(),
+        )
     }
 
     fn refill(&mut self, machine: &Machine, older_run: usize, size: &mut RunSize) -> Option<()> {
         let (runtime, start) =
             (Runtime::of(machine), machine.world.heap.control.exit_sp.load(Relaxed));
-        let copy = self.words.as_ptr().addr();
-        if !self.frames.iter().all(|frame| frame.is_like(frame.address - copy + start)) {
-            *size = self.take_frames_at(runtime, start)?;
+        let end = older_run - SWITCH_BYTES;
+        debug_assert!(runtime.space()?.end_of_run(end).is_some_and(|end| end.next == older_run));
+        runtime.overrides.borrow().is_empty().then_some(())?;
+        let shift = self.end().wrapping_sub(end);
+        if end.wrapping_sub(start) != self.stack_bytes
+            || newest_change(&self.frames, shift).is_some()
+        {
+            self.take_frames(runtime, start..end, size)?;
         }
-        let end = runtime.space()?.end_of_run(start + self.stack_bytes)?;
-        (end.next == older_run && runtime.overrides.borrow().is_empty()).then_some(())?;
-        // SAFETY: the frames there are as large as those that were copied before.
+        // SAFETY: the walk has found the frames there, and they fit.
         unsafe { self.copy_from(start) };
         Some(())
     }

@@ -40,6 +40,8 @@ pub(in crate::jit) const PRESERVED: Registers = 1 << 3 | 1 << RBP | 1 << 12 | 1 
 
 /// A stub that saves registers puts them this far below its return address, in their order.
 pub(in crate::jit) const SAVED_BYTES: usize = (COUNT + 1) * 8;
+/// The stub that switches to a coroutine puts the place where its run ends this far below the resumer's return address.
+pub(in crate::jit) const SWITCH_BYTES: usize = 12 * 8;
 
 /// The bytes between the stack pointer and the return address, in a frame of this many words.
 pub(in crate::jit) fn frame_bytes(words: usize) -> i32 {

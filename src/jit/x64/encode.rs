@@ -175,6 +175,12 @@ impl Encoder {
                 emit!(self.asm; imul Rq(a));
             }
             Instruction::Float { operator, to, a, b } => self.float_arithmetic(operator, to, a, b),
+            Instruction::MaskFloat { flips: true, to, mask } => {
+                emit!(asm; xorps Rx(xmm(to)), Rx(xmm(mask)))
+            }
+            Instruction::MaskFloat { flips: false, to, mask } => {
+                emit!(asm; andps Rx(xmm(to)), Rx(xmm(mask)))
+            }
             // The conversion keeps the register's upper half, so it would wait for the old value.
             Instruction::IntToFloat { to, from } => {
                 emit!(asm; xorps Rx(xmm(to)), Rx(xmm(to)); cvtsi2sd Rx(xmm(to)), Rq(from))

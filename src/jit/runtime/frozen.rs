@@ -134,6 +134,25 @@ impl CopiedFrames {
         }
     }
 
+    /// Describes the frame at `start` in place of its newest, if that has the same size and may yield.
+    #[inline(always)]
+    fn take_newest_frame(
+        &mut self,
+        runtime: &Runtime,
+        start: usize,
+        size: &mut RunSize,
+    ) -> Option<()> {
+        let own = self.frames.last_mut()?;
+        if !own.is_like(start) {
+            let other = (!runtime.space()?.is_entry(start)).then(|| runtime.frame_at(start))?;
+            (!other.forbids_yields && other.frame_bytes == own.frame_bytes).then_some(())?;
+            size.activations -= own.depth;
+            size.add(other.depth, other.checked_depth);
+            *own = other.moved_to(own.address);
+        }
+        Some(())
+    }
+
     /// Describes the frames in `run` in place of its own, if it has room for them and they may yield. Mostly the older
     /// ones are the same as before.
     #[inline(never)]
@@ -228,9 +247,10 @@ impl FrozenCode for CopiedFrames {
         debug_assert!(runtime.space()?.end_of_run(end).is_some_and(|end| end.next == older_run));
         runtime.overrides.borrow().is_empty().then_some(())?;
         let shift = self.end().wrapping_sub(end);
-        if end.wrapping_sub(start) != self.stack_bytes
-            || newest_change(&self.frames, shift).is_some()
-        {
+        let is_alike = end.wrapping_sub(start) == self.stack_bytes
+            && self.take_newest_frame(runtime, start, size).is_some()
+            && newest_change(&self.frames[..self.frames.len() - 1], shift).is_none();
+        if !is_alike {
             self.take_frames(runtime, start..end, size)?;
         }
         // SAFETY: the walk has found the frames there, and they fit.

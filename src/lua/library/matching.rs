@@ -108,12 +108,13 @@ fn search(
     subject: &[u8],
     start: usize,
     last_end: Option<usize>,
-) -> Result<Option<Match>, Error> {
-    let found = pattern.find(subject, start, last_end, &mut |steps| {
+    found: &mut Match,
+) -> Result<bool, Error> {
+    let mut charge = |steps| {
         cx.burn_fuel(steps)?;
         cx.charge_work(NANOSECONDS_PER_STEP * steps)
-    });
-    found.map_err(|error| match error {
+    };
+    pattern.find(subject, start, last_end, &mut charge, found).map_err(|error| match error {
         MatchError::Pattern(message) => failure(message),
         MatchError::Stopped(limit) => limit,
     })
@@ -133,6 +134,9 @@ fn with_captures<'a>(
     subject: &[u8],
     found: &Match,
 ) -> Outcome<'a> {
+    if found.captures.is_empty() {
+        return cx.tuple(first);
+    }
     let mut captures = SmallVec::<[_; 8]>::new();
     for each in &found.captures {
         captures.push(capture(cx, subject, each)?);
@@ -187,10 +191,11 @@ fn search_once(
     cx: &Context<'_>,
     (subject, pattern, start): (&[u8], &[u8], usize),
     compiled: Option<&Compiled>,
-) -> Result<Option<Match>, Error> {
+    found: &mut Match,
+) -> Result<bool, Error> {
     match compiled {
-        Some(compiled) => search(cx, &compiled.pattern, subject, start, None),
-        None => search(cx, &compile(cx, pattern, true)?.pattern, subject, start, None),
+        Some(compiled) => search(cx, &compiled.pattern, subject, start, None, found),
+        None => search(cx, &compile(cx, pattern, true)?.pattern, subject, start, None, found),
     }
 }
 
@@ -201,7 +206,8 @@ fn find<'a>(
 ) -> Outcome<'a> {
     let (cx, given @ (subject, pattern, start)) = (args.cx, subject_and_pattern(args)?);
     let Some(rest) = subject.get(start..) else { return Ok(Value::NULL) };
-    let found = if args.get(4).is_truthy() || !has_specials(pattern) {
+    let found = &mut Match::default();
+    let has_found = if args.get(4).is_truthy() || !has_specials(pattern) {
         let offset = if let [byte] = pattern {
             memchr::memchr(*byte, rest)
         } else if let ([first, ..], ..=MAX_SCANNED_BYTES) = (pattern, rest.len()) {
@@ -211,15 +217,13 @@ fn find<'a>(
         };
         cx.burn_fuel(offset.unwrap_or(rest.len()) / BYTES_PER_FUEL)?;
         cx.charge_work(pattern.len() + offset.unwrap_or(rest.len()) / 4)?;
-        offset.map(|offset| Match {
-            start: start + offset,
-            end: start + offset + pattern.len(),
-            captures: SmallVec::new(),
-        })
+        found.move_to(offset.map(|offset| start + offset..start + offset + pattern.len()))
     } else {
-        search_once(cx, given, compiled)?
+        search_once(cx, given, compiled, found)?
     };
-    let Some(found) = &found else { return Ok(Value::NULL) };
+    if !has_found {
+        return Ok(Value::NULL);
+    }
     let bounds = [cx.int(found.start as i64 + 1), cx.int(found.end as i64)];
     if needs_one_result { Ok(bounds[0]) } else { with_captures(cx, &bounds, subject, found) }
 }
@@ -230,10 +234,11 @@ fn first_match<'a>(
     needs_one_result: bool,
 ) -> Outcome<'a> {
     let given @ (subject, ..) = subject_and_pattern(args)?;
-    match &search_once(args.cx, given, compiled)? {
-        None => Ok(Value::NULL),
-        Some(found) if needs_one_result => capture(args.cx, subject, &first_capture(found)),
-        Some(found) => captures(args.cx, subject, found),
+    let found = &mut Match::default();
+    match search_once(args.cx, given, compiled, found)? {
+        false => Ok(Value::NULL),
+        true if needs_one_result => capture(args.cx, subject, &first_capture(found)),
+        true => captures(args.cx, subject, found),
     }
 }
 
@@ -241,7 +246,7 @@ fn first_match<'a>(
 struct Search {
     compiled: Arc<Compiled>,
     /// The latest match, or an empty one where the search starts.
-    found: std::ops::Range<usize>,
+    found: Match,
     count: i64,
     most: i64,
     copy: Buffer,
@@ -260,7 +265,8 @@ fn resumed<'a>(
 
 impl Search {
     fn new(compiled: Arc<Compiled>, start: usize, most: i64) -> Self {
-        Self { compiled, found: start..start, count: 0, most, copy: Buffer::default(), copied: 0 }
+        let found = Match { start, end: start, ..Match::default() };
+        Self { compiled, found, count: 0, most, copy: Buffer::default(), copied: 0 }
     }
 
     fn for_gmatch(args: Args<'_, '_>) -> Result<Self, Error> {
@@ -279,28 +285,22 @@ impl Search {
     }
 
     #[inline]
-    fn next(&mut self, cx: &Context<'_>, subject: &[u8]) -> Result<Option<Match>, Error> {
+    fn next(&mut self, cx: &Context<'_>, subject: &[u8]) -> Result<bool, Error> {
         if self.count >= self.most {
-            return Ok(None);
+            return Ok(false);
         }
         cx.burn_fuel(FUEL_PER_MATCH)?;
         cx.charge_work(NANOSECONDS_PER_MATCH)?;
-        let found = search(
-            cx,
-            &self.compiled.pattern,
-            subject,
-            self.found.end,
-            (self.count > 0).then_some(self.found.end),
-        )?;
-        if let Some(found) = &found {
-            (self.found, self.count) = (found.start..found.end, self.count + 1);
-        }
-        Ok(found)
+        let (start, last_end) = (self.found.end, (self.count > 0).then_some(self.found.end));
+        let has_found =
+            search(cx, &self.compiled.pattern, subject, start, last_end, &mut self.found)?;
+        self.count += i64::from(has_found);
+        Ok(has_found)
     }
 
     /// An empty list after the last match.
     fn next_captures<'a>(&mut self, cx: &Context<'a>, subject: &[u8]) -> Outcome<'a> {
-        self.next(cx, subject)?.map_or_else(|| nothing(cx), |found| captures(cx, subject, &found))
+        if self.next(cx, subject)? { captures(cx, subject, &self.found) } else { nothing(cx) }
     }
 
     /// Copies what comes before the latest match, and leaves that out.
@@ -325,15 +325,10 @@ impl Search {
         self.copy.push(cx, bytes)
     }
 
-    fn expand(
-        &mut self,
-        cx: &Context<'_>,
-        subject: &[u8],
-        template: &[u8],
-        found: &Match,
-    ) -> Result<(), Error> {
+    fn expand(&mut self, cx: &Context<'_>, subject: &[u8], template: &[u8]) -> Result<(), Error> {
         self.skip_match(cx, subject)?;
         cx.charge_work(2 * template.len())?;
+        let found = &self.found;
         for part in replacement_parts(template) {
             let capture = match part.map_err(failure)? {
                 Part::Literal(bytes) => {
@@ -375,14 +370,13 @@ fn substitute<'a>(args: Args<'_, 'a>) -> Result<Option<Value<'a>>, Error> {
     }
     let (mut search, subject, template) =
         (Search::for_gsub(args)?, args.bytes(1)?, to_bytes(cx, replacement)?);
-    while let Some(found) = search.next(cx, subject)? {
+    while search.next(cx, subject)? {
         match template {
-            Some(template) => search.expand(cx, subject, template, &found)?,
-            None => search.replace(
-                cx,
-                subject,
-                raw_get(cx, replacement, capture(cx, subject, &first_capture(&found))?)?,
-            )?,
+            Some(template) => search.expand(cx, subject, template)?,
+            None => {
+                let key = capture(cx, subject, &first_capture(&search.found))?;
+                search.replace(cx, subject, raw_get(cx, replacement, key)?)?
+            }
         }
     }
     search.finish(cx, subject, args.string(1)?).map(Some)
@@ -400,6 +394,6 @@ pub(super) fn substitute_at_site<'a>(args: Args<'_, 'a>) -> Result<Option<Value<
         return substitute(args);
     }
     let mut search = Search::for_gsub(args)?;
-    let is_unchanged = search.next(args.cx, subject)?.is_none();
+    let is_unchanged = !search.next(args.cx, subject)?;
     is_unchanged.then(|| search.finish(args.cx, subject, args.string(1)?)).transpose()
 }

@@ -37,14 +37,19 @@ pub(super) struct Matcher<'a, E> {
     choices: SmallVec<[Choice; 8]>,
     /// Backtracking need not restore these: a pattern has no branches, so every path to its end
     /// sets them all again.
-    pub(super) captures: SmallVec<[Capture; 4]>,
+    captures: &'a mut [Capture],
     pub(super) meter: Meter<'a, E>,
 }
 
 impl<'a, E> Matcher<'a, E> {
     #[inline]
-    pub(super) fn new(items: &'a [Item], subject: &'a [u8], meter: Meter<'a, E>) -> Self {
-        Self { items, subject, choices: SmallVec::new(), captures: SmallVec::new(), meter }
+    pub(super) fn new(
+        items: &'a [Item],
+        subject: &'a [u8],
+        captures: &'a mut [Capture],
+        meter: Meter<'a, E>,
+    ) -> Self {
+        Self { items, subject, choices: SmallVec::new(), captures, meter }
     }
 
     /// The end of the match that starts at `at`.

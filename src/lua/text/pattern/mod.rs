@@ -1,20 +1,13 @@
 //! Lua's patterns: compiled once to a list of items, then matched by backtracking.
 
-mod set;
-
-mod item;
-
-mod parse;
-
 mod compile;
-
-mod meter;
-
+mod item;
 mod matcher;
-
-mod search;
-
+mod meter;
+mod parse;
 mod replacement;
+mod search;
+mod set;
 
 #[cfg(test)]
 mod tests;

@@ -10,7 +10,7 @@ use super::item::Item;
 use super::matcher::{Capture, Matcher};
 use super::meter::{BATCH, MatchError, Meter};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Debug, Default)]
 pub(crate) struct Match {
     pub(crate) start: usize,
     pub(crate) end: usize,
@@ -18,8 +18,17 @@ pub(crate) struct Match {
     pub(crate) captures: SmallVec<[Capture; 4]>,
 }
 
+impl Match {
+    /// Returns whether there is such a range.
+    #[inline]
+    pub(crate) fn move_to(&mut self, range: Option<Range<usize>>) -> bool {
+        range.map(|range| (self.start, self.end) = (range.start, range.end)).is_some()
+    }
+}
+
 impl Pattern {
-    /// The first match at or after `start`, or only at `start` if the pattern is anchored.
+    /// Whether there is a match at or after `start`, or only at `start` if the pattern is anchored. `found` becomes the
+    /// first one, since moving that would take as long as a short search.
     ///
     /// `gsub` and `gmatch` pass the end of their previous match as `not_ending_at`, so that no
     /// empty match directly follows another match. `charge` gets the steps taken since its last
@@ -31,7 +40,9 @@ impl Pattern {
         start: usize,
         not_ending_at: Option<usize>,
         charge: &mut impl FnMut(usize) -> Result<(), E>,
-    ) -> Result<Option<Match>, MatchError<E>> {
+        found: &mut Match,
+    ) -> Result<bool, MatchError<E>> {
+        found.captures.clear();
         let mut meter = Meter::new(charge);
         // Patterns such as `.` and `%w+` match so often that setting up a matcher would dominate.
         if let [item @ (Item::One(_) | Item::Possessive { minimum: 1, .. })] = &self.items[..]
@@ -45,18 +56,19 @@ impl Pattern {
                 _ => subject.len().min(start + 1),
             };
             meter.finish()?;
-            return Ok((start < end).then(|| Match { start, end, captures: SmallVec::new() }));
+            return Ok(found.move_to((start < end).then_some(start..end)));
         }
         if self.cannot_end(subject) {
-            return Ok(None);
+            return Ok(false);
         }
-        let mut matcher = Matcher::new(&self.items, subject, meter);
         for _ in 0..self.captures {
-            matcher.captures.push(Capture::Position(0));
+            found.captures.push(Capture::Position(0));
         }
-        let found = self.search(&mut matcher, subject, start, not_ending_at)?;
+        let mut matcher = Matcher::new(&self.items, subject, &mut found.captures, meter);
+        let range = self.search(&mut matcher, subject, start, not_ending_at)?;
         matcher.meter.finish()?;
-        Ok(found.map(|Range { start, end }| Match { start, end, captures: matcher.captures }))
+        drop(matcher);
+        Ok(found.move_to(range))
     }
 
     /// Whether it must end in a text that the subject does not end in.

@@ -1,7 +1,15 @@
 use super::*;
 
 fn search(pattern: &Pattern, subject: &str, start: usize, not_ending_at: Option<usize>) -> String {
-    match pattern.find(subject.as_bytes(), start, not_ending_at, &mut |_| Ok::<_, ()>(())) {
+    let mut found = Match::default();
+    let has_found = pattern.find(
+        subject.as_bytes(),
+        start,
+        not_ending_at,
+        &mut |_| Ok::<_, ()>(()),
+        &mut found,
+    );
+    match has_found.map(|it| it.then_some(found)) {
         Ok(Some(Match { start, end, captures })) => {
             captures.into_iter().fold(format!("{start}..{end}"), |all, capture| match capture {
                 Capture::Text(range) => format!("{all} '{}'", &subject[range]),
@@ -21,11 +29,18 @@ fn find(pattern: &str, subject: &str) -> String {
 /// What a search is charged, or the error once that passes a million steps.
 fn cost(pattern: &str, subject: &str) -> Result<usize, MatchError<()>> {
     let mut total = 0;
-    Pattern::compile(pattern.as_bytes(), true).find(subject.as_bytes(), 0, None, &mut |steps| {
+    let mut charge = |steps| {
         assert!(steps < 5000);
         total += steps;
         if total > 1_000_000 { Err(()) } else { Ok(()) }
-    })?;
+    };
+    Pattern::compile(pattern.as_bytes(), true).find(
+        subject.as_bytes(),
+        0,
+        None,
+        &mut charge,
+        &mut Match::default(),
+    )?;
     Ok(total)
 }
 

@@ -48,7 +48,7 @@ impl Receiver {
         {
             return Self::WithField(slot);
         }
-        let mut steps = recipe.steps.iter().take_while(|step| step.is_repeatable());
+        let mut steps = recipe.steps.iter().take_while(|step| step.can_be_skipped());
         match steps.find(|step| matches!(step, Step::Guard(Test::Shape(_), ..))) {
             Some(Step::Guard(_, [0, _], true)) if recipe.inputs > 0 => Self::Shaped,
             _ => Self::Any,

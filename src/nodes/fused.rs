@@ -112,7 +112,7 @@ impl Decoder<'_> {
         let step = &self.steps[index];
         match self.guard(step) {
             Some(guard)
-                if self.steps[..index].iter().all(Step::is_repeatable) && self.hoist(guard) => {}
+                if self.steps[..index].iter().all(Step::can_be_skipped) && self.hoist(guard) => {}
             Some(guard) => self.push_guard(guard),
             None if matches!(step, Step::LastingFields(..)) => {}
             None => self.fused.push(Fused::step(index as u32)),

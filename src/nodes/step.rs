@@ -247,6 +247,13 @@ impl Step {
         matches!(self.describe().effect, Effect::None | Effect::Declines)
     }
 
+    /// Whether the interpreter may leave it out if a later guard fails. Machine code takes it all the same, so one that
+    /// adds to a profile must run: otherwise that code could leave there for ever.
+    pub(crate) fn can_be_skipped(&self) -> bool {
+        self.is_repeatable()
+            && !matches!(self, Self::Element(_) | Self::Property(_) | Self::StringsEqual(_))
+    }
+
     pub(crate) fn writes(&self) -> bool {
         self.describe().effect == Effect::Writes
     }

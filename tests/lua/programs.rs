@@ -119,3 +119,20 @@ fn loops_over_floats_give_the_same_when_they_are_vectorized() {
     let expected = if is_x86_feature_detected!("avx2") { 5 * 19 + 1 } else { 0 };
     assert_eq!(vectorized.try_iter().count(), expected);
 }
+
+#[test]
+fn a_case_learns_of_an_index_even_where_its_shape_differs() {
+    let text = "
+        local function length(list)
+          local n = 0
+          for _ in ipairs(list) do n = n + 1 end
+          return n
+        end
+        local roomy, full = {tag = 1}, {1}
+        roomy[1] = 1
+        for _ = 1, 50 do length(roomy) end
+        for i = 1, 40000 do length(i % 9 == 0 and full or roomy) end";
+    let mut engine = Engine::new(&Options::default().tier(Tier::Eager));
+    crate::run(&mut engine, text).unwrap();
+    assert!(engine.stats().deoptimizations() < 10, "{:?}", engine.stats());
+}

@@ -47,3 +47,25 @@ for _, ending in ipairs(endings) do
   repeat ok, result = coroutine.resume(worker) until result ~= 1
   assert(ok == ending[2] and result == ending[3] and coroutine.status(worker) == "dead")
 end
+
+-- A recursive generator is suspended with other frames at each yield.
+local function walk(depth, label)
+  if depth == 0 then return coroutine.yield(label) end
+  local kept = {label}
+  local left = walk(depth - 1, label * 2)
+  local middle = depth % 3 == 0 and select(2, pcall(coroutine.yield, 0)) or 0
+  return left + middle + walk(depth - 1, kept[1] * 2 + 1)
+end
+for depth = 1, 8 do
+  local walker, expected, resumes = coroutine.create(walk), 1 << depth, 0
+  local _, value = coroutine.resume(walker, depth, 1)
+  while coroutine.status(walker) == "suspended" do
+    if value ~= 0 then
+      assert(value == expected)
+      expected = expected + 1
+    end
+    resumes = resumes + 1
+    _, value = coroutine.resume(walker, 1)
+  end
+  assert(expected == 2 << depth and value == resumes)
+end

@@ -1,6 +1,6 @@
 //! Arbitrary steps for lists, coroutines, tables, bytes and 64-bit integers.
 
-use tuber::nodes::{Comparison, Kinds, Math, Miss, Steps, Term, Value, Wrapping};
+use tuber::nodes::{Arithmetic, Comparison, Kinds, Math, Miss, Steps, Term, Value, Wrapping};
 
 use super::steps::Writer;
 
@@ -26,12 +26,12 @@ impl Writer<'_> {
 
     pub(super) fn extended_step(&mut self, steps: &mut Steps) -> Term {
         use Wrapping::{Add, And, FloorDivide, FloorModulo, Multiply, ShiftLeft, ShiftRight, Xor};
-        let choice = self.choices.below(22);
+        let choice = self.choices.below(23);
         let needs = match choice {
             0 | 1 => [Kinds::INT64; 2],
             2 | 3 => [Kinds::FLOAT; 2],
             4 | 5 => [Kinds::STRING, Kinds::INT],
-            6 | 7 => [Kinds::OBJECT, Kinds::INT],
+            6 | 7 | 22 => [Kinds::OBJECT, Kinds::INT],
             8 | 9 => [Kinds::FUNCTION, Kinds::ANY],
             10 | 11 => [Kinds::COROUTINE, Kinds::ANY],
             _ => [Kinds::ANY; 2],
@@ -76,14 +76,24 @@ impl Writer<'_> {
                     cx.set_elements(a, skipped, &[b; 3][..count]).map(|()| a)
                 })
             }
-            _ => {
+            // What is at a cursor that no traversal gave is unspecified, so the results leave it out.
+            21 => {
                 let cursor =
                     self.choices.pick(&[-1, 0, 1 << 48, 2 << 48, 3 << 48, i64::MAX, i64::MIN]);
-                // What is at a cursor that no traversal gave is unspecified, so the result leaves it out.
                 steps.reading([a, b], move |cx, [a, b]| {
                     _ = (cx.advance(a, cursor)?, cx.key_at(a, cursor), cx.value_at(a, cursor));
                     cx.cursor_of(a, b).and(Ok(Value::NULL))
                 })
+            }
+            _ => {
+                let (part, unit) =
+                    (steps.int(self.choices.pick(&[0, 1, 2, 3, -1])), steps.int(1 << 24));
+                let part = [unit; 2].iter().fold(part, |part, &unit| {
+                    steps.int_arithmetic(Arithmetic::Multiply, part, unit)
+                });
+                let cursor = steps.int_arithmetic(Arithmetic::Add, part, b);
+                let found = [steps.key_at(a, cursor), steps.value_at(a, cursor)];
+                steps.writing(found, |cx, found| cx.tuple(&found).and(Ok(Value::NULL)))
             }
         }
     }

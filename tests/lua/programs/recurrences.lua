@@ -1,0 +1,58 @@
+-- Loops whose turns read what the turn before stored, and floors of quotients of integers.
+
+local function text(list) return table.concat(list, " ") end
+
+local function running_sum(a, first, last)
+  for i = first, last do a[i] = a[i] + a[i - 1] end
+  return a
+end
+
+local function every_other(a, from)
+  for i = 3, #a, 2 do a[i] = from[i - 2] * 2 + a[i - 1] end
+  return a
+end
+
+local function relax(a)
+  for i = 2, #a - 1 do a[i] = (a[i - 1] + a[i + 1]) / 2 end
+  return a
+end
+
+local function where_positive(a)
+  for i = 2, #a do
+    if a[i] > 0 then a[i] = a[i - 1] + 1 end
+  end
+  return a
+end
+
+local zero_before = {__index = function() return 0 end}
+for turn = 1, 60 do
+  assert(text(running_sum({1, 2, 3, 4}, 2, 4)) == "1 3 6 10")
+  assert(text(relax({0.0, 8.0, 4.0, 2.0, 6.0})) == "0.0 2.0 2.0 4.0 6.0")
+  assert(text(where_positive({5, 1, -3, 1, 1})) == "5 6 -3 -2 -1")
+  local same = {1, 1, 0, 2, 0}
+  assert(text(every_other(same, same)) == "1 1 3 2 8")
+  assert(text(every_other({1, 1, 0, 2, 0}, {10, 0, 20})) == "1 1 21 2 42")
+  if turn > 40 then
+    assert(text(running_sum({}, 100, 99)) == "")
+    assert(text(running_sum({1, 2.5, 1 << 62, "4"}, 2, 2)) == "1 3.5 4611686018427387904 4")
+    assert(text(running_sum({1, 1 << 62, 1 << 62}, 2, 3)) == "1 4611686018427387905 -9223372036854775807")
+    assert(text(running_sum(setmetatable({1, 2}, zero_before), 1, 3)) == "1 3 3")
+    assert(not pcall(running_sum, {1, 2}, 1, 2))
+  end
+end
+
+local floor = math.floor
+local function quotient(a, b) return floor(a / b) end
+local function third(a) return floor(a / 3) end
+local function half(a) return floor(a / 2) end
+for turn = 1, 60 do
+  assert(quotient(7, 2) == 3 and quotient(0, 5) == 0 and third(8) == 2 and half(9) == 4)
+  assert(math.type(quotient(turn, 1)) == "integer")
+  if turn > 20 then
+    assert(quotient(-7, 2) == -4 and quotient(7, -2) == -4 and third(-1) == -1 and half(-1) == -1)
+    assert(quotient((1 << 48) - 2, (1 << 48) - 1) == 0)
+    -- The float nearest to each dividend is the next power of two.
+    assert(quotient((1 << 60) - 1, 1 << 30) == 1 << 30 and half((1 << 60) - 1) == 1 << 59)
+  end
+  if turn > 40 then assert(quotient(1, 0) == math.huge and quotient(-1, 0) == -math.huge) end
+end

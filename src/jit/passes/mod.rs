@@ -14,10 +14,8 @@ mod phis;
 mod polls;
 mod promote_scalars;
 mod ranges;
-mod recurrence;
 mod reduce;
 mod select;
-mod sink;
 mod speculate_no_alias;
 mod strengthen;
 #[cfg(test)]
@@ -58,10 +56,9 @@ pub(super) fn optimize(graph: &mut Graph, lost: &LostBets, longest_string: usize
     }
     run("guard strengthening", &mut strengthen::run);
     run("range analysis", &mut ranges::run);
-    run("sinking of boxes", &mut unbox::sink_boxes);
+    run("sinking", &mut unbox::sink_boxes);
     run("poll removal", &mut polls::run);
     run("dead code removal", &mut dead_code::run);
-    run("sinking", &mut sink::run);
     if run("selection", &mut select::run) {
         run("dead code removal", &mut dead_code::run);
     }

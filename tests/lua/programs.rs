@@ -136,3 +136,23 @@ fn a_case_learns_of_an_index_even_where_its_shape_differs() {
     crate::run(&mut engine, text).unwrap();
     assert!(engine.stats().deoptimizations() < 10, "{:?}", engine.stats());
 }
+
+#[test]
+fn a_traversal_skips_the_weak_entry_that_a_collection_takes_from_under_it() {
+    let text = "
+        for _, mode in ipairs {'k', 'v'} do
+          local weak = setmetatable({}, {__mode = mode})
+          for _ = 1, 40 do
+            for i = 1, 80 do weak[mode == 'k' and {} or 'key' .. i] = {} end
+            for key in pairs(weak) do assert(key) end
+            for i = 1, 80 do weak[mode == 'k' and {} or 'key' .. i] = {} end
+            for key, value in pairs(weak) do assert(key and value) end
+          end
+        end";
+    for &tier in Tier::ALL {
+        for period in [101, 389, 1009] {
+            let options = Options::default().tier(tier).safepoint_stress(period);
+            assert_eq!(crate::run(&mut Engine::new(&options), text).unwrap(), "");
+        }
+    }
+}

@@ -144,7 +144,7 @@ impl Lowering<'_, '_> {
         if places.dictionary {
             let place = self.find_entry(search, missed);
             let (vacant, back) = self.slow_path(|this, _| {
-                // Marking has passed over the key.
+                // The heap noted the key when it was new. But marking has passed over it.
                 this.branch(memory::is_marking(), missed);
                 let vacancies = in_dictionary(entry_layout::VACANCIES);
                 this.load(SCRATCH, vacancies);

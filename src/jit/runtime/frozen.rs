@@ -203,7 +203,8 @@ impl CopiedFrames {
 }
 
 /// Of copies that are `shift` above frames on the stack, where the newest of those is known to start: the index of the
-/// newest one that differs.
+/// newest one that differs. It must go from the newest and stop there, since only a frame that is alike says where the
+/// next one starts.
 #[inline(always)]
 fn newest_change(copies: &[Frame], shift: usize) -> Option<usize> {
     copies.iter().rposition(|copy| !copy.is_like(copy.address.wrapping_sub(shift)))
@@ -253,7 +254,8 @@ impl FrozenCode for CopiedFrames {
         if !is_alike {
             self.take_frames(runtime, start..end, size)?;
         }
-        // SAFETY: the walk has found the frames there, and they fit.
+        // SAFETY: the switch's stub has put the run's end `SWITCH_BYTES` below the older run. The frames from `start` to
+        // there have been checked against this copy's, or have replaced them, so they fit.
         unsafe { self.copy_from(start) };
         Some(())
     }

@@ -241,7 +241,13 @@ let mut advance = this.call_iterator(&iteration);
         let nodes = vec![self.tree.set(cursor, next), self.stop_if_nil(cursor, at)];
         let values = [&OPERATIONS.key_at, &OPERATIONS.value_at]
             .map(|read| self.on_slots(read, [state, cursor], at));
-        self.declare_all(nodes, variables, &values)
+        let declared = self.declare_all(nodes, variables, &values);
+        // A collection between those operations may clear a weak entry. What is read last then is nil.
+        let last_read = variables[variables.len().min(values.len()) - 1];
+        let (is_gone, skip) =
+            (self.on_slots(&OPERATIONS.is_nil, [last_read], at), self.tree.continue_loop());
+        let check = self.when(is_gone, skip);
+        self.tree.block(&[declared, check])
     }
 
     fn declare_all(

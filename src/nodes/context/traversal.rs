@@ -40,7 +40,7 @@ impl<'a> Context<'a> {
         self.heap().key_at(object.0.as_object()?, cursor).map(Value::new)
     }
 
-    /// The value at a cursor.
+    /// The value at a cursor. A weak entry may be gone by the operation after the one that found it.
     #[inline]
     pub fn value_at(&self, object: Value<'a>, cursor: i64) -> Option<Value<'a>> {
         self.heap().value_at(object.0.as_object()?, cursor).present().map(Value::new)

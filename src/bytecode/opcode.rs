@@ -114,7 +114,7 @@ with_operators!(define_opcodes! {
     /// The same, if `b` has the shape in the high half of `wide` and the value is not null.
     StoreElementByShape,
     /// `LoadElement` and `StoreElement` for a key in the sparse table, or with `small` among the dense elements too.
-/// The load has those bits in `wide`.
+    /// The load has those bits in `wide`.
     LoadSparse,
     StoreSparse,
     /// Calls the function `b` with the `c` registers after it. `wide` is the address of the case.

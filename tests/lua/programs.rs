@@ -156,3 +156,20 @@ fn a_traversal_skips_the_weak_entry_that_a_collection_takes_from_under_it() {
         }
     }
 }
+
+#[test]
+fn the_commonest_operations_have_opcodes_of_their_own() {
+    let text = "
+        function update(record, ints, floats, i)
+          ints[i], floats[i], record.count = ints[i] + 1, floats[i] * 0.5, record.count + #ints
+        end
+        local record, ints, floats = {count = 0}, {1, 2}, {1.5, 2.5}
+        for _ = 1, 100 do update(record, ints, floats, 2) end";
+    let mut engine = Engine::new(&Options::default().tier(Tier::Interpreter));
+    crate::run(&mut engine, text).unwrap();
+    let function = engine.global("update").unwrap();
+    let target = engine.targets().of_function(&function).unwrap();
+    let dump = engine.targets().target(&target).unwrap().dump();
+    assert_eq!(dump.matches("runs as LoadElement").count(), 2, "{dump}");
+    assert!(!dump.contains("runs as Evaluate"), "{dump}");
+}

@@ -5,14 +5,13 @@
 //! An opcode may check more than the recipe does, since a failed check only leads to the general
 //! path; it must never check less.
 
-use crate::nodes::Fused;
 use std::cell::Cell;
 use std::rc::Rc;
 
 use crate::bytecode::{Forms, Instruction, Opcode, Operand, Packed, Pc, Register};
 use crate::calls::{Body, Case, ElementProfile};
 use crate::heap::{Kinds, ShapeId, Slot, Wrapping};
-use crate::nodes::{Step, Temp, Test};
+use crate::nodes::{Fused, Step, Temp, Test};
 
 /// A site whose calls are watched stays on the general path.
 pub(in crate::vm) fn quicken_unless_watched(body: &Body, pc: Pc) {
@@ -260,7 +259,6 @@ impl Pattern<'_> {
                     .or_else(|| self.binary(Kinds::INT, [WrappingInts, WrappingIntWord]))?;
                 Some(Packed { small, ..packed })
             }
-
             Step::Test(Test::Kinds(kinds), [1, _], outcome) => {
                 let kinds = if outcome { kinds } else { Kinds::ALL - kinds };
                 let has_argument = self.register(1) == Some(self.register(0)? + 1);
@@ -366,10 +364,11 @@ impl Pattern<'_> {
     /// the opcode checks: that the operands have these kinds, and these guards.
     fn checking(&self, opcode: Opcode, kinds: &[Kinds], guards: &[Guard]) -> Option<Packed> {
         let is_covered = |step: &Step| match *step {
+            Step::Guard(test, inputs, outcome) if guards.contains(&(test, inputs, outcome)) => true,
             Step::Guard(Test::Kinds(wanted), [operand, _], true) => {
                 kinds.get(operand as usize).is_some_and(|checked| checked.is_within(wanted))
             }
-            Step::Guard(test, inputs, outcome) => guards.contains(&(test, inputs, outcome)),
+            Step::Guard(..) => false,
             _ => true,
         };
         let general = Packed::general(&self.body.bytecode.instructions[self.pc]);

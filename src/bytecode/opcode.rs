@@ -106,15 +106,18 @@ with_operators!(define_opcodes! {
     LoadLastingField,
     /// `StoreField` that adds the field, with the next shape in the high half of `wide`.
     AddField,
-    /// `b[c]`, if that has none of the low bits in `small`. So with one, it must be a small integer.
+    /// `b[c]`.
     LoadElement,
     LoadElementWord,
+    /// The same, if that is a small integer.
+    LoadIntElement,
+    LoadIntElementWord,
     /// `b[c] = wide`, a register.
     StoreElement,
     /// The same, if `b` has the shape in the high half of `wide` and the value is not null.
     StoreElementByShape,
     /// `LoadElement` and `StoreElement` for a key in the sparse table, or with `small` among the dense elements too.
-    /// The load has those bits in `wide`.
+    /// What it loads must have none of the bits in `wide`, so with 1 it must be a small integer.
     LoadSparse,
     StoreSparse,
     /// Calls the function `b` with the `c` registers after it. `wide` is the address of the case.

@@ -74,6 +74,8 @@ impl Packed {
             | AddField
             | LoadElement
             | LoadElementWord
+            | LoadIntElement
+            | LoadIntElementWord
             | LoadSparse
             | Same
             | BranchSame

@@ -170,6 +170,9 @@ fn the_commonest_operations_have_opcodes_of_their_own() {
     let function = engine.global("update").unwrap();
     let target = engine.targets().of_function(&function).unwrap();
     let dump = engine.targets().target(&target).unwrap().dump();
-    assert_eq!(dump.matches("runs as LoadElement").count(), 2, "{dump}");
+    assert!(
+        dump.contains("runs as LoadIntElement") && dump.contains("runs as LoadElement"),
+        "{dump}"
+    );
     assert!(!dump.contains("runs as Evaluate"), "{dump}");
 }

@@ -369,6 +369,8 @@ impl Machine {
                         }
                         Opcode::LoadElement => finish!(at.element(at.c())),
                         Opcode::LoadElementWord => finish!(at.element(at.word())),
+                        Opcode::LoadIntElement => finish!(at.int_element(at.c())),
+                        Opcode::LoadIntElementWord => finish!(at.int_element(at.word())),
                         Opcode::StoreElement => {
                             let value = at.get(packed.wide as u16);
                             if let (Some(object), Some(key)) = (at.b().as_object(), at.c().as_int())

@@ -158,12 +158,12 @@ impl Cursor {
 
     #[inline(always)]
     pub(super) fn element(self, key: Word) -> Option<Word> {
-        self.b()
-            .as_object()?
-            .vector()
-            .element_at(key)?
-            .present()
-            .filter(|it| it.bits() as u8 & self.packed().small == 0)
+        self.b().as_object()?.vector().element_at(key)?.present()
+    }
+
+    #[inline(always)]
+    pub(super) fn int_element(self, key: Word) -> Option<Word> {
+        self.b().as_object()?.vector().element_at(key).filter(|it| it.is_int())
     }
 }
 

@@ -326,19 +326,21 @@ impl Pattern<'_> {
                 let exists = (Test::Kinds(Kinds::HOLE), [temp; 2], false);
                 let is_int = (Test::Kinds(Kinds::INT), [temp; 2], true);
                 let checking =
-                    |guards| self.checking(LoadElement, &[Kinds::OBJECT, Kinds::INT], guards);
+                    |opcode, guards| self.checking(opcode, &[Kinds::OBJECT, Kinds::INT], guards);
                 let (guards, stricter) = ([exists], [exists, is_int]);
-                let packed = checking(&guards)
-                    .or_else(|| Some(Packed { small: 1, ..checking(&stricter)? }))?;
+                let (packed, word_opcode) = match checking(LoadElement, &guards) {
+                    Some(packed) => (packed, LoadElementWord),
+                    None => (checking(LoadIntElement, &stricter)?, LoadIntElementWord),
+                };
                 match self.case.elements.get() {
                     ElementProfile { sparse: true, dense, .. } => Some(Packed {
                         opcode: LoadSparse,
                         small: dense.into(),
                         c: self.register(1)?,
-                        wide: packed.small.into(),
+                        wide: (packed.opcode == LoadIntElement).into(),
                         ..packed
                     }),
-                    _ => self.with_second(packed, Kinds::INT, LoadElementWord),
+                    _ => self.with_second(packed, Kinds::INT, word_opcode),
                 }
             }
             Step::SetElement([0, 1, value]) => {

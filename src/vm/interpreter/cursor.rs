@@ -36,7 +36,7 @@ impl Cursor {
         unsafe {
             std::arch::asm!(
                 ".p2align 6 /* {} {} */",
-                ".nops 16",
+                ".nops 32",
                 in(reg) self.instruction,
                 in(reg) self.registers,
                 options(nostack, preserves_flags),
@@ -137,6 +137,12 @@ impl Cursor {
     pub(super) fn finish(&mut self, result: Word) {
         self.set(self.packed().a, result);
         self.advance(1);
+        // LLVM does not merge assembly. Without it the opcodes share these lines, and take up to three jumps to the next.
+        #[cfg(all(target_arch = "x86_64", not(miri)))]
+        // SAFETY: it is empty.
+        unsafe {
+            std::arch::asm!("/* {} */", in(reg) self.instruction.addr(), options(nomem, nostack, preserves_flags));
+        }
     }
 
     #[inline(always)]

@@ -53,8 +53,8 @@ pub(crate) struct Control {
     pub(crate) arguments: AtomicUsize,
     /// Where machine code finds the stubs that it calls.
     pub(crate) stubs: [AtomicUsize; Self::STUBS],
-    /// `Word::FLOAT_BIAS`, kept in memory because no instruction can add so wide a constant.
-    pub(crate) float_bias: AtomicU64,
+    /// `Word::FLOAT_EXCESS`, kept in memory because no instruction can add so wide a constant.
+    pub(crate) float_excess: AtomicU64,
     /// Odd, and random for each engine.
     pub(crate) sparse_seed: AtomicU64,
     /// The addresses of the dictionaries' hints and of the cache of fields, and their lengths less one.

@@ -105,6 +105,19 @@ pub(super) enum Instruction {
         to: Register,
         mask: Register,
     },
+    /// Rotates 64 bits left, into a float register. Only where `cpu::can_rotate_floats`, as is the next.
+    RotateBits {
+        to: Register,
+        from: Operand,
+        count: u8,
+    },
+    /// Adds or subtracts as integers, in float registers.
+    AddBits {
+        subtracts: bool,
+        to: Register,
+        a: Register,
+        b: Address,
+    },
     IntToFloat {
         to: Register,
         from: Register,
@@ -159,6 +172,15 @@ pub(super) enum Instruction {
     Origin(Option<Origin>, bool),
     /// Is never reached.
     Trap,
+}
+
+impl Instruction {
+    pub(super) fn is_call(self) -> bool {
+        matches!(
+            self,
+            Self::CallLabel(_) | Self::Call(_) | Self::CallUnpaired(_) | Self::ColdCall { .. }
+        )
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,23 +1,21 @@
 //! Takes many turns of a loop such as `c[i] = c[i] + x * b[i]` at once.
 //!
 //! Machine code spends more on the tags of such floats than on their arithmetic. Here a formula is evaluated for a
-//! batch of elements, with AVX2. Whatever is unusual is left to the loop itself.
+//! batch of elements, in vector registers. Whatever is unusual is left to the loop itself.
 
-use std::arch::x86_64::*;
+use std::arch::x86_64::{__m256i, __m512i};
 use std::ops::Range;
 
 use smallvec::SmallVec;
 
+use super::lanes::Lanes;
 use crate::heap::Arithmetic::{self, Add, Divide, Multiply, Subtract};
-use crate::heap::{Heap, Word, layout};
+use crate::heap::{Control, Heap, Word, layout};
 
 /// The elements that are done together fill this many registers. The last few of a loop are left over.
 const REGISTERS: usize = 4;
-const BATCH: usize = REGISTERS * size_of::<__m256d>() / size_of::<Word>();
-const ROTATION: i32 = Word::FLOAT_ROTATION as i32;
 
-type Batch = [__m256d; REGISTERS];
-type Words = [__m256i; REGISTERS];
+type Batch<L> = [L; REGISTERS];
 
 /// A chain of operators, each of which joins the result so far with one more operand. It packs into a small integer.
 #[derive(Clone, Copy, Default)]
@@ -76,20 +74,34 @@ impl Operand {
         Some(Self::Element(vector.0.place(layout::VECTOR_ELEMENTS + start)))
     }
 
+    /// As [`Word::as_immediate_float`], but it leaves the check of the tags to whoever has their `common_bits`.
+    ///
     /// # Safety
-    /// An element must be followed by those of the batch that starts `skipped` later.
-    #[inline]
-    #[target_feature(enable = "avx2")]
-    unsafe fn load(self, skipped: usize, common_bits: &mut __m256i) -> Batch {
-        match self {
-            Self::Float(float) => [_mm256_set1_pd(float); REGISTERS],
-            Self::Element(first) => {
-                // SAFETY: passed on to the caller.
-                let words = unsafe { first.add(skipped).cast::<Words>().read_unaligned() };
-                untag(words, common_bits)
+    /// As for [`Lanes`], and an element must be followed by those of the batch that starts `skipped` later.
+    #[inline(always)]
+    unsafe fn load<L: Lanes>(self, skipped: usize, common_bits: &mut L) -> Batch<L> {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            let mut batch = match self {
+                Self::Float(float) => return [L::splat(float.to_bits()); REGISTERS],
+                Self::Element(first) => first.add(skipped).cast::<Batch<L>>().read_unaligned(),
+            };
+            for lanes in &mut batch {
+                *common_bits = common_bits.and(*lanes);
+                *lanes =
+                    lanes.rotate_right().wrapping_add(L::splat(Word::FLOAT_EXCESS.wrapping_neg()));
             }
+            batch
         }
     }
+}
+
+/// A formula with its operands. `target`, and each element among those, is the first of `count` in a vector.
+struct Kernel {
+    first: Operand,
+    chain: SmallVec<[(Link, Operand); 4]>,
+    target: *mut Word,
+    count: usize,
 }
 
 impl Heap {
@@ -123,8 +135,10 @@ impl Heap {
             *vector == target[0] && offset.as_int() < target[1].as_int()
         };
         let count = usize::try_from(turns.end.checked_sub(turns.start)?).ok()?;
-        (count >= BATCH && !operands.iter().any(looks_back) && Self::has_vector_instructions())
-            .then_some(())?;
+        (count >= REGISTERS * __m256i::COUNT
+            && !operands.iter().any(looks_back)
+            && Self::has_vector_instructions())
+        .then_some(())?;
         let Operand::Element(target) = Operand::of(target, &turns)? else { return None };
         let (first, mut chain) =
             (Operand::of(*operands.first()?, &turns)?, SmallVec::<[_; 4]>::new());
@@ -135,99 +149,92 @@ impl Heap {
             ));
             formula >>= Formula::BITS;
         }
-        // SAFETY: the processor has AVX2, and each vector has an element for each turn.
-        Some(unsafe { self.take_batches(first, &chain, target, count) })
+        let kernel = Kernel { first, chain, target, count };
+        // SAFETY: the processor has the instructions of each, and `Operand::of` has checked the vectors' sizes.
+        Some(unsafe {
+            let is_wide = is_x86_feature_detected!("avx512f");
+            kernel
+                .run_narrow(if is_wide { kernel.run_wide(&self.control) } else { 0 }, &self.control)
+        })
+    }
+}
+
+impl Kernel {
+    #[target_feature(enable = "avx512f")]
+    fn run_wide(&self, control: &Control) -> usize {
+        // SAFETY: the feature is enabled.
+        unsafe { self.run::<__m512i>(0, control) }
     }
 
-    /// # Safety
-    /// `target`, and each element among the operands, must be the first of `count` in a vector.
     #[target_feature(enable = "avx2")]
-    unsafe fn take_batches(
-        &mut self,
-        first: Operand,
-        chain: &[(Link, Operand)],
-        target: *mut Word,
-        count: usize,
-    ) -> usize {
-        let mut taken = 0;
-        while count - taken >= BATCH && !self.control.has_requests() {
-            let mut common_bits = _mm256_set1_epi64x(-1);
+    fn run_narrow(&self, taken: usize, control: &Control) -> usize {
+        // SAFETY: the feature is enabled.
+        unsafe { self.run::<__m256i>(taken, control) }
+    }
+
+    /// Goes on after the turns that are `taken`, and returns how many are then.
+    ///
+    /// # Safety
+    /// As for [`Lanes`].
+    #[inline(always)]
+    unsafe fn run<L: Lanes>(&self, mut taken: usize, control: &Control) -> usize {
+        while taken + REGISTERS * L::COUNT <= self.count && !control.has_requests() {
             // SAFETY: the batch is within `count`, and a float that tags itself needs no barrier.
             unsafe {
-                let mut result = first.load(taken, &mut common_bits);
-                for &(link, operand) in chain {
+                let mut common_bits = L::splat(!0);
+                let mut result = self.first.load(taken, &mut common_bits);
+                for &(link, operand) in &self.chain {
                     result = combine(link, result, operand.load(taken, &mut common_bits));
                 }
                 let Some(words) = tag(result, common_bits) else { break };
-                target.add(taken).cast::<Words>().write_unaligned(words);
+                self.target.add(taken).cast::<Batch<L>>().write_unaligned(words);
             }
-            taken += BATCH;
+            taken += REGISTERS * L::COUNT;
         }
         taken
     }
 }
 
-/// As [`Word::as_immediate_float`], but it leaves the check of the tags to whoever has their `common_bits`.
-#[inline]
-#[target_feature(enable = "avx2")]
-fn untag(words: Words, common_bits: &mut __m256i) -> Batch {
-    let excess = Word::FLOAT_BIAS + Word::FLOAT_TAG.rotate_right(Word::FLOAT_ROTATION);
-    let mut floats = [_mm256_setzero_pd(); REGISTERS];
-    for (float, word) in floats.iter_mut().zip(words) {
-        *common_bits = _mm256_and_si256(*common_bits, word);
-        let rotated = _mm256_or_si256(
-            _mm256_srli_epi64::<ROTATION>(word),
-            _mm256_slli_epi64::<{ 64 - ROTATION }>(word),
-        );
-        *float = _mm256_castsi256_pd(_mm256_sub_epi64(
-            rotated,
-            _mm256_set1_epi64x(excess.cast_signed()),
-        ));
-    }
-    floats
-}
-
 /// As [`Word::immediate_float`], for operands that had these `common_bits`. It takes no NaN: which one an operator
 /// gives depends on the order of its operands, which is not kept.
-#[inline]
-#[target_feature(enable = "avx2")]
-fn tag(floats: Batch, common_bits: __m256i) -> Option<Words> {
-    let [bias, tag] = [Word::FLOAT_BIAS, Word::FLOAT_TAG].map(u64::cast_signed);
-    let (bias, tag) = (_mm256_set1_epi64x(bias), _mm256_set1_epi64x(tag));
-    let (mut words, mut misfits) = ([tag; REGISTERS], _mm256_xor_si256(common_bits, tag));
-    for (word, float) in words.iter_mut().zip(floats) {
-        let biased = _mm256_add_epi64(_mm256_castpd_si256(float), bias);
-        let rotated = _mm256_or_si256(
-            _mm256_slli_epi64::<ROTATION>(biased),
-            _mm256_srli_epi64::<{ 64 - ROTATION }>(biased),
-        );
-        misfits = _mm256_or_si256(misfits, rotated);
-        *word = _mm256_or_si256(rotated, tag);
+///
+/// # Safety
+/// As for [`Lanes`].
+#[inline(always)]
+unsafe fn tag<L: Lanes>(mut batch: Batch<L>, mut common_bits: L) -> Option<Batch<L>> {
+    // SAFETY: passed on to the caller.
+    unsafe {
+        for &[a, b] in batch.as_chunks().0 {
+            common_bits = common_bits.clear_unordered(a, b);
+        }
+        for lanes in &mut batch {
+            *lanes = lanes.wrapping_add(L::splat(Word::FLOAT_EXCESS)).rotate_left();
+            common_bits = common_bits.and(*lanes);
+        }
+        common_bits.all_have(Word::FLOAT_TAG).then_some(batch)
     }
-    for &[a, b] in floats.as_chunks().0 {
-        misfits =
-            _mm256_or_si256(misfits, _mm256_castpd_si256(_mm256_cmp_pd::<_CMP_UNORD_Q>(a, b)));
-    }
-    (_mm256_testz_si256(misfits, tag) == 1).then_some(words)
 }
 
-#[inline]
-#[target_feature(enable = "avx2")]
-fn combine(link: Link, mut results: Batch, operands: Batch) -> Batch {
+/// # Safety
+/// As for [`Lanes`].
+#[inline(always)]
+unsafe fn combine<L: Lanes>(link: Link, mut results: Batch<L>, operands: Batch<L>) -> Batch<L> {
+    // The choice is made once for the batch.
     macro_rules! apply {
-        ($instruction:ident($left:ident, $right:ident)) => {
+        ($left:ident, $operator:ident, $right:ident) => {
             for index in 0..REGISTERS {
-                results[index] = $instruction($left[index], $right[index]);
+                // SAFETY: passed on to the caller.
+                results[index] = unsafe { $left[index].apply($operator, $right[index]) };
             }
         };
     }
     match link {
-        (Add, _) => apply!(_mm256_add_pd(results, operands)),
-        (Multiply, _) => apply!(_mm256_mul_pd(results, operands)),
-        (Subtract, false) => apply!(_mm256_sub_pd(results, operands)),
-        (Subtract, true) => apply!(_mm256_sub_pd(operands, results)),
-        (_, false) => apply!(_mm256_div_pd(results, operands)),
-        (_, true) => apply!(_mm256_div_pd(operands, results)),
+        (Add, _) => apply!(results, Add, operands),
+        (Multiply, _) => apply!(results, Multiply, operands),
+        (Subtract, false) => apply!(results, Subtract, operands),
+        (Subtract, true) => apply!(operands, Subtract, results),
+        (_, false) => apply!(results, Divide, operands),
+        (_, true) => apply!(operands, Divide, results),
     }
     results
 }

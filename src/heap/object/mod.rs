@@ -16,6 +16,8 @@ pub(super) mod field_cache;
 pub(super) mod hints;
 pub(super) mod key_lists;
 mod key_table;
+#[cfg(compiler)]
+mod lanes;
 pub(super) mod properties;
 pub(super) mod shape;
 pub(super) mod shape_set;

@@ -33,6 +33,9 @@ impl Word {
     pub(crate) const FLOAT_BIAS: u64 = 1 << 59;
     pub(crate) const FLOAT_TAG: u64 = 3;
     pub(crate) const FLOAT_ROTATION: u32 = 4;
+    /// The bias and the tag as one number, which is added before the rotation.
+    pub(crate) const FLOAT_EXCESS: u64 =
+        Self::FLOAT_BIAS + Self::FLOAT_TAG.rotate_right(Self::FLOAT_ROTATION);
 
     #[inline]
     pub(crate) const fn bits(self) -> u64 {

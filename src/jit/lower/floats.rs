@@ -4,16 +4,14 @@
 use super::kinds::shape_is;
 use super::{Lowering, control};
 use crate::heap::{CellRef, Comparison, Kinds, ShapeId, Word};
-
-use crate::jit::cpu::{FLOAT_SCRATCH, SCRATCH};
-use crate::jit::ir::{FloatOperator, FloatUnary, UNBOXED};
+use crate::jit::cpu::{FLOAT_SCRATCH, SCRATCH, can_rotate_floats};
+use crate::jit::ir::{FloatOperator, FloatUnary, UNBOXED, V};
 use crate::jit::linkage::control_offset;
-
 use crate::jit::machine::Operand::{Imm, Mem, Reg};
 use crate::jit::machine::{Address, Instruction, Label, Operator, Predicate, Register, Shift};
 use crate::jit::place::Place;
 
-const ROTATION: u8 = Word::FLOAT_ROTATION as u8;
+pub(super) const ROTATION: u8 = Word::FLOAT_ROTATION as u8;
 const TAG: i32 = Word::FLOAT_TAG as i32;
 
 impl Lowering<'_, '_> {
@@ -53,7 +51,7 @@ impl Lowering<'_, '_> {
         self.emit(Instruction::IntToFloat { to: output, from: SCRATCH });
     }
 
-    /// Whether the word is a float that tags itself. The scratch register gets the word less that tag.
+    /// Whether the word is a float that tags itself. It changes the scratch register.
     pub(super) fn is_immediate_float(&mut self, word: Register) -> Predicate {
         self.compute(Operator::Subtract, SCRATCH, word, Imm(TAG));
         Predicate::is_clear(Reg(SCRATCH), TAG)
@@ -77,41 +75,69 @@ impl Lowering<'_, '_> {
         self.bind(past);
     }
 
-    /// `holder` is a cell that is about to hold the word, with the index if it is a vector.
-    pub(super) fn box_float(
+    pub(super) fn box_float(&mut self, float: Register, output: Register) {
+        let (boxed, back) = self.slow_path(|this, _| this.allocate_float(float, output));
+        self.tag_float(float, output);
+        self.jump_unless_immediate(output, boxed);
+        self.bind(back);
+    }
+
+    /// Boxes the float, and stores it in the cell that is the base of `to`. A vector has an `index`.
+    pub(super) fn store_float(
         &mut self,
         float: Register,
         output: Register,
-        holder: Option<(Register, Option<Place>)>,
+        to: Address,
+        index: Option<Place>,
     ) {
         let (boxed, back) = self.slow_path(|this, back| {
-            this.allocate(CellRef::header(ShapeId::FLOAT, 0, 0), &[Place::Register(float)], output);
-            if let Some((holder, index)) = holder {
-                this.jump_unless_barrier(holder, back);
-                index.into_iter().for_each(|index| this.mark_card(holder, index, back));
-
-                this.remember(holder);
-            }
+            this.allocate_float(float, output);
+            this.store(to, Place::Register(output));
+            this.jump_unless_barrier(to.base, back);
+            index.into_iter().for_each(|index| this.mark_card(to.base, index, back));
+            this.remember(to.base);
         });
-        self.copy(output, Place::Register(float));
-        self.compute(Operator::Add, output, output, Mem(bias()));
-        self.shift(Shift::RotateLeft, output, output, ROTATION);
-        self.branch(!Predicate::is_clear(Reg(output), TAG), boxed);
-        self.compute(Operator::Add, output, output, Imm(TAG));
+        let tagged = if can_rotate_floats() {
+            self.tag_in_scratch(float);
+            self.copy(output, Place::Register(FLOAT_SCRATCH));
+            FLOAT_SCRATCH
+        } else {
+            self.tag_float(float, output);
+            output
+        };
+        self.jump_unless_immediate(output, boxed);
+        self.store(to, Place::Register(tagged));
         self.bind(back);
+    }
+
+    fn allocate_float(&mut self, float: Register, output: Register) {
+        self.allocate(CellRef::header(ShapeId::FLOAT, 0, 0), &[Place::Register(float)], output);
+    }
+
+    /// The result has another tag if the float cannot tag itself.
+    fn tag_float(&mut self, float: Register, output: Register) {
+        self.copy(output, Place::Register(float));
+        self.compute(Operator::Add, output, output, Mem(excess()));
+        self.shift(Shift::RotateLeft, output, output, ROTATION);
+    }
+
+    fn jump_unless_immediate(&mut self, word: Register, label: Label) {
+        let is_immediate = self.is_immediate_float(word);
+        self.branch(!is_immediate, label);
     }
 
     pub(super) fn number(&mut self, [tag, float]: [Register; 2], output: Register) {
         let done = self.label();
         self.copy(output, Place::Register(tag));
         self.branch(!Predicate::equal(Reg(output), Imm(UNBOXED.bits() as i32)), done);
-        self.box_float(float, output, None);
+        self.box_float(float, output);
         self.bind(done);
     }
 
     /// `kinds` are floats, and perhaps small integers. Without a label for other values, the word must be of those.
     pub(super) fn unbox_float(
         &mut self,
+        unboxing: V,
         word: Register,
         kinds: Kinds,
         output: Register,
@@ -127,15 +153,16 @@ impl Lowering<'_, '_> {
             }
             this.open_box(word, ShapeId::FLOAT, output, other);
         });
-        let is_immediate = self.is_immediate_float(word);
-        self.branch(!is_immediate, boxed);
-        self.shift(Shift::RotateLeft, SCRATCH, SCRATCH, 64 - ROTATION);
-        self.compute(Operator::Subtract, SCRATCH, SCRATCH, Mem(bias()));
-        self.copy(output, Place::Register(SCRATCH));
+        self.jump_unless_immediate(word, boxed);
+        if !self.untag_preloaded(self.graph[unboxing].inputs[0], output) {
+            self.shift(Shift::RotateLeft, SCRATCH, word, 64 - ROTATION);
+            self.compute(Operator::Subtract, SCRATCH, SCRATCH, Mem(excess()));
+            self.copy(output, Place::Register(SCRATCH));
+        }
         self.bind(back);
     }
 }
 
-fn bias() -> Address {
-    control(control_offset!(float_bias))
+pub(super) fn excess() -> Address {
+    control(control_offset!(float_excess))
 }

@@ -37,6 +37,7 @@ impl Lowering<'_, '_> {
                 [only] => marked_at_end.get(&only).copied(),
                 _ => None,
             };
+            self.plan_preloads(&self.allocation.actions[block]);
             let mut actions = self.allocation.actions[block].iter().copied().peekable();
             while let Some(action) = actions.next() {
                 if self.settings.counts_work && matches!(action, Action::Node { .. }) {

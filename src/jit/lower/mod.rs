@@ -8,6 +8,7 @@ mod border;
 mod calls;
 mod conditions;
 mod cursor;
+mod float_bits;
 mod floats;
 mod host;
 mod int64s;
@@ -26,7 +27,7 @@ use bumpalo::collections::Vec as BumpVec;
 
 use super::allocate::{Action, Allocation};
 use super::cpu::{self, CONTROL, DEPTH_LEFT, SCRATCH, STACK};
-use super::ir::{BlockId, Flow, Graph, Op, Origin, V};
+use super::ir::{BlockId, Field, Flow, Graph, Op, Origin, V};
 use super::linkage::{Helpers, Stub, control_offset};
 use super::machine::Operand::{Imm, Mem, Reg};
 use super::machine::Width::{Bits32, Bits64};
@@ -36,6 +37,7 @@ use super::machine::{
 use super::place::Place;
 use crate::arena::Id;
 use crate::heap::{CodeRef, Comparison, Kinds};
+use float_bits::Preloads;
 
 /// What the lowering needs to know besides the graph.
 pub(super) struct Settings {
@@ -75,6 +77,7 @@ pub(super) fn lower<'a>(
         allocation,
         settings,
         origin: None,
+        preloads: Preloads::default(),
     };
     lowering.bind(lowering.start_label());
     lowering.emit(Instruction::Enter(lowering.frame_bytes));
@@ -102,6 +105,7 @@ struct Lowering<'g, 'a> {
     labels: usize,
     /// Where the latest code comes from.
     origin: Option<Origin>,
+    preloads: Preloads,
 }
 
 /// A field of the control block.
@@ -119,6 +123,9 @@ fn block_label(block: BlockId) -> Label {
 
 impl<'a> Lowering<'_, 'a> {
     fn emit(&mut self, instruction: Instruction) {
+        if instruction.is_call() {
+            self.preloads.forget();
+        }
         self.code.push(instruction);
     }
 
@@ -293,23 +300,24 @@ impl<'a> Lowering<'_, 'a> {
             Op::Count => self.count(first(), self.kinds_of_input(id), output()),
             Op::Pick(index) => self.pick(first(), self.kinds_of_input(id), index, output()),
             Op::IntToFloat => self.int_to_float(first(), output()),
-            Op::Box => self.box_float(first(), output(), None),
+            Op::Box => self.box_float(first(), output()),
             Op::Number => self.number(registers(inputs), output()),
-            Op::Unbox => self.unbox_float(first(), Kinds::FLOAT, output(), None),
+            Op::Unbox => self.unbox_float(id, first(), Kinds::FLOAT, output(), None),
             Op::NumberToFloat => {
                 let (numbers, done) = (Kinds::FLOAT | Kinds::INT, self.label());
                 let other = (!self.kinds_of_input(id).is_within(numbers)).then_some(done);
-                self.unbox_float(first(), numbers, output(), other);
+                self.unbox_float(id, first(), numbers, output(), other);
                 self.bind(done);
             }
 
             Op::Allocate(header) => self.allocate(header, inputs, output()),
-            Op::Load(field) => self.load_field(first(), field, output()),
+            Op::Load(field @ Field::OverflowVector) => self.load_field(first(), field, output()),
+            Op::Load(field) => self.load_word(id, output(), memory::field(first(), field)),
             Op::Store(field) => {
                 self.store(memory::field(first(), field), inputs[1]);
                 self.write_barrier(id, first(), None, inputs[1]);
             }
-            Op::LoadElement => self.load(output(), memory::element(first(), inputs[1])),
+            Op::LoadElement => self.load_word(id, output(), memory::element(first(), inputs[1])),
             Op::StoreElement => {
                 self.store(memory::element(first(), inputs[1]), inputs[2]);
                 self.write_barrier(id, first(), Some(inputs[1]), inputs[2]);

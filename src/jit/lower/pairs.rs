@@ -30,7 +30,9 @@ impl Lowering<'_, '_> {
                 let (word, other) = (inputs[0].register(), exit.map(|exit| self.exit_label(exit)));
                 match unboxing.unboxed_kinds() {
                     Some(Kinds::INT64) => self.unbox_int64(word, Kinds::ALL, number, other),
-                    kinds => self.unbox_float(word, kinds.expect("it unboxes"), number, other),
+                    kinds => {
+                        self.unbox_float(second, word, kinds.expect("it unboxes"), number, other)
+                    }
                 }
             }
             (Op::BoxInt64, guard, Some(word))
@@ -41,13 +43,12 @@ impl Lowering<'_, '_> {
             }
             (Op::Box, Op::Store(field), Some(word)) if next_inputs[1] == Place::Register(word) => {
                 let cell = next_inputs[0].register();
-                self.box_float(inputs[0].register(), word, Some((cell, None)));
-                self.store(memory::field(cell, field), next_inputs[1]);
+                self.store_float(inputs[0].register(), word, memory::field(cell, field), None);
             }
             (Op::Box, Op::StoreElement, Some(word)) if next_inputs[2] == Place::Register(word) => {
                 let (vector, index) = (next_inputs[0].register(), next_inputs[1]);
-                self.box_float(inputs[0].register(), word, Some((vector, Some(index))));
-                self.store(memory::element(vector, index), next_inputs[2]);
+                let to = memory::element(vector, index);
+                self.store_float(inputs[0].register(), word, to, Some(index));
             }
             _ => return false,
         }

@@ -134,7 +134,7 @@ impl Runtime {
         let arguments: Box<[_]> = vec![Cell::new(Word::NULL); MAX_ARGUMENTS + 1].into();
         let control = &machine.world.heap.control;
         control.arguments.store(arguments.as_ptr().expose_provenance(), Relaxed);
-        control.float_bias.store(Word::FLOAT_BIAS, Relaxed);
+        control.float_excess.store(Word::FLOAT_EXCESS, Relaxed);
         control
             .stubs
             .iter()

@@ -19,6 +19,8 @@ pub(in crate::jit) const CONTROL: Register = 15;
 pub(in crate::jit) const SCRATCH: Register = 11;
 /// Never allocated either.
 pub(in crate::jit) const FLOAT_SCRATCH: Register = 31;
+/// Where [`can_rotate_floats`], there are these too, for just the instructions on a float's bits. Any call loses them.
+pub(in crate::jit) const SPARE_FLOATS: std::ops::Range<Register> = 32..48;
 pub(in crate::jit) const GENERAL: Registers = 0xffff & !(1 << STACK | 1 << SCRATCH | 1 << CONTROL);
 pub(in crate::jit) const FLOAT: Registers = 0xffff_0000 & !(1 << FLOAT_SCRATCH);
 /// Two general registers that a division overwrites, and that are therefore allocated last.
@@ -56,4 +58,9 @@ pub(in crate::jit) fn is_float(register: Register) -> bool {
 /// Whether this processor has an instruction that rounds a float up or down.
 pub(in crate::jit) fn can_round() -> bool {
     std::arch::is_x86_feature_detected!("sse4.1")
+}
+
+/// Whether this processor can rotate the bits of a float register.
+pub(in crate::jit) fn can_rotate_floats() -> bool {
+    std::arch::is_x86_feature_detected!("avx512vl")
 }

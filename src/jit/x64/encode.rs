@@ -2,12 +2,11 @@
 
 #![deny(clippy::wildcard_enum_match_arm)]
 
-use super::convention::RCX;
 use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
 use indexmap::IndexMap;
 
-use super::convention::{CONTROL, RAX, SCRATCH, STACK, is_float};
-use super::operands::{Assembler, instruction, with_immediate, xmm};
+use super::convention::{CONTROL, RAX, RCX, SCRATCH, STACK, is_float};
+use super::operands::{Assembler, instruction, lanes_instruction, with_immediate, xmm};
 use crate::arena::Table;
 use crate::heap::Comparison;
 use crate::jit::ir::FloatOperator;
@@ -180,6 +179,16 @@ impl Encoder {
             }
             Instruction::MaskFloat { flips: false, to, mask } => {
                 emit!(asm; andps Rx(xmm(to)), Rx(xmm(mask)))
+            }
+            Instruction::RotateBits { to, from, count } => {
+                let from = if let Reg(register) = from { Reg(xmm(register)) } else { from };
+                // `vprolq`
+                lanes_instruction(asm, 0x72, 1, xmm(to), from);
+                asm.push(count);
+            }
+            Instruction::AddBits { subtracts, to, a, b } => {
+                // `vpsubq` or `vpaddq`
+                lanes_instruction(asm, if subtracts { 0xfb } else { 0xd4 }, xmm(to), xmm(a), Mem(b))
             }
             // The conversion keeps the register's upper half, so it would wait for the old value.
             Instruction::IntToFloat { to, from } => {

@@ -29,20 +29,43 @@ pub(super) fn instruction(asm: &mut Assembler, width: Width, opcode: &[u8], reg:
     }
     asm.extend(opcode);
     match rm {
-        Operand::Mem(address) => memory(asm, (reg & 7) << 3, address),
+        Operand::Mem(address) => memory(asm, (reg & 7) << 3, address, 1),
         _ => asm.push(0xc0 | (reg & 7) << 3 | base & 7),
     }
 }
 
-fn memory(asm: &mut Assembler, reg_field: u8, Address { base, index, offset }: Address) {
+/// The same for an AVX-512 instruction `66 0f opcode` on two lanes of 64 bits, which has a third register. All are
+/// hardware numbers. Memory gives one word to both lanes.
+pub(super) fn lanes_instruction(asm: &mut Assembler, opcode: u8, reg: u8, third: u8, rm: Operand) {
+    let (b, x, broadcasts) = match rm {
+        Operand::Reg(register) => (register >> 3 & 1, register >> 4, 0),
+        Operand::Mem(it) => (it.base >> 3, it.index.map_or(0, |(index, _)| index >> 3), 1),
+        Operand::Imm(_) => unreachable!("an immediate follows the operands"),
+    };
+    // The prefix has the registers' high bits inverted.
+    let high_bits = (reg >> 3 & 1) << 7 | x << 6 | b << 5 | reg >> 4 << 4;
+    let third = third ^ 31;
+    let prefix =
+        [0x62, high_bits ^ 0xf1, 0x85 | (third & 15) << 3, broadcasts << 4 | third >> 4 << 3];
+    asm.extend(prefix);
+    asm.push(opcode);
+    match rm {
+        Operand::Reg(register) => asm.push(0xc0 | (reg & 7) << 3 | register & 7),
+        Operand::Mem(address) => memory(asm, (reg & 7) << 3, address, 8),
+        Operand::Imm(_) => {}
+    }
+}
+
+/// An offset of one byte counts in steps of `unit`.
+fn memory(asm: &mut Assembler, reg_field: u8, Address { base, index, offset }: Address, unit: i32) {
     /// As a base this number, that of `rsp`, announces an index byte. As an index it means none.
     const ESCAPE: u8 = 4;
     /// As a base this number, that of `rbp`, always takes an offset.
     const NEEDS_OFFSET: u8 = 5;
-    let (mode, offset_bytes) = match offset {
-        0 if base & 7 != NEEDS_OFFSET => (0, 0),
-        -128..=127 => (0x40, 1),
-        _ => (0x80, 4),
+    let (mode, offset, offset_bytes) = match (offset / unit, offset % unit) {
+        (0, 0) if base & 7 != NEEDS_OFFSET => (0, 0, 0),
+        (steps @ -128..=127, 0) => (0x40, steps, 1),
+        _ => (0x80, offset, 4),
     };
     if index.is_some() || base & 7 == ESCAPE {
         let (index, shift) = index.unwrap_or((ESCAPE, 0));

@@ -55,6 +55,8 @@ pub(crate) struct Control {
     pub(crate) stubs: [AtomicUsize; Self::STUBS],
     /// `Word::FLOAT_EXCESS`, kept in memory because no instruction can add so wide a constant.
     pub(crate) float_excess: AtomicU64,
+    /// The address of something that looks like the box of an integer.
+    pub(crate) any_wide_int: AtomicUsize,
     /// Odd, and random for each engine.
     pub(crate) sparse_seed: AtomicU64,
     /// The addresses of the dictionaries' hints and of the cache of fields, and their lengths less one.

@@ -5,7 +5,7 @@ use super::cpu::{ARGUMENTS, FLOAT, GENERAL, PRESERVED, RESULT, RUST_ARGUMENTS, T
 use super::ir::{Check, Graph, Node, Op, Representation, power_of_two};
 use super::machine::{Register, Registers};
 use super::place::Place;
-use crate::heap::{Arithmetic, HostRead};
+use crate::heap::{Arithmetic, HostRead, Wrapping};
 
 /// The registers that some nodes overwrite without being calls.
 pub(super) const CONTESTED: Registers = 1 << TEMPORARIES[0] | 1 << TEMPORARIES[1];
@@ -53,7 +53,8 @@ pub(super) fn need(graph: &Graph, node: &Node, index: usize) -> Need {
             Some(2.. | ..=-2) if index == 1 => Need::Anywhere,
             _ => Need::Register,
         },
-        (Op::Wrapping(operation), 1) if !operation.divides() => Need::RegisterOrConstant,
+        (Op::Wrapping(Wrapping::ShiftLeft | Wrapping::ShiftRight), 1) => Need::RegisterOrConstant,
+        (Op::Wrapping(operation), 1) if !operation.divides() => Need::Anywhere,
         (Op::Bits(_), 1) => Need::Anywhere,
         // There is only one scratch register for wide constants.
         (Op::Int(_) | Op::CheckedInt(..), 0)
@@ -64,6 +65,7 @@ pub(super) fn need(graph: &Graph, node: &Node, index: usize) -> Need {
         (Op::Int(_) | Op::CheckedInt(..) | Op::Allocate(_) | Op::Float(_), _) => Need::Anywhere,
         (Op::Select(_), 1..) if index + 1 < node.inputs.len() => Need::Anywhere,
         (Op::LoadElement | Op::StoreElement, 1) if is_short_index => Need::Anywhere,
+        (Op::LoadElement, 2) => Need::Anywhere,
         (op, 0)
             if op.condition().is_some_and(|it| it.check == Check::InBounds)
                 && is_short_index
@@ -122,8 +124,9 @@ pub(super) fn call_result(op: Op) -> Option<Register> {
 
 /// How many of the node's first inputs may share their register with its result. A node that can
 /// leave must be able to undo that, so it shares only its first input's.
-pub(super) fn reusable_inputs(node: &Node) -> usize {
+pub(super) fn reusable_inputs(graph: &Graph, node: &Node) -> usize {
     match node.op {
+        Op::UnboxInt64 if graph.has_wide_ints => 0,
         Op::Allocate(_)
         | Op::KeyWord(_)
         | Op::AnyKeyWord

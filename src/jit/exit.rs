@@ -1,6 +1,7 @@
 //! What is recorded of each place where machine code can stop or leave.
 
 use super::ir::{ExitKind, FrameShape, Literal, Op};
+use crate::heap::Wrapping;
 
 pub(super) struct Exit {
     pub(super) kind: ExitKind,
@@ -36,6 +37,8 @@ pub(super) enum Removed {
     HostText(Box<[Source]>),
     /// The inputs of [`Op::Number`].
     Number(Box<[Source]>),
+    /// The same of [`Op::Deferred`].
+    Int(Wrapping, Box<[Source]>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -37,6 +37,7 @@ pub(super) struct Helpers {
     pub(super) key_at: usize,
     pub(super) value_at: usize,
     pub(super) strings_equal: usize,
+    pub(super) readable: usize,
     pub(super) primitive: fn(Helper) -> usize,
     pub(super) math: fn(Math) -> usize,
     pub(super) float_arithmetic: usize,

@@ -74,6 +74,12 @@ pub(super) enum Instruction {
         from: Register,
         count: Register,
     },
+    /// `to = !a & b`. Only where `cpu::has_and_not`.
+    AndNot {
+        to: Register,
+        a: Register,
+        b: Register,
+    },
     /// Reverses the order of all eight.
     SwapBytes(Register),
     /// Copies the low 32 bits, and clears the others.

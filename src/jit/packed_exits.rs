@@ -9,6 +9,7 @@ use super::exit::{Exit, Removed, Source, Suspect};
 use super::ir::{ExitKind, FrameShape};
 use crate::arena::Map;
 use crate::bytecode::Register;
+use crate::heap::Wrapping;
 
 /// In each byte of a number, low bits first, this bit says that more follow.
 const MORE: u8 = 0x80;
@@ -126,14 +127,21 @@ impl Packer {
         let (Removed::Cell(_, parts)
         | Removed::Text(parts)
         | Removed::HostText(parts)
+        | Removed::Int(_, parts)
         | Removed::Number(parts)) = removed;
         self.sources(parts);
         match *removed {
             Removed::Text(_) => self.number(0),
             Removed::HostText(_) => self.number(1),
             Removed::Number(_) => self.number(2),
-            Removed::Cell(header, _) => {
+            Removed::Int(operation, _) => {
                 self.number(3);
+                self.number(
+                    Wrapping::QUICK.iter().position(|&it| it == operation).expect("none divides"),
+                );
+            }
+            Removed::Cell(header, _) => {
+                self.number(4);
                 self.number(header as usize);
             }
         }
@@ -184,6 +192,7 @@ impl Unpacker<'_> {
             0 => Removed::Text(parts),
             1 => Removed::HostText(parts),
             2 => Removed::Number(parts),
+            3 => Removed::Int(Wrapping::QUICK[self.number()], parts),
             _ => Removed::Cell(self.number() as u64, parts),
         }
     }

@@ -35,6 +35,13 @@ impl World {
         Ok(self.heap.flatten(rope))
     }
 
+    /// The flat string from which steps read its bytes. `None` for a slice, whose copy would make taking the rest of
+    /// a string quadratic, and if the limits refuse a rope's: the operation's next case then says so.
+    #[inline(always)]
+    pub(crate) fn readable(&mut self, string: StringRef) -> Option<StringRef> {
+        string.flattened().or_else(|| string.both_halves().and_then(|_| self.flatten(string).ok()))
+    }
+
     /// A flat string that is about to be hashed or compared.
     #[inline(always)]
     pub(crate) fn scanned(&mut self, string: StringRef) -> Result<StringRef, Error> {

@@ -65,7 +65,8 @@ fn yields_and_errors_cross_the_stack_segments_of_a_deep_recursion() {
 
 #[test]
 fn code_lasts_where_one_read_flattens_a_string_for_the_next() {
-    for string in ["long .. i", "long:sub(i % 9 + 2)"] {
+    // The bet that a slice is flat before the loop is lost once in `read`, and once where that is inlined.
+    for (string, invalidations) in [("long .. i", 0), ("long:sub(i % 9 + 2)", 2)] {
         let text = format!(
             "local long, sum = ('a'):rep(2000), 0
              local function read(s)
@@ -77,8 +78,7 @@ fn code_lasts_where_one_read_flattens_a_string_for_the_next() {
         let mut engine = Engine::default();
         engine.targets().set_option("BackgroundCompilation", "false").unwrap();
         assert_eq!(crate::run(&mut engine, &text).unwrap(), "11640000\n");
-        // The bet that the string is flat before the loop is lost once in `read`, and once where that is inlined.
-        assert_eq!(engine.stats().invalidations(), 2);
+        assert_eq!(engine.stats().invalidations(), invalidations);
     }
 }
 

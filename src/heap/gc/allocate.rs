@@ -94,7 +94,7 @@ impl Heap {
         if !self.control.is_requested(Request::Collect) {
             self.control.request(Request::Collect);
         }
-        self.policy.overflowed_bytes += words * 8;
+        self.policy.note_overflow(words * 8);
         let cell = self.allocate_old(header, words);
         self.remember_new(cell, words);
         cell

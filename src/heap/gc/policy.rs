@@ -63,8 +63,10 @@ pub(in crate::heap) struct Policy {
     /// What `add_pressure` has added since the latest full collection.
     pub(in crate::heap) pressure_bytes: usize,
     /// Bytes that went to old space since the last collection, for want of space in the nursery.
-    pub(in crate::heap) overflowed_bytes: usize,
-    /// How many cells those are. They come first in the remembered set.
+    overflowed_bytes: usize,
+    /// The part of those that is in huge cells. They cost no copying there, so they are no reason for a larger nursery.
+    huge_bytes: usize,
+    /// How many cells have overflowed. They come first in the remembered set.
     pub(in crate::heap) overflowed_cells: usize,
     /// The size that the nursery would have if pauses did not matter.
     wanted_nursery_bytes: usize,
@@ -97,6 +99,7 @@ impl Policy {
             young_owned_bytes: 0,
             pressure_bytes: 0,
             overflowed_bytes: 0,
+            huge_bytes: 0,
             overflowed_cells: 0,
             wanted_nursery_bytes: 0,
             futile_collections: 0,
@@ -110,6 +113,11 @@ impl Policy {
             is_paused: false,
             freed_in_pause: 0,
         }
+    }
+
+    pub(in crate::heap) fn note_overflow(&mut self, bytes: usize) {
+        self.overflowed_bytes += bytes;
+        self.huge_bytes += if bytes >= USUAL_NURSERY_BYTES { bytes } else { 0 };
     }
 
     pub(in crate::heap) fn is_stressed(&self) -> bool {
@@ -155,6 +163,7 @@ impl Heap {
             self.nursery.poison(used);
         }
         let overflowed = std::mem::take(&mut self.policy.overflowed_bytes);
+        let huge = std::mem::take(&mut self.policy.huge_bytes);
         let demand = used + overflowed + std::mem::take(&mut self.policy.young_owned_bytes);
         self.policy.allocated_bytes += demand;
         let largest = MAX_NURSERY_BYTES.min(self.budget.limit / 8);
@@ -170,7 +179,7 @@ impl Heap {
         let has_short_calls = size >= BUSY_NURSERY_BYTES && calls >= CALLS_PER_NURSERY[0];
         // What short calls store is the state that they keep, which would survive any nursery.
         let lasting = if has_short_calls { work.stored.min(work.promoted) } else { 0 };
-        let cost = work.promoted - lasting + work.roots + overflowed;
+        let cost = work.promoted - lasting + work.roots + overflowed - huge;
         if size > BUSY_NURSERY_BYTES && calls >= CALLS_PER_NURSERY[1] && cost <= size / 64 {
             self.forget_nursery_size();
             return self.reset_nursery((size / 2).min(largest) & !7);

@@ -183,16 +183,16 @@ impl StringRef {
         self.len() - halves.filter(is_counted).map(Self::len).sum::<usize>()
     }
 
-    /// `None` beyond its end, or for a rope that has not been flattened.
+    /// `None` beyond its end, or for a rope.
     #[inline]
     pub(crate) fn byte(self, index: i64) -> Option<u8> {
-        self.flattened()?.flat_bytes()?.get(usize::try_from(index).ok()?).copied()
+        self.flat_bytes()?.get(usize::try_from(index).ok()?).copied()
     }
 
     /// The same for an integer in the record that starts at `index`.
     #[inline]
     pub(crate) fn packed_int(self, index: i64, packed: PackedInt) -> Option<i64> {
-        packed.read(self.flattened()?.flat_bytes()?.get(usize::try_from(index).ok()?..)?)
+        packed.read(self.flat_bytes()?.get(usize::try_from(index).ok()?..)?)
     }
 
     /// The string itself if it is flat, or the text of a rope that has been flattened.
@@ -206,7 +206,7 @@ impl StringRef {
 
     /// Of a rope that has not been flattened.
     #[inline]
-    pub(super) fn both_halves(self) -> Option<[StringRef; 2]> {
+    pub(crate) fn both_halves(self) -> Option<[StringRef; 2]> {
         let [left, right] = (self.0.shape() == ShapeId::ROPE).then(|| self.halves())?;
         Some([left?, right?])
     }

@@ -49,7 +49,7 @@ impl StringRef {
 }
 
 impl Heap {
-    /// `None` unless the part is short but not empty, and within a string that is flat or has been flattened.
+    /// `None` unless the part is short but not empty, and within a flat string.
     #[inline]
     pub(crate) fn short_part(
         &mut self,
@@ -59,7 +59,7 @@ impl Heap {
     ) -> Option<Word> {
         let [start, length] = [usize::try_from(start).ok()?, usize::try_from(length).ok()?];
         (length <= MAX_SHORT_PART_BYTES)
-            .then(|| self.part_by_words(string.flattened()?, start..start + length))?
+            .then(|| self.part_by_words(string, start..start + length))?
     }
 
     /// A part of a few words, if the nursery has space, so that no limit need be asked.

@@ -61,6 +61,12 @@ impl Wrapping {
         matches!(self, Self::And | Self::Or | Self::Xor)
     }
 
+    /// Whether the operands of a chain of it can be taken in any order.
+    #[cfg(compiler)]
+    pub(crate) fn is_associative(self) -> bool {
+        self == Self::Add || self.is_bitwise()
+    }
+
     pub(crate) fn divides(self) -> bool {
         matches!(self, Self::FloorDivide | Self::FloorModulo)
     }

@@ -186,7 +186,8 @@ impl Checker<'_> {
                 need => {
                     let place = inputs[index];
                     self.expect(place, input)?;
-                    let is_reusable = node.inputs[..reusable_inputs(node)].contains(&input);
+                    let is_reusable =
+                        node.inputs[..reusable_inputs(self.graph, node)].contains(&input);
                     let fits = match place {
                         Place::Register(register) => {
                             register_class(graph[input].op) & !lost & 1 << register != 0
@@ -218,7 +219,7 @@ impl Checker<'_> {
         let is_undone = |&register: &Register| {
             inputs
                 .iter()
-                .take(reusable_inputs(node))
+                .take(reusable_inputs(self.graph, node))
                 .any(|&input| input == Place::Register(register))
         };
         self.clobber(
@@ -244,6 +245,7 @@ impl Checker<'_> {
             let (Removed::Cell(_, sources)
             | Removed::Text(sources)
             | Removed::HostText(sources)
+            | Removed::Int(_, sources)
             | Removed::Number(sources)) = removed;
             self.check_sources(state, sources, &self.graph[object].inputs)?;
         }

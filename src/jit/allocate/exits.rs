@@ -41,6 +41,7 @@ impl Allocator<'_, '_> {
             Op::Virtual(HOST_TEXT) => Removed::HostText(sources(&graph[object].inputs)),
             Op::Virtual(NUMBER) => Removed::Number(sources(&graph[object].inputs)),
             Op::Virtual(header) => Removed::Cell(header, sources(&graph[object].inputs)),
+            Op::Deferred(operation) => Removed::Int(operation, sources(&graph[object].inputs)),
             _ => Removed::Text(sources(&graph[object].inputs)),
         });
         let roots = if kind.is_safepoint() { self.roots() } else { Box::default() };

@@ -12,11 +12,21 @@ pub(super) fn sequence<'a>(mut moves: Vec<(Place, Place)>, actions: &mut impl Ex
     let last: Vec<_> = moves
         .extract_if(.., |(_, from)| !matches!(from, Place::Register(_) | Place::Slot(_)))
         .collect();
+    let scratch = Place::Register(SCRATCH);
     while !moves.is_empty() {
-        match moves.iter().position(|(to, _)| moves.iter().all(|(_, from)| from != to)) {
-            Some(ready) => emit(moves.swap_remove(ready)),
+        let is_scratch_free = moves.iter().all(|&(_, from)| from != scratch);
+        match moves
+            .iter()
+            .position(|(to, _)| moves.iter().all(|(_, from)| from != to))
+            .map(|it| moves.swap_remove(it))
+        {
+            // A general register gets a word from its latest store sooner than a float register does.
+            Some((to @ Place::Slot(_), from @ Place::Slot(_))) if is_scratch_free => {
+                [(scratch, from), (to, scratch)].into_iter().for_each(&mut emit)
+            }
+            Some(ready) => emit(ready),
             None => {
-                let (saved, scratch) = (moves[0].1, Place::Register(SCRATCH));
+                let saved = moves[0].1;
                 emit((scratch, saved));
                 moves
                     .iter_mut()

@@ -175,7 +175,7 @@ impl<'a> Allocator<'_, 'a> {
     /// The result may take a dying input's register.
     fn output_register(&mut self, node: V, dying: &[V], lost: Registers) -> Register {
         let this = &self.graph[node];
-        let reusable = &this.inputs[..reusable_inputs(this)];
+        let reusable = &this.inputs[..reusable_inputs(self.graph, this)];
         let class = self.class_of(node);
         let freed = reusable
             .iter()

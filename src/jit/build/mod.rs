@@ -10,13 +10,13 @@ mod calls;
 mod constants;
 mod control;
 mod elements;
+mod idioms;
 mod instruction;
 mod numbers;
 mod operation;
 mod origins;
 mod properties;
 mod referents;
-mod rotations;
 mod sequences;
 
 use std::rc::Rc;

@@ -7,7 +7,7 @@ use crate::jit::cpu;
 use crate::jit::ir::{
     BlockId, Check, Condition, FloatFunction, FloatOperator, FloatUnary, Inputs, Op, V,
 };
-use crate::nodes::Test;
+use crate::nodes::{Step, Test};
 
 impl Builder<'_> {
     pub(super) fn emit_boxed(&mut self, op: Op, inputs: &[V]) -> V {
@@ -21,6 +21,9 @@ impl Builder<'_> {
         operation: Arithmetic,
         inputs: &[V],
     ) -> V {
+        if let Some(sum) = self.unboxed_sum(attempt, operation, inputs) {
+            return sum;
+        }
         if operation.divides() {
             let zero = self.graph.constant(Word::small(0));
             self.require(attempt, Condition::test(Test::Same, false), &[inputs[1], zero]);
@@ -32,12 +35,29 @@ impl Builder<'_> {
         self.emit(Op::Int(operation), inputs)
     }
 
+    /// Amid operations on 64 bits, a sum of small integers stays unboxed, so that the next need not wait for its check.
+    fn unboxed_sum(
+        &mut self,
+        attempt: &mut Attempt<'_>,
+        operation: Arithmetic,
+        inputs: &[V],
+    ) -> Option<V> {
+        let is_unboxed =
+            |&it: &V| self.graph[it].op == Op::BoxInt64 && self.graph[it].kinds != Kinds::INT;
+        (operation == Arithmetic::Add && inputs.iter().any(is_unboxed)).then_some(())?;
+        let sum = self.wrapping(attempt, Wrapping::Add, inputs);
+        self.require(attempt, Condition::test(Test::Kinds(Kinds::INT), true), &[sum]);
+        Some(sum)
+    }
+
     pub(super) fn wrapping(
         &mut self,
         attempt: &mut Attempt<'_>,
         operation: Wrapping,
         inputs: &[V],
     ) -> V {
+        let is_wide = |step: &Step| matches!(step, Step::Guard(Test::Kinds(Kinds::INT64), _, true));
+        self.graph.has_wide_ints |= attempt.case.recipe.steps.iter().take(2).all(is_wide);
         let [a, b] = [0, 1].map(|index| self.emit(Op::UnboxInt64, &[inputs[index]]));
         let (least, greatest) = operation.domain();
         let bounds = [

@@ -26,6 +26,8 @@ pub(super) struct Attempt<'a> {
     known: Known,
     /// The shape that each object was last known to have.
     shapes: SmallVec<[(Temp, ShapeId); 2]>,
+    /// The string whose bytes it has read last, and the flat form of that.
+    pub(super) flat_string: Option<(V, V)>,
     /// Why the code leaves if no case accepts.
     reason: Reason,
     /// The probability that its next guard passes. The first undecided guard gets the case's whole
@@ -121,6 +123,7 @@ impl Builder<'_> {
                 known: entries[index].1.unwrap_or(Known::NOTHING),
                 entries: &mut entries[index..],
                 shapes: SmallVec::new(),
+                flat_string: None,
                 reason,
                 acceptance: (share / remaining.max(f32::EPSILON)).clamp(0.001, 0.999),
             };

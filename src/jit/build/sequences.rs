@@ -132,7 +132,9 @@ impl Builder<'_> {
     }
 
     fn flat_string_with_byte(&mut self, attempt: &mut Attempt<'_>, string: V, index: V) -> V {
-        let flat = self.flat_string(attempt, string);
+        let earlier = attempt.flat_string.filter(|&(read, _)| read == string);
+        let flat = earlier.map_or_else(|| self.flat_string(attempt, string), |(_, flat)| flat);
+        attempt.flat_string = Some((string, flat));
         let bounds = [index, self.emit(Op::StringLength, &[string])];
         self.require(attempt, Condition::new(Check::InBounds, true), &bounds);
         flat

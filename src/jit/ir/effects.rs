@@ -151,6 +151,7 @@ impl Op {
             Self::Int64Constant(_) => D::new(Unscheduled, Int64),
             Self::Virtual(header) => cell(Unscheduled, header),
             Self::VirtualText => D::new(Unscheduled, Tagged(Kinds::STRING)),
+            Self::Deferred(_) => D::new(Unscheduled, Tagged(Kinds::INT64)),
             Self::Parameter(_) | Self::Phi => D::new(Fresh, Tagged(Kinds::ALL)),
             Self::FloatPhi => D::new(Fresh, Float).of_floats(),
 
@@ -173,7 +174,7 @@ impl Op {
                 D::new(Function, Float).of_floats()
             }
             Self::FloatToInt => D::new(Function, Tagged(Kinds::INT)).of_floats(),
-            Self::Wrapping(_) | Self::RotateLeft(_) | Self::KeySummary => {
+            Self::Wrapping(_) | Self::AndNot | Self::RotateLeft(_) | Self::KeySummary => {
                 D::new(Function, Int64).of_int64s()
             }
             Self::BoxInt64 => D::new(Function, Tagged(Kinds::INT64)).of_int64s(),

@@ -123,6 +123,8 @@ pub(super) struct Graph {
     pub(super) predicated: Vec<V>,
     /// Whether there is an [`Op::Number`].
     pub(super) has_numbers: bool,
+    /// Whether some operation has met integers that need a box. Which of them do is then hard to predict.
+    pub(super) has_wide_ints: bool,
     literals: Map<Literal, V>,
     /// By their bits, and whether they are floats.
     unboxed: Map<(u64, bool), V>,

@@ -25,6 +25,8 @@ pub(in crate::jit) enum Op {
     Virtual(u64),
     /// A string that exists only in frame states. Its parts, which are not too long to join.
     VirtualText,
+    /// An integer that exists only in frame states. Its operands from left to right, unboxed or not.
+    Deferred(Wrapping),
     /// The function is number zero.
     Parameter(u16),
     Phi,
@@ -63,14 +65,16 @@ pub(in crate::jit) enum Op {
     Bits(Wrapping),
     /// On unboxed integers, of which the operation takes the second.
     Wrapping(Wrapping),
+    /// Unboxed integers. The bits of the second that the first lacks.
+    AndNot,
     /// An unboxed integer.
     RotateLeft(u8),
     BoxInt64,
     UnboxInt64,
     /// String.
     StringLength,
-    /// String. Gives a flat one with the same bytes, or the hole if there is none yet. Any Rust function may make
-    /// one, so this is asked anew each time.
+    /// String. Gives a flat one with the same bytes as `World::readable` does, or the hole. Any Rust function may make
+    /// one for a slice, so this is asked anew each time.
     FlatString,
     /// The same, but it leaves if there is none, so its answer lasts.
     CheckedFlatString(Reason),
@@ -100,7 +104,7 @@ pub(in crate::jit) enum Op {
     Load(Field),
     /// Cell, value.
     Store(Field),
-    /// Vector, index within its capacity.
+    /// Vector, index within its capacity. The last passes may give that as two terms, of which the second is constant.
     LoadElement,
     /// Vector, index within its capacity, value.
     StoreElement,

@@ -51,6 +51,9 @@ impl Printer<'_> {
             (Op::Int64Constant(int), _) => format!("{int}i64"),
             (Op::Virtual(header), _) => format!("virtual {:?}", CellRef::header_shape(header)),
             (Op::VirtualText, _) => "virtual text".into(),
+            (Op::Deferred(operation), _) => {
+                format!("{operation:?}({})", self.values(&self.graph[value].inputs))
+            }
             (_, Some(number)) => format!("v{number}"),
             (_, None) => format!("?{value:?}"),
         }

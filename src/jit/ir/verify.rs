@@ -52,7 +52,7 @@ impl Graph {
                     if index == 0 { (predecessors[position], usize::MAX) } else { (block, index) };
                 ensure(is_available(input, block, index), "an undefined input", node)?;
                 ensure(
-                    !matches!(self[input].op, Op::Virtual(_) | Op::VirtualText),
+                    !matches!(self[input].op, Op::Virtual(_) | Op::VirtualText | Op::Deferred(_)),
                     "a virtual input",
                     node,
                 )?;

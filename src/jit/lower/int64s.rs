@@ -1,11 +1,13 @@
 //! Unboxed integers of 64 bits: their operations, and the way to words and back.
 
-use super::Lowering;
-use crate::heap::{CellRef, Kinds, ShapeId, Wrapping};
+use super::moves::bytes;
+use super::{Lowering, control};
+use crate::heap::{CellRef, Comparison, Kinds, ShapeId, Wrapping, layout};
 use crate::jit::cpu::{SCRATCH, TEMPORARIES};
-use crate::jit::machine::Operand::Reg;
+use crate::jit::linkage::control_offset;
+use crate::jit::machine::Operand::{Imm, Mem, Reg};
 use crate::jit::machine::{
-    Computation, Instruction, Label, Operator, Predicate, Question, Register, Shift,
+    Address, Computation, Instruction, Label, Operator, Predicate, Question, Register, Shift, Width,
 };
 use crate::jit::place::Place;
 
@@ -70,21 +72,37 @@ impl Lowering<'_, '_> {
         if kinds == Kinds::INT {
             return self.compute(Operator::Add, output, int, Reg(int));
         }
-        let (wide, back) = self.slow_path(|this, _| {
-            this.allocate(
-                CellRef::header(ShapeId::WIDE_INT, 0, 0),
-                &[Place::Register(int)],
-                output,
-            );
-        });
+        let header = CellRef::header(ShapeId::WIDE_INT, 0, 0);
+        if self.graph.has_wide_ints {
+            // A box that goes unused costs less than a branch that goes both ways.
+            self.allocate(header, &[Place::Register(int)], output);
+            let when = !overflows_if_tagged(int, SCRATCH);
+            return self.emit(Instruction::Select { when, to: output, from: Reg(SCRATCH) });
+        }
+        let (wide, back) =
+            self.slow_path(|this, _| this.allocate(header, &[Place::Register(int)], output));
         self.tag_int64(int, output, wide);
         self.bind(back);
     }
 
     /// Jumps to `wide` unless the integer is small. `output` is another register.
     pub(super) fn tag_int64(&mut self, int: Register, output: Register, wide: Label) {
-        let doubling = Computation { operator: Operator::Add, to: output, a: int, b: Reg(int) };
-        self.branch(Question::Overflows(doubling).holds(), wide);
+        self.branch(overflows_if_tagged(int, output), wide);
+    }
+
+    /// Whether the word is an integer of 64 bits, with no branch on whether it has a box. See [`Self::find_box`].
+    pub(super) fn check_int64(&mut self, word: Register, other: Label) -> Predicate {
+        self.find_box(word);
+        self.branch(!Predicate::is_clear(Reg(SCRATCH), 7), other);
+        let shape = Imm(ShapeId::WIDE_INT.bits() as i32);
+        Predicate::unsigned(Comparison::Equal, Width::Bits32, Mem(Address::at(SCRATCH, 0)), shape)
+    }
+
+    /// Gives the scratch register the address of the word's box, or for a small integer that of any box.
+    fn find_box(&mut self, word: Register) {
+        self.compute(Operator::Subtract, SCRATCH, word, Imm(1));
+        let from = Mem(control(control_offset!(any_wide_int)));
+        self.emit(Instruction::Select { when: !is_boxed(word), to: SCRATCH, from });
     }
 
     /// Without a label for other values, the word must be such an integer.
@@ -98,10 +116,31 @@ impl Lowering<'_, '_> {
         if known == Kinds::INT {
             return self.shift(Shift::RightSigned, output, word, 1);
         }
+        if self.graph.has_wide_ints {
+            match other {
+                Some(other) => {
+                    let is_int64 = self.check_int64(word, other);
+                    self.branch(!is_int64, other);
+                }
+                None => self.find_box(word),
+            }
+            self.shift(Shift::RightSigned, output, word, 1);
+            let from = Mem(Address::at(SCRATCH, bytes(layout::PAYLOAD)));
+            return self.emit(Instruction::Select { when: is_boxed(word), to: output, from });
+        }
         let (wide, back) =
             self.slow_path(|this, _| this.open_box(word, ShapeId::WIDE_INT, output, other));
-        self.branch(!Predicate::is_clear(Reg(word), 1), wide);
+        self.branch(is_boxed(word), wide);
         self.shift(Shift::RightSigned, output, word, 1);
         self.bind(back);
     }
+}
+
+fn is_boxed(int: Register) -> Predicate {
+    !Predicate::is_clear(Reg(int), 1)
+}
+
+/// Asking this gives `to` the tagged integer.
+fn overflows_if_tagged(int: Register, to: Register) -> Predicate {
+    Question::Overflows(Computation { operator: Operator::Add, to, a: int, b: Reg(int) }).holds()
 }

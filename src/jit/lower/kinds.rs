@@ -82,6 +82,9 @@ impl Lowering<'_, '_> {
         wanted: Kinds,
         early: Early,
     ) -> Predicate {
+        if wanted == Kinds::INT64 && self.graph.has_wide_ints {
+            return self.check_int64(value, early.fails);
+        }
         let groups = |kinds: Kinds| {
             let cells = Kinds::POINTERS - Kinds::FLOAT;
             let groups = [Kinds::INT, Kinds::NULL, Kinds::BOOL, Kinds::HOLE, Kinds::FLOAT, cells];

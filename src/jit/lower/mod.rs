@@ -271,6 +271,9 @@ impl<'a> Lowering<'_, 'a> {
             Op::Bits(operation) | Op::Wrapping(operation) => {
                 self.wrapping(operation, first(), inputs[1], output())
             }
+            Op::AndNot => {
+                self.emit(Instruction::AndNot { to: output(), a: first(), b: inputs[1].register() })
+            }
             Op::RotateLeft(count) => self.shift(Shift::RotateLeft, output(), first(), count),
             Op::BoxInt64 => self.box_int64(first(), node.kinds, output()),
             Op::UnboxInt64 => self.unbox_int64(first(), self.kinds_of_input(id), output(), None),
@@ -317,7 +320,12 @@ impl<'a> Lowering<'_, 'a> {
                 self.store(memory::field(first(), field), inputs[1]);
                 self.write_barrier(id, first(), None, inputs[1]);
             }
-            Op::LoadElement => self.load_word(id, output(), memory::element(first(), inputs[1])),
+            Op::LoadElement => {
+                let mut from = memory::element(first(), inputs[1]);
+                from.offset +=
+                    inputs.get(2).and_then(|it| it.as_int()).map_or(0, |it| it as i32 * 8);
+                self.load_word(id, output(), from);
+            }
             Op::StoreElement => {
                 self.store(memory::element(first(), inputs[1]), inputs[2]);
                 self.write_barrier(id, first(), Some(inputs[1]), inputs[2]);
@@ -360,6 +368,7 @@ impl<'a> Lowering<'_, 'a> {
             | Op::FloatConstant(_)
             | Op::Virtual(_)
             | Op::VirtualText
+            | Op::Deferred(_)
             | Op::Parameter(_)
             | Op::Phi
             | Op::FloatPhi

@@ -25,7 +25,15 @@ impl Lowering<'_, '_> {
             let lacking =
                 exit.unwrap_or_else(|| this.out_of_line(back, |this| this.constant(output, hole)));
             let right = Mem(memory::word(string, layout::ROPE_RIGHT));
-            this.branch(!Predicate::equal(right, Imm(hole as i32)), lacking);
+            let in_pieces = this.out_of_line(back, |this| {
+                // A slice has its offset there.
+                this.branch(Predicate::is_clear(right, 1), lacking);
+                let function = this.settings.helpers.readable;
+                this.emit(Instruction::ColdCall { function, arguments: [Reg(string); 2] });
+                this.branch(Predicate::equal(Reg(SCRATCH), Imm(hole as i32)), lacking);
+                this.copy(output, Place::Register(SCRATCH));
+            });
+            this.branch(!Predicate::equal(right, Imm(hole as i32)), in_pieces);
             this.load(output, memory::word(string, layout::ROPE_LEFT));
         });
         self.branch(shape_is(Comparison::NotEqual, string, ShapeId::STRING), rope);

@@ -4,6 +4,7 @@ mod bounds;
 mod concatenate;
 mod counted;
 mod dead_code;
+mod defer;
 mod endless;
 mod escape;
 mod facts;
@@ -14,6 +15,8 @@ mod phis;
 mod polls;
 mod promote_scalars;
 mod ranges;
+mod reassociate;
+mod recurrence;
 mod reduce;
 mod select;
 mod speculate_no_alias;
@@ -25,7 +28,8 @@ mod vectorize;
 
 pub(super) use endless::has_endless_loop;
 
-use super::ir::{Graph, LostBets, Op};
+use super::ir::{Graph, LostBets, Op, V};
+use crate::arena::Table;
 
 pub(super) fn optimize(graph: &mut Graph, lost: &LostBets, longest_string: usize) {
     let mut run = |name: &str, pass: &mut dyn FnMut(&mut Graph) -> bool| {
@@ -59,13 +63,23 @@ pub(super) fn optimize(graph: &mut Graph, lost: &LostBets, longest_string: usize
     run("sinking", &mut unbox::sink_boxes);
     run("poll removal", &mut polls::run);
     run("dead code removal", &mut dead_code::run);
-    if run("selection", &mut select::run) {
+    if run("reassociation", &mut reassociate::run) | run("selection", &mut select::run) {
         run("dead code removal", &mut dead_code::run);
     }
     run("vectorization", &mut vectorize::run);
+    if run("deferral", &mut defer::run) {
+        run("dead code removal", &mut dead_code::run);
+    }
     run("joining of guards", &mut unbox::join_guards);
 }
 
 fn has(graph: &Graph, wanted: impl Fn(Op) -> bool) -> bool {
     graph.scheduled().any(|node| wanted(graph[node].op))
+}
+
+/// How often each value is an input. Frame states do not count. Needs resolved inputs.
+fn count_uses(graph: &Graph) -> Table<V, u32> {
+    let mut uses = Table::from(vec![0; graph.nodes.len()]);
+    graph.scheduled().flat_map(|node| &graph[node].inputs).for_each(|&input| uses[input] += 1);
+    uses
 }

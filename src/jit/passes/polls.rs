@@ -44,6 +44,8 @@ fn is_brief(op: Op) -> bool {
         op,
         Op::Allocate(_)
             | Op::ShortPart
+            | Op::FlatString
+            | Op::CheckedFlatString(_)
             | Op::KeyAt
             | Op::Box
             | Op::Number

@@ -28,6 +28,7 @@ pub(super) fn helpers() -> Helpers {
         key_at: key_at as *const () as usize,
         value_at: value_at as *const () as usize,
         strings_equal: strings_equal as *const () as usize,
+        readable: readable as *const () as usize,
         primitive,
         math,
         float_arithmetic: float_arithmetic as *const () as usize,
@@ -79,6 +80,11 @@ extern "C" fn value_at(machine: &mut Machine, of: Word, cursor: Word) -> Word {
 
 extern "C" fn strings_equal(machine: &mut Machine, a: Word, b: Word) -> Word {
     Word::bool(machine.world.heap.strings_equal(string(a), string(b)))
+}
+
+/// The hole for none.
+extern "C" fn readable(machine: &mut Machine, rope: Word) -> Word {
+    machine.world.readable(string(rope)).map_or(Word::HOLE, StringRef::word)
 }
 
 /// Each has an entry of its own, so that a call does not choose among them.

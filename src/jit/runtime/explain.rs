@@ -242,9 +242,7 @@ impl Scene<'_> {
         values.dedup();
         let what = match (guard, check) {
             _ if body.cases(pc).is_empty() => return format!("{quoted} ran for the first time"),
-            (Some(Op::CheckedFlatString(_)), _) => {
-                "meets a string that was joined or cut from others"
-            }
+            (Some(Op::CheckedFlatString(_)), _) => "meets a string that was cut from another",
             (Some(Op::CheckedInt(..)), _) => "no longer gives a small integer",
             (_, Some(Check::InBounds)) => "has an index outside its usual range",
             _ => "has met a new case",

@@ -229,6 +229,12 @@ impl Frame {
                 UNBOXED => self.value(heap, parts[1], &[]),
                 tag => tag,
             },
+            Removed::Int(operation, parts) => {
+                let ints =
+                    parts.iter().map(|&it| self.value(heap, it, &[]).as_int64().expect("guarded"));
+                let int = ints.reduce(|a, b| operation.apply(a, b).expect("it takes any integers"));
+                heap.int(int.expect("it has operands"))
+            }
             Removed::Text(parts) => {
                 let parts: Vec<_> = parts.iter().map(|&it| self.value(heap, it, &[])).collect();
                 heap.join(&parts).ok().expect("the parts were guarded").word()

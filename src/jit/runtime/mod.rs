@@ -27,7 +27,7 @@ use super::packed_exits::PackedExits;
 use crate::arena::Pinned;
 use crate::bytecode::{Pc, Register};
 use crate::calls::{Body, Compiled, Target};
-use crate::heap::{Control, Heap, Tracer, Word};
+use crate::heap::{CellRef, Control, Heap, ShapeId, Tracer, Word};
 use crate::nodes::{Native, Reentry};
 use crate::vm::{Activation, Backend, EntryTrampoline, FrozenRun, Machine, RunEnd};
 use code_memory::CodeMemory;
@@ -135,6 +135,8 @@ impl Runtime {
         let control = &machine.world.heap.control;
         control.arguments.store(arguments.as_ptr().expose_provenance(), Relaxed);
         control.float_excess.store(Word::FLOAT_EXCESS, Relaxed);
+        static ANY_WIDE_INT: [u64; 2] = [CellRef::header(ShapeId::WIDE_INT, 0, 0), 0];
+        control.any_wide_int.store(ANY_WIDE_INT.as_ptr().expose_provenance(), Relaxed);
         control
             .stubs
             .iter()

@@ -64,3 +64,8 @@ pub(in crate::jit) fn can_round() -> bool {
 pub(in crate::jit) fn can_rotate_floats() -> bool {
     std::arch::is_x86_feature_detected!("avx512vl")
 }
+
+/// Whether this processor has one instruction for `!a & b`.
+pub(in crate::jit) fn has_and_not() -> bool {
+    std::arch::is_x86_feature_detected!("bmi1")
+}

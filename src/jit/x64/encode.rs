@@ -157,6 +157,7 @@ impl Encoder {
                 self.shift_scratch_by(kind, count);
                 self.mov(to, SCRATCH);
             }
+            Instruction::AndNot { to, a, b } => emit!(asm; andn Rq(to), Rq(a), Rq(b)),
             Instruction::LowHalf { to, from } => emit!(asm; mov Rd(to), Rd(from)),
             Instruction::SwapBytes(register) => emit!(asm; bswap Rq(register)),
             Instruction::Divide { dividend, divisor } => {

@@ -4,7 +4,7 @@ use tuber::nodes::{Kinds, Miss, Reservation, Term};
 use tuber::{Error, Value};
 
 use super::module::{Entry, pure};
-use super::string::{offset_by, start_offset};
+use super::string::{offset_by, small_integer, start_offset};
 use crate::lua::runtime::Outcome;
 use crate::lua::runtime::arguments::{Args, Arguments, require};
 use crate::lua::runtime::builtin::CallSite;
@@ -62,8 +62,8 @@ fn unpack<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
 /// For a site that always has the same format, of integers only.
 fn inline_unpack(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
     let (format, data, position) = match *site.arguments {
-        [format, data] => (format, data, miss.int(1)),
-        [format, data, position] => (format, data, position),
+        [format, data] => (format, data, None),
+        [format, data, position] => (format, data, Some(position)),
         _ => return None,
     };
     let seen = [miss
@@ -73,7 +73,11 @@ fn inline_unpack(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
     let (text, mut call) = start(args).ok()?;
     let (integers, size) = pack::plain_integers(text, &mut call).filter(|&(_, size)| size > 0)?;
     miss.pin(format)?;
-    let (data, position) = (miss.expect(data, Kinds::STRING), miss.expect(position, Kinds::INT));
+    let data = miss.expect(data, Kinds::STRING);
+    let position = match position {
+        Some(position) => small_integer(miss, position)?.0,
+        None => miss.int(1),
+    };
     let (index, last) =
         (offset_by(miss, position, -1), offset_by(miss, position, i64::from(size) - 2));
     // Fillers must be there too.

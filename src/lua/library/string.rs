@@ -5,13 +5,13 @@ use std::cell::OnceCell;
 use std::ops::Range;
 
 use tuber::nodes::{Arithmetic, Comparison, Kinds, Miss, Steps, Term};
-use tuber::{Context, Error, Handle, Value};
+use tuber::{Context, Error, Handle, Kind, Value};
 
 use super::module::{Entry, Intrinsic, Module, pure, reading};
 use super::{formatting, matching, packing};
 use crate::lua::arithmetic::Operator;
 use crate::lua::dump;
-use crate::lua::operations::cache::MAX_SPREAD;
+use crate::lua::operations::cache::{MAX_SPREAD, kind_of};
 use crate::lua::runtime::Outcome;
 use crate::lua::runtime::arguments::{Args, require};
 use crate::lua::runtime::buffer::{BYTES_PER_FUEL, Buffer};
@@ -122,6 +122,23 @@ fn byte<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
 /// A position in a string, from 1, with its present value.
 type Position = (Term, i64);
 
+/// What an argument stands for at present, if it is a small integer or a float that equals one.
+fn small_integer_now(miss: &Miss<'_, '_>, argument: Term) -> Option<i64> {
+    let value = miss.value(argument)?;
+    let whole = |float: f64| Some(float as i32).filter(|&int| f64::from(int) == float);
+    value.as_int().or_else(|| Some(whole(value.as_float()?)?.into()))
+}
+
+/// The same, with steps that guard its kind and give the integer.
+pub(super) fn small_integer(miss: &mut Miss<'_, '_>, argument: Term) -> Option<(Term, i64)> {
+    let value = small_integer_now(miss, argument)?;
+    if kind_of(miss, argument)? != Kind::Float {
+        return Some((miss.expect(argument, Kinds::INT), value));
+    }
+    let float = miss.expect(argument, Kinds::FLOAT);
+    Some((miss.float_to_int(float), value))
+}
+
 /// Guards that the argument is an integer, and that it counts from the end if it does now. Without one it is `default`.
 fn position(
     miss: &mut Miss<'_, '_>,
@@ -130,7 +147,7 @@ fn position(
     default: i32,
 ) -> Option<Position> {
     let (term, value) = match argument {
-        Some(&term) => (miss.expect(term, Kinds::INT), miss.value(term)?.as_int()?),
+        Some(&term) => small_integer(miss, term)?,
         None => (miss.int(default), default.into()),
     };
     if value >= 0 {
@@ -208,7 +225,7 @@ fn inline_substring(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term
     let string = miss.expect(string, Kinds::STRING);
     let size = miss.value(string)?.byte_count()?;
     let [start, end] =
-        [Some(first), last].map(|it| it.map_or(Some(-1), |it| miss.value(it)?.as_int()));
+        [Some(first), last].map(|it| it.map_or(Some(-1), |it| small_integer_now(miss, it)));
     let is_within = |position: i64| (1..=size as u64).contains(&position.unsigned_abs());
     let length = offsets(start?, end?, size).len();
     if is_within(start?) && is_within(end?) && (1..=Steps::MAX_SHORT_PART).contains(&length) {
@@ -221,8 +238,11 @@ fn inline_substring(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term
         let length = miss.int_arithmetic(Arithmetic::Subtract, last, start);
         return Some(miss.short_part(string, start, length));
     }
-    let last = last.unwrap_or_else(|| miss.int(-1));
-    let inputs = [string, miss.expect(first, Kinds::INT), miss.expect(last, Kinds::INT)];
+    let last = match last {
+        Some(last) => small_integer(miss, last)?.0,
+        None => miss.int(-1),
+    };
+    let inputs = [string, small_integer(miss, first)?.0, last];
     Some(miss.reading(inputs, |cx, [string, first, last]| {
         let [first, last] = [first, last].map(|position| position.as_int().unwrap_or(0));
         part_of(cx, string, first, last)
@@ -231,7 +251,7 @@ fn inline_substring(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term
 
 fn inline_char(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
     let &[code] = site.arguments else { return None };
-    let code = miss.expect(code, Kinds::INT);
+    let (code, _) = small_integer(miss, code)?;
     string_of(miss, code)
 }
 

@@ -64,7 +64,7 @@ pub(super) fn new_sequence() -> OperationBuilder {
 pub(super) fn new_sequence_of_list() -> OperationBuilder {
     let by_count = Specialization::cached("by count", CACHE_LIMIT, |miss| {
         let list = miss.operand(0);
-        let values = miss.spread(list, MAX_SPREAD)?;
+        let values = miss.spread(list, MAX_PICKED as u16)?;
         Some(if values.is_empty() { miss.new_object() } else { miss.new_sequence(&values) })
     });
     let any = case("any count", [Kinds::ANY], |steps, list| {

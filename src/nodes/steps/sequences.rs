@@ -44,8 +44,8 @@ impl Steps {
         self.own_native(native, Kinds::INT, inputs)
     }
 
-    /// A string's byte at a [`Kinds::INT`] index, from zero. Declines if it has none there, and may
-    /// decline for a string that was joined or sliced from others, until it is
+    /// A string's byte at a [`Kinds::INT`] index, from zero. Declines if it has none there. A string that was joined
+    /// is copied into one piece first, and it declines if the limits refuse that. It may decline for a slice, until that is
     /// [flattened](crate::nodes::Context::flatten).
     pub fn byte(&mut self, string: Term, index: Term) -> Term {
         let inputs = self.inputs("byte", [(string, Kinds::STRING), (index, Kinds::INT)]);

@@ -175,6 +175,14 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
                 }
             };
         }
+        macro_rules! or_decline {
+            ($option:expr) => {
+                match $option {
+                    Some(value) => value,
+                    None => return Outcome::Declined,
+                }
+            };
+        }
         let retry = || recipe.retry_at(index);
         let heap = &mut world.heap;
         let mut value = Word::NULL;
@@ -189,26 +197,19 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
             Step::Test(test, [a, b], outcome) => {
                 value = Word::bool(test.holds(temps.word(a), temps.word(b)) == outcome);
             }
-            Step::Int(operation, [a, b]) => match operation.on_ints(temps.word(a), temps.word(b)) {
-                Some(result) => value = result,
-                None => return Outcome::Declined,
-            },
+            Step::Int(operation, [a, b]) => {
+                value = or_decline!(operation.on_ints(temps.word(a), temps.word(b)))
+            }
             Step::Float(operation, [a, b]) => {
                 value = heap.float(operation.on_floats(temps.float(a), temps.float(b)));
             }
             Step::Wrapping(operation, [a, b]) | Step::Bits(operation, [a, b]) => {
-                match operation.apply(temps.int64(a), temps.int64(b)) {
-                    Some(result) => value = heap.int(result),
-                    None => return Outcome::Declined,
-                }
+                value = heap.int(or_decline!(operation.apply(temps.int64(a), temps.int64(b))));
             }
             Step::Math(function, [a, b]) => {
                 value = heap.float(function.apply(temps.float(a), temps.float(b)))
             }
-            Step::FloatToInt(float) => match Word::exactly(temps.float(float)) {
-                Some(int) => value = int,
-                None => return Outcome::Declined,
-            },
+            Step::FloatToInt(float) => value = or_decline!(Word::exactly(temps.float(float))),
             Step::FloatConstant(bits) => value = heap.float(f64::from_bits(bits)),
             Step::IntToFloat(int) => value = heap.float(temps.int(int) as f64),
             Step::NewObject(shape) => value = heap.object(shape, case.allocation_site).word(),
@@ -247,21 +248,18 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
                     .unwrap_or(Word::NULL)
             }
             Step::StringLength(string) => value = Word::from_length(temps.string(string).len()),
-            Step::Byte([string, index]) => match temps.string(string).byte(temps.int(index)) {
-                Some(byte) => value = Word::small(byte.into()),
-                None => return Outcome::Declined,
-            },
+            Step::Byte([string, index]) => {
+                let string = or_decline!(world.readable(temps.string(string)));
+                value = Word::small(or_decline!(string.byte(temps.int(index))).into());
+            }
             Step::PackedInt([string, index], packed) => {
-                match temps.string(string).packed_int(temps.int(index), packed) {
-                    Some(int) => value = heap.int(int),
-                    None => return Outcome::Declined,
-                }
+                let string = or_decline!(world.readable(temps.string(string)));
+                value = world.heap.int(or_decline!(string.packed_int(temps.int(index), packed)));
             }
             Step::ShortPart([string, start, length]) => {
-                match heap.short_part(temps.string(string), temps.int(start), temps.int(length)) {
-                    Some(part) => value = part,
-                    None => return Outcome::Declined,
-                }
+                let string = or_decline!(world.readable(temps.string(string)));
+                value =
+                    or_decline!(world.heap.short_part(string, temps.int(start), temps.int(length)));
             }
             Step::Tuple(ref values) => value = heap.tuple(temps.gather(spare, values)),
             Step::Count(list) => value = Word::from_length(temps.word(list).as_list().len()),

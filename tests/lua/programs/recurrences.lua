@@ -56,3 +56,35 @@ for turn = 1, 60 do
   end
   if turn > 40 then assert(quotient(1, 0) == math.huge and quotient(-1, 0) == -math.huge) end
 end
+
+-- A grid in one list, swept along a row or down a column. With a width of zero, a column is one element.
+local function along(x, width, row, last)
+  for i = 2, last do x[i + width * row] = x[(i - 1) + width * row] * 0.5 + x[i + width * row] end
+  return x
+end
+
+local function down(x, width, column, last)
+  for j = 1, last do x[column + width * j] = x[column + width * (j - 1)] * 0.5 + 1 end
+  return x
+end
+
+local function store_first(x, width, last)
+  local sum = 0.0
+  for j = 1, last do
+    x[1 + width * j] = j * 0.5
+    sum = sum + x[1 + width * (j - 1)]
+  end
+  return sum
+end
+
+for turn = 1, 60 do
+  assert(text(along({1.0, 1.0, 1.0, 4.0, 2.0, 1.0}, 3, 1, 3)) == "1.0 1.0 1.0 4.0 4.0 3.0")
+  assert(text(down({8.0, 4.0, 0.0, 0.0, 0.0, 0.0}, 2, 1, 2)) == "8.0 4.0 5.0 0.0 3.5 0.0")
+  assert(store_first({4.0, 0.0, 0.0}, 1, 2) == 4.5)
+  if turn > 40 then
+    assert(text(down({8.0}, 0, 1, 3)) == "2.75" and store_first({4.0}, 0, 2) == 1.5)
+    assert(text(along({4, 2, 1}, 0, 0, 3)) == "4 4.0 3.0")
+    assert(text(along({1.5}, 1 << 61, 8, 1)) == "1.5" and text(along({1.5}, 2.5, "row", 1)) == "1.5")
+    assert(text(down({1e300, 0.0, 0.0}, 1, 1, 2)) == "1e+300 5e+299 2.5e+299")
+  end
+end

@@ -1,8 +1,10 @@
-//! Recognizes `x << n | x >> 64 - n`, which is how a language without a rotation writes one.
+//! Recognizes what processors do in one instruction and languages write as several: `~a & b`, and the rotation
+//! `x << n | x >> 64 - n`.
 
 use super::Builder;
 use crate::heap::Wrapping;
-use crate::jit::ir::{Op, V};
+use crate::jit::cpu;
+use crate::jit::ir::{Node, Op, V};
 
 /// How many earlier terms of `a ~ b ~ c ...` are searched for the other half.
 const MAX_TERMS: usize = 6;
@@ -11,7 +13,21 @@ impl Builder<'_> {
     /// On unboxed integers.
     pub(super) fn emit_wrapping(&mut self, operation: Wrapping, a: V, b: V) -> V {
         self.rotation(operation, a, b)
+            .or_else(|| self.and_not(operation, a, b))
             .unwrap_or_else(|| self.emit(Op::Wrapping(operation), &[a, b]))
+    }
+
+    fn and_not(&mut self, operation: Wrapping, a: V, b: V) -> Option<V> {
+        let inputs = [[a, b], [b, a]].into_iter().find_map(|[complement, other]| {
+            let Node { op: Op::Wrapping(Wrapping::Xor), inputs, .. } = &self.graph[complement]
+            else {
+                return None;
+            };
+            // A constant mask tells that the result is small.
+            (self.graph.as_int64(inputs[1]) == Some(!0) && self.graph.as_int64(other).is_none())
+                .then(|| [inputs[0], other])
+        })?;
+        (operation == Wrapping::And && cpu::has_and_not()).then(|| self.emit(Op::AndNot, &inputs))
     }
 
     /// `earlier operation last`, on unboxed integers, if `last` is one half of a rotation and a term of

@@ -44,7 +44,10 @@ impl Builder<'_> {
     ) -> Option<V> {
         // A masked index plus a constant is better tagged at once.
         let has_constant = inputs.iter().any(|&it| self.graph.is_constant(it));
-        let is_unboxed = |&it: &V| self.graph[it].op == Op::BoxInt64 && !(has_constant && self.graph[it].kinds == Kinds::INT);
+        let is_unboxed = |&it: &V| {
+            self.graph[it].op == Op::BoxInt64
+                && !(has_constant && self.graph[it].kinds == Kinds::INT)
+        };
         (operation == Arithmetic::Add && inputs.iter().any(is_unboxed)).then_some(())?;
         let sum = self.wrapping(attempt, Wrapping::Add, inputs);
         self.require(attempt, Condition::test(Test::Kinds(Kinds::INT), true), &[sum]);

@@ -19,7 +19,7 @@ use crate::lua::runtime::event::Event;
 use crate::lua::runtime::fault::failure;
 use crate::lua::runtime::meta::metamethod;
 use crate::lua::runtime::value::{is_text, raw_get, to_bytes, type_of};
-use crate::lua::text::number::{self, Number};
+use crate::lua::text::number::Number;
 use crate::lua::text::pattern::{
     BYTES_PER_PATTERN_BYTE, Capture, Match, MatchError, Part, Pattern, has_specials,
     replacement_parts,
@@ -345,7 +345,7 @@ impl Search {
             match capture {
                 Capture::Text(range) => self.copy.push(cx, &subject[range])?,
                 Capture::Position(offset) => {
-                    number::write(self.copy.with_room(cx, 32)?, Number::Int(offset as i64 + 1))
+                    self.copy.push_number(cx, Number::Int(offset as i64 + 1))?
                 }
             }
         }

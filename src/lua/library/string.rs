@@ -261,11 +261,20 @@ fn inline_length(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
 }
 
 fn char<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
-    let mut bytes = smallvec::SmallVec::<[u8; 32]>::from_elem(0, args.values.len());
-    for (position, byte) in (1..).zip(bytes.as_mut_slice()) {
+    let code = |position: usize| {
         let code = args.integer(position)?;
-        require((0..=255).contains(&code), position, "value out of range")?;
-        *byte = code as u8;
+        require((0..=255).contains(&code), position, "value out of range").map(|()| code as u8)
+    };
+    let count = args.values.len();
+    if count <= size_of::<u64>() {
+        // Stored one by one, the bytes would keep their copy waiting.
+        let word = (1..=count)
+            .try_fold(0, |word, at| code(at).map(|it| word | u64::from(it) << (at * 8 - 8)))?;
+        return args.cx.byte_string(&word.to_le_bytes()[..count]);
+    }
+    let mut bytes = smallvec::SmallVec::<[u8; 32]>::from_elem(0, count);
+    for (position, byte) in (1..).zip(bytes.as_mut_slice()) {
+        *byte = code(position)?;
     }
     args.cx.byte_string(&bytes)
 }

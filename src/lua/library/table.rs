@@ -15,8 +15,8 @@ use crate::lua::runtime::event::Event;
 use crate::lua::runtime::fault::failure;
 use crate::lua::runtime::meta::{metamethod, metatable};
 use crate::lua::runtime::state::set_field;
-use crate::lua::runtime::value::{MAX_RESULTS, as_number, element, is_table, not_nil, to_integer};
-use crate::lua::text::number;
+use crate::lua::runtime::value::{MAX_RESULTS, element, is_table, not_nil, to_integer};
+use crate::lua::text::number::Number;
 
 pub(super) const MODULE: Module = Module {
     name: "table",
@@ -97,10 +97,13 @@ fn concat<'a>(args: Args<'_, 'a>) -> Result<Option<Value<'a>>, Error> {
     let mut text = Buffer::default();
     for index in first..=last {
         let part = element(cx, table, index);
-        match (cx.bytes(part)?, as_number(part)) {
+        match (cx.bytes(part)?, part.as_int()) {
             (Some(bytes), _) => text.push(cx, bytes)?,
-            (_, Some(number)) => number::write(text.with_room(cx, 32)?, number),
-            _ => return Ok(None),
+            (_, Some(integer)) => text.push_number(cx, Number::Int(integer))?,
+            _ => {
+                let Some(float) = part.to_float() else { return Ok(None) };
+                text.push_number(cx, Number::Float(float))?;
+            }
         }
         if index < last && !separator.is_empty() {
             text.push(cx, separator)?;

@@ -112,6 +112,14 @@ pub(crate) fn metamethod(miss: &mut Miss<'_, '_>, value: Term, event: Event) -> 
     metatable(miss, value)?.map_or(Some(None), |metatable| metafield(miss, metatable, event))
 }
 
+/// The metamethod of a table that has a metatable, or nil. It is looked up each time, so no shape is guarded.
+pub(super) fn metamethod_of_any_shape(miss: &mut Miss<'_, '_>, table: Term, event: Event) -> Term {
+    let (metatable, key) =
+        (miss.assigned_class_of(table), miss.constant(event_key(miss.context(), event)));
+    let metatable = miss.expect(metatable, Kinds::OBJECT);
+    miss.property_or_null(metatable, key)
+}
+
 /// Guards that the value has no such metamethod.
 pub(crate) fn lacks(miss: &mut Miss<'_, '_>, value: Term, event: Event) -> Option<()> {
     metamethod(miss, value, event)?.is_none().then_some(())

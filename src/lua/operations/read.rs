@@ -4,14 +4,14 @@ use tuber::nodes::{Kinds, Miss, Operation, OperationBuilder, Specialization, Ste
 use tuber::{Kind, Value};
 
 use super::cache::{
-    CACHE_LIMIT, KEY_KINDS, case, delegate, kind_of, lacks, metamethod, own_entry, pinned_entry,
-    table_and_key, unless_nil,
+    CACHE_LIMIT, KEY_KINDS, case, delegate, kind_of, lacks, metamethod, metamethod_of_any_shape,
+    own_entry, pinned_entry, table_and_key, unless_nil,
 };
 use crate::lua::runtime::event::Event;
 use crate::lua::runtime::fault::Blame;
 use crate::lua::runtime::meta::{self, End, follow_index, prepare_call, type_error};
 use crate::lua::runtime::state::event_key;
-use crate::lua::runtime::value::{is_table, not_nil};
+use crate::lua::runtime::value::{is_function, is_table, not_nil};
 
 /// How many `__index` tables one case goes through.
 const MAX_LINKS: usize = 8;
@@ -111,6 +111,19 @@ pub(super) fn key() -> OperationBuilder {
         miss.expect_classless(table);
         Some(miss.property_or_null(table, key))
     });
+    // A table of defaults or a memo gets a new shape with each of its first keys.
+    let computed_key = Specialization::cached("any key, `__index` function", CACHE_LIMIT, |miss| {
+        let [table, key] = table_and_key(miss)?;
+        let seen = meta::metamethod(miss.context(), miss.value(table)?, Event::Index)
+            .filter(|&it| is_function(it))?;
+        let own = miss.property_or_null(table, key);
+        miss.expect(own, Kinds::NULL);
+        let (handler, expected) =
+            (metamethod_of_any_shape(miss, table, Event::Index), miss.constant(seen));
+        let is_expected = miss.same(handler, expected);
+        miss.expect_true(is_expected);
+        miss.call(expected, &[table, key])
+    });
     let classless_gap =
         case("no element, no metatable", [Kinds::OBJECT, Kinds::INT], |steps, [table, index]| {
             steps.expect_classless(table);
@@ -137,6 +150,7 @@ pub(super) fn key() -> OperationBuilder {
         .with(own_key.replaces("by shape").exclude_from_reports())
         .with(key_or_nil.replaces("by shape").exclude_from_reports())
         .with(inherited_name(KEYED).exclude_from_reports())
+        .with(computed_key.exclude_from_reports())
         .with(host_element.exclude_from_reports())
         .with(host_entry(KEYED));
     with_general_cases(operation, KEYED, INTS_APART)
@@ -174,13 +188,10 @@ fn inherited_name(access: Access) -> Specialization {
             .position(|table| matches!(cx.try_get(table, name), Ok(Some(_))))
             .filter(|&links| links > 0)?;
         let (mut table, key) = (miss.expect(table, Kinds::OBJECT), miss.expect(key, Kinds::STRING));
-        let index = miss.constant(index);
         for _ in 0..links {
             let own = miss.property_or_null(table, key);
             miss.expect(own, Kinds::NULL);
-            let metatable = miss.assigned_class_of(table);
-            let metatable = miss.expect(metatable, Kinds::OBJECT);
-            let parent = miss.property(metatable, index);
+            let parent = metamethod_of_any_shape(miss, table, Event::Index);
             table = miss.expect(parent, Kinds::OBJECT);
         }
         let value = miss.property(table, key);

@@ -4,8 +4,8 @@ use tuber::nodes::{Kinds, Miss, Operation, OperationBuilder, Specialization, Ste
 use tuber::{Kind, Value};
 
 use super::cache::{
-    CACHE_LIMIT, KEY_KINDS, case, delegate, kind_of, lacks, metamethod, own_entry, table_and_key,
-    unless_nil,
+    CACHE_LIMIT, KEY_KINDS, case, delegate, expect_table_and_key, kind_of, lacks, metamethod,
+    metamethod_of_any_shape, own_entry, table_and_key, unless_nil,
 };
 use super::read::{ANY_KEY, INTS_APART, KeyGroups};
 use crate::lua::runtime::event::Event;
@@ -103,12 +103,12 @@ pub(super) fn key() -> OperationBuilder {
     let classless_key = Specialization::cached("any key, no metatable", KEY_KINDS, |miss| {
         let [table, key] = table_and_key(miss)?;
         miss.expect_classless(table);
-        Some(set_unless_nil(miss, table, key))
+        Some(set_unless_nil(miss, KEYED, table, key))
     });
     let plain_key = Specialization::cached("any key, no `__newindex`", CACHE_LIMIT, |miss| {
         let [table, key] = table_and_key(miss)?;
         lacks(miss, table, Event::NewIndex)?;
-        Some(set_unless_nil(miss, table, key))
+        Some(set_unless_nil(miss, KEYED, table, key))
     });
     let operation = Operation::builder("[]=", 3)
         .with(element.exclude_from_reports())
@@ -120,8 +120,8 @@ pub(super) fn key() -> OperationBuilder {
     with_general_cases(operation, KEYED, INTS_APART)
 }
 
-fn set_unless_nil(steps: &mut Steps, table: Term, key: Term) -> Term {
-    let value = steps.operand(2);
+fn set_unless_nil(steps: &mut Steps, store: Store, table: Term, key: Term) -> Term {
+    let [.., value] = store(steps);
     let value = steps.expect(value, not_nil());
     steps.set_property(table, key, value);
     value
@@ -141,6 +141,13 @@ fn with_general_cases(
     let by_shape = Specialization::cached("metamethod", CACHE_LIMIT, move |miss| {
         let inputs = store(miss);
         call_metamethod(miss, inputs)
+    });
+    let any_shape = Specialization::cached("any shape, no `__newindex`", KEY_KINDS, move |miss| {
+        let [table, key, _] = store(miss);
+        let [table, key] = expect_table_and_key(miss, [table, key])?;
+        let handler = metamethod_of_any_shape(miss, table, Event::NewIndex);
+        miss.expect(handler, Kinds::NULL);
+        Some(set_unless_nil(miss, store, table, key))
     });
     let raw = |&(name, kinds): &(&str, Kinds)| {
         Specialization::new(&format!("{name}, no metatable"), move |steps| {
@@ -195,7 +202,10 @@ fn with_general_cases(
     let general = raw.chain(keys.iter().map(any).map(Specialization::megamorphic));
     general
         .fold(
-            operation.with(by_shape).with(raw_by_shape.exclude_from_reports()),
+            operation
+                .with(by_shape)
+                .with(any_shape.megamorphic())
+                .with(raw_by_shape.exclude_from_reports()),
             OperationBuilder::with,
         )
         .with(any_metamethod.megamorphic())

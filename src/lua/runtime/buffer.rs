@@ -6,6 +6,7 @@ use tuber::nodes::Reservation;
 use tuber::{Context, Error};
 
 use super::Outcome;
+use crate::lua::text::number::{self, Number};
 
 /// This much needs no charge.
 const FREE_BYTES: usize = 1024;
@@ -14,8 +15,8 @@ const FREE_BYTES: usize = 1024;
 pub(crate) const BYTES_PER_FUEL: usize = 16;
 
 thread_local! {
-/// The memory of a buffer that needed no charge, for the next one.
-static SPARE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+    /// The memory of a buffer that needed no charge, for the next one.
+    static SPARE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
 }
 
 pub(crate) struct Buffer {
@@ -71,9 +72,21 @@ impl Buffer {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&mut self, cx: &Context<'_>, bytes: &[u8]) -> Result<(), Error> {
-        self.with_room(cx, bytes.len())?.extend_from_slice(bytes);
+        let out = self.with_room(cx, bytes.len())?;
+        match *bytes {
+            // Characters and separators are not worth a call of `memcpy`.
+            [only] => out.push(only),
+            _ => out.extend_from_slice(bytes),
+        }
+        Ok(())
+    }
+
+    /// As `tostring` writes it.
+    #[inline]
+    pub(crate) fn push_number(&mut self, cx: &Context<'_>, number: Number) -> Result<(), Error> {
+        number::write(self.with_room(cx, number::MAX_BYTES)?, number);
         Ok(())
     }
 

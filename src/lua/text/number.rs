@@ -35,7 +35,10 @@ pub(crate) fn parse_in_base(bytes: &[u8], base: u32) -> Option<i64> {
     Some(with_sign(negative, wrapping_digits(digits, base)?))
 }
 
-/// Writes the number as `tostring` does, in at most 21 bytes.
+/// The most that [`write`] writes.
+pub(crate) const MAX_BYTES: usize = 21;
+
+/// Writes the number as `tostring` does.
 pub(crate) fn write(out: &mut impl Extend<u8>, number: Number) {
     match number {
         Number::Int(value) => out.extend(itoa::Buffer::new().format(value).bytes()),
@@ -79,10 +82,12 @@ fn with_sign(negative: bool, magnitude: u64) -> i64 {
     (if negative { magnitude.wrapping_neg() } else { magnitude }) as i64
 }
 
+#[inline]
 fn digit(byte: u8, base: u32) -> Option<u64> {
-    char::from(byte).to_digit(36).filter(|&digit| digit < base).map(u64::from)
+    char::from(byte).to_digit(base).map(u64::from)
 }
 
+#[inline]
 fn fold_digits(digits: &[u8], base: u32, step: impl Fn(u64, u64) -> Option<u64>) -> Option<u64> {
     digits.first()?;
     digits.iter().try_fold(0, |value, &byte| step(value, digit(byte, base)?))

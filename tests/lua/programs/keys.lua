@@ -139,3 +139,23 @@ for _, metatable in ipairs {false, {__mode = "k"}, {__index = function() end}} d
     if turn % 400 == 0 then collectgarbage() end
   end
 end
+
+-- Tables with defaults, which get a new shape with each key, while their metamethods come and go.
+do
+  local defaults, stores = {__index = function(_, key) return #key end}, 0
+  local function count(t, key) t[key] = t[key] + 1 end
+  local function trap(t, key, value) stores = stores + 1; rawset(t, key, value) end
+  for turn = 1, 300 do
+    local t, base = setmetatable({}, defaults), turn > 250 and 100 or nil
+    if turn == 251 then defaults.__index = function() return 100 end end
+    defaults.__newindex, stores = turn % 100 == 0 and trap or nil, 0
+    for round = 1, 2 do
+      for i = 1, 12 do
+        local key = ("k"):rep((i * turn) % 13 + 1) .. i
+        count(t, key)
+        assert(rawget(t, key) == (base or #key) + round)
+      end
+    end
+    assert(stores == (turn % 100 == 0 and 12 or 0))
+  end
+end

@@ -72,3 +72,14 @@ do
     end
   end
 end
+
+-- Every code is checked, however many there are.
+for count = 1, 40 do
+  local codes = {("\255"):rep(count):byte(1, -1)}
+  assert(string.char(table.unpack(codes)) == ("\255"):rep(count))
+  codes[count] = 256
+  local _, message = pcall(string.char, table.unpack(codes))
+  assert(message:find("#" .. count .. " ", 1, true) and message:find("value out of range"))
+end
+assert(string.char() == "" and table.concat({1, 2.5, "x", 2^63, math.mininteger}, " ")
+  == "1 2.5 x 9.2233720368548e+18 -9223372036854775808")

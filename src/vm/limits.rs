@@ -18,7 +18,7 @@ const ENTRY_STACK_BYTES: usize = 20 << 10;
 const MIN_GUEST_STACK_BYTES: usize = 128 << 10;
 const MAX_SEGMENT_BYTES: usize = 8 << 20;
 /// What moving to another segment takes from the guest's share, so that it cannot do so without end.
-const SWITCH_BYTES: usize = 4 << 10;
+const SEGMENT_TOLL_BYTES: usize = 4 << 10;
 
 /// Machine code gets a new segment once the interpreter has stood in for it in this many calls, or in this many
 /// turns of loops. That pays for the mapping.
@@ -119,7 +119,8 @@ impl Machine {
     #[inline(never)]
     pub(super) fn on_other_stack(&mut self, call: impl FnOnce(&mut Self) -> Word) -> Word {
         let before = self.native_stack;
-        let share = before.left_for_callback.min(MAX_SEGMENT_BYTES).saturating_sub(SWITCH_BYTES);
+        let share =
+            before.left_for_callback.min(MAX_SEGMENT_BYTES).saturating_sub(SEGMENT_TOLL_BYTES);
         if before.whole.contains(stack_pointer()) || share < ENTRY_STACK_BYTES {
             return self.overflow();
         }

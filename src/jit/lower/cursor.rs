@@ -182,16 +182,17 @@ impl Lowering<'_, '_> {
     }
 
     fn find_dictionary_entry(&mut self, object: Register, otherwise: Otherwise) {
-        let in_dictionary =
-            |offset: usize| memory::header_byte(HOLDER, layout::PAYLOAD * 8 + offset);
         self.load_field(object, Field::Vector, HOLDER);
         self.load(HOLDER, memory::word(HOLDER, layout::VECTOR_DICTIONARY));
         self.branch(is(HOLDER, Word::NULL), otherwise.is_vacant);
         self.branch(
-            index_is(Comparison::GreaterOrEqual, Mem(in_dictionary(entry_layout::PLACES))),
+            index_is(
+                Comparison::GreaterOrEqual,
+                Mem(memory::payload_byte(HOLDER, entry_layout::PLACES)),
+            ),
             otherwise.is_vacant,
         );
-        self.load(HOLDER, in_dictionary(entry_layout::ADDRESS));
+        self.load(HOLDER, memory::payload_byte(HOLDER, entry_layout::ADDRESS));
         self.compute(Multiply, INDEX, INDEX, Imm(entry_layout::SIZE as i32));
         self.compute(Add, HOLDER, HOLDER, Reg(INDEX));
     }

@@ -25,6 +25,11 @@ pub(super) fn header_byte(cell: Register, offset: usize) -> Address {
     Address::at(cell, offset as i32 - POINTER_TAG)
 }
 
+/// A part of the Rust value that the cell holds.
+pub(super) fn payload_byte(cell: Register, offset: usize) -> Address {
+    header_byte(cell, layout::PAYLOAD * 8 + offset)
+}
+
 pub(super) fn field(cell: Register, field: Field) -> Address {
     word(cell, field.word_index())
 }

@@ -31,10 +31,6 @@ fn in_record(offset: usize) -> Address {
     Address::at(RECORD, offset as i32)
 }
 
-fn in_dictionary(offset: usize) -> Address {
-    memory::header_byte(TEMPORARY, layout::PAYLOAD * 8 + offset)
-}
-
 fn field_has(flag: u8) -> Predicate {
     !Predicate::is_clear(Mem(in_record(offset_of!(CachedField, flags))), flag.into())
 }
@@ -146,7 +142,7 @@ impl Lowering<'_, '_> {
             let (vacant, back) = self.slow_path(|this, _| {
                 // The heap noted the key when it was new. But marking has passed over it.
                 this.branch(memory::is_marking(), missed);
-                let vacancies = in_dictionary(entry_layout::VACANCIES);
+                let vacancies = memory::payload_byte(TEMPORARY, entry_layout::VACANCIES);
                 this.load(SCRATCH, vacancies);
                 this.compute(Subtract, SCRATCH, SCRATCH, Imm(1));
                 this.store(vacancies, Place::Register(SCRATCH));
@@ -197,7 +193,7 @@ impl Lowering<'_, '_> {
 
     /// Goes on if the key is where its hint says, and returns the address of its value, which may be the hole.
     fn find_entry(&mut self, search: Search, missed: Label) -> Address {
-        let places = Mem(in_dictionary(entry_layout::PLACES));
+        let places = Mem(memory::payload_byte(TEMPORARY, entry_layout::PLACES));
         self.load(TEMPORARY, memory::field(search.object, Field::Vector));
         self.load(TEMPORARY, memory::word(TEMPORARY, layout::VECTOR_DICTIONARY));
         self.branch(Predicate::equal(Reg(TEMPORARY), Imm(Word::NULL.bits() as i32)), missed);
@@ -216,7 +212,12 @@ impl Lowering<'_, '_> {
             missed,
         );
         self.compute(Multiply, RECORD, RECORD, Imm(entry_layout::SIZE as i32));
-        self.compute(Add, RECORD, RECORD, Mem(in_dictionary(entry_layout::ADDRESS)));
+        self.compute(
+            Add,
+            RECORD,
+            RECORD,
+            Mem(memory::payload_byte(TEMPORARY, entry_layout::ADDRESS)),
+        );
         self.compare_key(search, entry_layout::KEY, missed);
         in_record(entry_layout::VALUE)
     }

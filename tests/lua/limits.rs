@@ -57,3 +57,22 @@ fn a_full_heap_still_gets_the_parts_of_the_library_that_it_lacks() {
     while fill.call(&mut engine, ()).is_ok() {}
     assert_eq!(run(&mut engine, "print(('a'):upper(), math.abs(-1))").unwrap(), "A\t1\n");
 }
+
+#[test]
+fn a_joined_string_is_not_copied_for_a_loop_that_does_not_read_it() {
+    let text =
+        "local function sum(s, n) local h = 0 for _ = 1, n do h = h + s:byte(1) end return h end
+        local flat, kept = ('a'):rep(100), {}
+        for _ = 1, 3000 do sum(flat, 20) end
+        for i = 1, 8 do
+          kept[i] = ('x'):rep(1024)
+          for _ = 1, 12 do kept[i] = kept[i] .. kept[i] end
+          sum(kept[i], 0)
+        end
+        print(#kept)";
+    for &tier in Tier::ALL {
+        let mut engine = Engine::new(&Options::default().tier(tier).max_heap_bytes(16 << 20));
+        engine.targets().set_option("BackgroundCompilation", "false").unwrap();
+        assert_eq!(run(&mut engine, text).unwrap(), "8\n");
+    }
+}

@@ -65,8 +65,7 @@ fn yields_and_errors_cross_the_stack_segments_of_a_deep_recursion() {
 
 #[test]
 fn code_lasts_where_one_read_flattens_a_string_for_the_next() {
-    // The bet that a slice is flat before the loop is lost once in `read`, and once where that is inlined.
-    for (string, invalidations) in [("long .. i", 0), ("long:sub(i % 9 + 2)", 2)] {
+    for string in ["long .. i", "long:sub(i % 9 + 2)"] {
         let text = format!(
             "local long, sum = ('a'):rep(2000), 0
              local function read(s)
@@ -78,7 +77,8 @@ fn code_lasts_where_one_read_flattens_a_string_for_the_next() {
         let mut engine = Engine::default();
         engine.targets().set_option("BackgroundCompilation", "false").unwrap();
         assert_eq!(crate::run(&mut engine, &text).unwrap(), "11640000\n");
-        assert_eq!(engine.stats().invalidations(), invalidations);
+        // The bet that the string is flat before the loop is lost once in `read`, and once where that is inlined.
+        assert_eq!(engine.stats().invalidations(), 2);
     }
 }
 

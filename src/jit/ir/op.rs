@@ -76,7 +76,8 @@ pub(in crate::jit) enum Op {
     /// String. Gives a flat one with the same bytes as `World::readable` does, or the hole. Any Rust function may make
     /// one for a slice, so this is asked anew each time.
     FlatString,
-    /// The same, but it leaves if there is none, so its answer lasts.
+    /// The same, but it leaves if there is none, so its answer lasts. Moved before a loop, it copies no rope: the
+    /// loop may never read it.
     CheckedFlatString(Reason),
     /// Flat string, index within it.
     StringByte,

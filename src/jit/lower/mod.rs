@@ -27,7 +27,7 @@ use bumpalo::collections::Vec as BumpVec;
 
 use super::allocate::{Action, Allocation};
 use super::cpu::{self, CONTROL, DEPTH_LEFT, SCRATCH, STACK};
-use super::ir::{BlockId, Field, Flow, Graph, Op, Origin, V};
+use super::ir::{BlockId, Field, Flow, Graph, Op, Origin, Reason, V};
 use super::linkage::{Helpers, Stub, control_offset};
 use super::machine::Operand::{Imm, Mem, Reg};
 use super::machine::Width::{Bits32, Bits64};
@@ -278,9 +278,10 @@ impl<'a> Lowering<'_, 'a> {
             Op::BoxInt64 => self.box_int64(first(), node.kinds, output()),
             Op::UnboxInt64 => self.unbox_int64(first(), self.kinds_of_input(id), output(), None),
             Op::StringLength => self.string_length(first(), output()),
-            Op::FlatString => self.flat_string(first(), output(), None),
-            Op::CheckedFlatString(_) => {
-                self.flat_string(first(), output(), Some(self.exit_label(exit())))
+            Op::FlatString => self.flat_string(first(), output(), None, false),
+            Op::CheckedFlatString(reason) => {
+                let is_bet = matches!(reason, Reason::Lost(_));
+                self.flat_string(first(), output(), Some(self.exit_label(exit())), is_bet)
             }
             Op::StringByte => self.string_byte(first(), inputs[1].register(), output()),
             Op::StringInt(packed) => {

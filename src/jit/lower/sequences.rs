@@ -18,21 +18,28 @@ impl Lowering<'_, '_> {
         self.compute(Operator::Add, output, output, Reg(output));
     }
 
-    /// If there is none, it jumps to `exit`, or without that gives the hole.
-    pub(super) fn flat_string(&mut self, string: Register, output: Register, exit: Option<Label>) {
+    /// If there is none, it jumps to `exit`, or without that gives the hole. `is_bet` if the guest may never read it.
+    pub(super) fn flat_string(
+        &mut self,
+        string: Register,
+        output: Register,
+        exit: Option<Label>,
+        is_bet: bool,
+    ) {
         let (rope, back) = self.slow_path(|this, back| {
             let hole = Word::HOLE.bits();
             let lacking =
                 exit.unwrap_or_else(|| this.out_of_line(back, |this| this.constant(output, hole)));
             let right = Mem(memory::word(string, layout::ROPE_RIGHT));
-            let in_pieces = this.out_of_line(back, |this| {
+            let copy = |this: &mut Self| {
                 // A slice has its offset there.
                 this.branch(Predicate::is_clear(right, 1), lacking);
                 let function = this.settings.helpers.readable;
                 this.emit(Instruction::ColdCall { function, arguments: [Reg(string); 2] });
                 this.branch(Predicate::equal(Reg(SCRATCH), Imm(hole as i32)), lacking);
                 this.copy(output, Place::Register(SCRATCH));
-            });
+            };
+            let in_pieces = if is_bet { lacking } else { this.out_of_line(back, copy) };
             this.branch(!Predicate::equal(right, Imm(hole as i32)), in_pieces);
             this.load(output, memory::word(string, layout::ROPE_LEFT));
         });

@@ -9,8 +9,8 @@
 
 use super::key_changes::KeyChanges;
 use super::memory::writes_in;
+use super::promote_scalars;
 use super::speculate_no_alias::NoAlias;
-use super::{promote_scalars, recurrence};
 use crate::arena::{BitSet, Id};
 use crate::calls::Speculation;
 use crate::jit::ir::{
@@ -30,14 +30,14 @@ pub(super) fn run(graph: &mut Graph, lost: &LostBets) -> bool {
         graph.blocks[block].nodes.retain(|&mut node| graph.nodes[node].op != Op::BeforeStore);
     }
     // What is carried has a first value to guard.
-    if promote_scalars::run(graph, &flow) | recurrence::run(graph, &flow, lost) | has_bet {
+    if promote_scalars::run(graph, &flow) | has_bet {
         hoist_from_all(graph, &flow, lost);
     }
     !flow.loops.is_empty()
 }
 
 /// Returns whether it has added guards before stores.
-fn hoist_from_all(graph: &mut Graph, flow: &Flow, lost: &LostBets) -> bool {
+pub(super) fn hoist_from_all(graph: &mut Graph, flow: &Flow, lost: &LostBets) -> bool {
     let mut has_bet = false;
     for it in flow.loops.iter().rev() {
         let jump = graph.terminator(it.preheader);

@@ -53,6 +53,9 @@ pub(super) fn optimize(graph: &mut Graph, lost: &LostBets, longest_string: usize
     }
     if run("hoisting", &mut |graph| hoist::run(graph, lost)) {
         run("reduction", &mut reduce);
+        if run("recurrences", &mut |graph| recurrence::run(graph, lost)) {
+            run("reduction", &mut reduce);
+        }
     }
     run("bounds checks", &mut |graph| bounds::run(graph, lost));
     if run("unboxing", &mut unbox::unbox_phis) {

@@ -17,9 +17,19 @@ use crate::nodes::Test;
 /// How many operations deep an index is followed.
 const MAX_DEPTH: usize = 4;
 
-/// Returns whether anything is carried.
-pub(super) fn run(graph: &mut Graph, flow: &Flow, lost: &LostBets) -> bool {
-    flow.loops.iter().filter(|it| carry(graph, flow, lost, it).is_some()).count() > 0
+/// Needs the invariants hoisted and numbered, so that equal ones are one node. Returns whether anything is carried.
+pub(super) fn run(graph: &mut Graph, lost: &LostBets) -> bool {
+    if !super::has(graph, |op| op == Op::StoreElement) || !super::has(graph, |op| op == Op::Box) {
+        return false;
+    }
+    let flow = Flow::of(graph);
+    let is_carried =
+        flow.loops.iter().filter(|it| carry(graph, &flow, lost, it).is_some()).count() > 0;
+    if is_carried {
+        // Its first value is to be guarded.
+        super::hoist::hoist_from_all(graph, &flow, lost);
+    }
+    is_carried
 }
 
 /// A constant, times the counter or not, times an invariant or not.

@@ -88,3 +88,25 @@ for turn = 1, 60 do
     assert(text(down({1e300, 0.0, 0.0}, 1, 1, 2)) == "1e+300 5e+299 2.5e+299")
   end
 end
+
+-- A grid that starts as integers, with its index in a function, in a relaxation that is called many times.
+do
+  local size = 12
+  local function at(i, j) return i + j * size end
+  local function relax(x, source, rate, load)
+    for j = 1, size - 2 do
+      for i = 1, size - 2 do
+        x[at(i, j)] = (source[at(i, j)] + rate * (load(x, at(i + 1, j)) + load(x, at(i - 1, j)))) * 0.25
+      end
+    end
+  end
+  local function plain(x, index) return x[index] end
+  local function opaque(x, index) return tonumber(("%a"):format(x[index])) end
+  for turn = 1, 12 do
+    local x, twin, source = {}, {}, {}
+    for index = 0, size * size do x[index], twin[index], source[index] = 0, 0, index % 3 == 0 and 0.5 or index end
+    relax(x, source, turn % 2 == 0 and 1 or 0.5, plain)
+    relax(twin, source, turn % 2 == 0 and 1 or 0.5, opaque)
+    for index = 0, size * size do assert(x[index] == twin[index]) end
+  end
+end

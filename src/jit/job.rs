@@ -22,6 +22,8 @@ pub(super) struct Job {
     pub(super) lost_bets: LostBets,
     /// No limit refuses a string of up to this many bytes.
     pub(super) longest_string: usize,
+    /// What has outlived the nursery.
+    pub(super) heap_bytes: usize,
     /// Whether the guest can see what dies.
     pub(super) is_heap_observed: bool,
     /// Whether someone will want to see the graph.
@@ -116,7 +118,7 @@ impl Job {
     }
 
     pub(super) fn optimized(mut self) -> Self {
-        passes::optimize(&mut self.graph, &self.lost_bets, self.longest_string);
+        passes::optimize(&mut self.graph, &self.lost_bets, self.longest_string, self.heap_bytes);
         self
     }
 }

@@ -31,7 +31,12 @@ pub(super) use endless::has_endless_loop;
 use super::ir::{Graph, LostBets, Op, V};
 use crate::arena::Table;
 
-pub(super) fn optimize(graph: &mut Graph, lost: &LostBets, longest_string: usize) {
+pub(super) fn optimize(
+    graph: &mut Graph,
+    lost: &LostBets,
+    longest_string: usize,
+    heap_bytes: usize,
+) {
     let mut run = |name: &str, pass: &mut dyn FnMut(&mut Graph) -> bool| {
         let has_changed = pass(graph);
         if cfg!(debug_assertions) {
@@ -66,7 +71,9 @@ pub(super) fn optimize(graph: &mut Graph, lost: &LostBets, longest_string: usize
     run("sinking", &mut unbox::sink_boxes);
     run("poll removal", &mut polls::run);
     run("dead code removal", &mut dead_code::run);
-    if run("reassociation", &mut reassociate::run) | run("selection", &mut select::run) {
+    if run("reassociation", &mut reassociate::run)
+        | run("selection", &mut |graph| select::run(graph, heap_bytes))
+    {
         run("dead code removal", &mut dead_code::run);
     }
     run("vectorization", &mut vectorize::run);

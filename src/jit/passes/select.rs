@@ -2,10 +2,14 @@
 //!
 //! Such a branch, as in a minimum, a count or a step down a search tree, is mispredicted often. The profile
 //! cannot tell a pattern from chance, but a branch that follows one loses little by this.
+//!
+//! Where loads miss the cache, a branch that leads to the next index is better kept: the processor guesses it and
+//! starts that load at once, while a conditional move waits for the one before.
 
 use smallvec::SmallVec;
 
 use super::phis;
+use crate::arena::{BitSet, Id};
 use crate::heap::Arithmetic::{Add, Multiply, Subtract};
 use crate::heap::{Comparison, Kinds, Word};
 use crate::jit::ir::{BlockId, Check, Field, Graph, Inputs, Op, V};
@@ -13,6 +17,8 @@ use crate::nodes::Test;
 
 /// The rarer side must run in this share of the cases.
 const MIN_SHARE: f32 = 0.15;
+/// A heap of more than this does not stay in the processor's caches.
+const CACHED_BYTES: usize = 16 << 20;
 const MAX_SELECTS: usize = 2;
 /// How many nodes and blocks each side may have.
 const MAX_WORK: usize = 4;
@@ -23,12 +29,13 @@ const MAX_BLOCKS: usize = 3;
 type Path = SmallVec<[BlockId; MAX_BLOCKS]>;
 
 /// Needs resolved inputs. Returns whether it changed something.
-pub(super) fn run(graph: &mut Graph) -> bool {
+pub(super) fn run(graph: &mut Graph, heap_bytes: usize) -> bool {
+    let awaited = (heap_bytes > CACHED_BYTES).then(|| parts_of_indices(graph));
     let mut removed = Vec::new();
     // From the end, so that a chain of `else if`s becomes one block.
     for position in (0..graph.order.len()).rev() {
         let block = graph.order[position];
-        if let Some((check, paths)) = convertible(graph, block) {
+        if let Some((check, paths)) = convertible(graph, block, awaited.as_ref()) {
             convert(graph, block, check, &paths, &mut removed);
         }
     }
@@ -39,8 +46,29 @@ pub(super) fn run(graph: &mut Graph) -> bool {
     !removed.is_empty()
 }
 
-/// What the block's branch asks, and the paths for yes and for no, if it is worth converting.
-fn convertible(graph: &Graph, block: BlockId) -> Option<(Check, [Path; 2])> {
+/// The integers from which the index of some load is computed.
+fn parts_of_indices(graph: &Graph) -> BitSet {
+    let loads = graph.scheduled().filter(|&node| graph[node].op == Op::LoadElement);
+    let mut pending: Vec<_> = loads.map(|load| graph[load].inputs[1]).collect();
+    let mut parts = BitSet::new(graph.nodes.len());
+    while let Some(value) = pending.pop() {
+        let is_computed = matches!(
+            graph[value].op,
+            Op::Phi | Op::Int(_) | Op::CheckedInt(..) | Op::ShiftRight(_)
+        );
+        if parts.insert(value.index()) && is_computed {
+            pending.extend(&graph[value].inputs);
+        }
+    }
+    parts
+}
+
+/// What the block's branch asks, and the paths for yes and for no, if it is worth converting. It picks nothing `awaited`.
+fn convertible(
+    graph: &Graph,
+    block: BlockId,
+    awaited: Option<&BitSet>,
+) -> Option<(Check, [Path; 2])> {
     let Op::Branch(condition) = graph[graph.terminator(block)].op else { return None };
     let may_load = match condition.check {
         Check::Test(Test::Floats(Comparison::Equal | Comparison::NotEqual)) => return None,
@@ -64,9 +92,11 @@ fn convertible(graph: &Graph, block: BlockId) -> Option<(Check, [Path; 2])> {
     }
     let [first, second] =
         paths.each_ref().map(|path| graph.predecessor_index(merge, path[path.len() - 1]));
-    let phis = graph.blocks[merge].phis.iter().map(|&phi| &graph[phi]);
-    let picking = phis.filter(|phi| phi.inputs[first] != phi.inputs[second]);
-    (picking.clone().count() <= MAX_SELECTS && picking.clone().all(|phi| phi.op == Op::Phi))
+    let phis = graph.blocks[merge].phis.iter().copied();
+    let picking = phis.filter(|&phi| graph[phi].inputs[first] != graph[phi].inputs[second]);
+    let can_pick =
+        |phi: V| graph[phi].op == Op::Phi && awaited.is_none_or(|it| !it.contains(phi.index()));
+    (picking.clone().count() <= MAX_SELECTS && picking.clone().all(can_pick))
         .then_some((condition.check, paths))
 }
 

@@ -56,6 +56,7 @@ pub(in crate::jit) fn prepare(
         is_listed: machine.events.has_code_listeners(),
         lost_bets: LostBets(body.target.failed_speculations.borrow().clone()),
         longest_string: longest_string(heap),
+        heap_bytes: heap.tenured_bytes(),
         is_heap_observed,
         settings: Settings {
             helpers: entry_points::helpers(),

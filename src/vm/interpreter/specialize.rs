@@ -69,8 +69,6 @@ impl Machine {
         body.respecialize(pc, |state, cases| {
             state.replaced |= replaces;
             let position = cases.partition_point(|it| it.specialization() <= case.specialization());
-            // Most nodes never get a second case.
-            cases.reserve_exact(1);
             cases.insert(position, Rc::clone(case));
         });
         if case.cached.iter().any(|value| self.world.heap.is_young(value.get())) {

@@ -44,7 +44,8 @@ pub(super) fn run(graph: &mut Graph, lost: &LostBets, longest_string: usize) -> 
         return false;
     }
     let flow = Flow::of(graph);
-    let (uses, may_merge) = (count_uses(graph), lost.allows(Speculation::SmallConcatOperands));
+    let (uses, may_merge) =
+        (super::count_uses(graph), lost.allows(Speculation::SmallConcatOperands));
     let mut pass = Merging {
         candidates: vec![None; graph.nodes.len()].into(),
         merged: BitSet::new(graph.nodes.len()),
@@ -70,14 +71,6 @@ pub(super) fn run(graph: &mut Graph, lost: &LostBets, longest_string: usize) -> 
     pass.graph.order.clone().into_iter().for_each(|block| pass.rewrite(block));
     pass.describe_states();
     true
-}
-
-/// States do not count.
-fn count_uses(graph: &Graph) -> Table<V, u32> {
-    let mut uses = Table::from(vec![0; graph.nodes.len()]);
-    let inputs = graph.scheduled().flat_map(|node| &graph[node].inputs);
-    inputs.for_each(|&input| uses[graph.resolve(input)] += 1);
-    uses
 }
 
 struct Merging<'m> {

@@ -87,9 +87,10 @@ fn has(graph: &Graph, wanted: impl Fn(Op) -> bool) -> bool {
     graph.scheduled().any(|node| wanted(graph[node].op))
 }
 
-/// How often each value is an input. Frame states do not count. Needs resolved inputs.
+/// How often each value is an input. Frame states do not count.
 fn count_uses(graph: &Graph) -> Table<V, u32> {
     let mut uses = Table::from(vec![0; graph.nodes.len()]);
-    graph.scheduled().flat_map(|node| &graph[node].inputs).for_each(|&input| uses[input] += 1);
+    let inputs = graph.scheduled().flat_map(|node| &graph[node].inputs);
+    inputs.for_each(|&input| uses[graph.resolve(input)] += 1);
     uses
 }

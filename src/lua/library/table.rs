@@ -97,6 +97,7 @@ fn concat<'a>(args: Args<'_, 'a>) -> Result<Option<Value<'a>>, Error> {
     let mut text = Buffer::default();
     for index in first..=last {
         let part = element(cx, table, index);
+        // Not `as_number`, whose result the processor would wait to copy.
         match (cx.bytes(part)?, part.as_int()) {
             (Some(bytes), _) => text.push(cx, bytes)?,
             (_, Some(integer)) => text.push_number(cx, Number::Int(integer))?,

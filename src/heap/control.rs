@@ -47,6 +47,9 @@ pub(crate) struct Control {
     pub(crate) fuel: AtomicI64,
     /// Where the newest compiled frame's return address lies, or zero if there is no such frame.
     pub(crate) exit_sp: AtomicUsize,
+    /// Not zero if the running coroutine may have a compiled or frozen activation that forbids yields. Machine code
+    /// sets it where such an activation makes a call.
+    pub(crate) may_forbid_yields: AtomicUsize,
     /// The machine that entered compiled code, for calls back into Rust.
     pub(crate) machine: AtomicUsize,
     /// A buffer for the arguments of a compiled call that do not fit in registers.

@@ -69,7 +69,9 @@ pub(crate) use string::slice::MAX_SHORT_PART_BYTES;
 pub(crate) use string::{MAX_STRING_BYTES, StringRef};
 pub(crate) use value::cell::{CellRef, flag, layout};
 pub use value::coroutine::CoroutineStatus;
-pub(crate) use value::coroutine::{CoroutineRef, Suspendable, SuspendedFrames};
+pub(crate) use value::coroutine::{
+    CompiledFrames, CoroutineRef, StackMaps, Suspendable, SuspendedFrames,
+};
 pub(crate) use value::function::{Code, CodeRef};
 pub(crate) use value::integer_cost::IntegerCost;
 pub use value::kind::{Kind, Kinds};
@@ -102,6 +104,8 @@ pub(crate) struct Heap {
     pub(crate) conventions: conventions::Conventions,
     /// The coroutines that are active, innermost last.
     pub(crate) active_coroutines: Vec<Word>,
+    /// Present if there is a compiler.
+    pub(crate) stack_maps: Option<std::rc::Rc<dyn StackMaps>>,
     identities: gc::identity::Identities,
     finalization: gc::finalize::Finalization,
     weakness_rule: Option<gc::weak::WeaknessRule>,
@@ -148,6 +152,7 @@ impl Heap {
             owners: host::owner::Owners::default(),
             conventions: conventions::Conventions::default(),
             active_coroutines: Vec::new(),
+            stack_maps: None,
             identities: gc::identity::Identities::default(),
             finalization: gc::finalize::Finalization::default(),
             weakness_rule: None,

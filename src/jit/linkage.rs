@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use super::ir::Helper;
-use crate::heap::{Control, Math};
+use crate::heap::{CompiledFrames, Control, Math, Word};
 use crate::nodes::Callee;
 use crate::vm::Machine;
 
@@ -42,7 +42,6 @@ pub(super) struct Helpers {
     pub(super) math: fn(Math) -> usize,
     pub(super) float_arithmetic: usize,
     pub(super) adapt: usize,
-    pub(super) thawed: usize,
     pub(super) call: usize,
     pub(super) reenter: usize,
     pub(super) switch_in: usize,
@@ -84,7 +83,7 @@ pub(super) struct Stubs {
     pub(super) entry_return: usize,
     /// The entry of a target that has no machine code.
     pub(super) interpret: usize,
-    /// Code for the entry trampoline that copies frames onto the stack, and calls back from above them.
+    /// Code for the entry trampoline that copies frames onto the stack, and returns to the newest.
     /// It takes a [`Thaw`].
     pub(super) thaw: usize,
     /// In the order of [`Stub`].
@@ -103,18 +102,30 @@ pub(super) struct EntryRecord {
 pub(super) struct Thaw {
     pub(super) _function: usize,
     pub(super) frames: *const u64,
-    /// The address of a `&mut dyn FnMut(&mut Machine) -> Word`.
-    pub(super) callee: usize,
-    pub(super) depth_left: usize,
+    /// Of the call that the newest waits for.
+    pub(super) outcome: Word,
     /// Of the frames; not zero.
     pub(super) bytes: usize,
-    pub(super) _unused: [usize; 2],
+    pub(super) _unused: [usize; 3],
 }
 
-/// The frames that a switch to a coroutine copies onto the stack.
+/// Where a switch copies frames from, or to.
 #[repr(C)]
 pub(super) struct SwitchedRun {
-    /// Null if there is to be no switch.
-    pub(super) frames: *const u64,
-    pub(super) bytes: usize,
+    address: u64,
+    bytes: usize,
+}
+
+impl SwitchedRun {
+    #[inline]
+    pub(super) fn of(frames: *const CompiledFrames) -> Self {
+        Self { address: frames.expose_provenance() as u64, bytes: frames.len() * size_of::<u64>() }
+    }
+
+    /// There is nothing to copy. The stub gets `instead`: the function of a new coroutine, the result of one that has
+    /// stopped, or zero if there is to be no switch.
+    #[inline]
+    pub(super) fn none(instead: u64) -> Self {
+        Self { address: instead, bytes: 0 }
+    }
 }

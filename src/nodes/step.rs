@@ -83,6 +83,8 @@ pub(crate) enum Step {
     Pick(Temp, u16),
     ClassOf(Temp),
     AssignedClass(Temp),
+    /// The code of a coroutine's status.
+    Status(Temp),
     ViewPart(Temp, ViewPart),
     /// Its parts.
     NewView([Temp; View::PARTS]),
@@ -136,6 +138,7 @@ macro_rules! inputs_of {
             | Step::FloatToInt(input)
             | Step::LastingFields(input, _)
             | Step::Border(input)
+            | Step::Status(input)
             | Step::OrNull(input)
             | Step::StringLength(input)
             | Step::Count(input)
@@ -186,9 +189,11 @@ impl Step {
             Self::PackedInt(_, PackedInt { size: ..8, .. }) => (Kinds::INT, Declines, Nothing),
             Self::ShortPart(_) => (Kinds::STRING, Declines, Nothing),
             Self::Wrapping(..) | Self::PackedInt(..) => (Kinds::INT64, Declines, Nothing),
-            Self::Bits(..) | Self::Border(_) | Self::StringLength(_) | Self::Count(_) => {
-                (Kinds::INT, None, Nothing)
-            }
+            Self::Bits(..)
+            | Self::Border(_)
+            | Self::Status(_)
+            | Self::StringLength(_)
+            | Self::Count(_) => (Kinds::INT, None, Nothing),
             Self::NewSequence(_) => (Kinds::OBJECT, None, Nothing),
             Self::LastingFields(_, shape) => (Kinds::ANY, None, Shape(shape)),
             Self::ExpectDense(_) => (Kinds::ANY, Declines, Nothing),

@@ -145,7 +145,7 @@ impl<'a> Value<'a> {
     /// Where a coroutine is in its life.
     #[inline]
     pub fn coroutine_status(self) -> Option<CoroutineStatus> {
-        Some(self.0.as_coroutine()?.status.get())
+        Some(self.0.as_coroutine()?.status())
     }
 
     /// The value of a variable that a function has captured.

@@ -28,7 +28,7 @@ pub(crate) enum Storage {
         address: usize,
         depth: usize,
     },
-    /// Among the registers of a coroutine that is not running.
+    /// Among the registers of a coroutine's frozen frames.
     Frozen {
         coroutine: CoroutineRef,
         base: usize,
@@ -48,6 +48,17 @@ impl Activation {
     }
 }
 
+pub(super) fn without_builtins<B>(
+    mut visit: impl FnMut(&mut Machine, Activation) -> ControlFlow<B>,
+) -> impl FnMut(&mut Machine, Activation) -> ControlFlow<B> {
+    move |machine, activation| {
+        if activation.body.bytecode.root.0.is_builtin {
+            return ControlFlow::Continue(());
+        }
+        visit(machine, activation)
+    }
+}
+
 impl Machine {
     #[inline]
     pub(super) fn stack_mark(&self) -> StackMark {
@@ -63,35 +74,44 @@ impl Machine {
         &mut self,
         visit: impl FnMut(&mut Self, Activation) -> ControlFlow<B>,
     ) -> Option<B> {
-        self.walk_between([self.stack_mark(), StackMark::default()], visit)
-    }
-
-    /// The same, from one height down to another.
-    pub(crate) fn walk_between<B>(
-        &mut self,
-        heights: [StackMark; 2],
-        mut visit: impl FnMut(&mut Self, Activation) -> ControlFlow<B>,
-    ) -> Option<B> {
-        self.walk_with_builtins(heights, |machine, activation| {
-            if activation.body.bytecode.root.0.is_builtin {
-                return ControlFlow::Continue(());
-            }
-            visit(machine, activation)
-        })
+        self.walk_with_builtins(without_builtins(visit))
     }
 
     /// The same, with none left out.
     pub(super) fn walk_with_builtins<B>(
         &mut self,
-        [mut top, bottom]: [StackMark; 2],
         mut visit: impl FnMut(&mut Self, Activation) -> ControlFlow<B>,
     ) -> Option<B> {
+        let mut strands = (0..=self.running_strand()).rev();
+        strands.try_for_each(|strand| self.walk_strand(strand, &mut visit)).break_value()
+    }
+
+    /// The same for one strand.
+    pub(super) fn walk_strand<B>(
+        &mut self,
+        strand: usize,
+        mut visit: impl FnMut(&mut Self, Activation) -> ControlFlow<B>,
+    ) -> ControlFlow<B> {
+        self.walk_between(self.extent_of(strand), &mut visit)?;
+        // The frames that a closing coroutine has left are never returned to.
+        match self.holder(strand).filter(|_| !self.coroutines.is_closing(strand)) {
+            Some(holder) => self.walk_frozen(holder, visit),
+            None => ControlFlow::Continue(()),
+        }
+    }
+
+    /// The same for the part of a strand that is on the stacks, from one height down to another.
+    pub(super) fn walk_between<B>(
+        &mut self,
+        [mut top, bottom]: [StackMark; 2],
+        mut visit: impl FnMut(&mut Self, Activation) -> ControlFlow<B>,
+    ) -> ControlFlow<B> {
         let (backend, mut outcome) = (self.backend.clone(), None);
         let mut show = |machine: &mut Self, activation: Activation| {
             outcome = visit(machine, activation).break_value();
             if outcome.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
-        let mut newer_exits = self.exits.len();
+        let mut newer_exits = self.exits.partition_point(|exit| exit.frames <= top.frames);
         let mut walk = || loop {
             let backend = backend.as_ref().filter(|_| top.exit_sp != bottom.exit_sp);
             // A run that has not called out of machine code has no newer frames of the interpreter's.
@@ -109,7 +129,7 @@ impl Machine {
             top = StackMark { frames: floor.min(top.frames), exit_sp: end.next };
         };
         _ = walk();
-        outcome
+        outcome.map_or(ControlFlow::Continue(()), ControlFlow::Break)
     }
 
     /// The activation that has `depth` newer ones.
@@ -129,9 +149,9 @@ impl Machine {
         self.world.heap.count_work(count);
         match activation.storage {
             Storage::Interpreted { base } => self.stack.registers[base..][..count].to_vec(),
-            Storage::Frozen { coroutine, base } => {
-                self.with_frozen(coroutine, |_, frozen| frozen.registers[base..][..count].to_vec())
-            }
+            Storage::Frozen { coroutine, base } => self.with_frozen(coroutine, |_, frozen| {
+                frozen.older().registers[base..][..count].to_vec()
+            }),
             Storage::Compiled { address, depth } => {
                 let mut registers = vec![Word::HOLE; count];
                 let heap = &mut self.world.heap;
@@ -176,7 +196,7 @@ impl Machine {
                 self.stack.registers[base + register.index()] = value
             }
             (Storage::Frozen { coroutine, base }, _) => self.with_frozen(coroutine, |_, frozen| {
-                frozen.registers[base + register.index()] = value
+                frozen.older().registers[base + register.index()] = value
             }),
             (Storage::Compiled { address, depth }, Some(backend)) => {
                 let code = backend.write_register(address, depth, register, value);

@@ -10,7 +10,7 @@ use super::Machine;
 use crate::arena::Pinned;
 use crate::bytecode::{Pc, Register};
 use crate::calls::{Body, Compiled, Obstacle, Target};
-use crate::heap::{Control, Heap, Tracer, Word};
+use crate::heap::{CompiledFrames, Control, Heap, StackMaps, Tracer, Word};
 
 /// Where a *run* ends: the compiled frames that one entry from Rust has led to.
 #[derive(Clone, Copy)]
@@ -29,67 +29,24 @@ pub(crate) struct RebuiltFrame {
     pub(crate) registers: Vec<(Register, Word)>,
 }
 
-/// What it takes to put runs back on the native stack.
-#[derive(Clone, Copy)]
+/// Compiled frames are thawed until they make up this many words.
+pub(crate) const THAWED_WORDS: usize = 32;
+
+/// The size of some compiled frames.
+#[derive(Clone, Copy, Default)]
 pub(crate) struct RunSize {
+    pub(crate) words: usize,
     pub(crate) activations: usize,
-    /// The most activations that the code of one frame has taken to be allowed, since it was entered.
-    pub(crate) checked_depth: usize,
-    /// `None` if they cannot go back there.
-    pub(crate) stack_bytes: Option<usize>,
 }
 
-impl RunSize {
-    pub(crate) const NONE: Self = Self { activations: 0, checked_depth: 0, stack_bytes: Some(0) };
-
-    #[cfg(compiler)]
-    #[inline]
-    pub(crate) fn add(&mut self, activations: usize, checked_depth: usize) {
-        *self = self.and(Self { activations, checked_depth, ..Self::NONE });
-    }
-
-    pub(super) fn and(self, other: Self) -> Self {
-        Self {
-            activations: self.activations + other.activations,
-            checked_depth: self.checked_depth.max(other.checked_depth),
-            stack_bytes: self.stack_bytes.zip(other.stack_bytes).map(|(a, b)| a + b),
-        }
-    }
-}
-
-/// A copy of a run, in a suspended coroutine, with what a switch asks about it at hand.
-pub(crate) struct FrozenRun {
+/// A run on the native stack. Good until guest code runs again.
+#[derive(Clone, Copy)]
+pub(crate) struct LiveRun {
+    pub(crate) start: usize,
     pub(crate) size: RunSize,
-    /// About its memory.
-    pub(crate) bytes: usize,
-    pub(crate) forbids_yields: bool,
-    pub(crate) code: Box<dyn FrozenCode>,
-}
-
-/// The frames of such a copy. They keep their code from being freed.
-pub(crate) trait FrozenCode {
-    fn trace(&mut self, tracer: &mut Tracer<'_>);
-
-    /// Its activations, outermost first.
-    fn rebuild(&self, heap: &mut Heap) -> Vec<RebuiltFrame>;
-
-    /// Readies its frames to go back on top of the machine's native stack.
-    fn unpack(&mut self, machine: &Machine) -> *const [u64];
-
-    /// After a switch to it from `older_run`, makes it a copy of the newest run and keeps its `size` right, if that is
-    /// the run which the switch began, fits, and may yield. Otherwise it is only good for [`Self::recycle`].
-    fn refill(&mut self, machine: &Machine, older_run: usize, size: &mut RunSize) -> Option<()>;
-
-    /// Keeps its memory for the next run that is frozen.
-    fn recycle(self: Box<Self>, machine: &Machine);
-
-    /// Puts it back on the native stack, and runs `callee` as the call that its newest frame waits for.
-    /// Returns as [`Backend::enter`] does.
-    fn thaw(
-        self: Box<Self>,
-        machine: &mut Machine,
-        callee: &mut dyn FnMut(&mut Machine) -> Word,
-    ) -> Word;
+    /// Whether [`Backend::write_register`] has set something that a copy would lack.
+    pub(crate) has_overrides: bool,
+    pub(crate) end: RunEnd,
 }
 
 /// The engine's part of a compilation, while the work is being done. The guest may run meanwhile.
@@ -114,7 +71,7 @@ pub(crate) enum Setback {
 }
 
 /// Only the compiler's runtime implements this, which it relies on.
-pub(crate) trait Backend: Any {
+pub(crate) trait Backend: Any + StackMaps {
     /// Begins to compile a body from its start or from a loop header. The nursery must be empty. Returns the
     /// work, which any thread can do, and what stays with the engine. `None` if it cannot be done.
     fn prepare(
@@ -144,9 +101,9 @@ pub(crate) trait Backend: Any {
         is_tail_called: bool,
     ) -> Word;
 
-    /// Makes each frame of invalid code continue in the interpreter when it is returned to, and
-    /// frees the code that nothing can run any more.
-    fn evict(&self, control: &Control);
+    /// Makes each frame of invalid code on the native stack continue in the interpreter when it is returned to. If it
+    /// `may_free`, it frees the code that nothing can run, unless marking has found it in a copy since the last time.
+    fn evict(&self, control: &Control, may_free: bool);
 
     /// Traces the values in compiled frames, and in a full collection also what their code holds.
     fn trace(&self, control: &Control, tracer: &mut Tracer<'_>);
@@ -158,8 +115,25 @@ pub(crate) trait Backend: Any {
         visit: &mut dyn FnMut(Activation) -> ControlFlow<()>,
     ) -> ControlFlow<(), RunEnd>;
 
-    /// Copies that run, unless it has no frame.
-    fn freeze(&self, start: usize) -> (Option<FrozenRun>, RunEnd);
+    /// Measures that run.
+    fn run_at(&self, start: usize) -> LiveRun;
+
+    /// `copy` must have the run's size.
+    fn copy_run(&self, run: &LiveRun, copy: &mut CompiledFrames);
+
+    /// Its activations, outermost first.
+    fn rebuild_run(&self, run: &LiveRun, heap: &mut Heap) -> Vec<RebuiltFrame>;
+
+    /// The same for a copy.
+    fn rebuild_copy(&self, frames: &mut CompiledFrames, heap: &mut Heap) -> Vec<RebuiltFrame>;
+
+    /// Readies the newest few to go back on the native stack, where they leave this much of the depth limit to a callee.
+    /// `None` if their code has counted on more.
+    fn prepare_copy(&self, frames: &mut CompiledFrames, depth_left: usize) -> Option<RunSize>;
+
+    /// Puts those on the native stack, which has room, and gives the newest the outcome of its call. Returns as
+    /// [`Backend::enter`] does.
+    fn thaw(&self, machine: &mut Machine, frames: *const CompiledFrames, outcome: Word) -> Word;
 
     /// The registers that a compiled activation has kept.
     fn read_registers(

@@ -103,7 +103,7 @@ impl Machine {
             }
             Phase::Sweeping => {
                 if self.world.heap.sweep_step(work) {
-                    self.free_unused_code();
+                    self.evict(false);
                 }
                 self.world.heap.pauses.record(Pause::Sweeping, start);
             }
@@ -226,13 +226,6 @@ impl Machine {
         };
         self.invalidate(dead_code, "a value that it held has died");
         self.invalidate_if_due();
-        self.free_unused_code();
-    }
-
-    fn free_unused_code(&mut self) {
-        if let Some(backend) = &self.backend {
-            backend.evict(&self.world.heap.control);
-            self.world.heap.set_machine_code_bytes(backend.memory_bytes());
-        }
+        self.evict(true);
     }
 }

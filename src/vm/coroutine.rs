@@ -4,10 +4,12 @@
 //! then drops them as an error would that nobody can catch.
 
 use std::ops::ControlFlow;
+use std::sync::atomic::Ordering::Relaxed;
 
-use super::activations::StackMark;
+use super::activations::{StackMark, without_builtins};
+use super::call::MAX_REGISTERS;
 use super::frozen::Frozen;
-
+use super::stack::Frame;
 use super::{Activation, Machine};
 use crate::diagnostics::Error;
 use crate::heap::{CoroutineRef, CoroutineStatus, Word};
@@ -24,29 +26,46 @@ pub(super) struct Coroutines {
 
 #[derive(Clone, Copy)]
 pub(super) struct Resumption {
-    /// Where its frames and their registers start.
+    /// Where its frames start.
     pub(super) mark: StackMark,
-    pub(super) base: usize,
-    /// Present if machine code has switched to it, with no Rust frame between the two that would keep this.
-    pub(super) outer_max_frames: Option<usize>,
-    /// The count of callbacks under which it can stop. `None` while it is being closed.
-    callbacks: Option<usize>,
+    pub(super) switch: Switch,
+    /// The count of callbacks under which it can stop.
+    callbacks: u32,
+    is_closing: bool,
+    /// The resumer's `Control::may_forbid_yields`.
+    may_forbid_yields: bool,
+}
+
+/// What a resumer in machine code had when it switched to a coroutine.
+#[derive(Clone, Copy)]
+pub(super) struct Switch {
+    /// How many runs had called out of machine code.
+    pub(super) exits: u32,
+    pub(super) depth_left: u32,
+}
+
+impl Switch {
+    /// For a coroutine that Rust has resumed.
+    pub(super) const NONE: Self = Self { exits: u32::MAX, depth_left: 0 };
 }
 
 impl Coroutines {
     #[inline]
-    pub(super) fn running(&mut self) -> &mut Resumption {
-        self.active.last_mut().expect("a coroutine is active")
+    pub(super) fn running(&self) -> Option<&Resumption> {
+        self.active.last()
     }
 
     /// Whether none is being closed, or was resumed under a Rust function.
     pub(super) fn can_all_stop(&self) -> bool {
-        self.active.iter().all(|it| it.callbacks == Some(0))
+        self.active.iter().all(|it| !it.is_closing && it.callbacks == 0)
     }
 
-    /// Where the frames of an active one start, and their registers.
-    pub(super) fn start_of(&self, index: usize) -> (StackMark, usize) {
-        (self.active[index].mark, self.active[index].base)
+    pub(super) fn start_of(&self, index: usize) -> Option<StackMark> {
+        self.active.get(index).map(|it| it.mark)
+    }
+
+    pub(super) fn is_closing(&self, strand: usize) -> bool {
+        strand.checked_sub(1).is_some_and(|index| self.active[index].is_closing)
     }
 }
 
@@ -57,32 +76,38 @@ impl Machine {
         running.expect("a coroutine is active")
     }
 
+    /// Whether entering one allocates nothing.
     #[inline]
-    pub(super) fn enter_coroutine(&mut self, coroutine: CoroutineRef, can_stop: bool) {
-        self.enter_coroutine_from(coroutine, can_stop, None);
+    pub(super) fn has_room_for_coroutine(&self) -> bool {
+        let (resumptions, cells) = (&self.coroutines.active, &self.world.heap.active_coroutines);
+        resumptions.len() != resumptions.capacity() && cells.len() != cells.capacity()
     }
 
     #[inline(always)]
-    pub(super) fn enter_coroutine_from(
+    pub(super) fn enter_coroutine(
         &mut self,
         coroutine: CoroutineRef,
         can_stop: bool,
-        outer_max_frames: Option<usize>,
+        switch: Switch,
     ) {
-        let callbacks = can_stop.then_some(self.callbacks);
-        self.coroutines.active.push(Resumption {
+        let may_forbid_yields = &self.world.heap.control.may_forbid_yields;
+        let resumption = Resumption {
             mark: self.stack_mark(),
-            base: self.stack.top(),
-            outer_max_frames,
-            callbacks,
-        });
+            switch,
+            callbacks: self.callbacks as u32,
+            is_closing: !can_stop,
+            may_forbid_yields: may_forbid_yields.load(Relaxed) != 0,
+        };
+        may_forbid_yields.store(0, Relaxed);
+        self.coroutines.active.push(resumption);
         self.world.heap.active_coroutines.push(coroutine.word());
-        coroutine.status.set(CoroutineStatus::Active);
+        coroutine.set_status(CoroutineStatus::Active);
     }
 
     #[inline]
     pub(super) fn forget_running_coroutine(&mut self) {
-        self.coroutines.active.pop();
+        let may_forbid_yields = self.coroutines.active.pop().is_some_and(|it| it.may_forbid_yields);
+        self.world.heap.control.may_forbid_yields.store(may_forbid_yields.into(), Relaxed);
         self.world.heap.active_coroutines.pop();
     }
 
@@ -91,9 +116,9 @@ impl Machine {
     pub(super) fn leave_coroutine(&mut self) -> CoroutineRef {
         let coroutine = self.running_coroutine();
         self.forget_running_coroutine();
-        if coroutine.status.get() == CoroutineStatus::Active {
-            coroutine.status.set(CoroutineStatus::Finished);
-            drop(coroutine.take_frames());
+        if coroutine.is(CoroutineStatus::Active) {
+            coroutine.set_status(CoroutineStatus::Finished);
+            coroutine.frames.replace(Frozen::default());
         }
         coroutine
     }
@@ -103,21 +128,20 @@ impl Machine {
         if !self.has_native_stack() {
             return self.on_other_stack(|machine| machine.resume(coroutine, list));
         }
-        let result = match coroutine.status.get() {
+        let result = match coroutine.status() {
             CoroutineStatus::New => {
-                self.enter_coroutine(coroutine, true);
+                self.enter_coroutine(coroutine, true, Switch::NONE);
                 let (target, base) = self.push_application(coroutine.take_value(), list);
                 self.note_indirect_call(target);
                 self.call_adapted(target, base, false)
             }
             CoroutineStatus::Suspended => {
-                let mut frozen = Frozen::take(coroutine);
-                if !self.prepare_to_thaw(&mut frozen) {
-                    self.world.heap.put_frames(coroutine, frozen);
-                    return Word::FAILED;
+                let depth = coroutine.frames.borrow().depth();
+                if depth > self.depth_left() || self.stack.top() > MAX_REGISTERS {
+                    return self.overflow();
                 }
-                self.enter_coroutine(coroutine, true);
-                self.thaw(frozen, coroutine, list)
+                self.enter_coroutine(coroutine, true, Switch::NONE);
+                self.run_frozen(list)
             }
             status => {
                 return self.world.fail(Error::guest(format!(
@@ -132,16 +156,15 @@ impl Machine {
     /// Gives the resumer's result, once the running coroutine's frames have given this one.
     pub(super) fn finish_resumption(&mut self, result: Word) -> Word {
         let coroutine = self.leave_coroutine();
-        match coroutine.status.get() {
+        match coroutine.status() {
             CoroutineStatus::Suspended => {
                 self.coroutines.signal = self.world.pending.take();
                 coroutine.take_value()
             }
             CoroutineStatus::Failed => {
                 self.coroutines.signal = self.world.pending.take();
-                let frozen = Frozen::take(coroutine);
-                let error = frozen.error.clone().expect("a failed coroutine has its error");
-                self.world.heap.put_frames(coroutine, frozen);
+                let error = coroutine.frames.borrow_mut().older().error.clone();
+                let error = error.expect("a failed coroutine has its error");
                 let thrown = self.world.heap.keep(coroutine.value());
                 self.world.fail(error.throwing(thrown))
             }
@@ -149,29 +172,46 @@ impl Machine {
         }
     }
 
-    /// The running coroutine's, if no Rust function is between that and here.
+    /// Whether a coroutine is running, with just this many Rust functions between its start and here.
     #[inline]
-    pub(super) fn stoppable(&self) -> Option<Resumption> {
-        self.coroutines.active.last().copied().filter(|it| it.callbacks == Some(self.callbacks))
+    fn can_stop(&self, callbacks: usize) -> bool {
+        let running = self.coroutines.running();
+        running
+            .is_some_and(|it| !it.is_closing && it.callbacks as usize + callbacks == self.callbacks)
     }
 
     /// Whether the guest that has called the running Rust function could yield.
     pub(crate) fn could_yield(&mut self) -> bool {
-        let Some(resumption) = self.coroutines.active.last().copied() else { return false };
+        self.can_stop(1) && !self.forbids_yields()
+    }
+
+    /// Whether an activation of the running coroutine does.
+    #[inline(never)]
+    pub(super) fn forbids_yields(&mut self) -> bool {
+        let (strand, coroutine) = (self.running_strand(), self.running_coroutine());
         let forbids =
             |_: &mut Self, it: Activation| breaks_if(it.body.bytecode.root.0.forbids_yields);
-        resumption.callbacks.is_some_and(|callbacks| callbacks + 1 == self.callbacks)
-            && self.walk_between([self.stack_mark(), resumption.mark], forbids).is_none()
+        if self.world.heap.control.may_forbid_yields.load(Relaxed) == 0 {
+            let frames = &self.stack.frames[self.extent_of(strand)[1].frames..];
+            return frames.iter().any(|frame| frame.body.bytecode.root.0.forbids_yields);
+        }
+        if self.walk_between(self.extent_of(strand), forbids).is_break() {
+            return true;
+        }
+        if coroutine.frames.borrow().may_forbid_yields() {
+            if self.walk_frozen(coroutine, forbids).is_break() {
+                return true;
+            }
+            coroutine.frames.borrow_mut().older().may_forbid_yields = false;
+        }
+        self.world.heap.control.may_forbid_yields.store(0, Relaxed);
+        false
     }
 
     /// Returns [`Word::FAILED`], with the signal or an error pending.
     pub(super) fn suspend(&mut self, value: Word) -> Word {
-        if let Some(resumption) = self.stoppable() {
-            let mut frozen = Frozen::take(self.running_coroutine());
-            self.freeze(&mut frozen, resumption.mark, resumption.base);
-            if !frozen.forbids_yields() {
-                return self.stop(frozen, CoroutineStatus::Suspended, value);
-            }
+        if self.can_stop(0) && !self.forbids_yields() {
+            return self.stop(CoroutineStatus::Suspended, value);
         }
         let place = if self.coroutines.active.is_empty() {
             Unyieldable::Outside
@@ -181,32 +221,30 @@ impl Machine {
         self.world.fail(Error::guest(place.to_string()).caused_by(place))
     }
 
-    fn stop(&mut self, frozen: Box<Frozen>, status: CoroutineStatus, value: Word) -> Word {
+    fn stop(&mut self, status: CoroutineStatus, value: Word) -> Word {
         let coroutine = self.running_coroutine();
-        coroutine.status.set(status);
+        self.freeze(self.running_strand(), coroutine);
+        coroutine.set_status(status);
         self.world.heap.set_coroutine_value(coroutine, value);
-        self.world.heap.put_frames(coroutine, frozen);
         let signal = self.coroutines.signal.take().unwrap_or_else(signal);
         self.world.fail(signal)
     }
 
     /// If nothing in the running coroutine catches the pending error, stops that with its frames intact.
     pub(super) fn stop_if_uncaught(&mut self) {
-        let Some(resumption) = self.stoppable().filter(|_| self.is_error_catchable()) else {
-            return;
-        };
         let catches = |_: &mut Self, it: Activation| breaks_if(it.body.bytecode.catches_at(it.pc));
-        if self.walk_between([self.stack_mark(), resumption.mark], catches).is_some() {
+        if !self.can_stop(0)
+            || !self.is_error_catchable()
+            || self.walk_strand(self.running_strand(), without_builtins(catches)).is_break()
+        {
             return;
         }
         self.record_stack();
         let mut error = self.world.take_error();
         let thrown = self.caught_value(&mut error);
         error.progress().is_routed = false;
-        let mut frozen = Frozen::take(self.running_coroutine());
-        self.freeze(&mut frozen, resumption.mark, resumption.base);
-        frozen.error = Some(error);
-        self.stop(frozen, CoroutineStatus::Failed, thrown);
+        self.running_coroutine().frames.borrow_mut().older().error = Some(error);
+        self.stop(CoroutineStatus::Failed, thrown);
     }
 
     /// Returns null or [`Word::FAILED`].
@@ -214,14 +252,14 @@ impl Machine {
         if !self.has_native_stack() {
             return self.on_other_stack(|machine| machine.close(coroutine));
         }
-        let status = coroutine.status.get();
+        let status = coroutine.status();
         if status == CoroutineStatus::Active {
             return self.world.fail(Error::guest("Cannot close a coroutine that is active"));
         }
         let thrown = Some(coroutine.take_value()).filter(|_| status == CoroutineStatus::Failed);
         let thrown = self.world.heap.keep(thrown.unwrap_or(Word::NULL));
         let mut error = self
-            .with_frozen(coroutine, |_, frozen| frozen.error.take())
+            .with_frozen(coroutine, |_, frozen| frozen.older().error.take())
             .unwrap_or_else(|| {
                 let mut closing = Error::guest("The coroutine is being closed")
                     .caused_by(Closing)
@@ -230,7 +268,7 @@ impl Machine {
                 closing
             })
             .throwing(thrown);
-        self.enter_coroutine(coroutine, false);
+        self.enter_coroutine(coroutine, false, Switch::NONE);
         // One frame at a time, so that a cleanup sees none of the handlers that are being left.
         let floor = self.stack.frames.len();
         while self.thaw_frame_with_cleanup() {
@@ -258,20 +296,18 @@ impl Machine {
     /// Returns false if there is none, or that has failed.
     fn thaw_frame_with_cleanup(&mut self) -> bool {
         self.with_frozen(self.running_coroutine(), |machine, frozen| {
-            while let Some(frame) = frozen.frames.pop() {
-                if frame.body.bytecode.handlers_at(frame.pc()).all(|it| it.saved.is_none()) {
-                    continue;
-                }
-                if machine.depth_left() == 0 {
-                    machine.overflow();
-                    return false;
-                }
-                let registers = &frozen.registers[frame.base()..frame.end()];
-                let base = machine.stack.push_call(registers[0], &registers[1..]);
-                machine.stack.push_frames(&[frame.moved_to(0)], base);
-                return true;
+            let has_cleanup =
+                |it: &Frame| it.body.bytecode.handlers_at(it.pc()).any(|it| it.saved.is_some());
+            let Some(index) = frozen.older().frames.iter().rposition(has_cleanup) else {
+                return false;
+            };
+            if machine.depth_left() == 0 {
+                machine.overflow();
+                return false;
             }
-            false
+            frozen.drop_frames_from(index + 1);
+            frozen.thaw_frames_from(index, &mut machine.stack);
+            true
         })
     }
 
@@ -282,17 +318,15 @@ impl Machine {
         coroutine: Option<CoroutineRef>,
         visit: impl FnMut(&mut Self, Activation) -> ControlFlow<B>,
     ) -> Option<B> {
-        let active = &self.world.heap.active_coroutines;
-        let depth = match coroutine {
+        let (active, visit) = (&self.world.heap.active_coroutines, without_builtins(visit));
+        let strand = match coroutine {
             None => 0,
             Some(coroutine) => match active.iter().rposition(|&it| it == coroutine.word()) {
                 Some(index) => index + 1,
-                None => return self.walk_frozen(coroutine, visit),
+                None => return self.walk_frozen(coroutine, visit).break_value(),
             },
         };
-        let mark = |depth: usize| self.coroutines.active.get(depth).map(|it| it.mark);
-        let bottom = depth.checked_sub(1).and_then(mark).unwrap_or_default();
-        self.walk_between([mark(depth).unwrap_or_else(|| self.stack_mark()), bottom], visit)
+        self.walk_strand(strand, visit).break_value()
     }
 }
 
@@ -303,7 +337,7 @@ pub(super) fn signal() -> Error {
     signal
 }
 
-fn breaks_if(condition: bool) -> ControlFlow<()> {
+pub(super) fn breaks_if(condition: bool) -> ControlFlow<()> {
     if condition { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
 }
 

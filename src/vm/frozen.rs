@@ -1,31 +1,66 @@
-//! The frames of a coroutine that is not running, and their way off the stacks and back.
+//! The frames of a coroutine that are not on the stacks.
 //!
 //! Frames have fixed sizes and hold no pointer into a stack, so they are simply copied: the
-//! interpreter's, and each run of compiled ones. The Rust frames between them only pass a result on,
-//! so thawing makes those anew. While it does there is no safepoint.
+//! interpreter's, and each run of compiled ones. They form a stack of their own, to which a yield adds, and
+//! from which the newest few are thawed at a time. So a switch costs the same at any depth.
 
-use std::ops::{ControlFlow, Range};
+use std::mem::MaybeUninit;
 
-use super::activations::StackMark;
-use super::call::MAX_REGISTERS;
-use super::stack::{Frame, clear_dead_registers};
-use super::{Activation, FrozenCode, FrozenRun, Machine, RunSize, Storage};
+use super::stack::{Frame, Stack, clear_dead_registers};
+use super::{Backend, RebuiltFrame, RunSize};
 use crate::diagnostics::Error;
-use crate::heap::{CoroutineRef, Heap, Suspendable, SuspendedFrames, Tracer, Word};
+use crate::heap::{CompiledFrames, CoroutineRef, Heap, Suspendable, SuspendedFrames, Tracer, Word};
 
-/// A run, and how many interpreted frames are older than it.
-type PlacedRun = (usize, FrozenRun);
+/// How many of the interpreter's frames are thawed at a time.
+const PART_FRAMES: usize = 6;
 
 #[derive(Default)]
 pub(crate) struct Frozen {
+    /// The newest frames, unless it is empty. A switch needs nothing else.
+    run: Run,
+    /// How many activations there are in all.
+    depth: u32,
+    /// The newest frames of `run`, if they can go on the native stack as they are.
+    ready: Ready,
+    older: Option<Box<Older>>,
+}
+
+/// Compiled frames, each of which waits for the one before.
+#[derive(Default)]
+struct Run {
+    /// It ends with the frames.
+    buffer: Box<CompiledFrames>,
+    start: usize,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Ready {
+    /// None if nothing is ready.
+    words: u32,
+    activations: u32,
+    setting: Setting,
+}
+
+/// What compiled frames depend on.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Setting {
+    /// The resumer's. Each frame's own counts down from it.
+    pub(super) depth_left: u32,
+    /// How often code has been evicted. Frames of invalid code must leave when they are returned to.
+    pub(super) evictions: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Older {
     /// Oldest first, with bases that count from the first of `registers`.
     pub(super) frames: Vec<Frame>,
+    /// They end where the newest frame does. What an older one has beyond that is dead.
     pub(super) registers: Vec<Word>,
-    /// The newest run, and the others from newer to older. A switch needs only the first.
-    newest_run: Option<PlacedRun>,
-    older_runs: Vec<PlacedRun>,
-    /// Whether machine code has switched to the only run. Its copy is then out of date, and waits to be refilled.
-    is_switched_in: bool,
+    /// Oldest first, each with the number of `frames` that are older than it.
+    runs: Vec<(usize, Run)>,
+    run_bytes: usize,
+    /// Whether an activation may forbid yields, which only one of a paused call can.
+    pub(super) may_forbid_yields: bool,
     /// What a failed coroutine ended with, less the value that it threw.
     pub(super) error: Option<Error>,
 }
@@ -36,268 +71,207 @@ impl Suspendable for CoroutineRef {
 
 impl SuspendedFrames for Frozen {
     fn trace(&mut self, tracer: &mut Tracer<'_>) {
-        self.take_outdated_run();
+        tracer.compiled_frames(self.run.frames());
+        let Some(older) = &mut self.older else { return };
         if tracer.is_observed() {
-            clear_dead_registers(&self.frames, &mut self.registers);
+            clear_dead_registers(&older.frames, &mut older.registers);
         }
-        self.registers.iter_mut().for_each(|word| tracer.word(word));
-        self.frames.iter().for_each(|frame| tracer.body(frame.body));
-        self.newest_run
-            .iter_mut()
-            .chain(&mut self.older_runs)
-            .for_each(|(_, run)| run.code.trace(tracer));
+        older.registers.iter_mut().for_each(|word| tracer.word(word));
+        older.frames.iter().for_each(|frame| tracer.body(frame.body));
+        older.runs.iter_mut().for_each(|(_, run)| tracer.compiled_frames(run.frames()));
+    }
+
+    fn bytes(&self) -> usize {
+        let older = self.older.as_ref().map_or(0, |older| {
+            size_of::<Older>()
+                + older.frames.capacity() * size_of::<Frame>()
+                + older.registers.capacity() * size_of::<Word>()
+                + older.runs.capacity() * size_of::<(usize, Run)>()
+                + older.run_bytes
+        });
+        self.run.bytes() + older
+    }
+}
+
+impl Run {
+    #[inline]
+    fn frames(&mut self) -> &mut CompiledFrames {
+        &mut self.buffer[self.start..]
     }
 
     #[inline]
+    fn is_empty(&self) -> bool {
+        self.start == self.buffer.len()
+    }
+
     fn bytes(&self) -> usize {
-        size_of::<Self>()
-            + self.frames.capacity() * size_of::<Frame>()
-            + self.registers.capacity() * size_of::<Word>()
-            + self.runs().map(|run| run.bytes).sum::<usize>()
+        size_of_val(&*self.buffer)
     }
 }
 
 impl Frozen {
-    /// Takes them out of the coroutine. Nothing traces them until they are put back.
+    #[inline]
+    pub(super) fn depth(&self) -> usize {
+        self.depth as usize
+    }
+
+    pub(super) fn older(&mut self) -> &mut Older {
+        self.older.get_or_insert_default()
+    }
+
+    pub(super) fn may_forbid_yields(&self) -> bool {
+        self.older.as_ref().is_some_and(|older| older.may_forbid_yields)
+    }
+
+    /// Whether [`Self::push_run`] can take so many words with no more memory.
+    #[inline]
+    pub(super) fn has_room_for(&self, words: usize) -> bool {
+        words <= self.run.start
+    }
+
+    pub(super) fn make_room_for(&mut self, words: usize) {
+        if self.has_room_for(words) {
+            return;
+        }
+        let kept = self.run.frames().len();
+        // Most coroutines always yield from the same depth. One that has not is likely to go deeper.
+        let slack = if self.run.buffer.is_empty() { 0 } else { (kept + words) / 2 };
+        let start = slack + words;
+        let mut buffer = Box::new_uninit_slice(start + kept);
+        buffer[start..].copy_from_slice(self.run.frames());
+        self.run = Run { buffer, start };
+    }
+
+    /// Adds compiled frames, and returns the place that the caller must copy them to. With a `setting`, they are to
+    /// be thawed together.
     #[inline(always)]
-    pub(super) fn take(coroutine: CoroutineRef) -> Box<Self> {
-        let mut frozen = coroutine.take_frames().unwrap_or_default();
-        frozen.take_outdated_run();
-        frozen
+    pub(super) fn push_run(
+        &mut self,
+        size: RunSize,
+        setting: Option<Setting>,
+    ) -> &mut [MaybeUninit<u64>] {
+        let (words, activations) = (size.words as u32, size.activations as u32);
+        self.depth += activations;
+        self.ready =
+            setting.map_or_else(Ready::default, |setting| Ready { words, activations, setting });
+        self.run.start -= size.words;
+        &mut self.run.frames()[..size.words]
     }
 
+    /// The newest frames, if they are ready for this setting.
     #[inline]
-    pub(super) fn take_outdated_run(&mut self) -> Option<Box<dyn FrozenCode>> {
-        std::mem::take(&mut self.is_switched_in)
-            .then(|| self.newest_run.take())?
-            .map(|(_, run)| run.code)
+    pub(super) fn ready_part(&self, setting: Setting) -> Option<RunSize> {
+        let Ready { words, activations, setting: own } = self.ready;
+        (words != 0 && own == setting)
+            .then_some(RunSize { words: words as usize, activations: activations as usize })
     }
 
-    /// The words of the only run, which the caller must put on the native stack.
+    /// The run that is newer than all other frames, if there is one.
     #[inline]
-    pub(super) fn switch_in(&mut self, machine: &Machine) -> *const [u64] {
-        self.is_switched_in = true;
-        self.newest_run.as_mut().expect("it has one").1.code.unpack(machine)
+    pub(super) fn newest_run(&mut self) -> Option<&mut CompiledFrames> {
+        if self.run.is_empty() {
+            let older = self.older.as_mut()?;
+            let count = older.frames.len();
+            self.run = older.runs.pop_if(|(position, _)| *position == count)?.1;
+            older.run_bytes -= self.run.bytes();
+        }
+        Some(self.run.frames())
     }
 
-    /// Brings that run's copy up to date, if it can be.
+    /// Takes frames off that run. They must be copied before anything is added.
     #[inline]
-    pub(super) fn refill(&mut self, machine: &Machine, mark: StackMark) -> Option<()> {
-        let (older, run) = self.newest_run.as_mut()?;
-        (self.is_switched_in && machine.stack.frames.len() == mark.frames + *older).then_some(())?;
-        run.code.refill(machine, mark.exit_sp, &mut run.size)?;
-        self.is_switched_in = false;
-        Some(())
+    pub(super) fn pop_run(&mut self, size: RunSize) -> *const CompiledFrames {
+        let words = &raw const self.run.frames()[..size.words];
+        self.run.start += size.words;
+        self.depth -= size.activations as u32;
+        self.ready.words = 0;
+        words
     }
 
-    fn runs(&self) -> impl Iterator<Item = &FrozenRun> {
-        self.newest_run.iter().chain(&self.older_runs).map(|(_, run)| run)
+    /// Gives the place for more of the interpreter's frames, of which there will be `count`.
+    fn add_interpreted(&mut self, count: usize) -> &mut Older {
+        let older = self.older.get_or_insert_default();
+        if !self.run.is_empty() {
+            older.run_bytes += self.run.bytes();
+            older.runs.push((older.frames.len(), std::mem::take(&mut self.run)));
+            self.ready.words = 0;
+        }
+        self.depth += count as u32;
+        older
     }
 
-    pub(super) fn forbids_yields(&self) -> bool {
-        self.frames.iter().any(|frame| frame.body.bytecode.root.0.forbids_yields)
-            || self.runs().any(|run| run.forbids_yields)
+    /// `registers` are those of the stack that the frames are on.
+    pub(super) fn push_frames(&mut self, frames: &[Frame], registers: &[Word]) {
+        let (Some(first), Some(last)) = (frames.first(), frames.last()) else { return };
+        let (older, registers) =
+            (self.add_interpreted(frames.len()), &registers[first.base()..last.end()]);
+        if older.frames.capacity() == 0 {
+            older.frames.reserve_exact(frames.len());
+            older.registers.reserve_exact(registers.len());
+        }
+        let base = older.registers.len();
+        older.frames.extend(frames.iter().map(|it| it.moved_to(it.base() - first.base() + base)));
+        older.registers.extend_from_slice(registers);
     }
 
-    /// For frames that have no run yet.
-    #[inline]
-    pub(super) fn add_newest_run(&mut self, run: FrozenRun) {
-        self.newest_run = Some((self.frames.len(), run));
+    pub(super) fn push_rebuilt(&mut self, frames: Vec<RebuiltFrame>) {
+        for rebuilt in frames {
+            let older = self.add_interpreted(1);
+            let mut frame = Frame::new(rebuilt.body, older.registers.len(), rebuilt.is_tail_called);
+            frame.set_pc(rebuilt.pc);
+            older.frames.push(frame);
+            older.registers.resize(frame.end(), Word::HOLE);
+            for (register, value) in rebuilt.registers {
+                older.registers[frame.base() + register.index()] = value;
+            }
+        }
+    }
+
+    /// Moves a few of the newest frames, which must be the interpreter's, to the top of `stack`.
+    pub(super) fn thaw_frames(&mut self, stack: &mut Stack) {
+        let after_runs = self.older().runs.last().map_or(0, |&(position, _)| position);
+        self.thaw_frames_from(
+            after_runs.max(self.interpreted().saturating_sub(PART_FRAMES)),
+            stack,
+        );
+    }
+
+    /// The same for all from the one at `first`.
+    pub(super) fn thaw_frames_from(&mut self, first: usize, stack: &mut Stack) {
+        let older = self.older();
+        stack.push_frames(&older.frames[first..], &older.registers);
+        self.drop_frames_from(first);
+    }
+
+    pub(super) fn drop_frames_from(&mut self, first: usize) {
+        self.depth -= (self.interpreted() - first) as u32;
+        let older = self.older();
+        older.frames.truncate(first);
+        older.registers.resize(older.frames.last().map_or(0, Frame::end), Word::default());
+    }
+
+    fn interpreted(&self) -> usize {
+        self.older.as_ref().map_or(0, |older| older.frames.len())
     }
 
     /// Makes all frames the interpreter's.
-    pub(super) fn rebuild(&mut self, heap: &mut Heap) {
-        if self.newest_run.is_none() {
+    pub(super) fn rebuild(&mut self, backend: &dyn Backend, heap: &mut Heap) {
+        let older = self.add_interpreted(0);
+        if older.runs.is_empty() {
             return;
         }
-        let Self { frames, registers, newest_run, older_runs, error, .. } = std::mem::take(self);
+        let (frames, registers) =
+            (std::mem::take(&mut older.frames), std::mem::take(&mut older.registers));
+        let runs = std::mem::take(&mut older.runs);
+        (older.run_bytes, self.depth) = (0, 0);
         let mut copied = 0;
-        let mut copy_until = |this: &mut Self, end: usize| {
-            for frame in &frames[std::mem::replace(&mut copied, end)..end] {
-                this.frames.push(frame.moved_to(this.registers.len()));
-                this.registers.extend_from_slice(&registers[frame.base()..frame.end()]);
-            }
-        };
-        for (older, run) in older_runs.into_iter().rev().chain(newest_run) {
-            copy_until(self, older);
-            for rebuilt in run.code.rebuild(heap) {
-                let mut frame =
-                    Frame::new(rebuilt.body, self.registers.len(), rebuilt.is_tail_called);
-                frame.set_pc(rebuilt.pc);
-                self.frames.push(frame);
-                self.registers.resize(frame.end(), Word::HOLE);
-                for (register, value) in rebuilt.registers {
-                    self.registers[frame.base() + register.index()] = value;
-                }
-            }
+        for (position, mut run) in runs {
+            self.push_frames(
+                &frames[std::mem::replace(&mut copied, position)..position],
+                &registers,
+            );
+            self.push_rebuilt(backend.rebuild_copy(run.frames(), heap));
         }
-        copy_until(self, frames.len());
-        self.error = error;
+        self.push_frames(&frames[copied..], &registers);
     }
-}
-
-impl Machine {
-    /// Copies the frames above `mark`, whose registers start at `base`. They stay on the stacks.
-    pub(super) fn freeze(&mut self, frozen: &mut Frozen, mark: StackMark, base: usize) {
-        self.freeze_between(frozen, [self.stack_mark(), mark], base);
-    }
-
-    /// The same, from one height down to another.
-    pub(super) fn freeze_between(
-        &mut self,
-        frozen: &mut Frozen,
-        [top, mark]: [StackMark; 2],
-        base: usize,
-    ) {
-        self.freeze_interpreted(frozen, mark.frames..top.frames, base);
-        let mut start = top.exit_sp;
-        while let Some(backend) = self.backend.as_ref().filter(|_| start != mark.exit_sp) {
-            let (run, end) = backend.freeze(start);
-
-            let run = run.map(|run| (end.interpreted - mark.frames, run));
-            match frozen.newest_run {
-                None => frozen.newest_run = run,
-                Some(_) => frozen.older_runs.extend(run),
-            }
-            start = end.next;
-        }
-    }
-
-    pub(super) fn freeze_interpreted(
-        &mut self,
-        frozen: &mut Frozen,
-        frames: Range<usize>,
-        base: usize,
-    ) {
-        let frames = &self.stack.frames[frames];
-        let end = frames.iter().map(Frame::end).max().unwrap_or(base);
-        frozen.frames.reserve_exact(frames.len());
-        frozen.frames.extend(frames.iter().map(|frame| frame.moved_to(frame.base() - base)));
-        frozen.registers.reserve_exact(end - base);
-        frozen.registers.extend_from_slice(self.stack.registers.get(base..end).unwrap_or_default());
-        self.world.heap.count_work(end - base);
-    }
-
-    /// Whether this many runs fit on the native stack as they are, above `frames` of the interpreter's.
-    #[inline]
-    fn has_room_for(&self, runs: usize, size: RunSize, frames: usize) -> bool {
-        // Machine code checked the depth limit for its calls when it was entered, perhaps far from it.
-        frames + size.activations + size.checked_depth <= self.depth_left()
-            && size.stack_bytes.is_some_and(|bytes| self.has_stack_for_runs(runs, bytes))
-    }
-
-    /// Whether there is only one run, no frame is newer, and both stacks have room.
-    #[inline]
-    pub(super) fn can_switch_to(&self, frozen: &Frozen) -> bool {
-        let Some((older, run)) = &frozen.newest_run else { return false };
-        frozen.older_runs.is_empty()
-            && *older == frozen.frames.len()
-            && self.has_room_for(1, run.size, *older)
-            && (*older == 0 || self.stack.can_push(self.stack.top() + frozen.registers.len()))
-    }
-
-    /// Makes room on the stacks for a suspended coroutine's frames. Returns false if that has failed.
-    pub(super) fn prepare_to_thaw(&mut self, frozen: &mut Frozen) -> bool {
-        let size = frozen.runs().map(|run| run.size).fold(RunSize::NONE, RunSize::and);
-        let depth = frozen.frames.len() + size.activations;
-        if !self.has_room_for(frozen.runs().count(), size, frozen.frames.len()) {
-            frozen.rebuild(&mut self.world.heap);
-        }
-        let end = self.stack.top() + frozen.registers.len();
-        if depth > self.depth_left() || end > MAX_REGISTERS {
-            self.overflow();
-            return false;
-        }
-        self.stack.can_push(end) || self.grow_stack(end)
-    }
-
-    /// Puts the running coroutine's frames back, gives `value` to the newest, and runs them to their
-    /// end. Returns the result or [`Word::FAILED`]. The hole stands for what a paused call's other strands give.
-    pub(super) fn thaw(
-        &mut self,
-        mut frozen: Box<Frozen>,
-        coroutine: CoroutineRef,
-        value: Word,
-    ) -> Word {
-        let base = self.thaw_registers(&mut frozen);
-        self.thaw_from(Thawing { frozen, coroutine, base, thawed: 0, value })
-    }
-
-    /// Returns where they start.
-    pub(super) fn thaw_registers(&mut self, frozen: &mut Frozen) -> usize {
-        let base = self.stack.top();
-        self.stack.registers[base..][..frozen.registers.len()].copy_from_slice(&frozen.registers);
-        frozen.registers.clear();
-        base
-    }
-
-    fn thaw_from(&mut self, mut thawing: Thawing) -> Word {
-        let floor = self.stack.frames.len();
-        let run = thawing.frozen.older_runs.pop().or_else(|| thawing.frozen.newest_run.take());
-        let end = run.as_ref().map_or(thawing.frozen.frames.len(), |&(older, _)| older);
-        let first = std::mem::replace(&mut thawing.thawed, end);
-        self.stack.push_frames(&thawing.frozen.frames[first..end], thawing.base);
-        let outcome = if let Some((_, run)) = run {
-            let mut rest = Some(thawing);
-            run.code.thaw(self, &mut |machine| {
-                machine.thaw_from(rest.take().expect("a run has one callee"))
-            })
-        } else {
-            // The next yield uses the same memory.
-            thawing.frozen.frames.clear();
-            thawing.coroutine.put_back_frames(thawing.frozen);
-            thawing.value.present().unwrap_or_else(|| self.thaw_strands())
-        };
-        self.finish_thawed(floor, outcome)
-    }
-
-    /// Gives the frames above `floor` the outcome of what the newest waits for, and runs them to their end.
-    pub(super) fn finish_thawed(&mut self, floor: usize, outcome: Word) -> Word {
-        match outcome {
-            result if self.stack.frames.len() == floor => return result,
-            Word::RESUME | Word::FAILED => {}
-            result => self.stack.complete(result),
-        }
-        self.run(floor)
-    }
-
-    /// Lends `work` the frames of a coroutine that is not running, all as the interpreter's.
-    pub(super) fn with_frozen<R>(
-        &mut self,
-        coroutine: CoroutineRef,
-        work: impl FnOnce(&mut Self, &mut Frozen) -> R,
-    ) -> R {
-        let mut frozen = Frozen::take(coroutine);
-        frozen.rebuild(&mut self.world.heap);
-        let result = work(self, &mut frozen);
-        self.world.heap.put_frames(coroutine, frozen);
-        result
-    }
-
-    /// As [`Machine::walk_stack`], for such a coroutine.
-    pub(super) fn walk_frozen<B>(
-        &mut self,
-        coroutine: CoroutineRef,
-        mut visit: impl FnMut(&mut Self, Activation) -> ControlFlow<B>,
-    ) -> Option<B> {
-        let count = self.with_frozen(coroutine, |_, frozen| frozen.frames.len());
-        let shown = (0..count).rev().try_for_each(|index| {
-            let frame = self.with_frozen(coroutine, |_, frozen| frozen.frames[index]);
-            if frame.body.bytecode.root.0.is_builtin {
-                return ControlFlow::Continue(());
-            }
-            visit(self, Activation::of(&frame, Storage::Frozen { coroutine, base: frame.base() }))
-        });
-        shown.break_value()
-    }
-}
-
-struct Thawing {
-    frozen: Box<Frozen>,
-    coroutine: CoroutineRef,
-    /// Where its registers are now.
-    base: usize,
-    /// How many of its interpreted frames are back.
-    thawed: usize,
-    value: Word,
 }

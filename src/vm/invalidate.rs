@@ -10,7 +10,9 @@ use crate::heap::Request;
 impl Machine {
     /// Stops this code at once, in frames further up the stack too.
     pub(crate) fn invalidate(&mut self, code: Vec<Rc<Compiled>>, reason: impl Display) {
-        let Some(backend) = self.backend.as_ref().filter(|_| !code.is_empty()) else { return };
+        if code.is_empty() {
+            return;
+        }
         for code in code {
             if code.uninstall(self.registry.interpreter_entry()) {
                 self.counters.invalidations += 1;
@@ -23,12 +25,18 @@ impl Machine {
                 });
             }
         }
-        backend.evict(&self.world.heap.control);
+        self.evict(false);
+    }
+
+    /// Has frames leave invalid code, and frees what nothing can run. Only marking finds the code of frozen frames, so
+    /// where there may be such frames, nothing is freed unless that has just ended.
+    pub(super) fn evict(&mut self, has_marked: bool) {
+        let Some(backend) = &self.backend else { return };
+        self.evictions += 1;
+        backend.evict(&self.world.heap.control, has_marked || !self.has_frozen_code);
         self.world.heap.set_machine_code_bytes(backend.memory_bytes());
     }
-}
 
-impl Machine {
     /// To be called before machine code goes on, after anything that may have overwritten a field.
     #[inline]
     pub(super) fn invalidate_if_due(&mut self) {

@@ -25,8 +25,6 @@ const SEGMENT_TOLL_BYTES: usize = 4 << 10;
 const REFUSALS_PER_SEGMENT: [u32; 2] = [1000, 20_000];
 const CODE_SEGMENT_BYTES: usize = 32 << 20;
 
-/// A run of compiled frames that is thawed needs this much more for the Rust frames around it.
-const RUN_OVERHEAD_BYTES: usize = 2 << 10;
 /// What the interceptor of a stack overflow may use beyond the limits.
 const SPARE_DEPTH: usize = 200;
 const SPARE_STACK_BYTES: usize = 256 << 10;
@@ -209,13 +207,6 @@ impl Machine {
         result
     }
 
-    /// Whether this many runs of compiled frames, of this size together, fit on the native stack.
-    #[inline]
-    pub(super) fn has_stack_for_runs(&self, count: usize, bytes: usize) -> bool {
-        let needed = HANDOVER_STACK_BYTES + ENTRY_STACK_BYTES + count * RUN_OVERHEAD_BYTES + bytes;
-        (self.native_stack.end + needed..self.native_stack.whole.high).contains(&stack_pointer())
-    }
-
     /// The lowest address of the native stack that the newest guest frames are on.
     pub(crate) fn native_stack_start(&self) -> usize {
         self.native_stack.whole.low
@@ -241,23 +232,12 @@ impl Machine {
         depth_left: usize,
         work: impl FnOnce(&mut Self) -> Word,
     ) -> Word {
-        let before = self.leave_code(floor, depth_left);
-        let result = work(self);
-        self.return_to_code(before);
-        result
-    }
-
-    /// The first half of that. Returns what the second takes.
-    #[inline]
-    pub(super) fn leave_code(&mut self, floor: usize, depth_left: usize) -> usize {
         self.exits.push(StackMark { frames: floor, ..self.stack_mark() });
-        std::mem::replace(&mut self.stack.max_frames, floor + depth_left)
-    }
-
-    #[inline]
-    pub(super) fn return_to_code(&mut self, max_frames: usize) {
+        let before = std::mem::replace(&mut self.stack.max_frames, floor + depth_left);
+        let result = work(self);
         self.exits.pop();
-        self.stack.max_frames = max_frames;
+        self.stack.max_frames = before;
+        result
     }
 
     /// Once the native stack is used up, the interpreter makes calls on its own stack.

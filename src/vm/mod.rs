@@ -21,8 +21,8 @@ mod safepoint;
 mod sample;
 mod sites;
 mod stack;
+mod strand;
 mod switch;
-
 mod task;
 mod tiering;
 #[expect(unsafe_code, reason = "enters machine code, from any thread")]
@@ -40,7 +40,7 @@ use std::time::Duration;
 
 pub(crate) use activations::{Activation, Storage};
 pub(crate) use backend::{
-    Backend, FrozenCode, FrozenRun, Prepared, RebuiltFrame, RunEnd, RunSize, Setback,
+    Backend, LiveRun, Prepared, RebuiltFrame, RunEnd, RunSize, Setback, THAWED_WORDS,
 };
 pub(crate) use trampoline::{EntryTrampoline, TAIL_CALLED};
 
@@ -79,6 +79,10 @@ pub(crate) struct Machine {
     pub(crate) is_finalizing: bool,
 
     coroutines: coroutine::Coroutines,
+    /// Whether compiled frames have ever been frozen.
+    has_frozen_code: bool,
+    /// How often [`Machine::evict`] has run, which it does whenever code becomes invalid.
+    evictions: u64,
     task: Option<Box<task::Task>>,
     /// Those that have been prepared, and are not installed yet.
     compilations: Vec<compilation::Compilation>,
@@ -124,7 +128,7 @@ impl AsMut<Heap> for Machine {
 
 impl Machine {
     pub(crate) fn new(
-        world: World,
+        mut world: World,
         policy: Policy,
         backend: Option<Rc<dyn Backend>>,
         max_call_depth: usize,
@@ -135,6 +139,7 @@ impl Machine {
         if policy.safepoint_stress.is_some() || world.heap.has_meter() {
             world.heap.control.request(Request::Stress);
         }
+        world.heap.stack_maps = backend.clone().map(|backend| backend as _);
         Self {
             stack: Stack::new(max_call_depth, world.heap.reservation()),
             world,
@@ -153,6 +158,8 @@ impl Machine {
             is_finalizing: false,
 
             coroutines: coroutine::Coroutines::default(),
+            has_frozen_code: false,
+            evictions: 0,
             task: None,
             compilations: Vec::new(),
             callbacks: 0,

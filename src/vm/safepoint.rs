@@ -10,9 +10,11 @@ use crate::diagnostics::Error;
 use crate::heap::Request;
 
 impl Machine {
-    /// Whether any guest frame is on the stack.
+    /// Whether any guest frame is on the stack, or frozen below it.
     pub(crate) fn is_running(&self) -> bool {
-        !self.stack.frames.is_empty() || self.world.heap.control.exit_sp.load(Relaxed) != 0
+        !self.stack.frames.is_empty()
+            || self.world.heap.control.exit_sp.load(Relaxed) != 0
+            || self.has_paused()
     }
 
     /// Serves the pending requests.

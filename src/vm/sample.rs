@@ -12,7 +12,6 @@ use std::rc::{Rc, Weak};
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use super::activations::StackMark;
 use super::{Activation, Machine, Storage};
 use crate::arena::Pinned;
 use crate::bytecode::{Instruction, Packed, Pc};
@@ -86,15 +85,13 @@ impl Machine {
     /// so what is hot is compiled again at its next call.
     fn retire_all_code(&mut self) {
         self.compilations.clear();
-        let Some(backend) = &self.backend else { return };
         for target in self.registry.targets() {
             let loops = target.body.get().map(|body| body.all_loop_code()).unwrap_or_default();
             for code in target.compiled().into_iter().chain(loops) {
                 code.uninstall(self.registry.interpreter_entry());
             }
         }
-        backend.evict(&self.world.heap.control);
-        self.world.heap.set_machine_code_bytes(backend.memory_bytes());
+        self.evict(false);
     }
 
     /// Does `work` under a mark of its own. Outside a call that is the host's time, and has none.
@@ -140,14 +137,13 @@ impl Machine {
         if !waiting.is_empty() && self.events.has_listeners() {
             let before = Mark::OBSERVER.replace(&self.world.heap.control);
             let mut stack = Vec::new();
-            let cut =
-                self.walk_with_builtins([self.stack_mark(), StackMark::default()], |_, it| {
-                    if stack.len() == MAX_DEPTH {
-                        return ControlFlow::Break(());
-                    }
-                    stack.push(it);
-                    ControlFlow::Continue(())
-                });
+            let cut = self.walk_with_builtins(|_, it| {
+                if stack.len() == MAX_DEPTH {
+                    return ControlFlow::Break(());
+                }
+                stack.push(it);
+                ControlFlow::Continue(())
+            });
             for ticks in waiting {
                 // The stack of a later call of the host's says nothing of guest code in an earlier one.
                 let is_past = ticks.call != self.world.heap.control.call.load(Relaxed);

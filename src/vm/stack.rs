@@ -186,10 +186,13 @@ impl Stack {
         own
     }
 
-    /// Pushes frames whose registers are in place, `offset` above where they say.
-    pub(super) fn push_frames(&mut self, frames: &[Frame], offset: usize) {
-        let capacity = self.frames.capacity();
-        self.frames.extend(frames.iter().map(|frame| frame.moved_to(frame.base() + offset)));
+    /// Pushes frames from another stack, which has `registers`. This checks no limit.
+    pub(super) fn push_frames(&mut self, frames: &[Frame], registers: &[Word]) {
+        let Some(start) = frames.first().map(Frame::base) else { return };
+        let (base, capacity, registers) = (self.top(), self.frames.capacity(), &registers[start..]);
+        self.reserve(frames.iter().map(Frame::end).fold(start, usize::max) - start + base);
+        self.registers[base..][..registers.len()].copy_from_slice(registers);
+        self.frames.extend(frames.iter().map(|frame| frame.moved_to(frame.base() - start + base)));
         if self.frames.capacity() != capacity {
             self.count_bytes();
         }

@@ -1,17 +1,15 @@
 //! Takes a whole call off the stacks while it waits, and puts it back, perhaps on another thread.
 //!
-//! Each *strand* is frozen as a coroutine's frames are: the frames that are in no coroutine, and those of
-//! each active one. An error that nobody can catch then drops them all. That leaves the coroutines finished,
-//! so a call that is never resumed needs no cleaning up.
+//! Each [strand](super::strand) is frozen. An error that nobody can catch then drops them all. That leaves the
+//! coroutines finished, so a call that is never resumed needs no cleaning up.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{self, Poll, Waker};
 
-use super::Machine;
-use super::activations::StackMark;
-use super::coroutine::signal;
-use super::frozen::Frozen;
+use super::coroutine::{Switch, breaks_if, signal};
+use super::{Activation, Machine};
 use crate::diagnostics::Error;
-use crate::heap::{Handle, Request, Word};
+use crate::heap::{CoroutineRef, CoroutineStatus, Handle, Request, Word};
 use crate::world::World;
 
 /// Polls the future of a host function, and converts its output.
@@ -26,10 +24,8 @@ pub(crate) struct Task {
     /// The strands that are off the stacks, innermost first. Each is the cell of a coroutine that no guest
     /// sees, whose value is the strand's own coroutine or null.
     strands: Vec<Handle>,
-    /// The same, on their way back.
-    returning: Vec<Handle>,
-    /// What the innermost frame gets when it is back.
-    answer: Option<Result<Word, Error>>,
+    /// The holder of strand zero.
+    main: Option<Handle>,
 }
 
 /// A call that has left the stacks.
@@ -62,13 +58,7 @@ impl Machine {
             }
         }
 
-        let task = Task {
-            waker: waker.clone(),
-            awaited: None,
-            strands: Vec::new(),
-            returning: Vec::new(),
-            answer: None,
-        };
+        let task = Task { waker: waker.clone(), awaited: None, strands: Vec::new(), main: None };
         self.task = Some(Box::new(task));
         let running = Running(self);
         let result = work(running.0);
@@ -85,9 +75,17 @@ impl Machine {
 
     /// Within [`Machine::take_turn`], goes on with a call. `answer` is what it has waited for.
     pub(crate) fn unpause(&mut self, paused: Paused, answer: Option<Result<Word, Error>>) -> Word {
-        let task = self.task();
-        (task.returning, task.answer) = (paused.strands, answer);
-        self.thaw_strands()
+        self.thaw_strands(paused.strands, answer)
+    }
+
+    /// Whether the present call has paused before.
+    #[inline]
+    pub(super) fn has_paused(&self) -> bool {
+        self.task.as_ref().is_some_and(|task| task.main.is_some())
+    }
+
+    pub(super) fn main_holder(&self) -> Option<CoroutineRef> {
+        self.world.heap.open(self.task.as_ref()?.main.as_ref()?)?.as_coroutine()
     }
 
     fn task(&mut self) -> &mut Task {
@@ -140,52 +138,53 @@ impl Machine {
     /// Returns [`Word::FAILED`], with the error pending that drops the frames.
     #[cold]
     pub(super) fn pause(&mut self) -> Word {
-        let mut top = self.stack_mark();
-        for depth in (0..=self.world.heap.active_coroutines.len()).rev() {
-            let (coroutine, (mark, base)) = match depth.checked_sub(1) {
-                Some(index) => {
-                    (self.world.heap.active_coroutines[index], self.coroutines.start_of(index))
-                }
-                None => (Word::NULL, (StackMark::default(), 0)),
-            };
-            let mut frozen = Box::<Frozen>::default();
-            self.freeze_between(&mut frozen, [top, mark], base);
-            let strand = self.world.heap.coroutine(coroutine);
-            self.world.heap.put_frames(strand.as_coroutine().expect("it was just made"), frozen);
-            let strand = self.world.heap.keep(strand);
-            self.task().strands.push(strand);
-            top = mark;
+        for strand in (0..=self.running_strand()).rev() {
+            let holder = self.holder(strand);
+            let coroutine = holder.filter(|_| strand > 0).map_or(Word::NULL, CoroutineRef::word);
+            let cell = self.world.heap.coroutine(coroutine);
+            let keeper = cell.as_coroutine().expect("it was just made");
+            holder.inspect(|holder| holder.frames.swap(&keeper.frames));
+            self.freeze(strand, keeper);
+            let forbids =
+                |_: &mut Self, it: Activation| breaks_if(it.body.bytecode.root.0.forbids_yields);
+            if strand > 0 && self.walk_between(self.extent_of(strand), forbids).is_break() {
+                keeper.frames.borrow_mut().older().may_forbid_yields = true;
+            }
+            let cell = self.world.heap.keep(cell);
+            self.task().strands.push(cell);
         }
         self.world.fail(signal())
     }
 
-    /// Puts back the outermost strand that is left, with the others above it, and runs it to its end.
-    pub(super) fn thaw_strands(&mut self) -> Word {
-        if self.task().returning.is_empty() {
-            return match self.task().answer.take() {
-                Some(answer) => answer.unwrap_or_else(|error| self.world.fail(error)),
-                None => Word::RESUME,
-            };
+    /// Enters the outermost of these strands, and runs the others and then it to their ends.
+    fn thaw_strands(
+        &mut self,
+        mut strands: Vec<Handle>,
+        answer: Option<Result<Word, Error>>,
+    ) -> Word {
+        if !self.has_native_stack() {
+            return self.on_other_stack(|machine| machine.thaw_strands(strands, answer));
         }
-        if self.has_native_stack() {
-            self.thaw_next_strand()
-        } else {
-            self.on_other_stack(Self::thaw_strands)
-        }
-    }
-
-    fn thaw_next_strand(&mut self) -> Word {
-        let strand = self.task().returning.pop().and_then(|strand| self.world.heap.open(&strand));
-        let strand = strand.and_then(Word::as_coroutine).expect("`pause` has made it");
-        let mut frozen = Frozen::take(strand);
-        if !self.prepare_to_thaw(&mut frozen) {
-            return Word::FAILED;
-        }
-        let Some(coroutine) = strand.take_value().as_coroutine() else {
-            return self.thaw(frozen, strand, Word::HOLE);
+        let Some(cell) = strands.pop() else {
+            let outcome = answer.map(|it| it.unwrap_or_else(|error| self.world.fail(error)));
+            return outcome.unwrap_or(Word::RESUME);
         };
-        self.enter_coroutine(coroutine, true);
-        let result = self.thaw(frozen, strand, Word::HOLE);
-        self.finish_resumption(result)
+        let keeper = self.world.heap.open(&cell).and_then(Word::as_coroutine);
+        let keeper = keeper.expect("`pause` has made it");
+        let coroutine = keeper.take_value().as_coroutine();
+        if let Some(coroutine) = coroutine {
+            self.enter_coroutine(coroutine, true, Switch::NONE);
+            let may_forbid_yields = keeper.frames.borrow().may_forbid_yields();
+            self.world.heap.control.may_forbid_yields.store(may_forbid_yields.into(), Relaxed);
+            coroutine.frames.swap(&keeper.frames);
+            self.world.heap.note_frames(coroutine);
+        } else {
+            keeper.set_status(CoroutineStatus::Active);
+            self.task().main = Some(cell);
+        }
+        let outcome = self
+            .above_frozen(self.running_strand(), |machine| machine.thaw_strands(strands, answer));
+        let outcome = self.run_frozen(outcome);
+        if coroutine.is_some() { self.finish_resumption(outcome) } else { outcome }
     }
 }

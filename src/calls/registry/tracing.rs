@@ -67,7 +67,7 @@ impl Registry {
             for site in body.sites() {
                 site.discard();
             }
-            // A dead coroutine holds its machine code until it is swept. Were that code invalidated
+            // Machine code that a dead coroutine was in may outlast this collection. Were it invalidated
             // meanwhile, its freed body would be read.
             for code in body.all_loop_code() {
                 code.is_valid.set(false);
@@ -157,9 +157,9 @@ impl CodeTracer for Marker<'_, '_> {
         }
     }
 
-    fn trace_body(&mut self, body: Pinned<Body>, tracer: &mut Tracer<'_>) {
+    fn trace_body(&mut self, body: Pinned<Body>, tracer: &mut Tracer<'_>) -> bool {
         if body.is_marked.replace(true) {
-            return;
+            return false;
         }
         body.trace_links(tracer);
         body.for_each_case(|case| {
@@ -172,6 +172,7 @@ impl CodeTracer for Marker<'_, '_> {
         for code in body.all_loop_code() {
             self.trace_compiled(code, tracer);
         }
+        true
     }
 
     fn retrace_marked(&mut self, tracer: &mut Tracer<'_>) {

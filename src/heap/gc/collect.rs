@@ -25,7 +25,7 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use crate::heap::value::cell_kind::{AlsoTraces, CellKind};
-use crate::heap::{CellRef, CodeRef, Heap, Request, ShapeId, Word, flag, layout};
+use crate::heap::{CellRef, CodeRef, CompiledFrames, Heap, Request, ShapeId, Word, flag, layout};
 
 const FEW_WORDS: usize = 8;
 const RUN_WORDS: usize = 32;
@@ -37,7 +37,8 @@ pub(crate) trait CodeTracer {
     fn trace_roots(&mut self, tracer: &mut Tracer<'_>);
     fn trace_code(&mut self, code: CodeRef, tracer: &mut Tracer<'_>);
 
-    fn trace_body(&mut self, body: BodyRef, tracer: &mut Tracer<'_>);
+    /// Returns whether it was not marked yet.
+    fn trace_body(&mut self, body: BodyRef, tracer: &mut Tracer<'_>) -> bool;
 
     /// Traces the caches that hold their values weakly, where those have turned out to be alive.
     /// Returns whether there was one.
@@ -70,6 +71,8 @@ pub(crate) struct Tracer<'h> {
     pub(super) weak: WeakState,
     pub(super) grey: Worklist,
     pub(super) visited_roots: usize,
+    /// The addresses of the machine code whose frames it has met.
+    met_code: crate::arena::Map<usize, ()>,
 }
 
 impl Tracer<'_> {
@@ -77,6 +80,12 @@ impl Tracer<'_> {
     #[inline]
     pub(crate) fn note_frame(&mut self) {
         self.visited_roots += 8;
+    }
+
+    /// For a frame of the machine code at this address: whether what that code holds is still to be traced.
+    #[inline]
+    pub(crate) fn meets_code(&mut self, address: usize) -> bool {
+        self.is_full && self.met_code.insert(address, ()).is_none()
     }
 
     #[inline]
@@ -208,6 +217,12 @@ impl Tracer<'_> {
         (self.heap.handles, self.heap.finalization) = (handles, finalization);
         self.trace_active_coroutines();
         code.trace_roots(self);
+    }
+
+    pub(crate) fn compiled_frames(&mut self, frames: &mut CompiledFrames) {
+        if let Some(maps) = self.heap.stack_maps.as_ref().filter(|_| !frames.is_empty()).cloned() {
+            maps.trace_copy(frames, self);
+        }
     }
 
     fn trace_active_coroutines(&mut self) {
@@ -396,7 +411,12 @@ impl Tracer<'_> {
             if is_marking {
                 self.note_changed_cell(cell);
             }
+            let roots_before = self.visited_roots;
             self.scan(cell);
+            if is_marking && cell.has(flag::MARKED) {
+                // The step that scans a coroutine again is charged for its frames too.
+                self.heap.cycle.rescan_work += self.visited_roots - roots_before;
+            }
             return values.len();
         }
         const CARD_WORDS: usize = 1 << layout::CARD_SHIFT;
@@ -441,6 +461,7 @@ impl Heap {
             is_full,
             grey: Worklist::default(),
             visited_roots: 0,
+            met_code: Default::default(),
         }
     }
 

@@ -40,8 +40,8 @@ impl Tracer<'_> {
                 code.trace_code(next, self);
                 1
             } else if let Some(next) = self.grey.bodies.pop() {
-                code.trace_body(next, self);
-                BODY_WORK
+                // Each coroutine names the bodies of its frames again.
+                if code.trace_body(next, self) { BODY_WORK } else { 0 }
             } else if let Some(work) = self.trace_weak_slice(SLICE_PLACES) {
                 work
             } else {

@@ -1,8 +1,9 @@
 //! The cell of a coroutine. What its frames are is the virtual machine's business.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::mem::MaybeUninit;
 
-use crate::heap::{CellRef, Heap, ShapeId, Tracer, Word, layout};
+use crate::heap::{CellRef, Heap, ShapeId, Tracer, Word, flag, layout};
 
 /// Where a coroutine is in its life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -27,21 +28,42 @@ pub(crate) trait Suspendable {
 
 type Frames = <CoroutineRef as Suspendable>::Frames;
 
-/// The frames of a coroutine that is not running.
-pub(crate) trait SuspendedFrames {
+/// The frames of a coroutine that are not on the stacks.
+pub(crate) trait SuspendedFrames: Default {
     fn trace(&mut self, tracer: &mut Tracer<'_>);
 
-    /// About their memory.
+    /// About their memory outside the cell.
     fn bytes(&self) -> usize;
 }
 
+/// A copy of whole compiled frames, newest first, as they lie on the native stack.
+pub(crate) type CompiledFrames = [MaybeUninit<u64>];
+
+/// Knows which words of compiled frames are values.
+pub(crate) trait StackMaps {
+    fn trace_copy(&self, frames: &mut CompiledFrames, tracer: &mut Tracer<'_>);
+}
+
+#[repr(C)]
 pub(crate) struct Coroutine {
-    pub(crate) status: Cell<CoroutineStatus>,
+    /// The code of its status. Machine code reads it.
+    status: Cell<Word>,
     /// The function of a new coroutine, or what a failed one threw.
     value: Cell<Word>,
-    frames: Cell<Option<Box<Frames>>>,
+    /// Whoever adds to them must see to [`Heap::note_frames`]. No borrow may last over a safepoint.
+    pub(crate) frames: RefCell<Frames>,
     /// The most that its frames have taken, which is what the heap has counted.
     charged_bytes: Cell<usize>,
+}
+
+impl CoroutineStatus {
+    const ALL: [Self; 5] = [Self::New, Self::Suspended, Self::Active, Self::Failed, Self::Finished];
+
+    /// The small integer that stands for it.
+    #[inline]
+    pub(crate) fn code(self) -> Word {
+        Word::from_length(self as usize)
+    }
 }
 
 /// Good until the next safepoint.
@@ -84,33 +106,34 @@ impl Coroutine {
         self.value.replace(Word::NULL)
     }
 
-    /// Nothing traces the frames until they are put back.
     #[inline]
-    pub(crate) fn take_frames(&self) -> Option<Box<Frames>> {
-        self.frames.take()
+    pub(crate) fn status(&self) -> CoroutineStatus {
+        let status = CoroutineStatus::ALL.into_iter().find(|&status| self.is(status));
+        status.expect("only a status is stored")
     }
 
-    /// For frames that have got no value since they were taken.
     #[inline]
-    pub(crate) fn put_back_frames(&self, frames: Box<Frames>) {
-        self.frames.set(Some(frames));
+    pub(crate) fn is(&self, status: CoroutineStatus) -> bool {
+        self.status.get() == status.code()
+    }
+
+    #[inline]
+    pub(crate) fn set_status(&self, status: CoroutineStatus) {
+        self.status.set(status.code());
     }
 
     pub(in crate::heap) fn trace(&self, tracer: &mut Tracer<'_>) {
         tracer.cell(&self.value);
-        if let Some(mut frames) = self.frames.take() {
-            frames.trace(tracer);
-            self.frames.set(Some(frames));
-        }
+        self.frames.borrow_mut().trace(tracer);
     }
 }
 
 impl Heap {
     pub(crate) fn coroutine(&mut self, function: Word) -> Word {
         let coroutine = Coroutine {
-            status: Cell::new(CoroutineStatus::New),
+            status: Cell::new(CoroutineStatus::New.code()),
             value: Cell::new(function),
-            frames: Cell::new(None),
+            frames: RefCell::default(),
             charged_bytes: Cell::new(0),
         };
         self.allocate_owner(ShapeId::COROUTINE, coroutine).word()
@@ -118,30 +141,29 @@ impl Heap {
 
     pub(crate) fn set_coroutine_value(&mut self, coroutine: CoroutineRef, value: Word) {
         coroutine.value.set(value);
-        self.remember_if_old(coroutine.0);
+        self.remember_coroutine(coroutine);
     }
 
-    #[inline(always)]
-    pub(crate) fn put_frames(&mut self, coroutine: CoroutineRef, frames: Box<Frames>) {
-        let more = frames.bytes().saturating_sub(coroutine.charged_bytes.get());
-        self.put_refilled_frames(coroutine, frames);
+    /// The write barrier for its frames, which also counts their memory.
+    pub(crate) fn note_frames(&mut self, coroutine: CoroutineRef) {
+        let more = coroutine.frames.borrow().bytes().saturating_sub(coroutine.charged_bytes.get());
+        self.remember_coroutine(coroutine);
         if more > 0 {
             coroutine.charged_bytes.update(|bytes| bytes + more);
             self.charge(coroutine.0, more);
         }
     }
 
-    /// The same for frames that take no more memory than when they were taken.
+    /// Whether the collector must be told of new values in it.
     #[inline]
-    pub(crate) fn put_refilled_frames(&mut self, coroutine: CoroutineRef, frames: Box<Frames>) {
-        coroutine.frames.set(Some(frames));
-        self.remember_if_old(coroutine.0);
+    pub(crate) fn needs_barrier(&self, coroutine: CoroutineRef) -> bool {
+        !coroutine.0.has(flag::REMEMBERED) && !self.is_young(coroutine.word())
     }
 
     #[inline]
-    fn remember_if_old(&mut self, cell: CellRef) {
-        if !self.is_young(cell.word()) {
-            self.remember(cell);
+    fn remember_coroutine(&mut self, coroutine: CoroutineRef) {
+        if self.needs_barrier(coroutine) {
+            self.remember(coroutine.0);
         }
     }
 }

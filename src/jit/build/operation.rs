@@ -250,6 +250,7 @@ impl Builder<'_> {
                 let vector = self.emit(Op::Load(Field::Vector), &inputs);
                 self.emit(Op::Border(self.heap.conventions.first_index as u8), &[vector])
             }
+            Step::Status(_) => self.emit(Op::Load(Field::Status), &inputs),
             Step::KeyAt(_) => self.emit(Op::KeyAt, &inputs),
             Step::ValueAt(_) => self.emit(Op::ValueAt, &inputs),
             Step::StringLength(_) => self.emit(Op::StringLength, &inputs),

@@ -21,6 +21,8 @@ pub(in crate::jit) enum Field {
     Allowance,
     Capacity,
     Variable,
+    /// Of a coroutine. Only guest code changes it.
+    Status,
     Capture(u16),
     View(ViewPart),
     /// The word at this index of a new cell, which points to one that is allocated after it. Its
@@ -38,7 +40,7 @@ impl Field {
             Self::Sparse => layout::VECTOR_SPARSE,
             Self::Allowance => layout::SPARSE_ALLOWANCE,
             Self::Capacity => layout::VECTOR_CAPACITY,
-            Self::Variable => layout::PAYLOAD,
+            Self::Variable | Self::Status => layout::PAYLOAD,
             Self::Capture(index) => layout::FUNCTION_CAPTURES + usize::from(index),
             Self::View(part) => part as usize,
             Self::Cyclic(index) => index.into(),
@@ -53,7 +55,7 @@ impl Field {
                 Kinds::INTERNAL
             }
             Self::View(ViewPart::Parent | ViewPart::Step) => Kinds::ANY,
-            Self::Allowance | Self::Capacity | Self::View(_) => Kinds::INT,
+            Self::Allowance | Self::Capacity | Self::Status | Self::View(_) => Kinds::INT,
         }
     }
 

@@ -3,7 +3,7 @@
 use super::{Lowering, control, memory};
 use crate::heap::{Comparison, Word, layout};
 use crate::jit::cpu::{
-    ARGUMENT_COUNT, ARGUMENTS, DEPTH_LEFT, RESULT, RUST_ARGUMENTS, SCRATCH, STACK,
+    ARGUMENT_COUNT, ARGUMENTS, CONTROL, DEPTH_LEFT, RESULT, RUST_ARGUMENTS, SCRATCH, STACK,
 };
 use crate::jit::ir::{Destination, FloatFunction};
 use crate::jit::linkage::{ENTRY, LEAST_ARGUMENTS, LISTED, Stub, WORLD, control_offset};
@@ -68,14 +68,13 @@ impl Lowering<'_, '_> {
         self.constant(RUST_ARGUMENTS[1], function.expose_provenance() as u64);
         self.copy(RUST_ARGUMENTS[2], Place::Register(STACK));
         self.constant(RUST_ARGUMENTS[3], operands as u64);
-        match self.graph.reentrants[index as usize] {
-            Reentry::Resume => self.call_stub(Stub::Resume, exit),
-            Reentry::Yield => {
-                self.emit(Instruction::CallUnpaired(control(Stub::Yield.offset())));
-                self.emit(Instruction::ReturnAddress(exit));
-            }
-            Reentry::Function(_) | Reentry::Close => self.call_stub(Stub::Reenter, exit),
-        }
+        let switch = match self.graph.reentrants[index as usize] {
+            Reentry::Resume => Stub::Resume,
+            Reentry::Yield => Stub::Yield,
+            Reentry::Function(_) | Reentry::Close => return self.call_stub(Stub::Reenter, exit),
+        };
+        self.emit(Instruction::CallUnpaired(control(switch.offset())));
+        self.emit(Instruction::ReturnAddress(exit));
     }
 
     pub(super) fn call_float_function(&mut self, function: FloatFunction) {
@@ -145,7 +144,12 @@ impl Lowering<'_, '_> {
 
     /// Each activation of this frame, inlined or not, counts toward the depth limit.
     pub(super) fn pass_depth_left(&mut self, exit: usize, is_tail: bool) {
-        let activations = self.allocation.exits[exit].frame.depth as i32;
+        let frame = &self.allocation.exits[exit].frame;
+        let activations = frame.depth as i32;
+        if frame.forbids_yields {
+            // Any word but zero will do.
+            self.store(control(control_offset!(may_forbid_yields)), Place::Register(CONTROL));
+        }
         self.load_32(DEPTH_LEFT, self.depth_left());
         self.compute(Operator::Subtract, DEPTH_LEFT, DEPTH_LEFT, Imm(activations));
         if is_tail {

@@ -13,6 +13,7 @@ use super::Runtime;
 use crate::arena::Pinned;
 use crate::calls::{CallKind, Target};
 use crate::heap::{Arithmetic, Math, ObjectRef, StringRef, Word, host_text};
+use crate::jit::cpu::SWITCH_BYTES;
 use crate::jit::ir::Helper;
 use crate::jit::linkage::Helpers;
 use crate::nodes::Reentry;
@@ -33,7 +34,6 @@ pub(super) fn helpers() -> Helpers {
         math,
         float_arithmetic: float_arithmetic as *const () as usize,
         adapt: adapt as *const () as usize,
-        thawed: thawed as *const () as usize,
         call: call as *const () as usize,
         reenter: reenter as *const () as usize,
         switch_in: switch_in as *const () as usize,
@@ -197,14 +197,6 @@ fn run_guest(
     })
 }
 
-extern "C" fn thawed(
-    machine: &mut Machine,
-    callee: &mut &mut dyn FnMut(&mut Machine) -> Word,
-    depth_left: usize,
-) -> Word {
-    run_guest(machine, depth_left, callee)
-}
-
 /// # Safety
 /// `operands` must point to `count` words.
 unsafe extern "C" fn reenter(
@@ -223,25 +215,48 @@ unsafe extern "C" fn reenter(
 extern "C" fn switch_in(
     machine: &mut Machine,
     coroutine: Word,
-    depth_left: usize,
+    depth_left: u32,
     interpreted_frames: &mut MaybeUninit<usize>,
 ) -> SwitchedRun {
-    let coroutine = coroutine.as_coroutine().expect("guarded");
-    let Some(words) = machine.switch_in(coroutine, depth_left) else {
-        return SwitchedRun { frames: std::ptr::null(), bytes: 0 };
-    };
+    #[inline(never)]
+    extern "C" fn slowly(machine: &mut Machine, coroutine: Word, depth_left: u32) -> SwitchedRun {
+        let coroutine = coroutine.as_coroutine().expect("guarded");
+        match machine.switch_in::<false>(coroutine, depth_left) {
+            Some(frames) => SwitchedRun::of(frames),
+            None => SwitchedRun::none(
+                machine.switch_to_new(coroutine, depth_left).map_or(0, Word::bits),
+            ),
+        }
+    }
     interpreted_frames.write(machine.stack.frames.len());
-
-    SwitchedRun { frames: words.cast(), bytes: words.len() * size_of::<u64>() }
+    match coroutine.as_coroutine().and_then(|it| machine.switch_in::<true>(it, depth_left)) {
+        Some(frames) => SwitchedRun::of(frames),
+        None => slowly(machine, coroutine, depth_left),
+    }
 }
 
-/// Returns the resumer's stack pointer, or zero if there is to be no switch.
-extern "C" fn switch_out(machine: &mut Machine) -> usize {
-    machine.switch_out().unwrap_or(0)
+extern "C" fn switch_out(machine: &mut Machine, depth_left: u32) -> SwitchedRun {
+    #[inline(never)]
+    extern "C" fn slowly(machine: &mut Machine, depth_left: u32) -> SwitchedRun {
+        let frames = machine.switch_out::<false>(depth_left, SWITCH_BYTES);
+        frames.map_or(SwitchedRun::none(0), |it| SwitchedRun::of(it))
+    }
+    // A copy would lack the registers that were set from outside.
+    if !Runtime::of(machine).overrides.borrow().is_empty() {
+        return SwitchedRun::none(0);
+    }
+    match machine.switch_out::<true>(depth_left, SWITCH_BYTES) {
+        Some(frames) => SwitchedRun::of(frames),
+        None => slowly(machine, depth_left),
+    }
 }
 
-extern "C" fn finish_switch(machine: &mut Machine, outcome: Word) -> Word {
-    machine.finish_switch(outcome)
+extern "C" fn finish_switch(machine: &mut Machine, outcome: Word) -> SwitchedRun {
+    let has_returned = !matches!(outcome, Word::RESUME | Word::FAILED);
+    match has_returned.then(|| machine.switch_to_older()).flatten() {
+        Some(frames) => SwitchedRun::of(frames),
+        None => SwitchedRun::none(machine.finish_switch(outcome).bits()),
+    }
 }
 
 /// Returns whether the code can go on.

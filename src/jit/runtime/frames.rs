@@ -14,7 +14,7 @@ use crate::arena::Id;
 use crate::heap::{Control, Heap, Tracer, Word};
 use crate::jit::cpu::SAVED_BYTES;
 use crate::jit::exit::{Exit, Removed, Source};
-use crate::jit::ir::{FrameShape, Literal, UNBOXED};
+use crate::jit::ir::{Literal, UNBOXED};
 use crate::jit::linkage::EntryRecord;
 
 const RECENT_RETURNS: usize = 128;
@@ -34,7 +34,8 @@ pub(super) struct Return {
     /// How many activations the frame has.
     pub(super) depth: usize,
     pub(super) checked_depth: usize,
-    pub(super) forbids_yields: bool,
+    /// Of its code, when it was looked up. Each eviction forgets the recent ones.
+    pub(super) is_valid: bool,
 }
 
 impl std::ops::Deref for Frame {
@@ -129,11 +130,10 @@ impl Runtime {
         let exit = code.returns[found.expect("every return address is recorded")].1 as usize;
         let mut recent = self.recent_returns.borrow_mut();
         recent.resize(RECENT_RETURNS, None);
-        let FrameShape { depth, forbids_yields, .. } = code.exits.get(exit).frame;
+        let depth = code.exits.get(exit).frame.depth;
         let (frame_bytes, checked_depth) = (code.frame_bytes, code.checked_depth.into());
-
-        let found =
-            Return { target, code, exit, frame_bytes, depth, checked_depth, forbids_yields };
+        let is_valid = code.compiled.is_valid.get();
+        let found = Return { target, code, exit, frame_bytes, depth, checked_depth, is_valid };
         Rc::clone(recent[index].insert(Rc::new(found)))
     }
 }
@@ -142,17 +142,6 @@ impl Frame {
     #[inline]
     pub(super) fn exit(&self) -> &Exit {
         self.code.exits.get(self.exit)
-    }
-
-    pub(super) fn moved_to(self, address: usize) -> Self {
-        Self { address, ..self }
-    }
-
-    /// Whether the return address that a walk has found at `address` leads to the same place in the same code.
-    #[inline]
-    pub(super) fn is_like(&self, address: usize) -> bool {
-        // SAFETY: a return address is at each place.
-        unsafe { place::<usize>(self.address).read() == place::<usize>(address).read() }
     }
 
     #[inline]

@@ -201,6 +201,7 @@ impl Runtime {
                 .map(|header| entry_registers(&machine.world.heap, &body, header))
                 .unwrap_or_default(),
             checked_depth: needs.checked_depth,
+            is_frozen: Cell::new(false),
             _functions: needs.functions,
         };
         machine.world.heap.add_pressure(code.size);

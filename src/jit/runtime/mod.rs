@@ -27,9 +27,11 @@ use super::packed_exits::PackedExits;
 use crate::arena::Pinned;
 use crate::bytecode::{Pc, Register};
 use crate::calls::{Body, Compiled, Target};
-use crate::heap::{CellRef, Control, Heap, ShapeId, Tracer, Word};
+use crate::heap::{CellRef, CompiledFrames, Control, Heap, ShapeId, Tracer, Word};
 use crate::nodes::{Native, Reentry};
-use crate::vm::{Activation, Backend, EntryTrampoline, FrozenRun, Machine, RunEnd};
+use crate::vm::{
+    Activation, Backend, EntryTrampoline, LiveRun, Machine, RebuiltFrame, RunEnd, RunSize,
+};
 use code_memory::CodeMemory;
 use frames::Walked;
 use shared_stubs::SharedStubs;
@@ -42,15 +44,10 @@ pub(super) struct Runtime {
     codes: RefCell<BTreeMap<usize, Rc<Code>>>,
     /// Return addresses that walks have met lately.
     recent_returns: RefCell<Vec<Option<Rc<frames::Return>>>>,
-    /// Copies of runs that have been thawed, so that a yield allocates nothing.
-    #[expect(clippy::vec_box, reason = "each is handed out as a box")]
-    spare_runs: RefCell<Vec<Box<frozen::CopiedFrames>>>,
     /// Registers that were set in compiled activations, which get them when they continue.
     overrides: RefCell<Vec<Override>>,
     /// The sum over `codes`.
     memory_bytes: Cell<usize>,
-    /// How often [`Backend::evict`] has run, which it does whenever code becomes invalid.
-    evictions: Cell<usize>,
 }
 
 /// Executable memory, and the ways into it.
@@ -76,7 +73,8 @@ struct Code {
     entry_registers: Vec<Register>,
     /// How many activations it makes sure of where it is entered, for the calls that it makes.
     checked_depth: u8,
-
+    /// Whether marking has met a frozen frame of it, since code was last freed.
+    is_frozen: Cell<bool>,
     /// The Rust functions that it calls.
     _functions: (Vec<Native>, Vec<Reentry>),
 }
@@ -227,9 +225,8 @@ impl Backend for Runtime {
         }
     }
 
-    fn evict(&self, control: &Control) {
+    fn evict(&self, control: &Control, may_free: bool) {
         let Some(space) = self.space() else { return };
-        self.evictions.update(|count| count + 1);
         let mut running = crate::arena::Map::default();
         for frame in self.frames(control).filter_map(Walked::frame) {
             if !frame.code.compiled.is_valid.get() && frame.exit().kind == ExitKind::Call {
@@ -238,11 +235,16 @@ impl Backend for Runtime {
             running.insert(frame.code.compiled.address, ());
         }
         self.recent_returns.borrow_mut().clear();
-        self.spare_runs.borrow_mut().clear();
-        // A target or a body holds code that can still be entered, and a suspended coroutine that of its frames.
+        if !may_free {
+            return;
+        }
+        // A target or a body holds code that can still be entered.
         self.codes.borrow_mut().retain(|&address, code| {
             let is_held = code.compiled.is_valid.get() && Rc::strong_count(&code.compiled) > 1;
-            let stays = is_held || Rc::strong_count(code) > 1 || running.contains_key(&address);
+            let is_in_use = code.is_frozen.take()
+                || Rc::strong_count(code) > 1
+                || running.contains_key(&address);
+            let stays = is_held || is_in_use;
             if !stays {
                 space.memory.borrow_mut().free(address, code.size);
                 self.memory_bytes.update(|bytes| bytes - code.memory_bytes);
@@ -252,10 +254,9 @@ impl Backend for Runtime {
     }
 
     fn trace(&self, control: &Control, tracer: &mut Tracer<'_>) {
-        let mut traced = crate::arena::Map::default();
         for frame in self.frames(control).filter_map(Walked::frame) {
             frame.trace(tracer);
-            if tracer.is_full() && traced.insert(frame.code.compiled.address, ()).is_none() {
+            if tracer.meets_code(frame.code.compiled.address) {
                 frame.code.compiled.trace(tracer);
             }
         }
@@ -276,8 +277,28 @@ impl Backend for Runtime {
         unreachable!("compiled frames end at an entry")
     }
 
-    fn freeze(&self, start: usize) -> (Option<FrozenRun>, RunEnd) {
-        self.freeze_run(start)
+    fn run_at(&self, start: usize) -> LiveRun {
+        self.measure(start)
+    }
+
+    fn copy_run(&self, run: &LiveRun, copy: &mut CompiledFrames) {
+        Self::copy(run, copy);
+    }
+
+    fn rebuild_run(&self, run: &LiveRun, heap: &mut Heap) -> Vec<RebuiltFrame> {
+        self.rebuild_live(run, heap)
+    }
+
+    fn rebuild_copy(&self, frames: &mut CompiledFrames, heap: &mut Heap) -> Vec<RebuiltFrame> {
+        self.rebuild_frozen(frames, heap)
+    }
+
+    fn prepare_copy(&self, frames: &mut CompiledFrames, depth_left: usize) -> Option<RunSize> {
+        self.prepare_frozen(frames, depth_left)
+    }
+
+    fn thaw(&self, machine: &mut Machine, frames: *const CompiledFrames, outcome: Word) -> Word {
+        self.enter_frozen(machine, frames, outcome)
     }
 
     fn read_registers(

@@ -8,7 +8,7 @@ pub(super) const RCX: Register = 1;
 const RDX: Register = 2;
 const RBP: Register = 5;
 const RSI: Register = 6;
-const RDI: Register = 7;
+pub(super) const RDI: Register = 7;
 pub(super) const FIRST_FLOAT: Register = 16;
 
 pub(in crate::jit) const COUNT: usize = 32;

@@ -6,16 +6,18 @@
 
 use dynasmrt::{DynasmApi, DynasmLabelApi};
 
-use super::convention::{ARGUMENTS, FLOAT, GENERAL, SAVED_BYTES};
+use super::convention::{ARGUMENTS, FLOAT, GENERAL, RAX, RDI, SAVED_BYTES, STACK, SWITCH_BYTES};
 use super::operands::{Assembler, xmm};
-use crate::heap::Word;
-use crate::jit::linkage::{ADAPTED, ENTRY, Helpers, Stubs, control_offset};
-use crate::jit::machine::members;
+use crate::heap::{Word, layout};
+use crate::jit::linkage::{ADAPTED, ENTRY, Helpers, LISTED, Stubs, control_offset};
+use crate::jit::machine::{Register, members};
 
 const MACHINE: i32 = control_offset!(machine);
 const EXIT_SP: i32 = control_offset!(exit_sp);
 const MARK: i32 = control_offset!(mark);
 const BUFFER: i32 = control_offset!(arguments);
+/// Of a function's target, from its word.
+const CODE: i32 = layout::FUNCTION_CODE as i32 * 8 - 1;
 const FAILED: i32 = Word::FAILED.bits() as i32;
 
 fn bytes(words: impl Into<usize>) -> i32 {
@@ -44,6 +46,17 @@ fn call_guest(asm: &mut Assembler, function: usize) {
     emit!(asm; mov [r15 + EXIT_SP], rsp; push rax);
     call(asm, function);
     emit!(asm; pop rcx; cmp rax, FAILED; je ->unwind; ret);
+}
+
+/// Copies `rdx` bytes, which are whole frames and so a multiple of 16. It goes from the top down, so that the stack's
+/// pages are touched in order, and by words, since a wider load would wait for the stores of those.
+fn copy_frames(asm: &mut Assembler, from: Register, to: Register) {
+    emit!(asm
+        ; next:
+        ; mov rcx, [Rq(from) + rdx - 8]; mov r11, [Rq(from) + rdx - 16]
+        ; mov [Rq(to) + rdx - 8], rcx; mov [Rq(to) + rdx - 16], r11
+        ; sub rdx, 16; jnz <next
+    );
 }
 
 pub(in crate::jit) fn assemble_stubs(helpers: &Helpers) -> Stubs {
@@ -79,6 +92,7 @@ pub(in crate::jit) fn assemble_stubs(helpers: &Helpers) -> Stubs {
             .for_each(|(index, it)| emit!(asm; mov [rbx + bytes(index)], Rq(it)));
     };
     let call_with_count = asm.offset().0;
+    emit!(asm; ->call_with_count:);
     spill_arguments(asm);
     emit!(asm; mov r12, r11; mov r13d, eax; mov rsi, r11; mov rdx, rbx; mov ecx, eax; push rax);
     call(asm, helpers.adapt);
@@ -91,42 +105,53 @@ pub(in crate::jit) fn assemble_stubs(helpers: &Helpers) -> Stubs {
     emit!(asm; mov eax, ADAPTED as i32; ->call_in_rust:; mov rsi, r11; mov rdx, rbx; mov ecx, eax; mov r8, rbp);
     call_guest(asm, helpers.call);
 
-    // From the top down, so that the stack's pages are touched in order.
     let thaw = asm.offset().0;
-    emit!(asm; sub rsp, rcx; next:; mov rax, [rdi + rcx - 8]; mov [rsp + rcx - 8], rax; sub rcx, 8; jnz <next);
-    call_guest(asm, helpers.thawed);
+    emit!(asm; sub rsp, rdx);
+    copy_frames(asm, RDI, STACK);
+    emit!(asm; mov rax, rsi; cmp rax, FAILED; je ->unwind; pop r11; jmp r11);
 
-    // Both take what `reenter` does, and keep it for that.
-    let try_to_switch = |asm: &mut Assembler, function: usize| {
-        emit!(asm; mov [r15 + EXIT_SP], rsp; mov rbx, rsi; mov r12, rdx; mov r13, rcx);
-        emit!(asm; push rax; mov rsi, [rdx]; mov rdx, rbp; mov rcx, rsp);
-        call(asm, function);
-        emit!(asm; test rax, rax; jz ->no_switch);
+    // Both switches take what `reenter` does, and keep it for that. They come and go by jumps, so the processor goes on
+    // expecting the returns of the coroutine's own calls.
+    let keep_arguments = |asm: &mut Assembler| {
+        emit!(asm; mov [r15 + EXIT_SP], rsp; mov rbx, rsi; mov r12, rdx; mov r13, rcx; push rax);
     };
-    // Builds the frame that `enter` would, so that a walk, an error or a return finds an ordinary entry.
-    // Nothing is pushed by a call, so the processor expects the `ret` of a yield to go to the resumer.
     let resume = asm.offset().0;
-    try_to_switch(asm, helpers.switch_in);
+    keep_arguments(asm);
+    emit!(asm; mov rsi, [rdx]; mov edx, ebp; mov rcx, rsp);
+    call(asm, helpers.switch_in);
+    // Builds the frame that `enter` would, so that a walk, an error or a return finds an ordinary entry.
     emit!(asm
+        ; test rax, rax; jz ->no_switch
+        ; mov rbx, [r12 + 8]
+        ; ->switch:
         ; mov rcx, [rsp]
-        ; lea r11, [>ended]; push r11
+        ; lea r11, [->switch_ended]; push r11
         ; sub rsp, 40; push r15; push rax
         ; push QWORD [r15 + EXIT_SP]
         ; push rcx
         ; lea r11, [->entry_return]; push r11
         ; sub rsp, rdx
-        ; next:; mov rcx, [rax + rdx - 8]; mov [rsp + rdx - 8], rcx; sub rdx, 8; jnz <next
-        ; mov rax, [r12 + 8]
-        ; pop r11; jmp r11
-        ; ended:
-        ; mov rsi, rax
+        ; test rdx, rdx; jz >start
+    );
+    copy_frames(asm, RAX, STACK);
+    emit!(asm
+        ; mov rax, rbx; pop r11; jmp r11
+        ; start:
+        ; mov r10, rax; mov rdi, rbx; mov r11, [rax + CODE]; mov eax, LISTED as i32
+        ; jmp ->call_with_count
+        ; ->switch_ended:
+        ; mov rbx, rax; mov rsi, rax
     );
     call(asm, helpers.finish_switch);
-    emit!(asm; pop rcx; cmp rax, FAILED; je ->unwind; ret);
+    emit!(asm; test rdx, rdx; jnz ->switch; pop rcx; cmp rax, FAILED; je ->unwind; pop r11; jmp r11);
 
     let suspend = asm.offset().0;
-    try_to_switch(asm, helpers.switch_out);
-    emit!(asm; mov rcx, rax; mov rax, [r12]; mov rsp, rcx; mov [r15 + EXIT_SP], rsp; ret);
+    keep_arguments(asm);
+    emit!(asm; mov esi, ebp);
+    call(asm, helpers.switch_out);
+    emit!(asm; test rax, rax; jz ->no_switch; pop rcx; lea rbx, [rsp + rdx + SWITCH_BYTES as i32]);
+    copy_frames(asm, STACK, RAX);
+    emit!(asm; mov rax, [r12]; mov rsp, rbx; mov [r15 + EXIT_SP], rsp; pop r11; jmp r11);
 
     emit!(asm; ->no_switch:; pop rax; mov rsi, rbx; mov rdx, r12; mov rcx, r13);
     let reenter = asm.offset().0;

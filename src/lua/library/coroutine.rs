@@ -1,18 +1,20 @@
 //! `coroutine`.
 
 use crate::lua::runtime::parts::Parts;
-use tuber::nodes::{CoroutineStatus, Kinds, Operation};
+use tuber::nodes::{
+    CoroutineStatus, Kinds, Miss, Operation, OperationBuilder, Specialization, Term,
+};
 use tuber::{Caller, Context, Error, Handle, Value};
 
 use super::module::{Intrinsic, Module, native, pure, reading};
 use crate::lua::operations::cache::case;
 use crate::lua::runtime::Outcome;
 use crate::lua::runtime::arguments::{Args, Arguments, with_args};
-use crate::lua::runtime::builtin::Native;
+use crate::lua::runtime::builtin::{CallSite, Native};
 use crate::lua::runtime::fault::failure;
 use crate::lua::runtime::levels::{main_thread, running_thread};
 
-/// How many coroutines may wait for each other. Each takes native stack.
+/// No coroutine starts above so many that wait for each other, as in PUC Lua.
 const MAX_NESTING: usize = 195;
 
 pub(super) const MODULE: Module = Module {
@@ -25,24 +27,13 @@ pub(super) const MODULE: Module = Module {
         pure("running", |args| {
             args.cx.tuple(&[running_thread(args.cx), args.cx.running_coroutine().is_none().into()])
         }),
-        pure("status", |args| args.cx.symbol(status(args.cx, args.thread(1)?))),
+        pure("status", |args| args.cx.symbol(status(args.cx, args.thread(1)?)))
+            .inlined(inline_status),
     ]],
     intrinsics: &[&[
         ("create", reading(create)),
-        (
-            "why_not_resume",
-            Intrinsic::Operation(|| {
-                Operation::builder("why not resume", 1).with(case(
-                    "any",
-                    [Kinds::ANY],
-                    |steps, thread| {
-                        steps.reading(thread, |cx, thread| {
-                            why_not_resume(&Arguments::new(cx, &thread))
-                        })
-                    },
-                ))
-            }),
-        ),
+        ("why_not_resume", Intrinsic::Operation(why_not_resume)),
+        ("bare", Intrinsic::Operation(bare)),
         ("check_closing", reading(check_closing)),
         (
             "resume",
@@ -91,15 +82,61 @@ fn status<'a>(cx: &Context<'a>, thread: Value<'a>) -> &'static str {
     }
 }
 
-/// A message, or nil.
-#[inline]
-fn why_not_resume<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
+fn inline_status(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
+    let (cx, thread) = (miss.context(), miss.expect(*site.arguments.first()?, Kinds::COROUTINE));
+    let seen = miss.value(thread)?;
+    // What it is called in the others depends on which thread is running.
+    let known = seen
+        .coroutine_status()
+        .filter(|it| !matches!(it, CoroutineStatus::New | CoroutineStatus::Active))?;
+    let is_same = miss.has_status(thread, known);
+    miss.expect_true(is_same);
+    Some(miss.constant(cx.symbol(status(cx, seen)).ok()?))
+}
+
+/// The same list, but with no tuple around a single value, which a switch would have to allocate.
+fn bare() -> OperationBuilder {
+    let single = case("single", [Kinds::ANY], |steps, [list]| {
+        let (count, one) = (steps.count(list), steps.int(1));
+        let is_single = steps.same(count, one);
+        steps.expect_true(is_single);
+        steps.pick(list, 0)
+    });
+    let any = case("any", [Kinds::ANY], |_, [list]| list);
+    Operation::builder("bare", 1).with(single.keep_if_declined()).with(any)
+}
+
+/// Gives a message, or nil.
+fn why_not_resume() -> OperationBuilder {
+    let suspended = case("suspended", [Kinds::COROUTINE], |steps, [thread]| {
+        let is_suspended = steps.has_status(thread, CoroutineStatus::Suspended);
+        steps.expect_true(is_suspended);
+        steps.null()
+    });
+    let new =
+        Specialization::cached("new", 1, |miss| {
+            let [thread] = miss.expect_operands([Kinds::COROUTINE]);
+            let main = miss.constant(main_thread(miss.context()));
+            let (is_new, is_main) =
+                (miss.has_status(thread, CoroutineStatus::New), miss.same(thread, main));
+            miss.expect_true(is_new);
+            miss.expect_false(is_main);
+            Some(miss.trying([], |cx, []| {
+                Ok((cx.coroutine_depth() < MAX_NESTING).then_some(Value::NULL))
+            }))
+        });
+    let any = case("any", [Kinds::ANY], |steps, thread| {
+        steps.reading(thread, |cx, thread| refusal(&Arguments::new(cx, &thread)))
+    });
+    Operation::builder("why not resume", 1).with(suspended).with(new).with(any)
+}
+
+fn refusal<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
     let has_yielded = args.get(1).coroutine_status() == Some(CoroutineStatus::Suspended);
-    if has_yielded && args.cx.coroutine_depth() < MAX_NESTING {
-        return Ok(Value::NULL);
-    }
     args.cx.symbol(match status(args.cx, args.get(1)) {
-        "suspended" if args.cx.coroutine_depth() < MAX_NESTING => return Ok(Value::NULL),
+        "suspended" if has_yielded || args.cx.coroutine_depth() < MAX_NESTING => {
+            return Ok(Value::NULL);
+        }
         "suspended" => "C stack overflow",
         "dead" => "cannot resume dead coroutine",
         _ => "cannot resume non-suspended coroutine",

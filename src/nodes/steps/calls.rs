@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Steps, Term};
 use crate::diagnostics::Error;
-use crate::heap::{Handle, Kinds, Word};
+use crate::heap::{CoroutineStatus, Handle, Kinds, Word};
 use crate::nodes::{Caller, Context, Native, Reentrant, Reentry, Step, Test, Value};
 
 impl Steps {
@@ -68,6 +68,14 @@ impl Steps {
     pub fn apply(&mut self, function: Term, list: Term) -> Term {
         let inputs = self.inputs("apply", [(function, Kinds::FUNCTION), (list, Kinds::ANY)]);
         self.push(Step::Apply(inputs))
+    }
+
+    /// Whether the coroutine has this status.
+    pub fn has_status(&mut self, coroutine: Term, status: CoroutineStatus) -> Term {
+        let [coroutine] = self.inputs("has_status", [(coroutine, Kinds::COROUTINE)]);
+        let codes =
+            [Step::Status(coroutine), Step::Immediate(status.code())].map(|it| self.push(it));
+        self.same(codes[0], codes[1])
     }
 
     /// Runs a coroutine until it yields or returns, and gives that value. A new one gets the values of

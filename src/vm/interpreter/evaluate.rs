@@ -247,6 +247,9 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
                     .present()
                     .unwrap_or(Word::NULL)
             }
+            Step::Status(coroutine) => {
+                value = temps.word(coroutine).as_coroutine().expect("guarded").status().code()
+            }
             Step::StringLength(string) => value = Word::from_length(temps.string(string).len()),
             Step::Byte([string, index]) => {
                 let string = or_decline!(world.readable(temps.string(string)));

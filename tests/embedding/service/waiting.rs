@@ -57,6 +57,11 @@ fn a_guest_waits_at_any_depth() {
           outer(); outer(); return outer() + 0", 3),
         ("local t = {n, 0}; table.sort(t, function(a, b) return twice(a) < 2 * b end); return 2 * t[2]", 1),
         ("return (('x'):gsub('x', function() return twice(n) end)) + 0", 1),
+        ("local function down(d) if d == 0 then return twice(n) end return down(d - 1) + 0 end
+          local function order() local x = down(30); n = select(2, pcall(coroutine.yield)):find('across') and x end
+          return coroutine.wrap(function() table.sort({1, 2}, order); coroutine.yield(n) end)()", 1),
+        ("local function down(d) if d == 0 then twice(n); fail('x') end return down(d - 1) + 0 end
+          return select(2, xpcall(down, function() return 2 * n end, 40))", 2),
         ("return setmetatable({}, {__index = function(_, k) return twice(k) end})[n]", 1),
         ("do local c <close> = setmetatable({}, {__close = function() n = twice(n) end}) end return n", 1),
         ("local ok, problem = pcall(fail, 'x'); assert(problem:find('invalid digit')); return 2 * n", 1),

@@ -60,6 +60,7 @@ impl Writer<'_> {
             7 => steps.dense_element(a, b),
             8 => steps.apply(a, b),
             9 => steps.reading([a], |cx, [function]| cx.coroutine(function)),
+            10 if some.is_empty() => steps.has_status(a, tuber::nodes::CoroutineStatus::New),
             10 => steps.resume(a, b),
             11 => steps.close(a),
             12 => steps.suspend(a),

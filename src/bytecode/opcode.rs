@@ -102,7 +102,7 @@ with_operators!(define_opcodes! {
     LoadPresentField,
     StorePresentField,
     /// Of the object `b` if that is the first cached value of the case in `wide`, from the inline slot in
-    /// `small` or with `c` set that one of the overflow, if it is not null.
+    /// `small` or with `c` set the overflow's slot `c - 1`, if it is not null.
     LoadLastingField,
     /// `StoreField` that adds the field, with the next shape in the high half of `wide`.
     AddField,

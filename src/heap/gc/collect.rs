@@ -107,11 +107,10 @@ impl Tracer<'_> {
     }
 
     #[cold]
-    fn mark_shape(&mut self, shape: ShapeId) {
-        let mut next = Some(shape);
-        while let Some((parent, holds)) = next.and_then(|shape| self.heap.shapes.mark(shape)) {
+    fn mark_shape(&mut self, mut shape: ShapeId) {
+        while let Some((parent, holds)) = self.heap.shapes.mark(shape) {
             self.visit(holds);
-            next = parent;
+            shape = parent;
         }
     }
 

@@ -18,7 +18,7 @@ impl Heap {
         let marked: Vec<_> = self.old.cells().filter(|cell| cell.has(flag::MARKED)).collect();
         let (shapes, records) = (self.shapes.marked().count(), code.marked_count());
         for (parent, holds) in self.shapes.marked() {
-            let is_sound = !is_dead(holds) && parent.is_none_or(|it| self.shapes.is_marked(it));
+            let is_sound = !is_dead(holds) && self.shapes.is_marked(parent);
             assert!(is_sound, "a marked shape has an unmarked parent, key or class");
         }
         let mut tracer = self.tracer(true);

@@ -114,7 +114,7 @@ impl Heap {
             return false;
         };
         let may_have_mode = self.shapes.is_sealed(class.shape())
-            || self.shapes.properties(class.shape()).any(|(key, _)| key == rule.key);
+            || self.shapes.find(class.shape(), rule.key).is_some();
         may_have_mode
             && self.shapes.class_slot(object.shape()) != Some(slot)
             && can_be_weak(object.field(slot))

@@ -35,10 +35,10 @@ impl CachedField {
 
     #[inline]
     fn slot(self) -> Option<Slot> {
-        let slot_from = |first: usize| (usize::from(self.word) - first) as u8;
+        let slot_from = |first: usize| self.word - first as u16;
         (self.flags & Self::PRESENT != 0).then(|| match self.flags & Self::INLINE {
             0 => Slot::Overflow(slot_from(layout::VECTOR_ELEMENTS)),
-            _ => Slot::Inline(slot_from(layout::OBJECT_SLOTS)),
+            _ => Slot::Inline(slot_from(layout::OBJECT_SLOTS) as u8),
         })
     }
 }
@@ -131,7 +131,7 @@ impl Heap {
                 CachedField::PRESENT | CachedField::INLINE,
             ),
             Some(Slot::Overflow(slot)) => {
-                (layout::VECTOR_ELEMENTS as u16 + u16::from(slot), CachedField::PRESENT)
+                (layout::VECTOR_ELEMENTS as u16 + slot, CachedField::PRESENT)
             }
             None => (0, if self.shapes.is_sealed(shape) { 0 } else { CachedField::ABSENT }),
         };

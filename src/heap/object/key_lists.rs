@@ -11,10 +11,10 @@ pub(crate) const KEY_LISTS: usize = 64;
 pub(crate) struct KeyList {
     pub(crate) shape: ShapeId,
     /// How many fields there are, and how many of the first are inline.
-    pub(crate) count: u8,
-    pub(crate) inline_count: u8,
+    pub(crate) count: u32,
+    pub(crate) inline_count: u32,
     /// Of the field that holds the class. Without one it is `count`.
-    pub(crate) class_position: u8,
+    pub(crate) class_position: u32,
     /// Of the first key.
     pub(crate) address: usize,
     keys: Box<[Word]>,
@@ -49,12 +49,13 @@ impl Heap {
     fn list_keys(&mut self, shape: ShapeId, index: usize) {
         let mut fields: Vec<_> = self.shapes.properties(shape).collect();
         fields.reverse();
+        self.count_work(fields.len());
         let keys: Box<[_]> = fields.iter().map(|&(key, _)| key).collect();
         let inline_count =
             fields.iter().filter(|(_, slot)| matches!(slot, Slot::Inline(_))).count();
         let class_position = keys.iter().position(|&key| key == class_key()).unwrap_or(keys.len());
         let [count, inline_count, class_position] =
-            [keys.len(), inline_count, class_position].map(|it| it as u8);
+            [keys.len(), inline_count, class_position].map(|it| it as u32);
         self.key_lists.resize_with(KEY_LISTS, KeyList::default);
         let list = &mut self.key_lists[index];
         *list = KeyList { shape, count, inline_count, class_position, address: 0, keys };

@@ -201,7 +201,7 @@ impl Heap {
             Slot::Inline(slot) => slot + 1,
             Slot::Overflow(slot) => {
                 self.reserve_overflow(object, slot.into());
-                self.shapes.property_count(shape).min(MAX_ROOM)
+                self.shapes.property_count(shape).min(MAX_ROOM.into()) as u8
             }
         };
         if let Some(size) = self.sites.sites.get_mut(usize::from(object.0.extra())) {

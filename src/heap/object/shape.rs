@@ -5,6 +5,9 @@
 //! which *seals* its shape against more. Full collections free the shapes that nothing uses.
 //!
 //! A class that can change is not in the shape, but in a field with a key that no guest has.
+//!
+//! A search goes from a shape toward its root. So that this is quick in a large one, the fields after the first few are
+//! indexed by *branch*: a path in the tree on which each shape is the first child of the one before.
 
 use std::fmt;
 
@@ -13,8 +16,9 @@ use crate::heap::Word;
 use crate::heap::value::cell_kind::CellKind;
 
 /// A key that is made from data goes to the dictionary once a shape has this many.
-const MAX_PROPERTIES: u8 = 64;
-const MAX_NAMED_PROPERTIES: u8 = 250;
+const MAX_PROPERTIES: u16 = 64;
+const MAX_NAMED_PROPERTIES: u16 = 4000;
+const UNINDEXED_PROPERTIES: u16 = 40;
 const MAX_SHAPES: usize = 1 << 16;
 
 /// The low half of every cell's header: an object's shape, or the [`CellKind`] of any other cell.
@@ -84,7 +88,7 @@ impl fmt::Debug for ShapeId {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Slot {
     Inline(u8),
-    Overflow(u8),
+    Overflow(u16),
 }
 
 /// Where a key comes from, which decides how far a shape stretches for it.
@@ -103,20 +107,49 @@ pub(in crate::heap) fn class_key() -> Word {
 
 #[derive(Clone, Copy)]
 struct Shape {
-    parent: Option<ShapeId>,
+    /// A root is its own.
+    parent: ShapeId,
     root: ShapeId,
+    /// The first shape of its branch, if it is indexed.
+    branch: ShapeId,
     /// A root's class; otherwise the key that this shape adds, or null if it only seals.
     holds: Word,
-    slot: Option<Slot>,
     class_slot: Option<Slot>,
     inline_count: u8,
-    overflow_count: u8,
+    overflow_count: u16,
+    has_child: bool,
     is_sealed: bool,
     is_marked: bool,
     /// Of the field that it adds, in the objects of this shape and of all that extend it.
     constancy: Constancy,
     /// A bit for each of its first fields that is known to vary, to save a search for who adds it.
     varying: u64,
+}
+
+impl Shape {
+    #[inline]
+    fn count(&self) -> u16 {
+        u16::from(self.inline_count) + self.overflow_count
+    }
+
+    fn is_indexed(&self) -> bool {
+        self.count() > UNINDEXED_PROPERTIES
+    }
+
+    /// Of the field that it adds.
+    #[inline]
+    fn slot(&self) -> Option<Slot> {
+        let overflow = self.overflow_count.checked_sub(1).map(Slot::Overflow);
+        let last = overflow.or_else(|| self.inline_count.checked_sub(1).map(Slot::Inline));
+        last.filter(|_| self.holds != Word::NULL)
+    }
+}
+
+/// What the index finds a field by.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Clue {
+    Key(Word),
+    Slot(Slot),
 }
 
 /// Whether a field has ever been overwritten.
@@ -132,6 +165,8 @@ pub(crate) struct Shapes {
     shapes: Vec<Option<Shape>>,
     free: Vec<ShapeId>,
     transitions: Map<(ShapeId, Word, Option<Slot>), ShapeId>,
+    /// The shape of a branch that adds a field.
+    index: Map<(ShapeId, Clue), ShapeId>,
     /// Roots whose class may be in the nursery.
     young: Vec<ShapeId>,
     /// Those whose fields were assumed constant and vary now, until that code is invalidated.
@@ -144,6 +179,7 @@ impl Shapes {
             shapes: Vec::new(),
             free: Vec::new(),
             transitions: Map::default(),
+            index: Map::default(),
             young: Vec::new(),
             broken_assumptions: Vec::new(),
         };
@@ -156,6 +192,7 @@ impl Shapes {
     pub(in crate::heap) fn bytes(&self) -> usize {
         const TRANSITION_BYTES: usize = 48;
         (self.shapes.len() - self.free.len()) * (size_of::<Shape>() + TRANSITION_BYTES)
+            + self.index.len() * TRANSITION_BYTES
     }
 
     #[inline]
@@ -175,13 +212,14 @@ impl Shapes {
 
     pub(in crate::heap) fn add_root(&mut self, class: Word) -> ShapeId {
         let id = self.add(class != Word::NULL, |root| Shape {
-            parent: None,
+            parent: root,
             root,
+            branch: root,
             holds: class,
-            slot: None,
             class_slot: None,
             inline_count: 0,
             overflow_count: 0,
+            has_child: false,
             is_sealed: false,
             is_marked: false,
             constancy: Constancy::Holds,
@@ -195,10 +233,12 @@ impl Shapes {
         if let Some(&child) = self.transitions.get(&(parent, holds, slot)) {
             return child;
         }
+        let had_child = std::mem::replace(&mut self.get_mut(parent).has_child, true);
+        let forks = had_child || !self.get(parent).is_indexed();
         let mut shape = Shape {
-            parent: Some(parent),
+            parent,
             holds,
-            slot,
+            has_child: false,
             is_marked: false,
             constancy: Constancy::Holds,
             ..*self.get(parent)
@@ -211,7 +251,13 @@ impl Shapes {
         if holds == class_key() {
             shape.class_slot = slot;
         }
-        let child = self.add(!parent.is_classless() || holds == class_key(), |_| shape);
+        let child = self.add(!parent.is_classless() || holds == class_key(), |id| {
+            Shape { branch: if forks { id } else { shape.branch }, ..shape }
+        });
+        if let Some(slot) = slot.filter(|_| shape.is_indexed()) {
+            let branch = self.get(child).branch;
+            self.index.extend([Clue::Key(holds), Clue::Slot(slot)].map(|it| ((branch, it), child)));
+        }
         self.transitions.insert((parent, holds, slot), child);
         child
     }
@@ -257,9 +303,9 @@ impl Shapes {
     /// The slot of the property that was added after `position` others.
     #[inline]
     pub(in crate::heap) fn slot_at(&self, id: ShapeId, position: usize) -> Option<Slot> {
-        let (shape, position) = (self.get(id), u8::try_from(position).ok()?);
-        match position.checked_sub(shape.inline_count) {
-            None => Some(Slot::Inline(position)),
+        let (shape, position) = (self.get(id), u16::try_from(position).ok()?);
+        match position.checked_sub(shape.inline_count.into()) {
+            None => Some(Slot::Inline(position as u8)),
             Some(slot) => (slot < shape.overflow_count).then_some(Slot::Overflow(slot)),
         }
     }
@@ -283,14 +329,14 @@ impl Shapes {
     }
 
     #[inline]
-    pub(crate) fn property_count(&self, id: ShapeId) -> u8 {
-        self.get(id).inline_count + self.get(id).overflow_count
+    pub(crate) fn property_count(&self, id: ShapeId) -> u16 {
+        self.get(id).count()
     }
 
     /// Whether it has any field but that of a class.
     #[inline]
     pub(in crate::heap) fn has_names(&self, id: ShapeId) -> bool {
-        self.property_count(id) > u8::from(self.class_slot(id).is_some())
+        self.property_count(id) > u16::from(self.class_slot(id).is_some())
     }
 
     pub(in crate::heap) fn root(&self, id: ShapeId) -> ShapeId {
@@ -303,27 +349,42 @@ impl Shapes {
 
     /// The properties, newest first.
     pub(crate) fn properties(&self, id: ShapeId) -> impl Iterator<Item = (Word, Slot)> {
-        std::iter::successors(Some(self.get(id)), |shape| shape.parent.map(|id| self.get(id)))
-            .filter_map(|shape| Some((shape.holds, shape.slot?)))
+        std::iter::successors(Some(self.get(id)), |shape| Some(self.get(shape.parent)))
+            .take_while(|shape| shape.count() > 0)
+            .filter_map(|shape| Some((shape.holds, shape.slot()?)))
     }
 
     pub(crate) fn key_at(&self, id: ShapeId, slot: Slot) -> Option<Word> {
-        self.properties(id).find(|&(_, own)| own == slot).map(|(key, _)| key)
+        self.owner(id, Clue::Slot(slot)).map(|owner| self.get(owner).holds)
     }
 
     fn get_mut(&mut self, id: ShapeId) -> &mut Shape {
         self.shapes[id.index()].as_mut().expect("a shape in use is traced")
     }
 
-    /// The shape that added the field in this slot.
-    fn owner(&self, id: ShapeId, slot: Slot) -> Option<ShapeId> {
-        std::iter::successors(Some(id), |&id| self.get(id).parent)
-            .find(|&id| self.get(id).slot == Some(slot))
+    /// The shape that added a field.
+    #[inline]
+    fn owner(&self, mut id: ShapeId, clue: Clue) -> Option<ShapeId> {
+        while self.get(id).is_indexed() {
+            let shape = self.get(id);
+            // The branch may go on beyond this shape.
+            match self.index.get(&(shape.branch, clue)) {
+                Some(&owner) if self.get(owner).count() <= shape.count() => return Some(owner),
+                _ => id = self.get(shape.branch).parent,
+            }
+        }
+        let adds = |shape: &Shape| match clue {
+            Clue::Key(key) => shape.holds == key,
+            Clue::Slot(slot) => shape.slot() == Some(slot),
+        };
+        std::iter::successors(Some(id), |&id| Some(self.get(id).parent))
+            .take_while(|&id| self.get(id).count() > 0)
+            .find(|&id| adds(self.get(id)))
     }
 
-    /// The same, unless that field has been overwritten in some object.
+    /// That of the field in this slot, unless the field has been overwritten in some object.
     pub(crate) fn constant_field(&self, id: ShapeId, slot: Slot) -> Option<ShapeId> {
-        self.owner(id, slot).filter(|&owner| self.get(owner).constancy != Constancy::Varies)
+        self.owner(id, Clue::Slot(slot)).filter(|&owner| self.get(owner).constancy != Constancy::Varies)
     }
 
     /// Asks to hear when such a field is overwritten. Returns false if it has been.
@@ -354,15 +415,15 @@ impl Shapes {
     #[cold]
     fn note_first_overwrite(&mut self, id: ShapeId, slot: Slot) -> bool {
         self.get_mut(id).varying |= self.varying_bit(id, slot);
-        let Some(owner) = self.owner(id, slot) else { return false };
+        let Some(owner) = self.owner(id, Clue::Slot(slot)) else { return false };
         let was = std::mem::replace(&mut self.get_mut(owner).constancy, Constancy::Varies);
         self.broken_assumptions.extend((was == Constancy::Assumed).then_some(owner));
         was == Constancy::Assumed
     }
 
-    /// It searches all of the shape's fields. [`Heap::slot_of`](crate::heap::Heap::slot_of) has a cache.
+    /// [`Heap::slot_of`](crate::heap::Heap::slot_of) has a cache.
     pub(crate) fn find(&self, id: ShapeId, symbol: Word) -> Option<Slot> {
-        self.properties(id).find(|&(key, _)| key == symbol).map(|(_, slot)| slot)
+        self.get(self.owner(id, Clue::Key(symbol))?).slot()
     }
 
     pub(super) fn count(&self) -> usize {
@@ -379,9 +440,9 @@ impl Shapes {
         }
     }
 
-    /// Marks a shape. If it was not marked yet, returns its parent and the word that it holds.
+    /// Marks a shape. If it was not marked yet, returns its parent and the word that it holds. A root's parent is itself.
     #[inline]
-    pub(in crate::heap) fn mark(&mut self, id: ShapeId) -> Option<(Option<ShapeId>, Word)> {
+    pub(in crate::heap) fn mark(&mut self, id: ShapeId) -> Option<(ShapeId, Word)> {
         let shape = self.shapes[id.index()].as_mut().filter(|shape| !shape.is_marked)?;
         shape.is_marked = true;
         Some((shape.parent, shape.holds))
@@ -393,7 +454,7 @@ impl Shapes {
     }
 
     /// The parent of each marked shape, and the word that it holds.
-    pub(in crate::heap) fn marked(&self) -> impl Iterator<Item = (Option<ShapeId>, Word)> {
+    pub(in crate::heap) fn marked(&self) -> impl Iterator<Item = (ShapeId, Word)> {
         self.shapes.iter().flatten().filter(|shape| shape.is_marked).map(|it| (it.parent, it.holds))
     }
 
@@ -410,6 +471,7 @@ impl Shapes {
             }
         }
         self.transitions.retain(|_, child| self.shapes[child.index()].is_some());
+        self.index.retain(|_, owner| self.shapes[owner.index()].is_some());
     }
 
     pub(in crate::heap) fn live_inline_count(&self, id: ShapeId) -> Option<u8> {

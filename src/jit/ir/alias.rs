@@ -10,7 +10,7 @@ use crate::nodes::Test;
 pub(in crate::jit) enum Field {
     Inline(u8, CellId),
     /// Of the vector of overflow properties.
-    Overflow(u8, CellId),
+    Overflow(u16, CellId),
     /// An object's vector.
     Vector,
     /// An object's vector of overflow properties, which is reached through its vector.

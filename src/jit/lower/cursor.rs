@@ -88,7 +88,7 @@ impl Lowering<'_, '_> {
             }
             Part::Fields => {
                 this.find_key_list(object, otherwise);
-                this.load_byte(SCRATCH, in_holder(offset_of!(KeyList, inline_count)));
+                this.load_32(SCRATCH, in_holder(offset_of!(KeyList, inline_count)));
                 let (overflow, back) = this.slow_path(|this, _| {
                     this.compute(Subtract, INDEX, INDEX, Reg(SCRATCH));
                     this.load_field(object, Field::OverflowVector, HOLDER);
@@ -176,7 +176,7 @@ impl Lowering<'_, '_> {
             (Comparison::GreaterOrEqual, offset_of!(KeyList, count)),
             (Comparison::Equal, offset_of!(KeyList, class_position)),
         ] {
-            self.load_byte(SCRATCH, in_holder(offset));
+            self.load_32(SCRATCH, in_holder(offset));
             self.branch(index_is(comparison, Reg(SCRATCH)), otherwise.is_vacant);
         }
     }

@@ -97,13 +97,9 @@ impl Cursor {
 
     #[inline(always)]
     pub(super) fn lasting_field(self) -> Option<Word> {
-        let (pinned, slot) = (self.record::<Case>().cached.first()?.get(), self.packed().small);
+        let (pinned, packed) = (self.record::<Case>().cached.first()?.get(), self.packed());
         let object = self.b().as_object().filter(|_| self.b() == pinned)?;
-        Some(object.field(if self.packed().c == 0 {
-            Slot::Inline(slot)
-        } else {
-            Slot::Overflow(slot)
-        }))
+        Some(object.field(packed.c.checked_sub(1).map_or(Slot::Inline(packed.small), Slot::Overflow)))
         .filter(|&value| value != Word::NULL)
     }
 

@@ -149,12 +149,15 @@ impl Pattern<'_> {
             (&[PresentLastingField { to, of: holder, slot }], _)
                 if matches!(recipe.step(holder.into()), Some(Step::Cached(0))) && gives(to) =>
             {
-                let (Slot::Inline(index) | Slot::Overflow(index)) = slot;
+                let (inline, overflow) = match slot {
+                    Slot::Inline(slot) => (slot, 0),
+                    Slot::Overflow(slot) => (0, slot + 1),
+                };
                 of(
                     Opcode::LoadLastingField,
                     &[Kinds::OBJECT],
-                    index,
-                    matches!(slot, Slot::Overflow(_)).into(),
+                    inline,
+                    overflow,
                     Rc::as_ptr(self.case).expose_provenance() as u64,
                 )
             }

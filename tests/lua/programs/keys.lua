@@ -159,3 +159,25 @@ do
     assert(stores == (turn % 100 == 0 and 12 or 0))
   end
 end
+
+-- Tables with many named keys, which begin alike and then part.
+local function named(count, tail)
+  local lines = {"local t = {}"}
+  for index = 1, count do lines[#lines + 1] = ("t.%s%d = %d"):format(index > 100 and tail or "k", index, index) end
+  return load(table.concat(lines, "\n") .. "\nreturn t, function() return t." .. tail .. "290 end")()
+end
+local many, read = named(300, "a")
+for _, case in ipairs {{many, 300, "a"}, {(named(120, "a")), 120, "a"}, {(named(300, "b")), 300, "b"}} do
+  local t, count, tail = table.unpack(case)
+  collectgarbage()
+  for index = 101, 301 do
+    assert(t[tail .. index] == (index <= count and index or nil) and t[(tail == "a" and "b" or "a") .. index] == nil)
+  end
+  local sum = 0
+  for key, value in pairs(t) do sum = sum + value + t[key] end
+  assert(sum == count * (count + 1) and t.k30 == 30 and t.k70 == 70)
+end
+for turn = 1, 300 do
+  if turn == 200 then many[made "a290"] = -1 end
+  assert(read() == (turn < 200 and 290 or -1))
+end

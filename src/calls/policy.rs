@@ -8,6 +8,10 @@ use super::{Body, Target};
 /// Each invalidation after the first few lengthens the next wait, up to this many doublings.
 const MAX_BACK_OFF: u32 = 16;
 const INVALIDATIONS_PER_DOUBLING: u32 = 3;
+/// Compiling this much machine code takes about as long as a failed guard loses.
+const BYTES_PER_FAILURE: usize = 40;
+/// Code as small as this has few paths, and is soon compiled again.
+const SMALL_CODE_BYTES: usize = 1024;
 const USUAL_HEAT: u64 = 2000;
 /// The interpreter runs a function this short faster than it enters machine code, and its caller
 /// will inline it. So calls from the interpreter compile it only at a multiple of the usual heat.
@@ -155,6 +159,15 @@ impl Policy {
         }
         let doublings = target.invalidations.get() / INVALIDATIONS_PER_DOUBLING;
         self.reprofile_count.saturating_mul(1 << doublings.min(MAX_BACK_OFF))
+    }
+
+    /// Whether code of so many bytes stays, though its guards have failed this often. A function that has surprised its
+    /// code before is likely to have more rare paths. So its code stays until the failures have cost about as much as a
+    /// compilation, which then takes in all that they have shown.
+    pub(crate) fn tolerates(&self, target: &Target, failures: u32, bytes: usize) -> bool {
+        !self.follows_reference
+            && target.invalidations.get() > 0
+            && failures as usize <= bytes.saturating_sub(SMALL_CODE_BYTES) / BYTES_PER_FAILURE
     }
 
     pub(crate) fn note_invalidation(&self, target: &Target) {

@@ -2,7 +2,7 @@
 
 use super::cpu::RUST_FLOATS;
 use super::cpu::{ARGUMENTS, FLOAT, GENERAL, PRESERVED, RESULT, RUST_ARGUMENTS, TEMPORARIES};
-use super::ir::{Check, Graph, Node, Op, Representation, power_of_two};
+use super::ir::{CellFacts, Check, Graph, Node, Op, Representation, power_of_two};
 use super::machine::{Register, Registers};
 use super::place::Place;
 use crate::heap::{Arithmetic, HostRead, Wrapping};
@@ -74,6 +74,12 @@ pub(super) fn need(graph: &Graph, node: &Node, index: usize) -> Need {
             Need::Anywhere
         }
         (Op::Store(_), 1) | (Op::StoreElement, 2) | (Op::StoreGlobal(_), _) => {
+            Need::RegisterOrConstant
+        }
+        (op, 1)
+            if op.condition().is_some_and(|it| it.check == Check::StringsEqual)
+                && graph.as_cell(input).and_then(CellFacts::short_text).is_some() =>
+        {
             Need::RegisterOrConstant
         }
         (op, 1)

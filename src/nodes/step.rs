@@ -56,6 +56,8 @@ pub(crate) enum Step {
     /// Object, and an integer that is known to be such a key.
     ClearElement([Temp; 2]),
     Border(Temp),
+    /// Object, cursor. Gives the next cursor, null at the end, or the hole if the search is long.
+    Advance([Temp; 2]),
     /// Object, cursor. Each gives null for a place that is vacant.
     KeyAt([Temp; 2]),
     ValueAt([Temp; 2]),
@@ -158,6 +160,7 @@ macro_rules! inputs_of {
             | Step::ExpectDense(inputs)
             | Step::ClearElement(inputs)
             | Step::KeyAt(inputs)
+            | Step::Advance(inputs)
             | Step::ValueAt(inputs)
             | Step::Byte(inputs) | Step::PackedInt(inputs, _)
             | Step::Apply(inputs)
@@ -197,6 +200,7 @@ impl Step {
             Self::NewSequence(_) => (Kinds::OBJECT, None, Nothing),
             Self::LastingFields(_, shape) => (Kinds::ANY, None, Shape(shape)),
             Self::ExpectDense(_) => (Kinds::ANY, Declines, Nothing),
+            Self::Advance(_) => (Kinds::INT | Kinds::NULL | Kinds::HOLE, None, Nothing),
             Self::Tuple(_) => (Kinds::TUPLE, None, Nothing),
             Self::Pick(..) | Self::KeyAt(_) | Self::ValueAt(_) => (Kinds::ANY, None, Nothing),
             Self::Float(..) | Self::Math(..) | Self::FloatConstant(_) | Self::IntToFloat(_) => {

@@ -121,6 +121,21 @@ fn recompilation_settles() {
 }
 
 #[test]
+fn a_large_function_takes_in_many_rare_paths_at_each_compilation() {
+    let paths: String =
+        (1..=100).map(|n| format!("if (rare == {n}) {{ total = total * {n} + 1; }}")).collect();
+    let mut guest = Guest::new(&format!(
+        "function pick(rare) {{ total = 1; {paths} return total; }}
+         function run(rare) {{ i = 0; while (i < 3000) {{ pick(0); i = i + 1; }} return pick(rare); }}"
+    ));
+    for rare in 1..=100 {
+        assert_eq!(guest.call("run", &[rare]), (rare + 1).to_string());
+    }
+    let stats = guest.0.stats();
+    assert!(stats.deoptimizations() > 90 && stats.invalidations() < 10, "{stats:?}");
+}
+
+#[test]
 fn a_guard_that_was_hoisted_in_vain_stays_in_its_loop_next_time() {
     let mut guest = Guest::new(
         "function sum(o, n) { total = 0; while (n > 0) { total = total + o.x; n = n - 1; } return total; }

@@ -31,34 +31,48 @@ fn split(cursor: i64) -> (i64, usize) {
 
 impl Heap {
     /// Looks for the next key. A negative cursor is before the first.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn advance(&self, object: ObjectRef, cursor: i64) -> Advance {
-        let (vector, mut next) = (object.vector(), cursor.saturating_add(1).max(0));
-        /// Looks through one part from `next` on, unless it is empty or has been passed.
+        let (vector, next) = (object.vector(), cursor.saturating_add(1).max(0));
+        /// Looks through one part from `next` on, unless that has been passed.
         macro_rules! search {
-            ($part:expr, $has_places:expr) => {
-                if next < $part + SPARSE && $has_places {
-                    let first = split(next.max($part)).1;
-                    for index in first..first.saturating_add(MAX_SCANNED + 1) {
-                        next = $part + index as i64;
-                        match self.value_in(object, $part, index) {
-                            Some(Word::HOLE) if index - first == MAX_SCANNED => {
-                                self.count_work(MAX_SCANNED);
-                                return Advance::Paused(next);
-                            }
-                            Some(Word::HOLE) => {}
-                            Some(_) => return Advance::Found(next),
-                            None => break,
+            ($part:expr, $places:expr) => {
+                if next < $part + SPARSE {
+                    let (first, places) = (split(next.max($part)).1, $places);
+                    let end = places.min(first + MAX_SCANNED);
+                    for index in first..end {
+                        if self.value_in(object, $part, index) != Some(Word::HOLE) {
+                            return Advance::Found($part + index as i64);
                         }
+                    }
+                    if end < places {
+                        self.count_work(MAX_SCANNED);
+                        return Advance::Paused($part + end as i64 - 1);
                     }
                 }
             };
         }
-        search!(0, true);
-        search!(SPARSE, vector.sparse() != SparseRef::empty());
-        search!(FIELDS, object.shape() != ShapeId::PLAIN);
-        search!(DICTIONARY, true);
+        search!(0, vector.capacity());
+        if vector.sparse() != SparseRef::empty() {
+            search!(SPARSE, vector.sparse().0.capacity() / 2);
+        }
+        if object.shape() != ShapeId::PLAIN {
+            search!(FIELDS, usize::from(self.shapes.property_count(object.shape())));
+        }
+        if let Some(dictionary) = object.dictionary() {
+            search!(DICTIONARY, dictionary.places());
+        }
         Advance::Ended
+    }
+
+    /// The same as a word: the cursor, null at the end, or the hole if the search is long.
+    #[inline]
+    pub(crate) fn next_cursor(&self, object: ObjectRef, cursor: i64) -> Word {
+        match self.advance(object, cursor) {
+            Advance::Found(next) => Word::from_length(next as usize),
+            Advance::Paused(_) => Word::HOLE,
+            Advance::Ended => Word::NULL,
+        }
     }
 
     /// The hole for a place that is vacant or does not exist.

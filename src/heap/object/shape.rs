@@ -251,8 +251,9 @@ impl Shapes {
         if holds == class_key() {
             shape.class_slot = slot;
         }
-        let child = self.add(!parent.is_classless() || holds == class_key(), |id| {
-            Shape { branch: if forks { id } else { shape.branch }, ..shape }
+        let child = self.add(!parent.is_classless() || holds == class_key(), |id| Shape {
+            branch: if forks { id } else { shape.branch },
+            ..shape
         });
         if let Some(slot) = slot.filter(|_| shape.is_indexed()) {
             let branch = self.get(child).branch;
@@ -384,7 +385,8 @@ impl Shapes {
 
     /// That of the field in this slot, unless the field has been overwritten in some object.
     pub(crate) fn constant_field(&self, id: ShapeId, slot: Slot) -> Option<ShapeId> {
-        self.owner(id, Clue::Slot(slot)).filter(|&owner| self.get(owner).constancy != Constancy::Varies)
+        self.owner(id, Clue::Slot(slot))
+            .filter(|&owner| self.get(owner).constancy != Constancy::Varies)
     }
 
     /// Asks to hear when such a field is overwritten. Returns false if it has been.

@@ -134,10 +134,11 @@ impl Builder<'_> {
         let rest = self.emit(Op::Float(FloatOperator::Subtract), &[a, product]);
         expect(self, GreaterOrEqual, [rest, zero]);
         // A rest of zero has the sign of `a`.
-        let is_positive = Condition::test(Test::Floats(Greater), true);
+        let has_no_sign = (Condition::new(Check::HasSign, false), &[a][..], 0.99);
+        let is_positive = (Condition::test(Test::Floats(Greater), true), &[rest, zero][..], 0.5);
         let mut results = Vec::new();
-        for (tested, likelihood) in [(a, 0.9), (rest, 0.5)] {
-            let other = self.split(is_positive, &[tested, zero], likelihood);
+        for (condition, inputs, likelihood) in [has_no_sign, is_positive] {
+            let other = self.split(condition, inputs, likelihood);
             let boxed = self.emit(Op::Box, &[rest]);
             results.extend(self.current.zip(Some(boxed)));
             self.join(other.as_slice());

@@ -251,6 +251,7 @@ impl Builder<'_> {
                 self.emit(Op::Border(self.heap.conventions.first_index as u8), &[vector])
             }
             Step::Status(_) => self.emit(Op::Load(Field::Status), &inputs),
+            Step::Advance(_) => self.emit(Op::Helper(Helper::Advance), &inputs),
             Step::KeyAt(_) => self.emit(Op::KeyAt, &inputs),
             Step::ValueAt(_) => self.emit(Op::ValueAt, &inputs),
             Step::StringLength(_) => self.emit(Op::StringLength, &inputs),
@@ -356,7 +357,13 @@ impl Builder<'_> {
             }
             self.guard(attempt.activation, is_short, &inputs[1..], Reason::Unforeseen);
         }
-        self.emit(Op::Test(Condition::new(Check::StringsEqual, true)), inputs)
+        // Machine code has the text of the second in its instructions, if that is a short constant.
+        let inputs = if self.graph.is_constant(inputs[0]) {
+            [inputs[1], inputs[0]]
+        } else {
+            [inputs[0], inputs[1]]
+        };
+        self.emit(Op::Test(Condition::new(Check::StringsEqual, true)), &inputs)
     }
 
     /// The cell that holds a property, and its place in it.

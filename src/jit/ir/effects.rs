@@ -228,6 +228,9 @@ impl Op {
                     Helper::Property(_) | Helper::Entry => {
                         D::new(Fresh, Tagged(Kinds::ANY | Kinds::HOLE))
                     }
+                    Helper::Advance => {
+                        D::new(Fresh, Tagged(Kinds::INT | Kinds::NULL | Kinds::HOLE))
+                    }
                     Helper::LongStringsEqual(_) => D::new(Fresh, Tagged(Kinds::BOOL)),
                     Helper::ClassOf | Helper::AssignedClass => {
                         D::new(Fresh, Tagged(Kinds::OBJECT | Kinds::NULL))

@@ -2,7 +2,7 @@
 
 use crate::arena::define_id;
 use crate::calls::Speculation;
-use crate::heap::{CodeRef, Kinds, Word};
+use crate::heap::{CodeRef, Kinds, MAX_SHORT_KEY_BYTES, Word};
 use crate::nodes::Root;
 
 define_id!(
@@ -46,6 +46,11 @@ pub(in crate::jit) enum Contents {
 impl CellFacts {
     pub(in crate::jit) fn text(&self) -> Option<&str> {
         if let Contents::String { text, .. } = &self.contents { text.as_deref() } else { None }
+    }
+
+    /// The same if it is too short for a rope to have it.
+    pub(in crate::jit) fn short_text(&self) -> Option<&str> {
+        self.text().filter(|text| text.len() <= MAX_SHORT_KEY_BYTES)
     }
 
     pub(in crate::jit) fn string_length(&self) -> Option<usize> {

@@ -87,6 +87,10 @@ impl Graph {
                 let text = |string: V| self.as_cell(string)?.text();
                 text(first).zip(text(last)).map(|(a, b)| a == b).or((first == last).then_some(true))
             }
+            Check::HasSign => match self[first].op {
+                Op::FloatConstant(bits) => Some(f64::from_bits(bits).is_sign_negative()),
+                _ => None,
+            },
             Check::HostTextIs(_) => None,
             Check::TextWithin(bytes) if self[first].op == Op::ShortPart => {
                 (bytes as usize >= MAX_SHORT_PART_BYTES).then_some(true)

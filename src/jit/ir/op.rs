@@ -202,6 +202,7 @@ pub(in crate::jit) enum Helper {
     Entry,
     SetEntry(Retry),
     LongStringsEqual(Retry),
+    Advance,
     ClassOf,
     AssignedClass,
     /// Escape analysis puts this off, and often does without it.
@@ -224,6 +225,7 @@ impl Helper {
             | Self::SetEntry(retry)
             | Self::LongStringsEqual(retry) => Some(retry),
             Self::Entry
+            | Self::Advance
             | Self::Elementwise
             | Self::ClassOf
             | Self::AssignedClass

@@ -4,7 +4,7 @@ use super::kinds::{Early, shape_is};
 use super::{Lowering, memory};
 use crate::heap::{Comparison, Kinds, ShapeId, Word, layout};
 use crate::jit::cpu::{FLOAT_SCRATCH, GENERAL, SCRATCH};
-use crate::jit::ir::{Check, Condition};
+use crate::jit::ir::{CellId, Check, Condition, Literal};
 use crate::jit::linkage::KEEPS_CALLER;
 use crate::jit::linkage::PARAMETERS;
 use crate::jit::machine::Operand::{Imm, Mem, Reg};
@@ -111,8 +111,19 @@ impl Lowering<'_, '_> {
                 Predicate::unsigned(Comparison::Less, Bits64, Reg(a), self.operand(b))
             }
             Check::MultipleOfPower(count) => Predicate::is_clear(Reg(a), (2 << count) - 1),
+            Check::HasSign => {
+                self.copy(SCRATCH, inputs[0]);
+                Predicate::signed(Comparison::Less, Reg(SCRATCH), Imm(0))
+            }
             Check::Shapes(shapes) => self.check_shapes(a, known, shapes, early.fails),
-            Check::StringsEqual => self.compare_strings(a, b.register(), early),
+            Check::StringsEqual => match b {
+                Place::Constant(Literal::Cell(cell)) => self.string_is(a, cell, early.fails),
+                Place::Register(_)
+                | Place::Slot(_)
+                | Place::Argument(_)
+                | Place::Constant(_)
+                | Place::Unboxed(_) => self.compare_strings(a, b.register(), early),
+            },
             Check::HostTextIs(cell) => {
                 let (has_length, pieces) = self.host_text_is(cell, a, b);
                 pieces.into_iter().fold(has_length, |earlier, piece| {
@@ -205,6 +216,35 @@ impl Lowering<'_, '_> {
                 )
             }
         }
+    }
+
+    /// Compares with a short constant. The text comes before the length, since that tells most strings apart at once. What
+    /// a rope has in its place does no harm.
+    fn string_is(&mut self, string: Register, constant: CellId, differs: Label) -> Predicate {
+        let text = self.graph.cells[constant].short_text().expect("only that stays a constant");
+        let length = Mem(memory::word(string, layout::STRING_LENGTH));
+        let has_length = |bytes: usize| {
+            Predicate::unsigned(Comparison::Equal, Bits32, length, Imm(bytes as i32))
+        };
+        let mut last = !has_length(0);
+        for (index, piece) in text.as_bytes().chunks(8).enumerate() {
+            let mut word = [0; 8];
+            word[..piece.len()].copy_from_slice(piece);
+            // Each question shows that the string has the word which the next one reads.
+            self.branch(!last, differs);
+            if index > 0 {
+                self.branch(!has_length(text.len()), differs);
+            }
+            let word = self.operand(Place::Unboxed(u64::from_ne_bytes(word)));
+            last = Predicate::equal(Mem(memory::word(string, layout::STRING_BYTES + index)), word);
+        }
+        if text.len() > 8 {
+            return last;
+        }
+        if !text.is_empty() {
+            self.branch(!last, differs);
+        }
+        has_length(text.len())
     }
 
     /// Compares flat strings a word at a time, last first: they are padded with zeros to whole words.

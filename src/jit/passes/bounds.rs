@@ -33,7 +33,7 @@ pub(super) fn run(graph: &mut Graph, lost: &LostBets) -> bool {
 
 fn check_before(graph: &mut Graph, lost: &LostBets, it: &Loop, entry: StateId) {
     let inside = values_in(graph, it);
-    let Some(Counted { counter, first, limit, gap }) = counted(graph, it, &inside) else {
+    let Some(Counted { counter, first, limit, gap, step }) = counted(graph, it, &inside) else {
         return;
     };
     for position in it.span.clone().skip(1) {
@@ -56,17 +56,20 @@ fn check_before(graph: &mut Graph, lost: &LostBets, it: &Loop, entry: StateId) {
             else {
                 return true;
             };
-            // The last index, `limit - gap + offset`, must be at most `capacity - 1`.
+            // The index lies between `first + offset` and `limit - gap + offset`, and must be below the capacity.
+            let ends = [(first, offset), (limit, offset - gap)];
+            let [(low, low_offset), (high, high_offset)] =
+                if step > 0 { ends } else { [ends[1], ends[0]] };
             let [lowest, excess] =
-                [-offset, offset - gap + 1].map(|it| graph.constant(Word::small(it)));
+                [-low_offset, high_offset + 1].map(|it| graph.constant(Word::small(it)));
             let highest = graph.add(Op::Int(Arithmetic::Subtract), &[capacity, excess]);
             let highest = graph.fold(highest).unwrap_or_else(|| {
                 graph.append(it.preheader, highest);
                 highest
             });
             for (comparison, inputs) in [
-                (Comparison::GreaterOrEqual, [first, lowest]),
-                (Comparison::LessOrEqual, [limit, highest]),
+                (Comparison::GreaterOrEqual, [low, lowest]),
+                (Comparison::LessOrEqual, [high, highest]),
             ] {
                 let guard = graph.add(
                     Op::Guard(Condition::test(Test::Ints(comparison), true), Reason::Lost(bet)),

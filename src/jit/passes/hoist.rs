@@ -212,6 +212,7 @@ impl Hoisting<'_> {
                 Some(
                     Check::Test(Test::Ints(_) | Test::Floats(_))
                     | Check::MultipleOfPower(_)
+                    | Check::HasSign
                     | Check::StringsEqual
                     | Check::TextWithin(_),
                 ),

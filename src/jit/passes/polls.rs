@@ -38,7 +38,7 @@ pub(super) fn run(graph: &mut Graph) -> bool {
 }
 
 /// What allocates is never brief: the collection that it asks for must come within the same call,
-/// which is the one to fail if too much is alive.
+/// which is the one to fail if too much is alive. Nor is a search for the next key.
 fn is_brief(op: Op) -> bool {
     let allocates = matches!(
         op,
@@ -50,7 +50,7 @@ fn is_brief(op: Op) -> bool {
             | Op::Box
             | Op::Number
             | Op::BoxInt64
-            | Op::Helper(Helper::CopyHostText)
+            | Op::Helper(Helper::CopyHostText | Helper::Advance)
     ) || op.can_fail();
     !allocates && !op.runs_guest_code()
 }

@@ -4,7 +4,7 @@
 
 use smallvec::SmallVec;
 
-use super::counted::{Counted, counted, offset_from, values_in};
+use super::counted::{Counted, counted, values_in};
 use crate::arena::{BitSet, Id};
 use crate::calls::Speculation;
 use crate::heap::Arithmetic::{Add, Multiply, Subtract};
@@ -113,9 +113,8 @@ fn carry(graph: &mut Graph, flow: &Flow, lost: &LostBets, it: &Loop) -> Option<(
     (is_box(&stored) || graph[stored].op == Op::Phi && graph[stored].inputs.iter().any(is_box))
         .then_some(())?;
     let (inside, vector) = (values_in(graph, it), input(store, 0));
-    let Counted { counter, first, .. } =
+    let Counted { counter, first, step, .. } =
         counted(graph, it, &inside).filter(|_| !inside.contains(vector.index()))?;
-    let step = offset_from(graph, counter, input(counter, 1))?;
     let index_of = |access: V| Sum::of(graph, &inside, counter, input(access, 1), MAX_DEPTH);
     let written = index_of(store)?;
     // A later load might meet its own turn's store.

@@ -62,7 +62,7 @@ fn recognize(graph: &Graph, it: &Loop) -> Option<(Counted, Kernel)> {
     let inside = values_in(graph, it);
     let counted = counted(graph, it, &inside)?;
     let next = graph.resolve(graph[counted.counter].inputs[1]);
-    (offset_from(graph, counted.counter, next) == Some(1)).then_some(())?;
+    (counted.step == 1).then_some(())?;
     let (_, store) = it.nodes(graph).find(|&(_, node)| graph[node].op == Op::StoreElement)?;
     let kernel = Kernel { covered: vec![next], ..Kernel::default() };
     let mut matcher = Matcher { graph, inside: &inside, counter: counted.counter, kernel };
@@ -172,7 +172,7 @@ impl Matcher<'_> {
 fn call_before(
     graph: &mut Graph,
     it: &Loop,
-    Counted { counter, first, limit, gap }: Counted,
+    Counted { counter, first, limit, gap, .. }: Counted,
     kernel: &Kernel,
 ) {
     graph.origin = graph[kernel.covered[1]].origin;

@@ -9,9 +9,11 @@ use crate::vm::{Activation, RebuiltFrame};
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::Runtime;
 use super::explain::explain;
 use super::frames::{Frame, Walked};
+use smallvec::SmallVec;
+
+use super::{Code, Runtime};
 use crate::bytecode::Register;
 use crate::heap::Word;
 use crate::jit::cpu::RESULT;
@@ -22,20 +24,20 @@ use crate::world::Retry;
 
 impl Frame {
     /// The live registers of one activation, given the values of the frame's state.
-    pub(super) fn registers_of(
-        &self,
+    pub(super) fn registers_of<'r>(
+        &'r self,
         depth: usize,
-        values: &[Word],
-        overrides: &[Override],
-    ) -> Vec<(Register, Word)> {
+        values: &'r [Word],
+        overrides: &'r [Override],
+    ) -> impl Iterator<Item = (Register, Word)> {
         let activation = self.exit().frame.chain().nth(depth).expect("a walk gave the depth");
         let kept = activation
             .registers
             .iter()
             .copied()
             .zip(values[activation.first_value..].iter().copied());
-        let set = overrides.iter().filter(|it| it.address == self.address && it.depth == depth);
-        kept.chain(set.map(|it| (it.register, it.value))).collect()
+        let set = overrides.iter().filter(move |it| it.address == self.address && it.depth == depth);
+        kept.chain(set.map(|it| (it.register, it.value)))
     }
 
     /// Its activations as the interpreter would have them, outermost first.
@@ -45,7 +47,7 @@ impl Frame {
             body,
             pc,
             is_tail_called,
-            registers: self.registers_of(depth, &values, overrides),
+            registers: self.registers_of(depth, &values, overrides).collect(),
         };
         let mut rebuilt: Vec<_> = self.activations().enumerate().map(rebuild).collect();
         rebuilt.reverse();
@@ -66,10 +68,15 @@ impl Runtime {
     pub(super) fn deoptimize(&self, machine: &mut Machine) -> usize {
         let frame = self.frame_at(machine.world.heap.control.exit_sp.load(Relaxed));
         let (exit, floor) = (frame.exit(), machine.stack.frames.len());
-        let activations = frame.rebuild(&mut machine.world.heap, &self.overrides.borrow());
-        for RebuiltFrame { body, pc, is_tail_called, registers } in &activations {
-            machine.stack.push_frame(*body, *pc, machine.stack.top(), 0, *is_tail_called);
-            registers.iter().for_each(|&(register, value)| machine.stack.set(register, value));
+        // Only a listener needs them collected. A caught error comes this way too, so it allocates nothing.
+        let explained = machine.events.has_listeners().then(|| frame.rebuild(&mut machine.world.heap, &self.overrides.borrow()));
+        let values = frame.values(&mut machine.world.heap);
+        let activations: SmallVec<[_; 4]> = frame.activations().collect();
+        for (depth, it) in activations.iter().enumerate().rev() {
+            machine.stack.push_frame(it.body, it.pc, machine.stack.top(), 0, it.is_tail_called);
+            for (register, value) in frame.registers_of(depth, &values, &self.overrides.borrow()) {
+                machine.stack.set(register, value);
+            }
         }
         if exit.kind == ExitKind::Call && machine.world.pending.is_none() {
             machine.stack.complete(frame.word(Source::Register(RESULT)));
@@ -92,13 +99,17 @@ impl Runtime {
         counters.deepest_deoptimization =
             counters.deepest_deoptimization.max(activations.len() as u64);
         let body = frame.code.body_of(&exit.frame);
-        if machine.events.has_listeners() {
-            let event = explain(machine, &frame, &activations);
+        if let Some(rebuilt) = explained {
+            let event = explain(machine, &frame, &rebuilt);
             machine.events.tell(&event);
         }
         let compiled = Rc::clone(&frame.code.compiled);
         let is_outdated = match exit.kind {
-            ExitKind::Guard(Reason::Unforeseen) => true,
+            ExitKind::Guard(Reason::Unforeseen) => {
+                let Code { failures, size, .. } = &*frame.code;
+                failures.update(|count| count.saturating_add(1));
+                !machine.policy.tolerates(&compiled.body.target, failures.get(), *size)
+            }
             ExitKind::Guard(Reason::Lost(bet)) => {
                 compiled.body.target.log_failure(bet);
                 true

@@ -337,6 +337,9 @@ fn primitive(helper: Helper) -> usize {
     extern "C" fn long_strings_equal(world: &mut World, a: Word, b: Word) -> Word {
         world.strings_equal(string(a), string(b)).map_or_else(|error| world.fail(error), Word::bool)
     }
+    extern "C" fn advance(world: &mut World, of: Word, cursor: Word) -> Word {
+        world.heap.next_cursor(object(of), cursor.bits() as i64 >> 1)
+    }
     extern "C" fn class_of(world: &mut World, of: Word) -> Word {
         world.heap.class_of(object(of))
     }
@@ -370,6 +373,7 @@ fn primitive(helper: Helper) -> usize {
         Helper::SetEntry(Retry::AfterCollection) => set_entry::<true> as *const (),
         Helper::SetEntry(Retry::Never) => set_entry::<false> as *const (),
         Helper::LongStringsEqual(_) => long_strings_equal as *const (),
+        Helper::Advance => advance as *const (),
         Helper::ClassOf => class_of as *const (),
         Helper::AssignedClass => assigned_class as *const (),
 

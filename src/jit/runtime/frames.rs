@@ -9,6 +9,8 @@ use crate::vm::{Activation, RunEnd, Storage, TAIL_CALLED};
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use smallvec::SmallVec;
+
 use super::{Code, Runtime};
 use crate::arena::Id;
 use crate::heap::{Control, Heap, Tracer, Word};
@@ -201,7 +203,7 @@ impl Frame {
     }
 
     /// The values of the frame state, with numbers boxed and removed cells built.
-    pub(super) fn values(&self, heap: &mut Heap) -> Vec<Word> {
+    pub(super) fn values(&self, heap: &mut Heap) -> SmallVec<[Word; 32]> {
         let exit = self.exit();
         let make = |removed: &Removed| match removed {
             Removed::Cell(header, words) => {
@@ -229,7 +231,7 @@ impl Frame {
                 heap.join(&parts).ok().expect("the parts were guarded").word()
             }
         };
-        let objects: Vec<_> = exit.objects.iter().map(make).collect();
+        let objects: SmallVec<[_; 8]> = exit.objects.iter().map(make).collect();
         for (object, removed) in objects.iter().zip(&exit.objects) {
             if let (Some(cell), Removed::Cell(_, words)) = (object.as_cell(), removed) {
                 for (index, &word) in (1..).zip(words) {

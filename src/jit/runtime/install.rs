@@ -202,6 +202,7 @@ impl Runtime {
                 .unwrap_or_default(),
             checked_depth: needs.checked_depth,
             is_frozen: Cell::new(false),
+            failures: Cell::default(),
             _functions: needs.functions,
         };
         machine.world.heap.add_pressure(code.size);

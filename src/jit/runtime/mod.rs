@@ -75,6 +75,8 @@ struct Code {
     checked_depth: u8,
     /// Whether marking has met a frozen frame of it, since code was last freed.
     is_frozen: Cell<bool>,
+    /// How often it has met what its profile did not foresee.
+    failures: Cell<u32>,
     /// The Rust functions that it calls.
     _functions: (Vec<Native>, Vec<Reentry>),
 }
@@ -308,7 +310,7 @@ impl Backend for Runtime {
         depth: usize,
     ) -> Vec<(Register, Word)> {
         let frame = self.frame_at(address);
-        frame.registers_of(depth, &frame.values(heap), &self.overrides.borrow())
+        frame.registers_of(depth, &frame.values(heap), &self.overrides.borrow()).collect()
     }
 
     fn write_register(

@@ -167,14 +167,31 @@ fn next<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
     entry.map_or(Ok(Value::NULL), |(key, value)| cx.tuple(&[key, value]))
 }
 
-/// `next(t)` for its first result, which is how programs ask whether a table is empty.
+/// A traversal's end is left to `next` itself. But with no key, that is how programs ask whether a table is empty.
 fn inline_next(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
-    let (&[table], true) = (site.arguments, site.needs_one_result) else { return None };
-    let table = miss.expect(table, Kinds::OBJECT);
-    let cursor =
-        miss.reading([table], |cx, [table]| Ok(cx.int(cx.advance(table, -1)?.unwrap_or(-1))));
-    let cursor = miss.expect(cursor, Kinds::INT);
-    Some(miss.key_at(table, cursor))
+    let table = miss.expect(*site.arguments.first()?, Kinds::OBJECT);
+    let key = site.arguments.get(1).copied().unwrap_or_else(|| miss.null());
+    let is_first = site.arguments.len() == 1 || is_nil(miss.value(key)?);
+    miss.expect(key, if is_first { Kinds::NULL } else { not_nil() });
+    let cursor = if is_first {
+        miss.int(-1)
+    } else {
+        let cursor = miss.trying([table, key], |cx, [table, key]| {
+            Ok(cx.cursor_of(table, as_key(cx, key))?.map(|cursor| cx.int(cursor)))
+        });
+        miss.expect(cursor, Kinds::INT)
+    };
+    let next = miss.advance(table, cursor);
+    if is_first && miss.context().advance(miss.value(table)?, -1).ok()?.is_none() {
+        return Some(miss.expect(next, Kinds::NULL));
+    }
+    let next = miss.expect(next, Kinds::INT);
+    let key = miss.key_at(table, next);
+    if site.needs_one_result {
+        return Some(key);
+    }
+    let value = miss.value_at(table, next);
+    Some(miss.tuple(&[key, value]))
 }
 
 fn next_of_view<'a>(cx: &Context<'a>, view: Value<'a>, mut key: Value<'a>) -> Outcome<'a> {

@@ -218,7 +218,15 @@ pub(super) fn advance() -> OperationBuilder {
         steps.expect(value, not_nil());
         next
     });
-    // It declines what those take, or they would never get their turn.
+    let further = case("further place", PLACE, |steps, [table, cursor]| {
+        let next = steps.advance(table, cursor);
+        // It declines what those take, or they would never get their turn.
+        for taken in [successor(steps, cursor), steps.int(1)] {
+            let is_taken = steps.same(next, taken);
+            steps.expect_false(is_taken);
+        }
+        next
+    });
     let any = case("any", PLACE, |steps, place| {
         steps.trying(place, |cx, [table, cursor]| {
             let cursor = cursor.as_int().unwrap_or(-1);
@@ -228,7 +236,7 @@ pub(super) fn advance() -> OperationBuilder {
             })
         })
     });
-    [dense, first, adjacent, any]
+    [dense, first, adjacent, further, any]
         .map(Specialization::exclude_from_reports)
         .into_iter()
         .fold(Operation::builder("advance", 2), OperationBuilder::with)

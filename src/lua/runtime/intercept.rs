@@ -10,7 +10,7 @@ use super::arguments::{make, shown};
 use super::buffer::joined;
 use super::builtin::Builtin;
 use super::fault::{Blame, Fault};
-use super::levels::{Level, level, levels};
+use super::levels::{Level, level, levels, place, with_frame};
 use super::prototype::NameKind;
 use super::state::State;
 use super::value::{is_text, to_string, type_of};
@@ -178,7 +178,7 @@ fn value_of(caller: &mut Caller<'_>, error: &Error) -> Result<Handle, Error> {
 }
 
 fn place_of(caller: &mut Caller<'_>, number: usize) -> Result<Vec<u8>, Error> {
-    Ok(level(caller, Strand::Running, number)?.map(|level| level.place()).unwrap_or_default())
+    Ok(with_frame(caller, Strand::Running, number, |frame| place(frame.root(), frame.span()))?.unwrap_or_default())
 }
 
 fn of_argument(caller: &mut Caller<'_>, position: usize, reason: &str) -> Result<Vec<u8>, Error> {

@@ -1,5 +1,6 @@
 //! The stack as Lua shows it: one level for each call of a Lua function or a builtin.
 
+use std::io::Write;
 use std::ops::{ControlFlow, Range};
 
 use tuber::nodes::Root;
@@ -107,6 +108,15 @@ pub(crate) fn level(
     Ok(levels(caller, strand, number..number.saturating_add(1))?.pop())
 }
 
+/// Such as `rules.lua:12: `, to go before a message. It is empty if the line is not known.
+pub(crate) fn place(root: &Root, span: Span) -> Vec<u8> {
+    let Some(Prototype { chunk, .. }) = root.data() else { return Vec::new() };
+    let Some(line) = chunk.line_at(span.start()) else { return Vec::new() };
+    let mut place = short_name(&chunk.name);
+    _ = write!(place, ":{line}: ");
+    place
+}
+
 impl Level {
     /// `None` for a builtin or a host's function.
     pub(crate) fn prototype(&self) -> Option<&Prototype> {
@@ -121,12 +131,8 @@ impl Level {
         self.prototype().map(|_| self.root.source().location(self.span))
     }
 
-    /// Such as `rules.lua:12: `, to go before a message. It is empty if the line is not known.
     pub(crate) fn place(&self) -> Vec<u8> {
-        let (Some(prototype), Some(line)) = (self.prototype(), self.line()) else {
-            return Vec::new();
-        };
-        [short_name(&prototype.chunk.name), format!(":{line}: ").into()].concat()
+        place(&self.root, self.span)
     }
 
     /// The name by which it was called.

@@ -99,6 +99,13 @@ impl Steps {
         self.push(Step::Border(object))
     }
 
+    /// As [`Context::advance`](crate::Context::advance), with null for none. Declines if it would have to pass over
+    /// thousands of vacant places.
+    pub fn advance(&mut self, object: Term, cursor: Term) -> Term {
+        let inputs = self.inputs("advance", [(object, Kinds::OBJECT), (cursor, Kinds::INT)]);
+        self.look_up(Step::Advance(inputs), true)
+    }
+
     /// As [`Context::key_at`](crate::Context::key_at), with null for none.
     pub fn key_at(&mut self, object: Term, cursor: Term) -> Term {
         let inputs = self.inputs("key_at", [(object, Kinds::OBJECT), (cursor, Kinds::INT)]);

@@ -238,6 +238,9 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
             Step::Border(object) => {
                 value = Word::from_length(heap.border(temps.object(object).vector()))
             }
+            Step::Advance([object, cursor]) => {
+                value = heap.next_cursor(temps.object(object), temps.int(cursor))
+            }
             Step::KeyAt([object, cursor]) => {
                 value = heap.key_at(temps.object(object), temps.int(cursor)).unwrap_or(Word::NULL)
             }

@@ -99,7 +99,10 @@ impl Cursor {
     pub(super) fn lasting_field(self) -> Option<Word> {
         let (pinned, packed) = (self.record::<Case>().cached.first()?.get(), self.packed());
         let object = self.b().as_object().filter(|_| self.b() == pinned)?;
-        Some(object.field(packed.c.checked_sub(1).map_or(Slot::Inline(packed.small), Slot::Overflow)))
+        Some(
+            object
+                .field(packed.c.checked_sub(1).map_or(Slot::Inline(packed.small), Slot::Overflow)),
+        )
         .filter(|&value| value != Word::NULL)
     }
 

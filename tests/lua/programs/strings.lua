@@ -83,3 +83,18 @@ for count = 1, 40 do
 end
 assert(string.char() == "" and table.concat({1, 2.5, "x", 2^63, math.mininteger}, " ")
   == "1 2.5 x 9.2233720368548e+18 -9223372036854775808")
+
+-- Machine code compares with the text of a short constant.
+do
+  local texts = {"", "\0", "a", "a\0", "abcd", "abcdefgh", "abcdefgh\0", "abcdefghi", "abcdefghijklmno", "abcdefghijklmnop"}
+  texts[#texts + 1] = ("abcdefgh"):rep(200) .. ("i"):rep(200)
+  for wanted = 1, #texts - 1 do
+    local is = load(("local s = ... return s == %q, %q ~= s"):format(texts[wanted], texts[wanted]))
+    for _ = 1, 10 do
+      for index, text in ipairs(texts) do
+        local same, differs = is((text .. "!"):sub(1, -2))
+        assert(same == (index == wanted) and differs ~= same)
+      end
+    end
+  end
+end

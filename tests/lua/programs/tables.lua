@@ -115,3 +115,36 @@ do
     end
   end
 end
+
+-- Traversals pass over long gaps, and from each part of a table to the next.
+do
+  local gapped = {}
+  for i = 1, 9000 do gapped[i] = i end
+  for i = 2, 8999 do gapped[i] = nil end
+  gapped[-5], gapped.name, gapped[true] = 1, 2, 3
+  for turn = 1, 30 do
+    for _, case in ipairs {{{}, 0}, {{x = 1}, 1}, {{[0] = 1, 2}, 3}, {setmetatable({}, {}), 0}, {gapped, 9007}} do
+      local t, by_pairs, by_next = case[1], 0, 0
+      for _, value in pairs(t) do by_pairs = by_pairs + value end
+      local key, value = next(t)
+      assert((key == nil) == (case[2] == 0) and select("#", next(t)) == (key == nil and 1 or 2))
+      while key ~= nil do
+        by_next = by_next + value
+        key, value = next(t, key)
+      end
+      assert(by_pairs == case[2] and by_next == case[2] and not pcall(next, t, turn + 0.5))
+    end
+  end
+end
+
+-- A loop that counts down leaves its table at either end.
+for _, case in ipairs {{8, 1, 36}, {9, 1, 36}, {8, 0, 36}, {100, -3, 36}, {3, 4, 0}} do
+  local function sum(t, from, to)
+    local total = 0
+    for i = from, to, -1 do total = total + (t[i] or 0) end
+    return total
+  end
+  local list = {1, 2, 3, 4, 5, 6, 7, 8}
+  for _ = 1, 20 do assert(sum(list, 8, 1) == 36) end
+  assert(sum(list, case[1], case[2]) == case[3])
+end

@@ -93,7 +93,8 @@ impl Writer<'_> {
                     steps.int_arithmetic(Arithmetic::Multiply, part, unit)
                 });
                 let cursor = steps.int_arithmetic(Arithmetic::Add, part, b);
-                let found = [steps.key_at(a, cursor), steps.value_at(a, cursor)];
+                let found =
+                    [steps.advance(a, cursor), steps.key_at(a, cursor), steps.value_at(a, cursor)];
                 steps.writing(found, |cx, found| cx.tuple(&found).and(Ok(Value::NULL)))
             }
         }

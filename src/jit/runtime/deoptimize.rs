@@ -36,7 +36,8 @@ impl Frame {
             .iter()
             .copied()
             .zip(values[activation.first_value..].iter().copied());
-        let set = overrides.iter().filter(move |it| it.address == self.address && it.depth == depth);
+        let set =
+            overrides.iter().filter(move |it| it.address == self.address && it.depth == depth);
         kept.chain(set.map(|it| (it.register, it.value)))
     }
 
@@ -69,7 +70,10 @@ impl Runtime {
         let frame = self.frame_at(machine.world.heap.control.exit_sp.load(Relaxed));
         let (exit, floor) = (frame.exit(), machine.stack.frames.len());
         // Only a listener needs them collected. A caught error comes this way too, so it allocates nothing.
-        let explained = machine.events.has_listeners().then(|| frame.rebuild(&mut machine.world.heap, &self.overrides.borrow()));
+        let explained = machine
+            .events
+            .has_listeners()
+            .then(|| frame.rebuild(&mut machine.world.heap, &self.overrides.borrow()));
         let values = frame.values(&mut machine.world.heap);
         let activations: SmallVec<[_; 4]> = frame.activations().collect();
         for (depth, it) in activations.iter().enumerate().rev() {

@@ -2,7 +2,7 @@
 
 use crate::lua::runtime::parts::Parts;
 use tuber::nodes::{
-    CoroutineStatus, Kinds, Miss, Operation, OperationBuilder, Specialization, Term,
+    CoroutineStatus, Kinds, Miss, Operation, OperationBuilder, Specialization, Steps, Term,
 };
 use tuber::{Caller, Context, Error, Handle, Value};
 
@@ -33,25 +33,9 @@ pub(super) const MODULE: Module = Module {
     intrinsics: &[&[
         ("create", reading(create)),
         ("why_not_resume", Intrinsic::Operation(why_not_resume)),
-        ("bare", Intrinsic::Operation(bare)),
         ("check_closing", reading(check_closing)),
-        (
-            "resume",
-            Intrinsic::Operation(|| {
-                Operation::builder("resume", 2).with(case(
-                    "any",
-                    [Kinds::COROUTINE, Kinds::ANY],
-                    |steps, [thread, list]| steps.resume(thread, list),
-                ))
-            }),
-        ),
-        (
-            "suspend",
-            Intrinsic::Operation(|| {
-                Operation::builder("yield", 1)
-                    .with(case("any", [Kinds::ANY], |steps, [list]| steps.suspend(list)))
-            }),
-        ),
+        ("resume", Intrinsic::Operation(resume)),
+        ("suspend", Intrinsic::Operation(suspend)),
         (
             "close",
             Intrinsic::Operation(|| {
@@ -94,16 +78,31 @@ fn inline_status(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
     Some(miss.constant(cx.symbol(status(cx, seen)).ok()?))
 }
 
-/// The same list, but with no tuple around a single value, which a switch would have to allocate.
-fn bare() -> OperationBuilder {
-    let single = case("single", [Kinds::ANY], |steps, [list]| {
-        let (count, one) = (steps.count(list), steps.int(1));
-        let is_single = steps.same(count, one);
-        steps.expect_true(is_single);
-        steps.pick(list, 0)
+/// Declines unless the list has one value. That needs no tuple, which a switch would have to allocate.
+fn only_value(steps: &mut Steps, list: Term) -> Term {
+    let (count, one) = (steps.count(list), steps.int(1));
+    let is_single = steps.same(count, one);
+    steps.expect_true(is_single);
+    steps.pick(list, 0)
+}
+
+fn resume() -> OperationBuilder {
+    const OPERANDS: [Kinds; 2] = [Kinds::COROUTINE, Kinds::ANY];
+    let single = case("one value", OPERANDS, |steps, [thread, list]| {
+        let value = only_value(steps, list);
+        steps.resume(thread, value)
     });
-    let any = case("any", [Kinds::ANY], |_, [list]| list);
-    Operation::builder("bare", 1).with(single.keep_if_declined()).with(any)
+    let any = case("any", OPERANDS, |steps, [thread, list]| steps.resume(thread, list));
+    Operation::builder("resume", 2).with(single.keep_if_declined()).with(any)
+}
+
+fn suspend() -> OperationBuilder {
+    let single = case("one value", [Kinds::ANY], |steps, [list]| {
+        let value = only_value(steps, list);
+        steps.suspend(value)
+    });
+    let any = case("any", [Kinds::ANY], |steps, [list]| steps.suspend(list));
+    Operation::builder("yield", 1).with(single.keep_if_declined()).with(any)
 }
 
 /// Gives a message, or nil.

@@ -178,7 +178,8 @@ fn value_of(caller: &mut Caller<'_>, error: &Error) -> Result<Handle, Error> {
 }
 
 fn place_of(caller: &mut Caller<'_>, number: usize) -> Result<Vec<u8>, Error> {
-    Ok(with_frame(caller, Strand::Running, number, |frame| place(frame.root(), frame.span()))?.unwrap_or_default())
+    Ok(with_frame(caller, Strand::Running, number, |frame| place(frame.root(), frame.span()))?
+        .unwrap_or_default())
 }
 
 fn of_argument(caller: &mut Caller<'_>, position: usize, reason: &str) -> Result<Vec<u8>, Error> {

@@ -7,11 +7,11 @@ function coroutine.resume(...)
   if not is_thread(thread) then thread_argument(pack(...), 1) end
   local refusal = why_not_resume(thread)
   if refusal then return false, refusal end
-  return try(values(true, spread(resume(thread, bare(after(pack(...), 1))))), values(false, caught()))
+  return try(values(true, spread(resume(thread, after(pack(...), 1)))), values(false, caught()))
 end
 
 function coroutine.yield(...)
-  return spread(suspend(bare(pack(...))))
+  return spread(suspend(pack(...)))
 end
 
 function coroutine.close(...)
@@ -29,6 +29,6 @@ function coroutine.wrap(...)
   return function(...)
     local refusal = why_not_resume(thread)
     if refusal then fail(refusal) end
-    return try(spread(resume(thread, bare(pack(...)))), abandon(thread, caught()))
+    return try(spread(resume(thread, pack(...))), abandon(thread, caught()))
   end
 end

@@ -37,6 +37,7 @@ pub(crate) enum Step {
     /// Its bits.
     FloatConstant(u64),
     IntToFloat(Temp),
+    Int64ToFloat(Temp),
     NewObject(ShapeId),
     /// A plain object with these elements.
     NewSequence(SmallVec<[Temp; 4]>),
@@ -137,6 +138,7 @@ macro_rules! inputs_of {
             | Step::NewObject(_)
             | Step::Stamp => &$($mutable)? [],
             Step::IntToFloat(input)
+            | Step::Int64ToFloat(input)
             | Step::FloatToInt(input)
             | Step::LastingFields(input, _)
             | Step::Border(input)
@@ -203,9 +205,11 @@ impl Step {
             Self::Advance(_) => (Kinds::INT | Kinds::NULL | Kinds::HOLE, None, Nothing),
             Self::Tuple(_) => (Kinds::TUPLE, None, Nothing),
             Self::Pick(..) | Self::KeyAt(_) | Self::ValueAt(_) => (Kinds::ANY, None, Nothing),
-            Self::Float(..) | Self::Math(..) | Self::FloatConstant(_) | Self::IntToFloat(_) => {
-                (Kinds::FLOAT, None, Nothing)
-            }
+            Self::Float(..)
+            | Self::Math(..)
+            | Self::FloatConstant(_)
+            | Self::IntToFloat(_)
+            | Self::Int64ToFloat(_) => (Kinds::FLOAT, None, Nothing),
             Self::NewObject(shape) => (Kinds::OBJECT, None, Shape(shape)),
             Self::Field(..) | Self::OrNull(_) => (Kinds::ANY, None, Nothing),
             Self::AddField(_, _, [_, shape]) => (Kinds::ANY, Writes, Shape(shape)),

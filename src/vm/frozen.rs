@@ -257,15 +257,16 @@ impl Frozen {
     /// Makes all frames the interpreter's.
     pub(super) fn rebuild(&mut self, backend: &dyn Backend, heap: &mut Heap) {
         let older = self.add_interpreted(0);
-        if older.runs.is_empty() {
-            return;
-        }
-        let (frames, registers) =
-            (std::mem::take(&mut older.frames), std::mem::take(&mut older.registers));
-        let runs = std::mem::take(&mut older.runs);
-        (older.run_bytes, self.depth) = (0, 0);
+        let Some(&(kept, _)) = older.runs.first() else { return };
+        let (frames, runs) = (older.frames.split_off(kept), std::mem::take(&mut older.runs));
+        let start = frames.first().map_or(older.registers.len(), Frame::base);
+        let frames: Vec<_> = frames.iter().map(|it| it.moved_to(it.base() - start)).collect();
+        let registers = older.registers.split_off(start);
+        heap.count_work(registers.len() + older.run_bytes / size_of::<Word>());
+        (older.run_bytes, self.depth) = (0, kept as u32);
         let mut copied = 0;
         for (position, mut run) in runs {
+            let position = position - kept;
             self.push_frames(
                 &frames[std::mem::replace(&mut copied, position)..position],
                 &registers,

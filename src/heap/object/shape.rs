@@ -19,6 +19,8 @@ use crate::heap::value::cell_kind::CellKind;
 const MAX_PROPERTIES: u16 = 64;
 const MAX_NAMED_PROPERTIES: u16 = 4000;
 const UNINDEXED_PROPERTIES: u16 = 40;
+/// A search takes a step for each branch, and a guest could make every shape begin one.
+const MAX_BRANCHES: u8 = 32;
 const MAX_SHAPES: usize = 1 << 16;
 
 /// The low half of every cell's header: an object's shape, or the [`CellKind`] of any other cell.
@@ -112,6 +114,8 @@ struct Shape {
     root: ShapeId,
     /// The first shape of its branch, if it is indexed.
     branch: ShapeId,
+    /// How many indexed branches its path from the root has.
+    branches: u8,
     /// A root's class; otherwise the key that this shape adds, or null if it only seals.
     holds: Word,
     class_slot: Option<Slot>,
@@ -215,6 +219,7 @@ impl Shapes {
             parent: root,
             root,
             branch: root,
+            branches: 0,
             holds: class,
             class_slot: None,
             inline_count: 0,
@@ -251,6 +256,7 @@ impl Shapes {
         if holds == class_key() {
             shape.class_slot = slot;
         }
+        shape.branches += u8::from(forks && shape.is_indexed());
         let child = self.add(!parent.is_classless() || holds == class_key(), |id| Shape {
             branch: if forks { id } else { shape.branch },
             ..shape
@@ -275,7 +281,9 @@ impl Shapes {
         let (slot, count) = (self.next_slot(id, room), self.property_count(id));
         let fits = match origin {
             KeyOrigin::Any => count < MAX_PROPERTIES && !self.is_sealed(id),
-            KeyOrigin::Named => count < MAX_NAMED_PROPERTIES,
+            KeyOrigin::Named => {
+                count < MAX_NAMED_PROPERTIES && self.get(id).branches < MAX_BRANCHES
+            }
         };
         let is_full = self.shapes.len() - self.free.len() >= MAX_SHAPES
             && !self.transitions.contains_key(&(id, symbol, Some(slot)));

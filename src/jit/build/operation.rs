@@ -234,6 +234,10 @@ impl Builder<'_> {
                 self.emit(Op::Box, &[float])
             }
             Step::IntToFloat(_) => self.emit_boxed(Op::IntToFloat, &inputs),
+            Step::Int64ToFloat(_) => {
+                let int = self.emit(Op::UnboxInt64, &inputs);
+                self.emit_boxed(Op::Int64ToFloat, &[int])
+            }
             Step::NewObject(shape) => {
                 attempt.shapes.push((attempt.temps.len() as Temp, shape));
                 let vector = self.constant(VectorRef::empty().word());

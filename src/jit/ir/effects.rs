@@ -187,6 +187,7 @@ impl Op {
             }
             Self::Pick(_) => D::new(Function, Tagged(Kinds::ANY)),
             Self::IntToFloat | Self::NumberToFloat | Self::Unbox => D::new(Function, Float),
+            Self::Int64ToFloat => D::new(Function, Float).of_int64s(),
             Self::Box => D::new(Function, Tagged(Kinds::FLOAT)).of_floats(),
             Self::Number => D::new(Function, Tagged(Kinds::ALL)),
 

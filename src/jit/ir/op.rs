@@ -52,6 +52,8 @@ pub(in crate::jit) enum Op {
     /// One or two unboxed floats, for a Rust function that has no effect.
     FloatCall(FloatFunction),
     IntToFloat,
+    /// An unboxed integer.
+    Int64ToFloat,
     /// Gives any float, unless its input is a small integer or a float.
     NumberToFloat,
     /// Some small integer, which equals the unboxed float if any does.

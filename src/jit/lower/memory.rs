@@ -2,7 +2,7 @@
 
 use super::moves::bytes;
 use super::{Lowering, control};
-use crate::heap::{Comparison, Kinds, ShapeId, flag, layout};
+use crate::heap::{Comparison, Kinds, ShapeId, Word, flag, layout};
 use crate::jit::cpu::{FLOAT_SCRATCH, SCRATCH};
 use crate::jit::ir::{Field, GlobalRef, Literal, V};
 use crate::jit::linkage::control_offset;
@@ -50,6 +50,12 @@ fn has_flag(cell: Register, flag: u8) -> Predicate {
 /// Only then does the write barrier watch every address.
 pub(super) fn is_marking() -> Predicate {
     Predicate::equal(Mem(control(control_offset!(watched_size))), Imm(-1))
+}
+
+/// The index that the write barrier needs for a field. Only a vector can be so large that it has cards.
+pub(super) fn index_of(field: Field) -> Option<Place> {
+    let Field::Overflow(slot, _) = field else { return None };
+    Some(Place::Constant(Literal::Immediate(Word::small(slot.into()))))
 }
 
 impl Lowering<'_, '_> {

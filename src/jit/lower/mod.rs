@@ -304,6 +304,7 @@ impl<'a> Lowering<'_, 'a> {
             Op::Count => self.count(first(), self.kinds_of_input(id), output()),
             Op::Pick(index) => self.pick(first(), self.kinds_of_input(id), index, output()),
             Op::IntToFloat => self.int_to_float(first(), output()),
+            Op::Int64ToFloat => self.emit(Instruction::IntToFloat { to: output(), from: first() }),
             Op::Box => self.box_float(first(), output()),
             Op::Number => self.number(registers(inputs), output()),
             Op::Unbox => self.unbox_float(id, first(), Kinds::FLOAT, output(), None),
@@ -319,7 +320,7 @@ impl<'a> Lowering<'_, 'a> {
             Op::Load(field) => self.load_word(id, output(), memory::field(first(), field)),
             Op::Store(field) => {
                 self.store(memory::field(first(), field), inputs[1]);
-                self.write_barrier(id, first(), None, inputs[1]);
+                self.write_barrier(id, first(), memory::index_of(field), inputs[1]);
             }
             Op::LoadElement => {
                 let mut from = memory::element(first(), inputs[1]);

@@ -43,7 +43,12 @@ impl Lowering<'_, '_> {
             }
             (Op::Box, Op::Store(field), Some(word)) if next_inputs[1] == Place::Register(word) => {
                 let cell = next_inputs[0].register();
-                self.store_float(inputs[0].register(), word, memory::field(cell, field), None);
+                self.store_float(
+                    inputs[0].register(),
+                    word,
+                    memory::field(cell, field),
+                    memory::index_of(field),
+                );
             }
             (Op::Box, Op::StoreElement, Some(word)) if next_inputs[2] == Place::Register(word) => {
                 let (vector, index) = (next_inputs[0].register(), next_inputs[1]);

@@ -103,9 +103,21 @@ fn arithmetic(operator: Operator) -> Vec<Specialization> {
             ]
         }
     };
+    let wide_as_float = Specialization::cached("64 bits as a float", 3, move |miss| {
+        let operands = both(miss);
+        let are_floats = operands.map(|it| kind_of(miss, it) == Some(Kind::Float));
+        (are_floats.contains(&true) || operator.wrapping().is_none()).then_some(())?;
+        let [a, b] = [0, 1].map(|index| {
+            let kinds = if are_floats[index] { Kinds::FLOAT } else { Kinds::INT64 };
+            let number = miss.expect(operands[index], kinds);
+            if are_floats[index] { number } else { miss.int64_to_float(number) }
+        });
+        Some(miss.float_arithmetic(primitive, a, b))
+    });
     on_ints
         .into_iter()
         .chain(WITH_FLOATS.map(|pair| on_floats(pair).exclude_from_reports()))
+        .chain([wide_as_float.exclude_from_reports()])
         .collect()
 }
 

@@ -52,6 +52,7 @@ impl<'a> Translator<'_, 'a> {
         self.scoped(|this| {
             let guards: Vec<_> = (0..count).map(|_| this.temporary()).collect();
             this.coming_guards.extend(guards.iter().rev());
+            let earlier_calls = this.early_tail_calls.len();
             this.depth += 1;
             let mut nodes = body(this);
             this.depth -= 1;
@@ -66,6 +67,16 @@ impl<'a> Translator<'_, 'a> {
                 let nodes =
                     [this.tree.set(guard, nil), this.tree.try_cleanup(node, caught, cleanup)];
                 node = this.tree.block(&nodes);
+            }
+            if this.coming_guards.is_empty() && this.early_tail_calls.len() > earlier_calls {
+                let end = this.tree.label();
+                let nodes = [node, this.tree.exit(end)];
+                node = this.tree.block(&nodes);
+                for (label, call) in this.early_tail_calls.split_off(earlier_calls) {
+                    let nodes = [this.tree.labelled(label, node), call];
+                    node = this.tree.block(&nodes);
+                }
+                node = this.tree.labelled(end, node);
             }
             node
         })
@@ -290,8 +301,13 @@ impl<'a> Translator<'_, 'a> {
             && self.unit.prelude.is_none()
         {
             let call = self.expression(call, Use::List);
-
-            return self.tree.tail_call(call);
+            let call = self.tree.tail_call(call);
+            if self.coming_guards.is_empty() {
+                return call;
+            }
+            let label = self.tree.label();
+            self.early_tail_calls.push((label, call));
+            return self.tree.exit(label);
         }
         let mut list = self.list(values);
         let mut nodes = Vec::new();

@@ -63,6 +63,9 @@ pub(super) struct Translator<'t, 'a> {
     pub(super) guards: Vec<Guard>,
     /// The slots for the guards that the open blocks have yet to declare.
     pub(super) coming_guards: Vec<Variable>,
+    /// The tail calls that come before those guards. No call in a cleanup's body replaces its caller, so each is made
+    /// outside of it, after an exit to its label.
+    pub(super) early_tail_calls: Vec<(Label, NodeId)>,
     /// The end of each open loop, and the depth of the block that has the loop.
     pub(super) loops: Vec<(Label, usize)>,
     pub(super) targets: Vec<Option<Target>>,
@@ -114,6 +117,7 @@ impl<'t, 'a> Translator<'t, 'a> {
             depth: 0,
             guards: Vec::new(),
             coming_guards: Vec::new(),
+            early_tail_calls: Vec::new(),
             loops: Vec::new(),
             targets: vec![None; function.labels.len()],
             caught: None,

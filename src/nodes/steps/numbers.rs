@@ -55,6 +55,12 @@ impl Steps {
         self.push(Step::IntToFloat(int))
     }
 
+    /// The same for a [`Kinds::INT64`].
+    pub fn int64_to_float(&mut self, int: Term) -> Term {
+        let [int] = self.inputs("int64_to_float", [(int, Kinds::INT64)]);
+        self.push(Step::Int64ToFloat(int))
+    }
+
     /// Compares two [`Kinds::INT64`]s.
     pub fn compare_int64s(&mut self, comparison: Comparison, a: Term, b: Term) -> Term {
         let inputs = self.inputs("compare_int64s", [(a, Kinds::INT64), (b, Kinds::INT64)]);

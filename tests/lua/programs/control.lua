@@ -85,3 +85,21 @@ do
   agree(true, large, 1, 0.0)
   agree(0, 2, -large - 1, 0.0)
 end
+
+-- A call is a tail call until a variable that is to be closed has been declared.
+do
+  local closed = 0
+  local resource = setmetatable({}, {__close = function() closed = closed + 1 end})
+  local function down(n, sum)
+    local step = n % 2
+    if n > 500 then return down(n - 1, sum + (function() return step end)()) end
+    do
+      if n > 0 then return down(n - 1, sum + step) end
+      local inner <close> = resource
+    end
+    local outer <close> = resource
+    do local last <close> = resource end
+    return tostring(sum + closed)
+  end
+  assert(down(1000, 0) == "502" and closed == 3)
+end

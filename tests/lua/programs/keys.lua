@@ -181,3 +181,15 @@ for turn = 1, 300 do
   if turn == 200 then many[made "a290"] = -1 end
   assert(read() == (turn < 200 and 290 or -1))
 end
+
+-- The fields of so large a table are in a vector that the collector scans by cards.
+do
+  local large, tiny = named(600, "a"), 2^-1000
+  local set = load "local t, value, float = ... t.a595, t.a400 = value, float * 2"
+  collectgarbage()
+  for turn = 1, 40 do
+    set(large, {turn}, tiny * turn)
+    for count = 1, 2000 do many.garbage = {count} end
+    assert(large[made "a595"][1] == turn and large[made "a400"] == tiny * turn * 2)
+  end
+end

@@ -41,3 +41,12 @@ for i = 1, 60 do
     assert(text(pick(i, 2, -2e100)) == text(-1e100, -2e100, nil, "is -1e+100"))
   end
 end
+
+-- An integer of all 64 bits becomes the nearest float.
+for turn = 1, 50 do
+  for _, case in ipairs {{math.maxinteger - turn, 2^63}, {math.mininteger + turn, -2^63}, {(1 << 62) + 513, 2^62 + 1024}, {turn, turn + 0.0}} do
+    local int, float = case[1], case[2]
+    assert(int * 0.5 == float / 2 and 1.0 - int == 1 - float and int / 4 == float / 4 and int / int == 1)
+    assert(int % 1e3 == float % 1e3 and int // 8.0 == float // 8 and 2^70 + int == 2^70 + float)
+  end
+end

@@ -184,7 +184,7 @@ impl Graph {
             (Op::Float(operation), Op::FloatConstant(a)) => {
                 let Op::FloatConstant(b) = self[self[node].inputs[1]].op else { return None };
                 Some(self.float_constant(
-                    operation.meaning().on_floats(f64::from_bits(a), f64::from_bits(b)),
+                    operation.meaning()?.on_floats(f64::from_bits(a), f64::from_bits(b)),
                 ))
             }
             (Op::Float(FloatOperator::Divide), _) => {

@@ -305,6 +305,10 @@ pub(in crate::jit) enum FloatOperator {
     Subtract,
     Multiply,
     Divide,
+    /// The first if it is less, and otherwise the second.
+    Least,
+    /// The first if it is greater, and otherwise the second.
+    Greatest,
 }
 
 impl FloatOperator {
@@ -312,16 +316,18 @@ impl FloatOperator {
 
     /// `None` if a Rust function must compute it.
     pub(in crate::jit) fn of(operation: Arithmetic) -> Option<Self> {
-        Self::ALL.into_iter().find(|operator| operator.meaning() == operation)
+        Self::ALL.into_iter().find(|operator| operator.meaning() == Some(operation))
     }
 
-    pub(in crate::jit) fn meaning(self) -> Arithmetic {
-        match self {
+    /// `None` for those that stand for a branch.
+    pub(in crate::jit) fn meaning(self) -> Option<Arithmetic> {
+        Some(match self {
             Self::Add => Arithmetic::Add,
             Self::Subtract => Arithmetic::Subtract,
             Self::Multiply => Arithmetic::Multiply,
             Self::Divide => Arithmetic::Divide,
-        }
+            Self::Least | Self::Greatest => return None,
+        })
     }
 }
 

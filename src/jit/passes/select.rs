@@ -2,6 +2,7 @@
 //!
 //! Such a branch, as in a minimum, a count or a step down a search tree, is mispredicted often. The profile
 //! cannot tell a pattern from chance, but a branch that follows one loses little by this.
+//! A minimum or maximum is converted however it has gone, since the first turns say little of later ones.
 //!
 //! Where loads miss the cache, a branch that leads to the next index is better kept: the processor guesses it and
 //! starts that load at once, while a conditional move waits for the one before.
@@ -12,7 +13,7 @@ use super::phis;
 use crate::arena::{BitSet, Id};
 use crate::heap::Arithmetic::{Add, Multiply, Subtract};
 use crate::heap::{Comparison, Kinds, Word};
-use crate::jit::ir::{BlockId, Check, Field, Graph, Inputs, Op, V};
+use crate::jit::ir::{BlockId, Check, Field, FloatOperator, Graph, Inputs, Op, V};
 use crate::nodes::Test;
 
 /// The rarer side must run in this share of the cases.
@@ -80,10 +81,6 @@ fn convertible(
     };
     let sides = [!condition.outcome, condition.outcome]
         .map(|side| graph.blocks[block].successors[usize::from(side)]);
-    let least = graph.blocks[block].frequency * MIN_SHARE;
-    if sides.iter().any(|&side| graph.blocks[side].frequency < least) {
-        return None;
-    }
     let mut paths = sides.map(|side| longest_path(graph, side, may_load));
     let next = |&block: &BlockId| graph.blocks[block].successors[0];
     let merge = paths[0].iter().map(next).find(|&it| paths[1].iter().any(|to| next(to) == it))?;
@@ -94,10 +91,41 @@ fn convertible(
         paths.each_ref().map(|path| graph.predecessor_index(merge, path[path.len() - 1]));
     let phis = graph.blocks[merge].phis.iter().copied();
     let picking = phis.filter(|&phi| graph[phi].inputs[first] != graph[phi].inputs[second]);
-    let can_pick =
-        |phi: V| graph[phi].op == Op::Phi && awaited.is_none_or(|it| !it.contains(phi.index()));
-    (picking.clone().count() <= MAX_SELECTS && picking.clone().all(can_pick))
+    let asked = &graph[graph.terminator(block)].inputs;
+    let values = |phi: V| [first, second].map(|index| graph.resolve(graph[phi].inputs[index]));
+    let is_extreme = |phi: V| extreme(graph, condition.check, asked, values(phi)).is_some();
+    let can_pick = |phi: V| match graph[phi].op {
+        Op::Phi => awaited.is_none_or(|it| !it.contains(phi.index())),
+        op => op == Op::FloatPhi && is_extreme(phi),
+    };
+    let least = graph.blocks[block].frequency * MIN_SHARE;
+    let is_worthwhile = sides.iter().all(|&side| graph.blocks[side].frequency >= least)
+        || picking.clone().all(is_extreme)
+            && paths.iter().flatten().all(|&it| work_of(graph, it).is_empty());
+    (is_worthwhile && picking.clone().count() <= MAX_SELECTS && picking.clone().all(can_pick))
         .then_some((condition.check, paths))
+}
+
+/// Which of two values is picked, if the check compares those very ones or their floats. The first of `values` is for yes.
+fn extreme(graph: &Graph, check: Check, asked: &[V], values: [V; 2]) -> Option<FloatOperator> {
+    let (Check::Test(Test::Ints(comparison) | Test::Floats(comparison)), &[a, b]) = (check, asked)
+    else {
+        return None;
+    };
+    let is_of = |compared: V, value: V| {
+        let compared = graph.resolve(compared);
+        compared == value
+            || graph[compared].op == Op::Unbox && graph.resolve(graph[compared].inputs[0]) == value
+    };
+    let picks = |[first, second]: [V; 2]| is_of(first, values[0]) && is_of(second, values[1]);
+    // With equal floats or a NaN, the processor picks the second.
+    match comparison {
+        Comparison::Less if picks([a, b]) => Some(FloatOperator::Least),
+        Comparison::Less if picks([b, a]) => Some(FloatOperator::Greatest),
+        Comparison::Greater if picks([a, b]) => Some(FloatOperator::Greatest),
+        Comparison::Greater if picks([b, a]) => Some(FloatOperator::Least),
+        _ => None,
+    }
 }
 
 /// As far as a side only does what is cheap, and harmless if the branch goes the other way.
@@ -155,7 +183,7 @@ fn convert(
     let [holds, fails] = [0, 1].map(|side| conversion.absorb(&paths[side], side == 0, merge));
     let phis = conversion.graph.blocks[merge].phis.clone();
     for (&phi, values) in phis.iter().zip(holds.into_iter().zip(fails)) {
-        let value = conversion.pick(values.into(), conversion.graph[phi].kinds);
+        let value = conversion.pick(values.into(), phi);
         conversion.graph[phi].inputs.push(value);
     }
     graph[branch].op = Op::Jump;
@@ -238,12 +266,19 @@ impl Conversion<'_> {
     }
 
     /// The first value if the check holds, and otherwise the second.
-    fn pick(&mut self, values @ [holds, fails]: [V; 2], kinds: Kinds) -> V {
+    fn pick(&mut self, values @ [holds, fails]: [V; 2], phi: V) -> V {
+        let kinds = self.graph[phi].kinds;
         let is_sum = |pair| kinds == Kinds::INT && self.unchanged.contains(&pair);
         if holds == fails || is_sum([holds, fails]) {
             holds
         } else if is_sum([fails, holds]) {
             fails
+        } else if self.graph[phi].op == Op::FloatPhi {
+            let operator = extreme(self.graph, self.check, &self.asked, values);
+            let picked =
+                self.graph.add(Op::Float(operator.expect("no other float is picked")), &values);
+            self.graph.append(self.block, picked);
+            picked
         } else {
             self.select(values, kinds)
         }

@@ -375,11 +375,11 @@ fn a_new_sparse_key_is_added_inline_and_found_by_a_new_probe() {
 }
 
 #[test]
-fn a_balanced_minimum_is_a_conditional_move_and_a_lopsided_one_is_not() {
-    let source = "function f(a, b) { if (a < b) { b = a; } return b; }";
+fn a_balanced_pick_is_a_conditional_move_and_a_lopsided_one_only_if_it_is_a_minimum() {
+    let lopsided = "f(1, 2); i = 0; while (i < 20) { f(2, 1); i = i + 1; }";
     check(
-        source,
-        "f(1, 2); f(2, 1);",
+        "function f(a, b) { if (a < b) { b = a; } return b; }",
+        lopsided,
         expect![[r#"
             b0:
               v0 = Parameter(1)
@@ -392,7 +392,22 @@ fn a_balanced_minimum_is_a_conditional_move_and_a_lopsided_one_is_not() {
               Return v2
         "#]],
     );
-    let lopsided = "f(1, 2); i = 0; while (i < 20) { f(2, 1); i = i + 1; }";
+    let source = "function f(a, b) { if (a < b) { b = 7; } return b; }";
+    check(
+        source,
+        "f(1, 2); f(2, 1);",
+        expect![[r#"
+            b0:
+              v0 = Parameter(1)
+              v1 = Parameter(2)
+              Guard Kinds(Int) v0
+              Guard Kinds(Int) v1
+              v2 = Select Ints(Less) v0, v1, 7, v1
+              Jump b1
+            b1:
+              Return v2
+        "#]],
+    );
     check(
         source,
         lopsided,
@@ -408,7 +423,7 @@ fn a_balanced_minimum_is_a_conditional_move_and_a_lopsided_one_is_not() {
         b2:
           Jump b3
         b3: from b1 b2
-          v2 = Phi v1, v0
+          v2 = Phi v1, 7
           Return v2
     "#]],
     );

@@ -110,7 +110,7 @@ impl Matcher<'_> {
         self.chain(self.input(node, is_on_left.into()), links.checked_sub(1)?)?;
         self.operand(self.input(node, (!is_on_left).into()))?;
         self.kernel.covered.push(node);
-        self.kernel.formula = self.kernel.formula.with((operator.meaning(), is_on_left))?;
+        self.kernel.formula = self.kernel.formula.with((operator.meaning()?, is_on_left))?;
         Some(())
     }
 

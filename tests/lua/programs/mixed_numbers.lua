@@ -50,3 +50,25 @@ for turn = 1, 50 do
     assert(int % 1e3 == float % 1e3 and int // 8.0 == float // 8 and 2^70 + int == 2^70 + float)
   end
 end
+
+-- A minimum or maximum keeps the first of two equal numbers, and does not take a NaN in place of a number.
+do
+  local function extremes(a, b)
+    local low, high = a * 1.0, a * 1.0
+    if b * 1.0 < low then low = b * 1.0 end
+    if high < b * 1.0 then high = b * 1.0 end
+    return 1 / low, 1 / high, 1 / math.min(a * 1.0, b * 1.0), 1 / math.max(a * 1.0, b * 1.0), 1 / math.max(0, b * 1.0)
+  end
+  local nan, huge = 0 / 0, math.huge
+  local cases = {
+    {2.0, 4.0, 0.5, 0.25, 0.25}, {4.0, -2.0, -0.5, 0.25, huge}, {0.0, -0.0, huge, huge, huge},
+    {-0.0, 0.0, -huge, -huge, huge}, {2.0, nan, 0.5, 0.5, huge}, {nan, 2.0, nan, nan, 0.5},
+  }
+  local function is(a, b) return a == b or a ~= a and b ~= b end
+  for _ = 1, 30 do
+    for _, case in ipairs(cases) do
+      local low, high, min, max, clamped = extremes(case[1], case[2])
+      assert(is(low, case[3]) and is(min, case[3]) and is(high, case[4]) and is(max, case[4]) and clamped == case[5])
+    end
+  end
+end

@@ -8,7 +8,7 @@ use super::{Body, Target};
 /// Each invalidation after the first few lengthens the next wait, up to this many doublings.
 const MAX_BACK_OFF: u32 = 16;
 const INVALIDATIONS_PER_DOUBLING: u32 = 3;
-/// Compiling this much machine code takes about as long as a failed guard loses.
+/// Code may fail one more guard for each so many of its bytes, since larger code takes longer to compile again.
 const BYTES_PER_FAILURE: usize = 40;
 /// Code as small as this has few paths, and is soon compiled again.
 const SMALL_CODE_BYTES: usize = 1024;

@@ -63,7 +63,7 @@ pub(crate) use string::join::JoinError;
 #[cfg(compiler)]
 pub(crate) use string::key::{
     IDENTITY_KEY_WORD, KEY_KINDS_WITH_WORD, LONG_KEY_WORD, MAX_SHORT_KEY_BYTES, SUMMARY_MULTIPLIER,
-    SUMMARY_ROTATION, short_key_words, summary_of,
+    SUMMARY_ROTATION, padded_words, short_key_words, summary_of,
 };
 pub(crate) use string::slice::MAX_SHORT_PART_BYTES;
 pub(crate) use string::{MAX_STRING_BYTES, StringRef};

@@ -105,7 +105,7 @@ impl Packer {
     /// Innermost first. The depth tells whether a caller follows.
     fn frame(&mut self, innermost: &FrameShape) {
         for it in innermost.chain() {
-            let flags = [it.is_observable, it.keeps_function, it.is_tail_called, it.forbids_yields];
+            let flags = [it.is_observable, it.keeps_function, it.is_tail_called];
             let flags = flags.into_iter().rfold(0, |bits, flag| bits << 1 | usize::from(flag));
             let (body, _) = self.body_addresses.insert_full(it.body_address, ());
             let numbers = [it.depth, flags, it.activation, body, it.pc, it.first_value];
@@ -165,7 +165,7 @@ impl Unpacker<'_> {
     fn frame(&mut self) -> FrameShape {
         let [depth, flags, activation, body, pc, first_value, count] =
             std::array::from_fn(|_| self.number());
-        let [is_observable, keeps_function, is_tail_called, forbids_yields] =
+        let [is_observable, keeps_function, is_tail_called] =
             std::array::from_fn(|bit| flags >> bit & 1 != 0);
         FrameShape {
             registers: (0..count).map(|_| Register(self.number() as u16)).collect(),
@@ -176,7 +176,6 @@ impl Unpacker<'_> {
             keeps_function,
             is_tail_called,
             depth,
-            forbids_yields,
             pc,
             first_value,
         }

@@ -70,8 +70,31 @@ pub(crate) enum Setback {
     Impossible(Obstacle),
 }
 
+/// Takes compiled frames off the native stack, and puts them back.
+pub(crate) trait Freezer {
+    /// Measures the run whose newest frame is at `start`.
+    fn run_at(&self, start: usize) -> LiveRun;
+
+    /// `copy` must have the run's size.
+    fn copy_run(&self, run: &LiveRun, copy: &mut CompiledFrames);
+
+    /// Its activations, outermost first.
+    fn rebuild_run(&self, run: &LiveRun, heap: &mut Heap) -> Vec<RebuiltFrame>;
+
+    /// The same for a copy.
+    fn rebuild_copy(&self, frames: &mut CompiledFrames, heap: &mut Heap) -> Vec<RebuiltFrame>;
+
+    /// Readies the newest few to go back on the native stack, where they leave this much of the depth limit to a callee.
+    /// `None` if their code has counted on more.
+    fn prepare_copy(&self, frames: &mut CompiledFrames, depth_left: usize) -> Option<RunSize>;
+
+    /// Puts those on the native stack, which has room, and gives the newest the outcome of its call. Returns as
+    /// [`Backend::enter`] does.
+    fn thaw(&self, machine: &mut Machine, frames: *const CompiledFrames, outcome: Word) -> Word;
+}
+
 /// Only the compiler's runtime implements this, which it relies on.
-pub(crate) trait Backend: Any + StackMaps {
+pub(crate) trait Backend: Any + Freezer + StackMaps {
     /// Begins to compile a body from its start or from a loop header. The nursery must be empty. Returns the
     /// work, which any thread can do, and what stays with the engine. `None` if it cannot be done.
     fn prepare(
@@ -114,26 +137,6 @@ pub(crate) trait Backend: Any + StackMaps {
         start: usize,
         visit: &mut dyn FnMut(Activation) -> ControlFlow<()>,
     ) -> ControlFlow<(), RunEnd>;
-
-    /// Measures that run.
-    fn run_at(&self, start: usize) -> LiveRun;
-
-    /// `copy` must have the run's size.
-    fn copy_run(&self, run: &LiveRun, copy: &mut CompiledFrames);
-
-    /// Its activations, outermost first.
-    fn rebuild_run(&self, run: &LiveRun, heap: &mut Heap) -> Vec<RebuiltFrame>;
-
-    /// The same for a copy.
-    fn rebuild_copy(&self, frames: &mut CompiledFrames, heap: &mut Heap) -> Vec<RebuiltFrame>;
-
-    /// Readies the newest few to go back on the native stack, where they leave this much of the depth limit to a callee.
-    /// `None` if their code has counted on more.
-    fn prepare_copy(&self, frames: &mut CompiledFrames, depth_left: usize) -> Option<RunSize>;
-
-    /// Puts those on the native stack, which has room, and gives the newest the outcome of its call. Returns as
-    /// [`Backend::enter`] does.
-    fn thaw(&self, machine: &mut Machine, frames: *const CompiledFrames, outcome: Word) -> Word;
 
     /// The registers that a compiled activation has kept.
     fn read_registers(

@@ -189,17 +189,15 @@ impl Machine {
     #[inline(never)]
     pub(super) fn forbids_yields(&mut self) -> bool {
         let (strand, coroutine) = (self.running_strand(), self.running_coroutine());
-        let forbids =
-            |_: &mut Self, it: Activation| breaks_if(it.body.bytecode.root.0.forbids_yields);
         if self.world.heap.control.may_forbid_yields.load(Relaxed) == 0 {
             let frames = &self.stack.frames[self.extent_of(strand)[1].frames..];
             return frames.iter().any(|frame| frame.body.bytecode.root.0.forbids_yields);
         }
-        if self.walk_between(self.extent_of(strand), forbids).is_break() {
+        if self.walk_between(self.extent_of(strand), find_yield_barrier).is_break() {
             return true;
         }
         if coroutine.frames.borrow().may_forbid_yields() {
-            if self.walk_frozen(coroutine, forbids).is_break() {
+            if self.walk_frozen(coroutine, find_yield_barrier).is_break() {
                 return true;
             }
             coroutine.frames.borrow_mut().older().may_forbid_yields = false;
@@ -337,7 +335,12 @@ pub(super) fn signal() -> Error {
     signal
 }
 
-pub(super) fn breaks_if(condition: bool) -> ControlFlow<()> {
+/// For a walk of the stack: stops at an activation that forbids yields.
+pub(super) fn find_yield_barrier(_: &mut Machine, activation: Activation) -> ControlFlow<()> {
+    breaks_if(activation.body.bytecode.root.0.forbids_yields)
+}
+
+fn breaks_if(condition: bool) -> ControlFlow<()> {
     if condition { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
 }
 

@@ -188,23 +188,22 @@ impl Frozen {
         words
     }
 
-    /// Gives the place for more of the interpreter's frames, of which there will be `count`.
-    fn add_interpreted(&mut self, count: usize) -> &mut Older {
+    /// Moves the newest run among the older frames, so that others can follow it.
+    fn close_run(&mut self) -> &mut Older {
         let older = self.older.get_or_insert_default();
         if !self.run.is_empty() {
             older.run_bytes += self.run.bytes();
             older.runs.push((older.frames.len(), std::mem::take(&mut self.run)));
             self.ready.words = 0;
         }
-        self.depth += count as u32;
         older
     }
 
     /// `registers` are those of the stack that the frames are on.
     pub(super) fn push_frames(&mut self, frames: &[Frame], registers: &[Word]) {
         let (Some(first), Some(last)) = (frames.first(), frames.last()) else { return };
-        let (older, registers) =
-            (self.add_interpreted(frames.len()), &registers[first.base()..last.end()]);
+        self.depth += frames.len() as u32;
+        let (older, registers) = (self.close_run(), &registers[first.base()..last.end()]);
         if older.frames.capacity() == 0 {
             older.frames.reserve_exact(frames.len());
             older.registers.reserve_exact(registers.len());
@@ -216,7 +215,8 @@ impl Frozen {
 
     pub(super) fn push_rebuilt(&mut self, frames: Vec<RebuiltFrame>) {
         for rebuilt in frames {
-            let older = self.add_interpreted(1);
+            self.depth += 1;
+            let older = self.close_run();
             let mut frame = Frame::new(rebuilt.body, older.registers.len(), rebuilt.is_tail_called);
             frame.set_pc(rebuilt.pc);
             older.frames.push(frame);
@@ -256,7 +256,7 @@ impl Frozen {
 
     /// Makes all frames the interpreter's.
     pub(super) fn rebuild(&mut self, backend: &dyn Backend, heap: &mut Heap) {
-        let older = self.add_interpreted(0);
+        let older = self.close_run();
         let Some(&(kept, _)) = older.runs.first() else { return };
         let (frames, runs) = (older.frames.split_off(kept), std::mem::take(&mut older.runs));
         let start = frames.first().map_or(older.registers.len(), Frame::base);

@@ -40,7 +40,7 @@ use std::time::Duration;
 
 pub(crate) use activations::{Activation, Storage};
 pub(crate) use backend::{
-    Backend, LiveRun, Prepared, RebuiltFrame, RunEnd, RunSize, Setback, THAWED_WORDS,
+    Backend, Freezer, LiveRun, Prepared, RebuiltFrame, RunEnd, RunSize, Setback, THAWED_WORDS,
 };
 pub(crate) use trampoline::{EntryTrampoline, TAIL_CALLED};
 

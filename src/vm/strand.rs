@@ -171,9 +171,13 @@ impl Machine {
         coroutine: CoroutineRef,
         mut visit: impl FnMut(&mut Self, Activation) -> ControlFlow<B>,
     ) -> ControlFlow<B> {
-        let depth = coroutine.frames.borrow().depth();
+        if coroutine.frames.borrow().depth() == 0 {
+            return ControlFlow::Continue(());
+        }
+        let depth = self.with_frozen(coroutine, |_, frozen| frozen.depth());
         (0..depth).rev().try_for_each(|index| {
-            let frame = self.with_frozen(coroutine, |_, frozen| frozen.older().frames[index]);
+            // `visit` may borrow the frames too.
+            let frame = coroutine.frames.borrow_mut().older().frames[index];
             visit(self, Activation::of(&frame, Storage::Frozen { coroutine, base: frame.base() }))
         })
     }

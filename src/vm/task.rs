@@ -6,8 +6,8 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::{self, Poll, Waker};
 
-use super::coroutine::{Switch, breaks_if, signal};
-use super::{Activation, Machine};
+use super::Machine;
+use super::coroutine::{Switch, find_yield_barrier, signal};
 use crate::diagnostics::Error;
 use crate::heap::{CoroutineRef, CoroutineStatus, Handle, Request, Word};
 use crate::world::World;
@@ -145,9 +145,9 @@ impl Machine {
             let keeper = cell.as_coroutine().expect("it was just made");
             holder.inspect(|holder| holder.frames.swap(&keeper.frames));
             self.freeze(strand, keeper);
-            let forbids =
-                |_: &mut Self, it: Activation| breaks_if(it.body.bytecode.root.0.forbids_yields);
-            if strand > 0 && self.walk_between(self.extent_of(strand), forbids).is_break() {
+            if strand > 0
+                && self.walk_between(self.extent_of(strand), find_yield_barrier).is_break()
+            {
                 keeper.frames.borrow_mut().older().may_forbid_yields = true;
             }
             let cell = self.world.heap.keep(cell);

@@ -184,7 +184,8 @@ pub(crate) fn short_key_words(text: &[u8]) -> Option<[u64; 2]> {
     Key::short(text.len(), padded_words(text)).map(|key| key.words())
 }
 
-fn padded_words(text: &[u8]) -> impl ExactSizeIterator<Item = u64> + Clone {
+/// The text as a flat string holds it.
+pub(crate) fn padded_words(text: &[u8]) -> impl ExactSizeIterator<Item = u64> + Clone {
     text.chunks(8).map(|chunk| {
         u64::from_ne_bytes(std::array::from_fn(|index| chunk.get(index).copied().unwrap_or(0)))
     })

@@ -208,6 +208,9 @@ impl Builder<'_> {
     ) -> Activation {
         let body = self.plan.activations[planned].body;
         self.assume(Dependency::Rewriting(body));
+        if body.bytecode.root.0.forbids_yields {
+            self.graph.yield_barriers.push(planned);
+        }
         Activation {
             planned,
             depth: 1 + callers.map_or(0, |callers| self.graph.states[callers].frame.depth),
@@ -382,8 +385,6 @@ impl Builder<'_> {
             keeps_function: activation.body.bytecode.root.0.keeps_function,
             is_tail_called: activation.is_tail_called,
             depth: activation.depth,
-            forbids_yields: activation.body.bytecode.root.0.forbids_yields
-                || callers.is_some_and(|callers| callers.frame.forbids_yields),
             pc: activation.pc,
             registers,
             first_value: outer.len(),

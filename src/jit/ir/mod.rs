@@ -113,6 +113,8 @@ pub(super) struct Graph {
     pub(super) closure_codes: Map<Word, CodeRef>,
     /// The targets that constant functions are assumed to keep.
     pub(super) bindings: Map<CodeRef, ()>,
+    /// The activations that keep a coroutine from yielding, by their indices in the inlining plan.
+    pub(super) yield_barriers: Vec<usize>,
     /// Whether anyone listens or samples. Only then do nodes have origins, and exits suspects.
     pub(super) is_watched: bool,
     /// What new nodes get. Those that passes make have none.

@@ -25,8 +25,6 @@ pub(in crate::jit) struct FrameShape {
     pub(in crate::jit) is_tail_called: bool,
     /// How many activations its chain has.
     pub(in crate::jit) depth: usize,
-    /// Whether one of those keeps a coroutine from yielding.
-    pub(in crate::jit) forbids_yields: bool,
     pub(in crate::jit) pc: Pc,
     pub(in crate::jit) registers: SmallVec<[Register; 12]>,
     /// Where this activation's values start in a state's, after those of its callers.

@@ -146,7 +146,7 @@ impl Lowering<'_, '_> {
     pub(super) fn pass_depth_left(&mut self, exit: usize, is_tail: bool) {
         let frame = &self.allocation.exits[exit].frame;
         let activations = frame.depth as i32;
-        if frame.forbids_yields {
+        if frame.chain().any(|it| self.graph.yield_barriers.contains(&it.activation)) {
             // Any word but zero will do.
             self.store(control(control_offset!(may_forbid_yields)), Place::Register(CONTROL));
         }

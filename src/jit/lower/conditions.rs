@@ -2,7 +2,7 @@
 
 use super::kinds::{Early, shape_is};
 use super::{Lowering, memory};
-use crate::heap::{Comparison, Kinds, ShapeId, Word, layout};
+use crate::heap::{Comparison, Kinds, ShapeId, Word, layout, padded_words};
 use crate::jit::cpu::{FLOAT_SCRATCH, GENERAL, SCRATCH};
 use crate::jit::ir::{CellId, Check, Condition, Literal};
 use crate::jit::linkage::KEEPS_CALLER;
@@ -227,15 +227,13 @@ impl Lowering<'_, '_> {
             Predicate::unsigned(Comparison::Equal, Bits32, length, Imm(bytes as i32))
         };
         let mut last = !has_length(0);
-        for (index, piece) in text.as_bytes().chunks(8).enumerate() {
-            let mut word = [0; 8];
-            word[..piece.len()].copy_from_slice(piece);
+        for (index, word) in padded_words(text.as_bytes()).enumerate() {
             // Each question shows that the string has the word which the next one reads.
             self.branch(!last, differs);
             if index > 0 {
                 self.branch(!has_length(text.len()), differs);
             }
-            let word = self.operand(Place::Unboxed(u64::from_ne_bytes(word)));
+            let word = self.operand(Place::Unboxed(word));
             last = Predicate::equal(Mem(memory::word(string, layout::STRING_BYTES + index)), word);
         }
         if text.len() > 8 {

@@ -10,7 +10,7 @@ use super::frames::{Frame, Walked};
 use crate::heap::{CompiledFrames, Heap, StackMaps, Tracer, Word};
 use crate::jit::linkage::Thaw;
 use crate::vm::{
-    EntryTrampoline, LiveRun, Machine, RebuiltFrame, RunSize, TAIL_CALLED, THAWED_WORDS,
+    EntryTrampoline, Freezer, LiveRun, Machine, RebuiltFrame, RunSize, TAIL_CALLED, THAWED_WORDS,
 };
 
 impl Runtime {
@@ -25,7 +25,15 @@ impl Runtime {
         })
     }
 
-    pub(super) fn measure(&self, start: usize) -> LiveRun {
+    /// Outermost first.
+    fn rebuild(&self, frames: impl Iterator<Item = Frame>, heap: &mut Heap) -> Vec<RebuiltFrame> {
+        let frames: Vec<_> = frames.collect();
+        frames.iter().rev().flat_map(|it| it.rebuild(heap, &self.overrides.borrow())).collect()
+    }
+}
+
+impl Freezer for Runtime {
+    fn run_at(&self, start: usize) -> LiveRun {
         let mut activations = 0;
         for walked in self.frames_from(start) {
             let (top, end) = match walked {
@@ -43,32 +51,22 @@ impl Runtime {
         unreachable!("compiled frames end at an entry")
     }
 
-    pub(super) fn copy(run: &LiveRun, copy: &mut CompiledFrames) {
+    fn copy_run(&self, run: &LiveRun, copy: &mut CompiledFrames) {
         let words = std::ptr::with_exposed_provenance::<MaybeUninit<u64>>(run.start);
         // SAFETY: a walk has found so many words of frames there.
         copy.copy_from_slice(unsafe { std::slice::from_raw_parts(words, run.size.words) });
     }
 
-    pub(super) fn rebuild_live(&self, run: &LiveRun, heap: &mut Heap) -> Vec<RebuiltFrame> {
-        let frames: Vec<_> = self.frames_from(run.start).map_while(Walked::frame).collect();
-        frames.iter().rev().flat_map(|it| it.rebuild(heap, &self.overrides.borrow())).collect()
+    fn rebuild_run(&self, run: &LiveRun, heap: &mut Heap) -> Vec<RebuiltFrame> {
+        self.rebuild(self.frames_from(run.start).map_while(Walked::frame), heap)
     }
 
-    pub(super) fn rebuild_frozen(
-        &self,
-        copy: &mut CompiledFrames,
-        heap: &mut Heap,
-    ) -> Vec<RebuiltFrame> {
-        let frames: Vec<_> = self.frames_in(copy).collect();
-        frames.iter().rev().flat_map(|frame| frame.rebuild(heap, &[])).collect()
+    fn rebuild_copy(&self, copy: &mut CompiledFrames, heap: &mut Heap) -> Vec<RebuiltFrame> {
+        self.rebuild(self.frames_in(copy), heap)
     }
 
     #[inline]
-    pub(super) fn prepare_frozen(
-        &self,
-        copy: &mut CompiledFrames,
-        depth_left: usize,
-    ) -> Option<RunSize> {
+    fn prepare_copy(&self, copy: &mut CompiledFrames, depth_left: usize) -> Option<RunSize> {
         let mut size = RunSize::default();
         for frame in self.frames_in(copy) {
             size.activations += frame.depth;
@@ -91,12 +89,7 @@ impl Runtime {
         Some(size)
     }
 
-    pub(super) fn enter_frozen(
-        &self,
-        machine: &mut Machine,
-        frames: *const CompiledFrames,
-        outcome: Word,
-    ) -> Word {
+    fn thaw(&self, machine: &mut Machine, frames: *const CompiledFrames, outcome: Word) -> Word {
         let bytes = frames.len() * size_of::<u64>();
         let thaw = Thaw { _function: 0, frames: frames.cast(), outcome, bytes, _unused: [0; 3] };
         const { assert!(size_of::<Thaw>() == EntryTrampoline::WORDS * size_of::<Word>()) };

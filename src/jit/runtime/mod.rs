@@ -27,11 +27,9 @@ use super::packed_exits::PackedExits;
 use crate::arena::Pinned;
 use crate::bytecode::{Pc, Register};
 use crate::calls::{Body, Compiled, Target};
-use crate::heap::{CellRef, CompiledFrames, Control, Heap, ShapeId, Tracer, Word};
+use crate::heap::{CellRef, Control, Heap, ShapeId, Tracer, Word};
 use crate::nodes::{Native, Reentry};
-use crate::vm::{
-    Activation, Backend, EntryTrampoline, LiveRun, Machine, RebuiltFrame, RunEnd, RunSize,
-};
+use crate::vm::{Activation, Backend, EntryTrampoline, Machine, RunEnd};
 use code_memory::CodeMemory;
 use frames::Walked;
 use shared_stubs::SharedStubs;
@@ -277,30 +275,6 @@ impl Backend for Runtime {
             }
         }
         unreachable!("compiled frames end at an entry")
-    }
-
-    fn run_at(&self, start: usize) -> LiveRun {
-        self.measure(start)
-    }
-
-    fn copy_run(&self, run: &LiveRun, copy: &mut CompiledFrames) {
-        Self::copy(run, copy);
-    }
-
-    fn rebuild_run(&self, run: &LiveRun, heap: &mut Heap) -> Vec<RebuiltFrame> {
-        self.rebuild_live(run, heap)
-    }
-
-    fn rebuild_copy(&self, frames: &mut CompiledFrames, heap: &mut Heap) -> Vec<RebuiltFrame> {
-        self.rebuild_frozen(frames, heap)
-    }
-
-    fn prepare_copy(&self, frames: &mut CompiledFrames, depth_left: usize) -> Option<RunSize> {
-        self.prepare_frozen(frames, depth_left)
-    }
-
-    fn thaw(&self, machine: &mut Machine, frames: *const CompiledFrames, outcome: Word) -> Word {
-        self.enter_frozen(machine, frames, outcome)
     }
 
     fn read_registers(

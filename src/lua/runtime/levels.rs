@@ -108,10 +108,15 @@ pub(crate) fn level(
     Ok(levels(caller, strand, number..number.saturating_add(1))?.pop())
 }
 
+fn line_of(root: &Root, span: Span) -> Option<usize> {
+    root.data::<Prototype>()?.chunk.line_at(span.start())
+}
+
 /// Such as `rules.lua:12: `, to go before a message. It is empty if the line is not known.
 pub(crate) fn place(root: &Root, span: Span) -> Vec<u8> {
-    let Some(Prototype { chunk, .. }) = root.data() else { return Vec::new() };
-    let Some(line) = chunk.line_at(span.start()) else { return Vec::new() };
+    let Some((Prototype { chunk, .. }, line)) = root.data().zip(line_of(root, span)) else {
+        return Vec::new();
+    };
     let mut place = short_name(&chunk.name);
     _ = write!(place, ":{line}: ");
     place
@@ -124,7 +129,7 @@ impl Level {
     }
 
     pub(crate) fn line(&self) -> Option<usize> {
-        self.prototype()?.chunk.line_at(self.span.start())
+        line_of(&self.root, self.span)
     }
 
     pub(crate) fn location(&self) -> Option<Location> {

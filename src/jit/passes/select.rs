@@ -4,6 +4,7 @@
 //! cannot tell a pattern from chance, but a branch that follows one loses little by this.
 //! A minimum or maximum is converted however it has gone, since the first turns say little of later ones.
 //!
+//! A flag is not picked, since the branch that tests it would be mispredicted instead, and later.
 //! Where loads miss the cache, a branch that leads to the next index is better kept: the processor guesses it and
 //! starts that load at once, while a conditional move waits for the one before.
 
@@ -31,12 +32,15 @@ type Path = SmallVec<[BlockId; MAX_BLOCKS]>;
 
 /// Needs resolved inputs. Returns whether it changed something.
 pub(super) fn run(graph: &mut Graph, heap_bytes: usize) -> bool {
-    let awaited = (heap_bytes > CACHED_BYTES).then(|| parts_of_indices(graph));
+    let mut awaited = flags(graph);
+    if heap_bytes > CACHED_BYTES {
+        add_parts_of_indices(graph, &mut awaited);
+    }
     let mut removed = Vec::new();
     // From the end, so that a chain of `else if`s becomes one block.
     for position in (0..graph.order.len()).rev() {
         let block = graph.order[position];
-        if let Some((check, paths)) = convertible(graph, block, awaited.as_ref()) {
+        if let Some((check, paths)) = convertible(graph, block, &awaited) {
             convert(graph, block, check, &paths, &mut removed);
         }
     }
@@ -47,28 +51,36 @@ pub(super) fn run(graph: &mut Graph, heap_bytes: usize) -> bool {
     !removed.is_empty()
 }
 
+/// The phis whose truth some branch asks, as in `while not_done`, and those that lead to them.
+fn flags(graph: &Graph) -> BitSet {
+    let branches = graph.order.iter().map(|&block| &graph[graph.terminator(block)]);
+    let tested = branches.filter(|it| it.op.condition().is_some_and(|it| it.check == Check::Test(Test::Truthy)));
+    let mut flags = BitSet::new(graph.nodes.len());
+    add_sources(graph, tested.map(|it| it.inputs[0]).collect(), |op| op == Op::Phi, &mut flags);
+    flags
+}
+
 /// The integers from which the index of some load is computed.
-fn parts_of_indices(graph: &Graph) -> BitSet {
+fn add_parts_of_indices(graph: &Graph, set: &mut BitSet) {
     let loads = graph.scheduled().filter(|&node| graph[node].op == Op::LoadElement);
-    let mut pending: Vec<_> = loads.map(|load| graph[load].inputs[1]).collect();
-    let mut parts = BitSet::new(graph.nodes.len());
+    let is_computed = |op| matches!(op, Op::Phi | Op::Int(_) | Op::CheckedInt(..) | Op::ShiftRight(_));
+    add_sources(graph, loads.map(|load| graph[load].inputs[1]).collect(), is_computed, set);
+}
+
+/// Adds these values, and the inputs of each whose node is to be `followed`.
+fn add_sources(graph: &Graph, mut pending: Vec<V>, followed: fn(Op) -> bool, set: &mut BitSet) {
     while let Some(value) = pending.pop() {
-        let is_computed = matches!(
-            graph[value].op,
-            Op::Phi | Op::Int(_) | Op::CheckedInt(..) | Op::ShiftRight(_)
-        );
-        if parts.insert(value.index()) && is_computed {
+        if set.insert(value.index()) && followed(graph[value].op) {
             pending.extend(&graph[value].inputs);
         }
     }
-    parts
 }
 
 /// What the block's branch asks, and the paths for yes and for no, if it is worth converting. It picks nothing `awaited`.
 fn convertible(
     graph: &Graph,
     block: BlockId,
-    awaited: Option<&BitSet>,
+    awaited: &BitSet,
 ) -> Option<(Check, [Path; 2])> {
     let Op::Branch(condition) = graph[graph.terminator(block)].op else { return None };
     let may_load = match condition.check {
@@ -95,7 +107,7 @@ fn convertible(
     let values = |phi: V| [first, second].map(|index| graph.resolve(graph[phi].inputs[index]));
     let is_extreme = |phi: V| extreme(graph, condition.check, asked, values(phi)).is_some();
     let can_pick = |phi: V| match graph[phi].op {
-        Op::Phi => awaited.is_none_or(|it| !it.contains(phi.index())),
+        Op::Phi => !awaited.contains(phi.index()),
         op => op == Op::FloatPhi && is_extreme(phi),
     };
     let least = graph.blocks[block].frequency * MIN_SHARE;

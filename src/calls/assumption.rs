@@ -30,4 +30,13 @@ impl Assumption {
         self.renewals.update(|count| count + 1);
         self.dependents.take().iter().filter_map(Weak::upgrade).collect()
     }
+
+    /// The same for a change that matters only to some of the code. The rest goes on relying on the fact.
+    #[must_use = "the code must be invalidated"]
+    pub(crate) fn renew_for(&self, is_affected: impl Fn(&Compiled) -> bool) -> Vec<Rc<Compiled>> {
+        let (affected, others): (Vec<_>, Vec<_>) =
+            self.renew().into_iter().partition(|code| is_affected(code));
+        self.dependents.set(others.iter().map(Rc::downgrade).collect());
+        affected
+    }
 }

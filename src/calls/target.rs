@@ -42,6 +42,8 @@ pub(crate) struct Target {
     code: RefCell<Option<Rc<Compiled>>>,
     /// How many closures of it the interpreter has made, up to the most that this holds.
     pub(crate) closures_made: Cell<u8>,
+    /// Whether one of its closures has been given another variable to share. A clone goes by its original.
+    pub(crate) rebinds_captures: Cell<bool>,
     pub(crate) is_compiled: Cell<bool>,
     pub(crate) cannot_be_compiled: Cell<bool>,
     /// What last kept it, or one of its loops, from being compiled.
@@ -125,6 +127,7 @@ impl Target {
             charge: None,
             code: RefCell::default(),
             closures_made: Cell::new(0),
+            rebinds_captures: Cell::new(false),
             is_compiled: Cell::new(false),
             cannot_be_compiled: Cell::new(false),
             obstacle: Cell::new(None),
@@ -187,6 +190,11 @@ impl Target {
     /// The target that it is a clone of.
     pub(crate) fn source(&self) -> Option<Pinned<Self>> {
         self.lineage.as_ref().map(|lineage| lineage.source)
+    }
+
+    /// Whether it or a clone of it may have run.
+    pub(crate) fn may_have_run(&self) -> bool {
+        self.body.get().is_some() || self.clones_made.get() > 0
     }
 
     pub(crate) fn name(&self) -> String {
@@ -282,5 +290,10 @@ impl Pinned<Target> {
     #[inline]
     pub(crate) fn code(self) -> CodeRef {
         CodeRef::to(self)
+    }
+
+    /// Itself, unless it is a clone.
+    pub(crate) fn original(self) -> Self {
+        self.source().map_or(self, Self::original)
     }
 }

@@ -32,6 +32,18 @@ impl Caller<'_> {
         }
     }
 
+    /// As [`Caller::load`], but gives the entry as a function, or null, and does not call it. The closures that its calls
+    /// make share their profiles and machine code.
+    ///
+    /// # Errors
+    /// If the program's code would pass a limit.
+    pub fn load_entry(&mut self, program: &Program) -> Result<Handle, Error> {
+        let machine = self.machine();
+        let Some(entry) = machine.define_all(program)? else { return Ok(Handle::NULL) };
+        let function = machine.world.heap.closure(entry.code(), &[]);
+        Ok(machine.world.heap.keep(function))
+    }
+
     /// As [`Engine::set_global`](crate::Engine::set_global).
     ///
     /// # Errors

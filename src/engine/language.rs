@@ -3,6 +3,7 @@
 use crate::world::GlobalsObject;
 use std::sync::Arc;
 
+use crate::calls::{Compiled, Target};
 use crate::diagnostics::Error;
 use crate::heap::{Handle, Request, Word};
 use crate::nodes::{Caller, Reentrant};
@@ -129,16 +130,12 @@ impl Caller<'_> {
         let value = machine.world.open(value)?;
         machine.world.admit_store(Some(variable), variable.variable_value(), value)?;
         machine.world.heap.set_variable(variable, value);
-        if variable.end_finality() {
-            let outdated = machine.registry.fixed_captures.renew();
-            machine.invalidate(outdated, "a variable that it took as final was set");
-        }
-
+        machine.end_finality(variable);
         Ok(true)
     }
 
     /// Makes a function share a variable of another, each by its index, in place of its own. Returns false
-    /// if either has none there. This throws away all machine code.
+    /// if either has none there. From then on, the closures of its root load their variables a little more slowly.
     ///
     /// # Errors
     /// If a handle belongs to another engine.
@@ -157,15 +154,29 @@ impl Caller<'_> {
             return Ok(false);
         };
         // The function may be one that sets it.
-        variable.end_finality();
+        machine.end_finality(variable);
         machine.world.heap.set_capture(function, index, variable);
-        let outdated = machine.registry.fixed_captures.renew();
-        machine.invalidate(outdated, "a function was given another variable to share");
+        let target = Target::of(function.code()).original();
+        if !target.rebinds_captures.replace(true) && target.may_have_run() {
+            let runs_it = |code: &Compiled| {
+                code.retained.bodies.iter().any(|body| body.target.original() == target)
+            };
+            let outdated = machine.registry.fixed_captures.renew_for(runs_it);
+            machine.invalidate(outdated, "a function was given another variable to share");
+        }
         Ok(true)
     }
 }
 
 impl Machine {
+    fn end_finality(&mut self, variable: Word) {
+        if variable.end_finality() {
+            let holds_it = |code: &Compiled| code.retained.cells.contains(&variable);
+            let outdated = self.registry.fixed_captures.renew_for(holds_it);
+            self.invalidate(outdated, "a variable that it took as final was set");
+        }
+    }
+
     fn captured_variable(&self, function: &Handle, index: usize) -> Result<Option<Word>, Error> {
         Ok(self
             .world

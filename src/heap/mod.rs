@@ -36,6 +36,7 @@ pub use gc::weak::Weakness;
 pub(crate) use host::confined::{Confined, ConfinedRecord};
 pub use host::handle::Handle;
 pub(crate) use host::loan::{Lease, Loan, lending};
+pub use host::memo::MemoKey;
 pub(crate) use host::owner::{Owned, Owner};
 pub(crate) use host::read::{HostRead, Leaf, MAX_HOST_TEXT_BYTES, Scalar, host_text};
 pub(crate) use host::view::{View, ViewPart};
@@ -100,6 +101,7 @@ pub(crate) struct Heap {
 
     handles: host::handle::Handles,
     loans: host::loan::Loans,
+    pub(crate) memo: host::memo::Memo,
     owners: host::owner::Owners,
     pub(crate) conventions: conventions::Conventions,
     /// The coroutines that are active, innermost last.
@@ -149,6 +151,7 @@ impl Heap {
             sites: object::SiteSizes::default(),
             handles: host::handle::Handles::default(),
             loans: host::loan::Loans::default(),
+            memo: host::memo::Memo::default(),
             owners: host::owner::Owners::default(),
             conventions: conventions::Conventions::default(),
             active_coroutines: Vec::new(),

@@ -5,6 +5,7 @@ mod charges;
 mod integers;
 mod lifetimes;
 mod lists;
+mod memo;
 mod objects;
 mod streams;
 mod strings;
@@ -15,6 +16,7 @@ use std::any::Any;
 use std::cell::{RefCell, RefMut};
 use std::fmt;
 
+pub use memo::Recalled;
 pub(crate) use strings::longest_string;
 
 use super::Value;

@@ -60,8 +60,8 @@ pub use builder::{Label, NodeId, RootBuilder, Variable};
 pub(crate) use callee::Callee;
 pub use caller::Caller;
 pub(crate) use caller::{Reentrant, Reentry};
-pub use context::Context;
 pub(crate) use context::longest_string;
+pub use context::{Context, Recalled};
 pub use edit::Replacement;
 pub(crate) use fused::{Decoded, Fused};
 pub use info::{NodeCost, NodeInfo};
@@ -86,6 +86,6 @@ pub use value::Value;
 
 pub use crate::arena::with_stack;
 pub use crate::heap::{
-    Arithmetic, Comparison, CoroutineStatus, Kind, Kinds, Math, PackedInt, Reservation, Weakness,
-    Wrapping,
+    Arithmetic, Comparison, CoroutineStatus, Kind, Kinds, Math, MemoKey, PackedInt, Reservation,
+    Weakness, Wrapping,
 };

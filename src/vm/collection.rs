@@ -20,7 +20,7 @@ impl Machine {
     pub(crate) fn collect_if_due(&mut self, may_trace_roots: bool) -> bool {
         if self.world.heap.control.is_requested(Request::Collect) && !self.collect_briefly() {
             if may_trace_roots {
-                self.collect();
+                self.collect_routinely();
             } else {
                 self.world.heap.control.request(Request::Collect);
             }
@@ -141,8 +141,17 @@ impl Machine {
         }
     }
 
-    /// Collects both generations in one pause.
+    /// As [`Self::collect`], but the memo stays unless the heap is near its limit.
+    fn collect_routinely(&mut self) {
+        if !self.world.heap.can_begin_cycle() {
+            self.world.heap.memo.clear();
+        }
+        self.collect_fully(self.is_running());
+    }
+
+    /// Collects both generations in one pause, and frees all that it can.
     pub(crate) fn collect(&mut self) {
+        self.world.heap.memo.clear();
         self.collect_fully(self.is_running());
     }
 
@@ -227,5 +236,6 @@ impl Machine {
         self.invalidate(dead_code, "a value that it held has died");
         self.invalidate_if_due();
         self.evict(true);
+        self.world.heap.memo.age();
     }
 }

@@ -76,3 +76,33 @@ fn a_joined_string_is_not_copied_for_a_loop_that_does_not_read_it() {
         assert_eq!(run(&mut engine, text).unwrap(), "8\n");
     }
 }
+
+#[test]
+fn the_code_of_a_text_that_is_loaded_often_holds_no_memory_that_the_guest_needs() {
+    // Its inline cache has the environment in which it first ran.
+    let text = "
+        for _ = 1, 8 do
+          for _ = 1, 6 do
+            assert(load('return #big', '=size', 't', {big = ('x'):rep(2500000)})() == 2500000)
+          end
+          assert(#('y'):rep(3500000) == 3500000)
+        end";
+    for &tier in Tier::ALL {
+        let options = Options::default().tier(tier).max_heap_bytes(8 << 20);
+        assert_eq!(run(&mut Engine::new(&options), text).unwrap(), "");
+    }
+}
+
+#[test]
+fn loading_a_text_burns_the_same_fuel_each_time() {
+    let mut engine = Engine::new(&Options::default().fuel(1_000_000));
+    run(&mut engine, "function once() return load('return 1 + ...')(1) end").unwrap();
+    let once = engine.function::<(), i64>("once").unwrap();
+    let burned: Vec<_> = (0..10)
+        .map(|_| {
+            assert_eq!(once.call(&mut engine, ()).unwrap(), 2);
+            engine.fuel_used()
+        })
+        .collect();
+    assert_eq!(burned, [burned[0]; 10]);
+}

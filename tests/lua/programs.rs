@@ -176,3 +176,24 @@ fn the_commonest_operations_have_opcodes_of_their_own() {
     );
     assert!(!dump.contains("runs as Evaluate"), "{dump}");
 }
+
+#[cfg(compiler)]
+#[test]
+fn a_template_that_is_loaded_for_each_use_is_compiled_once_and_disturbs_no_other_code() {
+    let compilations = |uses: u32| {
+        let text = format!(
+            "local function add(a, b) return a + b end
+             for i = 1, {uses} do
+               local f, environment = load 'local s = 0 for i = 1, 3000 do s = add(s, x) end return s', {{add = add, x = i}}
+               debug.upvaluejoin(f, 1, function() return environment end, 1)
+               assert(f() == 3000 * i)
+             end"
+        );
+        let mut engine = Engine::default();
+        engine.targets().set_option("BackgroundCompilation", "false").unwrap();
+        lua::open(&mut engine, Grants::default().debug()).unwrap();
+        crate::run(&mut engine, &text).unwrap();
+        engine.stats().compilations()
+    };
+    assert_eq!(compilations(200), compilations(20));
+}

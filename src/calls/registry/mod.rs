@@ -29,7 +29,7 @@ pub(crate) struct Registry {
     pub(crate) globals: Globals,
     /// The assumption that the heap is not full. Machine code that stores inline relies on it.
     pub(crate) free_stores: Assumption,
-    /// The assumption that no function is given another variable to share. All machine code relies on it.
+    /// The assumption that no final variable is set, and no function is given another variable to share.
     pub(crate) fixed_captures: Assumption,
     /// That the field which a shape adds is never overwritten.
     pub(crate) constant_fields: Map<ShapeId, Assumption>,

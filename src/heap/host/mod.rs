@@ -5,6 +5,7 @@ pub(super) mod confined;
 pub(super) mod foreign;
 pub(super) mod handle;
 pub(super) mod loan;
+pub(super) mod memo;
 pub(super) mod owner;
 pub(super) mod read;
 pub(super) mod view;

@@ -161,8 +161,8 @@ impl Heap {
         cell.word()
     }
 
-    /// Makes a function share another variable. Machine code takes captures for constants, so the
-    /// caller must invalidate it.
+    /// Makes a function share another variable. The caller must invalidate the machine code that takes
+    /// its captures for constants.
     pub(crate) fn set_capture(&mut self, function: FunctionRef, index: usize, variable: Word) {
         assert!(index < function.captures().len() && variable.is_variable());
         // SAFETY: just checked.

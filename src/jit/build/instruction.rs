@@ -64,7 +64,10 @@ impl Builder<'_> {
                 self.emit(Op::Store(Field::Variable), &[read(cell), read(from)])
             }
             Instruction::LoadCapture { index, .. } => {
-                self.emit(Op::Load(Field::Capture(index)), &[read(Register::FUNCTION)])
+                let may_change = body.target.original().rebinds_captures.get();
+                let field =
+                    if may_change { Field::ReboundCapture(index) } else { Field::Capture(index) };
+                self.emit(Op::Load(field), &[read(Register::FUNCTION)])
             }
             Instruction::Closure { ref cells, .. } if cells.len() > MAX_ARGUMENTS => {
                 return Err(TooLarge);

@@ -24,6 +24,8 @@ pub(in crate::jit) enum Field {
     /// Of a coroutine. Only guest code changes it.
     Status,
     Capture(u16),
+    /// The same of a function that guest code may give another variable to share.
+    ReboundCapture(u16),
     View(ViewPart),
     /// The word at this index of a new cell, which points to one that is allocated after it. Its
     /// allocation has the hole there, and this store follows before any other access.
@@ -41,7 +43,9 @@ impl Field {
             Self::Allowance => layout::SPARSE_ALLOWANCE,
             Self::Capacity => layout::VECTOR_CAPACITY,
             Self::Variable | Self::Status => layout::PAYLOAD,
-            Self::Capture(index) => layout::FUNCTION_CAPTURES + usize::from(index),
+            Self::Capture(index) | Self::ReboundCapture(index) => {
+                layout::FUNCTION_CAPTURES + usize::from(index)
+            }
             Self::View(part) => part as usize,
             Self::Cyclic(index) => index.into(),
         }
@@ -51,9 +55,11 @@ impl Field {
     pub(super) fn kinds(self) -> Kinds {
         match self {
             Self::Inline(..) | Self::Overflow(..) | Self::Variable | Self::Cyclic(_) => Kinds::ANY,
-            Self::Vector | Self::OverflowVector | Self::Sparse | Self::Capture(_) => {
-                Kinds::INTERNAL
-            }
+            Self::Vector
+            | Self::OverflowVector
+            | Self::Sparse
+            | Self::Capture(_)
+            | Self::ReboundCapture(_) => Kinds::INTERNAL,
             Self::View(ViewPart::Parent | ViewPart::Step) => Kinds::ANY,
             Self::Allowance | Self::Capacity | Self::Status | Self::View(_) => Kinds::INT,
         }

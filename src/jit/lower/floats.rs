@@ -25,7 +25,12 @@ impl Lowering<'_, '_> {
         if let (FloatOperator::Multiply, &[TWO, other] | &[other, TWO]) = (operator, inputs) {
             // A sum is ready sooner.
             let a = self.in_register(other, output);
-            return self.emit(Instruction::Float { operator: FloatOperator::Add, to: output, a, b: a });
+            return self.emit(Instruction::Float {
+                operator: FloatOperator::Add,
+                to: output,
+                a,
+                b: a,
+            });
         }
         // The result has the second input's register only if that is the first one's too.
         let b = self.in_register(inputs[1], FLOAT_SCRATCH);

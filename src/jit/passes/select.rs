@@ -54,7 +54,8 @@ pub(super) fn run(graph: &mut Graph, heap_bytes: usize) -> bool {
 /// The phis whose truth some branch asks, as in `while not_done`, and those that lead to them.
 fn flags(graph: &Graph) -> BitSet {
     let branches = graph.order.iter().map(|&block| &graph[graph.terminator(block)]);
-    let tested = branches.filter(|it| it.op.condition().is_some_and(|it| it.check == Check::Test(Test::Truthy)));
+    let tested = branches
+        .filter(|it| it.op.condition().is_some_and(|it| it.check == Check::Test(Test::Truthy)));
     let mut flags = BitSet::new(graph.nodes.len());
     add_sources(graph, tested.map(|it| it.inputs[0]).collect(), |op| op == Op::Phi, &mut flags);
     flags
@@ -63,7 +64,8 @@ fn flags(graph: &Graph) -> BitSet {
 /// The integers from which the index of some load is computed.
 fn add_parts_of_indices(graph: &Graph, set: &mut BitSet) {
     let loads = graph.scheduled().filter(|&node| graph[node].op == Op::LoadElement);
-    let is_computed = |op| matches!(op, Op::Phi | Op::Int(_) | Op::CheckedInt(..) | Op::ShiftRight(_));
+    let is_computed =
+        |op| matches!(op, Op::Phi | Op::Int(_) | Op::CheckedInt(..) | Op::ShiftRight(_));
     add_sources(graph, loads.map(|load| graph[load].inputs[1]).collect(), is_computed, set);
 }
 
@@ -77,11 +79,7 @@ fn add_sources(graph: &Graph, mut pending: Vec<V>, followed: fn(Op) -> bool, set
 }
 
 /// What the block's branch asks, and the paths for yes and for no, if it is worth converting. It picks nothing `awaited`.
-fn convertible(
-    graph: &Graph,
-    block: BlockId,
-    awaited: &BitSet,
-) -> Option<(Check, [Path; 2])> {
+fn convertible(graph: &Graph, block: BlockId, awaited: &BitSet) -> Option<(Check, [Path; 2])> {
     let Op::Branch(condition) = graph[graph.terminator(block)].op else { return None };
     let may_load = match condition.check {
         Check::Test(Test::Floats(Comparison::Equal | Comparison::NotEqual)) => return None,

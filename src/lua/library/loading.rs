@@ -7,7 +7,7 @@ use tuber::{Caller, Context, Error, Handle};
 
 use super::module::{Intrinsic, Module, native, reading};
 use super::stream::{Stream, error_text};
-use crate::lua::load;
+use crate::lua::load::{self, Loaded};
 use crate::lua::runtime::Outcome;
 use crate::lua::runtime::arguments::{Args, Arguments, shown, with_args};
 use crate::lua::runtime::buffer::Buffer;
@@ -54,30 +54,32 @@ fn environment(args: Args<'_, '_>, position: usize) -> Handle {
 }
 
 fn load_text(caller: &mut Caller<'_>, list: &Handle) -> Result<Handle, Error> {
-    let (prepared, environment) = with_args(caller, list, |args| {
+    let (loaded, environment) = with_args(caller, list, |args| {
         let (mode, text) = (args.bytes_or(3, b"bt")?, args.bytes(1)?);
-        Ok((load::prepare(args.cx, args.bytes_or(2, text)?, text, mode)?, environment(args, 4)))
+        Ok((
+            load::find_or_prepare(args.cx, args.bytes_or(2, text)?, text, mode)?,
+            environment(args, 4),
+        ))
     })?;
-    load::results(caller, prepared.map_err(|refusal| refusal.message), &environment)
+    load::results(caller, loaded, environment)
 }
 
 fn load_file(caller: &mut Caller<'_>, list: &Handle) -> Result<Handle, Error> {
-    let (prepared, environment) = with_args(caller, list, |args| {
+    let (loaded, environment) = with_args(caller, list, |args| {
         let (path, mode) = (args.optional(1, Arguments::bytes)?, args.bytes_or(2, b"bt")?);
-        let prepared = match read_file(args.cx, path)? {
+        let loaded = match read_file(args.cx, path)? {
             Ok(bytes) => {
                 let name = path.map_or(b"=stdin".to_vec(), |path| [b"@", path].concat());
                 match load::file_contents(&shown(&name[1..]), bytes.bytes()) {
-                    Ok(contents) => load::prepare(args.cx, &name, &contents, mode)?
-                        .map_err(|refusal| refusal.message),
-                    Err(error) => Err(error.message().into()),
+                    Ok(contents) => load::find_or_prepare(args.cx, &name, &contents, mode)?,
+                    Err(error) => Loaded::Refused(error.message().into()),
                 }
             }
-            Err(message) => Err(message.into()),
+            Err(message) => Loaded::Refused(message.into()),
         };
-        Ok((prepared, environment(args, 3)))
+        Ok((loaded, environment(args, 3)))
     })?;
-    load::results(caller, prepared, &environment)
+    load::results(caller, loaded, environment)
 }
 
 /// The function of the module that the host has under a name, or nil.

@@ -14,6 +14,14 @@ use crate::calls::DoubtfulCaches;
 use crate::heap::{CodeTracer, Heap, Pause, Phase, Request, STEP_WORK, Tracer};
 use crate::world::Mark;
 
+/// Whether a collection keeps what only inline caches, machine code and the memo hold. The first two are always weak
+/// where a guest can see what dies.
+#[derive(Clone, Copy, PartialEq)]
+enum Caches {
+    Strong,
+    Weak,
+}
+
 impl Machine {
     /// Does the work that was asked for. Returns whether that was a full collection in one pause, which
     /// measures the live data. If the roots must be traced but may not be, [`Request::Collect`] stays.
@@ -92,7 +100,7 @@ impl Machine {
         match self.world.heap.phase() {
             Phase::Idle => {}
             Phase::Marking => {
-                let (is_drained, _) = self.with_marker(|heap, code| heap.mark_step(code, work));
+                let (is_drained, _) = self.with_marker(Caches::Strong, |heap, code| heap.mark_step(code, work));
                 self.world.heap.pauses.record(Pause::Marking, start);
                 if is_drained && may_trace_roots {
                     self.try_to_end_marking(work);
@@ -115,8 +123,8 @@ impl Machine {
         let start = Instant::now();
         self.prepare_roots();
         self.empty_nursery();
-        if self.with_marker(|heap, code| heap.mark_roots_step(code, work)).0 {
-            self.mark_and_free();
+        if self.with_marker(Caches::Strong, |heap, code| heap.mark_roots_step(code, work)).0 {
+            self.mark_and_free(Caches::Strong);
             self.world.heap.pauses.record(Pause::FinalMarking, start);
         } else {
             self.world.heap.pauses.record(Pause::Marking, start);
@@ -141,26 +149,30 @@ impl Machine {
         }
     }
 
-    /// As [`Self::collect`], but the memo stays unless the heap is near its limit.
+    /// As [`Self::collect`], but caches keep what they have unless the heap is near its limit.
     fn collect_routinely(&mut self) {
-        if !self.world.heap.can_begin_cycle() {
-            self.world.heap.memo.clear();
-        }
-        self.collect_fully(self.is_running());
+        let caches = if self.world.heap.can_begin_cycle() { Caches::Strong } else { Caches::Weak };
+        self.collect_in_one_pause(self.is_running(), caches);
     }
 
     /// Collects both generations in one pause, and frees all that it can.
     pub(crate) fn collect(&mut self) {
-        self.world.heap.memo.clear();
         self.collect_fully(self.is_running());
     }
 
     /// `has_temporaries` tells that the values in frames may soon die.
     pub(super) fn collect_fully(&mut self, has_temporaries: bool) {
-        self.marked(Mark::COLLECTOR, |machine| machine.collect_in_one_pause(has_temporaries));
+        self.collect_in_one_pause(has_temporaries, Caches::Weak);
     }
 
-    fn collect_in_one_pause(&mut self, has_temporaries: bool) {
+    fn collect_in_one_pause(&mut self, has_temporaries: bool, caches: Caches) {
+        if caches == Caches::Weak {
+            self.world.heap.memo.clear();
+        }
+        self.marked(Mark::COLLECTOR, |machine| machine.mark_and_sweep(has_temporaries, caches));
+    }
+
+    fn mark_and_sweep(&mut self, has_temporaries: bool, caches: Caches) {
         let start = Instant::now();
         if self.world.heap.phase() == Phase::Marking {
             self.registry.unmark();
@@ -170,7 +182,7 @@ impl Machine {
             self.drop_compilations();
         }
         self.prepare_roots();
-        self.mark_and_free();
+        self.mark_and_free(caches);
         if !has_temporaries && self.world.heap.tenured_bytes() > self.world.heap.max_bytes() {
             self.drop_charged_caches();
         }
@@ -203,6 +215,7 @@ impl Machine {
     /// Also returns the caches that `work` has not traced.
     fn with_marker<R>(
         &mut self,
+        caches: Caches,
         work: impl FnOnce(&mut Heap, &mut dyn CodeTracer) -> R,
     ) -> (R, DoubtfulCaches) {
         let control = Arc::clone(&self.world.heap.control);
@@ -212,17 +225,18 @@ impl Machine {
             self.compilations.iter().for_each(|compilation| compilation.trace(tracer));
             self.backend.iter().for_each(|backend| backend.trace(&control, tracer));
         };
-        let mut marker = self.registry.marker(&mut roots, self.world.heap.is_observed());
+        let are_weak = caches == Caches::Weak || self.world.heap.is_observed();
+        let mut marker = self.registry.marker(&mut roots, are_weak);
         (work(&mut self.world.heap, &mut marker), marker.doubtful)
     }
 
     /// The pause that decides what is dead. In a cycle, the nursery must just have been emptied.
-    fn mark_and_free(&mut self) {
+    fn mark_and_free(&mut self, caches: Caches) {
         // SAFETY: callers are at a safepoint. The marker adds all that marked code holds, and the caches that
         // it did not trace are dropped before any guest code runs. So nothing reaches the records that it
         // leaves unmarked.
         let dead_code = unsafe {
-            let ((), dead) = self.with_marker(|heap, code| heap.mark(code));
+            let ((), dead) = self.with_marker(caches, |heap, code| heap.mark(code));
             drop_dead_cases(dead.cases);
             if self.world.heap.phase() == Phase::Idle {
                 self.empty_nursery();

@@ -21,10 +21,14 @@ local statements = {
   "c[i] = b[i] * (c[i] + (b[i] * (c[i] + (b[i] * x))))",
 }
 local oddities = {7, 1e300, 1e-300, 1e38, 0 / 0, 1 / 0, -0.0, "2.5", false}
+local loaded = 0
 
 for _, statement in ipairs(statements) do
   local function loop(more)
-    return load("local c, b, x, shift, first, last = ... for i = first, last do " .. statement .. more .. " end")
+    -- Each has its own name, or they would share one profile.
+    loaded = loaded + 1
+    local text = "local c, b, x, shift, first, last = ... for i = first, last do " .. statement .. more .. " end"
+    return load(text, "=loop " .. loaded)
   end
   local plain = loop " rawlen(tostring(i))"
   local function compare(prepare, x, shift, last)

@@ -110,6 +110,5 @@ impl Heap {
         // Nor is it worth collecting again and again to fill the last of the limit.
         let most = self.budget.limit - self.budget.limit / 256;
         self.known_live_bytes().is_none_or(|live| live.saturating_add(self.wanted_bytes) <= most)
-            || self.memo.holds_values()
     }
 }

@@ -51,10 +51,6 @@ impl Memo {
     pub(crate) fn clear(&mut self) {
         *self = Self::default();
     }
-
-    pub(in crate::heap) fn holds_values(&self) -> bool {
-        self.0.values().any(|entry| entry.kept.is_some())
-    }
 }
 
 impl Heap {

@@ -100,7 +100,8 @@ impl Machine {
         match self.world.heap.phase() {
             Phase::Idle => {}
             Phase::Marking => {
-                let (is_drained, _) = self.with_marker(Caches::Strong, |heap, code| heap.mark_step(code, work));
+                let (is_drained, _) =
+                    self.with_marker(Caches::Strong, |heap, code| heap.mark_step(code, work));
                 self.world.heap.pauses.record(Pause::Marking, start);
                 if is_drained && may_trace_roots {
                     self.try_to_end_marking(work);

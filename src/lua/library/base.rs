@@ -23,7 +23,7 @@ use crate::lua::runtime::state::internal;
 use crate::lua::runtime::traceback::traceback;
 use crate::lua::runtime::value::{
     as_key, from_number, is_nil, is_table, key_to_store, not_nil, raw_equal, raw_get, to_number,
-    type_of,
+    to_string, type_of,
 };
 use crate::lua::text::number;
 
@@ -41,7 +41,10 @@ pub(super) const MODULE: Module = Module {
         ("traceback", Intrinsic::Native(Native::Reentering(with_traceback))),
     ]],
     scripted: &[
-        ("_G.tostring", Builtin { shortcut: Some(to_text), ..Builtin::PLAIN }),
+        (
+            "_G.tostring",
+            Builtin { inline: Some(inline_to_text), shortcut: Some(to_text), ..Builtin::PLAIN },
+        ),
         ("_G.pairs", Builtin { inline: Some(inline_pairs), ..Builtin::PLAIN }),
         ("_G.xpcall", Builtin { handler: Some(2), ..Builtin::PLAIN }),
         ("internals.call_traced", Builtin { handler: Some(1), ..Builtin::PLAIN }),
@@ -335,6 +338,20 @@ fn inline_type(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
 
 fn to_text<'a>(args: Args<'_, 'a>) -> Result<Option<Value<'a>>, Error> {
     display(args.cx, args.any(1)?)
+}
+
+fn inline_to_text(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
+    let value = *site.arguments.first()?;
+    let kind =
+        kind_of(miss, value).filter(|it| matches!(it, Kind::String | Kind::Int | Kind::Float))?;
+    let value = miss.expect(value, kind.into());
+    lacks(miss, value, Event::ToString)?;
+    let text = match kind {
+        Kind::String => return Some(value),
+        Kind::Int => miss.concatenate_all([value]),
+        _ => miss.reading([value], |cx, [float]| Ok(to_string(cx, float)?.unwrap_or(float))),
+    };
+    Some(miss.expect(text, Kinds::STRING))
 }
 
 fn write_output<'a>(args: Args<'_, 'a>) -> Outcome<'a> {

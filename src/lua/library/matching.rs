@@ -3,6 +3,7 @@
 use crate::lua::runtime::builtin::{CallSite, unless_failed};
 use std::cell::RefCell;
 use std::hash::BuildHasher;
+use std::ops::Deref;
 use std::sync::Arc;
 use tuber::nodes::{Miss, Term};
 
@@ -33,8 +34,8 @@ pub(super) const FUNCTIONS: &[Entry] = &[
 
 pub(super) const INTRINSICS: &[(&str, Intrinsic)] = &[
     ("substitute", Intrinsic::Shortcut(substitute)),
-    ("start_gmatch", reading(|args| Ok(args.cx.foreign(RefCell::new(Search::for_gmatch(args)?))))),
-    ("start_gsub", reading(|args| Ok(args.cx.foreign(RefCell::new(Search::for_gsub(args)?))))),
+    ("start_gmatch", reading(start_gmatch)),
+    ("start_gsub", reading(start_gsub)),
     // These take such a search, and its subject.
     (
         "next_match",
@@ -51,7 +52,10 @@ pub(super) const INTRINSICS: &[(&str, Intrinsic)] = &[
     (
         "finish_gsub",
         reading(|args| {
-            resumed(args, |search, subject| search.finish(args.cx, subject, args.get(2)))
+            resumed(args, |search, subject| {
+                let text = search.finish(args.cx, subject, args.get(2))?;
+                search.with_count(args.cx, text)
+            })
         }),
     ),
 ];
@@ -84,21 +88,31 @@ fn compile_anew(cx: &Context<'_>, text: &[u8], can_anchor: bool) -> Result<Arc<C
     Ok(Arc::new(Compiled { text: text.into(), can_anchor, pattern, _memory }))
 }
 
-fn compile(cx: &Context<'_>, text: &[u8], can_anchor: bool) -> Result<Arc<Compiled>, Error> {
-    let anew = || compile_anew(cx, text, can_anchor);
+/// Lends `work` the compiled pattern. It must not ask for another.
+#[inline]
+fn with_compiled<R>(
+    cx: &Context<'_>,
+    text: &[u8],
+    can_anchor: bool,
+    work: impl FnOnce(&Arc<Compiled>) -> Result<R, Error>,
+) -> Result<R, Error> {
     if text.len() > MAX_CACHED_BYTES {
-        return anew();
+        return work(&compile_anew(cx, text, can_anchor)?);
     }
     let mut patterns = cx.state::<Patterns>().0.borrow_mut();
-    patterns.resize(CACHED_PATTERNS, None);
-    match &mut patterns[foldhash::fast::FixedState::default().hash_one((text, can_anchor)) as usize
-        % CACHED_PATTERNS]
-    {
-        Some(known) if *known.text == *text && known.can_anchor == can_anchor => {
-            Ok(Arc::clone(known))
-        }
-        place => Ok(Arc::clone(place.insert(anew()?))),
+    if patterns.is_empty() {
+        patterns.resize(CACHED_PATTERNS, None);
     }
+    let hash =
+        foldhash::fast::FixedState::default().hash_one(text) as usize ^ usize::from(can_anchor);
+    match &mut patterns[hash % CACHED_PATTERNS] {
+        Some(known) if *known.text == *text && known.can_anchor == can_anchor => work(known),
+        place => work(place.insert(compile_anew(cx, text, can_anchor)?)),
+    }
+}
+
+fn compile(cx: &Context<'_>, text: &[u8], can_anchor: bool) -> Result<Arc<Compiled>, Error> {
+    with_compiled(cx, text, can_anchor, |compiled| Ok(Arc::clone(compiled)))
 }
 
 #[inline]
@@ -167,7 +181,7 @@ fn subject_and_pattern<'a>(args: Args<'_, 'a>) -> Result<(&'a [u8], &'a [u8], us
 type Finder = for<'a> fn(Args<'_, 'a>, Option<&Compiled>, bool) -> Outcome<'a>;
 
 /// A site whose pattern is a constant keeps that compiled.
-fn inline(miss: &mut Miss<'_, '_>, site: &CallSite<'_>, finder: Finder) -> Option<Term> {
+fn constant_pattern(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<(Term, Arc<Compiled>)> {
     let (cx, &pattern) =
         (miss.context(), site.arguments.get(1).filter(|_| site.arguments.len() <= 4)?);
     let seen = miss
@@ -175,8 +189,12 @@ fn inline(miss: &mut Miss<'_, '_>, site: &CallSite<'_>, finder: Finder) -> Optio
         .filter(|it| it.byte_count().is_some_and(|count| count <= MAX_CACHED_BYTES))?;
     cx.symbol(cx.text(seen)?).ok().filter(|constant| constant.is(seen))?;
     miss.pin(pattern)?;
-    let (compiled, needs_one_result) =
-        (compile_anew(cx, cx.bytes(seen).ok()??, true).ok()?, site.needs_one_result);
+    Some((pattern, compile_anew(cx, cx.bytes(seen).ok()??, true).ok()?))
+}
+
+fn inline(miss: &mut Miss<'_, '_>, site: &CallSite<'_>, finder: Finder) -> Option<Term> {
+    let ((pattern, compiled), needs_one_result) =
+        (constant_pattern(miss, site)?, site.needs_one_result);
     let start = site.arguments.get(2).copied().unwrap_or_else(|| miss.int(1));
     let is_plain = site.arguments.get(3).copied().unwrap_or_else(|| miss.null());
     Some(miss.trying([site.arguments[0], pattern, start, is_plain], move |cx, values| {
@@ -195,7 +213,9 @@ fn search_once(
 ) -> Result<bool, Error> {
     match compiled {
         Some(compiled) => search(cx, &compiled.pattern, subject, start, None, found),
-        None => search(cx, &compile(cx, pattern, true)?.pattern, subject, start, None, found),
+        None => with_compiled(cx, pattern, true, |it| {
+            search(cx, &it.pattern, subject, start, None, found)
+        }),
     }
 }
 
@@ -243,8 +263,8 @@ fn first_match<'a>(
 }
 
 /// Goes through the matches in one subject, and can build a copy with replacements.
-struct Search {
-    compiled: Arc<Compiled>,
+struct Search<C = Arc<Compiled>> {
+    compiled: C,
     /// The latest match, or an empty one where the search starts.
     found: Match,
     count: i64,
@@ -263,25 +283,38 @@ fn resumed<'a>(
     step(&mut search.borrow_mut(), args.bytes(2)?)
 }
 
-impl Search {
-    fn new(compiled: Arc<Compiled>, start: usize, most: i64) -> Self {
+fn start_gmatch<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
+    let (_, pattern, start) = subject_and_pattern(args)?;
+    let search = Search::new(compile(args.cx, pattern, false)?, start, i64::MAX);
+    Ok(args.cx.foreign(RefCell::new(search)))
+}
+
+fn start_gsub<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
+    let (pattern, most) = pattern_and_limit(args)?;
+    Ok(args.cx.foreign(RefCell::new(Search::for_gsub(compile(args.cx, pattern, true)?, most))))
+}
+
+/// Checks the arguments of `gsub`.
+#[inline(always)]
+fn pattern_and_limit<'a>(args: Args<'_, 'a>) -> Result<(&'a [u8], i64), Error> {
+    let (_, pattern, most) = (args.bytes(1)?, args.bytes(2)?, args.integer_or(4, i64::MAX)?);
+    if !is_text(args.get(3)) && !matches!(args.get(3).kind(), Kind::Function | Kind::Object) {
+        return Err(args.mismatch(3, "string/function/table"));
+    }
+    Ok((pattern, most))
+}
+
+impl<C: Deref<Target = Compiled>> Search<C> {
+    #[inline(always)]
+    fn new(compiled: C, start: usize, most: i64) -> Self {
         let found = Match { start, end: start, ..Match::default() };
         Self { compiled, found, count: 0, most, copy: Buffer::default(), copied: 0 }
     }
 
-    fn for_gmatch(args: Args<'_, '_>) -> Result<Self, Error> {
-        let (_, pattern, start) = subject_and_pattern(args)?;
-        Ok(Self::new(compile(args.cx, pattern, false)?, start, i64::MAX))
-    }
-
-    fn for_gsub(args: Args<'_, '_>) -> Result<Self, Error> {
-        let (_, pattern, most) = (args.bytes(1)?, args.bytes(2)?, args.integer_or(4, i64::MAX)?);
-        if !is_text(args.get(3)) && !matches!(args.get(3).kind(), Kind::Function | Kind::Object) {
-            return Err(args.mismatch(3, "string/function/table"));
-        }
-        let compiled = compile(args.cx, pattern, true)?;
+    #[inline(always)]
+    fn for_gsub(compiled: C, most: i64) -> Self {
         let most = if compiled.pattern.is_anchored() { most.min(1) } else { most };
-        Ok(Self::new(compiled, 0, most))
+        Self::new(compiled, 0, most)
     }
 
     #[inline]
@@ -352,25 +385,62 @@ impl Search {
         Ok(())
     }
 
-    /// The two results of `gsub`. `whole` is the subject's value.
+    /// The first result of `gsub`. `whole` is the subject's value.
+    #[inline]
     fn finish<'a>(&mut self, cx: &Context<'a>, subject: &[u8], whole: Value<'a>) -> Outcome<'a> {
         if self.copied == 0 && self.copy.bytes().is_empty() {
-            return cx.tuple(&[whole, cx.int(self.count)]);
+            return Ok(whole);
         }
         self.copy.push(cx, subject.get(self.copied..).unwrap_or_default())?;
-        cx.tuple(&[std::mem::take(&mut self.copy).to_result(cx)?, cx.int(self.count)])
+        std::mem::take(&mut self.copy).to_result(cx)
+    }
+
+    fn with_count<'a>(&self, cx: &Context<'a>, text: Value<'a>) -> Outcome<'a> {
+        cx.tuple(&[text, cx.int(self.count)])
     }
 }
 
 /// `gsub`, unless its replacement runs guest code.
 fn substitute<'a>(args: Args<'_, 'a>) -> Result<Option<Value<'a>>, Error> {
-    let (cx, replacement) = (args.cx, args.get(3));
-    if runs_guest_code(cx, replacement) {
+    if runs_guest_code(args.cx, args.get(3)) { Ok(None) } else { substitute_at_site(args) }
+}
+
+/// The same, but it also takes a short subject with no match, as most texts are that get escaped.
+pub(super) fn substitute_at_site<'a>(args: Args<'_, 'a>) -> Result<Option<Value<'a>>, Error> {
+    let (pattern, most) = pattern_and_limit(args)?;
+    with_compiled(args.cx, pattern, true, |compiled| replace_all(args, compiled, most, false))
+}
+
+pub(super) fn inline_substitute(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
+    let &[subject, _, replacement] = site.arguments else { return None };
+    let ((pattern, compiled), needs_one_result) =
+        (constant_pattern(miss, site)?, site.needs_one_result);
+    Some(miss.trying([subject, pattern, replacement], move |cx, values| {
+        let args = &Arguments::new(cx, &values);
+        unless_failed(
+            pattern_and_limit(args)
+                .and_then(|(_, most)| replace_all(args, &compiled, most, needs_one_result)),
+        )
+    }))
+}
+
+fn replace_all<'a>(
+    args: Args<'_, 'a>,
+    compiled: &Compiled,
+    most: i64,
+    needs_one_result: bool,
+) -> Result<Option<Value<'a>>, Error> {
+    let (cx, subject, replacement) = (args.cx, args.bytes(1)?, args.get(3));
+    if subject.len() > MAX_SCANNED_BYTES && runs_guest_code(cx, replacement) {
         return Ok(None);
     }
-    let (mut search, subject, template) =
-        (Search::for_gsub(args)?, args.bytes(1)?, to_bytes(cx, replacement)?);
-    while search.next(cx, subject)? {
+    let mut search = Search::for_gsub(compiled, most);
+    let mut has_found = search.next(cx, subject)?;
+    if has_found && runs_guest_code(cx, replacement) {
+        return Ok(None);
+    }
+    let template = if has_found { to_bytes(cx, replacement)? } else { None };
+    while has_found {
         match template {
             Some(template) => search.expand(cx, subject, template)?,
             None => {
@@ -378,22 +448,13 @@ fn substitute<'a>(args: Args<'_, 'a>) -> Result<Option<Value<'a>>, Error> {
                 search.replace(cx, subject, raw_get(cx, replacement, key)?)?
             }
         }
+        has_found = search.next(cx, subject)?;
     }
-    search.finish(cx, subject, args.string(1)?).map(Some)
+    let text = search.finish(cx, subject, args.string(1)?)?;
+    if needs_one_result { Ok(text) } else { search.with_count(cx, text) }.map(Some)
 }
 
 fn runs_guest_code<'a>(cx: &Context<'a>, replacement: Value<'a>) -> bool {
     replacement.kind() == Kind::Function
         || replacement.kind() == Kind::Object && metamethod(cx, replacement, Event::Index).is_some()
-}
-
-/// As [`substitute`], but it also takes a short subject with no match, as most texts are that get escaped.
-pub(super) fn substitute_at_site<'a>(args: Args<'_, 'a>) -> Result<Option<Value<'a>>, Error> {
-    let subject = args.bytes(1)?;
-    if subject.len() > MAX_SCANNED_BYTES || !runs_guest_code(args.cx, args.get(3)) {
-        return substitute(args);
-    }
-    let mut search = Search::for_gsub(args)?;
-    let is_unchanged = !search.next(args.cx, subject)?;
-    is_unchanged.then(|| search.finish(args.cx, subject, args.string(1)?)).transpose()
 }

@@ -42,6 +42,7 @@ pub(super) const MODULE: Module = Module {
         (
             "string.gsub",
             Builtin {
+                inline: Some(matching::inline_substitute),
                 shortcut: Some(matching::substitute_at_site),
                 forbids_yields: true,
                 ..Builtin::PLAIN

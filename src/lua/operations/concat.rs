@@ -2,7 +2,7 @@
 
 use crate::lua::runtime::meta::prepare_internal_call;
 use tuber::nodes::{Kinds, Operation, OperationBuilder, Specialization};
-use tuber::{Context, Error, Value};
+use tuber::{Context, Error, Kind, Value};
 
 use super::cache::{CACHE_LIMIT, call_metamethod, case, delegate};
 use crate::lua::runtime::event::Event;
@@ -64,9 +64,11 @@ fn join<'a>(cx: &Context<'a>, parts: &[Value<'a>]) -> Result<Option<Value<'a>>, 
     if !parts.iter().copied().all(is_text) {
         return Ok(None);
     }
-    let add =
-        |joined, &part: &Value<'a>| cx.concatenate(joined, to_string(cx, part)?.unwrap_or(part));
-    parts.iter().try_fold(cx.symbol("")?, add).map(Some)
+    if parts.iter().all(|part| part.kind() != Kind::Float) {
+        return cx.concatenate_list(parts).map(Some);
+    }
+    let text = |&part: &Value<'a>| Ok(to_string(cx, part)?.unwrap_or(part));
+    cx.concatenate_list(&parts.iter().map(text).collect::<Result<Vec<_>, Error>>()?).map(Some)
 }
 
 fn with_metamethods(operation: OperationBuilder) -> OperationBuilder {

@@ -19,18 +19,11 @@ thread_local! {
     static SPARE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
 }
 
+#[derive(Default)]
 pub(crate) struct Buffer {
     bytes: Vec<u8>,
     charged: usize,
     reservation: Option<Reservation>,
-}
-
-impl Default for Buffer {
-    #[inline]
-    fn default() -> Self {
-        let bytes = SPARE.try_with(Cell::take).unwrap_or_default();
-        Self { bytes, charged: 0, reservation: None }
-    }
 }
 
 impl Drop for Buffer {
@@ -66,6 +59,9 @@ impl Buffer {
                 None => self.reservation = Some(cx.charge_bytes(room)?),
             }
             cx.charge_work(room - self.charged)?;
+        }
+        if self.charged == 0 && room == FREE_BYTES {
+            self.bytes = SPARE.try_with(Cell::take).unwrap_or_default();
         }
         self.bytes.reserve_exact(room - self.bytes.len());
         self.charged = room;

@@ -1,6 +1,7 @@
 //! The runtime's values as Lua sees them: types, coercions, keys and raw equality.
 
 use std::cmp::Ordering;
+use std::fmt::Write;
 
 use smallvec::SmallVec;
 use tuber::nodes::Kinds;
@@ -159,7 +160,12 @@ pub(crate) fn address<'a>(cx: &Context<'a>, value: Value<'a>) -> Result<Option<S
         None if as_number(value).is_some() => None,
         None => cx.identity(value).map(|identity| 0x1000_0000 + 16 * identity),
     };
-    Ok(number.map(|number| format!("0x{number:012x}")))
+    Ok(number.map(|number| {
+        // `format!` would grow its string several times, and programs make keys of addresses.
+        let mut text = String::with_capacity(18);
+        _ = write!(text, "{number:#014x}");
+        text
+    }))
 }
 
 /// What `debug.upvalueid` gives: a light userdata.

@@ -178,10 +178,19 @@ impl<'a> Context<'a> {
         &self,
         parts: [Value<'a>; N],
     ) -> Result<Value<'a>, Error> {
-        let joined = self.heap().join(&parts.map(|part| part.0));
+        self.concatenate_list(&parts)
+    }
+
+    /// The same for a number of values that is not known beforehand.
+    ///
+    /// # Errors
+    /// As for [`Context::concatenate`].
+    #[inline(always)]
+    pub fn concatenate_list(&self, parts: &[Value<'a>]) -> Result<Value<'a>, Error> {
+        let joined = self.heap().join(Value::words(parts));
         let string = match joined {
             Ok(string) => string,
-            Err(error) => return self.join_slowly(error, &parts),
+            Err(error) => return self.join_slowly(error, parts),
         };
         if string.len() > UNCHECKED_BYTES {
             self.check_rope(string.len())?;

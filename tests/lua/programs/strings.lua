@@ -98,3 +98,48 @@ do
     end
   end
 end
+
+-- A site that runs `tostring` in place still heeds a metamethod that comes later.
+for _, value in ipairs {"text", 42, -2.5, math.mininteger} do
+  local show = load("return tostring((...))", "=show " .. value)
+  local plain, own = "" .. value, getmetatable(value)
+  for _ = 1, 30 do assert(show(value) == plain) end
+  local metatable = own or {}
+  metatable.__tostring = function() return "mine" end
+  debug.setmetatable(value, metatable)
+  assert(show(value) == "mine")
+  metatable.__tostring = nil
+  debug.setmetatable(value, own)
+  assert(show(value) == plain)
+end
+assert(tostring({}):match("^table: 0x" .. ("%x"):rep(12) .. "$"))
+
+-- One site with a constant pattern, and each kind of replacement.
+do
+  local function both(subject, replacement) return subject:gsub("%d", replacement) end
+  local function first(subject, replacement) return (subject:gsub("%d", replacement)) end
+  local long = ("x"):rep(300)
+  local cases = {
+    {"a1b2", "<%0>", "a<1>b<2>", 2},
+    {"none", "%", "none", 0},
+    {"a1", 7, "a7", 1},
+    {"1 2", {["1"] = "one"}, "one 2", 2},
+    {"1 2", setmetatable({}, {__index = function(_, key) return key .. key end}), "11 22", 2},
+    {"none", error, "none", 0},
+    {long .. "3", function(digit) return digit + 1 end, long .. "4", 1},
+  }
+  for _ = 1, 5 do
+    for _, case in ipairs(cases) do
+      local text, count = both(case[1], case[2])
+      assert(text == case[3] and count == case[4] and first(case[1], case[2]) == text)
+    end
+    assert(select(2, pcall(first, "none", true)):find("string/function/table expected, got boolean"))
+    assert(select(2, pcall(first, "1", "%")):find("invalid use of '%%' in replacement string"))
+  end
+end
+
+-- More parts than a concatenation has operands for.
+for _, part in ipairs {"s", 12, 0.5, math.maxinteger, ("y"):rep(70)} do
+  local joined = part .. "," .. part .. "," .. part .. "," .. part .. "," .. part .. "," .. part
+  assert(joined == table.concat({part, part, part, part, part, part}, ","))
+end

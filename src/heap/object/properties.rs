@@ -96,6 +96,7 @@ impl Heap {
 
     /// The shape that the object would have with the absent `symbol`, and where its value would go. `None` if that
     /// belongs in the dictionary.
+    #[inline]
     pub(crate) fn extended_shape(
         &mut self,
         object: ObjectRef,

@@ -121,7 +121,8 @@ struct Shape {
     class_slot: Option<Slot>,
     inline_count: u8,
     overflow_count: u16,
-    has_child: bool,
+    /// The child that was asked for last, which may have been freed since.
+    latest_child: Option<ShapeId>,
     is_sealed: bool,
     is_marked: bool,
     /// Of the field that it adds, in the objects of this shape and of all that extend it.
@@ -224,7 +225,7 @@ impl Shapes {
             class_slot: None,
             inline_count: 0,
             overflow_count: 0,
-            has_child: false,
+            latest_child: None,
             is_sealed: false,
             is_marked: false,
             constancy: Constancy::Holds,
@@ -234,16 +235,27 @@ impl Shapes {
         id
     }
 
+    /// Code that copies objects asks for the same children again and again.
+    #[inline]
     fn child(&mut self, parent: ShapeId, holds: Word, slot: Option<Slot>) -> ShapeId {
-        if let Some(&child) = self.transitions.get(&(parent, holds, slot)) {
-            return child;
-        }
-        let had_child = std::mem::replace(&mut self.get_mut(parent).has_child, true);
-        let forks = had_child || !self.get(parent).is_indexed();
+        let is_wanted = |child: &ShapeId| {
+            let child = self.shapes[child.index()].as_ref();
+            child.is_some_and(|it| it.parent == parent && it.holds == holds && it.slot() == slot)
+        };
+        self.get(parent).latest_child.filter(is_wanted).unwrap_or_else(|| {
+            let known = self.transitions.get(&(parent, holds, slot)).copied();
+            let child = known.unwrap_or_else(|| self.add_child(parent, holds, slot));
+            *self.get_mut(parent).latest_child.insert(child)
+        })
+    }
+
+    #[cold]
+    fn add_child(&mut self, parent: ShapeId, holds: Word, slot: Option<Slot>) -> ShapeId {
+        let forks = self.get(parent).latest_child.is_some() || !self.get(parent).is_indexed();
         let mut shape = Shape {
             parent,
             holds,
-            has_child: false,
+            latest_child: None,
             is_marked: false,
             constancy: Constancy::Holds,
             ..*self.get(parent)
@@ -271,6 +283,7 @@ impl Shapes {
 
     /// The shape after adding the absent `symbol` to an object with this much room, and where its
     /// value goes. `None` if it belongs in the dictionary.
+    #[inline]
     pub(super) fn extended(
         &mut self,
         id: ShapeId,

@@ -10,7 +10,7 @@ use super::cache::{
 use super::read::{ANY_KEY, INTS_APART, KeyGroups};
 use crate::lua::runtime::event::Event;
 use crate::lua::runtime::meta::{End, follow_new_index, prepare_call};
-use crate::lua::runtime::value::{key_to_store, not_nil};
+use crate::lua::runtime::value::{is_nil, key_to_store, not_nil};
 
 /// The table, the key and the value of a store.
 type Store = fn(&mut Steps) -> [Term; 3];
@@ -73,7 +73,12 @@ pub(super) fn key() -> OperationBuilder {
         let number = if is_float { Kinds::FLOAT } else { Kinds::INT };
         let [table, key, value] = miss.expect_operands([Kinds::OBJECT, number, Kinds::ANY]);
         let index = if is_float { miss.float_to_int(key) } else { key };
-
+        // An element that is there can be overwritten with no look at the metatable.
+        let (cx, [holder, seen, stored]) =
+            (miss.context(), [table, key, value].map(|it| miss.value(it)));
+        let is_own =
+            seen?.kind() == Kind::Int && !is_nil(stored?) && cx.get(holder?, seen?).is_some();
+        (!is_own || is_nil(cx.assigned_class(holder?))).then_some(())?;
         lacks(miss, table, Event::NewIndex)?;
         if unless_nil(miss, value)?.is_some() {
             miss.set_element(table, index, value);
@@ -113,7 +118,7 @@ pub(super) fn key() -> OperationBuilder {
     let operation = Operation::builder("[]=", 3)
         .with(element.exclude_from_reports())
         .with(any_element.exclude_from_reports())
-        .with(own_element)
+        .with(own_element.exclude_from_reports())
         .with(by_shape(KEYED, 2))
         .with(classless_key.replaces("by shape").exclude_from_reports())
         .with(plain_key.exclude_from_reports());

@@ -9,7 +9,7 @@ use super::packed_exits::PackedExits;
 use super::{allocate, cpu, passes};
 use crate::arena::Map;
 use crate::calls::Obstacle;
-use crate::heap::CodeRef;
+use crate::heap::{CodeRef, ShapeId};
 use crate::nodes::{Native, Reentry, Retains};
 
 /// The interpreter leaves more native stack than this before it enters machine code.
@@ -45,6 +45,8 @@ pub(super) struct Artifact {
 pub(super) struct Needs {
     /// The targets of the functions that must not be redefined.
     pub(super) bindings: Vec<CodeRef>,
+    /// The shapes that no call may take an object out of.
+    pub(super) stable_shapes: Vec<ShapeId>,
     pub(super) stores_inline: bool,
     /// The strings that passes have made, which follow the engine's cells.
     pub(super) texts: Vec<Box<str>>,
@@ -65,6 +67,7 @@ impl Needs {
         let stores_inline = graph.scheduled().any(|node| graph[node].op.stores_inline());
         Self {
             bindings: graph.bindings.keys().copied().collect(),
+            stable_shapes: graph.stable_shapes.iter().filter(|it| *it.1).map(|it| *it.0).collect(),
             stores_inline,
             texts: graph.cells.iter().skip(given_cells).map(text).collect(),
             shapes_and_targets: named_by(graph)

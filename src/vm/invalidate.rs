@@ -37,21 +37,21 @@ impl Machine {
         self.world.heap.set_machine_code_bytes(backend.memory_bytes());
     }
 
-    /// To be called before machine code goes on, after anything that may have overwritten a field.
+    /// To be called before machine code goes on, after anything that may have overwritten or added a field.
     #[inline]
     pub(super) fn invalidate_if_due(&mut self) {
         if self.world.heap.control.is_requested(Request::Invalidate) {
-            self.invalidate_for_fields();
+            self.invalidate_for_shapes();
         }
     }
 
     #[cold]
-    fn invalidate_for_fields(&mut self) {
+    fn invalidate_for_shapes(&mut self) {
         self.world.heap.control.take(Request::Invalidate);
         let broken = std::mem::take(&mut self.world.heap.shapes.broken_assumptions);
         let broken =
-            broken.iter().filter_map(|owner| self.registry.constant_fields.swap_remove(owner));
+            broken.iter().filter_map(|owner| self.registry.shape_assumptions.swap_remove(owner));
         let code = broken.flat_map(|assumption| assumption.renew()).collect();
-        self.invalidate(code, "a field that it took as constant was assigned");
+        self.invalidate(code, "a field that it took as constant was assigned, or an object of a shape that had never grown got a new key");
     }
 }

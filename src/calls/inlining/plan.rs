@@ -18,7 +18,7 @@ const TRIVIAL_SIZE: usize = 8;
 /// site's frequency.
 const MIN_BENEFIT: f32 = 1.0 / 2000.0;
 /// Recursion offers sites without end, so it gets only this part of the budget.
-const RECURSION_SHARE: usize = 3;
+const RECURSION_SHARE: usize = 2;
 
 /// A tree of inlined activations. The function that is compiled has index zero.
 pub(crate) struct InliningPlan {

@@ -125,7 +125,7 @@ impl Heap {
         let (shape, mut position) = (object.shape(), 0);
         while let Some(slot) = self.shapes.slot_at(shape, position) {
             if self.shapes.class_slot(shape) != Some(slot) && can_be_weak(object.field(slot)) {
-                self.note_overwrite(shape, slot);
+                self.shapes.note_overwrite(shape, slot);
             }
             position += 1;
         }

@@ -26,7 +26,7 @@ pub(super) mod sparse_growth;
 pub(super) mod vector;
 
 use self::dictionary::DictionaryRef;
-use super::{CellRef, Heap, Request, ShapeId, Slot, VectorRef, Word, layout};
+use super::{CellRef, Heap, ShapeId, Slot, VectorRef, Word, layout};
 
 /// The most properties that an object holds inline.
 const MAX_ROOM: u8 = 16;
@@ -167,18 +167,10 @@ impl Heap {
         })
     }
 
-    /// Must come before a field is given a second value, or a case is made that does so.
-    #[inline]
-    pub(crate) fn note_overwrite(&mut self, shape: ShapeId, slot: Slot) {
-        if self.shapes.note_overwrite(shape, slot) {
-            self.control.request(Request::Invalidate);
-        }
-    }
-
     #[inline]
     fn overwrite_field(&mut self, object: ObjectRef, slot: Slot, value: Word) {
         if object.field(slot) != value {
-            self.note_overwrite(object.shape(), slot);
+            self.shapes.note_overwrite(object.shape(), slot);
             self.set_field(object, slot, value);
         }
     }

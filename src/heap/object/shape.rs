@@ -10,10 +10,11 @@
 //! indexed by *branch*: a path in the tree on which each shape is the first child of the one before.
 
 use std::fmt;
+use std::sync::Arc;
 
 use crate::arena::Map;
-use crate::heap::Word;
 use crate::heap::value::cell_kind::CellKind;
+use crate::heap::{Control, Request, Word};
 
 /// A key that is made from data goes to the dictionary once a shape has this many.
 const MAX_PROPERTIES: u16 = 64;
@@ -124,6 +125,8 @@ struct Shape {
     /// The child that was asked for last, which may have been freed since.
     latest_child: Option<ShapeId>,
     is_sealed: bool,
+    /// Whether machine code relies on its having no child.
+    is_assumed_stable: bool,
     is_marked: bool,
     /// Of the field that it adds, in the objects of this shape and of all that extend it.
     constancy: Constancy,
@@ -174,12 +177,13 @@ pub(crate) struct Shapes {
     index: Map<(ShapeId, Clue), ShapeId>,
     /// Roots whose class may be in the nursery.
     young: Vec<ShapeId>,
-    /// Those whose fields were assumed constant and vary now, until that code is invalidated.
+    /// Those of which machine code has assumed what holds no more, until that code is invalidated.
     pub(crate) broken_assumptions: Vec<ShapeId>,
+    control: Arc<Control>,
 }
 
 impl Shapes {
-    pub(in crate::heap) fn new() -> Self {
+    pub(in crate::heap) fn new(control: Arc<Control>) -> Self {
         let mut shapes = Self {
             shapes: Vec::new(),
             free: Vec::new(),
@@ -187,6 +191,7 @@ impl Shapes {
             index: Map::default(),
             young: Vec::new(),
             broken_assumptions: Vec::new(),
+            control,
         };
         shapes.add_root(Word::NULL);
         shapes
@@ -227,6 +232,7 @@ impl Shapes {
             overflow_count: 0,
             latest_child: None,
             is_sealed: false,
+            is_assumed_stable: false,
             is_marked: false,
             constancy: Constancy::Holds,
             varying: 0,
@@ -251,6 +257,9 @@ impl Shapes {
 
     #[cold]
     fn add_child(&mut self, parent: ShapeId, holds: Word, slot: Option<Slot>) -> ShapeId {
+        if std::mem::take(&mut self.get_mut(parent).is_assumed_stable) {
+            self.break_assumption(parent);
+        }
         let forks = self.get(parent).latest_child.is_some() || !self.get(parent).is_indexed();
         let mut shape = Shape {
             parent,
@@ -429,19 +438,38 @@ impl Shapes {
         1_u64.unbounded_shl(self.position_of(id, slot) as u32)
     }
 
-    /// Returns whether that breaks an assumption.
+    /// Must come before a field is given a second value, or a case is made that does so.
     #[inline]
-    pub(in crate::heap) fn note_overwrite(&mut self, id: ShapeId, slot: Slot) -> bool {
-        !self.is_known_to_vary(id, slot) && self.note_first_overwrite(id, slot)
+    pub(crate) fn note_overwrite(&mut self, id: ShapeId, slot: Slot) {
+        if !self.is_known_to_vary(id, slot) {
+            self.note_first_overwrite(id, slot);
+        }
     }
 
     #[cold]
-    fn note_first_overwrite(&mut self, id: ShapeId, slot: Slot) -> bool {
+    fn note_first_overwrite(&mut self, id: ShapeId, slot: Slot) {
         self.get_mut(id).varying |= self.varying_bit(id, slot);
-        let Some(owner) = self.owner(id, Clue::Slot(slot)) else { return false };
+        let Some(owner) = self.owner(id, Clue::Slot(slot)) else { return };
         let was = std::mem::replace(&mut self.get_mut(owner).constancy, Constancy::Varies);
-        self.broken_assumptions.extend((was == Constancy::Assumed).then_some(owner));
-        was == Constancy::Assumed
+        if was == Constancy::Assumed {
+            self.break_assumption(owner);
+        }
+    }
+
+    /// Whether it has never had a child. Where no field is ever removed, no object has then left it.
+    pub(crate) fn is_stable(&self, id: ShapeId) -> bool {
+        self.get(id).latest_child.is_none()
+    }
+
+    /// Asks to hear when such a shape gets a child. Returns false if it has.
+    pub(crate) fn assume_stable(&mut self, id: ShapeId) -> bool {
+        self.get_mut(id).is_assumed_stable = self.is_stable(id);
+        self.is_stable(id)
+    }
+
+    fn break_assumption(&mut self, id: ShapeId) {
+        self.broken_assumptions.push(id);
+        self.control.request(Request::Invalidate);
     }
 
     /// [`Heap::slot_of`](crate::heap::Heap::slot_of) has a cache.

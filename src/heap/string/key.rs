@@ -57,6 +57,12 @@ impl Key {
         Self { first: first.into(), second: second | u64::from(last_byte) << 56 }
     }
 
+    /// The same key. One load of both its words would wait for the two stores that have just made it.
+    #[inline(always)]
+    pub(in crate::heap) fn word_by_word(self) -> Self {
+        Self { first: self.first, second: std::hint::black_box(self.second) }
+    }
+
     /// Holds the place of the removed entry at `index`, and equals no other key.
     pub(in crate::heap) fn tombstone(index: usize) -> Self {
         Self::new(index as u64, 0, TOMBSTONE)
@@ -109,6 +115,12 @@ impl Key {
         // SAFETY: such a key has a word there, and its table traces it.
         matches!(self.last_byte(), LONG | IDENTITY)
             .then(|| unsafe { Word::from_bits(self.first.get()) })
+    }
+
+    /// For a key that equals this one. Returns whether it had another string, which only a long one can.
+    #[inline]
+    pub(in crate::heap) fn take_string_of(&self, equal: &Self) -> bool {
+        self.first.replace(equal.first.get()) != equal.first.get()
     }
 
     #[inline]

@@ -63,6 +63,17 @@ impl Known {
         Self { identity: None, ..self }
     }
 
+    /// Whether some operand is a number and may be a float.
+    fn has_float(&self) -> bool {
+        self.kinds
+            .iter()
+            .any(|it| it.intersects(Kinds::FLOAT) && it.is_within(Kinds::FLOAT | Kinds::INT))
+    }
+
+    fn has_only_ints(&self) -> bool {
+        self.kinds.contains(&Kinds::INT) && !self.has_float()
+    }
+
     pub(super) fn excludes(&self, other: &Self) -> bool {
         self.kinds.iter().zip(other.kinds).any(|(own, other)| !own.intersects(other))
             || self.identity.zip(other.identity).is_some_and(|(own, other)| own != other)
@@ -70,6 +81,13 @@ impl Known {
 }
 
 impl Alternative {
+    /// The commoner comes first. But a test for an integer costs least, and a program that starts its minima at
+    /// infinity has more integers later than its profile says.
+    fn goes_before(&self, other: &Self) -> bool {
+        let is_cheaper = |a: &Self, b: &Self| a.accepts.has_only_ints() && b.accepts.has_float();
+        is_cheaper(self, other) || self.share > other.share && !is_cheaper(other, self)
+    }
+
     /// One of its case's steps, with a guard as wide as all the cases that it stands for.
     pub(super) fn widened(&self, step: &Step) -> Option<Step> {
         let Step::Guard(Test::Kinds(_), inputs @ [operand, _], true) = *step else { return None };
@@ -163,13 +181,13 @@ impl Builder<'_> {
             }
         }
         merge_numbers(&mut alternatives);
-        // A case moves ahead of rarer ones that accept nothing that it does.
+        // A case can move ahead of those that accept nothing that it does.
         for index in 1..alternatives.len() {
             let (earlier, moved) = (&alternatives[..index], &alternatives[index]);
             let passed = earlier
                 .iter()
                 .rev()
-                .take_while(|it| it.share < moved.share && it.accepts.excludes(&moved.accepts));
+                .take_while(|it| moved.goes_before(it) && it.accepts.excludes(&moved.accepts));
             let place = index - passed.count();
             alternatives[place..=index].rotate_right(1);
         }

@@ -2,7 +2,7 @@
 
 use super::Builder;
 use crate::arena::Id;
-use crate::heap::{Slot, Word};
+use crate::heap::{ShapeId, Slot, Word};
 use crate::jit::ir::{Literal, Op, V};
 
 impl Builder<'_> {
@@ -20,6 +20,22 @@ impl Builder<'_> {
         let owner = self.heap.shapes.constant_field(object.shape(), slot)?;
         self.referents.constant_fields.insert(owner, ());
         Some(self.constant(object.field(slot)))
+    }
+
+    /// Whether the value is a constant object that has this shape for good. Otherwise a guard is needed, and the passes
+    /// are told if that outlasts calls.
+    pub(super) fn keeps_shape(&mut self, value: V, shape: ShapeId) -> bool {
+        if !self.heap.conventions.null_is_absent || !self.heap.shapes.is_stable(shape) {
+            return false;
+        }
+        let object = self.constant_cell(value).and_then(Word::as_object);
+        let keeps = !self.has_unpolled_write && object.is_some_and(|it| it.shape() == shape);
+        if keeps {
+            self.referents.stable_shapes.insert(shape, ());
+        } else {
+            self.graph.stable_shapes.entry(shape).or_default();
+        }
+        keeps
     }
 
     /// The value of a captured variable that is [final](crate::nodes::RootBuilder::assume_final).

@@ -108,10 +108,10 @@ impl Builder<'_> {
     /// `a - floor(a / b) * b` is right for a whole, positive `b`, if the product is exact and the quotient was
     /// not rounded up to a whole number. Only other operands need the `call`.
     fn float_modulo(&mut self, call: Op, [a, b]: [V; 2]) -> V {
-        use Comparison::{Equal, Greater, GreaterOrEqual, Less};
+        use Comparison::{Equal, Greater, GreaterOrEqual, LessOrEqual};
         const FLOOR: Op = Op::FloatUnary(FloatUnary::Floor);
-        let [zero, one, least, greatest] =
-            [0, 1, -1 << 52, 1_i64 << 52].map(|it| self.graph.float_constant(it as f64));
+        let [zero, one, least] =
+            [0, 1, -1_i64 << 52].map(|it| self.graph.float_constant(it as f64));
         let mut unusual = Vec::new();
         let mut expect = |this: &mut Self, comparison, inputs: [V; 2]| {
             unusual.extend(this.split(
@@ -124,25 +124,31 @@ impl Builder<'_> {
         expect(self, Equal, [whole, b]);
         expect(self, GreaterOrEqual, [b, one]);
         // With a power of two the product is exact, unless that is so large that it overflows.
-        if self.graph.exact_reciprocal(b).is_none_or(|it| it < f64::EPSILON) {
-            expect(self, Less, [a, greatest]);
-            expect(self, Greater, [a, least]);
-        }
+        let is_exact = self.graph.exact_reciprocal(b).is_some_and(|it| it >= f64::EPSILON);
         let quotient = self.emit(Op::Float(FloatOperator::Divide), &[a, b]);
         let quotient = self.emit(FLOOR, &[quotient]);
         let product = self.emit(Op::Float(FloatOperator::Multiply), &[quotient, b]);
         let rest = self.emit(Op::Float(FloatOperator::Subtract), &[a, product]);
+        let mut results = Vec::new();
+        let mut give_rest = |this: &mut Self, others: Option<BlockId>| {
+            let boxed = this.emit(Op::Box, &[rest]);
+            results.extend(this.current.zip(Some(boxed)));
+            this.join(others.as_slice());
+        };
+        let is_usual = Check::UnsignedBelow(if is_exact { 1023 } else { 52 });
+        let others = self.split(Condition::new(is_usual, true), &[a], 0.99);
+        if !is_exact {
+            expect(self, GreaterOrEqual, [rest, zero]);
+        }
+        give_rest(self, others);
+        expect(self, LessOrEqual, [a, zero]);
+        if !is_exact {
+            expect(self, Greater, [a, least]);
+        }
         expect(self, GreaterOrEqual, [rest, zero]);
         // A rest of zero has the sign of `a`.
-        let has_no_sign = (Condition::new(Check::HasSign, false), &[a][..], 0.99);
-        let is_positive = (Condition::test(Test::Floats(Greater), true), &[rest, zero][..], 0.5);
-        let mut results = Vec::new();
-        for (condition, inputs, likelihood) in [has_no_sign, is_positive] {
-            let other = self.split(condition, inputs, likelihood);
-            let boxed = self.emit(Op::Box, &[rest]);
-            results.extend(self.current.zip(Some(boxed)));
-            self.join(other.as_slice());
-        }
+        let others = self.split(Condition::test(Test::Floats(Greater), true), &[rest, zero], 0.5);
+        give_rest(self, others);
         let signed_zero = self.emit_boxed(Op::Float(FloatOperator::Multiply), &[a, zero]);
         results.extend(self.current.zip(Some(signed_zero)));
         self.join(&unusual);

@@ -210,7 +210,10 @@ impl Builder<'_> {
             Step::Guard(test, [temp, _], outcome) => {
                 let inputs = self.test_inputs(test, [inputs[0], inputs[1]]);
                 let check = attempt.alternatives[0].shapes.map_or(Check::Test(test), Check::Shapes);
-                self.require(attempt, Condition::new(check, outcome), &inputs);
+                let is_certain = matches!(check, Check::Test(Test::Shape(shape)) if outcome && self.keeps_shape(inputs[0], shape));
+                if !is_certain {
+                    self.require(attempt, Condition::new(check, outcome), &inputs);
+                }
                 if let Test::Shape(shape) = test {
                     attempt.shapes.push((temp, shape));
                 }

@@ -21,8 +21,8 @@ pub(in crate::jit) enum Check {
     Overflows(Arithmetic),
     /// An integer is a multiple of `1 << n`.
     MultipleOfPower(u8),
-    /// An unboxed float is negative, or negative zero.
-    HasSign,
+    /// An unboxed float has no sign, and is below this power of two.
+    UnsignedBelow(u16),
     StringsEqual,
     /// The host's text with this unboxed address and length is this constant.
     HostTextIs(CellId),
@@ -109,7 +109,9 @@ impl Check {
                 kinds_if_true: Kinds::OBJECT,
                 ..of_values
             },
-            Self::HasSign => CheckDescription { inputs: Representation::Float, ..of_values },
+            Self::UnsignedBelow(_) => {
+                CheckDescription { inputs: Representation::Float, ..of_values }
+            }
             Self::HostTextIs(text) => CheckDescription {
                 inputs: Representation::Int64,
                 reads: Some(AliasClass::HostText(text)),

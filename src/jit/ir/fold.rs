@@ -87,8 +87,8 @@ impl Graph {
                 let text = |string: V| self.as_cell(string)?.text();
                 text(first).zip(text(last)).map(|(a, b)| a == b).or((first == last).then_some(true))
             }
-            Check::HasSign => match self[first].op {
-                Op::FloatConstant(bits) => Some(f64::from_bits(bits).is_sign_negative()),
+            Check::UnsignedBelow(power) => match self[first].op {
+                Op::FloatConstant(bits) => Some(bits < 2_f64.powi(power.into()).to_bits()),
                 _ => None,
             },
             Check::HostTextIs(_) => None,

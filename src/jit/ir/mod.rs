@@ -113,6 +113,8 @@ pub(super) struct Graph {
     pub(super) closure_codes: Map<Word, CodeRef>,
     /// The targets that constant functions are assumed to keep.
     pub(super) bindings: Map<CodeRef, ()>,
+    /// The shapes that no object has ever left, each with whether a pass has relied on that across a call.
+    pub(super) stable_shapes: Map<ShapeId, bool>,
     /// The activations that keep a coroutine from yielding, by their indices in the inlining plan.
     pub(super) yield_barriers: Vec<usize>,
     /// Whether anyone listens or samples. Only then do nodes have origins, and exits suspects.
@@ -332,6 +334,15 @@ impl Graph {
         } else {
             None
         }
+    }
+
+    /// Whether what is known of this class outlasts guest code, which invalidates the code if it changes that.
+    pub(super) fn outlasts_calls(&self, class: AliasClass) -> bool {
+        matches!(class, AliasClass::Shape(shape) if self.stable_shapes.contains_key(&shape))
+    }
+
+    pub(super) fn rely_on_stability(&mut self, shape: ShapeId) {
+        self.stable_shapes.insert(shape, true);
     }
 
     /// Whether the collector may move what the value points to.

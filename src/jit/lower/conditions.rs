@@ -111,9 +111,13 @@ impl Lowering<'_, '_> {
                 Predicate::unsigned(Comparison::Less, Bits64, Reg(a), self.operand(b))
             }
             Check::MultipleOfPower(count) => Predicate::is_clear(Reg(a), (2 << count) - 1),
-            Check::HasSign => {
+            Check::UnsignedBelow(power) => {
+                // That leaves the sign and the exponent.
+                const FRACTION_BITS: u32 = f64::MANTISSA_DIGITS - 1;
+                let bound = 2_f64.powi(power.into()).to_bits() >> FRACTION_BITS;
                 self.copy(SCRATCH, inputs[0]);
-                Predicate::signed(Comparison::Less, Reg(SCRATCH), Imm(0))
+                self.shift(Shift::Right, SCRATCH, SCRATCH, FRACTION_BITS as u8);
+                Predicate::unsigned(Comparison::Less, Bits32, Reg(SCRATCH), Imm(bound as i32))
             }
             Check::Shapes(shapes) => self.check_shapes(a, known, shapes, early.fails),
             Check::StringsEqual => match b {

@@ -14,7 +14,7 @@ use super::speculate_no_alias::NoAlias;
 use crate::arena::{BitSet, Id};
 use crate::calls::Speculation;
 use crate::jit::ir::{
-    Check, Condition, Flow, Graph, Helper, Loop, LostBets, Op, Reason, StateId, V,
+    AliasClass, Check, Condition, Flow, Graph, Helper, Loop, LostBets, Op, Reason, StateId, V,
 };
 use crate::nodes::Test;
 use crate::world::Retry;
@@ -140,6 +140,14 @@ impl Hoisting<'_> {
         }
         let Some(alias_class) = op.reads() else { return true };
         let mut clobbers = self.writes.iter().filter(|write| write.changes(alias_class)).peekable();
+        if let (Some(first), AliasClass::Shape(shape)) = (clobbers.peek(), alias_class)
+            // A call is listed last.
+            && first.runs_guest_code()
+            && self.graph.outlasts_calls(alias_class)
+        {
+            self.graph.rely_on_stability(shape);
+            return true;
+        }
         clobbers.peek().is_none()
             || clobbers
                 .all(|write| matches!(write, Op::StoreElement | Op::Helper(Helper::SetElement(_))))
@@ -212,7 +220,7 @@ impl Hoisting<'_> {
                 Some(
                     Check::Test(Test::Ints(_) | Test::Floats(_))
                     | Check::MultipleOfPower(_)
-                    | Check::HasSign
+                    | Check::UnsignedBelow(_)
                     | Check::StringsEqual
                     | Check::TextWithin(_),
                 ),

@@ -9,29 +9,32 @@ const MAX_ENTRIES: usize = 48;
 #[derive(Clone, Default)]
 pub(super) struct Memory(Vec<Entry>);
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 struct Entry {
     alias_class: AliasClass,
     /// The cell, unless it is a global, and for an element the index.
     address: [Option<V>; 2],
     /// What a load gives. An entry for a test has none: it says that the test passes.
     value: Option<V>,
+    /// Whether it is of a stable shape, and guest code may have run since.
+    is_assumed: bool,
 }
 
 fn address(inputs: &[V]) -> [Option<V>; 2] {
     [inputs.first().copied(), inputs.get(1).copied()]
 }
 
-/// The distinct nodes of a loop that write to memory.
+/// The distinct nodes of a loop that write to memory. One that runs guest code stands for all such, and comes last.
 pub(super) fn writes_in(graph: &Graph, it: &Loop) -> Vec<Op> {
-    let mut writes = Vec::new();
+    let (mut writes, mut call) = (Vec::new(), None);
     for (_, node) in it.nodes(graph) {
         match graph[node].op {
-            op if op.runs_guest_code() => return vec![op],
+            op if op.runs_guest_code() => call = Some(op),
             op if op.writes_memory() && !writes.contains(&op) => writes.push(op),
             _ => {}
         }
     }
+    writes.extend(call);
     writes
 }
 
@@ -45,18 +48,28 @@ impl Memory {
 
     /// Keeps what also holds in `other`.
     pub(super) fn intersect(&mut self, other: &Self) {
-        self.0.retain(|entry| other.0.contains(entry));
+        let fact = |entry: &Entry| (entry.alias_class, entry.address, entry.value);
+        self.0.retain_mut(|entry| {
+            let same = other.0.iter().find(|it| fact(it) == fact(entry));
+            same.map(|same| entry.is_assumed |= same.is_assumed).is_some()
+        });
     }
 
-    pub(super) fn forget_changes(&mut self, writes: &[Op]) {
-        self.0.retain(|entry| !writes.iter().any(|write| write.changes(entry.alias_class)));
+    pub(super) fn forget_changes(&mut self, graph: &Graph, writes: &[Op]) {
+        self.0.retain_mut(|entry| {
+            let class = entry.alias_class;
+            writes.iter().filter(|write| write.changes(class)).all(|write| {
+                entry.is_assumed = true;
+                write.runs_guest_code() && graph.outlasts_calls(class)
+            })
+        });
     }
 
     fn add(&mut self, alias_class: AliasClass, inputs: &[V], value: Option<V>) {
         if self.0.len() == MAX_ENTRIES {
             self.0.remove(0);
         }
-        self.0.push(Entry { alias_class, address: address(inputs), value });
+        self.0.push(Entry { alias_class, address: address(inputs), value, is_assumed: false });
     }
 
     fn find(&self, alias_class: AliasClass, inputs: &[V]) -> Option<&Entry> {
@@ -64,9 +77,12 @@ impl Memory {
         self.0.iter().rfind(|entry| entry.address == address && entry.alias_class == alias_class)
     }
 
-    fn shape_of(&self, object: V) -> Option<ShapeId> {
+    /// With whether that is only assumed.
+    fn shape_of(&self, object: V) -> Option<(ShapeId, bool)> {
         self.0.iter().rev().find_map(|entry| match entry.alias_class {
-            AliasClass::Shape(shape) if entry.address[0] == Some(object) => Some(shape),
+            AliasClass::Shape(shape) if entry.address[0] == Some(object) => {
+                Some((shape, entry.is_assumed))
+            }
             _ => None,
         })
     }
@@ -81,10 +97,17 @@ impl Memory {
     }
 
     /// Whether a condition that reads memory holds.
-    pub(super) fn decide(&self, condition: Condition, value: V) -> Option<bool> {
+    pub(super) fn decide(&self, graph: &mut Graph, condition: Condition, value: V) -> Option<bool> {
         let alias_class = condition.alias_class()?;
-        let by_shape = self.shape_of(value).and_then(|shape| condition.holds_for_shape(shape));
-        by_shape.or_else(|| self.find(alias_class, &[value]).map(|_| condition.outcome))
+        if let Some((shape, is_assumed)) = self.shape_of(value)
+            && let Some(holds) = condition.holds_for_shape(shape)
+        {
+            if is_assumed {
+                graph.rely_on_stability(shape);
+            }
+            return Some(holds);
+        }
+        self.find(alias_class, &[value]).map(|_| condition.outcome)
     }
 
     pub(super) fn assume(&mut self, condition: Condition, value: V) {
@@ -110,7 +133,7 @@ impl Memory {
             Op::StoreElement => (AliasClass::Element, &inputs[..2]),
             Op::StoreGlobal(global) => (AliasClass::Global(global), &[][..]),
             Op::Transition(_, to) => (AliasClass::Shape(to), inputs),
-            _ => return self.forget_changes(&[op]),
+            _ => return self.forget_changes(graph, &[op]),
         };
         // An object that has the new shape already is not the one that is changing.
         let is_spared = |entry: &Entry| {

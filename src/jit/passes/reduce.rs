@@ -69,7 +69,7 @@ impl Walk<'_> {
         };
         forward.for_each(|other| self.memory.intersect(&memory_after[other]));
         if let Some(it) = flow.loop_at(block) {
-            self.memory.forget_changes(&writes_in(self.graph, it));
+            self.memory.forget_changes(self.graph, &writes_in(self.graph, it));
         }
         let branch = self.graph.terminator(first);
         if let Op::Branch(condition) = self.graph[branch].op {
@@ -193,7 +193,7 @@ impl Walk<'_> {
             let earlier = earlier.find(|it| it.0.check == condition.check && it.1 == last);
             earlier
                 .map(|(it, _)| it.outcome == condition.outcome)
-                .or_else(|| self.memory.decide(condition, first))
+                .or_else(|| self.memory.decide(self.graph, condition, first))
         });
         let this = &mut self.graph[node];
         (this.op, this.known) = (this.op.with_condition(condition), kinds[0]);

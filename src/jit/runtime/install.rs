@@ -48,7 +48,11 @@ pub(in crate::jit) fn prepare(
     let first_mark = sampler.and_then(|sampler| sampler.number(positions.len()));
     graph.first_mark = first_mark;
     let targets = graph.targets.keys().map(|&target| Retains::Code(target));
-    let shapes = referents.constant_fields.keys().map(|&shape| Retains::Shape(shape));
+    let shapes = referents
+        .constant_fields
+        .keys()
+        .chain(referents.stable_shapes.keys())
+        .map(|&shape| Retains::Shape(shape));
     let (shapes_and_targets, is_heap_observed) =
         (named_by(&graph).chain(targets).chain(shapes).collect(), heap.is_observed());
     let job = Job {
@@ -142,8 +146,11 @@ impl Runtime {
         let Artifact { mut code, frame_bytes, exits, needs, graph } = artifact;
         let dependencies = pending.dependencies(machine, &needs).ok_or(Setback::Outdated)?;
         let (fields, heap) = (&pending.referents.constant_fields, &mut machine.world.heap);
+        let stable: Vec<_> =
+            pending.referents.stable_shapes.keys().chain(&needs.stable_shapes).copied().collect();
         if heap.is_observed() != pending.is_heap_observed
             || !fields.keys().all(|&owner| heap.shapes.assume_constant(owner))
+            || !stable.iter().all(|&shape| heap.shapes.assume_stable(shape))
         {
             return Err(Setback::Outdated);
         }
@@ -164,8 +171,8 @@ impl Runtime {
         for dependency in dependencies {
             dependency.assumption(&machine.registry).add_dependent(&compiled);
         }
-        for owner in referents.constant_fields.into_keys() {
-            machine.registry.constant_fields.entry(owner).or_default().add_dependent(&compiled);
+        for shape in referents.constant_fields.into_keys().chain(stable) {
+            machine.registry.shape_assumptions.entry(shape).or_default().add_dependent(&compiled);
         }
         plan.record(loop_header, &mut machine.events);
         if let Some(graph) = &graph {

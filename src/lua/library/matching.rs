@@ -77,7 +77,7 @@ struct Compiled {
     _memory: Reservation,
 }
 
-/// The latest pattern for each hash.
+/// The latest two patterns for each hash.
 #[derive(Default)]
 struct Patterns(RefCell<Vec<Option<Arc<Compiled>>>>);
 
@@ -103,12 +103,14 @@ fn with_compiled<R>(
     if patterns.is_empty() {
         patterns.resize(CACHED_PATTERNS, None);
     }
-    let hash =
-        foldhash::fast::FixedState::default().hash_one(text) as usize ^ usize::from(can_anchor);
-    match &mut patterns[hash % CACHED_PATTERNS] {
-        Some(known) if *known.text == *text && known.can_anchor == can_anchor => work(known),
-        place => work(place.insert(compile_anew(cx, text, can_anchor)?)),
+    let hash = foldhash::fast::FixedState::default().hash_one((text, can_anchor)) as usize;
+    let pair = &mut patterns[hash % (CACHED_PATTERNS / 2) * 2..][..2];
+    let is_wanted = |known: &&Arc<Compiled>| *known.text == *text && known.can_anchor == can_anchor;
+    if let Some(known) = pair.iter().flatten().find(is_wanted) {
+        return work(known);
     }
+    pair.swap(0, 1);
+    work(pair[0].insert(compile_anew(cx, text, can_anchor)?))
 }
 
 fn compile(cx: &Context<'_>, text: &[u8], can_anchor: bool) -> Result<Arc<Compiled>, Error> {

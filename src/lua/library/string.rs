@@ -228,8 +228,14 @@ fn inline_substring(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term
     let [start, end] =
         [Some(first), last].map(|it| it.map_or(Some(-1), |it| small_integer_now(miss, it)));
     let is_within = |position: i64| (1..=size as u64).contains(&position.unsigned_abs());
-    let length = offsets(start?, end?, size).len();
-    if is_within(start?) && is_within(end?) && (1..=Steps::MAX_SHORT_PART).contains(&length) {
+    let (start, end) = (start?, end?);
+    // The general case below would take all later calls too, so a first one that is out of bounds does not choose it.
+    let length = match end.checked_sub(start) {
+        _ if is_within(start) && is_within(end) => offsets(start, end, size).len(),
+        Some(span) if (start < 0) == (end < 0) => usize::try_from(span).map_or(0, |span| span + 1),
+        _ => 0,
+    };
+    if (1..=Steps::MAX_SHORT_PART).contains(&length) {
         let ends @ [(first, _), (last, _)] =
             [position(miss, string, Some(&first), 0)?, position(miss, string, last.as_ref(), -1)?];
         if length == 1 {

@@ -78,3 +78,53 @@ do
   local add = adder(1)
   check(function() return add(0) end, function() add = adder(2) end, 1, 2)
 end
+
+-- An object of a shape that has never grown gets a key, during a call that is not inlined.
+for index, way in ipairs {
+  "t.KEY = 2",
+  "t[('KEY'):lower()] = 2",
+  "rawset(t, 'KEY', 2)",
+  "setmetatable(t, {__index = {KEY = 2}})",
+  "t[('unnamed'):rep(2)] = 1 rawset(t, 'KEY', 2)",
+  "coroutine.wrap(function() t.KEY = 2 coroutine.yield() end)()",
+} do
+  local text = [[
+    local TURNS, CHANGE = ...
+    local function far(t, turn, depth)
+      if depth > 0 then return far(t, turn, depth - 1) + 0 end
+      if turn == CHANGE then WAY end
+      return 0
+    end
+    local function sum(t)
+      local total = 0
+      for turn = 1, TURNS do
+        total = total + (t.KEY or 1) + far(t, turn, 5) + (t.KEY or 1)
+      end
+      return total
+    end
+    assert(sum {own_KEY = true} == 2 * CHANGE - 1 + 2 * (2 * (TURNS - CHANGE) + 1))
+    local constant = {constant_KEY = true}
+    local function read() return constant.KEY or 1 end
+    for turn = 1, TURNS do
+      far(constant, turn, 0)
+      assert(read() == (turn < CHANGE and 1 or 2))
+    end]]
+  assert(load((text:gsub("WAY", way):gsub("KEY", "new" .. index))))(TURNS, CHANGE)
+end
+
+-- A class with keys that were made from data gets a metamethod late.
+do
+  local Class = {}
+  for i = 1, 80 do Class["a_method_with_a_long_name_" .. i] = function() return i end end
+  Class.__index = Class
+  local function read()
+    local object = setmetatable({}, Class)
+    object.x = object.a_method_with_a_long_name_1()
+    return object.x
+  end
+  check(read, function() Class["__new" .. "index"] = function(t, key) rawset(t, key, 2) end end, 1, 2)
+  check(read, function() Class.__newindex = nil end, 2, 1)
+  local count = 0
+  for _ in pairs(Class) do count = count + 1 end
+  assert(count == 81 and rawget(Class, "__eq") == nil)
+end

@@ -143,3 +143,15 @@ for _, part in ipairs {"s", 12, 0.5, math.maxinteger, ("y"):rep(70)} do
   local joined = part .. "," .. part .. "," .. part .. "," .. part .. "," .. part .. "," .. part
   assert(joined == table.concat({part, part, part, part, part, part}, ","))
 end
+
+-- The first call of a site is out of bounds.
+for _, first in ipairs {0, 7, -7, math.maxinteger - 1, math.mininteger} do
+  for span = 0, 1 do
+    local cut = load("local s, i, j = ... return (s:sub(i, j))", "=cut " .. first .. " " .. span)
+    for _, i in ipairs {first, 1, 2, 5, 6, -1, -2, -6, 0, 3} do
+      local from, to, expected = i < 0 and 6 + i or i, i + span < 0 and 6 + i + span or i + span, ""
+      for at = 1, 5 do expected = expected .. (at >= from and at <= to and string.char(96 + at) or "") end
+      assert(cut("abcde", i, i + span) == expected)
+    end
+  end
+end

@@ -6,14 +6,12 @@ use std::sync::{Arc, OnceLock};
 use tuber::ProgramBuilder;
 
 use bumpalo::Bump;
-use tuber::nodes::{MemoKey, NodeId, Recalled, RootBuilder};
+use tuber::nodes::{NodeId, RootBuilder};
 use tuber::{Caller, Error, ErrorKind, Handle, Program, Source, Span};
 
 use crate::lua::dump::{self, Dump};
-use crate::lua::runtime::arguments::make;
-use crate::lua::runtime::buffer::joined;
 use crate::lua::runtime::prototype::{Chunk, short_name};
-use crate::lua::runtime::state::{Shelf, grants, shelf};
+use crate::lua::runtime::state::grants;
 use crate::lua::syntax::{self, Expression, ExpressionKind, Function, StatementKind};
 use crate::lua::translate::{Prelude, Unit, chunk_entry};
 
@@ -75,6 +73,7 @@ pub(crate) struct Manner<'a> {
 /// A program whose entry takes an environment and gives a chunk's function, and the parts of the library that this can reach.
 pub(crate) struct Prepared {
     pub(crate) program: Program,
+    pub(crate) chunk: Arc<Chunk>,
     pub(crate) parts: Parts,
 }
 
@@ -109,7 +108,7 @@ fn translate(chunk: &Dump<'_>, has_hooks: bool) -> Result<Prepared, Refusal> {
     };
     let (program, parsed) =
         program(&Bump::new(), chunk, manner, environment, |_, function| function)?;
-    Ok(Prepared { program: program.build()?, parts: parsed.parts })
+    Ok(Prepared { program: program.build()?, chunk: parsed.chunk, parts: parsed.parts })
 }
 
 /// A program whose entry gives what `finish` makes of the chunk's function. `environment` makes its first upvalue.
@@ -225,55 +224,4 @@ pub(crate) fn instantiate(
 ) -> Result<Handle, Error> {
     let entry = caller.load_entry(program)?;
     caller.call(&entry, std::slice::from_ref(environment))
-}
-
-/// What a guest's `load` has come to.
-pub(crate) enum Loaded {
-    /// The entry of a prepared chunk.
-    Known(Handle),
-    New(Program, Option<MemoKey>),
-    Refused(Vec<u8>),
-}
-
-/// As [`prepare`]. Some programs load one text again and again, as for a template. Its functions then share their code,
-/// which stays warm.
-pub(crate) fn find_or_prepare(
-    cx: &tuber::Context<'_>,
-    name: &[u8],
-    bytes: &[u8],
-    mode: &[u8],
-) -> Result<Loaded, Error> {
-    // Code learns the builtins of the library that it runs with.
-    let library = cx.identity(shelf(cx, Shelf::Internals)).unwrap_or(0).to_ne_bytes();
-    Ok(match cx.recall(&[&library, name, bytes, mode])? {
-        Recalled::Known(entry) => {
-            cx.burn_fuel(bytes.len()).map(|()| Loaded::Known(cx.keep(entry)))?
-        }
-        Recalled::Unknown(key) => match prepare(cx, name, bytes, mode)? {
-            Ok(prepared) => Loaded::New(prepared.program, key),
-            Err(refusal) => Loaded::Refused(refusal.message),
-        },
-    })
-}
-
-/// What `load` gives: the function, or nil and a message. Whoever can call that has the whole library.
-pub(crate) fn results(
-    caller: &mut Caller<'_>,
-    loaded: Loaded,
-    environment: Handle,
-) -> Result<Handle, Error> {
-    let entry = match loaded {
-        Loaded::Known(entry) => entry,
-        Loaded::New(program, key) => {
-            let entry = caller.load_entry(&program)?;
-            if let Some(key) = key {
-                caller.scope(|cx| cx.value(&entry).map(|entry| cx.memoize(key, entry)))?;
-            }
-            entry
-        }
-        Loaded::Refused(message) => {
-            return make(caller, |cx| cx.tuple(&[tuber::Value::NULL, joined(cx, &[&message])?]));
-        }
-    };
-    caller.call(&entry, &[environment])
 }

@@ -36,6 +36,7 @@ mod library;
 mod outline;
 
 mod program;
+mod reload;
 
 use tuber::{Caller, Engine, Error, ErrorKind, Handle, Program, Source};
 

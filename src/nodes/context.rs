@@ -16,7 +16,6 @@ use std::any::Any;
 use std::cell::{RefCell, RefMut};
 use std::fmt;
 
-pub use memo::Recalled;
 pub(crate) use strings::longest_string;
 
 use super::Value;

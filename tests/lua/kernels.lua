@@ -25,7 +25,7 @@ local loaded = 0
 
 for _, statement in ipairs(statements) do
   local function loop(more)
-    -- Each has its own name, or they would share one profile.
+    -- Each has its own name, or they might share one profile.
     loaded = loaded + 1
     local text = "local c, b, x, shift, first, last = ... for i = first, last do " .. statement .. more .. " end"
     return load(text, "=loop " .. loaded)

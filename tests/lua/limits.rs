@@ -83,6 +83,7 @@ fn caches_hold_no_memory_that_the_guest_needs() {
     let text = "
         local function once() return load('return #big', '=size', 't', {big = ('x'):rep(2000000)})() end
         for _ = 1, 8 do
+          for _ = 1, 300 do load('return #big', '=size', 't') end
           for _ = 1, 6 do assert(once() == 2000000) end
           assert(#('y'):rep(2800000) == 2800000)
         end";
@@ -97,11 +98,11 @@ fn loading_a_text_burns_the_same_fuel_each_time() {
     let mut engine = Engine::new(&Options::default().fuel(1_000_000));
     run(&mut engine, "function once() return load('return 1 + ...')(1) end").unwrap();
     let once = engine.function::<(), i64>("once").unwrap();
-    let burned: Vec<_> = (0..10)
+    let burned: Vec<_> = (0..300)
         .map(|_| {
             assert_eq!(once.call(&mut engine, ()).unwrap(), 2);
             engine.fuel_used()
         })
         .collect();
-    assert_eq!(burned, [burned[0]; 10]);
+    assert_eq!(burned, [burned[0]; 300]);
 }

@@ -195,5 +195,20 @@ fn a_template_that_is_loaded_for_each_use_is_compiled_once_and_disturbs_no_other
         crate::run(&mut engine, &text).unwrap();
         engine.stats().compilations()
     };
-    assert_eq!(compilations(200), compilations(20));
+    assert_eq!(compilations(500), compilations(300));
+}
+
+#[test]
+fn functions_of_one_text_that_are_all_kept_have_their_own_code() {
+    let text = "
+        all = {}
+        for i = 1, 20 do all[i] = load 'local n = ... return function() return n end'(i) end
+        last, other = all[20], all[19]";
+    let mut engine = Engine::default();
+    crate::run(&mut engine, text).unwrap();
+    let [last, other] = ["last", "other"].map(|name| {
+        let function = engine.global(name).unwrap();
+        engine.targets().of_function(&function).unwrap().id()
+    });
+    assert_ne!(last, other);
 }

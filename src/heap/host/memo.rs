@@ -1,7 +1,5 @@
-//! Values that a language could make again, such as the code of a text, kept while they are often asked for.
-//!
-//! A value is kept only once its key has come a few times, so what is made just once costs nothing. It goes when a few full
-//! collections have passed without its use, and as soon as memory is short.
+//! Values that a language could make again, such as the code of a text. Each goes when a few full collections have passed
+//! without its use, and all go as soon as memory is short.
 
 use std::hash::BuildHasher;
 
@@ -9,8 +7,6 @@ use crate::arena::Map;
 use crate::heap::{Handle, Heap, Reservation, Word};
 
 const MAX_KEYS: usize = 256;
-/// Until then each use has its own value. For code that means its own profile, which is better if it runs for long.
-const MISSES_TO_KEEP: u8 = 4;
 /// In full collections.
 const MAX_AGE: u8 = 8;
 
@@ -18,19 +14,37 @@ const MAX_AGE: u8 = 8;
 #[derive(Default)]
 pub(crate) struct Memo(Map<u64, Entry>);
 
-#[derive(Default)]
 struct Entry {
-    misses: u8,
+    key: MemoKey,
+    value: Handle,
     age: u8,
-    kept: Option<Box<(MemoKey, Handle)>>,
 }
 
-/// A copy of a key that [`Context::recall`](crate::Context::recall) has missed several times.
+/// What [`Context::memoize`](crate::Context::memoize) keeps a value by.
 #[derive(Debug)]
 pub struct MemoKey {
     hash: u64,
     parts: Vec<Box<[u8]>>,
     _memory: Reservation,
+}
+
+impl MemoKey {
+    pub(crate) fn new(parts: &[&[u8]], _memory: Reservation) -> Self {
+        Self {
+            hash: hash_of(parts),
+            parts: parts.iter().map(|&part| part.into()).collect(),
+            _memory,
+        }
+    }
+
+    fn has(&self, parts: &[&[u8]]) -> bool {
+        // `memcmp` is slow to find that it cannot read an empty box.
+        let is_same = |(own, part): (&[u8], &[u8])| {
+            own.len() == part.len() && (own.is_empty() || own == part)
+        };
+        self.parts.len() == parts.len()
+            && self.parts.iter().map(|own| &**own).zip(parts.iter().copied()).all(is_same)
+    }
 }
 
 /// It has no seed, so that memory is used alike on each run. Keys that collide only take each other's place.
@@ -54,34 +68,18 @@ impl Memo {
 }
 
 impl Heap {
-    /// The value, or else the key if that is worth [memoizing](Self::memoize).
-    pub(crate) fn recall(&mut self, parts: &[&[u8]]) -> (Option<Word>, Option<MemoKey>) {
-        let (hash, entries) = (hash_of(parts), &mut self.memo.0);
-        if entries.len() == MAX_KEYS && !entries.contains_key(&hash) {
-            entries.swap_remove_index(hash as usize % MAX_KEYS);
-        }
-        let entry = entries.entry(hash).or_default();
+    pub(crate) fn recall(&mut self, parts: &[&[u8]]) -> Option<Word> {
+        let entry = self.memo.0.get_mut(&hash_of(parts)).filter(|entry| entry.key.has(parts))?;
         entry.age = 0;
-        if let Some((key, value)) = entry.kept.as_deref()
-            && key.parts.iter().map(|part| &**part).eq(parts.iter().copied())
-        {
-            let value = value.clone();
-            return (self.open(&value), None);
-        }
-        entry.misses = entry.misses.saturating_add(1);
-        let bytes = parts.iter().map(|part| part.len()).sum();
-        let key = (entry.misses >= MISSES_TO_KEEP && self.afford(bytes).is_ok()).then(|| MemoKey {
-            hash,
-            parts: parts.iter().map(|&part| part.into()).collect(),
-            _memory: self.reservation().of_size(bytes),
-        });
-        (None, key)
+        let value = entry.value.clone();
+        self.open(&value)
     }
 
     pub(crate) fn memoize(&mut self, key: MemoKey, value: Word) {
-        let value = self.keep(value);
-        if let Some(entry) = self.memo.0.get_mut(&key.hash) {
-            entry.kept = Some(Box::new((key, value)));
+        let (hash, value) = (key.hash, self.keep(value));
+        if self.memo.0.len() == MAX_KEYS {
+            self.memo.0.swap_remove_index(hash as usize % MAX_KEYS);
         }
+        self.memo.0.insert(hash, Entry { key, value, age: 0 });
     }
 }

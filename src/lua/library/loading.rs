@@ -7,7 +7,8 @@ use tuber::{Caller, Context, Error, Handle};
 
 use super::module::{Intrinsic, Module, native, reading};
 use super::stream::{Stream, error_text};
-use crate::lua::load::{self, Loaded};
+use crate::lua::load;
+use crate::lua::reload::{self, Loaded};
 use crate::lua::runtime::Outcome;
 use crate::lua::runtime::arguments::{Args, Arguments, shown, with_args};
 use crate::lua::runtime::buffer::Buffer;
@@ -57,11 +58,11 @@ fn load_text(caller: &mut Caller<'_>, list: &Handle) -> Result<Handle, Error> {
     let (loaded, environment) = with_args(caller, list, |args| {
         let (mode, text) = (args.bytes_or(3, b"bt")?, args.bytes(1)?);
         Ok((
-            load::find_or_prepare(args.cx, args.bytes_or(2, text)?, text, mode)?,
+            reload::find_or_prepare(args.cx, args.bytes_or(2, text)?, text, mode)?,
             environment(args, 4),
         ))
     })?;
-    load::results(caller, loaded, environment)
+    reload::results(caller, loaded, environment)
 }
 
 fn load_file(caller: &mut Caller<'_>, list: &Handle) -> Result<Handle, Error> {
@@ -71,7 +72,7 @@ fn load_file(caller: &mut Caller<'_>, list: &Handle) -> Result<Handle, Error> {
             Ok(bytes) => {
                 let name = path.map_or(b"=stdin".to_vec(), |path| [b"@", path].concat());
                 match load::file_contents(&shown(&name[1..]), bytes.bytes()) {
-                    Ok(contents) => load::find_or_prepare(args.cx, &name, &contents, mode)?,
+                    Ok(contents) => reload::find_or_prepare(args.cx, &name, &contents, mode)?,
                     Err(error) => Loaded::Refused(error.message().into()),
                 }
             }
@@ -79,7 +80,7 @@ fn load_file(caller: &mut Caller<'_>, list: &Handle) -> Result<Handle, Error> {
         };
         Ok((loaded, environment(args, 3)))
     })?;
-    load::results(caller, loaded, environment)
+    reload::results(caller, loaded, environment)
 }
 
 /// The function of the module that the host has under a name, or nil.

@@ -1,15 +1,26 @@
 -- A text that is loaded again and again shares its code, and nothing that a program can see.
+
+-- Makes it so, by throwing its code away.
+local function share(...)
+  for _ = 1, 300 do load(...) end
+end
+
 local COUNTER = "local n = 0 return function() n = n + step return n end"
 
 do
   local counters = {}
+  share(COUNTER, "=counter", "t")
   for i = 1, 40 do counters[i] = load(COUNTER, "=counter", "t", {step = i})() end
   for turn = 1, 100 do
     for i, counter in ipairs(counters) do assert(counter() == turn * i) end
   end
 end
 
-for _ = 1, 10 do
+share "return x"
+share("return x", "=none", "t")
+share("error('x')", "=one")
+share("return 1", "=mode", "t")
+do
   local first, second = load("return x"), load("return x")
   assert(first ~= second and debug.upvalueid(first, 1) ~= debug.upvalueid(second, 1))
   debug.setupvalue(first, 1, {x = 1})
@@ -71,6 +82,7 @@ end
 -- Shared code keeps no environment alive.
 do
   local environments = setmetatable({}, {__mode = "k"})
+  share("return x", "=weak", "t")
   ;(function()
     for i = 1, 20 do
       local environment = {x = i}

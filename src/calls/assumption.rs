@@ -34,8 +34,8 @@ impl Assumption {
     /// The same for a change that matters only to some of the code. The rest goes on relying on the fact.
     #[must_use = "the code must be invalidated"]
     pub(crate) fn renew_for(&self, is_affected: impl Fn(&Compiled) -> bool) -> Vec<Rc<Compiled>> {
-        let (affected, others): (Vec<_>, Vec<_>) =
-            self.renew().into_iter().partition(|code| is_affected(code));
+        let valid = self.renew().into_iter().filter(|code| code.is_valid.get());
+        let (affected, others): (Vec<_>, Vec<_>) = valid.partition(|code| is_affected(code));
         self.dependents.set(others.iter().map(Rc::downgrade).collect());
         affected
     }

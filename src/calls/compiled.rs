@@ -17,7 +17,8 @@ pub(crate) struct Compiled {
     pub(crate) retained: Retained,
 }
 
-/// Everything whose address or id is in the code or its frame states.
+/// Everything whose address or id is in the code or its frame states. Once the code is invalid, these may be freed while
+/// no frame runs it.
 pub(crate) struct Retained {
     /// All in old space, by the ids that the compiler gave them.
     pub(crate) cells: Vec<Word>,

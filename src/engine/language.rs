@@ -161,8 +161,7 @@ impl Caller<'_> {
             let runs_it = |code: &Compiled| {
                 code.retained.bodies.iter().any(|body| body.target.original() == target)
             };
-            let outdated = machine.registry.fixed_captures.renew_for(runs_it);
-            machine.invalidate(outdated, "a function was given another variable to share");
+            machine.invalidate_captures(runs_it, "a function was given another variable to share");
         }
         Ok(true)
     }
@@ -172,9 +171,17 @@ impl Machine {
     fn end_finality(&mut self, variable: Word) {
         if variable.end_finality() {
             let holds_it = |code: &Compiled| code.retained.cells.contains(&variable);
-            let outdated = self.registry.fixed_captures.renew_for(holds_it);
-            self.invalidate(outdated, "a variable that it took as final was set");
+            self.invalidate_captures(holds_it, "a variable that it took as final was set");
         }
+    }
+
+    fn invalidate_captures(&mut self, is_affected: impl Fn(&Compiled) -> bool, reason: &str) {
+        let outdated = self.registry.fixed_captures.renew_for(|code| {
+            debug_assert!(code.is_valid.get(), "what invalid code retains may be freed");
+            self.world.heap.count_work(code.retained.cells.len() + code.retained.bodies.len());
+            is_affected(code)
+        });
+        self.invalidate(outdated, reason);
     }
 
     fn captured_variable(&self, function: &Handle, index: usize) -> Result<Option<Word>, Error> {

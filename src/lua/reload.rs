@@ -20,17 +20,18 @@ use crate::lua::runtime::prototype::Chunk;
 use crate::lua::runtime::state::{Shelf, shelf};
 
 const MAX_TEXTS: usize = 256;
-/// Code dies only in a full collection, and a large heap seldom has one. So this many loads count as proof too.
+/// Code dies only in a full collection, and a large heap seldom has one. So a text is also shared after this many loads.
 const MAX_COPIES: u32 = 256;
 /// A program that is run a few times over does best with a profile for each run.
 const MIN_COPIES: u32 = 4;
 
-/// How often each of the latest texts has been translated, by its hash, with one of the results.
+/// How often each of the latest texts has been translated, by its hash. A *witness* is one of the results, which
+/// tells by its death that the program throws such code away.
 #[derive(Default)]
 struct Copies(RefCell<IndexMap<u64, (u32, Weak<Chunk>), FixedState>>);
 
 impl Copies {
-    /// Returns whether this one should be the last.
+    /// Returns whether to share this translation from now on.
     fn count(&self, key: &[&[u8]], chunk: &Arc<Chunk>) -> bool {
         let (hash, mut texts) = (FixedState::default().hash_one(key), self.0.borrow_mut());
         if texts.len() == MAX_TEXTS && !texts.contains_key(&hash) {
@@ -38,14 +39,14 @@ impl Copies {
         }
         let (count, witness) = texts.entry(hash).or_default();
         *count += 1;
-        let is_last = *count >= MAX_COPIES || *count >= MIN_COPIES && witness.strong_count() == 0;
-        if is_last {
+        let is_shared = *count >= MAX_COPIES || *count >= MIN_COPIES && witness.strong_count() == 0;
+        if is_shared {
             *count = MAX_COPIES;
         } else if count.is_power_of_two() {
-            // Call sites keep the code of the first few.
+            // Call sites keep the first few alive, so a later one takes over, and gets ever longer to die.
             *witness = Arc::downgrade(chunk);
         }
-        is_last
+        is_shared
     }
 }
 

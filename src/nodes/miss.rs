@@ -69,7 +69,7 @@ impl<'m, 'a> Miss<'m, 'a> {
         known.filter(|_| self.steps.is_own(term)).map(|&(_, word)| Value::new(word))
     }
 
-    /// A term that always has this value. The node keeps the value alive.
+    /// A term that always has this value. The node keeps the value alive, but the collector may drop a case that alone does.
     pub fn constant(&mut self, value: Value<'a>) -> Term {
         let step = if value.0.is_pointer() {
             self.cached.push(value.0);
@@ -237,25 +237,6 @@ impl<'m, 'a> Miss<'m, 'a> {
         let is_stale = self.fresh.contains(&object.temp) && self.steps.has_written();
         (slot.is_none() && !is_stale && !self.context.heap().shapes.is_sealed(seen.shape()))
             .then_some(())
-    }
-
-    /// For a large object that has keys outside its shape, of which [`Miss::lacks`] can prove nothing: gives it a null field
-    /// for each of these symbols that it lacks. A guest cannot tell, since this does nothing without
-    /// [`Context::use_table_conventions`]. Call it before the object's shape is guarded.
-    pub fn reserve_fields(&mut self, object: Term, symbols: impl Iterator<Item = Value<'a>>) {
-        let is_wanted = |object: &ObjectRef| {
-            let heap = self.context.heap();
-            heap.conventions.null_is_absent
-                && heap.shapes.is_sealed(object.shape())
-                && !heap.is_full()
-        };
-        let Some(seen) = self.value(object).and_then(|it| it.0.as_object()).filter(is_wanted)
-        else {
-            return;
-        };
-        for symbol in symbols.filter_map(|symbol| symbol.0.as_string()) {
-            self.context.heap().add_named_field(seen, symbol, Word::NULL);
-        }
     }
 
     /// Guards the object's shape, and sets or adds the property with this string key.

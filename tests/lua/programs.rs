@@ -212,3 +212,36 @@ fn functions_of_one_text_that_are_all_kept_have_their_own_code() {
     });
     assert_ne!(last, other);
 }
+
+#[test]
+fn joining_upvalues_reads_nothing_of_code_that_has_outlived_its_functions() {
+    // An abandoned cycle has seen the frozen frames, so their code stays for one more collection than its clones.
+    let text = "
+        local text = [[
+          local function get(t) return t.x end
+          local a, b = {x = 1}, {y = 1, x = 2}
+          local function work()
+            while true do coroutine.yield(get(a) + get(b)) end
+          end
+          return work() + 1]]
+        ballast = {} -- So that a cycle takes many steps.
+        for i = 1, 100000 do ballast[i] = {i} end
+        local function start(round)
+          held = coroutine.create(load(text, '=' .. round))
+          for _ = 1, 100 do coroutine.resume(held) end
+        end
+        for round = 1, 30 do
+          local f = load('return x', '=' .. round)
+          f()
+          start(round)
+          collectgarbage()
+          for _ = 1, round do collectgarbage('step', 64) end
+          held = nil
+          collectgarbage()
+          debug.upvaluejoin(f, 1, load('return _ENV', '=env', 't', {x = round}), 1)
+          assert(f() == round)
+        end";
+    let mut engine = Engine::new(&Options::default().tier(Tier::Eager));
+    lua::open(&mut engine, Grants::default().debug()).unwrap();
+    assert_eq!(crate::run(&mut engine, text).unwrap(), "");
+}

@@ -38,7 +38,7 @@ impl MemoKey {
     }
 
     fn has(&self, parts: &[&[u8]]) -> bool {
-        // `memcmp` is slow to find that it cannot read an empty box.
+        // An empty box has a dangling pointer, on which the masked loads of `memcmp` take hundreds of cycles.
         let is_same = |(own, part): (&[u8], &[u8])| {
             own.len() == part.len() && (own.is_empty() || own == part)
         };

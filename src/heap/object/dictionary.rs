@@ -14,7 +14,7 @@ use super::census::Census;
 use super::exposed::ExposedTable;
 use super::key_table::{KeyTable, MAX_PLACES_AT_ONCE, PLACES_PER_CHANGE};
 use crate::heap::string::key::Key;
-use crate::heap::{CellRef, Growth, Heap, Payment, ShapeId, StringRef, Tracer, Word, layout};
+use crate::heap::{CellRef, Growth, Heap, Payment, ShapeId, Tracer, Word, layout};
 
 /// What each entry of a table's capacity costs, with its share of both indices during a rehash.
 const ENTRY_BYTES: usize = 40;
@@ -246,22 +246,6 @@ impl Heap {
     #[inline(always)]
     pub(in crate::heap) fn entry(&self, dictionary: DictionaryRef, key: &Key) -> Word {
         self.find_entry(dictionary, key).map_or(Word::HOLE, |place| dictionary.value_at(place))
-    }
-
-    /// The same for a symbol. Machine code finds a long key only by its very string, so the entry takes this one.
-    #[inline]
-    pub(in crate::heap) fn named_entry(
-        &mut self,
-        dictionary: DictionaryRef,
-        symbol: StringRef,
-    ) -> Word {
-        let key = self.text_key(symbol);
-        let Some(place) = self.find_entry(dictionary, &key) else { return Word::HOLE };
-        let has_changed = dictionary.entries.borrow().entries()[place].0.take_string_of(&key);
-        if has_changed && self.has_watched_word(&key) {
-            self.list_entry(dictionary, place);
-        }
-        dictionary.value_at(place)
     }
 
     /// Makes a key absent, and returns the value that it had.

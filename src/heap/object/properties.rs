@@ -49,7 +49,7 @@ impl Heap {
         }
         dictionary
             .filter(|_| key.is_symbol())
-            .map_or(Word::HOLE, |dictionary| self.named_entry(dictionary, key))
+            .map_or(Word::HOLE, |dictionary| self.text_entry(dictionary, key))
     }
 
     #[inline(always)]

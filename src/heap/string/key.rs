@@ -117,12 +117,6 @@ impl Key {
             .then(|| unsafe { Word::from_bits(self.first.get()) })
     }
 
-    /// For a key that equals this one. Returns whether it had another string, which only a long one can.
-    #[inline]
-    pub(in crate::heap) fn take_string_of(&self, equal: &Self) -> bool {
-        self.first.replace(equal.first.get()) != equal.first.get()
-    }
-
     #[inline]
     pub(in crate::heap) fn words(&self) -> [u64; 2] {
         [self.first.get(), self.second]

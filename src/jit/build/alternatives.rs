@@ -81,8 +81,8 @@ impl Known {
 }
 
 impl Alternative {
-    /// The commoner comes first. But a test for an integer costs least, and a program that starts its minima at
-    /// infinity has more integers later than its profile says.
+    /// The commoner comes first, but integers come before floats. Their test costs least, and a table of distances that
+    /// starts as infinities has far more of them later than its profile says.
     fn goes_before(&self, other: &Self) -> bool {
         let is_cheaper = |a: &Self, b: &Self| a.accepts.has_only_ints() && b.accepts.has_float();
         is_cheaper(self, other) || self.share > other.share && !is_cheaper(other, self)

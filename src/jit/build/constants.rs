@@ -22,8 +22,8 @@ impl Builder<'_> {
         Some(self.constant(object.field(slot)))
     }
 
-    /// Whether the value is a constant object that has this shape for good. Otherwise a guard is needed, and the passes
-    /// are told if that outlasts calls.
+    /// Whether a guard of this shape can be left out, since the value is a constant that is assumed to keep it. For any
+    /// other value, this lists a stable shape in the graph, so that passes can keep the guard's result across calls.
     pub(super) fn keeps_shape(&mut self, value: V, shape: ShapeId) -> bool {
         if !self.heap.conventions.null_is_absent || !self.heap.shapes.is_stable(shape) {
             return false;

@@ -141,7 +141,7 @@ impl Hoisting<'_> {
         let Some(alias_class) = op.reads() else { return true };
         let mut clobbers = self.writes.iter().filter(|write| write.changes(alias_class)).peekable();
         if let (Some(first), AliasClass::Shape(shape)) = (clobbers.peek(), alias_class)
-            // A call is listed last.
+            // A call is listed last, so nothing else changes the shape.
             && first.runs_guest_code()
             && self.graph.outlasts_calls(alias_class)
         {

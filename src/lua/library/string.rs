@@ -229,7 +229,7 @@ fn inline_substring(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term
         [Some(first), last].map(|it| it.map_or(Some(-1), |it| small_integer_now(miss, it)));
     let is_within = |position: i64| (1..=size as u64).contains(&position.unsigned_abs());
     let (start, end) = (start?, end?);
-    // The general case below would take all later calls too, so a first one that is out of bounds does not choose it.
+    // A call that is out of bounds gets the case for its span. The general case below would take all later calls too.
     let length = match end.checked_sub(start) {
         _ if is_within(start) && is_within(end) => offsets(start, end, size).len(),
         Some(span) if (start < 0) == (end < 0) => usize::try_from(span).map_or(0, |span| span + 1),

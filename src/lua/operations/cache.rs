@@ -3,7 +3,7 @@
 use tuber::nodes::{Comparison, Kinds, Math, Miss, Specialization, Steps, Term};
 use tuber::{Context, Error, Kind, Value};
 
-use crate::lua::runtime::event::{EVENTS, Event};
+use crate::lua::runtime::event::Event;
 use crate::lua::runtime::state::{Shelf, event_key, shelf};
 use crate::lua::runtime::value::{NUMBERS, is_nil, not_nil, type_of};
 
@@ -104,11 +104,7 @@ pub(crate) fn metatable(miss: &mut Miss<'_, '_>, value: Term) -> Found {
 }
 
 pub(crate) fn metafield(miss: &mut Miss<'_, '_>, metatable: Term, event: Event) -> Found {
-    let cx = miss.context();
-    // A field for `__mode` would count as the first weak table.
-    let events = EVENTS.iter().map(|&(event, _)| event).filter(|&event| event != Event::Mode);
-    miss.reserve_fields(metatable, events.map(|event| event_key(cx, event)));
-    let key = miss.constant(event_key(cx, event));
+    let key = miss.constant(event_key(miss.context(), event));
     own_entry(miss, metatable, key)
 }
 

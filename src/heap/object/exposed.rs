@@ -50,7 +50,6 @@ impl Drop for Change<'_> {
     #[inline]
     fn drop(&mut self) {
         self.exposed.address.set(self.table.address());
-        // Copied together with the address, a length that was just stored would keep the load waiting.
-        self.exposed.places.set(std::hint::black_box(self.table.len()));
+        self.exposed.places.set(self.table.len());
     }
 }

@@ -114,7 +114,7 @@ impl KeyTable {
             return (place, Some(self.replace_value(place, value)));
         }
         let place = self.len();
-        self.entries.push((key.word_by_word(), value));
+        self.entries.push((key, value));
         match hash {
             Some(hash) => self.add_slot(hash, place, PLACES_PER_CHANGE),
             None if self.is_indexed() => self.begin_rehash(),

@@ -57,12 +57,6 @@ impl Key {
         Self { first: first.into(), second: second | u64::from(last_byte) << 56 }
     }
 
-    /// The same key. One load of both its words would wait for the two stores that have just made it.
-    #[inline(always)]
-    pub(in crate::heap) fn word_by_word(self) -> Self {
-        Self { first: self.first, second: std::hint::black_box(self.second) }
-    }
-
     /// Holds the place of the removed entry at `index`, and equals no other key.
     pub(in crate::heap) fn tombstone(index: usize) -> Self {
         Self::new(index as u64, 0, TOMBSTONE)

@@ -5,6 +5,7 @@
 //! A minimum or maximum is converted however it has gone, since the first turns say little of later ones.
 //!
 //! A flag is not picked, since the branch that tests it would be mispredicted instead, and later.
+//!
 //! Where loads miss the cache, a branch that leads to the next index is better kept: the processor guesses it and
 //! starts that load at once, while a conditional move waits for the one before.
 

@@ -45,7 +45,7 @@ pub(super) struct Artifact {
 pub(super) struct Needs {
     /// The targets of the functions that must not be redefined.
     pub(super) bindings: Vec<CodeRef>,
-    /// The shapes that no call may take an object out of.
+    /// The shapes that no object may leave.
     pub(super) stable_shapes: Vec<ShapeId>,
     pub(super) stores_inline: bool,
     /// The strings that passes have made, which follow the engine's cells.

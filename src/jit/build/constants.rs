@@ -30,11 +30,7 @@ impl Builder<'_> {
         }
         let object = self.constant_cell(value).and_then(Word::as_object);
         let keeps = !self.has_unpolled_write && object.is_some_and(|it| it.shape() == shape);
-        if keeps {
-            self.referents.stable_shapes.insert(shape, ());
-        } else {
-            self.graph.stable_shapes.entry(shape).or_default();
-        }
+        *self.graph.stable_shapes.entry(shape).or_default() |= keeps;
         keeps
     }
 

@@ -15,8 +15,6 @@ pub(in crate::jit) struct Referents {
     pub(in crate::jit) versions: Map<Dependency, u64>,
     /// The shapes that add the fields which it takes for constant.
     pub(in crate::jit) constant_fields: Map<ShapeId, ()>,
-    /// The shapes that it takes no object to leave.
-    pub(in crate::jit) stable_shapes: Map<ShapeId, ()>,
 }
 
 impl Referents {
@@ -25,7 +23,6 @@ impl Referents {
             cells: Map::with_capacity_and_hasher(count / 4, Default::default()),
             versions: Map::with_capacity_and_hasher(count / 8, Default::default()),
             constant_fields: Map::default(),
-            stable_shapes: Map::default(),
         }
     }
 }

@@ -113,7 +113,7 @@ pub(super) struct Graph {
     pub(super) closure_codes: Map<Word, CodeRef>,
     /// The targets that constant functions are assumed to keep.
     pub(super) bindings: Map<CodeRef, ()>,
-    /// The shapes that no object has ever left, each with whether a pass has relied on that across a call.
+    /// The shapes that no object has ever left, each with whether the code relies on that.
     pub(super) stable_shapes: Map<ShapeId, bool>,
     /// The activations that keep a coroutine from yielding, by their indices in the inlining plan.
     pub(super) yield_barriers: Vec<usize>,

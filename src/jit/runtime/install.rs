@@ -51,7 +51,7 @@ pub(in crate::jit) fn prepare(
     let shapes = referents
         .constant_fields
         .keys()
-        .chain(referents.stable_shapes.keys())
+        .chain(graph.stable_shapes.keys())
         .map(|&shape| Retains::Shape(shape));
     let (shapes_and_targets, is_heap_observed) =
         (named_by(&graph).chain(targets).chain(shapes).collect(), heap.is_observed());
@@ -146,11 +146,9 @@ impl Runtime {
         let Artifact { mut code, frame_bytes, exits, needs, graph } = artifact;
         let dependencies = pending.dependencies(machine, &needs).ok_or(Setback::Outdated)?;
         let (fields, heap) = (&pending.referents.constant_fields, &mut machine.world.heap);
-        let stable: Vec<_> =
-            pending.referents.stable_shapes.keys().chain(&needs.stable_shapes).copied().collect();
         if heap.is_observed() != pending.is_heap_observed
             || !fields.keys().all(|&owner| heap.shapes.assume_constant(owner))
-            || !stable.iter().all(|&shape| heap.shapes.assume_stable(shape))
+            || !needs.stable_shapes.iter().all(|&shape| heap.shapes.assume_stable(shape))
         {
             return Err(Setback::Outdated);
         }
@@ -171,7 +169,7 @@ impl Runtime {
         for dependency in dependencies {
             dependency.assumption(&machine.registry).add_dependent(&compiled);
         }
-        for shape in referents.constant_fields.into_keys().chain(stable) {
+        for shape in referents.constant_fields.into_keys().chain(needs.stable_shapes) {
             machine.registry.shape_assumptions.entry(shape).or_default().add_dependent(&compiled);
         }
         plan.record(loop_header, &mut machine.events);

@@ -62,9 +62,7 @@ pub(crate) struct Control {
     pub(crate) any_wide_int: AtomicUsize,
     /// Odd, and random for each engine.
     pub(crate) sparse_seed: AtomicU64,
-    /// The addresses of the dictionaries' hints and of the cache of fields, and their lengths less one.
-    pub(crate) hints: AtomicUsize,
-    pub(crate) hint_mask: AtomicUsize,
+    /// The address of the cache of fields, and its length less one.
     pub(crate) cached_fields: AtomicUsize,
     pub(crate) cached_field_mask: AtomicUsize,
     /// The address of the lists of shapes' keys, or zero if there are none.

@@ -57,14 +57,13 @@ pub(crate) use object::{
     dictionary::entry_layout,
     elementwise::Formula,
     field_cache::{CachedField, class_key_words},
-    hints::{HINT_OWNER_SHIFT, MAX_HINTED_PLACES},
     key_lists::{KEY_LISTS, KeyList},
 };
 pub(crate) use string::join::JoinError;
 #[cfg(compiler)]
 pub(crate) use string::key::{
-    IDENTITY_KEY_WORD, KEY_KINDS_WITH_WORD, LONG_KEY_WORD, MAX_SHORT_KEY_BYTES, SUMMARY_MULTIPLIER,
-    SUMMARY_ROTATION, padded_words, short_key_words, summary_of,
+    HASH_MARK, HASH_MULTIPLIER, HASH_SEEDS, IDENTITY_KEY_WORD, KEY_KINDS_WITH_WORD, LONG_KEY_WORD,
+    MAX_SHORT_KEY_BYTES, hash_of, padded_words, short_key_words,
 };
 pub(crate) use string::slice::MAX_SHORT_PART_BYTES;
 pub(crate) use string::{MAX_STRING_BYTES, StringRef};
@@ -95,7 +94,6 @@ pub(crate) struct Heap {
     symbols: string::symbols::Symbols,
     hasher: foldhash::fast::RandomState,
     sites: object::SiteSizes,
-    hints: object::hints::Hints,
     field_cache: object::field_cache::FieldCache,
     key_lists: Vec<object::key_lists::KeyList>,
 
@@ -136,7 +134,6 @@ impl Heap {
         let (control, hasher) = (Arc::<Control>::default(), foldhash::fast::RandomState::default());
         control.sparse_seed.store(hasher.hash_one(0) | 1, Relaxed);
         Self {
-            hints: object::hints::Hints::new(&control),
             field_cache: object::field_cache::FieldCache::new(&control),
             key_lists: Vec::new(),
             shapes: object::shape::Shapes::new(Arc::clone(&control)),

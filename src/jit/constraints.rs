@@ -105,7 +105,13 @@ pub(super) fn overwritten(graph: &Graph, node: &Node) -> Registers {
                 CONTESTED
             }
         }
-        Op::ShortPart | Op::KeyAt | Op::ValueAt | Op::LookUp(_) | Op::Overwrite(_) => CONTESTED,
+        Op::ShortPart
+        | Op::KeyHash
+        | Op::TextHash(_)
+        | Op::KeyAt
+        | Op::ValueAt
+        | Op::LookUp(_)
+        | Op::Overwrite(_) => CONTESTED,
         Op::Wrapping(operation) if operation.divides() => CONTESTED,
         _ => 0,
     }
@@ -135,7 +141,7 @@ pub(super) fn reusable_inputs(graph: &Graph, node: &Node) -> usize {
         Op::UnboxInt64 if graph.has_wide_ints => 0,
         Op::Allocate(_)
         | Op::KeyWord(_)
-        | Op::AnyKeyWord
+        | Op::TextHash(_)
         | Op::Probe
         | Op::Border(_)
         | Op::Select(_)

@@ -93,11 +93,20 @@ pub(super) enum Instruction {
         dividend: Register,
         divisor: Register,
     },
+    /// The same if neither is negative or has more than 32 bits, which on many processors is three times as fast.
+    /// Otherwise it jumps.
+    DivideShort {
+        dividend: Register,
+        divisor: Register,
+        otherwise: Label,
+    },
     /// The second of the `TEMPORARIES` gets the high half of a signed product, and the first is lost.
     MultiplyHigh {
         a: Register,
         b: u64,
     },
+    /// Replaces the `TEMPORARIES` by the low and the high half of their unsigned product.
+    MultiplyWide,
     /// `to = a operator b`, where `b` is `to` only if `a` is.
     Float {
         operator: FloatOperator,

@@ -126,7 +126,6 @@ impl Operator {
         match self.arithmetic() {
             Some(primitive) => primitive.on_floats(a, b),
             None if self == Self::Negate => -a,
-            None if b == 2.0 => a * a,
             None => Math::Power.apply(a, b),
         }
     }

@@ -135,7 +135,8 @@ impl World {
         retry: Retry,
     ) -> Result<(), Error> {
         if self.heap.is_full() {
-            self.admit_store(Some(object.word()), self.heap.other_entry(object, key), value)?;
+            let old = self.heap.other_entry(object, key);
+            self.admit_store(Some(object.word()), old, value)?;
         }
         let mut payment = Payment::Due;
         while let Err(growth) = self.heap.set_other_entry(object, key, value, payment) {
@@ -215,18 +216,13 @@ impl World {
     /// Returns the value that the key had, or the hole.
     pub(crate) fn remove(&mut self, object: ObjectRef, key: Word) -> Result<Word, Error> {
         self.heap.note_release();
+        let key = key.as_string().map_or(Ok(key), |key| self.scanned(key).map(StringRef::word))?;
         if self.heap.conventions.null_is_absent {
-            let key =
-                key.as_string().map_or(Ok(key), |key| self.scanned(key).map(StringRef::word))?;
             return Ok(self.heap.clear(object, key));
         }
         if let Some(index) = key.as_int() {
             return Ok(self.heap.remove_element(object, index));
         }
-        let Some(key) = key.as_string() else {
-            return Ok(self.heap.remove_other_entry(object, key));
-        };
-        let key = self.scanned(key)?;
         if let Err(growth) = self.heap.growth_to_remove(object, key) {
             self.charge(growth.bytes, growth.bytes)?;
         }

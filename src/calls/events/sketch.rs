@@ -93,8 +93,11 @@ impl Sketch {
     pub(crate) fn of_shape(heap: &Heap, shape: ShapeId) -> Self {
         let class = if heap.conventions.null_is_absent { "<metatable>" } else { "<class>" };
         let keys: Vec<_> = heap.shapes.properties(shape).map(|(key, _)| key).collect();
-        let name =
-            |key: &Word| key.as_string().map_or(class.into(), |it| it.prefix(MAX_NAME_BYTES));
+        let name = |key: &Word| match (key.as_string(), key.as_bool()) {
+            (Some(text), _) => text.prefix(MAX_NAME_BYTES),
+            (_, Some(bool)) => format!("[{bool}]"),
+            _ => class.into(),
+        };
         let mut names: Vec<_> = keys.iter().rev().take(MAX_KEYS).map(name).collect();
         if keys.len() > MAX_KEYS || heap.shapes.is_sealed(shape) {
             names.push("…".into());

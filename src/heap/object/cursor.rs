@@ -5,7 +5,7 @@
 //! cursor is still safe to use, but keys may be left out or repeated.
 
 use super::sparse::SparseRef;
-use crate::heap::{Heap, ObjectRef, ShapeId, Word};
+use crate::heap::{Heap, ObjectRef, ShapeId, Slot, Word};
 
 pub(crate) const INDEX_BITS: u32 = 48;
 pub(crate) const SPARSE: i64 = 1 << INDEX_BITS;
@@ -32,37 +32,53 @@ fn split(cursor: i64) -> (i64, usize) {
 impl Heap {
     /// Looks for the next key. A negative cursor is before the first.
     #[inline(always)]
+    #[expect(unused_assignments, reason = "no part follows the last")]
     pub(crate) fn advance(&self, object: ObjectRef, cursor: i64) -> Advance {
-        let (vector, next) = (object.vector(), cursor.saturating_add(1).max(0));
+        let (vector, mut next) = (object.vector(), cursor.saturating_add(1).max(0));
+        let absent = if self.conventions.null_is_absent { Word::NULL } else { Word::HOLE };
         /// Looks through one part from `next` on, unless that has been passed.
         macro_rules! search {
-            ($part:expr, $places:expr) => {
+            ($part:expr, $places:expr, $value:expr) => {
                 if next < $part + SPARSE {
-                    let (first, places) = (split(next.max($part)).1, $places);
-                    let end = places.min(first + MAX_SCANNED);
-                    for index in first..end {
-                        if self.value_in(object, $part, index) != Some(Word::HOLE) {
+                    let (places, first) = ($places, split(next).1);
+                    for index in first..places {
+                        let value: Word = $value(index);
+                        if value != Word::HOLE && value != absent {
                             return Advance::Found($part + index as i64);
                         }
+                        if index - first == MAX_SCANNED {
+                            return self.pause($part + index as i64);
+                        }
                     }
-                    if end < places {
-                        self.count_work(MAX_SCANNED);
-                        return Advance::Paused($part + end as i64 - 1);
-                    }
+                    next = $part + SPARSE;
                 }
             };
         }
-        search!(0, vector.capacity());
-        if vector.sparse() != SparseRef::empty() {
-            search!(SPARSE, vector.sparse().0.capacity() / 2);
+        let (dense, sparse) = (vector.elements(), vector.sparse().0.elements());
+        search!(0, dense.len(), |index| dense[index]);
+        if vector.sparse() == SparseRef::empty() {
+            next = next.max(FIELDS);
         }
+        search!(SPARSE, sparse.len() / 2, |index| sparse[index * 2 + 1]);
         if object.shape() != ShapeId::PLAIN {
-            search!(FIELDS, usize::from(self.shapes.property_count(object.shape())));
+            let (count, inline_count, class) = self.shapes.field_positions(object.shape());
+            search!(FIELDS, count, |index: usize| match index.checked_sub(inline_count) {
+                _ if index == class => Word::HOLE,
+                None => object.field(Slot::Inline(index as u8)),
+                Some(slot) => object.overflow().element(slot),
+            });
         }
         if let Some(dictionary) = object.dictionary() {
-            search!(DICTIONARY, dictionary.places());
+            next = next.max(DICTIONARY);
+            search!(DICTIONARY, dictionary.places(), |index| dictionary.value_at(index));
         }
         Advance::Ended
+    }
+
+    #[cold]
+    fn pause(&self, last: i64) -> Advance {
+        self.count_work(MAX_SCANNED);
+        Advance::Paused(last)
     }
 
     /// The same as a word: the cursor, null at the end, or the hole if the search is long.
@@ -78,13 +94,12 @@ impl Heap {
     /// The hole for a place that is vacant or does not exist.
     #[inline]
     pub(crate) fn value_at(&self, object: ObjectRef, cursor: i64) -> Word {
-        let (part, index) = split(cursor);
-        self.value_in(object, part, index).unwrap_or(Word::HOLE)
+        self.value_in(object, split(cursor)).unwrap_or(Word::HOLE)
     }
 
     /// `None` beyond the last place of its part.
     #[inline(always)]
-    fn value_in(&self, object: ObjectRef, part: i64, index: usize) -> Option<Word> {
+    fn value_in(&self, object: ObjectRef, (part, index): (i64, usize)) -> Option<Word> {
         let vector = object.vector();
         let value = match part {
             0 => *vector.elements().get(index)?,
@@ -140,7 +155,7 @@ impl Heap {
             }
             return Some(SPARSE + self.sparse_place(vector, key)? as i64);
         }
-        if let Some(slot) = key.as_string().and_then(|key| self.slot_of(object, key)) {
+        if let Some(slot) = self.slot_of_any(object, key) {
             return Some(FIELDS + self.shapes.position_of(object.shape(), slot) as i64);
         }
         Some(DICTIONARY + object.dictionary()?.place_of(&self.key_for(key))? as i64)

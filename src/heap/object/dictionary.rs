@@ -18,8 +18,8 @@ use crate::heap::{CellRef, Growth, Heap, Payment, ShapeId, Tracer, Word, layout}
 
 /// What each entry of a table's capacity costs, with its share of both indices during a rehash.
 const ENTRY_BYTES: usize = 40;
-/// With more entries than this, the index no longer stays in the processor's nearest caches.
-const FEW_ENTRIES: usize = 1024;
+/// With more entries than this, the index no longer stays in the processor's nearest cache.
+pub(super) const FEW_ENTRIES: usize = 4096;
 
 /// Offsets and sizes in bytes, for machine code.
 #[cfg(compiler)]
@@ -31,6 +31,10 @@ pub(crate) mod entry_layout {
     /// Within a dictionary.
     pub(crate) const ADDRESS: usize = offset_of!(Dictionary, entries.address);
     pub(crate) const PLACES: usize = offset_of!(Dictionary, entries.places);
+    pub(crate) const SLOTS: usize = offset_of!(Dictionary, entries.index);
+    pub(crate) const SLOT_MASK: usize = SLOTS + size_of::<usize>();
+    pub(crate) const IS_REHASHING: usize = offset_of!(Dictionary, entries.is_rehashing);
+    pub(crate) const RECENT: usize = offset_of!(Dictionary, recent);
     pub(crate) const VACANCIES: usize = offset_of!(Dictionary, vacancies);
     /// Within an entry.
     pub(crate) const KEY: usize = offset_of!((Key, Word), 0);
@@ -47,7 +51,7 @@ pub(in crate::heap) struct Dictionary {
     gap: Cell<Option<(u32, NonZeroU32)>>,
     /// The capacity that the heap has counted.
     charged_capacity: Cell<usize>,
-    /// The entry that was found last.
+    /// In a large table, the place that was used last.
     recent: Cell<usize>,
     /// The entries that have taken a watched word, so that the collector need not scan them all.
     stored: RefCell<Vec<usize>>,
@@ -81,29 +85,6 @@ impl Dictionary {
         self.charged_capacity.get() * ENTRY_BYTES
     }
 
-    /// The key's place, if that is where `hint` says or the one that was used last.
-    #[inline(always)]
-    fn guess(&self, key: &Key, hint: Option<&Cell<u16>>) -> Option<usize> {
-        let entries = self.entries.borrow();
-        let hinted = hint.map(|hint| hint.get().into()).filter(|&it| entries.has_key_at(it, key));
-        hinted.or_else(|| Some(self.recent.get()).filter(|&it| entries.has_key_at(it, key)))
-    }
-
-    #[inline(always)]
-    fn note_use(&self, place: usize, hint: Option<&Cell<u16>>) {
-        self.recent.set(place);
-        hint.inspect(|hint| hint.set(place as u16));
-    }
-
-    /// A large table first tries the key after the last, since programs often read keys in the order that they
-    /// were added, as a loop over the keys does.
-    #[inline(never)]
-    fn search(&self, key: &Key) -> Option<usize> {
-        let (entries, next) = (self.entries.borrow(), self.recent.get() + 1);
-        let is_next = entries.len() > FEW_ENTRIES && entries.has_key_at(next, key);
-        if is_next { Some(next) } else { entries.place_of(key) }
-    }
-
     pub(in crate::heap) fn count(&self) -> usize {
         self.entries.borrow().len() - self.vacancies.get()
     }
@@ -114,9 +95,31 @@ impl Dictionary {
         self.entries.places.get()
     }
 
+    /// A large table first tries the last key and the one after it. A key that is written has often just been read,
+    /// and programs often go through keys in the order that they were added.
+    #[inline(always)]
     pub(in crate::heap) fn place_of(&self, key: &Key) -> Option<usize> {
         let (entries, recent) = (self.entries.borrow(), self.recent.get());
-        if entries.has_key_at(recent, key) { Some(recent) } else { entries.place_of(key) }
+        if entries.len() <= FEW_ENTRIES {
+            return entries.place_of(key);
+        }
+        let guessed = [recent, recent + 1].into_iter().find(|&it| entries.has_key_at(it, key));
+        let place = if guessed.is_some() { guessed } else { entries.place_of(key) };
+        place.inspect(|&place| self.recent.set(place))
+    }
+
+    /// The hole for an absent key.
+    #[inline(always)]
+    pub(in crate::heap) fn get(&self, key: &Key) -> Word {
+        self.place_of(key).map_or(Word::HOLE, |place| self.value_at(place))
+    }
+
+    /// Makes a key absent, and returns the value that it had.
+    pub(in crate::heap) fn clear(&self, key: &Key) -> Word {
+        let Some(place) = self.place_of(key) else { return Word::HOLE };
+        let cleared = self.entries.replace_value(place, Word::HOLE);
+        self.vacancies.update(|count| count + usize::from(cleared != Word::HOLE));
+        cleared
     }
 
     /// The hole for a place that is vacant or beyond the last.
@@ -129,7 +132,6 @@ impl Dictionary {
     pub(in crate::heap) fn entry_at(&self, heap: &mut Heap, index: usize) -> Option<(Word, Word)> {
         let entries = self.entries.borrow();
         let (key, value) = entries.entries().get(index)?;
-        self.recent.set(index);
         value.present().map(|value| (heap.value_of(key), value))
     }
 
@@ -230,9 +232,7 @@ impl Heap {
         if dictionary.wants_compaction() {
             self.make_space_for(dictionary, &key);
         }
-        let hint = self.hints.of(dictionary, &key);
         let (index, replaced) = dictionary.entries.borrow_mut().insert(key, value);
-        dictionary.note_use(index, hint);
         if replaced == Some(Word::HOLE) {
             dictionary.vacancies.update(|count| count - 1);
         }
@@ -242,40 +242,16 @@ impl Heap {
         self.note_store(dictionary, index, is_watched, replaced);
     }
 
-    /// The hole for an absent key.
+    /// Sets a key if it has a place. Returns whether it has.
     #[inline(always)]
-    pub(in crate::heap) fn entry(&self, dictionary: DictionaryRef, key: &Key) -> Word {
-        self.find_entry(dictionary, key).map_or(Word::HOLE, |place| dictionary.value_at(place))
-    }
-
-    /// Makes a key absent, and returns the value that it had.
-    pub(in crate::heap) fn clear_entry(&self, dictionary: DictionaryRef, key: &Key) -> Word {
-        let Some(place) = self.find_entry(dictionary, key) else { return Word::HOLE };
-        let cleared = dictionary.entries.borrow_mut().replace_value(place, Word::HOLE);
-        dictionary.vacancies.update(|count| count + usize::from(cleared != Word::HOLE));
-        cleared
-    }
-
-    #[inline(always)]
-    fn find_entry(&self, dictionary: DictionaryRef, key: &Key) -> Option<usize> {
-        let hint = self.hints.of(dictionary, key);
-        let place = dictionary.guess(key, hint).or_else(|| dictionary.search(key))?;
-        dictionary.note_use(place, hint);
-        Some(place)
-    }
-
-    /// Sets a key if it has the place that was used last or that its hint names. Returns whether it has.
-    #[inline(always)]
-    pub(in crate::heap) fn replace_known_entry(
+    pub(in crate::heap) fn replace_entry(
         &mut self,
         dictionary: DictionaryRef,
         key: &Key,
         value: Word,
     ) -> bool {
-        let hint = self.hints.of(dictionary, key);
-        let Some(index) = dictionary.guess(key, hint) else { return false };
-        dictionary.note_use(index, hint);
-        let old = dictionary.entries.borrow_mut().replace_value(index, value);
+        let Some(index) = dictionary.place_of(key) else { return false };
+        let old = dictionary.entries.replace_value(index, value);
         if old == Word::HOLE {
             dictionary.vacancies.update(|count| count - 1);
             self.note_key(key);
@@ -297,7 +273,6 @@ impl Heap {
         if old.is_none() && at.places() > at.charged_capacity.get() {
             let capacity = at.entries.borrow().capacity();
             self.count_work(at.places());
-            self.hints.grow_for(capacity, &self.control);
             self.charge(at.0, (capacity - at.charged_capacity.replace(capacity)) * ENTRY_BYTES);
         }
         // An entry that held a young word is listed already.
@@ -452,7 +427,7 @@ mod tests {
                     let old = model.get(&number).copied();
                     match kind {
                         0 => prop_assert_eq!(heap.remove_entry(dictionary, &key(number)).present(), old),
-                        1 => prop_assert_eq!(heap.clear_entry(dictionary, &key(number)).present(), old),
+                        1 => prop_assert_eq!(dictionary.clear(&key(number)).present(), old),
                         _ => {
                             heap.set_entry(dictionary, key(number), Word::small(turn));
                             model.insert(number, Word::small(turn));

@@ -1,21 +1,40 @@
-//! A dictionary's table, with its entries' address and number where machine code can read them.
+//! A dictionary's table, with what a search needs of it where machine code can read that.
 
 use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::ops::{Deref, DerefMut};
 
 use super::key_table::KeyTable;
+use crate::heap::Word;
 
-#[derive(Default)]
 pub(super) struct ExposedTable {
     table: RefCell<KeyTable>,
+    /// Of the entries.
     pub(super) address: Cell<usize>,
     pub(super) places: Cell<usize>,
+    /// As [`KeyIndex::exposed`](super::key_index::KeyIndex::exposed).
+    pub(super) index: Cell<[usize; 2]>,
+    /// Whether the index may lack some keys.
+    pub(super) is_rehashing: Cell<bool>,
+}
+
+impl Default for ExposedTable {
+    fn default() -> Self {
+        let table = KeyTable::default();
+        let (index, table) = (table.index().exposed().into(), table.into());
+        Self { table, address: 0.into(), places: 0.into(), index, is_rehashing: false.into() }
+    }
 }
 
 impl ExposedTable {
     #[inline]
     pub(super) fn borrow(&self) -> Ref<'_, KeyTable> {
         self.table.borrow()
+    }
+
+    /// This changes nothing that is exposed.
+    #[inline]
+    pub(super) fn replace_value(&self, place: usize, value: Word) -> Word {
+        self.table.borrow_mut().replace_value(place, value)
     }
 
     #[inline]
@@ -51,5 +70,7 @@ impl Drop for Change<'_> {
     fn drop(&mut self) {
         self.exposed.address.set(self.table.address());
         self.exposed.places.set(self.table.len());
+        self.exposed.index.set(self.table.index().exposed());
+        self.exposed.is_rehashing.set(!self.table.unindexed().is_empty());
     }
 }

@@ -69,7 +69,7 @@ impl FieldCache {
 
     #[inline]
     fn index(&self, shape: ShapeId, key: &Key) -> usize {
-        (key.summary() ^ shape.bits() as usize) & self.entries.len().wrapping_sub(1)
+        (key.hash() ^ shape.bits()) as usize & self.entries.len().wrapping_sub(1)
     }
 
     #[inline]
@@ -105,6 +105,20 @@ impl Heap {
         }
     }
 
+    /// The same for any key but a small integer.
+    #[inline]
+    pub(super) fn slot_of_any(&mut self, object: ObjectRef, key: Word) -> Option<Slot> {
+        if let Some(name) = key.as_string() {
+            return self.slot_of(object, name);
+        }
+        let (shape, words) = (object.shape(), Key::by_identity(key.as_bool().map(Word::bool)?));
+        self.field_cache.get(shape, &words).map(|field| field.slot()).unwrap_or_else(|| {
+            let slot = self.shapes.find(shape, key);
+            self.cache_field(shape, &words, slot, true);
+            slot
+        })
+    }
+
     /// `None` if no shape has such a name.
     #[inline(always)]
     fn field_key(&mut self, name: StringRef) -> Option<Key> {
@@ -133,7 +147,13 @@ impl Heap {
             Some(Slot::Overflow(slot)) => {
                 (layout::VECTOR_ELEMENTS as u16 + slot, CachedField::PRESENT)
             }
-            None => (0, if self.shapes.is_sealed(shape) { 0 } else { CachedField::ABSENT }),
+            // A boolean goes to the dictionary without sealing the shape.
+            None if self.shapes.is_sealed(shape)
+                || key.word().and_then(Word::as_bool).is_some() =>
+            {
+                (0, 0)
+            }
+            None => (0, CachedField::ABSENT),
         };
         let cache = &mut self.field_cache;
         cache.misses = cache.misses.saturating_add(counts.into());
@@ -149,17 +169,17 @@ impl Heap {
         }
     }
 
-    /// Overwrites a field that [`Self::slot_of`] has found, and lets machine code do so from now on.
-    pub(super) fn overwrite_named(
+    /// Overwrites a field that [`Self::slot_of_any`] has found, and lets machine code do so from now on.
+    pub(super) fn overwrite_found(
         &mut self,
         object: ObjectRef,
-        name: StringRef,
+        key: Word,
         slot: Slot,
         value: Word,
     ) {
         self.overwrite_field(object, slot, value);
         if self.shapes.is_known_to_vary(object.shape(), slot)
-            && let Some(key) = Key::of_short(name)
+            && let Some(key) = key.as_string().map_or(Some(Key::by_identity(key)), Key::of_short)
             && let Some(field) = self.field_cache.get(object.shape(), &key)
         {
             field.flags |= CachedField::VARYING;

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::shape::class_key;
-use crate::heap::{Heap, ShapeId, Slot, Word};
+use crate::heap::{Heap, ShapeId, Word};
 
 /// A shape's list is at its id modulo this.
 pub(crate) const KEY_LISTS: usize = 64;
@@ -47,15 +47,11 @@ impl Heap {
 
     #[cold]
     fn list_keys(&mut self, shape: ShapeId, index: usize) {
-        let mut fields: Vec<_> = self.shapes.properties(shape).collect();
-        fields.reverse();
-        self.count_work(fields.len());
-        let keys: Box<[_]> = fields.iter().map(|&(key, _)| key).collect();
-        let inline_count =
-            fields.iter().filter(|(_, slot)| matches!(slot, Slot::Inline(_))).count();
-        let class_position = keys.iter().position(|&key| key == class_key()).unwrap_or(keys.len());
+        let mut keys: Box<[_]> = self.shapes.properties(shape).map(|(key, _)| key).collect();
+        keys.reverse();
+        self.count_work(keys.len());
         let [count, inline_count, class_position] =
-            [keys.len(), inline_count, class_position].map(|it| it as u32);
+            <[_; 3]>::from(self.shapes.field_positions(shape)).map(|it| it as u32);
         self.key_lists.resize_with(KEY_LISTS, KeyList::default);
         let list = &mut self.key_lists[index];
         *list = KeyList { shape, count, inline_count, class_position, address: 0, keys };

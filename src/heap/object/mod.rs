@@ -13,7 +13,7 @@ pub(super) mod elementwise;
 pub(super) mod entries;
 mod exposed;
 pub(super) mod field_cache;
-pub(super) mod hints;
+mod key_index;
 pub(super) mod key_lists;
 mod key_table;
 #[cfg(compiler)]

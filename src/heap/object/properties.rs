@@ -1,12 +1,13 @@
 //! An object's keys other than small integers. A string is in its shape or, if that is sealed,
-//! perhaps in its dictionary. Any other key is in the dictionary.
+//! perhaps in its dictionary. A boolean is in the shape unless the object had a dictionary first. Any other key is in
+//! the dictionary.
 
-use super::dictionary::DictionaryRef;
+use super::dictionary::{DictionaryRef, FEW_ENTRIES};
 use super::shape::{KeyOrigin, class_key};
 use crate::heap::string::key::{Key, MAX_SHORT_KEY_BYTES};
 use crate::heap::{Growth, Heap, ObjectRef, Payment, ShapeId, Slot, StringRef, Word};
 
-/// Where objects may have had the text keys that they were asked for.
+/// Where objects may have had the keys that they were asked for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct KeyPlaces {
     /// This counts only short keys.
@@ -14,6 +15,8 @@ pub(crate) struct KeyPlaces {
     pub(crate) dictionary: bool,
     /// Whether a dictionary may have had a long one.
     pub(crate) long: bool,
+    /// Whether a dictionary has had many keys.
+    pub(crate) large: bool,
 }
 
 impl Heap {
@@ -31,6 +34,7 @@ impl Heap {
             fields: seen.fields || is_short && self.shapes.has_names(object.shape()),
             dictionary: seen.dictionary || is_sealed,
             long: seen.long || is_sealed && !is_short,
+            large: seen.large || object.dictionary().is_some_and(|it| it.places() > FEW_ENTRIES),
         }
     }
 
@@ -54,8 +58,7 @@ impl Heap {
 
     #[inline(always)]
     fn text_entry(&mut self, dictionary: DictionaryRef, key: StringRef) -> Word {
-        let key = self.text_key(key);
-        self.entry(dictionary, &key)
+        dictionary.get(&self.text_key(key))
     }
 
     pub(crate) fn set_property(
@@ -65,15 +68,14 @@ impl Heap {
         value: Word,
         payment: Payment,
     ) -> Result<(), Growth> {
-        // A key that is written has often just been read.
         if let Some(dictionary) = object.dictionary() {
             let key = self.text_key(key);
-            if self.replace_known_entry(dictionary, &key, value) {
+            if self.replace_entry(dictionary, &key, value) {
                 return Ok(());
             }
         }
         if let Some(slot) = self.slot_of(object, key) {
-            self.overwrite_named(object, key, slot, value);
+            self.overwrite_found(object, key.word(), slot, value);
             return Ok(());
         }
         if !self.shapes.is_sealed(object.shape()) {
@@ -125,10 +127,11 @@ impl Heap {
 
     /// For a key that is neither a string nor a small integer.
     #[inline]
-    pub(crate) fn other_entry(&self, object: ObjectRef, key: Word) -> Word {
-        object
-            .dictionary()
-            .map_or(Word::HOLE, |dictionary| self.entry(dictionary, &Key::of_other(key)))
+    pub(crate) fn other_entry(&mut self, object: ObjectRef, key: Word) -> Word {
+        if let Some(slot) = self.slot_of_any(object, key) {
+            return object.field(slot);
+        }
+        object.dictionary().map_or(Word::HOLE, |dictionary| dictionary.get(&Key::of_other(key)))
     }
 
     #[inline]
@@ -139,17 +142,23 @@ impl Heap {
         value: Word,
         payment: Payment,
     ) -> Result<(), Growth> {
+        if let Some(slot) = self.slot_of_any(object, key) {
+            self.overwrite_found(object, key, slot, value);
+            return Ok(());
+        }
+        if key.as_bool().is_some()
+            && object.dictionary().is_none()
+            && let Some((shape, slot)) = self.extended_shape(object, key, KeyOrigin::Any)
+        {
+            self.add_field(object, shape, slot, value);
+            return Ok(());
+        }
         let (dictionary, key) = (self.own_dictionary(object), Key::of_other(key));
-        if !self.replace_known_entry(dictionary, &key, value) {
+        if !self.replace_entry(dictionary, &key, value) {
             dictionary.check_growth(&key, payment)?;
             self.set_entry(dictionary, key, value);
         }
         Ok(())
-    }
-
-    pub(crate) fn remove_other_entry(&mut self, object: ObjectRef, key: Word) -> Word {
-        let Some(dictionary) = object.dictionary() else { return Word::HOLE };
-        self.remove_entry(dictionary, &Key::of_other(key))
     }
 
     /// Makes a key absent without moving any, for an engine where null means that. Returns the value
@@ -158,20 +167,22 @@ impl Heap {
         if let Some(index) = key.as_int() {
             return self.clear_element(object, index);
         }
-        if let Some(slot) = key.as_string().and_then(|key| self.slot_of(object, key)) {
+        if let Some(slot) = self.slot_of_any(object, key) {
             let cleared = object.field(slot);
             self.overwrite_field(object, slot, Word::NULL);
             return cleared;
         }
         let Some(dictionary) = object.dictionary() else { return Word::HOLE };
-        let key = self.key_for(key);
-        self.clear_entry(dictionary, &key)
+        dictionary.clear(&self.key_for(key))
     }
 
     /// For any value but a small integer.
     #[inline(always)]
     pub(super) fn key_for(&mut self, key: Word) -> Key {
-        key.as_string().map_or_else(|| Key::of_other(key), |string| self.text_key(string))
+        match key.as_string() {
+            Some(string) => self.text_key(string),
+            None => Key::of_other(key),
+        }
     }
 
     /// Null if it has none.
@@ -198,12 +209,8 @@ impl Heap {
     }
 
     /// What removing this key needs first: a field can go only when all have moved to the dictionary.
-    pub(crate) fn growth_to_remove(
-        &mut self,
-        object: ObjectRef,
-        key: StringRef,
-    ) -> Result<(), Growth> {
-        match (self.slot_of(object, key), object.dictionary()) {
+    pub(crate) fn growth_to_remove(&mut self, object: ObjectRef, key: Word) -> Result<(), Growth> {
+        match (self.slot_of_any(object, key), object.dictionary()) {
             (Some(_), Some(dictionary)) => {
                 Payment::Due.covers(dictionary.owned_bytes(), dictionary.owned_bytes())
             }
@@ -211,11 +218,12 @@ impl Heap {
         }
     }
 
-    pub(crate) fn remove_property(&mut self, object: ObjectRef, key: StringRef) -> Word {
-        if self.slot_of(object, key).is_some() {
+    /// For any key but a small integer.
+    pub(crate) fn remove_property(&mut self, object: ObjectRef, key: Word) -> Word {
+        if self.slot_of_any(object, key).is_some() {
             self.move_fields_to_dictionary(object);
         }
-        let key = self.text_key(key);
+        let key = self.key_for(key);
         object.dictionary().map_or(Word::HOLE, |dictionary| self.remove_entry(dictionary, &key))
     }
 
@@ -225,11 +233,7 @@ impl Heap {
         for (_, slot) in self.shapes.properties(object.shape()).collect::<Vec<_>>() {
             self.set_field(object, slot, Word::small(0));
         }
-        let mut entries = Vec::new();
-        for (key, value) in fields {
-            entries
-                .push((self.text_key(key.as_string().expect("a field's key is a string")), value));
-        }
+        let entries = fields.into_iter().map(|(key, value)| (self.key_for(key), value)).collect();
         self.prepend_entries(dictionary, entries);
 
         let shape = self.shapes.sealed(self.shapes.root(object.shape()));

@@ -1,6 +1,6 @@
 //! Shapes: which properties an object has, and where.
 //!
-//! Shapes form a tree for each class. Only symbols become keys, a shape has a bounded number of
+//! Shapes form a tree for each class. Only symbols and booleans become keys, a shape has a bounded number of
 //! them, and a heap a bounded number of shapes with keys; any other key goes to the object's dictionary,
 //! which *seals* its shape against more. Full collections free the shapes that nothing uses.
 //!
@@ -339,6 +339,15 @@ impl Shapes {
             None => Some(Slot::Inline(position as u8)),
             Some(slot) => (slot < shape.overflow_count).then_some(Slot::Overflow(slot)),
         }
+    }
+
+    /// How many fields there are, how many of the first are inline, and the position of the class's. Without one
+    /// that is beyond the last.
+    #[inline]
+    pub(in crate::heap) fn field_positions(&self, id: ShapeId) -> (usize, usize, usize) {
+        let (shape, count) = (self.get(id), usize::from(self.property_count(id)));
+        let class = shape.class_slot.map_or(count, |slot| self.position_of(id, slot));
+        (count, shape.inline_count.into(), class)
     }
 
     #[inline]

@@ -113,7 +113,7 @@ impl VectorRef {
 
     /// The slice is good until the next store or safepoint.
     #[inline]
-    pub(in crate::heap) fn elements<'a>(self) -> &'a [Word] {
+    pub(crate) fn elements<'a>(self) -> &'a [Word] {
         // SAFETY: a vector has `capacity` initialized elements.
         unsafe {
             std::slice::from_raw_parts(self.0.place(layout::VECTOR_ELEMENTS), self.capacity())

@@ -1,15 +1,12 @@
 //! The keys of hash tables: strings, and any other value but a small integer.
 //!
 //! A short key is its text, so a table neither visits its string nor keeps that alive.
-//!
-//! The low bits of a key's last byte are added to its hash rather than mixed in. So keys that
-//! count, such as `row17` and `row18`, share cache lines in a large table, in runs of at most 16.
 
 use std::cell::Cell;
-use std::hash::{BuildHasher, Hash, Hasher};
-use std::hint::select_unpredictable;
+use std::hash::BuildHasher;
+use std::sync::LazyLock;
 
-use foldhash::fast::{FoldHasher, RandomState};
+use foldhash::quality::RandomState;
 
 use super::join::MIN_ROPE_BYTES;
 use crate::heap::{Heap, StringRef, Tracer, Word};
@@ -17,11 +14,13 @@ use crate::heap::{Heap, StringRef, Tracer, Word};
 pub(crate) const MAX_SHORT_KEY_BYTES: usize = 15;
 const _: () =
     assert!(MAX_SHORT_KEY_BYTES < MIN_ROPE_BYTES, "machine code takes a short string to be flat");
-/// How far a key's second word is rotated before it is mixed with the first, and what the mix is multiplied by.
-pub(crate) const SUMMARY_ROTATION: u32 = 13;
-pub(crate) const SUMMARY_MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
-/// The bits that tell a key's place in its run.
-const PLACE: u8 = 0xf;
+/// Secret, so that a guest cannot pick keys whose hashes collide.
+pub(crate) static HASH_SEEDS: LazyLock<[u64; 2]> =
+    LazyLock::new(|| [0, 1].map(|index| RandomState::default().hash_one(index)));
+/// Spreads a product's bits once more, since similar keys would crowd together under some seeds.
+pub(crate) const HASH_MULTIPLIER: i32 = 0x61c8_8647;
+/// The bit that every hash has.
+pub(crate) const HASH_MARK: u32 = 1 << 31;
 /// In place of a short key's length.
 const LONG: u8 = 0xfe;
 const TOMBSTONE: u8 = 0xff;
@@ -97,7 +96,7 @@ impl Key {
             (Some(float), _) => Self::new(float.to_bits(), 0, FLOAT),
             (_, Some(int)) => Self::new(int as u64, 0, WIDE_INT),
             _ => match value.as_view() {
-                Some(view) => Self::new(value.bits(), view.summary() << 8 >> 8, LONG),
+                Some(view) => Self::new(value.bits(), hash_of([view.summary(), 0]).into(), LONG),
                 None => Self::by_identity(value),
             },
         }
@@ -116,10 +115,9 @@ impl Key {
         [self.first.get(), self.second]
     }
 
-    /// The same for equal keys, and mostly not for others.
-    #[inline]
-    pub(in crate::heap) fn summary(&self) -> usize {
-        summary_of([if self.last_byte() == LONG { 0 } else { self.first.get() }, self.second])
+    #[inline(always)]
+    pub(in crate::heap) fn hash(&self) -> u32 {
+        if self.last_byte() == LONG { self.second as u32 } else { hash_of(self.words()) }
     }
 
     #[inline(never)]
@@ -142,21 +140,6 @@ impl Key {
         if self.last_byte() == LONG { self.second.into() } else { self.bits() }
     }
 
-    /// For a few distinct keys. A scan that stopped at the right one would be mispredicted.
-    #[inline(always)]
-    pub(in crate::heap) fn position_among<'k>(
-        &self,
-        mut keys: impl Iterator<Item = &'k Self>,
-    ) -> Option<usize> {
-        if self.last_byte() == LONG {
-            return keys.position(|other| other == self);
-        }
-        let pick = |found, (count, other): (usize, &Self)| {
-            select_unpredictable(other.bits() == self.bits(), count, found)
-        };
-        (1..).zip(keys).fold(0_usize, pick).checked_sub(1)
-    }
-
     /// Returns the key that must take this one's place, if its hash has changed.
     #[inline]
     pub(in crate::heap) fn trace(&self, tracer: &mut Tracer<'_>) -> Option<Self> {
@@ -170,12 +153,27 @@ impl Key {
     }
 }
 
-/// A hash of 16 bits, which is so cheap that machine code has it inline. A guest can make these collide, so only
-/// caches use them.
-#[inline]
-pub(crate) fn summary_of([first, second]: [u64; 2]) -> usize {
-    let mix = first ^ second.rotate_left(SUMMARY_ROTATION);
-    ((mix ^ mix >> 32).wrapping_mul(SUMMARY_MULTIPLIER) >> 48) as usize
+/// Of the words of a key that is not long. Machine code has this inline, and [`hash_of_long`].
+#[inline(always)]
+pub(crate) fn hash_of(words: [u64; 2]) -> u32 {
+    spread(mix(words))
+}
+
+/// `words` are the text's, padded.
+fn hash_of_long(length: usize, words: impl DoubleEndedIterator<Item = u64>) -> u32 {
+    spread(words.rfold(length as u64, |rest, word| mix([word, rest])))
+}
+
+#[inline(always)]
+fn mix([first, second]: [u64; 2]) -> u64 {
+    let seeds = *HASH_SEEDS;
+    let product = u128::from(first ^ seeds[0]) * u128::from(second ^ seeds[1]);
+    product as u64 ^ (product >> 64) as u64
+}
+
+#[inline(always)]
+fn spread(mixed: u64) -> u32 {
+    (mixed.wrapping_mul(HASH_MULTIPLIER as u64) >> 32) as u32 | HASH_MARK
 }
 
 /// The words of this text's key, if that is short.
@@ -185,7 +183,7 @@ pub(crate) fn short_key_words(text: &[u8]) -> Option<[u64; 2]> {
 }
 
 /// The text as a flat string holds it.
-pub(crate) fn padded_words(text: &[u8]) -> impl ExactSizeIterator<Item = u64> + Clone {
+pub(crate) fn padded_words(text: &[u8]) -> impl DoubleEndedIterator<Item = u64> + Clone {
     text.chunks(8).map(|chunk| {
         u64::from_ne_bytes(std::array::from_fn(|index| chunk.get(index).copied().unwrap_or(0)))
     })
@@ -210,26 +208,14 @@ impl Heap {
     fn key_of(
         &self,
         length: usize,
-        words: impl ExactSizeIterator<Item = u64> + Clone,
+        words: impl DoubleEndedIterator<Item = u64> + Clone,
         string: Word,
         cached: impl FnOnce(&dyn Fn() -> u32) -> u32,
     ) -> Key {
         Key::short(length, words.clone()).unwrap_or_else(|| {
-            let hash = cached(&|| self.hash_long(length, words.clone().map(u64::from_le)));
+            let hash = cached(&|| hash_of_long(length, words.clone()));
             Key::new(string.bits(), hash.into(), LONG)
         })
-    }
-
-    /// Never zero. Its low bits are the text's place in its run.
-    fn hash_long(&self, length: usize, mut words: impl ExactSizeIterator<Item = u64>) -> u32 {
-        let mut hasher = self.hasher.build_hasher();
-        hasher.write_usize(length);
-        let whole = words.len() - 1;
-        words.by_ref().take(whole).for_each(|word| hasher.write_u64(word));
-        let (last, shift) = (words.next().unwrap_or(0), (length - 1) % 8 * 8);
-        hasher.write_u64(last & !(u64::from(PLACE) << shift));
-        let run = (hasher.finish() as u32).max(1 + u32::from(PLACE)) & !u32::from(PLACE);
-        run | u32::from((last >> shift) as u8 & PLACE)
     }
 
     /// A value that has this key, which must be no tombstone.
@@ -251,71 +237,14 @@ impl PartialEq for Key {
     }
 }
 
-impl Eq for Key {}
-
-impl Hash for Key {
-    /// Writes the key's run, and then its place in that.
-    #[inline]
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        let (bits, byte) = match self.last_byte() {
-            LONG => (self.second.into(), 0),
-            TOMBSTONE | IDENTITY | FLOAT | WIDE_INT => (self.bits(), 0),
-            length => (self.bits(), length.saturating_sub(1)),
-        };
-        let shift = byte * 8;
-        state.write_u128(bits & !(u128::from(PLACE) << shift));
-        state.write_u8((bits >> shift) as u8 & PLACE);
-    }
-}
-
-/// Seeded for each table.
-#[derive(Clone, Default)]
-pub(in crate::heap) struct RunHashing(RandomState);
-
-impl BuildHasher for RunHashing {
-    type Hasher = RunHasher;
-
-    #[inline]
-    fn build_hasher(&self) -> RunHasher {
-        RunHasher { run: self.0.build_hasher(), place: 0 }
-    }
-}
-
-pub(in crate::heap) struct RunHasher {
-    run: FoldHasher<'static>,
-    place: u64,
-}
-
-impl Hasher for RunHasher {
-    fn write(&mut self, bytes: &[u8]) {
-        self.run.write(bytes);
-    }
-
-    #[inline]
-    fn write_u128(&mut self, run: u128) {
-        self.run.write_u128(run);
-    }
-
-    #[inline]
-    fn write_u8(&mut self, place: u8) {
-        self.place = place.into();
-    }
-
-    /// The table tells neighbours apart by the top bits, of a hash as wide as a pointer.
-    #[inline]
-    fn finish(&self) -> u64 {
-        self.run.finish().wrapping_add(self.place | self.place << (usize::BITS - 4))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn a_key_of_any_length_finds_only_its_own_text_and_gives_it_back() {
-        let (mut heap, mut table) =
-            (Heap::new(usize::MAX, None), indexmap::IndexMap::<_, _, RunHashing>::default());
+        let mut heap = Heap::new(usize::MAX, None);
+        let dictionary = heap.new_dictionary();
         let texts: Vec<_> = (0..40)
             .flat_map(|length| {
                 ["", "a", "q", "b", "\0\u{f}", "é"].map(|end| "\0".repeat(length) + end)
@@ -326,14 +255,15 @@ mod tests {
             heap.text_key(string)
         };
         for (index, text) in texts.iter().enumerate() {
-            assert_eq!(table.insert(key(&mut heap, text), text), None);
-            assert_eq!(table.insert(Key::tombstone(index), text), None);
+            let key = key(&mut heap, text);
+            assert_eq!(heap.bits_to_hash(text.as_bytes()), key.bits_to_hash());
+            assert!(key != Key::tombstone(index));
+            heap.set_entry(dictionary, key, Word::TRUE);
         }
-        for text in &texts {
-            assert_eq!(heap.bits_to_hash(text.as_bytes()), key(&mut heap, text).bits_to_hash());
-            let (found, value) = table.get_key_value(&key(&mut heap, text)).unwrap();
-            let string = heap.value_of(found).as_string().unwrap();
-            assert_eq!((string.flat_text(), *value), (Some(&text[..]), text));
+        for (index, text) in texts.iter().enumerate() {
+            assert_eq!(dictionary.place_of(&key(&mut heap, text)), Some(index));
+            let (string, _) = dictionary.entry_at(&mut heap, index).unwrap();
+            assert_eq!(string.as_string().unwrap().flat_text(), Some(&text[..]));
         }
     }
 }

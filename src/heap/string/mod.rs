@@ -36,8 +36,8 @@ impl StringRef {
         self.0.word()
     }
 
-    /// The length in the low half, and in the high half a flat string's hash or a rope's
-    /// number of characters, or zero if that is not known.
+    /// The length in the low half, and in the high half the hash of a flat string's key or a rope's
+    /// number of characters, or zero if that is not known. Only machine code notes the hash of a short string.
     #[inline]
     fn length_and_hash(self) -> u64 {
         // SAFETY: both kinds of string have this word.

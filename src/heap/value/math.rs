@@ -30,7 +30,7 @@ pub enum Math {
     ArcCosine,
     /// The angle of the point whose height is the first input, and whose width is the second.
     ArcTangent,
-    /// The first input to the power of the second.
+    /// The first input to the power of the second. A square is the product.
     Power,
 }
 
@@ -57,6 +57,7 @@ impl Math {
             Self::ArcSine => a.asin(),
             Self::ArcCosine => a.acos(),
             Self::ArcTangent => a.atan2(b),
+            Self::Power if b == 2.0 => a * a,
             Self::Power => power_of_two(a, b).unwrap_or_else(|| power(a, b)),
         }
     }

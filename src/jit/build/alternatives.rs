@@ -59,6 +59,10 @@ impl Known {
         Self { kinds, identity: self.identity.filter(|_| self.identity == other.identity) }
     }
 
+    pub(super) fn kinds_of(&self, operand: usize) -> Kinds {
+        self.kinds.get(operand).copied().unwrap_or(Kinds::ALL)
+    }
+
     pub(super) fn without_identity(self) -> Self {
         Self { identity: None, ..self }
     }

@@ -14,7 +14,7 @@ use crate::nodes::{Step, Test};
 
 /// Passes visit a block once for each loop around it.
 const MAX_LOOP_DEPTH: usize = 24;
-const MAX_PEELED_INSTRUCTIONS: usize = 80;
+const MAX_PEELED_INSTRUCTIONS: usize = 160;
 
 /// A block without a terminator yet, that goes on at `target`.
 pub(super) struct Edge {
@@ -123,7 +123,7 @@ impl Builder<'_> {
         self.emit_leaving(Op::Poll, &[], state);
     }
 
-    /// Whether the loop adds up floats in a variable that may start as an integer. After one turn that is
+    /// Whether the loop computes floats in a variable that may start as an integer. After one turn that is
     /// a float for good, and can stay unboxed. So that turn is built apart.
     fn is_worth_peeling(&self, activation: &Activation, Loop { header, repeat }: Loop) -> bool {
         let (body, live) = (activation.body, activation.liveness.before(header));
@@ -133,10 +133,12 @@ impl Builder<'_> {
             let gives_float = |case: &Rc<Case>| {
                 matches!(case.recipe.step(case.recipe.result), Some(Step::Float(..)))
             };
+            let first = self.graph[activation.registers[to.index()]].kinds;
+            let has_met_int = body.cases(pc).len() > 1
+                && operands.iter().any(|it| matches!(it, Operand::Register(from) if from == to));
             live.contains(to.index())
-                && self.graph[activation.registers[to.index()]].kinds.intersects(Kinds::INT)
-                && operands.iter().any(|it| matches!(it, Operand::Register(from) if from == to))
-                && body.cases(pc).len() > 1
+                && (first == Kinds::INT || first.intersects(Kinds::INT) && has_met_int)
+                && !body.cases(pc).is_empty()
                 && body.cases(pc).iter().all(gives_float)
         };
         instructions.len() <= MAX_PEELED_INSTRUCTIONS

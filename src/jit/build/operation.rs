@@ -108,6 +108,19 @@ impl Builder<'_> {
                 reason,
             );
         }
+        // The same for numbers, and later operations on these then only tell integers from floats.
+        for (index, &input) in inputs.iter().enumerate().filter(|_| cases.len() > 1) {
+            let accepted =
+                cases.iter().fold(Kinds::NONE, |all, it| all | it.accepts.kinds_of(index));
+            if accepted == Kinds::INT | Kinds::FLOAT {
+                self.guard(
+                    activation,
+                    Condition::test(Test::Kinds(accepted), true),
+                    &[input],
+                    reason,
+                );
+            }
+        }
         let (mut results, mut remaining) = (SmallVec::<[_; 2]>::new(), 1.0_f32);
         let mut entries = SmallVec::<[_; 2]>::from_elem((SmallVec::new(), None), cases.len());
         for (index, Alternative { case, share, .. }) in cases.iter().enumerate() {

@@ -3,14 +3,14 @@
 
 use super::operation::Attempt;
 use super::{Activation, Builder};
-use crate::heap::{IDENTITY_KEY_WORD, KeyPlaces, Wrapping, class_key_words};
+use crate::heap::{IDENTITY_KEY_WORD, KeyPlaces, LONG_KEY_WORD, Wrapping, class_key_words};
 use crate::jit::ir::{Condition, Helper, NOT_CACHED, Op, V};
 use crate::nodes::Test;
 
 /// How often the caches are taken to tell.
 const CACHED_SHARE: f32 = 0.97;
 
-/// Where to look, the key's two words, and their summary.
+/// Where to look, the key's two words, and their hash.
 type Search = (KeyPlaces, [V; 3]);
 
 /// The `inputs` of each are the object, the key if there is one, and the value if there is one.
@@ -29,12 +29,13 @@ impl Builder<'_> {
     }
 
     pub(super) fn entry(&mut self, attempt: &mut Attempt<'_>, inputs: &[V]) -> V {
-        let search = self.by_identity(inputs[1]);
+        let search = self.by_identity(attempt, inputs[1]);
         self.load_by(attempt.activation, Some(search), Helper::Entry, inputs)
     }
 
     pub(super) fn set_entry(&mut self, attempt: &mut Attempt<'_>, inputs: &[V]) -> V {
-        let (search, helper) = (self.by_identity(inputs[1]), Helper::SetEntry(attempt.retry()));
+        let (search, helper) =
+            (self.by_identity(attempt, inputs[1]), Helper::SetEntry(attempt.retry()));
         self.store_by(attempt.activation, Some(search), helper, inputs)
     }
 
@@ -46,36 +47,39 @@ impl Builder<'_> {
 
     fn by_text(&mut self, attempt: &Attempt<'_>, key: V) -> Option<Search> {
         let places = Some(attempt.case.keys.get()).filter(|&it| it != KeyPlaces::default())?;
-        if places.long {
-            return Some((places, self.words_of_any_text(key)));
-        }
-        let words = [0, 1].map(|index| self.emit(Op::KeyWord(index), &[key]));
-        Some(self.search(places, words))
+        let words @ [first, second] = [0, 1].map(|index| self.emit(Op::KeyWord(index), &[key]));
+        let hash = self.emit(Op::TextHash(places.long), &[key, first, second]);
+        let [first, second] =
+            if places.long { self.words_of_any_text(key, words, hash) } else { words };
+        Some((places, [first, second, hash]))
     }
 
-    /// A long key is found only if it is the very string that the dictionary has. Its summary leaves that address out.
-    fn words_of_any_text(&mut self, key: V) -> [V; 3] {
-        let [text, second, address] =
-            [Op::KeyWord(0), Op::AnyKeyWord, Op::Address].map(|op| self.emit(op, &[key]));
-        let [top_bit, one] = [63, 1].map(|int| self.graph.int64_constant(int));
+    /// The `short` words, or for a long key those with its address and its hash.
+    fn words_of_any_text(&mut self, key: V, short: [V; 2], hash: V) -> [V; 2] {
+        let [top_bit, zero, kind] =
+            [63, 0, LONG_KEY_WORD.cast_signed()].map(|int| self.graph.int64_constant(int));
+        let address = self.emit(Op::Address, &[key]);
         let mut compute = |operation, a, b| self.emit(Op::Wrapping(operation), &[a, b]);
-        let is_long = compute(Wrapping::ShiftRight, second, top_bit);
-        let if_short = compute(Wrapping::Subtract, is_long, one);
-        let (text, address) =
-            (compute(Wrapping::And, text, if_short), compute(Wrapping::Multiply, address, is_long));
-        [compute(Wrapping::Or, text, address), second, self.emit(Op::KeySummary, &[text, second])]
+        let is_long = compute(Wrapping::ShiftRight, short[1], top_bit);
+        let mask = compute(Wrapping::Subtract, zero, is_long);
+        let long = [address, compute(Wrapping::Or, hash, kind)];
+        [0, 1].map(|index| {
+            let difference = compute(Wrapping::Xor, short[index], long[index]);
+            let change = compute(Wrapping::And, difference, mask);
+            compute(Wrapping::Xor, short[index], change)
+        })
     }
 
     fn search(&mut self, places: KeyPlaces, words @ [first, second]: [V; 2]) -> Search {
-        (places, [first, second, self.emit(Op::KeySummary, &words)])
+        (places, [first, second, self.emit(Op::KeyHash, &words)])
     }
 
-    fn by_identity(&mut self, key: V) -> Search {
+    fn by_identity(&mut self, attempt: &Attempt<'_>, key: V) -> Search {
         let words = [
             self.emit(Op::Address, &[key]),
             self.graph.int64_constant(IDENTITY_KEY_WORD.cast_signed()),
         ];
-        self.search(KeyPlaces { dictionary: true, ..KeyPlaces::default() }, words)
+        self.search(KeyPlaces { dictionary: true, ..attempt.case.keys.get() }, words)
     }
 
     fn load_by(
@@ -86,8 +90,8 @@ impl Builder<'_> {
         inputs: &[V],
     ) -> V {
         let mut results = Vec::new();
-        if let Some((places, [first, second, summary])) = search {
-            let found = self.emit(Op::LookUp(places), &[inputs[0], first, second, summary]);
+        if let Some((places, [first, second, hash])) = search {
+            let found = self.emit(Op::LookUp(places), &[inputs[0], first, second, hash]);
             let marker = self.graph.constant(NOT_CACHED);
             let missed =
                 self.split(Condition::test(Test::Same, false), &[found, marker], CACHED_SHARE);
@@ -111,9 +115,9 @@ impl Builder<'_> {
         inputs: &[V],
     ) -> V {
         let mut blocks = Vec::new();
-        if let Some((places, [first, second, summary])) = search {
+        if let Some((places, [first, second, hash])) = search {
             let has_stored =
-                self.emit(Op::Overwrite(places), &[inputs[0], inputs[2], first, second, summary]);
+                self.emit(Op::Overwrite(places), &[inputs[0], inputs[2], first, second, hash]);
             let missed =
                 self.split(Condition::test(Test::Truthy, true), &[has_stored], CACHED_SHARE);
             blocks.extend(std::mem::replace(&mut self.current, missed));

@@ -174,13 +174,15 @@ impl Op {
                 D::new(Function, Float).of_floats()
             }
             Self::FloatToInt => D::new(Function, Tagged(Kinds::INT)).of_floats(),
-            Self::Wrapping(_) | Self::AndNot | Self::RotateLeft(_) | Self::KeySummary => {
+            Self::Wrapping(_) | Self::AndNot | Self::RotateLeft(_) | Self::KeyHash => {
                 D::new(Function, Int64).of_int64s()
             }
             Self::BoxInt64 => D::new(Function, Tagged(Kinds::INT64)).of_int64s(),
-            Self::Address | Self::AnyKeyWord => D::new(Fresh, Int64),
+            Self::Address => D::new(Fresh, Int64),
             Self::ShortPart => D::new(Fresh, Tagged(Kinds::STRING)),
-            Self::UnboxInt64 | Self::StringInt(_) | Self::KeyWord(_) => D::new(Function, Int64),
+            Self::UnboxInt64 | Self::StringInt(_) | Self::KeyWord(_) | Self::TextHash(_) => {
+                D::new(Function, Int64)
+            }
             Self::FlatString => D::new(Fresh, Tagged(Kinds::STRING | Kinds::HOLE)),
             Self::CheckedFlatString(reason) => {
                 D::new(Function, Tagged(Kinds::STRING)).leaving(ExitKind::Guard(reason))
@@ -289,7 +291,9 @@ impl Op {
             Representation::Tagged
         } else if self == Self::Number && further == 0 {
             Representation::Float
-        } else if matches!(self, Self::LookUp(_) | Self::Overwrite(_)) && further < 3 {
+        } else if matches!(self, Self::LookUp(_) | Self::Overwrite(_)) && further < 3
+            || matches!(self, Self::TextHash(_)) && further < 2
+        {
             Representation::Int64
         } else {
             self.describe().inputs

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::heap::{
     Arithmetic, CellRef, CodeRef, Comparison, Kinds, MAX_HOST_TEXT_BYTES, MAX_SHORT_PART_BYTES,
-    ShapeId, View, Word, Wrapping, short_key_words, summary_of,
+    Math, ShapeId, View, Word, Wrapping, hash_of, short_key_words,
 };
 
 use crate::nodes::Test;
@@ -226,6 +226,13 @@ impl Graph {
                 let Op::FloatConstant(b) = self[*self[node].inputs.last()?].op else { return None };
                 Some(self.float_constant(function.apply(f64::from_bits(a), f64::from_bits(b))))
             }
+            (Op::FloatCall(FloatFunction::Math(Math::Power)), _) => {
+                if self[self.pair(node)[1]].op == Op::FloatConstant(2_f64.to_bits()) {
+                    (self[node].op, self[node].inputs[1]) =
+                        (Op::Float(FloatOperator::Multiply), first);
+                }
+                None
+            }
             (Op::FloatToInt, Op::FloatConstant(a)) => {
                 Some(self.constant(Word::exactly(f64::from_bits(a))?))
             }
@@ -241,9 +248,10 @@ impl Graph {
                 let words = short_key_words(self.as_cell(first)?.text()?.as_bytes())?;
                 Some(self.int64_constant(words[usize::from(index)].cast_signed()))
             }
-            (Op::KeySummary, Op::Int64Constant(first)) => {
-                let words = [first, self.as_int64(self.pair(node)[1])?];
-                Some(self.int64_constant(summary_of(words.map(i64::cast_unsigned)) as i64))
+            (Op::KeyHash | Op::TextHash(_), _) => {
+                let &[first, second] = self[node].inputs.last_chunk()?;
+                let words = [self.as_int64(first)?, self.as_int64(second)?];
+                Some(self.int64_constant(hash_of(words.map(i64::cast_unsigned)).into()))
             }
             (Op::StringLength, Op::Helper(Helper::CopyHostText)) => {
                 Some(self.resolve(self[first].inputs[1]))

@@ -90,12 +90,13 @@ pub(in crate::jit) enum Op {
     ShortPart,
     /// String. One of the two words of its key, unboxed. If it is not short, they are those of no key.
     KeyWord(u8),
-    /// String. The second word, also of a long key. That is right only if the string has been hashed.
-    AnyKeyWord,
     /// Cell. The bits of its word, unboxed, which a collection may change.
     Address,
-    /// The two words of a key. Their summary, unboxed.
-    KeySummary,
+    /// The two words of a key. Their hash, unboxed.
+    KeyHash,
+    /// String, and the words of its key. The same, which the string remembers. It may give any hash for a long one, but
+    /// with `true` only for a rope or a huge one.
+    TextHash(bool),
     /// List.
     Count,
     /// List.
@@ -118,7 +119,7 @@ pub(in crate::jit) enum Op {
     ValueAt,
     /// Sparse table, integer. The index of that key's value, which is the hole if it is absent.
     Probe,
-    /// Object, the words of a key, and their summary. Gives its value, the hole if it is absent, or [`NOT_CACHED`].
+    /// Object, the words of a key, and their hash. Gives its value, the hole if it is absent, or [`NOT_CACHED`].
     LookUp(KeyPlaces),
     /// Object, value, and the same three. Sets the key if a store is all that takes, and gives whether it has.
     Overwrite(KeyPlaces),

@@ -163,6 +163,21 @@ impl Lowering<'_, '_> {
         quotient
     }
 
+    /// As [`Instruction::Divide`]. `adjust` may change the results, but is skipped for some operands that are not negative.
+    pub(super) fn divide(
+        &mut self,
+        dividend: Register,
+        divisor: Register,
+        adjust: impl FnOnce(&mut Self),
+    ) {
+        let (otherwise, back) = self.slow_path(|this, _| {
+            this.emit(Instruction::Divide { dividend, divisor });
+            adjust(this);
+        });
+        self.emit(Instruction::DivideShort { dividend, divisor, otherwise });
+        self.bind(back);
+    }
+
     fn quotient(&mut self, dividend: Register, divisor: Divisor, output: Register) {
         match divisor {
             Divisor::PowerOfTwo(count) => {
@@ -178,7 +193,7 @@ impl Lowering<'_, '_> {
                 }
             }
             Divisor::Register(divisor) => {
-                self.emit(Instruction::Divide { dividend, divisor });
+                self.divide(dividend, divisor, |_| {});
                 self.compute(Add, output, QUOTIENT, Reg(QUOTIENT));
             }
         }
@@ -196,7 +211,7 @@ impl Lowering<'_, '_> {
                 self.compute(Multiply, SCRATCH, SCRATCH, Reg(quotient));
             }
             Divisor::Register(divisor) => {
-                self.emit(Instruction::Divide { dividend, divisor });
+                self.divide(dividend, divisor, |_| {});
                 return self.copy(output, Place::Register(REMAINDER));
             }
         }
@@ -205,7 +220,7 @@ impl Lowering<'_, '_> {
 
     fn floor_quotient(&mut self, dividend: Register, divisor: Place, output: Register) {
         match Divisor::of(divisor) {
-            Divisor::PowerOfTwo(count) => self.shift_right(dividend, count, output),
+            Divisor::PowerOfTwo(count) => return self.shift_right(dividend, count, output),
             Divisor::Constant(constant) => {
                 let quotient = self.divide_by_constant(dividend, constant.unsigned_abs());
                 self.compute(Multiply, QUOTIENT, quotient, Imm(constant.signum() as i32));
@@ -214,47 +229,56 @@ impl Lowering<'_, '_> {
                 self.compute(Xor, REMAINDER, REMAINDER, Imm(!0));
                 self.compute(Add, REMAINDER, REMAINDER, Reg(dividend));
                 self.compute(Add, REMAINDER, REMAINDER, Imm(1));
-                self.round_down(divisor, output);
+                self.round_down(divisor);
             }
             Divisor::Register(divisor) => {
-                self.emit(Instruction::Divide { dividend, divisor });
-                self.round_down(Reg(divisor), output);
+                self.divide(dividend, divisor, |this| this.round_down(Reg(divisor)))
             }
         }
+        self.compute(Add, output, QUOTIENT, Reg(QUOTIENT));
     }
 
-    /// Tags the quotient, less one if the remainder has not the divisor's sign.
-    fn round_down(&mut self, divisor: Operand, output: Register) {
+    /// Lessens the quotient by one if the remainder has not the divisor's sign.
+    fn round_down(&mut self, divisor: Operand) {
         let exact = self.label();
         self.branch(Predicate::equal(Reg(REMAINDER), Imm(0)), exact);
         self.compute(Xor, REMAINDER, REMAINDER, divisor);
         self.shift(Shift::RightSigned, REMAINDER, REMAINDER, 63);
         self.compute(Add, QUOTIENT, QUOTIENT, Reg(REMAINDER));
         self.bind(exact);
-        self.compute(Add, output, QUOTIENT, Reg(QUOTIENT));
+    }
+
+    fn floor_modulo(&mut self, dividend: Register, divisor: Place, output: Register) {
+        match Divisor::of(divisor) {
+            Divisor::PowerOfTwo(count) => {
+                return self.compute(And, output, dividend, Imm((2 << count) - 1));
+            }
+            constant @ Divisor::Constant(_) => {
+                self.remainder(dividend, constant, REMAINDER);
+                self.take_sign_of(divisor);
+            }
+            Divisor::Register(register) => {
+                self.divide(dividend, register, |this| this.take_sign_of(divisor))
+            }
+        }
+        self.copy(output, Place::Register(REMAINDER));
     }
 
     /// Adds the divisor to a remainder of the other sign, with no branch.
-    fn floor_modulo(&mut self, dividend: Register, divisor: Place, output: Register) {
-        if let Divisor::PowerOfTwo(count) = Divisor::of(divisor) {
-            return self.compute(And, output, dividend, Imm((2 << count) - 1));
-        }
-        let [adjusted, rest] = TEMPORARIES;
-        self.remainder(dividend, Divisor::of(divisor), rest);
+    fn take_sign_of(&mut self, divisor: Place) {
+        let [adjusted, rest] = [QUOTIENT, REMAINDER];
         let is_positive = divisor.as_int().is_some_and(|it| it > 0);
         let divisor = self.operand(divisor);
-        if is_positive {
+        let when = if is_positive {
             self.compute(Add, adjusted, rest, divisor);
-            let when = Predicate::signed(Comparison::Less, Reg(rest), Imm(0));
-            self.emit(Instruction::Select { when, to: rest, from: Reg(adjusted) });
-            return self.copy(output, Place::Register(rest));
-        }
-        self.compute(Xor, adjusted, rest, divisor);
-        self.shift(Shift::RightSigned, adjusted, adjusted, 63);
-        self.compute(And, adjusted, adjusted, divisor);
-        self.compute(Add, adjusted, adjusted, Reg(rest));
-        let when = !Predicate::equal(Reg(rest), Imm(0));
+            Predicate::signed(Comparison::Less, Reg(rest), Imm(0))
+        } else {
+            self.compute(Xor, adjusted, rest, divisor);
+            self.shift(Shift::RightSigned, adjusted, adjusted, 63);
+            self.compute(And, adjusted, adjusted, divisor);
+            self.compute(Add, adjusted, adjusted, Reg(rest));
+            !Predicate::equal(Reg(rest), Imm(0))
+        };
         self.emit(Instruction::Select { when, to: rest, from: Reg(adjusted) });
-        self.copy(output, Place::Register(rest));
     }
 }

@@ -30,6 +30,10 @@ impl Lowering<'_, '_> {
         {
             return self.jump_if_float(condition.outcome, inputs[0].register(), label);
         }
+        let numbers = Kinds::INT | Kinds::FLOAT;
+        if condition == Condition::test(Test::Kinds(numbers), false) && numbers.is_within(known) {
+            return self.jump_unless_number(inputs[0].register(), label);
+        }
         let past = self.label();
         let (passes, fails) = if condition.outcome { (label, past) } else { (past, label) };
         let last = self.check(condition.check, known, inputs, Early { passes, fails });
@@ -250,7 +254,7 @@ impl Lowering<'_, '_> {
     }
 
     /// Compares flat strings a word at a time, last first: they are padded with zeros to whole words.
-    fn compare_strings(&mut self, a: Register, b: Register, early: Early) -> Predicate {
+    pub(super) fn compare_strings(&mut self, a: Register, b: Register, early: Early) -> Predicate {
         const { assert!(ShapeId::STRING.bits() == 0) };
         // Either way ends with zero in the scratch register if they are equal.
         let (has_rope, done) = self.slow_path(|this, _| {

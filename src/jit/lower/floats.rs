@@ -86,6 +86,18 @@ impl Lowering<'_, '_> {
         self.bind(past);
     }
 
+    /// It takes a small integer or a float, with no branch on which.
+    pub(super) fn jump_unless_number(&mut self, word: Register, label: Label) {
+        let (other, back) = self.slow_path(|this, _| {
+            this.jump_unless_cell(word, Kinds::ALL, label);
+            this.branch(shape_is(Comparison::NotEqual, word, ShapeId::FLOAT), label);
+        });
+        // Every other tag ends in the bits `01`.
+        self.compute(Operator::Subtract, SCRATCH, word, Imm(1));
+        self.branch(Predicate::is_clear(Reg(SCRATCH), TAG), other);
+        self.bind(back);
+    }
+
     pub(super) fn box_float(&mut self, float: Register, output: Register) {
         let (boxed, back) = self.slow_path(|this, _| this.allocate_float(float, output));
         self.tag_float(float, output);

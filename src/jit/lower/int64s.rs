@@ -58,13 +58,14 @@ impl Lowering<'_, '_> {
         output: Register,
     ) {
         let [quotient, rest] = TEMPORARIES;
-        self.emit(Instruction::Divide { dividend, divisor });
-        self.shift(Shift::RightSigned, SCRATCH, rest, 63);
-        if operation == Wrapping::FloorDivide {
-            return self.compute(Operator::Add, output, quotient, Reg(SCRATCH));
-        }
-        self.compute(Operator::And, SCRATCH, SCRATCH, Reg(divisor));
-        self.compute(Operator::Add, output, rest, Reg(SCRATCH));
+        self.divide(dividend, divisor, |this| {
+            this.shift(Shift::RightSigned, SCRATCH, rest, 63);
+            this.compute(Operator::Add, quotient, quotient, Reg(SCRATCH));
+            this.compute(Operator::And, SCRATCH, SCRATCH, Reg(divisor));
+            this.compute(Operator::Add, rest, rest, Reg(SCRATCH));
+        });
+        let result = if operation == Wrapping::FloorDivide { quotient } else { rest };
+        self.copy(output, Place::Register(result));
     }
 
     /// `kinds` are those that the result can have. `output` is another register.

@@ -12,6 +12,7 @@ mod float_bits;
 mod floats;
 mod host;
 mod int64s;
+mod keys;
 mod kinds;
 mod layout;
 mod memory;
@@ -289,11 +290,10 @@ impl<'a> Lowering<'_, 'a> {
             }
             Op::ShortPart => self.short_part(registers(inputs), output()),
             Op::KeyWord(0) => self.first_key_word(first(), output()),
-            Op::KeyWord(_) | Op::AnyKeyWord => {
-                self.second_key_word(first(), node.op == Op::AnyKeyWord, output())
-            }
+            Op::KeyWord(_) => self.second_key_word(first(), output()),
             Op::Address => self.copy(output(), inputs[0]),
-            Op::KeySummary => self.key_summary(registers(inputs), output()),
+            Op::KeyHash => self.key_hash(registers(inputs), output()),
+            Op::TextHash(takes_long) => self.text_hash(registers(inputs), takes_long, output()),
             Op::LookUp(places) => self.look_up(places, registers(inputs), output()),
             Op::Overwrite(places) => self.overwrite(
                 places,

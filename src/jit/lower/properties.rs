@@ -1,11 +1,12 @@
-//! Finds a key through the heap's caches: that of fields, and the hints of dictionaries.
+//! Finds a key in the heap's cache of fields, or in the index of a dictionary.
 
 use std::mem::offset_of;
 
+use super::keys::is_long;
+use super::kinds::Early;
 use super::{Lowering, control, memory};
 use crate::heap::{
-    CachedField, Comparison, HINT_OWNER_SHIFT, KeyPlaces, Kinds, LONG_KEY_WORD, MAX_HINTED_PLACES,
-    MAX_SHORT_KEY_BYTES, SUMMARY_MULTIPLIER, SUMMARY_ROTATION, Word, entry_layout, layout,
+    CachedField, Comparison, IDENTITY_KEY_WORD, KeyPlaces, Kinds, Word, entry_layout, layout,
 };
 use crate::jit::cpu::{SCRATCH, TEMPORARIES};
 use crate::jit::ir::{Field, NOT_CACHED};
@@ -24,11 +25,21 @@ const TEMPORARY: Register = TEMPORARIES[1];
 struct Search {
     object: Register,
     key: [Register; 2],
-    summary: Register,
+    hash: Register,
+    places: KeyPlaces,
 }
 
 fn in_record(offset: usize) -> Address {
     Address::at(RECORD, offset as i32)
+}
+
+fn in_dictionary(offset: usize) -> Address {
+    memory::payload_byte(TEMPORARY, offset)
+}
+
+fn is_beyond_places(place: Register) -> Predicate {
+    let places = Mem(in_dictionary(entry_layout::PLACES));
+    Predicate::unsigned(Comparison::GreaterOrEqual, Bits64, Reg(place), places)
 }
 
 fn field_has(flag: u8) -> Predicate {
@@ -36,64 +47,13 @@ fn field_has(flag: u8) -> Predicate {
 }
 
 impl Lowering<'_, '_> {
-    /// Of a rope it gives any bits.
-    pub(super) fn first_key_word(&mut self, string: Register, output: Register) {
-        let (empty, back) = self.slow_path(|this, _| this.constant(output, 0));
-        let length = Mem(memory::word(string, layout::STRING_LENGTH));
-        self.branch(Predicate::unsigned(Comparison::Equal, Bits32, length, Imm(0)), empty);
-        self.load(output, memory::word(string, layout::STRING_BYTES));
-        self.bind(back);
-    }
-
-    /// No rope is short. `output` is not the string's register.
-    pub(super) fn second_key_word(&mut self, string: Register, takes_long: bool, output: Register) {
-        let (other, back) = self.slow_path(|this, back| {
-            this.constant(output, 0);
-            this.branch(Predicate::equal(Reg(SCRATCH), Imm(0)), back);
-            this.constant(output, if takes_long { LONG_KEY_WORD } else { u64::MAX });
-            if takes_long {
-                this.load_32(SCRATCH, memory::header_byte(string, layout::STRING_LENGTH * 8 + 4));
-                this.compute(Or, output, output, Reg(SCRATCH));
-            }
-        });
-        let length = memory::word(string, layout::STRING_LENGTH);
-        self.load_32(SCRATCH, length);
-        self.compute(Subtract, output, SCRATCH, Imm(1));
-        let most = Imm(MAX_SHORT_KEY_BYTES as i32);
-        self.branch(
-            Predicate::unsigned(Comparison::GreaterOrEqual, Bits64, Reg(output), most),
-            other,
-        );
-        // The text's last word, which counts only if it is its second. A branch would be mispredicted.
-        self.compute(And, output, output, Imm(8));
-        self.load(SCRATCH, memory::word(string, layout::STRING_BYTES).indexed(output, 0));
-        self.shift(Shift::Left, output, output, 60);
-        self.shift(Shift::RightSigned, output, output, 63);
-        self.compute(And, output, output, Reg(SCRATCH));
-        self.load_32(SCRATCH, length);
-        self.shift(Shift::Left, SCRATCH, SCRATCH, 56);
-        self.compute(Or, output, output, Reg(SCRATCH));
-        self.bind(back);
-    }
-
-    /// As `summary_of`.
-    pub(super) fn key_summary(&mut self, [first, second]: [Register; 2], output: Register) {
-        self.shift(Shift::RotateLeft, SCRATCH, second, SUMMARY_ROTATION as u8);
-        self.compute(Xor, SCRATCH, SCRATCH, Reg(first));
-        self.shift(Shift::Right, output, SCRATCH, 32);
-        self.compute(Xor, output, output, Reg(SCRATCH));
-        self.constant(SCRATCH, SUMMARY_MULTIPLIER);
-        self.compute(Multiply, output, output, Reg(SCRATCH));
-        self.shift(Shift::Right, output, output, 48);
-    }
-
     pub(super) fn look_up(
         &mut self,
         places: KeyPlaces,
-        [object, first, second, summary]: [Register; 4],
+        [object, first, second, hash]: [Register; 4],
         output: Register,
     ) {
-        let search = Search { object, key: [first, second], summary };
+        let search = Search { object, key: [first, second], hash, places };
         let (missed, done) = self.slow_path(|this, _| this.constant(output, NOT_CACHED.bits()));
         if places.fields {
             let next = if places.dictionary { self.label() } else { missed };
@@ -108,8 +68,18 @@ impl Lowering<'_, '_> {
             self.go_on_in_dictionary(places, next, done);
         }
         if places.dictionary {
-            let value = self.find_entry(search, missed);
-
+            let no_entry = self.out_of_line(done, |this| {
+                if places.fields {
+                    this.find_field(search, missed);
+                } else {
+                    // Only a cell that goes by its identity is never in a field.
+                    this.constant(SCRATCH, IDENTITY_KEY_WORD);
+                    this.branch(!Predicate::equal(Reg(second), Reg(SCRATCH)), missed);
+                    this.jump_unless_cell(first, Kinds::ALL, missed);
+                }
+                this.constant(output, Word::HOLE.bits());
+            });
+            let value = self.find_entry(search, 1, no_entry, missed);
             self.load(output, value);
         }
         self.bind(done);
@@ -119,11 +89,11 @@ impl Lowering<'_, '_> {
     pub(super) fn overwrite(
         &mut self,
         places: KeyPlaces,
-        [object, value, first, second, summary]: [Register; 5],
+        [object, value, first, second, hash]: [Register; 5],
         kinds: Kinds,
         output: Register,
     ) {
-        let search = Search { object, key: [first, second], summary };
+        let search = Search { object, key: [first, second], hash, places };
         let ((missed, done), stored) =
             (self.slow_path(|this, _| this.constant(output, Word::FALSE.bits())), self.label());
         if kinds.intersects(Kinds::POINTERS) {
@@ -138,11 +108,11 @@ impl Lowering<'_, '_> {
             self.go_on_in_dictionary(places, next, stored);
         }
         if places.dictionary {
-            let place = self.find_entry(search, missed);
+            let place = self.find_entry(search, 0, missed, missed);
             let (vacant, back) = self.slow_path(|this, _| {
                 // The heap noted the key when it was new. But marking has passed over it.
                 this.branch(memory::is_marking(), missed);
-                let vacancies = memory::payload_byte(TEMPORARY, entry_layout::VACANCIES);
+                let vacancies = in_dictionary(entry_layout::VACANCIES);
                 this.load(SCRATCH, vacancies);
                 this.compute(Subtract, SCRATCH, SCRATCH, Imm(1));
                 this.store(vacancies, Place::Register(SCRATCH));
@@ -166,7 +136,7 @@ impl Lowering<'_, '_> {
     /// Goes on if the cache has a record for the object's shape and the key.
     fn find_field(&mut self, search: Search, missed: Label) {
         self.load_32(TEMPORARY, memory::word(search.object, 0));
-        self.compute(Xor, RECORD, TEMPORARY, Reg(search.summary));
+        self.compute(Xor, RECORD, TEMPORARY, Reg(search.hash));
         self.compute(And, RECORD, RECORD, Mem(control(control_offset!(cached_field_mask))));
         self.compute(Multiply, RECORD, RECORD, Imm(size_of::<CachedField>() as i32));
         self.compute(Add, RECORD, RECORD, Mem(control(control_offset!(cached_fields))));
@@ -191,35 +161,99 @@ impl Lowering<'_, '_> {
         memory::word(TEMPORARY, 0).indexed(RECORD, 3)
     }
 
-    /// Goes on if the key is where its hint says, and returns the address of its value, which may be the hole.
-    fn find_entry(&mut self, search: Search, missed: Label) -> Address {
-        let places = Mem(memory::payload_byte(TEMPORARY, entry_layout::PLACES));
-        self.load(TEMPORARY, memory::field(search.object, Field::Vector));
-        self.load(TEMPORARY, memory::word(TEMPORARY, layout::VECTOR_DICTIONARY));
-        self.branch(Predicate::equal(Reg(TEMPORARY), Imm(Word::NULL.bits() as i32)), missed);
-        self.branch(
-            Predicate::signed(Comparison::Greater, places, Imm(MAX_HINTED_PLACES as i32)),
-            missed,
-        );
-        self.shift(Shift::Right, RECORD, TEMPORARY, HINT_OWNER_SHIFT);
-        self.compute(Xor, RECORD, RECORD, Reg(search.summary));
-        self.compute(And, RECORD, RECORD, Mem(control(control_offset!(hint_mask))));
-        self.load(SCRATCH, control(control_offset!(hints)));
-        let from = Address::at(SCRATCH, 0).indexed(RECORD, 1);
-        self.emit(Instruction::Load { width: Bits16, to: RECORD, from });
-        self.branch(
-            Predicate::unsigned(Comparison::GreaterOrEqual, Bits64, Reg(RECORD), places),
-            missed,
-        );
-        self.compute(Multiply, RECORD, RECORD, Imm(entry_layout::SIZE as i32));
-        self.compute(
-            Add,
-            RECORD,
-            RECORD,
-            Mem(memory::payload_byte(TEMPORARY, entry_layout::ADDRESS)),
-        );
-        self.compare_key(search, entry_layout::KEY, missed);
+    /// As `Dictionary::place_of`, with a `guess` at how far the key is beyond the last one. Goes on if the dictionary has
+    /// the key, and returns the address of its value, which may be the hole.
+    fn find_entry(&mut self, search: Search, guess: i32, absent: Label, unsure: Label) -> Address {
+        let (recent, found) = (in_dictionary(entry_layout::RECENT), self.label());
+        self.load_dictionary(search.object);
+        self.branch(Predicate::equal(Reg(TEMPORARY), Imm(Word::NULL.bits() as i32)), absent);
+        if search.places.large {
+            let elsewhere = self.label();
+            let load_guess = |this: &mut Self, to| {
+                this.load(to, recent);
+                this.compute(Add, to, to, Imm(guess));
+            };
+            load_guess(self, RECORD);
+            self.branch(is_beyond_places(RECORD), elsewhere);
+            self.compare_entry(search, elsewhere, unsure);
+            if guess != 0 {
+                load_guess(self, SCRATCH);
+                self.store(recent, Place::Register(SCRATCH));
+            }
+            self.jump(found);
+            self.bind(elsewhere);
+        }
+        self.probe_index(search.hash, absent, unsure);
+        if search.places.large {
+            self.store(recent, Place::Register(RECORD));
+        }
+        self.compare_entry(search, unsure, unsure);
+        self.bind(found);
         in_record(entry_layout::VALUE)
+    }
+
+    fn load_dictionary(&mut self, object: Register) {
+        self.load(TEMPORARY, memory::field(object, Field::Vector));
+        self.load(TEMPORARY, memory::word(TEMPORARY, layout::VECTOR_DICTIONARY));
+    }
+
+    /// Goes on with the place in `RECORD` that the index has for this hash.
+    fn probe_index(&mut self, hash: Register, absent: Label, unsure: Label) {
+        let [slots, mask] = [entry_layout::SLOTS, entry_layout::SLOT_MASK].map(in_dictionary);
+        // Beyond the first pair it takes one slot at a time, and the scratch register has the position of the last.
+        let (further, found) = self.slow_path(|this, found| {
+            let (next, ended) = (this.label(), this.label());
+            this.compute(And, SCRATCH, hash, Mem(mask));
+            this.bind(next);
+            this.compute(Add, SCRATCH, SCRATCH, Imm(1));
+            this.load(RECORD, mask);
+            this.compute(Or, RECORD, RECORD, Imm(1));
+            this.compute(And, SCRATCH, SCRATCH, Reg(RECORD));
+            this.load(RECORD, slots);
+            this.load_32(RECORD, in_record(0).indexed(SCRATCH, 2));
+            this.branch(Predicate::equal(Reg(RECORD), Imm(0)), ended);
+            this.compute(Xor, RECORD, RECORD, Reg(hash));
+            this.branch(is_beyond_places(RECORD), next);
+            this.jump(found);
+            this.bind(ended);
+            let is_rehashing = Mem(in_dictionary(entry_layout::IS_REHASHING));
+            this.branch(Predicate::is_clear(is_rehashing, 1), absent);
+            this.jump(unsure);
+        });
+        self.compute(And, SCRATCH, hash, Mem(mask));
+        self.shift(Shift::Left, SCRATCH, SCRATCH, 2);
+        self.compute(Add, SCRATCH, SCRATCH, Mem(slots));
+        for (register, offset) in [(RECORD, 0), (SCRATCH, 4)] {
+            self.load_32(register, Address::at(SCRATCH, offset));
+            self.compute(Xor, register, register, Reg(hash));
+        }
+        let when = Predicate::unsigned(Comparison::Less, Bits64, Reg(SCRATCH), Reg(RECORD));
+        self.emit(Instruction::Select { when, to: RECORD, from: Reg(SCRATCH) });
+        self.branch(is_beyond_places(RECORD), further);
+        self.bind(found);
+    }
+
+    /// Turns the place in `RECORD` into its entry.
+    fn compare_entry(&mut self, search: Search, differs: Label, unsure: Label) {
+        self.compute(Multiply, RECORD, RECORD, Imm(entry_layout::SIZE as i32));
+        self.compute(Add, RECORD, RECORD, Mem(in_dictionary(entry_layout::ADDRESS)));
+        if !search.places.long {
+            return self.compare_key(search, entry_layout::KEY, differs);
+        }
+        let ([first, second], own) = (search.key, in_record(entry_layout::KEY));
+        let (other_string, back) = self.slow_path(|this, _| {
+            this.branch(!is_long(second), differs);
+            this.load(TEMPORARY, own);
+            this.jump_unless_scannable(TEMPORARY, unsure);
+            let early = Early { passes: this.label(), fails: unsure };
+            let is_equal = this.compare_strings(first, TEMPORARY, early);
+            this.branch(!is_equal, unsure);
+            this.bind(early.passes);
+            this.load_dictionary(search.object);
+        });
+        self.branch(!Predicate::equal(Reg(second), Mem(in_record(entry_layout::KEY + 8))), differs);
+        self.branch(!Predicate::equal(Reg(first), Mem(own)), other_string);
+        self.bind(back);
     }
 
     fn compare_key(&mut self, search: Search, offset: usize, differs: Label) {

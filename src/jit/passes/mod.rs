@@ -19,6 +19,7 @@ mod reassociate;
 mod recurrence;
 mod reduce;
 mod select;
+mod share_floats;
 mod speculate_no_alias;
 mod strengthen;
 #[cfg(test)]
@@ -63,7 +64,7 @@ pub(super) fn optimize(
         }
     }
     run("bounds checks", &mut |graph| bounds::run(graph, lost));
-    if run("unboxing", &mut unbox::unbox_phis) {
+    if run("sharing of floats", &mut share_floats::run) | run("unboxing", &mut unbox::unbox_phis) {
         run("reduction", &mut reduce::run);
     }
     run("guard strengthening", &mut strengthen::run);

@@ -161,19 +161,17 @@ impl Encoder {
             Instruction::LowHalf { to, from } => emit!(asm; mov Rd(to), Rd(from)),
             Instruction::SwapBytes(register) => emit!(asm; bswap Rq(register)),
             Instruction::Divide { dividend, divisor } => {
-                // On many processors a division of 64 bits takes three times as long as one of 32.
-                let [wide, done] = [(); 2].map(|()| asm.new_dynamic_label());
-                emit!(asm
-                    ; mov rax, Rq(dividend); mov rdx, rax; or rdx, Rq(divisor); shr rdx, 32; jnz =>wide
-                    ; div Rd(divisor); jmp =>done
-                    ; =>wide; cqo; idiv Rq(divisor)
-                    ; =>done
-                )
+                emit!(asm; mov rax, Rq(dividend); cqo; idiv Rq(divisor))
             }
+            Instruction::DivideShort { dividend, divisor, otherwise } => emit!(asm
+                ; mov rax, Rq(dividend); mov rdx, rax; or rdx, Rq(divisor); shr rdx, 32
+                ; jnz =>self.labels[otherwise]; div Rd(divisor)
+            ),
             Instruction::MultiplyHigh { a, b } => {
                 self.constant(RAX, b);
                 emit!(self.asm; imul Rq(a));
             }
+            Instruction::MultiplyWide => emit!(asm; mul rdx),
             Instruction::Float { operator, to, a, b } => self.float_arithmetic(operator, to, a, b),
             Instruction::MaskFloat { flips: true, to, mask } => {
                 emit!(asm; xorps Rx(xmm(to)), Rx(xmm(mask)))

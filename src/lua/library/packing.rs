@@ -4,7 +4,7 @@ use tuber::nodes::{Kinds, Miss, Reservation, Term};
 use tuber::{Error, Value};
 
 use super::module::{Entry, pure};
-use super::string::{offset_by, small_integer, start_offset};
+use super::string::{offset_by, prepare_scan, small_integer, start_offset};
 use crate::lua::runtime::Outcome;
 use crate::lua::runtime::arguments::{Args, Arguments, require};
 use crate::lua::runtime::builtin::CallSite;
@@ -33,30 +33,46 @@ struct Call<'r, 'a> {
     scratch: Option<Reservation>,
 }
 
-fn start<'r, 'a>(args: Args<'r, 'a>) -> Result<(&'a [u8], Call<'r, 'a>), Error> {
+impl<'r, 'a> Call<'r, 'a> {
+    #[inline(always)]
+    fn new(args: Args<'r, 'a>) -> Self {
+        Self { args, results: Default::default(), scratch: None }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, result: Value<'a>) -> Result<(), Error> {
+        self.results.push(result);
+        if self.results.len() < MAX_RESULTS {
+            Ok(())
+        } else {
+            Err(failure("stack overflow (too many results)"))
+        }
+    }
+}
+
+fn format_of<'a>(args: Args<'_, 'a>) -> Result<&'a [u8], Error> {
     let format = args.bytes(1)?;
-    args.cx.charge_work(NANOSECONDS_PER_OPTION * format.len())?;
-    Ok((format, Call { args, results: Default::default(), scratch: None }))
+    args.cx.charge_work(NANOSECONDS_PER_OPTION * format.len()).map(|()| format)
 }
 
 fn pack<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
-    let (format, mut call) = start(args)?;
-    args.cx.byte_string(&pack::pack(format, &mut call)?)
+    args.cx.byte_string(&pack::pack(format_of(args)?, &mut Call::new(args))?)
 }
 
 fn pack_size<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
-    let (format, mut call) = start(args)?;
-    Ok(args.cx.int(pack::size(format, &mut call)? as i64))
+    Ok(args.cx.int(pack::size(format_of(args)?, &mut Call::new(args))? as i64))
 }
 
 fn unpack<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
-    let ((format, mut call), data) = (start(args)?, args.bytes(2)?);
+    let (format, data, mut call) = (format_of(args)?, args.bytes(2)?, Call::new(args));
     let offset = start_offset(args.integer_or(3, 1)?, data.len());
     require(offset <= data.len(), 3, "initial position out of string")?;
+    prepare_scan(args.cx, args.get(2), &(offset..offset))?;
     // Each option can give a value, in a list that doubles as it grows.
     pack::Arguments::charge(&mut call, 16 * format.len().min(MAX_RESULTS))?;
     let end = pack::unpack(format, data, offset, &mut call)?;
-    args.cx.joined_tuple(&call.results, &[args.cx.int(end as i64 + 1)])
+    call.results.push(args.cx.int(end as i64 + 1));
+    args.cx.tuple(&call.results)
 }
 
 /// For a site that always has the same format, of integers only.
@@ -70,8 +86,8 @@ fn inline_unpack(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
         .value(format)
         .filter(|it| it.byte_count().is_some_and(|it| it <= MAX_INLINED_FORMAT))?];
     let args = &Arguments::new(miss.context(), &seen);
-    let (text, mut call) = start(args).ok()?;
-    let (integers, size) = pack::plain_integers(text, &mut call).filter(|&(_, size)| size > 0)?;
+    let (integers, size) = pack::plain_integers(format_of(args).ok()?, &mut Call::new(args))
+        .filter(|&(_, size)| size > 0)?;
     miss.pin(format)?;
     let data = miss.expect(data, Kinds::STRING);
     let position = match position {
@@ -120,18 +136,6 @@ impl<'a> pack::Arguments<'a> for Call<'_, 'a> {
             self.scratch = Some(self.args.cx.charge_bytes(bytes)?);
         }
         Ok(())
-    }
-}
-
-impl<'a> Call<'_, 'a> {
-    #[inline(always)]
-    fn add(&mut self, result: Value<'a>) -> Result<(), Error> {
-        self.results.push(result);
-        if self.results.len() < MAX_RESULTS {
-            Ok(())
-        } else {
-            Err(failure("stack overflow (too many results)"))
-        }
     }
 }
 

@@ -51,8 +51,6 @@ pub(super) const MODULE: Module = Module {
     ],
 };
 
-const SCAN_OFFSET: usize = 64;
-
 const FUNCTIONS: &[Entry] = &[
     pure("byte", byte).inlined(inline_byte),
     pure("char", char).inlined(inline_char),
@@ -86,10 +84,18 @@ fn offsets(first: i64, last: i64, length: usize) -> Range<usize> {
     start_offset(first, length).min(end)..end
 }
 
-/// Whoever reads single bytes far into a string is going through it, which is fastest once it is flat.
+/// Whoever reads a few bytes from the middle of a string is going through it, which is fastest once it is flat. Reads
+/// near its ends do not count, or a loop that then cuts those off would copy the rest each time.
 #[inline(always)]
-fn prepare_scan<'a>(cx: &Context<'a>, string: Value<'a>, part: &Range<usize>) -> Result<(), Error> {
-    if part.len() == 1 && part.start >= SCAN_OFFSET { cx.flatten(string) } else { Ok(()) }
+pub(super) fn prepare_scan<'a>(
+    cx: &Context<'a>,
+    string: Value<'a>,
+    part: &Range<usize>,
+) -> Result<(), Error> {
+    let length = string.byte_count().unwrap_or(0);
+    let middle = (length / 64).max(64)..length / 2;
+    let is_scan = part.len() <= Steps::MAX_SHORT_PART && middle.contains(&part.start);
+    if is_scan { cx.flatten(string) } else { Ok(()) }
 }
 
 #[inline(always)]

@@ -6,10 +6,10 @@ use tuber::{Context, Error, Kind, Value};
 
 use super::intrinsics::argument;
 use super::module::{Intrinsic, Module, native, reading};
-use crate::lua::operations::cache::{MAX_SPREAD, kind_of, lacks};
+use crate::lua::operations::cache::{kind_of, lacks};
 use crate::lua::runtime::Outcome;
 use crate::lua::runtime::arguments::Args;
-use crate::lua::runtime::buffer::Buffer;
+use crate::lua::runtime::buffer::{BYTES_PER_FUEL, Buffer};
 use crate::lua::runtime::builtin::{Builtin, CallSite, Native};
 use crate::lua::runtime::event::Event;
 use crate::lua::runtime::fault::failure;
@@ -17,6 +17,9 @@ use crate::lua::runtime::meta::{metamethod, metatable};
 use crate::lua::runtime::state::set_field;
 use crate::lua::runtime::value::{MAX_RESULTS, element, is_table, not_nil, to_integer};
 use crate::lua::text::number::Number;
+
+/// The most elements that a call site of `table.unpack` loads by itself: those of a 4 by 4 matrix.
+const MAX_INLINED_UNPACK: u16 = 16;
 
 pub(super) const MODULE: Module = Module {
     name: "table",
@@ -94,6 +97,12 @@ fn concat<'a>(args: Args<'_, 'a>) -> Result<Option<Value<'a>>, Error> {
     let Some((table, length)) = plain_table(args) else { return Ok(None) };
     let (cx, separator, first, last) =
         (args.cx, args.bytes_or(2, b"")?, args.integer_or(3, 1)?, args.integer_or(4, length)?);
+    if let (Ok(start), Ok(end)) = (usize::try_from(first), usize::try_from(last.saturating_add(1)))
+        && let Some(text) = cx.join_elements(table, start..end, separator)?
+    {
+        cx.burn_fuel(end - start + text.byte_count().unwrap_or(0) / BYTES_PER_FUEL)?;
+        return Ok(Some(text));
+    }
     let mut text = Buffer::default();
     for index in first..=last {
         let part = element(cx, table, index);
@@ -130,7 +139,7 @@ fn unpack<'a>(args: Args<'_, 'a>) -> Result<Option<Value<'a>>, Error> {
     let count = count_of(first, last)?;
     let _scratch = (count > 64).then(|| args.cx.charge_bytes(8 * count)).transpose()?;
     // A call site that takes a short list itself burns no fuel for that.
-    args.cx.burn_fuel(count.saturating_sub(MAX_SPREAD.into()) / 4)?;
+    args.cx.burn_fuel(count.saturating_sub(MAX_INLINED_UNPACK.into()) / 4)?;
     args.cx.charge_work(8 * count)?;
     let mut values = smallvec::SmallVec::<[_; 8]>::new();
     values.resize(count, Value::NULL);
@@ -158,7 +167,7 @@ fn inline_unpack(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
         _ => return None,
     };
     let (count, table) = (
-        u16::try_from(count).ok().filter(|&count| count <= MAX_SPREAD)?,
+        u16::try_from(count).ok().filter(|&count| count <= MAX_INLINED_UNPACK)?,
         miss.expect(table, Kinds::OBJECT),
     );
     let element = |index: u16| {

@@ -122,23 +122,14 @@ fn arithmetic(operator: Operator) -> Vec<Specialization> {
 }
 
 fn power() -> Vec<Specialization> {
-    let mut specializations = Vec::new();
-    for (name, kinds) in [("float squared", Kinds::FLOAT), ("int squared", Kinds::INT)] {
-        specializations.push(case(name, [kinds, Kinds::INT], move |steps, [base, exponent]| {
-            let two = steps.int(2);
-            let is_two = steps.same(exponent, two);
-            steps.expect_true(is_two);
-            let base = as_float(steps, base, kinds);
-            steps.float_arithmetic(Arithmetic::Multiply, base, base)
-        }));
-    }
-    for (name, kinds) in WITH_FLOATS.into_iter().chain([("ints", [Kinds::INT; 2])]) {
-        specializations.push(case(name, kinds, move |steps, [a, b]| {
+    let on = |(name, kinds): (&str, [Kinds; 2])| {
+        case(name, kinds, move |steps, [a, b]| {
             let floats = [as_float(steps, a, kinds[0]), as_float(steps, b, kinds[1])];
             steps.math(Math::Power, &floats)
-        }));
-    }
-    specializations.into_iter().map(Specialization::exclude_from_reports).collect()
+        })
+    };
+    let pairs = WITH_FLOATS.into_iter().chain([("ints", [Kinds::INT; 2])]);
+    pairs.map(on).map(Specialization::exclude_from_reports).collect()
 }
 
 fn negate() -> Vec<Specialization> {

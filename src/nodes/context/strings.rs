@@ -13,6 +13,9 @@ use crate::nodes::Value;
 /// Joining is never refused for a result up to this long.
 const UNCHECKED_BYTES: usize = 1 << 16;
 
+/// Of [`Context::join_elements`], which visits each twice.
+const NANOSECONDS_PER_PART: usize = 10;
+
 /// The length up to which no limit refuses a string.
 pub(crate) fn longest_string(heap: &Heap) -> usize {
     heap.max_bytes().clamp(UNCHECKED_BYTES, MAX_STRING_BYTES)
@@ -197,6 +200,25 @@ impl<'a> Context<'a> {
         }
         self.world().poll()?;
         Ok(Value::new(string.word()))
+    }
+
+    /// An object's elements with these keys as one string, with `separator` between each two. It is a shortcut, and gives
+    /// `None` unless they are all [dense](crate::nodes::Steps::dense_element), and strings in one piece.
+    ///
+    /// # Errors
+    /// If the limits leave no time or room for it.
+    pub fn join_elements(
+        &self,
+        object: Value<'a>,
+        keys: Range<usize>,
+        separator: &[u8],
+    ) -> Result<Option<Value<'a>>, Error> {
+        let vector = object.0.as_object().map(|object| object.vector());
+        let Some(parts) = vector.and_then(|it| it.elements().get(keys)) else { return Ok(None) };
+        self.charge_work(NANOSECONDS_PER_PART * parts.len())?;
+        let Some(length) = Heap::separated_length(parts, separator) else { return Ok(None) };
+        self.check_length(length)?;
+        Ok(Some(Value::new(self.heap().join_separated(parts, separator, length))))
     }
 
     #[cold]

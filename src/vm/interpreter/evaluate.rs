@@ -4,7 +4,8 @@ use std::hint::cold_path;
 
 use crate::calls::{Case, ElementProfile};
 use crate::heap::{
-    Heap, Kinds, ObjectRef, ShapeId, Slot, Stored, StringRef, Word, dense_index, host_text,
+    Heap, KeyPlaces, Kinds, ObjectRef, ShapeId, Slot, Stored, StringRef, Word, dense_index,
+    host_text,
 };
 use crate::nodes::{Decoded, Fused, Recipe, Step, Temp, Test};
 use crate::world::{Retry, SHORT_TEXT_BYTES, World};
@@ -89,6 +90,14 @@ impl Temps<'_> {
         let (object, key) = (self.object(object), self.string(key));
         case.keys.update(|seen| heap.key_places(seen, object, key));
         (object, key)
+    }
+
+    /// The same for a key that is no text.
+    #[inline(always)]
+    fn noted_other_key(&self, case: &Case, [object, key]: [Temp; 2]) -> (ObjectRef, Word) {
+        let key = self.word(key);
+        case.keys.update(|seen| KeyPlaces { fields: seen.fields || !key.is_pointer(), ..seen });
+        (self.object(object), key)
     }
 
     #[inline(always)]
@@ -306,15 +315,12 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
                 value = charged!(world.property(object, key))
             }
             Step::Entry([object, key]) => {
-                value = heap.other_entry(temps.object(object), temps.word(key))
+                let (object, key) = temps.noted_other_key(case, [object, key]);
+                value = heap.other_entry(object, key)
             }
             Step::SetEntry([object, key, stored]) => {
-                charged!(world.set_other_entry(
-                    temps.object(object),
-                    temps.word(key),
-                    temps.word(stored),
-                    retry()
-                ));
+                let (object, key) = temps.noted_other_key(case, [object, key]);
+                charged!(world.set_other_entry(object, key, temps.word(stored), retry()));
             }
             Step::OrNull(found) => value = temps.word(found).present().unwrap_or(Word::NULL),
             Step::SetProperty([object, key, stored]) => {

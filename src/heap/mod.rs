@@ -40,7 +40,7 @@ pub use host::memo::MemoKey;
 pub(crate) use host::owner::{Owned, Owner};
 pub(crate) use host::read::{HostRead, Leaf, MAX_HOST_TEXT_BYTES, Scalar, host_text};
 pub(crate) use host::view::{View, ViewPart};
-pub(crate) use object::cursor::Advance;
+pub(crate) use object::cursor::{Advance, DICTIONARY};
 pub(crate) use object::elements::Stored;
 pub(crate) use object::entries::Entries;
 pub(crate) use object::properties::KeyPlaces;
@@ -53,7 +53,7 @@ pub(crate) use object::vector::{VectorRef, dense_index};
 pub(crate) use object::{AllocationSite, ObjectRef};
 #[cfg(compiler)]
 pub(crate) use object::{
-    cursor::{DICTIONARY, FIELDS, INDEX_BITS, SPARSE},
+    cursor::{FIELDS, INDEX_BITS, SPARSE},
     dictionary::entry_layout,
     elementwise::Formula,
     field_cache::{CachedField, class_key_words},

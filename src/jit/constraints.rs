@@ -108,8 +108,8 @@ pub(super) fn overwritten(graph: &Graph, node: &Node) -> Registers {
         Op::ShortPart
         | Op::KeyHash
         | Op::TextHash(_)
-        | Op::KeyAt
-        | Op::ValueAt
+        | Op::KeyAt(_)
+        | Op::ValueAt(_)
         | Op::LookUp(_)
         | Op::Overwrite(_) => CONTESTED,
         Op::Wrapping(operation) if operation.divides() => CONTESTED,

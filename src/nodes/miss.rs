@@ -180,14 +180,12 @@ impl<'m, 'a> Miss<'m, 'a> {
         Some(())
     }
 
-    /// Makes a [dense element](Steps::dense_element) absent, and declines for any other key. `None` without
-    /// [`Context::use_table_conventions`].
+    /// Makes an element absent. `None` without [`Context::use_table_conventions`].
     pub fn clear_element(&mut self, object: Term, index: Term) -> Option<()> {
         self.context.heap().conventions.null_is_absent.then_some(())?;
         let terms =
             [self.steps.expect(object, Kinds::OBJECT), self.steps.expect(index, Kinds::INT)];
         let inputs = terms.map(|term| self.steps.temp(term));
-        self.steps.push(Step::ExpectDense(inputs));
         self.steps.push(Step::ClearElement(inputs));
         Some(())
     }

@@ -164,7 +164,8 @@ impl Heap {
     }
 
     /// As [`Self::remove_element`], but no other element moves.
-    pub(super) fn clear_element(&mut self, object: ObjectRef, key: i64) -> Word {
+    #[inline]
+    pub(crate) fn clear_element(&mut self, object: ObjectRef, key: i64) -> Word {
         let cleared = self.element(object, key);
         self.set_covered_element(object, key, Word::HOLE);
         cleared

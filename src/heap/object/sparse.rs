@@ -19,6 +19,9 @@ use crate::heap::{Control, Heap, VectorRef, Word, dense_index, layout};
 /// The hash shifts by this after each of its multiplications.
 pub(crate) const SPARSE_HASH_SHIFT: u32 = 30;
 const MIN_SLOTS: usize = 8;
+/// A rebuilt table keeps space for up to this many of the keys that were cleared. A short queue would otherwise be
+/// rebuilt every few turns.
+const MAX_SLACK: usize = 128;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::heap) struct SparseRef(pub(in crate::heap) VectorRef);
@@ -247,7 +250,9 @@ impl Heap {
 
     fn resize_sparse(&mut self, vector: VectorRef) {
         let table = vector.sparse();
-        self.rebuild_sparse(vector, table.iter().count(), table.additions(), |_| true);
+        let length = table.iter().count();
+        let slack = (table.len() - length).min(MAX_SLACK);
+        self.rebuild_sparse(vector, [length, slack], table.additions(), |_| true);
     }
 
     /// Moves the entries that now lie within the vector's capacity there.
@@ -257,22 +262,22 @@ impl Heap {
             kept += usize::from(!self.store_dense(vector, dense_index(key), value));
         }
         if kept > 0 {
-            self.rebuild_sparse(vector, kept, 0, |key| !vector.covers(key));
+            self.rebuild_sparse(vector, [kept, 0], 0, |key| !vector.covers(key));
         } else {
             self.set_link(vector, layout::VECTOR_SPARSE, SparseRef::empty().0.word());
         }
     }
 
-    /// Gives the vector a new table of the `length` entries that are kept, with space for at least
-    /// half as many again.
+    /// Gives the vector a new table of the `length` entries that are kept, with space for `slack` more,
+    /// and for half of all those again.
     fn rebuild_sparse(
         &mut self,
         vector: VectorRef,
-        length: usize,
+        [length, slack]: [usize; 2],
         additions: usize,
         keeps: impl Fn(i64) -> bool,
     ) {
-        let table = SparseRef(self.extensible_vector(slots_for(length) * 2));
+        let table = SparseRef(self.extensible_vector(slots_for(length + slack) * 2));
         table.set_counts(length, additions);
         for (key, value) in vector.sparse().iter().filter(|&(key, _)| keeps(key)) {
             self.place_entry(table, Word::from_doubled(key * 2), value);

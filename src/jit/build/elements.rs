@@ -11,8 +11,8 @@ use crate::world::Retry;
 const PRESENT_SHARE: f32 = 0.99;
 
 impl Builder<'_> {
-    /// `inputs` are the object, the key, and for a store the value. A load gives the hole for an
-    /// absent key.
+    /// `inputs` are the object, the key, and for a store the value. The hole stands for an absent key, whether it is
+    /// loaded or stored.
     pub(super) fn element(
         &mut self,
         activation: &mut Activation,
@@ -23,6 +23,8 @@ impl Builder<'_> {
         seen.dense |= !seen.sparse || !can_leave;
         seen.absent |= !can_leave;
         let (key, is_store) = (inputs[1], inputs.len() == 3);
+        let clears = is_store && self.graph.as_immediate(inputs[2]) == Some(Word::HOLE);
+        seen.sparse |= clears && seen.absent;
         if is_store {
             self.before_store(activation, can_leave, inputs[0]);
         }
@@ -52,13 +54,15 @@ impl Builder<'_> {
         }
         if let Some(block) = self.current {
             let retry = if can_leave { Retry::AfterCollection } else { Retry::Never };
-            self.emit_helper(activation, Helper::SetElement(retry), inputs);
+            if !clears {
+                self.emit_helper(activation, Helper::SetElement(retry), inputs);
+            }
             results.push((block, key));
         }
         self.join_results(&results)
     }
 
-    pub(super) fn before_store(&mut self, activation: &mut Activation, can_leave: bool, object: V) {
+    fn before_store(&mut self, activation: &mut Activation, can_leave: bool, object: V) {
         if can_leave {
             let state = self.state_before(activation);
             self.emit_leaving(Op::BeforeStore, &[object], state);

@@ -265,15 +265,14 @@ impl Builder<'_> {
                 inputs[0]
             }
             Step::ExpectDense(_) => self.expect_dense(attempt, &inputs),
-            Step::ClearElement(_) => self.clear_element(attempt, &inputs),
             Step::Border(_) => {
                 let vector = self.emit(Op::Load(Field::Vector), &inputs);
                 self.emit(Op::Border(self.heap.conventions.first_index as u8), &[vector])
             }
             Step::Status(_) => self.emit(Op::Load(Field::Status), &inputs),
             Step::Advance(_) => self.emit(Op::Helper(Helper::Advance), &inputs),
-            Step::KeyAt(_) => self.emit(Op::KeyAt, &inputs),
-            Step::ValueAt(_) => self.emit(Op::ValueAt, &inputs),
+            Step::KeyAt(_) => self.emit(Op::KeyAt(attempt.case.keys.get().dictionary), &inputs),
+            Step::ValueAt(_) => self.emit(Op::ValueAt(attempt.case.keys.get().dictionary), &inputs),
             Step::StringLength(_) => self.emit(Op::StringLength, &inputs),
             Step::Byte(_) => self.byte(attempt, &inputs),
             Step::PackedInt(_, packed) => self.packed_int(attempt, &inputs, packed),
@@ -297,7 +296,10 @@ impl Builder<'_> {
                 let (cell, field) = self.field(attempt, object, Slot::Inline(slot));
                 self.emit(Op::Store(field), &[cell, inputs[1]])
             }
-            Step::Element(_) | Step::SetElement(_) => {
+            Step::Element(_) | Step::SetElement(_) | Step::ClearElement(_) => {
+                if let Step::ClearElement(_) = step {
+                    inputs.push(self.graph.constant(Word::HOLE));
+                }
                 let can_leave = attempt.can_leave();
                 self.element(attempt.activation, attempt.case.elements.get(), can_leave, &inputs)
             }

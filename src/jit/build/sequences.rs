@@ -64,14 +64,6 @@ impl Builder<'_> {
         vector
     }
 
-    pub(super) fn clear_element(&mut self, attempt: &mut Attempt<'_>, inputs: &[V]) -> V {
-        let can_leave = attempt.can_leave();
-        self.before_store(attempt.activation, can_leave, inputs[0]);
-        let vector = self.emit(Op::Load(Field::Vector), &inputs[..1]);
-        let hole = self.graph.constant(Word::HOLE);
-        self.emit(Op::StoreElement, &[vector, inputs[1], hole])
-    }
-
     /// `inputs` are the string and the index.
     pub(super) fn byte(&mut self, attempt: &mut Attempt<'_>, inputs: &[V]) -> V {
         let flat = self.flat_string_with_byte(attempt, inputs[0], inputs[1]);

@@ -201,7 +201,7 @@ impl Op {
             Self::StoreElement => D::store(Writes::Class(AliasClass::Element)),
             Self::Border(_) => D::load(AliasClass::Element, Kinds::INT),
             Self::Probe => D::load(AliasClass::SparseKeys, Kinds::INT),
-            Self::KeyAt | Self::ValueAt => D::new(Fresh, Tagged(Kinds::ANY)),
+            Self::KeyAt(_) | Self::ValueAt(_) => D::new(Fresh, Tagged(Kinds::ANY)),
             Self::LookUp(_) => D::new(Fresh, Tagged(Kinds::ANY | Kinds::HOLE)),
             Self::Overwrite(_) => D { output: Tagged(Kinds::BOOL), ..D::store(Writes::Objects) },
             Self::BeforeStore | Self::BeforeConcatenation => marker(Effect),

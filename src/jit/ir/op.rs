@@ -114,9 +114,9 @@ pub(in crate::jit) enum Op {
     StoreElement,
     /// Vector. Its border, where sequences start at this index.
     Border(u8),
-    /// Object, cursor.
-    KeyAt,
-    ValueAt,
+    /// Object, cursor. With `true` that is likely to be in the dictionary.
+    KeyAt(bool),
+    ValueAt(bool),
     /// Sparse table, integer. The index of that key's value, which is the hole if it is absent.
     Probe,
     /// Object, the words of a key, and their hash. Gives its value, the hole if it is absent, or [`NOT_CACHED`].

@@ -54,9 +54,14 @@ fn element(offset: usize) -> Address {
 }
 
 impl Lowering<'_, '_> {
-    pub(super) fn key_at(&mut self, inputs @ [object, cursor]: [Register; 2], output: Register) {
+    pub(super) fn key_at(
+        &mut self,
+        inputs @ [object, cursor]: [Register; 2],
+        in_dictionary: bool,
+        output: Register,
+    ) {
         let function = self.settings.helpers.key_at;
-        self.by_part(inputs, output, function, |this, part, otherwise| match part {
+        self.by_part(inputs, in_dictionary, output, function, |this, part, otherwise| match part {
             Part::Dense => this.copy(HOLDER, Place::Register(cursor)),
             Part::Sparse => {
                 this.find_sparse_entry(object, otherwise);
@@ -74,9 +79,14 @@ impl Lowering<'_, '_> {
         });
     }
 
-    pub(super) fn value_at(&mut self, inputs @ [object, _]: [Register; 2], output: Register) {
+    pub(super) fn value_at(
+        &mut self,
+        inputs @ [object, _]: [Register; 2],
+        in_dictionary: bool,
+        output: Register,
+    ) {
         let function = self.settings.helpers.value_at;
-        self.by_part(inputs, output, function, |this, part, otherwise| match part {
+        self.by_part(inputs, in_dictionary, output, function, |this, part, otherwise| match part {
             Part::Dense => {
                 this.load_field(object, Field::Vector, HOLDER);
                 this.check_capacity(otherwise);
@@ -109,6 +119,7 @@ impl Lowering<'_, '_> {
     fn by_part(
         &mut self,
         inputs @ [_, cursor]: [Register; 2],
+        in_dictionary: bool,
         output: Register,
         function: usize,
         read: impl Fn(&mut Self, Part, Otherwise),
@@ -123,14 +134,25 @@ impl Lowering<'_, '_> {
         self.shift(Shift::Left, INDEX, cursor, 63 - INDEX_BITS as u8);
         self.shift(Shift::Right, INDEX, INDEX, 64 - INDEX_BITS as u8);
         let is_part = |first: i64| Predicate::equal(Reg(HOLDER), Imm((first >> INDEX_BITS) as i32));
-        for (part, first) in
-            [(Part::Dictionary, DICTIONARY), (Part::Dense, 0), (Part::Sparse, SPARSE)]
-        {
-            let code = self.out_of_line(found, |this| read(this, part, otherwise));
-            self.branch(is_part(first), code);
-        }
-        self.branch(!is_part(FIELDS), is_vacant);
-        read(self, Part::Fields, otherwise);
+        let mut parts = [
+            (Part::Dictionary, DICTIONARY),
+            (Part::Dense, 0),
+            (Part::Sparse, SPARSE),
+            (Part::Fields, FIELDS),
+        ];
+        parts.rotate_right(usize::from(!in_dictionary));
+        let [(likely, start), others @ ..] = parts;
+        let elsewhere = self.out_of_line(is_vacant, |this| {
+            for (part, first) in others {
+                let next = this.label();
+                this.branch(!is_part(first), next);
+                read(this, part, otherwise);
+                this.jump(found);
+                this.bind(next);
+            }
+        });
+        self.branch(!is_part(start), elsewhere);
+        read(self, likely, otherwise);
         self.bind(found);
         self.branch(is(HOLDER, Word::HOLE), is_vacant);
         self.bind(done);

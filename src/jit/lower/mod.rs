@@ -333,8 +333,8 @@ impl<'a> Lowering<'_, 'a> {
                 self.write_barrier(id, first(), Some(inputs[1]), inputs[2]);
             }
             Op::Border(index) => self.border(first(), index.into(), output()),
-            Op::KeyAt => self.key_at(registers(inputs), output()),
-            Op::ValueAt => self.value_at(registers(inputs), output()),
+            Op::KeyAt(in_dictionary) => self.key_at(registers(inputs), in_dictionary, output()),
+            Op::ValueAt(in_dictionary) => self.value_at(registers(inputs), in_dictionary, output()),
             Op::Probe => self.probe(first(), inputs[1].register(), output()),
             Op::Transition(_, shape) => self.set_shape(first(), shape),
             Op::LoadGlobal(global) => self.load_global(global, output()),

@@ -46,7 +46,7 @@ fn is_brief(op: Op) -> bool {
             | Op::ShortPart
             | Op::FlatString
             | Op::CheckedFlatString(_)
-            | Op::KeyAt
+            | Op::KeyAt(_)
             | Op::Box
             | Op::Number
             | Op::BoxInt64

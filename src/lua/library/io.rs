@@ -41,7 +41,10 @@ pub(super) const MODULE: Module = Module {
         acting("open", open),
         native("output", Native::Writing(|cx, values| choose_default(cx, values, OUTPUT, b"w"))),
         acting("popen", open_process),
-        acting("read", |args| read(open_default(args.cx, INPUT)?, args, 1)),
+        acting("read", |args| match lock(default(args.cx, INPUT)).as_deref_mut() {
+            Some(Some(stream)) => read(stream, args, 1),
+            _ => Err(default_is_closed(INPUT)),
+        }),
         acting("tmpfile", |args| opened(args.cx, Stream::temporary(args.cx)?, None)),
         acting("type", |args| {
             lock(args.any(1)?).map_or(Ok(Value::NULL), |file| {
@@ -57,7 +60,7 @@ pub(super) const MODULE: Module = Module {
         }),
         acting("internals.file_close", close),
         acting("internals.file_flush", flush),
-        acting("internals.file_read", |args| read(open_file(args)?, args, 2)),
+        acting("internals.file_read", |args| with_stream(args, |stream| read(stream, args, 2))),
         acting("internals.file_seek", seek),
         acting("internals.file_setvbuf", set_buffering),
         acting("internals.file_write", |args| {
@@ -237,22 +240,20 @@ fn write<'a>(
     Ok(file)
 }
 
-fn read<'a>(file: Value<'a>, args: Args<'_, 'a>, first: usize) -> Outcome<'a> {
-    file_results(args.cx, read_all(file, args, first)?, None)
+fn read<'a>(stream: &mut Stream, args: Args<'_, 'a>, first: usize) -> Outcome<'a> {
+    file_results(args.cx, read_all(stream, args, first)?, None)
 }
 
 /// Reads by the formats from the `first` argument on, until one finds nothing.
-fn read_all<'a>(file: Value<'a>, args: Args<'_, 'a>, first: usize) -> Attempt<Value<'a>> {
-    with_stream(&Arguments::new(args.cx, &[file]), |stream| {
-        let mut items = SmallVec::<[_; 4]>::new();
-        for position in first..=args.values.len().max(first) {
-            items.push(attempt!(read_one(stream, args, position)?));
-            if items.last().copied().is_some_and(is_nil) {
-                break;
-            }
+fn read_all<'a>(stream: &mut Stream, args: Args<'_, 'a>, first: usize) -> Attempt<Value<'a>> {
+    let mut items = SmallVec::<[_; 4]>::new();
+    for position in first..=args.values.len().max(first) {
+        items.push(attempt!(read_one(stream, args, position)?));
+        if items.last().copied().is_some_and(is_nil) {
+            break;
         }
-        Ok(Ok(if let [only] = items[..] { only } else { args.cx.tuple(&items)? }))
-    })
+    }
+    Ok(Ok(if let [only] = items[..] { only } else { args.cx.tuple(&items)? }))
 }
 
 fn read_one<'a>(stream: &mut Stream, args: Args<'_, 'a>, position: usize) -> Attempt<Value<'a>> {
@@ -271,8 +272,19 @@ fn read_one<'a>(stream: &mut Stream, args: Args<'_, 'a>, position: usize) -> Att
     if letter == b'n' {
         return read_number(cx, stream);
     }
-    if letter != b'a' && attempt!(stream.peek(cx)?).is_empty() {
-        return Ok(Ok(Value::NULL));
+    if letter != b'a' {
+        let ahead = attempt!(stream.peek(cx)?);
+        if ahead.is_empty() {
+            return Ok(Ok(Value::NULL));
+        }
+        // Most lines have been read ahead whole.
+        if letter == b'l'
+            && let Some(end) = memchr::memchr(b'\n', ahead)
+        {
+            let line = cx.byte_string(&ahead[..end])?;
+            stream.consume(end + 1);
+            return Ok(Ok(line));
+        }
     }
     attempt!(stream.read_until(
         cx,
@@ -319,12 +331,11 @@ fn can_follow(numeral: &[u8], byte: u8) -> bool {
 
 /// One turn of a `lines` iterator. It takes the file, the list of formats, and whether to close it at its end.
 fn read_item<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
-    let (file, formats) = (args.get(1), args.get(2));
-    if lock(file).is_none_or(|stream| stream.is_none()) {
-        return Err(failure("file is already closed"));
-    }
-    let items = read_all(file, &Arguments::new(args.cx, formats.as_list()), 1)?
-        .map_err(|error| failure(error_text(&error)))?;
+    let items = match lock(args.get(1)).as_deref_mut() {
+        Some(Some(stream)) => read_all(stream, &Arguments::new(args.cx, args.get(2).as_list()), 1)?,
+        _ => return Err(failure("file is already closed")),
+    };
+    let items = items.map_err(|error| failure(error_text(&error)))?;
     if !is_nil(items.as_list()[0]) {
         return Ok(items);
     }

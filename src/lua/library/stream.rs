@@ -213,6 +213,7 @@ impl Stream {
     }
 
     /// The next bytes, which are none only at the end.
+    #[inline]
     pub(super) fn peek(&mut self, cx: &Context<'_>) -> Attempt<&[u8]> {
         if self.consumed == self.ahead.len() {
             attempt!(self.drain());

@@ -4,7 +4,7 @@ use std::hint::cold_path;
 
 use crate::calls::{Case, ElementProfile};
 use crate::heap::{
-    Heap, KeyPlaces, Kinds, ObjectRef, ShapeId, Slot, Stored, StringRef, Word, dense_index,
+    DICTIONARY, Heap, KeyPlaces, Kinds, ObjectRef, ShapeId, Slot, Stored, StringRef, Word,
     host_text,
 };
 use crate::nodes::{Decoded, Fused, Recipe, Step, Temp, Test};
@@ -98,6 +98,17 @@ impl Temps<'_> {
         let key = self.word(key);
         case.keys.update(|seen| KeyPlaces { fields: seen.fields || !key.is_pointer(), ..seen });
         (self.object(object), key)
+    }
+
+    /// The same for a cursor.
+    #[inline(always)]
+    fn noted_cursor(&self, case: &Case, [object, cursor]: [Temp; 2]) -> (ObjectRef, i64) {
+        let cursor = self.int(cursor);
+        case.keys.update(|seen| KeyPlaces {
+            dictionary: seen.dictionary || cursor >= DICTIONARY,
+            ..seen
+        });
+        (self.object(object), cursor)
     }
 
     #[inline(always)]
@@ -238,12 +249,10 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
                 }
             }
             Step::ClearElement([object, key]) => {
+                let (object, key) = (temps.object(object), temps.int(key));
                 heap.note_release();
-                heap.store_dense(
-                    temps.object(object).vector(),
-                    dense_index(temps.int(key)),
-                    Word::HOLE,
-                );
+                let cleared = heap.clear_element(object, key);
+                note_element(case, object.vector().covers(key), cleared != Word::HOLE);
             }
             Step::Border(object) => {
                 value = Word::from_length(heap.border(temps.object(object).vector()))
@@ -251,14 +260,13 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
             Step::Advance([object, cursor]) => {
                 value = heap.next_cursor(temps.object(object), temps.int(cursor))
             }
-            Step::KeyAt([object, cursor]) => {
-                value = heap.key_at(temps.object(object), temps.int(cursor)).unwrap_or(Word::NULL)
+            Step::KeyAt(place) => {
+                let (object, cursor) = temps.noted_cursor(case, place);
+                value = heap.key_at(object, cursor).unwrap_or(Word::NULL)
             }
-            Step::ValueAt([object, cursor]) => {
-                value = heap
-                    .value_at(temps.object(object), temps.int(cursor))
-                    .present()
-                    .unwrap_or(Word::NULL)
+            Step::ValueAt(place) => {
+                let (object, cursor) = temps.noted_cursor(case, place);
+                value = heap.value_at(object, cursor).present().unwrap_or(Word::NULL)
             }
             Step::Status(coroutine) => {
                 value = temps.word(coroutine).as_coroutine().expect("guarded").status().code()

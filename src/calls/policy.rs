@@ -13,6 +13,7 @@ const BYTES_PER_FAILURE: usize = 40;
 /// Code as small as this has few paths, and is soon compiled again.
 const SMALL_CODE_BYTES: usize = 1024;
 const USUAL_HEAT: u64 = 2000;
+const USUAL_BUDGET: usize = 400;
 /// The interpreter runs a function this short faster than it enters machine code, and its caller
 /// will inline it. So calls from the interpreter compile it only at a multiple of the usual heat.
 const TINY_SIZE: usize = 6;
@@ -73,7 +74,7 @@ impl Default for Policy {
             reprofile_count: 500,
             replace_reprofile_count: 10,
             max_compiled_size: 16_000,
-            inlining_budget: 400,
+            inlining_budget: USUAL_BUDGET,
             max_recursive_inlining: 2,
             inlines: true,
             max_caller_size: 2250,
@@ -119,6 +120,11 @@ impl Policy {
     pub(crate) fn min_turns_in(&self, body: &Body) -> u32 {
         let size = Some(body.code.len()).filter(|&size| size > LARGE_SIZE);
         self.min_turns.max(size.map_or(0, |size| size.min(1 << 30) as u32))
+    }
+
+    /// For small callees at the hottest sites. A budget that the user has chosen is not stretched.
+    pub(crate) fn stretched_inlining_budget(&self) -> usize {
+        self.inlining_budget * if self.inlining_budget == USUAL_BUDGET { 3 } else { 1 }
     }
 
     fn selects(&self, name: &str) -> bool {

@@ -103,3 +103,16 @@ fn the_page_ties_each_decision_to_its_site() {
     assert_eq!([&inner["callee"], &inner["place"]], [&site["callee"], &site["place"]]);
     assert_eq!(inner["reason"], "the callee is tiny");
 }
+
+#[test]
+fn a_small_callee_goes_beyond_the_budget_only_where_it_is_hot() {
+    let functions = adder("hot", 20) + &adder("warm", 20);
+    let root = "hot(n); ".repeat(30) + "if (n - n / 8 * 8 == 0) { warm(n); }";
+    assert_eq!(
+        decisions(&functions, &root, &[]),
+        [
+            "do not inline warm in root, depth 1: the callee does not fit in what is left of the budget",
+            "inline hot in root, depth 1: the call is hot for the callee's size",
+        ]
+    );
+}

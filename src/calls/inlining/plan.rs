@@ -17,6 +17,10 @@ const TRIVIAL_SIZE: usize = 8;
 /// A site is cold if its frequency, divided by its callee's size, is below this share of the hottest
 /// site's frequency.
 const MIN_BENEFIT: f32 = 1.0 / 2000.0;
+/// A callee of up to this size may go beyond the budget, at a site with this share of the hottest one's frequency.
+/// The rounds of a hash or a formula on vectors make dozens of such calls, and little else.
+const SMALL_SIZE: usize = 40;
+const HOT_SHARE: f32 = 0.25;
 /// Recursion offers sites without end, so it gets only this part of the budget.
 const RECURSION_SHARE: usize = 2;
 
@@ -87,13 +91,18 @@ impl InliningPlan {
             let fits = |budget| plan.size + best.size <= budget;
             let budget = policy.inlining_budget;
             let is_trivial = best.size <= TRIVIAL_SIZE && !is_recursive;
+            let is_small_and_hot =
+                best.size <= SMALL_SIZE && !is_recursive && best.frequency >= hottest * HOT_SHARE;
+            let is_spared = is_small_and_hot && fits(policy.stretched_inlining_budget());
             let decision = match () {
                 () if best.is_forced && fits(budget * 2) => InliningDecision::Forced,
-                () if is_trivial && fits(budget * 5 / 4) => InliningDecision::Trivial,
+                () if is_trivial && (fits(budget * 5 / 4) || is_spared) => {
+                    InliningDecision::Trivial
+                }
                 () if best.is_forced || is_trivial => InliningDecision::OverBudget,
                 () if score(&best) < hottest * MIN_BENEFIT => InliningDecision::Cold,
                 () if survey.runs_long(best.body, best.size) => InliningDecision::LongRunning,
-                () if !fits(budget) => InliningDecision::OverBudget,
+                () if !fits(budget) && !is_spared => InliningDecision::OverBudget,
                 () if is_recursive && !fits(budget / RECURSION_SHARE) => {
                     InliningDecision::Recursive
                 }

@@ -7,7 +7,6 @@ use crate::heap::flag;
 use std::mem::MaybeUninit;
 use std::sync::LazyLock;
 
-use super::copy_bytes;
 use crate::heap::gc::block::OVERREAD_BYTES;
 use crate::heap::{CellRef, Heap, MAX_STRING_BYTES, ShapeId, StringRef, Word, layout};
 
@@ -123,41 +122,6 @@ impl Heap {
             cell.place::<u64>(layout::STRING_LENGTH).write(text.length as u64);
             Some((StringRef(cell), &parts[count..]))
         }
-    }
-
-    /// The size of these parts with a separator between each two, if they are all strings in one piece.
-    pub(crate) fn separated_length(parts: &[Word], separator: &[u8]) -> Option<usize> {
-        let separators = separator.len().saturating_mul(parts.len().saturating_sub(1));
-        parts.iter().try_fold(separators, |sum, part| {
-            Some(sum.saturating_add(part.as_string()?.contiguous_bytes()?.len()))
-        })
-    }
-
-    /// Joins such parts into one flat string of that `length`, which is at most [`MAX_STRING_BYTES`].
-    pub(crate) fn join_separated(
-        &mut self,
-        parts: &[Word],
-        separator: &[u8],
-        length: usize,
-    ) -> Word {
-        let (joined, start) = self.blank_string(length, flag::RAW, false);
-        let mut filled = 0;
-        let mut append = |bytes: &[u8]| {
-            assert!(bytes.len() <= length - filled);
-            // SAFETY: the new string has space for these bytes.
-            unsafe { copy_bytes(bytes, start.add(filled)) };
-            filled += bytes.len();
-        };
-        for (index, part) in parts.iter().enumerate() {
-            if index > 0 && !separator.is_empty() {
-                append(separator);
-            }
-            append(
-                part.as_string().and_then(StringRef::contiguous_bytes).expect("it was measured"),
-            );
-        }
-        assert!(filled == length);
-        joined.word()
     }
 
     /// For strings that are together short, and so no ropes.

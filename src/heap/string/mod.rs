@@ -6,6 +6,7 @@
 
 pub(super) mod join;
 pub(super) mod key;
+mod separated;
 pub(super) mod slice;
 pub(super) mod symbols;
 

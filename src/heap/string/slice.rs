@@ -25,7 +25,7 @@ impl StringRef {
     }
 
     /// `None` for a rope that is still in pieces. Good until the next safepoint.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn contiguous_bytes<'a>(self) -> Option<&'a [u8]> {
         self.flat_bytes().or_else(|| {
             let (whole, offset) = self.backing()?;

@@ -72,3 +72,25 @@ do
     end
   end
 end
+
+-- Operations that have met both kinds share the float of each operand.
+do
+  local function products(a, b, c)
+    return a * b + a * c, b * c - a * a, c * b + b * a, a < b or a > c
+  end
+  for _ = 1, 40 do
+    assert(text(products(0, -3, 2)) == text(0, -6, -6, false))
+    assert(text(products(0.0, -3, 2)) == text(0.0, -6.0, -6.0, false))
+    assert(text(products(0, -3, -2.0)) == text(0.0, 6.0, 6.0, true))
+    assert(text(products(2^200, 0.5, 1)) == text(1.5 * 2^200, -2^400, 2^199, true))
+    assert(text(products((1 << 30) + 1, 1 << 30, 0.0)) == text(2^60 + 2^30, -2^60 - 2^31, 2^60 + 2^30, true))
+  end
+  assert(not pcall(products, 1, 2, {}) and not pcall(products, nil, 2.0, 3))
+end
+
+-- A square is the product, however its exponent is written.
+for turn = 1, 60 do
+  local x, two = 1 + turn / 7, turn % 2 == 0 and 2 or 2.0
+  assert(x ^ 2 == x * x and x ^ 2.0 == x * x and x ^ two == x * x and math.pow(x, two) == x * x)
+  assert(math.type(turn ^ 2) == "float" and (-turn) ^ 2 == turn * turn)
+end

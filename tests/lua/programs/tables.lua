@@ -148,3 +148,30 @@ for _, case in ipairs {{8, 1, 36}, {9, 1, 36}, {8, 0, 36}, {100, -3, 36}, {3, 4,
   for _ = 1, 20 do assert(sum(list, 8, 1) == 36) end
   assert(sum(list, case[1], case[2]) == case[3])
 end
+
+-- `table.concat` copies strings in one piece at once, and others one by one.
+do
+  local long = ("x"):rep(2000)
+  local list = {[0] = "zero", "", "a", "sixteen bytes...", long:sub(2), 7, long .. "y", "z"}
+  for first = 0, 8 do
+    for last = first - 2, 7 do
+      local expected = ""
+      for i = first, last do expected = expected .. list[i] .. (i < last and ", " or "") end
+      assert(table.concat(list, ", ", first, last) == expected)
+    end
+  end
+  assert(not pcall(table.concat, list, "", 7, 8) and not pcall(table.concat, list, "", 1, math.maxinteger))
+end
+
+-- A site of `table.unpack` that has loaded the elements itself meets other lengths.
+do
+  local function last(t) return select("#", table.unpack(t)), (select(-1, 0, table.unpack(t))) end
+  for _, length in ipairs {16, 17, 15, 0} do
+    local t = {}
+    for i = 1, length do t[i] = i end
+    for _ = 1, 20 do
+      local count, value = last(t)
+      assert(count == length and value == length)
+    end
+  end
+end

@@ -54,6 +54,8 @@ pub(crate) struct Target {
     pub(crate) awaits_code: Cell<bool>,
     /// How often its code, or that of its loops, was thrown away.
     pub(crate) invalidations: Cell<u32>,
+    /// How many errors its handlers have taken.
+    pub(crate) catches: Cell<u32>,
     /// The assumption that a function which has this target is not redefined.
     pub(crate) binding: LazyBox<Assumption>,
     pub(crate) failed_speculations: LazyBox<RefCell<Vec<Speculation>>>,
@@ -134,6 +136,7 @@ impl Target {
             has_lost_compilation: Cell::new(false),
             awaits_code: Cell::new(false),
             invalidations: Cell::new(0),
+            catches: Cell::new(0),
             binding: LazyBox::default(),
             failed_speculations: LazyBox::default(),
             values: LazyBox::default(),

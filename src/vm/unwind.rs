@@ -85,6 +85,7 @@ impl Machine {
             self.record_stack();
         }
         self.stack.frames.truncate(index + 1);
+        self.stack.frame().body.target.catches.update(|count| count.saturating_add(1));
         let mut error = self.world.take_error();
         let caught = self.caught_value(&mut error);
         if let Some(register) = handler.saved {

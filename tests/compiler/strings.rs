@@ -1,4 +1,4 @@
-//! Concatenations that the compiler merges.
+//! Concatenations that the compiler merges or drops.
 
 use tuber::{ErrorKind, Limit, Options};
 
@@ -31,4 +31,22 @@ fn a_string_in_between_that_is_too_long_fails_where_it_is_made() {
         assert_eq!(compiled.report(), interpreted.report());
         assert_eq!(guest.call("run", &[10_000, 1]), "10000");
     }
+}
+
+#[test]
+fn an_unused_string_is_made_when_a_rare_path_needs_it() {
+    let source = r#"
+        function check(holds, message) { if (holds) { return ""; } return message; }
+        function run(calls, failing) {
+          while (calls > 0) {
+            complaint = check(calls != failing, "call " + calls + " fails");
+            if (complaint != "") { return complaint; }
+            calls = calls - 1;
+          }
+          return "none";
+        }"#;
+    let mut guest = Guest::with(&Options::default(), source);
+    (0..3).for_each(|_| assert_eq!(guest.call("run", &[10_000, 0]), "none"));
+    assert!(guest.0.stats().compilations() > 0);
+    assert_eq!(guest.call("run", &[10_000, 7]), "call 7 fails");
 }

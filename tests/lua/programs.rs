@@ -120,6 +120,20 @@ fn loops_over_floats_give_the_same_when_they_are_vectorized() {
     assert_eq!(vectorized.try_iter().count(), expected);
 }
 
+#[cfg(compiler)]
+#[test]
+fn an_error_that_is_often_caught_leaves_the_callers_of_its_catcher_in_machine_code() {
+    let text = "
+        local function risky(n) if n % 2 == 0 then error(n) end end
+        local caught = 0
+        for i = 1, 20000 do if not pcall(risky, i) then caught = caught + 1 end end
+        print(caught)";
+    let mut engine = Engine::default();
+    engine.targets().set_option("BackgroundCompilation", "false").unwrap();
+    assert_eq!(crate::run(&mut engine, text).unwrap(), "10000\n");
+    assert_eq!(engine.stats().osr_entries(), 1);
+}
+
 #[test]
 fn a_case_learns_of_an_index_even_where_its_shape_differs() {
     let text = "

@@ -33,6 +33,8 @@ pub enum InliningDecision {
     Cold,
     /// The callee does so much in one call that the call itself costs next to nothing.
     LongRunning,
+    /// The callee often catches an error, which leaves machine code for all that it is inlined in.
+    Catching,
     /// The callee does not fit in what is left of `InliningBudget`, or of `InliningMaxCallerSize`
     /// under the reference rules.
     OverBudget,
@@ -62,6 +64,7 @@ impl fmt::Display for InliningDecision {
             Self::TooDeep => "the call is inside too many inlined ones",
             Self::Cold => "the call is cold for the callee's size",
             Self::LongRunning => "the callee runs so long that the call costs next to nothing",
+            Self::Catching => "the callee often catches an error",
             Self::OverBudget => "the callee does not fit in what is left of the budget",
             Self::WidelyCalled => "the callee has too many sites for its size",
         })

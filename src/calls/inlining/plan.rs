@@ -21,6 +21,8 @@ const MIN_BENEFIT: f32 = 1.0 / 2000.0;
 /// The rounds of a hash or a formula on vectors make dozens of such calls, and little else.
 const SMALL_SIZE: usize = 40;
 const HOT_SHARE: f32 = 0.25;
+/// A callee that has caught an error in one of so many calls is not inlined.
+const CALLS_PER_CATCH: u64 = 8;
 /// Recursion offers sites without end, so it gets only this part of the budget.
 const RECURSION_SHARE: usize = 2;
 
@@ -191,6 +193,8 @@ impl InliningPlan {
             Err(InliningDecision::Recursive)
         } else if self.path(caller).count() > MAX_DEPTH {
             Err(InliningDecision::TooDeep)
+        } else if u64::from(body.target.catches.get()) * CALLS_PER_CATCH > body.target.calls.get() {
+            Err(InliningDecision::Catching)
         } else {
             Ok(body)
         }

@@ -3,11 +3,16 @@
 use super::{Lowering, block_label, control};
 use crate::heap::Kinds;
 use crate::jit::allocate::Action;
-use crate::jit::cpu::SCRATCH;
+use crate::jit::cpu::{SCRATCH, is_float};
 use crate::jit::ir::{BlockId, Condition, Flow, Op};
 use crate::jit::linkage::control_offset;
-use crate::jit::machine::{Instruction, Operand, Operator};
+use crate::jit::machine::{Instruction, Operand, Operator, Register};
 use crate::jit::place::Place;
+
+/// Into another general register than this one.
+fn loads_constant_beside(action: &Action<'_>, register: Register) -> bool {
+    matches!(*action, Action::Move { to: Place::Register(to), from: Place::Constant(_) } if to != register && !is_float(to))
+}
 
 impl Lowering<'_, '_> {
     pub(super) fn blocks(&mut self, flow: &Flow) {
@@ -45,6 +50,14 @@ impl Lowering<'_, '_> {
                 }
                 if graph.is_watched {
                     self.note_origin(action, actions.clone(), &mut marked);
+                }
+                // The cell that a float is stored in may be a constant, whose load would part the two.
+                if let Action::Node { node, output: Some(boxed), .. } = action
+                    && graph[node].op == Op::Box
+                {
+                    while let Some(load) = actions.next_if(|it| loads_constant_beside(it, boxed)) {
+                        self.action(load, successors, next);
+                    }
                 }
                 if actions.next_if(|&second| self.pair(action, second)).is_none() {
                     self.action(action, successors, next);

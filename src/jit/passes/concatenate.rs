@@ -1,6 +1,7 @@
-//! Merges a concatenation into the only other one that takes its result, and joins constant parts.
+//! Merges a concatenation into the only other one that takes its result, and joins constant parts. It drops one
+//! that nothing takes, such as the message of an assertion that holds.
 //!
-//! The string in between is then made only by deoptimization. That cannot fail, so guards take the
+//! Such a string is then made only by deoptimization. That cannot fail, so guards take the
 //! concatenation's place and keep its parts far below any limit.
 
 use crate::arena::{BitSet, Id, Table};
@@ -59,9 +60,12 @@ pub(super) fn run(graph: &mut Graph, lost: &LostBets, longest_string: usize) -> 
             if pass.graph[node].op == Op::BeforeConcatenation {
                 before = Some(node);
             } else if pass.graph.is_concatenation(node) {
-                let before = before.take().filter(|_| may_merge && uses[node] == 1);
+                let before = before.take().filter(|_| may_merge && uses[node] <= 1);
                 if (1..=MAX_PARTS).contains(&pass.graph[node].inputs.len()) {
                     let unguarded = pass.gather_parts(node, block);
+                    if before.is_some() && uses[node] == 0 && pass.graph.resolve(node) == node {
+                        pass.merged.insert(node.index());
+                    }
                     pass.candidates[node] =
                         before.map(|before| Candidate { block, before, unguarded });
                 }

@@ -454,6 +454,24 @@ fn nested_concatenations_become_one_with_their_constants_joined() {
 }
 
 #[test]
+fn a_concatenation_that_only_a_state_needs_is_dropped() {
+    check(
+        r#"function f(a, n) { message = a + "!"; if (n < 0) { return message; } return n; }"#,
+        r#"f("a", 1);"#,
+        expect![[r#"
+            b0:
+              v0 = Parameter(1)
+              v1 = Parameter(2)
+              Guard Kinds(Int) v1
+              Guard Kinds(String) v0
+              Guard TextWithin(134217728) v0
+              Guard not Ints(Less) v1, 0
+              Return v1
+        "#]],
+    );
+}
+
+#[test]
 fn a_concatenation_stays_if_it_has_two_users_or_one_in_a_loop() {
     check(
         r#"function f(a, o) { b = a + "b"; c = a + "c"; while (o.s == a) { o.s = c + a; } return b + b; }"#,

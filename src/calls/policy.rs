@@ -122,7 +122,7 @@ impl Policy {
         self.min_turns.max(size.map_or(0, |size| size.min(1 << 30) as u32))
     }
 
-    /// For small callees at the hottest sites. A budget that the user has chosen is not stretched.
+    /// For small callees at the hottest sites. Only the usual budget is stretched.
     pub(crate) fn stretched_inlining_budget(&self) -> usize {
         self.inlining_budget * if self.inlining_budget == USUAL_BUDGET { 3 } else { 1 }
     }

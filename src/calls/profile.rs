@@ -15,8 +15,7 @@ pub(crate) struct Profile {
 impl Profile {
     pub(crate) fn of(body: &Body) -> Self {
         let bytecode = &body.bytecode;
-        let entries =
-            body.target.calls.get().saturating_sub(body.target.calls_to_code.get()).max(1);
+        let entries = body.target.interpreted_calls().max(1);
         let mut counts = vec![0; bytecode.instructions.len()];
         counts[0] = entries;
         for each_loop in &bytecode.loops {

@@ -54,8 +54,8 @@ pub(crate) struct Target {
     pub(crate) awaits_code: Cell<bool>,
     /// How often its code, or that of its loops, was thrown away.
     pub(crate) invalidations: Cell<u32>,
-    /// How many errors its handlers have taken.
-    pub(crate) catches: Cell<u32>,
+    /// About how many errors its handlers have taken in calls that the interpreter has run from their start.
+    pub(crate) catches: Cell<i32>,
     /// The assumption that a function which has this target is not redefined.
     pub(crate) binding: LazyBox<Assumption>,
     pub(crate) failed_speculations: LazyBox<RefCell<Vec<Speculation>>>,
@@ -172,6 +172,10 @@ impl Target {
         self.callee.entry.set(interpreter_entry);
         self.is_compiled.set(false);
         self.code.take();
+    }
+
+    pub(crate) fn interpreted_calls(&self) -> u64 {
+        self.calls.get().saturating_sub(self.calls_to_code.get())
     }
 
     /// Counts a call that enters it through the interpreter.

@@ -65,9 +65,11 @@ fn yields_and_errors_cross_the_stack_segments_of_a_deep_recursion() {
 
 #[test]
 fn code_lasts_where_one_read_flattens_a_string_for_the_next() {
-    for string in ["long .. i", "long:sub(i % 9 + 2)"] {
+    for string in ["long .. i", "nearly_due(long:sub(i % 9 + 2))"] {
         let text = format!(
             "local long, sum = ('a'):rep(2000), 0
+             -- The fourth read of such a slice copies it.
+             local function nearly_due(s) s:byte(1) s:byte(2) s:byte(3) return s end
              local function read(s)
                for at = 100, 104, 2 do sum = sum + s:byte(at) + s:byte(at + 1) end
              end
@@ -132,6 +134,25 @@ fn an_error_that_is_often_caught_leaves_the_callers_of_its_catcher_in_machine_co
     engine.targets().set_option("BackgroundCompilation", "false").unwrap();
     assert_eq!(crate::run(&mut engine, text).unwrap(), "10000\n");
     assert_eq!(engine.stats().osr_entries(), 1);
+}
+
+#[cfg(compiler)]
+#[test]
+fn a_catcher_is_inlined_however_long_it_has_run_if_its_errors_are_rare() {
+    let text = "
+        local function risky(n) if n % 100 == 0 then error(n) end end
+        for i = 1, 100000 do pcall(risky, i) end
+        for i = 1, 10000 do pcall(risky, 1) end";
+    let (mut engine, (sender, refusals)) = (Engine::default(), std::sync::mpsc::channel());
+    engine.targets().set_option("BackgroundCompilation", "false").unwrap();
+    engine.targets().set_option("Splitting", "false").unwrap();
+    engine.targets().listen(move |event| {
+        if event.to_string().contains("inline pcall") {
+            sender.send(event.to_string().contains("do not")).unwrap();
+        }
+    });
+    crate::run(&mut engine, text).unwrap();
+    assert_eq!(refusals.try_iter().collect::<Vec<_>>(), [false; 2]);
 }
 
 #[test]

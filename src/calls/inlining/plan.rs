@@ -189,11 +189,12 @@ impl InliningPlan {
     ) -> Result<Pinned<Body>, InliningDecision> {
         let body = inlinable_body(policy, case)?;
         let repeats = self.path(caller).filter(|planned| planned.body == body).count();
+        let catches = u64::try_from(body.target.catches.get()).unwrap_or(0);
         if repeats > policy.max_recursive_inlining {
             Err(InliningDecision::Recursive)
         } else if self.path(caller).count() > MAX_DEPTH {
             Err(InliningDecision::TooDeep)
-        } else if u64::from(body.target.catches.get()) * CALLS_PER_CATCH > body.target.calls.get() {
+        } else if catches * CALLS_PER_CATCH > body.target.interpreted_calls() {
             Err(InliningDecision::Catching)
         } else {
             Ok(body)

@@ -7,6 +7,8 @@ use crate::heap::{CellRef, Heap, ShapeId, Word, flag, layout};
 
 /// A shorter part is copied. So is one of less than half of the whole, which would keep too much alive.
 const MIN_SLICE_BYTES: usize = 1 << 10;
+/// About how many bytes can be copied in the time that a Rust function takes to read a few.
+const BYTES_PER_READ: usize = 512;
 /// Machine code cuts out a part of up to two words.
 pub(crate) const MAX_SHORT_PART_BYTES: usize = 16;
 /// A part of up to this many bytes is copied by words.
@@ -39,6 +41,22 @@ impl StringRef {
         let bytes = self.contiguous_bytes().filter(|_| !self.is_raw())?;
         // SAFETY: a string without the flag is UTF-8.
         Some(unsafe { str::from_utf8_unchecked(bytes) })
+    }
+
+    /// Counts a read of a slice, in the spare bits of its header. Returns whether its reads have now cost about as much as
+    /// a copy would.
+    #[inline]
+    pub(crate) fn count_read(self) -> bool {
+        if self.flattened().is_some() {
+            return false;
+        }
+        let (reads, header) = (self.0.extra(), self.0.header_bits());
+        let is_due = reads == u16::MAX || usize::from(reads) >= self.len() / BYTES_PER_READ;
+        if !is_due {
+            // SAFETY: only the count changes, which nothing else has in a rope.
+            unsafe { self.0.set_header(header + CellRef::header(ShapeId::from_bits(0), 0, 1)) };
+        }
+        is_due
     }
 
     /// How many characters a rope or a slice is known to have.
@@ -133,5 +151,22 @@ impl Heap {
             cell.initialize(layout::ROPE_RIGHT, Word::from_length(within.start));
         }
         Some(cell.word())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slice_is_due_for_a_copy_once_its_reads_have_paid_for_that() {
+        let mut heap = Heap::new(usize::MAX, None);
+        let whole = heap.copy_of(&"x".repeat(20 * BYTES_PER_READ));
+        let slice =
+            heap.slice(whole, 1..16 * BYTES_PER_READ + 1, None).unwrap().as_string().unwrap();
+        assert_eq!((0..20).position(|_| slice.count_read()), Some(16));
+        assert_eq!(slice.contiguous_bytes(), Some(&b"x".repeat(16 * BYTES_PER_READ)[..]));
+        heap.flatten(slice);
+        assert!(!slice.count_read() && !whole.count_read());
     }
 }

@@ -108,18 +108,8 @@ impl Builder<'_> {
                 reason,
             );
         }
-        // The same for numbers, and later operations on these then only tell integers from floats.
-        for (index, &input) in inputs.iter().enumerate().filter(|_| cases.len() > 1) {
-            let accepted =
-                cases.iter().fold(Kinds::NONE, |all, it| all | it.accepts.kinds_of(index));
-            if accepted == Kinds::INT | Kinds::FLOAT {
-                self.guard(
-                    activation,
-                    Condition::test(Test::Kinds(accepted), true),
-                    &[input],
-                    reason,
-                );
-            }
+        if cases.len() > 1 {
+            self.guard_reused_numbers(activation, &cases, operands, reason);
         }
         let (mut results, mut remaining) = (SmallVec::<[_; 2]>::new(), 1.0_f32);
         let mut entries = SmallVec::<[_; 2]>::from_elem((SmallVec::new(), None), cases.len());
@@ -149,6 +139,35 @@ impl Builder<'_> {
         }
         self.graph.origin = activation.line;
         Ok(self.join_results(&results))
+    }
+
+    /// Later operations on a variable that may be an integer or a float then only tell those two apart.
+    fn guard_reused_numbers(
+        &mut self,
+        activation: &mut Activation,
+        cases: &[Alternative],
+        operands: &[Operand],
+        reason: Reason,
+    ) {
+        for (index, operand) in operands.iter().enumerate() {
+            let accepted =
+                cases.iter().fold(Kinds::NONE, |all, it| all | it.accepts.kinds_of(index));
+            if let Operand::Register(register) = *operand
+                && accepted == Kinds::INT | Kinds::FLOAT
+                && activation
+                    .liveness
+                    .during(&activation.body.bytecode, activation.pc)
+                    .contains(register.index())
+            {
+                let number = activation.registers[register.index()];
+                self.guard(
+                    activation,
+                    Condition::test(Test::Kinds(accepted), true),
+                    &[number],
+                    reason,
+                );
+            }
+        }
     }
 
     /// The case's result, if it can accept.

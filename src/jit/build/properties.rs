@@ -79,7 +79,7 @@ impl Builder<'_> {
             self.emit(Op::Address, &[key]),
             self.graph.int64_constant(IDENTITY_KEY_WORD.cast_signed()),
         ];
-        self.search(KeyPlaces { dictionary: true, ..attempt.case.keys.get() }, words)
+        self.search(KeyPlaces { dictionary: true, long: false, ..attempt.case.keys.get() }, words)
     }
 
     fn load_by(

@@ -122,9 +122,9 @@ impl Lowering<'_, '_> {
         self.branch(!Predicate::equal(Reg(end), Imm(0)), next);
     }
 
-    /// The second may be an earlier result.
     fn mix(&mut self, [first, second]: [Operand; 2]) {
         let low = TEMPORARIES[0];
+        // If the second is an earlier result, its seed must not take that register.
         let (seeded, other) = if second == Reg(MIXED) { (low, Reg(low)) } else { (MIXED, second) };
         self.constant(seeded, HASH_SEEDS[1]);
         self.compute(Xor, MIXED, MIXED, other);

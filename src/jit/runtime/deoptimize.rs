@@ -78,6 +78,8 @@ impl Runtime {
         let activations: SmallVec<[_; 4]> = frame.activations().collect();
         for (depth, it) in activations.iter().enumerate().rev() {
             machine.stack.push_frame(it.body, it.pc, machine.stack.top(), 0, it.is_tail_called);
+            // Machine code counts no calls, so a catch in this one must not count either.
+            it.body.target.catches.update(|count| count.saturating_sub(1));
             for (register, value) in frame.registers_of(depth, &values, &self.overrides.borrow()) {
                 machine.stack.set(register, value);
             }

@@ -4,7 +4,7 @@ use tuber::nodes::{Kinds, Miss, Reservation, Term};
 use tuber::{Error, Value};
 
 use super::module::{Entry, pure};
-use super::string::{offset_by, prepare_scan, small_integer, start_offset};
+use super::string::{offset_by, small_integer, start_offset};
 use crate::lua::runtime::Outcome;
 use crate::lua::runtime::arguments::{Args, Arguments, require};
 use crate::lua::runtime::builtin::CallSite;
@@ -67,7 +67,7 @@ fn unpack<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
     let (format, data, mut call) = (format_of(args)?, args.bytes(2)?, Call::new(args));
     let offset = start_offset(args.integer_or(3, 1)?, data.len());
     require(offset <= data.len(), 3, "initial position out of string")?;
-    prepare_scan(args.cx, args.get(2), &(offset..offset))?;
+    args.cx.note_read(args.get(2))?;
     // Each option can give a value, in a list that doubles as it grows.
     pack::Arguments::charge(&mut call, 16 * format.len().min(MAX_RESULTS))?;
     let end = pack::unpack(format, data, offset, &mut call)?;

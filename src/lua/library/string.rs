@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use std::ops::Range;
 
 use tuber::nodes::{Arithmetic, Comparison, Kinds, Miss, Steps, Term};
-use tuber::{Context, Error, Handle, Kind, Value};
+use tuber::{Context, Handle, Kind, Value};
 
 use super::module::{Entry, Intrinsic, Module, pure, reading};
 use super::{formatting, matching, packing};
@@ -84,24 +84,12 @@ fn offsets(first: i64, last: i64, length: usize) -> Range<usize> {
     start_offset(first, length).min(end)..end
 }
 
-/// Whoever reads a few bytes from the middle of a string is going through it, which is fastest once it is flat. Reads
-/// near its ends do not count, or a loop that then cuts those off would copy the rest each time.
-#[inline(always)]
-pub(super) fn prepare_scan<'a>(
-    cx: &Context<'a>,
-    string: Value<'a>,
-    part: &Range<usize>,
-) -> Result<(), Error> {
-    let length = string.byte_count().unwrap_or(0);
-    let middle = (length / 64).max(64)..length / 2;
-    let is_scan = part.len() <= Steps::MAX_SHORT_PART && middle.contains(&part.start);
-    if is_scan { cx.flatten(string) } else { Ok(()) }
-}
-
 #[inline(always)]
 fn part_of<'a>(cx: &Context<'a>, string: Value<'a>, first: i64, last: i64) -> Outcome<'a> {
     let part = offsets(first, last, string.byte_count().unwrap_or(0));
-    prepare_scan(cx, string, &part)?;
+    if part.len() <= Steps::MAX_SHORT_PART {
+        cx.note_read(string)?;
+    }
     Ok(cx.slice(string, part)?.unwrap_or(Value::NULL))
 }
 
@@ -112,7 +100,7 @@ fn substring<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
 fn byte<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
     let (bytes, first) = (args.bytes(1)?, args.integer_or(2, 1)?);
     let part = offsets(first, args.integer_or(3, first)?, bytes.len());
-    prepare_scan(args.cx, args.get(1), &part)?;
+    args.cx.note_read(args.get(1))?;
     match &bytes[part] {
         [only] => Ok(i32::from(*only).into()),
         bytes if bytes.len() >= MAX_RESULTS => Err(failure("string slice too long")),

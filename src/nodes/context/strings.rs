@@ -83,14 +83,21 @@ impl<'a> Context<'a> {
         slice.map_or_else(|| self.byte_string(bytes), |slice| Ok(Value::new(slice))).map(Some)
     }
 
-    /// Gives a string that was joined or [sliced](Context::slice) its own copy of its bytes, which
-    /// [`Steps::byte`](crate::nodes::Steps::byte) needs.
+    /// Gives a string that was joined or sliced its own copy of its bytes.
+    #[inline]
+    pub(crate) fn flatten(&self, string: Value<'a>) -> Result<(), Error> {
+        string.0.as_string().map_or(Ok(()), |string| self.world().flatten(string).map(drop))
+    }
+
+    /// To be called for a read of a few bytes that steps have declined. A [slice](Context::slice) that is read often
+    /// gets its own copy of its bytes, which [`Steps::byte`](crate::nodes::Steps::byte) needs.
     ///
     /// # Errors
     /// If the limits leave no room for that.
     #[inline]
-    pub fn flatten(&self, string: Value<'a>) -> Result<(), Error> {
-        string.0.as_string().map_or(Ok(()), |string| self.world().flatten(string).map(drop))
+    pub fn note_read(&self, string: Value<'a>) -> Result<(), Error> {
+        let is_due = string.0.as_string().is_some_and(|string| string.count_read());
+        if is_due { self.flatten(string) } else { Ok(()) }
     }
 
     /// A string for a property's name that the language knows, as opposed to one made from data.

@@ -45,8 +45,8 @@ impl Steps {
     }
 
     /// A string's byte at a [`Kinds::INT`] index, from zero. Declines if it has none there. A string that was joined
-    /// is copied into one piece first, and it declines if the limits refuse that. It may decline for a slice, until that is
-    /// [flattened](crate::nodes::Context::flatten).
+    /// is copied into one piece first, and it declines if the limits refuse that. It may decline for a slice, until that
+    /// has been [read often](crate::nodes::Context::note_read).
     pub fn byte(&mut self, string: Term, index: Term) -> Term {
         let inputs = self.inputs("byte", [(string, Kinds::STRING), (index, Kinds::INT)]);
         self.push(Step::Byte(inputs))

@@ -33,7 +33,7 @@ pub(crate) mod entry_layout {
     pub(crate) const PLACES: usize = offset_of!(Dictionary, entries.places);
     pub(crate) const SLOTS: usize = offset_of!(Dictionary, entries.index);
     pub(crate) const SLOT_MASK: usize = SLOTS + size_of::<usize>();
-    pub(crate) const IS_REHASHING: usize = offset_of!(Dictionary, entries.is_rehashing);
+    pub(crate) const IS_PARTIAL: usize = offset_of!(Dictionary, entries.is_partial);
     pub(crate) const RECENT: usize = offset_of!(Dictionary, recent);
     pub(crate) const VACANCIES: usize = offset_of!(Dictionary, vacancies);
     /// Within an entry.

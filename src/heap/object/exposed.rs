@@ -13,15 +13,15 @@ pub(super) struct ExposedTable {
     pub(super) places: Cell<usize>,
     /// As [`KeyIndex::exposed`](super::key_index::KeyIndex::exposed).
     pub(super) index: Cell<[usize; 2]>,
-    /// Whether the index may lack some keys.
-    pub(super) is_rehashing: Cell<bool>,
+    /// Whether those slots may lack some keys.
+    pub(super) is_partial: Cell<bool>,
 }
 
 impl Default for ExposedTable {
     fn default() -> Self {
         let table = KeyTable::default();
         let (index, table) = (table.index().exposed().into(), table.into());
-        Self { table, address: 0.into(), places: 0.into(), index, is_rehashing: false.into() }
+        Self { table, address: 0.into(), places: 0.into(), index, is_partial: false.into() }
     }
 }
 
@@ -71,6 +71,8 @@ impl Drop for Change<'_> {
         self.exposed.address.set(self.table.address());
         self.exposed.places.set(self.table.len());
         self.exposed.index.set(self.table.index().exposed());
-        self.exposed.is_rehashing.set(!self.table.unindexed().is_empty());
+        self.exposed
+            .is_partial
+            .set(self.table.index().is_huge() || !self.table.unindexed().is_empty());
     }
 }

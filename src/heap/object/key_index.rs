@@ -9,7 +9,7 @@
 //! A slot only says where a key may be: a look-up compares the key that is there now. So stale and repeated slots
 //! do no harm.
 
-use crate::heap::string::key::HASH_MARK;
+use crate::heap::string::key::{HASH_MARK, Key};
 
 /// These two lack the mark that every hash has, so they never give a place.
 const EMPTY: u32 = 0;
@@ -17,6 +17,9 @@ const REMOVED: u32 = 1;
 const MIN_CAPACITY: usize = 4;
 /// An index for up to this many keys has four slots for each, and a larger one two.
 const MAX_ROOMY_CAPACITY: usize = 2048;
+/// A larger index misses the processor's caches at each new key, so it [hashes by runs](Key::hash_by_runs). Machine
+/// code leaves it to Rust. Debug builds take few keys, so that tests reach both ways.
+const MAX_CACHED_CAPACITY: usize = if cfg!(debug_assertions) { 1 << 13 } else { 1 << 18 };
 const SLOTS_PER_PAGE: usize = 4096 / size_of::<u32>();
 
 /// At least one slot is always empty, which ends each search.
@@ -49,10 +52,21 @@ impl KeyIndex {
         self.capacity.saturating_sub(self.used)
     }
 
+    #[inline]
+    pub(super) fn is_huge(&self) -> bool {
+        self.capacity > MAX_CACHED_CAPACITY
+    }
+
+    #[inline(always)]
+    pub(super) fn hash(&self, key: &Key) -> u32 {
+        if self.is_huge() { key.hash_by_runs() } else { key.hash() }
+    }
+
     /// For machine code: the address of the slots, and the mask that makes a number the position of a pair.
     #[inline]
     pub(super) fn exposed(&self) -> [usize; 2] {
-        let slots: &[u32] = if self.slots.is_empty() { &[EMPTY; 2] } else { &self.slots };
+        let slots: &[u32] =
+            if self.slots.is_empty() || self.is_huge() { &[EMPTY; 2] } else { &self.slots };
         [slots.as_ptr().expose_provenance(), slots.len() - 2]
     }
 

@@ -84,33 +84,33 @@ impl KeyTable {
 
     #[inline(always)]
     pub(super) fn place_of(&self, key: &Key) -> Option<usize> {
-        self.search(key.hash(), key)
-    }
-
-    #[inline(always)]
-    fn search(&self, hash: u32, key: &Key) -> Option<usize> {
-        match self.index.find(hash, |place| self.has_key_at(place, key)) {
+        match self.search(&self.index, key) {
             Some(place) => Some(place),
-            None => self.search_old_index(self.rehash.as_ref()?, hash, key),
+            None => self.search_old_index(self.rehash.as_ref()?, key),
         }
     }
 
+    #[inline(always)]
+    fn search(&self, index: &KeyIndex, key: &Key) -> Option<usize> {
+        index.find(index.hash(key), |place| self.has_key_at(place, key))
+    }
+
     #[cold]
-    fn search_old_index(&self, rehash: &Rehash, hash: u32, key: &Key) -> Option<usize> {
+    fn search_old_index(&self, rehash: &Rehash, key: &Key) -> Option<usize> {
         let Rehash::Moving { old_index, .. } = rehash else { return None };
-        old_index.find(hash, |place| self.has_key_at(place, key))
+        self.search(old_index, key)
     }
 
     /// Returns the key's place, and the value that it had.
     #[inline]
     pub(super) fn insert(&mut self, key: Key, value: Word) -> (usize, Option<Word>) {
-        let (hash, place) = (key.hash(), self.len());
-        if let Some(place) = self.search(hash, &key) {
+        if let Some(place) = self.place_of(&key) {
             return (place, Some(self.replace_value(place, value)));
         }
         self.make_room(PLACES_PER_CHANGE);
+        let place = self.len();
+        self.index.insert(self.index.hash(&key), place);
         self.entries.push((key, value));
-        self.index.insert(hash, place);
         if place > MAX_PLACES_AT_ONCE && self.index.room() < self.index.capacity() / 128 {
             self.prepare_rehash();
         }
@@ -121,11 +121,11 @@ impl KeyTable {
     pub(super) fn replace_key(&mut self, place: usize, key: Key) -> Key {
         if !key.is_tombstone() {
             self.make_room(PLACES_PER_REPLACEMENT);
-            self.index.insert(key.hash(), place);
+            self.index.insert(self.index.hash(&key), place);
         }
         let old = std::mem::replace(&mut self.entries[place].0, key);
         if !old.is_tombstone() && !self.unindexed().contains(&place) {
-            self.index.remove(old.hash(), place);
+            self.index.remove(self.index.hash(&old), place);
         }
         old
     }
@@ -167,7 +167,7 @@ impl KeyTable {
         for place in places.start..places.end.min(self.len()) {
             let (key, _) = &self.entries[place];
             if !key.is_tombstone() {
-                self.index.insert(key.hash(), place);
+                self.index.insert(self.index.hash(key), place);
             }
         }
     }

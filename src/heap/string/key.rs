@@ -120,6 +120,19 @@ impl Key {
         if self.last_byte() == LONG { self.second as u32 } else { hash_of(self.words()) }
     }
 
+    /// Another hash, under which short texts that count, such as `row17` and `row18`, are close together.
+    #[inline]
+    pub(in crate::heap) fn hash_by_runs(&self) -> u32 {
+        /// Neighbours are a few slots apart, so that runs interleave. They differ in high bits too, as slots need.
+        const STRIDE: u32 = 1 << 27 | 4;
+        let length @ 1..=MAX_SHORT_KEY_BYTES = usize::from(self.last_byte()) else {
+            return self.hash();
+        };
+        let shift = (length - 1) * 8;
+        let (run, place) = (self.bits() & !(0xf << shift), (self.bits() >> shift) as u32 & 0xf);
+        hash_of([run as u64, (run >> 64) as u64]).wrapping_add(place * STRIDE) | HASH_MARK
+    }
+
     #[inline(never)]
     fn has_contents_of(&self, other: &Self) -> bool {
         let [Some(own), Some(other)] = [self, other].map(Self::word) else { return false };

@@ -216,8 +216,8 @@ impl Lowering<'_, '_> {
             this.branch(is_beyond_places(RECORD), next);
             this.jump(found);
             this.bind(ended);
-            let is_rehashing = Mem(in_dictionary(entry_layout::IS_REHASHING));
-            this.branch(Predicate::is_clear(is_rehashing, 1), absent);
+            let is_partial = Mem(in_dictionary(entry_layout::IS_PARTIAL));
+            this.branch(Predicate::is_clear(is_partial, 1), absent);
             this.jump(unsure);
         });
         self.compute(And, SCRATCH, hash, Mem(mask));

@@ -31,8 +31,8 @@ for number, make in ipairs(makers) do
 end
 
 -- A large table guesses that keys come in the order in which they were added.
-for number = 1, 2 do
-  local make, t, count = makers[number], {}, 4200
+for number, count in ipairs {8300, 4200} do
+  local make, t = makers[number], {}
   local bump = load("local t, key = ... t[key] = (t[key] or 0) + 1", "=bump " .. number)
   for n = 1, count do t[make(n)] = n end
   for n = count - 200, count + 2 do bump(t, make(n)) end

@@ -248,6 +248,8 @@ impl Machine {
             self.registry.targets.sweep();
             dead.code
         };
+        let records = self.registry.bodies.records().len() + self.registry.targets.records().len();
+        self.world.heap.note_live_code(records);
         self.invalidate(dead_code, "a value that it held has died");
         self.invalidate_if_due();
         self.evict(true);

@@ -61,6 +61,21 @@ fn a_large_heap_is_collected_only_in_steps_and_stays_bounded() {
     }
 }
 
+/// Otherwise the collector's time would grow as the square of the program's size.
+#[test]
+fn a_program_with_much_code_gets_fewer_full_collections() {
+    let [few, many] = [0, 4000].map(|count| {
+        let functions: String = (0..count).map(|n| format!("function f{n}() {{}}")).collect();
+        let main = "function churn() { fill(table(), 0, 1000000, 100); }";
+        let source = format!("{TABLE} {functions} {main}");
+        let mut engine = engine_with(&Options::default().tier(Tier::Interpreter), &source);
+        let churn = engine.global("churn").unwrap();
+        engine.call(&churn, &[]).unwrap();
+        engine.stats().full_collections()
+    });
+    assert!(many > 0 && many * 3 < few, "{many} against {few}");
+}
+
 #[test]
 fn every_run_collects_at_the_same_points() {
     let [first, second] = [(); 2].map(|()| {

@@ -30,6 +30,8 @@ const MIN_INCREMENTAL_BYTES: usize = 4 << 20;
 const MAX_GROWTH_IN_CYCLE: usize = 4;
 /// About what a full collection costs besides marking the heap, in bytes copied.
 const FULL_COLLECTION_OVERHEAD: usize = 64 << 10;
+/// About what marking a target or a body costs, in the same unit.
+const WORK_PER_CODE_RECORD: usize = 256;
 /// Garbage that only trickles into old space is collected sooner, so that memory levels off early:
 /// once there is this much of it, more in a busy engine, and this many young collections have paid for a full one.
 const MIN_TRICKLED_BYTES: usize = 4 << 10;
@@ -80,6 +82,8 @@ pub(in crate::heap) struct Policy {
     pub(in crate::heap) promoted_bytes: usize,
     /// What the latest full collection left.
     live_bytes: Option<usize>,
+    /// What marking the code that it left costs, in bytes copied.
+    code_work: usize,
     /// What has been allocated in the nursery since then.
     allocated_bytes: usize,
     /// Whether there have been weak objects or finalizers, by which a guest can see what dies.
@@ -108,6 +112,7 @@ impl Policy {
             load: Load::default(),
             promoted_bytes: 0,
             live_bytes: None,
+            code_work: 0,
             allocated_bytes: 0,
             is_observed: false,
             is_paused: false,
@@ -321,14 +326,16 @@ impl Heap {
     }
 
     fn has_observed_garbage(&self) -> bool {
-        let due = self.policy.live_bytes.unwrap_or(0).saturating_mul(OBSERVED_GARBAGE_FACTOR);
+        let work = self.policy.live_bytes.unwrap_or(0) + self.policy.code_work;
+        let due = work.saturating_mul(OBSERVED_GARBAGE_FACTOR);
         self.policy.is_observed && self.policy.allocated_bytes > due.max(MIN_OBSERVED_GARBAGE_BYTES)
     }
 
     /// How much old space may grow between two collections. It gets the memory that the nursery goes without.
     fn headroom(&self, live: usize) -> usize {
         let wanted = self.policy.wanted_nursery_bytes.max(self.nursery.size());
-        live.max(MIN_OLD_BYTES).max(wanted) + (wanted - self.nursery.size())
+        live.max(self.policy.code_work).max(MIN_OLD_BYTES).max(wanted)
+            + (wanted - self.nursery.size())
     }
 
     /// Free memory that a lazy sweep keeps, since it would soon be asked for again.
@@ -361,15 +368,24 @@ impl Heap {
         let least =
             if self.policy.load.is_busy { MIN_TRICKLED_BYTES * 4 } else { MIN_TRICKLED_BYTES };
         let allowed = live_bytes.saturating_sub(CHEAP_LIVE_BYTES).max(least);
-        let price = (1 + live_bytes / CHEAP_LIVE_BYTES).min(4) as u64;
+        let price =
+            (1 + live_bytes / CHEAP_LIVE_BYTES).min(4) + self.policy.code_work / CHEAP_LIVE_BYTES;
         self.reclaimable_bytes() > live_bytes + allowed
-            && self.collections >= self.policy.latest_full + COLLECTIONS_PER_EARLY_FULL * price
+            && self.collections
+                >= self.policy.latest_full + COLLECTIONS_PER_EARLY_FULL * price as u64
     }
 
     /// Whether young collections copy much more than a full one would mark, as in a linked queue.
     fn copies_what_is_dead(&self) -> bool {
-        let Policy { promoted_bytes, live_bytes, .. } = self.policy;
-        live_bytes.is_some_and(|live| promoted_bytes / 4 > live + FULL_COLLECTION_OVERHEAD)
+        let Policy { promoted_bytes, live_bytes, code_work, .. } = self.policy;
+        live_bytes
+            .is_some_and(|live| promoted_bytes / 4 > live + code_work + FULL_COLLECTION_OVERHEAD)
+    }
+
+    /// To be called with the count of targets and bodies that marking has left. They lie outside the heap, but each
+    /// full collection marks them, so a program with much code gets fewer.
+    pub(crate) fn note_live_code(&mut self, records: usize) {
+        self.policy.code_work = records * WORK_PER_CODE_RECORD;
     }
 
     /// To be called when old space has been swept.

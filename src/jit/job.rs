@@ -93,11 +93,8 @@ const _: () = {
 impl Job {
     pub(super) fn compile(self) -> Result<Artifact, Obstacle> {
         let given_cells = self.graph.cells.len();
-        let Self { mut graph, settings, is_heap_observed, is_listed, .. } = self.optimized();
+        let Self { mut graph, settings, is_listed, .. } = self.optimized();
         let flow = Flow::of(&mut graph);
-        if is_heap_observed && passes::has_endless_loop(&graph, &flow) {
-            return Err(Obstacle::EndlessLoop);
-        }
         let scratch = Bump::with_capacity(graph.nodes.len() * SCRATCH_BYTES_PER_NODE);
         let allocation = allocate::allocate(&graph, &flow, &scratch);
         if allocation.slots > MAX_FRAME_SLOTS {
@@ -121,7 +118,8 @@ impl Job {
     }
 
     pub(super) fn optimized(mut self) -> Self {
-        passes::optimize(&mut self.graph, &self.lost_bets, self.longest_string, self.heap_bytes);
+        let Self { longest_string, heap_bytes, is_heap_observed, .. } = self;
+        passes::optimize(&mut self.graph, &self.lost_bets, longest_string, heap_bytes, is_heap_observed);
         self
     }
 }

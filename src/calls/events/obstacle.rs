@@ -10,8 +10,6 @@ pub enum Obstacle {
     TooLong,
     /// Its loops nest too deeply, or it passes or keeps too many values at once.
     TooComplex,
-    /// Nothing in one of its loops can end that, and the guest can see what the collector frees.
-    EndlessLoop,
     /// The system refuses executable memory.
     NoCodeMemory,
 }
@@ -21,7 +19,6 @@ impl fmt::Display for Obstacle {
         f.write_str(match self {
             Self::TooLong => "it is too long",
             Self::TooComplex => "its loops nest too deeply, or it has too many values at once",
-            Self::EndlessLoop => "it has a loop that only a finalizer or a weak reference can end",
             Self::NoCodeMemory => "the system refuses executable memory",
         })
     }

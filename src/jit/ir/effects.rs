@@ -194,6 +194,7 @@ impl Op {
             Self::Number => D::new(Function, Tagged(Kinds::ALL)),
 
             Self::Allocate(header) => cell(Fresh, header),
+            Self::Garbage => D::new(Effect, Tagged(Kinds::FLOAT)),
             Self::Load(field) if field.is_immutable() => D::new(Function, Tagged(field.kinds())),
             Self::Load(field) => D::load(AliasClass::Field(field), field.kinds()),
             Self::Store(field) => D::store(Writes::Class(AliasClass::Field(field))),

@@ -104,6 +104,8 @@ pub(in crate::jit) enum Op {
 
     /// A cell with this header. Its other words.
     Allocate(u64),
+    /// A small cell that nothing uses, which brings the next collection nearer.
+    Garbage,
     /// Cell.
     Load(Field),
     /// Cell, value.

@@ -99,7 +99,7 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn box_float(&mut self, float: Register, output: Register) {
-        let (boxed, back) = self.slow_path(|this, _| this.allocate_float(float, output));
+        let (boxed, back) = self.slow_path(|this, _| this.allocate_float(Place::Register(float), output));
         self.tag_float(float, output);
         self.jump_unless_immediate(output, boxed);
         self.bind(back);
@@ -114,7 +114,7 @@ impl Lowering<'_, '_> {
         index: Option<Place>,
     ) {
         let (boxed, back) = self.slow_path(|this, back| {
-            this.allocate_float(float, output);
+            this.allocate_float(Place::Register(float), output);
             this.store(to, Place::Register(output));
             this.jump_unless_barrier(to.base, back);
             index.into_iter().for_each(|index| this.mark_card(to.base, index, back));
@@ -133,8 +133,8 @@ impl Lowering<'_, '_> {
         self.bind(back);
     }
 
-    fn allocate_float(&mut self, float: Register, output: Register) {
-        self.allocate(CellRef::header(ShapeId::FLOAT, 0, 0), &[Place::Register(float)], output);
+    pub(super) fn allocate_float(&mut self, float: Place, output: Register) {
+        self.allocate(CellRef::header(ShapeId::FLOAT, 0, 0), &[float], output);
     }
 
     /// The result has another tag if the float cannot tag itself.

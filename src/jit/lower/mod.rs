@@ -316,6 +316,7 @@ impl<'a> Lowering<'_, 'a> {
             }
 
             Op::Allocate(header) => self.allocate(header, inputs, output()),
+            Op::Garbage => self.allocate_float(Place::Unboxed(0), output()),
             Op::Load(field @ Field::OverflowVector) => self.load_field(first(), field, output()),
             Op::Load(field) => self.load_word(id, output(), memory::field(first(), field)),
             Op::Store(field) => {

@@ -5,9 +5,9 @@ mod concatenate;
 mod counted;
 mod dead_code;
 mod defer;
-mod endless;
 mod escape;
 mod facts;
+mod garbage;
 mod hoist;
 mod key_changes;
 mod memory;
@@ -27,8 +27,6 @@ mod tests;
 mod unbox;
 mod vectorize;
 
-pub(super) use endless::has_endless_loop;
-
 use super::ir::{Graph, LostBets, Op, V};
 use crate::arena::Table;
 
@@ -37,7 +35,9 @@ pub(super) fn optimize(
     lost: &LostBets,
     longest_string: usize,
     heap_bytes: usize,
+    is_heap_observed: bool,
 ) {
+    let allocating = is_heap_observed.then(|| garbage::allocating_blocks(graph));
     let mut run = |name: &str, pass: &mut dyn FnMut(&mut Graph) -> bool| {
         let has_changed = pass(graph);
         if cfg!(debug_assertions) {
@@ -72,6 +72,9 @@ pub(super) fn optimize(
     run("sinking", &mut unbox::sink_boxes);
     run("poll removal", &mut polls::run);
     run("dead code removal", &mut dead_code::run);
+    if let Some(allocating) = allocating {
+        run("tokens of garbage", &mut |graph| garbage::run(graph, &allocating));
+    }
     if run("reassociation", &mut reassociate::run)
         | run("selection", &mut |graph| select::run(graph, heap_bytes))
     {

@@ -32,6 +32,17 @@ for _ = 1, 3 do
   until not values.gone
 end
 
+-- That holds whatever else they do, and wherever the garbage is made.
+for _, body in ipairs {
+  "repeat local _ = n .. n .. n n = n + 1 until not values.gone",
+  "repeat local _ = {} n = n + 1 if n % 3 == 0 then list[n % 2 + 1] = n end until not values.gone",
+  "repeat for _ = 1, 3 do local _ = {} end n = list[n % 2 + 1] until not values.gone",
+  "local function wait() local _ = {} if values.gone then return wait() end end wait()",
+} do
+  values.gone = {}
+  assert(load("local values, list = ..., {1, 2} n = 0 " .. body, "=wait", "t", {}))(values)
+end
+
 -- Finalizers run though compiling empties the nursery before it is ever full.
 do
   local done = false

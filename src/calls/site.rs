@@ -90,6 +90,14 @@ impl Site {
         self.is_registered.get()
     }
 
+    /// Has the strategy see the next call that the interpreter makes here.
+    pub(super) fn watch(&self) {
+        self.is_watched.set(true);
+        if let Some(Owner { body, pc: Some(pc) }) = self.owner.get() {
+            body.unquicken(pc);
+        }
+    }
+
     pub(crate) fn owning_target(&self) -> Option<Pinned<Target>> {
         self.owner.get().map(|owner| owner.body.target)
     }

@@ -256,3 +256,26 @@ fn a_caller_that_gets_a_second_context_late_is_split_then() {
         }
     }
 }
+
+#[cfg(compiler)]
+#[test]
+fn once_much_has_been_copied_only_a_hot_site_gets_a_clone() {
+    let long = format!("function long(x) {{ {} }}", "y = x + x;".repeat(800));
+    let options = options(tuber::Options::default(), &[("BackgroundCompilation", "false")]);
+    let mut engine = Engine::new(&options);
+    load(
+        &mut engine,
+        &format!(
+            r#"{ADD} {long} function spend() {{ long(1); long("a"); }}
+           function round() {{ add(1); }} function rarely() {{ add("a"); }}"#
+        ),
+    );
+    for name in ["spend", "round", "rarely"].repeat(20) {
+        run(&mut engine, name, &[]);
+    }
+    assert_eq!(clone_counts(&mut engine, ["long", "add"]), [1, 0]);
+
+    // The site's trial is judged when its function is about to be compiled.
+    rounds(&mut engine, 20_000);
+    assert_eq!(clone_counts(&mut engine, ["add"]), [1]);
+}

@@ -36,6 +36,7 @@ impl Policy {
         for site in body.node_sites() {
             if self.strategy().is_pending(&self.splitting, &site) && !site.was_awaited.replace(true)
             {
+                site.watch();
                 awaits = true;
             }
         }

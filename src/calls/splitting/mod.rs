@@ -18,6 +18,7 @@ mod splitter;
 mod stamp;
 mod stamps;
 mod strategy;
+mod trial;
 mod variety;
 
 pub(crate) use ledger::Ledger;

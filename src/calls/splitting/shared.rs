@@ -17,17 +17,22 @@ use super::flow::{ParameterFlow, Parameters};
 use super::report::Culprit;
 use super::splitter::require;
 use super::strategy::Strategy;
+use super::trial::Trial;
 use super::variety::Variety;
-use super::{Refusal, Report, Splitter};
+use super::{Refusal, Report, Splitter, SplittingPolicy};
 use crate::arena::{Map, Pinned};
 use crate::calls::site::Decision;
 use crate::calls::strategy_state::StrategyState;
-use crate::calls::{Body, Owner, SiteRef, Sketch, Target};
+use crate::calls::{Body, Owner, Site, SiteRef, Sketch, Target};
 use crate::heap::Word;
 use crate::nodes::{NodeIndex, Step};
 
 /// How many of a function's clones are made anew after a site has passed them another context.
 const MAX_RENEWALS: u8 = 8;
+
+/// A clone must specialize anew, and in a large program most never run for long enough to repay that. So once an
+/// engine has copied this many nodes, a site gets a new clone only after a [`Trial`].
+const NODES_WITHOUT_TRIAL: u64 = 3000;
 
 pub(super) struct Shared;
 
@@ -99,6 +104,7 @@ impl Strategy for Shared {
     fn route(&self, splitter: &mut Splitter<'_>, site: &SiteRef, arguments: &[Word]) {
         let (callee, decision) = (site.original, site.decision.get());
         let key = Sharing::of(&callee).key.get();
+        let tried = Trial::end(site);
         observe(splitter, site, arguments);
         if key == Key::default() || !matches!(decision, Decision::Open | Decision::Revised) {
             return;
@@ -109,19 +115,24 @@ impl Strategy for Shared {
         }
         let context = key.context(arguments);
         let is_same = Sharing::of(&site.current.get()).context().map(|current| *current == context);
-        match (is_same, decision) {
-            (Some(true), _) => return,
+        match (tried.map(|tried| tried == context).or(is_same), decision) {
+            _ if is_same == Some(true) => return,
             (Some(false), Decision::Revised) => {
                 splitter.refuse(site, Refusal::VariedSite);
                 return give_up(splitter, site);
             }
             // The first objects of an allocation site often have a shape that later ones do not.
             (Some(false), _) => site.decision.set(Decision::Revised),
-            (None, _) => {}
+            (Some(true) | None, _) => {}
         }
         let listed = Sharing::of(&callee).clones.borrow().get(&context).copied();
         if let Some(clone) = listed.filter(|_| splitter.check_allowed(&callee).is_ok()) {
             splitter.share(site, clone);
+        } else if splitter.registry.ledger.copied_nodes > NODES_WITHOUT_TRIAL
+            && !Trial::is_passed(site)
+        {
+            Trial::start(site, context);
+            splitter.share(site, callee);
         } else if let Some(clone) = splitter.split_if(site, check(splitter, &callee)) {
             Sharing::of(&clone).is_shared.set(true);
             let sketches = key.sketches(splitter.heap, arguments);
@@ -133,6 +144,10 @@ impl Strategy for Shared {
         } else {
             give_up(splitter, site);
         }
+    }
+
+    fn is_pending(&self, _: &SplittingPolicy, site: &Site) -> bool {
+        Trial::is_running(site) && Trial::is_passed(site)
     }
 
     fn report(&self, splitter: &mut Splitter<'_>, report: &Report) {
@@ -292,6 +307,7 @@ fn reopen(splitter: &mut Splitter<'_>, site: &SiteRef) {
         return;
     }
     splitter.watch_again(site);
+    Trial::end(site);
     site.decision.set(Decision::Open);
     // Machine code leaves a node that lacks its case to the interpreter, which makes a new site.
     // So the choice is made even if the owner is compiled again first.

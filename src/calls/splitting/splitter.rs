@@ -154,11 +154,8 @@ impl Splitter<'_> {
 
     /// Has the strategy see the site's next call, which machine code would not show it.
     pub(super) fn watch_again(&mut self, site: &Site) {
-        site.is_watched.set(true);
+        site.watch();
         site.was_awaited.set(false);
-        if let Some(Owner { body, pc: Some(pc) }) = site.owner.get() {
-            body.unquicken(pc);
-        }
         self.note_change(site);
     }
 

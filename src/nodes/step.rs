@@ -77,6 +77,8 @@ pub(crate) enum Step {
     Byte([Temp; 2]),
     /// The same.
     PackedInt([Temp; 2], PackedInt),
+    /// Declines as those do for the first byte.
+    Prefix(Temp),
     /// String, start, length. Declines as those do, and unless the part is short but not empty.
     ShortPart([Temp; 3]),
     Tuple(SmallVec<[Temp; 4]>),
@@ -145,6 +147,7 @@ macro_rules! inputs_of {
             | Step::Status(input)
             | Step::OrNull(input)
             | Step::StringLength(input)
+            | Step::Prefix(input)
             | Step::Count(input)
             | Step::Pick(input, _)
             | Step::Field(input, _) | Step::ViewPart(input, _)
@@ -191,7 +194,9 @@ impl Step {
             Self::Guard(test, ..) => (Kinds::ANY, Declines, test.retains()),
             Self::Test(test, ..) => (Kinds::BOOL, None, test.retains()),
             Self::Int(..) | Self::FloatToInt(_) | Self::Byte(_) => (Kinds::INT, Declines, Nothing),
-            Self::PackedInt(_, PackedInt { size: ..8, .. }) => (Kinds::INT, Declines, Nothing),
+            Self::PackedInt(_, PackedInt { size: ..8, .. }) | Self::Prefix(_) => {
+                (Kinds::INT, Declines, Nothing)
+            }
             Self::ShortPart(_) => (Kinds::STRING, Declines, Nothing),
             Self::Wrapping(..) | Self::PackedInt(..) => (Kinds::INT64, Declines, Nothing),
             Self::Bits(..)

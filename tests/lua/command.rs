@@ -188,6 +188,28 @@ fn files_folders_and_processes() {
     assert_eq!(Folder::with(&[]).lua(&["-e", text]), printed(expected));
 }
 
+#[test]
+fn a_site_that_writes_follows_its_file() {
+    let text = r#"
+        local function put(file, text) return io.write(text), file:write(text, 1.5) end
+        local other = io.open("other", "w")
+        for turn = 1, 4 do
+          io.output(turn == 3 and other or io.stdout)
+          local default, given = put(turn == 2 and other or io.stdout, turn)
+          assert(default == io.output() and io.type(given) == "file")
+        end
+        other:close()
+        print("", io.open "other":read "a", select(2, pcall(put, other, "")), select(2, pcall(put, io.stdout, {})))"#;
+    let errors = [
+        "(command line):2: attempt to use a closed file",
+        "(command line):2: bad argument #1 to 'write' (string expected, got table)",
+    ];
+    let expected = format!("111.5231.5441.5\t21.53\t{}\n", errors.join("\t"));
+    for tier in ["--tier=interpreter", "--tier=eager"] {
+        assert_eq!(Folder::with(&[]).lua(&[tier, "-e", text]), printed(&expected));
+    }
+}
+
 #[cfg(unix)]
 #[test]
 fn local_time_follows_the_zone() {

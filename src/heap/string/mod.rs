@@ -196,6 +196,12 @@ impl StringRef {
         packed.read(self.flat_bytes()?.get(usize::try_from(index).ok()?..)?)
     }
 
+    /// Its first seven bytes as a big-endian integer, padded with zeros. `None` unless it is flat and not empty.
+    #[inline]
+    pub(crate) fn prefix_as_int(self) -> Option<i64> {
+        Some((u64::from_be(*self.flattened()?.words().first()?) >> 8).cast_signed())
+    }
+
     /// The string itself if it is flat, or the text of a rope that has been flattened.
     #[inline]
     pub(crate) fn flattened(self) -> Option<Self> {

@@ -295,6 +295,7 @@ impl Builder<'_> {
             Step::StringLength(_) => self.emit(Op::StringLength, &inputs),
             Step::Byte(_) => self.byte(attempt, &inputs),
             Step::PackedInt(_, packed) => self.packed_int(attempt, &inputs, packed),
+            Step::Prefix(_) => self.prefix(attempt, inputs[0]),
             Step::ShortPart(_) => self.short_part(attempt, &inputs),
             Step::Tuple(_) => self.tuple(&inputs),
             Step::Count(_) => self.emit(Op::Count, &inputs),

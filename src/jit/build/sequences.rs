@@ -4,7 +4,7 @@ use super::operation::Attempt;
 use super::{Builder, MAX_ARGUMENTS, TooLarge};
 use crate::heap::{
     Arithmetic, CellRef, Comparison, Kinds, MAX_SHORT_PART_BYTES, PackedInt, ShapeId, VectorRef,
-    Word, layout,
+    Word, Wrapping, layout,
 };
 use crate::jit::ir::{Check, Condition, Field, Inputs, Op, V};
 use crate::nodes::Test;
@@ -86,6 +86,21 @@ impl Builder<'_> {
         if packed.size < 8 {
             self.graph[boxed].kinds = self.graph[boxed].kinds & Kinds::INT;
         }
+        boxed
+    }
+
+    /// A flat string that is not empty has a whole word, which is padded with zeros. An empty one can be read that far
+    /// too, so the load may move ahead of its guard.
+    pub(super) fn prefix(&mut self, attempt: &mut Attempt<'_>, string: V) -> V {
+        const WORD: PackedInt =
+            PackedInt { offset: 0, size: 8, is_signed: true, is_big_endian: true };
+        let [first, last] = [0, 7].map(|index| self.graph.constant(Word::small(index)));
+        let flat = self.flat_string_with_byte(attempt, string, first);
+        let (word, byte) =
+            (self.emit(Op::StringInt(WORD), &[flat, last]), self.graph.int64_constant(8));
+        let prefix = self.emit(Op::Wrapping(Wrapping::ShiftRight), &[word, byte]);
+        let boxed = self.emit(Op::BoxInt64, &[prefix]);
+        self.graph[boxed].kinds = Kinds::INT;
         boxed
     }
 

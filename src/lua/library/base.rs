@@ -22,8 +22,8 @@ use crate::lua::runtime::prototype::NameKind;
 use crate::lua::runtime::state::internal;
 use crate::lua::runtime::traceback::traceback;
 use crate::lua::runtime::value::{
-    as_key, from_number, is_nil, is_table, key_to_store, not_nil, raw_equal, raw_get, to_number,
-    to_string, type_of,
+    BY_IDENTITY, as_key, from_number, is_nil, is_table, key_to_store, not_nil, raw_equal, raw_get,
+    to_number, to_string, type_of,
 };
 use crate::lua::text::number;
 
@@ -67,9 +67,10 @@ const FUNCTIONS: &[Entry] = &[
     pure("getmetatable", get_metatable).inlined(inline_get_metatable),
     pure("ipairs", ipairs).inlined(inline_ipairs),
     pure("next", next).inlined(inline_next),
-    pure("rawequal", |args| Ok(raw_equal(args.cx, args.any(1)?, args.any(2)?)?.into())),
+    pure("rawequal", |args| Ok(raw_equal(args.cx, args.any(1)?, args.any(2)?)?.into()))
+        .inlined(inline_raw_equal),
     pure("rawget", |args| raw_get(args.cx, args.table(1)?, args.any(2)?)).inlined(inline_raw_get),
-    pure("rawlen", raw_length),
+    pure("rawlen", raw_length).inlined(inline_raw_length),
     native("rawset", Native::Writing(raw_set)).inlined(inline_raw_set),
     Entry {
         builtin: Builtin {
@@ -82,7 +83,7 @@ const FUNCTIONS: &[Entry] = &[
     },
     native("setmetatable", Native::Writing(set_own_metatable)).inlined(inline_set_metatable),
     pure("tonumber", tonumber).inlined(inline_tonumber),
-    pure("type", |args| args.cx.symbol(type_of(args.any(1)?).0)).inlined(inline_type),
+    pure("type", |args| Ok(args.cx.name(type_of(args.any(1)?).0))).inlined(inline_type),
     native("warn", Native::Acting(warn)),
 ];
 
@@ -230,6 +231,21 @@ fn raw_length<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
     Ok(args.cx.int(length.ok_or_else(|| args.mismatch(1, "table or string"))? as i64))
 }
 
+fn inline_raw_length(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
+    let table = miss.expect(*site.arguments.first()?, Kinds::OBJECT);
+    Some(miss.border(table))
+}
+
+/// For a pair of which one equals only itself.
+fn inline_raw_equal(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
+    let &[a, b] = site.arguments else { return None };
+    let kinds = BY_IDENTITY | Kinds::OBJECT;
+    let unique =
+        [a, b].into_iter().find(|&it| kind_of(miss, it).is_some_and(|it| kinds.contains(it)))?;
+    miss.expect(unique, kinds);
+    Some(miss.same(a, b))
+}
+
 fn raw_set<'a>(cx: &mut Context<'a>, values: &[Value<'a>]) -> Outcome<'a> {
     let args = &Arguments::new(cx, values);
     let (table, key, value) = (args.table(1)?, args.any(2)?, args.any(3)?);
@@ -326,7 +342,13 @@ fn tonumber<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
 
 fn inline_tonumber(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
     let &[value] = site.arguments else { return None };
-    Some(miss.expect(value, Kinds::INT64 | Kinds::FLOAT))
+    if kind_of(miss, value)? != Kind::String {
+        return Some(miss.expect(value, Kinds::INT64 | Kinds::FLOAT));
+    }
+    let text = miss.expect(value, Kinds::STRING);
+    Some(miss.reading([text], |cx, [text]| {
+        Ok(to_number(cx, text)?.map_or(Value::NULL, |number| from_number(cx, number)))
+    }))
 }
 
 fn inline_type(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
@@ -342,12 +364,16 @@ fn to_text<'a>(args: Args<'_, 'a>) -> Result<Option<Value<'a>>, Error> {
 
 fn inline_to_text(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
     let value = *site.arguments.first()?;
-    let kind =
-        kind_of(miss, value).filter(|it| matches!(it, Kind::String | Kind::Int | Kind::Float))?;
+    let plain = Kinds::STRING | Kinds::INT | Kinds::FLOAT | Kinds::BOOL | Kinds::NULL;
+    let (seen, kind) = (miss.value(value)?, kind_of(miss, value).filter(|&it| plain.contains(it))?);
     let value = miss.expect(value, kind.into());
     lacks(miss, value, Event::ToString)?;
     let text = match kind {
         Kind::String => return Some(value),
+        Kind::Bool | Kind::Null => {
+            let word = display(miss.context(), seen).ok()??;
+            return miss.pin(value).map(|_| miss.constant(word));
+        }
         Kind::Int => miss.concatenate_all([value]),
         _ => miss.reading([value], |cx, [float]| Ok(to_string(cx, float)?.unwrap_or(float))),
     };

@@ -27,7 +27,7 @@ pub(super) const MODULE: Module = Module {
         pure("running", |args| {
             args.cx.tuple(&[running_thread(args.cx), args.cx.running_coroutine().is_none().into()])
         }),
-        pure("status", |args| args.cx.symbol(status(args.cx, args.thread(1)?)))
+        pure("status", |args| Ok(args.cx.name(status(args.cx, args.thread(1)?))))
             .inlined(inline_status),
     ]],
     intrinsics: &[&[

@@ -49,7 +49,7 @@ pub(super) const INTRINSICS: &[(&str, Intrinsic)] = &[
             Ok(to_number(args.cx, args.get(1))?.map_or(Value::NULL, |it| from_number(args.cx, it)))
         }),
     ),
-    ("type_name", reading(|args| args.cx.symbol(type_of(args.get(1)).0))),
+    ("type_name", reading(|args| Ok(args.cx.name(type_of(args.get(1)).0)))),
 ];
 
 fn is(kinds: Kinds) -> OperationBuilder {

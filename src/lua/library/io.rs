@@ -4,17 +4,18 @@ use crate::lua::runtime::parts::Parts;
 use std::io::{self, SeekFrom};
 
 use smallvec::SmallVec;
+use tuber::nodes::{Kinds, Miss, Term};
 use tuber::{Context, Error, Value};
 
+use super::files::{file_value, lock, shell};
 use super::module::{Entry, Module, native, reading};
 use super::stream::{
-    Attempt, Buffering, Stream, attempt, error_text, file_results, file_value, lock,
-    process_results,
+    Attempt, Buffering, Stream, attempt, error_text, file_results, process_results,
 };
 use crate::lua::runtime::Outcome;
 use crate::lua::runtime::arguments::{Args, Arguments, nothing, require, shown};
 use crate::lua::runtime::buffer::Buffer;
-use crate::lua::runtime::builtin::{Native, Pure};
+use crate::lua::runtime::builtin::{CallSite, Native, Pure, with_array};
 use crate::lua::runtime::fault::{bad_argument, failure};
 use crate::lua::runtime::state::{Shelf, field, set_field, shelf};
 use crate::lua::runtime::value::{address, as_number, from_number, is_nil, is_text};
@@ -57,7 +58,8 @@ pub(super) const MODULE: Module = Module {
                 Some(Some(stream)) => write(stream, file, args, 1),
                 _ => Err(default_is_closed(OUTPUT)),
             }
-        }),
+        })
+        .inlined(inline_default_write),
         acting("internals.file_close", close),
         acting("internals.file_flush", flush),
         acting("internals.file_read", |args| with_stream(args, |stream| read(stream, args, 2))),
@@ -65,7 +67,8 @@ pub(super) const MODULE: Module = Module {
         acting("internals.file_setvbuf", set_buffering),
         acting("internals.file_write", |args| {
             with_stream(args, |stream| write(stream, args.get(1), args, 2))
-        }),
+        })
+        .inlined(|miss, site| inline_write(miss, site, site.arguments)),
         acting("internals.file_discard", discard),
         acting("internals.file_tostring", describe),
     ]],
@@ -166,7 +169,11 @@ fn open_or_fail<'a>(cx: &Context<'a>, path: &[u8], mode: &[u8]) -> Outcome<'a> {
 fn open_process<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
     let (line, mode) = (args.bytes(1)?, args.bytes_or(2, b"r")?);
     require(matches!(mode, b"r" | b"w"), 2, "invalid mode")?;
-    opened(args.cx, Stream::process(args.cx, line, mode == b"w")?, Some(line))
+    let stream = match shell(args.cx, line)? {
+        Ok(command) => Stream::process(args.cx, command, mode == b"w")?,
+        Err(error) => Err(error),
+    };
+    opened(args.cx, stream, Some(line))
 }
 
 fn close<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
@@ -238,6 +245,28 @@ fn write<'a>(
         }
     }
     Ok(file)
+}
+
+fn inline_default_write(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
+    let cx = miss.context();
+    let [registry, key] = [shelf(cx, Shelf::Registry), cx.name(OUTPUT)].map(|it| miss.constant(it));
+    let file = miss.lasting_field(registry, key)?;
+    inline_write(miss, site, &[&[file], site.arguments].concat())
+}
+
+/// For a standard file, which is never closed. So no error can come that needs the builtin on the stack.
+fn inline_write(miss: &mut Miss<'_, '_>, site: &CallSite<'_>, inputs: &[Term]) -> Option<Term> {
+    let (&file, texts) = inputs.split_first()?;
+    lock(miss.value(file)?)?.as_ref().filter(|stream| stream.is_standard())?;
+    miss.pin(file)?;
+    for &text in texts {
+        miss.expect(text, Kinds::STRING | Kinds::INT64 | Kinds::FLOAT);
+    }
+    let results = with_array!(inputs, |inputs| Some(miss.reading(inputs, |cx, values| {
+        let args = &Arguments::new(cx, &values);
+        with_stream(args, |stream| write(stream, args.get(1), args, 2))
+    })))?;
+    Some(if site.needs_one_result { miss.pick(results, 0) } else { results })
 }
 
 fn read<'a>(stream: &mut Stream, args: Args<'_, 'a>, first: usize) -> Outcome<'a> {

@@ -2,6 +2,7 @@
 
 use crate::lua::runtime::parts::Parts;
 use std::cmp::Ordering;
+use std::f64::consts::PI;
 
 use tuber::nodes::{Arithmetic, Comparison, Kinds, Math, Miss, Term};
 use tuber::{Kind, Value};
@@ -39,6 +40,9 @@ pub(super) const MODULE: Module = Module {
     ],
 };
 
+const DEGREES_PER_RADIAN: f64 = 180.0 / PI;
+const RADIANS_PER_DEGREE: f64 = PI / 180.0;
+
 macro_rules! primitive {
     ($name:literal, $function:ident) => {
         pure($name, |args| of_float(args, |x| Math::$function.apply(x, x)))
@@ -61,7 +65,8 @@ const FUNCTIONS: &[Entry] = &[
         .inlined(|miss, site| inline_rounded(miss, site, Math::Ceiling)),
     primitive!("cos", Cosine),
     pure("cosh", |args| of_float(args, f64::cosh)),
-    pure("deg", |args| of_float(args, f64::to_degrees)),
+    pure("deg", |args| of_float(args, |x| x * DEGREES_PER_RADIAN))
+        .inlined(|miss, site| inline_scaled(miss, site, DEGREES_PER_RADIAN)),
     primitive!("exp", Exponential),
     pure("floor", |args| rounded(args, Math::Floor))
         .inlined(|miss, site| inline_rounded(miss, site, Math::Floor)),
@@ -73,7 +78,8 @@ const FUNCTIONS: &[Entry] = &[
     pure("modf", split_fraction),
     pure("pow", |args| Ok(args.cx.float(Math::Power.apply(args.float(1)?, args.float(2)?))))
         .inlined(|miss, site| inline_primitive(miss, site, Math::Power)),
-    pure("rad", |args| of_float(args, f64::to_radians)),
+    pure("rad", |args| of_float(args, |x| x * RADIANS_PER_DEGREE))
+        .inlined(|miss, site| inline_scaled(miss, site, RADIANS_PER_DEGREE)),
     primitive!("sin", Sine),
     pure("sinh", |args| of_float(args, f64::sinh)),
     primitive!("sqrt", SquareRoot),
@@ -99,6 +105,11 @@ fn number(miss: &mut Miss<'_, '_>, argument: Term) -> Option<(Term, Kind)> {
     Some((miss.expect(argument, kind.into()), kind))
 }
 
+fn float(miss: &mut Miss<'_, '_>, argument: Term) -> Option<Term> {
+    let (number, kind) = number(miss, argument)?;
+    Some(if kind == Kind::Int { miss.int_to_float(number) } else { number })
+}
+
 fn only_number(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<(Term, Kind)> {
     let &[argument] = site.arguments else { return None };
     number(miss, argument)
@@ -106,12 +117,13 @@ fn only_number(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<(Term, Ki
 
 fn inline_primitive(miss: &mut Miss<'_, '_>, site: &CallSite<'_>, function: Math) -> Option<Term> {
     (site.arguments.len() == function.arity()).then_some(())?;
-    let float = |&argument: &Term| {
-        let (number, kind) = number(miss, argument)?;
-        Some(if kind == Kind::Int { miss.int_to_float(number) } else { number })
-    };
-    let floats: Vec<_> = site.arguments.iter().map(float).collect::<Option<_>>()?;
+    let floats: Vec<_> = site.arguments.iter().map(|&it| float(miss, it)).collect::<Option<_>>()?;
     Some(miss.math(function, &floats))
+}
+
+fn inline_scaled(miss: &mut Miss<'_, '_>, site: &CallSite<'_>, factor: f64) -> Option<Term> {
+    let (x, factor) = (float(miss, *site.arguments.first()?)?, miss.float(factor));
+    Some(miss.float_arithmetic(Arithmetic::Multiply, x, factor))
 }
 
 fn absolute<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
@@ -125,13 +137,14 @@ fn inline_absolute(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term>
         return inline_primitive(miss, site, Math::Absolute);
     };
     let (zero, is_negative) = (miss.int(0), miss.value(number)?.as_int()? < 0);
-    let holds = miss.compare_ints(
-        if is_negative { Comparison::Less } else { Comparison::GreaterOrEqual },
-        number,
-        zero,
-    );
+    // Both cases ask the same, so that the compiler can make one conditional move of them.
+    let holds = miss.compare_ints(Comparison::Less, number, zero);
+    if !is_negative {
+        miss.expect_false(holds);
+        return Some(number);
+    }
     miss.expect_true(holds);
-    Some(if is_negative { miss.int_arithmetic(Arithmetic::Subtract, zero, number) } else { number })
+    Some(miss.int_arithmetic(Arithmetic::Subtract, zero, number))
 }
 
 /// An integer if one has that value.
@@ -217,7 +230,7 @@ fn split_exponent<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
 
 fn subtype<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
     as_number(args.any(1)?).map_or(Ok(Value::NULL), |number| {
-        args.cx.symbol(if let Number::Int(_) = number { "integer" } else { "float" })
+        Ok(args.cx.name(if let Number::Int(_) = number { "integer" } else { "float" }))
     })
 }
 

@@ -11,6 +11,8 @@ mod intrinsics;
 mod sharing;
 mod stream;
 
+mod files;
+
 mod base;
 mod collector;
 mod coroutine;
@@ -35,6 +37,6 @@ mod install;
 mod environment;
 
 pub(crate) use environment::{is_open, open, replace, share};
+pub(crate) use files::flush_files;
 pub(crate) use install::{install, late_root};
 pub(crate) use sharing::Modules;
-pub(crate) use stream::flush_files;

@@ -3,10 +3,9 @@
 use crate::lua::runtime::parts::Parts;
 use tuber::{Caller, Error, ErrorKind, Handle, Value};
 
+use super::files::{flush_files, shell};
 use super::module::{Module, native};
-use super::stream::{
-    environment_variable, error_text, file_results, flush_files, path_of, process_results, shell,
-};
+use super::stream::{environment_variable, error_text, file_results, path_of, process_results};
 use super::time;
 use crate::lua::runtime::Outcome;
 use crate::lua::runtime::arguments::{Args, Arguments, with_args};

@@ -1,11 +1,9 @@
 //! Buffered streams over files, other processes and the engine's own input and output.
 
-use std::cell::RefCell;
 use std::fs::{File, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use tuber::nodes::Reservation;
 use tuber::{Context, Error, Value};
@@ -14,7 +12,6 @@ use crate::lua::runtime::Outcome;
 use crate::lua::runtime::arguments::shown;
 use crate::lua::runtime::buffer::Buffer;
 use crate::lua::runtime::state::grants;
-use crate::lua::runtime::value::FileHandle;
 
 const BUFFER_BYTES: usize = 8192;
 
@@ -69,7 +66,7 @@ fn wrong_direction() -> io::Error {
     io::Error::from_raw_os_error(9)
 }
 
-fn os_string(bytes: &[u8]) -> std::ffi::OsString {
+pub(super) fn os_string(bytes: &[u8]) -> std::ffi::OsString {
     let bytes = &bytes[..bytes.len().min(1 << 20)];
     #[cfg(unix)]
     return std::os::unix::ffi::OsStringExt::from_vec(bytes.to_vec());
@@ -81,19 +78,6 @@ fn os_string(bytes: &[u8]) -> std::ffi::OsString {
 pub(super) fn path_of(cx: &Context<'_>, bytes: &[u8]) -> Attempt<PathBuf> {
     cx.charge_work(SYSTEM_NANOSECONDS + bytes.len())?;
     Ok(if grants(cx).files { Ok(os_string(bytes).into()) } else { Err(not_granted("files")) })
-}
-
-/// The same for a command of the shell. What it prints comes after what the guest has printed.
-pub(super) fn shell(cx: &Context<'_>, line: &[u8]) -> Attempt<Command> {
-    if !grants(cx).processes {
-        return Ok(Err(not_granted("processes")));
-    }
-    cx.charge_work(100 * SYSTEM_NANOSECONDS)?;
-    flush_files(cx)?;
-    let (program, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("/bin/sh", "-c") };
-    let mut command = Command::new(program);
-    command.arg(flag).arg(os_string(line));
-    Ok(Ok(command))
 }
 
 pub(super) fn environment_variable(cx: &Context<'_>, name: &[u8]) -> Option<std::ffi::OsString> {
@@ -200,8 +184,7 @@ impl Stream {
         Self::new(cx, Device::File(file), true)
     }
 
-    pub(super) fn process(cx: &Context<'_>, line: &[u8], writes: bool) -> Attempt<Self> {
-        let mut command = attempt!(shell(cx, line)?);
+    pub(super) fn process(cx: &Context<'_>, mut command: Command, writes: bool) -> Attempt<Self> {
         let child =
             if writes { command.stdin(Stdio::piped()) } else { command.stdout(Stdio::piped()) }
                 .spawn();
@@ -210,6 +193,11 @@ impl Stream {
 
     pub(super) fn is_standard(&self) -> bool {
         !matches!(self.device, Device::File(_) | Device::Process(_))
+    }
+
+    /// Whether it can hold bytes that are yet to be written.
+    pub(super) fn delays_writes(&self) -> bool {
+        self.can_write && !self.is_standard()
     }
 
     /// The next bytes, which are none only at the end.
@@ -281,7 +269,7 @@ impl Stream {
         if is_due { self.flush(cx) } else { Ok(Ok(())) }
     }
 
-    fn drain(&mut self) -> io::Result<()> {
+    pub(super) fn drain(&mut self) -> io::Result<()> {
         let outcome = match &mut self.device {
             Device::File(file) => file.write_all(&self.unwritten),
             Device::Process(Child { stdin: Some(pipe), .. }) => pipe.write_all(&self.unwritten),
@@ -326,41 +314,4 @@ impl Drop for Stream {
     fn drop(&mut self) {
         _ = self.finish();
     }
-}
-
-/// A file as the guest holds it. It is `None` once it is closed.
-type Shared = Mutex<Option<Stream>>;
-
-/// The files that can be written, so that what they hold is not lost when the program ends.
-#[derive(Default)]
-struct Writers(RefCell<Vec<Weak<Shared>>>);
-
-pub(super) fn file_value<'a>(cx: &Context<'a>, stream: Stream) -> Value<'a> {
-    let can_write = stream.can_write;
-    let file = Arc::new(Mutex::new(Some(stream)));
-    if can_write {
-        let mut writers = cx.state::<Writers>().0.borrow_mut();
-        if writers.len() == writers.capacity() {
-            writers.retain(|file| file.strong_count() > 0);
-        }
-        writers.push(Arc::downgrade(&file));
-    }
-    cx.foreign(FileHandle(Box::new(file)))
-}
-
-/// `None` if the value is no file.
-pub(super) fn lock<'a>(file: Value<'a>) -> Option<MutexGuard<'a, Option<Stream>>> {
-    let file: &Arc<Shared> = file.as_foreign::<FileHandle>()?.0.downcast_ref()?;
-    Some(file.lock().unwrap_or_else(PoisonError::into_inner))
-}
-
-pub(crate) fn flush_files(cx: &Context<'_>) -> Result<(), Error> {
-    for file in cx.state::<Writers>().0.borrow().iter().filter_map(Weak::upgrade) {
-        if let Ok(mut file) = file.lock()
-            && let Some(stream) = &mut *file
-        {
-            _ = stream.drain();
-        }
-    }
-    cx.flush()
 }

@@ -11,7 +11,7 @@ use super::module::{Entry, Intrinsic, Module, pure, reading};
 use super::{formatting, matching, packing};
 use crate::lua::arithmetic::Operator;
 use crate::lua::dump;
-use crate::lua::operations::cache::{MAX_SPREAD, kind_of};
+use crate::lua::operations::cache::{MAX_INLINED_RESULTS, kind_of};
 use crate::lua::runtime::Outcome;
 use crate::lua::runtime::arguments::{Args, require};
 use crate::lua::runtime::buffer::{BYTES_PER_FUEL, Buffer};
@@ -19,7 +19,7 @@ use crate::lua::runtime::builtin::{Builtin, CallSite, Native};
 use crate::lua::runtime::event::Event;
 use crate::lua::runtime::fault::{failure, undefined};
 use crate::lua::runtime::state::{Shelf, shelf};
-use crate::lua::runtime::value::{MAX_RESULTS, from_number, to_number};
+use crate::lua::runtime::value::{MAX_RESULTS, MAX_RESULTS_ON_STACK, from_number, to_number};
 
 /// The longest string that `string.rep` makes, as in PUC Lua.
 const MAX_REPEATED: usize = i32::MAX as usize;
@@ -106,8 +106,9 @@ fn byte<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
         bytes if bytes.len() >= MAX_RESULTS => Err(failure("string slice too long")),
         bytes => {
             let _scratch =
-                (bytes.len() > 64).then(|| args.cx.charge_bytes(8 * bytes.len())).transpose()?;
-            let codes: smallvec::SmallVec<[Value<'a>; 8]> =
+                (bytes.len() > MAX_RESULTS_ON_STACK).then(|| args.cx.charge_bytes(8 * bytes.len()));
+            let _scratch = _scratch.transpose()?;
+            let codes: smallvec::SmallVec<[Value<'a>; MAX_RESULTS_ON_STACK]> =
                 bytes.iter().map(|&byte| i32::from(byte).into()).collect();
             args.cx.tuple(&codes)
         }
@@ -175,7 +176,10 @@ fn bytes_at(
     string: Term,
     [first, last]: [Position; 2],
 ) -> Option<Vec<Term>> {
-    let span = last.1.checked_sub(first.1).filter(|span| (0..MAX_SPREAD.into()).contains(span))?;
+    let span = last
+        .1
+        .checked_sub(first.1)
+        .filter(|span| (0..MAX_INLINED_RESULTS.into()).contains(span))?;
     if first.0 != last.0 {
         let expected = offset_by(miss, first.0, span);
         let is_expected = miss.same(expected, last.0);
@@ -273,7 +277,7 @@ fn char<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
             .try_fold(0, |word, at| code(at).map(|it| word | u64::from(it) << (at * 8 - 8)))?;
         return args.cx.byte_string(&word.to_le_bytes()[..count]);
     }
-    let mut bytes = smallvec::SmallVec::<[u8; 32]>::from_elem(0, count);
+    let mut bytes = smallvec::SmallVec::<[u8; MAX_RESULTS_ON_STACK]>::from_elem(0, count);
     for (position, byte) in (1..).zip(bytes.as_mut_slice()) {
         *byte = code(position)?;
     }

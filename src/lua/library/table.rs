@@ -6,6 +6,7 @@ use tuber::{Context, Error, Kind, Value};
 
 use super::intrinsics::argument;
 use super::module::{Intrinsic, Module, native, reading};
+use crate::lua::operations::cache::MAX_INLINED_RESULTS;
 use crate::lua::operations::cache::{kind_of, lacks};
 use crate::lua::runtime::Outcome;
 use crate::lua::runtime::arguments::Args;
@@ -15,11 +16,10 @@ use crate::lua::runtime::event::Event;
 use crate::lua::runtime::fault::failure;
 use crate::lua::runtime::meta::{metamethod, metatable};
 use crate::lua::runtime::state::set_field;
-use crate::lua::runtime::value::{MAX_RESULTS, element, is_table, not_nil, to_integer};
+use crate::lua::runtime::value::{
+    MAX_RESULTS, MAX_RESULTS_ON_STACK, element, is_table, not_nil, to_integer,
+};
 use crate::lua::text::number::Number;
-
-/// The most elements that a call site of `table.unpack` loads by itself: those of a 4 by 4 matrix.
-const MAX_INLINED_UNPACK: u16 = 16;
 
 pub(super) const MODULE: Module = Module {
     name: "table",
@@ -137,13 +137,13 @@ fn unpack<'a>(args: Args<'_, 'a>) -> Result<Option<Value<'a>>, Error> {
     let Some((table, length)) = plain_table(args) else { return Ok(None) };
     let (first, last) = (args.integer_or(2, 1)?, args.integer_or(3, length)?);
     let count = count_of(first, last)?;
-    let _scratch = (count > 64).then(|| args.cx.charge_bytes(8 * count)).transpose()?;
+    let _scratch =
+        (count > MAX_RESULTS_ON_STACK).then(|| args.cx.charge_bytes(8 * count)).transpose()?;
     // A call site that takes a short list itself burns no fuel for that.
-    args.cx.burn_fuel(count.saturating_sub(MAX_INLINED_UNPACK.into()) / 4)?;
+    args.cx.burn_fuel(count.saturating_sub(MAX_INLINED_RESULTS.into()) / 4)?;
     args.cx.charge_work(8 * count)?;
-    let mut values = smallvec::SmallVec::<[_; 8]>::new();
-    values.resize(count, Value::NULL);
-    for (offset, value) in (0..).zip(&mut values) {
+    let mut values = smallvec::SmallVec::<[_; MAX_RESULTS_ON_STACK]>::from_elem(Value::NULL, count);
+    for (offset, value) in (0..).zip(values.as_mut_slice()) {
         *value = element(args.cx, table, first + offset);
     }
     args.cx.tuple(&values).map(Some)
@@ -167,7 +167,7 @@ fn inline_unpack(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
         _ => return None,
     };
     let (count, table) = (
-        u16::try_from(count).ok().filter(|&count| count <= MAX_INLINED_UNPACK)?,
+        u16::try_from(count).ok().filter(|&count| count <= MAX_INLINED_RESULTS)?,
         miss.expect(table, Kinds::OBJECT),
     );
     let element = |index: u16| {

@@ -4,8 +4,9 @@ use tuber::nodes::{Comparison, Kinds, Math, Miss, Specialization, Steps, Term};
 use tuber::{Context, Error, Kind, Value};
 
 use crate::lua::runtime::event::Event;
+use crate::lua::runtime::meta::metatable_owner;
 use crate::lua::runtime::state::{Shelf, event_key, shelf};
-use crate::lua::runtime::value::{NUMBERS, is_nil, not_nil, type_of};
+use crate::lua::runtime::value::{FileHandle, NUMBERS, is_nil, not_nil, type_of};
 
 /// How many shapes or functions one node tells apart.
 pub(crate) const CACHE_LIMIT: usize = 4;
@@ -15,6 +16,9 @@ pub(super) const KEY_KINDS: usize = 5;
 
 /// The longest list that is spread over the steps of a case.
 pub(crate) const MAX_SPREAD: u16 = 8;
+
+/// The most values that a call of a builtin loads by itself: those of a cipher's block, or of a 4 by 4 matrix.
+pub(crate) const MAX_INLINED_RESULTS: u16 = 16;
 
 /// `None` if the answer cannot be cached, and `Some(None)` if it is nil.
 pub(crate) type Found = Option<Option<Term>>;
@@ -92,12 +96,14 @@ pub(crate) fn metatable(miss: &mut Miss<'_, '_>, value: Term) -> Found {
             unless_nil(miss, metatable)
         }
         Kind::Object => Some(None),
-        Kind::Foreign => None,
-        _ => {
-            let (name, kinds) = type_of(seen);
-            miss.expect(value, kinds);
+        kind => {
+            miss.expect(value, type_of(seen).1);
+            if kind == Kind::Foreign {
+                seen.as_foreign::<FileHandle>()?;
+                miss.trying([value], |_, [it]| Ok(it.as_foreign::<FileHandle>().map(|_| it)));
+            }
             let shelf = miss.constant(shelf(cx, Shelf::Metatables));
-            let name = miss.constant(cx.symbol(name).ok()?);
+            let name = miss.constant(cx.name(metatable_owner(seen)));
             pinned_entry(miss, shelf, name)
         }
     }

@@ -10,11 +10,7 @@ use crate::lua::runtime::event::Event;
 use crate::lua::runtime::fault::{Blame, bad_operation};
 use crate::lua::runtime::meta::{either_metamethod, prepare_call, type_name};
 use crate::lua::runtime::state::internal;
-use crate::lua::runtime::value::{self, NUMBERS, raw_equal, type_of};
-
-/// The kinds whose values equal only themselves.
-const BY_IDENTITY: Kinds =
-    Kinds::NULL.union(Kinds::BOOL).union(Kinds::FUNCTION).union(Kinds::COROUTINE);
+use crate::lua::runtime::value::{self, BY_IDENTITY, NUMBERS, raw_equal, type_of};
 
 pub(super) fn is_nil() -> OperationBuilder {
     Operation::builder("is nil", 1)
@@ -111,6 +107,12 @@ pub(super) fn order(name: &str, comparison: Comparison) -> OperationBuilder {
             [b, a]
         }
     }
+    let prefixes = case("prefixes", [Kinds::STRING; 2], move |steps, strings| {
+        let [a, b] = strings.map(|string| steps.prefix(string));
+        let are_equal = steps.same(a, b);
+        steps.expect_false(are_equal);
+        steps.compare_ints(comparison, a, b)
+    });
     let plain = NUMBERS | Kinds::STRING;
     let any = case("numbers or strings", [plain; 2], move |steps, operands| {
         let result = steps.trying(ascending(comparison, operands), move |cx, [a, b]| {
@@ -129,6 +131,7 @@ pub(super) fn order(name: &str, comparison: Comparison) -> OperationBuilder {
         })
     });
     on_numbers(name, comparison)
+        .with(prefixes.keep_if_declined().exclude_from_reports())
         .with(any)
         .with(by_shape)
         .with(any_metamethod.megamorphic())

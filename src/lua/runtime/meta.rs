@@ -128,9 +128,8 @@ pub(crate) fn display<'a>(cx: &Context<'a>, value: Value<'a>) -> Result<Option<V
         return Ok(Some(string));
     }
     let Some(address) = address(cx, value)? else {
-        return cx
-            .symbol(value.as_bool().map_or("nil", |it| if it { "true" } else { "false" }))
-            .map(Some);
+        let word = value.as_bool().map_or("nil", |it| if it { "true" } else { "false" });
+        return Ok(Some(cx.name(word)));
     };
     let name = own_type_name(cx, value).map_or(Ok(None), |name| cx.bytes(name))?;
     joined(cx, &[name.unwrap_or(type_of(value).0.as_bytes()), b": ", address.as_bytes()]).map(Some)

@@ -13,8 +13,15 @@ use crate::lua::text::number::{self, Number};
 
 pub(crate) const NUMBERS: Kinds = Kinds::INTEGER.union(Kinds::FLOAT);
 
+/// The kinds whose values equal only themselves.
+pub(crate) const BY_IDENTITY: Kinds =
+    Kinds::NULL.union(Kinds::BOOL).union(Kinds::FUNCTION).union(Kinds::COROUTINE);
+
 /// The most values that a builtin gives, as in PUC Lua.
 pub(crate) const MAX_RESULTS: usize = 999_900;
+
+/// Hash functions take so many bytes at a time. A list of that length needs no memory but the stack.
+pub(crate) const MAX_RESULTS_ON_STACK: usize = 64;
 
 pub(crate) fn not_nil() -> Kinds {
     Kinds::ANY - Kinds::NULL

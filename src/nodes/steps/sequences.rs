@@ -61,6 +61,13 @@ impl Steps {
         self.push(Step::PackedInt(inputs, packed))
     }
 
+    /// A string's first seven bytes as a big-endian [`Kinds::INT`], with zeros for those that it lacks. Strings whose
+    /// prefixes differ are in the order of those. Declines as [`Steps::byte`] does for the first byte.
+    pub fn prefix(&mut self, string: Term) -> Term {
+        let [string] = self.inputs("prefix", [(string, Kinds::STRING)]);
+        self.push(Step::Prefix(string))
+    }
+
     /// A string with `length` bytes of another, from the index `start` on. Declines as [`Steps::byte`] does, for any
     /// of them, and unless they are from one to [`Steps::MAX_SHORT_PART`].
     pub fn short_part(&mut self, string: Term, start: Term, length: Term) -> Term {

@@ -280,6 +280,10 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
                 let string = or_decline!(world.readable(temps.string(string)));
                 value = world.heap.int(or_decline!(string.packed_int(temps.int(index), packed)));
             }
+            Step::Prefix(string) => {
+                let string = or_decline!(world.readable(temps.string(string)));
+                value = world.heap.int(or_decline!(string.prefix_as_int()));
+            }
             Step::ShortPart([string, start, length]) => {
                 let string = or_decline!(world.readable(temps.string(string)));
                 value =

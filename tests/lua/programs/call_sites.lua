@@ -65,3 +65,41 @@ for _ = 1, 20 do
   is("7 7", math.max(7), math.min(7))
   assert(not pcall(math.max) and not pcall(math.min, 1, 2, nil))
 end
+
+local function about(a, b) return rawequal(a, b), tostring(a), tonumber(a) end
+local function order(a, b) return a < b, a <= b, a > b, a >= b end
+local same, long = setmetatable({1, 2}, {__eq = function() return true end, __len = error}), ("x"):rep(40)
+local bytes = ""
+for byte = 1, 70 do bytes = bytes .. string.char(byte) end
+local function block(first, last) return select("#", bytes:byte(first, last)), (select(-1, 0, bytes:byte(first, last))) end
+for _ = 1, 20 do
+  is("true true nil", about(true, true))
+  is("false false nil", about(false, nil))
+  is("true nil nil", about(nil, nil))
+  is("true 1 1", about(1, 1.0))
+  is("false 0x10 16", about("0x10", same))
+  is("true 1e1 10.0", about("1e" .. 1, "1e1"))
+  is("false 1e nil", about("1e", 1))
+  assert(not about(same, {}) and about(same, same) and rawlen(same) == 2 and rawlen "abc" == 3)
+
+  is("false true false true", order("ab", "ab"))
+  is("true true false false", order("az", "b"))
+  is("false false true true", order("\xff", "\0"))
+  is("true true false false", order("", "\0"))
+  is("false false true true", order("y" .. long .. long, long))
+  is("true true false false", order("a", "ab"))
+  assert(not pcall(order, "a", 1))
+
+  is("16 16", block(1, 16))
+  is("11 70", block(60, 75))
+  is("64 65", block(2, 65))
+  is("65 65", block(1, 65))
+  is("180.0 true 3 3", math.deg(math.pi), math.rad(90) == math.pi / 2, math.abs(-3), math.abs(3))
+end
+
+-- The metatable of booleans counts, even where a site has done without it.
+for turn = 1, 20 do
+  if turn == 10 then debug.setmetatable(true, {__tostring = function() return "yes" end}) end
+  assert(tostring(true) == (turn < 10 and "true" or "yes"))
+end
+debug.setmetatable(true, nil)

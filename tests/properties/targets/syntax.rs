@@ -204,6 +204,8 @@ pub(crate) enum ScalarOp {
     Byte,
     /// The same.
     Packed(PackedInt),
+    /// The first seven bytes of a string as an integer, or null if it is empty.
+    Prefix,
     /// So many bytes from an index on, or null if the string lacks any.
     Part(u8),
     /// A small integer that depends on the text of any value.

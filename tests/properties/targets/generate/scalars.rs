@@ -186,7 +186,8 @@ impl Generator<'_> {
                 1 => ScalarOp::Part(this.choices.pick(&[0, 1, 2, 3, 8, 9, 16, 17])),
                 _ => ScalarOp::Byte,
             };
-            print(read.of([get(string), arithmetic(Add, get(turn), offset)]))
+            let read = print(read.of([get(string), arithmetic(Add, get(turn), offset)]));
+            Form::Block.of([read, print(ScalarOp::Prefix.of([get(string)]))])
         });
         let is_equal = compare(Equal, get(string), self.byte_string(1));
         Form::Block.of([Form::Block.of(start), reads, print(is_equal), print(get(string))])

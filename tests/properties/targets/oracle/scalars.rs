@@ -67,6 +67,13 @@ impl Oracle<'_> {
                 });
                 own.map_or(Value::Null, |own| Value::Int(unpacked(own, packed).into()))
             }
+            ScalarOp::Prefix => match a.as_bytes()? {
+                [] => Value::Null,
+                bytes => {
+                    let term = |(&byte, power)| i128::from(byte) * 256_i128.pow(power);
+                    Value::Int(bytes.iter().zip((0..7).rev()).map(term).sum::<i128>().into())
+                }
+            },
             ScalarOp::Part(length) => {
                 let (bytes, index) = (a.as_bytes()?, usize::try_from(b.as_small()?).ok());
                 index

@@ -41,6 +41,7 @@ pub(super) fn operation(
         }
         ScalarOp::Byte => byte(start(2)),
         ScalarOp::Packed(packed) => packed_int(start(2), packed),
+        ScalarOp::Prefix => prefix(start(1)),
         ScalarOp::Part(length) => part(start(2), length),
         ScalarOp::Digest => start(1).with(case([Kinds::ANY], |steps, operands| {
             steps.reading(operands, |cx, [value]| {
@@ -92,6 +93,18 @@ fn packed_int(builder: OperationBuilder, packed: PackedInt) -> OperationBuilder 
     builder
         .with(case(kinds, move |steps, [string, index]| steps.packed_int(string, index, packed)))
         .with(general)
+}
+
+fn prefix(builder: OperationBuilder) -> OperationBuilder {
+    let general = case([Kinds::STRING], |steps, operands| {
+        steps.reading(operands, |cx, [string]| {
+            let bytes = cx.bytes(string)?.filter(|bytes| !bytes.is_empty());
+            let padded = bytes.map(|bytes| bytes.iter().chain(&[0; 7]).take(7));
+            let int = padded.map(|bytes| bytes.fold(0, |int, &byte| int << 8 | i64::from(byte)));
+            Ok(int.map_or(Value::NULL, |int| cx.int(int)))
+        })
+    });
+    builder.with(case([Kinds::STRING], |steps, [string]| steps.prefix(string))).with(general)
 }
 
 fn part(builder: OperationBuilder, length: u8) -> OperationBuilder {

@@ -51,6 +51,7 @@ pub(super) fn need(graph: &Graph, node: &Node, index: usize) -> Need {
         (Op::Return, _) => Need::Copy(Place::Register(RESULT)),
         (Op::Int(operation), _) if operation.divides() => match int {
             Some(2.. | ..=-2) if index == 1 => Need::Anywhere,
+            _ if index == 2 => Need::Anywhere,
             _ => Need::Register,
         },
         (Op::Wrapping(Wrapping::ShiftLeft | Wrapping::ShiftRight), 1) => Need::RegisterOrConstant,

@@ -119,7 +119,13 @@ impl Job {
 
     pub(super) fn optimized(mut self) -> Self {
         let Self { longest_string, heap_bytes, is_heap_observed, .. } = self;
-        passes::optimize(&mut self.graph, &self.lost_bets, longest_string, heap_bytes, is_heap_observed);
+        passes::optimize(
+            &mut self.graph,
+            &self.lost_bets,
+            longest_string,
+            heap_bytes,
+            is_heap_observed,
+        );
         self
     }
 }

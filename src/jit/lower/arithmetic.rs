@@ -8,7 +8,7 @@ use crate::jit::cpu::{SCRATCH, TEMPORARIES};
 use crate::jit::ir::power_of_two;
 use crate::jit::machine::Operand;
 use crate::jit::machine::Operand::{Imm, Reg};
-use crate::jit::machine::Operator::{Add, And, Multiply, Subtract, Xor};
+use crate::jit::machine::Operator::{Add, And, Multiply, Or, Subtract, Xor};
 use crate::jit::machine::{
     Computation, Instruction, Label, Operator, Predicate, Question, Register, Shift,
 };
@@ -23,14 +23,16 @@ enum Divisor {
     PowerOfTwo(u8),
     /// At least two in magnitude.
     Constant(i64),
-    Register(Register),
+    /// With its reciprocal, if that is at hand.
+    Register(Register, Option<Place>),
 }
 
 impl Divisor {
-    fn of(place: Place) -> Self {
-        match place.as_int() {
+    /// Of a division with these inputs.
+    fn of(inputs: &[Place]) -> Self {
+        match inputs[1].as_int() {
             Some(int) => power_of_two(int).map_or(Self::Constant(int), Self::PowerOfTwo),
-            None => Self::Register(place.register()),
+            None => Self::Register(inputs[1].register(), inputs.get(2).copied()),
         }
     }
 }
@@ -57,10 +59,10 @@ impl Lowering<'_, '_> {
                 let product = self.product(a, b, if overwrites_input { SCRATCH } else { output });
                 self.finish(product, output, overflow);
             }
-            Arithmetic::Divide => self.quotient(a.register(), Divisor::of(b), output),
-            Arithmetic::Remainder => self.remainder(a.register(), Divisor::of(b), output),
-            Arithmetic::FloorModulo => self.floor_modulo(a.register(), b, output),
-            Arithmetic::FloorDivide => self.floor_quotient(a.register(), b, output),
+            Arithmetic::Divide => self.quotient(a.register(), Divisor::of(inputs), output),
+            Arithmetic::Remainder => self.remainder(a.register(), Divisor::of(inputs), output),
+            Arithmetic::FloorModulo => self.floor_modulo(inputs, output),
+            Arithmetic::FloorDivide => self.floor_quotient(inputs, output),
         }
     }
 
@@ -168,14 +170,39 @@ impl Lowering<'_, '_> {
         &mut self,
         dividend: Register,
         divisor: Register,
+        reciprocal: Option<Place>,
         adjust: impl FnOnce(&mut Self),
     ) {
         let (otherwise, back) = self.slow_path(|this, _| {
             this.emit(Instruction::Divide { dividend, divisor });
             adjust(this);
         });
-        self.emit(Instruction::DivideShort { dividend, divisor, otherwise });
+        if let Some(reciprocal) = reciprocal {
+            self.compute(Or, SCRATCH, dividend, Reg(divisor));
+            self.branch(Predicate::signed(Comparison::Less, Reg(SCRATCH), Imm(0)), otherwise);
+            self.divide_by_reciprocal(dividend, divisor, reciprocal);
+        } else {
+            self.emit(Instruction::DivideShort { dividend, divisor, otherwise });
+        }
         self.bind(back);
+    }
+
+    /// Barrett's reduction, for operands that are not negative. The reciprocal's word is at most two below
+    /// 2^64 over the divisor's, and the dividend's is below 2^63. So the high half of their product is the quotient, or one less.
+    fn divide_by_reciprocal(&mut self, dividend: Register, divisor: Register, reciprocal: Place) {
+        self.copy(REMAINDER, reciprocal);
+        self.copy(QUOTIENT, Place::Register(dividend));
+        self.emit(Instruction::MultiplyWide);
+        self.copy(QUOTIENT, Place::Register(REMAINDER));
+        self.compute(Multiply, SCRATCH, QUOTIENT, Reg(divisor));
+        self.compute(Subtract, REMAINDER, dividend, Reg(SCRATCH));
+        // It is one less for every multiple of the divisor, so a branch would be mispredicted.
+        self.compute(Subtract, SCRATCH, REMAINDER, Reg(divisor));
+        let when = Predicate::signed(Comparison::GreaterOrEqual, Reg(SCRATCH), Imm(0));
+        self.emit(Instruction::Select { when, to: REMAINDER, from: Reg(SCRATCH) });
+        self.shift(Shift::RightSigned, SCRATCH, SCRATCH, 63);
+        self.compute(Add, QUOTIENT, QUOTIENT, Imm(1));
+        self.compute(Add, QUOTIENT, QUOTIENT, Reg(SCRATCH));
     }
 
     fn quotient(&mut self, dividend: Register, divisor: Divisor, output: Register) {
@@ -192,8 +219,8 @@ impl Lowering<'_, '_> {
                     self.compute(Add, output, quotient, Reg(quotient));
                 }
             }
-            Divisor::Register(divisor) => {
-                self.divide(dividend, divisor, |_| {});
+            Divisor::Register(divisor, reciprocal) => {
+                self.divide(dividend, divisor, reciprocal, |_| {});
                 self.compute(Add, output, QUOTIENT, Reg(QUOTIENT));
             }
         }
@@ -210,16 +237,17 @@ impl Lowering<'_, '_> {
                 self.constant(SCRATCH, divisor.unsigned_abs() << 1);
                 self.compute(Multiply, SCRATCH, SCRATCH, Reg(quotient));
             }
-            Divisor::Register(divisor) => {
-                self.divide(dividend, divisor, |_| {});
+            Divisor::Register(divisor, reciprocal) => {
+                self.divide(dividend, divisor, reciprocal, |_| {});
                 return self.copy(output, Place::Register(REMAINDER));
             }
         }
         self.compute(Subtract, output, dividend, Reg(SCRATCH));
     }
 
-    fn floor_quotient(&mut self, dividend: Register, divisor: Place, output: Register) {
-        match Divisor::of(divisor) {
+    fn floor_quotient(&mut self, inputs: &[Place], output: Register) {
+        let (dividend, divisor) = (inputs[0].register(), inputs[1]);
+        match Divisor::of(inputs) {
             Divisor::PowerOfTwo(count) => return self.shift_right(dividend, count, output),
             Divisor::Constant(constant) => {
                 let quotient = self.divide_by_constant(dividend, constant.unsigned_abs());
@@ -231,8 +259,8 @@ impl Lowering<'_, '_> {
                 self.compute(Add, REMAINDER, REMAINDER, Imm(1));
                 self.round_down(divisor);
             }
-            Divisor::Register(divisor) => {
-                self.divide(dividend, divisor, |this| this.round_down(Reg(divisor)))
+            Divisor::Register(divisor, reciprocal) => {
+                self.divide(dividend, divisor, reciprocal, |this| this.round_down(Reg(divisor)))
             }
         }
         self.compute(Add, output, QUOTIENT, Reg(QUOTIENT));
@@ -248,8 +276,9 @@ impl Lowering<'_, '_> {
         self.bind(exact);
     }
 
-    fn floor_modulo(&mut self, dividend: Register, divisor: Place, output: Register) {
-        match Divisor::of(divisor) {
+    fn floor_modulo(&mut self, inputs: &[Place], output: Register) {
+        let (dividend, divisor) = (inputs[0].register(), inputs[1]);
+        match Divisor::of(inputs) {
             Divisor::PowerOfTwo(count) => {
                 return self.compute(And, output, dividend, Imm((2 << count) - 1));
             }
@@ -257,8 +286,8 @@ impl Lowering<'_, '_> {
                 self.remainder(dividend, constant, REMAINDER);
                 self.take_sign_of(divisor);
             }
-            Divisor::Register(register) => {
-                self.divide(dividend, register, |this| this.take_sign_of(divisor))
+            Divisor::Register(register, reciprocal) => {
+                self.divide(dividend, register, reciprocal, |this| this.take_sign_of(divisor))
             }
         }
         self.copy(output, Place::Register(REMAINDER));

@@ -99,7 +99,8 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn box_float(&mut self, float: Register, output: Register) {
-        let (boxed, back) = self.slow_path(|this, _| this.allocate_float(Place::Register(float), output));
+        let (boxed, back) =
+            self.slow_path(|this, _| this.allocate_float(Place::Register(float), output));
         self.tag_float(float, output);
         self.jump_unless_immediate(output, boxed);
         self.bind(back);

@@ -58,7 +58,7 @@ impl Lowering<'_, '_> {
         output: Register,
     ) {
         let [quotient, rest] = TEMPORARIES;
-        self.divide(dividend, divisor, |this| {
+        self.divide(dividend, divisor, None, |this| {
             this.shift(Shift::RightSigned, SCRATCH, rest, 63);
             this.compute(Operator::Add, quotient, quotient, Reg(SCRATCH));
             this.compute(Operator::And, SCRATCH, SCRATCH, Reg(divisor));

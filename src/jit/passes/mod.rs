@@ -16,6 +16,7 @@ mod polls;
 mod promote_scalars;
 mod ranges;
 mod reassociate;
+mod reciprocals;
 mod recurrence;
 mod reduce;
 mod select;
@@ -84,6 +85,7 @@ pub(super) fn optimize(
     if run("deferral", &mut defer::run) {
         run("dead code removal", &mut dead_code::run);
     }
+    run("reciprocals", &mut reciprocals::run);
     run("joining of guards", &mut unbox::join_guards);
 }
 

@@ -33,13 +33,23 @@ impl MemoryWord {
         let (load, cell) = match graph[node].op {
             Op::LoadGlobal(global) | Op::StoreGlobal(global) => (Op::LoadGlobal(global), None),
             Op::Load(field) | Op::Store(field)
-                if matches!(field, Field::Inline(..) | Field::Variable) =>
+                if matches!(field, Field::Inline(..) | Field::Overflow(..) | Field::Variable) =>
             {
                 (Op::Load(field), Some(graph.resolve(graph[node].inputs[0])))
             }
             _ => return None,
         };
         Some(Self { load, alias_class: load.reads()?, cell })
+    }
+
+    /// The cell, and for an overflow field also its object, whose shape tells how long that vector is. `None` if the
+    /// object is not known.
+    fn holders(self, graph: &Graph) -> Option<[Option<V>; 2]> {
+        let (Op::Load(Field::Overflow(..)), Some(vector)) = (self.load, self.cell) else {
+            return Some([self.cell, None]);
+        };
+        (graph[vector].op == Op::Load(Field::OverflowVector))
+            .then(|| [self.cell, Some(graph.resolve(graph[vector].inputs[0]))])
     }
 
     /// Whether a write to another word, or to an unknown one, may change this one.
@@ -87,7 +97,8 @@ fn words_to_carry(graph: &Graph, it: &Loop) -> Vec<MemoryWord> {
         }
     }
     read.retain(|&word| {
-        word.cell.is_none_or(|cell| !unsettled.contains(cell.index()))
+        word.holders(graph)
+            .is_some_and(|it| it.iter().flatten().all(|it| !unsettled.contains(it.index())))
             && writes.iter().any(|&write| MemoryWord::of(graph, write) == Some(word))
             && !writes.iter().any(|&write| word.is_clobbered_by(graph, write))
     });

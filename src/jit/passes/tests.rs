@@ -538,3 +538,35 @@ fn a_length_is_taken_before_a_loop_that_only_overwrites() {
         "#]],
     );
 }
+
+#[test]
+fn only_an_invariant_divisor_gets_a_reciprocal() {
+    check(
+        "function f(n, d) { s = 0; while (n > 0) { s = n / d - s / n; n = n - 1; } return s; }",
+        "f(1000, 7); f(1000, 9);",
+        expect![[r#"
+            b0:
+              v0 = Parameter(1)
+              v1 = Parameter(2)
+              Guard Kinds(Int) v0
+              Guard Kinds(Int) v1
+              Guard not Same v1, 0
+              v2 = Select Same v1, 0, 1, v1
+              v3 = Divide 4611686018427387903, v2
+              Jump b1
+            b1: from b0 b2
+              v4 = Phi v0, v9
+              v5 = Phi 0, v8
+              Poll
+              Branch not Ints(Greater) v4, 0 b3 b2
+            b2:
+              v6 = Divide v4, v1, v3
+              v7 = Divide v5, v4
+              v8 = CheckedSubtract v6, v7
+              v9 = Subtract v4, 1
+              Jump b1
+            b3:
+              Return v5
+        "#]],
+    );
+}

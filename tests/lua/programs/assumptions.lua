@@ -128,3 +128,29 @@ do
   for _ in pairs(Class) do count = count + 1 end
   assert(count == 81 and rawget(Class, "__eq") == nil)
 end
+
+-- A loop carries a field that lies outside its object, but loads none that an object may lack.
+do
+  local function wide(count)
+    local t = {}
+    for i = 1, count do load("local t = ... t.field" .. i .. " = 0")(t) end
+    return t
+  end
+  local function count_up(t, other, has_it)
+    t.field20 = t.field20 + 1
+    for _ = 1, 40 do
+      if has_it then
+        t.field60 = t.field60 + 0.5
+        other.field60 = other.field60 + 1
+      end
+    end
+    return t.field60
+  end
+  for _ = 1, 20 do
+    local both = wide(60)
+    assert(count_up(wide(60), wide(60), true) == 20 and count_up(both, both, true) == 60)
+    assert(count_up(wide(20), both, false) == nil)
+  end
+  load "total = 0 for i = 1, 5000 do total = total + 0.5 if i == 4000 then _G[i], _G['late' .. i] = i, i end end" ()
+  assert(total == 2500)
+end

@@ -120,3 +120,32 @@ do
     end
   end
 end
+
+-- A loop divides by the reciprocal of an invariant, which may be zero or no integer where the loop does not divide.
+do
+  local edges = {0, 1, 2, 3, 7, 1000000007, (1 << 31) + 1, (1 << 32) - 1, 3 << 59, (1 << 61) + 1, (1 << 62) - 2}
+  local dividends = {}
+  for _, edge in ipairs(edges) do
+    for _, n in ipairs {edge - 1, edge, edge + 1, edge - edge % 7, -edge} do dividends[#dividends + 1] = n end
+  end
+  local function divide_all(d, divides)
+    local results = {}
+    for i = 1, #dividends do
+      local n = dividends[i]
+      if divides then results[i] = {n // d, n % d, math.fmod(n, d)} end
+    end
+    return results
+  end
+  for _ = 1, 3 do
+    for i = 2, #edges do
+      for _, d in ipairs {edges[i], -edges[i]} do
+        for j, results in ipairs(divide_all(d, true)) do
+          local n, quotient, modulo, remainder = dividends[j], table.unpack(results)
+          assert(quotient * d + modulo == n and math.abs(modulo) < math.abs(d) and modulo * (d > 0 and 1 or -1) >= 0)
+          assert(remainder == (modulo ~= 0 and (n < 0) ~= (d < 0) and modulo - d or modulo))
+        end
+      end
+    end
+    assert(#divide_all(0, false) + #divide_all({}, false) == 0 and not pcall(divide_all, 0, true))
+  end
+end

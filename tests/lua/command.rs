@@ -189,6 +189,13 @@ fn files_folders_and_processes() {
 }
 
 #[test]
+fn a_whole_float_is_written_as_an_integer_is() {
+    let text =
+        "io.write(4 / 2, ' ', -0.0, ' ', 0.5, ' ', 1e100, ' ', 1e14 - 0.25, ' 1.0 ', 2.0 .. '')";
+    assert_eq!(Folder::with(&[]).lua(&["-e", text]), printed("2 -0 0.5 1e+100 1e+14 1.0 2.0"));
+}
+
+#[test]
 fn a_site_that_writes_follows_its_file() {
     let text = r#"
         local function put(file, text) return io.write(text), file:write(text, 1.5) end

@@ -240,7 +240,10 @@ fn write<'a>(
     first: usize,
 ) -> Outcome<'a> {
     for position in first..=args.values.len() {
-        if let Err(error) = stream.write(args.cx, args.bytes(position)?)? {
+        // Unlike `tostring`, PUC Lua's `write` adds no `.0` to a whole float.
+        let text = args.bytes(position)?;
+        let digits = args.get(position).as_float().and_then(|_| text.strip_suffix(b".0"));
+        if let Err(error) = stream.write(args.cx, digits.unwrap_or(text))? {
             return file_results(args.cx, Err(error), None);
         }
     }

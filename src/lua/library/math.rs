@@ -54,13 +54,8 @@ const FUNCTIONS: &[Entry] = &[
     pure("abs", absolute).inlined(inline_absolute),
     primitive!("acos", ArcCosine),
     primitive!("asin", ArcSine),
-    pure("atan", |args| {
-        Ok(args.cx.float(
-            Math::ArcTangent
-                .apply(args.float(1)?, args.optional(2, Arguments::float)?.unwrap_or(1.0)),
-        ))
-    })
-    .inlined(|miss, site| inline_primitive(miss, site, Math::ArcTangent)),
+    pure("atan", angle).inlined(inline_angle),
+    pure("atan2", angle).inlined(inline_angle),
     pure("ceil", |args| rounded(args, Math::Ceiling))
         .inlined(|miss, site| inline_rounded(miss, site, Math::Ceiling)),
     primitive!("cos", Cosine),
@@ -119,6 +114,17 @@ fn inline_primitive(miss: &mut Miss<'_, '_>, site: &CallSite<'_>, function: Math
     (site.arguments.len() == function.arity()).then_some(())?;
     let floats: Vec<_> = site.arguments.iter().map(|&it| float(miss, it)).collect::<Option<_>>()?;
     Some(miss.math(function, &floats))
+}
+
+fn angle<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
+    let (y, x) = (args.float(1)?, args.optional(2, Arguments::float)?.unwrap_or(1.0));
+    Ok(args.cx.float(Math::ArcTangent.apply(y, x)))
+}
+
+fn inline_angle(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
+    let &[y] = site.arguments else { return inline_primitive(miss, site, Math::ArcTangent) };
+    let floats = [float(miss, y)?, miss.float(1.0)];
+    Some(miss.math(Math::ArcTangent, &floats))
 }
 
 fn inline_scaled(miss: &mut Miss<'_, '_>, site: &CallSite<'_>, factor: f64) -> Option<Term> {

@@ -94,6 +94,7 @@ for _ = 1, 20 do
   is("11 70", block(60, 75))
   is("64 65", block(2, 65))
   is("65 65", block(1, 65))
+  is("45.0 -90.0 180.0", math.deg(math.atan(1)), math.deg(math.atan2(-1, 0)), math.deg(math.atan(0.0, -1)))
   is("180.0 true 3 3", math.deg(math.pi), math.rad(90) == math.pi / 2, math.abs(-3), math.abs(3))
 end
 

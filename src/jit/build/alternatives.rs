@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use super::{Activation, Builder};
 use crate::calls::Case;
 use crate::heap::{Kinds, ShapeSet, Slot, Word};
+use crate::jit::ir::V;
 use crate::nodes::{Recipe, Step, Temp, Test};
 
 pub(super) struct Alternative {
@@ -152,7 +153,11 @@ impl Alternative {
 }
 
 impl Builder<'_> {
-    pub(super) fn alternatives(&self, activation: &Activation) -> SmallVec<[Alternative; 2]> {
+    pub(super) fn alternatives(
+        &self,
+        activation: &Activation,
+        first_operand: Option<V>,
+    ) -> SmallVec<[Alternative; 2]> {
         let (body, pc) = (activation.body, activation.pc);
         let mut alternatives = SmallVec::<[Alternative; 2]>::new();
         for (case, share) in body.cases(pc).iter().zip(activation.profile.shares(&body, pc)) {
@@ -184,6 +189,10 @@ impl Builder<'_> {
                 }
             }
         }
+        alternatives.retain(|it| match (first_operand, it.accepts.identity) {
+            (Some(object), Some(Test::Shape(shape))) => !self.has_outgrown(object, shape),
+            _ => true,
+        });
         merge_numbers(&mut alternatives);
         // A case can move ahead of those that accept nothing that it does.
         for index in 1..alternatives.len() {

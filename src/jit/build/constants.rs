@@ -34,6 +34,16 @@ impl Builder<'_> {
         keeps
     }
 
+    /// Whether the value is a constant that has more fields by now than this shape. Under the table conventions it never
+    /// has that again, so a case that once added a field to it is dead.
+    pub(super) fn has_outgrown(&self, value: V, shape: ShapeId) -> bool {
+        let (object, shapes) =
+            (self.constant_cell(value).and_then(Word::as_object), &self.heap.shapes);
+        self.heap.conventions.null_is_absent
+            && object
+                .is_some_and(|it| shapes.property_count(it.shape()) > shapes.property_count(shape))
+    }
+
     /// The value of a captured variable that is [final](crate::nodes::RootBuilder::assume_final).
     pub(super) fn constant_variable(&mut self, variable: V) -> Option<V> {
         let value = self.constant_cell(variable)?.assume_final_value()?;

@@ -89,7 +89,7 @@ impl Builder<'_> {
                 Operand::Constant(constant) => self.constant(body.links.constants[constant].get()),
             })
             .collect();
-        let cases = self.alternatives(activation);
+        let cases = self.alternatives(activation, inputs.first().copied());
         let has_failed = body.state(pc).has_fallen_back();
         let reason =
             if has_failed { Reason::Raises(body.version.get()) } else { Reason::Unforeseen };

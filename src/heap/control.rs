@@ -15,7 +15,7 @@ pub(crate) enum Request {
     /// A collection has done what a guest can see: queued finalizers, or cleared weak entries. Machine
     /// code may have hoisted loads across its poll, so only the interpreter withdraws this.
     Finalize = 8,
-    /// A field that machine code takes for constant has been overwritten.
+    /// A field that machine code takes for constant has been overwritten, or the guest has begun to see what dies.
     Invalidate = 16,
     /// A step of an incremental collection is due.
     Step = 32,

@@ -28,6 +28,17 @@ impl Machine {
         self.evict(false);
     }
 
+    /// The profiles stay, and nothing has gone wrong, so what is hot is compiled again at its next call.
+    pub(super) fn retire_all_code(&mut self) {
+        for target in self.registry.targets() {
+            let loops = target.body.get().map(|body| body.all_loop_code()).unwrap_or_default();
+            for code in target.compiled().into_iter().chain(loops) {
+                code.uninstall(self.registry.interpreter_entry());
+            }
+        }
+        self.evict(false);
+    }
+
     /// Has frames leave invalid code, and frees what nothing can run. Only marking finds the code of frozen frames, so
     /// where there may be such frames, nothing is freed unless that has just ended.
     pub(super) fn evict(&mut self, has_marked: bool) {
@@ -41,13 +52,17 @@ impl Machine {
     #[inline]
     pub(super) fn invalidate_if_due(&mut self) {
         if self.world.heap.control.is_requested(Request::Invalidate) {
-            self.invalidate_for_shapes();
+            self.invalidate_for_heap();
         }
     }
 
     #[cold]
-    fn invalidate_for_shapes(&mut self) {
+    fn invalidate_for_heap(&mut self) {
         self.world.heap.control.take(Request::Invalidate);
+        // Code from before then keeps no dead variable alive, and has removed garbage with no token.
+        if self.world.heap.has_just_become_observed() {
+            self.retire_all_code();
+        }
         let broken = std::mem::take(&mut self.world.heap.shapes.broken_assumptions);
         let broken =
             broken.iter().filter_map(|owner| self.registry.shape_assumptions.swap_remove(owner));

@@ -77,21 +77,10 @@ impl Machine {
             })
         });
         if has_switched {
+            // Only code that is compiled while sampling sets marks.
+            self.compilations.clear();
             self.retire_all_code();
         }
-    }
-
-    /// Only code that is compiled while sampling sets marks. The profiles stay, and nothing has gone wrong,
-    /// so what is hot is compiled again at its next call.
-    fn retire_all_code(&mut self) {
-        self.compilations.clear();
-        for target in self.registry.targets() {
-            let loops = target.body.get().map(|body| body.all_loop_code()).unwrap_or_default();
-            for code in target.compiled().into_iter().chain(loops) {
-                code.uninstall(self.registry.interpreter_entry());
-            }
-        }
-        self.evict(false);
     }
 
     /// Does `work` under a mark of its own. Outside a call that is the host's time, and has none.

@@ -85,6 +85,27 @@ fn code_lasts_where_one_read_flattens_a_string_for_the_next() {
 }
 
 #[test]
+fn code_from_before_the_first_finalizer_or_weak_table_can_wait_for_it() {
+    for observer in ["{}, {__gc = function() state[1] = nil end}", "state, {__mode = 'v'}"] {
+        let text = format!(
+            "local state = {{{{}}}}
+             local function wait(limit)
+               local turns = 0
+               while state[1] and turns ~= limit do local _ = {{}} turns = turns + 1 end
+             end
+             for _ = 1, 3000 do wait(100) end
+             setmetatable({observer})
+             wait(-1)
+             print(state[1])"
+        );
+        let mut engine = Engine::default();
+        engine.set_timeout(std::time::Duration::from_secs(60));
+        engine.targets().set_option("BackgroundCompilation", "false").unwrap();
+        assert_eq!(crate::run(&mut engine, &text).unwrap(), "nil\n");
+    }
+}
+
+#[test]
 fn a_table_is_weak_however_its_metatable_gets_its_mode() {
     let stores = [
         "metatable.__mode = 'k'",
@@ -279,4 +300,18 @@ fn joining_upvalues_reads_nothing_of_code_that_has_outlived_its_functions() {
     let mut engine = Engine::new(&Options::default().tier(Tier::Eager));
     lua::open(&mut engine, Grants::default().debug()).unwrap();
     assert_eq!(crate::run(&mut engine, text).unwrap(), "");
+}
+
+#[cfg(compiler)]
+#[test]
+fn a_loop_carries_a_global_that_it_was_the_first_to_assign() {
+    let text = "for i = 1, 5000 do last, sum = i, (sum or 0) + i end print(last, sum)";
+    let (mut engine, (sender, graphs)) = (Engine::default(), std::sync::mpsc::channel());
+    engine.targets().set_option("BackgroundCompilation", "false").unwrap();
+    engine.targets().listen_to_code(move |code| sender.send(code.graph().to_string()).unwrap());
+    let padding: String = (1..=20).map(|index| format!("global{index} = 0 ")).collect();
+    assert_eq!(crate::run(&mut engine, &(padding + text)).unwrap(), "5000\t12502500\n");
+    let graph = graphs.try_iter().last().unwrap();
+    let (_, turn) = graph.split_once("Phi").unwrap();
+    assert!(turn.contains("Store \"sum\"") && !turn.contains("Load \"sum\""), "{graph}");
 }

@@ -54,7 +54,7 @@ impl Finalization {
 impl Heap {
     /// Lists a cell, unless it is listed or due already.
     pub(crate) fn finalize_when_dead(&mut self, word: Word) {
-        self.policy.is_observed = true;
+        self.note_observer();
         if let Some(cell) = word.as_cell().filter(|cell| !cell.has(flag::FINALIZABLE)) {
             cell.change_flags(flag::FINALIZABLE, 0);
             self.finalization.listed.push(word);

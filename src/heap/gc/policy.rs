@@ -87,7 +87,8 @@ pub(in crate::heap) struct Policy {
     /// What has been allocated in the nursery since then.
     allocated_bytes: usize,
     /// Whether there have been weak objects or finalizers, by which a guest can see what dies.
-    pub(in crate::heap) is_observed: bool,
+    is_observed: bool,
+    has_just_become_observed: bool,
     is_paused: bool,
     /// What young collections have freed during a pause, since the latest full one.
     freed_in_pause: usize,
@@ -115,6 +116,7 @@ impl Policy {
             code_work: 0,
             allocated_bytes: 0,
             is_observed: false,
+            has_just_become_observed: false,
             is_paused: false,
             freed_in_pause: 0,
         }
@@ -297,6 +299,18 @@ impl Heap {
     /// Whether a guest can see what dies.
     pub(crate) fn is_observed(&self) -> bool {
         self.policy.is_observed
+    }
+
+    pub(super) fn note_observer(&mut self) {
+        if !std::mem::replace(&mut self.policy.is_observed, true) {
+            self.policy.has_just_become_observed = true;
+            self.control.request(Request::Invalidate);
+        }
+    }
+
+    /// It is true at one call only.
+    pub(crate) fn has_just_become_observed(&mut self) -> bool {
+        std::mem::take(&mut self.policy.has_just_become_observed)
     }
 
     /// While it is paused, the heap collects only when the largest nursery is full, and old space

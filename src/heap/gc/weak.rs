@@ -92,7 +92,7 @@ impl Heap {
     #[cold]
     fn wake(&mut self, DormantRule { key, read, .. }: DormantRule) {
         self.weakness_rule = Some(WeaknessRule { key: self.intern(key), read });
-        self.policy.is_observed = true;
+        self.note_observer();
     }
 
     #[cfg(compiler)]

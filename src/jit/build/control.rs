@@ -109,6 +109,13 @@ impl Builder<'_> {
         writes.for_each(|register| _ = written.insert(register.index()));
         let frequency = activation.frequency * activation.profile.frequency(pc);
         let header = self.graph.add_block(frequency.max(self.graph.blocks[preheader].frequency));
+        let leaves = |from: &Pc| {
+            let instruction = &body.bytecode.instructions[*from];
+            instruction.successors(*from).max().is_none_or(|next| next > repeat)
+        };
+        if (pc..repeat).filter(leaves).nth(1).is_some() {
+            self.graph.breakable_loops.push(header);
+        }
         let (entry, jump) = (self.state_before(activation), self.jump(preheader, header));
         self.graph[jump].state = Some(entry);
         let live = activation.liveness.before(pc).iter();

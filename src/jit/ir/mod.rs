@@ -117,6 +117,8 @@ pub(super) struct Graph {
     pub(super) stable_shapes: Map<ShapeId, bool>,
     /// The activations that keep a coroutine from yielding, by their indices in the inlining plan.
     pub(super) yield_barriers: Vec<usize>,
+    /// The headers of the loops that have a second way out, such as a `break`, even if that has become a guard.
+    pub(super) breakable_loops: Vec<BlockId>,
     /// Whether anyone listens or samples. Only then do nodes have origins, and exits suspects.
     pub(super) is_watched: bool,
     /// What new nodes get. Those that passes make have none.

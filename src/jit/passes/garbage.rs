@@ -34,11 +34,14 @@ pub(super) fn run(graph: &mut Graph, built: &BitSet) -> bool {
         return false;
     }
     let flow = Flow::of(graph);
-    // A loop that counts to its end waits for nothing, so one token before it will do.
+    // A loop that only counts to its end waits for nothing, so one token before it will do.
     let mut homes: Vec<_> = graph.order.iter().copied().filter(has_lost).collect();
     for it in flow.loops.iter().rev() {
         let is_own = |home: &BlockId| flow.loop_of(*home).is_some_and(|of| of.header == it.header);
-        if homes.iter().any(is_own) && counted(graph, it, &values_in(graph, it)).is_some() {
+        if homes.iter().any(is_own)
+            && !graph.breakable_loops.contains(&it.header)
+            && counted(graph, it, &values_in(graph, it)).is_some()
+        {
             homes.iter_mut().filter(|home| is_own(home)).for_each(|home| *home = it.preheader);
         }
     }

@@ -37,6 +37,8 @@ for _, body in ipairs {
   "repeat local _ = n .. n .. n n = n + 1 until not values.gone",
   "repeat local _ = {} n = n + 1 if n % 3 == 0 then list[n % 2 + 1] = n end until not values.gone",
   "repeat for _ = 1, 3 do local _ = {} end n = list[n % 2 + 1] until not values.gone",
+  "for _ = 1, 1 << 50 do local _ = {} if not values.gone then break end end",
+  "for _ = 1, 1 << 50 do local _ = {} if not values.gone then return end end",
   "local function wait() local _ = {} if values.gone then return wait() end end wait()",
 } do
   values.gone = {}

@@ -162,6 +162,14 @@ impl Case {
         })
     }
 
+    /// Whether it accepts only one cell, somewhere among the values that it looks at.
+    pub(crate) fn pins_cell(&self) -> bool {
+        self.recipe.steps.iter().any(|step| {
+            let &Step::Guard(Test::Same, [_, other], true) = step else { return false };
+            matches!(self.recipe.step(other), Some(Step::Cached(_)))
+        })
+    }
+
     /// Whether the case expects a cached value to have code or a shape that it no longer has, so that
     /// it will not accept again.
     pub(crate) fn is_stale(&self) -> bool {

@@ -34,19 +34,36 @@ pub(crate) struct Node {
 pub(crate) struct NodeState {
     pub(crate) active: u16,
     pub(crate) replaced: u16,
-    /// [`Self::cache`], above a bit for [`Self::has_fallen_back`]. Each body has a state for every node.
+    /// [`Self::cache`], above a count of deaths, above a bit for [`Self::has_fallen_back`]. Each body has a state for
+    /// every node.
     packed: u32,
 }
 
 impl NodeState {
+    const MAX_DEATHS: u32 = 15;
+    const CACHE_SHIFT: u32 = 5;
+
     /// One more than the index of the node's cases in its body's pool; zero if it has none.
     #[inline]
     pub(crate) fn cache(self) -> usize {
-        (self.packed >> 1) as usize
+        (self.packed >> Self::CACHE_SHIFT) as usize
     }
 
     pub(crate) fn with_cache(self, cache: usize) -> Self {
-        Self { packed: (cache as u32) << 1 | self.packed & 1, ..self }
+        let rest = self.packed % (1 << Self::CACHE_SHIFT);
+        Self { packed: (cache as u32) << Self::CACHE_SHIFT | rest, ..self }
+    }
+
+    /// Counts a case whose pinned value has died. Once there are `limit`, its specialization gets no more, just as if
+    /// they had lived. Otherwise a class that is made anew after each collection would throw away code for ever.
+    pub(crate) fn note_death(&mut self, specialization: usize, limit: usize) {
+        let deaths = (self.packed >> 1 & Self::MAX_DEATHS) + 1;
+        if deaths as usize >= limit || deaths > Self::MAX_DEATHS {
+            self.replaced |= 1 << specialization;
+            self.packed &= !(Self::MAX_DEATHS << 1);
+        } else {
+            self.packed += 1 << 1;
+        }
     }
 
     pub(crate) fn has_fallen_back(self) -> bool {

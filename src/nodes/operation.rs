@@ -96,7 +96,8 @@ impl Specialization {
 
     /// An inline cache. When a node's active cases all decline, `build` records a new case for the
     /// values at hand, or returns `None`. A node keeps at most `limit` of them, and then goes on
-    /// to the next specialization.
+    /// to the next specialization. A case goes when a value that it has pinned dies, but so many deaths also use up the
+    /// limit.
     ///
     /// ```
     /// use tuber::nodes::{Operation, Specialization};
@@ -115,6 +116,11 @@ impl Specialization {
         build: impl Fn(&mut Miss<'_, '_>) -> Option<Term> + Send + Sync + 'static,
     ) -> Self {
         Self::with_maker(name, Maker::Cached { limit, build: Box::new(build) })
+    }
+
+    /// How many cases of it a node may have.
+    pub(crate) fn limit(&self) -> usize {
+        if let Maker::Cached { limit, .. } = self.maker { limit } else { 1 }
     }
 
     fn with_maker(name: &str, maker: Maker) -> Self {

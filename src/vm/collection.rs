@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::Machine;
-use super::interpreter::drop_dead_cases;
+use super::interpreter::{Eviction, evict_cases};
 use super::stack::clear_dead_registers;
 use crate::calls::DoubtfulCaches;
 use crate::heap::{CodeTracer, Heap, Pause, Phase, Request, STEP_WORK, Tracer};
@@ -202,7 +202,7 @@ impl Machine {
         for &body in self.registry.bodies.records().iter().filter(|body| body.is_charged()) {
             body.for_each_case(|case| cases.push((body, Rc::clone(case))));
         }
-        drop_dead_cases(cases);
+        evict_cases(cases, Eviction::Room);
     }
 
     fn prepare_roots(&mut self) {
@@ -238,7 +238,7 @@ impl Machine {
         // leaves unmarked.
         let dead_code = unsafe {
             let ((), dead) = self.with_marker(caches, |heap, code| heap.mark(code));
-            drop_dead_cases(dead.cases);
+            evict_cases(dead.cases, Eviction::Death);
             if self.world.heap.phase() == Phase::Idle {
                 self.empty_nursery();
             }

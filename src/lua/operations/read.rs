@@ -48,8 +48,8 @@ pub(super) fn field() -> OperationBuilder {
 }
 
 fn by_name(operation: OperationBuilder) -> OperationBuilder {
-    let chain = |name, pins_holders| {
-        Specialization::cached(name, CACHE_LIMIT, move |miss| {
+    let chain = |name, limit, pins_holders| {
+        Specialization::cached(name, limit, move |miss| {
             let [value, name] = NAMED(miss);
             // A field of the table's own has no holder to pin, so the first kind has had its turn at that.
             let is_own = || miss.context().get(miss.value(value)?, miss.value(name)?);
@@ -63,8 +63,9 @@ fn by_name(operation: OperationBuilder) -> OperationBuilder {
     with_general_cases(
         operation
             .named()
-            .with(chain("by holder", true))
-            .with(chain("by shape", false))
+            .with(chain("by holder", CACHE_LIMIT, true))
+            // The holders may be classes that were made anew, and then their cases would only be in the way.
+            .with(chain("by shape", 2 * CACHE_LIMIT, false).replaces("by holder"))
             .with(host_member.exclude_from_reports())
             .with(host_entry(NAMED))
             .with(own_name().megamorphic())

@@ -16,4 +16,4 @@ mod specialize;
 mod tests;
 
 pub(super) use quicken::quicken_unless_watched;
-pub(super) use specialize::drop_dead_cases;
+pub(super) use specialize::{Eviction, evict_cases};

@@ -104,9 +104,8 @@ impl Machine {
     ) -> Result<Option<Case>, Error> {
         let operation = &body.bytecode.operation(pc).0;
         let specialization = &operation.specializations[index];
-        let limit = if let Maker::Cached { limit, .. } = specialization.maker { limit } else { 1 };
         let count = body.cases(pc).iter().filter(|case| case.specialization() == index).count();
-        if count >= limit || body.state(pc).replaced & 1 << index != 0 {
+        if count >= specialization.limit() || body.state(pc).replaced & 1 << index != 0 {
             return Ok(None);
         }
         let malformed = |mistake: String| operation.malformed(&specialization.name, &mistake);
@@ -161,8 +160,16 @@ fn drop_cases(body: Pinned<Body>, pc: Pc, is_dropped: impl Fn(&Case) -> bool) {
     dropped.iter().filter_map(SiteRef::of).filter(is_own).for_each(|site| site.discard());
 }
 
-/// For the cases, listed with their bodies, that hold a value which is about to be freed, or that must make room.
-pub(in crate::vm) fn drop_dead_cases(cases: Vec<(Pinned<Body>, Rc<Case>)>) {
+/// Why the collector drops cases.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::vm) enum Eviction {
+    /// They hold something that is about to be freed.
+    Death,
+    Room,
+}
+
+/// The cases are listed with their bodies.
+pub(in crate::vm) fn evict_cases(cases: Vec<(Pinned<Body>, Rc<Case>)>, cause: Eviction) {
     let dead: Map<_, ()> = cases.iter().map(|(_, case)| (Rc::as_ptr(case), ())).collect();
     let bodies: Map<_, ()> = cases.iter().map(|&(body, _)| (body, ())).collect();
     let is_dead = |case: &Case| dead.contains_key(&std::ptr::from_ref(case));
@@ -171,9 +178,21 @@ pub(in crate::vm) fn drop_dead_cases(cases: Vec<(Pinned<Body>, Rc<Case>)>) {
             if matches!(instruction, Instruction::Operate { .. })
                 && body.cases(pc).iter().any(|case| is_dead(case))
             {
+                if cause == Eviction::Death {
+                    count_deaths(body, pc, is_dead);
+                }
                 drop_cases(body, pc, is_dead);
                 quicken_unless_watched(&body, pc);
             }
         }
     }
+}
+
+fn count_deaths(body: Pinned<Body>, pc: Pc, is_dead: impl Fn(&Case) -> bool) {
+    let specializations = &body.bytecode.operation(pc).0.specializations;
+    body.respecialize(pc, |state, cases| {
+        for case in cases.iter().filter(|case| is_dead(case) && case.pins_cell()) {
+            state.note_death(case.specialization(), specializations[case.specialization()].limit());
+        }
+    });
 }

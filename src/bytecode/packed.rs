@@ -103,6 +103,11 @@ impl Packed {
         [self.wide as u32, (self.wide >> 32) as u32]
     }
 
+    #[cfg(compiler)]
+    pub(crate) fn with_branch_counts(self, [fell, jumped]: [u32; 2]) -> Self {
+        Self { wide: u64::from(jumped) << 32 | u64::from(fell), ..self }
+    }
+
     /// How often a back edge was taken, and the count at which to ask about compiling its loop.
     #[inline(always)]
     pub(crate) fn repeat_counts(&self) -> (u32, u32) {

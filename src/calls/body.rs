@@ -112,6 +112,13 @@ impl Body {
         Ref::map(self.pool.borrow(), |pool| pool.get(index).map_or(&[][..], Box::as_ref))
     }
 
+    /// A number that changes when the instruction gets a further case, or a more general one.
+    #[cfg(compiler)]
+    pub(crate) fn summary_of_cases(&self, pc: Pc) -> u32 {
+        let state = self.state(pc);
+        (self.cases_of(state).len() as u32) << u16::BITS | u32::from(state.replaced)
+    }
+
     /// Changes the cases of the `Operate` instruction at `pc`, which becomes `General` again: a
     /// quickened form may point to a case that is dropped.
     pub(crate) fn respecialize(

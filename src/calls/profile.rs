@@ -71,3 +71,24 @@ impl Profile {
         hits.into_iter().map(|hits| hits as f32 / total).collect()
     }
 }
+
+impl Body {
+    /// For a loop whose machine code has ended at `exit`. That code counts nothing, so to the function's own
+    /// compilation the way there would seem never to have been taken.
+    #[cfg(compiler)]
+    pub(crate) fn count_loop_exit(&self, header: Pc, exit: Pc) {
+        let instructions = &self.bytecode.instructions;
+        let leads_there = |pc: Pc| {
+            pc == exit || matches!(instructions[pc], Instruction::Jump { target } if target == exit)
+        };
+        for pc in self.bytecode.span(Some(header)) {
+            if let Instruction::Branch { target, .. } = instructions[pc] {
+                let ([fell, jumped], ways) =
+                    (self.code[pc].get().branch_counts(), [pc + 1, target]);
+                let [falls, jumps] = ways.map(|way| u32::from(leads_there(way)));
+                self.code[pc]
+                    .update(|it| it.with_branch_counts([fell.max(falls), jumped.max(jumps)]));
+            }
+        }
+    }
+}

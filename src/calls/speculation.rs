@@ -9,8 +9,10 @@ use crate::bytecode::Pc;
 /// only tells speculations apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Speculation {
-    /// That this instruction's guards can be checked before its loop.
-    Hoisting(usize, Pc),
+    /// That this instruction's guards can be checked before its loop, while it has the cases that this
+    /// [summary](super::Body::summary_of_cases) stands for. A hoisted guard also fails for a value that the instruction
+    /// has never met, which is no fault of the hoisting.
+    Hoisting(usize, Pc, u32),
     /// That a variable enters this loop with the kind that it has inside.
     LoopKinds(usize, Pc),
     /// That this loop stores no element in the object that it reads as its `n`th.

@@ -381,6 +381,7 @@ impl Builder<'_> {
             caller: activation.caller_frame.clone(),
             activation: activation.planned,
             body_address: activation.body.address(),
+            summary_of_cases: activation.body.summary_of_cases(activation.pc),
             is_observable: activation.body.bytecode.root.0.is_observable,
             keeps_function: activation.body.bytecode.root.0.keeps_function,
             is_tail_called: activation.is_tail_called,

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use super::V;
 
 use crate::bytecode::{Pc, Register};
+use crate::calls::Speculation;
 
 /// One activation at one instruction, with the registers that are live there.
 #[derive(Clone)]
@@ -15,8 +16,9 @@ pub(in crate::jit) struct FrameShape {
     pub(in crate::jit) caller: Option<Arc<FrameShape>>,
     /// Its index in the inlining plan, which gives its body.
     pub(in crate::jit) activation: usize,
-    /// Only to tell speculations apart.
+    /// These two only tell speculations apart.
     pub(in crate::jit) body_address: usize,
+    pub(in crate::jit) summary_of_cases: u32,
     /// Whether a guest can inspect its locals.
     pub(in crate::jit) is_observable: bool,
     /// Whether a guest can ask which function it runs.
@@ -32,6 +34,11 @@ pub(in crate::jit) struct FrameShape {
 }
 
 impl FrameShape {
+    /// The bet that the guards of its instruction hold before their loop.
+    pub(in crate::jit) fn hoisting(&self) -> Speculation {
+        Speculation::Hoisting(self.body_address, self.pc, self.summary_of_cases)
+    }
+
     /// This activation and its callers, innermost first.
     pub(in crate::jit) fn chain(&self) -> impl Iterator<Item = &Self> {
         std::iter::successors(Some(self), |frame| frame.caller.as_deref())

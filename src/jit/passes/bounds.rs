@@ -5,7 +5,6 @@
 
 use super::counted::{Counted, counted, offset_from, values_in};
 use crate::arena::Id;
-use crate::calls::Speculation;
 use crate::heap::{Arithmetic, Comparison, Word};
 use crate::jit::ir::{Check, Condition, Flow, Graph, Loop, LostBets, Op, Reason, StateId};
 use crate::nodes::Test;
@@ -49,7 +48,7 @@ fn check_before(graph: &mut Graph, lost: &LostBets, it: &Loop, entry: StateId) {
             };
             let (frame, capacity) =
                 (&graph.states[state].frame, graph.resolve(graph[node].inputs[1]));
-            let bet = Speculation::Hoisting(frame.body_address, frame.pc);
+            let bet = frame.hoisting();
             let offset = offset_from(graph, counter, graph[node].inputs[0]);
             let Some(offset) =
                 offset.filter(|_| !inside.contains(capacity.index()) && lost.allows(bet))

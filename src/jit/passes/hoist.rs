@@ -171,7 +171,7 @@ impl Hoisting<'_> {
         };
         let frame = &self.graph.states[state].frame;
         let bet = match *reason {
-            Reason::Unforeseen => Speculation::Hoisting(frame.body_address, frame.pc),
+            Reason::Unforeseen => frame.hoisting(),
             Reason::Lost(bet) => bet,
             Reason::Raises(_) | Reason::LoopEnd | Reason::Depth => return false,
         };

@@ -6,7 +6,6 @@ use smallvec::SmallVec;
 
 use super::counted::{Counted, counted, values_in};
 use crate::arena::{BitSet, Id};
-use crate::calls::Speculation;
 use crate::heap::Arithmetic::{Add, Multiply, Subtract};
 use crate::heap::{Kinds, Word};
 use crate::jit::ir::{
@@ -141,7 +140,7 @@ fn load_before(
 ) -> Option<V> {
     let entry = graph[graph.terminator(it.preheader)].state?;
     let frame = &graph.states[entry].frame;
-    let bet = Speculation::Hoisting(frame.body_address, frame.pc);
+    let bet = frame.hoisting();
     let reason = lost.allows(bet).then_some(Reason::Lost(bet))?;
     let add = |graph: &mut Graph, op: Op, inputs: &[V]| {
         let node = graph.add(op, inputs);

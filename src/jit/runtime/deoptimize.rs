@@ -98,6 +98,10 @@ impl Runtime {
 
         Self::rearm_guard_stress(machine);
         if exit.kind == ExitKind::Guard(Reason::LoopEnd) {
+            let Code { compiled, has_ended, .. } = &*frame.code;
+            if let Some(header) = compiled.loop_header.filter(|_| !has_ended.replace(true)) {
+                compiled.body.count_loop_exit(header, exit.frame.pc);
+            }
             return floor;
         }
         let counters = &mut machine.counters;

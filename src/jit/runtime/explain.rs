@@ -64,7 +64,7 @@ impl Scene<'_> {
     /// The instruction that the guard was made for. One that was moved out of a loop leaves before that.
     fn culprit(&self) -> (Pinned<Body>, Pc) {
         let own = (self.innermost.body, self.innermost.pc);
-        let ExitKind::Guard(Reason::Lost(Speculation::Hoisting(address, pc))) =
+        let ExitKind::Guard(Reason::Lost(Speculation::Hoisting(address, pc, _))) =
             self.frame.exit().kind
         else {
             return own;

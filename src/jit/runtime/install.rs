@@ -208,6 +208,7 @@ impl Runtime {
             checked_depth: needs.checked_depth,
             is_frozen: Cell::new(false),
             failures: Cell::default(),
+            has_ended: Cell::default(),
             _functions: needs.functions,
         };
         machine.world.heap.add_pressure(code.size);

@@ -75,6 +75,8 @@ struct Code {
     is_frozen: Cell<bool>,
     /// How often it has met what its profile did not foresee.
     failures: Cell<u32>,
+    /// For a loop's code, whether it has run to the loop's end.
+    has_ended: Cell<bool>,
     /// The Rust functions that it calls.
     _functions: (Vec<Native>, Vec<Reentry>),
 }

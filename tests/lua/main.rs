@@ -15,6 +15,8 @@ mod lua;
 #[path = "../properties/targets/output.rs"]
 mod output;
 mod programs;
+#[cfg(compiler)]
+mod settling;
 
 use std::fs;
 use std::path::{Path, PathBuf};

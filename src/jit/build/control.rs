@@ -1,20 +1,16 @@
 //! Follows an activation's branches and loops.
 
-use std::rc::Rc;
-
 use smallvec::SmallVec;
 
 use super::{Activation, Builder, MAX_STATE_VALUES, Registers, TooLarge};
 use crate::arena::BitSet;
-use crate::bytecode::{Instruction, Loop, Operand, Pc, Register};
-use crate::calls::Case;
+use crate::bytecode::{Instruction, Loop, Pc, Register};
 use crate::heap::{Kinds, Word};
 use crate::jit::ir::{BlockId, Condition, Inputs, Op, Reason, V};
-use crate::nodes::{Step, Test};
+use crate::nodes::Test;
 
 /// Passes visit a block once for each loop around it.
 const MAX_LOOP_DEPTH: usize = 24;
-const MAX_PEELED_INSTRUCTIONS: usize = 160;
 
 /// A block without a terminator yet, that goes on at `target`.
 pub(super) struct Edge {
@@ -24,7 +20,7 @@ pub(super) struct Edge {
 }
 
 pub(super) struct OpenLoop {
-    repeat: Pc,
+    span: Loop,
     header: BlockId,
     /// The register of each of the header's phis.
     registers: Vec<usize>,
@@ -47,7 +43,7 @@ impl Builder<'_> {
             let pc = activation.pc;
             activation.state = None;
             self.enter_line(activation);
-            activation.open_loops.retain(|open| open.repeat >= pc);
+            activation.open_loops.retain(|open| open.span.repeat >= pc);
             self.merge_edges(activation);
             if pc >= activation.end {
                 self.exit(activation, Reason::LoopEnd);
@@ -102,7 +98,8 @@ impl Builder<'_> {
         }
     }
 
-    fn open_loop(&mut self, activation: &mut Activation, Loop { header: pc, repeat }: Loop) {
+    fn open_loop(&mut self, activation: &mut Activation, span: Loop) {
+        let Loop { header: pc, repeat } = span;
         let (Some(preheader), body) = (self.current, activation.body) else { return };
         let mut written = BitSet::new(body.frame_size);
         let writes = body.bytecode.instructions[pc..repeat].iter().filter_map(Instruction::written);
@@ -124,40 +121,17 @@ impl Builder<'_> {
             activation.registers[register] =
                 self.graph.add_phi(header, &[activation.registers[register]]);
         }
-        activation.open_loops.push(OpenLoop { repeat, header, registers });
+        activation.open_loops.push(OpenLoop { span, header, registers });
         (self.current, activation.state) = (Some(header), None);
         let state = self.state_before(activation);
         self.emit_leaving(Op::Poll, &[], state);
-    }
-
-    /// Whether the loop computes floats in a variable that may start as an integer. After one turn that is
-    /// a float for good, and can stay unboxed. So that turn is built apart.
-    fn is_worth_peeling(&self, activation: &Activation, Loop { header, repeat }: Loop) -> bool {
-        let (body, live) = (activation.body, activation.liveness.before(header));
-        let instructions = &body.bytecode.instructions[header..repeat];
-        let becomes_float = |(pc, instruction): (Pc, &Instruction)| {
-            let Instruction::Operate { to, operands, .. } = instruction else { return false };
-            let gives_float = |case: &Rc<Case>| {
-                matches!(case.recipe.step(case.recipe.result), Some(Step::Float(..)))
-            };
-            let first = self.graph[activation.registers[to.index()]].kinds;
-            let has_met_int = body.cases(pc).len() > 1
-                && operands.iter().any(|it| matches!(it, Operand::Register(from) if from == to));
-            live.contains(to.index())
-                && (first == Kinds::INT || first.intersects(Kinds::INT) && has_met_int)
-                && !body.cases(pc).is_empty()
-                && body.cases(pc).iter().all(gives_float)
-        };
-        instructions.len() <= MAX_PEELED_INSTRUCTIONS
-            && !instructions.iter().any(|it| matches!(it, Instruction::Repeat { .. }))
-            && (header..).zip(instructions).any(becomes_float)
     }
 
     /// Returns false at the end of a turn that was peeled, when no loop is open yet.
     fn close_loop(&mut self, activation: &mut Activation) -> bool {
         let pc = activation.pc;
         let (Some(open), Some(latch)) =
-            (activation.open_loops.pop_if(|it| it.repeat == pc), self.current)
+            (activation.open_loops.pop_if(|it| it.span.repeat == pc), self.current)
         else {
             return false;
         };
@@ -166,6 +140,7 @@ impl Builder<'_> {
             self.graph[phi].inputs.push(activation.registers[register]);
         }
         self.jump(latch, open.header);
+        self.note_if_renewing(activation, open.span, open.header);
         true
     }
 

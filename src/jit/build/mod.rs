@@ -15,6 +15,7 @@ mod instruction;
 mod numbers;
 mod operation;
 mod origins;
+mod peeling;
 mod properties;
 mod referents;
 mod sequences;
@@ -24,6 +25,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use peeling::PlannedLoop;
 pub(super) use referents::{Dependency, Referents};
 
 use super::ir::{
@@ -63,6 +65,26 @@ pub(super) fn build(
     function: Option<Word>,
     is_watched: bool,
 ) -> Result<Built, TooLarge> {
+    let attempt = |peeled: &[PlannedLoop]| {
+        build_with(heap, registry, plan, loop_header, function, is_watched, peeled)
+    };
+    let (built, renewing) = attempt(&[])?;
+    if renewing.is_empty() {
+        return Ok(built);
+    }
+    Ok(attempt(&renewing).map_or(built, |(peeled, _)| peeled))
+}
+
+/// Peels the loops that are given. Also returns those that it finds to renew an object.
+fn build_with(
+    heap: &Heap,
+    registry: &Registry,
+    plan: &InliningPlan,
+    loop_header: Option<Pc>,
+    function: Option<Word>,
+    is_watched: bool,
+    loops_to_peel: &[PlannedLoop],
+) -> Result<(Built, Vec<PlannedLoop>), TooLarge> {
     let mut graph = Graph::for_instructions(plan.size);
     graph.is_watched = is_watched;
     let entry = graph.add_block(1.0);
@@ -83,6 +105,8 @@ pub(super) fn build(
         run_start: 0,
         work_in_callees: 0,
         has_unpolled_write: false,
+        loops_to_peel,
+        renewing_loops: Vec::new(),
     };
     let mut activation = builder.activation(0, None, 1.0);
     let body = activation.body;
@@ -119,8 +143,8 @@ pub(super) fn build(
     builder.assume(Dependency::FreeStores);
     builder.assume(Dependency::FixedCaptures);
     builder.graph.origin = None;
-    let Builder { graph, referents, inlined_calls, positions, .. } = builder;
-    Ok(Built { graph, referents, inlined_calls, positions })
+    let Builder { graph, referents, inlined_calls, positions, renewing_loops, .. } = builder;
+    Ok((Built { graph, referents, inlined_calls, positions }, renewing_loops))
 }
 
 /// The registers that a loop's code takes as its parameters.
@@ -160,6 +184,9 @@ struct Builder<'b> {
     /// Whether a case that is being translated has written, which may break an assumption that only the
     /// next poll looks at.
     has_unpolled_write: bool,
+    loops_to_peel: &'b [PlannedLoop],
+    /// The loops that were not peeled, and in which a variable gets a new object for the next turn.
+    renewing_loops: Vec<PlannedLoop>,
 }
 
 /// The compiled function, or a call that is inlined in it.

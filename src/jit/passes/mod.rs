@@ -21,6 +21,7 @@ mod recurrence;
 mod reduce;
 mod select;
 mod share_floats;
+mod sink_allocations;
 mod speculate_no_alias;
 mod strengthen;
 #[cfg(test)]
@@ -30,6 +31,9 @@ mod vectorize;
 
 use super::ir::{Graph, LostBets, Op, V};
 use crate::arena::Table;
+
+/// Each round takes an object through one more phi.
+const MAX_ESCAPE_ROUNDS: usize = 4;
 
 pub(super) fn optimize(
     graph: &mut Graph,
@@ -52,8 +56,14 @@ pub(super) fn optimize(
         phis::remove_trivial(graph) | phis::infer_kinds(graph, |_, _| None)
     });
     run("reduction", &mut reduce::run);
-    if run("escape analysis", &mut escape::run) {
-        run("reduction", &mut reduce::run);
+    for round in 1..=MAX_ESCAPE_ROUNDS {
+        if run("escape analysis", &mut escape::run) {
+            run("reduction", &mut reduce::run);
+        }
+        if round == MAX_ESCAPE_ROUNDS || !run("sinking of allocations", &mut sink_allocations::run)
+        {
+            break;
+        }
     }
     if run("concatenation", &mut |graph| concatenate::run(graph, lost, longest_string)) {
         run("reduction", &mut reduce::run);

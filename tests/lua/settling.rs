@@ -1,0 +1,106 @@
+//! Programs whose machine code must come to rest, and in a good form.
+
+use std::sync::mpsc::{Receiver, channel};
+
+use tuber::Engine;
+
+/// An engine that compiles while the guest waits, and the graphs of its code.
+fn listened_to() -> (Engine, Receiver<String>) {
+    let (mut engine, (sender, graphs)) = (Engine::default(), channel());
+    engine.targets().set_option("BackgroundCompilation", "false").unwrap();
+    engine.targets().listen_to_code(move |code| sender.send(code.graph().to_owned()).unwrap());
+    (engine, graphs)
+}
+
+/// The blocks of the last loop in the last graph.
+fn last_loop(graphs: &Receiver<String>) -> String {
+    let graph = graphs.try_iter().last().unwrap();
+    let blocks: Vec<_> = graph.split("\nb").collect();
+    let back_edge = |(latch, block): (usize, &&str)| {
+        let target = block.rsplit_once("Jump b")?.1.trim_end().parse().ok()?;
+        (target <= latch).then_some(target..=latch)
+    };
+    blocks[blocks.iter().enumerate().rev().find_map(back_edge).unwrap()].concat()
+}
+
+const COUNTER: &str = "
+    local function count(turns)
+      local Counter = {}
+      Counter.__index = Counter
+      function Counter:add(n) self.sum = self.sum + n end
+      local counter = setmetatable({sum = 0}, Counter)
+      for _ = 1, turns do counter:add(1) end
+      return counter.sum
+    end";
+
+#[test]
+fn a_class_that_is_made_anew_costs_few_compilations_even_if_the_old_ones_die() {
+    for between in ["", "collectgarbage()"] {
+        let invalidations = [12, 40].map(|runs| {
+            let (mut engine, graphs) = listened_to();
+            let text = format!(
+                "{COUNTER} for _ = 1, {runs} do {between} assert(count(20000) == 20000) end"
+            );
+            crate::run(&mut engine, &text).unwrap();
+            let turn = last_loop(&graphs);
+            assert!(!turn.contains("__index") && !turn.contains("Call"), "{turn}");
+            engine.stats().invalidations()
+        });
+        assert_eq!(invalidations[0], invalidations[1], "{between}");
+    }
+}
+
+#[test]
+fn a_guard_is_hoisted_again_if_it_failed_for_a_case_that_was_new() {
+    let text = "
+        local function count(t) local n = 0 for _ = 1, 20000 do n = t[1] and n + 1 end return n end
+        for _ = 1, 5 do count {1} end
+        for _ = 1, 5 do count {true} end";
+    let (mut engine, graphs) = listened_to();
+    engine.targets().set_option("Splitting", "false").unwrap();
+    crate::run(&mut engine, text).unwrap();
+    assert!(engine.stats().invalidations() > 0);
+    let turn = last_loop(&graphs);
+    assert!(!turn.contains("InBounds") && !turn.contains("Load"), "{turn}");
+}
+
+#[test]
+fn the_end_of_a_loop_that_only_machine_code_has_reached_is_no_surprise_later() {
+    for turns in [
+        "for _ = 1, 20000 do s = s + 1 end",
+        "repeat s = s + 1 until s == 20000",
+        "while true do s = s + 1 if s == 20000 then break end end",
+    ] {
+        let (mut engine, _graphs) = listened_to();
+        let text =
+            format!("local function f() local s = 0 {turns} return s end for _ = 1, 9 do f() end");
+        crate::run(&mut engine, &text).unwrap();
+        assert_eq!(
+            (engine.stats().compilations(), engine.stats().deoptimizations()),
+            (2, 0),
+            "{turns}"
+        );
+    }
+}
+
+#[test]
+fn a_loop_allocates_no_table_that_only_its_next_turn_uses() {
+    let turns = [
+        "p = {x = p.x + 1, y = p.y}",
+        "p = point(p.x + 1, p.y) if i % 2 == 0 then p.y = i end",
+        "if i % 3 == 0 then p = point(p.x, i) else p = point(i, p.y) end",
+        "a = {a[2], a[1] + 1}",
+        "local b = {0, 0} b[1], b[2] = a[2], a[1] a = b",
+    ];
+    for turn in turns {
+        let text = format!(
+            "local function point(x, y) return {{x = x, y = y}} end
+             local function f(p, a) for i = 1, 5000 do {turn} end return p.x + a[1] end
+             for _ = 1, 9 do f(point(0, 0), {{0, 0}}) end"
+        );
+        let (mut engine, graphs) = listened_to();
+        crate::run(&mut engine, &text).unwrap();
+        let blocks = last_loop(&graphs);
+        assert!(!blocks.contains("Allocate"), "{turn}\n{blocks}");
+    }
+}

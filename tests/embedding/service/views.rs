@@ -289,3 +289,38 @@ fn a_long_text_is_never_that_of_an_earlier_event() {
         assert_eq!(given, letter);
     }
 }
+
+#[test]
+fn a_text_outlives_its_owner_where_a_loop_only_seemed_to_store_it() {
+    #[derive(HostType)]
+    struct Note {
+        text: String,
+    }
+
+    impl Drop for Note {
+        fn drop(&mut self) {
+            self.text.make_ascii_uppercase();
+        }
+    }
+
+    let code = "function f(turns)
+          local p, last, length = {text = '', n = 0}, '', 0
+          for i = 1, turns do
+            local text = note(i).text
+            p.text = text
+            length = length + #('x'):rep(20 + i) + #('y'):rep(30 + i)
+            if last ~= '' and last ~= 'note ' .. i - 1 then return last end
+            last, p = text, {text = '', n = p.n + 1}
+          end
+          return last
+        end";
+    for every in 1..5 {
+        let mut engine = Engine::new(&Options::default().tier(tuber::Tier::Eager).gc_stress(every));
+        engine.define("note", |n: i64| Note { text: format!("note {n}") });
+        engine.load(&super::parse(code)).unwrap();
+        for _ in 0..5 {
+            let last: String = engine.function("f").unwrap().call(&mut engine, (20,)).unwrap();
+            assert_eq!(last, "note 20");
+        }
+    }
+}

@@ -93,7 +93,8 @@ impl Escape<'_> {
                 cells.push((node, Cell::Virtual(header, inputs)));
                 return false;
             }
-            (Op::Helper(Helper::CopyHostText), _) if can_track => {
+            // One that an earlier run has placed lacks the third input, which would keep the original alive.
+            (Op::Helper(Helper::CopyHostText), _) if can_track && inputs.len() == 3 => {
                 cells.push((node, Cell::Virtual(HOST_TEXT, inputs)));
                 return false;
             }

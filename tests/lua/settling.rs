@@ -51,6 +51,23 @@ fn a_class_that_is_made_anew_costs_few_compilations_even_if_the_old_ones_die() {
 }
 
 #[test]
+fn an_index_function_that_is_made_anew_costs_few_compilations() {
+    let invalidations = [12, 40].map(|runs| {
+        let (mut engine, _graphs) = listened_to();
+        let text = format!(
+            "local function sum(t, key) local s = 0 for _ = 1, 20000 do s = s + t[key] end return s end
+             for i = 1, {runs} do
+               assert(sum(setmetatable({{}}, {{__index = function() return i end}}), true) == 20000 * i)
+               collectgarbage()
+             end"
+        );
+        crate::run(&mut engine, &text).unwrap();
+        engine.stats().invalidations()
+    });
+    assert_eq!(invalidations[0], invalidations[1]);
+}
+
+#[test]
 fn a_guard_is_hoisted_again_if_it_failed_for_a_case_that_was_new() {
     let text = "
         local function count(t) local n = 0 for _ = 1, 20000 do n = t[1] and n + 1 end return n end

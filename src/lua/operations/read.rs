@@ -121,8 +121,7 @@ pub(super) fn key() -> OperationBuilder {
         miss.expect(own, Kinds::NULL);
         let (handler, expected) =
             (metamethod_of_any_shape(miss, table, Event::Index), miss.constant(seen));
-        let is_expected = miss.same(handler, expected);
-        miss.expect_true(is_expected);
+        miss.expect_same(handler, expected, true);
         miss.call(expected, &[table, key])
     });
     let classless_gap =

@@ -82,12 +82,24 @@ impl Steps {
     /// Whether the values are the same, as [`Value::is`] tells. Whether equal floats, big integers
     /// or strings are the same depends on the tier, so one input must be known to be none of those.
     pub fn same(&mut self, a: Term, b: Term) -> Term {
+        let temps = self.with_identity(a, b);
+        self.push(Step::Test(Test::Same, temps, true))
+    }
+
+    /// Declines unless [`Self::same`] would give `outcome`. If that is true and `b` is a
+    /// [constant](crate::nodes::Miss::constant), this [pins](crate::nodes::Miss::pin) `a`.
+    pub fn expect_same(&mut self, a: Term, b: Term, outcome: bool) {
+        let temps = self.with_identity(a, b);
+        self.guard(Test::Same, temps, outcome);
+    }
+
+    fn with_identity(&mut self, a: Term, b: Term) -> [Temp; 2] {
         let temps = [self.temp(a), self.temp(b)];
         let by_value = Kinds::FLOAT | Kinds::BIG_INT | Kinds::STRING;
         if temps.iter().all(|&temp| self.kinds[temp as usize].intersects(by_value)) {
             self.refuse("`same` needs a guard that one input is no float, big integer or string");
         }
-        self.push(Step::Test(Test::Same, temps, true))
+        temps
     }
 
     /// In machine code, whether the compiler has folded the value to a constant; in the

@@ -11,12 +11,6 @@ impl Steps {
         self.push(Step::Immediate(word))
     }
 
-    /// Declines unless it is as `outcome` says that both are the same.
-    pub(crate) fn expect_same(&mut self, a: Term, b: Term, outcome: bool) {
-        let inputs = [self.temp(a), self.temp(b)];
-        self.guard(Test::Same, inputs, outcome);
-    }
-
     /// Declines unless the value is a view.
     pub(crate) fn view_part(&mut self, view: Term, part: ViewPart) -> Term {
         let view = self.temp(view);

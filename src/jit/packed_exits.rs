@@ -171,8 +171,6 @@ impl Unpacker<'_> {
             registers: (0..count).map(|_| Register(self.number() as u16)).collect(),
             caller: (depth > 1).then(|| Arc::new(self.frame())),
             body_address: self.exits.body_addresses[body],
-            // Only passes ask for it.
-            summary_of_cases: 0,
             activation,
             is_observable,
             keeps_function,

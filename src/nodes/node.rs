@@ -54,8 +54,8 @@ impl NodeState {
         Self { packed: (cache as u32) << Self::CACHE_SHIFT | rest, ..self }
     }
 
-    /// Counts a case whose pinned value has died. Once there are `limit`, its specialization gets no more, just as if
-    /// they had lived. Otherwise a class that is made anew after each collection would throw away code for ever.
+    /// Counts a case whose pinned value has died. The node has one count, and the specialization whose `limit` it
+    /// reaches gets no more cases. Otherwise a class that is made anew after each collection would throw away code for ever.
     pub(crate) fn note_death(&mut self, specialization: usize, limit: usize) {
         let deaths = (self.packed >> 1 & Self::MAX_DEATHS) + 1;
         if deaths as usize >= limit || deaths > Self::MAX_DEATHS {

@@ -54,6 +54,8 @@ pub(super) struct Built {
     pub(super) inlined_calls: u64,
     /// What the nodes' origins stand for.
     pub(super) positions: Vec<Position>,
+    /// The loops that were not peeled, and in which a variable gets a new object for the next turn.
+    pub(super) renewing_loops: Vec<PlannedLoop>,
 }
 
 /// `function` is one that runs the body. The nursery must be empty.
@@ -64,27 +66,8 @@ pub(super) fn build(
     loop_header: Option<Pc>,
     function: Option<Word>,
     is_watched: bool,
-) -> Result<Built, TooLarge> {
-    let attempt = |peeled: &[PlannedLoop]| {
-        build_with(heap, registry, plan, loop_header, function, is_watched, peeled)
-    };
-    let (built, renewing) = attempt(&[])?;
-    if renewing.is_empty() {
-        return Ok(built);
-    }
-    Ok(attempt(&renewing).map_or(built, |(peeled, _)| peeled))
-}
-
-/// Peels the loops that are given. Also returns those that it finds to renew an object.
-fn build_with(
-    heap: &Heap,
-    registry: &Registry,
-    plan: &InliningPlan,
-    loop_header: Option<Pc>,
-    function: Option<Word>,
-    is_watched: bool,
     loops_to_peel: &[PlannedLoop],
-) -> Result<(Built, Vec<PlannedLoop>), TooLarge> {
+) -> Result<Built, TooLarge> {
     let mut graph = Graph::for_instructions(plan.size);
     graph.is_watched = is_watched;
     let entry = graph.add_block(1.0);
@@ -144,7 +127,7 @@ fn build_with(
     builder.assume(Dependency::FixedCaptures);
     builder.graph.origin = None;
     let Builder { graph, referents, inlined_calls, positions, renewing_loops, .. } = builder;
-    Ok((Built { graph, referents, inlined_calls, positions }, renewing_loops))
+    Ok(Built { graph, referents, inlined_calls, positions, renewing_loops })
 }
 
 /// The registers that a loop's code takes as its parameters.
@@ -185,7 +168,6 @@ struct Builder<'b> {
     /// next poll looks at.
     has_unpolled_write: bool,
     loops_to_peel: &'b [PlannedLoop],
-    /// The loops that were not peeled, and in which a variable gets a new object for the next turn.
     renewing_loops: Vec<PlannedLoop>,
 }
 
@@ -408,7 +390,6 @@ impl Builder<'_> {
             caller: activation.caller_frame.clone(),
             activation: activation.planned,
             body_address: activation.body.address(),
-            summary_of_cases: activation.body.summary_of_cases(activation.pc),
             is_observable: activation.body.bytecode.root.0.is_observable,
             keeps_function: activation.body.bytecode.root.0.keeps_function,
             is_tail_called: activation.is_tail_called,
@@ -417,6 +398,7 @@ impl Builder<'_> {
             registers,
             first_value: outer.len(),
         };
-        self.graph.states.push(State { frame, values, objects: Vec::new() })
+        let summary_of_cases = activation.body.summary_of_cases(activation.pc);
+        self.graph.states.push(State { frame, values, objects: Vec::new(), summary_of_cases })
     }
 }

@@ -354,7 +354,7 @@ impl Builder<'_> {
                     _ => value,
                 }
             }
-            Step::HostText(_) => self.emit(Op::Helper(Helper::CopyHostText), &inputs),
+            Step::HostText(_) => self.emit(Op::Helper(Helper::HostText), &inputs),
             Step::IsConstant(_) => self.emit(Op::Helper(Helper::IsConstant), &inputs),
             Step::Native(ref native, _) => self.native(attempt, native.clone(), &inputs),
             Step::Reenter(ref function, _) => {

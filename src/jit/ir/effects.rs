@@ -240,7 +240,7 @@ impl Op {
                         D::new(Fresh, Tagged(Kinds::OBJECT | Kinds::NULL))
                     }
 
-                    Helper::CopyHostText => D::new(Fresh, Tagged(Kinds::STRING)),
+                    Helper::HostText | Helper::CopyHostText => D::new(Fresh, Tagged(Kinds::STRING)),
                     Helper::Elementwise => D {
                         output: Tagged(Kinds::INT),
                         ..D::store(Writes::Class(AliasClass::Element))

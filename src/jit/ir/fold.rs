@@ -95,7 +95,12 @@ impl Graph {
             Check::TextWithin(bytes) if self[first].op == Op::ShortPart => {
                 (bytes as usize >= MAX_SHORT_PART_BYTES).then_some(true)
             }
-            Check::TextWithin(bytes) if self[first].op == Op::Helper(Helper::CopyHostText) => {
+            Check::TextWithin(bytes)
+                if matches!(
+                    self[first].op,
+                    Op::Helper(Helper::HostText | Helper::CopyHostText)
+                ) =>
+            {
                 (bytes as usize >= MAX_HOST_TEXT_BYTES).then_some(true)
             }
             Check::TextWithin(bytes) => {
@@ -109,6 +114,14 @@ impl Graph {
             }
         };
         result.map(|result| result == condition.outcome)
+    }
+
+    /// What a selection gives, if its inputs tell. `kinds` are those of the first two.
+    pub(in crate::jit) fn decide_select(&mut self, node: V, kinds: [Kinds; 2]) -> Option<V> {
+        let Op::Select(check) = self[node].op else { return None };
+        let inputs = self[node].inputs.clone();
+        let (asked, &[holds, fails]) = inputs.split_last_chunk()?;
+        Some(if self.decide(Condition::new(check, true), asked, kinds)? { holds } else { fails })
     }
 
     fn decide_test(&mut self, test: Test, [a, b]: [V; 2], kinds: [Kinds; 2]) -> Option<bool> {
@@ -253,7 +266,7 @@ impl Graph {
                 let words = [self.as_int64(first)?, self.as_int64(second)?];
                 Some(self.int64_constant(hash_of(words.map(i64::cast_unsigned)).into()))
             }
-            (Op::StringLength, Op::Helper(Helper::CopyHostText)) => {
+            (Op::StringLength, Op::Helper(Helper::HostText | Helper::CopyHostText)) => {
                 Some(self.resolve(self[first].inputs[1]))
             }
             (Op::Load(field @ Field::View(_)), Op::Allocate(View::HEADER)) => {
@@ -263,10 +276,8 @@ impl Graph {
                 self.as_cell(first)?.text().map(|_| first)
             }
             (Op::FlatString | Op::CheckedFlatString(_), Op::ShortPart) => Some(first),
-            (Op::Select(Check::Test(Test::Same)), _) => {
-                let [a, b] = self.pair(node);
-                (!self[a].kinds.intersects(self[b].kinds))
-                    .then(|| self.resolve(self[node].inputs[3]))
+            (Op::Select(_), _) => {
+                self.decide_select(node, self.pair(node).map(|it| self[it].kinds))
             }
             (Op::Load(Field::Capacity), Op::Allocate(header))
                 if CellRef::header_shape(header) == ShapeId::VECTOR =>

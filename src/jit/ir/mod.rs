@@ -52,7 +52,7 @@ pub(super) type Nodes = SmallVec<[V; 10]>;
 /// A poll is left out if no path to it has more nodes than this since the last one.
 pub(super) const BRIEF_NODES: usize = 64;
 /// The header of a virtual string that is still in the host's memory. Its words are the inputs of
-/// [`Helper::CopyHostText`].
+/// [`Helper::HostText`].
 pub(super) const HOST_TEXT: u64 = CellRef::header(ShapeId::STRING, 0, 0);
 /// The header of a virtual number. Its words are the inputs of [`Op::Number`].
 pub(super) const NUMBER: u64 = CellRef::header(ShapeId::FLOAT, 0, 0);

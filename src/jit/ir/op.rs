@@ -211,7 +211,9 @@ pub(in crate::jit) enum Helper {
     Advance,
     ClassOf,
     AssignedClass,
-    /// Escape analysis puts this off, and often does without it.
+    /// Address, length, and the owner that keeps them valid. Escape analysis puts this off, and often does without it.
+    HostText,
+    /// Address and length. It stands where escape analysis has found them valid, and must stay there.
     CopyHostText,
     /// Takes turns of a loop. The one input is a tuple for `Heap::apply_elementwise`.
     Elementwise,
@@ -235,6 +237,7 @@ impl Helper {
             | Self::Elementwise
             | Self::ClassOf
             | Self::AssignedClass
+            | Self::HostText
             | Self::CopyHostText
             | Self::IsConstant
             | Self::CountCall(_) => None,

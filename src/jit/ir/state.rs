@@ -16,9 +16,8 @@ pub(in crate::jit) struct FrameShape {
     pub(in crate::jit) caller: Option<Arc<FrameShape>>,
     /// Its index in the inlining plan, which gives its body.
     pub(in crate::jit) activation: usize,
-    /// These two only tell speculations apart.
+    /// It only tells speculations apart.
     pub(in crate::jit) body_address: usize,
-    pub(in crate::jit) summary_of_cases: u32,
     /// Whether a guest can inspect its locals.
     pub(in crate::jit) is_observable: bool,
     /// Whether a guest can ask which function it runs.
@@ -34,11 +33,6 @@ pub(in crate::jit) struct FrameShape {
 }
 
 impl FrameShape {
-    /// The bet that the guards of its instruction hold before their loop.
-    pub(in crate::jit) fn hoisting(&self) -> Speculation {
-        Speculation::Hoisting(self.body_address, self.pc, self.summary_of_cases)
-    }
-
     /// This activation and its callers, innermost first.
     pub(in crate::jit) fn chain(&self) -> impl Iterator<Item = &Self> {
         std::iter::successors(Some(self), |frame| frame.caller.as_deref())
@@ -52,4 +46,13 @@ pub(in crate::jit) struct State {
     pub(in crate::jit) values: SmallVec<[V; 14]>,
     /// Every virtual object and text that the values reach.
     pub(in crate::jit) objects: Vec<V>,
+    /// Of the innermost activation's instruction.
+    pub(in crate::jit) summary_of_cases: u32,
+}
+
+impl State {
+    /// The bet that the guards of its instruction hold before their loop.
+    pub(in crate::jit) fn hoisting(&self) -> Speculation {
+        Speculation::Hoisting(self.frame.body_address, self.frame.pc, self.summary_of_cases)
+    }
 }

@@ -46,9 +46,8 @@ fn check_before(graph: &mut Graph, lost: &LostBets, it: &Loop, entry: StateId) {
             let Some(state) = graph[node].state.filter(|_| graph[node].op == in_bounds) else {
                 return true;
             };
-            let (frame, capacity) =
-                (&graph.states[state].frame, graph.resolve(graph[node].inputs[1]));
-            let bet = frame.hoisting();
+            let (bet, capacity) =
+                (graph.states[state].hoisting(), graph.resolve(graph[node].inputs[1]));
             let offset = offset_from(graph, counter, graph[node].inputs[0]);
             let Some(offset) =
                 offset.filter(|_| !inside.contains(capacity.index()) && lost.allows(bet))

@@ -169,9 +169,8 @@ impl Hoisting<'_> {
         else {
             return true;
         };
-        let frame = &self.graph.states[state].frame;
         let bet = match *reason {
-            Reason::Unforeseen => frame.hoisting(),
+            Reason::Unforeseen => self.graph.states[state].hoisting(),
             Reason::Lost(bet) => bet,
             Reason::Raises(_) | Reason::LoopEnd | Reason::Depth => return false,
         };

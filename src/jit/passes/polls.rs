@@ -50,7 +50,7 @@ fn is_brief(op: Op) -> bool {
             | Op::Box
             | Op::Number
             | Op::BoxInt64
-            | Op::Helper(Helper::CopyHostText | Helper::Advance)
+            | Op::Helper(Helper::HostText | Helper::CopyHostText | Helper::Advance)
     ) || op.can_fail();
     !allocates && !op.runs_guest_code()
 }

@@ -139,8 +139,7 @@ fn load_before(
     index: &Sum,
 ) -> Option<V> {
     let entry = graph[graph.terminator(it.preheader)].state?;
-    let frame = &graph.states[entry].frame;
-    let bet = frame.hoisting();
+    let bet = graph.states[entry].hoisting();
     let reason = lost.allows(bet).then_some(Reason::Lost(bet))?;
     let add = |graph: &mut Graph, op: Op, inputs: &[V]| {
         let node = graph.add(op, inputs);

@@ -133,7 +133,9 @@ impl Walk<'_> {
             self.graph[node].known = self.kinds_in(input, self.block);
         }
         let equal = match op.reads() {
-            None if let Some(picked) = self.decide_select(node) => Some(picked),
+            None if let Op::Select(_) = op => {
+                self.decide_select(node).or_else(|| self.number(node))
+            }
             Some(alias_class) => self.memory.load(self.graph, node, alias_class),
             None if op.is_pure() => self.graph.fold(node).or_else(|| self.number(node)),
             None => None,
@@ -153,15 +155,10 @@ impl Walk<'_> {
         true
     }
 
-    /// What a selection gives, if guards have shown that the values which it compares differ in kind.
-    fn decide_select(&self, node: V) -> Option<V> {
-        let (Op::Select(Check::Test(Test::Same)), &[a, b, _, otherwise]) =
-            (self.graph[node].op, &self.graph[node].inputs[..])
-        else {
-            return None;
-        };
-        (!self.kinds_in(a, self.block).intersects(self.kinds_in(b, self.block)))
-            .then_some(otherwise)
+    /// With what guards have shown of the values that it compares.
+    fn decide_select(&mut self, node: V) -> Option<V> {
+        let kinds = [0, 1].map(|index| self.kinds_in(self.graph[node].inputs[index], self.block));
+        self.graph.decide_select(node, kinds)
     }
 
     /// For the inputs that are known to be no floats.

@@ -377,7 +377,7 @@ fn primitive(helper: Helper) -> usize {
         Helper::ClassOf => class_of as *const (),
         Helper::AssignedClass => assigned_class as *const (),
 
-        Helper::CopyHostText => copy_host_text as *const (),
+        Helper::HostText | Helper::CopyHostText => copy_host_text as *const (),
         Helper::Elementwise => elementwise as *const (),
         Helper::IsConstant => is_constant as *const (),
         Helper::CountCall(kind) => {

@@ -43,8 +43,14 @@ pub(in crate::jit) fn prepare(
     let function = running.map(|frame| machine.stack.registers[frame.base()]);
     let (events, sampler) = (&machine.events, machine.sampler.as_ref());
     let is_watched = events.has_listeners() || events.has_code_listeners() || sampler.is_some();
-    let Built { mut graph, referents, inlined_calls, positions } =
-        build(heap, &machine.registry, &plan, loop_header, function, is_watched).ok()?;
+    let peeling = |loops: &[_]| {
+        build(heap, &machine.registry, &plan, loop_header, function, is_watched, loops).ok()
+    };
+    let mut built = peeling(&[])?;
+    if !built.renewing_loops.is_empty() {
+        built = peeling(&built.renewing_loops).unwrap_or(built);
+    }
+    let Built { mut graph, referents, inlined_calls, positions, .. } = built;
     let first_mark = sampler.and_then(|sampler| sampler.number(positions.len()));
     graph.first_mark = first_mark;
     let targets = graph.targets.keys().map(|&target| Retains::Code(target));

@@ -48,12 +48,11 @@ pub(super) fn field() -> OperationBuilder {
 }
 
 fn by_name(operation: OperationBuilder) -> OperationBuilder {
-    let chain = |name, limit, pins_holders| {
+    let chain = |name, limit, wants_own, pins_holders| {
         Specialization::cached(name, limit, move |miss| {
             let [value, name] = NAMED(miss);
-            // A field of the table's own has no holder to pin, so the first kind has had its turn at that.
-            let is_own = || miss.context().get(miss.value(value)?, miss.value(name)?);
-            (pins_holders || is_own().is_none()).then(|| follow(miss, value, name, pins_holders))?
+            let is_own = miss.context().get(miss.value(value)?, miss.value(name)?).is_some();
+            (is_own == wants_own).then(|| follow(miss, value, name, pins_holders))?
         })
     };
     let host_member = Specialization::cached("host member", HOST_CACHE_LIMIT, |miss| {
@@ -63,9 +62,10 @@ fn by_name(operation: OperationBuilder) -> OperationBuilder {
     with_general_cases(
         operation
             .named()
-            .with(chain("by holder", CACHE_LIMIT, true))
+            .with(chain("own field", CACHE_LIMIT, true, false))
+            .with(chain("by holder", CACHE_LIMIT, false, true))
             // The holders may be classes that were made anew, and then their cases would only be in the way.
-            .with(chain("by shape", 2 * CACHE_LIMIT, false).replaces("by holder"))
+            .with(chain("by shape", 2 * CACHE_LIMIT, false, false).replaces("by holder"))
             .with(host_member.exclude_from_reports())
             .with(host_entry(NAMED))
             .with(own_name().megamorphic())

@@ -189,10 +189,11 @@ pub(in crate::vm) fn evict_cases(cases: Vec<(Pinned<Body>, Rc<Case>)>, cause: Ev
 }
 
 fn count_deaths(body: Pinned<Body>, pc: Pc, is_dead: impl Fn(&Case) -> bool) {
-    let specializations = &body.bytecode.operation(pc).0.specializations;
-    body.respecialize(pc, |state, cases| {
-        for case in cases.iter().filter(|case| is_dead(case) && case.pins_cell()) {
-            state.note_death(case.specialization(), specializations[case.specialization()].limit());
-        }
-    });
+    let counts = |case: &&Rc<Case>| is_dead(case) && case.pins_cell();
+    let indices: Vec<_> =
+        body.cases(pc).iter().filter(counts).map(|it| it.specialization()).collect();
+    for index in indices {
+        let limit = body.bytecode.operation(pc).0.specializations[index].limit();
+        body.respecialize(pc, |state, _| state.note_death(index, limit));
+    }
 }

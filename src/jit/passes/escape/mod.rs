@@ -25,7 +25,7 @@ const MAX_TRACKED: usize = 64;
 
 /// Returns whether it removed a load, so that there may be more to fold.
 pub(super) fn run(graph: &mut Graph) -> bool {
-    if !super::has(graph, |op| matches!(op, Op::Allocate(_) | Op::Helper(Helper::CopyHostText))) {
+    if !super::has(graph, |op| matches!(op, Op::Allocate(_) | Op::Helper(Helper::HostText))) {
         return false;
     }
     let flow = Flow::of(graph);
@@ -93,8 +93,7 @@ impl Escape<'_> {
                 cells.push((node, Cell::Virtual(header, inputs)));
                 return false;
             }
-            // One that an earlier run has placed lacks the third input, which would keep the original alive.
-            (Op::Helper(Helper::CopyHostText), _) if can_track && inputs.len() == 3 => {
+            (Op::Helper(Helper::HostText), _) if can_track => {
                 cells.push((node, Cell::Virtual(HOST_TEXT, inputs)));
                 return false;
             }

@@ -50,6 +50,10 @@ impl<I: Id, T> Table<I, T> {
         I::from_index(self.items.len() - 1)
     }
 
+    pub(crate) fn shrink_to_fit(&mut self) {
+        self.items.shrink_to_fit();
+    }
+
     pub(crate) fn ids(&self) -> impl DoubleEndedIterator<Item = I> + use<I, T> {
         (0..self.items.len()).map(I::from_index)
     }

@@ -6,7 +6,7 @@ use tuber::nodes::with_stack;
 use tuber::{Location, Span};
 
 use crate::lua::syntax::{
-    Block, Expression, ExpressionKind, Field, Function, LocalId, Range, StatementKind,
+    Block, Expression, ExpressionKind, Field, Function, LocalId, Method, Range, StatementKind,
     UpvalueSource, Variable,
 };
 
@@ -58,7 +58,7 @@ fn first_operand<'a>(expression: &Expression<'a>) -> Option<&'a Expression<'a>> 
     match expression.kind {
         ExpressionKind::Index { table: first, .. }
         | ExpressionKind::Call { function: first, .. }
-        | ExpressionKind::MethodCall { receiver: first, .. }
+        | ExpressionKind::MethodCall { method: Method { receiver: first, .. }, .. }
         | ExpressionKind::Parenthesized(first)
         | ExpressionKind::Unary(_, first)
         | ExpressionKind::Binary(_, first, _)
@@ -232,7 +232,7 @@ impl Walk<'_> {
                 (None, _) => self.outline.element(first),
             },
             ExpressionKind::Call { arguments, .. } => self.call((first, None), arguments, place),
-            ExpressionKind::MethodCall { name, name_at, arguments, .. } => {
+            ExpressionKind::MethodCall { method: &Method { name, name_at, .. }, arguments } => {
                 let method = self.outline.member(first, name, self.place(name_at));
                 self.call((method, Some(first)), arguments, place)
             }

@@ -24,6 +24,8 @@ use crate::diagnostics::{Error, Source, Span};
 
 /// The most locals and temporaries that one activation can have.
 const MAX_FRAME_SLOTS: usize = 60_000;
+/// Most functions have fewer, and are built with no reallocation.
+const USUAL_NODES: usize = 112;
 
 /// A node that a [`RootBuilder`] made. It can become the child of one other node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -106,7 +108,7 @@ impl RootBuilder {
         let tree = Tree {
             name: name.into(),
             source: source.clone(),
-            nodes: Table::default(),
+            nodes: Vec::with_capacity(USUAL_NODES).into(),
             body: NodeIndex::default(),
             size: 0,
             parameters: 0,
@@ -133,10 +135,10 @@ impl RootBuilder {
         };
         Self {
             tree,
-            subtrees: Table::default(),
-            constants: Map::default(),
+            subtrees: Vec::with_capacity(USUAL_NODES).into(),
+            constants: Map::with_capacity_and_hasher(USUAL_NODES / 8, Default::default()),
             globals: Map::default(),
-            operations: Map::default(),
+            operations: Map::with_capacity_and_hasher(USUAL_NODES / 8, Default::default()),
             span: Span::default(),
             tag: builder_tag(),
             mistake: None,
@@ -196,14 +198,16 @@ impl RootBuilder {
             self.check_exits(body.index);
         }
         self.checked_count(self.tree.locals.len() + subtree.temporaries, "locals and temporaries");
-        if let Some(mistake) = self.mistake {
-            return Err(mistake);
-        }
         self.tree.body = body.index;
         self.tree.size = subtree.size;
-        self.tree.constants = self.constants.into_keys().collect();
-        self.tree.globals = self.globals.into_keys().collect();
-        Ok(Root(Arc::new(self.tree)))
+        self.tree.constants = self.constants.drain(..).map(|it| it.0).collect();
+        self.tree.globals = self.globals.drain(..).map(|it| it.0).collect();
+        self.into_root()
+    }
+
+    fn into_root(mut self) -> Result<Root, Error> {
+        self.tree.nodes.shrink_to_fit();
+        self.mistake.map_or_else(|| Ok(Root(Arc::new(self.tree))), Err)
     }
 
     /// A builder that has all of `tree` but its nodes, which [`Self::copy`] brings over.

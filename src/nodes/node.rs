@@ -1,8 +1,10 @@
 //! The node: a `Copy` record that names its relatives by index, so an arena copies flat.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use dashu_int::IBig;
+use indexmap::Equivalent;
 
 use crate::arena::{Table, define_id};
 use crate::diagnostics::Span;
@@ -132,7 +134,7 @@ pub(crate) enum NodeKind {
 }
 
 /// A literal, which each engine turns into a value of its own heap.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Constant {
     Null,
     Bool(bool),
@@ -145,6 +147,26 @@ pub(crate) enum Constant {
     EmptyTuple,
     /// The engine's function of this name, defined or not.
     Function(Arc<str>),
+}
+
+/// A string has the hash of its text, so that it can be found by that.
+impl Hash for Constant {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match self {
+            Self::Null | Self::EmptyTuple => {}
+            Self::Bool(value) => value.hash(state),
+            Self::Integer(integer) => integer.hash(state),
+            Self::Float(bits) => bits.hash(state),
+            Self::String(text) | Self::Function(text) => text.hash(state),
+            Self::Bytes(bytes) => bytes.hash(state),
+        }
+    }
+}
+
+impl Equivalent<Constant> for str {
+    fn equivalent(&self, constant: &Constant) -> bool {
+        matches!(constant, Constant::String(text) if **text == *self)
+    }
 }
 
 impl Table<NodeIndex, Node> {

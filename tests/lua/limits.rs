@@ -106,3 +106,15 @@ fn loading_a_text_burns_the_same_fuel_each_time() {
         .collect();
     assert_eq!(burned, [burned[0]; 300]);
 }
+
+#[test]
+fn a_chunk_of_data_takes_about_as_much_memory_as_the_table_that_it_makes() {
+    let text = "
+        local text = 'return {' .. ('{id = 1, name = \"a\", tags = {1.5, true}},'):rep(2000) .. '}'
+        local function bytes() collectgarbage() return collectgarbage 'count' * 1024 end
+        local before = bytes()
+        local chunk = load(text)
+        local data = chunk()
+        print(#data, (bytes() - before) / #data < 400)";
+    assert_eq!(run(&mut Engine::default(), text).unwrap(), "2000\ttrue\n");
+}

@@ -30,6 +30,7 @@ use super::{CellRef, Heap, ShapeId, Slot, VectorRef, Word, layout};
 
 /// The most properties that an object holds inline.
 const MAX_ROOM: u8 = 16;
+const DEFAULT_ROOM: u8 = 4;
 /// A site's first objects, this many, get `MAX_ROOM` while the site learns how large they grow.
 const GENEROUS_ALLOCATIONS: u8 = 32;
 
@@ -142,8 +143,19 @@ impl Heap {
                 size.allocations += 1;
                 MAX_ROOM
             }
-            None => 4,
+            None => DEFAULT_ROOM,
         };
+        self.object_with_room(shape, room, site)
+    }
+
+    /// An object for about this many properties, and a class.
+    pub(crate) fn record(&mut self, properties: usize) -> ObjectRef {
+        let room = properties.saturating_add(1).clamp(DEFAULT_ROOM.into(), MAX_ROOM.into());
+        self.object_with_room(ShapeId::PLAIN, room as u8, AllocationSite::default())
+    }
+
+    #[inline]
+    fn object_with_room(&mut self, shape: ShapeId, room: u8, site: AllocationSite) -> ObjectRef {
         let words = layout::OBJECT_SLOTS + usize::from(room);
         let cell = self.allocate(CellRef::header(shape, room, site.0), words);
         // SAFETY: the cell is new and has these words.

@@ -4,6 +4,7 @@ use tuber::Value;
 use tuber::nodes::{Kinds, Operation, OperationBuilder, Specialization};
 
 use super::cache::{CACHE_LIMIT, MAX_SPREAD, case};
+use crate::lua::runtime::literals;
 
 /// How many indices have an operation of their own.
 pub(crate) const MAX_PICKED: usize = 32;
@@ -79,5 +80,11 @@ pub(super) fn append_list() -> OperationBuilder {
             cx.set_elements(table, count.as_int().unwrap_or(0) as usize, list.as_list())
                 .map(|()| Value::NULL)
         })
+    }))
+}
+
+pub(super) fn fill() -> OperationBuilder {
+    Operation::builder("fill", 4).with(case("any", [Kinds::ANY; 4], |steps, operands| {
+        steps.writing(operands, literals::fill)
     }))
 }

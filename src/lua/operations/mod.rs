@@ -66,6 +66,8 @@ pub(crate) struct Operations {
     pub(crate) new_sequence_of_list: Lazy,
     /// Table, how many elements it has, list.
     pub(crate) append_list: Lazy,
+    /// Table, how many elements it has, packed literals, the list of their strings.
+    pub(crate) fill: Lazy,
     pub(crate) tuple: Lazy,
     /// Values, and last a list of more.
     pub(crate) joined_list: Lazy,
@@ -119,6 +121,7 @@ pub(crate) static OPERATIONS: Operations = Operations {
     new_sequence: LazyLock::new(|| build(lists::new_sequence())),
     new_sequence_of_list: LazyLock::new(|| build(lists::new_sequence_of_list())),
     append_list: LazyLock::new(|| build(lists::append_list())),
+    fill: LazyLock::new(|| build(lists::fill())),
     tuple: LazyLock::new(|| build(lists::tuple())),
     joined_list: LazyLock::new(|| build(lists::joined_list())),
     loop_limit: LazyLock::new(|| build(loops::limit(false))),

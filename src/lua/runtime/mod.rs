@@ -12,6 +12,8 @@ pub(crate) mod buffer;
 
 pub(crate) mod value;
 
+pub(crate) mod literals;
+
 pub(crate) mod meta;
 
 pub(crate) mod arguments;

@@ -152,9 +152,7 @@ pub(crate) enum ExpressionKind<'a> {
         arguments: &'a [Expression<'a>],
     },
     MethodCall {
-        receiver: &'a Expression<'a>,
-        name: &'a str,
-        name_at: Range,
+        method: &'a Method<'a>,
         arguments: &'a [Expression<'a>],
     },
     /// Never around a literal.
@@ -164,6 +162,13 @@ pub(crate) enum ExpressionKind<'a> {
     And(&'a Expression<'a>, &'a Expression<'a>),
     Or(&'a Expression<'a>, &'a Expression<'a>),
     Table(&'a [Field<'a>]),
+}
+
+/// `receiver:name`. It stands apart to keep expressions small.
+pub(crate) struct Method<'a> {
+    pub(crate) receiver: Expression<'a>,
+    pub(crate) name: &'a str,
+    pub(crate) name_at: Range,
 }
 
 impl ExpressionKind<'_> {
@@ -203,8 +208,8 @@ pub(crate) enum Field<'a> {
     Positional(Expression<'a>),
     /// `[key] = value`, or `name = value` with a string as its key.
     Keyed {
-        key: Expression<'a>,
-        value: Expression<'a>,
+        key: &'a Expression<'a>,
+        value: &'a Expression<'a>,
         at: Range,
     },
 }

@@ -1,7 +1,8 @@
 //! The rules for expressions.
 
-use super::ast::Mention;
-use super::ast::{BinaryOperator, Expression, ExpressionKind, Field, Range, UnaryOperator};
+use super::ast::{
+    BinaryOperator, Expression, ExpressionKind, Field, Mention, Method, Range, UnaryOperator,
+};
 use super::error::Parsed;
 use super::fold;
 use super::parser::{Parser, finish};
@@ -180,9 +181,9 @@ impl<'a> Parser<'a> {
                     let (name, name_at) = self.tokens.name()?;
                     self.mentions.push(Mention::Method(name));
                     self.delay_read(&mut value);
-                    let receiver = self.arena.alloc(value);
+                    let method = self.arena.alloc(Method { receiver: value, name, name_at });
                     let (arguments, at) = self.arguments()?;
-                    (ExpressionKind::MethodCall { receiver, name, name_at, arguments }, at)
+                    (ExpressionKind::MethodCall { method, arguments }, at)
                 }
                 (Kind::OpenParen | Kind::OpenBrace, _) | (_, Value::String(_)) => {
                     let function = self.arena.alloc(value);
@@ -287,6 +288,7 @@ impl<'a> Parser<'a> {
         let sign = self.tokens.expect(Kind::Assign)?.range;
         let mut value = self.expression()?;
         self.name_function(&mut value, &key);
+        let [key, value] = self.arena.alloc([key, value]);
         self.fields.push(Field::Keyed { key, value, at: self.tokens.delayed(sign) });
         Ok(())
     }

@@ -25,7 +25,7 @@ fn show(value: &Expression) -> String {
         E::Global { name, .. } => name.into(),
         E::Index { table, key } => format!("{}[{}]", show(table), show(key)),
         E::Call { function, arguments } => format!("{}({})", show(function), list(arguments, show)),
-        E::MethodCall { receiver, name, arguments, .. } => {
+        E::MethodCall { method: Method { receiver, name, .. }, arguments } => {
             format!("{}:{name}({})", show(receiver), list(arguments, show))
         }
         E::Parenthesized(inner) => format!("({})", show(inner)),

@@ -9,7 +9,7 @@ use crate::lua::operations::{CallForm, OPERATIONS};
 use crate::lua::runtime::event::Event;
 use crate::lua::runtime::fault::Blame;
 use crate::lua::runtime::prototype::NameKind;
-use crate::lua::syntax::{Expression, ExpressionKind as Kind, Variable};
+use crate::lua::syntax::{Expression, ExpressionKind as Kind, Method, Variable};
 
 impl<'a> Translator<'_, 'a> {
     /// Whether it can give any number of values.
@@ -63,7 +63,7 @@ impl<'a> Translator<'_, 'a> {
     /// `left` is the function, or the receiver of a method.
     pub(super) fn call(&mut self, left: NodeId, call: &Expression<'a>, wanted: Use) -> NodeId {
         let (mut operands, arguments) = match call.kind {
-            Kind::MethodCall { receiver, name, name_at, arguments } => {
+            Kind::MethodCall { method: &Method { ref receiver, name, name_at }, arguments } => {
                 let (receiver_node, slot) = match receiver.kind {
                     Kind::Variable(local @ Variable::Local(id)) if !self.local(id).is_captured => {
                         (left, self.variable(local))

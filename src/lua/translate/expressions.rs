@@ -8,7 +8,7 @@ use crate::lua::operations::OPERATIONS;
 use crate::lua::runtime::event::Event;
 use crate::lua::runtime::fault::Blame;
 use crate::lua::syntax::{
-    BinaryOperator, Expression, ExpressionKind as Kind, Range, UnaryOperator, Variable,
+    BinaryOperator, Expression, ExpressionKind as Kind, Method, Range, UnaryOperator, Variable,
 };
 use crate::lua::text::number::Number;
 
@@ -86,7 +86,7 @@ impl<'a> Translator<'_, 'a> {
             Kind::Index { table: left, .. }
             | Kind::Global { environment: left, .. }
             | Kind::Call { function: left, .. }
-            | Kind::MethodCall { receiver: left, .. }
+            | Kind::MethodCall { method: Method { receiver: left, .. }, .. }
             | Kind::Binary(_, left, _) => Some(left),
             _ => None,
         }

@@ -10,6 +10,7 @@ mod translator;
 mod assignments;
 mod blocks;
 mod calls;
+mod data;
 mod expressions;
 mod functions;
 mod loops;

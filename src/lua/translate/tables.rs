@@ -2,6 +2,7 @@
 
 use tuber::nodes::{NodeId, Variable};
 
+use super::data::is_data;
 use super::expressions::{Use, field_name};
 use super::translator::{Translator, span};
 use crate::lua::operations::OPERATIONS;
@@ -21,8 +22,12 @@ impl<'a> Translator<'_, 'a> {
                 Field::Keyed { key: Expression { kind: ExpressionKind::String(_), .. }, .. }
             )
         };
-        let at_once =
-            if leading <= BATCH && fields[leading..].iter().all(is_named) { leading } else { 0 };
+        let is_data = is_data(fields);
+        let at_once = if !is_data && leading <= BATCH && fields[leading..].iter().all(is_named) {
+            leading
+        } else {
+            0
+        };
         let (first, rest) = fields.split_at(at_once);
         let ends_open =
             matches!(fields.last(), Some(Field::Positional(last)) if self.is_open(last));
@@ -52,15 +57,17 @@ impl<'a> Translator<'_, 'a> {
         let table = self.hold(&mut nodes, table);
         let (mut rest, mut stored) = (rest, 0);
         while !rest.is_empty() {
-            stored += self
-                .scoped(|this| this.batch(&mut nodes, table, &mut rest, (stored, ends_open), at));
+            stored += self.scoped(|this| match is_data {
+                true => this.data_fields(&mut nodes, table, &mut rest, stored, at),
+                false => this.batch(&mut nodes, table, &mut rest, (stored, ends_open), at),
+            });
         }
         nodes.push(self.tree.get(table));
         self.tree.block(&nodes)
     }
 
     /// Takes fields up to one batch of positional values, and returns how many of those there were.
-    fn batch(
+    pub(super) fn batch(
         &mut self,
         nodes: &mut Vec<NodeId>,
         table: Variable,

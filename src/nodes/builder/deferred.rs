@@ -44,7 +44,7 @@ impl RootBuilder {
             whole.unwrap_or_else(|error| failing(outline, &error))
         };
         self.tree.deferred = Some(Arc::new(Deferred::new(Shared::new(Arc::new(checked)))));
-        self.mistake.map_or_else(|| Ok(Root(Arc::new(self.tree))), Err)
+        self.into_root()
     }
 }
 

@@ -49,17 +49,18 @@ impl RootBuilder {
 
     /// A string.
     pub fn string(&mut self, text: &str) -> NodeId {
-        let text = self.text(text);
-        self.constant(Constant::String(text))
+        let id = self.string_id(text);
+        self.node(NodeKind::Constant(id), &[])
     }
 
     /// A string of any bytes.
     pub fn byte_string(&mut self, bytes: &[u8]) -> NodeId {
         match str::from_utf8(bytes) {
+            Ok(text) => self.string(text),
             Err(_) if bytes.len() <= MAX_STRING_BYTES => {
                 self.constant(Constant::Bytes(bytes.into()))
             }
-            _ => self.string(&String::from_utf8_lossy(bytes)),
+            Err(_) => self.string(&String::from_utf8_lossy(bytes)),
         }
     }
 
@@ -197,8 +198,7 @@ impl RootBuilder {
         name: &str,
         operands: &[NodeId],
     ) -> NodeId {
-        let name = self.text(name);
-        let name = self.constant_id(Constant::String(name));
+        let name = self.string_id(name);
         self.operation_node(operation, Some(name), operands)
     }
 
@@ -221,6 +221,15 @@ impl RootBuilder {
 
     fn constant_id(&mut self, constant: Constant) -> ConstantId {
         ConstantId::from_index(index_in(&mut self.constants, constant))
+    }
+
+    /// Allocates only for a text that is new.
+    fn string_id(&mut self, text: &str) -> ConstantId {
+        if let Some(index) = self.constants.get_index_of(text) {
+            return ConstantId::from_index(index);
+        }
+        let text = self.text(text);
+        self.constant_id(Constant::String(text))
     }
 
     fn global_id(&mut self, name: &str) -> GlobalId {

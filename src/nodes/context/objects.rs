@@ -56,7 +56,8 @@ impl<'a> Context<'a> {
     /// If a key is null, or the heap limit has no room.
     pub fn new_record(&self, entries: &[(Value<'a>, Value<'a>)]) -> Result<Value<'a>, Error> {
         // Nobody else has the object yet, so filling it changes nothing that the compiler knows.
-        let (record, mut context) = (self.new_object(), self.alias());
+        let record = Value::new(self.heap().record(entries.len()).word());
+        let mut context = self.alias();
         entries.iter().try_for_each(|&(key, value)| context.set(record, key, value))?;
         Ok(record)
     }

@@ -140,16 +140,15 @@ impl Heap {
             && Self::has_vector_instructions())
         .then_some(())?;
         let Operand::Element(target) = Operand::of(target, &turns)? else { return None };
-        let (first, mut chain) =
-            (Operand::of(*operands.first()?, &turns)?, SmallVec::<[_; 4]>::new());
+        let first = Operand::of(*operands.first()?, &turns)?;
+        let mut kernel = Kernel { first, chain: SmallVec::new(), target, count };
         for &operand in &operands[1..] {
-            chain.push((
+            kernel.chain.push((
                 Formula::LINKS[formula as usize % (1 << Formula::BITS)],
                 Operand::of(operand, &turns)?,
             ));
             formula >>= Formula::BITS;
         }
-        let kernel = Kernel { first, chain, target, count };
         // SAFETY: the processor has the instructions of each, and `Operand::of` has checked the vectors' sizes.
         Some(unsafe {
             let is_wide = is_x86_feature_detected!("avx512f");

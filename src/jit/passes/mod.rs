@@ -79,7 +79,9 @@ pub(super) fn optimize(
         run("reduction", &mut reduce::run);
     }
     run("guard strengthening", &mut strengthen::run);
-    run("range analysis", &mut ranges::run);
+    if run("range analysis", &mut ranges::run) {
+        run("reduction", &mut reduce::run);
+    }
     run("sinking", &mut unbox::sink_boxes);
     run("poll removal", &mut polls::run);
     run("dead code removal", &mut dead_code::run);

@@ -1,44 +1,22 @@
 //! Finds the range of each integer, from constants, arithmetic, comparisons and the direction in
-//! which loops count. It drops the overflow checks and guards that cannot fail, and turns
-//! divisions into shifts where no rounding is needed.
+//! which loops count. It drops the overflow checks, guards and masks that do nothing, decides
+//! branches, finds the results of 64 bits that need no box, and turns divisions into shifts where
+//! no rounding is needed.
+
+mod range;
+
+use range::{ANY, ANY_64, CAPACITY, Range, result, wrapped};
 
 use super::facts::Facts;
 use crate::arena::Table;
-use crate::heap::Wrapping;
-use crate::heap::{Arithmetic, Comparison, Kinds, Word};
-
-use crate::jit::ir::power_of_two;
-use crate::jit::ir::{BlockId, Check, Condition, Field, Flow, Graph, Op, V};
+use crate::heap::{Arithmetic, Comparison, Kinds, Word, Wrapping};
+use crate::jit::ir::{
+    BlockId, Check, Condition, Field, Flow, Graph, Inputs, Op, Representation, V, power_of_two,
+};
 use crate::nodes::Test;
 
 /// How far back through phis and additions a loop's variable is followed.
 const MAX_STEPS: usize = 4;
-
-/// Both ends are included. Of a value that may be no integer, it says what holds if it is one.
-#[derive(Clone, Copy)]
-struct Range(i128, i128);
-
-const ANY: Range = Range(Word::MIN_INT as i128, Word::MAX_INT as i128);
-/// No vector is longer than the address space allows.
-const CAPACITY: Range = Range(0, 1 << 48);
-
-impl Range {
-    fn meet(self, other: Self) -> Self {
-        Self(self.0.max(other.0), self.1.min(other.1))
-    }
-
-    fn join(self, other: Self) -> Self {
-        Self(self.0.min(other.0), self.1.max(other.1))
-    }
-
-    fn magnitude(self) -> i128 {
-        self.0.abs().max(self.1.abs())
-    }
-
-    fn has(self, int: i128) -> bool {
-        (self.0..=self.1).contains(&int)
-    }
-}
 
 #[derive(Clone, Copy)]
 enum Fact {
@@ -46,14 +24,20 @@ enum Fact {
     MultipleOfPower(u8),
 }
 
+/// Returns whether it has left something for a reduction to remove.
 pub(super) fn run(graph: &mut Graph) -> bool {
     let flow = Flow::of(graph);
     let count = graph.nodes.len();
     let block = graph.order[0];
+    let widest = |value: V| match graph[value].op.representation() {
+        Some(Representation::Int64) => ANY_64,
+        _ => ANY,
+    };
     let mut pass = Ranges {
         flow: &flow,
         block,
-        ranges: vec![ANY; count].into(),
+        ranges: graph.nodes.ids().map(widest).collect(),
+        has_simplified: false,
         facts: Facts::new(count),
         graph,
     };
@@ -64,7 +48,7 @@ pub(super) fn run(graph: &mut Graph) -> bool {
         nodes.retain(|&mut node| pass.visit(node));
         pass.graph.blocks[pass.block].nodes = nodes;
     }
-    true
+    pass.has_simplified
 }
 
 struct Ranges<'r> {
@@ -73,11 +57,12 @@ struct Ranges<'r> {
     block: BlockId,
     ranges: Table<V, Range>,
     facts: Facts<Fact>,
+    has_simplified: bool,
 }
 
 impl Ranges<'_> {
     fn range_in(&self, value: V, block: BlockId) -> Range {
-        if let Some(int) = self.graph.as_int(value) {
+        if let Some(int) = self.graph.as_int(value).or(self.graph.as_int64(value)) {
             return Range(int.into(), int.into());
         }
         self.facts.at(value, block, self.flow).fold(self.ranges[value], |range, fact| match fact {
@@ -147,9 +132,21 @@ impl Ranges<'_> {
             Op::Guard(condition, _) if self.always_holds(condition, node) => return false,
             Op::Guard(condition, _) => self.assume(condition, node),
             Op::StringByte => self.ranges[node] = Range(0, u8::MAX.into()),
-            Op::Bits(operation) => {
-                let [a, b] = [0, 1].map(|index| self.range(self.graph[node].inputs[index]));
-                self.ranges[node] = bitwise(operation, a, b);
+            Op::StringInt(packed) => self.ranges[node] = Range::of_packed(packed),
+            Op::Branch(condition) | Op::Test(condition) => self.decide(node, condition),
+            Op::Bits(operation) | Op::Wrapping(operation) => return self.wrapping(node, operation),
+            Op::UnboxInt64 => {
+                let (word, known) = (self.graph[node].inputs[0], self.graph[node].known);
+                if (self.graph[word].kinds & known) == Kinds::INT {
+                    self.ranges[node] = self.range(word);
+                }
+            }
+            Op::BoxInt64 => {
+                let range = self.range(self.graph[node].inputs[0]);
+                self.ranges[node] = range.meet(ANY);
+                if range.is_within(ANY) && self.graph[node].kinds != Kinds::INT {
+                    (self.graph[node].kinds, self.has_simplified) = (Kinds::INT, true);
+                }
             }
             Op::Load(Field::Capacity) | Op::StringLength | Op::Count | Op::Border(_) => {
                 self.ranges[node] = CAPACITY
@@ -160,13 +157,37 @@ impl Ranges<'_> {
         true
     }
 
+    fn decide(&mut self, node: V, condition: Condition) {
+        let always = |&holds: &bool| self.always_holds(condition.when(holds), node);
+        let Some(holds) = [true, false].into_iter().find(always) else { return };
+        let constant = self.graph.constant(Word::bool(holds));
+        let this = &mut self.graph[node];
+        this.op = this.op.with_condition(Condition::test(Test::Truthy, true));
+        (this.inputs, this.known) = (Inputs::from_elem(constant, 1), Kinds::ALL);
+        self.has_simplified = true;
+    }
+
+    /// Returns whether the node stays.
+    fn wrapping(&mut self, node: V, operation: Wrapping) -> bool {
+        let [value, other] = [0, 1].map(|index| self.graph[node].inputs[index]);
+        let (a, b) = (self.range(value), self.range(other));
+        self.ranges[node] = self.ranges[node].meet(wrapped(operation, a, b));
+        let is_mask = b.0 == b.1 && b.0 >= 0 && b.in_whole_bits().1 == b.1;
+        let does_nothing = operation == Wrapping::And && is_mask && a.is_within(Range(0, b.1));
+        if does_nothing {
+            self.graph.replace(node, value);
+            self.has_simplified = true;
+        }
+        !does_nothing
+    }
+
     fn arithmetic(&mut self, node: V, operation: Arithmetic) {
         let [a, b] = [0, 1].map(|index| self.graph[node].inputs[index]);
         let mut range = result(operation, self.range(a), self.range(b));
         if operation == Arithmetic::Multiply && a == b {
             range.0 = range.0.max(0);
         }
-        if ANY.has(range.0) && ANY.has(range.1) {
+        if range.is_within(ANY) {
             self.graph.make_unchecked(node, operation);
         }
         self.ranges[node] = range.meet(ANY);
@@ -189,14 +210,9 @@ impl Ranges<'_> {
                 !b.has(-1) || !a.has(ANY.0)
             }
             (Check::Test(Test::Same), false) => self.graph.as_int(second).is_some() && !a.has(b.0),
-            (Check::Test(Test::Ints(comparison)), outcome) => match comparison.when(outcome) {
-                Comparison::Less => a.1 < b.0,
-                Comparison::LessOrEqual => a.1 <= b.0,
-                Comparison::Greater => a.0 > b.1,
-                Comparison::GreaterOrEqual => a.0 >= b.1,
-                Comparison::NotEqual => a.1 < b.0 || a.0 > b.1,
-                Comparison::Equal => false,
-            },
+            (Check::Test(Test::Ints(comparison) | Test::Int64s(comparison)), outcome) => {
+                a.always(comparison.when(outcome), b)
+            }
             _ => false,
         }
     }
@@ -209,16 +225,16 @@ impl Ranges<'_> {
             (Check::MultipleOfPower(shift), true) => {
                 self.facts.add(a, self.block, Fact::MultipleOfPower(shift))
             }
-            (Check::Test(Test::Ints(comparison)), outcome) => {
+            (Check::Test(Test::Ints(comparison) | Test::Int64s(comparison)), outcome) => {
                 let comparison = comparison.when(outcome);
                 for (value, comparison, other) in
                     [(a, comparison, self.range(b)), (b, comparison.mirrored(), self.range(a))]
                 {
                     let range = match comparison {
-                        Comparison::Less => Range(ANY.0, other.1 - 1),
-                        Comparison::LessOrEqual => Range(ANY.0, other.1),
-                        Comparison::Greater => Range(other.0 + 1, ANY.1),
-                        Comparison::GreaterOrEqual => Range(other.0, ANY.1),
+                        Comparison::Less => Range(ANY_64.0, other.1 - 1),
+                        Comparison::LessOrEqual => Range(ANY_64.0, other.1),
+                        Comparison::Greater => Range(other.0 + 1, ANY_64.1),
+                        Comparison::GreaterOrEqual => Range(other.0, ANY_64.1),
                         Comparison::Equal => other,
                         Comparison::NotEqual => continue,
                     };
@@ -227,37 +243,5 @@ impl Ranges<'_> {
             }
             _ => {}
         }
-    }
-}
-
-fn bitwise(operation: Wrapping, a: Range, b: Range) -> Range {
-    let bounds = [a, b].into_iter().filter(|range| range.0 >= 0).map(|range| range.1.max(0));
-    match (operation, bounds.clone().min(), bounds.max()) {
-        (Wrapping::And, Some(least), _) => Range(0, least),
-        (_, _, Some(most)) if a.0 >= 0 && b.0 >= 0 => {
-            Range(0, (most.cast_unsigned() + 1).next_power_of_two().cast_signed() - 1)
-        }
-        _ => ANY,
-    }
-}
-
-/// The exact result's range, which may go beyond small integers.
-#[deny(clippy::wildcard_enum_match_arm)]
-fn result(operation: Arithmetic, a: Range, b: Range) -> Range {
-    let signed = |magnitude: i128, can_be_negative: bool| {
-        Range(if can_be_negative { -magnitude } else { 0 }, magnitude)
-    };
-    match operation {
-        Arithmetic::Add => Range(a.0 + b.0, a.1 + b.1),
-        Arithmetic::Subtract => Range(a.0 - b.1, a.1 - b.0),
-        Arithmetic::Multiply => {
-            let corners = [a.0 * b.0, a.0 * b.1, a.1 * b.0, a.1 * b.1].map(|it| Range(it, it));
-            corners.into_iter().fold(corners[0], Range::join)
-        }
-        Arithmetic::Divide => signed(a.magnitude() / b.0.max(1), a.0 < 0 || b.0 < 0),
-        Arithmetic::FloorDivide if a.0 >= 0 && b.0 >= 0 => Range(0, a.1 / b.0.max(1)),
-        Arithmetic::FloorDivide => signed(a.magnitude(), true),
-        Arithmetic::FloorModulo => Range((b.0 + 1).min(0), (b.1 - 1).max(0)),
-        Arithmetic::Remainder => signed(a.magnitude().min(b.magnitude() - 1).max(0), a.0 < 0),
     }
 }

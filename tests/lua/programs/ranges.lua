@@ -1,0 +1,32 @@
+-- Machine code drops the masks, tests and boxes that the ranges of integers make needless, and only those.
+
+local function often(f, usual, cases)
+  for _ = 1, 30 do f(usual) end
+  for argument, result in pairs(cases) do assert(f(argument) == result, argument) end
+end
+
+local function signed(x)
+  x = x & 0xffffffff
+  return x >= 0x80000000 and x - 0x100000000 or x
+end
+for i = -3, 3 do signed(i) end
+often(function(x) return signed((x & 0xffffffff) >> 1) end, 5, {[-1] = 0x7fffffff})
+often(function(x) return signed((x & 0xffffffff) >> 0) end, 5, {[-1] = -1, [0x80000000] = -0x80000000})
+often(function(x) return signed((x & 0xffff) << 16) end, 5, {[0x7fff] = 0x7fff0000, [0x8000] = -0x80000000})
+
+-- A mask with a gap, and one that a sum can pass.
+often(function(x) return x & 7 & 0xfd end, 1, {[7] = 5})
+often(function(x) return (x & 0xff) + 1 & 0xff end, 1, {[255] = 0})
+
+-- Results on each side of the widest integer that needs no box.
+often(function(x) return (x & 1) << 61 end, 0, {[1] = 1 << 61})
+often(function(x) return (x & 1) << 62 end, 0, {[1] = 1 << 62})
+often(function(x) return (x & 3) << 62 end, 0, {[3] = -(1 << 62), [2] = math.mininteger})
+often(function(x) return x >> 1 end, 4, {[-1] = math.maxinteger})
+often(function(x) return (x & 0xffffffff) * (x & 0xffffffff) end, 3, {[0xffffffff] = -0x1ffffffff})
+
+-- Counts that only seem to be in range.
+often(function(n) return 1 << (n & 127) end, 3, {[64] = 0, [63] = math.mininteger})
+often(function(n) return -1 >> 64 - (n & 63) end, 8, {[0] = 0, [1] = 1})
+often(function(text) return string.unpack("<i2", text) >= 0 end, "\1\0", {["\0\x80"] = false})
+often(function(text) return string.unpack("<I8", text) >= 0 end, ("\1"):rep(8), {[("\xff"):rep(8)] = false})

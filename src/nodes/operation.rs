@@ -58,6 +58,7 @@ pub(crate) struct Definition {
     pub(crate) is_excluded: bool,
     pub(super) info: NodeInfo,
     pub(crate) specializations: Vec<Specialization>,
+    pub(crate) uncached: Option<Arc<Recipe>>,
     pub(super) recipes: SharedRecipes,
     pub(crate) fallback: Option<Box<Fallback>>,
 }
@@ -167,25 +168,29 @@ impl Specialization {
 }
 
 /// Collects the specializations of an [`Operation`].
-pub struct OperationBuilder(Definition);
+pub struct OperationBuilder(Definition, Option<Box<Describe>>);
 
 impl Operation {
     /// Starts an operation with `arity` operands.
     #[must_use]
     pub fn builder(name: &str, arity: usize) -> OperationBuilder {
-        OperationBuilder(Definition {
-            name: name.into(),
-            arity,
-            is_variadic: false,
-            is_named: false,
-            has_one_result: false,
-            reports_polymorphism: false,
-            is_excluded: false,
-            info: NodeInfo::default(),
-            specializations: Vec::new(),
-            fallback: None,
-            recipes: SharedRecipes::default(),
-        })
+        OperationBuilder(
+            Definition {
+                name: name.into(),
+                arity,
+                is_variadic: false,
+                is_named: false,
+                has_one_result: false,
+                reports_polymorphism: false,
+                is_excluded: false,
+                info: NodeInfo::default(),
+                specializations: Vec::new(),
+                uncached: None,
+                fallback: None,
+                recipes: SharedRecipes::default(),
+            },
+            None,
+        )
     }
 
     /// The name that dumps and the default error show.
@@ -283,6 +288,18 @@ impl OperationBuilder {
         self
     }
 
+    /// Steps for a node that is likely to run just once: one outside the loops of a long function, in the first
+    /// call of that. If they accept, the node stays as it was, so a file of definitions or data makes no inline
+    /// caches. Otherwise it specializes as usual. Only nodes with the least number of operands try them.
+    #[must_use]
+    pub fn uncached(
+        mut self,
+        describe: impl Fn(&mut Steps) -> Term + Send + Sync + 'static,
+    ) -> Self {
+        self.1 = Some(Box::new(describe));
+        self
+    }
+
     /// Makes the error for operands that no specialization accepts.
     #[must_use]
     pub fn fallback(
@@ -300,7 +317,7 @@ impl OperationBuilder {
     /// If a specialization breaks a rule of [`Steps`] or replaces one that is not before it, or
     /// if there are more than 16.
     pub fn build(self) -> Result<Operation, Error> {
-        let mut definition = self.0;
+        let Self(mut definition, uncached) = self;
         if definition.arity > usize::from(u16::MAX) {
             return Err(Error::definition(format!("`{}` has too many operands", definition.name)));
         }
@@ -324,6 +341,9 @@ impl OperationBuilder {
             }
             definition.specializations.push(next);
         }
+        let uncached = uncached.map(|describe| definition.describe(&describe, definition.arity));
+        definition.uncached =
+            uncached.transpose().map_err(|mistake| definition.malformed("uncached", &mistake))?;
         Ok(Operation(Arc::new(definition)))
     }
 }

@@ -315,3 +315,31 @@ fn a_loop_carries_a_global_that_it_was_the_first_to_assign() {
     let (_, turn) = graph.split_once("Phi").unwrap();
     assert!(turn.contains("Store \"sum\"") && !turn.contains("Load \"sum\""), "{graph}");
 }
+
+#[test]
+fn a_long_function_makes_inline_caches_only_in_its_loops_until_its_second_call() {
+    let lines: String = (1..=200).map(|n| format!("t.key{n} = {{[t.first] = {n}}}\n")).collect();
+    let text = format!(
+        "function fill(t, key)
+           for i = 1, 2 do t.first = i end
+           {lines} t[key] = t.absent
+         end"
+    );
+    let (mut engine, (sender, events)) = (Engine::default(), std::sync::mpsc::channel());
+    crate::run(&mut engine, &text).unwrap();
+    engine.targets().listen(move |event| sender.send(event.to_string()).unwrap());
+    let mut stores_cached = || {
+        let printed =
+            crate::run(&mut engine, "local t = {} fill(t, 'first') print(t.key9[2], t.first)");
+        assert_eq!(printed.unwrap(), "9\tnil\n");
+        events.try_iter().filter(|event| event.contains("`.=` to by shape at test.lua")).count()
+    };
+    // The loop's store adds its field, and then overwrites it.
+    assert_eq!(stores_cached(), 2);
+    assert_eq!(stores_cached(), 200);
+
+    let watched = "fill(setmetatable({first = 0}, {__newindex = function(_, key) last = key end}), 7) print(last)";
+    assert_eq!(crate::run(&mut engine, &format!("{text} {watched}")).unwrap(), "7\n");
+    let error = crate::run(&mut engine, &format!("{text} fill({{}})")).unwrap_err();
+    assert_eq!(error.message(), "test.lua:203: table index is nil");
+}

@@ -1,7 +1,7 @@
 //! Lists of values, and the table constructors that are made of them.
 
 use tuber::Value;
-use tuber::nodes::{Kinds, Operation, OperationBuilder, Specialization};
+use tuber::nodes::{Kinds, Operation, OperationBuilder, Specialization, Steps};
 
 use super::cache::{CACHE_LIMIT, MAX_SPREAD, case};
 use crate::lua::runtime::literals;
@@ -53,7 +53,8 @@ pub(super) fn joined_list() -> OperationBuilder {
 }
 
 pub(super) fn new_table() -> OperationBuilder {
-    Operation::builder("{}", 0).with(Specialization::new("any", |steps| steps.new_object()))
+    let any = Specialization::new("any", Steps::new_object);
+    Operation::builder("{}", 0).uncached(Steps::new_object).with(any)
 }
 
 pub(super) fn new_sequence() -> OperationBuilder {

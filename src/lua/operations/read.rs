@@ -62,13 +62,14 @@ fn by_name(operation: OperationBuilder) -> OperationBuilder {
     with_general_cases(
         operation
             .named()
+            .uncached(own_name)
             .with(chain("own field", CACHE_LIMIT, true, false))
             .with(chain("by holder", CACHE_LIMIT, false, true))
             // The holders may be classes that were made anew, and then their cases would only be in the way.
             .with(chain("by shape", 2 * CACHE_LIMIT, false, false).replaces("by holder"))
             .with(host_member.exclude_from_reports())
             .with(host_entry(NAMED))
-            .with(own_name().megamorphic())
+            .with(Specialization::new("any name", own_name).megamorphic())
             .with(inherited_name(NAMED).megamorphic()),
         NAMED,
         ANY_KEY,
@@ -167,13 +168,11 @@ fn host_entry(access: Access) -> Specialization {
     any.exclude_from_reports()
 }
 
-fn own_name() -> Specialization {
-    Specialization::new("any name", |steps| {
-        let [table, key] = NAMED(steps);
-        let (table, key) = (steps.expect(table, Kinds::OBJECT), steps.expect(key, Kinds::STRING));
-        let value = steps.property(table, key);
-        steps.expect(value, not_nil())
-    })
+fn own_name(steps: &mut Steps) -> Term {
+    let [table, key] = NAMED(steps);
+    let (table, key) = (steps.expect(table, Kinds::OBJECT), steps.expect(key, Kinds::STRING));
+    let value = steps.property(table, key);
+    steps.expect(value, not_nil())
 }
 
 /// Each case takes the names that are found after so many `__index` tables, whatever their shapes.

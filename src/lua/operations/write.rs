@@ -34,12 +34,21 @@ pub(super) fn field() -> OperationBuilder {
 
 /// For a chunk's own `function name()`, which runs once, so that an inline cache would not pay.
 pub(super) fn definition() -> OperationBuilder {
-    let plain = Specialization::new("no metatable", |steps| {
-        let entry @ [table, ..] = NAMED(steps);
-        steps.expect_classless(table);
-        steps.writing(entry, |cx, entry| cx.set_named(entry).map(|()| Value::NULL))
-    });
-    by_name(Operation::builder("define", 2).with(plain))
+    by_name(
+        Operation::builder("define", 2).with(Specialization::new("no metatable", set_plain_name)),
+    )
+}
+
+fn set_plain_name(steps: &mut Steps) -> Term {
+    let entry @ [table, ..] = NAMED(steps);
+    steps.expect_classless(table);
+    steps.writing(entry, |cx, entry| cx.set_named(entry).map(|()| Value::NULL))
+}
+
+fn set_plain_key(steps: &mut Steps, [table, key, value]: [Term; 3]) -> Term {
+    steps.expect_classless(table);
+    steps.set_by_key(table, key, value, key_to_store);
+    value
 }
 
 pub(super) fn detach() -> OperationBuilder {
@@ -52,7 +61,8 @@ pub(super) fn detach() -> OperationBuilder {
 }
 
 fn by_name(operation: OperationBuilder) -> OperationBuilder {
-    with_general_cases(operation.named().with(by_shape(NAMED, 2 * CACHE_LIMIT)), NAMED, ANY_KEY)
+    let operation = operation.named().uncached(set_plain_name);
+    with_general_cases(operation.with(by_shape(NAMED, 2 * CACHE_LIMIT)), NAMED, ANY_KEY)
 }
 
 fn by_shape(store: Store, limit: usize) -> Specialization {
@@ -116,6 +126,10 @@ pub(super) fn key() -> OperationBuilder {
         Some(set_unless_nil(miss, KEYED, table, key))
     });
     let operation = Operation::builder("[]=", 3)
+        .uncached(|steps| {
+            let entry = KEYED(steps);
+            set_plain_key(steps, entry)
+        })
         .with(element.exclude_from_reports())
         .with(any_element.exclude_from_reports())
         .with(own_element.exclude_from_reports())
@@ -156,12 +170,9 @@ fn with_general_cases(
     });
     let raw = |&(name, kinds): &(&str, Kinds)| {
         Specialization::new(&format!("{name}, no metatable"), move |steps| {
-            let [table, key, value] = store(steps);
+            let entry @ [_, key, _] = store(steps);
             steps.expect(key, kinds);
-
-            steps.expect_classless(table);
-            steps.set_by_key(table, key, value, key_to_store);
-            value
+            set_plain_key(steps, entry)
         })
     };
     let raw_by_shape = Specialization::cached("any key", 2, move |miss| {

@@ -8,8 +8,10 @@ use crate::lua::runtime::literals::Packer;
 use crate::lua::syntax::{Expression, ExpressionKind as Kind, Field, Range};
 use crate::lua::text::number::Number;
 
-/// A constructor with more literals than this is packed. One with fewer is left to nodes, which machine code is best at,
-/// unless it is within such a one.
+/// Machine code makes tables much faster from nodes. So only a function with more source than this has constructors
+/// packed, and not in its loops.
+const LONG_FUNCTION_BYTES: u32 = 16 << 10;
+/// A constructor with no more literals than this is packed only as a part of another.
 const SMALL: usize = 128;
 /// A run ends beyond this, so that the guest can be stopped and its garbage collected.
 const RUN_BYTES: usize = 16 << 10;
@@ -48,14 +50,6 @@ fn has_free_order(fields: &[Field<'_>]) -> bool {
     fields.iter().all(allows_sequence) || fields.iter().all(|it| matches!(it, Field::Keyed { .. }))
 }
 
-pub(super) fn is_data(fields: &[Field<'_>]) -> bool {
-    let mut sums = fields.iter().scan(0, |sum, field| {
-        *sum += weight(field, SMALL).unwrap_or(0);
-        Some(*sum)
-    });
-    sums.any(|sum| sum > SMALL) && has_free_order(fields)
-}
-
 fn pack<'a>(packer: &mut Packer<'a>, field: &Field<'a>) {
     match field {
         Field::Positional(value) => pack_value(packer, value),
@@ -77,6 +71,18 @@ fn pack_value<'a>(packer: &mut Packer<'a>, value: &Expression<'a>) {
 }
 
 impl<'a> Translator<'_, 'a> {
+    pub(super) fn is_data(&self, fields: &[Field<'_>]) -> bool {
+        let Range { start, end } = self.function.range;
+        let mut sums = fields.iter().scan(0, |sum, field| {
+            *sum += weight(field, SMALL).unwrap_or(0);
+            Some(*sum)
+        });
+        end - start > LONG_FUNCTION_BYTES
+            && self.loops.is_empty()
+            && sums.any(|sum| sum > SMALL)
+            && has_free_order(fields)
+    }
+
     /// Takes a run of literal fields, or else one other field. Returns how many of those were positional.
     pub(super) fn data_fields(
         &mut self,

@@ -2,7 +2,6 @@
 
 use tuber::nodes::{NodeId, Variable};
 
-use super::data::is_data;
 use super::expressions::{Use, field_name};
 use super::translator::{Translator, span};
 use crate::lua::operations::OPERATIONS;
@@ -22,7 +21,7 @@ impl<'a> Translator<'_, 'a> {
                 Field::Keyed { key: Expression { kind: ExpressionKind::String(_), .. }, .. }
             )
         };
-        let is_data = is_data(fields);
+        let is_data = self.is_data(fields);
         let at_once = if !is_data && leading <= BATCH && fields[leading..].iter().all(is_named) {
             leading
         } else {

@@ -15,6 +15,9 @@ use crate::heap::Word;
 use crate::nodes::{Failure, Maker, Miss, Value, catch_panic};
 use crate::vm::Machine;
 
+/// A function with fewer instructions is likely to be called again, so its first call should add to its profile.
+const LONG_FUNCTION: usize = 64;
+
 type Specialized = Result<(Rc<Case>, Outcome), Error>;
 
 impl Machine {
@@ -27,6 +30,9 @@ impl Machine {
         pc: Pc,
         inputs: usize,
     ) -> (Specialized, Option<Report>) {
+        if let Some(evaluated) = self.run_uncached(body, pc, inputs) {
+            return (Ok(evaluated), None);
+        }
         let inputs = self.temps[..inputs].to_vec();
         drop_cases(body, pc, Case::is_stale);
         let before = Polymorphism::of(&body, pc);
@@ -37,6 +43,23 @@ impl Machine {
             self.split(|splitter| splitter.add_site(&site, Some(Owner { body, pc: Some(pc) })));
         }
         (specialized, report)
+    }
+
+    /// Leaves the node as it is, if that is likely to run just once and has steps for this.
+    fn run_uncached(
+        &mut self,
+        body: Pinned<Body>,
+        pc: Pc,
+        inputs: usize,
+    ) -> Option<(Rc<Case>, Outcome)> {
+        let is_cold = body.code.len() >= LONG_FUNCTION
+            && body.target.calls.get() <= 1
+            && body.bytecode.is_outside_loops.contains(pc);
+        let recipe = body.bytecode.operation(pc).0.uncached.as_ref();
+        let recipe = recipe.filter(|it| is_cold && it.inputs as usize == inputs)?;
+        let case = Case::new(&mut self.world.heap, 0, Arc::clone(recipe), &[]);
+        let outcome = evaluate(&mut self.world, &case, &mut self.temps);
+        (!matches!(outcome, Outcome::Declined)).then(|| (Rc::new(case), outcome))
     }
 
     fn activate(&mut self, body: Pinned<Body>, pc: Pc, inputs: &[Word]) -> Specialized {

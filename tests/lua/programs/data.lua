@@ -11,12 +11,15 @@ local function same(a, b)
   return #a == #b and a ~= b
 end
 
+-- Only a long chunk is packed.
+local padding = (" "):rep(17000)
+
 -- `<...>` marks what is a literal in one version, and a call in the other.
 local function check(field, count)
   local fields = {}
   for i = 1, count do fields[i] = field(i) end
   local text = "local function id(x) return x end return {" .. table.concat(fields, ",") .. "}"
-  local packed, plain = load((text:gsub("<(.-)>", "%1"))), load((text:gsub("<(.-)>", "(id(%1))")))
+  local packed, plain = load(padding .. text:gsub("<(.-)>", "%1")), load((text:gsub("<(.-)>", "(id(%1))")))
   for _ = 1, 3 do assert(same(packed(), plain()), fields[1]) end
   assert(same(packed(), packed()))
   return packed()
@@ -42,9 +45,9 @@ check(function(i) return i % 7 == 0 and "<nil>" or "<" .. i .. ">" end, 200)
 check(function(i) return i % 9 == 0 and ("[<%d>]=<'keyed'>"):format(i // 2) or "<" .. i .. ">" end, 200)
 check(function() return "{<1>,[<1>]=<2>,<nil>,<3>}" end, 60)
 
-local data = ("a=1,"):rep(100)
+local data = padding .. ("a=1,"):rep(100)
 for _, key in ipairs {"nil", "0/0"} do
   local is_made, message = pcall(load("return {" .. data .. "\n[" .. key .. "]=1}", "=data"))
   assert(not is_made and message:find("^data:2: table index is"), message)
 end
-assert(#load("return {" .. ("1,"):rep(200) .. "...}")(1, 2, 3) == 203)
+assert(#load(padding .. "return {" .. ("1,"):rep(200) .. "...}")(1, 2, 3) == 203)

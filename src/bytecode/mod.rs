@@ -62,6 +62,7 @@ pub(crate) struct Bytecode {
     pub(crate) handlers: Vec<Handler>,
     pub(crate) nested: Vec<Arc<Routine>>,
     takes_first: BitSet,
+    /// The instructions that run at most once in a call.
     pub(crate) is_outside_loops: BitSet,
     /// Without and with the scopes of locals.
     liveness: [OnceLock<Arc<Liveness>>; 2],

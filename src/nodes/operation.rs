@@ -168,29 +168,31 @@ impl Specialization {
 }
 
 /// Collects the specializations of an [`Operation`].
-pub struct OperationBuilder(Definition, Option<Box<Describe>>);
+pub struct OperationBuilder {
+    definition: Definition,
+    /// It is written down last, once the operands and the name are settled.
+    uncached: Option<Box<Describe>>,
+}
 
 impl Operation {
     /// Starts an operation with `arity` operands.
     #[must_use]
     pub fn builder(name: &str, arity: usize) -> OperationBuilder {
-        OperationBuilder(
-            Definition {
-                name: name.into(),
-                arity,
-                is_variadic: false,
-                is_named: false,
-                has_one_result: false,
-                reports_polymorphism: false,
-                is_excluded: false,
-                info: NodeInfo::default(),
-                specializations: Vec::new(),
-                uncached: None,
-                fallback: None,
-                recipes: SharedRecipes::default(),
-            },
-            None,
-        )
+        let definition = Definition {
+            name: name.into(),
+            arity,
+            is_variadic: false,
+            is_named: false,
+            has_one_result: false,
+            reports_polymorphism: false,
+            is_excluded: false,
+            info: NodeInfo::default(),
+            specializations: Vec::new(),
+            uncached: None,
+            fallback: None,
+            recipes: SharedRecipes::default(),
+        };
+        OperationBuilder { definition, uncached: None }
     }
 
     /// The name that dumps and the default error show.
@@ -239,14 +241,14 @@ impl OperationBuilder {
     /// Lets nodes have more operands than the arity, as calls do.
     #[must_use]
     pub fn variadic(mut self) -> Self {
-        self.0.is_variadic = true;
+        self.definition.is_variadic = true;
         self
     }
 
     /// Gives each node a constant name, such as a property's; see [`Steps::name`].
     #[must_use]
     pub fn named(mut self) -> Self {
-        self.0.is_named = true;
+        self.definition.is_named = true;
         self
     }
 
@@ -254,7 +256,7 @@ impl OperationBuilder {
     /// [list](Steps::count), or null. Otherwise it gives the list, which may be a tuple.
     #[must_use]
     pub fn one_result(mut self) -> Self {
-        self.0.has_one_result = true;
+        self.definition.has_one_result = true;
         self
     }
 
@@ -262,7 +264,7 @@ impl OperationBuilder {
     /// given their own clones of its function.
     #[must_use]
     pub fn report_polymorphism(mut self) -> Self {
-        self.0.reports_polymorphism = true;
+        self.definition.reports_polymorphism = true;
         self
     }
 
@@ -270,21 +272,21 @@ impl OperationBuilder {
     /// from all its operations in one place. A megamorphic specialization still reports.
     #[must_use]
     pub fn exclude_from_reports(mut self) -> Self {
-        self.0.is_excluded = true;
+        self.definition.is_excluded = true;
         self
     }
 
     /// Describes the operation's nodes to tools and to the splitting strategies.
     #[must_use]
     pub fn info(mut self, info: NodeInfo) -> Self {
-        self.0.info = info;
+        self.definition.info = info;
         self
     }
 
     /// Adds a specialization after those so far.
     #[must_use]
     pub fn with(mut self, specialization: Specialization) -> Self {
-        self.0.specializations.push(specialization);
+        self.definition.specializations.push(specialization);
         self
     }
 
@@ -296,7 +298,7 @@ impl OperationBuilder {
         mut self,
         describe: impl Fn(&mut Steps) -> Term + Send + Sync + 'static,
     ) -> Self {
-        self.1 = Some(Box::new(describe));
+        self.uncached = Some(Box::new(describe));
         self
     }
 
@@ -306,7 +308,7 @@ impl OperationBuilder {
         mut self,
         error: impl for<'a> Fn(&Context<'a>, &Failure<'_, 'a>) -> Error + Send + Sync + 'static,
     ) -> Self {
-        self.0.fallback = Some(Box::new(error));
+        self.definition.fallback = Some(Box::new(error));
         self
     }
 
@@ -317,7 +319,7 @@ impl OperationBuilder {
     /// If a specialization breaks a rule of [`Steps`] or replaces one that is not before it, or
     /// if there are more than 16.
     pub fn build(self) -> Result<Operation, Error> {
-        let Self(mut definition, uncached) = self;
+        let Self { mut definition, uncached } = self;
         if definition.arity > usize::from(u16::MAX) {
             return Err(Error::definition(format!("`{}` has too many operands", definition.name)));
         }
@@ -387,6 +389,8 @@ impl fmt::Debug for Specialization {
 
 impl fmt::Debug for OperationBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("OperationBuilder").field("name", &self.0.name).finish_non_exhaustive()
+        f.debug_struct("OperationBuilder")
+            .field("name", &self.definition.name)
+            .finish_non_exhaustive()
     }
 }

@@ -1,6 +1,6 @@
 //! The literal fields of a large table constructor, packed into bytes.
 //!
-//! A node and an inline cache for each field would take a hundred times the memory of the data, for code that mostly
+//! A node and an inline cache for each field would take many times the memory of the data, for code that mostly
 //! runs once. So one operation stores a whole *run* of fields. The bytes are never stored outside the process.
 
 use foldhash::fast::RandomState;

@@ -116,6 +116,14 @@ impl Graph {
         result.map(|result| result == condition.outcome)
     }
 
+    /// Has a guard, test or branch ask a constant instead, for the next reduction to remove.
+    pub(in crate::jit) fn settle_condition(&mut self, node: V, holds: bool) {
+        let constant = self.constant(Word::bool(holds));
+        let this = &mut self[node];
+        this.op = this.op.with_condition(Condition::test(Test::Truthy, true));
+        (this.inputs, this.known) = (Inputs::from_elem(constant, 1), Kinds::ALL);
+    }
+
     /// What a selection gives, if its inputs tell. `kinds` are those of the first two.
     pub(in crate::jit) fn decide_select(&mut self, node: V, kinds: [Kinds; 2]) -> Option<V> {
         let Op::Select(check) = self[node].op else { return None };

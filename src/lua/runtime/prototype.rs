@@ -25,13 +25,11 @@ pub(crate) struct Chunk {
 impl Chunk {
     /// `bytes` have no line end but `\n`.
     pub(crate) fn new(name: &[u8], bytes: &[u8], is_stripped: bool) -> Self {
-        let mut text = bytes.to_vec();
-        let mut checked = 0;
-        while let Err(error) = str::from_utf8(&text[checked..]) {
-            checked += error.valid_up_to();
-            text[checked] = b'?';
+        let mut text = String::with_capacity(bytes.len());
+        for piece in bytes.utf8_chunks() {
+            text.push_str(piece.valid());
+            text.extend(piece.invalid().iter().map(|_| '?'));
         }
-        let text = String::from_utf8(text).expect("each other byte has been replaced");
         let shown = name.strip_prefix(b"@").map_or_else(|| short_name(name), <[u8]>::to_vec);
         let source = Source::new(String::from_utf8_lossy(&shown), text);
         let bytes = (source.text().as_bytes() != bytes).then(|| bytes.into());

@@ -24,7 +24,7 @@ fn weight(field: &Field<'_>, most: usize) -> Option<usize> {
     };
     let own = Some(keys + 1).filter(|&own| own <= most)?;
     match value.kind {
-        Kind::Table(fields) if has_free_order(fields) => {
+        Kind::Table(fields) if fields.len() <= most && has_free_order(fields) => {
             fields.iter().try_fold(own, |sum, field| Some(sum + weight(field, most - sum)?))
         }
         _ => is_packable(value).then_some(own),

@@ -133,10 +133,7 @@ impl Escape<'_> {
         if let Some(holds) =
             op.condition().and_then(|condition| self.decide(condition, &inputs, cells))
         {
-            // The next reduction removes it.
-            let constant = self.graph.constant(Word::bool(holds));
-            self.graph[node].op = op.with_condition(Condition::test(Test::Truthy, true));
-            self.graph[node].inputs = Inputs::from_slice(&[constant]);
+            self.graph.settle_condition(node, holds);
             self.has_simplified = true;
         } else if !cells.is_empty() {
             self.graph[node].inputs =

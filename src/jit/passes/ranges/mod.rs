@@ -9,9 +9,9 @@ use range::{ANY, ANY_64, CAPACITY, Range, result, wrapped};
 
 use super::facts::Facts;
 use crate::arena::Table;
-use crate::heap::{Arithmetic, Comparison, Kinds, Word, Wrapping};
+use crate::heap::{Arithmetic, Comparison, Kinds, Wrapping};
 use crate::jit::ir::{
-    BlockId, Check, Condition, Field, Flow, Graph, Inputs, Op, Representation, V, power_of_two,
+    BlockId, Check, Condition, Field, Flow, Graph, Op, Representation, V, power_of_two,
 };
 use crate::nodes::Test;
 
@@ -160,10 +160,7 @@ impl Ranges<'_> {
     fn decide(&mut self, node: V, condition: Condition) {
         let always = |&holds: &bool| self.always_holds(condition.when(holds), node);
         let Some(holds) = [true, false].into_iter().find(always) else { return };
-        let constant = self.graph.constant(Word::bool(holds));
-        let this = &mut self.graph[node];
-        this.op = this.op.with_condition(Condition::test(Test::Truthy, true));
-        (this.inputs, this.known) = (Inputs::from_elem(constant, 1), Kinds::ALL);
+        self.graph.settle_condition(node, holds);
         self.has_simplified = true;
     }
 

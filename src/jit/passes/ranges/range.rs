@@ -21,7 +21,7 @@ impl Range {
         Self(self.0.min(other.0), self.1.max(other.1))
     }
 
-    pub(super) fn magnitude(self) -> i128 {
+    fn magnitude(self) -> i128 {
         self.0.abs().max(self.1.abs())
     }
 

@@ -26,14 +26,6 @@ pub(super) fn lower(root: &Root, burns_fuel: bool) -> Bytecode {
             takes_first.insert(pc);
         }
     }
-    let mut is_outside_loops = BitSet::new(instructions.len());
-    let mut start = 0;
-    for (header, end) in
-        loops.iter().map(|it| (it.header, it.repeat + 1)).chain([(instructions.len(), 0)])
-    {
-        (start..header).for_each(|pc| _ = is_outside_loops.insert(pc));
-        start = start.max(end);
-    }
     Bytecode {
         root: root.clone(),
         packed: instructions.iter().enumerate().map(|(pc, it)| Packed::new(it, pc)).collect(),
@@ -44,7 +36,7 @@ pub(super) fn lower(root: &Root, burns_fuel: bool) -> Bytecode {
         handlers,
         nested: tree.nested.iter().map(|(root, _)| Routine::new(root.clone())).collect(),
         takes_first,
-        is_outside_loops,
+        in_loops: Default::default(),
         liveness: Default::default(),
     }
 }

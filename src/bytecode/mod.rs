@@ -62,8 +62,7 @@ pub(crate) struct Bytecode {
     pub(crate) handlers: Vec<Handler>,
     pub(crate) nested: Vec<Arc<Routine>>,
     takes_first: BitSet,
-    /// The instructions that run at most once in a call.
-    pub(crate) is_outside_loops: BitSet,
+    in_loops: OnceLock<BitSet>,
     /// Without and with the scopes of locals.
     liveness: [OnceLock<Arc<Liveness>>; 2],
 }
@@ -110,6 +109,18 @@ impl Bytecode {
         found.map_or(0..self.instructions.len(), |index| {
             self.loops[index].header..self.loops[index].repeat + 1
         })
+    }
+
+    pub(crate) fn is_in_loop(&self, pc: Pc) -> bool {
+        let find = || {
+            let (mut found, mut end) = (BitSet::new(self.instructions.len()), 0);
+            for &Loop { header, repeat } in &self.loops {
+                (header.max(end)..=repeat).for_each(|pc| _ = found.insert(pc));
+                end = end.max(repeat);
+            }
+            found
+        };
+        self.in_loops.get_or_init(find).contains(pc)
     }
 
     pub(crate) fn location(&self, pc: Pc) -> Location {

@@ -121,3 +121,19 @@ fn a_loop_allocates_no_table_that_only_its_next_turn_uses() {
         assert!(!blocks.contains("Allocate"), "{turn}\n{blocks}");
     }
 }
+
+#[test]
+fn a_large_table_of_literals_is_unpacked_from_bytes_only_in_a_long_function() {
+    let records = "{x = 1, y = 2}, ".repeat(40);
+    let allocations = [0, 20_000].map(|blanks| {
+        let (mut engine, graphs) = listened_to();
+        let text = format!(
+            "local function make() {} return {{{records}}} end
+             for _ = 1, 9000 do kept = make() end",
+            " ".repeat(blanks)
+        );
+        crate::run(&mut engine, &text).unwrap();
+        graphs.try_iter().map(|graph| graph.matches("Allocate").count()).max().unwrap()
+    });
+    assert!(allocations[0] > 40 && allocations[1] < 5, "{allocations:?}");
+}

@@ -204,3 +204,39 @@ fn concatenations_of_any_number_of_parts_can_nest() {
     });
     check([nested], |cx| vec![cx.int(7)], &["'7777777777"]);
 }
+
+#[test]
+fn uncached_steps_serve_only_the_first_call_of_a_long_function_outside_its_loops() {
+    let operation = Operation::builder("op", 1)
+        .uncached(|steps| {
+            steps.expect_operands([Kinds::INT]);
+            steps.int(1)
+        })
+        .with(labelled("any", Kinds::ANY, 2));
+    let operation = operation.build().unwrap();
+    let results = |statements, is_in_loop, is_accepted| {
+        let mut tree = RootBuilder::new("apply", &Source::new("test", ""));
+        let last = tree.local("last");
+        let mut statement = |_| {
+            let operand = if is_accepted { tree.int(0) } else { tree.null() };
+            let result = tree.operation(&operation, &[operand]);
+            tree.set(last, result)
+        };
+        let mut nodes: Vec<_> = (0..statements).map(&mut statement).collect();
+        if is_in_loop {
+            nodes.push(tree.break_loop());
+            let (always, turn) = (tree.bool(true), tree.block(&nodes));
+            nodes = vec![tree.while_loop(always, turn)];
+        }
+        nodes.push(tree.get(last));
+        let (body, mut engine) = (tree.block(&nodes), Engine::default());
+        let program = Program::builder().function(tree.finish(body).unwrap()).build().unwrap();
+        engine.load(&program).unwrap();
+        let function = engine.function::<(), i64>("apply").unwrap();
+        [(); 2].map(|()| function.call(&mut engine, ()).unwrap())
+    };
+    assert_eq!(results(100, false, true), [1, 2]);
+    assert_eq!(results(10, false, true), [2, 2]);
+    assert_eq!(results(100, true, true), [2, 2]);
+    assert_eq!(results(100, false, false), [2, 2]);
+}

@@ -59,7 +59,6 @@ pub(crate) struct Operations {
     pub(crate) write_global: Lazy,
     pub(crate) write_field: Lazy,
     pub(crate) write_key: Lazy,
-    pub(crate) define: Lazy,
     pub(crate) new_table: Lazy,
     pub(crate) new_sequence: Lazy,
     /// A table of the values of one list.
@@ -115,7 +114,6 @@ pub(crate) static OPERATIONS: Operations = Operations {
     read_key: LazyLock::new(|| single(read::key())),
     write_global: LazyLock::new(|| single(write::global())),
     write_field: LazyLock::new(|| single(write::field())),
-    define: LazyLock::new(|| single(write::definition())),
     write_key: LazyLock::new(|| single(write::key())),
     new_table: LazyLock::new(|| build(lists::new_table())),
     new_sequence: LazyLock::new(|| build(lists::new_sequence())),

@@ -32,13 +32,6 @@ pub(super) fn field() -> OperationBuilder {
     by_name(Operation::builder(".=", 2))
 }
 
-/// For a chunk's own `function name()`, which runs once, so that an inline cache would not pay.
-pub(super) fn definition() -> OperationBuilder {
-    by_name(
-        Operation::builder("define", 2).with(Specialization::new("no metatable", set_plain_name)),
-    )
-}
-
 fn set_plain_name(steps: &mut Steps) -> Term {
     let entry @ [table, ..] = NAMED(steps);
     steps.expect_classless(table);

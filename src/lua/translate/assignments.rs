@@ -116,11 +116,8 @@ impl<'a> Translator<'_, 'a> {
         if let ([target], [value]) = (targets, values)
             && (is_inert(value) || parts[0].iter().flatten().all(|part| self.is_settled(*part)))
         {
-            let is_definition = matches!(value.kind, Kind::Function(_))
-                && self.function.line_defined == 0
-                && self.loops.is_empty();
             let value = self.value(value);
-            nodes.push(self.store(target, parts[0], value, is_definition));
+            nodes.push(self.store(target, parts[0], value));
             return self.tree.block(&nodes);
         }
         let slots: Vec<_> = targets.iter().map(|_| self.temporary()).collect();
@@ -139,7 +136,7 @@ impl<'a> Translator<'_, 'a> {
         }
         for ((target, parts), slot) in targets.iter().zip(parts).zip(slots).rev() {
             let value = self.tree.get(slot);
-            nodes.push(self.store(target, parts, value, false));
+            nodes.push(self.store(target, parts, value));
         }
         self.tree.block(&nodes)
     }
@@ -209,7 +206,6 @@ impl<'a> Translator<'_, 'a> {
         target: &Expression<'a>,
         parts: [Option<Part<'_, 'a>>; 2],
         value: NodeId,
-        is_definition: bool,
     ) -> NodeId {
         let (operation, table, name) = match target.kind {
             Kind::Global { environment, name } => {
@@ -225,9 +221,6 @@ impl<'a> Translator<'_, 'a> {
         self.name_access(target.at, table, Event::NewIndex);
         let tree = self.tree.at(span(target.at));
         match name {
-            Some(name) if is_definition => {
-                tree.named_operation(&OPERATIONS.define, name, &operands)
-            }
             Some(name) => tree.named_operation(operation, name, &operands),
             None => tree.operation(&OPERATIONS.write_key, &operands),
         }

@@ -130,7 +130,15 @@ impl Machine {
     fn specialize_and_run(&mut self, body: Pinned<Body>, pc: Pc) -> Option<Next> {
         // A quickened instruction may have left out an operand.
         self.load_operands(body, pc);
-        let (specialized, report) = self.specialize(body, pc, body.bytecode.operands(pc).len());
+        let inputs = body.bytecode.operands(pc).len();
+        if let Some((case, outcome)) = self.run_uncached(body, pc, inputs) {
+            return match outcome {
+                Outcome::Finished(result) => Some(Next::Value(result)),
+                Outcome::Refused => None,
+                _ => Some(self.transfer(&Rc::new(case))),
+            };
+        }
+        let (specialized, report) = self.specialize(body, pc, inputs);
         let result = match specialized {
             Ok((_, Outcome::Finished(result))) => Some(result),
             Ok((_, Outcome::Refused)) => None,

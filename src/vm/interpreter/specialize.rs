@@ -30,9 +30,6 @@ impl Machine {
         pc: Pc,
         inputs: usize,
     ) -> (Specialized, Option<Report>) {
-        if let Some(evaluated) = self.run_uncached(body, pc, inputs) {
-            return (Ok(evaluated), None);
-        }
         let inputs = self.temps[..inputs].to_vec();
         drop_cases(body, pc, Case::is_stale);
         let before = Polymorphism::of(&body, pc);
@@ -46,20 +43,21 @@ impl Machine {
     }
 
     /// Leaves the node as it is, if that is likely to run just once and has steps for this.
-    fn run_uncached(
+    pub(super) fn run_uncached(
         &mut self,
         body: Pinned<Body>,
         pc: Pc,
         inputs: usize,
-    ) -> Option<(Rc<Case>, Outcome)> {
-        let is_cold = body.code.len() >= LONG_FUNCTION
-            && body.target.calls.get() <= 1
-            && body.bytecode.is_outside_loops.contains(pc);
-        let recipe = body.bytecode.operation(pc).0.uncached.as_ref();
-        let recipe = recipe.filter(|it| is_cold && it.inputs as usize == inputs)?;
+    ) -> Option<(Case, Outcome)> {
+        let recipe = body.bytecode.operation(pc).0.uncached.as_ref().filter(|recipe| {
+            recipe.inputs as usize == inputs
+                && body.code.len() >= LONG_FUNCTION
+                && body.target.calls.get() <= 1
+                && !body.bytecode.is_in_loop(pc)
+        })?;
         let case = Case::new(&mut self.world.heap, 0, Arc::clone(recipe), &[]);
         let outcome = evaluate(&mut self.world, &case, &mut self.temps);
-        (!matches!(outcome, Outcome::Declined)).then(|| (Rc::new(case), outcome))
+        (!matches!(outcome, Outcome::Declined)).then_some((case, outcome))
     }
 
     fn activate(&mut self, body: Pinned<Body>, pc: Pc, inputs: &[Word]) -> Specialized {

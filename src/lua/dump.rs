@@ -1,7 +1,7 @@
 //! The format of `string.dump`.
 //!
 //! A dump has a function's source and not its code, so there is nothing in it to verify: loading it is
-//! parsing it. All numbers are little-endian.
+//! parsing it. Programs compare dumps, so the source is [respelt](respell). All numbers are little-endian.
 //!
 //! | Bytes | Content |
 //! |---|---|
@@ -17,11 +17,13 @@
 //!
 //! Each function around it declares some of its upvalues, and returns the next.
 
-use tuber::{Context, Source};
+use tuber::{Context, Error, Source};
 
 use crate::lua::runtime::Outcome;
 use crate::lua::runtime::buffer::Buffer;
+use crate::lua::runtime::fault::failure;
 use crate::lua::runtime::prototype::Prototype;
+use crate::lua::syntax::{MAX_GROWTH, respell};
 
 /// The first byte of a binary chunk, which no source can start with.
 pub(crate) const MARK: u8 = 0x1B;
@@ -33,6 +35,8 @@ const VERSION: u8 = 1;
 
 /// A function can have more upvalues than another can have locals.
 const UPVALUES_PER_FUNCTION: usize = 128;
+/// About what respelling takes.
+const NANOSECONDS_PER_BYTE: usize = 30;
 
 pub(crate) struct Dump<'d> {
     pub(crate) name: &'d [u8],
@@ -77,6 +81,7 @@ pub(crate) fn write<'a>(cx: &Context<'a>, function: &Prototype, strips: bool) ->
     } else {
         text.push(cx, chunk.bytes())?;
     }
+    let text = respelt(cx, text.bytes())?;
     let depth = if is_inner {
         1 + function.upvalues.len().div_ceil(UPVALUES_PER_FUNCTION) as u8
     } else {
@@ -94,6 +99,18 @@ pub(crate) fn write<'a>(cx: &Context<'a>, function: &Prototype, strips: bool) ->
     }
     dump.push(cx, &crc32fast::hash(dump.bytes()).to_le_bytes())?;
     dump.to_value(cx)
+}
+
+fn respelt(cx: &Context<'_>, text: &[u8]) -> Result<Buffer, Error> {
+    cx.burn_fuel(text.len())?;
+    // The lexer copies the strings that have escapes.
+    let _scratch = cx.charge_bytes(2 * text.len())?;
+    cx.charge_work(text.len() * NANOSECONDS_PER_BYTE)?;
+    let mut buffer = Buffer::default();
+    respell(text, buffer.with_room(cx, text.len() * MAX_GROWTH)?)
+        .filter(|()| buffer.bytes().len() <= Source::MAX_BYTES)
+        .map(|()| buffer)
+        .ok_or_else(|| failure("unable to dump given function: it is too large"))
 }
 
 /// The error is the reason why the bytes are no dump.

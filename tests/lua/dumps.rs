@@ -49,3 +49,34 @@ fn a_method_and_a_function_of_many_upvalues_keep_their_meaning() {
         print(copy(t.add)(t, 2), copy(t.own)(t), select('#', copy(wide)()), (copy(wide)()))"#;
     assert_eq!(crate::run(&mut Engine::default(), text).unwrap(), "42\t40\t190\t7\n");
 }
+
+#[test]
+fn the_spelling_of_a_function_makes_no_difference() {
+    let text = r#"
+        local function dump(text) return string.dump(load(text, "z")) end
+        print(dump "return 'a\\65', 0x10, .50 -- note" == dump ' return[[aA]],16,5e-1',
+              dump "return 1" == dump "return 1.0", dump "return 1" == dump "\nreturn 1")"#;
+    assert_eq!(crate::run(&mut Engine::default(), text).unwrap(), "true\tfalse\tfalse\n");
+}
+
+#[test]
+fn tokens_keep_their_values_and_their_lines() {
+    let text = r#"
+        local function f(t)
+          --[[ two
+          lines ]] local long <const> = [==[
+]]"\
+]==] .. '\r\0\2551\z
+          '
+          ::again:: ::twice::
+          if not t then error(long) end
+          return 1 - -2, 1 .. 2, 0xffffffffffffffff .. "", 1e999, 0x.1p-1070, 2^53, t [ [[k]] ], 7 // 2 ~ ~1, 1. == 1
+        end
+        local copy = load(string.dump(f))
+        assert(select(2, pcall(copy)) == select(2, pcall(f)))
+        print(copy {k = "v"})"#;
+    assert_eq!(
+        crate::run(&mut Engine::default(), text).unwrap(),
+        "3\t12\t-1\tinf\t4.9406564584125e-324\t9.007199254741e+15\tv\t-3\ttrue\n"
+    );
+}

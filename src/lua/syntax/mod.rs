@@ -18,6 +18,8 @@ mod strings;
 
 mod lexer;
 
+mod respell;
+
 mod cursor;
 
 mod scopes;
@@ -43,6 +45,7 @@ pub(crate) use ast::*;
 pub(crate) use error::{SyntaxError, is_incomplete};
 use jumps::Jumps;
 use parser::Parser;
+pub(crate) use respell::{MAX_GROWTH, respell};
 
 /// Turns each line end (`\n`, `\r`, `\r\n` or `\n\r`) into one `\n`.
 pub(crate) fn normalize(bytes: &[u8]) -> Cow<'_, [u8]> {

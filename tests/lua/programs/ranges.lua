@@ -30,3 +30,8 @@ often(function(n) return 1 << (n & 127) end, 3, {[64] = 0, [63] = math.minintege
 often(function(n) return -1 >> 64 - (n & 63) end, 8, {[0] = 0, [1] = 1})
 often(function(text) return string.unpack("<i2", text) >= 0 end, "\1\0", {["\0\x80"] = false})
 often(function(text) return string.unpack("<I8", text) >= 0 end, ("\1"):rep(8), {[("\xff"):rep(8)] = false})
+
+-- Products that cannot be small, in code that the profile says they are.
+local function power(x, least) return x >= least and x * x * x * x or 0 end
+for i = 1, 30 do power(i % 10, 5) end
+often(function(x) return (power(x, 1 << 61)) end, 3, {[(1 << 61) + 1] = (1 << 63) + 1})

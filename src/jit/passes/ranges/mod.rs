@@ -187,7 +187,7 @@ impl Ranges<'_> {
         if range.is_within(ANY) {
             self.graph.make_unchecked(node, operation);
         }
-        self.ranges[node] = range.meet(ANY);
+        self.ranges[node] = range.clamp(ANY);
         if let (Arithmetic::Divide, Some(shift)) =
             (operation, self.graph.as_int(b).and_then(power_of_two))
         {

@@ -17,6 +17,11 @@ impl Range {
         Self(self.0.max(other.0), self.1.min(other.1))
     }
 
+    /// Like [`Self::meet`], but no end is left outside, where a further product could overflow.
+    pub(super) fn clamp(self, Self(least, greatest): Self) -> Self {
+        Self(self.0.clamp(least, greatest), self.1.clamp(least, greatest))
+    }
+
     pub(super) fn join(self, other: Self) -> Self {
         Self(self.0.min(other.0), self.1.max(other.1))
     }
@@ -88,8 +93,7 @@ pub(super) fn result(operation: Arithmetic, a: Range, b: Range) -> Range {
 pub(super) fn wrapped(operation: Wrapping, a: Range, b: Range) -> Range {
     // An operand outside its domain has been refused, or else the code is dead.
     let (least, greatest) = operation.domain();
-    let clamp = |int: i128| int.clamp(least.into(), greatest.into());
-    let b = Range(clamp(b.0), clamp(b.1));
+    let b = b.clamp(Range(least.into(), greatest.into()));
     let exact = match operation {
         Wrapping::Add => result(Arithmetic::Add, a, b),
         Wrapping::Subtract => result(Arithmetic::Subtract, a, b),

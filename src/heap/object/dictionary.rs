@@ -12,6 +12,7 @@ use std::ops::Range;
 
 use super::census::Census;
 use super::exposed::ExposedTable;
+use super::key_index::INLINE_PLACES;
 use super::key_table::{KeyTable, MAX_PLACES_AT_ONCE, PLACES_PER_CHANGE};
 use crate::heap::string::key::Key;
 use crate::heap::{CellRef, Growth, Heap, Payment, ShapeId, Tracer, Word, layout};
@@ -49,12 +50,14 @@ pub(in crate::heap) struct Dictionary {
     vacancies: Cell<usize>,
     /// During a compaction, the tombstones between the entries that have moved and those that will.
     gap: Cell<Option<(u32, NonZeroU32)>>,
-    /// The capacity that the heap has counted.
+    /// The capacity outside the cell that the heap has counted.
     charged_capacity: Cell<usize>,
     /// In a large table, the place that was used last.
     recent: Cell<usize>,
     /// The entries that have taken a watched word, so that the collector need not scan them all.
     stored: RefCell<Vec<usize>>,
+    /// Whether it is in the nursery, where it lists none.
+    is_young: Cell<bool>,
     /// For an object that serves as a class, the shape of its empty instances.
     pub(in crate::heap) instance_shape: Cell<Option<ShapeId>>,
     pub(in crate::heap) census: Cell<Census>,
@@ -135,17 +138,19 @@ impl Dictionary {
         value.present().map(|value| (heap.value_of(key), value))
     }
 
-    /// Refuses a key that would make the table grow by more than has been paid for.
+    /// Refuses a new key if it would make the table grow by more than has been paid for.
     #[inline]
-    pub(in crate::heap) fn check_growth(&self, key: &Key, payment: Payment) -> Result<(), Growth> {
+    pub(in crate::heap) fn check_growth(&self, payment: Payment) -> Result<(), Growth> {
         let entries = self.entries.borrow();
         if entries.len() < entries.capacity() {
             return Ok(());
         }
         let bytes = entries.len() * ENTRY_BYTES;
-        payment
-            .covers(2 * bytes, bytes)
-            .or_else(|growth| if entries.place_of(key).is_some() { Ok(()) } else { Err(growth) })
+        payment.covers(2 * bytes, bytes)
+    }
+
+    fn outer_capacity(&self) -> usize {
+        Some(self.entries.borrow().capacity()).filter(|&it| it > INLINE_PLACES).unwrap_or(0)
     }
 
     /// The places that the next young collection traces, some perhaps twice or beyond the last.
@@ -155,7 +160,8 @@ impl Dictionary {
 
     pub(in crate::heap) fn trace_young(&self, tracer: &mut Tracer<'_>) {
         let mut entries = self.entries.borrow_mut();
-        for index in self.stored.take() {
+        let unlisted = 0..if self.is_young.take() { entries.len() } else { 0 };
+        for index in unlisted.chain(self.stored.take()) {
             let Some((key, value)) = entries.entries().get(index) else { continue };
             let (value, moved_key) = (tracer.visit(*value), key.trace(tracer));
             entries.replace_value(index, value);
@@ -222,24 +228,27 @@ impl Dictionary {
 
 impl Heap {
     pub(in crate::heap) fn new_dictionary(&mut self) -> DictionaryRef {
-        DictionaryRef(self.allocate_owner(ShapeId::DICTIONARY, Dictionary::default()))
+        let dictionary =
+            DictionaryRef(self.allocate_owner(ShapeId::DICTIONARY, Dictionary::default()));
+        dictionary.is_young.set(self.is_young(dictionary.word()));
+        dictionary
     }
 
-    #[inline]
-    pub(in crate::heap) fn set_entry(&mut self, dictionary: DictionaryRef, key: Key, value: Word) {
+    /// For a key that has no place.
+    #[inline(always)]
+    pub(in crate::heap) fn add_entry(&mut self, dictionary: DictionaryRef, key: Key, value: Word) {
         self.note_key(&key);
-        let has_watched_key = self.has_watched_word(&key);
+        let is_watched = self.is_watched(value) || self.has_watched_word(&key);
         if dictionary.wants_compaction() {
-            self.make_space_for(dictionary, &key);
+            self.make_space(dictionary);
         }
-        let (index, replaced) = dictionary.entries.borrow_mut().insert(key, value);
-        if replaced == Some(Word::HOLE) {
-            dictionary.vacancies.update(|count| count - 1);
+        let place = dictionary.entries.borrow_mut().push(key, value);
+        if place >= dictionary.charged_capacity.get().max(INLINE_PLACES) {
+            self.charge_capacity(dictionary);
         }
-        // Marking passes over the key of a vacant entry.
-        let is_new = replaced.is_none_or(|old| old == Word::HOLE);
-        let is_watched = self.is_watched(value) || is_new && has_watched_key;
-        self.note_store(dictionary, index, is_watched, replaced);
+        if is_watched {
+            self.list_entry(dictionary, place);
+        }
     }
 
     /// Sets a key if it has a place. Returns whether it has.
@@ -257,8 +266,10 @@ impl Heap {
             self.note_key(key);
         }
         // Marking passes over the key of a vacant entry.
-        if self.is_watched(value) || old == Word::HOLE && self.has_watched_word(key) {
-            self.note_store(dictionary, index, true, Some(old));
+        let is_watched = self.is_watched(value) || old == Word::HOLE && self.has_watched_word(key);
+        // An entry that held a young word is listed already.
+        if is_watched && !self.is_young(old) {
+            self.list_entry(dictionary, index);
         }
         true
     }
@@ -268,32 +279,27 @@ impl Heap {
         key.word().is_some_and(|word| self.is_watched(word))
     }
 
-    #[inline]
-    fn note_store(&mut self, at: DictionaryRef, entry: usize, is_watched: bool, old: Option<Word>) {
-        if old.is_none() && at.places() > at.charged_capacity.get() {
-            let capacity = at.entries.borrow().capacity();
-            self.count_work(at.places());
-            self.charge(at.0, (capacity - at.charged_capacity.replace(capacity)) * ENTRY_BYTES);
-        }
-        // An entry that held a young word is listed already.
-        if is_watched && !old.is_some_and(|old| self.is_young(old)) {
-            self.list_entry(at, entry);
-        }
+    #[inline(never)]
+    fn charge_capacity(&mut self, at: DictionaryRef) {
+        let capacity = at.outer_capacity();
+        self.count_work(at.places());
+        self.charge(at.0, (capacity - at.charged_capacity.replace(capacity)) * ENTRY_BYTES);
     }
 
     /// A dictionary's write barrier.
     #[inline]
     fn list_entry(&mut self, at: DictionaryRef, entry: usize) {
+        if at.is_young.get() {
+            return;
+        }
         at.stored.borrow_mut().push(entry);
         // Charging for the list bounds it, however often an entry is overwritten.
         self.policy.young_owned_bytes += size_of::<usize>();
         if self.policy.young_owned_bytes > self.nursery.size() {
             self.charge(at.0, 0);
         }
-        if !self.is_young(at.0.word()) {
-            self.count_dirty(ENTRY_BYTES / 8);
-            self.remember(at.0);
-        }
+        self.count_dirty(ENTRY_BYTES / 8);
+        self.remember(at.0);
     }
 
     /// The barrier for an entry that has come to this place from another.
@@ -319,10 +325,11 @@ impl Heap {
         dictionary.stored.take();
         *dictionary.entries.borrow_mut() = KeyTable::with_capacity(first.len() + later.len());
         dictionary.charged_capacity.set(0);
+        self.charge_capacity(dictionary);
         self.count_work(later.len());
         for (key, value) in first.into_iter().chain(later) {
             if value != Word::HOLE {
-                self.set_entry(dictionary, key, value);
+                self.add_entry(dictionary, key, value);
             }
         }
     }
@@ -342,11 +349,9 @@ impl Heap {
 
     /// Only a new key may move the others. In a small table it does so only rather than make that grow.
     #[cold]
-    fn make_space_for(&mut self, dictionary: DictionaryRef, key: &Key) {
+    fn make_space(&mut self, dictionary: DictionaryRef) {
         let places = dictionary.places();
-        let is_due =
-            places > MAX_PLACES_AT_ONCE || places == dictionary.entries.borrow().capacity();
-        if is_due && dictionary.place_of(key).is_none() {
+        if places > MAX_PLACES_AT_ONCE || places == dictionary.entries.borrow().capacity() {
             self.compact(dictionary);
         }
     }
@@ -356,7 +361,7 @@ impl Heap {
             return self.compact_some(dictionary);
         }
         dictionary.entries.borrow_mut().drop_vacant();
-        dictionary.charged_capacity.set(dictionary.entries.borrow().capacity());
+        dictionary.charged_capacity.set(dictionary.outer_capacity());
         dictionary.vacancies.set(0);
         dictionary.stored.take();
         for place in 0..dictionary.places() {
@@ -389,7 +394,7 @@ impl Heap {
             return dictionary.gap.set(NonZeroU32::new(end as u32).map(|end| (to as u32, end)));
         }
         dictionary.entries.borrow_mut().truncate(to);
-        dictionary.charged_capacity.set(dictionary.entries.borrow().capacity());
+        dictionary.charged_capacity.set(dictionary.outer_capacity());
         dictionary.vacancies.update(|count| count - (end - to));
         dictionary.gap.set(None);
     }
@@ -429,7 +434,9 @@ mod tests {
                         0 => prop_assert_eq!(heap.remove_entry(dictionary, &key(number)).present(), old),
                         1 => prop_assert_eq!(dictionary.clear(&key(number)).present(), old),
                         _ => {
-                            heap.set_entry(dictionary, key(number), Word::small(turn));
+                            if !heap.replace_entry(dictionary, &key(number), Word::small(turn)) {
+                                heap.add_entry(dictionary, key(number), Word::small(turn));
+                            }
                             model.insert(number, Word::small(turn));
                         }
                     }

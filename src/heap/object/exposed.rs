@@ -1,8 +1,11 @@
 //! A dictionary's table, with what a search needs of it where machine code can read that.
+//!
+//! A small table moves with its cell. The collector then traces it, which counts as a change.
 
 use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::ops::{Deref, DerefMut};
 
+use super::key_index::KeyIndex;
 use super::key_table::KeyTable;
 use crate::heap::Word;
 
@@ -18,9 +21,9 @@ pub(super) struct ExposedTable {
 }
 
 impl Default for ExposedTable {
+    #[inline]
     fn default() -> Self {
-        let table = KeyTable::default();
-        let (index, table) = (table.index().exposed().into(), table.into());
+        let (index, table) = (KeyIndex::exposed_without_keys().into(), RefCell::default());
         Self { table, address: 0.into(), places: 0.into(), index, is_partial: false.into() }
     }
 }

@@ -9,13 +9,16 @@
 //! A slot only says where a key may be: a look-up compares the key that is there now. So stale and repeated slots
 //! do no harm.
 
+use smallvec::{SmallVec, smallvec};
+
 use crate::heap::string::key::{HASH_MARK, Key};
 
 /// These two lack the mark that every hash has, so they never give a place.
 const EMPTY: u32 = 0;
 const REMOVED: u32 = 1;
-const MIN_CAPACITY: usize = 4;
-/// An index for up to this many keys has four slots for each, and a larger one two.
+/// A dictionary with up to this many places lies wholly in its cell, since most are small and soon die.
+pub(super) const INLINE_PLACES: usize = 8;
+/// An index outside the cell has four slots for each key up to this many, and any other two.
 const MAX_ROOMY_CAPACITY: usize = 2048;
 /// A larger index misses the processor's caches at each new key, so it [hashes by runs](Key::hash_by_runs). Machine
 /// code leaves it to Rust. Debug builds take few keys, so that tests reach both ways.
@@ -23,22 +26,36 @@ const MAX_CACHED_CAPACITY: usize = if cfg!(debug_assertions) { 1 << 13 } else { 
 const SLOTS_PER_PAGE: usize = 4096 / size_of::<u32>();
 
 /// At least one slot is always empty, which ends each search.
-#[derive(Default)]
 pub(super) struct KeyIndex {
-    /// None, or a power of two.
-    slots: Box<[u32]>,
+    /// A power of two.
+    slots: SmallVec<[u32; 2 * INLINE_PLACES]>,
     /// How many are not empty.
     used: usize,
     /// How many keys it is meant for. Beyond that, searches grow long.
     capacity: usize,
 }
 
+impl Default for KeyIndex {
+    #[inline]
+    fn default() -> Self {
+        Self { slots: [EMPTY; _].into(), used: 0, capacity: INLINE_PLACES }
+    }
+}
+
 impl KeyIndex {
     /// With room for half as many again.
     pub(super) fn for_keys(count: usize) -> Self {
-        let capacity = (count + count / 2 + 1).next_power_of_two().max(MIN_CAPACITY);
+        let capacity = (count + count / 2 + 1).next_power_of_two();
+        if capacity <= INLINE_PLACES {
+            return Self::default();
+        }
         let slots = capacity * if capacity <= MAX_ROOMY_CAPACITY { 4 } else { 2 };
-        Self { slots: vec![EMPTY; slots].into(), used: 0, capacity }
+        Self { slots: smallvec![EMPTY; slots], used: 0, capacity }
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.slots.fill(EMPTY);
+        self.used = 0;
     }
 
     #[inline]
@@ -65,18 +82,25 @@ impl KeyIndex {
     /// For machine code: the address of the slots, and the mask that makes a number the position of a pair.
     #[inline]
     pub(super) fn exposed(&self) -> [usize; 2] {
-        let slots: &[u32] =
-            if self.slots.is_empty() || self.is_huge() { &[EMPTY; 2] } else { &self.slots };
-        [slots.as_ptr().expose_provenance(), slots.len() - 2]
+        if self.is_huge() {
+            return Self::exposed_without_keys();
+        }
+        [self.slots.as_ptr().expose_provenance(), self.slots.len() - 2]
     }
 
-    /// The position of the first slot on this hash's path that is empty or `is_wanted`. There must be slots.
+    #[inline]
+    pub(super) fn exposed_without_keys() -> [usize; 2] {
+        static PAIR: [u32; 2] = [EMPTY; 2];
+        [PAIR.as_ptr().expose_provenance(), 0]
+    }
+
+    /// The position of the first slot on this hash's path that is empty or `is_wanted`.
     #[inline(always)]
     fn probe(&self, hash: u32, mut is_wanted: impl FnMut(u32) -> bool) -> usize {
-        let mut position = hash as usize & !1;
+        let (slots, mut position) = (&self.slots[..], hash as usize & !1);
         loop {
-            position &= self.slots.len() - 1;
-            if is_wanted(self.slots[position]) || self.slots[position] == EMPTY {
+            position &= slots.len() - 1;
+            if is_wanted(slots[position]) || slots[position] == EMPTY {
                 return position;
             }
             position += 1;
@@ -86,7 +110,6 @@ impl KeyIndex {
     /// `has_key` is also asked about places that do not exist.
     #[inline(always)]
     pub(super) fn find(&self, hash: u32, has_key: impl Fn(usize) -> bool) -> Option<usize> {
-        self.slots.first()?;
         let slot = self.slots[self.probe(hash, |slot| has_key((slot ^ hash) as usize))];
         (slot != EMPTY).then_some((slot ^ hash) as usize)
     }

@@ -5,7 +5,9 @@
 
 use std::ops::Range;
 
-use super::key_index::KeyIndex;
+use smallvec::SmallVec;
+
+use super::key_index::{INLINE_PLACES, KeyIndex};
 use crate::heap::Word;
 use crate::heap::string::key::Key;
 
@@ -17,9 +19,11 @@ pub(super) const PLACES_PER_CHANGE: usize = 32;
 /// Fewer for a key that is replaced, since one young collection may replace thousands.
 const PLACES_PER_REPLACEMENT: usize = 4;
 
+type Entries = SmallVec<[(Key, Word); INLINE_PLACES]>;
+
 #[derive(Default)]
 pub(super) struct KeyTable {
-    entries: Vec<(Key, Word)>,
+    entries: Entries,
     index: KeyIndex,
     rehash: Option<Box<Rehash>>,
 }
@@ -34,7 +38,7 @@ enum Rehash {
 
 impl KeyTable {
     pub(super) fn with_capacity(capacity: usize) -> Self {
-        Self { entries: Vec::with_capacity(capacity), ..Self::default() }
+        Self { entries: Entries::with_capacity(capacity), ..Self::default() }
     }
 
     #[inline]
@@ -101,12 +105,9 @@ impl KeyTable {
         self.search(old_index, key)
     }
 
-    /// Returns the key's place, and the value that it had.
-    #[inline]
-    pub(super) fn insert(&mut self, key: Key, value: Word) -> (usize, Option<Word>) {
-        if let Some(place) = self.place_of(&key) {
-            return (place, Some(self.replace_value(place, value)));
-        }
+    /// For a key that has no place. Returns the one that it gets.
+    #[inline(always)]
+    pub(super) fn push(&mut self, key: Key, value: Word) -> usize {
         self.make_room(PLACES_PER_CHANGE);
         let place = self.len();
         self.index.insert(self.index.hash(&key), place);
@@ -114,7 +115,7 @@ impl KeyTable {
         if place > MAX_PLACES_AT_ONCE && self.index.room() < self.index.capacity() / 128 {
             self.prepare_rehash();
         }
-        (place, None)
+        place
     }
 
     /// Returns the key that was there. The new one must be in no other place.
@@ -132,22 +133,32 @@ impl KeyTable {
 
     /// Drops the entries whose value is the hole, and moves the others together.
     pub(super) fn drop_vacant(&mut self) {
-        self.entries.retain(|&(_, value)| value != Word::HOLE);
-        self.entries.shrink_to(self.len() * 2);
-        (self.index, self.rehash) = Default::default();
-        self.begin_rehash();
+        self.entries.retain(|&mut (_, value)| value != Word::HOLE);
+        self.rehash = None;
+        // Keys that come and go would otherwise take new memory each time.
+        if self.len() * 8 < self.capacity() || self.index.capacity() < self.capacity() {
+            self.shrink();
+            self.index = KeyIndex::for_keys(self.len());
+        } else {
+            self.index.clear();
+        }
+        self.enter_all(0..self.len());
     }
 
     /// Drops the places from `length` on, and the memory that is far from needed.
     pub(super) fn truncate(&mut self, length: usize) {
         self.entries.truncate(length);
-        self.entries.shrink_to(length * 2);
+        self.shrink();
         if self.index.capacity() > length * 4 {
             self.begin_rehash();
         }
     }
 
-    pub(super) fn into_entries(self) -> Vec<(Key, Word)> {
+    fn shrink(&mut self) {
+        self.entries.grow(self.capacity().min(self.len() * 2));
+    }
+
+    pub(super) fn into_entries(self) -> Entries {
         self.entries
     }
 
@@ -196,7 +207,7 @@ impl KeyTable {
             }
             _ => KeyIndex::for_keys(length),
         };
-        if length <= MAX_PLACES_AT_ONCE || old_index.capacity() == 0 {
+        if length <= MAX_PLACES_AT_ONCE {
             self.enter_all(0..length);
         } else {
             self.rehash = Some(Box::new(Rehash::Moving { old_index, rest: 0..length }));

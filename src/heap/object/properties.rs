@@ -91,8 +91,8 @@ impl Heap {
             unsafe { self.change_shape(object, sealed) };
         }
         let (dictionary, key) = (self.own_dictionary(object), self.text_key(key));
-        dictionary.check_growth(&key, payment)?;
-        self.set_entry(dictionary, key, value);
+        dictionary.check_growth(payment)?;
+        self.add_entry(dictionary, key, value);
         Ok(())
     }
 
@@ -155,8 +155,8 @@ impl Heap {
         }
         let (dictionary, key) = (self.own_dictionary(object), Key::of_other(key));
         if !self.replace_entry(dictionary, &key, value) {
-            dictionary.check_growth(&key, payment)?;
-            self.set_entry(dictionary, key, value);
+            dictionary.check_growth(payment)?;
+            self.add_entry(dictionary, key, value);
         }
         Ok(())
     }

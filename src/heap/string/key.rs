@@ -271,7 +271,7 @@ mod tests {
             let key = key(&mut heap, text);
             assert_eq!(heap.bits_to_hash(text.as_bytes()), key.bits_to_hash());
             assert!(key != Key::tombstone(index));
-            heap.set_entry(dictionary, key, Word::TRUE);
+            heap.add_entry(dictionary, key, Word::TRUE);
         }
         for (index, text) in texts.iter().enumerate() {
             assert_eq!(dictionary.place_of(&key(&mut heap, text)), Some(index));

@@ -65,6 +65,8 @@ pub(crate) struct Control {
     /// The address of the cache of fields, and its length less one.
     pub(crate) cached_fields: AtomicUsize,
     pub(crate) cached_field_mask: AtomicUsize,
+    /// The address of the filters of shapes' names.
+    pub(crate) name_filters: AtomicUsize,
     /// The address of the lists of shapes' keys, or zero if there are none.
     pub(crate) key_lists: AtomicUsize,
     /// Under guard stress, the guard that counts this down to zero fails.

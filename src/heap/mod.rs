@@ -58,6 +58,7 @@ pub(crate) use object::{
     elementwise::Formula,
     field_cache::{CachedField, class_key_words},
     key_lists::{KEY_LISTS, KeyList},
+    name_filters::NAME_FILTER_SHIFT,
 };
 pub(crate) use string::join::JoinError;
 #[cfg(compiler)]

@@ -95,10 +95,12 @@ impl Heap {
     #[inline(always)]
     pub(crate) fn slot_of(&mut self, object: ObjectRef, name: StringRef) -> Option<Slot> {
         let shape = object.shape();
-        if !name.is_symbol() && !self.shapes.has_names(shape) {
-            return None;
+        if !name.is_symbol() {
+            self.shapes.has_names(shape).then_some(())?;
+            let text = self.text_key(name);
+            self.shapes.may_have(shape, &text).then_some(())?;
         }
-        let key = self.field_key(name)?;
+        let key = Key::of_short(name).or_else(|| self.find_symbol(name).map(Key::by_identity))?;
         match self.field_cache.get(shape, &key) {
             Some(field) => field.slot(),
             None => self.find_and_cache(shape, &key, name),
@@ -117,12 +119,6 @@ impl Heap {
             self.cache_field(shape, &words, slot, true);
             slot
         })
-    }
-
-    /// `None` if no shape has such a name.
-    #[inline(always)]
-    fn field_key(&mut self, name: StringRef) -> Option<Key> {
-        Key::of_short(name).or_else(|| self.find_symbol(name).map(Key::by_identity))
     }
 
     #[inline(never)]

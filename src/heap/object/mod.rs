@@ -18,6 +18,7 @@ pub(super) mod key_lists;
 mod key_table;
 #[cfg(compiler)]
 mod lanes;
+pub(super) mod name_filters;
 pub(super) mod properties;
 pub(super) mod shape;
 pub(super) mod shape_set;

@@ -17,6 +17,8 @@ pub(crate) struct KeyPlaces {
     pub(crate) long: bool,
     /// Whether a dictionary has had many keys.
     pub(crate) large: bool,
+    /// Whether the filter of a shape's names has turned a text away, where the cache of fields is of little use.
+    pub(crate) filtered: bool,
 }
 
 impl Heap {
@@ -30,7 +32,10 @@ impl Heap {
     ) -> KeyPlaces {
         let (is_short, is_sealed) =
             (key.len() <= MAX_SHORT_KEY_BYTES, self.shapes.is_sealed(object.shape()));
+        let is_filtered = |short| !self.shapes.may_have(object.shape(), &short);
         KeyPlaces {
+            filtered: seen.filtered
+                || (is_sealed || !key.is_symbol()) && Key::of_short(key).is_some_and(is_filtered),
             fields: seen.fields || is_short && self.shapes.has_names(object.shape()),
             dictionary: seen.dictionary || is_sealed,
             long: seen.long || is_sealed && !is_short,

@@ -12,7 +12,9 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::name_filters::NameFilters;
 use crate::arena::Map;
+use crate::heap::string::key::Key;
 use crate::heap::value::cell_kind::CellKind;
 use crate::heap::{Control, Request, Word};
 
@@ -172,6 +174,7 @@ enum Constancy {
 pub(crate) struct Shapes {
     shapes: Vec<Option<Shape>>,
     free: Vec<ShapeId>,
+    name_filters: NameFilters,
     transitions: Map<(ShapeId, Word, Option<Slot>), ShapeId>,
     /// The shape of a branch that adds a field.
     index: Map<(ShapeId, Clue), ShapeId>,
@@ -187,6 +190,7 @@ impl Shapes {
         let mut shapes = Self {
             shapes: Vec::new(),
             free: Vec::new(),
+            name_filters: NameFilters::default(),
             transitions: Map::default(),
             index: Map::default(),
             young: Vec::new(),
@@ -201,7 +205,7 @@ impl Shapes {
     #[inline]
     pub(in crate::heap) fn bytes(&self) -> usize {
         const TRANSITION_BYTES: usize = 48;
-        (self.shapes.len() - self.free.len()) * (size_of::<Shape>() + TRANSITION_BYTES)
+        (self.shapes.len() - self.free.len()) * (size_of::<(Shape, u128)>() + TRANSITION_BYTES)
             + self.index.len() * TRANSITION_BYTES
     }
 
@@ -216,7 +220,9 @@ impl Shapes {
             ShapeId(ShapeId::PLAIN.0 + self.shapes.len() as u32 - 1)
         });
         let id = ShapeId(id.0 | if is_classed { ShapeId::CLASSED } else { 0 });
-        self.shapes[id.index()] = Some(make(id));
+        let Shape { parent, holds, .. } = *self.shapes[id.index()].insert(make(id));
+        let name = holds.as_string().filter(|_| parent != id).map(|it| Key::of_flat(it).hash());
+        self.name_filters.add(id.index(), parent.index(), name, &self.control);
         id
     }
 
@@ -377,6 +383,12 @@ impl Shapes {
     #[inline]
     pub(in crate::heap) fn has_names(&self, id: ShapeId) -> bool {
         self.property_count(id) > u16::from(self.class_slot(id).is_some())
+    }
+
+    /// False only if no field has this name.
+    #[inline]
+    pub(in crate::heap) fn may_have(&self, id: ShapeId, text: &Key) -> bool {
+        self.name_filters.may_have(id.index(), text.hash())
     }
 
     pub(in crate::heap) fn root(&self, id: ShapeId) -> ShapeId {

@@ -84,6 +84,26 @@ impl Key {
         (length <= MAX_SHORT_KEY_BYTES).then(|| Self::new(next(), next(), length as u8))
     }
 
+    #[inline(always)]
+    pub(in crate::heap) fn of_flat(string: StringRef) -> Self {
+        let words = string.words().iter().copied();
+        Self::of_text(string.len(), words, string.word(), |compute| string.hash_or(compute))
+    }
+
+    /// `words` are the text's, padded. `cached` may know a long text's hash.
+    #[inline(always)]
+    fn of_text(
+        length: usize,
+        words: impl DoubleEndedIterator<Item = u64> + Clone,
+        string: Word,
+        cached: impl FnOnce(&dyn Fn() -> u32) -> u32,
+    ) -> Self {
+        Self::short(length, words.clone()).unwrap_or_else(|| {
+            let hash = cached(&|| hash_of_long(length, words.clone()));
+            Self::new(string.bits(), hash.into(), LONG)
+        })
+    }
+
     #[inline]
     pub(in crate::heap) fn by_identity(value: Word) -> Self {
         Self::new(value.bits(), 0, IDENTITY)
@@ -206,29 +226,12 @@ impl Heap {
     /// The string as a key of a table.
     #[inline(always)]
     pub(in crate::heap) fn text_key(&mut self, string: StringRef) -> Key {
-        let flat = self.flatten(string);
-        let words = flat.words().iter().copied();
-        self.key_of(flat.len(), words, flat.word(), |compute| flat.hash_or(compute))
+        Key::of_flat(self.flatten(string))
     }
 
     /// [`Key::bits_to_hash`] without making a string.
     pub(in crate::heap) fn bits_to_hash(&self, text: &[u8]) -> u128 {
-        self.key_of(text.len(), padded_words(text), Word::NULL, |compute| compute()).bits_to_hash()
-    }
-
-    /// `words` are the text's, padded. `cached` may know a long text's hash.
-    #[inline(always)]
-    fn key_of(
-        &self,
-        length: usize,
-        words: impl DoubleEndedIterator<Item = u64> + Clone,
-        string: Word,
-        cached: impl FnOnce(&dyn Fn() -> u32) -> u32,
-    ) -> Key {
-        Key::short(length, words.clone()).unwrap_or_else(|| {
-            let hash = cached(&|| hash_of_long(length, words.clone()));
-            Key::new(string.bits(), hash.into(), LONG)
-        })
+        Key::of_text(text.len(), padded_words(text), Word::NULL, |compute| compute()).bits_to_hash()
     }
 
     /// A value that has this key, which must be no tombstone.

@@ -16,16 +16,15 @@ type Search = (KeyPlaces, [V; 3]);
 /// The `inputs` of each are the object, the key if there is one, and the value if there is one.
 impl Builder<'_> {
     pub(super) fn property(&mut self, attempt: &mut Attempt<'_>, inputs: &[V]) -> V {
-        let (search, helper) =
-            (self.by_text(attempt, inputs[1]), Helper::Property(attempt.retry()));
-        self.load_by(attempt.activation, search, helper, inputs)
+        let search = self.by_text(attempt.case.keys.get(), inputs[1]);
+        self.load_by(attempt.activation, search, Helper::Property(attempt.retry()), inputs)
     }
 
     pub(super) fn set_property(&mut self, attempt: &mut Attempt<'_>, inputs: &[V]) -> V {
         self.has_called_rust |= self.heap.conventions.null_is_absent;
-        let (search, helper) =
-            (self.by_text(attempt, inputs[1]), Helper::SetProperty(attempt.retry()));
-        self.store_by(attempt.activation, search, helper, inputs)
+        let places = KeyPlaces { filtered: false, ..attempt.case.keys.get() };
+        let search = self.by_text(places, inputs[1]);
+        self.store_by(attempt.activation, search, Helper::SetProperty(attempt.retry()), inputs)
     }
 
     pub(super) fn entry(&mut self, attempt: &mut Attempt<'_>, inputs: &[V]) -> V {
@@ -45,8 +44,8 @@ impl Builder<'_> {
         self.load_by(attempt.activation, Some(search), Helper::AssignedClass, inputs)
     }
 
-    fn by_text(&mut self, attempt: &Attempt<'_>, key: V) -> Option<Search> {
-        let places = Some(attempt.case.keys.get()).filter(|&it| it != KeyPlaces::default())?;
+    fn by_text(&mut self, places: KeyPlaces, key: V) -> Option<Search> {
+        (places != KeyPlaces::default()).then_some(())?;
         let words @ [first, second] = [0, 1].map(|index| self.emit(Op::KeyWord(index), &[key]));
         let hash = self.emit(Op::TextHash(places.long), &[key, first, second]);
         let [first, second] =
@@ -79,7 +78,8 @@ impl Builder<'_> {
             self.emit(Op::Address, &[key]),
             self.graph.int64_constant(IDENTITY_KEY_WORD.cast_signed()),
         ];
-        self.search(KeyPlaces { dictionary: true, long: false, ..attempt.case.keys.get() }, words)
+        let seen = attempt.case.keys.get();
+        self.search(KeyPlaces { dictionary: true, long: false, filtered: false, ..seen }, words)
     }
 
     fn load_by(

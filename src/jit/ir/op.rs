@@ -95,8 +95,8 @@ pub(in crate::jit) enum Op {
     Address,
     /// The two words of a key. Their hash, unboxed.
     KeyHash,
-    /// String, and the words of its key. The same, which the string remembers. It may give any hash for a long one, but
-    /// with `true` only for a rope or a huge one.
+    /// String, and the words of its key. The same, which the string remembers. It may give the bare `HASH_MARK` for a long
+    /// one, but with `true` only for a rope or a huge one.
     TextHash(bool),
     /// List.
     Count,

@@ -6,7 +6,8 @@ use super::keys::is_long;
 use super::kinds::Early;
 use super::{Lowering, control, memory};
 use crate::heap::{
-    CachedField, Comparison, IDENTITY_KEY_WORD, KeyPlaces, Kinds, Word, entry_layout, layout,
+    CachedField, Comparison, IDENTITY_KEY_WORD, KeyPlaces, Kinds, NAME_FILTER_SHIFT, ShapeId, Word,
+    entry_layout, layout,
 };
 use crate::jit::cpu::{SCRATCH, TEMPORARIES};
 use crate::jit::ir::{Field, NOT_CACHED};
@@ -37,6 +38,10 @@ fn in_dictionary(offset: usize) -> Address {
     memory::payload_byte(TEMPORARY, offset)
 }
 
+fn has_no_dictionary() -> Predicate {
+    Predicate::equal(Reg(TEMPORARY), Imm(Word::NULL.bits() as i32))
+}
+
 fn is_beyond_places(place: Register) -> Predicate {
     let places = Mem(in_dictionary(entry_layout::PLACES));
     Predicate::unsigned(Comparison::GreaterOrEqual, Bits64, Reg(place), places)
@@ -55,7 +60,12 @@ impl Lowering<'_, '_> {
     ) {
         let search = Search { object, key: [first, second], hash, places };
         let (missed, done) = self.slow_path(|this, _| this.constant(output, NOT_CACHED.bits()));
+        let unnamed = self.label();
         if places.fields {
+            if places.filtered {
+                let may_be_field = self.may_be_field(search);
+                self.branch(!may_be_field, unnamed);
+            }
             let next = if places.dictionary { self.label() } else { missed };
             let no_field = self.out_of_line(done, |this| {
                 this.branch(!field_has(CachedField::ABSENT), next);
@@ -67,8 +77,16 @@ impl Lowering<'_, '_> {
             self.load(output, field);
             self.go_on_in_dictionary(places, next, done);
         }
+        self.bind(unnamed);
         if places.dictionary {
             let no_entry = self.out_of_line(done, |this| {
+                if places.filtered {
+                    let (unsure, may_be_field) = (this.label(), this.may_be_field(search));
+                    this.branch(may_be_field, unsure);
+                    this.constant(output, Word::HOLE.bits());
+                    this.jump(done);
+                    this.bind(unsure);
+                }
                 if places.fields {
                     this.find_field(search, missed);
                 } else {
@@ -81,6 +99,14 @@ impl Lowering<'_, '_> {
             });
             let value = self.find_entry(search, 1, no_entry, missed);
             self.load(output, value);
+        } else if places.filtered {
+            if !places.fields {
+                let may_be_field = self.may_be_field(search);
+                self.branch(may_be_field, missed);
+            }
+            self.load_dictionary(object);
+            self.branch(!has_no_dictionary(), missed);
+            self.constant(output, Word::HOLE.bits());
         }
         self.bind(done);
     }
@@ -127,8 +153,10 @@ impl Lowering<'_, '_> {
     }
 
     fn go_on_in_dictionary(&mut self, places: KeyPlaces, start: Label, past: Label) {
-        if places.dictionary {
+        if places.dictionary || places.filtered {
             self.jump(past);
+        }
+        if places.dictionary {
             self.bind(start);
         }
     }
@@ -146,6 +174,25 @@ impl Lowering<'_, '_> {
             missed,
         );
         self.compare_key(search, offset_of!(CachedField, key), missed);
+    }
+
+    /// As `NameFilters::may_have`, for a text.
+    fn may_be_field(&mut self, search: Search) -> Predicate {
+        // Shifting the id out to the left drops its bit for a class.
+        let (first, spare_bits) =
+            (ShapeId::PLAIN.bits() as i32, 64 - ShapeId::CLASSED.ilog2() as u8);
+        self.load_32(RECORD, memory::word(search.object, 0));
+        self.shift(Shift::Left, RECORD, RECORD, spare_bits);
+        self.shift(Shift::Right, RECORD, RECORD, spare_bits - 4);
+        self.compute(Add, RECORD, RECORD, Mem(control(control_offset!(name_filters))));
+        self.shift(Shift::Right, TEMPORARY, search.hash, NAME_FILTER_SHIFT + 6);
+        self.compute(And, TEMPORARY, TEMPORARY, Imm(1));
+        self.load(RECORD, Address::at(RECORD, -16 * first).indexed(TEMPORARY, 3));
+        self.shift(Shift::Right, TEMPORARY, search.hash, NAME_FILTER_SHIFT);
+        self.compute(And, TEMPORARY, TEMPORARY, Imm(63));
+        let (kind, count) = (Shift::Right, TEMPORARY);
+        self.emit(Instruction::ShiftBy { kind, to: RECORD, from: RECORD, count });
+        !Predicate::is_clear(Reg(RECORD), 1)
     }
 
     /// Of the field that the record names. A branch on where that is would be mispredicted.
@@ -166,7 +213,7 @@ impl Lowering<'_, '_> {
     fn find_entry(&mut self, search: Search, guess: i32, absent: Label, unsure: Label) -> Address {
         let (recent, found) = (in_dictionary(entry_layout::RECENT), self.label());
         self.load_dictionary(search.object);
-        self.branch(Predicate::equal(Reg(TEMPORARY), Imm(Word::NULL.bits() as i32)), absent);
+        self.branch(has_no_dictionary(), absent);
         if search.places.large {
             let elsewhere = self.label();
             let load_guess = |this: &mut Self, to| {

@@ -193,3 +193,17 @@ do
     assert(large[made "a595"][1] == turn and large[made "a400"] == tiny * turn * 2)
   end
 end
+
+-- A site that has only met absent keys still finds those in fields, of any length and however they were made.
+local huge = ("h"):rep(1500)
+for _, usual in ipairs {{}, fields(), {[made "made first"] = 1}, {a = 1, [made "made second"] = 2}} do
+  local get = load "local t, key = ... return t[key]"
+  for turn = 1, 100 do assert(get(usual, "absent" .. turn) == nil) end
+  local named = load("return {x = 1, sixteen_bytes___ = 2, " .. huge .. " = 3}")()
+  for _ = 1, 2 do
+    assert(get(named, made "x") == 1 and get(named, made "sixteen_bytes___") == 2)
+    assert(get(named, ("h"):rep(700) .. ("h"):rep(800)) == 3 and get(named, huge .. "h") == nil)
+    named[made "made later"] = 4
+    assert(get(named, made "made later") == 4)
+  end
+end

@@ -23,6 +23,8 @@ pub(crate) enum Speculation {
     SoleClosure,
     /// That the results of this callee have the kind of its profile.
     ResultKind(TargetId),
+    /// That this target takes no modulo of floats but with a whole divisor, and a dividend that is neither negative nor huge.
+    PlainModulo(TargetId),
     /// That concatenations take no big integers, and no strings that come near a limit.
     SmallConcatOperands,
 }
@@ -38,6 +40,7 @@ impl fmt::Display for Speculation {
             Self::SmallConcatOperands => {
                 f.write_str("no big integer or huge string is concatenated")
             }
+            Self::PlainModulo(_) => f.write_str("each modulo of floats is a plain one"),
             Self::SoleClosure => f.write_str("the function has one closure"),
             Self::ArgumentKinds => f.write_str("the arguments fit their profile"),
             Self::ResultKind(_) => f.write_str("a callee's results fit its profile"),

@@ -63,7 +63,9 @@ pub(super) fn need(graph: &Graph, node: &Node, index: usize) -> Need {
         {
             Need::Register
         }
-        (Op::Int(_) | Op::CheckedInt(..) | Op::Allocate(_) | Op::Float(_), _) => Need::Anywhere,
+        (Op::Int(_) | Op::CheckedInt(..) | Op::Allocate(_) | Op::Float(_) | Op::Exact(_), _) => {
+            Need::Anywhere
+        }
         (Op::Select(_), 1..) if index + 1 < node.inputs.len() => Need::Anywhere,
         (Op::LoadElement | Op::StoreElement, 1) if is_short_index => Need::Anywhere,
         (Op::LoadElement, 2) => Need::Anywhere,
@@ -151,7 +153,8 @@ pub(super) fn reusable_inputs(graph: &Graph, node: &Node) -> usize {
         | Op::Wrapping(_)
         | Op::CheckedInt(..)
         | Op::Int(Arithmetic::Subtract)
-        | Op::Float(_) => 1,
+        | Op::Float(_)
+        | Op::Exact(_) => 1,
         _ => node.inputs.len(),
     }
 }

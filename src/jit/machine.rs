@@ -112,7 +112,7 @@ pub(super) enum Instruction {
         operator: FloatOperator,
         to: Register,
         a: Register,
-        b: Register,
+        b: FloatOperand,
     },
     /// Flips the bits of a float that the mask has, or else keeps only those.
     MaskFloat {
@@ -139,7 +139,7 @@ pub(super) enum Instruction {
     },
     /// From the 32-bit float in the register's low half.
     WidenFloat(Register),
-    /// Rounds toward zero. A float that is out of range gives any integer.
+    /// Rounds toward zero. A float that is out of range gives the least integer.
     FloatToInt {
         to: Register,
         from: Register,
@@ -231,6 +231,13 @@ pub(super) enum Operand {
     /// Its sign is extended.
     Imm(i32),
     Mem(Address),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum FloatOperand {
+    Reg(Register),
+    /// Its bits.
+    Constant(u64),
 }
 
 /// `to = a operator b`, on 64 bits. `b` uses `to` only if `a` is `to`.

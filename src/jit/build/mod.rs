@@ -12,6 +12,7 @@ mod control;
 mod elements;
 mod idioms;
 mod instruction;
+mod modulo;
 mod numbers;
 mod operation;
 mod origins;

@@ -91,70 +91,23 @@ impl Builder<'_> {
         floats.iter().map(|&float| self.emit(Op::Unbox, &[float])).collect()
     }
 
-    pub(super) fn float_arithmetic(&mut self, operation: Arithmetic, inputs: &[V]) -> V {
+    pub(super) fn float_arithmetic(
+        &mut self,
+        attempt: &mut Attempt<'_>,
+        operation: Arithmetic,
+        inputs: &[V],
+    ) -> V {
         if operation == Arithmetic::FloorDivide {
-            let quotient = self.float_arithmetic(Arithmetic::Divide, inputs);
+            let quotient = self.float_arithmetic(attempt, Arithmetic::Divide, inputs);
             return self.math(Math::Floor, &[quotient]);
         }
         let op = FloatOperator::of(operation)
             .map_or(Op::FloatCall(FloatFunction::Arithmetic(operation)), Op::Float);
         let floats = self.unboxed(inputs);
         if operation == Arithmetic::FloorModulo && cpu::can_round() {
-            return self.float_modulo(op, [floats[0], floats[1]]);
+            return self.float_modulo(attempt, op, [floats[0], floats[1]]);
         }
         self.emit_boxed(op, &floats)
-    }
-
-    /// `a - floor(a / b) * b` is right for a whole, positive `b`, if the product is exact and the quotient was
-    /// not rounded up to a whole number. Only other operands need the `call`.
-    fn float_modulo(&mut self, call: Op, [a, b]: [V; 2]) -> V {
-        use Comparison::{Equal, Greater, GreaterOrEqual, LessOrEqual};
-        const FLOOR: Op = Op::FloatUnary(FloatUnary::Floor);
-        let [zero, one, least] =
-            [0, 1, -1_i64 << 52].map(|it| self.graph.float_constant(it as f64));
-        let mut unusual = Vec::new();
-        let mut expect = |this: &mut Self, comparison, inputs: [V; 2]| {
-            unusual.extend(this.split(
-                Condition::test(Test::Floats(comparison), true),
-                &inputs,
-                0.999,
-            ));
-        };
-        let whole = self.emit(FLOOR, &[b]);
-        expect(self, Equal, [whole, b]);
-        expect(self, GreaterOrEqual, [b, one]);
-        // With a power of two the product is exact, unless that is so large that it overflows.
-        let is_exact = self.graph.exact_reciprocal(b).is_some_and(|it| it >= f64::EPSILON);
-        let quotient = self.emit(Op::Float(FloatOperator::Divide), &[a, b]);
-        let quotient = self.emit(FLOOR, &[quotient]);
-        let product = self.emit(Op::Float(FloatOperator::Multiply), &[quotient, b]);
-        let rest = self.emit(Op::Float(FloatOperator::Subtract), &[a, product]);
-        let mut results = Vec::new();
-        let mut give_rest = |this: &mut Self, others: Option<BlockId>| {
-            let boxed = this.emit(Op::Box, &[rest]);
-            results.extend(this.current.zip(Some(boxed)));
-            this.join(others.as_slice());
-        };
-        let is_usual = Check::UnsignedBelow(if is_exact { 1023 } else { 52 });
-        let others = self.split(Condition::new(is_usual, true), &[a], 0.99);
-        if !is_exact {
-            expect(self, GreaterOrEqual, [rest, zero]);
-        }
-        give_rest(self, others);
-        expect(self, LessOrEqual, [a, zero]);
-        if !is_exact {
-            expect(self, Greater, [a, least]);
-        }
-        expect(self, GreaterOrEqual, [rest, zero]);
-        // A rest of zero has the sign of `a`.
-        let others = self.split(Condition::test(Test::Floats(Greater), true), &[rest, zero], 0.5);
-        give_rest(self, others);
-        let signed_zero = self.emit_boxed(Op::Float(FloatOperator::Multiply), &[a, zero]);
-        results.extend(self.current.zip(Some(signed_zero)));
-        self.join(&unusual);
-        let rest = self.emit_boxed(call, &[a, b]);
-        results.extend(self.current.zip(Some(rest)));
-        self.join_results(&results)
     }
 
     /// A bitwise operation on small integers. After one on unboxed integers it stays unboxed.
@@ -164,9 +117,14 @@ impl Builder<'_> {
         }
         let ints = [0, 1].map(|index| self.emit(Op::UnboxInt64, &[inputs[index]]));
         let result = self.emit_wrapping(operation, ints[0], ints[1]);
-        let result = self.emit(Op::BoxInt64, &[result]);
-        self.graph[result].kinds = self.graph[result].kinds & Kinds::INT;
-        result
+        self.small_box(result)
+    }
+
+    /// Of an unboxed integer that is known to be small.
+    fn small_box(&mut self, unboxed: V) -> V {
+        let boxed = self.emit(Op::BoxInt64, &[unboxed]);
+        self.graph[boxed].kinds = self.graph[boxed].kinds & Kinds::INT;
+        boxed
     }
 
     pub(super) fn math(&mut self, function: Math, inputs: &[V]) -> V {
@@ -181,13 +139,15 @@ impl Builder<'_> {
     pub(super) fn float_to_int(&mut self, attempt: &mut Attempt<'_>, float: V) -> V {
         let float = self.emit(Op::Unbox, &[float]);
         let quotient = self.floored_ints(float).and_then(|ints| self.small_quotient(ints));
-        let int = self.emit(Op::FloatToInt, &[float]);
-        let again = self.emit(Op::IntToFloat, &[int]);
-        self.require(
-            attempt,
-            Condition::test(Test::Floats(Comparison::Equal), true),
-            &[again, float],
-        );
+        let unboxed = self.emit(Op::FloatToInt64, &[float]);
+        if !matches!(self.graph[float].op, Op::FloatUnary(it) if it.rounds()) {
+            let again = self.emit(Op::Int64ToFloat, &[unboxed]);
+            let is_equal = Condition::test(Test::Floats(Comparison::Equal), true);
+            self.require(attempt, is_equal, &[again, float]);
+        }
+        let boxed = self.emit(Op::BoxInt64, &[unboxed]);
+        self.require(attempt, Condition::test(Test::Kinds(Kinds::INT), true), &[boxed]);
+        let int = self.small_box(unboxed);
         let results: Vec<_> = quotient.into_iter().chain(self.current.zip(Some(int))).collect();
         self.join_results(&results)
     }

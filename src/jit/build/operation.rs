@@ -261,7 +261,7 @@ impl Builder<'_> {
             Step::Int(operation, _) => self.int_arithmetic(attempt, operation, &inputs),
             Step::Wrapping(operation, _) => self.wrapping(attempt, operation, &inputs),
             Step::Bits(operation, _) => self.bits(operation, &inputs),
-            Step::Float(operation, _) => self.float_arithmetic(operation, &inputs),
+            Step::Float(operation, _) => self.float_arithmetic(attempt, operation, &inputs),
             Step::Math(function, _) => self.math(function, &inputs[..function.arity()]),
             Step::FloatToInt(_) => self.float_to_int(attempt, inputs[0]),
             Step::FloatConstant(bits) => {

@@ -170,10 +170,10 @@ impl Op {
             Self::CheckedInt(_, reason) => {
                 D::new(Function, Tagged(Kinds::INT)).leaving(ExitKind::Guard(reason))
             }
-            Self::Float(_) | Self::FloatUnary(_) | Self::FloatCall(_) => {
+            Self::Float(_) | Self::Exact(_) | Self::FloatUnary(_) | Self::FloatCall(_) => {
                 D::new(Function, Float).of_floats()
             }
-            Self::FloatToInt => D::new(Function, Tagged(Kinds::INT)).of_floats(),
+            Self::FloatToInt64 => D::new(Function, Int64).of_floats(),
             Self::Wrapping(_) | Self::AndNot | Self::RotateLeft(_) | Self::KeyHash => {
                 D::new(Function, Int64).of_int64s()
             }

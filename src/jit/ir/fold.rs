@@ -202,11 +202,20 @@ impl Graph {
             (Op::Int(operation) | Op::CheckedInt(operation, _), _) => {
                 self.fold_ints(node, operation)
             }
-            (Op::Float(operation), Op::FloatConstant(a)) => {
+            (Op::Float(operation) | Op::Exact(operation), Op::FloatConstant(a)) => {
                 let Op::FloatConstant(b) = self[self[node].inputs[1]].op else { return None };
                 Some(self.float_constant(
                     operation.meaning()?.on_floats(f64::from_bits(a), f64::from_bits(b)),
                 ))
+            }
+            (Op::Float(_), Op::Exact(FloatOperator::Multiply)) if self.undoes_product(node) => {
+                Some(self.pair(first)[0])
+            }
+            (Op::Float(FloatOperator::Subtract), _) => {
+                let rest = self.pair(node)[1];
+                (self[rest].op == Op::Exact(FloatOperator::Subtract)).then_some(())?;
+                let [whole, part] = self.pair(rest);
+                self.is_same_number(first, whole).then_some(part)
             }
             (Op::Float(FloatOperator::Divide), _) => {
                 let reciprocal = self.exact_reciprocal(self[node].inputs[1])?;
@@ -254,9 +263,10 @@ impl Graph {
                 }
                 None
             }
-            (Op::FloatToInt, Op::FloatConstant(a)) => {
-                Some(self.constant(Word::exactly(f64::from_bits(a))?))
+            (Op::FloatToInt64, Op::FloatConstant(a)) => {
+                Some(self.int64_constant(Word::exactly(f64::from_bits(a))?.as_int()?))
             }
+            (Op::Int64ToFloat, Op::Int64Constant(int)) => Some(self.float_constant(int as f64)),
             (Op::Bits(_) | Op::Wrapping(_) | Op::BoxInt64 | Op::UnboxInt64, _) => {
                 self.fold_int64s(node)
             }
@@ -305,6 +315,28 @@ impl Graph {
             }
             _ => None,
         }
+    }
+
+    /// Whether the node divides a product by its second factor, as in `(a - a % b) / b`.
+    fn undoes_product(&self, node: V) -> bool {
+        let [product, by] = self.pair(node);
+        let factor = self.pair(product)[1];
+        match (self[node].op, self.exact_reciprocal(factor)) {
+            (Op::Float(FloatOperator::Divide), _) => self.is_same_number(by, factor),
+            (Op::Float(FloatOperator::Multiply), Some(reciprocal)) => {
+                self[by].op == Op::FloatConstant(reciprocal.to_bits())
+            }
+            _ => false,
+        }
+    }
+
+    /// Each operation makes its own float of a number.
+    fn is_same_number(&self, a: V, b: V) -> bool {
+        let origin = |float: V| match self[float].op {
+            Op::Unbox | Op::IntToFloat | Op::NumberToFloat => self.resolve(self[float].inputs[0]),
+            _ => float,
+        };
+        origin(a) == origin(b)
     }
 
     /// Of a constant power of two. Multiplying by it is dividing.

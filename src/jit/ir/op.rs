@@ -48,6 +48,8 @@ pub(in crate::jit) enum Op {
     ShiftRight(u8),
     /// On unboxed floats.
     Float(FloatOperator),
+    /// The same, where guards see to it that no result is used which has been rounded.
+    Exact(FloatOperator),
     /// An unboxed float.
     FloatUnary(FloatUnary),
     /// One or two unboxed floats, for a Rust function that has no effect.
@@ -57,8 +59,8 @@ pub(in crate::jit) enum Op {
     Int64ToFloat,
     /// Gives any float, unless its input is a small integer or a float.
     NumberToFloat,
-    /// Some small integer, which equals the unboxed float if any does.
-    FloatToInt,
+    /// An unboxed float, rounded toward zero. Gives the least unboxed integer if none is that.
+    FloatToInt64,
     Box,
     Unbox,
     /// A *tag*, and an unboxed float. Gives the tag, or if that is [`UNBOXED`] the float. That has the tag's value if

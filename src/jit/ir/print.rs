@@ -115,7 +115,7 @@ fn describe(graph: &Graph, op: Op) -> String {
         Op::Int(operation) => format!("{operation:?}"),
         Op::CheckedFlatString(_) => "CheckedFlatString".into(),
         Op::CheckedInt(operation, _) => format!("Checked{operation:?}"),
-        Op::Float(operation) => format!("Float{operation:?}"),
+        Op::Float(operation) | Op::Exact(operation) => format!("Float{operation:?}"),
         Op::Allocate(header) => format!("Allocate {:?}", CellRef::header_shape(header)),
         Op::Load(it) => format!("Load {}", field(it)),
         Op::Store(it) => format!("Store {}", field(it)),

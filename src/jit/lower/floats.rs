@@ -8,7 +8,9 @@ use crate::jit::cpu::{FLOAT_SCRATCH, SCRATCH, can_rotate_floats};
 use crate::jit::ir::{FloatOperator, FloatUnary, UNBOXED, V};
 use crate::jit::linkage::control_offset;
 use crate::jit::machine::Operand::{Imm, Mem, Reg};
-use crate::jit::machine::{Address, Instruction, Label, Operator, Predicate, Register, Shift};
+use crate::jit::machine::{
+    Address, FloatOperand, Instruction, Label, Operator, Predicate, Register, Shift,
+};
 use crate::jit::place::Place;
 
 pub(super) const ROTATION: u8 = Word::FLOAT_ROTATION as u8;
@@ -29,12 +31,20 @@ impl Lowering<'_, '_> {
                 operator: FloatOperator::Add,
                 to: output,
                 a,
-                b: a,
+                b: FloatOperand::Reg(a),
             });
         }
-        // The result has the second input's register only if that is the first one's too.
-        let b = self.in_register(inputs[1], FLOAT_SCRATCH);
-        let a = self.in_register(inputs[0], output);
+        let commutes = matches!(operator, FloatOperator::Add | FloatOperator::Multiply);
+        let (a, b) = match [inputs[0], inputs[1]] {
+            [a, Place::Unboxed(bits)] => (a, FloatOperand::Constant(bits)),
+            // Of two NaNs the first is the result.
+            [Place::Unboxed(bits), b] if commutes && !f64::from_bits(bits).is_nan() => {
+                (b, FloatOperand::Constant(bits))
+            }
+            // The result has the second input's register only if that is the first one's too.
+            [a, b] => (a, FloatOperand::Reg(self.in_register(b, FLOAT_SCRATCH))),
+        };
+        let a = self.in_register(a, output);
         self.emit(Instruction::Float { operator, to: output, a, b });
     }
 
@@ -50,11 +60,6 @@ impl Lowering<'_, '_> {
                 self.emit(Instruction::MaskFloat { flips, to, mask: FLOAT_SCRATCH });
             }
         }
-    }
-
-    pub(super) fn float_to_int(&mut self, float: Register, output: Register) {
-        self.emit(Instruction::FloatToInt { to: output, from: float });
-        self.compute(Operator::Add, output, output, Reg(output));
     }
 
     pub(super) fn int_to_float(&mut self, int: Register, output: Register) {

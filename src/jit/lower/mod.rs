@@ -265,10 +265,12 @@ impl<'a> Lowering<'_, 'a> {
                 self.int_arithmetic(operation, inputs, output(), Some(self.exit_label(exit())))
             }
             Op::ShiftRight(count) => self.shift_right(first(), count, output()),
-            Op::Float(operator) => self.float_arithmetic(operator, inputs, output()),
+            Op::Float(operator) | Op::Exact(operator) => {
+                self.float_arithmetic(operator, inputs, output())
+            }
             Op::FloatUnary(operator) => self.float_unary(operator, first(), output()),
             Op::FloatCall(function) => self.call_float_function(function),
-            Op::FloatToInt => self.float_to_int(first(), output()),
+            Op::FloatToInt64 => self.emit(Instruction::FloatToInt { to: output(), from: first() }),
             Op::Bits(operation) | Op::Wrapping(operation) => {
                 self.wrapping(operation, first(), inputs[1], output())
             }

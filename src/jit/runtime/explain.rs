@@ -193,6 +193,9 @@ impl Scene<'_> {
             Speculation::ArgumentKinds => "an argument has another type than before".into(),
             Speculation::SoleClosure => "the function has got a second closure".into(),
             Speculation::ResultKind(_) => "a call's result has another type than before".into(),
+            Speculation::PlainModulo(_) => {
+                "a modulo has a negative or huge operand, or a divisor with a fraction".into()
+            }
             Speculation::SmallConcatOperands => {
                 "a big integer or a huge string is concatenated".into()
             }

@@ -14,8 +14,8 @@ use crate::jit::linkage::Stub;
 use crate::jit::machine::Operand::{Imm, Mem, Reg};
 use crate::jit::machine::Width::{Bits8, Bits16, Bits32, Bits64};
 use crate::jit::machine::{
-    Address, Computation, Instruction, Label, MachineCode, Operand, Operator, Predicate, Question,
-    Register, Shift, Width,
+    Address, Computation, FloatOperand, Instruction, Label, MachineCode, Operand, Operator,
+    Predicate, Question, Register, Shift, Width,
 };
 
 const LOOP_ALIGNMENT: usize = 32;
@@ -260,27 +260,45 @@ impl Encoder {
         operator: FloatOperator,
         to: Register,
         a: Register,
-        b: Register,
+        b: FloatOperand,
     ) {
         let needs_no_move = to != a && std::arch::is_x86_feature_detected!("avx");
         if !needs_no_move {
             self.mov(to, a);
         }
-        let [to, a, b] = [to, a, b].map(xmm);
-        match (operator, needs_no_move) {
-            (FloatOperator::Add, false) => emit!(self.asm; addsd Rx(to), Rx(b)),
-            (FloatOperator::Subtract, false) => emit!(self.asm; subsd Rx(to), Rx(b)),
-            (FloatOperator::Multiply, false) => emit!(self.asm; mulsd Rx(to), Rx(b)),
-            (FloatOperator::Divide, false) => emit!(self.asm; divsd Rx(to), Rx(b)),
-            (FloatOperator::Least, false) => emit!(self.asm; minsd Rx(to), Rx(b)),
-            (FloatOperator::Greatest, false) => emit!(self.asm; maxsd Rx(to), Rx(b)),
-            (FloatOperator::Least, true) => emit!(self.asm; vminsd Rx(to), Rx(a), Rx(b)),
-            (FloatOperator::Greatest, true) => emit!(self.asm; vmaxsd Rx(to), Rx(a), Rx(b)),
-            (FloatOperator::Add, true) => emit!(self.asm; vaddsd Rx(to), Rx(a), Rx(b)),
-            (FloatOperator::Subtract, true) => emit!(self.asm; vsubsd Rx(to), Rx(a), Rx(b)),
-            (FloatOperator::Multiply, true) => emit!(self.asm; vmulsd Rx(to), Rx(a), Rx(b)),
-            (FloatOperator::Divide, true) => emit!(self.asm; vdivsd Rx(to), Rx(a), Rx(b)),
+        let [to, a] = [to, a].map(xmm);
+        macro_rules! either {
+            ($two:ident, $three:ident, $($b:tt)*) => {
+                match needs_no_move {
+                    false => emit!(self.asm; $two Rx(to), $($b)*),
+                    true => emit!(self.asm; $three Rx(to), Rx(a), $($b)*),
+                }
+            };
         }
+        macro_rules! with {
+            ($($b:tt)*) => {
+                match operator {
+                    FloatOperator::Add => either!(addsd, vaddsd, $($b)*),
+                    FloatOperator::Subtract => either!(subsd, vsubsd, $($b)*),
+                    FloatOperator::Multiply => either!(mulsd, vmulsd, $($b)*),
+                    FloatOperator::Divide => either!(divsd, vdivsd, $($b)*),
+                    FloatOperator::Least => either!(minsd, vminsd, $($b)*),
+                    FloatOperator::Greatest => either!(maxsd, vmaxsd, $($b)*),
+                }
+            };
+        }
+        match b {
+            FloatOperand::Reg(b) => with!(Rx(xmm(b))),
+            FloatOperand::Constant(bits) => {
+                let label = self.float_label(bits);
+                with!(QWORD [=>label])
+            }
+        }
+    }
+
+    /// Where the constant lies, after the code.
+    fn float_label(&mut self, bits: u64) -> DynamicLabel {
+        *self.floats.entry(bits).or_insert_with(|| self.asm.new_dynamic_label())
     }
 
     /// The count must be in `cl`, so the two registers trade places meanwhile.
@@ -305,8 +323,7 @@ impl Encoder {
         match (u32::try_from(bits), i32::try_from(bits as i64)) {
             (Ok(0), _) if is_float(to) => emit!(self.asm; xorps Rx(xmm(to)), Rx(xmm(to))),
             _ if is_float(to) => {
-                let label =
-                    *self.floats.entry(bits).or_insert_with(|| self.asm.new_dynamic_label());
+                let label = self.float_label(bits);
                 emit!(self.asm; movsd Rx(xmm(to)), [=>label])
             }
             (Ok(bits), _) => emit!(self.asm; mov Rd(to), bits as i32),

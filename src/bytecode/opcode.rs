@@ -92,6 +92,9 @@ with_operators!(define_opcodes! {
     Evaluate,
     EvaluatePair,
     EvaluateRange,
+    /// Try the formulas of such a list on `b`, and on `c` or the constant at that index. Other cases may come after it.
+    Formulas,
+    FormulasConstant,
     /// A division that also runs the next two instructions, with which it is `b - b / c * c`.
     FusedRemainderInts,
     FusedRemainderIntWord,

@@ -60,9 +60,11 @@ impl Packed {
             | Jump | Branch | Repeat | Return | TailReturn | Evaluate | NewObject => 0,
             Move | LoadCell | StoreCell | NewCell | Is | BranchIs | Pick | LoadPresentField
             | LoadLastingField | LoadField | LoadFields | LoadChains | Border | StringLength
-            | WrappingIntWord | WrappingInt64Word | CallNewObject | MoveBool | BranchBool => b,
+            | FormulasConstant | WrappingIntWord | WrappingInt64Word | CallNewObject | MoveBool
+            | BranchBool => b,
             with_operators!(any_operator! {})
             | EvaluatePair
+            | Formulas
             | FusedRemainderInts
             | FusedRemainderIntWord
             | StoreField

@@ -37,6 +37,8 @@ pub(crate) enum Step {
     /// Its bits.
     FloatConstant(u64),
     IntToFloat(Temp),
+    /// The same, but it declines where [`Word::as_exact_float`] does.
+    ExactFloat(Temp),
     Int64ToFloat(Temp),
     NewObject(ShapeId),
     /// A plain object with these elements.
@@ -140,6 +142,7 @@ macro_rules! inputs_of {
             | Step::NewObject(_)
             | Step::Stamp => &$($mutable)? [],
             Step::IntToFloat(input)
+            | Step::ExactFloat(input)
             | Step::Int64ToFloat(input)
             | Step::FloatToInt(input)
             | Step::LastingFields(input, _)
@@ -197,6 +200,7 @@ impl Step {
             Self::PackedInt(_, PackedInt { size: ..8, .. }) | Self::Prefix(_) => {
                 (Kinds::INT, Declines, Nothing)
             }
+            Self::ExactFloat(_) => (Kinds::FLOAT, Declines, Nothing),
             Self::ShortPart(_) => (Kinds::STRING, Declines, Nothing),
             Self::Wrapping(..) | Self::PackedInt(..) => (Kinds::INT64, Declines, Nothing),
             Self::Bits(..)

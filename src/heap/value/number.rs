@@ -209,6 +209,15 @@ impl Word {
         })
     }
 
+    /// From here on, integers of either sign may have no float of their own.
+    pub(crate) const EXACT_BOUND: u64 = 1 << f64::MANTISSA_DIGITS;
+
+    /// The float of a small integer, below that bound.
+    #[inline]
+    pub(crate) fn as_exact_float(self) -> Option<f64> {
+        self.as_int().filter(|int| int.unsigned_abs() < Self::EXACT_BOUND).map(|int| int as f64)
+    }
+
     /// An integer that fits 64 bits, small or not.
     #[inline]
     pub(crate) fn as_int64(self) -> Option<i64> {

@@ -136,6 +136,18 @@ impl Builder<'_> {
         )
     }
 
+    pub(super) fn exact_float(&mut self, attempt: &mut Attempt<'_>, int: V) -> V {
+        let float = self.emit(Op::IntToFloat, &[int]);
+        let size = self.emit(Op::FloatUnary(FloatUnary::Absolute), &[float]);
+        let bound = self.graph.float_constant(Word::EXACT_BOUND as f64);
+        self.require(
+            attempt,
+            Condition::test(Test::Floats(Comparison::Less), true),
+            &[size, bound],
+        );
+        self.emit(Op::Box, &[float])
+    }
+
     pub(super) fn float_to_int(&mut self, attempt: &mut Attempt<'_>, float: V) -> V {
         let float = self.emit(Op::Unbox, &[float]);
         let quotient = self.floored_ints(float).and_then(|ints| self.small_quotient(ints));

@@ -269,6 +269,7 @@ impl Builder<'_> {
                 self.emit(Op::Box, &[float])
             }
             Step::IntToFloat(_) => self.emit_boxed(Op::IntToFloat, &inputs),
+            Step::ExactFloat(_) => self.exact_float(attempt, inputs[0]),
             Step::Int64ToFloat(_) => {
                 let int = self.emit(Op::UnboxInt64, &inputs);
                 self.emit_boxed(Op::Int64ToFloat, &[int])

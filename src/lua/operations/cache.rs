@@ -1,6 +1,6 @@
 //! Lookups for inline caches. Each records the guards under which its answer holds.
 
-use tuber::nodes::{Comparison, Kinds, Math, Miss, Specialization, Steps, Term};
+use tuber::nodes::{Kinds, Miss, Specialization, Steps, Term};
 use tuber::{Context, Error, Kind, Value};
 
 use crate::lua::runtime::event::Event;
@@ -184,12 +184,5 @@ pub(super) fn as_float(steps: &mut Steps, number: Term, kinds: Kinds) -> Term {
 
 /// Declines for an integer so large that its float might differ.
 pub(crate) fn exact_float(steps: &mut Steps, number: Term, kinds: Kinds) -> Term {
-    let float = as_float(steps, number, kinds);
-    if kinds == Kinds::INT {
-        let (size, bound) =
-            (steps.math(Math::Absolute, &[float]), steps.float((1_u64 << 53) as f64));
-        let is_exact = steps.compare_floats(Comparison::Less, size, bound);
-        steps.expect_true(is_exact);
-    }
-    float
+    if kinds == Kinds::INT { steps.int_to_exact_float(number) } else { number }
 }

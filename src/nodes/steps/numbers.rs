@@ -55,7 +55,13 @@ impl Steps {
         self.push(Step::IntToFloat(int))
     }
 
-    /// The same for a [`Kinds::INT64`].
+    /// The float that equals a [`Kinds::INT`], for comparing it with others. Declines from ±2^53 on.
+    pub fn int_to_exact_float(&mut self, int: Term) -> Term {
+        let [int] = self.inputs("int_to_exact_float", [(int, Kinds::INT)]);
+        self.push(Step::ExactFloat(int))
+    }
+
+    /// The float nearest to a [`Kinds::INT64`].
     pub fn int64_to_float(&mut self, int: Term) -> Term {
         let [int] = self.inputs("int64_to_float", [(int, Kinds::INT64)]);
         self.push(Step::Int64ToFloat(int))

@@ -6,11 +6,11 @@ use std::hint::cold_path;
 use super::cursor::Cursor;
 use super::fast_paths::{
     field_by_shape, follow_chains, present_field_by_shape, site_target, target_by_code,
-    target_by_function,
+    target_by_function, try_formulas,
 };
 use super::general::Next;
 use super::operate::Tried;
-use crate::arena::Pinned;
+use crate::arena::{Id, Pinned};
 use crate::bytecode::{Opcode, with_operators};
 use crate::calls::{Body, Case, Global};
 use crate::heap::{Arithmetic, Comparison, ShapeId, Slot, Word, dense_index};
@@ -276,6 +276,13 @@ impl Machine {
                             }
                             self.stack.frame().instruction = at.instruction;
                             break 'general self.conclude(tried);
+                        }
+                        Opcode::Formulas =>
+                            finish!(try_formulas(at.cases(), at.b(), at.c()), finish_branch),
+                        Opcode::FormulasConstant => {
+                            let second =
+                                body.links.constants[Id::from_index(packed.c.into())].get();
+                            finish!(try_formulas(at.cases(), at.b(), second), finish_branch)
                         }
                         Opcode::FusedRemainderInts => {
                             if at.finish_remainder(at.c(), Opcode::MultiplyInts) {

@@ -232,6 +232,9 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
             Step::FloatToInt(float) => value = or_decline!(Word::exactly(temps.float(float))),
             Step::FloatConstant(bits) => value = heap.float(f64::from_bits(bits)),
             Step::IntToFloat(int) => value = heap.float(temps.int(int) as f64),
+            Step::ExactFloat(int) => {
+                value = heap.float(or_decline!(temps.word(int).as_exact_float()))
+            }
             Step::Int64ToFloat(int) => value = heap.float(temps.int64(int) as f64),
             Step::NewObject(shape) => value = heap.object(shape, case.allocation_site).word(),
             Step::NewSequence(ref elements) => {

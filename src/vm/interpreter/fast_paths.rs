@@ -10,7 +10,7 @@ use crate::arena::Pinned;
 use crate::bytecode::Opcode;
 use crate::calls::{Case, Receiver, Target};
 use crate::heap::{Arithmetic, Comparison, Heap, ObjectRef, Word, Wrapping};
-use crate::nodes::Step;
+use crate::nodes::{Primitive, Step, Test};
 use crate::world::SHORT_TEXT_BYTES;
 
 impl Cursor {
@@ -182,6 +182,27 @@ pub(super) fn field_by_shape(cases: &[Rc<Case>], object: Word) -> Option<Word> {
     let &Step::Field(_, slot) = case.recipe.steps.last()? else { return None };
     case.hits.update(|hits| hits + 1);
     Some(object.field(slot))
+}
+
+/// The result of the first case that takes such numbers. Each must have a formula.
+#[inline(never)]
+pub(super) fn try_formulas(cases: &[Rc<Case>], a: Word, b: Word) -> Option<Word> {
+    let are_ints = [a.is_int(), b.is_int()];
+    let (case, primitive) = cases.iter().find_map(|case| {
+        case.recipe.formula.filter(|it| it.takes_ints == are_ints).map(|it| (case, it.primitive))
+    })?;
+    let float = |it: Word| if it.is_int() { it.as_exact_float() } else { it.as_immediate_float() };
+    let result = match primitive {
+        Primitive::Int(operation) => operation.on_ints(a, b)?,
+        Primitive::CompareInts(it, outcome) => Word::bool(Test::Ints(it).holds(a, b) == outcome),
+        Primitive::Float(it) => Word::immediate_float(it.on_floats(float(a)?, float(b)?))?,
+        Primitive::Math(it) => Word::immediate_float(it.apply(float(a)?, float(b)?))?,
+        Primitive::CompareFloats(it, outcome) => {
+            Word::bool(it.holds(float(a)?, float(b)?) == outcome)
+        }
+    };
+    case.hits.update(|hits| hits + 1);
+    Some(result)
 }
 
 /// The result of the first case that accepts the value. Each must have a chain.

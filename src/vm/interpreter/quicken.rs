@@ -1,5 +1,5 @@
 //! Rewrites an operation's instruction to the opcode of its first case's one primitive, or to one
-//! that searches its leading cases if they all load a field or all call a function. Any other gets an
+//! that searches its leading cases if they all load a field, all compute a number or all call a function. Any other gets an
 //! opcode that evaluates its cases.
 //!
 //! An opcode may check more than the recipe does, since a failed check only leads to the general
@@ -8,10 +8,11 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
+use crate::arena::Id;
 use crate::bytecode::{Forms, Instruction, Opcode, Operand, Packed, Pc, Register};
 use crate::calls::{Body, Case, ElementProfile};
-use crate::heap::{Kinds, ShapeId, Slot, Wrapping};
-use crate::nodes::{Fused, Step, Temp, Test};
+use crate::heap::{Kinds, ShapeId, Slot, Word, Wrapping};
+use crate::nodes::{Fused, Primitive, Step, Temp, Test};
 
 /// A site whose calls are watched stays on the general path.
 pub(in crate::vm) fn quicken_unless_watched(body: &Body, pc: Pc) {
@@ -30,7 +31,8 @@ fn quicken(body: &Body, pc: Pc) {
         cases.len() == 1
             || !matches!(first.opcode, Opcode::LoadPresentField | Opcode::LoadLastingField)
     };
-    let packed = match forms.next().flatten().filter(is_alone) {
+    let formulas = cases.iter().take_while(|it| it.recipe.formula.is_some()).count();
+    let packed = match forms.next().flatten().filter(is_alone).filter(|_| formulas < 2) {
         Some(first) => {
             let alike = forms.take_while(|form| form.is_some_and(|it| it.opcode == first.opcode));
             let small = 1 + alike.take(usize::from(u8::MAX - 1)).count() as u8;
@@ -54,10 +56,17 @@ fn quicken(body: &Body, pc: Pc) {
             let general =
                 Packed { small, wide: list, ..evaluating(&body.bytecode.instructions[pc], needed) };
             let chains = cases.iter().take_while(|it| it.recipe.chain.is_some()).count() as u8;
-            match operands.first() {
-                Some(&Operand::Register(Register(b))) if chains > 0 => {
+            let computing =
+                |opcode, b, c| Packed { opcode, small: formulas as u8, b, c, ..general };
+            match operands.first().zip(operands.last()) {
+                Some((&Operand::Register(Register(b)), _)) if chains > 0 => {
                     Packed { opcode: Opcode::LoadChains, small: chains, b, ..general }
                 }
+                Some((&Operand::Register(Register(b)), &second)) if formulas > 0 => match second {
+                    Operand::Register(Register(c)) => computing(Opcode::Formulas, b, c),
+                    Operand::Constant(constant) => u16::try_from(constant.index())
+                        .map_or(general, |c| computing(Opcode::FormulasConstant, b, c)),
+                },
                 _ => general,
             }
         }
@@ -116,7 +125,29 @@ struct Pattern<'p> {
 
 impl Pattern<'_> {
     fn packed(&self) -> Option<Packed> {
-        self.of_fused_steps().or_else(|| self.of_one_action())
+        self.of_fused_steps().or_else(|| self.of_one_action()).or_else(|| self.of_float_and_int())
+    }
+
+    /// A constant integer is converted here and now.
+    fn of_float_and_int(&self) -> Option<Packed> {
+        let formula = self.case.recipe.formula.filter(|it| it.takes_ints == [false, true])?;
+        let Operand::Constant(constant) = self.operands[1] else { return None };
+        let float = self.body.links.constants[constant].get().as_exact_float()?;
+        let (forms, outcome) = match formula.primitive {
+            Primitive::Float(operation) => (Forms::of_arithmetic(operation), false),
+            Primitive::CompareFloats(comparison, outcome) => {
+                let (outcome, branches) = self.with_branch(outcome);
+                (Forms::of_comparison(comparison, branches), outcome)
+            }
+            _ => return None,
+        };
+        Some(Packed {
+            opcode: forms.on_floats[1],
+            small: outcome.into(),
+            b: self.register(0)?,
+            wide: Word::immediate_float(float)?.bits(),
+            ..Packed::general(&self.body.bytecode.instructions[self.pc])
+        })
     }
 
     /// The forms whose guards are about what they load.

@@ -1,4 +1,4 @@
-//! Each generated opcode against `evaluate`, which has the meaning of its step.
+//! Each opcode of arithmetic or comparison against `evaluate`, which has the meaning of its step.
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -6,7 +6,7 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use crate::bytecode::{Forms, Opcode};
 use crate::calls::Target;
 use crate::heap::Word;
-use crate::nodes::{Arithmetic, Comparison, Kinds, Operation, RootBuilder, Specialization};
+use crate::nodes::{Arithmetic, Comparison, Kinds, Operation, OperationBuilder, RootBuilder, Specialization, Steps, Term};
 use crate::vm::Machine;
 use crate::{Engine, Handle, Options, Program, Source, Tier};
 
@@ -22,11 +22,19 @@ enum Primitive {
     Comparison { comparison: Comparison, is_negated: bool, branches: bool },
 }
 
+#[derive(Clone, Copy, Debug)]
+enum Takes {
+    Ints,
+    Floats,
+    FloatAndInt,
+    Any,
+}
+
 /// One way to use a primitive, which decides its opcode.
 #[derive(Clone, Copy, Debug)]
 struct Use {
     primitive: Primitive,
-    on_floats: bool,
+    takes: Takes,
     has_constant: bool,
 }
 
@@ -42,33 +50,48 @@ impl Use {
                 branches,
             }));
         }
+        let takings = [Takes::Ints, Takes::Floats, Takes::FloatAndInt, Takes::Any];
         let uses = |primitive| {
-            pairs.map(|(on_floats, has_constant)| Self { primitive, on_floats, has_constant })
+            takings.map(|takes| [false, true].map(|has_constant| Self { primitive, takes, has_constant }))
         };
-        primitives.into_iter().flat_map(uses).collect()
+        primitives.into_iter().flat_map(uses).flatten().collect()
     }
 
     /// A second step that changes nothing keeps the operation from getting an opcode of its own.
     fn operation(self, has_second_step: bool) -> Operation {
-        let specialization = Specialization::new("only", move |steps| {
-            let [a, b] =
-                steps.expect_operands([if self.on_floats { Kinds::FLOAT } else { Kinds::INT }; 2]);
-            let mut result = match (self.primitive, self.on_floats) {
-                (Primitive::Arithmetic(operation), false) => steps.int_arithmetic(operation, a, b),
-                (Primitive::Arithmetic(operation), true) => steps.float_arithmetic(operation, a, b),
-                (Primitive::Comparison { comparison, .. }, false) => {
-                    steps.compare_ints(comparison, a, b)
-                }
-                (Primitive::Comparison { comparison, .. }, true) => {
-                    steps.compare_floats(comparison, a, b)
-                }
-            };
-            if matches!(self.primitive, Primitive::Comparison { is_negated: true, .. }) {
-                result = steps.not(result);
-            }
-            if has_second_step { steps.reading([result], |_, [result]| Ok(result)) } else { result }
+        let [int, float] = [Kinds::INT, Kinds::FLOAT];
+        let pairs: &[_] = match self.takes {
+            Takes::Ints => &[[int; 2]],
+            Takes::Floats => &[[float; 2]],
+            Takes::FloatAndInt => &[[float, int]],
+            Takes::Any => &[[int; 2], [float; 2], [float, int], [int, float]],
+        };
+        let specialization = |&kinds: &[Kinds; 2]| {
+            Specialization::new(&format!("{kinds:?}"), move |steps| {
+                let result = self.steps(steps, kinds);
+                if has_second_step { steps.reading([result], |_, [it]| Ok(it)) } else { result }
+            })
+        };
+        let builder = Operation::builder("primitive", 2);
+        pairs.iter().map(specialization).fold(builder, OperationBuilder::with).build().unwrap()
+    }
+
+    fn steps(self, steps: &mut Steps, kinds: [Kinds; 2]) -> Term {
+        let (operands, on_floats) = (steps.expect_operands(kinds), kinds.contains(&Kinds::FLOAT));
+        let [a, b] = [0, 1].map(|index| match self.primitive {
+            _ if !on_floats || kinds[index] == Kinds::FLOAT => operands[index],
+            Primitive::Arithmetic(_) => steps.int_to_float(operands[index]),
+            Primitive::Comparison { .. } => steps.int_to_exact_float(operands[index]),
         });
-        Operation::builder("primitive", 2).with(specialization).build().unwrap()
+        match self.primitive {
+            Primitive::Arithmetic(operation) if on_floats => steps.float_arithmetic(operation, a, b),
+            Primitive::Arithmetic(operation) => steps.int_arithmetic(operation, a, b),
+            Primitive::Comparison { comparison, is_negated, .. } => {
+                let compare = if on_floats { Steps::compare_floats } else { Steps::compare_ints };
+                let holds = compare(steps, comparison, a, b);
+                if is_negated { steps.not(holds) } else { holds }
+            }
+        }
     }
 
     /// The results for each pair, and the opcodes that the function had after each.
@@ -122,15 +145,14 @@ fn keep(engine: &mut Engine, number: Number) -> Handle {
     })
 }
 
-/// Mostly of the wanted kind, and often at an edge.
-fn numbers(are_floats: bool) -> impl Strategy<Value = Number> {
-    let edges = [Word::MIN_INT, Word::MAX_INT, 1 << 31, -(1 << 31)];
+/// They are often at an edge.
+fn numbers([int_weight, float_weight]: [u32; 2]) -> impl Strategy<Value = Number> {
+    let edges = [Word::MIN_INT, Word::MAX_INT, 1 << 31, -(1 << 31), 1 << 53, -(1 << 53)];
     let near_edge =
         (prop::sample::select(edges.to_vec()), -1..=1_i64).prop_map(|(edge, offset)| edge + offset);
     let ints = prop_oneof![3 => -4..=4_i64, 1 => near_edge, 1 => Word::MIN_INT..=Word::MAX_INT];
     let special = [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, -0.0, 1e38, 1e200];
     let floats = prop_oneof![3 => (-4..=4).prop_map(|halves| f64::from(halves) / 2.0), 2 => prop::sample::select(special.to_vec())];
-    let (int_weight, float_weight) = if are_floats { (1, 12) } else { (12, 1) };
     prop_oneof![int_weight => ints.prop_map(Number::Int), float_weight => floats.prop_map(Number::Float)]
 }
 
@@ -144,8 +166,14 @@ fn each_generated_opcode_computes_what_its_step_does() {
             failure_persistence: None,
             ..Config::default()
         };
-        let operands =
-            (prop::collection::vec(numbers(usage.on_floats), 24), numbers(usage.on_floats));
+        let (ints, floats) = ([12, 1], [1, 12]);
+        let [first, second] = match usage.takes {
+            Takes::Ints => [ints; 2],
+            Takes::Floats => [floats; 2],
+            Takes::FloatAndInt => [floats, ints],
+            Takes::Any => [[1; 2]; 2],
+        };
+        let operands = (prop::collection::vec(numbers(first), 24), numbers(second));
         let agrees = |(firsts, second): (Vec<Number>, Number)| {
             let (results, opcodes) = usage.run(false, &firsts, second);
             let (expected, general) = usage.run(true, &firsts, second);
@@ -160,9 +188,8 @@ fn each_generated_opcode_computes_what_its_step_does() {
     let comparisons = Forms::COMPARISONS
         .iter()
         .flat_map(|&it| [false, true].map(|branches| Forms::of_comparison(it, branches)));
-    for opcode in
-        arithmetic.chain(comparisons).flat_map(|forms| [forms.on_ints, forms.on_floats]).flatten()
-    {
+    let generated = arithmetic.chain(comparisons).flat_map(|it| [it.on_ints, it.on_floats]);
+    for opcode in generated.flatten().chain([Opcode::Formulas, Opcode::FormulasConstant]) {
         assert!(seen.borrow().contains(&opcode), "{opcode:?} was never compared");
     }
 }

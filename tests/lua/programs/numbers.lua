@@ -149,3 +149,33 @@ do
     assert(#divide_all(0, false) + #divide_all({}, false) == 0 and not pcall(divide_all, 0, true))
   end
 end
+
+-- Numbers that are taken apart with `%` and `/`. Each function first meets only the usual ones.
+do
+  local function exactly(x) return x ~= x and "nan" or string.pack("d", x) end
+  local function apart(a, b)
+    local rest = floored(a, b)
+    return exactly(rest), exactly(a - rest), exactly((a - rest) / b), exactly((a - rest) / 2)
+  end
+  local dividends = {0.0, -0.0, 5e-324, 0.1, -0.1, 255.5, 1792.0, -1792.0, 2^52 - 0.5, 2^53 + 2, 1.7e308, 1 / 0, 0 / 0}
+  for _, divisor in ipairs {"256", "7", "1", "b"} do
+    for index, a in ipairs(dividends) do
+      local f = load(([[local exactly = ... return function(a, b) -- %d
+        local rest = a %% B
+        return exactly(rest), exactly(a - rest), exactly((a - rest) / B), exactly((a - rest) / 2)
+      end]]):format(index):gsub("B", divisor), nil)(exactly)
+      for _ = 1, 10 do f(1000.0, 3.0) end
+      for _, b in ipairs {tonumber(divisor) or 3.0, 1e300, 1 / 0, 2.5} do
+        assert(table.concat {f(a, b)} == table.concat {apart(a, (tonumber(divisor) or b) + 0.0)})
+      end
+    end
+  end
+end
+
+-- Floats that are whole but no small integers, or not whole.
+for x, whole in pairs {[0.5] = 0, ["0x1p62"] = 1 << 62, ["-0x1p63"] = math.mininteger, ["0x1p63"] = 0x1p63} do
+  local floor, index = load("return function(x) return (math.floor(x)) end, function(t, x) return t[x] end --" .. x)()
+  for _ = 1, 10 do assert(floor(1.5) == 1 and index({7}, 1.0) == 7) end
+  x = tonumber(x)
+  assert(floor(x) == whole and math.type(floor(x)) == math.type(whole) and index({[0] = 1}, x) == nil)
+end

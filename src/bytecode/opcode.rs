@@ -92,9 +92,9 @@ with_operators!(define_opcodes! {
     Evaluate,
     EvaluatePair,
     EvaluateRange,
-    /// Try the formulas of such a list on `b`, and on `c` or the constant at that index. Other cases may come after it.
-    Formulas,
-    FormulasConstant,
+    /// Try the calculations of such a list on `b`, and on `c` or the constant at that index. Other cases may come after it.
+    Calculate,
+    CalculateConstant,
     /// A division that also runs the next two instructions, with which it is `b - b / c * c`.
     FusedRemainderInts,
     FusedRemainderIntWord,

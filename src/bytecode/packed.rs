@@ -60,11 +60,11 @@ impl Packed {
             | Jump | Branch | Repeat | Return | TailReturn | Evaluate | NewObject => 0,
             Move | LoadCell | StoreCell | NewCell | Is | BranchIs | Pick | LoadPresentField
             | LoadLastingField | LoadField | LoadFields | LoadChains | Border | StringLength
-            | FormulasConstant | WrappingIntWord | WrappingInt64Word | CallNewObject | MoveBool
-            | BranchBool => b,
+            | CalculateConstant | WrappingIntWord | WrappingInt64Word | CallNewObject
+            | MoveBool | BranchBool => b,
             with_operators!(any_operator! {})
             | EvaluatePair
-            | Formulas
+            | Calculate
             | FusedRemainderInts
             | FusedRemainderIntWord
             | StoreField

@@ -31,13 +31,13 @@
 //! ```
 
 mod builder;
+mod calculation;
 mod callee;
 mod caller;
 mod chain;
 mod context;
 mod edit;
 mod excerpt;
-mod formula;
 mod fused;
 mod info;
 mod miss;
@@ -58,13 +58,13 @@ mod undefined_name;
 mod value;
 
 pub use builder::{Label, NodeId, RootBuilder, Variable};
+pub(crate) use calculation::{Calculation, Primitive};
 pub(crate) use callee::Callee;
 pub use caller::Caller;
 pub(crate) use caller::{Reentrant, Reentry};
 pub use context::Context;
 pub(crate) use context::longest_string;
 pub use edit::Replacement;
-pub(crate) use formula::{Formula, Primitive};
 pub(crate) use fused::{Decoded, Fused};
 pub use info::{NodeCost, NodeInfo};
 pub use miss::Miss;

@@ -10,7 +10,7 @@
 use super::chain::Chain;
 use super::fused::Decoded;
 use super::shared_recipes::Listing;
-use super::{Formula, Step, Temp};
+use super::{Calculation, Step, Temp};
 use crate::heap::CodeRef;
 use crate::world::Retry;
 
@@ -24,7 +24,7 @@ pub(crate) struct Recipe {
     /// How many steps come before the first that has an effect.
     pub(super) repeatable: u32,
     pub(crate) chain: Option<Chain>,
-    pub(crate) formula: Option<Formula>,
+    pub(crate) calculation: Option<Calculation>,
     /// How many words evaluating it takes: its temps, and then the operands of a Rust function.
     pub(crate) width: usize,
     pub(super) _listing: Option<Listing>,
@@ -38,7 +38,7 @@ impl Recipe {
         Self {
             inputs,
             chain,
-            formula: Formula::of(inputs, &steps, result),
+            calculation: Calculation::of(inputs, &steps, result),
             decoded: Decoded::of(inputs, &steps, result),
             repeatable: steps.iter().take_while(|step| step.is_repeatable()).count() as u32,
             steps,

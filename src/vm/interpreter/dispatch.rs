@@ -5,8 +5,8 @@ use std::hint::cold_path;
 
 use super::cursor::Cursor;
 use super::fast_paths::{
-    field_by_shape, follow_chains, present_field_by_shape, site_target, target_by_code,
-    target_by_function, try_formulas,
+    calculate, field_by_shape, follow_chains, present_field_by_shape, site_target, target_by_code,
+    target_by_function,
 };
 use super::general::Next;
 use super::operate::Tried;
@@ -277,12 +277,12 @@ impl Machine {
                             self.stack.frame().instruction = at.instruction;
                             break 'general self.conclude(tried);
                         }
-                        Opcode::Formulas =>
-                            finish!(try_formulas(at.cases(), at.b(), at.c()), finish_branch),
-                        Opcode::FormulasConstant => {
+                        Opcode::Calculate =>
+                            finish!(calculate(at.cases(), at.b(), at.c()), finish_branch),
+                        Opcode::CalculateConstant => {
                             let second =
                                 body.links.constants[Id::from_index(packed.c.into())].get();
-                            finish!(try_formulas(at.cases(), at.b(), second), finish_branch)
+                            finish!(calculate(at.cases(), at.b(), second), finish_branch)
                         }
                         Opcode::FusedRemainderInts => {
                             if at.finish_remainder(at.c(), Opcode::MultiplyInts) {

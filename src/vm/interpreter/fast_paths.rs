@@ -184,12 +184,15 @@ pub(super) fn field_by_shape(cases: &[Rc<Case>], object: Word) -> Option<Word> {
     Some(object.field(slot))
 }
 
-/// The result of the first case that takes such numbers. Each must have a formula.
+/// The result of the first case that takes such numbers. Each must have a calculation.
 #[inline(never)]
-pub(super) fn try_formulas(cases: &[Rc<Case>], a: Word, b: Word) -> Option<Word> {
+pub(super) fn calculate(cases: &[Rc<Case>], a: Word, b: Word) -> Option<Word> {
     let are_ints = [a.is_int(), b.is_int()];
     let (case, primitive) = cases.iter().find_map(|case| {
-        case.recipe.formula.filter(|it| it.takes_ints == are_ints).map(|it| (case, it.primitive))
+        case.recipe
+            .calculation
+            .filter(|it| it.takes_ints == are_ints)
+            .map(|it| (case, it.primitive))
     })?;
     let float = |it: Word| if it.is_int() { it.as_exact_float() } else { it.as_immediate_float() };
     let result = match primitive {

@@ -31,8 +31,8 @@ fn quicken(body: &Body, pc: Pc) {
         cases.len() == 1
             || !matches!(first.opcode, Opcode::LoadPresentField | Opcode::LoadLastingField)
     };
-    let formulas = cases.iter().take_while(|it| it.recipe.formula.is_some()).count();
-    let packed = match forms.next().flatten().filter(is_alone).filter(|_| formulas < 2) {
+    let calculations = cases.iter().take_while(|it| it.recipe.calculation.is_some()).count();
+    let packed = match forms.next().flatten().filter(is_alone).filter(|_| calculations < 2) {
         Some(first) => {
             let alike = forms.take_while(|form| form.is_some_and(|it| it.opcode == first.opcode));
             let small = 1 + alike.take(usize::from(u8::MAX - 1)).count() as u8;
@@ -57,16 +57,18 @@ fn quicken(body: &Body, pc: Pc) {
                 Packed { small, wide: list, ..evaluating(&body.bytecode.instructions[pc], needed) };
             let chains = cases.iter().take_while(|it| it.recipe.chain.is_some()).count() as u8;
             let computing =
-                |opcode, b, c| Packed { opcode, small: formulas as u8, b, c, ..general };
+                |opcode, b, c| Packed { opcode, small: calculations as u8, b, c, ..general };
             match operands.first().zip(operands.last()) {
                 Some((&Operand::Register(Register(b)), _)) if chains > 0 => {
                     Packed { opcode: Opcode::LoadChains, small: chains, b, ..general }
                 }
-                Some((&Operand::Register(Register(b)), &second)) if formulas > 0 => match second {
-                    Operand::Register(Register(c)) => computing(Opcode::Formulas, b, c),
-                    Operand::Constant(constant) => u16::try_from(constant.index())
-                        .map_or(general, |c| computing(Opcode::FormulasConstant, b, c)),
-                },
+                Some((&Operand::Register(Register(b)), &second)) if calculations > 0 => {
+                    match second {
+                        Operand::Register(Register(c)) => computing(Opcode::Calculate, b, c),
+                        Operand::Constant(constant) => u16::try_from(constant.index())
+                            .map_or(general, |c| computing(Opcode::CalculateConstant, b, c)),
+                    }
+                }
                 _ => general,
             }
         }
@@ -130,10 +132,11 @@ impl Pattern<'_> {
 
     /// A constant integer is converted here and now.
     fn of_float_and_int(&self) -> Option<Packed> {
-        let formula = self.case.recipe.formula.filter(|it| it.takes_ints == [false, true])?;
+        let calculation =
+            self.case.recipe.calculation.filter(|it| it.takes_ints == [false, true])?;
         let Operand::Constant(constant) = self.operands[1] else { return None };
         let float = self.body.links.constants[constant].get().as_exact_float()?;
-        let (forms, outcome) = match formula.primitive {
+        let (forms, outcome) = match calculation.primitive {
             Primitive::Float(operation) => (Forms::of_arithmetic(operation), false),
             Primitive::CompareFloats(comparison, outcome) => {
                 let (outcome, branches) = self.with_branch(outcome);

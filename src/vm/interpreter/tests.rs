@@ -6,7 +6,10 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use crate::bytecode::{Forms, Opcode};
 use crate::calls::Target;
 use crate::heap::Word;
-use crate::nodes::{Arithmetic, Comparison, Kinds, Operation, OperationBuilder, RootBuilder, Specialization, Steps, Term};
+use crate::nodes::{
+    Arithmetic, Comparison, Kinds, Operation, OperationBuilder, RootBuilder, Specialization, Steps,
+    Term,
+};
 use crate::vm::Machine;
 use crate::{Engine, Handle, Options, Program, Source, Tier};
 
@@ -52,7 +55,9 @@ impl Use {
         }
         let takings = [Takes::Ints, Takes::Floats, Takes::FloatAndInt, Takes::Any];
         let uses = |primitive| {
-            takings.map(|takes| [false, true].map(|has_constant| Self { primitive, takes, has_constant }))
+            takings.map(|takes| {
+                [false, true].map(|has_constant| Self { primitive, takes, has_constant })
+            })
         };
         primitives.into_iter().flat_map(uses).flatten().collect()
     }
@@ -84,7 +89,9 @@ impl Use {
             Primitive::Comparison { .. } => steps.int_to_exact_float(operands[index]),
         });
         match self.primitive {
-            Primitive::Arithmetic(operation) if on_floats => steps.float_arithmetic(operation, a, b),
+            Primitive::Arithmetic(operation) if on_floats => {
+                steps.float_arithmetic(operation, a, b)
+            }
             Primitive::Arithmetic(operation) => steps.int_arithmetic(operation, a, b),
             Primitive::Comparison { comparison, is_negated, .. } => {
                 let compare = if on_floats { Steps::compare_floats } else { Steps::compare_ints };
@@ -189,7 +196,7 @@ fn each_generated_opcode_computes_what_its_step_does() {
         .iter()
         .flat_map(|&it| [false, true].map(|branches| Forms::of_comparison(it, branches)));
     let generated = arithmetic.chain(comparisons).flat_map(|it| [it.on_ints, it.on_floats]);
-    for opcode in generated.flatten().chain([Opcode::Formulas, Opcode::FormulasConstant]) {
+    for opcode in generated.flatten().chain([Opcode::Calculate, Opcode::CalculateConstant]) {
         assert!(seen.borrow().contains(&opcode), "{opcode:?} was never compared");
     }
 }

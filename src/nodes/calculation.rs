@@ -5,7 +5,7 @@ use crate::heap::{Arithmetic, Comparison, Kinds, Math};
 
 /// With one operand, that is both.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Formula {
+pub(crate) struct Calculation {
     /// For each operand, whether it must be a small integer and not a float.
     pub(crate) takes_ints: [bool; 2],
     pub(crate) primitive: Primitive,
@@ -22,7 +22,7 @@ pub(crate) enum Primitive {
     CompareFloats(Comparison, bool),
 }
 
-impl Formula {
+impl Calculation {
     pub(super) fn of(inputs: Temp, steps: &[Step], result: Temp) -> Option<Self> {
         let (last, earlier) = steps.split_last().filter(|_| (1..=2).contains(&inputs))?;
         let (guards, conversions) = earlier.split_at_checked(inputs as usize)?;

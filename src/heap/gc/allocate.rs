@@ -193,6 +193,7 @@ impl Heap {
     pub(in crate::heap) fn reset_nursery(&mut self, bytes: usize) {
         self.carry_pace_over();
         if bytes != self.nursery.size() {
+            std::mem::take(&mut self.nursery).release();
             self.nursery = Block::new(bytes);
         }
         self.control.nursery_top.store(self.nursery.start, Relaxed);

@@ -7,6 +7,8 @@ use super::huge_pages::prefer_huge_pages;
 
 /// A block can be read this far past its end, so that short copies can have a fixed size.
 pub(in crate::heap) const OVERREAD_BYTES: usize = 64;
+/// A smaller nursery may change its size so often that faulting its pages in again would show.
+const MIN_RELEASED_BYTES: usize = 8 << 20;
 
 /// Memory that only raw pointers reach.
 #[derive(Default)]
@@ -34,6 +36,14 @@ impl Block {
         // SAFETY: the block is alive, and this advice changes no contents.
         unsafe {
             advise(self.start..self.end, libc::MADV_POPULATE_WRITE);
+        }
+    }
+
+    /// The allocator may keep the pages of a block that is only dropped, and find no use for a large one.
+    pub(super) fn release(self) {
+        if self.size() >= MIN_RELEASED_BYTES {
+            // SAFETY: the block ends here.
+            unsafe { discard_pages(self.start..self.end) };
         }
     }
 

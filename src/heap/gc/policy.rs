@@ -348,7 +348,7 @@ impl Heap {
     /// How much old space may grow between two collections. It gets the memory that the nursery goes without.
     fn headroom(&self, live: usize) -> usize {
         let wanted = self.policy.wanted_nursery_bytes.max(self.nursery.size());
-        live.max(self.policy.code_work).max(MIN_OLD_BYTES).max(wanted)
+        live.max(self.policy.code_work).max(MIN_OLD_BYTES).max(wanted / 2)
             + (wanted - self.nursery.size())
     }
 

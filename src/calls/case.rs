@@ -23,6 +23,9 @@ pub(crate) struct Case {
     pub(crate) allocation_site: AllocationSite,
     /// How often it accepted, not counting runs of a quickened instruction.
     pub(crate) hits: Cell<u64>,
+    /// Of a calculation: how often it accepted right after another case had, and whether it was the last.
+    pub(crate) streaks: Cell<u32>,
+    pub(crate) was_last: Cell<bool>,
     pub(crate) elements: Cell<ElementProfile>,
     pub(crate) keys: Cell<KeyPlaces>,
     /// Whether it has compared a string that is too long to compare without a look at the limits.
@@ -101,6 +104,8 @@ impl Case {
                 Default::default()
             },
             hits: Cell::new(0),
+            streaks: Cell::new(0),
+            was_last: Cell::new(false),
             elements: Cell::default(),
             keys: Cell::default(),
             has_met_long_text: Cell::new(false),
@@ -142,6 +147,8 @@ impl Case {
             receiver: Receiver::Any,
             allocation_site: AllocationSite::default(),
             hits: Cell::new(0),
+            streaks: Cell::new(0),
+            was_last: Cell::new(false),
             elements: Cell::default(),
             keys: Cell::default(),
             has_met_long_text: Cell::new(false),

@@ -137,3 +137,28 @@ fn a_large_table_of_literals_is_unpacked_from_bytes_only_in_a_long_function() {
     });
     assert!(allocations[0] > 40 && allocations[1] < 5, "{allocations:?}");
 }
+
+#[test]
+fn integers_and_floats_that_come_by_chance_keep_their_values_and_need_no_branch() {
+    let start = "
+        local floats, mixed, seed = {}, {}, 1
+        for i = 1, 4000 do
+          seed = seed * 16807 % 2147483647
+          floats[i] = seed % 2001 - 1000.5
+          mixed[i] = seed % 3 == 0 and seed % 2001 - 1000 or floats[i]
+        end";
+    let halves = "
+        local function halve(from, to) for i = 1, #from do to[i] = from[i] * 0.5 end return to end
+        for _ = 1, 9 do halve(mixed, {}) end
+        print(table.unpack(halve({-7, 0, -0.0, 2.5, 1e300, -1 << 61, '8'}, {})))";
+    let printed = crate::run(&mut listened_to().0, &format!("{start} {halves}"));
+    assert_eq!(printed.unwrap(), "-3.5\t0.0\t-0.0\t1.25\t5e+299\t-1.1529215046068e+18\t4.0\n");
+
+    let hinges = "
+        local function sum(t) local s = 0.0 for i = 1, #t do s = s + math.max(0, t[i]) end return s end
+        for _ = 1, 9 do sum(floats) end";
+    let (mut engine, graphs) = listened_to();
+    crate::run(&mut engine, &format!("{start} {hinges}")).unwrap();
+    let turn = last_loop(&graphs);
+    assert!(turn.contains("FloatGreatest") && !turn.contains("Select"), "{turn}");
+}

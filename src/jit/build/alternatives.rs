@@ -222,6 +222,15 @@ impl Builder<'_> {
     }
 }
 
+/// Whether an operation goes from one of its cases to another so often that a branch would be mispredicted.
+pub(super) fn is_erratic(cases: &[Rc<Case>]) -> bool {
+    const MIN_STREAKS: u64 = 32;
+    const MAX_MEAN_LENGTH: u64 = 6;
+    let streaks: u64 = cases.iter().map(|it| u64::from(it.streaks.get())).sum();
+    streaks >= MIN_STREAKS
+        && streaks * MAX_MEAN_LENGTH >= cases.iter().map(|it| it.hits.get()).sum()
+}
+
 /// A sum that starts as the integer zero is common. Merged, its cases need no branch and no phi.
 fn merge_numbers(alternatives: &mut SmallVec<[Alternative; 2]>) {
     for index in (1..alternatives.len()).rev() {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::alternatives::{Alternative, Known};
+use super::alternatives::{Alternative, Known, is_erratic};
 use super::{Activation, Builder, MAX_ARGUMENTS, TooLarge};
 use crate::bytecode::Operand;
 use crate::calls::Case;
@@ -107,6 +107,12 @@ impl Builder<'_> {
                 &inputs[..1],
                 reason,
             );
+        }
+        for numbers in
+            cases.iter().filter_map(|it| it.numbers).filter(|_| is_erratic(&body.cases(pc)))
+        {
+            let mixed = inputs.iter().zip(numbers).filter(|it| it.1 == Kinds::INT | Kinds::FLOAT);
+            self.graph.erratic_numbers.extend(mixed.map(|it| it.0));
         }
         if cases.len() > 1 {
             self.guard_reused_numbers(activation, &cases, operands, reason);

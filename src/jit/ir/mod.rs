@@ -127,6 +127,8 @@ pub(super) struct Graph {
     pub(super) first_mark: Option<u32>,
     /// Checked operations that also run where their states do not hold, since they cannot fail there.
     pub(super) predicated: Vec<V>,
+    /// The words that are integers or floats as if by chance.
+    pub(super) erratic_numbers: Vec<V>,
     /// Whether there is an [`Op::Number`].
     pub(super) has_numbers: bool,
     /// Whether some operation has met integers that need a box. Which of them do is then hard to predict.
@@ -355,6 +357,10 @@ impl Graph {
     /// Makes `by` stand for `node`. Users find out when they are next resolved.
     pub(super) fn replace(&mut self, node: V, by: V) {
         self.replacements[node] = by;
+    }
+
+    pub(super) fn is_erratic(&self, word: V) -> bool {
+        self.erratic_numbers.iter().any(|&it| self.resolve(it) == word)
     }
 
     #[inline]

@@ -97,10 +97,15 @@ impl Lowering<'_, '_> {
             this.jump_unless_cell(word, Kinds::ALL, label);
             this.branch(shape_is(Comparison::NotEqual, word, ShapeId::FLOAT), label);
         });
-        // Every other tag ends in the bits `01`.
-        self.compute(Operator::Subtract, SCRATCH, word, Imm(1));
-        self.branch(Predicate::is_clear(Reg(SCRATCH), TAG), other);
+        let is_other = self.has_other_tag(word);
+        self.branch(is_other, other);
         self.bind(back);
+    }
+
+    /// Whether the word is neither a small integer nor a float that tags itself: its tag then ends in the bits `01`.
+    fn has_other_tag(&mut self, word: Register) -> Predicate {
+        self.compute(Operator::Subtract, SCRATCH, word, Imm(1));
+        Predicate::is_clear(Reg(SCRATCH), TAG)
     }
 
     pub(super) fn box_float(&mut self, float: Register, output: Register) {
@@ -172,6 +177,10 @@ impl Lowering<'_, '_> {
         output: Register,
         other: Option<Label>,
     ) {
+        let input = self.graph[unboxing].inputs[0];
+        if kinds.intersects(Kinds::INT) && self.graph.is_erratic(input) {
+            return self.unbox_without_branch(word, output, other);
+        }
         let (boxed, back) = self.slow_path(|this, back| {
             if kinds.intersects(Kinds::INT) {
                 let is_no_int = this.label();
@@ -183,11 +192,30 @@ impl Lowering<'_, '_> {
             this.open_box(word, ShapeId::FLOAT, output, other);
         });
         self.jump_unless_immediate(word, boxed);
-        if !self.untag_preloaded(self.graph[unboxing].inputs[0], output) {
+        if !self.untag_preloaded(input, output) {
             self.shift(Shift::RotateLeft, SCRATCH, word, 64 - ROTATION);
             self.compute(Operator::Subtract, SCRATCH, SCRATCH, Mem(excess()));
             self.copy(output, Place::Register(SCRATCH));
         }
+        self.bind(back);
+    }
+
+    /// Converts the word both as an integer and as a float. The wrong one is made zero, and the two are joined.
+    fn unbox_without_branch(&mut self, word: Register, output: Register, other: Option<Label>) {
+        let (boxed, back) =
+            self.slow_path(|this, _| this.open_box(word, ShapeId::FLOAT, output, other));
+        let is_no_number = self.has_other_tag(word);
+        self.branch(is_no_number, boxed);
+        self.compute(Operator::And, SCRATCH, word, Imm(1));
+        self.compute(Operator::Subtract, SCRATCH, SCRATCH, Imm(1));
+        self.compute(Operator::And, SCRATCH, SCRATCH, Reg(word));
+        self.int_to_float(SCRATCH, output);
+        self.shift(Shift::RotateLeft, SCRATCH, word, 64 - ROTATION);
+        let when = Predicate::is_clear(Reg(word), 1);
+        self.emit(Instruction::Select { when, to: SCRATCH, from: Mem(excess()) });
+        self.compute(Operator::Subtract, SCRATCH, SCRATCH, Mem(excess()));
+        self.copy(FLOAT_SCRATCH, Place::Register(SCRATCH));
+        self.emit(Instruction::MaskFloat { flips: true, to: output, mask: FLOAT_SCRATCH });
         self.bind(back);
     }
 }

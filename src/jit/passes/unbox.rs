@@ -1,6 +1,7 @@
 //! Keeps floats and 64-bit integers unboxed across merges and loops, and boxes them only where a word is needed.
 //!
-//! A value that is often a float and sometimes not is kept as both a tag and a float: see [`Op::Number`].
+//! A value that is often a float and sometimes not is kept as both a tag and a float: see [`Op::Number`]. So is one
+//! whose kind no branch could predict.
 
 use crate::arena::{Map, Table};
 use crate::heap::Kinds;
@@ -25,7 +26,10 @@ pub(super) fn unbox_phis(graph: &mut Graph) -> bool {
                 Kinds::INT64 if graph[phi].inputs.iter().any(is_boxed) => {
                     [Op::Int64Phi, Op::UnboxInt64, Op::BoxInt64]
                 }
-                kinds if kinds.intersects(Kinds::FLOAT) && is_often_unboxed(graph, block, phi) => {
+                kinds
+                    if kinds.intersects(Kinds::FLOAT)
+                        && (graph.is_erratic(phi) || is_often_unboxed(graph, block, phi)) =>
+                {
                     [Op::FloatPhi, Op::NumberToFloat, Op::Number]
                 }
                 _ => continue,

@@ -205,6 +205,10 @@ pub(super) fn calculate(cases: &[Rc<Case>], a: Word, b: Word) -> Option<Word> {
         }
     };
     case.hits.update(|hits| hits + 1);
+    if !case.was_last.get() {
+        cases.iter().for_each(|it| it.was_last.set(Rc::ptr_eq(it, case)));
+        case.streaks.update(|count| count.saturating_add(1));
+    }
     Some(result)
 }
 

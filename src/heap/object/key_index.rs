@@ -38,17 +38,18 @@ pub(super) struct KeyIndex {
 impl Default for KeyIndex {
     #[inline]
     fn default() -> Self {
-        Self { slots: [EMPTY; _].into(), used: 0, capacity: INLINE_PLACES }
+        // A key that moves is entered anew before its old slot is freed.
+        Self { slots: [EMPTY; _].into(), used: 0, capacity: INLINE_PLACES + 2 }
     }
 }
 
 impl KeyIndex {
     /// With room for half as many again.
     pub(super) fn for_keys(count: usize) -> Self {
-        let capacity = (count + count / 2 + 1).next_power_of_two();
-        if capacity <= INLINE_PLACES {
+        if count <= INLINE_PLACES {
             return Self::default();
         }
+        let capacity = (count + count / 2 + 1).next_power_of_two();
         let slots = capacity * if capacity <= MAX_ROOMY_CAPACITY { 4 } else { 2 };
         Self { slots: smallvec![EMPTY; slots], used: 0, capacity }
     }
@@ -152,6 +153,12 @@ mod tests {
             index.remove(gone.0, gone.1);
             assert_eq!(index.find(kept.0, |place| place == kept.1), Some(kept.1));
         }
+    }
+
+    #[test]
+    fn the_index_of_an_inline_table_stays_inline_and_has_room() {
+        let index = KeyIndex::for_keys(INLINE_PLACES);
+        assert!(!index.slots.spilled() && index.room() > INLINE_PLACES);
     }
 
     #[test]

@@ -45,7 +45,7 @@ impl Builder<'_> {
     }
 
     fn by_text(&mut self, places: KeyPlaces, key: V) -> Option<Search> {
-        (places != KeyPlaces::default()).then_some(())?;
+        (places.fields || places.dictionary || places.filtered).then_some(())?;
         let words @ [first, second] = [0, 1].map(|index| self.emit(Op::KeyWord(index), &[key]));
         let hash = self.emit(Op::TextHash(places.long), &[key, first, second]);
         let [first, second] =

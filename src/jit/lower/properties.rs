@@ -58,6 +58,7 @@ impl Lowering<'_, '_> {
         [object, first, second, hash]: [Register; 4],
         output: Register,
     ) {
+        assert!(places.fields || places.dictionary || places.filtered, "nothing would be loaded");
         let search = Search { object, key: [first, second], hash, places };
         let (missed, done) = self.slow_path(|this, _| this.constant(output, NOT_CACHED.bits()));
         let unnamed = self.label();
@@ -119,6 +120,7 @@ impl Lowering<'_, '_> {
         kinds: Kinds,
         output: Register,
     ) {
+        assert!(places.fields || places.dictionary, "nothing would be stored");
         let search = Search { object, key: [first, second], hash, places };
         let ((missed, done), stored) =
             (self.slow_path(|this, _| this.constant(output, Word::FALSE.bits())), self.label());

@@ -207,3 +207,19 @@ for _, usual in ipairs {{}, fields(), {[made "made first"] = 1}, {a = 1, [made "
     assert(get(named, made "made later") == 4)
   end
 end
+
+-- Sites that first meet only tables whose keys are no texts, few or very many.
+for _, count in ipairs {4200, 1} do
+  local function floats()
+    local t = {}
+    for i = 1, count do t[i + 0.5] = i end
+    return t
+  end
+  local get, set = load "local t, key = ... return t[key]", load "local t, key = ... t[key] = key"
+  local unchanged = floats()
+  for key in ("abcdefgh"):gmatch "." do
+    local t = floats()
+    set(t, key)
+    assert(get(unchanged, key) == nil and rawget(t, key) == key)
+  end
+end

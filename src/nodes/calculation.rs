@@ -12,7 +12,7 @@ pub(crate) struct Calculation {
 }
 
 /// Those on floats convert their integers first.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Primitive {
     Int(Arithmetic),
     Float(Arithmetic),

@@ -9,7 +9,7 @@ use super::{Activation, Builder};
 use crate::calls::Case;
 use crate::heap::{Kinds, ShapeSet, Slot, Word};
 use crate::jit::ir::V;
-use crate::nodes::{Recipe, Step, Temp, Test};
+use crate::nodes::{Calculation, Primitive, Recipe, Step, Temp, Test};
 
 pub(super) struct Alternative {
     pub(super) case: Rc<Case>,
@@ -99,37 +99,22 @@ impl Alternative {
         Some(Step::Guard(Test::Kinds(self.numbers?[operand as usize]), inputs, true))
     }
 
-    /// The kinds that it takes and its last step, if it only converts two numbers for a step on floats.
-    fn on_floats(&self) -> Option<([Kinds; 2], &Step)> {
+    /// The kinds that it takes and its primitive, if it only converts two numbers for arithmetic on floats.
+    fn on_floats(&self) -> Option<([Kinds; 2], Primitive)> {
         let recipe = &self.case.recipe;
-        let [
-            Step::Guard(Test::Kinds(a), [0, _], true),
-            Step::Guard(Test::Kinds(b), [1, _], true),
-            ref conversions @ ..,
-            ref last @ (Step::Float(_, inputs) | Step::Math(_, inputs)),
-        ] = recipe.steps[..]
-        else {
-            return None;
-        };
-        let converted = |temp| match recipe.step(temp) {
-            Some(&Step::IntToFloat(int)) => int,
-            _ => temp,
-        };
-        let is_plain = inputs.map(converted) == [0, 1]
-            && conversions.iter().all(|step| matches!(step, Step::IntToFloat(_)))
-            && recipe.step(recipe.result).is_some_and(|result| std::ptr::eq(result, last));
-        is_plain.then_some((self.numbers.unwrap_or([a, b]), last))
+        let Calculation { takes_ints, primitive } = recipe.calculation?;
+        // A conversion that can decline needs its integer.
+        let is_plain = recipe.inputs == 2
+            && matches!(primitive, Primitive::Float(_) | Primitive::Math(_))
+            && !recipe.steps.iter().any(|step| matches!(step, Step::ExactFloat(_)));
+        let own = takes_ints.map(|is_int| if is_int { Kinds::INT } else { Kinds::FLOAT });
+        is_plain.then_some((self.numbers.unwrap_or(own), primitive))
     }
 
     /// What it accepts together with `other`, if one case can stand for both.
     fn numbers_with(&self, other: &Self) -> Option<[Kinds; 2]> {
-        let ((own, step), (others, other_step)) = (self.on_floats()?, other.on_floats()?);
-        let is_same = match (step, other_step) {
-            (Step::Float(a, _), Step::Float(b, _)) => a == b,
-            (Step::Math(a, _), Step::Math(b, _)) => a == b,
-            _ => false,
-        };
-        (is_same && (own[0] == others[0] || own[1] == others[1]))
+        let ((own, primitive), (others, other_primitive)) = (self.on_floats()?, other.on_floats()?);
+        (primitive == other_primitive && (own[0] == others[0] || own[1] == others[1]))
             .then(|| [0, 1].map(|it| own[it] | others[it]))
     }
 

@@ -31,8 +31,9 @@ impl Builder<'_> {
     ) -> V {
         let (own, root) = (attempt.activation.body.target, self.plan.activations[0].body.target);
         let bet = Speculation::PlainModulo(own.id);
-        let is_hopeless = matches!(self.graph[b].op, Op::FloatConstant(bits)
-            if Some(f64::from_bits(bits)).is_some_and(|it| it.fract() != 0.0 || it < 1.0));
+        let is_plain = |divisor: f64| divisor.fract() == 0.0 && divisor >= 1.0;
+        let is_hopeless =
+            matches!(self.graph[b].op, Op::FloatConstant(bits) if !is_plain(f64::from_bits(bits)));
         if is_hopeless
             || !attempt.can_leave()
             || !own.may_speculate(bet)

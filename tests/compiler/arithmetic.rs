@@ -82,7 +82,9 @@ fn with_a_constant() {
         1 << 29,
         1 << 30,
         (1 << 31) - 1,
+        1 << 31,
         1 << 40,
+        1 << 61,
         LARGEST,
         -LARGEST,
     ] {

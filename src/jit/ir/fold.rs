@@ -13,12 +13,10 @@ use crate::heap::{
 use crate::nodes::Test;
 
 /// The largest power of two whose mask fits an instruction.
-const MAX_SHIFT: u8 = 29;
+const MAX_TESTED_SHIFT: u8 = 29;
 
 pub(in crate::jit) fn power_of_two(int: i64) -> Option<u8> {
-    (int > 1 && int.count_ones() == 1)
-        .then_some(int.trailing_zeros() as u8)
-        .filter(|&it| it <= MAX_SHIFT)
+    (int > 1 && int.count_ones() == 1).then_some(int.trailing_zeros() as u8)
 }
 
 impl Graph {
@@ -47,7 +45,7 @@ impl Graph {
             }
             (Test::Ints(Comparison::Equal), Op::Int(Arithmetic::Remainder)) => {
                 let [dividend, divisor] = self.pair(inputs[0]);
-                if let (Some(0), Some(shift)) =
+                if let (Some(0), Some(shift @ ..=MAX_TESTED_SHIFT)) =
                     (self.as_int(inputs[1]), self.as_int(divisor).and_then(power_of_two))
                 {
                     *inputs = Inputs::from_slice(&[dividend]);

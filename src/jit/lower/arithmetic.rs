@@ -145,9 +145,17 @@ impl Lowering<'_, '_> {
         self.compute(And, output, output, Imm(!1));
     }
 
+    /// Of the bits of a tagged integer that are worth less than `1 << count`. A wide one is in the scratch register.
+    fn mask_below(&mut self, count: u8) -> Operand {
+        self.operand(Place::Unboxed((2 << count) - 1))
+    }
+
     /// Puts in the scratch register a value whose shift rounds toward zero.
     fn bias_toward_zero(&mut self, dividend: Register, count: u8) {
-        self.compute(Add, SCRATCH, dividend, Imm((2 << count) - 1));
+        match self.mask_below(count) {
+            mask @ Imm(_) => self.compute(Add, SCRATCH, dividend, mask),
+            _ => self.compute(Add, SCRATCH, SCRATCH, Reg(dividend)),
+        }
         let when = Predicate::signed(Comparison::GreaterOrEqual, Reg(dividend), Imm(0));
         self.emit(Instruction::Select { when, to: SCRATCH, from: Reg(dividend) });
     }
@@ -230,7 +238,12 @@ impl Lowering<'_, '_> {
         match divisor {
             Divisor::PowerOfTwo(count) => {
                 self.bias_toward_zero(dividend, count);
-                self.compute(And, SCRATCH, SCRATCH, Imm(-(2 << count)));
+                if let Ok(mask) = i32::try_from(-2_i64 << count) {
+                    self.compute(And, SCRATCH, SCRATCH, Imm(mask));
+                } else {
+                    self.shift(Shift::RightSigned, SCRATCH, SCRATCH, count + 1);
+                    self.shift(Shift::Left, SCRATCH, SCRATCH, count + 1);
+                }
             }
             Divisor::Constant(divisor) => {
                 let quotient = self.divide_by_constant(dividend, divisor.unsigned_abs());
@@ -280,7 +293,8 @@ impl Lowering<'_, '_> {
         let (dividend, divisor) = (inputs[0].register(), inputs[1]);
         match Divisor::of(inputs) {
             Divisor::PowerOfTwo(count) => {
-                return self.compute(And, output, dividend, Imm((2 << count) - 1));
+                let mask = self.mask_below(count);
+                return self.compute(And, output, dividend, mask);
             }
             constant @ Divisor::Constant(_) => {
                 self.remainder(dividend, constant, REMAINDER);

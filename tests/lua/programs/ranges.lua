@@ -35,3 +35,10 @@ often(function(text) return string.unpack("<I8", text) >= 0 end, ("\1"):rep(8), 
 local function power(x, least) return x >= least and x * x * x * x or 0 end
 for i = 1, 30 do power(i % 10, 5) end
 often(function(x) return (power(x, 1 << 61)) end, 3, {[(1 << 61) + 1] = (1 << 63) + 1})
+
+-- Powers of two whose masks fit no instruction.
+often(function(x) return x % (1 << 30) end, 5, {[-1] = (1 << 30) - 1, [(1 << 30) + 7] = 7})
+often(function(x) return x % 4294967296 end, 5, {[-1] = 0xffffffff, [0x1234567890] = 0x34567890})
+often(function(x) return x % (1 << 61) end, 5, {[-1] = (1 << 61) - 1, [(1 << 61) + 3] = 3})
+often(function(x) return x // 4294967296 end, 5, {[-1] = -1, [0x1234567890] = 0x12, [-(1 << 32)] = -1})
+often(function(x) return x // (1 << 61) end, 5, {[-(1 << 62)] = -2, [(1 << 62) - 1] = 1})

@@ -5,6 +5,8 @@ use std::fmt;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::{Context, Maker, Operation, Recipe, Step, Steps, Temp, Term, Test, Value};
 use crate::heap::{ObjectRef, Slot, Word};
 
@@ -18,9 +20,9 @@ pub struct Miss<'m, 'a> {
     tag: u32,
     context: &'m Context<'a>,
     /// The present value of each temp that has a known one.
-    known: Vec<(Temp, Word)>,
+    known: SmallVec<[(Temp, Word); 8]>,
     /// The temps that have the same value every time.
-    fixed: Vec<Temp>,
+    fixed: SmallVec<[Temp; 8]>,
     /// The objects that these steps make. Their known values are stand-ins of the right shape.
     fresh: Vec<Temp>,
     cached: Vec<Word>,

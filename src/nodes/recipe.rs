@@ -10,8 +10,8 @@
 use super::chain::Chain;
 use super::fused::Decoded;
 use super::shared_recipes::Listing;
-use super::{Calculation, Step, Temp};
-use crate::heap::CodeRef;
+use super::{Calculation, Step, Temp, Test};
+use crate::heap::{CodeRef, Word};
 use crate::world::Retry;
 
 #[derive(Clone, Debug)]
@@ -62,6 +62,17 @@ impl Recipe {
     /// The step that gives this temp, unless it is an input.
     pub(crate) fn step(&self, temp: Temp) -> Option<&Step> {
         self.steps.get(temp.checked_sub(self.inputs)? as usize)
+    }
+
+    /// Whether it is sure to decline these inputs, by the guards of kinds that it starts with.
+    pub(crate) fn rules_out(&self, inputs: &[Word]) -> bool {
+        let mut passes = self.steps.iter().map_while(|step| match *step {
+            Step::Guard(test @ Test::Kinds(_), [input, _], outcome) => {
+                Some(test.holds(*inputs.get(input as usize)?, Word::NULL) == outcome)
+            }
+            _ => None,
+        });
+        passes.any(|passes| !passes)
     }
 
     /// Whether the steps before `index` have had no effect, so that the case can start again there.

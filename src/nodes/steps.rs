@@ -9,11 +9,16 @@ mod views;
 use std::fmt;
 use std::sync::Arc;
 
+use smallvec::{SmallVec, smallvec};
+
 use super::builder::builder_tag;
 use super::shared_recipes::SharedRecipes;
 use super::{Recipe, Step, Temp, Test};
 use crate::heap::Kinds;
 use crate::world::Retry;
+
+/// Most recipes have no more.
+const USUAL_STEPS: usize = 12;
 
 /// A value in one specialization: an operand, or what a step gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -33,14 +38,14 @@ pub struct Steps {
     is_named: bool,
     steps: Vec<Step>,
     /// What is known of each temp.
-    kinds: Vec<Kinds>,
+    kinds: SmallVec<[Kinds; 24]>,
     pub(super) tag: u32,
     mistake: Option<String>,
 }
 
 impl Steps {
     pub(crate) fn new(operand_count: usize, is_named: bool) -> Self {
-        let mut kinds = vec![Kinds::ANY; operand_count];
+        let mut kinds = smallvec![Kinds::ANY; operand_count];
         kinds.extend(is_named.then_some(Kinds::STRING));
         Self {
             operand_count,
@@ -91,6 +96,9 @@ impl Steps {
             self.refine(input, test.implied_kinds(outcome));
         }
         self.kinds.push(step.result_kinds());
+        if self.steps.is_empty() {
+            self.steps.reserve(USUAL_STEPS);
+        }
         self.steps.push(step);
         self.term(self.kinds.len() - 1)
     }

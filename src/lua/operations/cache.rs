@@ -4,7 +4,7 @@ use tuber::nodes::{Kinds, Miss, Specialization, Steps, Term};
 use tuber::{Context, Error, Kind, Value};
 
 use crate::lua::runtime::event::Event;
-use crate::lua::runtime::meta::metatable_owner;
+use crate::lua::runtime::meta::{either_metamethod, metatable_owner};
 use crate::lua::runtime::state::{Shelf, event_key, shelf};
 use crate::lua::runtime::value::{FileHandle, NUMBERS, is_nil, not_nil, type_of};
 
@@ -141,6 +141,8 @@ pub(super) fn call_metamethod(
     let odd = [a, b]
         .into_iter()
         .find(|&it| kind_of(miss, it).is_some_and(|kind| !plain.contains(kind)))?;
+    // An operation that fails comes here each time.
+    either_metamethod(miss.context(), [miss.value(a)?, miss.value(b)?], event)?;
     miss.expect(odd, Kinds::ANY - plain);
     let handler = metamethod(miss, a, event)?.or_else(|| metamethod(miss, b, event)?)?;
     miss.call(handler, &[a, b])

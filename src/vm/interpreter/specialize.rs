@@ -131,6 +131,11 @@ impl Machine {
         }
         let malformed = |mistake: String| operation.malformed(&specialization.name, &mistake);
         let built = catch_panic(|| match &specialization.maker {
+            Maker::Fixed(recipe)
+                if recipe.rules_out(inputs) && !specialization.outlasts_declining =>
+            {
+                Ok(None)
+            }
             Maker::Fixed(recipe) => Ok(Some((Arc::clone(recipe), Vec::new()))),
             Maker::Described(describe) => {
                 let operands = inputs.len() - usize::from(operation.is_named);

@@ -18,10 +18,14 @@ pub(super) fn run(graph: &mut Graph) -> bool {
             if graph[node].op.writes_memory() {
                 weak.iter_mut().for_each(|(_, is_stale)| *is_stale = true);
             }
-            let Op::Guard(condition, Reason::Unforeseen) = graph[node].op else {
+            let Op::Guard(condition, reason @ (Reason::Unforeseen | Reason::Lost(_))) =
+                graph[node].op
+            else {
                 return true;
             };
-            if condition == Condition::new(Check::InBounds, true) {
+            // A bet keeps its reason wherever it goes, so that its loss is logged.
+            let is_bet = reason != Reason::Unforeseen;
+            if condition == Condition::new(Check::InBounds, true) && !is_bet {
                 return !merge_bounds(graph, node, &mut bounds);
             }
             let earlier = weak.iter().rposition(|&(guard, is_stale)| {
@@ -36,6 +40,7 @@ pub(super) fn run(graph: &mut Graph) -> bool {
             if matches!(condition.check, Check::Test(Test::Kinds(_)))
                 && condition.alias_class().is_none()
                 && !follows_rust
+                && !is_bet
             {
                 weak.push((kept, is_stale));
             }

@@ -3,8 +3,9 @@
 //! Such a guest may wait for a finalizer or a weak entry, and make garbage to bring that on. With all its
 //! allocations removed, it would wait for ever.
 
+use std::collections::HashSet;
+
 use super::counted::{counted, values_in};
-use crate::arena::{BitSet, Id};
 use crate::heap::Kinds;
 use crate::jit::ir::{BlockId, Flow, Graph, Op, V};
 
@@ -16,20 +17,16 @@ fn makes_garbage(graph: &Graph, node: V) -> bool {
     }
 }
 
-pub(super) fn allocating_blocks(graph: &Graph) -> BitSet {
-    let mut blocks = BitSet::new(graph.blocks.len());
-    for &block in &graph.order {
-        if graph.blocks[block].nodes.iter().any(|&node| makes_garbage(graph, node)) {
-            blocks.insert(block.index());
-        }
-    }
-    blocks
+pub(super) fn allocating_blocks(graph: &Graph) -> HashSet<BlockId> {
+    let allocates =
+        |&block: &BlockId| graph.blocks[block].nodes.iter().any(|&it| makes_garbage(graph, it));
+    graph.order.iter().copied().filter(allocates).collect()
 }
 
 /// `built` are the blocks that allocated before any pass ran. Returns whether it has added a token.
-pub(super) fn run(graph: &mut Graph, built: &BitSet) -> bool {
+pub(super) fn run(graph: &mut Graph, built: &HashSet<BlockId>) -> bool {
     let left = allocating_blocks(graph);
-    let has_lost = |block: &BlockId| built.contains(block.index()) && !left.contains(block.index());
+    let has_lost = |block: &BlockId| built.contains(block) && !left.contains(block);
     if !graph.order.iter().any(has_lost) {
         return false;
     }
@@ -46,7 +43,7 @@ pub(super) fn run(graph: &mut Graph, built: &BitSet) -> bool {
         }
     }
     let mut covered: Vec<_> =
-        graph.order.iter().copied().filter(|block| left.contains(block.index())).collect();
+        graph.order.iter().copied().filter(|block| left.contains(block)).collect();
     let count = covered.len();
     for home in homes {
         let covers = |&other: &BlockId| {

@@ -15,6 +15,7 @@ mod phis;
 mod polls;
 mod promote_scalars;
 mod ranges;
+mod reaching;
 mod reassociate;
 mod reciprocals;
 mod recurrence;
@@ -26,6 +27,7 @@ mod speculate_no_alias;
 mod strengthen;
 #[cfg(test)]
 mod tests;
+mod thread_jumps;
 mod unbox;
 mod vectorize;
 
@@ -75,6 +77,10 @@ pub(super) fn optimize(
         }
     }
     run("bounds checks", &mut |graph| bounds::run(graph, lost));
+    // It comes after the passes that want a loop's accesses to run in every turn.
+    if run("jump threading", &mut thread_jumps::run) {
+        run("reduction", &mut reduce::run);
+    }
     if run("sharing of floats", &mut share_floats::run) | run("unboxing", &mut unbox::unbox_phis) {
         run("reduction", &mut reduce::run);
     }

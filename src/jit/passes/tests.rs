@@ -570,3 +570,26 @@ fn only_an_invariant_divisor_gets_a_reciprocal() {
         "#]],
     );
 }
+
+#[test]
+fn a_path_that_returns_a_flag_skips_the_test_of_it() {
+    let source = "function isSmall(n) { if (n < 10) { return 1 == 1; } return 1 == 0; }
+                  function f(n) { if (isSmall(n)) { return n * 3; } return n - 7; }";
+    check(
+        source,
+        "f(1); f(20);",
+        expect![[r#"
+        b0:
+          v0 = Parameter(1)
+          CheckDepth(2)
+          Guard Kinds(Int) v0
+          Branch not Ints(Less) v0, 10 b2 b1
+        b1:
+          v1 = CheckedMultiply v0, 3
+          Return v1
+        b2:
+          v2 = Subtract v0, 7
+          Return v2
+    "#]],
+    );
+}

@@ -24,6 +24,8 @@ const MAX_FUTILE_COLLECTIONS: u64 = 2;
 /// A store that keeps this much alive, on average, has extended a long chain.
 const MIN_CHAIN_BYTES: usize = 1 << 10;
 const MIN_OLD_BYTES: usize = 1 << 20;
+/// With this many times the live data between two collections, marking is a small part of their cost.
+const MAX_HEADROOM_FACTOR: usize = 4;
 /// A smaller heap is collected in one pause, which is cheaper and short enough.
 const MIN_INCREMENTAL_BYTES: usize = 4 << 20;
 /// A cycle that lets the heap grow to this many times its size gives way to a full collection.
@@ -192,8 +194,10 @@ impl Heap {
             return self.reset_nursery((size / 2).min(largest) & !7);
         }
         let was_filled = demand >= size || self.is_due_between_calls();
+        // The last doubling takes as much memory as all the others, so it needs more of a reason.
+        let bearable = if size * 2 < MAX_NURSERY_BYTES { size / 16 } else { size / 4 };
         let wants_more =
-            was_filled && (size < USUAL_NURSERY_BYTES && !has_short_calls || cost > size / 16);
+            was_filled && (size < USUAL_NURSERY_BYTES && !has_short_calls || cost > bearable);
         let wanted = self.policy.wanted_nursery_bytes.max(size);
         self.policy.wanted_nursery_bytes =
             if wants_more { largest.min(wanted + size) } else { wanted };
@@ -348,8 +352,8 @@ impl Heap {
     /// How much old space may grow between two collections. It gets the memory that the nursery goes without.
     fn headroom(&self, live: usize) -> usize {
         let wanted = self.policy.wanted_nursery_bytes.max(self.nursery.size());
-        live.max(self.policy.code_work).max(MIN_OLD_BYTES).max(wanted / 2)
-            + (wanted - self.nursery.size())
+        let marked = live.max(self.policy.code_work).max(MIN_OLD_BYTES);
+        (marked.max(wanted / 2) + (wanted - self.nursery.size())).min(marked * MAX_HEADROOM_FACTOR)
     }
 
     /// Free memory that a lazy sweep keeps, since it would soon be asked for again.

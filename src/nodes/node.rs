@@ -36,14 +36,14 @@ pub(crate) struct Node {
 pub(crate) struct NodeState {
     pub(crate) active: u16,
     pub(crate) replaced: u16,
-    /// [`Self::cache`], above a count of deaths, above a bit for [`Self::has_fallen_back`]. Each body has a state for
-    /// every node.
+    /// [`Self::cache`], above a bit for [`Self::note_death`] and one for [`Self::has_fallen_back`]. Each body has a
+    /// state for every node.
     packed: u32,
 }
 
 impl NodeState {
-    const MAX_DEATHS: u32 = 15;
-    const CACHE_SHIFT: u32 = 5;
+    const HAS_LOST_VALUE: u32 = 2;
+    const CACHE_SHIFT: u32 = 2;
 
     /// One more than the index of the node's cases in its body's pool; zero if it has none.
     #[inline]
@@ -56,16 +56,13 @@ impl NodeState {
         Self { packed: (cache as u32) << Self::CACHE_SHIFT | rest, ..self }
     }
 
-    /// Counts a case whose pinned value has died. The node has one count, and the specialization whose `limit` it
-    /// reaches gets no more cases. Otherwise a class that is made anew after each collection would throw away code for ever.
-    pub(crate) fn note_death(&mut self, specialization: usize, limit: usize) {
-        let deaths = (self.packed >> 1 & Self::MAX_DEATHS) + 1;
-        if deaths as usize >= limit || deaths > Self::MAX_DEATHS {
-            self.replaced |= 1 << specialization;
-            self.packed &= !(Self::MAX_DEATHS << 1);
-        } else {
-            self.packed += 1 << 1;
+    /// Pinned values have died, with cases of the `specializations` in this mask. Once may be a reload. From then on
+    /// those get no more cases, or a class that is made anew after each collection would throw away code for ever.
+    pub(crate) fn note_death(&mut self, specializations: u16) {
+        if self.packed & Self::HAS_LOST_VALUE != 0 {
+            self.replaced |= specializations;
         }
+        self.packed |= Self::HAS_LOST_VALUE;
     }
 
     pub(crate) fn has_fallen_back(self) -> bool {

@@ -205,7 +205,7 @@ pub(in crate::vm) fn evict_cases(cases: Vec<(Pinned<Body>, Rc<Case>)>, cause: Ev
                 && body.cases(pc).iter().any(|case| is_dead(case))
             {
                 if cause == Eviction::Death {
-                    count_deaths(body, pc, is_dead);
+                    note_deaths(body, pc, is_dead);
                 }
                 drop_cases(body, pc, is_dead);
                 quicken_unless_watched(&body, pc);
@@ -214,12 +214,11 @@ pub(in crate::vm) fn evict_cases(cases: Vec<(Pinned<Body>, Rc<Case>)>, cause: Ev
     }
 }
 
-fn count_deaths(body: Pinned<Body>, pc: Pc, is_dead: impl Fn(&Case) -> bool) {
+fn note_deaths(body: Pinned<Body>, pc: Pc, is_dead: impl Fn(&Case) -> bool) {
     let counts = |case: &&Rc<Case>| is_dead(case) && case.pins_cell();
-    let indices: Vec<_> =
-        body.cases(pc).iter().filter(counts).map(|it| it.specialization()).collect();
-    for index in indices {
-        let limit = body.bytecode.operation(pc).0.specializations[index].limit();
-        body.respecialize(pc, |state, _| state.note_death(index, limit));
+    let mask =
+        body.cases(pc).iter().filter(counts).fold(0, |mask, it| mask | 1 << it.specialization());
+    if mask != 0 {
+        body.respecialize(pc, |state, _| state.note_death(mask));
     }
 }

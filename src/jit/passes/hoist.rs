@@ -230,11 +230,19 @@ impl Hoisting<'_> {
             (Op::Transition(..), _) | (_, Some(_)) => &mut self.kind_tested,
             _ => return,
         };
-        // What is tested of a constant matters only if it is an index or a cell.
-        let is_bounds = this.op.condition().is_some_and(|it| it.check == Check::InBounds);
+        // A constant number that is only compared with needs no pin. But one can be the subject too, if it has
+        // replaced a phi since the last reduction, and then the test still keeps dead code from running.
+        let subjects = match this.op.condition().map(|it| it.check) {
+            Some(Check::InBounds) => 2,
+            Some(Check::Overflows(_)) => 0,
+            _ => 1,
+        };
         let is_number =
             |input: V| self.graph.as_int(input).or(self.graph.as_int64(input)).is_some();
-        let inputs = this.inputs.iter().filter(|&&input| is_bounds || !is_number(input));
-        inputs.for_each(|input| _ = tested.insert(input.index()));
+        for (position, &input) in this.inputs.iter().enumerate() {
+            if position < subjects || !is_number(input) {
+                tested.insert(input.index());
+            }
+        }
     }
 }

@@ -102,3 +102,20 @@ end
 same("20 40", table.unpack(scaled(40, 100)))
 same("20.5 41", table.unpack(scaled(41, 100)))
 same("10.0", scaled(40, 0.5))
+
+-- A variable that turns out to be constant is still tested for its kind, and only floats get to the other side.
+local function magnitude(x) if x < 0 then return -x end return x end
+local function size(x) return #x end
+local function quotient(a, b) if b == 0 then return 0 end return a // b end
+for _ = 1, 20 do
+  assert(magnitude(0.5) + magnitude(7) + size("ab") + quotient(4, 2) + quotient(4, 0) == 11.5)
+end
+local function unchanged(turns, dividend)
+  local two, zero, sum = 2, 0, 0
+  for _ = 1, turns do
+    two, zero = magnitude(two), magnitude(zero)
+    sum = sum + quotient(dividend, zero) + (type(two) == "string" and size(two) or 1)
+  end
+  return two, sum
+end
+for _ = 1, 60 do same("2 50", unchanged(50, 9)) end

@@ -44,7 +44,8 @@ pub(super) fn optimize(
     heap_bytes: usize,
     is_heap_observed: bool,
 ) {
-    let allocating = is_heap_observed.then(|| garbage::allocating_blocks(graph));
+    let allocating =
+        is_heap_observed.then(|| garbage::allocating_blocks(graph)).unwrap_or_default();
     let mut run = |name: &str, pass: &mut dyn FnMut(&mut Graph) -> bool| {
         let has_changed = pass(graph);
         if cfg!(debug_assertions) {
@@ -78,7 +79,7 @@ pub(super) fn optimize(
     }
     run("bounds checks", &mut |graph| bounds::run(graph, lost));
     // It comes after the passes that want a loop's accesses to run in every turn.
-    if run("jump threading", &mut thread_jumps::run) {
+    if run("jump threading", &mut |graph| thread_jumps::run(graph, &allocating)) {
         run("reduction", &mut reduce::run);
     }
     if run("sharing of floats", &mut share_floats::run) | run("unboxing", &mut unbox::unbox_phis) {
@@ -91,7 +92,7 @@ pub(super) fn optimize(
     run("sinking", &mut unbox::sink_boxes);
     run("poll removal", &mut polls::run);
     run("dead code removal", &mut dead_code::run);
-    if let Some(allocating) = allocating {
+    if !allocating.is_empty() {
         run("tokens of garbage", &mut |graph| garbage::run(graph, &allocating));
     }
     if run("reassociation", &mut reassociate::run)

@@ -3,6 +3,8 @@
 //! That is so where an inlined function returns a flag or null, where a method is called after it was looked up by
 //! shape, and where one operation after another asks whether a number is an integer.
 
+use std::collections::HashSet;
+
 use smallvec::SmallVec;
 
 use super::reaching::{Reaching, substitute};
@@ -12,22 +14,29 @@ use crate::nodes::Test;
 
 /// The most nodes that a merge may have, its branch included.
 const MAX_COPIED_NODES: usize = 12;
+/// A switch on what a larger one has picked would be copied for each pair of their cases.
+const MAX_PREDECESSORS: usize = 12;
 /// How many nodes before an edge are searched for what it knows.
 const MAX_SEARCHED_NODES: usize = 48;
 
-/// Returns whether it has changed anything. It leaves decided branches and trivial phis to a reduction.
-pub(super) fn run(graph: &mut Graph) -> bool {
+/// No path goes around the `kept` blocks. Returns whether it has changed anything, and leaves decided branches and
+/// trivial phis to a reduction.
+pub(super) fn run(graph: &mut Graph, kept: &HashSet<BlockId>) -> bool {
     if !graph.order.iter().any(|&block| can_copy(graph, block)) {
         return false;
     }
     let reaching = Reaching::new(&Flow::of(graph));
-    let count = graph.blocks.len();
+    let (count, most_nodes) = (graph.blocks.len(), 2 * graph.nodes.len());
     let mut pass = Threading { graph, reaching, edges: Map::default() };
     for block in std::mem::take(&mut pass.graph.order) {
         let edges = pass.edges.swap_remove(&block).unwrap_or_default();
         pass.graph.order.extend(edges.into_iter().chain([block]));
         pass.reaching.rename_nodes(pass.graph, block);
-        if can_copy(pass.graph, block) && !pass.reaching.is_header(block) {
+        if can_copy(pass.graph, block)
+            && !pass.reaching.is_header(block)
+            && !kept.contains(&block)
+            && pass.graph.nodes.len() < most_nodes
+        {
             pass.thread_through(block);
         }
     }
@@ -40,7 +49,7 @@ fn can_copy(graph: &Graph, block: BlockId) -> bool {
             && matches!(op.exit(), None | Some(ExitKind::Guard(_) | ExitKind::Poll))
     };
     let block = &graph.blocks[block];
-    block.predecessors.len() > 1
+    (2..=MAX_PREDECESSORS).contains(&block.predecessors.len())
         && block.successors.len() == 2
         && block.nodes.len() <= MAX_COPIED_NODES
         && block.nodes.iter().all(|&node| is_light(graph[node].op))

@@ -89,3 +89,23 @@ local waiting = coroutine.wrap(function() coroutine.yield(values.passing ~= nil)
 waiting()
 collectgarbage()
 assert(values.passing == nil)
+
+-- The garbage is made between a merge and a branch, and the wait takes only the way that was rare before.
+do
+  local done = false
+  local function wait(common)
+    local turns, sum = 0, 0
+    while not done do
+      turns = turns + 1
+      local flag
+      if turns < common then flag = true else flag = false end
+      local _ = {}
+      if flag then sum = sum + 1 else sum = sum + 2 end
+      if turns == 20 and common > 0 then return end
+    end
+  end
+  for _ = 1, 30 do wait(18) end
+  collectgarbage()
+  setmetatable({}, {__gc = function() done = true end})
+  wait(0)
+end

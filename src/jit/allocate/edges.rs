@@ -33,9 +33,8 @@ impl Allocator<'_, '_> {
                 self.now.release(1 << register);
             }
         }
-        for phi in phis {
-            self.live.insert(phi.index());
-        }
+        self.slots.enter_block(&self.live, &self.lifetimes);
+        phis.iter().for_each(|&phi| self.bring_to_life(phi));
         let index = graph.predecessor_index(block, main);
         if let Some(it) = self.flow.loop_at(block) {
             self.assign_loop(it, &before);
@@ -193,9 +192,11 @@ impl Allocator<'_, '_> {
             let place = self.place_in(have, source);
             moves
                 .extend(want.register_of(value).map(|register| (Place::Register(register), place)));
-            let is_stored = value == source && have.stored.contains(value.index());
-            if want.stored.contains(value.index()) && !is_stored {
-                moves.push((Place::Slot(self.slot(value)), place));
+            if want.stored.contains(value.index()) {
+                let slot = self.slot(value);
+                let is_there =
+                    have.stored.contains(source.index()) && self.slots.of(source) == Some(slot);
+                moves.extend((!is_there).then_some((Place::Slot(slot), place)));
             }
         }
         moves::sequence(moves, &mut self.actions[from]);

@@ -78,7 +78,8 @@ impl Allocator<'_, '_> {
         {
             roots.extend(self.now.register_of(value).map(Source::Register));
             roots.extend(
-                self.slot_of[value]
+                self.slots
+                    .of(value)
                     .filter(|_| self.now.stored.contains(value.index()))
                     .map(Source::Slot),
             );

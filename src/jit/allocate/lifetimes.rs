@@ -17,8 +17,10 @@ pub(super) struct Lifetimes {
     pub(super) span: Table<V, (u32, u32)>,
     /// The positions at which each value is an input outside cold blocks, last first.
     uses: Table<V, SmallVec<[u32; 4]>>,
-    /// A phi and its inputs form a group, which would like one register.
-    group: Table<V, V>,
+    /// A phi and its inputs form a group, which would like one register and one slot.
+    pub(super) group: Table<V, V>,
+    /// What covers the spans of all the values of each.
+    pub(super) group_span: Table<V, (u32, u32)>,
     hints: Table<V, Option<Register>>,
     /// The positions that each loop covers, by its header.
     loop_span: Table<BlockId, (u32, u32)>,
@@ -53,6 +55,7 @@ impl Lifetimes {
             span: vec![(u32::MAX, 0); values].into(),
             uses: graph.nodes.ids().map(|_| SmallVec::new()).collect(),
             group: graph.nodes.ids().collect(),
+            group_span: vec![(u32::MAX, 0); values].into(),
             hints: vec![None; values].into(),
             loop_span: vec![(0, 0); blocks].into(),
         };
@@ -65,6 +68,10 @@ impl Lifetimes {
             if let Some(it) = flow.loop_at(block) {
                 this.extend_through(graph, it);
             }
+        }
+        for value in graph.scheduled() {
+            let ((start, end), all) = (this.span[value], &mut this.group_span[this.group[value]]);
+            *all = (all.0.min(start), all.1.max(end));
         }
         this
     }

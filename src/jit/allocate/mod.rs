@@ -13,6 +13,7 @@ mod exits;
 mod lifetimes;
 mod moves;
 mod nodes;
+mod slots;
 #[cfg(test)]
 mod tests;
 
@@ -29,6 +30,7 @@ use super::machine::{Register, Registers, members};
 use super::place::Place;
 use crate::arena::{BitSet, Id, Table};
 use lifetimes::Lifetimes;
+use slots::Slots;
 
 #[derive(Clone, Copy)]
 pub(super) enum Action<'a> {
@@ -67,8 +69,7 @@ pub(super) fn allocate<'a>(graph: &Graph, flow: &Flow, scratch: &'a Bump) -> All
         locked: 0,
         at_start: vec![None; graph.blocks.len()].into(),
         at_end: vec![None; graph.blocks.len()].into(),
-        slot_of: vec![None; values].into(),
-        slots_busy_until: vec![u32::MAX; operands.unwrap_or(0)],
+        slots: Slots::new(values, operands.unwrap_or(0)),
         actions: graph
             .blocks
             .iter()
@@ -86,7 +87,7 @@ pub(super) fn allocate<'a>(graph: &Graph, flow: &Flow, scratch: &'a Bump) -> All
     Allocation {
         actions: allocator.actions,
         exits: allocator.exits,
-        slots: allocator.slots_busy_until.len(),
+        slots: allocator.slots.count(),
     }
 }
 
@@ -133,8 +134,7 @@ struct Allocator<'g, 'a> {
     /// Kept for loop headers only.
     at_start: Table<BlockId, Option<Assignment>>,
     at_end: Table<BlockId, Option<Assignment>>,
-    slot_of: Table<V, Option<u16>>,
-    slots_busy_until: Vec<u32>,
+    slots: Slots,
     actions: Table<BlockId, BumpVec<'a, Action<'a>>>,
     exits: Vec<Exit>,
 }
@@ -144,20 +144,13 @@ impl Allocator<'_, '_> {
         register_class(self.graph[value].op)
     }
 
-    /// The value's own slot, which it shares only with values that are never live with it.
     fn slot(&mut self, value: V) -> u16 {
-        *self.slot_of[value].get_or_insert_with(|| {
-            let (start, end) = self.lifetimes.span[value];
-            let slots = &mut self.slots_busy_until;
-            let slot =
-                slots.iter().position(|&busy_until| busy_until < start).unwrap_or_else(|| {
-                    slots.push(0);
-                    slots.len() - 1
-                });
-            slots[slot] = end;
-            // The compiler refuses a frame long before this could wrap.
-            slot as u16
-        })
+        self.slots.take(value, &self.lifetimes)
+    }
+
+    fn bring_to_life(&mut self, value: V) {
+        self.slots.define(value, &self.live, &self.lifetimes);
+        self.live.insert(value.index());
     }
 
     fn place_in(&self, assignment: &Assignment, value: V) -> Place {
@@ -168,7 +161,7 @@ impl Allocator<'_, '_> {
             (_, Some(register)) => Place::Register(register),
             _ => {
                 debug_assert!(assignment.stored.contains(value.index()), "{value:?} is nowhere");
-                Place::Slot(self.slot_of[value].expect("a live value is somewhere"))
+                Place::Slot(self.slots.of(value).expect("a live value is somewhere"))
             }
         }
     }

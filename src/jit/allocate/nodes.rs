@@ -54,7 +54,7 @@ impl<'a> Allocator<'_, 'a> {
     fn define(&mut self, node: V, register: Register) {
         self.now.hold(register, node);
         self.now.stored.remove(node.index());
-        self.live.insert(node.index());
+        self.bring_to_life(node);
     }
 
     /// Parameters come first, and those in registers before the others.

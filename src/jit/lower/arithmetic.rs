@@ -173,22 +173,23 @@ impl Lowering<'_, '_> {
         quotient
     }
 
-    /// As [`Instruction::Divide`]. `adjust` may change the results, but is skipped for some operands that are not negative.
+    /// As [`Instruction::Divide`], but with a reciprocal only the result in the register that comes with it is sure.
+    /// `adjust` may change the results, but is skipped for some operands that are not negative.
     pub(super) fn divide(
         &mut self,
         dividend: Register,
         divisor: Register,
-        reciprocal: Option<Place>,
+        reciprocal: Option<(Place, Register)>,
         adjust: impl FnOnce(&mut Self),
     ) {
         let (otherwise, back) = self.slow_path(|this, _| {
             this.emit(Instruction::Divide { dividend, divisor });
             adjust(this);
         });
-        if let Some(reciprocal) = reciprocal {
+        if let Some((reciprocal, wanted)) = reciprocal {
             self.compute(Or, SCRATCH, dividend, Reg(divisor));
             self.branch(Predicate::signed(Comparison::Less, Reg(SCRATCH), Imm(0)), otherwise);
-            self.divide_by_reciprocal(dividend, divisor, reciprocal);
+            self.divide_by_reciprocal([dividend, divisor], reciprocal, wanted);
         } else {
             self.emit(Instruction::DivideShort { dividend, divisor, otherwise });
         }
@@ -197,20 +198,31 @@ impl Lowering<'_, '_> {
 
     /// Barrett's reduction, for operands that are not negative. The reciprocal's word is at most two below
     /// 2^64 over the divisor's, and the dividend's is below 2^63. So the high half of their product is the quotient, or one less.
-    fn divide_by_reciprocal(&mut self, dividend: Register, divisor: Register, reciprocal: Place) {
-        self.copy(REMAINDER, reciprocal);
-        self.copy(QUOTIENT, Place::Register(dividend));
+    fn divide_by_reciprocal(
+        &mut self,
+        [dividend, divisor]: [Register; 2],
+        reciprocal: Place,
+        wanted: Register,
+    ) {
+        let [low, high] = TEMPORARIES;
+        self.copy(high, reciprocal);
+        self.copy(low, Place::Register(dividend));
         self.emit(Instruction::MultiplyWide);
-        self.copy(QUOTIENT, Place::Register(REMAINDER));
-        self.compute(Multiply, SCRATCH, QUOTIENT, Reg(divisor));
-        self.compute(Subtract, REMAINDER, dividend, Reg(SCRATCH));
         // It is one less for every multiple of the divisor, so a branch would be mispredicted.
-        self.compute(Subtract, SCRATCH, REMAINDER, Reg(divisor));
-        let when = Predicate::signed(Comparison::GreaterOrEqual, Reg(SCRATCH), Imm(0));
-        self.emit(Instruction::Select { when, to: REMAINDER, from: Reg(SCRATCH) });
-        self.shift(Shift::RightSigned, SCRATCH, SCRATCH, 63);
-        self.compute(Add, QUOTIENT, QUOTIENT, Imm(1));
-        self.compute(Add, QUOTIENT, QUOTIENT, Reg(SCRATCH));
+        if wanted == QUOTIENT {
+            self.compute(Add, QUOTIENT, high, Imm(1));
+            self.compute(Multiply, high, high, Reg(divisor));
+            self.compute(Subtract, SCRATCH, dividend, Reg(divisor));
+            self.compute(Subtract, SCRATCH, SCRATCH, Reg(high));
+            self.shift(Shift::RightSigned, SCRATCH, SCRATCH, 63);
+            self.compute(Add, QUOTIENT, QUOTIENT, Reg(SCRATCH));
+        } else {
+            self.compute(Multiply, high, high, Reg(divisor));
+            self.compute(Subtract, SCRATCH, dividend, Reg(high));
+            self.compute(Subtract, REMAINDER, SCRATCH, Reg(divisor));
+            let when = Predicate::signed(Comparison::Less, Reg(SCRATCH), Reg(divisor));
+            self.emit(Instruction::Select { when, to: REMAINDER, from: Reg(SCRATCH) });
+        }
     }
 
     fn quotient(&mut self, dividend: Register, divisor: Divisor, output: Register) {
@@ -228,7 +240,7 @@ impl Lowering<'_, '_> {
                 }
             }
             Divisor::Register(divisor, reciprocal) => {
-                self.divide(dividend, divisor, reciprocal, |_| {});
+                self.divide(dividend, divisor, reciprocal.zip(Some(QUOTIENT)), |_| {});
                 self.compute(Add, output, QUOTIENT, Reg(QUOTIENT));
             }
         }
@@ -251,7 +263,7 @@ impl Lowering<'_, '_> {
                 self.compute(Multiply, SCRATCH, SCRATCH, Reg(quotient));
             }
             Divisor::Register(divisor, reciprocal) => {
-                self.divide(dividend, divisor, reciprocal, |_| {});
+                self.divide(dividend, divisor, reciprocal.zip(Some(REMAINDER)), |_| {});
                 return self.copy(output, Place::Register(REMAINDER));
             }
         }
@@ -273,7 +285,9 @@ impl Lowering<'_, '_> {
                 self.round_down(divisor);
             }
             Divisor::Register(divisor, reciprocal) => {
-                self.divide(dividend, divisor, reciprocal, |this| this.round_down(Reg(divisor)))
+                self.divide(dividend, divisor, reciprocal.zip(Some(QUOTIENT)), |this| {
+                    this.round_down(Reg(divisor))
+                })
             }
         }
         self.compute(Add, output, QUOTIENT, Reg(QUOTIENT));
@@ -301,7 +315,9 @@ impl Lowering<'_, '_> {
                 self.take_sign_of(divisor);
             }
             Divisor::Register(register, reciprocal) => {
-                self.divide(dividend, register, reciprocal, |this| this.take_sign_of(divisor))
+                self.divide(dividend, register, reciprocal.zip(Some(REMAINDER)), |this| {
+                    this.take_sign_of(divisor)
+                })
             }
         }
         self.copy(output, Place::Register(REMAINDER));

@@ -96,11 +96,10 @@ def run(runtime: Runtime, path: Path, program: Program) -> Run:
     return measured
 
 
-def time_case(runtime: Runtime, name: str, count: int) -> list[list[Run]]:
-    """The runs at size n, and those at 10n."""
-    generate, n = CASES[name]
+def time_programs(runtime: Runtime, name: str, generated: list[Program], count: int) -> list[list[Run]]:
+    """`count` runs of each, taken in turn."""
     with tempfile.TemporaryDirectory() as folder:
-        programs = {Path(folder, f"{name}-{size}.sl"): generate(size) for size in (n, GROWTH * n)}
+        programs = {Path(folder, f"{name}-{index}.sl"): program for index, program in enumerate(generated)}
         runs: dict[Path, list[Run]] = {path: [] for path in programs}
         for path, program in programs.items():
             path.write_text(program.source)
@@ -119,9 +118,11 @@ def main() -> None:
     measure.print_header(["What grows", "n", "At n, ms", f"At {GROWTH}n, ms", "Ratio"])
     misses = []
     for name in names:
-        small, large = (measure.net_seconds(runs, start_up) for runs in time_case(runtime, name, arguments.runs))
+        generate, n = CASES[name]
+        runs = time_programs(runtime, name, [generate(n), generate(GROWTH * n)], arguments.runs)
+        small, large = (measure.net_seconds(it, start_up) for it in runs)
         ratio = large / small
-        measure.print_row([name, f"{CASES[name][1]:,}", f"{small * 1e3:.1f}", f"{large * 1e3:.1f}", f"{ratio:.1f}"])
+        measure.print_row([name, f"{n:,}", f"{small * 1e3:.1f}", f"{large * 1e3:.1f}", f"{ratio:.1f}"])
         if ratio > MAX_RATIO:
             misses.append(f"{name} takes {ratio:.1f} times as long at {GROWTH} times the size, above {MAX_RATIO}")
     measure.conclude(misses, arguments.check)

@@ -36,7 +36,7 @@ pub(crate) struct Node {
 pub(crate) struct NodeState {
     pub(crate) active: u16,
     pub(crate) replaced: u16,
-    /// [`Self::cache`], above a bit for [`Self::note_death`] and one for [`Self::has_fallen_back`]. Each body has a
+    /// [`Self::cache`], above a bit for [`Self::has_lost_value`] and one for [`Self::has_fallen_back`]. Each body has a
     /// state for every node.
     packed: u32,
 }
@@ -57,12 +57,16 @@ impl NodeState {
     }
 
     /// Pinned values have died, with cases of the `specializations` in this mask. Once may be a reload. From then on
-    /// those get no more cases, or a class that is made anew after each collection would throw away code for ever.
+    /// those come last, or a class that is made anew after each collection would throw away code for ever.
     pub(crate) fn note_death(&mut self, specializations: u16) {
-        if self.packed & Self::HAS_LOST_VALUE != 0 {
+        if self.has_lost_value() {
             self.replaced |= specializations;
         }
         self.packed |= Self::HAS_LOST_VALUE;
+    }
+
+    pub(crate) fn has_lost_value(self) -> bool {
+        self.packed & Self::HAS_LOST_VALUE != 0
     }
 
     pub(crate) fn has_fallen_back(self) -> bool {

@@ -98,7 +98,7 @@ impl Specialization {
     /// An inline cache. When a node's active cases all decline, `build` records a new case for the
     /// values at hand, or returns `None`. A node keeps at most `limit` of them, and then goes on
     /// to the next specialization. A case goes when a value that it has pinned dies. After the second collection in which
-    /// that happens, the node goes on to the next specialization too.
+    /// that happens, the node tries the other specializations first.
     ///
     /// ```
     /// use tuber::nodes::{Operation, Specialization};

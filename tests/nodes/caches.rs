@@ -240,3 +240,24 @@ fn uncached_steps_serve_only_the_first_call_of_a_long_function_outside_its_loops
     assert_eq!(results(100, true, true), [2, 2]);
     assert_eq!(results(100, false, false), [2, 2]);
 }
+
+#[test]
+fn a_cache_whose_values_keep_dying_serves_on_if_nothing_else_does() {
+    for (has_other, expected) in [(false, ["1"; 5]), (true, ["1", "1", "2", "2", "2"])] {
+        let pinned = Specialization::cached("pinned", 4, |miss| {
+            let object = miss.operand(0);
+            miss.pin(object).map(|_| miss.int(1))
+        });
+        let other = labelled("other", if has_other { Kinds::OBJECT } else { Kinds::INT }, 2);
+        let operation = Operation::builder("op", 1).with(pinned).with(other).build().unwrap();
+        let mut engine = Engine::default();
+        let function = function_of(&mut engine, &operation, 1);
+        let shown = [(); 5].map(|()| {
+            engine.collect_garbage();
+            let object = engine.scope(|cx| cx.keep(cx.new_object()));
+            let outcome = engine.call(&function, &[object]);
+            show(&mut engine, outcome)
+        });
+        assert_eq!(shown, expected);
+    }
+}

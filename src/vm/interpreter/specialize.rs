@@ -62,7 +62,8 @@ impl Machine {
 
     fn activate(&mut self, body: Pinned<Body>, pc: Pc, inputs: &[Word]) -> Specialized {
         let operation = &body.bytecode.operation(pc).0;
-        for (index, specialization) in operation.specializations.iter().enumerate() {
+        for index in candidates(&body, pc) {
+            let specialization = &operation.specializations[index];
             let Some(case) = self.new_case(body, pc, index, inputs)? else { continue };
             let outcome = evaluate(&mut self.world, &case, &mut self.temps);
             if matches!(outcome, Outcome::Declined) {
@@ -126,7 +127,7 @@ impl Machine {
         let operation = &body.bytecode.operation(pc).0;
         let specialization = &operation.specializations[index];
         let count = body.cases(pc).iter().filter(|case| case.specialization() == index).count();
-        if count >= specialization.limit() || body.state(pc).replaced & 1 << index != 0 {
+        if count >= specialization.limit() {
             return Ok(None);
         }
         let malformed = |mistake: String| operation.malformed(&specialization.name, &mistake);
@@ -167,6 +168,15 @@ impl Machine {
             catch_panic(|| Ok(fallback(cx, &failure))).unwrap_or_else(|panic| panic)
         })
     }
+}
+
+/// The specializations that a node may add a case of, in order. One whose pinned values keep dying comes last.
+fn candidates(body: &Body, pc: Pc) -> impl Iterator<Item = usize> + use<> {
+    let (state, all) = (body.state(pc), &body.bytecode.operation(pc).0.specializations);
+    let among = |mask: u16| (0..all.len()).filter(move |index| mask & 1 << index != 0);
+    let superseded = among(state.active).fold(0, |mask, index| mask | all[index].replaces);
+    let given_up = if state.has_lost_value() { state.replaced & !superseded } else { 0 };
+    among(!state.replaced).chain(among(given_up))
 }
 
 /// Of a case that has declined. One that calls would need a site, and any further one would be a waste.

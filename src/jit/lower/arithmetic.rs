@@ -154,7 +154,7 @@ impl Lowering<'_, '_> {
     fn bias_toward_zero(&mut self, dividend: Register, count: u8) {
         match self.mask_below(count) {
             mask @ Imm(_) => self.compute(Add, SCRATCH, dividend, mask),
-            _ => self.compute(Add, SCRATCH, SCRATCH, Reg(dividend)),
+            Reg(_) | Operand::Mem(_) => self.compute(Add, SCRATCH, SCRATCH, Reg(dividend)),
         }
         let when = Predicate::signed(Comparison::GreaterOrEqual, Reg(dividend), Imm(0));
         self.emit(Instruction::Select { when, to: SCRATCH, from: Reg(dividend) });

@@ -45,7 +45,7 @@ pub(super) fn optimize(
     is_heap_observed: bool,
 ) {
     let allocating =
-        is_heap_observed.then(|| garbage::allocating_blocks(graph)).unwrap_or_default();
+        if is_heap_observed { garbage::allocating_blocks(graph) } else { Default::default() };
     let mut run = |name: &str, pass: &mut dyn FnMut(&mut Graph) -> bool| {
         let has_changed = pass(graph);
         if cfg!(debug_assertions) {

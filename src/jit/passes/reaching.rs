@@ -13,7 +13,7 @@ pub(super) struct Reaching {
     has_copy: Vec<bool>,
     /// What stands for a copied value at the end of a block.
     at_end: Map<(V, BlockId), V>,
-    /// Nothing is copied within a loop and used before, so a header needs no phi for a copy.
+    /// What enters a loop has all its copies before that, so a header needs no phi for them.
     headers: Map<BlockId, ()>,
 }
 

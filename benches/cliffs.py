@@ -8,7 +8,7 @@ least wall time of N whole processes, taken in turn, less the time for an empty 
 from collections.abc import Callable
 
 import measure
-from scaling import GROWTH, MAX_RATIO, Program, repeat, sum_below, time_programs
+from scaling import GROWTH, Program, growth_misses, repeat, sum_below, time_programs
 
 MAX_OF_TWIN = 2.0
 WORDS = "abc def gh"
@@ -77,7 +77,7 @@ def many_locals(n: int, is_twin: bool) -> Program:
 def many_conditions(n: int, is_twin: bool) -> Program:
     def loop(numbers: range) -> tuple[str, str, str]:
         tests = "".join(f"if (day == {k % 5}) {{ hits = hits + 1; }} " for k in numbers)
-        return "hits = 0;", f"day = i - i / 5 * 5; {tests}", "hits"
+        return "hits = 0; day = 0;", f"{tests} day = day + 1; if (day == 5) {{ day = 0; }}", "hits"
 
     return spread(n, 16 if is_twin else 1, 400, loop, 400 // 5 * n)
 
@@ -114,8 +114,7 @@ def main() -> None:
         programs = [generate(n, False), generate(GROWTH * n, False), generate(GROWTH * n, True)]
         small, large, twin = (measure.net_seconds(it, start_up) for it in time_programs(runtime, name, programs, arguments.runs))
         measure.print_row([name, f"{n:,}", f"{large * 1e3:.0f}", f"{large / small:.1f}", f"{large / twin:.2f}"])
-        if large / small > MAX_RATIO:
-            misses.append(f"{name} takes {large / small:.1f} times as long at {GROWTH} times the size, above {MAX_RATIO}")
+        misses += growth_misses(name, large / small)
         if large / twin > MAX_OF_TWIN:
             misses.append(f"{name} takes {large / twin:.2f} of its twin's time, above {MAX_OF_TWIN}")
     measure.conclude(misses, arguments.check)

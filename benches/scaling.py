@@ -109,6 +109,10 @@ def time_programs(runtime: Runtime, name: str, generated: list[Program], count: 
         return list(runs.values())
 
 
+def growth_misses(name: str, ratio: float) -> list[str]:
+    return [f"{name} takes {ratio:.1f} times as long at {GROWTH} times the size, above {MAX_RATIO}"] if ratio > MAX_RATIO else []
+
+
 def main() -> None:
     arguments = measure.argument_parser(__doc__, runs=3).parse_args()
     names = measure.selected(arguments.names, list(CASES))
@@ -123,8 +127,7 @@ def main() -> None:
         small, large = (measure.net_seconds(it, start_up) for it in runs)
         ratio = large / small
         measure.print_row([name, f"{n:,}", f"{small * 1e3:.1f}", f"{large * 1e3:.1f}", f"{ratio:.1f}"])
-        if ratio > MAX_RATIO:
-            misses.append(f"{name} takes {ratio:.1f} times as long at {GROWTH} times the size, above {MAX_RATIO}")
+        misses += growth_misses(name, ratio)
     measure.conclude(misses, arguments.check)
 
 

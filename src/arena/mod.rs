@@ -23,3 +23,5 @@ pub(crate) use table::{Id, Table, define_id};
 
 /// An insertion-ordered map with a fast hasher. Its order never depends on the hasher's seed.
 pub(crate) type Map<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;
+/// The keys of a [`Map`].
+pub(crate) type Set<K> = indexmap::IndexSet<K, foldhash::fast::RandomState>;

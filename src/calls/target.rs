@@ -10,7 +10,7 @@ use super::{
     Assumption, Body, CallCounts, CallKind, CodeCharge, Compiled, Obstacle, PlannedCall, SiteRef,
     Speculation, TargetId,
 };
-use crate::arena::{LazyBox, Map, Pinned};
+use crate::arena::{LazyBox, Pinned, Set};
 use crate::bytecode::Routine;
 use crate::heap::{Code, CodeRef};
 use crate::nodes::{Callee, NodeCost, NodeState};
@@ -71,7 +71,7 @@ pub(crate) struct Target {
     has_had_several_sites: Cell<bool>,
     pub(super) is_marked: Cell<bool>,
     /// The sites that call it. They are not kept alive by this.
-    sites: LazyBox<RefCell<Map<SiteRef, ()>>>,
+    sites: LazyBox<RefCell<Set<SiteRef>>>,
     pub(super) strategy_states: StrategyStates,
 }
 
@@ -252,7 +252,7 @@ impl Target {
 
     /// The sites that call it.
     pub(super) fn known_sites(&self) -> Vec<SiteRef> {
-        self.sites.borrow().keys().cloned().collect()
+        self.sites.borrow().iter().cloned().collect()
     }
 
     pub(crate) fn known_site_count(&self) -> usize {
@@ -261,11 +261,11 @@ impl Target {
 
     /// The site that calls it, unless there have ever been two at once.
     pub(super) fn sole_site(&self) -> Option<SiteRef> {
-        self.sites.borrow().keys().next().filter(|_| !self.has_had_several_sites.get()).cloned()
+        self.sites.borrow().iter().next().filter(|_| !self.has_had_several_sites.get()).cloned()
     }
 
     pub(super) fn add_site(&self, site: &SiteRef) {
-        self.sites.borrow_mut().insert(site.clone(), ());
+        self.sites.borrow_mut().insert(site.clone());
         self.has_had_several_sites.update(|had| had || self.known_site_count() > 1);
     }
 

@@ -66,7 +66,7 @@ impl Needs {
         std::mem::swap(&mut functions.1, &mut graph.reentrants);
         let stores_inline = graph.scheduled().any(|node| graph[node].op.stores_inline());
         Self {
-            bindings: graph.bindings.keys().copied().collect(),
+            bindings: graph.bindings.iter().copied().collect(),
             stable_shapes: graph.stable_shapes.iter().filter(|it| *it.1).map(|it| *it.0).collect(),
             stores_inline,
             texts: graph.cells.iter().skip(given_cells).map(text).collect(),

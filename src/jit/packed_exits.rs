@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::exit::{Exit, Removed, Source, Suspect};
 use super::ir::{ExitKind, FrameShape};
-use crate::arena::Map;
+use crate::arena::Set;
 use crate::bytecode::Register;
 use crate::heap::Wrapping;
 
@@ -34,9 +34,9 @@ impl PackedExits {
         let is_watched = exits.iter().any(|exit| exit.suspect.is_some());
         Self {
             numbers: packer.numbers.into(),
-            kinds: packer.kinds.into_keys().collect(),
-            sources: packer.sources.into_keys().collect(),
-            body_addresses: packer.body_addresses.into_keys().collect(),
+            kinds: packer.kinds.into_iter().collect(),
+            sources: packer.sources.into_iter().collect(),
+            body_addresses: packer.body_addresses.into_iter().collect(),
             starts,
             suspects: exits.iter().filter(|_| is_watched).map(|it| it.suspect.clone()).collect(),
             unpacked: OnceCell::new(),
@@ -76,9 +76,9 @@ impl PackedExits {
 #[derive(Default)]
 struct Packer {
     numbers: Vec<u8>,
-    kinds: Map<ExitKind, ()>,
-    sources: Map<Source, ()>,
-    body_addresses: Map<usize, ()>,
+    kinds: Set<ExitKind>,
+    sources: Set<Source>,
+    body_addresses: Set<usize>,
 }
 
 impl Packer {
@@ -92,7 +92,7 @@ impl Packer {
 
     /// Returns where it starts.
     fn exit(&mut self, exit: &Exit) -> u32 {
-        let (start, (kind, _)) = (self.numbers.len(), self.kinds.insert_full(exit.kind, ()));
+        let (start, (kind, _)) = (self.numbers.len(), self.kinds.insert_full(exit.kind));
         self.number(kind);
         self.frame(&exit.frame);
         self.sources(&exit.values);
@@ -107,7 +107,7 @@ impl Packer {
         for it in innermost.chain() {
             let flags = [it.is_observable, it.keeps_function, it.is_tail_called];
             let flags = flags.into_iter().rfold(0, |bits, flag| bits << 1 | usize::from(flag));
-            let (body, _) = self.body_addresses.insert_full(it.body_address, ());
+            let (body, _) = self.body_addresses.insert_full(it.body_address);
             let numbers = [it.depth, flags, it.activation, body, it.pc, it.first_value];
             let registers = it.registers.iter().map(|register| register.index());
             let all = numbers.into_iter().chain([it.registers.len()]).chain(registers);
@@ -118,7 +118,7 @@ impl Packer {
     fn sources(&mut self, sources: &[Source]) {
         self.number(sources.len());
         for &source in sources {
-            let (index, _) = self.sources.insert_full(source, ());
+            let (index, _) = self.sources.insert_full(source);
             self.number(index);
         }
     }

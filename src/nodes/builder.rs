@@ -19,7 +19,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::root::Local;
 use super::{Constant, Node, NodeIndex, NodeKind, Root, Tree, VariableSlot};
-use crate::arena::{Id, Map, Table};
+use crate::arena::{Id, Set, Table};
 use crate::diagnostics::{Error, Source, Span};
 
 /// The most locals and temporaries that one activation can have.
@@ -84,9 +84,9 @@ pub(super) fn builder_tag() -> u32 {
 pub struct RootBuilder {
     pub(super) tree: Tree,
     subtrees: Table<NodeIndex, Subtree>,
-    constants: Map<Constant, ()>,
-    globals: Map<Arc<str>, ()>,
-    operations: Map<usize, ()>,
+    constants: Set<Constant>,
+    globals: Set<Arc<str>>,
+    operations: Set<usize>,
     span: Span,
     pub(super) tag: u32,
     mistake: Option<Error>,
@@ -136,9 +136,9 @@ impl RootBuilder {
         Self {
             tree,
             subtrees: Vec::with_capacity(USUAL_NODES).into(),
-            constants: Map::with_capacity_and_hasher(USUAL_NODES / 8, Default::default()),
-            globals: Map::default(),
-            operations: Map::with_capacity_and_hasher(USUAL_NODES / 8, Default::default()),
+            constants: Set::with_capacity_and_hasher(USUAL_NODES / 8, Default::default()),
+            globals: Set::default(),
+            operations: Set::with_capacity_and_hasher(USUAL_NODES / 8, Default::default()),
             span: Span::default(),
             tag: builder_tag(),
             mistake: None,
@@ -200,8 +200,8 @@ impl RootBuilder {
         self.checked_count(self.tree.locals.len() + subtree.temporaries, "locals and temporaries");
         self.tree.body = body.index;
         self.tree.size = subtree.size;
-        self.tree.constants = self.constants.drain(..).map(|it| it.0).collect();
-        self.tree.globals = self.globals.drain(..).map(|it| it.0).collect();
+        self.tree.constants = self.constants.drain(..).collect();
+        self.tree.globals = self.globals.drain(..).collect();
         self.into_root()
     }
 
@@ -215,10 +215,9 @@ impl RootBuilder {
         let mut builder = Self::new(&tree.name, &tree.source);
         builder.tree = tree.clone();
         builder.tree.nodes = Table::default();
-        builder.constants = tree.constants.iter().map(|it| (it.clone(), ())).collect();
-        builder.globals = tree.globals.iter().map(|it| (Arc::clone(it), ())).collect();
-        builder.operations =
-            tree.operations.iter().map(|it| (Arc::as_ptr(&it.0).addr(), ())).collect();
+        builder.constants = tree.constants.iter().cloned().collect();
+        builder.globals = tree.globals.iter().cloned().collect();
+        builder.operations = tree.operations.iter().map(|it| Arc::as_ptr(&it.0).addr()).collect();
         builder
     }
 

@@ -35,6 +35,7 @@ pub(crate) struct Node {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct NodeState {
     pub(crate) active: u16,
+    /// Those that an active one has replaced, and the caches that [`Self::note_death`] has put last.
     pub(crate) replaced: u16,
     /// [`Self::cache`], above a bit for [`Self::has_lost_value`] and one for [`Self::has_fallen_back`]. Each body has a
     /// state for every node.

@@ -72,7 +72,7 @@ pub(crate) struct Tracer<'h> {
     pub(super) grey: Worklist,
     pub(super) visited_roots: usize,
     /// The addresses of the machine code whose frames it has met.
-    met_code: crate::arena::Map<usize, ()>,
+    met_code: crate::arena::Set<usize>,
 }
 
 impl Tracer<'_> {
@@ -85,7 +85,7 @@ impl Tracer<'_> {
     /// For a frame of the machine code at this address: whether what that code holds is still to be traced.
     #[inline]
     pub(crate) fn meets_code(&mut self, address: usize) -> bool {
-        self.is_full && self.met_code.insert(address, ()).is_none()
+        self.is_full && self.met_code.insert(address)
     }
 
     #[inline]

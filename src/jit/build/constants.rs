@@ -8,7 +8,7 @@ use crate::jit::ir::{Literal, Op, V};
 impl Builder<'_> {
     fn constant_cell(&self, value: V) -> Option<Word> {
         let Op::Constant(Literal::Cell(cell)) = self.graph[value].op else { return None };
-        self.referents.cells.get_index(cell.index()).map(|(&word, ())| word)
+        self.referents.cells.get_index(cell.index()).copied()
     }
 
     /// The value of a field that has never been overwritten. Only under the table conventions does a
@@ -18,7 +18,7 @@ impl Builder<'_> {
         let object = self.constant_cell(object).filter(|_| may_fold)?.as_object()?;
         (!self.heap.may_clear(object, slot)).then_some(())?;
         let owner = self.heap.shapes.constant_field(object.shape(), slot)?;
-        self.referents.constant_fields.insert(owner, ());
+        self.referents.constant_fields.insert(owner);
         Some(self.constant(object.field(slot)))
     }
 

@@ -1,7 +1,7 @@
 //! The engine's half of a compilation: what the job's ids stand for, and what it assumes.
 
 use super::{Builder, MAX_ARGUMENTS};
-use crate::arena::{Id, Map, Pinned};
+use crate::arena::{Id, Map, Pinned, Set};
 use crate::calls::{Assumption, Body, Global, Registry, Target};
 use crate::heap::{CodeRef, ShapeId, Word};
 use crate::jit::ir::{
@@ -10,19 +10,19 @@ use crate::jit::ir::{
 
 pub(in crate::jit) struct Referents {
     /// In the order of their ids. None is young, so none moves.
-    pub(in crate::jit) cells: Map<Word, ()>,
+    pub(in crate::jit) cells: Set<Word>,
     /// What the code may come to rely on, with how often it had changed when the job was made.
     pub(in crate::jit) versions: Map<Dependency, u64>,
     /// The shapes that add the fields which it takes for constant.
-    pub(in crate::jit) constant_fields: Map<ShapeId, ()>,
+    pub(in crate::jit) constant_fields: Set<ShapeId>,
 }
 
 impl Referents {
     pub(super) fn for_instructions(count: usize) -> Self {
         Self {
-            cells: Map::with_capacity_and_hasher(count / 4, Default::default()),
+            cells: Set::with_capacity_and_hasher(count / 4, Default::default()),
             versions: Map::with_capacity_and_hasher(count / 8, Default::default()),
-            constant_fields: Map::default(),
+            constant_fields: Set::default(),
         }
     }
 }
@@ -75,7 +75,7 @@ impl Builder<'_> {
             return CellId::from_index(index);
         }
         let contents = self.contents_of(cell);
-        self.referents.cells.insert(cell, ());
+        self.referents.cells.insert(cell);
         self.graph.cells.push(CellFacts { kinds: cell.kinds(), contents })
     }
 

@@ -180,7 +180,7 @@ impl Graph {
             return self.closure_codes.get(&self.as_immediate(self[function].inputs[0])?).copied();
         }
         let Contents::Function(code, _) = self.as_cell(function)?.contents else { return None };
-        self.bindings.insert(code, ());
+        self.bindings.insert(code);
         Some(code)
     }
 

@@ -34,7 +34,7 @@ pub(super) use op::{
 };
 pub(super) use state::{FrameShape, State};
 
-use crate::arena::{Id, Map, Table, define_id};
+use crate::arena::{Id, Map, Set, Table, define_id};
 use crate::heap::{CellRef, CodeRef, Kinds, ShapeId, Word};
 use crate::nodes::{Native, Reentry};
 
@@ -112,7 +112,7 @@ pub(super) struct Graph {
     /// The code of the closures that it makes, by the constant that stands for it.
     pub(super) closure_codes: Map<Word, CodeRef>,
     /// The targets that constant functions are assumed to keep.
-    pub(super) bindings: Map<CodeRef, ()>,
+    pub(super) bindings: Set<CodeRef>,
     /// The shapes that no object has ever left, each with whether the code relies on that.
     pub(super) stable_shapes: Map<ShapeId, bool>,
     /// The activations that keep a coroutine from yielding, by their indices in the inlining plan.
@@ -249,6 +249,13 @@ impl Graph {
 
     pub(super) fn terminator(&self, block: BlockId) -> V {
         *self.blocks[block].nodes.last().expect("a block is terminated")
+    }
+
+    /// What a branch at the end of `from` has shown on its way to `to`, with that branch.
+    pub(super) fn edge_condition(&self, from: BlockId, to: BlockId) -> Option<(Condition, V)> {
+        let branch = self.terminator(from);
+        let Op::Branch(condition) = self[branch].op else { return None };
+        Some((condition.when(self.blocks[from].successors[0] == to), branch))
     }
 
     /// Puts a node just before the block's terminator.

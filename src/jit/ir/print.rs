@@ -4,18 +4,18 @@ use super::Destination;
 use std::fmt::{self, Write};
 
 use super::{CellFacts, Check, Condition, Contents, Field, Graph, Literal, Op, V};
-use crate::arena::Map;
+use crate::arena::Set;
 use crate::heap::CellRef;
 
 struct Printer<'g> {
     graph: &'g Graph,
-    numbers: Map<V, ()>,
+    numbers: Set<V>,
 }
 
 impl fmt::Display for Graph {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let values = self.scheduled().filter(|&node| self[node].op.has_value());
-        let printer = Printer { graph: self, numbers: values.map(|node| (node, ())).collect() };
+        let printer = Printer { graph: self, numbers: values.collect() };
         let names = |blocks: &[_]| {
             let number = |block| self.order.iter().position(|it| it == block).unwrap_or(usize::MAX);
             blocks.iter().fold(String::new(), |names, block| format!("{names} b{}", number(block)))

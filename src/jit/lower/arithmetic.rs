@@ -173,20 +173,21 @@ impl Lowering<'_, '_> {
         quotient
     }
 
-    /// As [`Instruction::Divide`], but with a reciprocal only the result in the register that comes with it is sure.
+    /// As [`Instruction::Divide`], but with a reciprocal only the result in the `wanted` register is sure.
     /// `adjust` may change the results, but is skipped for some operands that are not negative.
     pub(super) fn divide(
         &mut self,
         dividend: Register,
         divisor: Register,
-        reciprocal: Option<(Place, Register)>,
+        reciprocal: Option<Place>,
+        wanted: Register,
         adjust: impl FnOnce(&mut Self),
     ) {
         let (otherwise, back) = self.slow_path(|this, _| {
             this.emit(Instruction::Divide { dividend, divisor });
             adjust(this);
         });
-        if let Some((reciprocal, wanted)) = reciprocal {
+        if let Some(reciprocal) = reciprocal {
             self.compute(Or, SCRATCH, dividend, Reg(divisor));
             self.branch(Predicate::signed(Comparison::Less, Reg(SCRATCH), Imm(0)), otherwise);
             self.divide_by_reciprocal([dividend, divisor], reciprocal, wanted);
@@ -240,7 +241,7 @@ impl Lowering<'_, '_> {
                 }
             }
             Divisor::Register(divisor, reciprocal) => {
-                self.divide(dividend, divisor, reciprocal.zip(Some(QUOTIENT)), |_| {});
+                self.divide(dividend, divisor, reciprocal, QUOTIENT, |_| {});
                 self.compute(Add, output, QUOTIENT, Reg(QUOTIENT));
             }
         }
@@ -263,7 +264,7 @@ impl Lowering<'_, '_> {
                 self.compute(Multiply, SCRATCH, SCRATCH, Reg(quotient));
             }
             Divisor::Register(divisor, reciprocal) => {
-                self.divide(dividend, divisor, reciprocal.zip(Some(REMAINDER)), |_| {});
+                self.divide(dividend, divisor, reciprocal, REMAINDER, |_| {});
                 return self.copy(output, Place::Register(REMAINDER));
             }
         }
@@ -285,7 +286,7 @@ impl Lowering<'_, '_> {
                 self.round_down(divisor);
             }
             Divisor::Register(divisor, reciprocal) => {
-                self.divide(dividend, divisor, reciprocal.zip(Some(QUOTIENT)), |this| {
+                self.divide(dividend, divisor, reciprocal, QUOTIENT, |this| {
                     this.round_down(Reg(divisor))
                 })
             }
@@ -315,7 +316,7 @@ impl Lowering<'_, '_> {
                 self.take_sign_of(divisor);
             }
             Divisor::Register(register, reciprocal) => {
-                self.divide(dividend, register, reciprocal.zip(Some(REMAINDER)), |this| {
+                self.divide(dividend, register, reciprocal, REMAINDER, |this| {
                     this.take_sign_of(divisor)
                 })
             }

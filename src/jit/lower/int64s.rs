@@ -58,13 +58,13 @@ impl Lowering<'_, '_> {
         output: Register,
     ) {
         let [quotient, rest] = TEMPORARIES;
-        self.divide(dividend, divisor, None, |this| {
+        let result = if operation == Wrapping::FloorDivide { quotient } else { rest };
+        self.divide(dividend, divisor, None, result, |this| {
             this.shift(Shift::RightSigned, SCRATCH, rest, 63);
             this.compute(Operator::Add, quotient, quotient, Reg(SCRATCH));
             this.compute(Operator::And, SCRATCH, SCRATCH, Reg(divisor));
             this.compute(Operator::Add, rest, rest, Reg(SCRATCH));
         });
-        let result = if operation == Wrapping::FloorDivide { quotient } else { rest };
         self.copy(output, Place::Register(result));
     }
 

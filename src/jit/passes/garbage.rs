@@ -3,9 +3,8 @@
 //! Such a guest may wait for a finalizer or a weak entry, and make garbage to bring that on. With all its
 //! allocations removed, it would wait for ever.
 
-use std::collections::HashSet;
-
 use super::counted::{counted, values_in};
+use crate::arena::Set;
 use crate::heap::Kinds;
 use crate::jit::ir::{BlockId, Flow, Graph, Op, V};
 
@@ -17,14 +16,14 @@ fn makes_garbage(graph: &Graph, node: V) -> bool {
     }
 }
 
-pub(super) fn allocating_blocks(graph: &Graph) -> HashSet<BlockId> {
+pub(super) fn allocating_blocks(graph: &Graph) -> Set<BlockId> {
     let allocates =
         |&block: &BlockId| graph.blocks[block].nodes.iter().any(|&it| makes_garbage(graph, it));
     graph.order.iter().copied().filter(allocates).collect()
 }
 
 /// `built` are the blocks that allocated before any pass ran. Returns whether it has added a token.
-pub(super) fn run(graph: &mut Graph, built: &HashSet<BlockId>) -> bool {
+pub(super) fn run(graph: &mut Graph, built: &Set<BlockId>) -> bool {
     let left = allocating_blocks(graph);
     let has_lost = |block: &BlockId| built.contains(block) && !left.contains(block);
     if !graph.order.iter().any(has_lost) {

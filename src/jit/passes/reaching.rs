@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 
-use crate::arena::{Id, Map};
+use crate::arena::{Id, Map, Set};
 use crate::jit::ir::{BlockId, Flow, Graph, Inputs, Op, Representation, StateId, V};
 
 pub(super) struct Reaching {
@@ -14,17 +14,17 @@ pub(super) struct Reaching {
     /// What stands for a copied value at the end of a block.
     at_end: Map<(V, BlockId), V>,
     /// What enters a loop has all its copies before that, so a header needs no phi for them.
-    headers: Map<BlockId, ()>,
+    headers: Set<BlockId>,
 }
 
 impl Reaching {
     pub(super) fn new(flow: &Flow) -> Self {
-        let headers = flow.loops.iter().map(|it| (it.header, ())).collect();
+        let headers = flow.loops.iter().map(|it| it.header).collect();
         Self { has_copy: Vec::new(), at_end: Map::default(), headers }
     }
 
     pub(super) fn is_header(&self, block: BlockId) -> bool {
-        self.headers.contains_key(&block)
+        self.headers.contains(&block)
     }
 
     /// Every path to a use of `value` must pass a block that defines it.

@@ -71,9 +71,8 @@ impl Walk<'_> {
         if let Some(it) = flow.loop_at(block) {
             self.memory.forget_changes(self.graph, &writes_in(self.graph, it));
         }
-        let branch = self.graph.terminator(first);
-        if let Op::Branch(condition) = self.graph[branch].op {
-            self.assume(condition.when(self.graph.blocks[first].successors[0] == block), branch);
+        if let Some((condition, branch)) = self.graph.edge_condition(first, block) {
+            self.assume(condition, branch);
         }
         let mut phis = std::mem::take(&mut self.graph.blocks[block].phis);
         phis.retain(|&mut phi| {

@@ -3,12 +3,10 @@
 //! That is so where an inlined function returns a flag or null, where a method is called after it was looked up by
 //! shape, and where one operation after another asks whether a number is an integer.
 
-use std::collections::HashSet;
-
 use smallvec::SmallVec;
 
 use super::reaching::{Reaching, substitute};
-use crate::arena::Map;
+use crate::arena::{Map, Set};
 use crate::jit::ir::{BlockId, Check, Condition, ExitKind, Flow, Graph, Inputs, Op, V, lasting};
 use crate::nodes::Test;
 
@@ -21,7 +19,7 @@ const MAX_SEARCHED_NODES: usize = 48;
 
 /// No path goes around the `kept` blocks. Returns whether it has changed anything, and leaves decided branches and
 /// trivial phis to a reduction.
-pub(super) fn run(graph: &mut Graph, kept: &HashSet<BlockId>) -> bool {
+pub(super) fn run(graph: &mut Graph, kept: &Set<BlockId>) -> bool {
     if !graph.order.iter().any(|&block| can_copy(graph, block)) {
         return false;
     }
@@ -213,12 +211,13 @@ impl Path<'_> {
             Some((only, block))
         });
         steps.flat_map(move |(block, next)| {
-            let block = &graph.blocks[block];
-            block.nodes.iter().rev().map(move |&node| match graph[node].op {
+            let earlier = graph.blocks[block].nodes.iter().rev().skip(1);
+            let guards = earlier.map(|&node| match graph[node].op {
                 Op::Guard(condition, _) => (node, Some(condition)),
-                Op::Branch(condition) => (node, Some(condition.when(block.successors[0] == next))),
                 _ => (node, None),
-            })
+            });
+            let edge = graph.edge_condition(block, next);
+            edge.map(|(condition, branch)| (branch, Some(condition))).into_iter().chain(guards)
         })
     }
 }

@@ -56,7 +56,7 @@ pub(in crate::jit) fn prepare(
     let targets = graph.targets.keys().map(|&target| Retains::Code(target));
     let shapes = referents
         .constant_fields
-        .keys()
+        .iter()
         .chain(graph.stable_shapes.keys())
         .map(|&shape| Retains::Shape(shape));
     let (shapes_and_targets, is_heap_observed) =
@@ -118,7 +118,7 @@ impl Pending {
     ) -> Retained {
         let made = texts.iter().map(|text| heap.old_string(text).word());
         Retained {
-            cells: self.referents.cells.keys().copied().chain(made).collect(),
+            cells: self.referents.cells.iter().copied().chain(made).collect(),
             shapes_and_targets,
             bodies: self.plan.activations.iter().map(|planned| planned.body).collect(),
         }
@@ -127,7 +127,7 @@ impl Pending {
 
 impl Prepared for Pending {
     fn trace(&self, tracer: &mut Tracer<'_>) {
-        self.referents.cells.keys().for_each(|&cell| _ = tracer.visit(cell));
+        self.referents.cells.iter().for_each(|&cell| _ = tracer.visit(cell));
         self.shapes_and_targets.iter().for_each(|named| named.trace(tracer));
         self.plan.activations.iter().for_each(|planned| tracer.body(planned.body));
     }
@@ -153,7 +153,7 @@ impl Runtime {
         let dependencies = pending.dependencies(machine, &needs).ok_or(Setback::Outdated)?;
         let (fields, heap) = (&pending.referents.constant_fields, &mut machine.world.heap);
         if heap.is_observed() != pending.is_heap_observed
-            || !fields.keys().all(|&owner| heap.shapes.assume_constant(owner))
+            || !fields.iter().all(|&owner| heap.shapes.assume_constant(owner))
             || !needs.stable_shapes.iter().all(|&shape| heap.shapes.assume_stable(shape))
         {
             return Err(Setback::Outdated);
@@ -175,7 +175,7 @@ impl Runtime {
         for dependency in dependencies {
             dependency.assumption(&machine.registry).add_dependent(&compiled);
         }
-        for shape in referents.constant_fields.into_keys().chain(needs.stable_shapes) {
+        for shape in referents.constant_fields.into_iter().chain(needs.stable_shapes) {
             machine.registry.shape_assumptions.entry(shape).or_default().add_dependent(&compiled);
         }
         plan.record(loop_header, &mut machine.events);

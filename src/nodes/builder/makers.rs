@@ -6,7 +6,7 @@ use std::sync::Arc;
 use dashu_int::IBig;
 
 use super::{NodeId, RootBuilder, Variable};
-use crate::arena::{Id, Map};
+use crate::arena::{Id, Set};
 use crate::heap::MAX_STRING_BYTES;
 use crate::nodes::{Constant, ConstantId, GlobalId, NodeKind, Operation, Root, VariableSlot};
 
@@ -259,6 +259,6 @@ impl RootBuilder {
     }
 }
 
-fn index_in<K: Hash + Eq>(table: &mut Map<K, ()>, key: K) -> usize {
-    table.insert_full(key, ()).0
+fn index_in<K: Hash + Eq>(table: &mut Set<K>, key: K) -> usize {
+    table.insert_full(key).0
 }

@@ -1,6 +1,6 @@
 //! What a node does when none of its cases accepts its operands.
 
-use crate::arena::Map;
+use crate::arena::Set;
 use crate::bytecode::Instruction;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -206,10 +206,10 @@ pub(in crate::vm) enum Eviction {
 
 /// The cases are listed with their bodies.
 pub(in crate::vm) fn evict_cases(cases: Vec<(Pinned<Body>, Rc<Case>)>, cause: Eviction) {
-    let dead: Map<_, ()> = cases.iter().map(|(_, case)| (Rc::as_ptr(case), ())).collect();
-    let bodies: Map<_, ()> = cases.iter().map(|&(body, _)| (body, ())).collect();
-    let is_dead = |case: &Case| dead.contains_key(&std::ptr::from_ref(case));
-    for &body in bodies.keys() {
+    let dead: Set<_> = cases.iter().map(|(_, case)| Rc::as_ptr(case)).collect();
+    let bodies: Set<_> = cases.iter().map(|&(body, _)| body).collect();
+    let is_dead = |case: &Case| dead.contains(&std::ptr::from_ref(case));
+    for body in bodies {
         for (pc, instruction) in body.bytecode.instructions.iter().enumerate() {
             if matches!(instruction, Instruction::Operate { .. })
                 && body.cases(pc).iter().any(|case| is_dead(case))

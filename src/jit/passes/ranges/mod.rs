@@ -79,13 +79,9 @@ impl Ranges<'_> {
         let block = &self.graph.blocks[self.block];
         let (phis, predecessors) = (block.phis.clone(), block.predecessors.clone());
         if let [only] = predecessors[..]
-            && let branch = self.graph.terminator(only)
-            && let Op::Branch(condition) = self.graph[branch].op
+            && let Some((condition, branch)) = self.graph.edge_condition(only, self.block)
         {
-            self.assume(
-                condition.when(self.graph.blocks[only].successors[0] == self.block),
-                branch,
-            );
+            self.assume(condition, branch);
         }
         for phi in
             phis.into_iter().filter(|&phi| self.graph[phi].kinds == Kinds::INT).collect::<Vec<_>>()

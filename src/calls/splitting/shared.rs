@@ -27,8 +27,9 @@ use crate::calls::{Body, Owner, Site, SiteRef, Sketch, Target};
 use crate::heap::Word;
 use crate::nodes::{NodeIndex, Step};
 
-/// How many of a function's clones are made anew after a site has passed them another context.
-const MAX_RENEWALS: u8 = 8;
+/// How many of a function's clones are made anew after a site has passed them another context. Each compilation that
+/// this throws away counts as one more, since the same site may spoil the new clone too.
+const MAX_RENEWALS: usize = 8;
 
 /// A clone must specialize anew, and in a large program most never run for long enough to repay that. So once an
 /// engine has copied this many nodes, a site gets a new clone only after a [`Trial`].
@@ -42,8 +43,8 @@ struct Sharing {
     key: Cell<Key>,
     /// The clone for each context of the key. This keeps none of them alive.
     clones: RefCell<Map<Context, Pinned<Target>>>,
-    /// How many clones were replaced because a site passed them another context.
-    renewals: Cell<u8>,
+    /// What has counted toward [`MAX_RENEWALS`].
+    renewals: Cell<usize>,
     variety: RefCell<Variety>,
     /// Whether sites were left to the original because it had only one context.
     has_waiting_sites: Cell<bool>,
@@ -175,11 +176,13 @@ impl Strategy for Shared {
         flag_all(splitter, vec![(function, key)]);
         reopen_waiting_sites(splitter, function, None);
         if Sharing::of(&function).renewals.get() < MAX_RENEWALS && is_spoiled(&body, culprits) {
-            Sharing::of(&function).renewals.update(|count| count + 1);
             Sharing::of(&body.target).unlist();
+            let outdated = splitter.outdated.len();
             for site in body.target.known_sites().iter() {
                 reopen(splitter, site);
             }
+            let cost = 1 + splitter.outdated.len() - outdated;
+            Sharing::of(&function).renewals.update(|count| count + cost);
         }
     }
 }

@@ -50,9 +50,14 @@ impl Profile {
         span.filter(|&pc| self.counts[pc] > 0).map(size).sum()
     }
 
-    /// How many instructions one call runs.
-    pub(crate) fn work(&self) -> f32 {
-        self.counts.iter().sum::<u64>() as f32 / self.entries as f32
+    /// How many operations and branches one call runs. Moves and direct calls do not count, since they can compile
+    /// to nothing.
+    pub(crate) fn work(&self, body: &Body) -> f32 {
+        let is_work = |&pc: &Pc| match body.bytecode.instructions[pc] {
+            Instruction::Operate { .. } => body.cases(pc).iter().any(|case| case.site.is_none()),
+            ref other => matches!(other, Instruction::Branch { .. } | Instruction::Repeat { .. }),
+        };
+        body.bytecode.span(None).filter(is_work).map(|pc| self.frequency(pc)).sum()
     }
 
     /// For each case of the operation at `pc`, the share of runs that it accepted.

@@ -3,13 +3,13 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use crate::arena::{Map, Pinned};
+use crate::arena::{Map, Pinned, Set};
 use crate::bytecode::{Instruction, Pc};
 use crate::calls::{Body, Case, InliningDecision, Policy, Profile};
 use crate::nodes::Step;
 
-/// A call costs next to nothing beside one that runs this many instructions, its own calls included.
-const MAX_WORK: f32 = 150.0;
+/// A call costs next to nothing beside one that does this much work, its own calls included.
+const MAX_WORK: f32 = 80.0;
 /// Loops are slow to compile and their profiles stop early, so a callee with loops that has its own
 /// code is taken to run long unless it is this small, or its profile covers this many calls.
 const MAX_LOOPING_SIZE: usize = 24;
@@ -20,7 +20,7 @@ const MAX_CALLEES: usize = 64;
 pub(super) struct Survey {
     compiled: Pinned<Body>,
     profiles: Map<Pinned<Body>, Rc<Profile>>,
-    /// How many instructions one call runs. `None` while that is being worked out.
+    /// The work of one call. `None` while that is being worked out.
     work: Map<Pinned<Body>, Option<f32>>,
     is_recursive: Option<bool>,
 }
@@ -43,7 +43,7 @@ impl Survey {
             || self.work_of(callee) > MAX_WORK
     }
 
-    /// About how many instructions one call runs, those of its callees included.
+    /// About how much work one call does, that of its callees included.
     ///
     /// A recursive call counts as nothing if the compiled function is itself recursive, since
     /// inlining then unrolls the recursion. Otherwise it counts as endless, once its target has
@@ -54,10 +54,11 @@ impl Survey {
             return work.unwrap_or(if is_long { f32::INFINITY } else { 0.0 });
         }
         self.work.insert(body, None);
-        let mut work = self.profile(body).work();
+        let mut work = self.profile(body).work(&body);
         for (callee, frequency) in self.callees(body) {
             if work <= MAX_WORK && self.work.len() < MAX_CALLEES {
-                work += frequency * self.work_of(callee);
+                // However long a rare callee runs, such as one that fills a cache, the other calls are quick.
+                work += frequency * self.work_of(callee).min(MAX_WORK);
             }
         }
         self.work.insert(body, Some(work));
@@ -67,13 +68,13 @@ impl Survey {
     /// Whether the compiled function's calls lead back to it.
     fn is_recursive(&mut self) -> bool {
         let is_recursive = self.is_recursive.unwrap_or_else(|| {
-            let (mut reached, mut next) = (Map::default(), Some(self.compiled));
+            let (mut reached, mut next) = (Set::default(), Some(self.compiled));
             for index in 0..MAX_CALLEES {
                 let Some(caller) = next else { break };
-                reached.extend(self.callees(caller).into_iter().map(|(callee, _)| (callee, ())));
-                next = reached.get_index(index).map(|(&callee, ())| callee);
+                reached.extend(self.callees(caller).into_iter().map(|(callee, _)| callee));
+                next = reached.get_index(index).copied();
             }
-            reached.contains_key(&self.compiled)
+            reached.contains(&self.compiled)
         });
         *self.is_recursive.insert(is_recursive)
     }

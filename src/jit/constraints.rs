@@ -54,7 +54,9 @@ pub(super) fn need(graph: &Graph, node: &Node, index: usize) -> Need {
             _ if index == 2 => Need::Anywhere,
             _ => Need::Register,
         },
-        (Op::Wrapping(Wrapping::ShiftLeft | Wrapping::ShiftRight), 1) => Need::RegisterOrConstant,
+        (Op::Wrapping(Wrapping::ShiftLeft | Wrapping::ShiftRight) | Op::RotateLowHalf, 1) => {
+            Need::RegisterOrConstant
+        }
         (Op::Wrapping(operation), 1) if !operation.divides() => Need::Anywhere,
         (Op::Bits(_), 1) => Need::Anywhere,
         // There is only one scratch register for wide constants.

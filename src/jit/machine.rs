@@ -265,6 +265,8 @@ pub(super) enum Shift {
     Right,
     RightSigned,
     RotateLeft,
+    /// To the left. It clears the other half.
+    RotateLowHalf,
 }
 
 /// That `question` has this `answer`.

@@ -18,8 +18,8 @@ type Fallback = dyn for<'a> Fn(&Context<'a>, &Failure<'_, 'a>) -> Error + Send +
 /// A node of an operation starts with no specialization active. It tries its active ones in the
 /// order of their definition; if all decline, it activates the first of the others that accepts
 /// the operands; if there is none, it fails with the fallback's error. The compiler emits only
-/// the active ones. A specialization must therefore be right for everything that it accepts,
-/// whichever others are active.
+/// the active ones, or in their place one that replaces them. A specialization must therefore be right for
+/// everything that it accepts, whichever others are active.
 ///
 /// ```
 /// use tuber::nodes::{Arithmetic, Kinds, Operation, Root, Specialization};

@@ -162,3 +162,51 @@ fn integers_and_floats_that_come_by_chance_keep_their_values_and_need_no_branch(
     let turn = last_loop(&graphs);
     assert!(turn.contains("FloatGreatest") && !turn.contains("Select"), "{turn}");
 }
+
+#[test]
+fn a_hash_of_words_keeps_one_mask_and_no_check() {
+    let text = "
+        local function signed(x) x = x & 0xffffffff return x >= 0x80000000 and x - 0x100000000 or x end
+        local function rotate(x, n) x = x & 0xffffffff return signed(x << n | x >> 32 - n) end
+        local function hash(h, turns)
+          for i = 1, turns do h = signed(rotate(signed(h << 20) ~ i, 13) ~ h << 31) & 0xffffffff end
+          return h
+        end
+        hash(7, 20000)";
+    let (mut engine, graphs) = listened_to();
+    crate::run(&mut engine, text).unwrap();
+    let turn = last_loop(&graphs);
+    let counts = ["RotateLowHalf", "And", "Select", "Guard"].map(|it| turn.matches(it).count());
+    assert_eq!(counts, [1, 1, 0, 0], "{turn}");
+}
+
+#[test]
+fn a_function_is_inlined_if_only_its_rare_calls_run_long() {
+    let text = "
+        local squares = {}
+        local function fill(n) local sum = 0 for _ = 1, 1000 do sum = sum + n end squares[n] = sum return sum end
+        local function look_up(n) return (squares[n] or fill(n)) + 1 end
+        local sum = 0
+        for i = 1, 20000 do sum = sum + look_up(i % 200 + 1) end";
+    let (mut engine, graphs) = listened_to();
+    crate::run(&mut engine, text).unwrap();
+    let turn = last_loop(&graphs);
+    assert!(turn.contains("LoadElement"), "{turn}");
+}
+
+#[test]
+fn a_site_that_keeps_spoiling_its_clone_soon_stops_throwing_away_code() {
+    let callers: String =
+        (1..=12).map(|n| format!("steps[{n}] = function(t) return count(t) + {n} end ")).collect();
+    let text = format!(
+        "local function count(t) t.n = (t.n or 0) + 1 return t.n end
+         local steps = {{}} {callers}
+         for _ = 1, 12 do
+           local scratch = {{}}
+           for _ = 1, 10000 do for _, step in ipairs(steps) do step(scratch) end end
+         end"
+    );
+    let (mut engine, _graphs) = listened_to();
+    crate::run(&mut engine, &text).unwrap();
+    assert!(engine.stats().invalidations() <= 4 * 12, "{:?}", engine.stats());
+}

@@ -67,6 +67,22 @@ impl Wrapping {
         self == Self::Add || self.is_bitwise()
     }
 
+    /// The second operand with which it gives the first.
+    #[cfg(compiler)]
+    pub(crate) fn identity(self) -> Option<i64> {
+        match self {
+            Self::Add
+            | Self::Subtract
+            | Self::Or
+            | Self::Xor
+            | Self::ShiftLeft
+            | Self::ShiftRight => Some(0),
+            Self::Multiply | Self::FloorDivide => Some(1),
+            Self::And => Some(!0),
+            Self::FloorModulo => None,
+        }
+    }
+
     pub(crate) fn divides(self) -> bool {
         matches!(self, Self::FloorDivide | Self::FloorModulo)
     }

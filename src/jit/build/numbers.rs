@@ -7,7 +7,7 @@ use crate::jit::cpu;
 use crate::jit::ir::{
     BlockId, Check, Condition, FloatFunction, FloatOperator, FloatUnary, Inputs, Op, V,
 };
-use crate::nodes::{Step, Test};
+use crate::nodes::{Maker, Recipe, Step, Test};
 
 impl Builder<'_> {
     pub(super) fn emit_boxed(&mut self, op: Op, inputs: &[V]) -> V {
@@ -21,9 +21,6 @@ impl Builder<'_> {
         operation: Arithmetic,
         inputs: &[V],
     ) -> V {
-        if let Some(sum) = self.unboxed_sum(attempt, operation, inputs) {
-            return sum;
-        }
         if operation.divides() {
             let zero = self.graph.constant(Word::small(0));
             self.require(attempt, Condition::test(Test::Same, false), &[inputs[1], zero]);
@@ -35,23 +32,39 @@ impl Builder<'_> {
         self.emit(Op::Int(operation), inputs)
     }
 
-    /// Amid operations on 64 bits, a sum of small integers stays unboxed, so that the next need not wait for its check.
-    fn unboxed_sum(
-        &mut self,
-        attempt: &mut Attempt<'_>,
-        operation: Arithmetic,
-        inputs: &[V],
-    ) -> Option<V> {
-        // A masked index plus a constant is better tagged at once.
-        let has_constant = inputs.iter().any(|&it| self.graph.is_constant(it));
-        let is_unboxed = |&it: &V| {
-            self.graph[it].op == Op::BoxInt64
-                && !(has_constant && self.graph[it].kinds == Kinds::INT)
-        };
-        (operation == Arithmetic::Add && inputs.iter().any(is_unboxed)).then_some(())?;
-        let sum = self.wrapping(attempt, Wrapping::Add, inputs);
-        self.require(attempt, Condition::test(Test::Kinds(Kinds::INT), true), &[sum]);
-        Some(sum)
+    /// Where an operand has come unboxed, a case for small integers would check that it is small, and tag it. The
+    /// specialization for 64 bits that would replace that case needs neither, so this gives its result instead.
+    pub(super) fn widened_case(&mut self, attempt: &mut Attempt<'_>) -> Option<V> {
+        let operands = &attempt.temps;
+        // What is known to be small is often an index, which is better tagged at once.
+        let is_unboxed =
+            |&it: &V| self.graph[it].op == Op::BoxInt64 && self.graph[it].kinds != Kinds::INT;
+        (operands.iter().any(is_unboxed) && attempt.is_last_case()).then_some(())?;
+        let (body, case) = (attempt.activation.body, attempt.case);
+        let all = &body.bytecode.operation(attempt.activation.pc).0.specializations;
+        let wide = all.iter().find_map(|it| match &it.maker {
+            Maker::Fixed(recipe) if it.replaces & 1 << case.specialization() != 0 => {
+                is_on_64_bits(recipe).then_some(recipe)
+            }
+            _ => None,
+        })?;
+        let mut temps = operands.clone();
+        for (index, &operand) in temps.iter().enumerate() {
+            let own = case.recipe.decoded.kinds.get(index).copied();
+            let kinds = own.filter(|_| self.graph[operand].op != Op::BoxInt64);
+            let test = Test::Kinds(kinds.unwrap_or(Kinds::ALL) & Kinds::INT64);
+            self.require(attempt, Condition::test(test, true), &[operand]);
+        }
+        for step in &wide.steps {
+            temps.push(match *step {
+                Step::Wrapping(operation, inputs) => {
+                    self.wrapping(attempt, operation, &inputs.map(|it| temps[it as usize]))
+                }
+                Step::Immediate(word) => self.graph.constant(word),
+                _ => temps[0],
+            });
+        }
+        Some(temps[wide.result as usize])
     }
 
     pub(super) fn wrapping(
@@ -204,4 +217,17 @@ impl Builder<'_> {
         self.join(&others);
         quotient
     }
+}
+
+/// Whether it takes any integers of 64 bits, and only computes with them.
+fn is_on_64_bits(recipe: &Recipe) -> bool {
+    let mut guarded = 0;
+    let is_plain = |step: &Step| match *step {
+        Step::Guard(Test::Kinds(Kinds::INT64), [operand, _], true) if operand == guarded => {
+            guarded += 1;
+            true
+        }
+        _ => matches!(step, Step::Immediate(_) | Step::Wrapping(..)),
+    };
+    recipe.steps.iter().all(is_plain) && guarded == recipe.inputs
 }

@@ -18,7 +18,7 @@ use crate::world::{Retry, SHORT_TEXT_BYTES};
 pub(super) struct Attempt<'a> {
     pub(super) activation: &'a mut Activation,
     pub(super) case: &'a Rc<Case>,
-    temps: SmallVec<[V; 30]>,
+    pub(super) temps: SmallVec<[V; 30]>,
     /// This case's, and those that come after it.
     alternatives: &'a [Alternative],
     /// For each of those, the blocks that go on there, and what they all know.
@@ -51,6 +51,10 @@ impl Attempt<'_> {
         };
         let next = self.alternatives[1..].iter().position(might_accept);
         next.map(|next| (1 + next, known)).ok_or(self.reason)
+    }
+
+    pub(super) fn is_last_case(&self) -> bool {
+        self.alternatives.len() == 1
     }
 
     fn known_after_step(&self, passes: bool) -> Known {
@@ -178,8 +182,10 @@ impl Builder<'_> {
 
     /// The case's result, if it can accept.
     fn case(&mut self, attempt: &mut Attempt<'_>) -> Result<Option<V>, TooLarge> {
+        if let Some(result) = self.widened_case(attempt) {
+            return Ok(self.current.and(Some(result)));
+        }
         let recipe = &attempt.case.recipe;
-
         for step in &recipe.steps {
             if self.current.is_none() {
                 return Ok(None);

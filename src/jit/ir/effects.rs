@@ -174,10 +174,13 @@ impl Op {
                 D::new(Function, Float).of_floats()
             }
             Self::FloatToInt64 => D::new(Function, Int64).of_floats(),
-            Self::Wrapping(_) | Self::AndNot | Self::RotateLeft(_) | Self::KeyHash => {
-                D::new(Function, Int64).of_int64s()
-            }
+            Self::Wrapping(_)
+            | Self::AndNot
+            | Self::RotateLeft(_)
+            | Self::RotateLowHalf
+            | Self::KeyHash => D::new(Function, Int64).of_int64s(),
             Self::BoxInt64 => D::new(Function, Tagged(Kinds::INT64)).of_int64s(),
+            Self::Truncate => D::new(Function, Tagged(Kinds::INT)).of_int64s(),
             Self::Address => D::new(Fresh, Int64),
             Self::ShortPart => D::new(Fresh, Tagged(Kinds::STRING)),
             Self::UnboxInt64 | Self::StringInt(_) | Self::KeyWord(_) | Self::TextHash(_) => {
@@ -287,7 +290,7 @@ impl Op {
     }
 
     /// Of an input that has this many after it.
-    pub(super) fn input_representation(self, further: usize) -> Representation {
+    pub(in crate::jit) fn input_representation(self, further: usize) -> Representation {
         if matches!(self, Self::Select(_)) && further < 2 {
             Representation::Tagged
         } else if self == Self::Number && further == 0 {

@@ -384,6 +384,11 @@ impl Graph {
     fn fold_int64s(&mut self, node: V) -> Option<V> {
         let (first, last) = (self[node].inputs[0], *self[node].inputs.last()?);
         match (self[node].op, self[first].op) {
+            (Op::Bits(operation) | Op::Wrapping(operation), _)
+                if self.as_integer(last).is_some_and(|it| operation.identity() == Some(it)) =>
+            {
+                Some(first)
+            }
             (Op::Bits(operation), _) => {
                 let result = operation.apply(self.as_int(first)?, self.as_int(last)?)?;
                 Some(self.constant(Word::int(result)?))

@@ -299,6 +299,12 @@ impl Graph {
         if let Op::Int64Constant(int) = self[node].op { Some(int) } else { None }
     }
 
+    /// A constant small integer, or an unboxed one.
+    #[inline]
+    pub(super) fn as_integer(&self, node: V) -> Option<i64> {
+        self.as_int(node).or(self.as_int64(node))
+    }
+
     /// A value of the same kind that is cheaper to make. It is the same value unless that is a float.
     #[inline]
     pub(super) fn tag_of(&self, value: V) -> V {

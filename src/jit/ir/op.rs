@@ -39,7 +39,7 @@ pub(in crate::jit) enum Op {
     Test(Condition),
     /// The check's inputs, the value if it holds, and the value if not.
     Select(Check),
-    /// Cannot overflow, and has no zero divisor. The last passes may give a division a third input, its divisor's
+    /// Cannot overflow, but into bits that nothing demands, and has no zero divisor. The last passes may give a division a third input, its divisor's
     /// *reciprocal*: the greatest small integer divided by that.
     Int(Arithmetic),
     /// An addition, subtraction or multiplication that leaves if it overflows.
@@ -74,8 +74,12 @@ pub(in crate::jit) enum Op {
     AndNot,
     /// An unboxed integer.
     RotateLeft(u8),
+    /// Unboxed integers. Rotates the low 32 bits of the first to the left, by the second, and clears the others.
+    RotateLowHalf,
     BoxInt64,
     UnboxInt64,
+    /// An unboxed integer. The small one with the same low 63 bits.
+    Truncate,
     /// String.
     StringLength,
     /// String. Gives a flat one with the same bytes as `World::readable` does, or the hole. Any Rust function may make

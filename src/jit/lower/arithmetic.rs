@@ -154,7 +154,8 @@ impl Lowering<'_, '_> {
     fn bias_toward_zero(&mut self, dividend: Register, count: u8) {
         match self.mask_below(count) {
             mask @ Imm(_) => self.compute(Add, SCRATCH, dividend, mask),
-            Reg(_) | Operand::Mem(_) => self.compute(Add, SCRATCH, SCRATCH, Reg(dividend)),
+            Reg(mask) => self.compute(Add, SCRATCH, mask, Reg(dividend)),
+            Operand::Mem(_) => unreachable!("a constant is never in memory"),
         }
         let when = Predicate::signed(Comparison::GreaterOrEqual, Reg(dividend), Imm(0));
         self.emit(Instruction::Select { when, to: SCRATCH, from: Reg(dividend) });

@@ -41,7 +41,13 @@ impl Lowering<'_, '_> {
         self.compute(operator, output, a, b);
     }
 
-    fn shift_by(&mut self, kind: Shift, value: Register, count: Place, output: Register) {
+    pub(super) fn shift_by(
+        &mut self,
+        kind: Shift,
+        value: Register,
+        count: Place,
+        output: Register,
+    ) {
         // In code that its guard has made dead, a constant count can be out of range.
         if let Place::Unboxed(count) = count {
             return self.shift(kind, output, value, count as u8 & 63);

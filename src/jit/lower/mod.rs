@@ -278,7 +278,8 @@ impl<'a> Lowering<'_, 'a> {
                 self.emit(Instruction::AndNot { to: output(), a: first(), b: inputs[1].register() })
             }
             Op::RotateLeft(count) => self.shift(Shift::RotateLeft, output(), first(), count),
-            Op::BoxInt64 => self.box_int64(first(), node.kinds, output()),
+            Op::RotateLowHalf => self.shift_by(Shift::RotateLowHalf, first(), inputs[1], output()),
+            Op::BoxInt64 | Op::Truncate => self.box_int64(first(), node.kinds, output()),
             Op::UnboxInt64 => self.unbox_int64(first(), self.kinds_of_input(id), output(), None),
             Op::StringLength => self.string_length(first(), output()),
             Op::FlatString => self.flat_string(first(), output(), None, false),

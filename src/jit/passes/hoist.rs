@@ -237,10 +237,8 @@ impl Hoisting<'_> {
             Some(Check::Overflows(_)) => 0,
             _ => 1,
         };
-        let is_number =
-            |input: V| self.graph.as_int(input).or(self.graph.as_int64(input)).is_some();
         for (position, &input) in this.inputs.iter().enumerate() {
-            if position < subjects || !is_number(input) {
+            if position < subjects || self.graph.as_integer(input).is_none() {
                 tested.insert(input.index());
             }
         }

@@ -11,6 +11,7 @@ mod garbage;
 mod hoist;
 mod key_changes;
 mod memory;
+mod narrow;
 mod phis;
 mod polls;
 mod promote_scalars;
@@ -87,6 +88,9 @@ pub(super) fn optimize(
     }
     run("guard strengthening", &mut strengthen::run);
     if run("range analysis", &mut ranges::run) {
+        run("reduction", &mut reduce::run);
+    }
+    if run("narrowing", &mut narrow::run) {
         run("reduction", &mut reduce::run);
     }
     run("sinking", &mut unbox::sink_boxes);

@@ -150,7 +150,7 @@ fn longest_path(graph: &Graph, first: BlockId, may_load: bool) -> Path {
             matches!(operation, Add | Subtract | Multiply)
         }
         Op::Select(_) | Op::Bits(_) | Op::ShiftRight(_) => true,
-        Op::BoxInt64 => graph[node].kinds == Kinds::INT,
+        Op::BoxInt64 | Op::Truncate => graph[node].kinds == Kinds::INT,
         Op::Load(Field::Inline(..)) => may_load,
         _ => false,
     };

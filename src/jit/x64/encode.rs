@@ -136,6 +136,9 @@ impl Encoder {
             {
                 emit!(asm; rorx Rq(to), Rq(from), (count.wrapping_neg() % 64) as i8)
             }
+            Instruction::Shift { kind: Shift::RotateLowHalf, to, from, count } if has_bmi2() => {
+                emit!(asm; rorx Rd(to), Rd(from), (count.wrapping_neg() % 32) as i8)
+            }
             Instruction::Shift { kind, to, from, count } => {
                 self.mov(to, from);
                 let count = count as i8;
@@ -144,6 +147,7 @@ impl Encoder {
                     Shift::Right => emit!(self.asm; shr Rq(to), count),
                     Shift::RightSigned => emit!(self.asm; sar Rq(to), count),
                     Shift::RotateLeft => emit!(self.asm; rol Rq(to), count),
+                    Shift::RotateLowHalf => emit!(self.asm; rol Rd(to), count),
                 }
             }
             Instruction::ShiftBy { kind: Shift::Left, to, from, count } if has_bmi2() => {
@@ -315,6 +319,7 @@ impl Encoder {
             Shift::Right => emit!(self.asm; shr Rq(SCRATCH), cl),
             Shift::RightSigned => emit!(self.asm; sar Rq(SCRATCH), cl),
             Shift::RotateLeft => emit!(self.asm; rol Rq(SCRATCH), cl),
+            Shift::RotateLowHalf => emit!(self.asm; rol Rd(SCRATCH), cl),
         }
         swap(&mut self.asm);
     }

@@ -1,14 +1,15 @@
 //! Finds the range of each integer, from constants, arithmetic, comparisons and the direction in
 //! which loops count. It drops the overflow checks, guards and masks that do nothing, decides
 //! branches, finds the results of 64 bits that need no box, and turns divisions into shifts where
-//! no rounding is needed.
+//! no rounding is needed. It also finds rotations of 32 bits.
 
 mod range;
+mod rotation;
 
 use range::{ANY, ANY_64, CAPACITY, Range, result, wrapped};
 
 use super::facts::Facts;
-use crate::arena::Table;
+use crate::arena::{BitSet, Id, Table};
 use crate::heap::{Arithmetic, Comparison, Kinds, Wrapping};
 use crate::jit::ir::{
     BlockId, Check, Condition, Field, Flow, Graph, Op, Representation, V, power_of_two,
@@ -37,6 +38,7 @@ pub(super) fn run(graph: &mut Graph) -> bool {
         flow: &flow,
         block,
         ranges: graph.nodes.ids().map(widest).collect(),
+        dead: BitSet::new(graph.blocks.len()),
         has_simplified: false,
         facts: Facts::new(count),
         graph,
@@ -57,12 +59,14 @@ struct Ranges<'r> {
     block: BlockId,
     ranges: Table<V, Range>,
     facts: Facts<Fact>,
+    /// The blocks that a decided branch leaves out.
+    dead: BitSet,
     has_simplified: bool,
 }
 
 impl Ranges<'_> {
     fn range_in(&self, value: V, block: BlockId) -> Range {
-        if let Some(int) = self.graph.as_int(value).or(self.graph.as_int64(value)) {
+        if let Some(int) = self.graph.as_integer(value) {
             return Range(int.into(), int.into());
         }
         self.facts.at(value, block, self.flow).fold(self.ranges[value], |range, fact| match fact {
@@ -78,6 +82,10 @@ impl Ranges<'_> {
     fn enter_block(&mut self) {
         let block = &self.graph.blocks[self.block];
         let (phis, predecessors) = (block.phis.clone(), block.predecessors.clone());
+        let is_dead = |block: &BlockId| self.dead.contains(block.index());
+        if !predecessors.is_empty() && predecessors.iter().all(is_dead) {
+            self.dead.insert(self.block.index());
+        }
         if let [only] = predecessors[..]
             && let Some((condition, branch)) = self.graph.edge_condition(only, self.block)
         {
@@ -88,8 +96,10 @@ impl Ranges<'_> {
         {
             self.graph.resolve_inputs(phi);
             let inputs = &self.graph[phi].inputs;
-            let ranges =
-                inputs.iter().zip(&predecessors).map(|(&input, &from)| self.range_in(input, from));
+            let edges = inputs.iter().zip(&predecessors);
+            let ranges = edges
+                .filter(|(_, from)| !self.dead.contains(from.index()))
+                .map(|(&input, &from)| self.range_in(input, from));
             self.ranges[phi] = if self.flow.loop_at(self.block).is_some() {
                 let first = self.range_in(inputs[0], predecessors[0]);
                 let (rises, falls) = self.direction(phi, inputs[1], MAX_STEPS);
@@ -156,6 +166,9 @@ impl Ranges<'_> {
     fn decide(&mut self, node: V, condition: Condition) {
         let always = |&holds: &bool| self.always_holds(condition.when(holds), node);
         let Some(holds) = [true, false].into_iter().find(always) else { return };
+        if let Op::Branch(_) = self.graph[node].op {
+            self.dead.insert(self.graph.blocks[self.block].successors[usize::from(holds)].index());
+        }
         self.graph.settle_condition(node, holds);
         self.has_simplified = true;
     }
@@ -170,6 +183,8 @@ impl Ranges<'_> {
         if does_nothing {
             self.graph.replace(node, value);
             self.has_simplified = true;
+        } else {
+            self.recognize_rotation(node);
         }
         !does_nothing
     }

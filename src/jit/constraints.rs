@@ -70,7 +70,7 @@ pub(super) fn need(graph: &Graph, node: &Node, index: usize) -> Need {
         }
         (Op::Select(_), 1..) if index + 1 < node.inputs.len() => Need::Anywhere,
         (Op::LoadElement | Op::StoreElement, 1) if is_short_index => Need::Anywhere,
-        (Op::LoadElement, 2) => Need::Anywhere,
+        (Op::LoadElement | Op::StringByte | Op::StringInt(_), 2) => Need::Anywhere,
         (op, 0)
             if op.condition().is_some_and(|it| it.check == Check::InBounds)
                 && is_short_index

@@ -88,7 +88,7 @@ pub(in crate::jit) enum Op {
     /// The same, but it leaves if there is none, so its answer lasts. Moved before a loop, it copies no rope: the
     /// loop may never read it.
     CheckedFlatString(Reason),
-    /// Flat string, index within it.
+    /// Flat string, index within it. As for an element, that may come as two terms, here and in the next.
     StringByte,
     /// Flat string, index within it of the integer's last byte. Unboxed. Even without a guard of the first
     /// byte, the load stays within the cell.

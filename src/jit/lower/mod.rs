@@ -287,10 +287,8 @@ impl<'a> Lowering<'_, 'a> {
                 let is_bet = matches!(reason, Reason::Lost(_));
                 self.flat_string(first(), output(), Some(self.exit_label(exit())), is_bet)
             }
-            Op::StringByte => self.string_byte(first(), inputs[1].register(), output()),
-            Op::StringInt(packed) => {
-                self.string_int(first(), inputs[1].register(), packed, output())
-            }
+            Op::StringByte => self.string_byte(inputs, output()),
+            Op::StringInt(packed) => self.string_int(inputs, packed, output()),
             Op::ShortPart => self.short_part(registers(inputs), output()),
             Op::KeyWord(0) => self.first_key_word(first(), output()),
             Op::KeyWord(_) => self.second_key_word(first(), output()),

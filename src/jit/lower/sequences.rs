@@ -48,22 +48,22 @@ impl Lowering<'_, '_> {
         self.bind(back);
     }
 
-    pub(super) fn string_byte(&mut self, string: Register, index: Register, output: Register) {
-        self.shift(Shift::Right, SCRATCH, index, 1);
-        let from = memory::word(string, layout::STRING_BYTES).indexed(SCRATCH, 0);
+    /// `inputs` are a string and the one or two terms of an index. The address needs the scratch register.
+    fn byte_address(&mut self, inputs: &[Place]) -> Address {
+        self.shift(Shift::RightSigned, SCRATCH, inputs[1].register(), 1);
+        let mut byte = memory::word(inputs[0].register(), layout::STRING_BYTES).indexed(SCRATCH, 0);
+        byte.offset += inputs.get(2).and_then(|it| it.as_int()).unwrap_or(0) as i32;
+        byte
+    }
+
+    pub(super) fn string_byte(&mut self, inputs: &[Place], output: Register) {
+        let from = self.byte_address(inputs);
         self.emit(Instruction::Load { width: Width::Bits8, to: output, from });
         self.compute(Operator::Add, output, output, Reg(output));
     }
 
-    pub(super) fn string_int(
-        &mut self,
-        string: Register,
-        last: Register,
-        packed: PackedInt,
-        output: Register,
-    ) {
-        self.shift(Shift::Right, SCRATCH, last, 1);
-        let mut from = memory::word(string, layout::STRING_BYTES).indexed(SCRATCH, 0);
+    pub(super) fn string_int(&mut self, inputs: &[Place], packed: PackedInt, output: Register) {
+        let mut from = self.byte_address(inputs);
         from.offset -= i32::from(packed.size) - 1;
         let width = [Width::Bits8, Width::Bits16, Width::Bits32, Width::Bits64]
             [packed.size.ilog2() as usize];

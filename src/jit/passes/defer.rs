@@ -3,7 +3,7 @@
 //! These are the partial results of a chain that was regrouped, and indices such as `i - 1`, whose constant goes into
 //! the address of the load.
 
-use super::counted::offset_from;
+use super::counted::terms_of;
 use crate::arena::{Map, Table};
 use crate::heap::{Arithmetic, Word, Wrapping};
 use crate::jit::ir::{Graph, Inputs, Op, State, V};
@@ -16,7 +16,7 @@ pub(super) fn run(graph: &mut Graph) -> bool {
     let mut uses = super::count_uses(graph);
     let nodes: Vec<_> = graph.scheduled().collect();
     for &node in &nodes {
-        if graph[node].op == Op::LoadElement {
+        if let Op::LoadElement | Op::StringByte | Op::StringInt(_) = graph[node].op {
             displace(graph, node, &mut uses);
         }
     }
@@ -70,8 +70,7 @@ fn chained(op: Op) -> Option<Wrapping> {
 fn displace(graph: &mut Graph, load: V, uses: &mut Table<V, u32>) {
     let index = graph[load].inputs[1];
     if let (Op::Int(_), 1) = (graph[index].op, uses[index])
-        && let base = graph[index].inputs[0]
-        && let Some(offset) = offset_from(graph, base, index)
+        && let Some((base, offset)) = terms_of(graph, index)
     {
         let offset = graph.constant(Word::small(offset));
         graph[load].inputs[1] = base;

@@ -1,10 +1,15 @@
 //! Merges a guard into an earlier, weaker one on the same value in its block, as when an element
 //! is checked to be present and then to be an integer, or a vector to have one constant index and then
-//! a higher one. Leaving sooner is always right, and the
+//! a higher one. Of the indices `i + 1`, `i + 2` and so on, only the ends are checked. Leaving sooner is always right, and the
 //! interpreter still gets to the instruction that has something to learn.
 
-use crate::jit::ir::{Check, Condition, Graph, Op, Reason, V};
+use super::counted::base_and_offset;
+use crate::heap::{Arithmetic, Word};
+use crate::jit::ir::{Check, Condition, Graph, Nodes, Op, Reason, V};
 use crate::nodes::Test;
+
+/// Only so many of a block's last spans are searched.
+const MAX_SPANS: usize = 16;
 
 pub(super) fn run(graph: &mut Graph) -> bool {
     for position in 0..graph.order.len() {
@@ -12,7 +17,7 @@ pub(super) fn run(graph: &mut Graph) -> bool {
         let mut nodes = std::mem::take(&mut graph.blocks[block].nodes);
         // The guards of kinds so far, each with whether memory has changed since.
         let mut weak: Vec<(V, bool)> = Vec::new();
-        let mut bounds = Vec::new();
+        let (mut bounds, mut spans) = (Vec::new(), Vec::new());
         nodes.retain(|&mut node| {
             graph.resolve_inputs(node);
             if graph[node].op.writes_memory() {
@@ -26,7 +31,8 @@ pub(super) fn run(graph: &mut Graph) -> bool {
             // A bet keeps its reason wherever it goes, so that its loss is logged.
             let is_bet = reason != Reason::Unforeseen;
             if condition == Condition::new(Check::InBounds, true) && !is_bet {
-                return !merge_bounds(graph, node, &mut bounds);
+                return !(merge_bounds(graph, node, &mut bounds)
+                    || merge_into_span(graph, node, &mut spans));
             }
             let earlier = weak.iter().rposition(|&(guard, is_stale)| {
                 graph[guard].inputs[0] == graph[node].inputs[0]
@@ -46,6 +52,9 @@ pub(super) fn run(graph: &mut Graph) -> bool {
             }
             kept == node
         });
+        for span in spans {
+            span.check_ends(graph, &mut nodes);
+        }
         graph.blocks[block].nodes = nodes;
     }
     true
@@ -63,6 +72,49 @@ fn merge_bounds(graph: &mut Graph, guard: V, earlier: &mut Vec<V>) -> bool {
         graph[kept].inputs[0] = index;
     }
     true
+}
+
+/// The indices of one vector or string that are at constant offsets from one base.
+struct Span {
+    base: V,
+    capacity: V,
+    /// The offset of the first guard, which stays as it is.
+    first: i32,
+    /// The first guard of a lower offset, with the lowest of all; and the same for the higher ones.
+    ends: [Option<(V, i32)>; 2],
+}
+
+/// Returns whether the guard of one end does this one's work now.
+fn merge_into_span(graph: &Graph, guard: V, spans: &mut Vec<Span>) -> bool {
+    let [index, capacity] = graph[guard].inputs[..] else { return false };
+    let (base, offset) = base_and_offset(graph, index);
+    let mut recent = spans.iter_mut().rev().take(MAX_SPANS);
+    let Some(span) = recent.find(|it| (it.base, it.capacity) == (base, capacity)) else {
+        spans.push(Span { base, capacity, first: offset, ends: [None; 2] });
+        return false;
+    };
+    if offset == span.first {
+        return true;
+    }
+    let is_higher = offset > span.first;
+    let (kept, end) = span.ends[usize::from(is_higher)].get_or_insert((guard, offset));
+    *end = if is_higher { offset.max(*end) } else { offset.min(*end) };
+    *kept != guard
+}
+
+impl Span {
+    /// The first guard has shown that the base is far from overflowing.
+    fn check_ends(self, graph: &mut Graph, nodes: &mut Nodes) {
+        for (guard, end) in self.ends.into_iter().flatten() {
+            if base_and_offset(graph, graph[guard].inputs[0]).1 != end {
+                let offset = graph.constant(Word::small(end));
+                let index = graph.add(Op::Int(Arithmetic::Add), &[self.base, offset]);
+                graph[guard].inputs[0] = index;
+                let place = nodes.iter().position(|&it| it == guard).expect("it was kept");
+                nodes.insert(place, index);
+            }
+        }
+    }
 }
 
 /// Whether `node`, with this condition, can take the place of `guard`: it implies it, and needs nothing of it.

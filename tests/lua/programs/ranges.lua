@@ -42,3 +42,17 @@ often(function(x) return x % 4294967296 end, 5, {[-1] = 0xffffffff, [0x123456789
 often(function(x) return x % (1 << 61) end, 5, {[-1] = (1 << 61) - 1, [(1 << 61) + 3] = 3})
 often(function(x) return x // 4294967296 end, 5, {[-1] = -1, [0x1234567890] = 0x12, [-(1 << 32)] = -1})
 often(function(x) return x // (1 << 61) end, 5, {[-(1 << 62)] = -2, [(1 << 62) - 1] = 1})
+
+-- Of the indices around one base, only the ends are checked.
+local FIVE, TEXT = {1, 2, 3, 4, 5}, "\1\2\3\4\5"
+local function digits(...)
+  local all = table.pack(...)
+  for i = 1, all.n do all[i] = all[i] or "-" end
+  return table.concat(all)
+end
+often(function(i) return digits(FIVE[i], FIVE[i + 1], FIVE[i - 1], FIVE[i + 2], FIVE[i - 2]) end, 3,
+  {[1] = "12-3-", [2] = "2314-", [4] = "453-2", [5] = "5-4-3", [-1] = "---1-", [(1 << 62) - 2] = "-----"})
+often(function(i) return digits(TEXT:byte(i, i + 3)) end, 1, {[2] = "2345", [3] = "345", [5] = "5", [0] = "123"})
+often(function(i) return digits(TEXT:byte(i + 4), TEXT:byte(i + 3), (TEXT:byte(i + 2))) end, 0,
+  {[-1] = "321", [-2] = "21-", [1] = "543", [2] = "-54"})
+often(function(i) return (pcall(string.unpack, "BxBB", TEXT, i)) end, 1, {[2] = true, [3] = false})

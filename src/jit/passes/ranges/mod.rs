@@ -8,6 +8,7 @@ mod rotation;
 
 use range::{ANY, ANY_64, CAPACITY, Range, result, wrapped};
 
+use super::counted::base_and_offset;
 use super::facts::Facts;
 use crate::arena::{BitSet, Id, Table};
 use crate::heap::{Arithmetic, Comparison, Kinds, Wrapping};
@@ -229,7 +230,15 @@ impl Ranges<'_> {
         let inputs = &self.graph[node].inputs;
         let (a, b) = (inputs[0], inputs[inputs.len() - 1]);
         match (condition.check, condition.outcome) {
-            (Check::InBounds, true) => self.facts.add(a, self.block, Fact::Within(CAPACITY)),
+            (Check::InBounds, true) => {
+                self.facts.add(a, self.block, Fact::Within(CAPACITY));
+                let (base, offset) = base_and_offset(self.graph, a);
+                if base != a {
+                    let offset = Range(offset.into(), offset.into());
+                    let range = result(Arithmetic::Subtract, CAPACITY, offset);
+                    self.facts.add(base, self.block, Fact::Within(range));
+                }
+            }
             (Check::MultipleOfPower(shift), true) => {
                 self.facts.add(a, self.block, Fact::MultipleOfPower(shift))
             }

@@ -7,7 +7,7 @@ use super::lower::{Settings, lower};
 use super::machine::MachineCode;
 use super::packed_exits::PackedExits;
 use super::{allocate, cpu, passes};
-use crate::arena::Map;
+use crate::arena::Set;
 use crate::calls::Obstacle;
 use crate::heap::{CodeRef, ShapeId};
 use crate::nodes::{Native, Reentry, Retains};
@@ -70,11 +70,7 @@ impl Needs {
             stable_shapes: graph.stable_shapes.iter().filter(|it| *it.1).map(|it| *it.0).collect(),
             stores_inline,
             texts: graph.cells.iter().skip(given_cells).map(text).collect(),
-            shapes_and_targets: named_by(graph)
-                .map(|named| (named, ()))
-                .collect::<Map<_, _>>()
-                .into_keys()
-                .collect(),
+            shapes_and_targets: named_by(graph).collect::<Set<_>>().into_iter().collect(),
             checked_depth: graph.nodes.iter().find_map(checked_depth).unwrap_or(1),
             functions,
         }

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::panics::Shared;
 use super::{Constant, ConstantId, GlobalId, Node, NodeIndex, Operation, Unassigned, VariableSlot};
-use crate::arena::{Map, Table, with_stack};
+use crate::arena::{Set, Table, with_stack};
 use crate::diagnostics::{Error, Location, Source};
 
 /// A function's tree, before any run has specialized it.
@@ -136,10 +136,10 @@ impl Root {
 
     /// Its own tree and those of all its closures, each once.
     pub(crate) fn trees(&self) -> Vec<&Tree> {
-        let (mut trees, mut seen, mut next) = (vec![&*self.0], Map::default(), 0);
+        let (mut trees, mut seen, mut next) = (vec![&*self.0], Set::default(), 0);
         while let Some(&tree) = trees.get(next) {
             for (nested, _) in &tree.nested {
-                if seen.insert(Arc::as_ptr(&nested.0), ()).is_none() {
+                if seen.insert(Arc::as_ptr(&nested.0)) {
                     trees.push(&nested.0);
                 }
             }

@@ -229,12 +229,12 @@ impl Backend for Runtime {
 
     fn evict(&self, control: &Control, may_free: bool) {
         let Some(space) = self.space() else { return };
-        let mut running = crate::arena::Map::default();
+        let mut running = crate::arena::Set::default();
         for frame in self.frames(control).filter_map(Walked::frame) {
             if !frame.code.compiled.is_valid.get() && frame.exit().kind == ExitKind::Call {
                 frame.leave_on_return();
             }
-            running.insert(frame.code.compiled.address, ());
+            running.insert(frame.code.compiled.address);
         }
         self.recent_returns.borrow_mut().clear();
         if !may_free {
@@ -243,9 +243,8 @@ impl Backend for Runtime {
         // A target or a body holds code that can still be entered.
         self.codes.borrow_mut().retain(|&address, code| {
             let is_held = code.compiled.is_valid.get() && Rc::strong_count(&code.compiled) > 1;
-            let is_in_use = code.is_frozen.take()
-                || Rc::strong_count(code) > 1
-                || running.contains_key(&address);
+            let is_in_use =
+                code.is_frozen.take() || Rc::strong_count(code) > 1 || running.contains(&address);
             let stays = is_held || is_in_use;
             if !stays {
                 space.memory.borrow_mut().free(address, code.size);

@@ -37,11 +37,16 @@ agree(function(a, b) return unsigned(signed(a) // (b + 1)) end, function(a, b) r
 agree(function(a, b) return unsigned(b << (a & 31)) end, function(a, b) return low(b * (1 << as("B", a) % 32)) end)
 
 -- One use needs all the bits, and one only a few.
+local kept = {}
 agree(function(a, b)
-  local whole = a << 40
-  local part = unsigned(whole)
-  return (b > 5 and part or 1) + b & 0xff ~ ({whole})[1]
-end, function(a, b) return as("B", (b > 5 and 0 or 1) + b) ~ a * (1 << 40) end)
+  local is_high, whole, part = b > 5, a << 40, 1
+  kept[1] = whole
+  if is_high then part = whole & 0xffffffff end
+  return part & 0xff
+end, function(a, b)
+  assert(kept[1] == a * (1 << 40))
+  return b > 5 and 0 or 1
+end)
 
 local function rotated(word, count)
   for _ = 1, count do word = word * 2 % (1 << 32) + word // (1 << 31) end

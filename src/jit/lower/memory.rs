@@ -58,6 +58,11 @@ pub(super) fn index_of(field: Field) -> Option<Place> {
     Some(Place::Constant(Literal::Immediate(Word::small(slot.into()))))
 }
 
+/// The second term of the index among a load's inputs, or zero.
+pub(super) fn displacement(inputs: &[Place]) -> i32 {
+    inputs.get(2).map_or(0, |it| it.as_int().expect("that term is a constant") as i32)
+}
+
 impl Lowering<'_, '_> {
     pub(super) fn load_field(&mut self, mut cell: Register, loaded: Field, output: Register) {
         if loaded == Field::OverflowVector {

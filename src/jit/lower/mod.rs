@@ -326,8 +326,7 @@ impl<'a> Lowering<'_, 'a> {
             }
             Op::LoadElement => {
                 let mut from = memory::element(first(), inputs[1]);
-                from.offset +=
-                    inputs.get(2).and_then(|it| it.as_int()).map_or(0, |it| it as i32 * 8);
+                from.offset += memory::displacement(inputs) * 8;
                 self.load_word(id, output(), from);
             }
             Op::StoreElement => {

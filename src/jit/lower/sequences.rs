@@ -52,7 +52,7 @@ impl Lowering<'_, '_> {
     fn byte_address(&mut self, inputs: &[Place]) -> Address {
         self.shift(Shift::RightSigned, SCRATCH, inputs[1].register(), 1);
         let mut byte = memory::word(inputs[0].register(), layout::STRING_BYTES).indexed(SCRATCH, 0);
-        byte.offset += inputs.get(2).and_then(|it| it.as_int()).unwrap_or(0) as i32;
+        byte.offset += memory::displacement(inputs);
         byte
     }
 

@@ -50,14 +50,15 @@ impl Profile {
         span.filter(|&pc| self.counts[pc] > 0).map(size).sum()
     }
 
-    /// How many operations and branches one call runs. Moves and direct calls do not count, since they can compile
-    /// to nothing.
+    /// How many instructions one call runs. Moves and direct calls can compile to nothing, so together they count no
+    /// more than its other operations and its branches do.
     pub(crate) fn work(&self, body: &Body) -> f32 {
         let is_work = |&pc: &Pc| match body.bytecode.instructions[pc] {
             Instruction::Operate { .. } => body.cases(pc).iter().any(|case| case.site.is_none()),
             ref other => matches!(other, Instruction::Branch { .. } | Instruction::Repeat { .. }),
         };
-        body.bytecode.span(None).filter(is_work).map(|pc| self.frequency(pc)).sum()
+        let work: u64 = body.bytecode.span(None).filter(is_work).map(|pc| self.counts[pc]).sum();
+        self.counts.iter().sum::<u64>().min(2 * work) as f32 / self.entries as f32
     }
 
     /// For each case of the operation at `pc`, the share of runs that it accepted.

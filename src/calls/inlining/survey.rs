@@ -9,7 +9,7 @@ use crate::calls::{Body, Case, InliningDecision, Policy, Profile};
 use crate::nodes::Step;
 
 /// A call costs next to nothing beside one that does this much work, its own calls included.
-const MAX_WORK: f32 = 80.0;
+const MAX_WORK: f32 = 150.0;
 /// Loops are slow to compile and their profiles stop early, so a callee with loops that has its own
 /// code is taken to run long unless it is this small, or its profile covers this many calls.
 const MAX_LOOPING_SIZE: usize = 24;

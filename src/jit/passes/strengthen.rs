@@ -1,7 +1,8 @@
 //! Merges a guard into an earlier, weaker one on the same value in its block, as when an element
 //! is checked to be present and then to be an integer, or a vector to have one constant index and then
-//! a higher one. Of the indices `i + 1`, `i + 2` and so on, only the ends are checked. Leaving sooner is always right, and the
-//! interpreter still gets to the instruction that has something to learn.
+//! a higher one. Of the indices `i + 1`, `i + 2` and so on, only the ends are checked.
+//!
+//! Leaving sooner is always right, and the interpreter still gets to the instruction that has something to learn.
 
 use super::counted::base_and_offset;
 use crate::heap::{Arithmetic, Word};

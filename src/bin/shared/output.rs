@@ -34,6 +34,13 @@ impl<'p> OutputFile<'p> {
         if is_same_file(path, program) {
             return Err(cannot_write(path, "it is the program itself"));
         }
+        // In `--stats rule.lua 100` the flag has taken what was meant as the program.
+        if path.is_file() && path.extension().is_some_and(|it| it == "lua" || it == "sl") {
+            return Err(cannot_write(
+                path,
+                "it is a program, which would be lost; name another file",
+            ));
+        }
         let destination = match File::options().write(true).open(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 try_creating(path).map(Destination::New)

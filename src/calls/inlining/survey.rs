@@ -46,12 +46,12 @@ impl Survey {
     /// About how much work one call does, that of its callees included.
     ///
     /// A recursive call counts as nothing if the compiled function is itself recursive, since
-    /// inlining then unrolls the recursion. Otherwise it counts as endless, once its target has
-    /// machine code of its own.
+    /// inlining then unrolls the recursion. Otherwise it counts as the most that any callee does,
+    /// once its target has machine code of its own.
     fn work_of(&mut self, body: Pinned<Body>) -> f32 {
         if let Some(&work) = self.work.get(&body) {
             let is_long = work.is_none() && body.target.is_compiled.get() && !self.is_recursive();
-            return work.unwrap_or(if is_long { f32::INFINITY } else { 0.0 });
+            return work.unwrap_or(if is_long { MAX_WORK } else { 0.0 });
         }
         self.work.insert(body, None);
         let mut work = self.profile(body).work(&body);

@@ -20,7 +20,8 @@ use super::strategy::Strategy;
 use super::trial::Trial;
 use super::variety::Variety;
 use super::{Refusal, Report, Splitter, SplittingPolicy};
-use crate::arena::{Map, Pinned};
+use crate::arena::{Map, Pinned, Set};
+use crate::bytecode::Pc;
 use crate::calls::site::Decision;
 use crate::calls::strategy_state::StrategyState;
 use crate::calls::{Body, Owner, Site, SiteRef, Sketch, Target};
@@ -45,6 +46,8 @@ struct Sharing {
     clones: RefCell<Map<Context, Pinned<Target>>>,
     /// What has counted toward [`MAX_RENEWALS`].
     renewals: Cell<usize>,
+    /// The sites that have spoiled a clone which no other used, each by its body's address and its place there.
+    spoilers: RefCell<Set<(usize, Option<Pc>)>>,
     variety: RefCell<Variety>,
     /// Whether sites were left to the original because it had only one context.
     has_waiting_sites: Cell<bool>,
@@ -67,6 +70,14 @@ impl Sharing {
     /// The context that a listed clone is for.
     fn context(&self) -> Option<Ref<'_, Context>> {
         Ref::filter_map(self.entry.borrow(), |entry| Some(&entry.as_ref()?.context)).ok()
+    }
+
+    /// Whether a spoiled clone has just one site, and that has spoiled one before. It varies, so it may as well keep
+    /// this clone, which has learnt some of its contexts.
+    fn is_spoiled_again(&self, sites: &[SiteRef]) -> bool {
+        let [only] = sites else { return false };
+        let Some(Owner { body, pc }) = only.owner.get() else { return false };
+        !self.spoilers.borrow_mut().insert((body.address(), pc))
     }
 
     /// Takes a clone out of its source's table.
@@ -177,8 +188,11 @@ impl Strategy for Shared {
         reopen_waiting_sites(splitter, function, None);
         if Sharing::of(&function).renewals.get() < MAX_RENEWALS && is_spoiled(&body, culprits) {
             Sharing::of(&body.target).unlist();
-            let outdated = splitter.outdated.len();
-            for site in body.target.known_sites().iter() {
+            let (sites, outdated) = (body.target.known_sites(), splitter.outdated.len());
+            if Sharing::of(&function).is_spoiled_again(&sites) {
+                return;
+            }
+            for site in &sites {
                 reopen(splitter, site);
             }
             let cost = 1 + splitter.outdated.len() - outdated;

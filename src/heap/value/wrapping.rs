@@ -61,6 +61,12 @@ impl Wrapping {
         matches!(self, Self::And | Self::Or | Self::Xor)
     }
 
+    /// Whether it is the same as `Or` on operands that have no bit in common, such as the halves of a rotation.
+    #[cfg(compiler)]
+    pub(crate) fn joins_bits(self) -> bool {
+        matches!(self, Self::Or | Self::Xor | Self::Add)
+    }
+
     /// Whether the operands of a chain of it can be taken in any order.
     #[cfg(compiler)]
     pub(crate) fn is_associative(self) -> bool {

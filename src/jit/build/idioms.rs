@@ -33,14 +33,11 @@ impl Builder<'_> {
     /// `earlier operation last`, on unboxed integers, if `last` is one half of a rotation and a term of
     /// `earlier` is the other.
     fn rotation(&mut self, operation: Wrapping, earlier: V, last: V) -> Option<V> {
-        // The halves have no bit in common, so these three join them alike.
-        if !matches!(operation, Wrapping::Or | Wrapping::Xor | Wrapping::Add) {
-            return None;
-        }
-        let (value, shift) = self.constant_shift(last)?;
+        let (value, shift) = self.constant_shift(last).filter(|_| operation.joins_bits())?;
         let is_other_half = |this: &Self, term| {
             this.constant_shift(term).is_some_and(|(other, by)| {
-                by == shift - shift.signum() * 64 && this.origin_of(other) == this.origin_of(value)
+                by == shift - shift.signum() * 64
+                    && this.graph.unconverted(other) == this.graph.unconverted(value)
             })
         };
         let (mut terms, mut first) = (Vec::new(), earlier);
@@ -53,11 +50,6 @@ impl Builder<'_> {
         let rotated = self.emit(Op::RotateLeft(shift.rem_euclid(64) as u8), &[value]);
         terms.insert(0, rotated);
         terms.into_iter().rev().reduce(|sum, term| self.emit(Op::Wrapping(operation), &[sum, term]))
-    }
-
-    /// Each shift has unboxed its value anew.
-    fn origin_of(&self, int: V) -> V {
-        if self.graph[int].op == Op::UnboxInt64 { self.graph[int].inputs[0] } else { int }
     }
 
     /// The value, and how far it goes to the left.

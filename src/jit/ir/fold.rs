@@ -444,6 +444,27 @@ impl Graph {
             .unwrap_or_else(|| self.constant(Word::NULL))
     }
 
+    /// The bits that a node keeps of its first input, if it does nothing else.
+    pub(in crate::jit) fn mask_of(&self, node: V) -> Option<i64> {
+        let second = || self.as_integer(self.resolve(self[node].inputs[1]));
+        match self[node].op {
+            Op::Bits(Wrapping::And) | Op::Wrapping(Wrapping::And) => second(),
+            Op::Int(Arithmetic::FloorModulo) => {
+                second().and_then(power_of_two).map(|it| (1 << it) - 1)
+            }
+            _ => None,
+        }
+    }
+
+    /// An integer before its boxing or unboxing, of which each use may have its own.
+    pub(in crate::jit) fn unconverted(&self, int: V) -> V {
+        if matches!(self[int].op, Op::UnboxInt64 | Op::BoxInt64) {
+            self[int].inputs[0]
+        } else {
+            int
+        }
+    }
+
     pub(in crate::jit) fn make_unchecked(&mut self, node: V, operation: Arithmetic) {
         (self[node].op, self[node].state) = (Op::Int(operation), None);
     }

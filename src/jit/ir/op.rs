@@ -39,8 +39,8 @@ pub(in crate::jit) enum Op {
     Test(Condition),
     /// The check's inputs, the value if it holds, and the value if not.
     Select(Check),
-    /// Cannot overflow, but into bits that nothing demands, and has no zero divisor. The last passes may give a division a third input, its divisor's
-    /// *reciprocal*: the greatest small integer divided by that.
+    /// Cannot overflow, but into bits that nothing demands, and has no zero divisor. The last passes may give a
+    /// division a third input, its divisor's *reciprocal*: the greatest small integer divided by that.
     Int(Arithmetic),
     /// An addition, subtraction or multiplication that leaves if it overflows.
     CheckedInt(Arithmetic, Reason),

@@ -3,10 +3,15 @@
 //! In `while (i < n) { ... a[i + c] ...; i = i + step; }` every index is in bounds if the first and
 //! the last possible one are. Like hoisting, that is a bet.
 
-use super::counted::{Counted, counted, offset_from, values_in};
-use crate::arena::Id;
+use super::counted::{Counted, counted, values_in};
+use super::offsets::offset_from;
+use crate::arena::{Id, Map};
+use crate::calls::Speculation;
+use crate::heap::Arithmetic::{Add, FloorModulo, Subtract};
 use crate::heap::{Arithmetic, Comparison, Word};
-use crate::jit::ir::{Check, Condition, Flow, Graph, Loop, LostBets, Op, Reason, StateId};
+use crate::jit::ir::{
+    BlockId, Check, Condition, Flow, Graph, Loop, LostBets, Op, Reason, StateId, V,
+};
 use crate::nodes::Test;
 
 /// An access that runs in fewer of the turns than this probably has a condition of its own.
@@ -30,11 +35,19 @@ pub(super) fn run(graph: &mut Graph, lost: &LostBets) -> bool {
     true
 }
 
+/// One access, and the bet that moves its check.
+#[derive(Clone, Copy)]
+struct Access {
+    /// Of its index from the counter.
+    offset: i32,
+    bet: Speculation,
+}
+
 fn check_before(graph: &mut Graph, lost: &LostBets, it: &Loop, entry: StateId) {
     let inside = values_in(graph, it);
-    let Some(Counted { counter, first, limit, gap, step }) = counted(graph, it, &inside) else {
-        return;
-    };
+    let Some(counted) = counted(graph, it, &inside) else { return };
+    // For each capacity, the accesses with the least and the greatest offset.
+    let mut extremes = Map::<V, [Access; 2]>::default();
     for position in it.span.clone().skip(1) {
         let block = graph.order[position];
         if graph.blocks[block].frequency < graph.blocks[it.header].frequency * MIN_SHARE {
@@ -48,37 +61,75 @@ fn check_before(graph: &mut Graph, lost: &LostBets, it: &Loop, entry: StateId) {
             };
             let (bet, capacity) =
                 (graph.states[state].hoisting(), graph.resolve(graph[node].inputs[1]));
-            let offset = offset_from(graph, counter, graph[node].inputs[0]);
+            let offset = offset_from(graph, counted.counter, graph[node].inputs[0]);
             let Some(offset) =
                 offset.filter(|_| !inside.contains(capacity.index()) && lost.allows(bet))
             else {
                 return true;
             };
-            // The index lies between `first + offset` and `limit - gap + offset`, and must be below the capacity.
-            let ends = [(first, offset), (limit, offset - gap)];
-            let [(low, low_offset), (high, high_offset)] =
-                if step > 0 { ends } else { [ends[1], ends[0]] };
-            let [lowest, excess] =
-                [-low_offset, high_offset + 1].map(|it| graph.constant(Word::small(it)));
-            let highest = graph.add(Op::Int(Arithmetic::Subtract), &[capacity, excess]);
-            let highest = graph.fold(highest).unwrap_or_else(|| {
-                graph.append(it.preheader, highest);
-                highest
-            });
-            for (comparison, inputs) in [
-                (Comparison::GreaterOrEqual, [low, lowest]),
-                (Comparison::LessOrEqual, [high, highest]),
-            ] {
-                let guard = graph.add(
-                    Op::Guard(Condition::test(Test::Ints(comparison), true), Reason::Lost(bet)),
-                    &inputs,
-                );
-                graph[guard].state = Some(entry);
-                graph.append(it.preheader, guard);
+            let access = Access { offset, bet };
+            let [least, greatest] = extremes.entry(capacity).or_insert([access; 2]);
+            if offset < least.offset {
+                *least = access;
+            } else if offset > greatest.offset {
+                *greatest = access;
             }
-
             false
         });
         graph.blocks[block].nodes = nodes;
+    }
+    let mut preheader = Preheader { graph, block: it.preheader, entry };
+    for (capacity, accesses) in extremes {
+        preheader.check_ends(counted, capacity, accesses);
+    }
+}
+
+struct Preheader<'p> {
+    graph: &'p mut Graph,
+    block: BlockId,
+    entry: StateId,
+}
+
+impl Preheader<'_> {
+    /// The counter lies between `first` and `limit - gap`. With each offset, it must be from 0 to below the capacity.
+    fn check_ends(&mut self, counted: Counted, capacity: V, [least, greatest]: [Access; 2]) {
+        let Counted { first, limit, gap, step, .. } = counted;
+        let ends = [(first, 0), (limit, gap)];
+        let [(low, low_gap), (high, high_gap)] = if step > 0 { ends } else { [ends[1], ends[0]] };
+        let lowest = self.int(low_gap - least.offset);
+        self.guard(Comparison::GreaterOrEqual, [low, lowest], least.bet);
+
+        let excess = self.int(greatest.offset - high_gap + 1);
+        let mut highest = self.compute(Subtract, [capacity, excess]);
+        if step > 1 {
+            // The last turn stops short of the limit, as in a loop over the blocks of a string. So the limit may
+            // be anything before the first value of the counter that is too high.
+            let [step, offset] = [step, greatest.offset].map(|it| self.int(it));
+            let phase = self.compute(FloorModulo, [first, step]);
+            let phase = self.compute(Add, [phase, offset]);
+            let distance = self.compute(Subtract, [phase, capacity]);
+            let slack = self.compute(FloorModulo, [distance, step]);
+            highest = self.compute(Add, [highest, slack]);
+        }
+        self.guard(Comparison::LessOrEqual, [high, highest], greatest.bet);
+    }
+
+    fn int(&mut self, int: i32) -> V {
+        self.graph.constant(Word::small(int))
+    }
+
+    fn compute(&mut self, operation: Arithmetic, inputs: [V; 2]) -> V {
+        let node = self.graph.add(Op::Int(operation), &inputs);
+        self.graph.fold(node).unwrap_or_else(|| {
+            self.graph.append(self.block, node);
+            node
+        })
+    }
+
+    fn guard(&mut self, comparison: Comparison, inputs: [V; 2], bet: Speculation) {
+        let condition = Condition::test(Test::Ints(comparison), true);
+        let guard = self.graph.add(Op::Guard(condition, Reason::Lost(bet)), &inputs);
+        self.graph[guard].state = Some(self.entry);
+        self.graph.append(self.block, guard);
     }
 }

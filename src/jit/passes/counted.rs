@@ -1,11 +1,10 @@
 //! Recognizes a loop that counts up or down to an invariant limit.
 
+use super::offsets::offset_from;
 use crate::arena::{BitSet, Id};
-use crate::heap::{Arithmetic, Comparison};
+use crate::heap::Comparison;
 use crate::jit::ir::{Check, Condition, Graph, Loop, Op, V};
 use crate::nodes::Test;
-
-const MAX_SUMS: usize = 3;
 
 /// `counter` goes from `first` by `step`. Once past the header it is at most `limit - gap` if it rises, and at least that
 /// if it falls.
@@ -27,33 +26,6 @@ pub(super) fn values_in(graph: &Graph, it: &Loop) -> BitSet {
         }
     }
     inside
-}
-
-/// The two terms of a sum with a small constant.
-pub(super) fn terms_of(graph: &Graph, value: V) -> Option<(V, i32)> {
-    let sum = &graph[graph.resolve(value)];
-    let sign = match sum.op {
-        Op::Int(Arithmetic::Add) | Op::CheckedInt(Arithmetic::Add, _) => 1,
-        Op::Int(Arithmetic::Subtract) | Op::CheckedInt(Arithmetic::Subtract, _) => -1,
-        _ => return None,
-    };
-    let [left, right] = [0, 1].map(|index| graph.resolve(sum.inputs[index]));
-    Some((left, i32::from(i16::try_from(graph.as_int(right)?).ok()?) * sign))
-}
-
-/// The same through a few such sums. Any other value is its own base.
-pub(super) fn base_and_offset(graph: &Graph, value: V) -> (V, i32) {
-    (0..MAX_SUMS).fold((value, 0), |(base, offset), _| {
-        terms_of(graph, base).map_or((base, offset), |(earlier, more)| (earlier, offset + more))
-    })
-}
-
-/// The constant that `value` is above `base`, if it is small.
-pub(super) fn offset_from(graph: &Graph, base: V, value: V) -> Option<i32> {
-    if graph.resolve(value) == base {
-        return Some(0);
-    }
-    terms_of(graph, value).filter(|it| it.0 == base).map(|it| it.1)
 }
 
 pub(super) fn counted(graph: &Graph, it: &Loop, inside: &BitSet) -> Option<Counted> {

@@ -3,7 +3,7 @@
 //! These are the partial results of a chain that was regrouped, and indices such as `i - 1`, whose constant goes into
 //! the address of the load.
 
-use super::counted::terms_of;
+use super::offsets::terms_of;
 use crate::arena::{Map, Table};
 use crate::heap::{Arithmetic, Word, Wrapping};
 use crate::jit::ir::{Graph, Inputs, Op, State, V};

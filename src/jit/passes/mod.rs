@@ -12,6 +12,7 @@ mod hoist;
 mod key_changes;
 mod memory;
 mod narrow;
+mod offsets;
 mod phis;
 mod polls;
 mod promote_scalars;

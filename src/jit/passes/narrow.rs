@@ -5,7 +5,7 @@
 
 use crate::arena::Table;
 use crate::heap::{Arithmetic, Kinds, Wrapping};
-use crate::jit::ir::{Flow, Graph, Inputs, Nodes, Op, Representation, V, power_of_two};
+use crate::jit::ir::{Flow, Graph, Inputs, Nodes, Op, Representation, V};
 
 /// A demand is a count of low bits. This is that of a use which needs the very value.
 const ALL: u32 = 64;
@@ -14,20 +14,20 @@ const MAX_NARROW: u32 = 62;
 /// How many nodes are looked through for an input.
 const MAX_STEPS: usize = 6;
 
-/// Returns whether there is a mask.
+/// Returns whether it changed something.
 pub(super) fn run(graph: &mut Graph) -> bool {
-    if !graph.scheduled().any(|node| mask_of(graph, node).is_some()) {
+    if !graph.scheduled().any(|node| graph.mask_of(node).is_some()) {
         return false;
     }
     let demands = demands(graph);
-    let mut pass = Narrowing { graph, demands, nodes: Nodes::new() };
+    let mut pass = Narrowing { graph, demands, nodes: Nodes::new(), has_changed: false };
     for block in pass.graph.order.clone() {
         for node in std::mem::take(&mut pass.graph.blocks[block].nodes) {
             pass.visit(node);
         }
         pass.graph.blocks[block].nodes = std::mem::take(&mut pass.nodes);
     }
-    true
+    pass.has_changed
 }
 
 /// What a node does to two integers, tagged or not, if its result's low bits depend on no higher ones.
@@ -44,22 +44,12 @@ fn operation_of(op: Op) -> Option<Wrapping> {
     }
 }
 
-/// The bits that a node keeps of its first input, if it does nothing else.
-fn mask_of(graph: &Graph, node: V) -> Option<i64> {
-    let second = || graph.as_integer(graph.resolve(graph[node].inputs[1]));
-    match graph[node].op {
-        Op::Bits(Wrapping::And) | Op::Wrapping(Wrapping::And) => second(),
-        Op::Int(Arithmetic::FloorModulo) => second().and_then(power_of_two).map(|it| (1 << it) - 1),
-        _ => None,
-    }
-}
-
 /// How many bits of an input it takes to compute `demand` bits of a node.
 fn demand_on(graph: &Graph, node: V, index: usize, demand: u32) -> u32 {
     let this = &graph[node];
     let count = || graph.as_integer(this.inputs[1]).map(|count| count as u32 % ALL);
     let needed = match (this.op, index) {
-        (_, 0) if let Some(mask) = mask_of(graph, node) => demand.min(ALL - mask.leading_zeros()),
+        (_, 0) if let Some(mask) = graph.mask_of(node) => demand.min(ALL - mask.leading_zeros()),
         (Op::Wrapping(Wrapping::ShiftLeft), 0) if demand < ALL => {
             demand.saturating_sub(count().unwrap_or(0))
         }
@@ -98,6 +88,7 @@ struct Narrowing<'n> {
     demands: Table<V, u32>,
     /// Of the block so far.
     nodes: Nodes,
+    has_changed: bool,
 }
 
 impl Narrowing<'_> {
@@ -131,7 +122,7 @@ impl Narrowing<'_> {
         let keeps = match this.op {
             Op::BoxInt64 | Op::Truncate => this.kinds == Kinds::INT,
             Op::UnboxInt64 => graph[input].kinds == Kinds::INT,
-            _ => mask_of(graph, node)?.trailing_ones() >= bits,
+            _ => graph.mask_of(node)?.trailing_ones() >= bits,
         };
         (keeps && bits < ALL).then_some(input)
     }
@@ -152,6 +143,7 @@ impl Narrowing<'_> {
         let tagging = if self.demands[node] == ALL { Op::BoxInt64 } else { Op::Truncate };
         let by = self.converted(by, wanted, tagging);
         self.graph.replace(node, by);
+        self.has_changed = true;
     }
 
     fn converted(&mut self, value: V, wanted: Representation, tagging: Op) -> V {
@@ -168,7 +160,7 @@ impl Narrowing<'_> {
     /// An integer with the same low bits that does without tagging, or without a sign extension and the mask before
     /// that. It may have the other representation.
     fn simplest(&self, value: V, bits: u32) -> V {
-        let inner = self.passed_on(value, bits).filter(|_| mask_of(self.graph, value).is_none());
+        let inner = self.passed_on(value, bits).filter(|_| self.graph.mask_of(value).is_none());
         let merged = inner.unwrap_or(value);
         if bits < ALL
             && matches!(self.graph[merged].op, Op::Phi | Op::Int64Phi)

@@ -4,7 +4,8 @@
 //!
 //! Leaving sooner is always right, and the interpreter still gets to the instruction that has something to learn.
 
-use super::counted::base_and_offset;
+use super::offsets::base_and_offset;
+use crate::arena::Map;
 use crate::heap::{Arithmetic, Word};
 use crate::jit::ir::{Check, Condition, Graph, Nodes, Op, Reason, V};
 use crate::nodes::Test;
@@ -18,7 +19,7 @@ pub(super) fn run(graph: &mut Graph) -> bool {
         let mut nodes = std::mem::take(&mut graph.blocks[block].nodes);
         // The guards of kinds so far, each with whether memory has changed since.
         let mut weak: Vec<(V, bool)> = Vec::new();
-        let (mut bounds, mut spans) = (Vec::new(), Vec::new());
+        let mut spans = Vec::new();
         nodes.retain(|&mut node| {
             graph.resolve_inputs(node);
             if graph[node].op.writes_memory() {
@@ -32,8 +33,7 @@ pub(super) fn run(graph: &mut Graph) -> bool {
             // A bet keeps its reason wherever it goes, so that its loss is logged.
             let is_bet = reason != Reason::Unforeseen;
             if condition == Condition::new(Check::InBounds, true) && !is_bet {
-                return !(merge_bounds(graph, node, &mut bounds)
-                    || merge_into_span(graph, node, &mut spans));
+                return !merge_into_span(graph, node, &mut spans);
             }
             let earlier = weak.iter().rposition(|&(guard, is_stale)| {
                 graph[guard].inputs[0] == graph[node].inputs[0]
@@ -53,24 +53,7 @@ pub(super) fn run(graph: &mut Graph) -> bool {
             }
             kept == node
         });
-        for span in spans {
-            span.check_ends(graph, &mut nodes);
-        }
-        graph.blocks[block].nodes = nodes;
-    }
-    true
-}
-
-/// `earlier` are the guards of constant indices. Returns whether one of them does this one's work now.
-fn merge_bounds(graph: &mut Graph, guard: V, earlier: &mut Vec<V>) -> bool {
-    let [index, capacity] = graph[guard].inputs[..] else { return false };
-    let Some(wanted @ 0..) = graph.as_int(index) else { return false };
-    let Some(&kept) = earlier.iter().rfind(|&&it| graph[it].inputs[1] == capacity) else {
-        earlier.push(guard);
-        return false;
-    };
-    if graph.as_int(graph[kept].inputs[0]) < Some(wanted) {
-        graph[kept].inputs[0] = index;
+        graph.blocks[block].nodes = check_ends(graph, &spans, nodes);
     }
     true
 }
@@ -79,19 +62,29 @@ fn merge_bounds(graph: &mut Graph, guard: V, earlier: &mut Vec<V>) -> bool {
 struct Span {
     base: V,
     capacity: V,
-    /// The offset of the first guard, which stays as it is.
+    /// An offset that needs no further check: that of the first guard, which stays as it is.
     first: i32,
     /// The first guard of a lower offset, with the lowest of all; and the same for the higher ones.
     ends: [Option<(V, i32)>; 2],
 }
 
 /// Returns whether the guard of one end does this one's work now.
-fn merge_into_span(graph: &Graph, guard: V, spans: &mut Vec<Span>) -> bool {
+fn merge_into_span(graph: &mut Graph, guard: V, spans: &mut Vec<Span>) -> bool {
     let [index, capacity] = graph[guard].inputs[..] else { return false };
-    let (base, offset) = base_and_offset(graph, index);
+    // Constants are offsets from zero. No lower end needs a check, so even the first guard is that of the higher one.
+    let constant = graph.as_int(index).and_then(|it| i32::try_from(it).ok()).filter(|&it| it >= 0);
+    let (base, offset) = match constant {
+        Some(offset) => (graph.constant(Word::small(0)), offset),
+        None => base_and_offset(graph, index),
+    };
+    if constant.is_none() && graph.is_constant(base) {
+        return false;
+    }
     let mut recent = spans.iter_mut().rev().take(MAX_SPANS);
     let Some(span) = recent.find(|it| (it.base, it.capacity) == (base, capacity)) else {
-        spans.push(Span { base, capacity, first: offset, ends: [None; 2] });
+        let higher = constant.map(|offset| (guard, offset));
+        let first = if constant.is_some() { -1 } else { offset };
+        spans.push(Span { base, capacity, first, ends: [None, higher] });
         return false;
     };
     if offset == span.first {
@@ -103,19 +96,23 @@ fn merge_into_span(graph: &Graph, guard: V, spans: &mut Vec<Span>) -> bool {
     *kept != guard
 }
 
-impl Span {
-    /// The first guard has shown that the base is far from overflowing.
-    fn check_ends(self, graph: &mut Graph, nodes: &mut Nodes) {
-        for (guard, end) in self.ends.into_iter().flatten() {
-            if base_and_offset(graph, graph[guard].inputs[0]).1 != end {
+/// Gives the guard of each end its index. The first guard has shown that the base is far from overflowing.
+fn check_ends(graph: &mut Graph, spans: &[Span], nodes: Nodes) -> Nodes {
+    let mut sums = Map::default();
+    for span in spans {
+        for (guard, end) in span.ends.into_iter().flatten() {
+            if base_and_offset(graph, graph[guard].inputs[0]) != (span.base, end) {
                 let offset = graph.constant(Word::small(end));
-                let index = graph.add(Op::Int(Arithmetic::Add), &[self.base, offset]);
-                graph[guard].inputs[0] = index;
-                let place = nodes.iter().position(|&it| it == guard).expect("it was kept");
-                nodes.insert(place, index);
+                let sum = graph.add(Op::Int(Arithmetic::Add), &[span.base, offset]);
+                graph[guard].inputs[0] =
+                    graph.fold(sum).unwrap_or_else(|| *sums.entry(guard).or_insert(sum));
             }
         }
     }
+    if sums.is_empty() {
+        return nodes;
+    }
+    nodes.into_iter().flat_map(|node| sums.get(&node).copied().into_iter().chain([node])).collect()
 }
 
 /// Whether `node`, with this condition, can take the place of `guard`: it implies it, and needs nothing of it.

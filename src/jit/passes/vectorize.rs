@@ -3,7 +3,8 @@
 //! A call before such a loop takes as many of its turns as it can, several at a time. The loop starts where that has
 //! stopped, so it still deals with the last turns, and with any element that is not a plain float.
 
-use super::counted::{Counted, counted, offset_from, values_in};
+use super::counted::{Counted, counted, values_in};
+use super::offsets::offset_from;
 use crate::arena::{BitSet, Id};
 use crate::heap::{Arithmetic, CellRef, Formula, Heap, Kinds, ShapeId, Word};
 use crate::jit::ir::{Check, Field, Flow, Graph, Helper, Loop, Op, V};

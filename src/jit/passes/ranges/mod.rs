@@ -8,8 +8,8 @@ mod rotation;
 
 use range::{ANY, ANY_64, CAPACITY, Range, result, wrapped};
 
-use super::counted::base_and_offset;
 use super::facts::Facts;
+use super::offsets::base_and_offset;
 use crate::arena::{BitSet, Id, Table};
 use crate::heap::{Arithmetic, Comparison, Kinds, Wrapping};
 use crate::jit::ir::{

@@ -22,9 +22,8 @@ impl Ranges<'_> {
 
     /// The word and the count. `shift_of` looks through what lies around the left half.
     fn rotation(&self, joined: V, shift_of: impl Fn(V) -> Option<V>) -> Option<Inputs> {
-        // The halves have no bit in common, so these three join them alike.
-        let ways = [Wrapping::Or, Wrapping::Xor, Wrapping::Add];
-        let [a, b] = ways.into_iter().find_map(|it| self.operands(joined, it))?;
+        let Op::Wrapping(joining) = self.graph[joined].op else { return None };
+        let [a, b] = self.operands(joined, joining).filter(|_| joining.joins_bits())?;
         [[a, b], [b, a]].into_iter().find_map(|[left, right]| {
             let [raised, count] = self.operands(shift_of(left)?, Wrapping::ShiftLeft)?;
             let [word, rest] = self.operands(right, Wrapping::ShiftRight)?;
@@ -42,8 +41,8 @@ impl Ranges<'_> {
     }
 
     fn masked(&self, node: V) -> Option<V> {
-        let [value, mask] = self.operands(node, Wrapping::And)?;
-        (self.graph.as_int64(mask) == Some(u32::MAX.into())).then_some(value)
+        let [value, _] = self.operands(node, Wrapping::And)?;
+        (self.graph.mask_of(node) == Some(u32::MAX.into())).then_some(value)
     }
 
     /// Whether `rest` is `32 - count`.
@@ -52,11 +51,7 @@ impl Ranges<'_> {
         if let Some((rest, count)) = graph.as_int64(rest).zip(graph.as_int64(count)) {
             return rest.wrapping_add(count) == 32;
         }
-        let origin = |it: V| match graph[it].op {
-            Op::UnboxInt64 | Op::BoxInt64 => graph[it].inputs[0],
-            _ => it,
-        };
-        let difference = &graph[origin(rest)];
+        let difference = &graph[graph.unconverted(rest)];
         let (
             Op::Int(Arithmetic::Subtract)
             | Op::CheckedInt(Arithmetic::Subtract, _)
@@ -66,6 +61,6 @@ impl Ranges<'_> {
         else {
             return false;
         };
-        graph.as_integer(whole) == Some(32) && origin(part) == origin(count)
+        graph.as_integer(whole) == Some(32) && graph.unconverted(part) == graph.unconverted(count)
     }
 }

@@ -83,6 +83,7 @@ with_operators!(define_opcodes! {
     Branch,
     /// Counts in `wide`: see `Packed::repeat_counts`.
     Repeat,
+    /// Sets `small` when it returns a tuple.
     Return,
     /// The same, and it tells the call before it to replace the frame.
     TailReturn,
@@ -159,7 +160,7 @@ with_operators!(define_opcodes! {
     /// The one of `Wrapping::QUICK` at the index `small`, on small integers.
     WrappingInts,
     WrappingIntWord,
-    /// The same on any integers of 64 bits.
+    /// The same on integers of 64 bits. One may have to be small: see `Packed::small_operands`.
     WrappingInt64s,
     WrappingInt64Word,
     /// `a = b`, if `b` and `c` are small integers.

@@ -100,6 +100,26 @@ impl Packed {
         (u32::from(self.b) | u32::from(self.c) << 16) as i32 as isize
     }
 
+    /// Whether the first and the second operand of a wrapping operation must be small integers.
+    #[inline(always)]
+    pub(crate) fn small_operands(&self) -> [bool; 2] {
+        [self.small & 1 << 6 != 0, self.small & 1 << 7 != 0]
+    }
+
+    pub(crate) fn with_small_operands(self, [first, second]: [bool; 2]) -> Self {
+        Self { small: self.small | u8::from(first) << 6 | u8::from(second) << 7, ..self }
+    }
+
+    /// Whether a `Return` has given a tuple in the interpreter.
+    #[cfg(compiler)]
+    pub(crate) fn has_returned_tuple(&self) -> bool {
+        self.small != 0
+    }
+
+    pub(crate) fn after_returning_tuple(self) -> Self {
+        Self { small: 1, ..self }
+    }
+
     /// How often a branch fell through, and how often it jumped.
     pub(crate) fn branch_counts(&self) -> [u32; 2] {
         [self.wide as u32, (self.wide >> 32) as u32]

@@ -138,7 +138,7 @@ impl Specialization {
     }
 
     /// Once this specialization is active, a node drops the earlier one called `name` for good.
-    /// This one must accept all that the other did.
+    /// This one and the later ones must accept all that the other did.
     #[must_use]
     pub fn replaces(mut self, name: &str) -> Self {
         self.replaced_names.push(name.into());

@@ -210,3 +210,80 @@ fn a_site_that_keeps_spoiling_its_clone_soon_stops_throwing_away_code() {
     crate::run(&mut engine, &text).unwrap();
     assert!(engine.stats().invalidations() <= 4 * 12, "{:?}", engine.stats());
 }
+
+#[test]
+fn a_site_that_spoils_its_own_clone_twice_keeps_it() {
+    let text = "
+        local function size(box) return box.size end
+        local boxes = {{size = 1}, {a = 0, size = 1}, {b = 0, size = 1}}
+        for i = 1, 9000 do size(boxes[i // 100 % 3 + 1]) end";
+    let (mut engine, _graphs) = listened_to();
+    crate::run(&mut engine, text).unwrap();
+    assert!((1..=2).contains(&engine.stats().clones_created()), "{:?}", engine.stats());
+}
+
+#[test]
+fn a_getter_that_is_inlined_adds_no_check() {
+    let text = "
+        local Row = {}
+        Row.__index = Row
+        function Row:get(i) return self[i] end
+        local function sum(row) local s = 0 for i = 1, 20000 do s = s + row:get(i % 3 + 1) end return s end
+        sum(setmetatable({1, 2, 3}, Row))";
+    let (mut engine, graphs) = listened_to();
+    crate::run(&mut engine, text).unwrap();
+    let turn = last_loop(&graphs);
+    assert_eq!(
+        ["Pick", "Guard Kinds", "not Kinds"].map(|it| turn.matches(it).count()),
+        [0, 1, 0],
+        "{turn}"
+    );
+}
+
+#[test]
+fn a_return_that_gives_several_values_only_late_is_learnt_once() {
+    let text = "
+        local function all(...) return ... end
+        local function source(i) if i < 10000 then return i end return i, 0 end
+        local function first(i) local v <close> = nil return all(source(i)) end
+        local sum = 0
+        for i = 1, 100000 do sum = sum + first(i) end
+        print(sum)";
+    let (mut engine, _graphs) = listened_to();
+    assert_eq!(crate::run(&mut engine, text).unwrap(), "5000050000\n");
+    assert!(engine.stats().deoptimizations() <= 6, "{:?}", engine.stats());
+}
+
+#[test]
+fn a_loop_over_blocks_checks_its_bounds_once_and_exactly() {
+    let text = |length: usize| {
+        format!(
+            "local function sum(t, n) local s = 0 for i = 1, n, 3 do s = s + t[i] + (t[i + 2] or 0.5) end return s end
+             local t = {{string.byte(('1'):rep(300), 1, -1)}}
+             for _ = 1, 200 do sum(t, 300) end
+             print(sum(t, {length} - 1), pcall(sum, t, {length} + 1))"
+        )
+    };
+    let (mut engine, graphs) = listened_to();
+    crate::run(&mut engine, &text(299)).unwrap();
+    assert_eq!(engine.stats().deoptimizations(), 0);
+    let turn = last_loop(&graphs);
+    assert!(!turn.contains("InBounds"), "{turn}");
+    let printed = crate::run(&mut engine, &text(300)).unwrap();
+    assert!(printed.starts_with("9800\tfalse\t"), "{printed}");
+}
+
+#[test]
+fn a_small_operand_of_a_wide_operation_is_not_tested_for_a_box() {
+    let text = "
+        local function hash(t) local h = 1 << 62 for i = 1, 20000 do h = h * 31 ~ t[i % 2 + 1] end return h end
+        hash {1, 2}";
+    let (mut engine, graphs) = listened_to();
+    crate::run(&mut engine, text).unwrap();
+    let turn = last_loop(&graphs);
+    assert_eq!(
+        ["Guard Kinds", "Guard Kinds(Int) "].map(|it| turn.matches(it).count()),
+        [1, 1],
+        "{turn}"
+    );
+}

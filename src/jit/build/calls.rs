@@ -5,8 +5,8 @@ use std::rc::Rc;
 use super::{Activation, Builder, MAX_ARGUMENTS, TooLarge};
 use crate::arena::Pinned;
 use crate::calls::{CallKind, Case, Target};
-use crate::heap::Word;
-use crate::jit::ir::{BRIEF_NODES, Condition, Destination, Helper, Inputs, Op, V};
+use crate::heap::{Kinds, Word};
+use crate::jit::ir::{BRIEF_NODES, Condition, Destination, Helper, Inputs, Op, Reason, V};
 use crate::nodes::Test;
 use crate::world::Retry;
 
@@ -26,9 +26,23 @@ impl Builder<'_> {
     }
 
     /// Each return picks its own first value, so that no tuple reaches a phi for that.
-    pub(super) fn return_inlined(&mut self, activation: &mut Activation, list: V) {
+    fn return_inlined(&mut self, activation: &mut Activation, list: V) {
         let result = if activation.gives_first { self.emit(Op::Pick(0), &[list]) } else { list };
         activation.returns.extend(self.current.take().map(|block| (block, result)));
+    }
+
+    /// At a `Return`. One that has never given a tuple checks for that, where the caller takes the first value. The
+    /// guard of the value's next use takes that check in, so the result of a getter costs nothing.
+    pub(super) fn return_as_profiled(&mut self, activation: &mut Activation, list: V) {
+        let instruction = activation.body.code[activation.pc].get();
+        // How many values a callee gives often depends on its arguments.
+        let is_from_callee = self.graph[list].op.exit().is_some();
+        if !activation.gives_first || is_from_callee || instruction.has_returned_tuple() {
+            return self.return_inlined(activation, list);
+        }
+        let is_single = Condition::test(Test::Kinds(Kinds::TUPLE), false);
+        self.guard(activation, is_single, &[list], Reason::Unforeseen);
+        activation.returns.extend(self.current.take().map(|block| (block, list)));
     }
 
     fn emit_tail_call(

@@ -104,7 +104,7 @@ impl Builder<'_> {
             }
             Instruction::Return { from, .. } => {
                 let result = read(from);
-                self.return_inlined(activation, result);
+                self.return_as_profiled(activation, result);
                 result
             }
             Instruction::Burn { amount } => {

@@ -1,5 +1,7 @@
 //! Translates the steps of arithmetic.
 
+use std::sync::Arc;
+
 use super::Builder;
 use super::operation::Attempt;
 use crate::heap::{Arithmetic, Comparison, Kinds, Math, Word, Wrapping};
@@ -33,14 +35,17 @@ impl Builder<'_> {
     }
 
     /// Where an operand has come unboxed, a case for small integers would check that it is small, and tag it. The
-    /// specialization for 64 bits that would replace that case needs neither, so this gives its result instead.
-    pub(super) fn widened_case(&mut self, attempt: &mut Attempt<'_>) -> Option<V> {
+    /// specialization for 64 bits that would replace that case needs neither, so this gives its recipe, once the
+    /// other operands are checked as the case would.
+    pub(super) fn widen(&mut self, attempt: &mut Attempt<'_>) -> Option<Arc<Recipe>> {
         let operands = &attempt.temps;
         // What is known to be small is often an index, which is better tagged at once.
         let is_unboxed =
             |&it: &V| self.graph[it].op == Op::BoxInt64 && self.graph[it].kinds != Kinds::INT;
-        (operands.iter().any(is_unboxed) && attempt.is_last_case()).then_some(())?;
         let (body, case) = (attempt.activation.body, attempt.case);
+        let is_half_wide = case.recipe.decoded.kinds.contains(&Kinds::INT64);
+        ((is_half_wide || operands.iter().any(is_unboxed)) && attempt.is_last_case())
+            .then_some(())?;
         let all = &body.bytecode.operation(attempt.activation.pc).0.specializations;
         let wide = all.iter().find_map(|it| match &it.maker {
             Maker::Fixed(recipe) if it.replaces & 1 << case.specialization() != 0 => {
@@ -48,23 +53,14 @@ impl Builder<'_> {
             }
             _ => None,
         })?;
-        let mut temps = operands.clone();
-        for (index, &operand) in temps.iter().enumerate() {
-            let own = case.recipe.decoded.kinds.get(index).copied();
-            let kinds = own.filter(|_| self.graph[operand].op != Op::BoxInt64);
-            let test = Test::Kinds(kinds.unwrap_or(Kinds::ALL) & Kinds::INT64);
-            self.require(attempt, Condition::test(test, true), &[operand]);
+        for (operand, &kinds) in operands.clone().into_iter().zip(&case.recipe.decoded.kinds) {
+            // Among wide integers a loop's variable is better unboxed too, which a check of its tag would prevent.
+            let op = self.graph[operand].op;
+            if op != Op::BoxInt64 && !(is_half_wide && op == Op::Phi) {
+                self.require(attempt, Condition::test(Test::Kinds(kinds), true), &[operand]);
+            }
         }
-        for step in &wide.steps {
-            temps.push(match *step {
-                Step::Wrapping(operation, inputs) => {
-                    self.wrapping(attempt, operation, &inputs.map(|it| temps[it as usize]))
-                }
-                Step::Immediate(word) => self.graph.constant(word),
-                _ => temps[0],
-            });
-        }
-        Some(temps[wide.result as usize])
+        Some(Arc::clone(wide))
     }
 
     pub(super) fn wrapping(
@@ -74,7 +70,7 @@ impl Builder<'_> {
         inputs: &[V],
     ) -> V {
         let is_wide = |step: &Step| matches!(step, Step::Guard(Test::Kinds(Kinds::INT64), _, true));
-        self.graph.has_wide_ints |= attempt.case.recipe.steps.iter().take(2).all(is_wide);
+        self.graph.has_wide_ints |= attempt.case.recipe.steps.iter().take(2).any(is_wide);
         let [a, b] = [0, 1].map(|index| self.emit(Op::UnboxInt64, &[inputs[index]]));
         let (least, greatest) = operation.domain();
         let bounds = [

@@ -182,10 +182,8 @@ impl Builder<'_> {
 
     /// The case's result, if it can accept.
     fn case(&mut self, attempt: &mut Attempt<'_>) -> Result<Option<V>, TooLarge> {
-        if let Some(result) = self.widened_case(attempt) {
-            return Ok(self.current.and(Some(result)));
-        }
-        let recipe = &attempt.case.recipe;
+        let wide = self.widen(attempt);
+        let recipe = wide.as_ref().unwrap_or(&attempt.case.recipe);
         for step in &recipe.steps {
             if self.current.is_none() {
                 return Ok(None);

@@ -91,16 +91,11 @@ fn arithmetic(operator: Operator) -> Vec<Specialization> {
     let on_ints = match operator.wrapping() {
         None => vec![on_floats(("ints", [Kinds::INT; 2]))],
         Some(wrapping) => {
-            let wide = case("64 bits", [Kinds::INT64; 2], move |steps, [a, b]| {
-                steps.wrapping(wrapping, a, b)
+            let small = case("ints", [Kinds::INT; 2], move |steps, [a, b]| {
+                steps.int_arithmetic(primitive, a, b)
             });
             let takes_all = wrapping.apply(0, -1).is_some();
-            vec![
-                case("ints", [Kinds::INT; 2], move |steps, [a, b]| {
-                    steps.int_arithmetic(primitive, a, b)
-                }),
-                if takes_all { wide.replaces("ints") } else { wide }.exclude_from_reports(),
-            ]
+            [small].into_iter().chain(on_64_bits(wrapping, takes_all.then_some("ints"))).collect()
         }
     };
     let wide_as_float = Specialization::cached("64 bits as a float", 3, move |miss| {
@@ -119,6 +114,25 @@ fn arithmetic(operator: Operator) -> Vec<Specialization> {
         .chain(WITH_FLOATS.map(|pair| on_floats(pair).exclude_from_reports()))
         .chain([wide_as_float.exclude_from_reports()])
         .collect()
+}
+
+/// Each replaces the one before, and the first replaces `small`. Unboxing takes much less where one operand is
+/// known to need no box, as a byte or a word of 32 bits that is mixed into a hash.
+fn on_64_bits(operation: Wrapping, small: Option<&str>) -> [Specialization; 3] {
+    let mut earlier = small;
+    [
+        ("64 bits and an int", [Kinds::INT64, Kinds::INT]),
+        ("an int and 64 bits", [Kinds::INT, Kinds::INT64]),
+        ("64 bits", [Kinds::INT64; 2]),
+    ]
+    .map(|(name, kinds)| {
+        let wide = case(name, kinds, move |steps, [a, b]| steps.wrapping(operation, a, b));
+        earlier
+            .replace(name)
+            .into_iter()
+            .fold(wide, Specialization::replaces)
+            .exclude_from_reports()
+    })
 }
 
 fn power() -> Vec<Specialization> {
@@ -154,8 +168,7 @@ fn complement() -> Vec<Specialization> {
 
 fn bitwise(operator: Operator) -> Vec<Specialization> {
     let primitive = operator.wrapping().expect("each binary one has a primitive");
-    let on =
-        |name, kinds| case(name, [kinds; 2], move |steps, [a, b]| steps.wrapping(primitive, a, b));
+    let small = case("ints", [Kinds::INT; 2], move |steps, [a, b]| steps.wrapping(primitive, a, b));
     let whole_floats = Specialization::cached("whole floats", 3, move |miss| {
         let mut operands = both(miss);
         operands.iter().any(|&it| kind_of(miss, it) == Some(Kind::Float)).then_some(())?;
@@ -169,9 +182,6 @@ fn bitwise(operator: Operator) -> Vec<Specialization> {
         }
         Some(miss.wrapping(primitive, operands[0], operands[1]))
     });
-    vec![
-        on("ints", Kinds::INT),
-        on("64 bits", Kinds::INT64).replaces("ints").exclude_from_reports(),
-        whole_floats.exclude_from_reports(),
-    ]
+    let wide = on_64_bits(primitive, Some("ints"));
+    [small].into_iter().chain(wide).chain([whole_floats.exclude_from_reports()]).collect()
 }

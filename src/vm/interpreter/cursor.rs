@@ -62,6 +62,13 @@ impl Cursor {
         self.packed().opcode == Opcode::TailReturn
     }
 
+    /// For a `Return`.
+    #[inline(always)]
+    pub(super) fn note_tuple(self) {
+        // SAFETY: see the module's comment.
+        unsafe { &*self.instruction }.update(Packed::after_returning_tuple);
+    }
+
     /// Adds one to the low or the high half of `wide`.
     #[inline(always)]
     fn count(self, is_high: bool) {

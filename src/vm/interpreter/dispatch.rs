@@ -255,6 +255,10 @@ impl Machine {
                         Opcode::Repeat => repeat!(),
                         Opcode::Return | Opcode::TailReturn => {
                             let result = at.get(packed.a);
+                            let is_tuple = result.as_tuple().is_some();
+                            if is_tuple {
+                                at.note_tuple();
+                            }
                             self.stack.frames.pop();
                             if self.stack.frames.len() == floor
                                 || self.world.heap.control.has_requests()
@@ -263,7 +267,12 @@ impl Machine {
                                 return result;
                             }
                             (at, body) = self.cursor();
-                            finish!(Some(self.stack.frame().taken_from(result)), finish_branch);
+                            let taken = if is_tuple {
+                                self.stack.frame().taken_from(result)
+                            } else {
+                                result
+                            };
+                            finish!(Some(taken), finish_branch);
                         }
 
                         Opcode::Evaluate | Opcode::EvaluatePair | Opcode::EvaluateRange => {

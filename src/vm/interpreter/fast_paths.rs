@@ -134,13 +134,18 @@ impl Cursor {
     pub(super) fn wrap_ints(self, heap: &mut Heap, second: Word) -> Option<Word> {
         let result = self.wrapping().apply(self.b().as_int()?, second.as_int()?)?;
         match Word::int(result) {
-            None => self.wrap_int64s(heap, second),
+            None => heap.apply_wrapping(self.wrapping(), self.b(), second),
             small => small,
         }
     }
 
     #[inline(always)]
     pub(super) fn wrap_int64s(self, heap: &mut Heap, second: Word) -> Option<Word> {
+        let [is_first_small, is_second_small] = self.packed().small_operands();
+        // No branch asks of one word whether it has a box, since that can be a matter of chance.
+        if is_first_small & !self.b().is_int() | is_second_small & !second.is_int() {
+            return None;
+        }
         heap.apply_wrapping(self.wrapping(), self.b(), second)
     }
 

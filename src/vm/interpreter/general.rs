@@ -114,6 +114,9 @@ impl Machine {
             }
             Instruction::Return { from, .. } => {
                 let result = self.stack.get(from);
+                if result.as_tuple().is_some() {
+                    body.code[pc].update(Packed::after_returning_tuple);
+                }
                 if !self.watch_result(body.target, result) {
                     body.code[pc].update(|it| Packed { opcode: Opcode::Return, a: from.0, ..it });
                     let first = body.code[0].get();

@@ -291,10 +291,7 @@ impl Pattern<'_> {
             }
             Step::StringLength(0) => self.checking(StringLength, &[Kinds::STRING], &[]),
             Step::Bits(operation, [0, 1]) | Step::Wrapping(operation, [0, 1]) => {
-                let small = Wrapping::QUICK.iter().position(|&it| it == operation)? as u8;
-                let packed = (self.binary(Kinds::INT64, [WrappingInt64s, WrappingInt64Word]))
-                    .or_else(|| self.binary(Kinds::INT, [WrappingInts, WrappingIntWord]))?;
-                Some(Packed { small, ..packed })
+                self.wrapping(operation)
             }
             Step::Test(Test::Kinds(kinds), [1, _], outcome) => {
                 let kinds = if outcome { kinds } else { Kinds::ALL - kinds };
@@ -430,6 +427,21 @@ impl Pattern<'_> {
 
     fn binary(&self, kinds: Kinds, [on_registers, on_word]: [Opcode; 2]) -> Option<Packed> {
         self.with_second(self.checking(on_registers, &[kinds; 2], &[])?, kinds, on_word)
+    }
+
+    fn wrapping(&self, operation: Wrapping) -> Option<Packed> {
+        use Opcode::*;
+        let index = Wrapping::QUICK.iter().position(|&it| it == operation)? as u8;
+        let kinds = *self.case.recipe.decoded.kinds.first_chunk()?;
+        let are_small = kinds.map(|it| !Kinds::INT64.is_within(it));
+        if are_small == [true; 2] {
+            let packed = self.binary(Kinds::INT, [WrappingInts, WrappingIntWord])?;
+            return Some(Packed { small: index, ..packed });
+        }
+        let checked = are_small.map(|is_small| if is_small { Kinds::INT } else { Kinds::INT64 });
+        let packed = self.checking(WrappingInt64s, &checked, &[])?;
+        let packed = self.with_second(packed, checked[1], WrappingInt64Word)?;
+        Some(Packed { small: index, ..packed }.with_small_operands(are_small))
     }
 
     /// The truth on which the next instruction jumps, if it is a branch that consumes this one's

@@ -69,3 +69,20 @@ agree(function(a)
   a = unsigned(a)
   return unsigned(a << 7 | a >> 24)
 end, function(a) return low(a * 128) | low(a) // (1 << 24) end)
+
+-- One site meets a small and a wide operand on each side, in each order.
+do
+  local small, wide = 0x1234, 0x7000000000000321
+  local pairs_of = {{small, small}, {wide, small}, {small, wide}, {wide, wide}}
+  for _, operator in ipairs {"+", "-", "*", "~", "&", "|", "//", "%"} do
+    local source = "local t = ... return t[1] " .. operator .. " t[2]"
+    for order = 0, 4 * 4 * 4 - 1, 5 do
+      local site = load(source)
+      for digit = 0, 2 do
+        local operands = pairs_of[(order >> 2 * digit & 3) + 1]
+        local expected = load(("return %d %s %d"):format(operands[1], operator, operands[2]))()
+        for _ = 1, 3 do assert(site(operands) == expected) end
+      end
+    end
+  end
+end

@@ -98,11 +98,7 @@ impl Case {
             shape: recipe.steps.iter().find_map(guarded_shape).unwrap_or(ShapeId::PLAIN),
             code: recipe.steps.iter().find_map(guarded_code),
             receiver: Receiver::of(&recipe),
-            allocation_site: if allocates {
-                heap.new_allocation_site()
-            } else {
-                Default::default()
-            },
+            allocation_site: if allocates { heap.sites.add() } else { Default::default() },
             hits: Cell::new(0),
             streaks: Cell::new(0),
             was_last: Cell::new(false),

@@ -40,17 +40,18 @@ pub use host::memo::MemoKey;
 pub(crate) use host::owner::{Owned, Owner};
 pub(crate) use host::read::{HostRead, Leaf, MAX_HOST_TEXT_BYTES, Scalar, host_text};
 pub(crate) use host::view::{View, ViewPart};
+pub(crate) use object::ObjectRef;
 pub(crate) use object::cursor::{Advance, DICTIONARY};
 pub(crate) use object::elements::Stored;
 pub(crate) use object::entries::Entries;
 pub(crate) use object::properties::KeyPlaces;
 pub(crate) use object::shape::{KeyOrigin, ShapeId, Slot};
 pub(crate) use object::shape_set::ShapeSet;
+pub(crate) use object::sites::AllocationSite;
 pub(crate) use object::sparse::SPARSE_HASH_SHIFT;
 #[cfg(compiler)]
 pub(crate) use object::sparse_growth::SPARSE_DOUBLING_MASK;
 pub(crate) use object::vector::{VectorRef, dense_index};
-pub(crate) use object::{AllocationSite, ObjectRef};
 #[cfg(compiler)]
 pub(crate) use object::{
     cursor::{FIELDS, INDEX_BITS, SPARSE},
@@ -94,7 +95,7 @@ pub(crate) struct Heap {
     pub(crate) shapes: object::shape::Shapes,
     symbols: string::symbols::Symbols,
     hasher: foldhash::fast::RandomState,
-    sites: object::SiteSizes,
+    pub(crate) sites: object::sites::Sites,
     field_cache: object::field_cache::FieldCache,
     key_lists: Vec<object::key_lists::KeyList>,
 
@@ -145,7 +146,7 @@ impl Heap {
             young_owners: Vec::new(),
             symbols: string::symbols::Symbols::default(),
             hasher,
-            sites: object::SiteSizes::default(),
+            sites: Default::default(),
             handles: host::handle::Handles::default(),
             loans: host::loan::Loans::default(),
             memo: host::memo::Memo::default(),

@@ -287,3 +287,34 @@ fn a_small_operand_of_a_wide_operation_is_not_tested_for_a_box() {
         "{turn}"
     );
 }
+
+#[test]
+fn a_short_array_that_is_filled_by_stores_needs_no_allocation() {
+    let text = "
+        local function triple(x, y) local t = {} t[1] = x t[2] = y t[3] = x + y return t end
+        local function sum(n) local s = 0 for i = 1, n do s = s + triple(i, 1)[3] end return s end
+        print(sum(20000))";
+    let (mut engine, graphs) = listened_to();
+    assert_eq!(crate::run(&mut engine, text).unwrap(), "200030000\n");
+    let turn = last_loop(&graphs);
+    assert!(!turn.contains("Allocate") && !turn.contains("SetElement"), "{turn}");
+}
+
+#[test]
+fn a_site_whose_tables_often_stay_empty_gives_them_no_elements() {
+    let bytes = |is_filled: &str| {
+        let text = format!(
+            "kept = {{}}
+             for i = 1, 20000 do
+               local t = {{}}
+               if {is_filled} then for key = 1, 20 do t[key] = key end end
+               kept[i] = t
+             end"
+        );
+        let (mut engine, _graphs) = listened_to();
+        crate::run(&mut engine, &text).unwrap();
+        engine.collect_garbage();
+        engine.stats().heap_bytes()
+    };
+    assert!(bytes("i <= 32 and i % 4 > 0") < bytes("false") + 16_000);
+}

@@ -45,6 +45,7 @@ impl Heap {
                 end + 1 - first
             }
             (Some(false), None) if vector.sparse().len() == 0 && end >= first => end - first,
+            (None | Some(true), Some(true)) if end <= first && is_hole(first) == Some(true) => 0,
             (None, None) if vector == VectorRef::empty() => 0,
             _ => self.search_border(vector, first) - first,
         }

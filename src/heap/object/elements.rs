@@ -9,7 +9,7 @@ use crate::heap::{Growth, Heap, ObjectRef, Payment, VectorRef, Word, dense_index
 const MAX_SPARSENESS: usize = 8;
 /// A lower key is dense however few there are, unless a sparse table's allowance takes it first.
 const LOW_KEYS: usize = 64;
-const MIN_CAPACITY: usize = 4;
+pub(super) const MIN_CAPACITY: usize = 4;
 
 /// Where an element's key was.
 #[derive(Clone, Copy, PartialEq)]
@@ -85,10 +85,10 @@ impl Heap {
 
     #[inline(never)]
     fn add_first_element(&mut self, object: ObjectRef, key: i64, value: Word) -> Stored {
+        self.sites.note_elements(object, MIN_CAPACITY);
         // Many objects are short tuples, which need no more than this.
-        let vector = self.grown_vector(VectorRef::empty(), MIN_CAPACITY);
+        let vector = self.give_vector(object, MIN_CAPACITY);
         self.store_dense(vector, dense_index(key), value);
-        self.set_vector(object, vector);
         Stored::Added
     }
 
@@ -142,6 +142,7 @@ impl Heap {
             old.bytes() - kept_bytes + sparse_bytes,
         )?;
 
+        self.sites.note_elements(object, capacity);
         let vector = self.resize_vector(object, capacity);
         object.note_growth();
         if vector.sparse() != SparseRef::empty() {

@@ -22,35 +22,18 @@ pub(super) mod name_filters;
 pub(super) mod properties;
 pub(super) mod shape;
 pub(super) mod shape_set;
+pub(super) mod sites;
 pub(super) mod sparse;
 pub(super) mod sparse_growth;
 pub(super) mod vector;
 
 use self::dictionary::DictionaryRef;
+use self::sites::{AllocationSite, ObjectSize};
 use super::{CellRef, Heap, ShapeId, Slot, VectorRef, Word, layout};
 
 /// The most properties that an object holds inline.
 const MAX_ROOM: u8 = 16;
 const DEFAULT_ROOM: u8 = 4;
-/// A site's first objects, this many, get `MAX_ROOM` while the site learns how large they grow.
-const GENEROUS_ALLOCATIONS: u8 = 32;
-
-/// Names the place that made an object, so that the next ones get the room that it needed. Ids
-/// wrap around; sites that share one only size their objects less well.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct AllocationSite(pub(crate) u16);
-
-#[derive(Default)]
-pub(super) struct SiteSizes {
-    sites: Vec<SiteSize>,
-    last: u16,
-}
-
-#[derive(Clone, Copy, Default)]
-struct SiteSize {
-    allocations: u8,
-    grown_to: u8,
-}
 
 #[derive(Clone, Copy)]
 pub(crate) struct ObjectRef(pub(super) CellRef);
@@ -119,34 +102,15 @@ impl ObjectRef {
 }
 
 impl Heap {
-    pub(crate) fn new_allocation_site(&mut self) -> AllocationSite {
-        self.sites.last = self.sites.last.wrapping_add(1).max(1);
-        let index = usize::from(self.sites.last);
-        if self.sites.sites.len() <= index {
-            self.sites.sites.resize(index + 1, SiteSize::default());
-        }
-        self.sites.sites[index] = SiteSize::default();
-        AllocationSite(self.sites.last)
-    }
-
-    /// The room that the site's objects have needed so far.
-    pub(crate) fn room_needed(&self, site: AllocationSite) -> u8 {
-        self.sites.sites.get(usize::from(site.0)).map_or(0, |size| size.grown_to)
-    }
-
-    /// An object with an empty `shape`. The default site, for objects that Rust makes, gives a
-    /// little room.
+    /// An object with an empty `shape`, and the space that its site has learnt to give.
     #[inline]
     pub(crate) fn object(&mut self, shape: ShapeId, site: AllocationSite) -> ObjectRef {
-        let room = match self.sites.sites.get_mut(usize::from(site.0)).filter(|_| site.0 != 0) {
-            Some(size) if size.allocations == GENEROUS_ALLOCATIONS => size.grown_to,
-            Some(size) => {
-                size.allocations += 1;
-                MAX_ROOM
-            }
-            None => DEFAULT_ROOM,
-        };
-        self.object_with_room(shape, room, site)
+        let ObjectSize { room, capacity } = self.sites.next_size(site);
+        let object = self.object_with_room(shape, room, site);
+        if capacity > 0 {
+            self.give_vector(object, capacity.into());
+        }
+        object
     }
 
     /// An object for about this many properties, and a class.
@@ -209,9 +173,7 @@ impl Heap {
                 self.shapes.property_count(shape).min(MAX_ROOM.into()) as u8
             }
         };
-        if let Some(size) = self.sites.sites.get_mut(usize::from(object.0.extra())) {
-            size.grown_to = size.grown_to.max(count);
-        }
+        self.sites.note_properties(object, count);
         self.set_field(object, slot, value);
         // SAFETY: the object now has the one property that the new shape adds.
         unsafe { self.change_shape(object, shape) };
@@ -239,6 +201,14 @@ impl Heap {
             return object.vector();
         }
         let vector = self.grown_vector(object.vector(), capacity);
+        self.set_vector(object, vector);
+        vector
+    }
+
+    /// For an object that has none of its own.
+    #[inline(never)]
+    fn give_vector(&mut self, object: ObjectRef, capacity: usize) -> VectorRef {
+        let vector = self.grown_vector(VectorRef::empty(), capacity);
         self.set_vector(object, vector);
         vector
     }

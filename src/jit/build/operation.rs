@@ -9,7 +9,7 @@ use super::alternatives::{Alternative, Known, is_erratic};
 use super::{Activation, Builder, MAX_ARGUMENTS, TooLarge};
 use crate::bytecode::Operand;
 use crate::calls::Case;
-use crate::heap::{Kinds, ShapeId, Slot, VectorRef, View, Word};
+use crate::heap::{Kinds, ShapeId, Slot, View, Word};
 use crate::jit::ir::{BlockId, Check, Condition, Field, Helper, Inputs, Op, Reason, V};
 use crate::nodes::{Native, Step, Temp, Test};
 use crate::world::{Retry, SHORT_TEXT_BYTES};
@@ -286,10 +286,9 @@ impl Builder<'_> {
             }
             Step::NewObject(shape) => {
                 attempt.shapes.push((attempt.temps.len() as Temp, shape));
-                let vector = self.constant(VectorRef::empty().word());
-                self.new_object(attempt, shape, vector)
+                self.new_object(attempt, shape, &[])?
             }
-            Step::NewSequence(_) => self.new_sequence(attempt, &inputs)?,
+            Step::NewSequence(_) => self.new_object(attempt, ShapeId::PLAIN, &inputs)?,
             Step::LastingFields(object, shape) => {
                 attempt.shapes.push((object, shape));
                 inputs[0]

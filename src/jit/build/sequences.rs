@@ -10,28 +10,35 @@ use crate::jit::ir::{Check, Condition, Field, Inputs, Op, V};
 use crate::nodes::Test;
 
 impl Builder<'_> {
-    pub(super) fn new_object(&mut self, attempt: &Attempt<'_>, shape: ShapeId, vector: V) -> V {
-        let site = attempt.case.allocation_site;
-        let room = self.heap.room_needed(site);
-        let mut words = vec![self.graph.constant(Word::small(0)); 1 + usize::from(room)];
-        words[0] = vector;
-        self.emit(Op::Allocate(CellRef::header(shape, room, site.0)), &words)
-    }
-
-    pub(super) fn new_sequence(
+    /// An object with these elements as its sequence, and the space that its site has learnt to give.
+    pub(super) fn new_object(
         &mut self,
         attempt: &Attempt<'_>,
+        shape: ShapeId,
         elements: &[V],
     ) -> Result<V, TooLarge> {
+        let site = attempt.case.allocation_site;
+        let size = self.heap.sites.needed(site);
+        let mut words = vec![self.new_vector(elements, size.capacity.into())?];
+        words.resize(1 + usize::from(size.room), self.graph.constant(Word::small(0)));
+        Ok(self.emit(Op::Allocate(CellRef::header(shape, size.room, site.0)), &words))
+    }
+
+    fn new_vector(&mut self, elements: &[V], least_capacity: usize) -> Result<V, TooLarge> {
         let (first, empty) = (self.heap.conventions.first_index, VectorRef::empty());
-        let capacity = first + elements.len();
+        let end = if elements.is_empty() { 0 } else { first + elements.len() };
+        let capacity = end.max(least_capacity);
+        if capacity == 0 {
+            return Ok(self.constant(empty.word()));
+        }
         if layout::VECTOR_ELEMENTS + capacity > MAX_ARGUMENTS {
             return Err(TooLarge);
         }
         let [null, hole] = [Word::NULL, Word::HOLE].map(|word| self.graph.constant(word));
         let length = self.graph.constant(Word::from_length(capacity));
         let mut words = vec![length, null, null, self.constant(empty.sparse_table())];
-        words.resize(words.len() + first, hole);
+        let links = words.len();
+        words.resize(links + first, hole);
         for &element in elements {
             let is_absent = [element, null, hole, element];
             words.push(match self.heap.conventions.null_is_absent {
@@ -39,12 +46,8 @@ impl Builder<'_> {
                 false => element,
             });
         }
-
-        let vector = match elements {
-            [] => self.constant(empty.word()),
-            _ => self.emit(Op::Allocate(VectorRef::header_with_end(capacity)), &words),
-        };
-        Ok(self.new_object(attempt, ShapeId::PLAIN, vector))
+        words.resize(links + capacity, hole);
+        Ok(self.emit(Op::Allocate(VectorRef::header_with_end(end)), &words))
     }
 
     pub(super) fn tuple(&mut self, values: &[V]) -> V {

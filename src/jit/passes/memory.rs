@@ -125,7 +125,10 @@ impl Memory {
                     ShapeId::VARIABLE if graph.as_immediate(inputs[0]) != Some(Word::HOLE) => {
                         self.add(AliasClass::Field(Field::Variable), &[node], Some(inputs[0]))
                     }
-                    shape if shape.is_object() => self.add(AliasClass::Shape(shape), &[node], None),
+                    shape if shape.is_object() => {
+                        self.add(AliasClass::Shape(shape), &[node], None);
+                        self.add(AliasClass::Field(Field::Vector), &[node], Some(inputs[0]));
+                    }
                     _ => {}
                 };
             }

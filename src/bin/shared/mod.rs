@@ -6,6 +6,7 @@ pub(crate) mod input;
 mod limits;
 #[cfg(feature = "lua")]
 pub(crate) mod lua;
+pub(crate) mod memory;
 pub(crate) mod output;
 pub(crate) mod readiness;
 pub(crate) mod session;

@@ -19,13 +19,11 @@ use shared::input::read_bytes;
 use shared::lua::{Setting, conclude, run_script};
 use shared::session::Run;
 
-#[global_allocator]
-static ALLOCATOR: tuber::HugePageAllocator = tuber::HugePageAllocator;
-
 const COMMAND: &str = "tuber-lua";
 const VERSION: &str = concat!("Lua 5.4 (tuber ", env!("CARGO_PKG_VERSION"), ")\n");
 
 fn main() -> ExitCode {
+    shared::memory::prefer_huge_pages();
     let words: Vec<_> = std::env::args_os().collect();
     match CommandLine::parse(&words) {
         Ok(line) => run(&line, &words).map_or_else(Failure::report, |()| ExitCode::SUCCESS),

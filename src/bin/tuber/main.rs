@@ -14,9 +14,6 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-#[global_allocator]
-static ALLOCATOR: tuber::HugePageAllocator = tuber::HugePageAllocator;
-
 /// Runs Lua and SimpleLanguage programs, and compiles what is hot to machine code.
 #[derive(Parser)]
 #[command(name = "tuber", version)]
@@ -42,6 +39,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    shared::memory::prefer_huge_pages();
     let outcome = match CommandLine::parse().command {
         Command::Run(arguments) => run::run(&arguments),
         Command::Inspect(arguments) => inspect::inspect(&arguments),

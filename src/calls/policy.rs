@@ -124,7 +124,7 @@ impl Policy {
 
     /// For small callees at the hottest sites. Only the usual budget is stretched.
     pub(crate) fn stretched_inlining_budget(&self) -> usize {
-        self.inlining_budget * if self.inlining_budget == USUAL_BUDGET { 3 } else { 1 }
+        self.inlining_budget * if self.inlining_budget == USUAL_BUDGET { 12 } else { 1 }
     }
 
     fn selects(&self, name: &str) -> bool {

@@ -87,6 +87,11 @@ pub(super) enum Instruction {
         to: Register,
         from: Register,
     },
+    /// The same, but the others become copies of the highest of those.
+    SignedLowHalf {
+        to: Register,
+        from: Register,
+    },
     /// Divides signed integers toward zero. The convention's `TEMPORARIES`, which neither input is
     /// in, get the quotient and the remainder.
     Divide {

@@ -318,3 +318,32 @@ fn a_site_whose_tables_often_stay_empty_gives_them_no_elements() {
     };
     assert!(bytes("i <= 32 and i % 4 > 0") < bytes("false") + 16_000);
 }
+
+#[test]
+fn a_sign_extension_is_one_node_and_none_where_only_low_bits_are_read() {
+    for signed in
+        ["(x & 0xffffffff ~ 0x80000000) - 0x80000000", "(x + 0x80000000 & 0xffffffff) - 0x80000000"]
+    {
+        let text = format!(
+            "local function signed(x) return {signed} end
+             local function mix(h) for i = 1, 20000 do h = signed(signed(h << 5) ~ signed(h << 7) ~ i) end return h end
+             mix(1)"
+        );
+        let (mut engine, graphs) = listened_to();
+        crate::run(&mut engine, &text).unwrap();
+        let turn = last_loop(&graphs);
+        assert_eq!(["SignExtend", "Subtract"].map(|it| turn.matches(it).count()), [1, 0], "{turn}");
+    }
+}
+
+#[test]
+fn a_modulo_that_ends_each_turn_spares_the_checks_of_the_next() {
+    let text = "
+        local function hash(n) local h = 1 for _ = 1, n do h = (h * 31 + 7) % 1000003 end return h end
+        for _ = 1, 3000 do hash(5) end";
+    let (mut engine, graphs) = listened_to();
+    engine.targets().set_option("CompileOnly", "hash").unwrap();
+    crate::run(&mut engine, text).unwrap();
+    let turn = last_loop(&graphs);
+    assert!(turn.contains("= Multiply") && !turn.contains("CheckedMultiply"), "{turn}");
+}

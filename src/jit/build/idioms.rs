@@ -1,10 +1,10 @@
-//! Recognizes what processors do in one instruction and languages write as several: `~a & b`, and the rotation
-//! `x << n | x >> 64 - n`.
+//! Recognizes what processors do in one instruction and languages write as several: `~a & b`, the rotation
+//! `x << n | x >> 64 - n`, and the sign extensions `(x & 255 ~ 128) - 128` and `(x + 128) % 256 - 128`.
 
 use super::Builder;
-use crate::heap::Wrapping;
+use crate::heap::{Arithmetic, Wrapping};
 use crate::jit::cpu;
-use crate::jit::ir::{Node, Op, V};
+use crate::jit::ir::{Node, Op, Representation, V, power_of_two};
 
 /// How many earlier terms of `a ~ b ~ c ...` are searched for the other half.
 const MAX_TERMS: usize = 6;
@@ -14,7 +14,39 @@ impl Builder<'_> {
     pub(super) fn emit_wrapping(&mut self, operation: Wrapping, a: V, b: V) -> V {
         self.rotation(operation, a, b)
             .or_else(|| self.and_not(operation, a, b))
+            .or_else(|| (operation == Wrapping::Subtract).then(|| self.sign_extension(a, b))?)
             .unwrap_or_else(|| self.emit(Op::Wrapping(operation), &[a, b]))
+    }
+
+    /// `biased - sign` as an unboxed integer, if that is a sign extension. The operands may be unboxed or not.
+    pub(super) fn sign_extension(&mut self, biased: V, sign: V) -> Option<V> {
+        let graph = &self.graph;
+        let sign = graph.as_integer(sign)?;
+        let bits = power_of_two(sign).map(|power| power + 1).filter(|&bits| bits <= 32)?;
+        let is_masked = |node: V| graph.mask_of(node) == Some(2 * sign - 1);
+        let input = |node: V| graph.unconverted(graph[node].inputs[0]);
+        let has_sign = |node: V| graph.as_integer(graph[node].inputs[1]) == Some(sign);
+        let biased = graph.unconverted(biased);
+        let value = match graph[biased].op {
+            // The mask stays for now, since it may be the end of a rotation.
+            Op::Bits(Wrapping::Xor) | Op::Wrapping(Wrapping::Xor) => {
+                Some(input(biased)).filter(|&masked| has_sign(biased) && is_masked(masked))?
+            }
+            _ if !is_masked(biased) => return None,
+            _ => match graph[input(biased)].op {
+                Op::Int(Arithmetic::Add)
+                | Op::CheckedInt(Arithmetic::Add, _)
+                | Op::Wrapping(Wrapping::Add)
+                    if has_sign(input(biased)) =>
+                {
+                    input(input(biased))
+                }
+                _ => return None,
+            },
+        };
+        let is_unboxed = graph[value].op.representation() == Some(Representation::Int64);
+        let value = if is_unboxed { value } else { self.emit(Op::UnboxInt64, &[value]) };
+        Some(self.emit(Op::SignExtend(bits), &[value]))
     }
 
     fn and_not(&mut self, operation: Wrapping, a: V, b: V) -> Option<V> {

@@ -23,6 +23,11 @@ impl Builder<'_> {
         operation: Arithmetic,
         inputs: &[V],
     ) -> V {
+        if operation == Arithmetic::Subtract
+            && let Some(extended) = self.sign_extension(inputs[0], inputs[1])
+        {
+            return self.emit(Op::BoxInt64, &[extended]);
+        }
         if operation.divides() {
             let zero = self.graph.constant(Word::small(0));
             self.require(attempt, Condition::test(Test::Same, false), &[inputs[1], zero]);

@@ -178,6 +178,7 @@ impl Op {
             | Self::AndNot
             | Self::RotateLeft(_)
             | Self::RotateLowHalf
+            | Self::SignExtend(_)
             | Self::KeyHash => D::new(Function, Int64).of_int64s(),
             Self::BoxInt64 => D::new(Function, Tagged(Kinds::INT64)).of_int64s(),
             Self::Truncate => D::new(Function, Tagged(Kinds::INT)).of_int64s(),

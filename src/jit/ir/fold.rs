@@ -264,6 +264,9 @@ impl Graph {
             (Op::FloatToInt64, Op::FloatConstant(a)) => {
                 Some(self.int64_constant(Word::exactly(f64::from_bits(a))?.as_int()?))
             }
+            (Op::SignExtend(bits), Op::Int64Constant(int)) => {
+                Some(self.int64_constant(int << (64 - bits) >> (64 - bits)))
+            }
             (Op::Int64ToFloat, Op::Int64Constant(int)) => Some(self.float_constant(int as f64)),
             (Op::Bits(_) | Op::Wrapping(_) | Op::BoxInt64 | Op::UnboxInt64, _) => {
                 self.fold_int64s(node)

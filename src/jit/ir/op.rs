@@ -76,6 +76,8 @@ pub(in crate::jit) enum Op {
     RotateLeft(u8),
     /// Unboxed integers. Rotates the low 32 bits of the first to the left, by the second, and clears the others.
     RotateLowHalf,
+    /// An unboxed integer. Takes so many of its low bits, up to 32, as a signed integer.
+    SignExtend(u8),
     BoxInt64,
     UnboxInt64,
     /// An unboxed integer. The small one with the same low 63 bits.

@@ -55,6 +55,14 @@ impl Lowering<'_, '_> {
         self.emit(Instruction::ShiftBy { kind, to: output, from: value, count: count.register() });
     }
 
+    pub(super) fn sign_extend(&mut self, value: Register, bits: u8, output: Register) {
+        if bits == 32 {
+            return self.emit(Instruction::SignedLowHalf { to: output, from: value });
+        }
+        self.shift(Shift::Left, output, value, 64 - bits);
+        self.shift(Shift::RightSigned, output, output, 64 - bits);
+    }
+
     /// The divisor is positive, so just a negative remainder needs a correction.
     fn divide_down(
         &mut self,

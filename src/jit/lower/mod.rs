@@ -278,6 +278,7 @@ impl<'a> Lowering<'_, 'a> {
                 self.emit(Instruction::AndNot { to: output(), a: first(), b: inputs[1].register() })
             }
             Op::RotateLeft(count) => self.shift(Shift::RotateLeft, output(), first(), count),
+            Op::SignExtend(bits) => self.sign_extend(first(), bits, output()),
             Op::RotateLowHalf => self.shift_by(Shift::RotateLowHalf, first(), inputs[1], output()),
             Op::BoxInt64 | Op::Truncate => self.box_int64(first(), node.kinds, output()),
             Op::UnboxInt64 => self.unbox_int64(first(), self.kinds_of_input(id), output(), None),

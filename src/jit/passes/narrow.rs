@@ -16,7 +16,9 @@ const MAX_STEPS: usize = 6;
 
 /// Returns whether it changed something.
 pub(super) fn run(graph: &mut Graph) -> bool {
-    if !graph.scheduled().any(|node| graph.mask_of(node).is_some()) {
+    let narrows =
+        |node: V| graph.mask_of(node).is_some() || matches!(graph[node].op, Op::SignExtend(_));
+    if !graph.scheduled().any(narrows) {
         return false;
     }
     let demands = demands(graph);
@@ -56,8 +58,11 @@ fn demand_on(graph: &Graph, node: V, index: usize, demand: u32) -> u32 {
         (Op::Wrapping(Wrapping::ShiftLeft), _) => ALL,
         (Op::Wrapping(Wrapping::ShiftRight), 0) => demand + count().unwrap_or(ALL),
         (Op::RotateLowHalf, 0) => u32::BITS,
+        (Op::SignExtend(bits), _) => demand.min(bits.into()),
         (Op::AndNot | Op::Int64Phi, _) => demand,
         (Op::BoxInt64 | Op::Phi, _) if this.kinds == Kinds::INT => demand,
+        // Nothing reads this box.
+        (Op::BoxInt64, _) if demand == 0 => 0,
         (Op::UnboxInt64, _) if graph[this.inputs[0]].kinds == Kinds::INT => demand,
         (op, _) if operation_of(op).is_some() => demand,
         _ => ALL,
@@ -115,13 +120,14 @@ impl Narrowing<'_> {
         self.replace(node, narrow);
     }
 
-    /// The input of a mask or a conversion, if that has the same low bits.
+    /// The input of a mask, a sign extension or a conversion, if that has the same low bits.
     fn passed_on(&self, node: V, bits: u32) -> Option<V> {
         let (graph, this) = (&*self.graph, &self.graph[node]);
         let input = graph.resolve(*this.inputs.first()?);
         let keeps = match this.op {
             Op::BoxInt64 | Op::Truncate => this.kinds == Kinds::INT,
             Op::UnboxInt64 => graph[input].kinds == Kinds::INT,
+            Op::SignExtend(kept) => u32::from(kept) >= bits,
             _ => graph.mask_of(node)?.trailing_ones() >= bits,
         };
         (keeps && bits < ALL).then_some(input)

@@ -163,6 +163,7 @@ impl Encoder {
             }
             Instruction::AndNot { to, a, b } => emit!(asm; andn Rq(to), Rq(a), Rq(b)),
             Instruction::LowHalf { to, from } => emit!(asm; mov Rd(to), Rd(from)),
+            Instruction::SignedLowHalf { to, from } => emit!(asm; movsxd Rq(to), Rd(from)),
             Instruction::SwapBytes(register) => emit!(asm; bswap Rq(register)),
             Instruction::Divide { dividend, divisor } => {
                 emit!(asm; mov rax, Rq(dividend); cqo; idiv Rq(divisor))

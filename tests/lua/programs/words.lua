@@ -86,3 +86,26 @@ do
     end
   end
 end
+
+-- Sign extensions of each width, in both spellings, and forms that only look like one.
+do
+  local values = {0, 1, -1, 127, 128, 255, 256, 0x7fff, 0x8000, 0x7fffffff, 0x80000000, -0x80000001, 0x1234567890}
+  for _, bits in ipairs {2, 8, 16, 31, 32, 33} do
+    local sign = 1 << bits - 1
+    local function signed(x) x = x % (2 * sign) return x < sign and x or x - 2 * sign end
+    for form, expected in pairs {
+      ["(x & M ~ S) - S"] = signed,
+      ["(x + S) % (M + 1) - S"] = signed,
+      ["(x + S & M) - S"] = signed,
+      ["((x * 3 & M ~ S) - S) & 3"] = function(x) return x * 3 % 4 end,
+      ["((x & M ~ S) - S) >> 40"] = function(x) return signed(x) >> 40 end,
+      ["(x & M >> 1 ~ S) - S"] = function(x) return x % sign end,
+      ["(x + S + 1) % (M + 1) - S"] = function(x) return signed(x + 1) end,
+    } do
+      local site = load("local x = ... return " .. form:gsub("[MS]", {M = 2 * sign - 1, S = sign}))
+      for _, wide in ipairs {0, 0x7000000000000000} do
+        for _, x in ipairs(values) do assert(site(x + wide) == expected(x + wide), form) end
+      end
+    end
+  end
+end

@@ -1,5 +1,5 @@
-//! Finds the range of each integer, from constants, arithmetic, comparisons and the direction in
-//! which loops count. It drops the overflow checks, guards and masks that do nothing, decides
+//! Finds the range of each integer, from constants, arithmetic, comparisons, the direction in
+//! which loops count and the masks that end their turns. It drops the overflow checks, guards and masks that do nothing, decides
 //! branches, finds the results of 64 bits that need no box, and turns divisions into shifts where
 //! no rounding is needed. It also finds rotations of 32 bits.
 
@@ -92,10 +92,12 @@ impl Ranges<'_> {
         {
             self.assume(condition, branch);
         }
-        for phi in
-            phis.into_iter().filter(|&phi| self.graph[phi].kinds == Kinds::INT).collect::<Vec<_>>()
-        {
+        for phi in phis {
+            if self.graph[phi].op != Op::Int64Phi && self.graph[phi].kinds != Kinds::INT {
+                continue;
+            }
             self.graph.resolve_inputs(phi);
+            let widest = self.ranges[phi];
             let inputs = &self.graph[phi].inputs;
             let edges = inputs.iter().zip(&predecessors);
             let ranges = edges
@@ -104,10 +106,30 @@ impl Ranges<'_> {
             self.ranges[phi] = if self.flow.loop_at(self.block).is_some() {
                 let first = self.range_in(inputs[0], predecessors[0]);
                 let (rises, falls) = self.direction(phi, inputs[1], MAX_STEPS);
-                Range(if rises { first.0 } else { ANY.0 }, if falls { first.1 } else { ANY.1 })
+                let all = first.join(self.range_ahead(inputs[1], MAX_STEPS)).meet(widest);
+                Range(if rises { first.0 } else { all.0 }, if falls { first.1 } else { all.1 })
             } else {
-                ranges.reduce(Range::join).unwrap_or(ANY)
+                ranges.reduce(Range::join).unwrap_or(widest)
             };
+        }
+    }
+
+    /// For a value that may be yet to visit: what its last operations tell, as the modulo that ends a turn does.
+    fn range_ahead(&self, value: V, steps: usize) -> Range {
+        let value = self.graph.resolve(value);
+        let node = &self.graph[value];
+        let from = |index: usize| self.range_ahead(node.inputs[index], steps - 1);
+        if let Some(int) = self.graph.as_integer(value) {
+            return Range(int.into(), int.into());
+        }
+        match node.op {
+            _ if steps == 0 => ANY_64,
+            Op::SignExtend(bits) => Range::signed(bits),
+            Op::BoxInt64 | Op::UnboxInt64 => from(0),
+            Op::Bits(operation) | Op::Wrapping(operation) => wrapped(operation, from(0), from(1)),
+            Op::Int(operation @ Arithmetic::FloorModulo) => result(operation, ANY, from(1)),
+            Op::Phi | Op::Int64Phi if node.inputs.len() == 2 => from(0).join(from(1)),
+            _ => ANY_64,
         }
     }
 
@@ -142,6 +164,7 @@ impl Ranges<'_> {
             Op::StringInt(packed) => self.ranges[node] = Range::of_packed(packed),
             Op::Branch(condition) | Op::Test(condition) => self.decide(node, condition),
             Op::Bits(operation) | Op::Wrapping(operation) => return self.wrapping(node, operation),
+            Op::SignExtend(bits) => return self.sign_extension(node, bits),
             Op::UnboxInt64 => {
                 let (word, known) = (self.graph[node].inputs[0], self.graph[node].known);
                 if (self.graph[word].kinds & known) == Kinds::INT {
@@ -186,6 +209,18 @@ impl Ranges<'_> {
             self.has_simplified = true;
         } else {
             self.recognize_rotation(node);
+        }
+        !does_nothing
+    }
+
+    /// Returns whether the node stays.
+    fn sign_extension(&mut self, node: V, bits: u8) -> bool {
+        let value = self.graph[node].inputs[0];
+        self.ranges[node] = Range::signed(bits);
+        let does_nothing = self.range(value).is_within(self.ranges[node]);
+        if does_nothing {
+            self.graph.replace(node, value);
+            self.has_simplified = true;
         }
         !does_nothing
     }

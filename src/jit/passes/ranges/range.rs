@@ -45,13 +45,13 @@ impl Range {
         Self(if self.0 < 0 { -power } else { 0 }, power - 1)
     }
 
+    pub(super) fn signed(bits: u8) -> Self {
+        Self(-1 << (bits - 1), (1 << (bits - 1)) - 1)
+    }
+
     pub(super) fn of_packed(packed: PackedInt) -> Self {
-        let count = 1_i128 << (8 * packed.size.min(8));
-        if packed.is_signed || packed.size >= 8 {
-            Self(-count / 2, count / 2 - 1)
-        } else {
-            Self(0, count - 1)
-        }
+        let bits = 8 * packed.size.min(8);
+        if packed.is_signed || bits == 64 { Self::signed(bits) } else { Self(0, (1 << bits) - 1) }
     }
 
     /// Whether each of these compares so with each of the others.

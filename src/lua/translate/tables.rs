@@ -6,6 +6,7 @@ use super::expressions::{Use, field_name};
 use super::translator::{Translator, span};
 use crate::lua::operations::OPERATIONS;
 use crate::lua::syntax::{Expression, ExpressionKind, Field, Range};
+use crate::lua::text::number::Number;
 
 /// How many positional values are stored at once. A keyed field that is among them is stored before them,
 /// which a program can tell if its key is an integer. So this is the number that PUC Lua has.
@@ -13,32 +14,30 @@ const BATCH: usize = 50;
 
 impl<'a> Translator<'_, 'a> {
     pub(super) fn table(&mut self, fields: &[Field<'a>], at: Range) -> NodeId {
-        let leading =
-            fields.iter().take_while(|field| matches!(field, Field::Positional(_))).count();
-        let is_named = |field: &Field<'a>| {
-            matches!(
-                field,
-                Field::Keyed { key: Expression { kind: ExpressionKind::String(_), .. }, .. }
-            )
-        };
         let is_data = self.is_data(fields);
-        let at_once = if !is_data && leading <= BATCH && fields[leading..].iter().all(is_named) {
-            leading
-        } else {
-            0
-        };
-        let (first, rest) = fields.split_at(at_once);
+        let is_positional = |field: &Field<'a>| matches!(field, Field::Positional(_));
+        let end = fields.iter().rposition(is_positional).map_or(0, |last| last + 1);
+        let at_once = !is_data && end <= BATCH && fields.iter().all(spares_sequence);
+        let (first, rest) = fields.split_at(if at_once { end } else { 0 });
         let ends_open =
             matches!(fields.last(), Some(Field::Positional(last)) if self.is_open(last));
-        let mut elements = Vec::new();
+        // The keyed fields among the first are stored later, but all values are evaluated in order.
+        let last_held = first.iter().rposition(
+            |field| matches!(field, Field::Keyed { value, .. } if !value.kind.is_literal()),
+        );
+        let (mut nodes, mut elements, mut keyed) = (Vec::new(), Vec::new(), Vec::new());
         for (index, field) in first.iter().enumerate() {
-            let Field::Positional(value) = field else { continue };
-            elements.push(
-                self.expression(
-                    value,
-                    if index + 1 == fields.len() { Use::List } else { Use::Value },
-                ),
-            );
+            let (Field::Positional(value) | &Field::Keyed { value, .. }) = field;
+            let mut node = self
+                .expression(value, if index + 1 == fields.len() { Use::List } else { Use::Value });
+            if Some(index) <= last_held && !value.kind.is_literal() {
+                let slot = self.hold(&mut nodes, node);
+                node = self.tree.get(slot);
+            }
+            match *field {
+                Field::Positional(_) => elements.push(node),
+                Field::Keyed { key, at, .. } => keyed.push((key, node, at)),
+            }
         }
         self.tree.at(span(at));
         let table = if first.is_empty() {
@@ -49,11 +48,13 @@ impl<'a> Translator<'_, 'a> {
         } else {
             self.tree.operation(&OPERATIONS.new_sequence, &elements)
         };
-        if rest.is_empty() {
+        if keyed.is_empty() && rest.is_empty() {
             return table;
         }
-        let mut nodes = Vec::new();
         let table = self.hold(&mut nodes, table);
+        for (key, value, at) in keyed {
+            nodes.push(self.keyed_field(table, key, |_| value, at));
+        }
         let (mut rest, mut stored) = (rest, 0);
         while !rest.is_empty() {
             stored += self.scoped(|this| match is_data {
@@ -90,7 +91,7 @@ impl<'a> Translator<'_, 'a> {
                     pending.push(value);
                 }
                 Field::Keyed { key, value, at } => {
-                    nodes.push(self.keyed_field(table, key, value, *at))
+                    nodes.push(self.keyed_field(table, key, |this| this.value(value), *at))
                 }
             }
         }
@@ -110,19 +111,25 @@ impl<'a> Translator<'_, 'a> {
         &mut self,
         table: Variable,
         key: &Expression<'a>,
-        value: &Expression<'a>,
+        value: impl FnOnce(&mut Self) -> NodeId,
         at: Range,
     ) -> NodeId {
         let table = self.tree.get(table);
         if let Some(name) = field_name(key) {
-            let operands = [table, self.value(value)];
+            let operands = [table, value(self)];
             return self.tree.at(span(at)).named_operation(
                 &OPERATIONS.write_field,
                 name,
                 &operands,
             );
         }
-        let operands = [table, self.value(key), self.value(value)];
+        let operands = [table, self.value(key), value(self)];
         self.tree.at(span(at)).operation(&OPERATIONS.write_key, &operands)
     }
+}
+
+/// Whether it is positional, or has a key that no positional field can have.
+fn spares_sequence(field: &Field<'_>) -> bool {
+    let Field::Keyed { key, .. } = field else { return true };
+    matches!(key.kind, ExpressionKind::String(_) | ExpressionKind::Number(Number::Int(..=0)))
 }

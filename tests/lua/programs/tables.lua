@@ -175,3 +175,16 @@ do
     end
   end
 end
+
+-- A constructor evaluates its fields in order, wherever the keyed ones stand.
+for _ = 1, 5 do
+  local count = 0
+  local function next_number() count = count + 1 return count, "more" end
+  local t = {next_number(), tag = next_number(), count, [0] = {next_number(), n = count, count}, [-1] = "x", next_number()}
+  assert(table.concat(t, " ") == "1 2 4 more" and t.tag == 2 and t[-1] == "x")
+  assert(t[0][1] == 3 and t[0].n == 3 and t[0][2] == 3 and #t[0] == 2)
+  t = {tag = "first", (next_number()), tag = next_number(), nil, 3, [0] = nil, last = next_number()}
+  assert(t[1] == 5 and t.tag == 6 and t[2] == nil and t[3] == 3 and t[0] == nil and t.last == 7 and #t == 3)
+  t = {[1] = "keyed", [0] = 0, "positional"}
+  assert(t[1] == "positional")
+end

@@ -5,7 +5,7 @@ use std::io::{self, SeekFrom};
 
 use smallvec::SmallVec;
 use tuber::nodes::{Kinds, Miss, Term};
-use tuber::{Context, Error, Value};
+use tuber::{Context, Error, Kind, Value};
 
 use super::files::{file_value, lock, shell};
 use super::module::{Entry, Module, native, reading};
@@ -257,17 +257,21 @@ fn inline_default_write(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<
     inline_write(miss, site, &[&[file], site.arguments].concat())
 }
 
-/// For a standard file, which is never closed. So no error can come that needs the builtin on the stack.
+/// It declines a closed file, so no error can come that needs the builtin on the stack.
 fn inline_write(miss: &mut Miss<'_, '_>, site: &CallSite<'_>, inputs: &[Term]) -> Option<Term> {
     let (&file, texts) = inputs.split_first()?;
-    lock(miss.value(file)?)?.as_ref().filter(|stream| stream.is_standard())?;
-    miss.pin(file)?;
+    lock(miss.value(file)?)?.as_ref()?;
     for &text in texts {
-        miss.expect(text, Kinds::STRING | Kinds::INT64 | Kinds::FLOAT);
+        let is_string = miss.value(text)?.kind() == Kind::String;
+        let numbers = if is_string { Kinds::STRING } else { Kinds::INT64 | Kinds::FLOAT };
+        miss.expect(text, Kinds::STRING | numbers);
     }
-    let results = with_array!(inputs, |inputs| Some(miss.reading(inputs, |cx, values| {
+    let results = with_array!(inputs, |inputs| Some(miss.trying(inputs, |cx, values| {
         let args = &Arguments::new(cx, &values);
-        with_stream(args, |stream| write(stream, args.get(1), args, 2))
+        match lock(args.get(1)).as_deref_mut() {
+            Some(Some(stream)) => write(stream, args.get(1), args, 2).map(Some),
+            _ => Ok(None),
+        }
     })))?;
     Some(if site.needs_one_result { miss.pick(results, 0) } else { results })
 }

@@ -58,6 +58,7 @@ impl Math {
             Self::ArcCosine => a.acos(),
             Self::ArcTangent => a.atan2(b),
             Self::Power if b == 2.0 => a * a,
+            Self::Power if b == 0.5 => clear_root(a).unwrap_or_else(|| power(a, b)),
             Self::Power => power_of_two(a, b).unwrap_or_else(|| power(a, b)),
         }
     }
@@ -78,6 +79,21 @@ fn power_of_two(base: f64, exponent: f64) -> Option<f64> {
     is_normal.then(|| f64::from_bits(((whole + bias) as u64) << (f64::MANTISSA_DIGITS - 1)))
 }
 
+/// The square root, unless it lies almost halfway between two floats. The library's power is off by up to 0.54 of their
+/// distance, so only there might it give the other one.
+#[inline]
+fn clear_root(base: f64) -> Option<f64> {
+    const FRACTION_BITS: u32 = f64::MANTISSA_DIGITS - 1;
+    (base.is_normal() && base > 0.0).then_some(())?;
+    let significand = |float: f64| float.to_bits() % (1 << FRACTION_BITS) + (1 << FRACTION_BITS);
+    let (root, has_odd_exponent) = (base.sqrt(), base.to_bits() >> FRACTION_BITS & 1 == 0);
+    let whole = significand(root);
+    // The two agree in their high bits. Halfway, they would differ by `whole`.
+    let square = significand(base) << (FRACTION_BITS + u32::from(has_odd_exponent));
+    let rest = square.wrapping_sub(whole.wrapping_mul(whole)).cast_signed().unsigned_abs();
+    (rest < whole - whole / 10).then_some(root)
+}
+
 #[cfg(test)]
 mod tests {
     use std::hint::black_box;
@@ -93,5 +109,23 @@ mod tests {
                 "{exponent}"
             );
         }
+    }
+
+    #[test]
+    fn roots_are_those_of_the_library() {
+        let odd = [0.0, -0.0, -1.0, f64::INFINITY, f64::NEG_INFINITY, f64::MIN_POSITIVE / 3.0];
+        let squares = [0.25, 1.0, 2.0, 4.0, 9.0].map(|it: f64| [it.next_down(), it, it.next_up()]);
+        let spread =
+            (0..500_000_u64).map(|n| f64::from_bits(n.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 1));
+        let mut clear = 0;
+        for base in spread.chain(odd).chain(squares.into_iter().flatten()) {
+            let (own, expected) = (Math::Power.apply(base, 0.5), base.powf(black_box(0.5)));
+            assert!(
+                own.to_bits() == expected.to_bits() || own.is_nan() && expected.is_nan(),
+                "{base:e}"
+            );
+            clear += usize::from(super::clear_root(base).is_some());
+        }
+        assert!(clear > 440_000, "{clear}");
     }
 }

@@ -5,7 +5,7 @@
 //! Leaving sooner is always right, and the interpreter still gets to the instruction that has something to learn.
 
 use super::offsets::base_and_offset;
-use crate::arena::Map;
+use crate::arena::{Map, Set};
 use crate::heap::{Arithmetic, Word};
 use crate::jit::ir::{Check, Condition, Graph, Nodes, Op, Reason, V};
 use crate::nodes::Test;
@@ -19,7 +19,7 @@ pub(super) fn run(graph: &mut Graph) -> bool {
         let mut nodes = std::mem::take(&mut graph.blocks[block].nodes);
         // The guards of kinds so far, each with whether memory has changed since.
         let mut weak: Vec<(V, bool)> = Vec::new();
-        let mut spans = Vec::new();
+        let (mut spans, mut needless) = (Vec::new(), Set::default());
         nodes.retain(|&mut node| {
             graph.resolve_inputs(node);
             if graph[node].op.writes_memory() {
@@ -35,12 +35,13 @@ pub(super) fn run(graph: &mut Graph) -> bool {
             if condition == Condition::new(Check::InBounds, true) && !is_bet {
                 return !merge_into_span(graph, node, &mut spans);
             }
-            let earlier = weak.iter().rposition(|&(guard, is_stale)| {
+            let mut implied = weak.extract_if(.., |&mut (guard, is_stale)| {
                 graph[guard].inputs[0] == graph[node].inputs[0]
                     && implies(graph, node, condition, graph[guard].op)
                     && !(is_stale && condition.alias_class().is_some())
             });
-            let (kept, is_stale) = earlier.map_or((node, false), |index| weak.remove(index));
+            let (kept, is_stale) = implied.next().unwrap_or((node, false));
+            needless.extend(implied.map(|(guard, _)| guard));
             (graph[kept].op, graph[kept].inputs) = (graph[node].op, graph[node].inputs.clone());
             // Leaving at the guard of a Rust function's result runs that again, which would burn its fuel twice.
             let follows_rust = matches!(graph[graph[node].inputs[0]].op, Op::Native { .. });
@@ -53,6 +54,7 @@ pub(super) fn run(graph: &mut Graph) -> bool {
             }
             kept == node
         });
+        nodes.retain(|node| !needless.contains(node));
         graph.blocks[block].nodes = check_ends(graph, &spans, nodes);
     }
     true

@@ -6,4 +6,6 @@ pub(crate) struct Conventions {
     pub(crate) first_index: usize,
     /// Whether storing null removes a key. Once set it stays, and no field ever leaves its slot.
     pub(crate) null_is_absent: bool,
+    /// A short key that starts so is a name, even if it was put together.
+    pub(crate) name_prefix: Option<&'static str>,
 }

@@ -347,3 +347,16 @@ fn a_modulo_that_ends_each_turn_spares_the_checks_of_the_next() {
     let turn = last_loop(&graphs);
     assert!(turn.contains("= Multiply") && !turn.contains("CheckedMultiply"), "{turn}");
 }
+
+#[test]
+fn a_metamethod_whose_name_was_put_together_is_not_looked_up() {
+    let text = "
+        local meta = {}
+        for _, name in ipairs {'add', 'sub'} do meta['__' .. name] = function(a, b) return a.n + b end end
+        local function sum(box) local s = 0 for i = 1, 20000 do s = box + s end return s end
+        print(sum(setmetatable({n = 2}, meta)))";
+    let (mut engine, graphs) = listened_to();
+    assert_eq!(crate::run(&mut engine, text).unwrap(), "40000\n");
+    let graph = graphs.try_iter().last().unwrap();
+    assert!(!graph.contains("LookUp"), "{graph}");
+}

@@ -84,7 +84,7 @@ impl Heap {
             return Ok(());
         }
         if !self.shapes.is_sealed(object.shape()) {
-            let symbol = self.find_symbol(key);
+            let symbol = self.find_symbol(key).or_else(|| self.reserved_name(key));
             if let Some((shape, slot)) =
                 symbol.and_then(|it| self.extended_shape(object, it, KeyOrigin::Any))
             {
@@ -99,6 +99,12 @@ impl Heap {
         dictionary.check_growth(payment)?;
         self.add_entry(dictionary, key, value);
         Ok(())
+    }
+
+    fn reserved_name(&mut self, key: StringRef) -> Option<Word> {
+        let prefix = self.conventions.name_prefix?.as_bytes();
+        let text = key.flat_bytes().filter(|it| it.len() <= MAX_SHORT_KEY_BYTES)?;
+        text.starts_with(prefix).then(|| self.intern(text))
     }
 
     /// The shape that the object would have with the absent `symbol`, and where its value would go. `None` if that

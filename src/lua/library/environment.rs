@@ -21,6 +21,7 @@ pub(crate) fn is_open(caller: &mut Caller<'_>) -> bool {
 pub(crate) fn open(caller: &mut Caller<'_>, grants: Grants) -> Result<(), Error> {
     let environment = caller.scope(|cx| {
         cx.use_table_conventions();
+        cx.reserve_names("__");
         State::of(cx).open(grants);
         allow_weak_tables(cx).map(|()| Environment::new(cx))
     })?;

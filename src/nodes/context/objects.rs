@@ -131,6 +131,12 @@ impl<'a> Context<'a> {
         (conventions.first_index, conventions.null_is_absent) = (1, true);
     }
 
+    /// Has each key of up to 15 bytes that starts with `prefix` become a field, as the names in a program do. Otherwise
+    /// a key that is put together, such as Lua's `"__" .. operator`, is one that no inline cache can hold.
+    pub fn reserve_names(&mut self, prefix: &'static str) {
+        self.heap().conventions.name_prefix = Some(prefix);
+    }
+
     /// The key of a sequence's first element.
     pub fn first_index(&self) -> i32 {
         self.heap().conventions.first_index as i32

@@ -174,7 +174,18 @@ impl Lowering<'_, '_> {
         quotient
     }
 
-    /// As [`Instruction::Divide`], but with a reciprocal only the result in the `wanted` register is sure.
+    /// The same, but it rounds down, and the divisor is no power of two. With a half added to the dividend, the exact
+    /// quotient is further from any integer than the nearest reciprocal can take it, whatever the sign.
+    fn floor_by_constant(&mut self, dividend: Register, divisor: u64) -> Register {
+        let ([_, quotient], bits) = (TEMPORARIES, divisor.ilog2() + 1);
+        let reciprocal = ((1_u128 << (63 + bits)) / u128::from(divisor)).div_ceil(2) as u64;
+        self.compute(Add, SCRATCH, dividend, Imm(1));
+        self.emit(Instruction::MultiplyHigh { a: SCRATCH, b: reciprocal });
+        self.shift(Shift::RightSigned, quotient, quotient, bits as u8 - 1);
+        quotient
+    }
+
+    /// As [`Instruction::Divide`], but only the result in the `wanted` register is sure.
     /// `adjust` may change the results, but is skipped for some operands that are not negative.
     pub(super) fn divide(
         &mut self,
@@ -276,9 +287,13 @@ impl Lowering<'_, '_> {
         let (dividend, divisor) = (inputs[0].register(), inputs[1]);
         match Divisor::of(inputs) {
             Divisor::PowerOfTwo(count) => return self.shift_right(dividend, count, output),
+            Divisor::Constant(constant @ 1..) => {
+                let quotient = self.floor_by_constant(dividend, constant.unsigned_abs());
+                return self.compute(Add, output, quotient, Reg(quotient));
+            }
             Divisor::Constant(constant) => {
                 let quotient = self.divide_by_constant(dividend, constant.unsigned_abs());
-                self.compute(Multiply, QUOTIENT, quotient, Imm(constant.signum() as i32));
+                self.compute(Multiply, QUOTIENT, quotient, Imm(-1));
                 let divisor = self.operand(divisor);
                 self.compute(Multiply, REMAINDER, QUOTIENT, divisor);
                 self.compute(Xor, REMAINDER, REMAINDER, Imm(!0));
@@ -312,6 +327,12 @@ impl Lowering<'_, '_> {
                 let mask = self.mask_below(count);
                 return self.compute(And, output, dividend, mask);
             }
+            Divisor::Constant(constant @ 1..) => {
+                let quotient = self.floor_by_constant(dividend, constant.unsigned_abs());
+                self.copy(SCRATCH, divisor);
+                self.compute(Multiply, SCRATCH, SCRATCH, Reg(quotient));
+                return self.compute(Subtract, output, dividend, Reg(SCRATCH));
+            }
             constant @ Divisor::Constant(_) => {
                 self.remainder(dividend, constant, REMAINDER);
                 self.take_sign_of(divisor);
@@ -328,18 +349,12 @@ impl Lowering<'_, '_> {
     /// Adds the divisor to a remainder of the other sign, with no branch.
     fn take_sign_of(&mut self, divisor: Place) {
         let [adjusted, rest] = [QUOTIENT, REMAINDER];
-        let is_positive = divisor.as_int().is_some_and(|it| it > 0);
         let divisor = self.operand(divisor);
-        let when = if is_positive {
-            self.compute(Add, adjusted, rest, divisor);
-            Predicate::signed(Comparison::Less, Reg(rest), Imm(0))
-        } else {
-            self.compute(Xor, adjusted, rest, divisor);
-            self.shift(Shift::RightSigned, adjusted, adjusted, 63);
-            self.compute(And, adjusted, adjusted, divisor);
-            self.compute(Add, adjusted, adjusted, Reg(rest));
-            !Predicate::equal(Reg(rest), Imm(0))
-        };
+        self.compute(Xor, adjusted, rest, divisor);
+        self.shift(Shift::RightSigned, adjusted, adjusted, 63);
+        self.compute(And, adjusted, adjusted, divisor);
+        self.compute(Add, adjusted, adjusted, Reg(rest));
+        let when = !Predicate::equal(Reg(rest), Imm(0));
         self.emit(Instruction::Select { when, to: rest, from: Reg(adjusted) });
     }
 }

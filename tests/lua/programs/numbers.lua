@@ -179,3 +179,19 @@ for x, whole in pairs {[0.5] = 0, ["0x1p62"] = 1 << 62, ["-0x1p63"] = math.minin
   x = tonumber(x)
   assert(floor(x) == whole and math.type(floor(x)) == math.type(whole) and index({[0] = 1}, x) == nil)
 end
+
+-- Division by a constant, next to its multiples at both ends of the small integers.
+do
+  local most = (1 << 62) - 1
+  local divisors = {3, 5, 6, 7, 10, 26, 641, 1000000007, 2147483647, most, most - 1, -3, -8, -1000000007}
+  for power = 2, 61, 7 do table.move({(1 << power) - 1, (1 << power) + 1}, 1, 2, #divisors + 1, divisors) end
+  for _, d in ipairs(divisors) do
+    local divide = load(("local n = ... return n // %d, n %% %d"):format(d, d))
+    for _, near in ipairs {0, d, -d, most // 3, most, -most, most - most % d, most % d - most} do
+      for n = math.max(near - 1, -most - 1), math.min(near + 1, most) do
+        local quotient, rest = divide(n)
+        assert(quotient * d + rest == n and math.abs(rest) < math.abs(d) and (rest == 0 or rest < 0 == (d < 0)))
+      end
+    end
+  end
+end

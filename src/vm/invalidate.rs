@@ -63,6 +63,10 @@ impl Machine {
         if self.world.heap.has_just_become_observed() {
             self.retire_all_code();
         }
+        if self.world.heap.sites.has_just_given_up() {
+            let code = self.registry.capacities.renew();
+            self.invalidate(code, "the tables of some place stay emptier than the first ones did");
+        }
         let broken = std::mem::take(&mut self.world.heap.shapes.broken_assumptions);
         let broken =
             broken.iter().filter_map(|owner| self.registry.shape_assumptions.swap_remove(owner));

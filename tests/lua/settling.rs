@@ -317,6 +317,8 @@ fn a_site_whose_tables_often_stay_empty_gives_them_no_elements() {
         engine.stats().heap_bytes()
     };
     assert!(bytes("i <= 32 and i % 4 > 0") < bytes("false") + 16_000);
+    // These mislead the site, and so it wastes space until the collector has seen that.
+    assert!(bytes("i <= 32") < bytes("false") + 600_000);
 }
 
 #[test]

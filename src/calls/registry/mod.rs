@@ -31,6 +31,8 @@ pub(crate) struct Registry {
     pub(crate) free_stores: Assumption,
     /// The assumption that no final variable is set, and no function is given another variable to share.
     pub(crate) fixed_captures: Assumption,
+    /// That no allocation site has stopped giving its objects space for elements.
+    pub(crate) capacities: Assumption,
     /// That the field which a shape adds is never overwritten, or that the shape stays stable.
     pub(crate) shape_assumptions: Map<ShapeId, Assumption>,
     /// The remembered set: the bodies, and the places in strategies' state, that may have taken a

@@ -269,6 +269,9 @@ impl Tracer<'_> {
                         unsafe { cell.initialize(index, self.promote(young)) };
                     }
                 }
+                if let Some(object) = cell.word().as_object() {
+                    self.heap.note_survivor(object);
+                }
             }
             // The first child goes next, so that a tree is copied in the order that walks read it.
             self.grey.cells[waiting..].reverse();

@@ -1,14 +1,22 @@
 //! What allocation sites learn: how many properties their objects get, and how many elements.
+//!
+//! Later objects may be unlike the first. So the collector shows a site those that survive, and one whose vectors stay
+//! mostly empty gives no more.
 
 use super::elements::MIN_CAPACITY;
 use super::{DEFAULT_ROOM, MAX_ROOM, ObjectRef};
+use crate::heap::{Heap, Request, Word};
 
 /// A site's first objects, this many, are its *samples*. They get `MAX_ROOM` and no vector, and it sees how they grow.
 const SAMPLES: u8 = 32;
 /// Fewer say too little of the elements.
 const MIN_SAMPLES: u8 = 8;
-/// The capacities that a site can give. Later objects may be unlike the samples, so the largest is still small.
+/// The capacities that a site can give.
 const CAPACITIES: [usize; 4] = [MIN_CAPACITY, 8, 16, 32];
+/// So many vectors that are well filled make up for one that is not.
+const FILLED_PER_WASTED: u16 = 3;
+/// Giving up throws away machine code, so a site may first waste this many elements.
+const MAX_WASTED: u16 = 16 << 10;
 
 /// Names the place that made an object, so that the next ones get the space that it needed. Ids
 /// wrap around; sites that share one only size their objects less well.
@@ -28,6 +36,7 @@ pub(crate) struct ObjectSize {
 pub(crate) struct Sites {
     sites: Vec<Site>,
     last: u16,
+    has_just_given_up: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -36,6 +45,8 @@ struct Site {
     /// How many samples have grown to each of the `CAPACITIES`.
     grown: [u8; CAPACITIES.len()],
     needed: ObjectSize,
+    /// The capacity of its survivors that have little in it, times `FILLED_PER_WASTED`, less that of the others.
+    waste: u16,
 }
 
 impl Sites {
@@ -88,9 +99,33 @@ impl Sites {
         }
     }
 
+    /// Whether machine code may give capacities that a site no longer does. It is true at one call only.
+    pub(crate) fn has_just_given_up(&mut self) -> bool {
+        std::mem::take(&mut self.has_just_given_up)
+    }
+
     #[inline]
     fn get(&mut self, id: u16) -> Option<&mut Site> {
         self.sites.get_mut(usize::from(id)).filter(|_| id != 0)
+    }
+}
+
+impl Heap {
+    /// For an object that has been promoted with its vector.
+    #[inline]
+    pub(in crate::heap) fn note_survivor(&mut self, object: ObjectRef) {
+        let site = self.sites.get(object.0.extra()).filter(|it| it.needed.capacity > 0);
+        let Some(site) = site else { return };
+        let capacity = u16::from(site.needed.capacity);
+        if object.vector().element(usize::from(capacity / 2 - 1)) != Word::HOLE {
+            site.waste = site.waste.saturating_sub(capacity);
+        } else if site.waste < MAX_WASTED * FILLED_PER_WASTED {
+            site.waste += capacity * FILLED_PER_WASTED;
+        } else {
+            (site.grown, site.needed.capacity) = Default::default();
+            self.sites.has_just_given_up = true;
+            self.control.request(Request::Invalidate);
+        }
     }
 }
 

@@ -36,6 +36,8 @@ pub(in crate::jit) enum Dependency {
     /// That the heap is not full, so that stores need not be judged.
     FreeStores,
     FixedCaptures,
+    /// That no allocation site has stopped giving space for elements.
+    Capacities,
 }
 
 impl Dependency {
@@ -46,6 +48,7 @@ impl Dependency {
             Self::Rewriting(body) => &body.rewriting,
             Self::FreeStores => &registry.free_stores,
             Self::FixedCaptures => &registry.fixed_captures,
+            Self::Capacities => &registry.capacities,
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Translates the steps that make objects and tuples, and those on bytes and dense elements.
 
 use super::operation::Attempt;
+use super::referents::Dependency;
 use super::{Builder, MAX_ARGUMENTS, TooLarge};
 use crate::heap::{
     Arithmetic, CellRef, Comparison, Kinds, MAX_SHORT_PART_BYTES, PackedInt, ShapeId, VectorRef,
@@ -19,6 +20,9 @@ impl Builder<'_> {
     ) -> Result<V, TooLarge> {
         let site = attempt.case.allocation_site;
         let size = self.heap.sites.needed(site);
+        if size.capacity > 0 {
+            self.assume(Dependency::Capacities);
+        }
         let mut words = vec![self.new_vector(elements, size.capacity.into())?];
         words.resize(1 + usize::from(size.room), self.graph.constant(Word::small(0)));
         Ok(self.emit(Op::Allocate(CellRef::header(shape, size.room, site.0)), &words))

@@ -97,7 +97,10 @@ impl Pending {
         let is_relied_on = |dependency: Dependency| match dependency {
             Dependency::Binding(target) => needs.bindings.contains(&target.code()),
             Dependency::FreeStores => needs.stores_inline,
-            Dependency::Constancy(_) | Dependency::Rewriting(_) | Dependency::FixedCaptures => true,
+            Dependency::Constancy(_)
+            | Dependency::Rewriting(_)
+            | Dependency::FixedCaptures
+            | Dependency::Capacities => true,
         };
         let versions =
             self.referents.versions.iter().filter(|(dependency, _)| is_relied_on(**dependency));

@@ -17,7 +17,7 @@ pub(super) fn run(graph: &mut Graph) -> bool {
     for position in 0..graph.order.len() {
         let block = graph.order[position];
         let mut nodes = std::mem::take(&mut graph.blocks[block].nodes);
-        // The guards of kinds so far, each with whether memory has changed since.
+        // The guards of kinds so far, in order, each with whether memory has changed since.
         let mut weak: Vec<(V, bool)> = Vec::new();
         let (mut spans, mut needless) = (Vec::new(), Set::default());
         nodes.retain(|&mut node| {
@@ -35,11 +35,14 @@ pub(super) fn run(graph: &mut Graph) -> bool {
             if condition == Condition::new(Check::InBounds, true) && !is_bet {
                 return !merge_into_span(graph, node, &mut spans);
             }
-            let mut implied = weak.extract_if(.., |&mut (guard, is_stale)| {
+            let is_implied = |&(guard, is_stale): &(V, bool)| {
                 graph[guard].inputs[0] == graph[node].inputs[0]
                     && implies(graph, node, condition, graph[guard].op)
                     && !(is_stale && condition.alias_class().is_some())
-            });
+            };
+            // Only the earliest can do the work of all, since what follows it relies on it.
+            let place = weak.iter().position(is_implied).unwrap_or(weak.len());
+            let mut implied = weak.extract_if(place.., |it| is_implied(it));
             let (kept, is_stale) = implied.next().unwrap_or((node, false));
             needless.extend(implied.map(|(guard, _)| guard));
             (graph[kept].op, graph[kept].inputs) = (graph[node].op, graph[node].inputs.clone());
@@ -50,7 +53,7 @@ pub(super) fn run(graph: &mut Graph) -> bool {
                 && !follows_rust
                 && !is_bet
             {
-                weak.push((kept, is_stale));
+                weak.insert(place, (kept, is_stale));
             }
             kept == node
         });

@@ -119,3 +119,18 @@ local function unchanged(turns, dividend)
   return two, sum
 end
 for _ = 1, 60 do same("2 50", unchanged(50, 9)) end
+
+-- Guards of one value merge into the first, whichever of them imply each other.
+do
+  local uses = {"u[1] = v", "if not v then return 'none' end", "if v == u then return 'u' end", "u.x = v"}
+  for order = 0, #uses * #uses - 1 do
+    local source = [[
+      local function get(t, i) return t[i] end
+      return function(t, i, u) local v = get(t, i) %s %s return v * 2 end]]
+    source = source:format(uses[order % #uses + 1], uses[order // #uses + 1])
+    local twice, t, u = load(source)(), {1.5, 2.5, nil, 4.5}, {0, x = 0}
+    for _ = 1, 20 do assert(twice(t, 2, u) == 5) end
+    local ok, result = pcall(twice, t, 3, u)
+    assert(ok and result == "none" or result:find "arithmetic on a nil value")
+  end
+end

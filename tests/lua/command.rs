@@ -291,3 +291,11 @@ fn a_script_that_a_flag_takes_for_its_file_is_not_overwritten() {
         assert_eq!(folder.lua(&["rule.lua"]), printed("1\n"));
     }
 }
+
+#[test]
+fn a_write_that_fails_still_checks_all_its_arguments() {
+    let text = "local file = io.open 'data' print((file:write 'a'), pcall(function() file:write('a', nil) end))";
+    let error = "(command line):1: bad argument #2 to 'write' (string expected, got nil)";
+    let outcome = Folder::with(&[("data", "")]).lua(&["-e", text]);
+    assert_eq!(outcome, printed(&format!("nil\tfalse\t{error}\n")));
+}

@@ -244,6 +244,7 @@ fn write<'a>(
         let text = args.bytes(position)?;
         let digits = args.get(position).as_float().and_then(|_| text.strip_suffix(b".0"));
         if let Err(error) = stream.write(args.cx, digits.unwrap_or(text))? {
+            (position..=args.values.len()).try_for_each(|later| args.bytes(later).map(drop))?;
             return file_results(args.cx, Err(error), None);
         }
     }

@@ -299,3 +299,12 @@ fn a_write_that_fails_still_checks_all_its_arguments() {
     let outcome = Folder::with(&[("data", "")]).lua(&["-e", text]);
     assert_eq!(outcome, printed(&format!("nil\tfalse\t{error}\n")));
 }
+
+#[test]
+fn a_guard_that_fails_repeats_no_write() {
+    let text = "local file = io.open('data', 'w')
+        for _ = 1, 200 do file:write 'a' io.write 'b' end
+        file:close() print(#io.open 'data':read 'a')";
+    let outcome = Folder::with(&[]).lua(&["--tier=eager", "--guard-stress=7", "-e", text]);
+    assert_eq!(outcome, printed(&format!("{}200\n", "b".repeat(200))));
+}

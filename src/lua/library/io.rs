@@ -5,7 +5,7 @@ use std::io::{self, SeekFrom};
 
 use smallvec::SmallVec;
 use tuber::nodes::{Kinds, Miss, Term};
-use tuber::{Context, Error, Kind, Value};
+use tuber::{Context, Error, Value};
 
 use super::files::{file_value, lock, shell};
 use super::module::{Entry, Module, native, reading};
@@ -258,21 +258,17 @@ fn inline_default_write(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<
     inline_write(miss, site, &[&[file], site.arguments].concat())
 }
 
-/// It declines a closed file, so no error can come that needs the builtin on the stack.
+/// For a standard file, which is never closed. So no error can come that needs the builtin on the stack.
 fn inline_write(miss: &mut Miss<'_, '_>, site: &CallSite<'_>, inputs: &[Term]) -> Option<Term> {
     let (&file, texts) = inputs.split_first()?;
-    lock(miss.value(file)?)?.as_ref()?;
+    lock(miss.value(file)?)?.as_ref().filter(|stream| stream.is_standard())?;
+    miss.pin(file)?;
     for &text in texts {
-        let is_string = miss.value(text)?.kind() == Kind::String;
-        let numbers = if is_string { Kinds::STRING } else { Kinds::INT64 | Kinds::FLOAT };
-        miss.expect(text, Kinds::STRING | numbers);
+        miss.expect(text, Kinds::STRING | Kinds::INT64 | Kinds::FLOAT);
     }
-    let results = with_array!(inputs, |inputs| Some(miss.trying(inputs, |cx, values| {
+    let results = with_array!(inputs, |inputs| Some(miss.reading(inputs, |cx, values| {
         let args = &Arguments::new(cx, &values);
-        match lock(args.get(1)).as_deref_mut() {
-            Some(Some(stream)) => write(stream, args.get(1), args, 2).map(Some),
-            _ => Ok(None),
-        }
+        with_stream(args, |stream| write(stream, args.get(1), args, 2))
     })))?;
     Some(if site.needs_one_result { miss.pick(results, 0) } else { results })
 }

@@ -47,7 +47,8 @@ impl Steps {
         self.push(Step::Reenter(Reentry::Function(Reentrant::new(Arc::new(function))), inputs))
     }
 
-    /// As [`Steps::reading`], but declines if the function gives `None`.
+    /// As [`Steps::reading`], but declines if the function gives `None`. It may run again after it has given a
+    /// value, so it must do nothing that can be seen, such as writing output.
     pub fn trying<const N: usize, F>(&mut self, inputs: [Term; N], function: F) -> Term
     where
         F: for<'a> Fn(&Context<'a>, [Value<'a>; N]) -> Result<Option<Value<'a>>, Error>,

@@ -283,12 +283,14 @@ fn check_finds_undefined_globals_and_members_of_the_library() {
 
 #[test]
 fn a_script_that_a_flag_takes_for_its_file_is_not_overwritten() {
-    let folder = Folder::with(&[("rule.lua", "print(1)")]);
-    for arguments in [&["--stats", "rule.lua"][..], &["--stats", "rule.lua", "100"]] {
-        let (status, _, error) = folder.lua(arguments);
-        assert_eq!(status, 2);
-        assert!(error.contains("Cannot write rule.lua: it is a program"), "{error}");
-        assert_eq!(folder.lua(&["rule.lua"]), printed("1\n"));
+    for name in ["rule.lua", "RULE.LUA"] {
+        let folder = Folder::with(&[(name, "print(1)")]);
+        for arguments in [&["--stats", name][..], &["--stats", name, "100"]] {
+            let (status, _, error) = folder.lua(arguments);
+            assert_eq!(status, 2);
+            assert!(error.contains(&format!("Cannot write {name}: it is a program")), "{error}");
+            assert_eq!(folder.lua(&[name]), printed("1\n"));
+        }
     }
 }
 

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::exit;
 use super::failure::Failure;
+use super::input::has_extension;
 
 /// Checked before the run, so that a wrong path does not waste one. Nothing at the path changes
 /// until there is something to put there.
@@ -35,7 +36,7 @@ impl<'p> OutputFile<'p> {
             return Err(cannot_write(path, "it is the program itself"));
         }
         // In `--stats rule.lua 100` the flag has taken what was meant as the program.
-        if path.is_file() && path.extension().is_some_and(|it| it == "lua" || it == "sl") {
+        if (has_extension(path, "lua") || has_extension(path, "sl")) && path.is_file() {
             return Err(cannot_write(
                 path,
                 "it is a program, which would be lost; name another file",

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use tuber::{Error, Program, Source, sl};
 
 use crate::shared::failure::Failure;
-use crate::shared::input::read_bytes;
+use crate::shared::input::{has_extension, read_bytes};
 #[cfg(feature = "lua")]
 use crate::shared::lua;
 use crate::shared::session::{Flags, Run};
@@ -33,7 +33,7 @@ impl Text {
     pub(crate) fn read(path: &Path, name: &str) -> Result<Self, Failure> {
         let bytes = read_bytes(path)
             .map_err(|error| Failure::Usage(format!("Cannot read {}: {error}", path.display())))?;
-        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("lua")) {
+        if has_extension(path, "lua") {
             #[cfg(feature = "lua")]
             return Ok(Self::Lua(bytes));
             #[cfg(not(feature = "lua"))]

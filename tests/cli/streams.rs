@@ -29,6 +29,20 @@ fn a_prompt_shows_before_the_program_waits_for_input() {
 }
 
 #[test]
+fn lines_reach_a_pipe_while_the_program_runs_on() {
+    for (count, limit) in [(1, &[][..]), (1000, &[]), (1000, &["--timeout=1h"])] {
+        let folder = Folder::with_program(format!(
+            "function main() {{ i = 0; while (i < {count}) {{ println(i); i = i + 1; }} while (1 < 2) {{}} }}"
+        ));
+        let mut child = folder.tuber(&[&["run", "program.sl"], limit].concat()).spawn().unwrap();
+        let lines = BufReader::new(child.stdout.take().unwrap()).lines().take(count);
+        let lines: Vec<_> = lines.map(|line| line.unwrap().parse::<usize>().unwrap()).collect();
+        child.kill().and_then(|()| child.wait()).unwrap();
+        assert_eq!(lines, Vec::from_iter(0..count));
+    }
+}
+
+#[test]
 #[cfg(unix)]
 fn input_that_is_not_open_for_reading_is_empty() {
     let folder = Folder::with_program(r#"function main() { return "<" + readln() + ">"; }"#);

@@ -188,6 +188,16 @@ fn files_folders_and_processes() {
     assert_eq!(Folder::with(&[]).lua(&["-e", text]), printed(expected));
 }
 
+#[cfg(unix)]
+#[test]
+fn a_burst_of_lines_comes_before_what_a_process_prints() {
+    let text = r#"
+        local cat = io.popen("cat", "w")
+        for i = 1, 100 do print "line" end
+        cat:write("child\n"):close()"#;
+    assert_eq!(Folder::with(&[]).lua(&["-e", text]), printed(&("line\n".repeat(100) + "child\n")));
+}
+
 #[test]
 fn a_whole_float_is_written_as_an_integer_is() {
     let text =

@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::streams;
+use super::{printed, streams};
 
 static PERMISSION: Mutex<()> = Mutex::new(());
 
@@ -14,7 +14,7 @@ pub(crate) fn postpone() -> MutexGuard<'static, ()> {
 /// Lets a file that is being written be finished, and delivers what the program has printed.
 pub(crate) fn now(status: i32, message: Option<&str>) -> ! {
     let _no_more_files = postpone();
-    streams::close_output();
+    printed::close();
     if let Some(message) = message {
         streams::tell_without_waiting(message);
     }

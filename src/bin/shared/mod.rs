@@ -8,6 +8,7 @@ mod limits;
 pub(crate) mod lua;
 pub(crate) mod memory;
 pub(crate) mod output;
+mod printed;
 pub(crate) mod readiness;
 pub(crate) mod session;
 pub(crate) mod signal;

@@ -1,6 +1,6 @@
 //! An engine that is set up as the flags say, and one run in it.
 
-use std::io::{self, BufReader, BufWriter, IsTerminal};
+use std::io::BufReader;
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,9 +9,9 @@ use std::sync::mpsc::Sender;
 use tuber::{Engine, Error, tools};
 
 use super::failure::Failure;
-
 use super::limits::Limits;
 use super::output::{OutputFile, create_perf_map};
+use super::printed::QuickOutput;
 use super::readiness::Stream;
 use super::stats;
 use super::stop::Stop;
@@ -79,17 +79,16 @@ impl<'a> Run<'a> {
     }
 
     pub(crate) fn print_to(&mut self, stream: Stream) {
-        let flushes_lines = stream == Stream::Error || io::stdout().is_terminal();
-        self.engine.grant_output(GuestOutput::new(&self.stop, stream, flushes_lines));
+        self.engine.grant_output(GuestOutput::new(&self.stop, stream));
     }
 
     /// For a run that does not handle Ctrl-C. If it has no time limit either, nothing can end a
-    /// wait, and a plain buffer needs fewer calls to the system.
+    /// wait, so it need not ask the system whether it would wait.
     pub(crate) fn print_to_stdout_quickly(&mut self) {
-        if self.limits.has_timeout() || io::stdout().is_terminal() {
+        if self.limits.has_timeout() {
             self.print_to(Stream::Output);
         } else {
-            self.engine.grant_output(BufWriter::new(io::stdout()));
+            self.engine.grant_output(QuickOutput::new());
         }
     }
 

@@ -4,37 +4,12 @@
 //! program waits *before* it prints, and what it has printed can be delivered even if nobody reads.
 
 use std::io::{self, Read, Write};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use super::printed::printed;
 use super::readiness::{READY_BYTES, Stream, read_input, wait_until_ready};
 use super::stop::Stop;
-
-/// Not in the engine, so that the thread which ends the process can reach it.
-static PRINTED: Mutex<Printed> = Mutex::new(Printed { stream: Stream::Output, bytes: Vec::new() });
-
-struct Printed {
-    stream: Stream,
-    bytes: Vec<u8>,
-}
-
-fn printed() -> MutexGuard<'static, Printed> {
-    PRINTED.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-impl Printed {
-    fn deliver(&mut self) -> io::Result<()> {
-        if self.bytes.is_empty() {
-            return Ok(());
-        }
-        let written = match self.stream {
-            Stream::Error => io::stderr().write_all(&self.bytes),
-            _ => io::stdout().write_all(&self.bytes).and_then(|()| io::stdout().flush()),
-        };
-        self.bytes.clear();
-        written
-    }
-}
 
 pub(crate) struct GuestInput(pub(crate) Arc<Stop>);
 
@@ -49,15 +24,14 @@ impl Read for GuestInput {
 pub(crate) struct GuestOutput {
     stop: Arc<Stop>,
     stream: Stream,
-    flushes_lines: bool,
     /// How many more bytes the stream is known to have room for.
     room: usize,
 }
 
 impl GuestOutput {
-    pub(crate) fn new(stop: &Arc<Stop>, stream: Stream, flushes_lines: bool) -> Self {
-        printed().stream = stream;
-        Self { stop: Arc::clone(stop), stream, flushes_lines, room: 0 }
+    pub(crate) fn new(stop: &Arc<Stop>, stream: Stream) -> Self {
+        printed().direct_to(stream);
+        Self { stop: Arc::clone(stop), stream, room: 0 }
     }
 }
 
@@ -69,10 +43,9 @@ impl Write for GuestOutput {
             self.room = READY_BYTES;
         }
         let accepted = &bytes[..bytes.len().min(self.room)];
-        printed().bytes.extend_from_slice(accepted);
         self.room -= accepted.len();
-        if self.flushes_lines && accepted.contains(&b'\n') {
-            self.flush()?;
+        if printed().add(accepted)? {
+            self.room = 0;
         }
         Ok(accepted.len())
     }
@@ -81,14 +54,6 @@ impl Write for GuestOutput {
         self.room = 0;
         printed().deliver()
     }
-}
-
-/// Delivers what the program has printed, and holds it up if it prints more. For a process that is
-/// about to end.
-pub(crate) fn close_output() {
-    let mut printed = printed();
-    _ = printed.deliver();
-    std::mem::forget(printed);
 }
 
 /// Writes a short message to standard error, unless that is full.

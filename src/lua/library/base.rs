@@ -36,7 +36,6 @@ pub(super) const MODULE: Module = Module {
         ("display", Intrinsic::Shortcut(to_text)),
         ("keys_of_view", reading(keys_of_view)),
         ("write_output", reading(write_output)),
-        ("flush_output", reading(|args| args.cx.flush().map(|()| Value::NULL))),
         ("write_warning", reading(write_warning)),
         ("traceback", Intrinsic::Native(Native::Reentering(with_traceback))),
     ]],

@@ -280,9 +280,8 @@ impl Stream {
     }
 
     pub(super) fn flush(&mut self, cx: &Context<'_>) -> Attempt<()> {
-        if let Device::Output = self.device {
-            cx.flush()?;
-        }
+        // A file or a process may lead to the same place as the output.
+        cx.flush()?;
         Ok(self.drain())
     }
 

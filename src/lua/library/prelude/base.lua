@@ -72,7 +72,6 @@ function _G.print(...)
     write_output(i > 1 and "\t" or "", (to_text(nth(pack(...), i))))
   end
   write_output("\n")
-  flush_output()
 end
 
 local function warn_of(problem)

@@ -15,6 +15,8 @@ pub(crate) enum Speculation {
     Hoisting(usize, Pc, u32),
     /// That a variable enters this loop with the kind that it has inside.
     LoopKinds(usize, Pc),
+    /// That this loop counts, and computes its indices, with integers that are far from overflowing.
+    SmallCounts(usize, Pc),
     /// That this loop stores no element in the object that it reads as its `n`th.
     NoAlias(usize, Pc, u8),
     /// That the arguments have the kinds of the target's profile.
@@ -34,6 +36,7 @@ impl fmt::Display for Speculation {
         match self {
             Self::Hoisting(..) => f.write_str("what a loop checks holds before it starts"),
             Self::LoopKinds(..) => f.write_str("variables enter a loop as it keeps them"),
+            Self::SmallCounts(..) => f.write_str("a loop counts with small integers"),
             Self::NoAlias(..) => {
                 f.write_str("a loop reads one object's elements and writes another's")
             }

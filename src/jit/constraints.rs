@@ -5,7 +5,7 @@ use super::cpu::{ARGUMENTS, FLOAT, GENERAL, PRESERVED, RESULT, RUST_ARGUMENTS, T
 use super::ir::{CellFacts, Check, Graph, Node, Op, Representation, power_of_two};
 use super::machine::{Register, Registers};
 use super::place::Place;
-use crate::heap::{Arithmetic, HostRead, Wrapping};
+use crate::heap::{Arithmetic, HostRead, Kinds, Wrapping};
 
 /// The registers that some nodes overwrite without being calls.
 pub(super) const CONTESTED: Registers = 1 << TEMPORARIES[0] | 1 << TEMPORARIES[1];
@@ -89,7 +89,7 @@ pub(super) fn need(graph: &Graph, node: &Node, index: usize) -> Need {
         }
         (op, 1)
             if op.condition().is_some_and(|it| {
-                !matches!(it.check, Check::Overflows(_) | Check::StringsEqual)
+                !matches!(it.check, Check::Overflows(_) | Check::StringsEqual | Check::InVector)
             }) =>
         {
             Need::Anywhere
@@ -140,10 +140,12 @@ pub(super) fn call_result(op: Op) -> Option<Register> {
 }
 
 /// How many of the node's first inputs may share their register with its result. A node that can
-/// leave must be able to undo that, so it shares only its first input's.
+/// leave must be able to undo that, so it shares only its first input's, unless it adds.
 pub(super) fn reusable_inputs(graph: &Graph, node: &Node) -> usize {
     match node.op {
-        Op::UnboxInt64 if graph.has_wide_ints => 0,
+        Op::UnboxInt64 if graph.has_wide_ints && graph.first_kinds(node) != Kinds::INT => 0,
+        Op::Bits(operation) | Op::Wrapping(operation) if operation.is_associative() => 2,
+        Op::CheckedInt(Arithmetic::Add, _) => 2,
         Op::Allocate(_)
         | Op::KeyWord(_)
         | Op::TextHash(_)

@@ -17,6 +17,8 @@ pub(in crate::jit) enum Check {
     Test(Test),
     /// An index is within a capacity.
     InBounds,
+    /// An index is within a vector. Only the last passes make this.
+    InVector,
     /// The result of this on two integers is not small. A divisor is not zero.
     Overflows(Arithmetic),
     /// An integer is a multiple of `1 << n`.
@@ -118,6 +120,7 @@ impl Check {
                 ..of_values
             },
             Self::InBounds
+            | Self::InVector
             | Self::Overflows(_)
             | Self::MultipleOfPower(_)
             | Self::StringsEqual

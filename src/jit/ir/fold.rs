@@ -89,7 +89,7 @@ impl Graph {
                 Op::FloatConstant(bits) => Some(bits < 2_f64.powi(power.into()).to_bits()),
                 _ => None,
             },
-            Check::HostTextIs(_) => None,
+            Check::HostTextIs(_) | Check::InVector => None,
             Check::TextWithin(bytes) if self[first].op == Op::ShortPart => {
                 (bytes as usize >= MAX_SHORT_PART_BYTES).then_some(true)
             }

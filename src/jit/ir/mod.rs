@@ -305,6 +305,11 @@ impl Graph {
         self.as_int(node).or(self.as_int64(node))
     }
 
+    /// What the node's first input can be there.
+    pub(super) fn first_kinds(&self, node: &Node) -> Kinds {
+        node.known & self[node.inputs[0]].kinds
+    }
+
     /// A value of the same kind that is cheaper to make. It is the same value unless that is a float.
     #[inline]
     pub(super) fn tag_of(&self, value: V) -> V {

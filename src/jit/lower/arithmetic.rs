@@ -133,8 +133,12 @@ impl Lowering<'_, '_> {
             }
             Some((factor, Err(_))) => self.constant(SCRATCH, factor as u64),
             None => {
-                let b = self.in_register(b, SCRATCH);
-                self.shift(Shift::RightSigned, SCRATCH, b, 1);
+                // One factor is untagged, in place if that leaves the other.
+                let (a, b) = if a == Place::Register(to) { (b, a) } else { (a, b) };
+                let to = if a == Place::Register(to) { SCRATCH } else { to };
+                let b = self.in_register(b, to);
+                self.shift(Shift::RightSigned, to, b, 1);
+                return Computation { operator: Multiply, to, a: to, b: self.operand(a) };
             }
         }
         Computation { operator: Multiply, to: SCRATCH, a: SCRATCH, b: self.operand(a) }
@@ -272,13 +276,27 @@ impl Lowering<'_, '_> {
             }
             Divisor::Constant(divisor) => {
                 let quotient = self.divide_by_constant(dividend, divisor.unsigned_abs());
-                self.constant(SCRATCH, divisor.unsigned_abs() << 1);
-                self.compute(Multiply, SCRATCH, SCRATCH, Reg(quotient));
+                return self.subtract_multiple(dividend, divisor.unsigned_abs(), quotient, output);
             }
             Divisor::Register(divisor, reciprocal) => {
                 self.divide(dividend, divisor, reciprocal, REMAINDER, |_| {});
                 return self.copy(output, Place::Register(REMAINDER));
             }
+        }
+        self.compute(Subtract, output, dividend, Reg(SCRATCH));
+    }
+
+    /// The remainder, given the untagged quotient.
+    fn subtract_multiple(
+        &mut self,
+        dividend: Register,
+        divisor: u64,
+        quotient: Register,
+        output: Register,
+    ) {
+        match self.operand(Place::Unboxed(divisor << 1)) {
+            Reg(wide) => self.compute(Multiply, SCRATCH, wide, Reg(quotient)),
+            divisor => self.compute(Multiply, SCRATCH, quotient, divisor),
         }
         self.compute(Subtract, output, dividend, Reg(SCRATCH));
     }
@@ -329,9 +347,7 @@ impl Lowering<'_, '_> {
             }
             Divisor::Constant(constant @ 1..) => {
                 let quotient = self.floor_by_constant(dividend, constant.unsigned_abs());
-                self.copy(SCRATCH, divisor);
-                self.compute(Multiply, SCRATCH, SCRATCH, Reg(quotient));
-                return self.compute(Subtract, output, dividend, Reg(SCRATCH));
+                return self.subtract_multiple(dividend, constant.unsigned_abs(), quotient, output);
             }
             constant @ Divisor::Constant(_) => {
                 self.remainder(dividend, constant, REMAINDER);

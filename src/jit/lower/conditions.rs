@@ -1,10 +1,10 @@
 //! Conditions, as jumps and as boolean values.
 
-use super::kinds::{Early, shape_is};
+use super::kinds::{Early, header_is, shape_is};
 use super::{Lowering, memory};
 use crate::heap::{Comparison, Kinds, ShapeId, Word, layout, padded_words};
 use crate::jit::cpu::{FLOAT_SCRATCH, GENERAL, SCRATCH};
-use crate::jit::ir::{CellId, Check, Condition, Literal};
+use crate::jit::ir::{CellId, Check, Condition, Field, Literal};
 use crate::jit::linkage::KEEPS_CALLER;
 use crate::jit::linkage::PARAMETERS;
 use crate::jit::machine::Operand::{Imm, Mem, Reg};
@@ -114,6 +114,10 @@ impl Lowering<'_, '_> {
             Check::InBounds => {
                 Predicate::unsigned(Comparison::Less, Bits64, Reg(a), self.operand(b))
             }
+            Check::InVector => {
+                let capacity = memory::field(b.register(), Field::Capacity);
+                Predicate::unsigned(Comparison::Less, Bits64, Reg(a), Mem(capacity))
+            }
             Check::MultipleOfPower(count) => Predicate::is_clear(Reg(a), (2 << count) - 1),
             Check::UnsignedBelow(power) => {
                 // That leaves the sign and the exponent.
@@ -187,15 +191,15 @@ impl Lowering<'_, '_> {
                 Question::Floats(comparison, a, self.in_register(b, FLOAT_SCRATCH)).holds()
             }
             Test::Shape(shape) => {
-                self.jump_unless_cell(a, known, early.fails);
-                shape_is(Comparison::Equal, a, shape)
+                let header = self.jump_unless_cell(a, known, early.fails);
+                header_is(Comparison::Equal, header, shape)
             }
             Test::Classless if known == Kinds::OBJECT => {
                 Predicate::is_clear(Mem(memory::word(a, 0)), ShapeId::CLASSED as i32)
             }
             Test::Classless => {
-                self.jump_unless_cell(a, known, early.fails);
-                self.branch(shape_is(Comparison::Less, a, ShapeId::PLAIN), early.fails);
+                let header = self.jump_unless_cell(a, known, early.fails);
+                self.branch(header_is(Comparison::Less, header, ShapeId::PLAIN), early.fails);
                 self.check_test(test, Kinds::OBJECT, a, b, early)
             }
             Test::View => {

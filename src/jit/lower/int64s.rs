@@ -12,7 +12,7 @@ use crate::jit::machine::{
 use crate::jit::place::Place;
 
 impl Lowering<'_, '_> {
-    /// The bitwise operations work on tagged integers too. `output` is not `b`, unless that is `a`.
+    /// The bitwise operations work on tagged integers too. `output` is `b` only if that is `a`, or the two commute.
     #[deny(clippy::wildcard_enum_match_arm)]
     pub(super) fn wrapping(
         &mut self,
@@ -37,7 +37,8 @@ impl Lowering<'_, '_> {
                 return self.divide_down(operation, a, b.register(), output);
             }
         };
-        let b = self.operand(b);
+        let (a, b) =
+            if b == Place::Register(output) { (output, Reg(a)) } else { (a, self.operand(b)) };
         self.compute(operator, output, a, b);
     }
 

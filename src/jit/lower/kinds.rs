@@ -5,7 +5,7 @@ use crate::heap::{Comparison, Kinds, ShapeId, ShapeSet, Word, layout};
 use crate::jit::cpu::SCRATCH;
 use crate::jit::machine::Operand::{Imm, Mem, Reg};
 use crate::jit::machine::Width::Bits32;
-use crate::jit::machine::{Label, Operator, Predicate, Question, Register};
+use crate::jit::machine::{Address, Label, Operator, Predicate, Question, Register};
 
 /// Where the code for a check jumps if it knows the answer before its last question.
 #[derive(Clone, Copy)]
@@ -23,7 +23,11 @@ impl Early {
 
 /// Compares the number of a cell's shape with that of `shape`.
 pub(super) fn shape_is(comparison: Comparison, cell: Register, shape: ShapeId) -> Predicate {
-    Predicate::unsigned(comparison, Bits32, Mem(memory::word(cell, 0)), Imm(shape.bits() as i32))
+    header_is(comparison, memory::word(cell, 0), shape)
+}
+
+pub(super) fn header_is(comparison: Comparison, header: Address, shape: ShapeId) -> Predicate {
+    Predicate::unsigned(comparison, Bits32, Mem(header), Imm(shape.bits() as i32))
 }
 
 fn scratch_is(comparison: Comparison, number: u32) -> Predicate {
@@ -31,11 +35,20 @@ fn scratch_is(comparison: Comparison, number: u32) -> Predicate {
 }
 
 impl Lowering<'_, '_> {
-    pub(super) fn jump_unless_cell(&mut self, value: Register, known: Kinds, label: Label) {
-        if !known.is_within(Kinds::POINTERS - Kinds::FLOAT) {
-            self.compute(Operator::Subtract, SCRATCH, value, Imm(1));
-            self.branch(!Predicate::is_clear(Reg(SCRATCH), 7), label);
+    /// Returns the place of the cell's header, which may be in the scratch register. With no offset, some processors
+    /// can fuse a comparison of it with its jump.
+    pub(super) fn jump_unless_cell(
+        &mut self,
+        value: Register,
+        known: Kinds,
+        label: Label,
+    ) -> Address {
+        if known.is_within(Kinds::POINTERS - Kinds::FLOAT) {
+            return memory::word(value, 0);
         }
+        self.compute(Operator::Subtract, SCRATCH, value, Imm(1));
+        self.branch(!Predicate::is_clear(Reg(SCRATCH), 7), label);
+        Address::at(SCRATCH, 0)
     }
 
     /// Loads the number in a box of this shape. Without a label for other values, the word must be one.
@@ -146,13 +159,13 @@ impl Lowering<'_, '_> {
             .filter(|&shape| wanted.intersects(Kinds::of_shape(ShapeId::from_bits(shape))));
         let mask = shapes.fold(0_u32, |mask, shape| mask | 1 << shape);
         let highest = ShapeId::from_bits(mask.ilog2());
-        self.jump_unless_cell(value, known, early.fails);
+        let header = self.jump_unless_cell(value, known, early.fails);
         if wanted == Kinds::OBJECT {
-            shape_is(Comparison::GreaterOrEqual, value, highest)
+            header_is(Comparison::GreaterOrEqual, header, highest)
         } else if mask.is_power_of_two() {
-            shape_is(Comparison::Equal, value, highest)
+            header_is(Comparison::Equal, header, highest)
         } else if (mask + 1).is_power_of_two() && !wanted.intersects(Kinds::OBJECT) {
-            shape_is(Comparison::LessOrEqual, value, highest)
+            header_is(Comparison::LessOrEqual, header, highest)
         } else {
             self.load_32(SCRATCH, memory::word(value, 0));
             let if_object = early.when(wanted.intersects(Kinds::OBJECT)).passes;

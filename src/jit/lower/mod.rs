@@ -181,11 +181,6 @@ impl<'a> Lowering<'_, 'a> {
         Address::at(STACK, self.frame_bytes - 8)
     }
 
-    /// What the node's first input can be there.
-    fn kinds_of_input(&self, node: V) -> Kinds {
-        self.graph[node].known & self.graph[self.graph[node].inputs[0]].kinds
-    }
-
     /// The instructions that `code` emits.
     fn apart(&mut self, code: impl FnOnce(&mut Self)) -> Instructions<'a> {
         let empty = BumpVec::with_capacity_in(8, self.code.bump());
@@ -281,7 +276,9 @@ impl<'a> Lowering<'_, 'a> {
             Op::SignExtend(bits) => self.sign_extend(first(), bits, output()),
             Op::RotateLowHalf => self.shift_by(Shift::RotateLowHalf, first(), inputs[1], output()),
             Op::BoxInt64 | Op::Truncate => self.box_int64(first(), node.kinds, output()),
-            Op::UnboxInt64 => self.unbox_int64(first(), self.kinds_of_input(id), output(), None),
+            Op::UnboxInt64 => {
+                self.unbox_int64(first(), self.graph.first_kinds(node), output(), None)
+            }
             Op::StringLength => self.string_length(first(), output()),
             Op::FlatString => self.flat_string(first(), output(), None, false),
             Op::CheckedFlatString(reason) => {
@@ -303,8 +300,8 @@ impl<'a> Lowering<'_, 'a> {
                 self.graph[node.inputs[1]].kinds,
                 output(),
             ),
-            Op::Count => self.count(first(), self.kinds_of_input(id), output()),
-            Op::Pick(index) => self.pick(first(), self.kinds_of_input(id), index, output()),
+            Op::Count => self.count(first(), self.graph.first_kinds(node), output()),
+            Op::Pick(index) => self.pick(first(), self.graph.first_kinds(node), index, output()),
             Op::IntToFloat => self.int_to_float(first(), output()),
             Op::Int64ToFloat => self.emit(Instruction::IntToFloat { to: output(), from: first() }),
             Op::Box => self.box_float(first(), output()),
@@ -312,7 +309,7 @@ impl<'a> Lowering<'_, 'a> {
             Op::Unbox => self.unbox_float(id, first(), Kinds::FLOAT, output(), None),
             Op::NumberToFloat => {
                 let (numbers, done) = (Kinds::FLOAT | Kinds::INT, self.label());
-                let other = (!self.kinds_of_input(id).is_within(numbers)).then_some(done);
+                let other = (!self.graph.first_kinds(node).is_within(numbers)).then_some(done);
                 self.unbox_float(id, first(), numbers, output(), other);
                 self.bind(done);
             }

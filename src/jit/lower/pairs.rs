@@ -29,6 +29,8 @@ impl Lowering<'_, '_> {
             {
                 let (word, other) = (inputs[0].register(), exit.map(|exit| self.exit_label(exit)));
                 match unboxing.unboxed_kinds() {
+                    // That may share its register with the word, and needs no test.
+                    _ if self.graph.first_kinds(&self.graph[second]) == Kinds::INT => return false,
                     Some(Kinds::INT64) => self.unbox_int64(word, Kinds::ALL, number, other),
                     kinds => {
                         self.unbox_float(second, word, kinds.expect("it unboxes"), number, other)

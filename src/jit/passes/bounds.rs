@@ -5,14 +5,12 @@
 
 use super::counted::{Counted, counted, values_in};
 use super::offsets::offset_from;
+use super::preheader::Preheader;
 use crate::arena::{Id, Map};
 use crate::calls::Speculation;
 use crate::heap::Arithmetic::{Add, FloorModulo, Subtract};
-use crate::heap::{Arithmetic, Comparison, Word};
-use crate::jit::ir::{
-    BlockId, Check, Condition, Flow, Graph, Loop, LostBets, Op, Reason, StateId, V,
-};
-use crate::nodes::Test;
+use crate::heap::Comparison;
+use crate::jit::ir::{Check, Condition, Flow, Graph, Loop, LostBets, Op, Reason, V};
 
 /// An access that runs in fewer of the turns than this probably has a condition of its own.
 const MIN_SHARE: f32 = 0.4;
@@ -21,11 +19,10 @@ const MIN_SHARE: f32 = 0.4;
 pub(super) fn run(graph: &mut Graph, lost: &LostBets) -> bool {
     let flow = Flow::of(graph);
     for it in &flow.loops {
-        if let Some(entry) = graph[graph.terminator(it.preheader)].state {
-            check_before(graph, lost, it, entry);
+        if let Some(preheader) = Preheader::of(graph, it) {
+            check_before(preheader, lost, it);
         }
     }
-
     for position in 0..graph.order.len() {
         let last = graph.terminator(graph.order[position]);
         if graph[last].op == Op::Jump {
@@ -43,7 +40,8 @@ struct Access {
     bet: Speculation,
 }
 
-fn check_before(graph: &mut Graph, lost: &LostBets, it: &Loop, entry: StateId) {
+fn check_before(mut preheader: Preheader<'_>, lost: &LostBets, it: &Loop) {
+    let graph = &mut *preheader.graph;
     let inside = values_in(graph, it);
     let Some(counted) = counted(graph, it, &inside) else { return };
     // For each capacity, the accesses with the least and the greatest offset.
@@ -78,16 +76,9 @@ fn check_before(graph: &mut Graph, lost: &LostBets, it: &Loop, entry: StateId) {
         });
         graph.blocks[block].nodes = nodes;
     }
-    let mut preheader = Preheader { graph, block: it.preheader, entry };
     for (capacity, accesses) in extremes {
         preheader.check_ends(counted, capacity, accesses);
     }
-}
-
-struct Preheader<'p> {
-    graph: &'p mut Graph,
-    block: BlockId,
-    entry: StateId,
 }
 
 impl Preheader<'_> {
@@ -112,24 +103,5 @@ impl Preheader<'_> {
             highest = self.compute(Add, [highest, slack]);
         }
         self.guard(Comparison::LessOrEqual, [high, highest], greatest.bet);
-    }
-
-    fn int(&mut self, int: i32) -> V {
-        self.graph.constant(Word::small(int))
-    }
-
-    fn compute(&mut self, operation: Arithmetic, inputs: [V; 2]) -> V {
-        let node = self.graph.add(Op::Int(operation), &inputs);
-        self.graph.fold(node).unwrap_or_else(|| {
-            self.graph.append(self.block, node);
-            node
-        })
-    }
-
-    fn guard(&mut self, comparison: Comparison, inputs: [V; 2], bet: Speculation) {
-        let condition = Condition::test(Test::Ints(comparison), true);
-        let guard = self.graph.add(Op::Guard(condition, Reason::Lost(bet)), &inputs);
-        self.graph[guard].state = Some(self.entry);
-        self.graph.append(self.block, guard);
     }
 }

@@ -6,7 +6,7 @@
 use super::offsets::terms_of;
 use crate::arena::{Map, Table};
 use crate::heap::{Arithmetic, Word, Wrapping};
-use crate::jit::ir::{Graph, Inputs, Op, State, V};
+use crate::jit::ir::{Check, Condition, Field, Graph, Inputs, Op, State, V};
 
 /// Each must be kept for as long as the result would have been.
 const MAX_OPERANDS: usize = 6;
@@ -20,6 +20,7 @@ pub(super) fn run(graph: &mut Graph) -> bool {
             displace(graph, node, &mut uses);
         }
     }
+    let has_folded = nodes.iter().fold(false, |any, &node| fold_capacity(graph, node) | any);
     // A part comes before the chain that has it.
     let mut unused = Map::default();
     for &node in nodes.iter().rev() {
@@ -51,7 +52,7 @@ pub(super) fn run(graph: &mut Graph) -> bool {
             objects.extend(Some(later).filter(|later| !objects.contains(later)));
         }
     }
-    !unused.is_empty()
+    has_folded || !unused.is_empty()
 }
 
 /// What the node does to its integers, if that cannot fail.
@@ -77,4 +78,18 @@ fn displace(graph: &mut Graph, load: V, uses: &mut Table<V, u32>) {
         graph[load].inputs.push(offset);
         (uses[base], uses[index]) = (uses[base] + 1, 0);
     }
+}
+
+/// Has a check of an index read the capacity itself, which saves a load or a register. Returns whether the node is one.
+fn fold_capacity(graph: &mut Graph, node: V) -> bool {
+    let op = graph[node].op;
+    let Some(Condition { check: Check::InBounds, outcome }) = op.condition() else { return false };
+    let [index, capacity] = [0, 1].map(|input| graph[node].inputs[input]);
+    // A comparison of memory with a constant cannot be fused with its jump.
+    let folds = graph[capacity].op == Op::Load(Field::Capacity) && !graph.is_constant(index);
+    if folds {
+        graph[node].op = op.with_condition(Condition::new(Check::InVector, outcome));
+        graph[node].inputs[1] = graph[capacity].inputs[0];
+    }
+    folds
 }

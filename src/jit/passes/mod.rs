@@ -10,11 +10,13 @@ mod facts;
 mod garbage;
 mod hoist;
 mod key_changes;
+mod magnitudes;
 mod memory;
 mod narrow;
 mod offsets;
 mod phis;
 mod polls;
+mod preheader;
 mod promote_scalars;
 mod ranges;
 mod reaching;
@@ -79,6 +81,7 @@ pub(super) fn optimize(
             run("reduction", &mut reduce);
         }
     }
+    run("magnitudes", &mut |graph| magnitudes::run(graph, lost));
     run("bounds checks", &mut |graph| bounds::run(graph, lost));
     // It comes after the passes that want a loop's accesses to run in every turn.
     if run("jump threading", &mut |graph| thread_jumps::run(graph, &allocating)) {

@@ -189,6 +189,7 @@ impl Scene<'_> {
                 format!("{} is not the same as in earlier runs of its loop", quote_at(&body, pc))
             }
             Speculation::LoopKinds(..) => "a variable enters the loop with another type".into(),
+            Speculation::SmallCounts(..) => "the loop counts with a large integer".into(),
             Speculation::NoAlias(..) => "the loop now writes to the elements that it reads".into(),
             Speculation::ArgumentKinds => "an argument has another type than before".into(),
             Speculation::SoleClosure => "the function has got a second closure".into(),
@@ -247,7 +248,7 @@ impl Scene<'_> {
             _ if body.cases(pc).is_empty() => return format!("{quoted} ran for the first time"),
             (Some(Op::CheckedFlatString(_)), _) => "meets a string that was cut from another",
             (Some(Op::CheckedInt(..)), _) => "no longer gives a small integer",
-            (_, Some(Check::InBounds)) => "has an index outside its usual range",
+            (_, Some(Check::InBounds | Check::InVector)) => "has an index outside its usual range",
             _ => "has met a new case",
         };
         let colon = if values.is_empty() { "" } else { ": " };

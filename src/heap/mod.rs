@@ -56,7 +56,6 @@ pub(crate) use object::vector::{VectorRef, dense_index};
 pub(crate) use object::{
     cursor::{FIELDS, INDEX_BITS, SPARSE},
     dictionary::entry_layout,
-    elementwise::Formula,
     field_cache::{CachedField, class_key_words},
     key_lists::{KEY_LISTS, KeyList},
     name_filters::NAME_FILTER_SHIFT,

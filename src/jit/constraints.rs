@@ -1,7 +1,7 @@
 //! What the code for each node needs of the register allocator. `lower` relies on all of it.
 
-use super::cpu::RUST_FLOATS;
 use super::cpu::{ARGUMENTS, FLOAT, GENERAL, PRESERVED, RESULT, RUST_ARGUMENTS, TEMPORARIES};
+use super::cpu::{FLOAT_SCRATCH, RUST_FLOATS};
 use super::ir::{CellFacts, Check, Graph, Node, Op, Representation, power_of_two};
 use super::machine::{Register, Registers};
 use super::place::Place;
@@ -9,6 +9,9 @@ use crate::heap::{Arithmetic, HostRead, Kinds, Wrapping};
 
 /// The registers that some nodes overwrite without being calls.
 pub(super) const CONTESTED: Registers = 1 << TEMPORARIES[0] | 1 << TEMPORARIES[1];
+
+/// The float registers that [`Op::Elementwise`] works in.
+pub(super) const ELEMENTWISE_FLOATS: std::ops::Range<Register> = FLOAT_SCRATCH - 7..FLOAT_SCRATCH;
 
 /// Where an input must be.
 #[derive(Clone, Copy, PartialEq)]
@@ -68,6 +71,10 @@ pub(super) fn need(graph: &Graph, node: &Node, index: usize) -> Need {
         (Op::Int(_) | Op::CheckedInt(..) | Op::Allocate(_) | Op::Float(_) | Op::Exact(_), _) => {
             Need::Anywhere
         }
+        (Op::Elementwise(_), 0) => Need::Anywhere,
+        (Op::Elementwise(_), 2..) if int.is_some_and(|it| i16::try_from(it).is_ok()) => {
+            Need::Anywhere
+        }
         (Op::Select(_), 1..) if index + 1 < node.inputs.len() => Need::Anywhere,
         (Op::LoadElement | Op::StoreElement, 1) if is_short_index => Need::Anywhere,
         (Op::LoadElement | Op::StringByte | Op::StringInt(_), 2) => Need::Anywhere,
@@ -118,6 +125,7 @@ pub(super) fn overwritten(graph: &Graph, node: &Node) -> Registers {
         | Op::LookUp(_)
         | Op::Overwrite(_) => CONTESTED,
         Op::Wrapping(operation) if operation.divides() => CONTESTED,
+        Op::Elementwise(_) => ELEMENTWISE_FLOATS.fold(0, |all, register| all | 1 << register),
         _ => 0,
     }
 }
@@ -151,6 +159,7 @@ pub(super) fn reusable_inputs(graph: &Graph, node: &Node) -> usize {
         | Op::TextHash(_)
         | Op::Probe
         | Op::Border(_)
+        | Op::Elementwise(_)
         | Op::Select(_)
         | Op::BoxInt64 => 0,
         Op::Bits(_)

@@ -159,6 +159,8 @@ pub(super) enum Instruction {
         to: Register,
         from: Register,
     },
+    /// Only where `cpu::has_lanes`.
+    Lanes(Lanes),
 
     Jump(Label),
     Branch(Predicate, Label),
@@ -201,6 +203,44 @@ impl Instruction {
             Self::CallLabel(_) | Self::Call(_) | Self::CallUnpaired(_) | Self::ColdCall { .. }
         )
     }
+}
+
+/// On all the `cpu::LANES` of float registers, which have 64 bits each. Other instructions use only the first.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Lanes {
+    /// Copies the first to the others.
+    Spread(Register),
+    Load {
+        to: Register,
+        from: Address,
+    },
+    Store {
+        to: Address,
+        from: Register,
+    },
+    Compute {
+        operator: LaneOperator,
+        to: Register,
+        a: Register,
+        b: Register,
+    },
+    /// To the left. It changes the float scratch register.
+    Rotate {
+        to: Register,
+        from: Register,
+        count: u8,
+    },
+    /// Must follow the last of these, or other instructions on floats would be slow.
+    Release,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum LaneOperator {
+    Float(FloatOperator),
+    /// These three work on integers.
+    AddBits,
+    SubtractBits,
+    And,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -296,6 +336,8 @@ pub(super) enum Question {
     /// Whether a constant has the bit that a register numbers, which is below 64.
     BitIsSet(u64, Register),
     Floats(Comparison, Register, Register),
+    /// Whether each lane of the first has all the bits of the second's.
+    LanesHave(Register, Register),
     /// Does a signed addition, subtraction or multiplication, and asks whether it wrapped around.
     Overflows(Computation),
 }

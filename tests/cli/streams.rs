@@ -30,7 +30,7 @@ fn a_prompt_shows_before_the_program_waits_for_input() {
 
 #[test]
 fn lines_reach_a_pipe_while_the_program_runs_on() {
-    for (count, limit) in [(1, &[][..]), (1000, &[]), (1000, &["--timeout=1h"])] {
+    for (count, limit) in [(1, &[][..]), (1000, &[]), (1000, &["--timeout=3600"])] {
         let folder = Folder::with_program(format!(
             "function main() {{ i = 0; while (i < {count}) {{ println(i); i = i + 1; }} while (1 < 2) {{}} }}"
         ));

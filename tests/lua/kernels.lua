@@ -19,6 +19,10 @@ local statements = {
   "c[i] = b[i - 1] + c[i + 1]",
   "c[i + shift] = c[i + shift] - b[shift + i] * b[i]",
   "c[i] = b[i] * (c[i] + (b[i] * (c[i] + (b[i] * x))))",
+  "c[i] = (b[i] - x) / ((c[i] + x) * (b[i - 1] / 3 - c[i + 3]))",
+  -- These are too deep, and too long.
+  "c[i] = (b[i] - x) / ((c[i] + x) * ((b[i] * x) - ((c[i] / x) + (b[i] + 1.5))))",
+  "c[i] = b[i] + c[i] * x + b[i + 1] * x + b[i + 2] * x + b[i + 3] * x",
 }
 local oddities = {7, 1e300, 1e-300, 1e38, 0 / 0, 1 / 0, -0.0, "2.5", false}
 local loaded = 0
@@ -41,9 +45,10 @@ for _, statement in ipairs(statements) do
     assert(outcomes[1] == outcomes[2], statement)
   end
   local function apart(c, b) return c, b end
-  for _, last in ipairs {1, 16, 17, 18, 300, 600} do compare(apart, 1.5, 2, last) end
+  for _, last in ipairs {1, 4, 5, 18, 300, 600} do compare(apart, 1.5, 2, last) end
   compare(function(c) return c, c end, 1.5, 2, 300)
   compare(function(c) return c, c end, 1.5, -1, 300)
+  compare(function(c) return c, c end, 1.5, 1, 300)
   compare(apart, 1e200, 2, 300)
   compare(apart, 1.5, -9, 300)
   for index, odd in ipairs(oddities) do

@@ -138,8 +138,8 @@ fn loops_over_floats_give_the_same_when_they_are_vectorized() {
         }
     });
     crate::run(&mut engine, include_str!("kernels.lua")).unwrap();
-    // Five of the six statements are chains, and each is compiled for 19 comparisons. `scale` is one more.
-    let expected = if is_x86_feature_detected!("avx2") { 5 * 19 + 1 } else { 0 };
+    // Seven statements fit, and each is compiled for 20 comparisons. `scale` is one more.
+    let expected = if is_x86_feature_detected!("avx2") { 7 * 20 + 1 } else { 0 };
     assert_eq!(vectorized.try_iter().count(), expected);
 }
 

@@ -8,16 +8,12 @@ pub(super) mod census;
 pub(super) mod cursor;
 pub(super) mod dictionary;
 pub(super) mod elements;
-#[cfg(compiler)]
-pub(super) mod elementwise;
 pub(super) mod entries;
 mod exposed;
 pub(super) mod field_cache;
 mod key_index;
 pub(super) mod key_lists;
 mod key_table;
-#[cfg(compiler)]
-mod lanes;
 pub(super) mod name_filters;
 pub(super) mod properties;
 pub(super) mod shape;

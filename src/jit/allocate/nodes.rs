@@ -182,7 +182,7 @@ impl<'a> Allocator<'_, 'a> {
             .filter(|input| dying.contains(input))
             .filter_map(|&it| self.now.register_of(it));
         let freed = freed.fold(0, |freed, register| freed | 1 << register) & class;
-        let free = (class & !(self.now.occupied | self.locked)) | freed | lost;
+        let free = class & (!(self.now.occupied | self.locked) | lost) | freed;
         let hinted = self.lifetimes.hint(node).filter(|hint| free & 1 << hint != 0);
         let register =
             hinted.or_else(|| self.choose(node, freed)).or_else(|| self.choose(node, free));

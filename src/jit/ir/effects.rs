@@ -204,6 +204,9 @@ impl Op {
             Self::Store(field) => D::store(Writes::Class(AliasClass::Field(field))),
             Self::LoadElement => D::load(AliasClass::Element, Kinds::ANY | Kinds::HOLE),
             Self::StoreElement => D::store(Writes::Class(AliasClass::Element)),
+            Self::Elementwise(_) => {
+                D { output: Tagged(Kinds::INT), ..D::store(Writes::Class(AliasClass::Element)) }
+            }
             Self::Border(_) => D::load(AliasClass::Element, Kinds::INT),
             Self::Probe => D::load(AliasClass::SparseKeys, Kinds::INT),
             Self::KeyAt(_) | Self::ValueAt(_) => D::new(Fresh, Tagged(Kinds::ANY)),
@@ -245,10 +248,6 @@ impl Op {
                     }
 
                     Helper::HostText | Helper::CopyHostText => D::new(Fresh, Tagged(Kinds::STRING)),
-                    Helper::Elementwise => D {
-                        output: Tagged(Kinds::INT),
-                        ..D::store(Writes::Class(AliasClass::Element))
-                    },
                     Helper::IsConstant => D::new(Function, Tagged(Kinds::BOOL)),
                 };
                 let exit = helper.retry().map(ExitKind::Failure);
@@ -294,7 +293,9 @@ impl Op {
     pub(in crate::jit) fn input_representation(self, further: usize) -> Representation {
         if matches!(self, Self::Select(_)) && further < 2 {
             Representation::Tagged
-        } else if self == Self::Number && further == 0 {
+        } else if self == Self::Number && further == 0
+            || matches!(self, Self::Elementwise(formula) if further < formula.invariants())
+        {
             Representation::Float
         } else if matches!(self, Self::LookUp(_) | Self::Overwrite(_)) && further < 3
             || matches!(self, Self::TextHash(_)) && further < 2

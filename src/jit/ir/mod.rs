@@ -11,6 +11,7 @@ mod effects;
 mod facts;
 mod flow;
 mod fold;
+mod formula;
 mod op;
 mod print;
 mod state;
@@ -28,6 +29,7 @@ pub(super) use facts::{
 };
 pub(super) use flow::{Flow, Loop};
 pub(super) use fold::power_of_two;
+pub(super) use formula::{Formula, Term};
 pub(super) use op::{
     Destination, ExitKind, FloatFunction, FloatOperator, FloatUnary, Helper, NOT_CACHED, Op,
     Reason, UNBOXED,

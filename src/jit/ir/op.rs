@@ -1,6 +1,6 @@
 //! What nodes do. `effects` describes each.
 
-use super::{Check, Condition, Field, GlobalRef, Literal};
+use super::{Check, Condition, Field, Formula, GlobalRef, Literal};
 use crate::calls::{CallKind, Speculation};
 use crate::heap::{
     Arithmetic, CodeRef, HostRead, KeyPlaces, Kinds, Math, PackedInt, ShapeId, Word, Wrapping,
@@ -123,6 +123,10 @@ pub(in crate::jit) enum Op {
     LoadElement,
     /// Vector, index within its capacity, value.
     StoreElement,
+    /// The first and the last value of a loop's counter; a vector and an offset from the counter, for the element that
+    /// a turn stores and for each that it loads; and the formula's invariants. It takes what turns it can, from the
+    /// first on, and gives the counter's next value. It leaves those with a value that is no float which tags itself.
+    Elementwise(Formula),
     /// Vector. Its border, where sequences start at this index.
     Border(u8),
     /// Object, cursor. With `true` that is likely to be in the dictionary.
@@ -223,8 +227,6 @@ pub(in crate::jit) enum Helper {
     HostText,
     /// Address and length. It stands where escape analysis has found them valid, and must stay there.
     CopyHostText,
-    /// Takes turns of a loop. The one input is a tuple for `Heap::apply_elementwise`.
-    Elementwise,
     /// False, since it has not folded to true.
     IsConstant,
     /// Adds a call of the function to the call profile.
@@ -242,7 +244,6 @@ impl Helper {
             | Self::LongStringsEqual(retry) => Some(retry),
             Self::Entry
             | Self::Advance
-            | Self::Elementwise
             | Self::ClassOf
             | Self::AssignedClass
             | Self::HostText

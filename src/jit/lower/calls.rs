@@ -24,9 +24,14 @@ impl Lowering<'_, '_> {
     /// One comparison covers the stack's end, collections and interruptions.
     pub(super) fn poll(&mut self, exit: usize) {
         let (slow, back) = self.slow_path(|this, _| this.call_stub(Stub::Poll, exit));
-        let limit = Mem(control(control_offset!(limit)));
-        self.branch(Predicate::unsigned(Comparison::Less, Bits64, Reg(STACK), limit), slow);
+        self.branch(self.has_request(), slow);
         self.bind(back);
+    }
+
+    /// Whether a poll would stop.
+    pub(super) fn has_request(&self) -> Predicate {
+        let limit = Mem(control(control_offset!(limit)));
+        Predicate::unsigned(Comparison::Less, Bits64, Reg(STACK), limit)
     }
 
     pub(super) fn burn(&mut self, amount: u32, exit: usize) {

@@ -8,6 +8,7 @@ mod border;
 mod calls;
 mod conditions;
 mod cursor;
+mod elementwise;
 mod float_bits;
 mod floats;
 mod host;
@@ -331,6 +332,7 @@ impl<'a> Lowering<'_, 'a> {
                 self.store(memory::element(first(), inputs[1]), inputs[2]);
                 self.write_barrier(id, first(), Some(inputs[1]), inputs[2]);
             }
+            Op::Elementwise(formula) => self.elementwise(formula, inputs, output()),
             Op::Border(index) => self.border(first(), index.into(), output()),
             Op::KeyAt(in_dictionary) => self.key_at(registers(inputs), in_dictionary, output()),
             Op::ValueAt(in_dictionary) => self.value_at(registers(inputs), in_dictionary, output()),

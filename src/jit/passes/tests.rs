@@ -302,22 +302,21 @@ fn a_sparse_key_is_probed_once_for_its_load_and_its_store() {
         source,
         "t = new(); t[7000] = 0; f(t, 7000);",
         expect![[r#"
-        b0:
-          v0 = Parameter(1)
-          v1 = Parameter(2)
-          Guard Kinds(Int) v1
-          Guard Kinds(Object) v0
-          v2 = Load Vector v0
-          v3 = Load Capacity v2
-          Guard not InBounds v1, v3
-          v4 = Load Sparse v2
-          v5 = Probe v4, v1
-          v6 = LoadElement v4, v5
-          Guard Kinds(Int) v6
-          v7 = CheckedAdd v6, 1
-          StoreElement v4, v5, v7
-          Return null
-    "#]],
+            b0:
+              v0 = Parameter(1)
+              v1 = Parameter(2)
+              Guard Kinds(Int) v1
+              Guard Kinds(Object) v0
+              v2 = Load Vector v0
+              Guard not InVector v1, v2
+              v3 = Load Sparse v2
+              v4 = Probe v3, v1
+              v5 = LoadElement v3, v4
+              Guard Kinds(Int) v5
+              v6 = CheckedAdd v5, 1
+              StoreElement v3, v4, v6
+              Return null
+        "#]],
     );
 }
 
@@ -334,42 +333,40 @@ fn a_new_sparse_key_is_added_inline_and_found_by_a_new_probe() {
               Guard Kinds(Int) v1
               Guard Kinds(Object) v0
               v2 = Load Vector v0
-              v3 = Load Capacity v2
-              Branch InBounds v1, v3 b3 b1
+              Branch InVector v1, v2 b3 b1
             b1:
-              v4 = Load Sparse v2
-              v5 = Probe v4, v1
-              v6 = LoadElement v4, v5
-              Branch not Kinds(Hole) v6 b4 b2
+              v3 = Load Sparse v2
+              v4 = Probe v3, v1
+              v5 = LoadElement v3, v4
+              Branch not Kinds(Hole) v5 b4 b2
             b2:
-              v7 = Load Allowance v4
-              Branch Ints(Greater) v7, 0 b5 b6
+              v6 = Load Allowance v3
+              Branch Ints(Greater) v6, 0 b5 b6
             b3:
               StoreElement v2, v1, 1
               Jump b7
             b4:
-              StoreElement v4, v5, 1
+              StoreElement v3, v4, 1
               Jump b7
             b5:
-              v8 = Subtract v7, 1
-              Store Allowance v4, v8
-              v9 = Subtract v5, 1
-              StoreElement v4, v9, v1
-              StoreElement v4, v5, 1
+              v7 = Subtract v6, 1
+              Store Allowance v3, v7
+              v8 = Subtract v4, 1
+              StoreElement v3, v8, v1
+              StoreElement v3, v4, 1
               Jump b7
             b6:
               Helper(SetElement(AfterCollection)) v0, v1, 1
               Jump b7
             b7:
-              v10 = Load Vector v0
-              v11 = Load Capacity v10
-              Guard not InBounds v1, v11
-              v12 = Load Sparse v10
-              v13 = Probe v12, v1
-              v14 = LoadElement v12, v13
-              Guard not Kinds(Hole) v14
+              v9 = Load Vector v0
+              Guard not InVector v1, v9
+              v10 = Load Sparse v9
+              v11 = Probe v10, v1
+              v12 = LoadElement v10, v11
+              Guard not Kinds(Hole) v12
               Poll
-              Return v14
+              Return v12
         "#]],
     );
 }
@@ -551,6 +548,8 @@ fn only_an_invariant_divisor_gets_a_reciprocal() {
               Guard Kinds(Int) v0
               Guard Kinds(Int) v1
               Guard not Same v1, 0
+              Guard Ints(Less) v0, 268435456
+              Guard Ints(Greater) v0, -268435456
               v2 = Select Same v1, 0, 1, v1
               v3 = Divide 4611686018427387903, v2
               Jump b1

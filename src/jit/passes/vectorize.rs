@@ -1,25 +1,28 @@
 //! Finds the loops that only compute one float element from others, as in `c[i] = c[i] + x * b[i]`.
 //!
-//! A call before such a loop takes as many of its turns as it can, several at a time. The loop starts where that has
+//! A node before such a loop takes as many of its turns as it can, several at a time. The loop starts where that has
 //! stopped, so it still deals with the last turns, and with any element that is not a plain float.
 
 use super::counted::{Counted, counted, values_in};
 use super::offsets::offset_from;
-use crate::arena::{BitSet, Id};
-use crate::heap::{Arithmetic, CellRef, Formula, Heap, Kinds, ShapeId, Word};
-use crate::jit::ir::{Check, Field, Flow, Graph, Helper, Loop, Op, V};
+use crate::arena::{BitSet, Id, Set};
+use crate::heap::{Arithmetic, Kinds, Word};
+use crate::jit::cpu;
+use crate::jit::ir::{Check, Field, Flow, Formula, Graph, Loop, Op, Term, V};
 use crate::nodes::Test;
 
-/// A loop that usually takes fewer turns would not repay the call.
-const MIN_TURNS: f32 = 32.0;
+/// A loop that usually takes fewer turns would not repay the checks before it.
+const MIN_TURNS: f32 = 12.0;
+/// How many general registers the vectors and offsets may take. The counter and its ends take three more.
+const MAX_REGISTERS: usize = 9;
 
 pub(super) fn run(graph: &mut Graph) -> bool {
-    if !Heap::has_vector_instructions() || !super::has(graph, |op| op == Op::Box) {
+    if !cpu::has_lanes() || !super::has(graph, |op| op == Op::Box) {
         return false;
     }
     for it in &Flow::of(graph).loops {
         if let Some((counted, kernel)) = recognize(graph, it) {
-            call_before(graph, it, counted, &kernel);
+            put_before(graph, it, counted, &kernel);
         }
     }
     true
@@ -29,21 +32,31 @@ pub(super) fn run(graph: &mut Graph) -> bool {
 #[derive(Default)]
 struct Kernel {
     formula: Formula,
-    /// Where it stores, and then the formula's operands.
-    operands: Vec<Operand>,
-    /// The loop's nodes that the call stands for.
+    /// The one that it stores, and then those that it loads.
+    elements: Vec<Element>,
+    /// Unboxed floats.
+    invariants: Vec<V>,
+    /// The loop's nodes that it stands for.
     covered: Vec<V>,
 }
 
+impl Kernel {
+    fn registers(&self, graph: &Graph) -> usize {
+        let offset = |it: &Element| {
+            if let Offset::Invariant(offset) = it.offset { Some(offset) } else { None }
+        };
+        let values = self.elements.iter().flat_map(|it| [it.vector].into_iter().chain(offset(it)));
+        // A constant is loaded for each use.
+        let (constants, others): (Vec<_>, Vec<_>) = values.partition(|&it| graph.is_constant(it));
+        constants.len() + Set::<V>::from_iter(others).len()
+    }
+}
+
 #[derive(Clone, Copy)]
-enum Operand {
-    /// Unboxed, and the same in each turn.
-    Float(V),
-    Element {
-        vector: V,
-        index: V,
-        offset: Offset,
-    },
+struct Element {
+    vector: V,
+    index: V,
+    offset: Offset,
 }
 
 /// How far an index is above the counter.
@@ -70,7 +83,7 @@ fn recognize(graph: &Graph, it: &Loop) -> Option<(Counted, Kernel)> {
     let stored = Some(matcher.input(store, 2)).filter(|&it| graph[it].op == Op::Box)?;
     matcher.element(store)?;
     matcher.kernel.covered.push(stored);
-    matcher.chain(matcher.input(stored, 0), Formula::MAX_LINKS)?;
+    matcher.expression(matcher.input(stored, 0), Formula::MAX_TERMS)?;
     let is_whole = it.nodes(graph).all(|(block, node)| match graph[node].op {
         Op::Poll | Op::Jump => true,
         Op::Branch(_) => block == it.header,
@@ -79,7 +92,8 @@ fn recognize(graph: &Graph, it: &Loop) -> Option<(Counted, Kernel)> {
                 && (matcher.kernel.covered.contains(&node) || matcher.is_implied(node))
         }
     });
-    is_whole.then_some((counted, matcher.kernel))
+    (is_whole && matcher.kernel.registers(graph) <= MAX_REGISTERS)
+        .then_some((counted, matcher.kernel))
 }
 
 struct Matcher<'m> {
@@ -98,38 +112,38 @@ impl Matcher<'_> {
         !self.inside.contains(value.index())
     }
 
-    fn is_operation(&self, node: V) -> bool {
-        matches!(self.graph[node].op, Op::Float(_)) && !self.is_invariant(node)
-    }
-
-    /// Adds what computes an unboxed float, if that is a chain of at most so many `links`.
-    fn chain(&mut self, node: V, links: u32) -> Option<()> {
-        let (Op::Float(operator), true) = (self.graph[node].op, self.is_operation(node)) else {
-            return self.operand(node);
+    /// Adds what computes an unboxed float, with at most so many operators above each other.
+    fn expression(&mut self, node: V, levels: usize) -> Option<()> {
+        let term = match self.graph[node].op {
+            _ if self.is_invariant(node) => {
+                self.kernel.invariants.push(node);
+                Term::Invariant
+            }
+            Op::Float(operator) => {
+                // An operand that waits for a longer one would hold a register meanwhile.
+                let is_reversed = !matches!(self.graph[self.input(node, 0)].op, Op::Float(_));
+                for index in [is_reversed, !is_reversed] {
+                    self.expression(self.input(node, index.into()), levels.checked_sub(1)?)?;
+                }
+                Term::Operator(operator, is_reversed)
+            }
+            Op::Unbox | Op::NumberToFloat => {
+                let load = self.input(node, 0);
+                self.element(Some(load).filter(|&it| self.graph[it].op == Op::LoadElement)?)?;
+                Term::Element
+            }
+            _ => return None,
         };
-        let is_on_left = self.is_operation(self.input(node, 1));
-        self.chain(self.input(node, is_on_left.into()), links.checked_sub(1)?)?;
-        self.operand(self.input(node, (!is_on_left).into()))?;
         self.kernel.covered.push(node);
-        self.kernel.formula = self.kernel.formula.with((operator.meaning()?, is_on_left))?;
+        self.kernel.formula = self.kernel.formula.with(term)?;
         Some(())
-    }
-
-    fn operand(&mut self, node: V) -> Option<()> {
-        if self.is_invariant(node) {
-            self.kernel.operands.push(Operand::Float(node));
-            return Some(());
-        }
-        matches!(self.graph[node].op, Op::Unbox | Op::NumberToFloat).then_some(())?;
-        self.kernel.covered.push(node);
-        self.element(Some(self.input(node, 0)).filter(|&it| self.graph[it].op == Op::LoadElement)?)
     }
 
     /// Adds the element that a node loads or stores.
     fn element(&mut self, access: V) -> Option<()> {
         let [vector, index] = [0, 1].map(|input| self.input(access, input));
         let offset = self.offset(index).filter(|_| self.is_invariant(vector))?;
-        self.kernel.operands.push(Operand::Element { vector, index, offset });
+        self.kernel.elements.push(Element { vector, index, offset });
         self.kernel.covered.extend([access, index]);
         Some(())
     }
@@ -148,7 +162,7 @@ impl Matcher<'_> {
         self.is_invariant(other).then_some(Offset::Invariant(other))
     }
 
-    /// Whether the node is a guard that passes in every turn that the call takes.
+    /// Whether the node is a guard that passes in every turn that the kernel takes.
     fn is_implied(&self, node: V) -> bool {
         let Op::Guard(condition, _) = self.graph[node].op else { return false };
         let first = self.input(node, 0);
@@ -161,16 +175,18 @@ impl Matcher<'_> {
             Check::InBounds if condition.outcome => {
                 let capacity = self.input(node, 1);
                 self.graph[capacity].op == Op::Load(Field::Capacity)
-                    && self.kernel.operands.iter().any(|operand| {
-                        matches!(*operand, Operand::Element { vector, index, .. } if (vector, index) == (self.input(capacity, 0), first))
-                    })
+                    && self
+                        .kernel
+                        .elements
+                        .iter()
+                        .any(|it| (it.vector, it.index) == (self.input(capacity, 0), first))
             }
             _ => false,
         }
     }
 }
 
-fn call_before(
+fn put_before(
     graph: &mut Graph,
     it: &Loop,
     Counted { counter, first, limit, gap, .. }: Counted,
@@ -183,18 +199,17 @@ fn call_before(
         node
     };
     let int = |graph: &mut Graph, int: i32| graph.constant(Word::small(int));
-    let length = int(graph, 4 + 2 * kernel.operands.len() as i32);
-    let mut words =
-        vec![length, first, limit, int(graph, gap), graph.constant(kernel.formula.word())];
-    for &operand in &kernel.operands {
-        words.extend(match operand {
-            Operand::Float(float) => [add(graph, Op::Box, &[float]), int(graph, 0)],
-            Operand::Element { vector, offset: Offset::Constant(offset), .. } => {
-                [vector, int(graph, offset)]
-            }
-            Operand::Element { vector, offset: Offset::Invariant(offset), .. } => [vector, offset],
-        });
+    // Below the least integer this wraps around, to a last value that is refused as too large.
+    let less = [limit, int(graph, gap)];
+    let last = if gap == 0 { limit } else { add(graph, Op::Int(Arithmetic::Subtract), &less) };
+    let mut inputs = vec![first, last];
+    for &Element { vector, offset, .. } in &kernel.elements {
+        let offset = match offset {
+            Offset::Constant(offset) => int(graph, offset),
+            Offset::Invariant(offset) => offset,
+        };
+        inputs.extend([vector, offset]);
     }
-    let arguments = add(graph, Op::Allocate(CellRef::header(ShapeId::TUPLE, 0, 0)), &words);
-    graph[counter].inputs[0] = add(graph, Op::Helper(Helper::Elementwise), &[arguments]);
+    inputs.extend(&kernel.invariants);
+    graph[counter].inputs[0] = add(graph, Op::Elementwise(kernel.formula), &inputs);
 }

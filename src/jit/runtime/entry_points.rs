@@ -354,9 +354,6 @@ fn primitive(helper: Helper) -> usize {
         world.host_string(unsafe { host_text(address, length) })
     }
 
-    extern "C" fn elementwise(world: &mut World, arguments: Word) -> Word {
-        world.heap.apply_elementwise(arguments.as_list())
-    }
     extern "C" fn is_constant(_: &mut World, _: Word) -> Word {
         Word::FALSE
     }
@@ -378,7 +375,6 @@ fn primitive(helper: Helper) -> usize {
         Helper::AssignedClass => assigned_class as *const (),
 
         Helper::HostText | Helper::CopyHostText => copy_host_text as *const (),
-        Helper::Elementwise => elementwise as *const (),
         Helper::IsConstant => is_constant as *const (),
         Helper::CountCall(kind) => {
             [count_call::<0>, count_call::<1>, count_call::<2>][kind as usize] as *const ()

@@ -19,6 +19,8 @@ pub(in crate::jit) const CONTROL: Register = 15;
 pub(in crate::jit) const SCRATCH: Register = 11;
 /// Never allocated either.
 pub(in crate::jit) const FLOAT_SCRATCH: Register = 31;
+/// How many floats a float register holds, where the processor [`has_lanes`].
+pub(in crate::jit) const LANES: i32 = 4;
 /// Where [`can_rotate_floats`], there are these too, for just the instructions on a float's bits. Any call loses them.
 pub(in crate::jit) const SPARE_FLOATS: std::ops::Range<Register> = 32..48;
 pub(in crate::jit) const GENERAL: Registers = 0xffff & !(1 << STACK | 1 << SCRATCH | 1 << CONTROL);
@@ -58,6 +60,11 @@ pub(in crate::jit) fn is_float(register: Register) -> bool {
 /// Whether this processor has an instruction that rounds a float up or down.
 pub(in crate::jit) fn can_round() -> bool {
     std::arch::is_x86_feature_detected!("sse4.1")
+}
+
+/// Whether this processor has the instructions on all the [`LANES`].
+pub(in crate::jit) fn has_lanes() -> bool {
+    std::arch::is_x86_feature_detected!("avx2")
 }
 
 /// Whether this processor can rotate the bits of a float register.

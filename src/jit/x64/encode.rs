@@ -6,7 +6,7 @@ use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
 use indexmap::IndexMap;
 
 use super::convention::{CONTROL, RAX, RCX, SCRATCH, STACK, is_float};
-use super::operands::{Assembler, instruction, lanes_instruction, with_immediate, xmm};
+use super::operands::{Assembler, LaneCount, instruction, lanes_instruction, with_immediate, xmm};
 use crate::arena::Table;
 use crate::heap::Comparison;
 use crate::jit::ir::FloatOperator;
@@ -187,12 +187,19 @@ impl Encoder {
             Instruction::RotateBits { to, from, count } => {
                 let from = if let Reg(register) = from { Reg(xmm(register)) } else { from };
                 // `vprolq`
-                lanes_instruction(asm, 0x72, 1, xmm(to), from);
+                lanes_instruction(asm, LaneCount::Two, 0x72, 1, xmm(to), from);
                 asm.push(count);
             }
             Instruction::AddBits { subtracts, to, a, b } => {
                 // `vpsubq` or `vpaddq`
-                lanes_instruction(asm, if subtracts { 0xfb } else { 0xd4 }, xmm(to), xmm(a), Mem(b))
+                lanes_instruction(
+                    asm,
+                    LaneCount::Two,
+                    if subtracts { 0xfb } else { 0xd4 },
+                    xmm(to),
+                    xmm(a),
+                    Mem(b),
+                )
             }
             // The conversion keeps the register's upper half, so it would wait for the old value.
             Instruction::IntToFloat { to, from } => {
@@ -209,6 +216,7 @@ impl Encoder {
                 self.mov(to, from);
                 emit!(self.asm; roundsd Rx(xmm(to)), Rx(xmm(to)), if is_up { 10 } else { 9 });
             }
+            Instruction::Lanes(instruction) => super::lanes::encode(asm, instruction),
             Instruction::JumpTo(address) => instruction(asm, Bits32, &[0xff], 4, Mem(address)),
             Instruction::Jump(label) => emit!(asm; jmp =>self.labels[label]),
             Instruction::Branch(predicate, label) => self.branch(predicate, self.labels[label]),
@@ -460,6 +468,10 @@ impl Encoder {
                 let if_unordered =
                     is_equality.then_some((comparison == Comparison::NotEqual) == answer);
                 return (Flags::of(comparison, false).when(answer), if_unordered);
+            }
+            Question::LanesHave(words, bits) => {
+                emit!(self.asm; vptest Ry(xmm(words)), Ry(xmm(bits)));
+                Flags::BELOW
             }
             Question::Overflows(computation) => {
                 self.compute_with_flags(computation);

@@ -12,6 +12,7 @@ macro_rules! emit {
 
 mod convention;
 mod encode;
+mod lanes;
 mod operands;
 mod stubs;
 

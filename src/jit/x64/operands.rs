@@ -17,46 +17,76 @@ pub(super) fn xmm(register: Register) -> u8 {
 /// Writes the REX prefix if one is needed, the opcode, and the ModRM byte with all that belongs to
 /// it. `reg` is a register's number, or the opcode's extension. `rm` is no immediate.
 pub(super) fn instruction(asm: &mut Assembler, width: Width, opcode: &[u8], reg: u8, rm: Operand) {
-    let (base, index) = match rm {
-        Operand::Reg(register) => (register, 0),
-        Operand::Mem(address) => (address.base, address.index.map_or(0, |(index, _)| index)),
-        Operand::Imm(_) => unreachable!("an immediate follows the operands"),
-    };
-    let rex = u8::from(width == Width::Bits64) << 3 | reg >> 3 << 2 | index >> 3 << 1 | base >> 3;
+    let rex = u8::from(width == Width::Bits64) << 3 | high_bits(reg, rm);
     // Without a prefix, the byte registers 4 to 7 are `ah` to `bh`.
     if rex != 0 || width == Width::Bits8 && (reg >= 4 || matches!(rm, Operand::Reg(4..))) {
         asm.push(0x40 | rex);
     }
     asm.extend(opcode);
+    low_bits(asm, reg, rm, 1);
+}
+
+/// The same for an AVX instruction `66 0f opcode` on four lanes, which may have a third register.
+pub(super) fn avx_instruction(asm: &mut Assembler, opcode: u8, reg: u8, third: u8, rm: Operand) {
+    // The prefix has the registers' bits inverted.
+    asm.extend([0xc4, high_bits(reg, rm) << 5 ^ 0xe1, third << 3 ^ 0x7d, opcode]);
+    low_bits(asm, reg, rm, 1);
+}
+
+/// The fourth bits of the numbers of `reg`, the index and the base, which go in a prefix.
+fn high_bits(reg: u8, rm: Operand) -> u8 {
+    let (base, index) = match rm {
+        Operand::Reg(register) => (register, 0),
+        Operand::Mem(address) => (address.base, address.index.map_or(0, |(index, _)| index)),
+        Operand::Imm(_) => unreachable!("an immediate follows the operands"),
+    };
+    reg >> 3 << 2 | index >> 3 << 1 | base >> 3
+}
+
+/// The ModRM byte, and what follows it. An offset of one byte counts in steps of `unit`.
+fn low_bits(asm: &mut Assembler, reg: u8, rm: Operand, unit: i32) {
     match rm {
-        Operand::Mem(address) => memory(asm, (reg & 7) << 3, address, 1),
-        _ => asm.push(0xc0 | (reg & 7) << 3 | base & 7),
+        Operand::Reg(register) => asm.push(0xc0 | (reg & 7) << 3 | register & 7),
+        Operand::Mem(address) => memory(asm, (reg & 7) << 3, address, unit),
+        Operand::Imm(_) => unreachable!("an immediate follows the operands"),
     }
 }
 
-/// The same for an AVX-512 instruction `66 0f opcode` on two lanes of 64 bits, which has a third register. All are
-/// hardware numbers. Memory gives one word to both lanes.
-pub(super) fn lanes_instruction(asm: &mut Assembler, opcode: u8, reg: u8, third: u8, rm: Operand) {
+/// As the prefix has it.
+pub(super) enum LaneCount {
+    Two = 0,
+    Four = 1 << 5,
+}
+
+/// As [`instruction`], for an AVX-512 instruction `66 0f opcode` on lanes of 64 bits, which has a third register. All
+/// are hardware numbers. Memory gives one word to all lanes.
+pub(super) fn lanes_instruction(
+    asm: &mut Assembler,
+    lanes: LaneCount,
+    opcode: u8,
+    reg: u8,
+    third: u8,
+    rm: Operand,
+) {
     let (b, x, broadcasts) = match rm {
         Operand::Reg(register) => (register >> 3 & 1, register >> 4, 0),
         Operand::Mem(it) => (it.base >> 3, it.index.map_or(0, |(index, _)| index >> 3), 1),
         Operand::Imm(_) => unreachable!("an immediate follows the operands"),
     };
     // The prefix has the registers' high bits inverted.
-    let high_bits = (reg >> 3 & 1) << 7 | x << 6 | b << 5 | reg >> 4 << 4;
+    let high = (reg >> 3 & 1) << 7 | x << 6 | b << 5 | reg >> 4 << 4;
     let third = third ^ 31;
-    let prefix =
-        [0x62, high_bits ^ 0xf1, 0x85 | (third & 15) << 3, broadcasts << 4 | third >> 4 << 3];
+    let prefix = [
+        0x62,
+        high ^ 0xf1,
+        0x85 | (third & 15) << 3,
+        lanes as u8 | broadcasts << 4 | third >> 4 << 3,
+    ];
     asm.extend(prefix);
     asm.push(opcode);
-    match rm {
-        Operand::Reg(register) => asm.push(0xc0 | (reg & 7) << 3 | register & 7),
-        Operand::Mem(address) => memory(asm, (reg & 7) << 3, address, 8),
-        Operand::Imm(_) => {}
-    }
+    low_bits(asm, reg, rm, 8);
 }
 
-/// An offset of one byte counts in steps of `unit`.
 fn memory(asm: &mut Assembler, reg_field: u8, Address { base, index, offset }: Address, unit: i32) {
     /// As a base this number, that of `rsp`, announces an index byte. As an index it means none.
     const ESCAPE: u8 = 4;

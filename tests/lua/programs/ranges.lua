@@ -56,3 +56,22 @@ often(function(i) return digits(TEXT:byte(i, i + 3)) end, 1, {[2] = "2345", [3] 
 often(function(i) return digits(TEXT:byte(i + 4), TEXT:byte(i + 3), (TEXT:byte(i + 2))) end, 0,
   {[-1] = "321", [-2] = "21-", [1] = "543", [2] = "-54"})
 often(function(i) return (pcall(string.unpack, "BxBB", TEXT, i)) end, 1, {[2] = true, [3] = false})
+
+-- A loop bets that it counts with small integers, and must find out when it does not.
+local function products(first)
+  local sum = 0
+  for i = first, first + 99 do sum = sum ~ (i + first) * (i - 1) end
+  return sum
+end
+local function products_one_by_one(first)
+  local sum = 0
+  for turn = 0, 99 do
+    local i = tonumber(tostring(first + turn))
+    sum = sum ~ tonumber(tostring(i + first)) * (i - 1)
+  end
+  return sum
+end
+for _, first in ipairs {(1 << 28) - 100, -(1 << 28) + 1, 1 << 31, -(1 << 31), (1 << 62) - 50, -(1 << 62)} do
+  local fresh = load(string.dump(products), "=products " .. first)
+  often(fresh, 1, {[first] = products_one_by_one(first)})
+end

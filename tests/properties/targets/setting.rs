@@ -47,6 +47,7 @@ impl Setting {
             ("FunctionInlining", "true"),
             ("FunctionInlining", "false"),
             ("InliningBudget", "60"),
+            ("FunctionInlining", "true"),
         ])];
         // Code that is compiled later has seen more types and branches, and is thrown away less.
         let is_eager = choices.one_in(8);

@@ -204,22 +204,36 @@ impl Ranges<'_> {
         self.ranges[node] = self.ranges[node].meet(wrapped(operation, a, b));
         let is_mask = b.0 == b.1 && b.0 >= 0 && b.in_whole_bits().1 == b.1;
         let does_nothing = operation == Wrapping::And && is_mask && a.is_within(Range(0, b.1));
-        if does_nothing {
-            self.graph.replace(node, value);
-            self.has_simplified = true;
-        } else {
+        if !does_nothing {
             self.recognize_rotation(node);
         }
-        !does_nothing
+        self.stays_unless(does_nothing, node)
     }
 
     /// Returns whether the node stays.
     fn sign_extension(&mut self, node: V, bits: u8) -> bool {
         let value = self.graph[node].inputs[0];
-        self.ranges[node] = Range::signed(bits);
-        let does_nothing = self.range(value).is_within(self.ranges[node]);
+        let does_nothing = self.range(value).is_within(Range::signed(bits));
+        self.ranges[node] = if does_nothing { self.range(value) } else { Range::signed(bits) };
+        self.stays_unless(does_nothing && self.extensions_in(value, MAX_STEPS) < 2, node)
+    }
+
+    /// How many sign extensions a value combines bit by bit. One more after them lets `narrow` drop them all.
+    fn extensions_in(&self, value: V, steps: usize) -> usize {
+        let node = &self.graph[value];
+        match node.op {
+            Op::SignExtend(_) => 1,
+            Op::Wrapping(operation) if operation.is_bitwise() && steps > 0 => {
+                node.inputs.iter().map(|&input| self.extensions_in(input, steps - 1)).sum()
+            }
+            _ => 0,
+        }
+    }
+
+    /// Drops a node that gives its first input. Returns whether it stays.
+    fn stays_unless(&mut self, does_nothing: bool, node: V) -> bool {
         if does_nothing {
-            self.graph.replace(node, value);
+            self.graph.replace(node, self.graph[node].inputs[0]);
             self.has_simplified = true;
         }
         !does_nothing

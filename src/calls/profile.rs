@@ -35,6 +35,32 @@ impl Profile {
         Self { counts, entries }
     }
 
+    /// The same for the calls in which `will_jump` tells how some branches go. `None` if it changes nothing, or the
+    /// body has loops.
+    pub(super) fn with_branches(
+        &self,
+        body: &Body,
+        will_jump: impl Fn(Pc) -> Option<bool>,
+    ) -> Option<Self> {
+        body.bytecode.loops.is_empty().then_some(())?;
+        let (mut counts, mut has_changed) = (vec![0; self.counts.len()], false);
+        counts[0] = self.entries;
+        for (pc, instruction) in body.bytecode.instructions.iter().enumerate() {
+            let mut ways = match instruction {
+                Instruction::Branch { .. } => body.code[pc].get().branch_counts().map(u128::from),
+                _ => [1, 0],
+            };
+            if let Some(jumps) = (!ways.contains(&0)).then(|| will_jump(pc)).flatten() {
+                (ways[usize::from(!jumps)], has_changed) = (0, true);
+            }
+            for (next, way) in instruction.successors(pc).zip(ways) {
+                counts[next] +=
+                    (u128::from(counts[pc]) * way).div_ceil((ways[0] + ways[1]).max(1)) as u64;
+            }
+        }
+        has_changed.then_some(Self { counts, entries: self.entries })
+    }
+
     /// How often the instruction runs in one call.
     pub(crate) fn frequency(&self, pc: Pc) -> f32 {
         self.counts[pc] as f32 / self.entries as f32

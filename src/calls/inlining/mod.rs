@@ -1,5 +1,6 @@
 //! Inlining: which direct calls a compilation builds in place, and why.
 
+mod arity;
 mod decision;
 mod plan;
 mod planned_call;

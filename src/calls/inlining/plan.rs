@@ -6,6 +6,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::arity::argument_count;
 use super::survey::{Survey, inlinable_body, is_operation};
 use crate::arena::{Map, Pinned};
 use crate::bytecode::Pc;
@@ -40,6 +41,13 @@ pub(crate) struct Planned {
     pub(crate) profile: Rc<Profile>,
     /// The activation that calls this one, and its case that holds the site.
     caller: Option<(usize, Rc<Case>)>,
+}
+
+impl Planned {
+    /// How many it gets, if it is inlined.
+    fn arguments(&self) -> Option<usize> {
+        self.caller.as_ref().map(|(_, case)| argument_count(case))
+    }
 }
 
 struct Candidate {
@@ -89,7 +97,11 @@ impl InliningPlan {
         {
             let best = candidates.swap_remove(best);
             hottest = hottest.max(best.frequency);
-            let is_recursive = plan.path(best.caller).any(|planned| planned.body == best.body);
+            // A function that passes on fewer arguments than it got comes to an end.
+            let is_recursive = plan.path(best.caller).any(|planned| {
+                planned.body == best.body
+                    && planned.arguments().is_none_or(|count| count <= argument_count(&best.case))
+            });
             let fits = |budget| plan.size + best.size <= budget;
             let budget = policy.inlining_budget;
             let is_trivial = best.size <= TRIVIAL_SIZE && !is_recursive;
@@ -159,6 +171,9 @@ impl InliningPlan {
     ) -> Vec<Candidate> {
         let owner = self.activations[caller].body;
         let (profile, mut candidates) = (survey.profile(owner), Vec::new());
+        let arguments = self.activations[caller].arguments();
+        let expected =
+            arguments.map_or(Rc::clone(&profile), |it| survey.profile_at_site(owner, it));
         for pc in span {
             if !is_operation(&owner, pc) || owner.cases(pc).iter().all(|case| case.site.is_none()) {
                 continue;
@@ -166,12 +181,17 @@ impl InliningPlan {
             for (case, share) in owner.cases(pc).iter().zip(profile.shares(&owner, pc)) {
                 let Some(site) = &case.site else { continue };
                 match self.offer(policy, caller, case) {
+                    Ok(_) if expected.frequency(pc) == 0.0 && profile.frequency(pc) > 0.0 => {
+                        self.decide(caller, case, InliningDecision::Cold)
+                    }
                     Ok(body) => candidates.push(Candidate {
                         caller,
                         case: Rc::clone(case),
                         body,
-                        frequency: frequency * profile.frequency(pc) * share,
-                        size: survey.profile(body).live_size(&body, body.bytecode.span(None)),
+                        frequency: frequency * expected.frequency(pc) * share,
+                        size: survey
+                            .profile_at_site(body, argument_count(case))
+                            .live_size(&body, body.bytecode.span(None)),
                         is_forced: site.is_inlining_forced.get(),
                     }),
                     Err(decision) => self.decide(caller, case, decision),

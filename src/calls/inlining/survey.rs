@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::arity::will_jump;
 use crate::arena::{Map, Pinned, Set};
 use crate::bytecode::{Instruction, Pc};
 use crate::calls::{Body, Case, InliningDecision, Policy, Profile};
@@ -20,6 +21,8 @@ const MAX_CALLEES: usize = 64;
 pub(super) struct Survey {
     compiled: Pinned<Body>,
     profiles: Map<Pinned<Body>, Rc<Profile>>,
+    /// By the number of arguments.
+    profiles_at_sites: Map<(Pinned<Body>, usize), Rc<Profile>>,
     /// The work of one call. `None` while that is being worked out.
     work: Map<Pinned<Body>, Option<f32>>,
     is_recursive: Option<bool>,
@@ -27,11 +30,25 @@ pub(super) struct Survey {
 
 impl Survey {
     pub(super) fn new(compiled: Pinned<Body>) -> Self {
-        Self { compiled, profiles: Map::default(), work: Map::default(), is_recursive: None }
+        Self {
+            compiled,
+            profiles: Map::default(),
+            profiles_at_sites: Map::default(),
+            work: Map::default(),
+            is_recursive: None,
+        }
     }
 
     pub(super) fn profile(&mut self, body: Pinned<Body>) -> Rc<Profile> {
         Rc::clone(self.profiles.entry(body).or_insert_with(|| Rc::new(Profile::of(&body))))
+    }
+
+    /// What to expect of a call with so many arguments.
+    pub(super) fn profile_at_site(&mut self, body: Pinned<Body>, arguments: usize) -> Rc<Profile> {
+        let shared = self.profile(body);
+        let own = || shared.with_branches(&body, |pc| will_jump(&body, pc, arguments));
+        let own = || own().map_or_else(|| Rc::clone(&shared), Rc::new);
+        Rc::clone(self.profiles_at_sites.entry((body, arguments)).or_insert_with(own))
     }
 
     /// Whether inlining a callee of this size would save too little of its time.

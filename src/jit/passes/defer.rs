@@ -4,7 +4,7 @@
 //! the address of the load.
 
 use super::offsets::terms_of;
-use crate::arena::{Map, Table};
+use crate::arena::{Map, Set, Table};
 use crate::heap::{Arithmetic, Word, Wrapping};
 use crate::jit::ir::{Check, Condition, Field, Graph, Inputs, Op, State, V};
 
@@ -20,7 +20,7 @@ pub(super) fn run(graph: &mut Graph) -> bool {
             displace(graph, node, &mut uses);
         }
     }
-    let has_folded = nodes.iter().fold(false, |any, &node| fold_capacity(graph, node) | any);
+    let has_folded = fold_capacities(graph);
     // A part comes before the chain that has it.
     let mut unused = Map::default();
     for &node in nodes.iter().rev() {
@@ -80,16 +80,24 @@ fn displace(graph: &mut Graph, load: V, uses: &mut Table<V, u32>) {
     }
 }
 
-/// Has a check of an index read the capacity itself, which saves a load or a register. Returns whether the node is one.
-fn fold_capacity(graph: &mut Graph, node: V) -> bool {
-    let op = graph[node].op;
-    let Some(Condition { check: Check::InBounds, outcome }) = op.condition() else { return false };
-    let [index, capacity] = [0, 1].map(|input| graph[node].inputs[input]);
-    // A comparison of memory with a constant cannot be fused with its jump.
-    let folds = graph[capacity].op == Op::Load(Field::Capacity) && !graph.is_constant(index);
-    if folds {
-        graph[node].op = op.with_condition(Condition::new(Check::InVector, outcome));
-        graph[node].inputs[1] = graph[capacity].inputs[0];
+/// Has the checks of indices read the capacity themselves, where that saves a load. Returns whether there is one.
+fn fold_capacities(graph: &mut Graph) -> bool {
+    let mut has_folded = false;
+    for block in graph.order.clone() {
+        let mut loaded = Set::default();
+        for node in graph.blocks[block].nodes.clone() {
+            let op = graph[node].op;
+            loaded.extend((op == Op::Load(Field::Capacity)).then_some(node));
+            let Some(Condition { check: Check::InBounds, outcome }) = op.condition() else {
+                continue;
+            };
+            let [index, capacity] = [0, 1].map(|input| graph[node].inputs[input]);
+            // A comparison of memory with a constant cannot be fused with its jump.
+            if loaded.contains(&capacity) && !graph.is_constant(index) {
+                graph[node].op = op.with_condition(Condition::new(Check::InVector, outcome));
+                (graph[node].inputs[1], has_folded) = (graph[capacity].inputs[0], true);
+            }
+        }
     }
-    folds
+    has_folded
 }

@@ -4,6 +4,7 @@ use crate::lua::runtime::parts::Parts;
 use std::cell::Cell;
 use std::ops::ControlFlow;
 
+use smallvec::SmallVec;
 use tuber::nodes::{Kinds, Miss, Term};
 use tuber::{Caller, Context, Error, Handle, Kind, Strand, Value};
 
@@ -22,8 +23,8 @@ use crate::lua::runtime::prototype::NameKind;
 use crate::lua::runtime::state::internal;
 use crate::lua::runtime::traceback::traceback;
 use crate::lua::runtime::value::{
-    BY_IDENTITY, as_key, from_number, is_nil, is_table, key_to_store, not_nil, raw_equal, raw_get,
-    to_number, to_string, type_of,
+    BY_IDENTITY, as_key, as_number, from_number, is_nil, is_table, key_to_store, not_nil,
+    raw_equal, raw_get, to_number, to_string, type_of,
 };
 use crate::lua::text::number;
 
@@ -35,6 +36,7 @@ pub(super) const MODULE: Module = Module {
     intrinsics: &[&[
         ("display", Intrinsic::Shortcut(to_text)),
         ("keys_of_view", reading(keys_of_view)),
+        ("print_plain", reading(print_plain)),
         ("write_output", reading(write_output)),
         ("write_warning", reading(write_warning)),
         ("traceback", Intrinsic::Native(Native::Reentering(with_traceback))),
@@ -377,6 +379,31 @@ fn inline_to_text(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> 
         _ => miss.reading([value], |cx, [float]| Ok(to_string(cx, float)?.unwrap_or(float))),
     };
     Some(miss.expect(text, Kinds::STRING))
+}
+
+/// Prints a list as one piece, if that is short and has only plain strings and numbers. Returns whether it did.
+fn print_plain<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
+    const MAX_BYTES: usize = 200;
+    let (cx, mut line) = (args.cx, SmallVec::<[u8; 256]>::new());
+    // All strings share a metatable, and so do all numbers.
+    let mut is_plain = [None; 2];
+    for (index, &value) in args.values.iter().flat_map(Value::as_list).enumerate() {
+        line.extend((index > 0).then_some(b'\t'));
+        let number = as_number(value);
+        match (number, value.byte_count()) {
+            (Some(number), _) => number::write(&mut line, number),
+            (_, Some(..MAX_BYTES)) => line.extend_from_slice(cx.bytes(value)?.unwrap_or_default()),
+            _ => return Ok(false.into()),
+        }
+        let lacks_metamethod = || metamethod(cx, value, Event::ToString).is_none();
+        if line.len() > MAX_BYTES
+            || !*is_plain[usize::from(number.is_some())].get_or_insert_with(lacks_metamethod)
+        {
+            return Ok(false.into());
+        }
+    }
+    line.push(b'\n');
+    cx.write_bytes(&line).map(|()| true.into())
 }
 
 fn write_output<'a>(args: Args<'_, 'a>) -> Outcome<'a> {

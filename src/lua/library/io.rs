@@ -11,6 +11,7 @@ use super::files::{file_value, lock, shell};
 use super::module::{Entry, Module, native, reading};
 use super::stream::{
     Attempt, Buffering, Stream, attempt, error_text, file_results, process_results,
+    write_standard_output,
 };
 use crate::lua::runtime::Outcome;
 use crate::lua::runtime::arguments::{Args, Arguments, nothing, require, shown};
@@ -225,11 +226,12 @@ fn seek<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
 
 fn set_buffering<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
     with_stream(args, |stream| {
-        stream.buffering = match args.choice(2, None, &["no", "line", "full"])? {
+        let buffering = match args.choice(2, None, &["no", "line", "full"])? {
             "no" => Buffering::None,
             "line" => Buffering::Line,
             _ => Buffering::Full,
         };
+        stream.set_buffering(args.cx, buffering);
         Ok(true.into())
     })
 }
@@ -242,15 +244,19 @@ fn write<'a>(
     first: usize,
 ) -> Outcome<'a> {
     for position in first..=args.values.len() {
-        // Unlike `tostring`, PUC Lua's `write` adds no `.0` to a whole float.
-        let text = args.bytes(position)?;
-        let digits = args.get(position).as_float().and_then(|_| text.strip_suffix(b".0"));
-        if let Err(error) = stream.write(args.cx, digits.unwrap_or(text))? {
+        if let Err(error) = stream.write(args.cx, text_to_write(args, position)?)? {
             (position..=args.values.len()).try_for_each(|later| args.bytes(later).map(drop))?;
             return file_results(args.cx, Err(error), None);
         }
     }
     Ok(file)
+}
+
+#[inline(always)]
+fn text_to_write<'a>(args: Args<'_, 'a>, position: usize) -> Result<&'a [u8], Error> {
+    let text = args.bytes(position)?;
+    // Unlike `tostring`, PUC Lua's `write` adds no `.0` to a whole float.
+    Ok(args.get(position).as_float().and_then(|_| text.strip_suffix(b".0")).unwrap_or(text))
 }
 
 fn inline_default_write(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
@@ -260,17 +266,20 @@ fn inline_default_write(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<
     inline_write(miss, site, &[&[file], site.arguments].concat())
 }
 
-/// For a standard file, which is never closed. So no error can come that needs the builtin on the stack.
+/// For standard output, which is never closed. So no error can come that needs the builtin on the stack.
 fn inline_write(miss: &mut Miss<'_, '_>, site: &CallSite<'_>, inputs: &[Term]) -> Option<Term> {
     let (&file, texts) = inputs.split_first()?;
-    lock(miss.value(file)?)?.as_ref().filter(|stream| stream.is_standard())?;
+    lock(miss.value(file)?)?.as_ref().filter(|stream| stream.is_standard_output())?;
     miss.pin(file)?;
     for &text in texts {
         miss.expect(text, Kinds::STRING | Kinds::INT64 | Kinds::FLOAT);
     }
     let results = with_array!(inputs, |inputs| Some(miss.reading(inputs, |cx, values| {
         let args = &Arguments::new(cx, &values);
-        with_stream(args, |stream| write(stream, args.get(1), args, 2))
+        for position in 2..values.len() + 1 {
+            write_standard_output(cx, text_to_write(args, position)?)?;
+        }
+        Ok(args.get(1))
     })))?;
     Some(if site.needs_one_result { miss.pick(results, 0) } else { results })
 }

@@ -1,5 +1,6 @@
 //! Buffered streams over files, other processes and the engine's own input and output.
 
+use std::cell::Cell;
 use std::fs::{File, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
@@ -40,17 +41,39 @@ enum Device {
     Process(Child),
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default)]
 pub(super) enum Buffering {
     None,
     Line,
+    #[default]
     Full,
+}
+
+impl Buffering {
+    #[inline]
+    fn is_flush_due(self, written: &[u8]) -> bool {
+        match self {
+            Self::Full => false,
+            Self::Line => written.contains(&b'\n'),
+            Self::None => true,
+        }
+    }
+}
+
+/// That of standard output is here, so that a write to it need not look at its stream.
+#[derive(Default)]
+struct OutputBuffering(Cell<Buffering>);
+
+#[inline(always)]
+pub(super) fn write_standard_output(cx: &Context<'_>, bytes: &[u8]) -> Result<(), Error> {
+    cx.write_bytes(bytes)?;
+    if cx.state::<OutputBuffering>().0.get().is_flush_due(bytes) { cx.flush() } else { Ok(()) }
 }
 
 pub(super) struct Stream {
     device: Device,
     can_write: bool,
-    pub(super) buffering: Buffering,
+    buffering: Buffering,
     /// What has been read ahead, of which the guest has had the `consumed` bytes.
     ahead: Vec<u8>,
     consumed: usize,
@@ -195,6 +218,10 @@ impl Stream {
         !matches!(self.device, Device::File(_) | Device::Process(_))
     }
 
+    pub(super) fn is_standard_output(&self) -> bool {
+        matches!(self.device, Device::Output)
+    }
+
     /// Whether it can hold bytes that are yet to be written.
     pub(super) fn delays_writes(&self) -> bool {
         self.can_write && !self.is_standard()
@@ -249,7 +276,7 @@ impl Stream {
     pub(super) fn write(&mut self, cx: &Context<'_>, bytes: &[u8]) -> Attempt<()> {
         match self.device {
             _ if !self.can_write => return Ok(Err(wrong_direction())),
-            Device::Output => cx.write_bytes(bytes)?,
+            Device::Output => return write_standard_output(cx, bytes).map(Ok),
             Device::ErrorOutput => write_standard_error(cx, bytes)?,
             _ => {
                 if self.consumed < self.ahead.len() {
@@ -264,9 +291,15 @@ impl Stream {
                 }
             }
         }
-        let is_due = self.buffering == Buffering::None
-            || self.buffering == Buffering::Line && bytes.contains(&b'\n');
-        if is_due { self.flush(cx) } else { Ok(Ok(())) }
+        if self.buffering.is_flush_due(bytes) { self.flush(cx) } else { Ok(Ok(())) }
+    }
+
+    pub(super) fn set_buffering(&mut self, cx: &Context<'_>, buffering: Buffering) {
+        if self.is_standard_output() {
+            cx.state::<OutputBuffering>().0.set(buffering);
+        } else {
+            self.buffering = buffering;
+        }
     }
 
     pub(super) fn drain(&mut self) -> io::Result<()> {

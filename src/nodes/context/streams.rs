@@ -44,7 +44,16 @@ impl Context<'_> {
     ///
     /// # Errors
     /// As there.
+    #[inline]
     pub fn write_bytes(&self, bytes: &[u8]) -> Result<(), Error> {
+        if bytes.len() > PIECE_BYTES {
+            return self.write_in_pieces(bytes);
+        }
+        Ok(self.world().output.as_mut().map_or(Ok(()), |output| output.write_all(bytes))?)
+    }
+
+    #[cold]
+    fn write_in_pieces(&self, bytes: &[u8]) -> Result<(), Error> {
         let mut world = self.world();
         for (index, piece) in bytes.chunks(PIECE_BYTES).enumerate() {
             if index > 0 {

@@ -68,6 +68,7 @@ function _G.tostring(...)
 end
 
 function _G.print(...)
+  if print_plain(pack(...)) then return end
   for i = 1, count(pack(...)) do
     write_output(i > 1 and "\t" or "", (to_text(nth(pack(...), i))))
   end

@@ -88,6 +88,8 @@ pub(crate) enum Step {
     Count(Temp),
     /// One value of a list, or null.
     Pick(Temp, u16),
+    /// List, index.
+    PickAt([Temp; 2]),
     ClassOf(Temp),
     AssignedClass(Temp),
     /// The code of a coroutine's status.
@@ -167,6 +169,7 @@ macro_rules! inputs_of {
             | Step::Math(_, inputs)
             | Step::ExpectDense(inputs)
             | Step::ClearElement(inputs)
+            | Step::PickAt(inputs)
             | Step::KeyAt(inputs)
             | Step::Advance(inputs)
             | Step::ValueAt(inputs)
@@ -213,7 +216,9 @@ impl Step {
             Self::ExpectDense(_) => (Kinds::ANY, Declines, Nothing),
             Self::Advance(_) => (Kinds::INT | Kinds::NULL | Kinds::HOLE, None, Nothing),
             Self::Tuple(_) => (Kinds::TUPLE, None, Nothing),
-            Self::Pick(..) | Self::KeyAt(_) | Self::ValueAt(_) => (Kinds::ANY, None, Nothing),
+            Self::Pick(..) | Self::PickAt(_) | Self::KeyAt(_) | Self::ValueAt(_) => {
+                (Kinds::ANY, None, Nothing)
+            }
             Self::Float(..)
             | Self::Math(..)
             | Self::FloatConstant(_)

@@ -3,6 +3,7 @@
 use std::sync::mpsc::{Receiver, channel};
 
 use tuber::Engine;
+use tuber::targets::EventKind;
 
 /// An engine that compiles while the guest waits, and the graphs of its code.
 fn listened_to() -> (Engine, Receiver<String>) {
@@ -335,6 +336,41 @@ fn a_sign_extension_is_one_node_and_none_where_only_low_bits_are_read() {
         crate::run(&mut engine, &text).unwrap();
         let turn = last_loop(&graphs);
         assert_eq!(["SignExtend", "Subtract"].map(|it| turn.matches(it).count()), [1, 0], "{turn}");
+    }
+}
+
+#[test]
+fn a_loop_checks_its_integers_once_and_not_each_sum_and_product() {
+    let text = "
+        local function sum(row, n) local s = 0.5 for i = 1, n do s = s + ((row + i) * (row - i) + 1) end return s end
+        for row = 1, 300 do sum(row, 100) end";
+    let (mut engine, graphs) = listened_to();
+    engine.targets().set_option("CompileOnly", "sum").unwrap();
+    crate::run(&mut engine, text).unwrap();
+    let turn = last_loop(&graphs);
+    assert!(turn.contains("= Multiply") && !turn.contains("Checked"), "{turn}");
+}
+
+#[test]
+fn a_call_that_a_missing_argument_rules_out_is_not_planned() {
+    for is_given in ["c", "c ~= nil"] {
+        let text = format!(
+            "local function rare(a) return a + 1 end
+             local function add(a, b, c) if {is_given} then return rare(a) + c end return a + b end
+             local function hot(n) return add(n, 1) + add(n, 2) end
+             for i = 1, 20000 do hot(i) add(i, i, i) end"
+        );
+        let (mut engine, (sender, inlined)) = (listened_to().0, channel());
+        engine.targets().set_option("CompileOnly", "hot").unwrap();
+        engine.targets().listen(move |event| {
+            if let EventKind::Inlining { callee_name: Some(name), decision, .. } = event.kind() {
+                sender.send((name.to_string(), decision.is_inlined())).unwrap();
+            }
+        });
+        crate::run(&mut engine, &text).unwrap();
+        let decisions: Vec<_> = inlined.try_iter().collect();
+        let expected = ["add", "add", "rare", "rare"].map(|name| (name.to_owned(), name == "add"));
+        assert_eq!(decisions, expected);
     }
 }
 

@@ -57,7 +57,18 @@ impl Heap {
 
     #[inline]
     pub(crate) fn joined_tuple(&mut self, first: &[Word], rest: &[Word]) -> Word {
-        let length = first.len() + rest.len();
+        let value =
+            |index: usize| first.get(index).copied().unwrap_or_else(|| rest[index - first.len()]);
+        self.tuple_with(first.len() + rest.len(), |_, index| value(index))
+    }
+
+    /// `value` gives that at each index, and must not panic.
+    #[inline]
+    pub(crate) fn tuple_with(
+        &mut self,
+        length: usize,
+        value: impl Fn(&Self, usize) -> Word,
+    ) -> Word {
         if length == 0 {
             return Word::empty_tuple();
         }
@@ -66,8 +77,8 @@ impl Heap {
         // SAFETY: the cell is new and was sized for these.
         unsafe {
             cell.initialize(layout::TUPLE_LENGTH, Word::from_doubled(length as i64 * 2));
-            for (index, &value) in (layout::TUPLE_VALUES..).zip(first.iter().chain(rest)) {
-                cell.initialize(index, value);
+            for index in 0..length {
+                cell.initialize(layout::TUPLE_VALUES + index, value(self, index));
             }
         }
         cell.word()

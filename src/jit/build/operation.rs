@@ -310,6 +310,7 @@ impl Builder<'_> {
             Step::Tuple(_) => self.tuple(&inputs),
             Step::Count(_) => self.emit(Op::Count, &inputs),
             Step::Pick(_, index) => self.emit(Op::Pick(index), &inputs),
+            Step::PickAt(_) => self.emit(Op::PickAt, &inputs),
             Step::Field(object, slot) => {
                 self.constant_field(inputs[0], slot).unwrap_or_else(|| {
                     let (cell, field) = self.field(attempt, object, slot);

@@ -191,7 +191,7 @@ impl Op {
             Self::CheckedFlatString(reason) => {
                 D::new(Function, Tagged(Kinds::STRING)).leaving(ExitKind::Guard(reason))
             }
-            Self::Pick(_) => D::new(Function, Tagged(Kinds::ANY)),
+            Self::Pick(_) | Self::PickAt => D::new(Function, Tagged(Kinds::ANY)),
             Self::IntToFloat | Self::NumberToFloat | Self::Unbox => D::new(Function, Float),
             Self::Int64ToFloat => D::new(Function, Float).of_int64s(),
             Self::Box => D::new(Function, Tagged(Kinds::FLOAT)).of_floats(),

@@ -272,6 +272,11 @@ impl Graph {
                 self.fold_int64s(node)
             }
             (Op::Count | Op::Pick(_), _) => self.fold_list(node),
+            (Op::PickAt, _) => {
+                self[node].op = Op::Pick(self.as_int(self[node].inputs[1])?.try_into().ok()?);
+                self[node].inputs.truncate(1);
+                self.fold_list(node)
+            }
             (Op::StringLength, Op::Constant(_)) => {
                 Some(self.constant(Word::from_length(self.as_cell(first)?.string_length()?)))
             }

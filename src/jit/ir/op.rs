@@ -110,6 +110,8 @@ pub(in crate::jit) enum Op {
     Count,
     /// List.
     Pick(u16),
+    /// List, any small integer.
+    PickAt,
 
     /// A cell with this header. Its other words.
     Allocate(u64),

@@ -303,6 +303,7 @@ impl<'a> Lowering<'_, 'a> {
             ),
             Op::Count => self.count(first(), self.graph.first_kinds(node), output()),
             Op::Pick(index) => self.pick(first(), self.graph.first_kinds(node), index, output()),
+            Op::PickAt => self.pick_at(registers(inputs), self.graph.first_kinds(node), output()),
             Op::IntToFloat => self.int_to_float(first(), output()),
             Op::Int64ToFloat => self.emit(Instruction::IntToFloat { to: output(), from: first() }),
             Op::Box => self.box_float(first(), output()),

@@ -178,6 +178,23 @@ impl Lowering<'_, '_> {
         self.bind(back);
     }
 
+    pub(super) fn pick_at(&mut self, [list, index]: [Register; 2], known: Kinds, output: Register) {
+        let (absent, back) = self.slow_path(|this, _| this.constant(output, Word::NULL.bits()));
+        let single = self.out_of_line(back, |this| {
+            this.branch(!Predicate::equal(Reg(index), Imm(0)), absent);
+            this.copy(output, Place::Register(list));
+        });
+        self.jump_unless_tuple(list, known, single);
+        let length = Mem(memory::word(list, layout::TUPLE_LENGTH));
+        self.branch(
+            Predicate::unsigned(Comparison::GreaterOrEqual, Width::Bits64, Reg(index), length),
+            absent,
+        );
+        // A tagged index is twice its value.
+        self.load(output, memory::word(list, layout::TUPLE_VALUES).indexed(index, 2));
+        self.bind(back);
+    }
+
     fn jump_unless_tuple(&mut self, value: Register, known: Kinds, label: Label) {
         if known != Kinds::TUPLE {
             self.jump_unless_cell(value, known, label);

@@ -9,6 +9,7 @@ use tuber::nodes::{Kinds, Miss, Term};
 use tuber::{Caller, Context, Error, Handle, Kind, Strand, Value};
 
 use super::collector;
+use super::intrinsics::index_at;
 use super::module::{Entry, Intrinsic, Module, native, pure, reading};
 use super::stream::write_standard_error;
 use crate::lua::operations::cache::{self, kind_of, lacks};
@@ -314,8 +315,12 @@ fn inline_select(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
     if is_count_request(miss.context(), seen).ok()? {
         return miss.pin(selector).map(|_| miss.count(list));
     }
-    seen.as_int()?;
     let needs_one_result = site.needs_one_result;
+    if seen.as_int()? > 0 && needs_one_result {
+        let position = miss.expect(selector, Kinds::INT);
+        let index = index_at(miss, position);
+        return Some(miss.pick_at(list, index));
+    }
     Some(miss.trying([selector, list], move |cx, [position, list]| {
         let Some(values) =
             position.as_int().and_then(|position| selected(list.as_list(), position))

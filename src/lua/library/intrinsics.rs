@@ -1,7 +1,9 @@
 //! The operations that any prelude can use.
 
 use tuber::Value;
-use tuber::nodes::{Kinds, Miss, Operation, OperationBuilder, Specialization, Term};
+use tuber::nodes::{
+    Arithmetic, Comparison, Kinds, Miss, Operation, OperationBuilder, Specialization, Steps, Term,
+};
 
 use super::module::{Intrinsic, reading};
 use crate::lua::operations::cache::{CACHE_LIMIT, MAX_SPREAD, case};
@@ -21,7 +23,7 @@ pub(super) const INTRINSICS: &[(&str, Intrinsic)] = &[
     ("is_text", Intrinsic::Operation(|| is(NUMBERS | Kinds::STRING))),
     ("count", Intrinsic::Operation(count)),
     // These two take a list, and a position from 1.
-    ("nth", reading(|args| argument(args, |list, position| Ok(list.get(position))))),
+    ("nth", Intrinsic::Operation(nth)),
     ("after", Intrinsic::Operation(after)),
     ("concat_step", Intrinsic::Operation(concat_step)),
     // These check the argument at a position of a list, and give it.
@@ -60,6 +62,25 @@ fn is(kinds: Kinds) -> OperationBuilder {
 fn count() -> OperationBuilder {
     Operation::builder("count", 1)
         .with(case("any", [Kinds::ANY], |steps, [list]| steps.count(list)))
+}
+
+fn nth() -> OperationBuilder {
+    Operation::builder("nth", 2).with(case(
+        "any",
+        [Kinds::ANY, Kinds::INT],
+        |steps, [list, position]| {
+            let index = index_at(steps, position);
+            steps.pick_at(list, index)
+        },
+    ))
+}
+
+/// Declines unless the position is positive.
+pub(super) fn index_at(steps: &mut Steps, position: Term) -> Term {
+    let one = steps.int(1);
+    let is_positive = steps.compare_ints(Comparison::GreaterOrEqual, position, one);
+    steps.expect_true(is_positive);
+    steps.int_arithmetic(Arithmetic::Subtract, position, one)
 }
 
 fn after() -> OperationBuilder {

@@ -9,7 +9,7 @@ use tuber::{Kind, Value};
 
 use super::module::{Entry, Module, pure};
 use super::random;
-use crate::lua::operations::cache::{exact_float, kind_of};
+use crate::lua::operations::cache::{exact_float, kind_of, whole_number};
 use crate::lua::runtime::Outcome;
 use crate::lua::runtime::arguments::{Args, Arguments, require};
 use crate::lua::runtime::builtin::{Builtin, CallSite};
@@ -176,8 +176,8 @@ fn inline_rounded(miss: &mut Miss<'_, '_>, site: &CallSite<'_>, function: Math) 
 }
 
 fn inline_to_integer(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
-    only_number(miss, site)
-        .map(|(number, kind)| if kind == Kind::Int { number } else { miss.float_to_int(number) })
+    let &[number] = site.arguments else { return None };
+    whole_number(miss, number)
 }
 
 fn remainder<'a>(args: Args<'_, 'a>) -> Outcome<'a> {

@@ -104,14 +104,7 @@ fn byte<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
     match &bytes[part] {
         [only] => Ok(i32::from(*only).into()),
         bytes if bytes.len() >= MAX_RESULTS => Err(failure("string slice too long")),
-        bytes => {
-            let _scratch =
-                (bytes.len() > MAX_RESULTS_ON_STACK).then(|| args.cx.charge_bytes(8 * bytes.len()));
-            let _scratch = _scratch.transpose()?;
-            let codes: smallvec::SmallVec<[Value<'a>; MAX_RESULTS_ON_STACK]> =
-                bytes.iter().map(|&byte| i32::from(byte).into()).collect();
-            args.cx.tuple(&codes)
-        }
+        bytes => args.cx.tuple_of_bytes(bytes),
     }
 }
 
@@ -278,8 +271,11 @@ fn char<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
         return args.cx.byte_string(&word.to_le_bytes()[..count]);
     }
     let mut bytes = smallvec::SmallVec::<[u8; MAX_RESULTS_ON_STACK]>::from_elem(0, count);
-    for (position, byte) in (1..).zip(bytes.as_mut_slice()) {
-        *byte = code(position)?;
+    for ((position, byte), value) in (1..).zip(bytes.as_mut_slice()).zip(args.values) {
+        *byte = value
+            .as_int()
+            .and_then(|it| u8::try_from(it).ok())
+            .map_or_else(|| code(position), Ok)?;
     }
     args.cx.byte_string(&bytes)
 }

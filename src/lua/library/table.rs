@@ -16,9 +16,7 @@ use crate::lua::runtime::event::Event;
 use crate::lua::runtime::fault::failure;
 use crate::lua::runtime::meta::{metamethod, metatable};
 use crate::lua::runtime::state::set_field;
-use crate::lua::runtime::value::{
-    MAX_RESULTS, MAX_RESULTS_ON_STACK, element, is_table, not_nil, to_integer,
-};
+use crate::lua::runtime::value::{MAX_RESULTS, element, is_nil, is_table, not_nil, to_integer};
 use crate::lua::text::number::Number;
 
 pub(super) const MODULE: Module = Module {
@@ -86,10 +84,9 @@ fn pack<'a>(cx: &mut Context<'a>, values: &[Value<'a>]) -> Outcome<'a> {
 /// The first argument and its length, if that is a table whose elements take no metamethod to read.
 fn plain_table<'a>(args: Args<'_, 'a>) -> Option<(Value<'a>, i64)> {
     let table = args.get(1);
+    let lacks = |event| metamethod(args.cx, table, event).is_none();
     let is_plain = is_table(table)
-        && [Event::Index, Event::Length]
-            .iter()
-            .all(|&event| metamethod(args.cx, table, event).is_none());
+        && (is_nil(args.cx.assigned_class(table)) || lacks(Event::Index) && lacks(Event::Length));
     Some((table, args.cx.border(table).filter(|_| is_plain)? as i64))
 }
 
@@ -137,16 +134,11 @@ fn unpack<'a>(args: Args<'_, 'a>) -> Result<Option<Value<'a>>, Error> {
     let Some((table, length)) = plain_table(args) else { return Ok(None) };
     let (first, last) = (args.integer_or(2, 1)?, args.integer_or(3, length)?);
     let count = count_of(first, last)?;
-    let _scratch =
-        (count > MAX_RESULTS_ON_STACK).then(|| args.cx.charge_bytes(8 * count)).transpose()?;
     // A call site that takes a short list itself burns no fuel for that.
     args.cx.burn_fuel(count.saturating_sub(MAX_INLINED_RESULTS.into()) / 4)?;
-    args.cx.charge_work(8 * count)?;
-    let mut values = smallvec::SmallVec::<[_; MAX_RESULTS_ON_STACK]>::from_elem(Value::NULL, count);
-    for (offset, value) in (0..).zip(values.as_mut_slice()) {
-        *value = element(args.cx, table, first + offset);
-    }
-    args.cx.tuple(&values).map(Some)
+    let keys =
+        i32::try_from(first).ok().and_then(|first| Some(first..first.checked_add(count as i32)?));
+    keys.map(|keys| args.cx.tuple_of_elements(table, keys)).transpose()
 }
 
 /// For a few elements from the first on, which are all there.

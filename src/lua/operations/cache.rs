@@ -188,3 +188,10 @@ pub(super) fn as_float(steps: &mut Steps, number: Term, kinds: Kinds) -> Term {
 pub(crate) fn exact_float(steps: &mut Steps, number: Term, kinds: Kinds) -> Term {
     if kinds == Kinds::INT { steps.int_to_exact_float(number) } else { number }
 }
+
+/// Guards that a number keeps its kind, and that it is a small integer or a float with the value of one. Gives that.
+pub(crate) fn whole_number(miss: &mut Miss<'_, '_>, number: Term) -> Option<Term> {
+    let kind = kind_of(miss, number).filter(|kind| matches!(kind, Kind::Int | Kind::Float))?;
+    let number = miss.expect(number, kind.into());
+    Some(if kind == Kind::Int { number } else { miss.float_to_int(number) })
+}

@@ -18,14 +18,11 @@ pub(super) fn pick_at(index: u16) -> OperationBuilder {
 }
 
 pub(super) fn pick() -> OperationBuilder {
-    Operation::builder("value", 2).with(case("any", [Kinds::ANY; 2], |steps, operands| {
-        steps.reading(operands, |_, [list, index]| {
-            Ok(index
-                .as_int()
-                .and_then(|index| list.as_list().get(index as usize).copied())
-                .unwrap_or(Value::NULL))
-        })
-    }))
+    Operation::builder("value", 2).with(case(
+        "any",
+        [Kinds::ANY, Kinds::INT],
+        |steps, [list, index]| steps.pick_at(list, index),
+    ))
 }
 
 pub(super) fn tuple() -> OperationBuilder {

@@ -94,6 +94,12 @@ impl Steps {
         self.push(Step::Pick(list, index))
     }
 
+    /// The same for an index that is a small integer. A negative one gives null.
+    pub fn pick_at(&mut self, list: Term, index: Term) -> Term {
+        let inputs = self.inputs("pick_at", [(list, Kinds::ANY), (index, Kinds::INT)]);
+        self.push(Step::PickAt(inputs))
+    }
+
     /// An object with these elements; see [`Context::new_sequence`](crate::Context::new_sequence).
     pub fn new_sequence(&mut self, elements: &[Term]) -> Term {
         let inputs = self.temps(elements);

@@ -295,6 +295,9 @@ pub(super) fn evaluate(world: &mut World, case: &Case, temps: &mut Vec<Word>) ->
             Step::Tuple(ref values) => value = heap.tuple(temps.gather(spare, values)),
             Step::Count(list) => value = Word::from_length(temps.word(list).as_list().len()),
             Step::Pick(list, index) => value = temps.word(list).pick(index.into()),
+            Step::PickAt([list, index]) => {
+                value = temps.word(list).pick(temps.int(index).try_into().unwrap_or(usize::MAX))
+            }
             Step::Field(object, slot) => value = temps.object(object).field(slot),
             Step::SetField([object, stored], slot) => {
                 let (object, stored) = (temps.object(object), temps.word(stored));

@@ -104,3 +104,13 @@ for turn = 1, 20 do
   assert(tostring(true) == (turn < 10 and "true" or "yes"))
 end
 debug.setmetatable(true, nil)
+
+-- One site selects by any position, from lists of any length.
+local function selected(position, ...) return (select(position, ...)) end
+for _ = 1, 30 do
+  for position = 1, 4 do
+    assert(selected(position) == nil and selected(position, "a") == ({"a"})[position])
+    assert(selected(position, "a", 2, 3.5) == ({"a", 2, 3.5})[position])
+  end
+end
+assert(selected(-1, "a", "b") == "b" and selected(1 << 40, "a", "b") == nil and not pcall(selected, 0, "a"))

@@ -45,6 +45,14 @@ assert(same(math.floor(-0.5), -1) and same(math.max(1, 2.0, 2), 2.0) and same(ma
 assert(math.ldexp(1, -1074) > 0 and select(2, math.frexp(math.ldexp(1, -1074))) == -1073)
 math.randomseed(42)
 assert(math.random(1000) == 742)
+math.randomseed(7)
+local drawn = 0
+for i = 1, 300 do
+  local most = i % 3 == 0 and 2.0 ^ (i % 20) + 1 or i
+  local numbers = math.random(most) + math.random(-i, 2) + math.floor(math.random() * 1000) + math.random(i // 290 - 1 & 1)
+  drawn = drawn * 31 + numbers + math.random(math.mininteger, i)
+end
+assert(drawn == -3594713800588247640, "PUC Lua draws the same")
 
 -- A float's remainder is exact in machine code too, by a constant and by a variable.
 local function floored(a, b)

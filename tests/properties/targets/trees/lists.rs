@@ -1,6 +1,6 @@
 //! The operations on lists.
 
-use tuber::nodes::{Kinds, OperationBuilder, Specialization};
+use tuber::nodes::{Arithmetic, Kinds, OperationBuilder, Specialization};
 
 use super::super::syntax::ListOp;
 use super::operations::{CACHE_LIMIT, call, case};
@@ -14,6 +14,14 @@ pub(super) fn operation(op: ListOp, start: impl Fn(usize) -> OperationBuilder) -
             start(0).variadic().with(case([], |steps, []| steps.tuple(&steps.operands())))
         }
         ListOp::Count => start(1).with(case([Kinds::ANY], |steps, [list]| steps.count(list))),
+        // This takes the way that a computed index does.
+        ListOp::Pick(index @ (1 | 3)) => start(1).with(case([Kinds::ANY], move |steps, [list]| {
+            let count = steps.count(list);
+            let [zero, index] =
+                [steps.int_arithmetic(Arithmetic::Subtract, count, count), steps.int(index.into())];
+            let index = steps.int_arithmetic(Arithmetic::Add, zero, index);
+            steps.pick_at(list, index)
+        })),
         ListOp::Pick(index) => {
             start(1).with(case([Kinds::ANY], move |steps, [list]| steps.pick(list, index)))
         }

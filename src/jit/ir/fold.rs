@@ -189,6 +189,13 @@ impl Graph {
         self.as_immediate(a).zip(self.as_immediate(b)).filter(|(a, b)| a.is_int() && b.is_int())
     }
 
+    /// The unboxed float that an integer was converted from. Guards have seen to it that the two are equal.
+    fn whole_float_of(&self, int: V) -> Option<V> {
+        let input_of =
+            |node: V, op| (self[node].op == op).then(|| self.resolve(self[node].inputs[0]));
+        input_of(input_of(self.resolve(int), Op::BoxInt64)?, Op::FloatToInt64)
+    }
+
     fn pair(&self, node: V) -> [V; 2] {
         [0, 1].map(|index| self.resolve(self[node].inputs[index]))
     }
@@ -235,6 +242,13 @@ impl Graph {
             }
             (Op::IntToFloat, Op::Constant(_)) => {
                 Some(self.float_constant(self.as_int(first)? as f64))
+            }
+            (Op::IntToFloat, Op::BoxInt64) => {
+                // An integer has no negative zero.
+                let terms = [self.whole_float_of(first)?, self.float_constant(0.0)];
+                (self[node].op, self[node].inputs) =
+                    (Op::Float(FloatOperator::Add), Inputs::from_slice(&terms));
+                None
             }
             (Op::Unbox, Op::Constant(Literal::Immediate(word))) => {
                 Some(self.float_constant(word.as_immediate_float()?))

@@ -21,22 +21,13 @@ impl<'a> Translator<'_, 'a> {
         let (first, rest) = fields.split_at(if at_once { end } else { 0 });
         let ends_open =
             matches!(fields.last(), Some(Field::Positional(last)) if self.is_open(last));
-        // The keyed fields among the first are stored later, but all values are evaluated in order.
-        let last_held = first.iter().rposition(
-            |field| matches!(field, Field::Keyed { value, .. } if !value.kind.is_literal()),
-        );
-        let (mut nodes, mut elements, mut keyed) = (Vec::new(), Vec::new(), Vec::new());
-        for (index, field) in first.iter().enumerate() {
-            let (Field::Positional(value) | &Field::Keyed { value, .. }) = field;
-            let mut node = self
-                .expression(value, if index + 1 == fields.len() { Use::List } else { Use::Value });
-            if Some(index) <= last_held && !value.kind.is_literal() {
-                let slot = self.hold(&mut nodes, node);
-                node = self.tree.get(slot);
-            }
+        let mut nodes = Vec::new();
+        let values = self.values_in_order(&mut nodes, first, rest.is_empty());
+        let (mut elements, mut keyed) = (Vec::new(), Vec::new());
+        for (field, value) in first.iter().zip(values) {
             match *field {
-                Field::Positional(_) => elements.push(node),
-                Field::Keyed { key, at, .. } => keyed.push((key, node, at)),
+                Field::Positional(_) => elements.push(value),
+                Field::Keyed { key, at, .. } => keyed.push((key, value, at)),
             }
         }
         self.tree.at(span(at));
@@ -64,6 +55,30 @@ impl<'a> Translator<'_, 'a> {
         }
         nodes.push(self.tree.get(table));
         self.tree.block(&nodes)
+    }
+
+    /// For fields whose keyed values are stored after the positional ones. Those that would then be evaluated out of
+    /// order are held.
+    fn values_in_order(
+        &mut self,
+        nodes: &mut Vec<NodeId>,
+        fields: &[Field<'a>],
+        are_last: bool,
+    ) -> Vec<NodeId> {
+        let last_held = fields.iter().rposition(
+            |field| matches!(field, Field::Keyed { value, .. } if !value.kind.is_literal()),
+        );
+        let translate = |(index, field): (usize, &Field<'a>)| {
+            let (Field::Positional(value) | &Field::Keyed { value, .. }) = field;
+            let is_last = are_last && index + 1 == fields.len();
+            let node = self.expression(value, if is_last { Use::List } else { Use::Value });
+            if Some(index) > last_held || value.kind.is_literal() {
+                return node;
+            }
+            let slot = self.hold(nodes, node);
+            self.tree.get(slot)
+        };
+        fields.iter().enumerate().map(translate).collect()
     }
 
     /// Takes fields up to one batch of positional values, and returns how many of those there were.

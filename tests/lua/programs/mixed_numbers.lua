@@ -94,3 +94,9 @@ for turn = 1, 60 do
   assert(x ^ 2 == x * x and x ^ 2.0 == x * x and x ^ two == x * x and math.pow(x, two) == x * x)
   assert(math.type(turn ^ 2) == "float" and (-turn) ^ 2 == turn * turn)
 end
+
+-- A float that has been rounded to an integer is used as a float again, but with no sign on its zero.
+local function reciprocal_of_ceiling(x) return 1 / (math.ceil(x) * 1.5) end
+for i = 1, 100 do assert(reciprocal_of_ceiling(i - 0.5) == 1 / (i * 1.5)) end
+assert(reciprocal_of_ceiling(-0.5) == math.huge and reciprocal_of_ceiling(-2.5) == -1 / 3)
+assert(reciprocal_of_ceiling(2.0 ^ 62) == 1 / (2.0 ^ 62 * 1.5) and reciprocal_of_ceiling(-1e300) == 1 / -1.5e300)

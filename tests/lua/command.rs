@@ -190,12 +190,27 @@ fn files_folders_and_processes() {
 
 #[cfg(unix)]
 #[test]
-fn a_burst_of_lines_comes_before_what_a_process_prints() {
-    let text = r#"
-        local cat = io.popen("cat", "w")
-        for i = 1, 100 do print "line" end
-        cat:write("child\n"):close()"#;
-    assert_eq!(Folder::with(&[]).lua(&["-e", text]), printed(&("line\n".repeat(100) + "child\n")));
+fn a_burst_of_lines_comes_before_what_goes_to_the_same_place_later() {
+    for open in ["io.popen('cat', 'w')", "io.open('/dev/stdout', 'a')"] {
+        for (kind, ending) in [("", "other:close()"), ("<close>", ""), ("", "os.exit()")] {
+            let text = format!(
+                "local other {kind} = {open} other:write 'last\\n' for i = 1, 100 do print 'line' end {ending}"
+            );
+            let expected = "line\n".repeat(100) + "last\n";
+            assert_eq!(Folder::with(&[]).lua(&["-e", &text]), printed(&expected), "{text}");
+        }
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_is_closed_though_the_output_cannot_be_written() {
+    let text = "local f = io.open('data', 'w') io.write 'x' assert(f:write 'a' and f:flush() and f:close())
+                io.open('later', 'w'):close()";
+    let (folder, full) = (Folder::with(&[]), fs::File::create("/dev/full").unwrap());
+    let ended = Command::new(LUA).args(["-e", text]).current_dir(&folder.0).stdout(full).output();
+    assert_eq!(ended.unwrap().status.code(), Some(1));
+    assert!(folder.0.path().join("later").exists());
 }
 
 #[test]

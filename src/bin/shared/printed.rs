@@ -54,8 +54,8 @@ pub(super) fn printed() -> MutexGuard<'static, Printed> {
 }
 
 impl Printed {
-    pub(super) fn direct_to(&mut self, stream: Stream) {
-        let is_shared = stream == Stream::Error || io::stdout().is_terminal();
+    pub(super) fn direct_to(&mut self, stream: Stream, is_traced: bool) {
+        let is_shared = is_traced || stream == Stream::Error || io::stdout().is_terminal();
         (self.stream, self.pace) =
             (stream, if is_shared { Pace::EachLine } else { Pace::counting() });
     }
@@ -107,16 +107,12 @@ pub(super) fn close() {
 }
 
 /// Standard output for a run that nothing can stop. It gathers a line by itself, so that most writes take no lock.
+#[derive(Default)]
 pub(super) struct QuickOutput {
     line: Vec<u8>,
 }
 
 impl QuickOutput {
-    pub(super) fn new() -> Self {
-        printed().direct_to(Stream::Output);
-        Self { line: Vec::new() }
-    }
-
     #[inline(never)]
     fn hand_over(&mut self) -> io::Result<()> {
         let added = printed().add(&self.line);
@@ -135,7 +131,7 @@ impl Write for QuickOutput {
             [byte] => self.line.push(*byte),
             _ => self.line.extend_from_slice(bytes),
         }
-        if bytes.ends_with(b"\n") || self.line.len() >= BUFFER_BYTES {
+        if bytes.contains(&b'\n') || self.line.len() >= BUFFER_BYTES {
             self.hand_over()?;
         }
         Ok(())

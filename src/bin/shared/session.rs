@@ -11,7 +11,7 @@ use tuber::{Engine, Error, tools};
 use super::failure::Failure;
 use super::limits::Limits;
 use super::output::{OutputFile, create_perf_map};
-use super::printed::QuickOutput;
+use super::printed::{QuickOutput, printed};
 use super::readiness::Stream;
 use super::stats;
 use super::stop::Stop;
@@ -53,6 +53,7 @@ pub(crate) struct Run<'a> {
     pub(crate) stats_file: Option<OutputFile<'a>>,
     limits: &'a Limits,
     watchdog: Option<Sender<()>>,
+    is_traced: bool,
 }
 
 impl<'a> Run<'a> {
@@ -75,10 +76,12 @@ impl<'a> Run<'a> {
             stats_file,
             limits: &arguments.limits,
             watchdog: None,
+            is_traced: arguments.trace.is_on(),
         })
     }
 
     pub(crate) fn print_to(&mut self, stream: Stream) {
+        printed().direct_to(stream, self.is_traced);
         self.engine.grant_output(GuestOutput::new(&self.stop, stream));
     }
 
@@ -88,7 +91,8 @@ impl<'a> Run<'a> {
         if self.limits.has_timeout() {
             self.print_to(Stream::Output);
         } else {
-            self.engine.grant_output(QuickOutput::new());
+            printed().direct_to(Stream::Output, self.is_traced);
+            self.engine.grant_output(QuickOutput::default());
         }
     }
 

@@ -30,7 +30,6 @@ pub(crate) struct GuestOutput {
 
 impl GuestOutput {
     pub(crate) fn new(stop: &Arc<Stop>, stream: Stream) -> Self {
-        printed().direct_to(stream);
         Self { stop: Arc::clone(stop), stream, room: 0 }
     }
 }

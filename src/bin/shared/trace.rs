@@ -54,6 +54,10 @@ impl Topic {
 
 impl Trace {
     /// To be called before anything is loaded.
+    pub(crate) fn is_on(&self) -> bool {
+        !self.topics.is_empty()
+    }
+
     pub(crate) fn start(&self, engine: &mut Engine) -> Result<(), Error> {
         let (mut targets, topics) = (engine.targets(), self.topics.clone());
         for (topic, option) in [(Topic::Summary, SUMMARY_OPTION), (Topic::Profile, PROFILE_OPTION)]
@@ -62,7 +66,7 @@ impl Trace {
                 targets.set_option(option, "true")?;
             }
         }
-        if !topics.is_empty() {
+        if self.is_on() {
             targets.listen(move |event| {
                 if topics.iter().any(|topic| topic.covers(event.kind())) {
                     tell(format_args!("[tuber] {event}\n"));

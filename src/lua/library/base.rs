@@ -11,6 +11,7 @@ use tuber::{Caller, Context, Error, Handle, Kind, Strand, Value};
 use super::collector;
 use super::intrinsics::index_at;
 use super::module::{Entry, Intrinsic, Module, native, pure, reading};
+use super::stream::end_printed_line;
 use super::stream::write_standard_error;
 use crate::lua::operations::cache::{self, kind_of, lacks};
 use crate::lua::runtime::Outcome;
@@ -38,6 +39,7 @@ pub(super) const MODULE: Module = Module {
         ("display", Intrinsic::Shortcut(to_text)),
         ("keys_of_view", reading(keys_of_view)),
         ("print_plain", reading(print_plain)),
+        ("end_line", reading(|args| end_printed_line(args.cx, b"\n").map(|()| Value::NULL))),
         ("write_output", reading(write_output)),
         ("write_warning", reading(write_warning)),
         ("traceback", Intrinsic::Native(Native::Reentering(with_traceback))),
@@ -408,7 +410,7 @@ fn print_plain<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
         }
     }
     line.push(b'\n');
-    cx.write_bytes(&line).map(|()| true.into())
+    end_printed_line(cx, &line).map(|()| true.into())
 }
 
 fn write_output<'a>(args: Args<'_, 'a>) -> Outcome<'a> {

@@ -180,8 +180,6 @@ fn open_process<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
 fn close<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
     let stream =
         lock(open_file(args)?).and_then(|mut file| file.take_if(|stream| !stream.is_standard()));
-    // As in `Stream::flush`.
-    args.cx.flush()?;
     match stream.map(|mut stream| stream.finish()) {
         None => args.cx.tuple(&[Value::NULL, args.cx.symbol("cannot close standard file")?]),
         Some(Ok(Some(status))) => process_results(args.cx, Ok(status)),

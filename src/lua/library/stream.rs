@@ -60,14 +60,34 @@ impl Buffering {
     }
 }
 
-/// That of standard output is here, so that a write to it need not look at its stream.
+/// It is not in the stream, so that a write need not look at that.
 #[derive(Default)]
-struct OutputBuffering(Cell<Buffering>);
+struct StandardOutput {
+    buffering: Cell<Buffering>,
+    /// Whether the guest has opened what may lead to the same place.
+    is_shared: Cell<bool>,
+}
+
+/// From here on `print` flushes each line, as PUC's always does, so that nothing overtakes those.
+pub(super) fn share_standard_output(cx: &Context<'_>) -> Result<(), Error> {
+    cx.state::<StandardOutput>().is_shared.set(true);
+    cx.flush()
+}
+
+/// Writes the last bytes of a line that `print` makes.
+pub(super) fn end_printed_line(cx: &Context<'_>, bytes: &[u8]) -> Result<(), Error> {
+    write_standard_output(cx, bytes)?;
+    if cx.state::<StandardOutput>().is_shared.get() { cx.flush() } else { Ok(()) }
+}
 
 #[inline(always)]
 pub(super) fn write_standard_output(cx: &Context<'_>, bytes: &[u8]) -> Result<(), Error> {
     cx.write_bytes(bytes)?;
-    if cx.state::<OutputBuffering>().0.get().is_flush_due(bytes) { cx.flush() } else { Ok(()) }
+    if cx.state::<StandardOutput>().buffering.get().is_flush_due(bytes) {
+        cx.flush()
+    } else {
+        Ok(())
+    }
 }
 
 pub(super) struct Stream {
@@ -188,6 +208,10 @@ impl Stream {
     pub(super) fn open(cx: &Context<'_>, path: &[u8], mode: &[u8]) -> Attempt<Self> {
         let (path, updates) = (attempt!(path_of(cx, path)?), mode.contains(&b'+'));
         let [reads, truncates, appends] = [b"r", b"w", b"a"].map(|letter| mode.starts_with(letter));
+        // Such as `/dev/stdout`.
+        if (!reads || updates) && path.symlink_metadata().is_ok_and(|it| !it.is_file()) {
+            share_standard_output(cx)?;
+        }
         let mut options = OpenOptions::new();
         options
             .read(reads || updates)
@@ -208,6 +232,9 @@ impl Stream {
     }
 
     pub(super) fn process(cx: &Context<'_>, mut command: Command, writes: bool) -> Attempt<Self> {
+        if writes {
+            share_standard_output(cx)?;
+        }
         let child =
             if writes { command.stdin(Stdio::piped()) } else { command.stdout(Stdio::piped()) }
                 .spawn();
@@ -296,7 +323,7 @@ impl Stream {
 
     pub(super) fn set_buffering(&mut self, cx: &Context<'_>, buffering: Buffering) {
         if self.is_standard_output() {
-            cx.state::<OutputBuffering>().0.set(buffering);
+            cx.state::<StandardOutput>().buffering.set(buffering);
         } else {
             self.buffering = buffering;
         }
@@ -313,8 +340,9 @@ impl Stream {
     }
 
     pub(super) fn flush(&mut self, cx: &Context<'_>) -> Attempt<()> {
-        // A file or a process may lead to the same place as the output.
-        cx.flush()?;
+        if self.is_standard_output() {
+            cx.flush()?;
+        }
         Ok(self.drain())
     }
 

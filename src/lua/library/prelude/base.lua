@@ -72,7 +72,7 @@ function _G.print(...)
   for i = 1, count(pack(...)) do
     write_output(i > 1 and "\t" or "", (to_text(nth(pack(...), i))))
   end
-  write_output("\n")
+  end_line()
 end
 
 local function warn_of(problem)

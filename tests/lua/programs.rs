@@ -70,8 +70,9 @@ fn code_lasts_where_one_read_flattens_a_string_for_the_next() {
             "local long, sum = ('a'):rep(2000), 0
              -- The fourth read of such a slice copies it.
              local function nearly_due(s) s:byte(1) s:byte(2) s:byte(3) return s end
+             -- With a constant end, its loop would be unrolled.
              local function read(s)
-               for at = 100, 104, 2 do sum = sum + s:byte(at) + s:byte(at + 1) end
+               for at = 100, 104 + sum // (1 << 40), 2 do sum = sum + s:byte(at) + s:byte(at + 1) end
              end
              for i = 1, 20000 do read({string}) end
              print(sum)"

@@ -352,6 +352,29 @@ fn a_loop_checks_its_integers_once_and_not_each_sum_and_product() {
 }
 
 #[test]
+fn short_loops_with_constant_ends_are_unrolled_and_their_array_removed() {
+    let text = "
+        local function blur(image, at)
+          local row, sum = {0, 0, 0}, 0
+          for x = 1, 3 do for y = -1, 1 do row[x] = row[x] + image[at + y * 10 + x] end end
+          for x = 3, 1, -1 do sum = sum + row[x] end
+          return sum
+        end
+        local image = {}
+        for i = 1, 100 do image[i] = i end
+        for i = 1, 3000 do assert(blur(image, i % 50 + 20) == 9 * (i % 50 + 22)) end";
+    let (mut engine, graphs) = listened_to();
+    engine.targets().set_option("CompileOnly", "blur").unwrap();
+    crate::run(&mut engine, text).unwrap();
+    let graph = graphs.try_iter().find(|it| it.contains("Return")).unwrap();
+    assert_eq!(
+        ["Phi", "Allocate", "LoadElement"].map(|it| graph.matches(it).count()),
+        [0, 0, 9],
+        "{graph}"
+    );
+}
+
+#[test]
 fn a_call_that_a_missing_argument_rules_out_is_not_planned() {
     for is_given in ["c", "c ~= nil"] {
         let text = format!(

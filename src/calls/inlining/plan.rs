@@ -9,6 +9,8 @@ use std::rc::Rc;
 use super::arity::argument_count;
 use super::survey::{Survey, inlinable_body, is_operation};
 use crate::arena::{Map, Pinned};
+#[cfg(compiler)]
+use crate::bytecode::Loop;
 use crate::bytecode::Pc;
 use crate::calls::{Body, Case, InliningDecision, Policy, Profile};
 
@@ -147,6 +149,30 @@ impl InliningPlan {
                 .as_ref()
                 .is_some_and(|(index, own)| *index == caller && Rc::ptr_eq(own, case))
         })
+    }
+
+    /// About how many instructions one turn of an activation's loop has, with those that are inlined there. Those of an
+    /// inner loop count for each of its turns.
+    #[cfg(compiler)]
+    pub(crate) fn size_of_turn(&self, activation: usize, Loop { header, repeat }: Loop) -> u32 {
+        let turns = self.activations[activation].profile.frequency(header);
+        self.size_of_run(activation, header..repeat + 1, turns).max(1.0) as u32
+    }
+
+    /// `runs` is how often the span runs in one call.
+    #[cfg(compiler)]
+    fn size_of_run(&self, activation: usize, span: Range<Pc>, runs: f32) -> f32 {
+        let Planned { body, profile, .. } = &self.activations[activation];
+        let size_at = |pc: Pc| {
+            let callees = super::survey::calls_in(body, pc..pc + 1)
+                .into_iter()
+                .filter_map(|(_, case)| self.callee(activation, &case));
+            let whole = |callee: usize| {
+                self.size_of_run(callee, self.activations[callee].body.bytecode.span(None), 1.0)
+            };
+            (1.0 + callees.map(whole).sum::<f32>()) * (profile.frequency(pc) / runs).max(1.0)
+        };
+        span.filter(|&pc| profile.frequency(pc) > 0.0).map(size_at).sum()
     }
 
     /// The activation and its callers.

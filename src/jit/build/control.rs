@@ -51,7 +51,9 @@ impl Builder<'_> {
             }
             if let Ok(index) = bytecode.loops.binary_search_by_key(&pc, |it| it.header) {
                 let it = bytecode.loops[index];
-                if activation.peeled != Some(pc) && self.is_worth_peeling(activation, it) {
+                if self.unrolls_turn(activation, it) {
+                    activation.peeled = None;
+                } else if activation.peeled != Some(pc) && self.is_worth_peeling(activation, it) {
                     activation.peeled = Some(pc);
                 } else {
                     self.open_loop(activation, it);
@@ -62,9 +64,9 @@ impl Builder<'_> {
                 Instruction::Branch { condition, when, target, .. } => {
                     self.branch(activation, condition, when, target)
                 }
-                Instruction::Repeat { .. } => {
+                Instruction::Repeat { header } => {
                     if !self.close_loop(activation) {
-                        activation.pc = activation.peeled.expect("a loop is entered at its header");
+                        activation.pc = header;
                         continue;
                     }
                 }
@@ -127,7 +129,7 @@ impl Builder<'_> {
         self.emit_leaving(Op::Poll, &[], state);
     }
 
-    /// Returns false at the end of a turn that was peeled, when no loop is open yet.
+    /// Returns false at the end of a turn that was built apart, when no loop is open yet.
     fn close_loop(&mut self, activation: &mut Activation) -> bool {
         let pc = activation.pc;
         let (Some(open), Some(latch)) =

@@ -20,6 +20,7 @@ mod peeling;
 mod properties;
 mod referents;
 mod sequences;
+mod unrolling;
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -91,6 +92,7 @@ pub(super) fn build(
         has_unpolled_write: false,
         loops_to_peel,
         renewing_loops: Vec::new(),
+        unrolled_size: 0,
     };
     let mut activation = builder.activation(0, None, 1.0);
     let body = activation.body;
@@ -170,6 +172,8 @@ struct Builder<'b> {
     has_unpolled_write: bool,
     loops_to_peel: &'b [PlannedLoop],
     renewing_loops: Vec<PlannedLoop>,
+    /// How many instructions the unrolled turns have had.
+    unrolled_size: u64,
 }
 
 /// The compiled function, or a call that is inlined in it.

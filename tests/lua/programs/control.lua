@@ -103,3 +103,22 @@ do
   end
   assert(down(1000, 0) == "502" and closed == 3)
 end
+
+-- A short loop that is built turn by turn can still be left early, or meet something new in any turn.
+local function first_gap(t)
+  local sum, i = 0, 0
+  for row = 0, 1 do
+    for column = 1, 3 do
+      if t[row * 3 + column] == nil then return sum, row, column end
+      sum = sum + t[row * 3 + column]
+    end
+  end
+  while i < 4 do
+    if sum < 0 then break end
+    i = i + 2
+  end
+  return sum, i
+end
+for _ = 1, 50 do assert(select(2, first_gap {1, 2, 3, 4, 5, 6}) == 4) end
+assert(table.concat({first_gap {1, 2, 3, 4, nil, 6}}, " ") == "10 1 2")
+assert(table.concat({first_gap {1, 2, 3, 4, 0.5, -20}}, " ") == "-9.5 0")

@@ -20,6 +20,7 @@ local statements = {
   "c[i + shift] = c[i + shift] - b[shift + i] * b[i]",
   "c[i] = b[i] * (c[i] + (b[i] * (c[i] + (b[i] * x))))",
   "c[i] = (b[i] - x) / ((c[i] + x) * (b[i - 1] / 3 - c[i + 3]))",
+  "c[i] = math.max(b[i] * x, math.min(c[i] + x, 0.5))",
   -- These are too deep, and too long.
   "c[i] = (b[i] - x) / ((c[i] + x) * ((b[i] * x) - ((c[i] / x) + (b[i] + 1.5))))",
   "c[i] = b[i] + c[i] * x + b[i + 1] * x + b[i + 2] * x + b[i + 3] * x",

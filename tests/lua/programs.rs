@@ -139,8 +139,8 @@ fn loops_over_floats_give_the_same_when_they_are_vectorized() {
         }
     });
     crate::run(&mut engine, include_str!("kernels.lua")).unwrap();
-    // Seven statements fit, and each is compiled for 20 comparisons. `scale` is one more.
-    let expected = if is_x86_feature_detected!("avx2") { 7 * 20 + 1 } else { 0 };
+    // Eight statements fit, and each is compiled for 20 comparisons. `scale` is one more.
+    let expected = if is_x86_feature_detected!("avx2") { 8 * 20 + 1 } else { 0 };
     assert_eq!(vectorized.try_iter().count(), expected);
 }
 

@@ -18,6 +18,10 @@ pub enum Math {
     Exponential,
     /// The natural logarithm.
     Logarithm,
+    /// The logarithm to the base 2.
+    BinaryLogarithm,
+    /// The logarithm to the base 10.
+    DecimalLogarithm,
     /// Of radians.
     Sine,
     /// Of radians.
@@ -51,6 +55,8 @@ impl Math {
             Self::SquareRoot => a.sqrt(),
             Self::Exponential => a.exp(),
             Self::Logarithm => a.ln(),
+            Self::BinaryLogarithm => a.log2(),
+            Self::DecimalLogarithm => a.log10(),
             Self::Sine => a.sin(),
             Self::Cosine => a.cos(),
             Self::Tangent => a.tan(),

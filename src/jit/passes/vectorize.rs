@@ -72,7 +72,8 @@ fn recognize(graph: &Graph, it: &Loop) -> Option<(Counted, Kernel)> {
     let turns = graph.blocks[header.predecessors[1]].frequency;
     let is_long =
         header.successors.iter().any(|&end| graph.blocks[end].frequency * MIN_TURNS <= turns);
-    (is_long && it.span.len() == 2 && header.phis.len() == 1).then_some(())?;
+    let phis = graph.order[it.span.clone()].iter().flat_map(|&block| &graph.blocks[block].phis);
+    (is_long && phis.count() == 1).then_some(())?;
     let inside = values_in(graph, it);
     let counted = counted(graph, it, &inside)?;
     let next = graph.resolve(graph[counted.counter].inputs[1]);

@@ -102,8 +102,8 @@ fn math(function: Math) -> usize {
         };
     }
     entry_of!(
-        Negate Absolute Floor Ceiling SquareRoot Exponential Logarithm Sine Cosine Tangent ArcSine ArcCosine
-        ArcTangent Power
+        Negate Absolute Floor Ceiling SquareRoot Exponential Logarithm BinaryLogarithm DecimalLogarithm Sine Cosine
+        Tangent ArcSine ArcCosine ArcTangent Power
     )
 }
 

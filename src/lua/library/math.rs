@@ -68,8 +68,8 @@ const FUNCTIONS: &[Entry] = &[
     pure("fmod", remainder).inlined(inline_remainder),
     pure("frexp", split_exponent),
     pure("ldexp", |args| Ok(args.cx.float(scaled(args.float(1)?, args.integer(2)?)))),
-    pure("log", logarithm).inlined(|miss, site| inline_primitive(miss, site, Math::Logarithm)),
-    pure("log10", |args| of_float(args, f64::log10)),
+    pure("log", logarithm).inlined(inline_logarithm),
+    primitive!("log10", DecimalLogarithm),
     pure("modf", split_fraction),
     pure("pow", |args| Ok(args.cx.float(Math::Power.apply(args.float(1)?, args.float(2)?))))
         .inlined(|miss, site| inline_primitive(miss, site, Math::Power)),
@@ -194,14 +194,30 @@ fn inline_remainder(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term
     Some(miss.int_arithmetic(Arithmetic::Remainder, a, b))
 }
 
+/// `None` for a base that needs a quotient of two natural ones.
+fn logarithm_to(base: Option<f64>) -> Option<Math> {
+    match base {
+        None => Some(Math::Logarithm),
+        Some(2.0) => Some(Math::BinaryLogarithm),
+        Some(10.0) => Some(Math::DecimalLogarithm),
+        Some(_) => None,
+    }
+}
+
 fn logarithm<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
-    let (x, natural) = (args.float(1)?, |x| Math::Logarithm.apply(x, x));
-    Ok(args.cx.float(match args.optional(2, Arguments::float)? {
-        None => natural(x),
-        Some(2.0) => x.log2(),
-        Some(10.0) => x.log10(),
-        Some(base) => natural(x) / natural(base),
-    }))
+    let (x, base) = (args.float(1)?, args.optional(2, Arguments::float)?);
+    let quotient = || Math::Logarithm.apply(x, x) / Math::Logarithm.apply(base.unwrap_or(x), x);
+    Ok(args.cx.float(logarithm_to(base).map_or_else(quotient, |function| function.apply(x, x))))
+}
+
+fn inline_logarithm(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
+    let (x, base) = match *site.arguments {
+        [x] => (x, None),
+        [x, base] => (x, Some(miss.pin(base).and(miss.value(base))?.to_float()?)),
+        _ => return None,
+    };
+    let x = float(miss, x)?;
+    Some(miss.math(logarithm_to(base)?, &[x]))
 }
 
 fn split_fraction<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
@@ -219,8 +235,8 @@ fn split_fraction<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
 fn scaled(x: f64, exponent: i64) -> f64 {
     let exponent = exponent.clamp(-2400, 2400) as i32;
     let step = 800 * exponent.signum();
-    (0..exponent / 800 * exponent.signum())
-        .fold(x * 2_f64.powi(exponent % 800), |x, _| x * 2_f64.powi(step))
+    let power = |exponent: i32| Math::Power.apply(2.0, exponent.into());
+    (0..exponent / 800 * exponent.signum()).fold(x * power(exponent % 800), |x, _| x * power(step))
 }
 
 fn split_exponent<'a>(args: Args<'_, 'a>) -> Outcome<'a> {

@@ -5,6 +5,7 @@ use std::cell::Cell;
 use std::hash::{BuildHasher, RandomState};
 use std::hint::select_unpredictable;
 
+use tuber::Error;
 use tuber::nodes::{Comparison, Miss, Term};
 
 use super::module::{Entry, native};
@@ -115,15 +116,26 @@ impl Generator {
 
 fn random<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
     let generator = args.cx.state::<Generator>();
+    if args.values.is_empty() {
+        return Ok(args.cx.float(generator.fraction()));
+    }
+    // In PUC Lua a call that fails has drawn a number too.
+    let interval = interval(args).inspect_err(|_| _ = generator.next())?;
+    Ok(args.cx.int(match interval {
+        Some((least, most)) => generator.between(least, most),
+        None => generator.next().cast_signed(),
+    }))
+}
+
+/// `None` for any integer.
+fn interval(args: Args<'_, '_>) -> Result<Option<(i64, i64)>, Error> {
     let (least, most) = match args.values.len() {
-        0 => return Ok(args.cx.float(generator.fraction())),
-        1 if args.integer(1)? == 0 => return Ok(args.cx.int(generator.next().cast_signed())),
+        1 if args.integer(1)? == 0 => return Ok(None),
         1 => (1, args.integer(1)?),
         2 => (args.integer(1)?, args.integer(2)?),
         _ => return Err(failure("wrong number of arguments")),
     };
-    require(least <= most, 1, "interval is empty")?;
-    Ok(args.cx.int(generator.between(least, most)))
+    require(least <= most, 1, "interval is empty").map(|()| Some((least, most)))
 }
 
 /// All guards come before the draw, since a case that declined after it would skip a number.

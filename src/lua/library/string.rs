@@ -303,7 +303,9 @@ fn repeat<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
         total.ok_or_else(|| failure("resulting string too large"))?.saturating_sub(separator.len());
     let mut buffer = Buffer::default();
     let out = buffer.with_room(args.cx, total)?;
-    if total > 0 {
+    if let ([byte], []) = (text, separator) {
+        out.resize(total, *byte);
+    } else if total > 0 {
         out.extend_from_slice(text);
         out.extend_from_slice(&separator[..separator.len().min(total - text.len())]);
     }

@@ -45,6 +45,8 @@ assert(same(math.floor(-0.5), -1) and same(math.max(1, 2.0, 2), 2.0) and same(ma
 assert(math.ldexp(1, -1074) > 0 and select(2, math.frexp(math.ldexp(1, -1074))) == -1073)
 math.randomseed(42)
 assert(math.random(1000) == 742)
+math.randomseed(42)
+assert(not pcall(math.random, 2, 1) and math.random(1000) == 50)
 math.randomseed(7)
 local drawn = 0
 for i = 1, 300 do
@@ -202,4 +204,9 @@ do
       end
     end
   end
+end
+
+-- One site takes logarithms to changing bases.
+for _ = 1, 30 do
+  for base, x in pairs {[2] = 8, [10] = 1000, [4] = 64.0} do assert(math.log(x, base) == 3) end
 end

@@ -29,6 +29,8 @@ const FUNCTIONS: [Math; 14] = {
         SquareRoot,
         Exponential,
         Logarithm,
+        BinaryLogarithm,
+        DecimalLogarithm,
         Sine,
         Cosine,
         Tangent,

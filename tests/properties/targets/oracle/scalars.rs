@@ -115,6 +115,8 @@ fn math(function: Math, a: f64, b: f64) -> f64 {
         Math::SquareRoot => a.sqrt(),
         Math::Exponential => a.exp(),
         Math::Logarithm => a.ln(),
+        Math::BinaryLogarithm => a.log2(),
+        Math::DecimalLogarithm => a.log10(),
         Math::Sine => a.sin(),
         Math::Cosine => a.cos(),
         Math::Tangent => a.tan(),

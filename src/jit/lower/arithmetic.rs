@@ -7,7 +7,7 @@ use crate::heap::{Arithmetic, ArithmeticClass, Comparison, Word};
 use crate::jit::cpu::{SCRATCH, TEMPORARIES};
 use crate::jit::ir::power_of_two;
 use crate::jit::machine::Operand;
-use crate::jit::machine::Operand::{Imm, Reg};
+use crate::jit::machine::Operand::{Imm, Mem, Reg};
 use crate::jit::machine::Operator::{Add, And, Multiply, Or, Subtract, Xor};
 use crate::jit::machine::{
     Computation, Instruction, Label, Operator, Predicate, Question, Register, Shift,
@@ -159,7 +159,7 @@ impl Lowering<'_, '_> {
         match self.mask_below(count) {
             mask @ Imm(_) => self.compute(Add, SCRATCH, dividend, mask),
             Reg(mask) => self.compute(Add, SCRATCH, mask, Reg(dividend)),
-            Operand::Mem(_) => unreachable!("a constant is never in memory"),
+            Mem(_) => unreachable!("a constant is never in memory"),
         }
         let when = Predicate::signed(Comparison::GreaterOrEqual, Reg(dividend), Imm(0));
         self.emit(Instruction::Select { when, to: SCRATCH, from: Reg(dividend) });
@@ -296,7 +296,7 @@ impl Lowering<'_, '_> {
     ) {
         match self.operand(Place::Unboxed(divisor << 1)) {
             Reg(wide) => self.compute(Multiply, SCRATCH, wide, Reg(quotient)),
-            divisor => self.compute(Multiply, SCRATCH, quotient, divisor),
+            divisor @ (Imm(_) | Mem(_)) => self.compute(Multiply, SCRATCH, quotient, divisor),
         }
         self.compute(Subtract, output, dividend, Reg(SCRATCH));
     }

@@ -19,7 +19,7 @@ const WIDE: [i64; 10] = [
     0x5851_F42D_4C95_7F2D,
     255,
 ];
-const FUNCTIONS: [Math; 14] = {
+const FUNCTIONS: [Math; 16] = {
     use Math::*;
     [
         Negate,

@@ -13,7 +13,7 @@ impl<'a> Context<'a> {
     ///
     /// # Errors
     /// If the limits leave no room for it.
-    #[inline]
+    #[inline(always)]
     pub fn tuple(&self, values: &[Value<'a>]) -> Result<Value<'a>, Error> {
         self.joined_tuple(values, &[])
     }
@@ -22,7 +22,7 @@ impl<'a> Context<'a> {
     ///
     /// # Errors
     /// If the limits leave no room for it.
-    #[inline]
+    #[inline(always)]
     pub fn joined_tuple(
         &self,
         first: &[Value<'a>],

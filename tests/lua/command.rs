@@ -204,6 +204,18 @@ fn a_burst_of_lines_comes_before_what_goes_to_the_same_place_later() {
 
 #[cfg(target_os = "linux")]
 #[test]
+fn a_program_reads_all_that_it_has_printed_to_a_file() {
+    let text = "for i = 1, 100 do print 'line' end local log = io.open 'log'
+                for i = 1, 100 do print 'line' end io.open('size', 'w'):write(#log:read 'a'):close()";
+    let folder = Folder::with(&[]);
+    let log = fs::File::create(folder.0.path().join("log")).unwrap();
+    let ended = Command::new(LUA).args(["-e", text]).current_dir(&folder.0).stdout(log).status();
+    assert!(ended.unwrap().success());
+    assert_eq!(fs::read_to_string(folder.0.path().join("size")).unwrap(), "1000");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
 fn a_file_is_closed_though_the_output_cannot_be_written() {
     let text = "local f = io.open('data', 'w') io.write 'x' assert(f:write 'a' and f:flush() and f:close())
                 io.open('later', 'w'):close()";

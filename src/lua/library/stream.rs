@@ -74,6 +74,14 @@ pub(super) fn share_standard_output(cx: &Context<'_>) -> Result<(), Error> {
     cx.flush()
 }
 
+/// Whether the process's standard output goes to that file, pipe or device.
+#[cfg(unix)]
+fn names_standard_output(path: &std::path::Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    let identity = |path| std::fs::metadata(path).ok().map(|it| (it.dev(), it.ino()));
+    identity(path).is_some_and(|it| Some(it) == identity("/dev/stdout".as_ref()))
+}
+
 /// Writes the last bytes of a line that `print` makes.
 pub(super) fn end_printed_line(cx: &Context<'_>, bytes: &[u8]) -> Result<(), Error> {
     write_standard_output(cx, bytes)?;
@@ -208,8 +216,8 @@ impl Stream {
     pub(super) fn open(cx: &Context<'_>, path: &[u8], mode: &[u8]) -> Attempt<Self> {
         let (path, updates) = (attempt!(path_of(cx, path)?), mode.contains(&b'+'));
         let [reads, truncates, appends] = [b"r", b"w", b"a"].map(|letter| mode.starts_with(letter));
-        // Such as `/dev/stdout`.
-        if (!reads || updates) && path.symlink_metadata().is_ok_and(|it| !it.is_file()) {
+        #[cfg(unix)]
+        if names_standard_output(&path) {
             share_standard_output(cx)?;
         }
         let mut options = OpenOptions::new();

@@ -34,6 +34,14 @@ const COUNTER: &str = "
       return counter.sum
     end";
 
+/// Runs the text, and compiles only that function.
+fn graphs_of(function: &str, text: &str) -> Receiver<String> {
+    let (mut engine, graphs) = listened_to();
+    engine.targets().set_option("CompileOnly", function).unwrap();
+    crate::run(&mut engine, text).unwrap();
+    graphs
+}
+
 #[test]
 fn a_class_that_is_made_anew_costs_few_compilations_even_if_the_old_ones_die() {
     for between in ["", "collectgarbage()"] {
@@ -344,9 +352,7 @@ fn a_loop_checks_its_integers_once_and_not_each_sum_and_product() {
     let text = "
         local function sum(row, n) local s = 0.5 for i = 1, n do s = s + ((row + i) * (row - i) + 1) end return s end
         for row = 1, 300 do sum(row, 100) end";
-    let (mut engine, graphs) = listened_to();
-    engine.targets().set_option("CompileOnly", "sum").unwrap();
-    crate::run(&mut engine, text).unwrap();
+    let graphs = graphs_of("sum", text);
     let turn = last_loop(&graphs);
     assert!(turn.contains("= Multiply") && !turn.contains("Checked"), "{turn}");
 }
@@ -363,9 +369,7 @@ fn short_loops_with_constant_ends_are_unrolled_and_their_array_removed() {
         local image = {}
         for i = 1, 100 do image[i] = i end
         for i = 1, 3000 do assert(blur(image, i % 50 + 20) == 9 * (i % 50 + 22)) end";
-    let (mut engine, graphs) = listened_to();
-    engine.targets().set_option("CompileOnly", "blur").unwrap();
-    crate::run(&mut engine, text).unwrap();
+    let graphs = graphs_of("blur", text);
     let graph = graphs.try_iter().find(|it| it.contains("Return")).unwrap();
     assert_eq!(
         ["Phi", "Allocate", "LoadElement"].map(|it| graph.matches(it).count()),
@@ -402,9 +406,7 @@ fn a_modulo_that_ends_each_turn_spares_the_checks_of_the_next() {
     let text = "
         local function hash(n) local h = 1 for _ = 1, n do h = (h * 31 + 7) % 1000003 end return h end
         for _ = 1, 3000 do hash(5) end";
-    let (mut engine, graphs) = listened_to();
-    engine.targets().set_option("CompileOnly", "hash").unwrap();
-    crate::run(&mut engine, text).unwrap();
+    let graphs = graphs_of("hash", text);
     let turn = last_loop(&graphs);
     assert!(turn.contains("= Multiply") && !turn.contains("CheckedMultiply"), "{turn}");
 }

@@ -53,11 +53,11 @@ impl Topic {
 }
 
 impl Trace {
-    /// To be called before anything is loaded.
     pub(crate) fn is_on(&self) -> bool {
         !self.topics.is_empty()
     }
 
+    /// To be called before anything is loaded.
     pub(crate) fn start(&self, engine: &mut Engine) -> Result<(), Error> {
         let (mut targets, topics) = (engine.targets(), self.topics.clone());
         for (topic, option) in [(Topic::Summary, SUMMARY_OPTION), (Topic::Profile, PROFILE_OPTION)]

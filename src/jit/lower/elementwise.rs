@@ -40,7 +40,8 @@ impl Lowering<'_, '_> {
     pub(super) fn elementwise(&mut self, formula: Formula, inputs: &[Place], counter: Register) {
         let (&[first, last], operands) = inputs.split_first_chunk().expect("it has a counter");
         let (elements, invariants) = operands.split_at(operands.len() - formula.invariants());
-        let (&target, sources) = elements.as_chunks().0.split_first().expect("it stores");
+        let elements: &[Element] = elements.as_chunks().0;
+        let (&target, sources) = elements.split_first().expect("it stores");
         let (last, [again, stop, done]) = (last.register(), [(); 3].map(|()| self.label()));
         self.copy(counter, first);
         for end in [counter, last] {
@@ -48,8 +49,8 @@ impl Lowering<'_, '_> {
         }
         let has_turns = self.has_turns_left(counter, last);
         self.branch(!has_turns, done);
-        for (index, &element) in elements.as_chunks().0.iter().enumerate() {
-            if !elements.as_chunks().0[..index].contains(&element) {
+        for (index, &element) in elements.iter().enumerate() {
+            if !elements[..index].contains(&element) {
                 self.jump_unless_covered(element, [counter, last], done);
             }
         }

@@ -19,6 +19,8 @@ const MAX_WAITING_PER_THREAD: usize = 16;
 const STACK_BYTES: usize = 8 << 20;
 /// How long to wait before asking again for a thread that the system refused.
 const RETRY_AFTER: Duration = Duration::from_secs(1);
+/// About what a new thread takes to go idle.
+const START_UP: Duration = Duration::from_micros(100);
 
 static POOL: Mutex<Pool> =
     Mutex::new(Pool { waiting: Vec::new(), threads: 0, idle: 0, refused_at: None });
@@ -66,8 +68,12 @@ pub(crate) fn capacity() -> Capacity {
     }
     let mut pool = lock(&POOL);
     pool.waiting.retain(|job| job.strong_count() > 0);
-    if pool.threads == 0 || pool.idle == 0 && !pool.waiting.is_empty() {
-        pool.add_thread();
+    if (pool.threads == 0 || pool.idle == 0 && !pool.waiting.is_empty()) && pool.add_thread() {
+        // Linux often queues a new thread behind its parent for milliseconds, but runs an idle one as soon as it is
+        // woken. A signal from the thread would wake this one before that is idle.
+        drop(pool);
+        thread::sleep(START_UP);
+        pool = lock(&POOL);
     }
     match pool.threads {
         0 => Capacity::Absent,
@@ -77,24 +83,21 @@ pub(crate) fn capacity() -> Capacity {
 }
 
 impl Pool {
-    /// Guests keep at least half of the processors.
-    fn add_thread(&mut self) {
+    /// Returns whether it has. Guests keep at least half of the processors.
+    fn add_thread(&mut self) -> bool {
         static MOST: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| {
             thread::available_parallelism().map_or(1, |it| (it.get() / 2).clamp(1, MAX_THREADS))
         });
         if self.threads > 0 && self.threads >= *MOST
             || self.refused_at.is_some_and(|at| at.elapsed() < RETRY_AFTER)
         {
-            return;
+            return false;
         }
-        match thread::Builder::new()
-            .name("tuber-compiler".into())
-            .stack_size(STACK_BYTES)
-            .spawn(serve)
-        {
-            Ok(_) => self.threads += 1,
-            Err(_) => self.refused_at = Some(Instant::now()),
-        }
+        let builder = thread::Builder::new().name("tuber-compiler".into()).stack_size(STACK_BYTES);
+        let has_started = builder.spawn(serve).is_ok();
+        self.threads += usize::from(has_started);
+        self.refused_at = (!has_started).then(Instant::now);
+        has_started
     }
 
     fn take_hottest(&mut self) -> Option<Arc<Job>> {

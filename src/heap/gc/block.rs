@@ -30,15 +30,6 @@ impl Block {
         Self { memory, start, end: start + bytes }
     }
 
-    /// For a block that is about to be filled: one call costs less than a fault for each page.
-    pub(super) fn populate(&self) {
-        #[cfg(all(target_os = "linux", not(miri)))]
-        // SAFETY: the block is alive, and this advice changes no contents.
-        unsafe {
-            advise(self.start..self.end, libc::MADV_POPULATE_WRITE);
-        }
-    }
-
     /// The allocator may keep the pages of a block that is only dropped, and find no use for a large one.
     pub(super) fn release(self) {
         if self.size() >= MIN_RELEASED_BYTES {
@@ -55,6 +46,17 @@ impl Block {
     pub(in crate::heap) fn poison(&mut self, bytes: usize) {
         self.memory.spare_capacity_mut()[..bytes / 8].fill(MaybeUninit::new(MaybeUninit::new(!6)));
     }
+}
+
+/// For memory that is about to be filled: one call costs less than a fault for each page.
+pub(super) fn populate(range: Range<usize>) {
+    #[cfg(all(target_os = "linux", not(miri)))]
+    // SAFETY: this advice changes no contents, wherever it is given.
+    unsafe {
+        advise(range, libc::MADV_POPULATE_WRITE);
+    }
+    #[cfg(not(all(target_os = "linux", not(miri))))]
+    let _ = range;
 }
 
 /// Lets the system take back the whole pages in this range.
@@ -74,7 +76,7 @@ pub(super) unsafe fn discard_pages(range: Range<usize>) {
 /// The system may ignore the advice.
 ///
 /// # Safety
-/// The range must be in a block, whose contents can bear it.
+/// The contents of the range must be able to bear it.
 #[cfg(all(target_os = "linux", not(miri)))]
 unsafe fn advise(range: Range<usize>, advice: libc::c_int) {
     // SAFETY: the pages lie within the range; the caller promises the rest.

@@ -8,7 +8,7 @@
 
 use std::ops::Range;
 
-use super::block::{Block, discard_pages};
+use super::block::{Block, discard_pages, populate};
 use super::free_runs::{FreeRuns, RUN_HEAD_BYTES, write_gap};
 use super::reserve::Reserve;
 use crate::arena::Map;
@@ -72,7 +72,7 @@ impl OldSpace {
         let run = short.or_else(|| self.long_runs.pop()).unwrap_or_else(|| {
             let chunk = Block::new(self.chunk_bytes_for(words));
             if chunk.size() == MAX_CHUNK_BYTES {
-                chunk.populate();
+                populate(chunk.start..chunk.end);
             }
             let run = chunk.start..chunk.end;
             self.spare_bytes += run.len();

@@ -5,7 +5,8 @@
 
 use std::ops::Range;
 
-use super::huge_pages::HUGE_PAGE_BYTES;
+use super::block::populate;
+use super::huge_pages::{HUGE_PAGE_BYTES, prefer_huge_pages};
 
 /// A multiple of every system's ordinary page.
 const MAX_PAGE_BYTES: usize = 64 << 10;
@@ -22,9 +23,11 @@ impl Reserve {
     pub(super) fn new(card_bytes: usize, bytes: usize) -> Option<Self> {
         let mapped = system::map(bytes.checked_add(card_bytes + 3 * HUGE_PAGE_BYTES)?)?;
         let cell_address = (mapped.start + card_bytes).next_multiple_of(HUGE_PAGE_BYTES);
+        let cell = std::ptr::with_exposed_provenance_mut(cell_address);
+        prefer_huge_pages(cell, mapped.end - cell_address);
         let reserve = Self { mapped, cell_address, committed_end: cell_address };
         // SAFETY: this is part of the new mapping, and starts where that does.
-        unsafe { system::commit(reserve.mapped.start..cell_address, false) }.then_some(reserve)
+        unsafe { system::commit(reserve.mapped.start..cell_address) }.then_some(reserve)
     }
 
     /// Makes the first `bytes` of the cell usable, which must be no more than was reserved.
@@ -34,7 +37,8 @@ impl Reserve {
         let end = (self.cell_address + bytes).next_multiple_of(unit);
         assert!(end <= self.mapped.end);
         // SAFETY: just checked, and both ends are at pages.
-        if end > self.committed_end && unsafe { system::commit(self.committed_end..end, true) } {
+        if end > self.committed_end && unsafe { system::commit(self.committed_end..end) } {
+            populate(self.committed_end..end);
             self.committed_end = end;
         }
         end <= self.committed_end
@@ -73,14 +77,11 @@ mod system {
 
     /// # Safety
     /// The range must be whole pages of the caller's own mapping.
-    pub(super) unsafe fn commit(range: Range<usize>, is_dense: bool) -> bool {
+    pub(super) unsafe fn commit(range: Range<usize>) -> bool {
         let (start, access) =
             (with_exposed_provenance_mut(range.start), libc::PROT_READ | libc::PROT_WRITE);
-        if is_dense {
-            crate::heap::gc::huge_pages::prefer_huge_pages(start, range.len());
-        }
         // SAFETY: passed on to the caller.
-        unsafe { libc::mprotect(start.cast(), range.len(), access) == 0 }
+        unsafe { libc::mprotect(start, range.len(), access) == 0 }
     }
 
     /// # Safety
@@ -99,7 +100,7 @@ mod system {
         None
     }
 
-    pub(super) unsafe fn commit(_: Range<usize>, _: bool) -> bool {
+    pub(super) unsafe fn commit(_: Range<usize>) -> bool {
         false
     }
 

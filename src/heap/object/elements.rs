@@ -152,12 +152,13 @@ impl Heap {
         Ok(())
     }
 
-    /// The next capacity of a huge vector that is filled in order. It need not double, since it is not copied.
+    /// The next capacity of a huge vector that is filled in order. It need not double, since it is not copied
+    /// once it has its own address space.
     #[inline]
     fn huge_capacity(&self, vector: VectorRef, key: i64) -> Option<usize> {
         let (capacity, elements) = (vector.next_huge_capacity(), vector.elements());
         let needed = (capacity - elements.len()) / MAX_SPARSENESS;
-        let is_next = self.grows_in_place(vector, capacity)
+        let is_next = (vector.has_just_become_huge() || self.grows_in_place(vector, capacity))
             && dense_index(key) < capacity
             && vector.sparse().len() == 0
             && !elements[elements.len() - needed..].contains(&Word::HOLE);

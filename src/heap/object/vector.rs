@@ -100,6 +100,10 @@ impl VectorRef {
         (unsafe { self.0.get(layout::VECTOR_CAPACITY) }.bits() >> 1) as usize
     }
 
+    pub(super) fn has_just_become_huge(self) -> bool {
+        (HUGE_CAPACITY..2 * HUGE_CAPACITY).contains(&self.capacity())
+    }
+
     /// For a huge vector: a somewhat larger capacity, with which it ends just before a huge page does.
     pub(super) fn next_huge_capacity(self) -> usize {
         let words = (self.capacity() + HUGE_CAPACITY).next_multiple_of(HUGE_PAGE_BYTES / 8);

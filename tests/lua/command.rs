@@ -233,6 +233,32 @@ fn a_whole_float_is_written_as_an_integer_is() {
 }
 
 #[test]
+fn short_writes_keep_their_order_among_seeks_reads_and_changes_of_buffering() {
+    let text = r#"
+        local file, parts = io.open("f", "w+"), {}
+        local function put(text) return file:write(text, #parts, ";") end
+        for turn = 1, 6000 do
+          local text = ("x"):rep(turn % 1000 == 0 and 9000 or turn % 3)
+          assert(put(text) == file)
+          parts[#parts + 1] = text .. #parts .. ";"
+        end
+        file:seek "set"
+        print(file:read "a" == table.concat(parts))
+        file:seek "set"
+        file:read(1)
+        put "-"
+        file:setvbuf "no"
+        put "+"
+        print(io.open "f":read(13))
+        file = io.open "f"
+        print((put ""))"#;
+    for tier in ["--tier=interpreter", "--tier=eager"] {
+        let ended = Folder::with(&[]).lua(&[tier, "-e", text]);
+        assert_eq!(ended, printed("true\nx-6000;+6000;\nnil\n"));
+    }
+}
+
+#[test]
 fn a_site_that_writes_follows_its_file() {
     let text = r#"
         local function put(file, text) return io.write(text), file:write(text, 1.5) end

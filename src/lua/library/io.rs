@@ -264,22 +264,48 @@ fn inline_default_write(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<
     inline_write(miss, site, &[&[file], site.arguments].concat())
 }
 
-/// For standard output, which is never closed. So no error can come that needs the builtin on the stack.
+/// For the writes in which no error can come that needs the builtin on the stack.
 fn inline_write(miss: &mut Miss<'_, '_>, site: &CallSite<'_>, inputs: &[Term]) -> Option<Term> {
     let (&file, texts) = inputs.split_first()?;
-    lock(miss.value(file)?)?.as_ref().filter(|stream| stream.is_standard_output())?;
-    miss.pin(file)?;
+    let is_standard_output = lock(miss.value(file)?)?.as_ref()?.is_standard_output();
     for &text in texts {
         miss.expect(text, Kinds::STRING | Kinds::INT64 | Kinds::FLOAT);
     }
-    let results = with_array!(inputs, |inputs| Some(miss.reading(inputs, |cx, values| {
-        let args = &Arguments::new(cx, &values);
-        for position in 2..values.len() + 1 {
-            write_standard_output(cx, text_to_write(args, position)?)?;
-        }
-        Ok(args.get(1))
-    })))?;
+    let results = if is_standard_output {
+        miss.pin(file)?;
+        with_array!(inputs, |inputs| Some(miss.reading(inputs, print_all)))?
+    } else {
+        with_array!(inputs, |inputs| Some(miss.trying(inputs, buffer_all)))?
+    };
     Some(if site.needs_one_result { miss.pick(results, 0) } else { results })
+}
+
+/// The first value is standard output, which is never closed.
+#[inline]
+fn print_all<'a, const N: usize>(cx: &Context<'a>, values: [Value<'a>; N]) -> Outcome<'a> {
+    let args = &Arguments::new(cx, &values);
+    for position in 2..N + 1 {
+        write_standard_output(cx, text_to_write(args, position)?)?;
+    }
+    Ok(args.get(1))
+}
+
+/// Does nothing unless the first value is an open file whose buffer takes all the others.
+#[inline]
+fn buffer_all<'a, const N: usize>(
+    cx: &Context<'a>,
+    values: [Value<'a>; N],
+) -> Result<Option<Value<'a>>, Error> {
+    let (args, mut texts) = (&Arguments::new(cx, &values), [&[][..]; N]);
+    for (text, position) in texts.iter_mut().zip(2..N + 1) {
+        *text = text_to_write(args, position)?;
+    }
+    let (mut file, count) = (lock(args.get(1)), texts.iter().map(|text| text.len()).sum());
+    let stream = file.as_deref_mut().and_then(Option::as_mut);
+    Ok(stream.filter(|stream| stream.has_room_for(count)).map(|stream| {
+        texts.iter().take(N.saturating_sub(1)).for_each(|text| stream.buffer(text));
+        args.get(1)
+    }))
 }
 
 fn read<'a>(stream: &mut Stream, args: Args<'_, 'a>, first: usize) -> Outcome<'a> {

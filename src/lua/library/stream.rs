@@ -15,6 +15,8 @@ use crate::lua::runtime::buffer::Buffer;
 use crate::lua::runtime::state::grants;
 
 const BUFFER_BYTES: usize = 8192;
+/// The limits are looked at between two calls of the system.
+const MAX_WRITTEN_BYTES: usize = 64 << 10;
 
 /// About what a call of the system takes.
 pub(super) const SYSTEM_NANOSECONDS: usize = 5000;
@@ -39,6 +41,17 @@ enum Device {
     ErrorOutput,
     File(File),
     Process(Child),
+}
+
+impl Device {
+    /// For one whose stream has a buffer.
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        match self {
+            Self::File(file) => file.write_all(bytes),
+            Self::Process(Child { stdin: Some(pipe), .. }) => pipe.write_all(bytes),
+            _ => Ok(()),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -77,9 +90,12 @@ pub(super) fn share_standard_output(cx: &Context<'_>) -> Result<(), Error> {
 /// Whether the process's standard output goes to that file, pipe or device.
 #[cfg(unix)]
 fn names_standard_output(path: &std::path::Path) -> bool {
+    use std::os::fd::AsFd;
     use std::os::unix::fs::MetadataExt;
-    let identity = |path| std::fs::metadata(path).ok().map(|it| (it.dev(), it.ino()));
-    identity(path).is_some_and(|it| Some(it) == identity("/dev/stdout".as_ref()))
+    let output = || File::from(io::stdout().as_fd().try_clone_to_owned()?).metadata();
+    path.metadata().is_ok_and(|named| {
+        output().is_ok_and(|output| (output.dev(), output.ino()) == (named.dev(), named.ino()))
+    })
 }
 
 /// Writes the last bytes of a line that `print` makes.
@@ -138,7 +154,7 @@ pub(super) fn environment_variable(cx: &Context<'_>, name: &[u8]) -> Option<std:
 pub(super) fn write_standard_error(cx: &Context<'_>, bytes: &[u8]) -> Result<(), Error> {
     if grants(cx).standard_error {
         cx.flush()?;
-        for piece in bytes.chunks(8 * BUFFER_BYTES) {
+        for piece in bytes.chunks(MAX_WRITTEN_BYTES) {
             cx.charge_work(SYSTEM_NANOSECONDS)?;
             io::stderr().write_all(piece)?;
         }
@@ -317,16 +333,39 @@ impl Stream {
                 if self.consumed < self.ahead.len() {
                     attempt!(self.seek(SeekFrom::Current(0)));
                 }
-                for piece in bytes.chunks(BUFFER_BYTES) {
-                    if self.unwritten.len() + piece.len() > BUFFER_BYTES {
-                        cx.charge_work(SYSTEM_NANOSECONDS)?;
-                        attempt!(self.drain());
+                if self.unwritten.len() + bytes.len() > BUFFER_BYTES {
+                    cx.charge_work(SYSTEM_NANOSECONDS)?;
+                    attempt!(self.drain());
+                }
+                if bytes.len() <= BUFFER_BYTES {
+                    self.buffer(bytes);
+                } else {
+                    for piece in bytes.chunks(MAX_WRITTEN_BYTES) {
+                        cx.charge_work(SYSTEM_NANOSECONDS + piece.len())?;
+                        attempt!(self.device.write_all(piece));
                     }
-                    self.unwritten.extend_from_slice(piece);
                 }
             }
         }
         if self.buffering.is_flush_due(bytes) { self.flush(cx) } else { Ok(Ok(())) }
+    }
+
+    /// Whether so many bytes would only be added to the buffer, which cannot fail.
+    #[inline]
+    pub(super) fn has_room_for(&self, count: usize) -> bool {
+        self.delays_writes()
+            && matches!(self.buffering, Buffering::Full)
+            && self.consumed == self.ahead.len()
+            && self.unwritten.len() + count <= BUFFER_BYTES
+    }
+
+    /// For bytes that fit in the buffer.
+    #[inline]
+    pub(super) fn buffer(&mut self, bytes: &[u8]) {
+        match *bytes {
+            [byte] => self.unwritten.push(byte),
+            _ => self.unwritten.extend_from_slice(bytes),
+        }
     }
 
     pub(super) fn set_buffering(&mut self, cx: &Context<'_>, buffering: Buffering) {
@@ -338,11 +377,7 @@ impl Stream {
     }
 
     pub(super) fn drain(&mut self) -> io::Result<()> {
-        let outcome = match &mut self.device {
-            Device::File(file) => file.write_all(&self.unwritten),
-            Device::Process(Child { stdin: Some(pipe), .. }) => pipe.write_all(&self.unwritten),
-            _ => Ok(()),
-        };
+        let outcome = self.device.write_all(&self.unwritten);
         self.unwritten.clear();
         outcome
     }

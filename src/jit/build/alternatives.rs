@@ -118,10 +118,12 @@ impl Alternative {
             .then(|| [0, 1].map(|it| own[it] | others[it]))
     }
 
-    /// Whether both start with the same `count` loads and guards, so that either gets as far as the other.
-    pub(super) fn starts_as(&self, other: &Self, count: usize) -> bool {
-        let is_same = |steps: (&Step, &Step)| match steps {
-            (Step::Guard(a, of_a, is_a), Step::Guard(b, of_b, is_b)) => {
+    /// Whether `other` is sure to decline what this one has declined at the step `index`: it comes to the same
+    /// step, or to the opposite of a guard that has passed.
+    pub(super) fn rules_out(&self, other: &Self, index: usize) -> bool {
+        let is_same = |steps: &(&Step, &Step)| match *steps {
+            (Step::Guard(a, of_a, is_a), Step::Guard(b, of_b, is_b))
+            | (Step::Test(a, of_a, is_a), Step::Test(b, of_b, is_b)) => {
                 (a, of_a, is_a) == (b, of_b, is_b)
             }
             (Step::Field(a, in_a), Step::Field(b, in_b)) => (a, in_a) == (b, in_b),
@@ -130,10 +132,19 @@ impl Alternative {
             (Step::LastingFields(..), Step::LastingFields(..)) => true,
             _ => false,
         };
-        let pairs = self.case.recipe.steps.iter().zip(&other.case.recipe.steps);
-        self.shapes.or(other.shapes).is_none()
-            && self.numbers.or(other.numbers).is_none()
-            && pairs.take(count).take_while(|&pair| is_same(pair)).count() == count
+        if self.shapes.or(other.shapes).is_some() || self.numbers.or(other.numbers).is_some() {
+            return false;
+        }
+        let (own, others) = (&self.case.recipe.steps, &other.case.recipe.steps);
+        let common = own.iter().zip(others).take(index + 1).take_while(is_same).count();
+        match (own.get(common), others.get(common)) {
+            (Some(&Step::Guard(a, of_a, is_a)), Some(&Step::Guard(b, of_b, is_b)))
+                if common < index && of_a == of_b =>
+            {
+                (a, is_a) == (b, !is_b) || !a.implied_kinds(is_a).intersects(b.implied_kinds(is_b))
+            }
+            _ => common > index,
+        }
     }
 }
 

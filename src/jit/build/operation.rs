@@ -47,7 +47,7 @@ impl Attempt<'_> {
         let [own, _, ..] = self.alternatives else { return Err(self.reason) };
         let known = self.known_after_step(false);
         let might_accept = |it: &Alternative| {
-            !known.excludes(&it.accepts) && !own.starts_as(it, self.step_index() + 1)
+            !known.excludes(&it.accepts) && !own.rules_out(it, self.step_index())
         };
         let next = self.alternatives[1..].iter().position(might_accept);
         next.map(|next| (1 + next, known)).ok_or(self.reason)

@@ -114,3 +114,10 @@ for _ = 1, 30 do
   end
 end
 assert(selected(-1, "a", "b") == "b" and selected(1 << 40, "a", "b") == nil and not pcall(selected, 0, "a"))
+
+-- Either case of `math.abs` may come first, and the least small integer overflows in one of them.
+for _, sign in ipairs {1, -1} do
+  local absolute = load "return math.abs(...) + 0"
+  for turn = 1, 300 do assert(absolute(turn % 2 == 1 and sign * turn or -sign * turn) == turn) end
+  assert(absolute(-(1 << 62)) == 1 << 62 and absolute(math.mininteger) == math.mininteger)
+end

@@ -267,6 +267,15 @@ impl Heap {
         }
     }
 
+    /// A string of zeros, and its bytes. Those may be changed until the string is used, or the next safepoint.
+    #[inline]
+    pub(crate) fn zeroed_string(&mut self, length: usize) -> (Word, *mut [u8]) {
+        let (string, place) = self.blank_string(length, flag::RAW, false);
+        // SAFETY: the string was sized for so many.
+        unsafe { place.write_bytes(0, length) };
+        (string.word(), std::ptr::slice_from_raw_parts_mut(place, length))
+    }
+
     #[inline]
     pub(super) fn copy_of(&mut self, text: &str) -> StringRef {
         self.copy_to_space(text.as_bytes(), 0, false)

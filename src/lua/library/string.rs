@@ -14,7 +14,7 @@ use crate::lua::dump;
 use crate::lua::operations::cache::{MAX_INLINED_RESULTS, kind_of};
 use crate::lua::runtime::Outcome;
 use crate::lua::runtime::arguments::{Args, require};
-use crate::lua::runtime::buffer::{BYTES_PER_FUEL, Buffer};
+use crate::lua::runtime::buffer::BYTES_PER_FUEL;
 use crate::lua::runtime::builtin::{Builtin, CallSite, Native};
 use crate::lua::runtime::event::Event;
 use crate::lua::runtime::fault::{failure, undefined};
@@ -281,17 +281,12 @@ fn char<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
 }
 
 fn changed<'a>(args: Args<'_, 'a>, change: fn(&mut [u8])) -> Outcome<'a> {
-    let (bytes, mut on_stack) = (args.bytes(1)?, [0; 128]);
-    if let Some(copy) = on_stack.get_mut(..bytes.len()) {
-        args.cx.burn_fuel(bytes.len() / BYTES_PER_FUEL)?;
+    let bytes = args.bytes(1)?;
+    args.cx.burn_fuel(bytes.len() / BYTES_PER_FUEL)?;
+    args.cx.byte_string_with(bytes.len(), |copy| {
         copy.copy_from_slice(bytes);
         change(copy);
-        return args.cx.byte_string(copy);
-    }
-    let mut copy = Buffer::default();
-    copy.push(args.cx, bytes)?;
-    change(copy.with_room(args.cx, 0)?);
-    copy.to_result(args.cx)
+    })
 }
 
 fn repeat<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
@@ -301,18 +296,20 @@ fn repeat<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
         (text.len() + separator.len()).checked_mul(count).filter(|&total| total <= MAX_REPEATED);
     let total =
         total.ok_or_else(|| failure("resulting string too large"))?.saturating_sub(separator.len());
-    let mut buffer = Buffer::default();
-    let out = buffer.with_room(args.cx, total)?;
-    if let ([byte], []) = (text, separator) {
-        out.resize(total, *byte);
-    } else if total > 0 {
-        out.extend_from_slice(text);
-        out.extend_from_slice(&separator[..separator.len().min(total - text.len())]);
-    }
-    while out.len() < total {
-        out.extend_from_within(..out.len().min(total - out.len()));
-    }
-    buffer.to_result(args.cx)
+    args.cx.burn_fuel(total / BYTES_PER_FUEL)?;
+    args.cx.byte_string_with(total, |out| match (text, separator) {
+        _ if total == 0 => {}
+        ([byte], []) => out.fill(*byte),
+        _ => {
+            let mut filled = total.min(text.len() + separator.len());
+            out[..text.len()].copy_from_slice(text);
+            out[text.len()..filled].copy_from_slice(&separator[..filled - text.len()]);
+            while filled < total {
+                out.copy_within(..filled.min(total - filled), filled);
+                filled *= 2;
+            }
+        }
+    })
 }
 
 fn dump<'a>(args: Args<'_, 'a>) -> Outcome<'a> {

@@ -48,6 +48,40 @@ impl<'a> Context<'a> {
         Ok(Value::new(self.heap().raw_string(bytes)))
     }
 
+    /// A string of `length` bytes, which start as zeros and are written by `fill`. So a long one needs no copy.
+    ///
+    /// ```
+    /// tuber::Engine::default().scope(|cx| {
+    ///     let rule = cx.byte_string_with(3, |bytes| bytes.fill(b'-'))?;
+    ///     assert_eq!(cx.text(rule), Some("---"));
+    ///     Ok::<(), tuber::Error>(())
+    /// })?;
+    /// # Ok::<(), tuber::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If it is longer than a string or the heap may be.
+    #[inline]
+    pub fn byte_string_with(
+        &self,
+        length: usize,
+        fill: impl FnOnce(&mut [u8]),
+    ) -> Result<Value<'a>, Error> {
+        // A single byte has a symbol.
+        if length == 1 {
+            let mut only = [0];
+            fill(&mut only);
+            return self.byte_string(&only);
+        }
+        self.check_length(length)?;
+        self.charge_work(length)?;
+        let (string, bytes) = self.heap().zeroed_string(length);
+        #[expect(unsafe_code, reason = "lends the bytes of a new string")]
+        // SAFETY: nothing else knows the string yet, and no context has a safepoint.
+        fill(unsafe { &mut *bytes });
+        Ok(Value::new(string))
+    }
+
     /// A string's bytes, or `None` for any other value.
     ///
     /// # Errors

@@ -155,3 +155,14 @@ for _, first in ipairs {0, 7, -7, math.maxinteger - 1, math.mininteger} do
     end
   end
 end
+
+for _, text in ipairs {"", "a", "ab", "abcde"} do
+  for _, separator in ipairs {"", ",", " - "} do
+    local parts = {}
+    for count = 0, 9 do
+      assert(text:rep(count, separator) == table.concat(parts, separator))
+      assert(({[table.concat(parts, separator):upper()] = true})[text:upper():rep(count, separator)])
+      parts[count + 1] = text
+    end
+  end
+end

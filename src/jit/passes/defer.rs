@@ -4,9 +4,9 @@
 //! the address of the load.
 
 use super::offsets::terms_of;
-use crate::arena::{Map, Set, Table};
+use crate::arena::{Map, Table};
 use crate::heap::{Arithmetic, Word, Wrapping};
-use crate::jit::ir::{Check, Condition, Field, Graph, Inputs, Op, State, V};
+use crate::jit::ir::{Graph, Inputs, Op, State, V};
 
 /// Each must be kept for as long as the result would have been.
 const MAX_OPERANDS: usize = 6;
@@ -20,7 +20,6 @@ pub(super) fn run(graph: &mut Graph) -> bool {
             displace(graph, node, &mut uses);
         }
     }
-    let has_folded = fold_capacities(graph);
     // A part comes before the chain that has it.
     let mut unused = Map::default();
     for &node in nodes.iter().rev() {
@@ -52,7 +51,7 @@ pub(super) fn run(graph: &mut Graph) -> bool {
             objects.extend(Some(later).filter(|later| !objects.contains(later)));
         }
     }
-    has_folded || !unused.is_empty()
+    !unused.is_empty()
 }
 
 /// What the node does to its integers, if that cannot fail.
@@ -78,26 +77,4 @@ fn displace(graph: &mut Graph, load: V, uses: &mut Table<V, u32>) {
         graph[load].inputs.push(offset);
         (uses[base], uses[index]) = (uses[base] + 1, 0);
     }
-}
-
-/// Has the checks of indices read the capacity themselves, where that saves a load. Returns whether there is one.
-fn fold_capacities(graph: &mut Graph) -> bool {
-    let mut has_folded = false;
-    for block in graph.order.clone() {
-        let mut loaded = Set::default();
-        for node in graph.blocks[block].nodes.clone() {
-            let op = graph[node].op;
-            loaded.extend((op == Op::Load(Field::Capacity)).then_some(node));
-            let Some(Condition { check: Check::InBounds, outcome }) = op.condition() else {
-                continue;
-            };
-            let [index, capacity] = [0, 1].map(|input| graph[node].inputs[input]);
-            // A comparison of memory with a constant cannot be fused with its jump.
-            if loaded.contains(&capacity) && !graph.is_constant(index) {
-                graph[node].op = op.with_condition(Condition::new(Check::InVector, outcome));
-                (graph[node].inputs[1], has_folded) = (graph[capacity].inputs[0], true);
-            }
-        }
-    }
-    has_folded
 }

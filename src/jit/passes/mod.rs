@@ -1,6 +1,7 @@
 //! The optimizations. None knows a guest language; each leaves a graph that verifies.
 
 mod bounds;
+mod capacities;
 mod concatenate;
 mod counted;
 mod dead_code;
@@ -109,7 +110,7 @@ pub(super) fn optimize(
         run("dead code removal", &mut dead_code::run);
     }
     run("vectorization", &mut vectorize::run);
-    if run("deferral", &mut defer::run) {
+    if run("deferral", &mut defer::run) | run("capacities", &mut capacities::run) {
         run("dead code removal", &mut dead_code::run);
     }
     run("reciprocals", &mut reciprocals::run);

@@ -108,6 +108,20 @@ fn loading_a_text_burns_the_same_fuel_each_time() {
 }
 
 #[test]
+fn unpacking_from_a_huge_key_burns_its_fuel_once() {
+    let mut engine = Engine::new(&Options::default().fuel(1_000_000));
+    let text = "local proxy = setmetatable({}, {__index = {}})
+        function plain(first) table.unpack({}, first, first + 3999) end
+        function general(first) table.unpack(proxy, first, first + 3999) end";
+    run(&mut engine, text).unwrap();
+    let [plain, general] = ["plain", "general"].map(|name| {
+        engine.function::<(i64,), ()>(name).unwrap().call(&mut engine, (1 << 40,)).unwrap();
+        engine.fuel_used().unwrap()
+    });
+    assert!(plain.abs_diff(general) < 10, "{plain} and {general}");
+}
+
+#[test]
 fn a_chunk_of_data_takes_about_as_much_memory_as_the_table_that_it_makes() {
     let text = "
         local text = 'return {' .. ('{id = 1, name = \"a\", tags = {1.5, true}},'):rep(2000) .. '}'

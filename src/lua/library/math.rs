@@ -194,20 +194,23 @@ fn inline_remainder(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term
     Some(miss.int_arithmetic(Arithmetic::Remainder, a, b))
 }
 
-/// `None` for a base that needs a quotient of two natural ones.
-fn logarithm_to(base: Option<f64>) -> Option<Math> {
+/// Gives back a base that needs a quotient of two natural ones.
+fn logarithm_to(base: Option<f64>) -> Result<Math, f64> {
     match base {
-        None => Some(Math::Logarithm),
-        Some(2.0) => Some(Math::BinaryLogarithm),
-        Some(10.0) => Some(Math::DecimalLogarithm),
-        Some(_) => None,
+        None => Ok(Math::Logarithm),
+        Some(2.0) => Ok(Math::BinaryLogarithm),
+        Some(10.0) => Ok(Math::DecimalLogarithm),
+        Some(base) => Err(base),
     }
 }
 
 fn logarithm<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
     let (x, base) = (args.float(1)?, args.optional(2, Arguments::float)?);
-    let quotient = || Math::Logarithm.apply(x, x) / Math::Logarithm.apply(base.unwrap_or(x), x);
-    Ok(args.cx.float(logarithm_to(base).map_or_else(quotient, |function| function.apply(x, x))))
+    let natural = |x| Math::Logarithm.apply(x, x);
+    Ok(args.cx.float(match logarithm_to(base) {
+        Ok(function) => function.apply(x, x),
+        Err(base) => natural(x) / natural(base),
+    }))
 }
 
 fn inline_logarithm(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
@@ -217,7 +220,7 @@ fn inline_logarithm(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term
         _ => return None,
     };
     let x = float(miss, x)?;
-    Some(miss.math(logarithm_to(base)?, &[x]))
+    Some(miss.math(logarithm_to(base).ok()?, &[x]))
 }
 
 fn split_fraction<'a>(args: Args<'_, 'a>) -> Outcome<'a> {

@@ -134,11 +134,12 @@ fn unpack<'a>(args: Args<'_, 'a>) -> Result<Option<Value<'a>>, Error> {
     let Some((table, length)) = plain_table(args) else { return Ok(None) };
     let (first, last) = (args.integer_or(2, 1)?, args.integer_or(3, length)?);
     let count = count_of(first, last)?;
-    // A call site that takes a short list itself burns no fuel for that.
-    args.cx.burn_fuel(count.saturating_sub(MAX_INLINED_RESULTS.into()) / 4)?;
     let keys =
         i32::try_from(first).ok().and_then(|first| Some(first..first.checked_add(count as i32)?));
-    keys.map(|keys| args.cx.tuple_of_elements(table, keys)).transpose()
+    let Some(keys) = keys else { return Ok(None) };
+    // A call site that takes a short list itself burns no fuel for that.
+    args.cx.burn_fuel(count.saturating_sub(MAX_INLINED_RESULTS.into()) / 4)?;
+    args.cx.tuple_of_elements(table, keys).map(Some)
 }
 
 /// For a few elements from the first on, which are all there.

@@ -42,7 +42,6 @@ class Program:
 class Result:
     name: str
     seconds: dict[str, float]
-    megabytes: dict[str, float]
 
     def ratio(self, runtime: str, peer: str) -> float:
         return self.seconds[runtime] / self.seconds[peer]
@@ -63,24 +62,27 @@ def time_program(program: Program, commands: dict[str, list[str]], count: int) -
     outputs = {re.sub(r"\d+us", "", run[2]) for runtime in commands if runtime != LUAJIT for run in runs[runtime]}
     if len(outputs) > 1:
         measure.fail(f"{program.name}: tuber and PUC print different things")
-    seconds = {runtime: min(run[0] for run in own) for runtime, own in runs.items()}
-    return Result(program.name, seconds, {runtime: max(run[1] for run in own) for runtime, own in runs.items()})
+    return Result(program.name, {runtime: min(run[0] for run in own) for runtime, own in runs.items()})
 
 
-def table(title: str, programs: Sequence[Program], commands: dict[str, list[str]], count: int, floor: float) -> Iterator[str]:
-    """Prints it, and gives the bars that it misses. Below `floor`, only a bound on memory is known."""
+def peak_megabytes(program: Program, runtime: str, command: Sequence[str]) -> float:
+    return measure.peak_megabytes([*command, *program.arguments], program.folder, environment(runtime))
+
+
+def table(title: str, programs: Sequence[Program], commands: dict[str, list[str]], count: int) -> Iterator[str]:
+    """Prints it, and gives the bars that it misses."""
     pairs = [(TUBER, LUAJIT), (INTERPRETER, PUC)]
     ratio_titles = [f"{runtime} / {peer}" for runtime, peer in pairs]
     measure.print_header([title, *(f"{name}, s" for name in commands), *ratio_titles, "tuber, MB", "LuaJIT, MB"])
     results = []
     for program in programs:
         results.append(result := time_program(program, commands, count))
-        memory = [result.megabytes[runtime] for runtime in (TUBER, LUAJIT)]
+        memory = [peak_megabytes(program, runtime, commands[runtime]) for runtime in (TUBER, LUAJIT)]
         measure.print_row([
             program.name,
             *(f"{seconds:.3f}" for seconds in result.seconds.values()),
             *(f"{result.ratio(*pair):.2f}" for pair in pairs),
-            *(f"{megabytes:.0f}" if megabytes > floor else f"≤ {floor:.0f}" for megabytes in memory),
+            *(f"{megabytes:.0f}" for megabytes in memory),
         ])  # fmt: skip
         if result.ratio(TUBER, LUAJIT) > MAX_RATIO or result.ratio(TUBER, PUC) > 1:
             yield f"{program.name} takes {result.ratio(TUBER, LUAJIT):.2f} of LuaJIT's time, {result.ratio(TUBER, PUC):.2f} of PUC's"
@@ -123,7 +125,7 @@ def main() -> None:
     misses = []
     for title, programs in lists.items():
         if chosen := [program for program in programs if program.name in names]:
-            misses += table(title, chosen, commands, arguments.runs, floor=empty.megabytes[PUC] + 1)
+            misses += table(title, chosen, commands, arguments.runs)
     print("An empty script: " + ", ".join(f"{name} {empty.seconds[name] * 1e3:.1f} ms" for name in (TUBER, LUAJIT, PUC)) + ".")
     if empty.ratio(TUBER, PUC) > MAX_START_UP_RATIO:
         misses.append(f"start-up takes {empty.ratio(TUBER, PUC):.2f} of PUC's, above {MAX_START_UP_RATIO}")

@@ -84,6 +84,13 @@ def run_process(
     return seconds, usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10), printed
 
 
+def peak_megabytes(command: Sequence[str], folder: Path, environment: dict[str, str]) -> float:
+    """By GNU time. A process's own figure is never below its parent's, and Python's is large."""
+    with tempfile.NamedTemporaryFile() as report:
+        run_process(["time", "--format=%M", f"--output={report.name}", *command], folder, environment)
+        return int(Path(report.name).read_text()) / 1024
+
+
 def fastest(runs: Iterable[Run]) -> Run:
     return min(runs, key=lambda run: run.seconds)
 

@@ -167,7 +167,8 @@ pub(super) fn reusable_inputs(graph: &Graph, node: &Node) -> usize {
         | Op::CheckedInt(..)
         | Op::Int(Arithmetic::Subtract)
         | Op::Float(_)
-        | Op::Exact(_) => 1,
+        | Op::Exact(_)
+        | Op::SubtractProduct => 1,
         _ => node.inputs.len(),
     }
 }

@@ -119,6 +119,12 @@ pub(super) enum Instruction {
         a: Register,
         b: FloatOperand,
     },
+    /// `from -= a * b`, with one rounding.
+    SubtractProduct {
+        from: Register,
+        a: Register,
+        b: Register,
+    },
     /// Flips the bits of a float that the mask has, or else keeps only those.
     MaskFloat {
         flips: bool,

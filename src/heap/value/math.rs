@@ -1,5 +1,7 @@
 //! Functions of floats, and the one meaning that they have in all tiers.
 
+const FRACTION_BITS: u32 = f64::MANTISSA_DIGITS - 1;
+
 /// A function of one or two floats.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -65,7 +67,7 @@ impl Math {
             Self::ArcTangent => a.atan2(b),
             Self::Power if b == 2.0 => a * a,
             Self::Power if b == 0.5 => clear_root(a).unwrap_or_else(|| power(a, b)),
-            Self::Power => power_of_two(a, b).unwrap_or_else(|| power(a, b)),
+            Self::Power => exact_power(a, b).unwrap_or_else(|| power(a, b)),
         }
     }
 }
@@ -76,20 +78,30 @@ fn power(base: f64, exponent: f64) -> f64 {
     base.powf(exponent)
 }
 
-/// Programs that have no operators on bits shift with these.
+/// The whole powers that need no rounding, and that programs use for signs, bits, bytes and digits.
 #[inline]
-fn power_of_two(base: f64, exponent: f64) -> Option<f64> {
-    let (whole, bias) = (exponent as i32, f64::MAX_EXP - 1);
-    let is_normal =
-        base == 2.0 && f64::from(whole) == exponent && (1 - bias..=bias).contains(&whole);
-    is_normal.then(|| f64::from_bits(((whole + bias) as u64) << (f64::MANTISSA_DIGITS - 1)))
+fn exact_power(base: f64, exponent: f64) -> Option<f64> {
+    const BIAS: i64 = f64::MAX_EXP as i64 - 1;
+    const TENS: [f64; 23] = [
+        1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16,
+        1e17, 1e18, 1e19, 1e20, 1e21, 1e22,
+    ];
+    let is_power_of_two = base.to_bits().trailing_zeros() >= FRACTION_BITS && base.is_normal();
+    (is_power_of_two || base == 10.0).then_some(())?;
+    let whole = Some(exponent as i32).filter(|&whole| f64::from(whole) == exponent)?;
+    if !is_power_of_two {
+        return TENS.get(usize::try_from(whole).ok()?).copied();
+    }
+    let shift = ((base.abs().to_bits() >> FRACTION_BITS) as i64 - BIAS) * i64::from(whole);
+    let sign = base.to_bits() & (whole as u64) << 63;
+    let is_normal = (1 - BIAS..=BIAS).contains(&shift);
+    is_normal.then(|| f64::from_bits(sign | ((shift + BIAS) as u64) << FRACTION_BITS))
 }
 
 /// The square root, unless it lies almost halfway between two floats. The library's power is off by up to 0.54 of their
 /// distance, so only there might it give the other one.
 #[inline]
 fn clear_root(base: f64) -> Option<f64> {
-    const FRACTION_BITS: u32 = f64::MANTISSA_DIGITS - 1;
     (base.is_normal() && base > 0.0).then_some(())?;
     let significand = |float: f64| float.to_bits() % (1 << FRACTION_BITS) + (1 << FRACTION_BITS);
     let (root, has_odd_exponent) = (base.sqrt(), base.to_bits() >> FRACTION_BITS & 1 == 0);
@@ -107,14 +119,18 @@ mod tests {
     use super::Math;
 
     #[test]
-    fn powers_of_two_are_those_of_the_library() {
-        for exponent in (-2200..2200).map(|halves| f64::from(halves) / 2.0).chain([1e10, -1e10]) {
-            assert_eq!(
-                Math::Power.apply(2.0, exponent),
-                black_box(2_f64).powf(exponent),
-                "{exponent}"
-            );
+    fn exact_powers_are_those_of_the_library() {
+        let bases = [2.0, 256.0, 0.5, 1.0, 10.0, 3.0, 0.0, f64::MIN_POSITIVE, f64::INFINITY];
+        let halves = (-2200..2200).map(|halves| f64::from(halves) / 2.0);
+        for exponent in halves.chain([1e10, -1e10, -0.0, i32::MAX.into(), i32::MIN.into()]) {
+            for base in bases.into_iter().flat_map(|base| [base, -base]) {
+                let expected = black_box(base).powf(exponent);
+                let own = super::exact_power(base, exponent).unwrap_or(expected);
+                assert_eq!(own.to_bits(), expected.to_bits(), "{base} ^ {exponent}");
+            }
         }
+        assert_eq!(super::exact_power(-1.0, 7.0), Some(-1.0));
+        assert_eq!(super::exact_power(10.0, 22.0), Some(1e22));
     }
 
     #[test]

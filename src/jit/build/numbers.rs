@@ -198,23 +198,30 @@ impl Builder<'_> {
         Some([dividend, self.graph.constant(Word::exactly(divisor)?)])
     }
 
-    /// Divides integers that are neither negative nor huge, for which floats come to the same. Gives that block and
-    /// its result, and goes on where they are others.
+    /// Divides integers that are not huge, for which floats come to the same. Only a constant takes a negative one
+    /// as cheaply. Gives that block and its result, and goes on where they are others.
     fn small_quotient(&mut self, [dividend, divisor]: [V; 2]) -> Option<(BlockId, V)> {
-        let [zero, bound] = [0, 1 << 48].map(|it| self.graph.constant(Word::from_length(it)));
+        let [zero, bound, least] =
+            [0, 1 << 48, -1 << 48].map(|it| self.graph.constant(Word::from_doubled(2 * it)));
         let in_bounds = Condition::new(Check::InBounds, true);
-        let tests = [
-            (in_bounds, [dividend, bound]),
-            (in_bounds, [divisor, bound]),
-            (Condition::test(Test::Same, false), [divisor, zero]),
-        ];
-        let others: Vec<_> = tests
+        let is_less = Condition::test(Test::Ints(Comparison::Less), true);
+        let (operation, of_dividend) = if self.graph.is_constant(divisor) {
+            (
+                Arithmetic::FloorDivide,
+                &[(is_less, [dividend, bound]), (is_less, [least, dividend])][..],
+            )
+        } else {
+            (Arithmetic::Divide, &[(in_bounds, [dividend, bound])][..])
+        };
+        let of_divisor =
+            [(in_bounds, [divisor, bound]), (Condition::test(Test::Same, false), [divisor, zero])];
+        let others: Vec<_> = of_dividend
             .iter()
+            .chain(&of_divisor)
             .filter_map(|(condition, inputs)| self.split(*condition, inputs, 0.999))
             .collect();
-        let quotient = self
-            .current
-            .map(|block| (block, self.emit(Op::Int(Arithmetic::Divide), &[dividend, divisor])));
+        let quotient =
+            self.current.map(|block| (block, self.emit(Op::Int(operation), &[dividend, divisor])));
         self.join(&others);
         quotient
     }

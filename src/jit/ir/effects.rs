@@ -170,9 +170,11 @@ impl Op {
             Self::CheckedInt(_, reason) => {
                 D::new(Function, Tagged(Kinds::INT)).leaving(ExitKind::Guard(reason))
             }
-            Self::Float(_) | Self::Exact(_) | Self::FloatUnary(_) | Self::FloatCall(_) => {
-                D::new(Function, Float).of_floats()
-            }
+            Self::Float(_)
+            | Self::Exact(_)
+            | Self::SubtractProduct
+            | Self::FloatUnary(_)
+            | Self::FloatCall(_) => D::new(Function, Float).of_floats(),
             Self::FloatToInt64 => D::new(Function, Int64).of_floats(),
             Self::Wrapping(_)
             | Self::AndNot
@@ -192,7 +194,9 @@ impl Op {
                 D::new(Function, Tagged(Kinds::STRING)).leaving(ExitKind::Guard(reason))
             }
             Self::Pick(_) | Self::PickAt => D::new(Function, Tagged(Kinds::ANY)),
-            Self::IntToFloat | Self::NumberToFloat | Self::Unbox => D::new(Function, Float),
+            Self::IntToFloat | Self::PowerOfTwo | Self::NumberToFloat | Self::Unbox => {
+                D::new(Function, Float)
+            }
             Self::Int64ToFloat => D::new(Function, Float).of_int64s(),
             Self::Box => D::new(Function, Tagged(Kinds::FLOAT)).of_floats(),
             Self::Number => D::new(Function, Tagged(Kinds::ALL)),

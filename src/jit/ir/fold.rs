@@ -264,6 +264,17 @@ impl Graph {
             (Op::FloatUnary(operator), Op::FloatConstant(a)) => {
                 Some(self.float_constant(operator.meaning().apply(f64::from_bits(a), 0.0)))
             }
+            (Op::FloatCall(FloatFunction::Math(Math::Power)), Op::FloatConstant(base))
+                if base == 2_f64.to_bits() && self[self.pair(node)[1]].op == Op::IntToFloat =>
+            {
+                let exponent = self.resolve(self[self.pair(node)[1]].inputs[0]);
+                (self[node].op, self[node].inputs) =
+                    (Op::PowerOfTwo, Inputs::from_slice(&[exponent]));
+                None
+            }
+            (Op::PowerOfTwo, Op::Constant(_)) => {
+                Some(self.float_constant(Math::Power.apply(2.0, self.as_int(first)? as f64)))
+            }
             (Op::FloatCall(FloatFunction::Math(function)), Op::FloatConstant(a)) => {
                 let Op::FloatConstant(b) = self[*self[node].inputs.last()?].op else { return None };
                 Some(self.float_constant(function.apply(f64::from_bits(a), f64::from_bits(b))))

@@ -50,11 +50,15 @@ pub(in crate::jit) enum Op {
     Float(FloatOperator),
     /// The same, where guards see to it that no result is used which has been rounded.
     Exact(FloatOperator),
+    /// `a - b * c` on unboxed floats, which is rounded only once.
+    SubtractProduct,
     /// An unboxed float.
     FloatUnary(FloatUnary),
     /// One or two unboxed floats, for a Rust function that has no effect.
     FloatCall(FloatFunction),
     IntToFloat,
+    /// Two to the power of a small integer, as an unboxed float.
+    PowerOfTwo,
     /// An unboxed integer.
     Int64ToFloat,
     /// Gives any float, unless its input is a small integer or a float.

@@ -2,7 +2,7 @@
 
 use super::kinds::{Early, header_is, shape_is};
 use super::{Lowering, memory};
-use crate::heap::{Comparison, Kinds, ShapeId, Word, layout, padded_words};
+use crate::heap::{Comparison, Kinds, ShapeId, Word, flag, layout, padded_words};
 use crate::jit::cpu::{FLOAT_SCRATCH, GENERAL, SCRATCH};
 use crate::jit::ir::{CellId, Check, Condition, Field, Literal};
 use crate::jit::linkage::KEEPS_CALLER;
@@ -273,6 +273,11 @@ impl Lowering<'_, '_> {
             Predicate::unsigned(Comparison::NotEqual, Bits32, Reg(SCRATCH), Mem(length(b))),
             early.fails,
         );
+        // No two symbols have the same text, and characters are symbols.
+        let is_no_symbol = self.label();
+        self.branch(!memory::has_flag(a, flag::SYMBOL), is_no_symbol);
+        self.branch(memory::has_flag(b, flag::SYMBOL), early.fails);
+        self.bind(is_no_symbol);
         self.load(SCRATCH, memory::word(a, 0));
         self.compute(Operator::Or, SCRATCH, SCRATCH, Mem(memory::word(b, 0)));
         self.branch(

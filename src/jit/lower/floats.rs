@@ -67,6 +67,40 @@ impl Lowering<'_, '_> {
         self.emit(Instruction::IntToFloat { to: output, from: SCRATCH });
     }
 
+    /// The integer becomes the float's exponent. A subnormal float is made larger first, and then scaled down.
+    pub(super) fn power_of_two(&mut self, int: Register, output: Register) {
+        const BIAS: i32 = f64::MAX_EXP - 1;
+        const FRACTION_BITS: u8 = f64::MANTISSA_DIGITS as u8 - 1;
+        let is = |comparison, bound: i32| Predicate::signed(comparison, Reg(int), Imm(2 * bound));
+        let with_exponent_in_scratch = |this: &mut Self| {
+            this.shift(Shift::Left, SCRATCH, SCRATCH, FRACTION_BITS - 1);
+            this.copy(output, Place::Register(SCRATCH));
+        };
+        let (is_extreme, back) = self.slow_path(|this, back| {
+            let least = 1 - BIAS - i32::from(FRACTION_BITS);
+            for (beyond, float) in
+                [(is(Comparison::Greater, BIAS), f64::INFINITY), (is(Comparison::Less, least), 0.0)]
+            {
+                this.constant(output, float.to_bits());
+                this.branch(beyond, back);
+            }
+            this.compute(Operator::Add, SCRATCH, int, Imm(2 * (BIAS + i32::from(FRACTION_BITS))));
+            with_exponent_in_scratch(this);
+            let b = FloatOperand::Constant(f64::EPSILON.to_bits());
+            this.emit(Instruction::Float {
+                operator: FloatOperator::Multiply,
+                to: output,
+                a: output,
+                b,
+            });
+        });
+        self.branch(is(Comparison::Greater, BIAS), is_extreme);
+        self.branch(is(Comparison::LessOrEqual, -BIAS), is_extreme);
+        self.compute(Operator::Add, SCRATCH, int, Imm(2 * BIAS));
+        with_exponent_in_scratch(self);
+        self.bind(back);
+    }
+
     /// Whether the word is a float that tags itself. It changes the scratch register.
     pub(super) fn is_immediate_float(&mut self, word: Register) -> Predicate {
         self.compute(Operator::Subtract, SCRATCH, word, Imm(TAG));

@@ -43,7 +43,7 @@ pub(super) fn element(vector: Register, index: Place) -> Address {
     }
 }
 
-fn has_flag(cell: Register, flag: u8) -> Predicate {
+pub(super) fn has_flag(cell: Register, flag: u8) -> Predicate {
     !Predicate::is_clear(Mem(header_byte(cell, layout::FLAGS_BYTE)), flag.into())
 }
 

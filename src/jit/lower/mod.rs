@@ -264,6 +264,11 @@ impl<'a> Lowering<'_, 'a> {
             Op::Float(operator) | Op::Exact(operator) => {
                 self.float_arithmetic(operator, inputs, output())
             }
+            Op::SubtractProduct => {
+                self.copy(output(), inputs[0]);
+                let [a, b] = [1, 2].map(|index| inputs[index].register());
+                self.emit(Instruction::SubtractProduct { from: output(), a, b })
+            }
             Op::FloatUnary(operator) => self.float_unary(operator, first(), output()),
             Op::FloatCall(function) => self.call_float_function(function),
             Op::FloatToInt64 => self.emit(Instruction::FloatToInt { to: output(), from: first() }),
@@ -305,6 +310,7 @@ impl<'a> Lowering<'_, 'a> {
             Op::Pick(index) => self.pick(first(), self.graph.first_kinds(node), index, output()),
             Op::PickAt => self.pick_at(registers(inputs), self.graph.first_kinds(node), output()),
             Op::IntToFloat => self.int_to_float(first(), output()),
+            Op::PowerOfTwo => self.power_of_two(first(), output()),
             Op::Int64ToFloat => self.emit(Instruction::IntToFloat { to: output(), from: first() }),
             Op::Box => self.box_float(first(), output()),
             Op::Number => self.number(registers(inputs), output()),

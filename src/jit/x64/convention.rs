@@ -62,6 +62,11 @@ pub(in crate::jit) fn can_round() -> bool {
     std::arch::is_x86_feature_detected!("sse4.1")
 }
 
+/// Whether this processor can subtract a product that it has not rounded.
+pub(in crate::jit) fn can_fuse() -> bool {
+    std::arch::is_x86_feature_detected!("fma")
+}
+
 /// Whether this processor has the instructions on all the [`LANES`].
 pub(in crate::jit) fn has_lanes() -> bool {
     std::arch::is_x86_feature_detected!("avx2")

@@ -178,6 +178,9 @@ impl Encoder {
             }
             Instruction::MultiplyWide => emit!(asm; mul rdx),
             Instruction::Float { operator, to, a, b } => self.float_arithmetic(operator, to, a, b),
+            Instruction::SubtractProduct { from, a, b } => {
+                emit!(asm; vfnmadd231sd Rx(xmm(from)), Rx(xmm(a)), Rx(xmm(b)))
+            }
             Instruction::MaskFloat { flips: true, to, mask } => {
                 emit!(asm; xorps Rx(xmm(to)), Rx(xmm(mask)))
             }

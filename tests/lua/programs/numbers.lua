@@ -210,3 +210,35 @@ end
 for _ = 1, 30 do
   for base, x in pairs {[2] = 8, [10] = 1000, [4] = 64.0} do assert(math.log(x, base) == 3) end
 end
+
+-- Hot sites agree with `math.fmod` and `math.ldexp`, which no compiler changes, down to the sign of a zero.
+do
+  local function is_same(a, b) return string.pack("d", a) == string.pack("d", b) or a ~= a and b ~= b end
+  local function modulo(a, b)
+    local rest = select(2, pcall(math.fmod, a, b))
+    return rest ~= 0 and rest == rest and (rest < 0) ~= (b < 0) and rest + b or rest
+  end
+  local floats = {0.0, 1.0, 0.1, 0.3, 3.0, 360.0, 720.0, 2 * math.pi, 1e-30, 5e-324, 2.0^52, 2.0^53 + 2, 1e22, 1e308, 1 / 0, 0 / 0}
+  for i = 1, #floats do floats[#floats + 1] = -floats[i] end
+  local by_any, by_one, by_tenth = load "local a, b = ... return a % b", load "return ... % 1.0", load "return ... % 0.1"
+  for turn = 1, 4 do
+    for _, a in ipairs(floats) do
+      for _, b in ipairs(floats) do
+        assert(is_same(by_any(a * turn, b), modulo(a * turn, b)))
+        assert(is_same(by_one(a + b), modulo(a + b, 1.0)) and is_same(by_tenth(a * b), modulo(a * b, 0.1)))
+      end
+    end
+  end
+
+  local function power(n) return 2 ^ n end
+  for n = -1100, 1100 do assert(is_same(power(n), math.ldexp(1, n)) and is_same(power(-n), math.ldexp(1, -n))) end
+  assert(power((1 << 62) - 1) == 1 / 0 and is_same(power(-(1 << 62)), 0.0))
+
+  local function third(n) return math.floor(n / 3), math.floor(n / 256), math.floor(n / -3) end
+  for _, middle in ipairs {0, 1 << 48, -1 << 48, 1 << 60, -1 << 60} do
+    for n = middle - 600, middle + 600 do
+      local a, b, c = third(n)
+      assert(a == (n + 0.0) // 3 and b == (n + 0.0) // 256 and c == (n + 0.0) // -3)
+    end
+  end
+end

@@ -15,7 +15,6 @@ use crate::lua::runtime::builtin::{Builtin, CallSite, Native};
 use crate::lua::runtime::event::Event;
 use crate::lua::runtime::fault::failure;
 use crate::lua::runtime::meta::{metamethod, metatable};
-use crate::lua::runtime::state::set_field;
 use crate::lua::runtime::value::{MAX_RESULTS, element, is_nil, is_table, not_nil, to_integer};
 use crate::lua::text::number::Number;
 
@@ -78,7 +77,7 @@ fn to_length<'a>(args: Args<'_, 'a>) -> Outcome<'a> {
 
 fn pack<'a>(cx: &mut Context<'a>, values: &[Value<'a>]) -> Outcome<'a> {
     let table = cx.new_sequence(values)?;
-    set_field(cx, table, "n", cx.int(values.len() as i64)).map(|()| table)
+    cx.set_named([table, cx.name("n"), cx.int(values.len() as i64)]).map(|()| table)
 }
 
 /// The first argument and its length, if that is a table whose elements take no metamethod to read.

@@ -4,9 +4,9 @@ use tuber::nodes::{
     Arithmetic, Comparison, Kinds, Math, Miss, Operation, OperationBuilder, Specialization, Steps,
     Term,
 };
-use tuber::{Context, Error, Value};
+use tuber::{Context, Error, Kind, Value};
 
-use super::cache::case;
+use super::cache::{CACHE_LIMIT, as_float, case, kind_of};
 use crate::lua::runtime::Outcome;
 use crate::lua::runtime::fault::{Blame, bad_operation};
 use crate::lua::runtime::meta::type_name;
@@ -30,14 +30,34 @@ pub(super) fn limit(is_step_known: bool) -> OperationBuilder {
         }
         limit
     });
-    let float =
-        case("up to a float", [Kinds::INT, Kinds::FLOAT, Kinds::INT], |steps, [_, limit, step]| {
-            expect_sign(steps, step, Comparison::Greater);
-            let whole = steps.math(Math::Floor, &[limit]);
+    let [up, down] = [
+        ("up to a float", Comparison::Greater, Math::Floor),
+        ("down to a float", Comparison::Less, Math::Ceiling),
+    ]
+    .map(|(name, sign, rounding)| {
+        case(name, [Kinds::INT, Kinds::FLOAT, Kinds::INT], move |steps, [_, limit, step]| {
+            expect_sign(steps, step, sign);
+            let whole = steps.math(rounding, &[limit]);
             steps.float_to_int(whole)
-        });
+        })
+    });
+    let floats = Specialization::cached("floats", CACHE_LIMIT, |miss| {
+        let kinds_of = |index: usize| {
+            let kind = kind_of(miss, miss.operands()[index])?;
+            matches!(kind, Kind::Int | Kind::Float).then(|| Kinds::from(kind))
+        };
+        let kinds = [kinds_of(0)?, kinds_of(1)?, kinds_of(2)?];
+        (kinds[0] | kinds[2] != Kinds::INT).then_some(())?;
+        let [_, limit, step] = miss.expect_operands(kinds);
+        let (step, zero) = (as_float(miss, step, kinds[2]), miss.float(0.0));
+        let moves = miss.compare_floats(Comparison::NotEqual, step, zero);
+        miss.expect_true(moves);
+        Some(as_float(miss, limit, kinds[1]))
+    });
     let any = case("any", [Kinds::ANY; 3], |steps, operands| steps.reading(operands, any_limit));
-    Operation::builder("for limit", 3).with(ints).with(float.exclude_from_reports()).with(any)
+    let operation = Operation::builder("for limit", 3).with(ints);
+    let fast = [up, down, floats].map(Specialization::exclude_from_reports);
+    fast.into_iter().fold(operation, OperationBuilder::with).with(any)
 }
 
 fn any_limit<'a>(cx: &Context<'a>, [start, limit, step]: [Value<'a>; 3]) -> Outcome<'a> {
@@ -76,6 +96,9 @@ pub(super) fn start() -> OperationBuilder {
     Operation::builder("for start", 2)
         .with(case("ints", [Kinds::INT; 2], |_, [value, _]| value))
         .with(case("float", [Kinds::FLOAT], |_, [value]| value))
+        .with(case("int and float", [Kinds::INT, Kinds::FLOAT], |steps, [value, _]| {
+            steps.int_to_float(value)
+        }))
         .with(any)
 }
 

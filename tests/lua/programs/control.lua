@@ -122,3 +122,17 @@ end
 for _ = 1, 50 do assert(select(2, first_gap {1, 2, 3, 4, 5, 6}) == 4) end
 assert(table.concat({first_gap {1, 2, 3, 4, nil, 6}}, " ") == "10 1 2")
 assert(table.concat({first_gap {1, 2, 3, 4, 0.5, -20}}, " ") == "-9.5 0")
+
+-- One loop meets every mix of integers and floats, first alone and then after the others.
+do
+  local text = "local a, b, c = ... local seen = {} for i = a, b, c do seen[#seen + 1] = i end return table.concat(seen, ' ')"
+  local shared = load(text)
+  for _, case in ipairs {
+    {1, 2, 0.5, "1.0 1.5 2.0"}, {0.5, 2, 1, "0.5 1.5"}, {1.0, -0.5, -1, "1.0 0.0"}, {3, 0.5, -1, "3 2 1"}, {1, 2.5, 1, "1 2"},
+    {0.25, 0.5, 0.25, "0.25 0.5"}, {-1, -2.5, -1, "-1 -2"}, {1, 2.0, -0.5, ""},
+  } do
+    local own = load(text .. " --" .. case[4])
+    for _ = 1, 3 do assert(own(table.unpack(case)) == case[4] and shared(table.unpack(case)) == case[4]) end
+    assert(select(2, pcall(own, case[1], case[2], case[3] * 0)):find "step is zero")
+  end
+end

@@ -38,24 +38,28 @@ pub(crate) enum Takes {
 }
 
 /// The pieces in order, up to and including the first error.
+#[inline]
 pub(crate) fn pieces(format: &[u8]) -> impl Iterator<Item = Result<Piece<'_>, String>> {
     let mut rest = format;
-    std::iter::from_fn(move || {
-        let (piece, length) = match rest {
-            [] => return None,
-            [b'%', b'%', ..] => (Ok(Piece::Literal(b"%")), 2),
-            [b'%', after @ ..] => match Spec::read(after) {
-                Ok((spec, length)) => (Ok(Piece::Spec(spec)), 1 + length),
-                Err(message) => (Err(message), rest.len()),
-            },
-            _ => {
-                let length = rest.iter().position(|&byte| byte == b'%').unwrap_or(rest.len());
-                (Ok(Piece::Literal(&rest[..length])), length)
-            }
-        };
-        rest = &rest[length..];
-        Some(piece)
-    })
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            let (piece, length) = match rest {
+                [] => return None,
+                [b'%', b'%', ..] => (Ok(Piece::Literal(b"%")), 2),
+                [b'%', after @ ..] => match Spec::read(after) {
+                    Ok((spec, length)) => (Ok(Piece::Spec(spec)), 1 + length),
+                    Err(message) => (Err(message), rest.len()),
+                },
+                _ => {
+                    let length = rest.iter().position(|&byte| byte == b'%').unwrap_or(rest.len());
+                    (Ok(Piece::Literal(&rest[..length])), length)
+                }
+            };
+            rest = &rest[length..];
+            Some(piece)
+        },
+    )
 }
 
 impl Spec {

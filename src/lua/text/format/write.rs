@@ -73,9 +73,12 @@ impl Spec {
     }
 
     /// Writes the prefix, that many zeros and the body, and fills the rest of the width.
-    #[inline]
+    #[inline(always)]
     fn pad(&self, out: &mut Vec<u8>, prefix: &[u8], zeros: usize, body: &[u8], with_zeros: bool) {
         let spare = usize::from(self.width).saturating_sub(prefix.len() + zeros + body.len());
+        if spare + zeros + prefix.len() == 0 {
+            return out.extend_from_slice(body);
+        }
         let (before, zeros, after) = match (self.has(LEFT), with_zeros) {
             (true, _) => (0, zeros, spare),
             (false, true) => (0, zeros + spare, 0),

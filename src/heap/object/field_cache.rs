@@ -10,7 +10,8 @@ use super::shape::class_key;
 use crate::heap::string::key::Key;
 use crate::heap::{Control, Heap, ObjectRef, ShapeId, Slot, StringRef, Word, layout};
 
-/// It grows as it misses: to the second size, and beyond it with the shapes.
+/// It grows as it misses: to the second size, and beyond it with the shapes. Far more misses show that few shapes are
+/// asked for many keys, as a lexer's sets of characters are.
 const MIN_ENTRIES: usize = 16;
 const BUSY_ENTRIES: usize = 256;
 const MAX_ENTRIES: usize = 8192;
@@ -79,7 +80,7 @@ impl FieldCache {
     }
 
     fn insert(&mut self, key: &Key, field: CachedField, shapes: usize, control: &Control) {
-        let wanted = shapes.max(BUSY_ENTRIES).min(self.misses / 4);
+        let wanted = shapes.max(BUSY_ENTRIES).min(self.misses / 4).max(self.misses / 16);
         let count = wanted.next_power_of_two().clamp(MIN_ENTRIES, MAX_ENTRIES);
         if count > self.entries.len() {
             self.entries = vec![CachedField::VACANT; count];
@@ -180,5 +181,33 @@ impl Heap {
         {
             field.flags |= CachedField::VARYING;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::heap::{AllocationSite, Payment};
+
+    #[test]
+    fn it_grows_until_a_few_sets_of_characters_seldom_miss() {
+        let mut heap = Heap::new(usize::MAX, None);
+        let characters: Vec<_> =
+            (b' '..=b'~').map(|byte| heap.byte_symbol(byte).as_string().unwrap()).collect();
+        let sets = [0, 1, 2, 3].map(|member| {
+            let set = heap.object(ShapeId::PLAIN, AllocationSite::default());
+            heap.set_property(set, characters[member], Word::TRUE, Payment::Made).unwrap();
+            set
+        });
+        let mut misses_of_round = || {
+            let before = heap.field_cache.misses;
+            for set in sets {
+                let found = characters.iter().filter_map(|&it| heap.slot_of(set, it));
+                assert_eq!(found.count(), 1);
+            }
+            heap.field_cache.misses - before
+        };
+        let last = (0..1000).map(|_| misses_of_round()).last().unwrap();
+        assert!(last < sets.len() * characters.len() / 4, "{last}");
     }
 }

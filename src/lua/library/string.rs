@@ -11,7 +11,7 @@ use super::module::{Entry, Intrinsic, Module, pure, reading};
 use super::{formatting, matching, packing};
 use crate::lua::arithmetic::Operator;
 use crate::lua::dump;
-use crate::lua::operations::cache::{MAX_INLINED_RESULTS, kind_of};
+use crate::lua::operations::cache::{MAX_SPREAD, kind_of};
 use crate::lua::runtime::Outcome;
 use crate::lua::runtime::arguments::{Args, require};
 use crate::lua::runtime::buffer::BYTES_PER_FUEL;
@@ -169,10 +169,7 @@ fn bytes_at(
     string: Term,
     [first, last]: [Position; 2],
 ) -> Option<Vec<Term>> {
-    let span = last
-        .1
-        .checked_sub(first.1)
-        .filter(|span| (0..MAX_INLINED_RESULTS.into()).contains(span))?;
+    let span = last.1.checked_sub(first.1).filter(|span| (0..MAX_SPREAD.into()).contains(span))?;
     if first.0 != last.0 {
         let expected = offset_by(miss, first.0, span);
         let is_expected = miss.same(expected, last.0);

@@ -6,7 +6,7 @@ use tuber::{Context, Error, Kind, Value};
 
 use super::intrinsics::argument;
 use super::module::{Intrinsic, Module, native, reading};
-use crate::lua::operations::cache::MAX_INLINED_RESULTS;
+use crate::lua::operations::cache::MAX_SPREAD;
 use crate::lua::operations::cache::{kind_of, lacks};
 use crate::lua::runtime::Outcome;
 use crate::lua::runtime::arguments::Args;
@@ -137,7 +137,7 @@ fn unpack<'a>(args: Args<'_, 'a>) -> Result<Option<Value<'a>>, Error> {
         i32::try_from(first).ok().and_then(|first| Some(first..first.checked_add(count as i32)?));
     let Some(keys) = keys else { return Ok(None) };
     // A call site that takes a short list itself burns no fuel for that.
-    args.cx.burn_fuel(count.saturating_sub(MAX_INLINED_RESULTS.into()) / 4)?;
+    args.cx.burn_fuel(count.saturating_sub(MAX_SPREAD.into()) / 4)?;
     args.cx.tuple_of_elements(table, keys).map(Some)
 }
 
@@ -159,7 +159,7 @@ fn inline_unpack(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<Term> {
         _ => return None,
     };
     let (count, table) = (
-        u16::try_from(count).ok().filter(|&count| count <= MAX_INLINED_RESULTS)?,
+        u16::try_from(count).ok().filter(|&count| count <= MAX_SPREAD)?,
         miss.expect(table, Kinds::OBJECT),
     );
     let element = |index: u16| {

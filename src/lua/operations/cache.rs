@@ -14,11 +14,8 @@ pub(crate) const CACHE_LIMIT: usize = 4;
 /// How many kinds of key [`table_and_key`] takes.
 pub(super) const KEY_KINDS: usize = 5;
 
-/// The longest list that is spread over the steps of a case.
-pub(crate) const MAX_SPREAD: u16 = 8;
-
-/// The most values that a call of a builtin loads by itself: those of a cipher's block, or of a 4 by 4 matrix.
-pub(crate) const MAX_INLINED_RESULTS: u16 = 16;
+/// The longest list that is spread over the steps of a case: that of a cipher's block, or of a 4 by 4 matrix.
+pub(crate) const MAX_SPREAD: u16 = 16;
 
 /// `None` if the answer cannot be cached, and `Some(None)` if it is nil.
 pub(crate) type Found = Option<Option<Term>>;

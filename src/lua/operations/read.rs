@@ -5,7 +5,7 @@ use tuber::{Kind, Value};
 
 use super::cache::{
     CACHE_LIMIT, KEY_KINDS, case, delegate, kind_of, lacks, metamethod, metamethod_of_any_shape,
-    own_entry, pinned_entry, table_and_key, unless_nil,
+    own_entry, pinned_entry, table_and_key, unless_nil, whole_number,
 };
 use crate::lua::runtime::event::Event;
 use crate::lua::runtime::fault::Blame;
@@ -14,7 +14,7 @@ use crate::lua::runtime::state::event_key;
 use crate::lua::runtime::value::{is_function, is_table, not_nil};
 
 /// How many `__index` tables one case goes through.
-const MAX_LINKS: usize = 8;
+const MAX_LINKS: usize = 24;
 /// The same for a case that takes any shapes.
 const MAX_ANY_LINKS: usize = 3;
 /// A part of the host's data may need a case for each variant, and for being absent.
@@ -125,12 +125,13 @@ pub(super) fn key() -> OperationBuilder {
         miss.expect_same(handler, expected, true);
         miss.call(expected, &[table, key])
     });
-    let classless_gap =
-        case("no element, no metatable", [Kinds::OBJECT, Kinds::INT], |steps, [table, index]| {
-            steps.expect_classless(table);
-            steps.expect_no_element(table, index);
-            steps.null()
-        });
+    let classless_gap = Specialization::cached("no element, no metatable", 2, |miss| {
+        let [table, key] = miss.expect_operands([Kinds::OBJECT, Kinds::ANY]);
+        let index = whole_number(miss, key)?;
+        miss.expect_classless(table);
+        miss.expect_no_element(table, index);
+        Some(miss.null())
+    });
     let host_element = Specialization::cached("host element", HOST_CACHE_LIMIT, |miss| {
         let ([list, index], cx) = (KEYED(miss), miss.context());
         let length = cx.host_length(miss.value(list)?).ok()??;

@@ -188,3 +188,25 @@ for _ = 1, 5 do
   t = {[1] = "keyed", [0] = 0, "positional"}
   assert(t[1] == "positional")
 end
+
+-- A whole float is the key of an integer whether that is present or not, and a metatable that comes later is heard.
+do
+  local t = {[1] = "a", [4] = "b", [1.5] = "c"}
+  local function get(key) return t[key] end
+  for turn = 1, 50 do
+    assert(get(2.0) == nil and get(1.0) == "a" and get(-turn + 0.0) == nil and get(4.0) == "b" and get(3) == nil)
+  end
+  assert(get(1.5) == "c" and get(2.5) == nil and get(0 / 0) == nil)
+  setmetatable(t, {__index = function(_, key) return math.type(key) end})
+  assert(get(2.0) == "float" and get(3) == "integer")
+end
+
+-- A method is found through any number of classes, and a nearer one takes over.
+for _, depth in ipairs {8, 23, 24, 40} do
+  local classes = {{name = "root"}}
+  for i = 1, depth do classes[i + 1] = setmetatable({}, {__index = classes[i]}) end
+  local name_of = load("return (...).name -- " .. depth)
+  for _ = 1, 5 do assert(name_of(classes[depth + 1]) == "root") end
+  classes[depth // 2].name = "middle"
+  assert(name_of(classes[depth + 1]) == "middle")
+end

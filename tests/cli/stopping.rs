@@ -70,10 +70,16 @@ fn a_line_that_never_ends_fails_at_the_deadline() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn ctrl_c_ends_a_wait_for_input() {
     let folder = Folder::with_program(READS);
     let mut child = folder.tuber(&INSPECT).spawn().unwrap();
     child.stdout.as_mut().unwrap().read_exact(&mut [0; "1\n".len()]).unwrap();
+    // The line comes a moment before the wait.
+    let status = format!("/proc/{}/status", child.id());
+    while !fs::read_to_string(&status).unwrap().contains("(sleeping)") {
+        std::thread::sleep(Duration::from_millis(10));
+    }
     press_ctrl_c(&child);
     let ended = wait_without_reading(child);
     ended.assert_failed(1, "Interrupted while the program waited for input");

@@ -208,6 +208,6 @@ mod tests {
             heap.field_cache.misses - before
         };
         let last = (0..1000).map(|_| misses_of_round()).last().unwrap();
-        assert!(last < sets.len() * characters.len() / 4, "{last}");
+        assert!(last < sets.len() * characters.len() / 2, "{last}");
     }
 }

@@ -104,10 +104,10 @@ impl VectorRef {
         (HUGE_CAPACITY..2 * HUGE_CAPACITY).contains(&self.capacity())
     }
 
-    /// For a huge vector: a somewhat larger capacity, with which it ends just before a huge page does.
+    /// For a huge vector: the next capacity with which it ends just before a huge page does.
     pub(super) fn next_huge_capacity(self) -> usize {
-        let words = (self.capacity() + HUGE_CAPACITY).next_multiple_of(HUGE_PAGE_BYTES / 8);
-        words - layout::VECTOR_ELEMENTS.next_power_of_two()
+        let head = layout::VECTOR_ELEMENTS.next_power_of_two();
+        (self.capacity() + head + 1).next_multiple_of(HUGE_PAGE_BYTES / 8) - head
     }
 
     /// The size of its elements.

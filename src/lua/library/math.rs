@@ -9,7 +9,7 @@ use tuber::{Kind, Value};
 
 use super::module::{Entry, Module, pure};
 use super::random;
-use crate::lua::operations::cache::{exact_float, kind_of, whole_number};
+use crate::lua::operations::cache::{as_float, exact_float, kind_of, small_number, whole_number};
 use crate::lua::runtime::Outcome;
 use crate::lua::runtime::arguments::{Args, Arguments, require};
 use crate::lua::runtime::builtin::{Builtin, CallSite};
@@ -94,20 +94,14 @@ fn of_float<'a>(args: Args<'_, 'a>, function: impl FnOnce(f64) -> f64) -> Outcom
     Ok(args.cx.float(function(args.float(1)?)))
 }
 
-/// Guards that the argument keeps its kind, if that is a small integer or a float.
-fn number(miss: &mut Miss<'_, '_>, argument: Term) -> Option<(Term, Kind)> {
-    let kind = kind_of(miss, argument).filter(|kind| matches!(kind, Kind::Int | Kind::Float))?;
-    Some((miss.expect(argument, kind.into()), kind))
-}
-
 fn float(miss: &mut Miss<'_, '_>, argument: Term) -> Option<Term> {
-    let (number, kind) = number(miss, argument)?;
-    Some(if kind == Kind::Int { miss.int_to_float(number) } else { number })
+    let (number, kind) = small_number(miss, argument)?;
+    Some(as_float(miss, number, kind.into()))
 }
 
 fn only_number(miss: &mut Miss<'_, '_>, site: &CallSite<'_>) -> Option<(Term, Kind)> {
     let &[argument] = site.arguments else { return None };
-    number(miss, argument)
+    small_number(miss, argument)
 }
 
 fn inline_primitive(miss: &mut Miss<'_, '_>, site: &CallSite<'_>, function: Math) -> Option<Term> {

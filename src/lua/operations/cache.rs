@@ -176,7 +176,7 @@ pub(super) const WITH_FLOATS: [(&str, [Kinds; 2]); 3] = [
     ("int and float", [Kinds::INT, Kinds::FLOAT]),
 ];
 
-pub(super) fn as_float(steps: &mut Steps, number: Term, kinds: Kinds) -> Term {
+pub(crate) fn as_float(steps: &mut Steps, number: Term, kinds: Kinds) -> Term {
     debug_assert!(kinds & NUMBERS == kinds);
     if kinds == Kinds::INT { steps.int_to_float(number) } else { number }
 }
@@ -186,9 +186,14 @@ pub(crate) fn exact_float(steps: &mut Steps, number: Term, kinds: Kinds) -> Term
     if kinds == Kinds::INT { steps.int_to_exact_float(number) } else { number }
 }
 
+/// Guards that a value keeps its kind, if that is a small integer or a float.
+pub(crate) fn small_number(miss: &mut Miss<'_, '_>, term: Term) -> Option<(Term, Kind)> {
+    let kind = kind_of(miss, term).filter(|kind| matches!(kind, Kind::Int | Kind::Float))?;
+    Some((miss.expect(term, kind.into()), kind))
+}
+
 /// Guards that a number keeps its kind, and that it is a small integer or a float with the value of one. Gives that.
 pub(crate) fn whole_number(miss: &mut Miss<'_, '_>, number: Term) -> Option<Term> {
-    let kind = kind_of(miss, number).filter(|kind| matches!(kind, Kind::Int | Kind::Float))?;
-    let number = miss.expect(number, kind.into());
+    let (number, kind) = small_number(miss, number)?;
     Some(if kind == Kind::Int { number } else { miss.float_to_int(number) })
 }

@@ -6,7 +6,7 @@ use tuber::nodes::{
 };
 use tuber::{Context, Error, Kind, Value};
 
-use super::cache::{CACHE_LIMIT, as_float, case, kind_of};
+use super::cache::{CACHE_LIMIT, as_float, case, small_number};
 use crate::lua::runtime::Outcome;
 use crate::lua::runtime::fault::{Blame, bad_operation};
 use crate::lua::runtime::meta::type_name;
@@ -42,17 +42,17 @@ pub(super) fn limit(is_step_known: bool) -> OperationBuilder {
         })
     });
     let floats = Specialization::cached("floats", CACHE_LIMIT, |miss| {
-        let kinds_of = |index: usize| {
-            let kind = kind_of(miss, miss.operands()[index])?;
-            matches!(kind, Kind::Int | Kind::Float).then(|| Kinds::from(kind))
+        let mut number = |index| {
+            let operand = miss.operand(index);
+            small_number(miss, operand)
         };
-        let kinds = [kinds_of(0)?, kinds_of(1)?, kinds_of(2)?];
-        (kinds[0] | kinds[2] != Kinds::INT).then_some(())?;
-        let [_, limit, step] = miss.expect_operands(kinds);
-        let (step, zero) = (as_float(miss, step, kinds[2]), miss.float(0.0));
+        let [(_, of_start), (limit, of_limit), (step, of_step)] =
+            [number(0)?, number(1)?, number(2)?];
+        (of_start == Kind::Float || of_step == Kind::Float).then_some(())?;
+        let (step, zero) = (as_float(miss, step, of_step.into()), miss.float(0.0));
         let moves = miss.compare_floats(Comparison::NotEqual, step, zero);
         miss.expect_true(moves);
-        Some(as_float(miss, limit, kinds[1]))
+        Some(as_float(miss, limit, of_limit.into()))
     });
     let any = case("any", [Kinds::ANY; 3], |steps, operands| steps.reading(operands, any_limit));
     let operation = Operation::builder("for limit", 3).with(ints);
